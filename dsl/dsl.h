@@ -1,0 +1,263 @@
+/* The algorithm: functions, typed expressions and schedule directives, with the reference interpreter. */
+#ifndef DSL_DSL_H
+#define DSL_DSL_H
+
+#include "sluice.h"
+#include "support/support.h"
+
+enum { MAX_RANK = 16 };
+
+/* ---- Types and scalar values ----
+ * A value travels as 64 bits: an integer sign- or zero-extended, a float as its IEEE encoding, zero-extended. */
+
+#define TYPE_BOOL ((sl_type){SL_UINT, 1})
+#define TYPE_INDEX ((sl_type){SL_INT, 32})
+
+bool type_equal(sl_type a, sl_type b);
+const char *type_name(struct arena *arena, sl_type type);
+/* 1, 2, 4 or 8: the bytes of an element in files and in external memory. */
+int type_bytes(sl_type type);
+/* The values of an integer type, or the encodings of a float type. */
+struct range type_range(sl_type type);
+/* Wraps an integer, or cuts an encoding, to the type. */
+uint64_t value_wrap(sl_type type, wide value);
+/* The number in type_range(type) that `value` stands for. */
+wide value_number(sl_type type, uint64_t value);
+
+/* ---- Expressions ----
+ * Every conversion is explicit: operands have the result's type unless an operator says otherwise. */
+
+enum op {
+    OP_CONST,
+    OP_VAR,    /* pure variable: the coordinate in dimension `index` of the function being defined */
+    OP_RVAR,   /* reduction variable `rvar` */
+    OP_SCALAR, /* run-time parameter or size `scalar` */
+    OP_READ,   /* element `index` of the tuple func(args), under func's boundary rule; args are i32 */
+    OP_CAST,   /* operand of any type */
+    OP_SAT,    /* saturating cast; operand of any type */
+    OP_NEG,
+    OP_NOT, /* every bit inverted */
+    OP_ABS, /* of an integer: the result is unsigned, of the same width */
+    OP_SQRT,
+    OP_FLOOR,
+    OP_CEIL,
+    OP_ROUND,
+    OP_POPCOUNT,
+    OP_CLZ,
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_DIV,
+    OP_MOD,
+    OP_MIN,
+    OP_MAX,
+    OP_ABSD, /* of integers: the result is unsigned, of the same width */
+    OP_AND,
+    OP_OR,
+    OP_XOR,
+    OP_SHL, /* the count of a shift has any integer type */
+    OP_SHR,
+    OP_ROUNDING_SHR,
+    OP_EQ, /* comparisons give u1; > and >= swap their operands */
+    OP_NE,
+    OP_LT,
+    OP_LE,
+    OP_SELECT, /* u1 condition, value if 1, value if 0 */
+    OP_COUNT
+};
+
+/* How the notation spells the operator, and whether it stands between its operands. */
+const char *op_name(enum op op);
+bool op_is_infix(enum op op);
+/* The result of an operator from OP_CAST on, for operands `args` of types `arg_types`. */
+uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const uint64_t *args);
+
+/* What is known of a value. */
+struct bounds {
+    struct range range; /* within type_range */
+    double low, high;   /* for a float: every value that is not a NaN lies between these */
+    bool maybe_nan;
+};
+struct bounds bounds_of_type(sl_type type);
+struct bounds bounds_of_value(sl_type type, uint64_t value);
+struct bounds bounds_of_range(struct range range);
+struct bounds bounds_union(struct bounds a, struct bounds b);
+/* Bounds on the result of an operator from OP_CAST on, given bounds on its operands. */
+struct bounds op_bounds(enum op op, sl_type type, const sl_type *arg_types, const struct bounds *args);
+
+/* Expressions form a DAG. `id` counts from 0 within the pipeline, so a pass can keep its notes in an array. */
+struct sl_expr {
+    int id;
+    enum op op;
+    sl_type type;
+    int arg_count;
+    sl_expr **args;
+    uint64_t value;
+    int index;
+    sl_func *func;
+    struct rvar *rvar;
+    struct scalar *scalar;
+};
+
+/* An extent or a reduction's bound is an i32 expression: a constant, or constants and sizes under + - min max and
+ * multiplication or division by a constant. */
+struct rvar {
+    int id;
+    const char *name;
+    sl_expr *min, *extent;
+    struct location where;
+};
+
+struct scalar {
+    int id;
+    const char *name;
+    sl_type type;
+    bool is_size;   /* an i32 from 1 to `reset` */
+    uint64_t reset; /* its value after reset */
+    int order;      /* its place among the declarations of scalars, inputs and outputs */
+    struct location where;
+};
+
+/* ---- Functions ---- */
+
+/* Definition 0 is pure: args[d] is the variable of dimension d, and it has no reduction variables.
+ * In an update, a pure variable stands only as args[d] of its own dimension d, and every read of the function
+ * itself has it there too. All the values of a tuple are computed before any is stored. */
+struct definition {
+    sl_expr *args[MAX_RANK];
+    const char *var_names[MAX_RANK]; /* of the pure variables, as this definition spells them; else NULL */
+    sl_expr **values;                /* one for each element of the tuple */
+    VEC(struct rvar *) rvars;        /* innermost first */
+    const char *text;
+    struct location where;
+};
+
+enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED };
+
+enum boundary {
+    BOUNDARY_NONE,
+    BOUNDARY_REPEAT_EDGE,
+    BOUNDARY_REPEAT_IMAGE,
+    BOUNDARY_MIRROR_IMAGE,
+    BOUNDARY_MIRROR_INTERIOR,
+    BOUNDARY_CONSTANT
+};
+
+/* sum, minimum, maximum, argmin and argmax become functions of their own, of the pure variables inside them (in the
+ * order of their owner's dimensions, with the same names): a pure definition and one update. */
+struct sl_func {
+    int id;
+    const char *name;
+    enum func_kind kind;
+    int rank;
+    int tuple_size; /* 1 for a plain value */
+    sl_type *types;
+    sl_expr *extents[MAX_RANK]; /* of an input, a table or an output */
+    bool is_output;
+    int order;             /* of an input or output: see struct scalar */
+    const uint64_t *table; /* dimension 0 innermost */
+    VEC(struct definition *) definitions;
+    sl_func *owner; /* for a reduction inside an expression: the named function whose definition holds it */
+
+    /* The rule holds for reads by other functions, over [0, boundary_extents[d]). */
+    enum boundary boundary;
+    sl_expr *boundary_extents[MAX_RANK];
+    uint64_t boundary_value;
+    struct location where;
+};
+
+/* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions.
+ * 0 where dimension 0 is not one of channels. */
+int func_channels(const sl_func *func);
+
+/* ---- Schedule directives, with their names resolved and their numbers checked ---- */
+
+enum directive_kind {
+    DIRECTIVE_VECTORIZE,
+    DIRECTIVE_UNROLL,
+    DIRECTIVE_SERIAL,
+    DIRECTIVE_REORDER,
+    DIRECTIVE_INLINE,
+    DIRECTIVE_STORE,
+    DIRECTIVE_TILE,
+    DIRECTIVE_PARALLEL,
+    DIRECTIVE_SYSTOLIC
+};
+
+/* A reduction variable of the function's updates or of a reduction that it owns, or else its dimension `dim`. */
+struct directive_var {
+    const char *name;
+    struct rvar *rvar;
+    int dim;
+    int size; /* the number after it, or 0 */
+};
+
+struct directive {
+    enum directive_kind kind;
+    sl_func *func;
+    VEC(struct directive_var) vars;
+    int count; /* of parallel */
+    const char *text;
+    struct location where;
+};
+
+/* ---- The pipeline ---- */
+
+struct sl_pipeline {
+    struct arena *arena;
+    struct diag *diag;
+    const char *name;
+    struct location where;
+    int expr_count;
+    VEC(sl_func *) funcs; /* by id; once finished, producers stand before their consumers */
+    VEC(sl_func *) inputs;
+    VEC(sl_func *) outputs;
+    VEC(struct rvar *) rvars;
+    VEC(struct scalar *) scalars;
+    VEC(struct directive) directives;
+};
+
+/* An override of an sl_const. */
+struct setting {
+    const char *name;
+    int value;
+};
+
+struct kernel;
+
+/* Compiles a kernel file. NULL after an error. */
+struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path);
+void kernel_close(struct kernel *kernel);
+/* Runs the kernel and checks what it built. `schedule`, unless NULL, replaces the kernel's directives; its first line
+ * is at `schedule_at`. NULL after an error. */
+sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, int setting_count, const char *schedule,
+                        struct location schedule_at);
+/* The name of the sl_const or sl_size that is plainly extent `dim` of an input, or NULL. */
+const char *func_extent_name(const sl_func *input, int dim);
+
+void algorithm_print(struct text *text, const sl_pipeline *p);
+bool algorithm_verify(const sl_pipeline *p);
+
+/* ---- The reference interpreter ---- */
+
+/* Dense data, dimension 0 innermost, type_bytes() an element, integers extended to fill their bytes. */
+struct array {
+    sl_type type;
+    int rank;
+    int64_t extents[MAX_RANK];
+    void *data;
+};
+
+int64_t array_count(const struct array *array);
+uint64_t array_get(const struct array *array, int64_t at);
+void array_set(struct array *array, int64_t at, uint64_t value);
+
+/* The value of an extent. `scalars` holds a value for each of p->scalars; NULL stands for their reset values. */
+int64_t extent_value(const sl_expr *extent, const uint64_t *scalars);
+/* Zeroed data in the shape of an input or output. */
+struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars);
+
+/* Fills `outputs`, made by array_for, from `inputs`. Both are in the order of p->inputs and p->outputs. */
+bool interpret(const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs, struct array *outputs);
+
+#endif

@@ -1,0 +1,86 @@
+/* What surrounds the pipelines in the top module: ports, registers, frame control and DMA engines.
+ * Every net here belongs to design->top. */
+#ifndef HLS_SHELL_H
+#define HLS_SHELL_H
+
+#include "hls/design.h"
+
+struct shell;
+
+/* Makes the top module's ports and the registers for design->ports and the algorithm's scalars. Fills in
+ * design->registers and the ports' data_bits and register offsets. NULL after an error. */
+struct shell *shell_new(struct design *design, struct diag *diag);
+/* Joins up what was asked for below. Adds the FIFOs that it made to design->buffers. */
+void shell_finish(struct shell *shell);
+
+/* A transfer happens on a clock where valid and ready are both 1. Whoever returns a channel drives one of the two, and
+ * leaves the other as a wire for the caller to drive, as it does `data` where that flows towards it. */
+struct channel {
+    struct net *data, *valid, *ready;
+};
+
+/* ---- Streams. Data is the beat's elements at their own width, without the padding to bytes. ---- */
+
+/* The port's own pins: `ready` must come from registers alone. */
+struct channel shell_stream_input(struct shell *shell, const struct port *port);
+/* Through a skid buffer, so `ready` is a register's output. `valid` may fall without a transfer. */
+struct channel shell_stream_output(struct shell *shell, const struct port *port, struct net *first, struct net *last);
+
+/* A FIFO whose `ready` and `valid` come from registers. */
+struct fifo {
+    struct channel in, out;
+};
+struct fifo shell_fifo(struct shell *shell, const char *name, int width, int depth);
+
+/* ---- Frames ----
+ * With registers, frames are granted one by one, and every party does its share of each. Written values take effect
+ * when all parties have finished all granted frames; while some wait to, no frame is granted. */
+
+/* A parameter's or a size's value for the frames in flight. It is steady for `settle` clocks before a grant. */
+struct net *shell_scalar(struct shell *shell, const struct scalar *scalar);
+void shell_settle(struct shell *shell, int settle);
+
+struct frame_party {
+    struct net *asks;     /* a stream's first beat is offered to it; the constant 0 if it takes no stream */
+    struct net *issued;   /* for one clock: it has begun the last item of a frame */
+    struct net *finished; /* for one clock: that item has left it */
+};
+
+/* Returns a net that is 1 while the party has a granted frame that it has not wholly issued; it is 0 from the clock
+ * after `issued` unless there is another. Without registers it is the constant 1. A frame is granted on the start bit
+ * if there are buffers in memory, else when a party without a grant asks, or freely if none can ask. */
+struct net *shell_join(struct shell *shell, struct frame_party party);
+
+/* ---- External memory ----
+ * An engine moves boxes of a buffer, in order, dimension 0 innermost. Dimensions are counted without the channels.
+ * A beat is `lanes` pixels, elements at their own width, and each row starts a new beat. */
+
+struct dma_shape {
+    const char *name;
+    const struct port *port;
+    sl_type type;
+    int rank;                  /* at least 1 */
+    int64_t extents[MAX_RANK]; /* the buffer's largest; a scratch buffer is dense in these */
+    int64_t largest[MAX_RANK]; /* the largest box */
+    int lanes;
+    int fifo_beats; /* bus beats of buffering */
+};
+
+/* A box lies inside its buffer, and no count is 0. `pad`, below `lanes`, is the number of pixels in each row's first
+ * beat that come before the row and are not moved. The fields hold still while `valid` is 1. */
+struct dma_box {
+    struct net *origin[MAX_RANK], *count[MAX_RANK], *pad;
+    struct net *valid;
+};
+
+struct dma {
+    struct net *box_ready; /* the box is taken; does not depend on `valid` on the same clock */
+    struct channel beats;  /* the side that the engine drives comes from registers */
+    struct net *idle;      /* every box taken has been moved, and its writes are answered */
+};
+
+/* A frame is done only when every engine is idle. An error response sets its flag, and the frame runs to its end. */
+struct dma shell_dma_read(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
+struct dma shell_dma_write(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
+
+#endif

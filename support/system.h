@@ -1,0 +1,32 @@
+/* Files, folders and outside tools. Include support.h, not this. */
+#ifndef SUPPORT_SYSTEM_H
+#define SUPPORT_SYSTEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct arena;
+struct diag;
+
+/* The whole file, NUL-terminated, or NULL after an error. `size` may be NULL. */
+char *file_read(struct arena *arena, struct diag *diag, const char *path, size_t *size);
+/* Replaces the file in one step, so that a failure leaves what was there. */
+bool file_write(struct diag *diag, const char *path, const void *data, size_t size);
+/* Makes the folder and its parents. */
+bool folder_make(struct diag *diag, const char *path);
+/* A new private folder for temporary files, or NULL after an error. */
+char *folder_temporary(struct arena *arena, struct diag *diag);
+void folder_remove(const char *path);
+
+struct tool_result {
+    int exit_status;    /* -1 if a signal ended it */
+    int signal;         /* that signal, else 0 */
+    const char *output; /* standard output and standard error, together */
+};
+
+/* Runs argv[0], found on PATH, in `folder` (NULL for the present one), and waits for it. `argv` ends with NULL.
+ * Fails only if the tool cannot be started; the message then names the package that has it. */
+bool tool_run(struct arena *arena, struct diag *diag, const char *const *argv, const char *folder,
+              struct tool_result *result);
+
+#endif
