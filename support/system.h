@@ -12,6 +12,15 @@ struct diag;
 char *file_read(struct arena *arena, struct diag *diag, const char *path, size_t *size);
 /* Replaces the file in one step, so that a failure leaves what was there. */
 bool file_write(struct diag *diag, const char *path, const void *data, size_t size);
+
+struct file_contents {
+    const char *path;
+    const void *data;
+    size_t size;
+};
+
+/* Writes every file beside its place before it replaces any, so that a full disk leaves them all as they were. */
+bool files_write(struct diag *diag, const struct file_contents *files, int count);
 /* Makes the folder and its parents. */
 bool folder_make(struct diag *diag, const char *path);
 /* A new private folder for temporary files, or NULL after an error. */
@@ -28,5 +37,10 @@ struct tool_result {
  * Fails only if the tool cannot be started; the message then names the package that has it. */
 bool tool_run(struct arena *arena, struct diag *diag, const char *const *argv, const char *folder,
               struct tool_result *result);
+/* The same, with up to `jobs` of the `count` tools running at a time. */
+bool tools_run(struct arena *arena, struct diag *diag, const char *const *const *argvs, int count, int jobs,
+               const char *folder, struct tool_result *results);
+/* The Debian package that has a tool. */
+const char *tool_package(const char *tool);
 
 #endif

@@ -1,0 +1,162 @@
+/* Files and folders. */
+#include "support/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail(struct diag *diag, const char *action, const char *path)
+{
+    /* A full or failing disk is not the fault of what the user typed. */
+    enum status status = errno == ENOSPC || errno == EDQUOT || errno == EIO ? STATUS_FAILURE : STATUS_BAD_INPUT;
+    return diag_report(diag, status, (struct location){path, 0}, "cannot %s: %s", action, strerror(errno));
+}
+
+char *file_read(struct arena *arena, struct diag *diag, const char *path, size_t *size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(diag, "read the file", path);
+        return NULL;
+    }
+    struct stat status;
+    size_t length = 0, capacity = (fstat(fd, &status) == 0 ? (size_t)status.st_size : 0) + 4096;
+    char *data = arena_alloc(arena, capacity + 1);
+    for (ssize_t got; (got = read(fd, data + length, capacity - length)) != 0;) {
+        if (got < 0 && errno != EINTR) {
+            fail(diag, "read the file", path);
+            close(fd);
+            return NULL;
+        }
+        length += (size_t)MAX(got, 0);
+        if (length == capacity) {
+            capacity *= 2;
+            data = memcpy(arena_alloc(arena, capacity + 1), data, length);
+        }
+    }
+    close(fd);
+    if (size)
+        *size = length;
+    return data;
+}
+
+static bool write_and_close(int fd, const char *data, size_t size)
+{
+    while (size > 0) {
+        ssize_t put = write(fd, data, size);
+        if (put < 0 && errno != EINTR) {
+            int cause = errno;
+            close(fd);
+            errno = cause;
+            return false;
+        }
+        data += MAX(put, 0);
+        size -= (size_t)MAX(put, 0);
+    }
+    return close(fd) == 0;
+}
+
+/* A file written beside the one that it will replace. */
+struct draft {
+    const char *path, *target;
+};
+
+static bool draft_write(struct diag *diag, const struct file_contents *file, int number, struct draft *draft)
+{
+    struct stat old;
+    bool exists = stat(file->path, &old) == 0;
+    int fd;
+    if (exists && !S_ISREG(old.st_mode)) {
+        /* A device or a pipe must not be replaced, and a folder fails here. */
+        fd = open(file->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd >= 0)
+            fcntl(fd, F_SETFL, 0);
+    } else {
+        char *linked = realpath(file->path, NULL);
+        draft->target = arena_string(diag->arena, linked ? linked : file->path);
+        free(linked);
+        const char *slash = strrchr(draft->target, '/');
+        int folder_length = slash ? (int)(slash + 1 - draft->target) : 0;
+        draft->path = arena_format(diag->arena, "%.*s.sluice-%d-%d", folder_length, draft->target, getpid(), number);
+        unlink(draft->path);
+        fd = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (fd >= 0 && exists)
+            fchmod(fd, old.st_mode & 0777);
+    }
+    return (fd >= 0 && write_and_close(fd, file->data, file->size)) || fail(diag, "write the file", file->path);
+}
+
+bool files_write(struct diag *diag, const struct file_contents *files, int count)
+{
+    /* An interrupt waits until no draft is left lying about. */
+    sigset_t interrupts, before;
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    sigaddset(&interrupts, SIGHUP);
+    sigaddset(&interrupts, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &interrupts, &before);
+
+    struct draft *drafts = NEW_ARRAY(diag->arena, struct draft, count);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = draft_write(diag, &files[i], i, &drafts[i]);
+    for (int i = 0; i < count; i++) {
+        if (ok && drafts[i].path && rename(drafts[i].path, drafts[i].target) != 0)
+            ok = fail(diag, "write the file", files[i].path);
+        if (!ok && drafts[i].path)
+            unlink(drafts[i].path);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return ok;
+}
+
+bool file_write(struct diag *diag, const char *path, const void *data, size_t size)
+{
+    return files_write(diag, &(struct file_contents){path, data, size}, 1);
+}
+
+bool folder_make(struct diag *diag, const char *path)
+{
+    char *prefix = arena_format(diag->arena, "%s/", path);
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return fail(diag, "make the folder", path);
+        *slash = '/';
+    }
+    struct stat status;
+    return stat(prefix, &status) == 0 || fail(diag, "make the folder", path);
+}
+
+char *folder_temporary(struct arena *arena, struct diag *diag)
+{
+    const char *root = getenv("TMPDIR");
+    if (!root || root[0] != '/')
+        root = "/tmp";
+    char *path = arena_format(arena, "%s/sluice-XXXXXX", root);
+    if (mkdtemp(path))
+        return path;
+    fail(diag, "make a temporary folder here", root);
+    diag_hint(diag, "set TMPDIR to a folder that you can write to");
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    if (path)
+        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}

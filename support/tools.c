@@ -1,0 +1,107 @@
+/* Outside tools, run by argument vector. */
+#include "support/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+const char *tool_package(const char *tool)
+{
+    static const struct {
+        const char *tool, *package;
+    } packages[] = {{"cc", "gcc"}, {"c++", "g++"}, {"opt-14", "llvm-14"}, {"vvp", "iverilog"}, {"ld", "binutils"}};
+    for (int i = 0; i < COUNT_OF(packages); i++)
+        if (strcmp(tool, packages[i].tool) == 0)
+            return packages[i].package;
+    return tool;
+}
+
+struct job {
+    pid_t pid;
+    struct text output;
+};
+
+/* Starts the tool, and sets `pipe_out` to the end from which its output is read. */
+static bool job_start(struct diag *diag, struct job *job, const char *const *argv, const char *folder, int *pipe_out)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return diag_report(diag, STATUS_FAILURE, NOWHERE, "cannot run %s: %s", argv[0], strerror(errno));
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    if (folder)
+        posix_spawn_file_actions_addchdir_np(&actions, folder);
+    int error = posix_spawnp(&job->pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        diag_report(diag, STATUS_FAILURE, NOWHERE, "cannot run %s: %s", argv[0], strerror(error));
+        return diag_hint(diag, "it is in the Debian package %s; `sluice doctor` lists what else is missing",
+                         tool_package(argv[0]));
+    }
+    *pipe_out = ends[0];
+    return true;
+}
+
+/* Takes what the tool has written. False once it has closed its output. */
+static bool job_read(struct job *job, int fd)
+{
+    char chunk[16384];
+    ssize_t got = read(fd, chunk, sizeof chunk);
+    if (got > 0)
+        text_append(&job->output, chunk, (size_t)got);
+    return got > 0 || (got < 0 && errno == EINTR);
+}
+
+static struct tool_result job_finish(const struct job *job)
+{
+    int status = 0;
+    while (waitpid(job->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return (struct tool_result){WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+                                WIFSIGNALED(status) ? WTERMSIG(status) : 0, text_string(&job->output)};
+}
+
+bool tools_run(struct arena *arena, struct diag *diag, const char *const *const *argvs, int count, int jobs,
+               const char *folder, struct tool_result *results)
+{
+    struct job *all = NEW_ARRAY(arena, struct job, count);
+    struct pollfd *pipes = NEW_ARRAY(arena, struct pollfd, count);
+    int started = 0, running = 0;
+    bool ok = true;
+    while (running > 0 || (ok && started < count)) {
+        if (ok && started < count && running < MAX(jobs, 1)) {
+            all[started].output.arena = arena;
+            pipes[started].events = POLLIN;
+            ok = job_start(diag, &all[started], argvs[started], folder, &pipes[started].fd);
+            started += ok;
+            running += ok;
+            continue;
+        }
+        if (poll(pipes, (nfds_t)started, -1) < 0)
+            continue;
+        for (int i = 0; i < started; i++) {
+            if (!pipes[i].revents || job_read(&all[i], pipes[i].fd))
+                continue;
+            close(pipes[i].fd);
+            pipes[i].fd = -1;
+            results[i] = job_finish(&all[i]);
+            running--;
+        }
+    }
+    return ok;
+}
+
+bool tool_run(struct arena *arena, struct diag *diag, const char *const *argv, const char *folder,
+              struct tool_result *result)
+{
+    return tools_run(arena, diag, &argv, 1, 1, folder, result);
+}
