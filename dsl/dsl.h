@@ -5,7 +5,7 @@
 #include "sluice.h"
 #include "support/support.h"
 
-enum { MAX_RANK = 16 };
+enum { MAX_RANK = 16, MAX_OPERANDS = 3 };
 
 /* ---- Types and scalar values ----
  * A value travels as 64 bits: an integer sign- or zero-extended, a float as its IEEE encoding, zero-extended. */
@@ -23,9 +23,13 @@ struct range type_range(sl_type type);
 uint64_t value_wrap(sl_type type, wide value);
 /* The number in type_range(type) that `value` stands for. */
 wide value_number(sl_type type, uint64_t value);
+/* Between a float type's encodings and the numbers that they stand for. */
+double value_real(sl_type type, uint64_t value);
+uint64_t value_of_real(sl_type type, double real);
 
 /* ---- Expressions ----
- * Every conversion is explicit: operands have the result's type unless an operator says otherwise. */
+ * Every conversion is explicit: operands have the result's type unless an operator says otherwise.
+ * Floats never meet OP_MOD, OP_ABSD or OP_SAT, and integers never meet OP_SQRT, OP_FLOOR, OP_CEIL or OP_ROUND. */
 
 enum op {
     OP_CONST,
@@ -69,6 +73,8 @@ enum op {
 /* How the notation spells the operator, and whether it stands between its operands. */
 const char *op_name(enum op op);
 bool op_is_infix(enum op op);
+/* How many operands an operator from OP_CAST on takes. */
+int op_operands(enum op op);
 /* The result of an operator from OP_CAST on, for operands `args` of types `arg_types`. */
 uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const uint64_t *args);
 
