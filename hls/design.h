@@ -26,14 +26,38 @@ struct port {
     int lanes;     /* stream: pixels a beat */
     int data_bits; /* stream: the width of tdata */
 
-    int64_t scratch_bytes;        /* memory: what the host must set aside for a scratch buffer */
-    int address_offset;           /* memory: the register of its address */
-    int stride_offsets[MAX_RANK]; /* memory: the registers of its strides in bytes, or 0 where a dimension is dense */
+    int64_t scratch_bytes; /* memory: what the host must set aside for a scratch buffer, aligned to 8 bytes */
+    int address_offset;    /* memory: the register of its address */
+    /* Memory: the registers of its strides in bytes, by dimension of `func`, or 0 where a dimension is always dense.
+     * They are dense after reset, whatever the sizes. */
+    int stride_offsets[MAX_RANK];
 };
 
+/* The registers that every design with registers has. */
+enum {
+    REGISTER_CONTROL = 0x00,
+    REGISTER_INTERRUPT_MASTER = 0x04,
+    REGISTER_INTERRUPT_ENABLE = 0x08,
+    REGISTER_INTERRUPT_STATUS = 0x0c,
+    REGISTER_HOLD = 0x10,
+    REGISTER_FRAMES = 0x14,
+    REGISTER_ERRORS = 0x18,
+    /* Only where nothing paces the frames (no input stream, no buffer in memory), so that some have begun before the
+     * host can write: the number of the first frame that has the present values. */
+    REGISTER_APPLIED_FRAME = 0x1c,
+    REGISTER_FIRST_OWN = 0x40
+};
+
+/* The bits of REGISTER_ERRORS. */
+enum { ERROR_FLAG_READ = 1, ERROR_FLAG_WRITE = 2, ERROR_FLAG_SIZE = 4 };
+
+enum register_role { ROLE_CONTROL, ROLE_PARAMETER, ROLE_SIZE, ROLE_ADDRESS, ROLE_STRIDE };
+
+/* One of more than 32 bits takes two words, the low one first. */
 struct design_register {
     const char *name;
     const char *meaning;
+    enum register_role role;
     int offset, bits;
     bool is_writable;
     uint64_t reset;
@@ -63,10 +87,21 @@ struct design {
     struct module *top;
     VEC(struct port *) ports;
     VEC(struct design_register) registers; /* none: no s_axil_* and no irq */
+    int register_address_bits;             /* of s_axil_awaddr and s_axil_araddr */
     VEC(struct design_buffer) buffers;
     VEC(struct design_stage) stages;
     int64_t on_chip_bits;
     int64_t longest_silence; /* no working design goes more enabled clocks than this without a transfer on a port */
 };
+
+/* With registers, the top module has `irq` and s_axil_{awaddr awvalid awready wdata wstrb wvalid wready bresp bvalid
+ * bready araddr arvalid arready rdata rresp rvalid rready}. With a buffer in memory it also has
+ * m_axi_{aw,ar}{id addr len size burst cache prot valid ready}, m_axi_w{data strb last valid ready},
+ * m_axi_b{id resp valid ready} and m_axi_r{id data resp last valid ready}. An id is one bit, always 0. */
+bool design_uses_memory(const struct design *design);
+/* Whether it has REGISTER_APPLIED_FRAME, given that it has registers. */
+bool design_is_unpaced(const struct design *design);
+/* 1 if dimension 0 of the port's function holds its channels, else 0. */
+int port_channel_rank(const struct port *port);
 
 #endif

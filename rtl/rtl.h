@@ -10,5 +10,8 @@ void verilog_print(struct text *text, const struct module *top, const char *head
 void interface_print(struct text *text, const struct design *design);
 /* Only for a design with registers. */
 void driver_print(struct text *text, const struct design *design);
+/* How the driver spells a scalar's or a port's name, as in <kernel>_set_<name>: the name itself if it is plain.
+ * It spells the kernel's name in the same way. */
+const char *driver_name(struct arena *arena, const char *name);
 
 #endif

@@ -1,0 +1,133 @@
+/* Prints a design's interface as JSON: what software and a block design must know of it. */
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "rtl/rtl.h"
+
+enum { INTERFACE_VERSION = 1 };
+
+/* JSON holds only UTF-8, so other text is spelt as in the driver. */
+static json_t *json_text(struct arena *arena, const char *text)
+{
+    json_t *string = json_string(text);
+    return string ? string : json_string(driver_name(arena, text));
+}
+
+/* A number if it is constant, a name if it is a size, else {"op", "args"}. */
+static json_t *extent_json(struct arena *arena, const sl_expr *extent)
+{
+    if (extent->op == OP_CONST)
+        return json_integer((json_int_t)extent->value);
+    if (extent->op == OP_SCALAR)
+        return json_text(arena, extent->scalar->name);
+    json_t *args = json_array();
+    for (int i = 0; i < extent->arg_count; i++)
+        json_array_append_new(args, extent_json(arena, extent->args[i]));
+    return json_pack("{ss so}", "op", op_name(extent->op), "args", args);
+}
+
+static void describe_shape(struct arena *arena, json_t *object, const struct port *port)
+{
+    json_t *extents = json_array();
+    for (int dim = 0; dim < port->func->rank; dim++)
+        json_array_append_new(extents, extent_json(arena, port->func->extents[dim]));
+    json_object_update_new(object, json_pack("{ss so si}", "type", type_name(arena, port->func->types[0]), "extents",
+                                             extents, "channels", port->channels));
+}
+
+static json_t *stream_json(struct arena *arena, const struct port *port)
+{
+    const char *prefix = arena_format(arena, "%s_axis_%s", port->is_output ? "m" : "s", port->name);
+    json_t *object = json_pack("{so ss so}", "name", json_text(arena, port->name), "direction",
+                               port->is_output ? "output" : "input", "prefix", json_text(arena, prefix));
+    describe_shape(arena, object, port);
+    json_object_update_new(object, json_pack("{si si si}", "pixels_per_beat", port->lanes, "element_bits",
+                                             port->func->types[0].bits, "data_bits", port->data_bits));
+    return object;
+}
+
+static json_t *buffer_json(struct arena *arena, const struct port *port)
+{
+    const char *direction = port->is_output ? "output" : "input";
+    json_t *object = json_pack("{so ss si}", "name", json_text(arena, port->name), "direction",
+                               port->func ? direction : "scratch", "address_offset", port->address_offset);
+    if (!port->func) {
+        json_object_set_new(object, "bytes", json_integer(port->scratch_bytes));
+        return object;
+    }
+    describe_shape(arena, object, port);
+    json_t *strides = json_array();
+    for (int dim = 0; dim < port->func->rank; dim++)
+        json_array_append_new(strides,
+                              port->stride_offsets[dim] ? json_integer(port->stride_offsets[dim]) : json_null());
+    json_object_update_new(
+        object, json_pack("{si so}", "element_bytes", type_bytes(port->func->types[0]), "stride_offsets", strides));
+    return object;
+}
+
+static json_t *register_json(struct arena *arena, const struct design_register *reg)
+{
+    static const char *const roles[] = {[ROLE_CONTROL] = "control",
+                                        [ROLE_PARAMETER] = "parameter",
+                                        [ROLE_SIZE] = "size",
+                                        [ROLE_ADDRESS] = "address",
+                                        [ROLE_STRIDE] = "stride"};
+    /* The reset value is text, since many readers of JSON round integers past 2^53. */
+    json_t *object =
+        json_pack("{so ss si si sb ss so}", "name", json_text(arena, reg->name), "role", roles[reg->role], "offset",
+                  reg->offset, "bits", reg->bits, "writable", reg->is_writable, "reset",
+                  arena_format(arena, "0x%" PRIx64, reg->reset), "meaning", json_text(arena, reg->meaning));
+    if (reg->scalar)
+        json_object_set_new(object, "type", json_string(type_name(arena, reg->scalar->type)));
+    if (reg->role == ROLE_SIZE)
+        json_object_set_new(object, "maximum", json_integer((json_int_t)reg->reset));
+    return object;
+}
+
+static json_t *ports_json(struct arena *arena, const struct design *design)
+{
+    json_t *ports = json_array();
+    VEC_EACH(port, design->ports) {
+        if (port->kind != PORT_STREAM)
+            continue;
+        json_t *object = json_pack("{ss}", "protocol", "axi4-stream");
+        json_object_update_new(object, stream_json(arena, port));
+        json_array_append_new(ports, object);
+    }
+    if (design->registers.count)
+        json_array_append_new(ports,
+                              json_pack("{ss ss si si ss}", "protocol", "axi4-lite", "prefix", "s_axil", "data_bits",
+                                        32, "address_bits", design->register_address_bits, "interrupt", "irq"));
+    if (design_uses_memory(design))
+        json_array_append_new(ports, json_pack("{ss ss si si si}", "protocol", "axi4", "prefix", "m_axi", "data_bits",
+                                               design->options.bus_bits, "address_bits", design->options.address_bits,
+                                               "max_burst", design->options.max_burst));
+    return ports;
+}
+
+static int append_json(const char *data, size_t size, void *text)
+{
+    text_append(text, data, size);
+    return 0;
+}
+
+void interface_print(struct text *text, const struct design *design)
+{
+    struct arena *arena = text->arena;
+    json_t *registers = json_array();
+    VEC_EACH(reg, design->registers)
+        json_array_append_new(registers, register_json(arena, &reg));
+    json_t *buffers = json_array();
+    VEC_EACH(port, design->ports)
+        if (port->kind == PORT_MEMORY)
+            json_array_append_new(buffers, buffer_json(arena, port));
+
+    json_t *root = json_pack("{ss si so ss ss sI so so so}", "format", "sluice-interface", "version", INTERFACE_VERSION,
+                             "kernel", json_text(arena, design->name), "clock", "aclk", "reset", "aresetn",
+                             "on_chip_bits", (json_int_t)design->on_chip_bits, "ports", ports_json(arena, design),
+                             "registers", registers, "buffers", buffers);
+    json_dump_callback(root, append_json, text, JSON_INDENT(2));
+    json_decref(root);
+    text_format(text, "\n");
+}
