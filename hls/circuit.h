@@ -59,6 +59,7 @@ struct net *net_assume(struct module *m, struct net *a, struct range range);
 
 /* A net that is used before it is made. net_drive gives it, or an output, its value. */
 struct net *net_wire(struct module *m, const char *name, struct range range);
+struct net *net_bus_wire(struct module *m, const char *name, int width);
 void net_drive(struct net *wire, struct net *value);
 
 /* A register of values in `range`; net_bus_register has plain bits, as many as wanted. */
