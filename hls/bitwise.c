@@ -39,24 +39,19 @@ struct net *is_equal_to(struct module *m, struct net *a, wide value)
     return net_eq(m, a, net_const(m, value));
 }
 
-/* Bits below the bound's lowest one cannot matter, and a bound of 1 or -1 needs no carry chain. */
+/* Whether a signed number is below 2^k or -2^k shows in its top bits, without a carry chain. */
 struct net *is_below(struct module *m, struct net *a, wide bound)
 {
-    struct range range = net_range(a);
-    if (range.hi < bound || range.lo >= bound)
-        return net_const(m, range.hi < bound);
-    if (bound == 0)
-        return is_negative(m, a);
+    struct net *is_less = net_lt(m, a, net_const(m, bound));
+    if (net_is_const(is_less, NULL) || net_range(a).lo >= 0 || bound == 0)
+        return is_less;
     int zeros = trailing_zeros(bound);
     struct net *top = net_shr(m, a, zeros);
-    bound >>= zeros;
-    if (bound == 1)
+    if (bound >> zeros == 1)
         return net_or(m, is_negative(m, a), net_not(m, top));
-    if (bound == -1)
+    if (bound >> zeros == -1)
         return net_and(m, is_negative(m, a), net_not(m, is_equal_to(m, top, -1)));
-    if (bound == net_range(top).hi)
-        return net_not(m, is_equal_to(m, top, bound));
-    return net_lt(m, top, net_const(m, bound));
+    return is_less;
 }
 
 struct net *is_at_least(struct module *m, struct net *a, wide bound)
