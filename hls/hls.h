@@ -5,6 +5,7 @@
 #include "hls/circuit.h"
 #include "hls/design.h"
 #include "hls/device.h"
+#include "hls/net.h"
 #include "polyhedral/polyhedral.h"
 
 /* NULL after an error. */

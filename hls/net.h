@@ -35,7 +35,7 @@ enum net_op {
     NET_GATED,
     NET_STEADY,
     NET_HOP,    /* args[0], later */
-    NET_COLUMN, /* what an item reads from a store */
+    NET_COLUMN, /* next, enable, address: what an item reads from a store */
     NET_LOAD,   /* address: an item reads `memory` */
     NET_STORE,  /* address, data, enable: an item writes `memory` */
     NET_OP_COUNT
@@ -45,6 +45,8 @@ enum net_op {
 struct span {
     int low, high;
 };
+
+typedef VEC(struct net *) net_list;
 
 struct net {
     struct range range;
@@ -81,9 +83,9 @@ struct memory {
     const char *name;
     int id, width, section;
     int64_t depth;
-    const uint64_t *words; /* of a ROM */
-    VEC(struct memory_writer) writers;
-    struct memory_writer port; /* after circuit_finish: the writers merged; all NULL if there are none */
+    bool is_live;                      /* after circuit_finish */
+    const uint64_t *words;             /* of a ROM */
+    VEC(struct memory_writer) writers; /* after circuit_finish, at most one */
 };
 
 struct parameter {
@@ -105,6 +107,7 @@ struct instance {
     struct module *inner; /* or else */
     const char *block;
     int64_t memory_bits;
+    bool is_live; /* after circuit_finish */
     VEC(struct parameter) parameters;
     VEC(struct connection) connections;
 };
@@ -112,16 +115,16 @@ struct instance {
 struct module {
     struct arena *arena;
     const char *name;
-    VEC(struct net *) nets; /* every net ever made */
-    VEC(struct net *) ports;
+    net_list nets; /* every net ever made */
+    net_list ports;
     VEC(struct memory *) memories;
     VEC(struct instance *) instances;
     VEC(struct section) sections;
     int section; /* the open one */
     bool is_rigid, is_finished;
-    struct map shared;      /* operators, by what they compute */
-    const char *fault;      /* the first misuse of a builder, for circuit_verify */
-    VEC(struct net *) live; /* after circuit_finish: the nets that remain, each operator after its arguments */
+    struct map shared; /* operators, by what they compute */
+    const char *fault; /* the first misuse of a builder, for circuit_verify */
+    net_list live;     /* after circuit_finish: the nets that remain, each operator after its arguments */
 };
 
 /* ---- net.c ---- */
@@ -171,5 +174,23 @@ struct signed_digit {
 };
 enum { MAX_SIGNED_DIGITS = 65 };
 int signed_digits(wide value, struct signed_digit digits[MAX_SIGNED_DIGITS]);
+
+/* ---- walk.c ---- */
+
+/* A register, a read port, an instance's output or a store's column: its inputs reach it on a later clock. */
+bool net_is_state(const struct net *net);
+/* The nets on which `net` depends: its arguments, then its memory's write port or its instance's inputs. An input is
+ * NULL where nothing is connected. */
+int net_input_count(const struct net *net);
+struct net *net_input(const struct net *net, int index);
+
+/* All that `roots` depend on, each net after its inputs unless it is state. If there is a loop without state, sets
+ * *loop to a net on it. */
+net_list nets_in_order(const struct module *m, net_list roots, struct net **loop);
+/* The output ports. */
+net_list module_outputs(const struct module *m);
+/* Sets `kept` in every net of the module to the bits that `roots` depend on. */
+void keep_demanded_bits(struct module *m, net_list roots);
+bool net_is_kept(const struct net *net);
 
 #endif
