@@ -73,6 +73,7 @@ enum op {
 /* How the notation spells the operator, and whether it stands between its operands. */
 const char *op_name(enum op op);
 bool op_is_infix(enum op op);
+bool op_is_comparison(enum op op);
 /* How many operands an operator from OP_CAST on takes. */
 int op_operands(enum op op);
 /* The result of an operator from OP_CAST on, for operands `args` of types `arg_types`. */
@@ -110,6 +111,7 @@ struct sl_expr {
 struct rvar {
     int id;
     const char *name;
+    const char *identifier;
     sl_expr *min, *extent;
     struct location where;
 };
@@ -117,6 +119,7 @@ struct rvar {
 struct scalar {
     int id;
     const char *name;
+    const char *identifier;
     sl_type type;
     bool is_size;   /* an i32 from 1 to `reset` */
     uint64_t reset; /* its value after reset */
@@ -127,8 +130,9 @@ struct scalar {
 /* ---- Functions ---- */
 
 /* Definition 0 is pure: args[d] is the variable of dimension d, and it has no reduction variables.
- * In an update, a pure variable stands only as args[d] of its own dimension d, and every read of the function
- * itself has it there too. All the values of a tuple are computed before any is stored. */
+ * In an update, dimension d is pure if args[d] is a bare variable, which is then that of dimension d, and every read of
+ * the function itself has it there too. The other args may use the pure variables, as in h(in(r, y), y) += 1.
+ * All the values of a tuple are computed before any is stored. */
 struct definition {
     sl_expr *args[MAX_RANK];
     const char *var_names[MAX_RANK]; /* of the pure variables, as this definition spells them; else NULL */
@@ -142,28 +146,31 @@ enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED };
 
 enum boundary {
     BOUNDARY_NONE,
-    BOUNDARY_REPEAT_EDGE,
-    BOUNDARY_REPEAT_IMAGE,
-    BOUNDARY_MIRROR_IMAGE,
-    BOUNDARY_MIRROR_INTERIOR,
-    BOUNDARY_CONSTANT
+    BOUNDARY_REPEAT_EDGE = SL_REPEAT_EDGE,
+    BOUNDARY_REPEAT_IMAGE = SL_REPEAT_IMAGE,
+    BOUNDARY_MIRROR_IMAGE = SL_MIRROR_IMAGE,
+    BOUNDARY_MIRROR_INTERIOR = SL_MIRROR_INTERIOR,
+    BOUNDARY_CONSTANT = SL_CONSTANT
 };
 
 /* sum, minimum, maximum, argmin and argmax become functions of their own, of the pure variables inside them (in the
  * order of their owner's dimensions, with the same names): a pure definition and one update. */
 struct sl_func {
     int id;
-    const char *name;
+    const char *name;       /* as the kernel spells it, perhaps with indices: u[3] */
+    const char *identifier; /* letters, digits and underscores; no other function, scalar or rvar has it: u_3 */
     enum func_kind kind;
     int rank;
     int tuple_size; /* 1 for a plain value */
     sl_type *types;
-    sl_expr *extents[MAX_RANK]; /* of an input, a table or an output */
+    sl_expr *extents[MAX_RANK];         /* of an input, a table or an output */
+    const char *extent_names[MAX_RANK]; /* see func_extent_name */
     bool is_output;
     int order;             /* of an input or output: see struct scalar */
     const uint64_t *table; /* dimension 0 innermost */
     VEC(struct definition *) definitions;
-    sl_func *owner; /* for a reduction inside an expression: the named function whose definition holds it */
+    VEC(sl_func *) producers; /* the other functions that it reads, each once */
+    sl_func *owner;           /* for a reduction inside an expression: the named function whose definition holds it */
 
     /* The rule holds for reads by other functions, over [0, boundary_extents[d]). */
     enum boundary boundary;
@@ -172,6 +179,10 @@ struct sl_func {
     struct location where;
 };
 
+const char *boundary_name(enum boundary boundary);
+/* The coordinate in [0, extent) that a read at `at` sees. For a constant boundary, or none, the nearest. */
+int64_t boundary_coordinate(enum boundary boundary, int64_t at, int64_t extent);
+
 /* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions.
  * 0 where dimension 0 is not one of channels. */
 int func_channels(const sl_func *func);
@@ -179,15 +190,15 @@ int func_channels(const sl_func *func);
 /* ---- Schedule directives, with their names resolved and their numbers checked ---- */
 
 enum directive_kind {
-    DIRECTIVE_VECTORIZE,
-    DIRECTIVE_UNROLL,
-    DIRECTIVE_SERIAL,
-    DIRECTIVE_REORDER,
-    DIRECTIVE_INLINE,
-    DIRECTIVE_STORE,
-    DIRECTIVE_TILE,
-    DIRECTIVE_PARALLEL,
-    DIRECTIVE_SYSTOLIC
+    DIRECTIVE_VECTORIZE = SL_VECTORIZE,
+    DIRECTIVE_UNROLL = SL_UNROLL,
+    DIRECTIVE_SERIAL = SL_SERIAL,
+    DIRECTIVE_REORDER = SL_REORDER,
+    DIRECTIVE_INLINE = SL_INLINE,
+    DIRECTIVE_STORE = SL_STORE,
+    DIRECTIVE_TILE = SL_TILE,
+    DIRECTIVE_PARALLEL = SL_PARALLEL,
+    DIRECTIVE_SYSTOLIC = SL_SYSTOLIC
 };
 
 /* A reduction variable of the function's updates or of a reduction that it owns, or else its dimension `dim`. */
@@ -215,7 +226,10 @@ struct sl_pipeline {
     const char *name;
     struct location where;
     int expr_count;
-    VEC(sl_func *) funcs; /* by id; once finished, producers stand before their consumers */
+    VEC(sl_expr *) exprs; /* by id; operands stand before their users */
+    VEC(sl_func *)
+    funcs; /* by id; once finished, producers stand before their consumers, and but for inputs, every
+              function feeds an output */
     VEC(sl_func *) inputs;
     VEC(sl_func *) outputs;
     VEC(struct rvar *) rvars;
@@ -223,7 +237,12 @@ struct sl_pipeline {
     VEC(struct directive) directives;
 };
 
-/* An override of an sl_const. */
+/* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
+sl_pipeline *pipeline_new(struct arena *arena, struct diag *diag, const char *name);
+/* Checks what was built, and makes it ready for the other layers. */
+bool pipeline_finish(sl_pipeline *p);
+
+/* An override of an sl_const, or of the maximum of an sl_size. */
 struct setting {
     const char *name;
     int value;
@@ -234,8 +253,10 @@ struct kernel;
 /* Compiles a kernel file. NULL after an error. */
 struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path);
 void kernel_close(struct kernel *kernel);
-/* Runs the kernel and checks what it built. `schedule`, unless NULL, replaces the kernel's directives; its first line
- * is at `schedule_at`. NULL after an error. */
+/* How much processor time a run may take before the kernel is taken to loop for ever. */
+void kernel_limit_time(struct kernel *kernel, int milliseconds);
+/* Runs the kernel, in a process of its own, and checks what it built. `schedule`, unless NULL, replaces the kernel's
+ * directives; its first line is at `schedule_at`. NULL after an error. */
 sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, int setting_count, const char *schedule,
                         struct location schedule_at);
 /* The name of the sl_const or sl_size that is plainly extent `dim` of an input, or NULL. */

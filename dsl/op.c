@@ -55,6 +55,11 @@ bool op_is_infix(enum op op)
     return operators[op].is_infix;
 }
 
+bool op_is_comparison(enum op op)
+{
+    return op >= OP_EQ && op <= OP_LE;
+}
+
 int op_operands(enum op op)
 {
     return operators[op].operands;
@@ -66,6 +71,13 @@ static uint64_t saturate(sl_type type, wide number)
     return (uint64_t)MAX(MIN(number, range.hi), range.lo);
 }
 
+uint64_t integer_converted(sl_type to, wide number, bool saturating)
+{
+    if (to.kind == SL_FLOAT) /* straight to f32: by way of f64, a wide integer would be rounded twice */
+        return value_of_real(to, to.bits == 32 ? (double)(float)number : (double)number);
+    return saturating ? saturate(to, number) : value_wrap(to, number);
+}
+
 static uint64_t convert(sl_type to, sl_type from, uint64_t value, bool saturating)
 {
     if (from.kind == SL_FLOAT) {
@@ -74,10 +86,7 @@ static uint64_t convert(sl_type to, sl_type from, uint64_t value, bool saturatin
             return value_of_real(to, real);
         return isnan(real) ? 0 : saturate(to, (wide)MAX(MIN(real, 0x1p65), -0x1p65));
     }
-    wide number = value_number(from, value);
-    if (to.kind == SL_FLOAT) /* straight to f32: by way of f64, a wide integer would be rounded twice */
-        return value_of_real(to, to.bits == 32 ? (double)(float)number : (double)number);
-    return saturating ? saturate(to, number) : value_wrap(to, number);
+    return integer_converted(to, value_number(from, value), saturating);
 }
 
 /* f64 has more than twice the precision of f32, so rounding these results again to f32 is exact. */
@@ -137,8 +146,7 @@ static wide shift_right(wide a, wide count, bool to_nearest)
     return count <= -64 ? 0 : (uint64_t)a << (int)-count;
 }
 
-/* Right in its low 64 bits. `bits` is the width of `a`. */
-static wide evaluate_integer(enum op op, int bits, wide a, wide b)
+wide integer_result(enum op op, int bits, wide a, wide b)
 {
     uint64_t pattern = (uint64_t)a << (64 - bits);
     switch (op) {
@@ -201,6 +209,6 @@ uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const u
     int last = op_operands(op) - 1;
     if (arg_types[0].kind == SL_FLOAT)
         return evaluate_float(op, arg_types[0], args[0], args[last]);
-    return value_wrap(type, evaluate_integer(op, arg_types[0].bits, value_number(arg_types[0], args[0]),
-                                             value_number(arg_types[last], args[last])));
+    return value_wrap(type, integer_result(op, arg_types[0].bits, value_number(arg_types[0], args[0]),
+                                           value_number(arg_types[last], args[last])));
 }

@@ -147,3 +147,31 @@ int func_channels(const sl_func *func)
     const sl_expr *first = func->rank >= 3 ? func->extents[0] : NULL;
     return first && first->op == OP_CONST && first->value <= 4 ? (int)first->value : 0;
 }
+
+const char *func_extent_name(const sl_func *input, int dim)
+{
+    return input->extent_names[dim];
+}
+
+const char *boundary_name(enum boundary boundary)
+{
+    static const char *const names[] = {"none",         "repeat_edge",     "repeat_image",
+                                        "mirror_image", "mirror_interior", "constant"};
+    return names[boundary];
+}
+
+int64_t boundary_coordinate(enum boundary boundary, int64_t at, int64_t extent)
+{
+    if (at >= 0 && at < extent)
+        return at;
+    if (extent <= 1)
+        return 0;
+    if (boundary == BOUNDARY_REPEAT_IMAGE)
+        return (int64_t)wide_mod(at, extent);
+    if (boundary != BOUNDARY_MIRROR_IMAGE && boundary != BOUNDARY_MIRROR_INTERIOR)
+        return at < 0 ? 0 : extent - 1;
+    bool doubles_edge = boundary == BOUNDARY_MIRROR_IMAGE;
+    int64_t period = doubles_edge ? 2 * extent : 2 * extent - 2;
+    int64_t phase = (int64_t)wide_mod(at, period);
+    return phase < extent ? phase : period - doubles_edge - phase;
+}

@@ -1,0 +1,286 @@
+/* Compiles a kernel file and runs it. A kernel is any C, so each run has a process of its own: it starts afresh, and
+ * a crash, an exit or an endless loop ends only that process. */
+#include "dsl/builder.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+EMBED(kernel_header, "include/sluice.h");
+
+enum { DEFAULT_MILLISECONDS = 10000, WALL_TIME_FACTOR = 6, HINT_LINES = 12 };
+
+struct kernel {
+    struct arena *arena;
+    struct diag *diag;
+    const char *path, *folder, *library, *result;
+    int milliseconds;
+};
+
+/* ---- Compiling ---- */
+
+static bool check_kind(struct diag *diag, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    const char *suffix = dot ? dot : "";
+    struct location where = {path, 0};
+    if (strcmp(suffix, ".c") == 0)
+        return true;
+    if (strcmp(suffix, ".cpp") == 0)
+        diag_error(diag, where, "Halide generators (.cpp) are not supported yet");
+    else if (strcmp(suffix, ".onnx") == 0)
+        diag_error(diag, where, "ONNX models (.onnx) are not supported yet");
+    else
+        diag_error(diag, where, "this is not a kernel file");
+    return diag_hint(diag, "give a C file, ending in .c, that has an SL_KERNEL");
+}
+
+/* The place at the start of a compiler's message, "file:line:column: ...", whose text starts at `end`. */
+static struct location message_place(struct arena *arena, const char *line, const char *end)
+{
+    struct location where = NOWHERE;
+    for (int numbers = 0; numbers < 2; numbers++) {
+        const char *digits = end;
+        while (digits > line && digits[-1] >= '0' && digits[-1] <= '9')
+            digits--;
+        if (digits == end || digits == line || digits[-1] != ':')
+            break;
+        end = digits - 1;
+        where = (struct location){arena_format(arena, "%.*s", (int)(end - line), line), (int)strtol(digits, NULL, 10)};
+    }
+    return where;
+}
+
+/* Reports the compiler's first error, at the kernel's own line even if it lies in a macro of sluice.h. */
+static void report_compiler(const struct kernel *kernel, const char *output)
+{
+    struct arena *arena = kernel->arena;
+    struct location where = NOWHERE;
+    const char *cause = NULL;
+    struct text shown = {.arena = arena};
+    int lines = 0;
+    char *rest = arena_string(arena, output);
+    for (const char *line = NULL; lines < HINT_LINES && (line = strsep(&rest, "\n"));) {
+        const char *error = strstr(line, ": error: ") ? strstr(line, ": error: ") : strstr(line, ": fatal error: ");
+        if (error && cause)
+            break;
+        if (error)
+            cause = strstr(error, "error: ") + strlen("error: ");
+        else if (cause && *line && !strstr(line, "cc1: "))
+            text_format(&shown, "%s%s", lines++ ? "\n  " : "", line);
+        const char *mark = error ? error : strstr(line, ": note: ");
+        if (cause && mark && !where.file && !strstr(line, kernel->folder))
+            where = message_place(arena, line, mark);
+    }
+    diag_error(kernel->diag, where.file ? where : (struct location){kernel->path, 0}, "the kernel does not compile%s%s",
+               cause ? ": " : "", cause ? cause : "");
+    diag_hint(kernel->diag, "%.4000s", shown.data ? shown.data : output);
+}
+
+static bool compile(const struct kernel *kernel)
+{
+    struct arena *arena = kernel->arena;
+    if (!file_write(kernel->diag, arena_format(arena, "%s/sluice.h", kernel->folder), kernel_header,
+                    strlen(kernel_header)))
+        return false;
+    const char *source = strchr("-@", kernel->path[0]) ? arena_format(arena, "./%s", kernel->path) : kernel->path;
+    /* Strict C keeps names such as `unix` and `gamma` free, but lacks M_PI. -Bsymbolic keeps the kernel's own functions
+     * apart from Sluice's. */
+    const char *argv[] = {"cc",
+                          "-std=c11",
+                          "-DM_PI=3.14159265358979323846",
+                          "-ffp-contract=off",
+                          "-fPIC",
+                          "-shared",
+                          "-Wl,-Bsymbolic",
+                          "-Werror=implicit-function-declaration",
+                          "-Werror=int-conversion",
+                          "-fdiagnostics-color=never",
+                          "-I",
+                          kernel->folder,
+                          source,
+                          "-lm",
+                          "-o",
+                          kernel->library,
+                          NULL};
+    struct tool_result result;
+    if (!tool_run(arena, kernel->diag, argv, NULL, &result))
+        return false;
+    if (result.exit_status != 0)
+        report_compiler(kernel, result.output);
+    return result.exit_status == 0;
+}
+
+struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path)
+{
+    if (!check_kind(diag, path) || !file_read(arena, diag, path, NULL))
+        return NULL;
+    const char *folder = folder_temporary(arena, diag);
+    if (!folder)
+        return NULL;
+    struct kernel *kernel = NEW(arena, struct kernel);
+    *kernel = (struct kernel){arena,
+                              diag,
+                              arena_string(arena, path),
+                              folder,
+                              arena_format(arena, "%s/kernel.so", folder),
+                              arena_format(arena, "%s/pipeline", folder),
+                              DEFAULT_MILLISECONDS};
+    if (compile(kernel))
+        return kernel;
+    kernel_close(kernel);
+    return NULL;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+    if (kernel)
+        folder_remove(kernel->folder);
+}
+
+void kernel_limit_time(struct kernel *kernel, int milliseconds)
+{
+    kernel->milliseconds = milliseconds;
+}
+
+/* ---- In the kernel's process ---- */
+
+/* Registered last, so it runs first: the handlers of the parent process must not run here. */
+static _Noreturn void leave_at_once(int status, void *unused)
+{
+    (void)unused;
+    fflush(NULL);
+    _exit(status);
+}
+
+static void start_timer(int which, int64_t milliseconds)
+{
+    struct itimerval timer = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
+    setitimer(which, &timer, NULL);
+}
+
+static void isolate(const struct kernel *kernel)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    on_exit(leave_at_once, NULL);
+    start_timer(ITIMER_PROF, kernel->milliseconds);
+    start_timer(ITIMER_REAL, (int64_t)kernel->milliseconds * WALL_TIME_FACTOR);
+}
+
+static void run_body(const struct kernel *kernel, sl_pipeline *p)
+{
+    void *library = dlopen(kernel->library, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        const char *cause = dlerror();
+        const char *symbol = strstr(cause, "undefined symbol");
+        build_error(p, "the kernel cannot be loaded: %s", symbol ? symbol : cause);
+        build_hint(p, "a kernel can call its own functions, Sluice's builder and the C library");
+        return;
+    }
+    const sl_kernel *entry = dlsym(library, "sl_only_kernel_of_the_file");
+    if (!entry) {
+        build_error(p, "the file has no SL_KERNEL");
+        build_hint(p, "start the kernel with #include <sluice.h> and SL_KERNEL(name, p) { ... }");
+        return;
+    }
+    p->name = entry->name;
+    p->where = builder_of(sl_at(p, kernel->path, entry->line))->here;
+    if (name_check(p, p->name))
+        entry->body(p);
+}
+
+static _Noreturn void run_child(const struct kernel *kernel, sl_pipeline *p, const char *schedule,
+                                struct location schedule_at)
+{
+    isolate(kernel);
+    builder_of(p)->ignores_directives = schedule != NULL;
+    run_body(kernel, sl_at(p, kernel->path, 0));
+    builder_of(p)->ignores_directives = false;
+    if (schedule)
+        schedule_parse(p, schedule, schedule_at);
+    pipeline_finish(p);
+    struct text bytes = {.arena = p->arena};
+    pipeline_pack(&bytes, p);
+    struct diag writing = {.arena = p->arena};
+    if (!file_write(&writing, kernel->result, bytes.data, bytes.length))
+        fputs(diag_message(&writing), stderr);
+    leave_at_once(!diag_ok(&writing), NULL);
+}
+
+/* ---- In the process that asked ---- */
+
+static void report_end(const struct kernel *kernel, const struct progress *progress, int status)
+{
+    struct diag *diag = kernel->diag;
+    struct location where = {arena_format(kernel->arena, "%.*s", (int)sizeof progress->file, progress->file),
+                             progress->line};
+    if (!WIFSIGNALED(status)) {
+        diag_error(diag, where, "the kernel called exit(%d) after this line", WEXITSTATUS(status));
+        diag_hint(diag, "a kernel ends by returning");
+    } else if (WTERMSIG(status) == SIGPROF || WTERMSIG(status) == SIGALRM) {
+        diag_error(diag, where,
+                   "the kernel did not finish within its time limit of %g seconds; it last passed this line",
+                   kernel->milliseconds / 1000.0);
+        diag_hint(diag, "look for a C loop that never ends");
+    } else {
+        diag_error(diag, where, "the kernel crashed after this line: %s", strsignal(WTERMSIG(status)));
+        diag_hint(diag, "a kernel is C that runs at build time; check its pointers, array indices and divisions");
+    }
+}
+
+static sl_pipeline *collect(const struct kernel *kernel, pid_t child, const struct progress *progress)
+{
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (access(kernel->result, F_OK) != 0) {
+        report_end(kernel, progress, status);
+        return NULL;
+    }
+    struct arena *scratch = arena_new();
+    size_t size = 0;
+    const char *bytes = file_read(scratch, kernel->diag, kernel->result, &size);
+    sl_pipeline *p = bytes ? pipeline_unpack(kernel->arena, kernel->diag, bytes, size) : NULL;
+    arena_free(scratch);
+    unlink(kernel->result);
+    return p;
+}
+
+sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, int setting_count, const char *schedule,
+                        struct location schedule_at)
+{
+    struct progress *progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    fflush(NULL);
+    pid_t child = progress == MAP_FAILED ? -1 : fork();
+    if (child == 0) {
+        struct diag diag = {.arena = kernel->arena};
+        struct builder *b = builder_of(pipeline_new(kernel->arena, &diag, ""));
+        b->settings = settings;
+        b->setting_count = setting_count;
+        b->progress = progress;
+        run_child(kernel, &b->p, schedule, schedule_at);
+    }
+    if (child < 0)
+        diag_report(kernel->diag, STATUS_FAILURE, NOWHERE, "cannot start a process for the kernel: %s",
+                    strerror(errno));
+    sl_pipeline *p = child < 0 ? NULL : collect(kernel, child, progress);
+    if (progress != MAP_FAILED)
+        munmap(progress, sizeof *progress);
+    return p;
+}
