@@ -23,8 +23,9 @@ struct port {
     bool is_output;
     int channels; /* elements a pixel, at least 1 */
 
-    int lanes;     /* stream: pixels a beat */
-    int data_bits; /* stream: the width of tdata */
+    int lanes;          /* stream: pixels a beat */
+    int data_bits;      /* stream: the width of tdata */
+    const char *prefix; /* stream: its pins' names up to the last underscore, as in s_axis_in */
 
     int64_t scratch_bytes; /* memory: what the host must set aside for a scratch buffer, aligned to 8 bytes */
     int address_offset;    /* memory: the register of its address */
@@ -49,7 +50,7 @@ enum {
 };
 
 /* The bits of REGISTER_ERRORS. */
-enum { ERROR_FLAG_READ = 1, ERROR_FLAG_WRITE = 2, ERROR_FLAG_SIZE = 4 };
+enum { ERROR_FLAG_READ = 1, ERROR_FLAG_WRITE = 2, ERROR_FLAG_SIZE = 4, ERROR_FLAG_ALIGNMENT = 8 };
 
 enum register_role { ROLE_CONTROL, ROLE_PARAMETER, ROLE_SIZE, ROLE_ADDRESS, ROLE_STRIDE };
 

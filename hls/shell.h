@@ -26,7 +26,8 @@ struct channel shell_stream_input(struct shell *shell, const struct port *port);
 /* Through a skid buffer, so `ready` is a register's output. `valid` may fall without a transfer. */
 struct channel shell_stream_output(struct shell *shell, const struct port *port, struct net *first, struct net *last);
 
-/* A FIFO whose `ready` and `valid` come from registers. */
+/* A FIFO whose `ready` and `valid` come from registers, and whose `in.valid` may fall without a transfer. It holds at
+ * least `depth` words. Up to a depth of 2 it is registers, and a word can leave a clock after it came; else two. */
 struct fifo {
     struct channel in, out;
 };
@@ -40,6 +41,8 @@ struct fifo shell_fifo(struct shell *shell, const char *name, int width, int dep
 struct net *shell_scalar(struct shell *shell, const struct scalar *scalar);
 void shell_settle(struct shell *shell, int settle);
 
+/* `asks` must not be 1 for a beat of a frame that the party has issued: that would be granted a frame too early, and
+ * values written before that frame really comes would miss it. */
 struct frame_party {
     struct net *asks;     /* a stream's first beat is offered to it; the constant 0 if it takes no stream */
     struct net *issued;   /* for one clock: it has begun the last item of a frame */
@@ -48,7 +51,8 @@ struct frame_party {
 
 /* Returns a net that is 1 while the party has a granted frame that it has not wholly issued; it is 0 from the clock
  * after `issued` unless there is another. Without registers it is the constant 1. A frame is granted on the start bit
- * if there are buffers in memory, else when a party without a grant asks, or freely if none can ask. */
+ * if there are buffers in memory, else when a party without a grant asks, or freely if none can ask.
+ * With buffers in memory one frame is in flight at a time; otherwise up to 15 are. */
 struct net *shell_join(struct shell *shell, struct frame_party party);
 
 /* ---- External memory ----
@@ -63,11 +67,16 @@ struct dma_shape {
     int64_t extents[MAX_RANK]; /* the buffer's largest; a scratch buffer is dense in these */
     int64_t largest[MAX_RANK]; /* the largest box */
     int lanes;
-    int fifo_beats; /* bus beats of buffering */
+    /* Bus beats of buffering, each about bus_bits + 10 bits; a quarter of them, up to max_burst, make a burst.
+     * To move r bus beats a clock, a reader needs 80 r and a writer 32 r, and at least 8; count a beat more for each
+     * row that is not aligned. 0 chooses enough for a beat of `lanes` on every clock, and at least 32. */
+    int fifo_beats;
 };
 
 /* A box lies inside its buffer, and no count is 0. `pad`, below `lanes`, is the number of pixels in each row's first
- * beat that come before the row and are not moved. The fields hold still while `valid` is 1. */
+ * beat that come before the row and are not moved. `pad` may be NULL for 0.
+ * `valid` must not wait for `box_ready`: it stays 1, and the fields hold still, while the engine works out the box's
+ * address. That takes 5 clocks and one for each bit of origin[1 ...], and overlaps the box before. */
 struct dma_box {
     struct net *origin[MAX_RANK], *count[MAX_RANK], *pad;
     struct net *valid;
@@ -76,7 +85,7 @@ struct dma_box {
 struct dma {
     struct net *box_ready; /* the box is taken; does not depend on `valid` on the same clock */
     struct channel beats;  /* the side that the engine drives comes from registers */
-    struct net *idle;      /* every box taken has been moved, and its writes are answered */
+    struct net *idle;      /* a register: every box taken has been moved, and its writes are answered */
 };
 
 /* A frame is done only when every engine is idle. An error response sets its flag, and the frame runs to its end. */

@@ -1,12 +1,26 @@
 /* The hand-written blocks of rtl/blocks/, as text. */
 #include "rtl/verilog.h"
 
-/* A block is a line `EMBED(fifo_source, <its path in quotes>);` here, and a row {"fifo", fifo_source} below. */
+EMBED(arbiter_source, "rtl/blocks/arbiter.v");
+EMBED(axi_read_source, "rtl/blocks/axi_read.v");
+EMBED(axi_write_source, "rtl/blocks/axi_write.v");
+EMBED(axil_source, "rtl/blocks/axil.v");
+EMBED(control_source, "rtl/blocks/control.v");
+EMBED(fifo_source, "rtl/blocks/fifo.v");
+EMBED(frames_source, "rtl/blocks/frames.v");
+EMBED(pack_source, "rtl/blocks/pack.v");
+EMBED(product_source, "rtl/blocks/product.v");
+EMBED(setting_source, "rtl/blocks/setting.v");
+EMBED(skid_source, "rtl/blocks/skid.v");
+EMBED(unpack_source, "rtl/blocks/unpack.v");
 
 const struct block *block_at(int index)
 {
     static const struct block blocks[] = {
-        {NULL, NULL},
+        {"arbiter", arbiter_source}, {"axi_read", axi_read_source}, {"axi_write", axi_write_source},
+        {"axil", axil_source},       {"control", control_source},   {"fifo", fifo_source},
+        {"frames", frames_source},   {"pack", pack_source},         {"product", product_source},
+        {"setting", setting_source}, {"skid", skid_source},         {"unpack", unpack_source},
     };
-    return index < COUNT_OF(blocks) && blocks[index].name ? &blocks[index] : NULL;
+    return index < COUNT_OF(blocks) ? &blocks[index] : NULL;
 }

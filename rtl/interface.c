@@ -38,9 +38,8 @@ static void describe_shape(struct arena *arena, json_t *object, const struct por
 
 static json_t *stream_json(struct arena *arena, const struct port *port)
 {
-    const char *prefix = arena_format(arena, "%s_axis_%s", port->is_output ? "m" : "s", port->name);
     json_t *object = json_pack("{so ss so}", "name", json_text(arena, port->name), "direction",
-                               port->is_output ? "output" : "input", "prefix", json_text(arena, prefix));
+                               port->is_output ? "output" : "input", "prefix", json_text(arena, port->prefix));
     describe_shape(arena, object, port);
     json_object_update_new(object, json_pack("{si si si}", "pixels_per_beat", port->lanes, "element_bits",
                                              port->func->types[0].bits, "data_bits", port->data_bits));

@@ -1,0 +1,205 @@
+/* The shell as a whole, its stream ports and its FIFOs. */
+#include <ctype.h>
+#include <string.h>
+
+#include "hls/dma.h"
+
+const char *shell_name(struct shell *shell, const char *owner, const char *part)
+{
+    return arena_format(shell->arena, "%s_%s", owner, part);
+}
+
+struct port_nets *shell_port_nets(struct shell *shell, const struct port *port)
+{
+    int at = 0;
+    while (shell->ports[at].port != port)
+        at++;
+    return &shell->ports[at];
+}
+
+/* ---- Blocks ---- */
+
+void block_takes(struct shell *shell, struct instance *block, const char *name, int width, struct channel from)
+{
+    instance_input(block, shell_name(shell, name, "data"), width, from.data);
+    instance_input(block, shell_name(shell, name, "valid"), 1, from.valid);
+    net_drive(from.ready, instance_output(block, shell_name(shell, name, "ready"), 1));
+}
+
+void block_gives(struct shell *shell, struct instance *block, const char *name, int width, struct channel to)
+{
+    net_drive(to.data, instance_output(block, shell_name(shell, name, "data"), width));
+    net_drive(to.valid, instance_output(block, shell_name(shell, name, "valid"), 1));
+    instance_input(block, shell_name(shell, name, "ready"), 1, to.ready);
+}
+
+void pins_make(struct shell *shell, const char *prefix, struct pin *pins, int count)
+{
+    for (struct pin *pin = pins; pin < pins + count; pin++) {
+        const char *name = shell_name(shell, prefix, pin->name);
+        pin->net =
+            pin->is_output ? module_output(shell->m, name, pin->width) : module_input(shell->m, name, pin->width);
+    }
+}
+
+void pins_join(struct instance *block, const struct pin *pins, int count)
+{
+    for (const struct pin *pin = pins; pin < pins + count; pin++) {
+        if (pin->is_output)
+            net_drive(pin->net, instance_output(block, pin->name, pin->width));
+        else
+            instance_input(block, pin->name, pin->width, pin->net);
+    }
+}
+
+/* ---- FIFOs ---- */
+
+int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int depth)
+{
+    struct design_buffer buffer = {.name = name, .kind = "FIFO", .reason = reason, .bits = (int64_t)width * depth};
+    VEC_PUSH(shell->arena, shell->design->buffers, buffer);
+    return buffer.bits;
+}
+
+struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *reason, int width, int depth)
+{
+    struct module *m = shell->m;
+    struct instance *block = NULL;
+    if (depth <= 2) {
+        block = instance_of_block(m, name, "skid", 0);
+    } else {
+        block = instance_of_block(m, name, "fifo", shell_note_fifo(shell, name, reason, width, depth));
+        instance_parameter(block, "DEPTH", depth);
+    }
+    instance_parameter(block, "WIDTH", width);
+
+    struct fifo fifo;
+    fifo.in.data = net_bus_wire(m, shell_name(shell, name, "in_data"), width);
+    fifo.in.valid = net_wire(m, shell_name(shell, name, "in_valid"), FLAG);
+    fifo.out.ready = net_wire(m, shell_name(shell, name, "out_ready"), FLAG);
+    instance_input(block, "in_data", width, fifo.in.data);
+    instance_input(block, "in_valid", 1, fifo.in.valid);
+    fifo.in.ready = instance_output(block, "in_ready", 1);
+    fifo.out.data = instance_output(block, "out_data", width);
+    fifo.out.valid = instance_output(block, "out_valid", 1);
+    instance_input(block, "out_ready", 1, fifo.out.ready);
+    return fifo;
+}
+
+struct fifo shell_fifo(struct shell *shell, const char *name, int width, int depth)
+{
+    return shell_fifo_for(shell, name, "its two sides run at different paces", width, depth);
+}
+
+/* ---- Streams ---- */
+
+static int beat_bits(const struct port *port)
+{
+    return port->lanes * port->channels * port->func->types[0].bits;
+}
+
+static bool name_stream(struct shell *shell, struct port *port)
+{
+    char *prefix = arena_format(shell->arena, "%s_axis_%s", port->is_output ? "m" : "s", port->name);
+    for (char *at = prefix; *at; at++)
+        if ((unsigned char)*at > 127 || !isalnum((unsigned char)*at))
+            *at = '_';
+    VEC_EACH(other, shell->design->ports) {
+        if (other != port && other->prefix && strcmp(other->prefix, prefix) == 0) {
+            diag_error(shell->diag, port->func->where, "'%s' and '%s' would both have the port %s", other->name,
+                       port->name, prefix);
+            return diag_hint(shell->diag, "rename one of them");
+        }
+    }
+    port->prefix = prefix;
+    return true;
+}
+
+static void make_stream_pins(struct shell *shell, struct port *port, struct port_nets *nets)
+{
+    bool out = port->is_output;
+    port->data_bits = 8 * (int)ceil_div(beat_bits(port), 8);
+    struct pin pins[] = {{"tdata", port->data_bits, out, NULL},
+                         {"tvalid", 1, out, NULL},
+                         {"tready", 1, !out, NULL},
+                         {"tlast", 1, out, NULL},
+                         {"tuser", 1, out, NULL}};
+    pins_make(shell, port->prefix, pins, COUNT_OF(pins));
+    nets->pins = (struct channel){pins[0].net, pins[1].net, pins[2].net};
+    nets->last = pins[3].net;
+    nets->first = pins[4].net;
+}
+
+struct channel shell_stream_input(struct shell *shell, const struct port *port)
+{
+    struct port_nets *nets = shell_port_nets(shell, port);
+    nets->is_claimed = true;
+    return (struct channel){net_slice(shell->m, nets->pins.data, 0, beat_bits(port)), nets->pins.valid,
+                            nets->pins.ready};
+}
+
+struct channel shell_stream_output(struct shell *shell, const struct port *port, struct net *first, struct net *last)
+{
+    struct module *m = shell->m;
+    struct port_nets *nets = shell_port_nets(shell, port);
+    nets->is_claimed = true;
+
+    int width = beat_bits(port);
+    struct net *data = net_bus_wire(m, shell_name(shell, port->name, "beat"), width);
+    struct bundle beat = {0};
+    bundle_add(m, &beat, data, width);
+    int last_at = bundle_add(m, &beat, last, 1);
+    int first_at = bundle_add(m, &beat, first, 1);
+
+    struct fifo skid = shell_fifo(shell, shell_name(shell, port->name, "skid"), beat.width, 2);
+    net_drive(skid.in.data, bundle_net(m, &beat));
+    net_drive(skid.out.ready, nets->pins.ready);
+    net_drive(nets->pins.valid, skid.out.valid);
+    net_drive(nets->pins.data, net_slice(m, skid.out.data, 0, width));
+    net_drive(nets->last, net_slice(m, skid.out.data, last_at, 1));
+    net_drive(nets->first, net_slice(m, skid.out.data, first_at, 1));
+    return (struct channel){data, skid.in.valid, skid.in.ready};
+}
+
+/* ---- The whole ---- */
+
+struct shell *shell_new(struct design *design, struct diag *diag)
+{
+    struct shell *shell = NEW(design->arena, struct shell);
+    struct module *m = design->top;
+    *shell = (struct shell){.design = design, .arena = design->arena, .diag = diag, .m = m};
+    shell->drained = net_const(m, 1);
+    shell->read_fault = shell->write_fault = shell->misaligned = net_const(m, 0);
+
+    shell->ports = NEW_ARRAY(shell->arena, struct port_nets, design->ports.count);
+    for (int i = 0; i < design->ports.count; i++) {
+        struct port *port = design->ports.at[i];
+        shell->ports[i].port = port;
+        if (port->kind != PORT_STREAM)
+            continue;
+        if (!name_stream(shell, port))
+            return NULL;
+        make_stream_pins(shell, port, &shell->ports[i]);
+    }
+    if (design_uses_memory(design) && !bus_new(shell))
+        return NULL;
+    if (shell->bus || design->algorithm->scalars.count)
+        register_file_new(shell);
+    return shell;
+}
+
+void shell_finish(struct shell *shell)
+{
+    for (struct port_nets *nets = shell->ports; nets < shell->ports + shell->design->ports.count; nets++) {
+        if (nets->port->kind != PORT_STREAM || nets->is_claimed)
+            continue;
+        if (nets->port->is_output)
+            diag_internal(shell->diag, "nothing feeds the output '%s'", nets->port->name);
+        else
+            net_drive(nets->pins.ready, net_const(shell->m, 1)); /* an input that nothing reads is still accepted */
+    }
+    if (shell->bus)
+        bus_finish(shell);
+    if (shell->registers)
+        register_file_finish(shell);
+}

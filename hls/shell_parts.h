@@ -1,0 +1,113 @@
+/* What the shell's own files share. */
+#ifndef HLS_SHELL_PARTS_H
+#define HLS_SHELL_PARTS_H
+
+#include "hls/shell.h"
+
+struct register_file;
+struct bus;
+
+/* The nets behind a port. */
+struct port_nets {
+    const struct port *port;
+    bool is_claimed;
+    struct channel pins; /* stream */
+    struct net *first, *last;
+    struct net *address, *strides[MAX_RANK]; /* memory: in bytes, for the frames in flight */
+};
+
+struct shell {
+    struct design *design;
+    struct arena *arena;
+    struct diag *diag;
+    struct module *m;
+    struct port_nets *ports;
+    struct register_file *registers; /* NULL where the design has none */
+    struct bus *bus;                 /* NULL where no buffer is in memory */
+    VEC(struct frame_party) parties;
+    VEC(struct net *) grants; /* a wire for each party */
+    int settle;
+    struct net *drained;                  /* no engine has work */
+    struct net *read_fault, *write_fault; /* for one clock: an error response */
+    struct net *misaligned;               /* some address or stride in effect is not a multiple of its element */
+};
+
+#define FLAG ((struct range){0, 1})
+#define ALL(m, ...) nets_and(m, (struct net *[]){__VA_ARGS__, NULL})
+
+/* ---- shell_nets.c ---- */
+
+struct net *nets_and(struct module *m, struct net *const *flags);
+/* As net_slice, but `width` may be 0. */
+struct net *net_bits(struct module *m, struct net *a, int low, int width);
+/* A register that takes `next` on clocks where `enable` is 1, or NULL for all; `next` itself if that is constant. */
+struct net *net_latch(struct module *m, const char *name, struct net *next, struct net *enable);
+/* A one-bit register that is 0 after reset, and what it takes on every clock. */
+struct net *flag_new(struct module *m, const char *name);
+void flag_drive(struct module *m, struct net *flag, struct net *next);
+
+/* Fields side by side in one net, the first lowest. A field may have no bits. */
+struct bundle {
+    VEC(struct net *) fields;
+    VEC(int) widths;
+    int width;
+};
+/* Returns the field's lowest bit. */
+int bundle_add(struct module *m, struct bundle *bundle, struct net *field, int width);
+struct net *bundle_net(struct module *m, const struct bundle *bundle);
+/* `count` fields of `from` bits, each cut or extended to `to` bits. */
+struct net *net_resize_fields(struct module *m, struct net *fields, int count, int from, int to, bool is_signed);
+
+/* ---- shell.c ---- */
+
+struct port_nets *shell_port_nets(struct shell *shell, const struct port *port);
+const char *shell_name(struct shell *shell, const char *owner, const char *part);
+/* Records a memory for the summary, and returns its bits. */
+int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int depth);
+struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *reason, int width, int depth);
+/* Joins a block's ports <name>_data, <name>_valid and <name>_ready to a channel that feeds it, or that it feeds. */
+void block_takes(struct shell *shell, struct instance *block, const char *name, int width, struct channel from);
+void block_gives(struct shell *shell, struct instance *block, const char *name, int width, struct channel to);
+
+/* A pin of a top-level port that goes straight to the block's port of the same name. */
+struct pin {
+    const char *name;
+    int width;
+    bool is_output;
+    struct net *net;
+};
+void pins_make(struct shell *shell, const char *prefix, struct pin *pins, int count);
+void pins_join(struct instance *block, const struct pin *pins, int count);
+
+/* ---- shell_registers.c: the AXI4-Lite port and frame control ---- */
+
+void register_file_new(struct shell *shell);
+void register_file_finish(struct shell *shell);
+
+/* A value that software writes. */
+struct setting_nets {
+    struct net *value;   /* as written */
+    struct net *writing; /* for one clock: some of it is written */
+};
+
+/* Gives the register the next free offset, `bytes` after which the one after may lie, and lists it in the design. */
+struct setting_nets register_add(struct shell *shell, struct design_register *reg, int bytes);
+/* What software reads at that register. */
+void register_show(struct shell *shell, const struct design_register *reg, struct net *value);
+
+struct frame_events {
+    struct net *commit;   /* for one clock: written values take effect */
+    struct net *settling; /* from then until frames are granted again */
+};
+struct frame_events register_events(const struct shell *shell);
+
+/* ---- shell_values.c: the kernel's own registers ---- */
+
+struct values {
+    struct net **scalars; /* by id */
+    struct net *bad_size; /* some written size is out of range */
+    int settle;           /* clocks from a commit until the strides are right */
+};
+struct values values_new(struct shell *shell);
+
+#endif

@@ -1,0 +1,214 @@
+/* The kernel's own registers: parameters, sizes, and buffers' addresses and strides. Each has a copy that software
+ * writes, and one that the frames in flight use. */
+#include <inttypes.h>
+#include <limits.h>
+
+#include "hls/operators.h"
+#include "hls/shell_parts.h"
+
+/* Addresses and strides take two words whatever their width, so that offsets do not depend on it. */
+enum { ADDRESS_BYTES = 8, SIZE_BITS = 32 };
+
+/* A value that follows the sizes, and is right `delay` clocks after they change. */
+struct derived {
+    struct net *net;
+    int delay;
+};
+
+static uint64_t low_bits(uint64_t value, int bits)
+{
+    return bits < 64 ? value & ((UINT64_C(1) << bits) - 1) : value;
+}
+
+static struct net *in_effect(struct shell *shell, const char *name, struct net *written, wide reset)
+{
+    struct net *reg = net_register(shell->m, name, net_range(written));
+    register_drive(reg, written, register_events(shell).commit);
+    register_reset(reg, reset);
+    return reg;
+}
+
+/* ---- Scalars ---- */
+
+static void add_parameter(struct shell *shell, struct values *values, const struct scalar *scalar)
+{
+    sl_type type = scalar->type;
+    struct design_register reg = {.name = scalar->name,
+                                  .meaning = "a parameter",
+                                  .role = ROLE_PARAMETER,
+                                  .bits = type.bits,
+                                  .reset = low_bits(scalar->reset, type.bits),
+                                  .scalar = scalar};
+    struct net *written = register_add(shell, &reg, type.bits > 32 ? 8 : 4).value;
+    register_show(shell, &reg, written);
+    values->scalars[scalar->id] =
+        in_effect(shell, scalar->name, net_wrap(shell->m, written, type.bits, type.kind == SL_INT),
+                  value_number(type, scalar->reset));
+}
+
+/* The comparisons lag a clock behind the written value, which is sooner than any commit. */
+static void add_size(struct shell *shell, struct values *values, const struct scalar *scalar)
+{
+    struct module *m = shell->m;
+    struct design_register reg = {.name = scalar->name,
+                                  .meaning = arena_format(shell->arena, "a size, from 1 to %" PRIu64, scalar->reset),
+                                  .role = ROLE_SIZE,
+                                  .bits = SIZE_BITS,
+                                  .reset = scalar->reset,
+                                  .scalar = scalar};
+    struct net *written = register_add(shell, &reg, SIZE_BITS / 8).value;
+    struct net *least = net_const(m, 1);
+    struct net *most = net_const(m, scalar->reset);
+    struct net *too_small = flag_new(m, shell_name(shell, scalar->name, "too_small"));
+    struct net *too_large = flag_new(m, shell_name(shell, scalar->name, "too_large"));
+    flag_drive(m, too_small, net_not(m, written));
+    flag_drive(m, too_large, net_lt(m, most, written));
+    values->bad_size = net_or(m, values->bad_size, net_or(m, too_small, too_large));
+
+    struct net *within = net_assume(m, written, (struct range){1, scalar->reset});
+    struct net *kept = net_mux(m, too_large, most, net_mux(m, too_small, least, within));
+    register_show(shell, &reg, kept);
+    values->scalars[scalar->id] = in_effect(shell, scalar->name, kept, scalar->reset);
+}
+
+/* ---- Dense strides ---- */
+
+static struct derived derive_extent(struct shell *shell, const struct values *values, const sl_expr *extent)
+{
+    if (extent->op == OP_CONST)
+        return (struct derived){net_const(shell->m, value_number(extent->type, extent->value)), 0};
+    if (extent->op == OP_SCALAR)
+        return (struct derived){values->scalars[extent->scalar->id], 0};
+    sl_type *types = NEW_ARRAY(shell->arena, sl_type, extent->arg_count);
+    struct net **args = NEW_ARRAY(shell->arena, struct net *, extent->arg_count);
+    int delay = 0;
+    for (int i = 0; i < extent->arg_count; i++) {
+        struct derived arg = derive_extent(shell, values, extent->args[i]);
+        types[i] = extent->args[i]->type;
+        args[i] = arg.net;
+        delay = MAX(delay, arg.delay);
+    }
+    struct net *value = lower_operator(shell->m, extent->op, extent->type, types, args);
+    return (struct derived){net_latch(shell->m, "extent", value, NULL), delay + 1};
+}
+
+static bool is_power_of_two(const struct net *net)
+{
+    wide value = 0;
+    return net_is_const(net, &value) && (value & (value - 1)) == 0;
+}
+
+/* stride * extent, in the width of an address. */
+static struct derived derive_product(struct shell *shell, const char *name, struct derived stride,
+                                     struct derived extent)
+{
+    struct module *m = shell->m;
+    struct net *factor = net_assume(m, extent.net, (struct range){0, MAX(0, net_range(extent.net).hi)});
+    int delay = MAX(stride.delay, extent.delay);
+    int width = MIN(shell->design->options.address_bits, net_width(stride.net) + net_width(factor));
+    bool is_const = net_is_const(stride.net, NULL) && net_is_const(factor, NULL);
+    if (is_const || is_power_of_two(stride.net) || is_power_of_two(factor))
+        return (struct derived){net_slice(m, net_mul(m, stride.net, factor), 0, width), delay};
+
+    struct instance *block = instance_of_block(m, shell_name(shell, name, "dense"), "product", 0);
+    instance_parameter(block, "WIDTH", width);
+    instance_parameter(block, "FACTOR_BITS", net_width(factor));
+    instance_input(block, "run", 1, register_events(shell).settling);
+    instance_input(block, "value", width, stride.net);
+    instance_input(block, "factor", net_width(factor), factor);
+    return (struct derived){instance_output(block, "product", width), delay + 2 * (net_width(factor) + 1)};
+}
+
+/* ---- Buffers ---- */
+
+/* A stride that depends on the sizes follows them until it is first written. */
+static struct net *add_stride(struct shell *shell, struct values *values, struct design_register *reg,
+                              struct derived dense)
+{
+    struct module *m = shell->m;
+    struct setting_nets written = register_add(shell, reg, ADDRESS_BYTES);
+    if (net_is_const(dense.net, NULL)) {
+        register_show(shell, reg, written.value);
+        return net_latch(m, reg->name, written.value, register_events(shell).commit);
+    }
+    struct net *is_set = flag_new(m, shell_name(shell, reg->name, "is_set"));
+    flag_drive(m, is_set, net_or(m, is_set, written.writing));
+    struct net *stride = net_mux(m, is_set, written.value, dense.net);
+    register_show(shell, reg, stride);
+    values->settle = MAX(values->settle, dense.delay + 2);
+    return net_latch(m, reg->name, stride, register_events(shell).settling);
+}
+
+static void add_strides(struct shell *shell, struct values *values, struct port *port)
+{
+    const sl_func *func = port->func;
+    int bits = shell->design->options.address_bits;
+    uint64_t largest = (uint64_t)type_bytes(func->types[0]);
+    struct derived dense = {net_const(shell->m, largest), 0};
+    for (int dim = 1; dim < func->rank; dim++) {
+        const char *name = arena_format(shell->arena, "%s.stride%d", port->name, dim);
+        largest *= (uint64_t)extent_value(func->extents[dim - 1], NULL);
+        dense = derive_product(shell, name, dense, derive_extent(shell, values, func->extents[dim - 1]));
+        if (dim == port_channel_rank(port))
+            continue;
+        struct design_register reg = {
+            .name = name,
+            .meaning = arena_format(shell->arena, "bytes between neighbours in dimension %d of %s", dim, port->name),
+            .role = ROLE_STRIDE,
+            .bits = bits,
+            .reset = low_bits(largest, bits)};
+        shell_port_nets(shell, port)->strides[dim] = add_stride(shell, values, &reg, dense);
+        port->stride_offsets[dim] = reg.offset;
+    }
+}
+
+static void add_buffer(struct shell *shell, struct values *values, struct port *port)
+{
+    struct design_register reg = {.name = arena_format(shell->arena, "%s.address", port->name),
+                                  .meaning = arena_format(shell->arena, "the bus address of %s", port->name),
+                                  .role = ROLE_ADDRESS,
+                                  .bits = shell->design->options.address_bits};
+    struct net *written = register_add(shell, &reg, ADDRESS_BYTES).value;
+    register_show(shell, &reg, written);
+    shell_port_nets(shell, port)->address = net_latch(shell->m, reg.name, written, register_events(shell).commit);
+    port->address_offset = reg.offset;
+    if (port->func)
+        add_strides(shell, values, port);
+}
+
+/* ---- In the order of declaration, and scratch buffers last ---- */
+
+static int port_order(const struct port *port)
+{
+    return port->func ? port->func->order : INT_MAX;
+}
+
+/* The buffer in memory, of those without registers so far, that was declared first; or NULL. */
+static struct port *next_buffer(const struct design *design)
+{
+    struct port *next = NULL;
+    VEC_EACH(port, design->ports)
+        if (port->kind == PORT_MEMORY && !port->address_offset && (!next || port_order(port) < port_order(next)))
+            next = port;
+    return next;
+}
+
+struct values values_new(struct shell *shell)
+{
+    const sl_pipeline *algorithm = shell->design->algorithm;
+    struct values values = {.scalars = NEW_ARRAY(shell->arena, struct net *, algorithm->scalars.count),
+                            .bad_size = net_const(shell->m, 0)};
+    /* A buffer's extents name only sizes that were declared before it. */
+    struct port *port = next_buffer(shell->design);
+    VEC_EACH(scalar, algorithm->scalars) {
+        for (; port && port_order(port) < scalar->order; port = next_buffer(shell->design))
+            add_buffer(shell, &values, port);
+        if (scalar->is_size)
+            add_size(shell, &values, scalar);
+        else
+            add_parameter(shell, &values, scalar);
+    }
+    for (; port; port = next_buffer(shell->design))
+        add_buffer(shell, &values, port);
+    return values;
+}
