@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-sl_pipeline *pipeline_new(struct arena *arena, struct diag *diag, const char *name)
+sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *name)
 {
     struct builder *b = NEW(arena, struct builder);
     b->p = (sl_pipeline){.arena = arena, .diag = diag, .name = arena_string(arena, name)};

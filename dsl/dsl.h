@@ -238,7 +238,7 @@ struct sl_pipeline {
 };
 
 /* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
-sl_pipeline *pipeline_new(struct arena *arena, struct diag *diag, const char *name);
+sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *name);
 /* Checks what was built, and makes it ready for the other layers. */
 bool pipeline_finish(sl_pipeline *p);
 

@@ -270,7 +270,7 @@ sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, i
     pid_t child = progress == MAP_FAILED ? -1 : fork();
     if (child == 0) {
         struct diag diag = {.arena = kernel->arena};
-        struct builder *b = builder_of(pipeline_new(kernel->arena, &diag, ""));
+        struct builder *b = builder_of(algorithm_new(kernel->arena, &diag, ""));
         b->settings = settings;
         b->setting_count = setting_count;
         b->progress = progress;
