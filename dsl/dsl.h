@@ -23,9 +23,27 @@ struct range type_range(sl_type type);
 uint64_t value_wrap(sl_type type, wide value);
 /* The number in type_range(type) that `value` stands for. */
 wide value_number(sl_type type, uint64_t value);
+
+union f32_bits {
+    float real;
+    uint32_t bits;
+};
+
+union f64_bits {
+    double real;
+    uint64_t bits;
+};
+
 /* Between a float type's encodings and the numbers that they stand for. */
-double value_real(sl_type type, uint64_t value);
-uint64_t value_of_real(sl_type type, double real);
+static inline double value_real(sl_type type, uint64_t value)
+{
+    return type.bits == 32 ? (union f32_bits){.bits = (uint32_t)value}.real : (union f64_bits){.bits = value}.real;
+}
+
+static inline uint64_t value_of_real(sl_type type, double real)
+{
+    return type.bits == 32 ? (union f32_bits){.real = (float)real}.bits : (union f64_bits){.real = real}.bits;
+}
 
 /* ---- Expressions ----
  * Every conversion is explicit: operands have the result's type unless an operator says otherwise.
@@ -183,6 +201,15 @@ const char *boundary_name(enum boundary boundary);
 /* The coordinate in [0, extent) that a read at `at` sees. For a constant boundary, or none, the nearest. */
 int64_t boundary_coordinate(enum boundary boundary, int64_t at, int64_t extent);
 
+/* The expressions under a definition's indices and values, each once, operands before their users. */
+struct expr_order {
+    sl_expr **at;
+    int count, capacity;
+};
+struct expr_order definition_exprs(struct arena *arena, const sl_func *func, const struct definition *definition);
+/* Whether `e` reads the very point of `func` that the definition writes. */
+bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definition *definition);
+
 /* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions.
  * 0 where dimension 0 is not one of channels. */
 int func_channels(const sl_func *func);
@@ -283,6 +310,28 @@ void array_set(struct array *array, int64_t at, uint64_t value);
 int64_t extent_value(const sl_expr *extent, const uint64_t *scalars);
 /* Zeroed data in the shape of an input or output. */
 struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars);
+
+/* ---- Regions by interval arithmetic, for running an algorithm in software ---- */
+
+struct box {
+    int64_t min[MAX_RANK], extent[MAX_RANK];
+};
+
+/* A region covers every point that the outputs depend on, and perhaps more. */
+struct region {
+    /* For each definition, the points that must be right after it; its pure variables run over these. The first box
+     * holds the others, and an update's writes outside it do not matter. NULL if no point is needed. */
+    struct box *boxes;
+    /* Every dimension of every definition is pure, so that a point can be computed by itself. */
+    bool is_pointwise;
+    /* About how many points the first box has, and how often the functions that need them read one. */
+    double points, reads;
+    /* It is read so sparsely, or is so large, that it is better computed at each read than stored. */
+    bool is_on_demand;
+};
+
+/* A region for each of p->funcs, or NULL after an error: a function that must be stored is too large. */
+struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars);
 
 /* Fills `outputs`, made by array_for, from `inputs`. Both are in the order of p->inputs and p->outputs. */
 bool interpret(const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs, struct array *outputs);

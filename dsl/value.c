@@ -34,26 +34,6 @@ wide value_number(sl_type type, uint64_t value)
     return type.kind == SL_INT ? (wide)(int64_t)value : (wide)value;
 }
 
-union single {
-    float real;
-    uint32_t bits;
-};
-
-union twice {
-    double real;
-    uint64_t bits;
-};
-
-double value_real(sl_type type, uint64_t value)
-{
-    return type.bits == 32 ? (union single){.bits = (uint32_t)value}.real : (union twice){.bits = value}.real;
-}
-
-uint64_t value_of_real(sl_type type, double real)
-{
-    return type.bits == 32 ? (union single){.real = (float)real}.bits : (union twice){.real = real}.bits;
-}
-
 wide wide_mod(wide a, wide b)
 {
     wide remainder = b ? a % b : 0;
@@ -140,38 +120,4 @@ struct array array_for(struct arena *arena, const sl_func *func, const uint64_t 
     }
     array.data = arena_alloc(arena, (size_t)array_count(&array) * (size_t)type_bytes(array.type));
     return array;
-}
-
-int func_channels(const sl_func *func)
-{
-    const sl_expr *first = func->rank >= 3 ? func->extents[0] : NULL;
-    return first && first->op == OP_CONST && first->value <= 4 ? (int)first->value : 0;
-}
-
-const char *func_extent_name(const sl_func *input, int dim)
-{
-    return input->extent_names[dim];
-}
-
-const char *boundary_name(enum boundary boundary)
-{
-    static const char *const names[] = {"none",         "repeat_edge",     "repeat_image",
-                                        "mirror_image", "mirror_interior", "constant"};
-    return names[boundary];
-}
-
-int64_t boundary_coordinate(enum boundary boundary, int64_t at, int64_t extent)
-{
-    if (at >= 0 && at < extent)
-        return at;
-    if (extent <= 1)
-        return 0;
-    if (boundary == BOUNDARY_REPEAT_IMAGE)
-        return (int64_t)wide_mod(at, extent);
-    if (boundary != BOUNDARY_MIRROR_IMAGE && boundary != BOUNDARY_MIRROR_INTERIOR)
-        return at < 0 ? 0 : extent - 1;
-    bool doubles_edge = boundary == BOUNDARY_MIRROR_IMAGE;
-    int64_t period = doubles_edge ? 2 * extent : 2 * extent - 2;
-    int64_t phase = (int64_t)wide_mod(at, period);
-    return phase < extent ? phase : period - doubles_edge - phase;
 }

@@ -1,0 +1,36 @@
+/* The interpreter's unit of work: the values of one expression along a stretch of a row. */
+#ifndef DSL_ROW_H
+#define DSL_ROW_H
+
+#include "dsl/value.h"
+
+enum { ROW_LANES = 256 };
+
+/* Most indices are constant along a row or count along it, and cost nothing while they are kept in that form. */
+struct row {
+    bool is_linear; /* lane i is base + i * step; the step is 0 unless the type is i32 */
+    uint64_t base;
+    int64_t step;
+    int filled;      /* how many of `lanes` hold their values */
+    uint64_t *lanes; /* room for ROW_LANES */
+};
+
+void row_set_linear(struct row *row, uint64_t base, int64_t step);
+/* The lanes, for the caller to write. */
+uint64_t *row_begin(struct row *row, int count);
+const uint64_t *row_lanes(struct row *row, int count);
+void row_copy(struct row *to, const struct row *from, int count);
+/* Applies the operator of `e`, from OP_CAST on. `result` is none of `args`. */
+void row_apply(const sl_expr *e, struct row *const *args, struct row *result, int count);
+
+/* An array whose first element stands at coordinates `min`. */
+struct window {
+    struct array array;
+    int64_t min[MAX_RANK];
+};
+
+/* Reads outside the window give any value, and writes there are dropped. */
+void window_load(const struct window *window, struct row *const *at, struct row *result, int count);
+void window_store(struct window *window, struct row *const *at, struct row *values, int count);
+
+#endif
