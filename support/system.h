@@ -40,6 +40,8 @@ bool tool_run(struct arena *arena, struct diag *diag, const char *const *argv, c
 /* The same, with up to `jobs` of the `count` tools running at a time. */
 bool tools_run(struct arena *arena, struct diag *diag, const char *const *const *argvs, int count, int jobs,
                const char *folder, struct tool_result *results);
+/* Where a tool is on PATH, or NULL. */
+const char *tool_find(struct arena *arena, const char *tool);
 /* The Debian package that has a tool. */
 const char *tool_package(const char *tool);
 

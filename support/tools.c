@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,18 @@ const char *tool_package(const char *tool)
         if (strcmp(tool, packages[i].tool) == 0)
             return packages[i].package;
     return tool;
+}
+
+const char *tool_find(struct arena *arena, const char *tool)
+{
+    for (const char *folders = getenv("PATH"); folders && *folders;) {
+        int length = (int)strcspn(folders, ":");
+        const char *path = arena_format(arena, "%.*s/%s", length, folders, tool);
+        if (length > 0 && access(path, X_OK) == 0)
+            return path;
+        folders += length + (folders[length] == ':');
+    }
+    return NULL;
 }
 
 struct job {

@@ -1,0 +1,212 @@
+/* Clocks a design and its partners, and notices a hang. */
+#include "sim/board.h"
+
+#include <string.h>
+
+enum { RESET_CLOCKS = 4, INTERVAL = 4096, SILENCE_MARGIN = 20000, START_BIT = 1 };
+
+static bool connect(struct board *board, struct arena *arena, const struct design *design,
+                    const struct sim_options *options)
+{
+    struct bus *bus = &board->bus;
+    const struct model *model = &board->model;
+    *bus = (struct bus){.arena = arena,
+                        .diag = design->algorithm->diag,
+                        .stall = options->stall,
+                        .random = random_split(options->stimulus.seed, UINT64_MAX),
+                        .first_clock = -1};
+    board->design = design;
+    board->reset = model_pin(model, bus->diag, "", "aresetn");
+    VEC_EACH(port, design->ports) {
+        if (port->kind != PORT_STREAM)
+            continue;
+        VEC_PUSH(arena, board->streams, NEW(arena, struct stream));
+        stream_open(board->streams.at[board->streams.count - 1], bus, model, port);
+    }
+    if (design->registers.count) {
+        board->lite = NEW(arena, struct lite_master);
+        lite_open(board->lite, bus, model);
+        board->irq = model_pin(model, bus->diag, "", "irq");
+    }
+    if (design_uses_memory(design))
+        board->memory = axi_open(
+            bus, model, (struct axi_options){options->memory_latency, design->options.max_burst, options->bus_error});
+    for (const struct pin *pin = model->pins; pin->name; pin++)
+        if (strncmp(pin->name, PROBE_PREFIX, strlen(PROBE_PREFIX)) == 0)
+            VEC_PUSH(arena, board->probes, pin);
+    return diag_ok(bus->diag);
+}
+
+bool board_open(struct board *board, struct arena *arena, const struct design *design, const char *verilog,
+                const struct sim_options *options, bool is_optimised)
+{
+    struct model_options model = {is_optimised, options->stimulus.seed, options->trace, options->observer};
+    return model_open(&board->model, design->algorithm->diag, verilog, model) && connect(board, arena, design, options);
+}
+
+void board_reset(struct board *board)
+{
+    const struct model *model = &board->model;
+    pin_set_bit(board->reset, false);
+    for (int i = 0; i < RESET_CLOCKS; i++) {
+        model->harness->settle(model->instance);
+        model->harness->tick(model->instance);
+    }
+    pin_set_bit(board->reset, true);
+    VEC_EACH(stream, board->streams)
+        stream->channel.is_stalled = false;
+}
+
+bool board_run(struct board *board, void (*host)(void *owner))
+{
+    if (setjmp(board->escape))
+        return false;
+    board_reset(board);
+    host(board->owner);
+    return diag_ok(board->bus.diag);
+}
+
+void board_stop(struct board *board)
+{
+    longjmp(board->escape, 1);
+}
+
+void board_measure(const struct board *board, struct sim_result *result)
+{
+    const struct bus *bus = &board->bus;
+    result->has_run = true;
+    result->has_hung = board->has_hung;
+    result->cycles = bus->first_clock < 0 ? 0 : MAX(bus->last_clock - bus->first_clock + 1, 0);
+    if (!board->memory)
+        return;
+    result->bytes_read = axi_traffic(board->memory)->bytes_read;
+    result->bytes_written = axi_traffic(board->memory)->bytes_written;
+    result->knows_clock_uses = board->probes.count > 0;
+    memcpy(result->clock_uses, board->uses_at_last_output, sizeof result->clock_uses);
+}
+
+static void describe_memory(const struct board *board, struct text *stuck)
+{
+    const struct axi_traffic *traffic = axi_traffic(board->memory);
+    if (traffic->read_is_refused)
+        text_format(stuck, "; m_axi_r does not take the data that it asked for");
+    else if (traffic->is_writing)
+        text_format(stuck, "; m_axi_aw, m_axi_w or m_axi_b leaves a write unfinished");
+    else
+        text_format(stuck, "; m_axi is idle after reading %lld bytes and writing %lld", (long long)traffic->bytes_read,
+                    (long long)traffic->bytes_written);
+}
+
+static void report_hang(struct board *board)
+{
+    struct bus *bus = &board->bus;
+    struct text stuck = {.arena = bus->arena};
+    VEC_EACH(stream, board->streams)
+        if (stream->frame.data || stream->is_skipping)
+            text_format(&stuck, "; %s does not %s %s", stream->name, stream->port->is_output ? "offer" : "accept",
+                        stream->frame.data ? stream_position(stream, bus->arena) : "a beat");
+    if (board->memory)
+        describe_memory(board, &stuck);
+    if (board->lite && !stuck.length)
+        text_format(&stuck, "; s_axil and irq never give what the host waits for");
+    board->has_hung = true;
+    diag_report(bus->diag, STATUS_WRONG_HARDWARE, NOWHERE, "the hardware hung: nothing has moved since clock %lld%s",
+                (long long)(bus->clock - board->silence), text_string(&stuck));
+}
+
+static enum clock_use clock_use(const struct board *board)
+{
+    const struct axi_traffic *traffic = axi_traffic(board->memory);
+    VEC_EACH(probe, board->probes)
+        if (pin_is_set(probe))
+            return USE_COMPUTING;
+    if (traffic->is_reading && !traffic->read_is_refused)
+        return USE_WAITING_FOR_READS;
+    return traffic->is_writing ? USE_WAITING_FOR_WRITES : USE_OTHER;
+}
+
+static void sample_memory(struct board *board)
+{
+    axi_sample(board->memory);
+    if (board->bus.first_clock >= 0)
+        board->uses[clock_use(board)]++;
+    if (board->bus.last_clock == board->bus.clock)
+        memcpy(board->uses_at_last_output, board->uses, sizeof board->uses);
+}
+
+void board_clock(struct board *board)
+{
+    struct bus *bus = &board->bus;
+    const struct model *model = &board->model;
+    bus->is_active = false;
+    for (int i = 0; i < board->streams.count; i++)
+        stream_drive(board->streams.at[i], bus);
+    if (board->lite)
+        lite_drive(board->lite, bus);
+    if (board->memory)
+        axi_drive(board->memory);
+
+    model->harness->settle(model->instance);
+    for (int i = 0; i < board->streams.count; i++)
+        if (stream_sample(board->streams.at[i], bus))
+            board->on_frame(board->owner, board->streams.at[i]);
+    if (board->lite)
+        lite_sample(board->lite, bus);
+    if (board->memory)
+        sample_memory(board);
+    model->harness->tick(model->instance);
+
+    bus->clock++;
+    board->silence = bus->is_active ? 0 : board->silence + 1;
+    if (board->silence - SILENCE_MARGIN > board->design->longest_silence)
+        report_hang(board);
+    if (bus->diag->status != STATUS_OK)
+        board_stop(board);
+    if (bus->clock % INTERVAL == 0)
+        board->on_interval(board->owner);
+}
+
+static uint32_t transfer(struct board *board, bool is_write, uint32_t offset, uint32_t value)
+{
+    if (offset % 4 != 0 || !board->lite || (uint64_t)offset >> board->design->register_address_bits != 0) {
+        diag_error(board->bus.diag, NOWHERE, "the host %s offset 0x%x, where the design has no register",
+                   is_write ? "writes" : "reads", offset);
+        board_stop(board);
+    }
+    lite_begin(board->lite, is_write, offset, value);
+    while (board->lite->is_busy)
+        board_clock(board);
+    return board->lite->value;
+}
+
+uint32_t board_read(void *context, uint32_t offset)
+{
+    return transfer(context, false, offset, 0);
+}
+
+void board_write(void *context, uint32_t offset, uint32_t value)
+{
+    struct board *board = context;
+    if (board->memory && offset == REGISTER_CONTROL && value & START_BIT)
+        bus_mark_start(&board->bus);
+    transfer(board, true, offset, value);
+}
+
+void board_wait_for_interrupt(void *context)
+{
+    struct board *board = context;
+    if (!board->irq) {
+        diag_error(board->bus.diag, NOWHERE, "the host waits for an interrupt, but the design has no irq pin");
+        board_stop(board);
+    }
+    while (!pin_is_set(board->irq))
+        board_clock(board);
+}
+
+void board_wait_for_streams(void *context)
+{
+    struct board *board = context;
+    VEC_EACH(stream, board->streams)
+        while (stream->frame.data)
+            board_clock(board);
+}

@@ -1,0 +1,126 @@
+/* The partners of a design's ports. On each clock a partner drives its pins, the design settles, and the partner
+ * samples what will be transferred on the edge. A breach of the protocol is reported as wrong hardware. */
+#ifndef SIM_BUS_H
+#define SIM_BUS_H
+
+#include "sim/model.h"
+
+/* What the partners share. */
+struct bus {
+    struct arena *arena;
+    struct diag *diag;
+    int64_t clock; /* since reset */
+    int stall;     /* percent */
+    uint64_t random;
+    bool is_active;      /* on this clock something moved, or the design waited for a partner */
+    int64_t first_clock; /* on which an input was first offered, or -1 */
+    int64_t last_clock;  /* on which an output was last accepted */
+};
+
+static inline bool bus_idles(struct bus *bus)
+{
+    return bus->stall && (int)((random_next(&bus->random) >> 32) * 100 >> 32) < bus->stall;
+}
+
+static inline void bus_mark_start(struct bus *bus)
+{
+    if (bus->first_clock < 0)
+        bus->first_clock = bus->clock;
+}
+
+/* Reports wrong hardware at a port, with the clock. Returns false. */
+bool bus_fault(struct bus *bus, const char *port, const char *format, ...) PRINTF_LIKE(3, 4);
+
+enum { MAX_PAYLOAD = 8 };
+
+/* A valid/ready channel, either way. */
+struct handshake {
+    const char *name;
+    const struct pin *valid, *ready;
+    const struct pin *payload[MAX_PAYLOAD];
+    int payload_count;
+    bool is_stalled; /* on the last clock, valid without ready */
+    uint8_t *held;   /* the payload of that clock */
+};
+
+/* `name` is the pins' common prefix. `payload` names the other pins, and ends with NULL. */
+void handshake_open(struct handshake *channel, struct bus *bus, const struct model *model, const char *name,
+                    const char *const *payload);
+/* For a channel that the design drives: whether there is a transfer. A stalled one must not change or be withdrawn. */
+bool handshake_take(struct handshake *channel, struct bus *bus);
+/* For a channel that the partner drives: whether to put a new payload on it now. While it is not valid, it has junk. */
+bool handshake_offer(struct handshake *channel, struct bus *bus, bool has_payload);
+/* For the same: whether there is a transfer. */
+bool handshake_sent(struct handshake *channel);
+
+/* ---- AXI4-Stream ---- */
+
+struct stream {
+    const struct port *port;
+    const char *name;
+    struct handshake channel;
+    uint8_t *beat;
+    struct array frame; /* what is being sent or filled; no data while there is none */
+    int64_t element_bytes, beat_elements, row_elements, rows;
+    int64_t row, column;   /* of the next beat, in elements */
+    int64_t frames, beats; /* finished */
+    /* An output may discard beats, unchecked, until it has a frame to fill and `skip_until` frames have gone by. */
+    bool is_skipping;
+    int64_t skip_until, frames_skipped;
+};
+
+void stream_open(struct stream *stream, struct bus *bus, const struct model *model, const struct port *port);
+void stream_begin(struct stream *stream, const struct array *frame);
+void stream_drive(struct stream *stream, struct bus *bus);
+/* Returns true when a frame has ended. */
+bool stream_sample(struct stream *stream, struct bus *bus);
+/* "beat 3 of 8 in row 2 of 5 of frame 0" */
+const char *stream_position(const struct stream *stream, struct arena *arena);
+
+/* ---- AXI4-Lite, as the master ---- */
+
+struct lite_master {
+    struct handshake aw, w, b, ar, r;
+    bool address_is_due, data_is_due, is_write, is_busy;
+    uint32_t offset, value;
+};
+
+void lite_open(struct lite_master *master, struct bus *bus, const struct model *model);
+/* The transfer is over when `is_busy` falls; a read leaves its answer in `value`. */
+void lite_begin(struct lite_master *master, bool is_write, uint32_t offset, uint32_t value);
+void lite_drive(struct lite_master *master, struct bus *bus);
+void lite_sample(struct lite_master *master, struct bus *bus);
+
+/* ---- AXI4, as the memory ---- */
+
+struct axi_options {
+    int latency, max_burst;
+    enum bus_error error; /* the first burst of this kind gets SLVERR */
+};
+
+/* Bytes that the design may read. */
+struct region {
+    const char *name;
+    uint64_t address, size;
+    uint8_t *bytes;
+    uint8_t *writable; /* for each byte, whether the design may write it */
+};
+
+struct axi_traffic {
+    int64_t bytes_read, bytes_written; /* whole bus words read; bytes written under a strobe */
+    int reads_open, writes_open;       /* bursts not yet answered */
+    bool is_reading, is_writing;       /* something is asked for or unanswered */
+    bool read_is_refused;              /* the design is not taking the data that it asked for */
+    bool gave_error;
+};
+
+struct axi_memory;
+
+struct axi_memory *axi_open(struct bus *bus, const struct model *model, struct axi_options options);
+/* Zeroed and read-only, `offset` bytes after the start of a page, and clear of the others. NULL after an error. */
+struct region *axi_allocate(struct axi_memory *memory, const char *name, uint64_t size, uint64_t offset);
+void axi_drive(struct axi_memory *memory);
+void axi_sample(struct axi_memory *memory);
+const struct axi_traffic *axi_traffic(const struct axi_memory *memory);
+
+#endif

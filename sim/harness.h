@@ -1,0 +1,25 @@
+/* What a Verilated design, built as a shared object, offers to the bus models. Both C and C++ read this. */
+#ifndef SIM_HARNESS_H
+#define SIM_HARNESS_H
+
+/* `value` is Verilator's own variable: little-endian, with every bit above `bits` zero. */
+struct pin {
+    const char *name;
+    void *value;
+    int bits;
+    int is_input;
+};
+
+struct harness {
+    /* Registers and memories start with random bits. `trace` names a VCD file, or is null. */
+    void *(*open)(int seed, const char *trace);
+    /* Ends with a pin that has no name. */
+    const struct pin *(*pins)(void *instance);
+    /* Lowers the clock, and brings the outputs up to date with the inputs. */
+    void (*settle)(void *instance);
+    /* Raises the clock. */
+    void (*tick)(void *instance);
+    void (*close)(void *instance);
+};
+
+#endif

@@ -1,0 +1,194 @@
+/* Area and clock from Yosys and nextpnr. */
+#include "sim/cache.h"
+#include "sim/sim.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum resource { LUTS, FFS, DSPS, BRAMS, RESOURCE_COUNT };
+
+/* The first rule whose pattern matches a cell's type counts it. */
+struct cell_rule {
+    const char *pattern;
+    enum resource resource;
+    int weight;
+};
+
+/* Block RAM is in 18 Kbit halves, a distributed-RAM cell is 4 LUTs, and inverters are free. */
+static const struct cell_rule xc7_cells[] = {
+    {"LUT[1-6]", LUTS, 1}, {"SRL*", LUTS, 1}, {"RAMB18*", BRAMS, 1}, {"RAMB36*", BRAMS, 2},
+    {"RAM*", LUTS, 4},     {"FD*", FFS, 1},   {"DSP48*", DSPS, 1},   {0},
+};
+
+static const struct cell_rule ice40_cells[] = {
+    {"SB_LUT4", LUTS, 1}, {"SB_DFF*", FFS, 1}, {"SB_RAM40*", BRAMS, 1}, {"SB_MAC16", DSPS, 1}, {0},
+};
+
+static const struct flow {
+    const char *device, *synthesis;
+    const struct cell_rule *cells;
+    const char *placer, *part, *package; /* NULL where there is no open placer */
+    const char *logic_cell;
+    int pins;
+} flows[] = {
+    {"xc7", "synth_xilinx -family xc7 -flatten", xc7_cells, NULL, NULL, NULL, NULL, 0},
+    {"ice40-hx8k", "synth_ice40", ice40_cells, "nextpnr-ice40", "--hx8k", "ct256", "ICESTORM_LC", 206},
+};
+
+struct synthesis {
+    struct diag *diag;
+    const struct flow *flow;
+    const char *folder, *top;
+    struct synth_result *result;
+};
+
+static json_t *load_json(const struct synthesis *job, const char *name)
+{
+    json_error_t error;
+    json_t *json = json_load_file(arena_format(job->diag->arena, "%s/%s", job->folder, name), 0, &error);
+    if (!json)
+        diag_report(job->diag, STATUS_FAILURE, NOWHERE, "cannot read the report %s: %s", name, error.text);
+    return json;
+}
+
+/* `stat` lists each cell type, and how many there are, on a line of its own. */
+static bool count_cells(const struct synthesis *job)
+{
+    struct arena *arena = job->diag->arena;
+    char *report = file_read(arena, job->diag, arena_format(arena, "%s/cells.txt", job->folder), NULL), *rest = NULL;
+    if (!report)
+        return false;
+    int64_t totals[RESOURCE_COUNT] = {0};
+    for (char *line = strtok_r(report, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        char *words = NULL;
+        const char *type = strtok_r(line, " ", &words), *count = type ? strtok_r(NULL, " ", &words) : NULL;
+        const struct cell_rule *rule = job->flow->cells;
+        while (count && rule->pattern && fnmatch(rule->pattern, type, 0) != 0)
+            rule++;
+        if (count && rule->pattern)
+            totals[rule->resource] += rule->weight * strtoll(count, NULL, 10);
+    }
+    *job->result =
+        (struct synth_result){.luts = totals[LUTS], .ffs = totals[FFS], .dsps = totals[DSPS], .brams = totals[BRAMS]};
+    return true;
+}
+
+static bool run_yosys(const struct synthesis *job)
+{
+    struct arena *arena = job->diag->arena;
+    const char *script = arena_format(arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.txt stat",
+                                      job->flow->synthesis, job->top, job->flow->placer ? " -json netlist.json" : "");
+    struct tool_result run;
+    return tool_run(arena, job->diag, (const char *[]){"yosys", "-q", "-p", script, NULL}, job->folder, &run) &&
+           tool_succeeded(job->diag, "yosys", &run) && count_cells(job);
+}
+
+/* Where the package has too few pins, all ports but the clock are cut off. No logic is added or lost, and paths from
+ * and to pins never count towards the clock, so the figures mean the same. */
+static bool fit_pins(const struct synthesis *job)
+{
+    json_t *netlist = load_json(job, "netlist.json"), *port;
+    json_t *ports = json_object_get(json_object_get(json_object_get(netlist, "modules"), job->top), "ports");
+    const char *name;
+    void *next;
+    size_t pins = 0;
+    json_object_foreach(ports, name, port)
+        pins += json_array_size(json_object_get(port, "bits"));
+    job->result->has_pins = pins <= (size_t)job->flow->pins;
+    if (!job->result->has_pins) {
+        json_object_foreach_safe(ports, next, name, port)
+            if (strcmp(name, "aclk") != 0)
+                json_object_del(ports, name);
+        if (json_dump_file(netlist, arena_format(job->diag->arena, "%s/netlist.json", job->folder), 0) != 0)
+            diag_report(job->diag, STATUS_FAILURE, (struct location){job->folder, 0}, "cannot write the netlist here");
+    }
+    json_decref(netlist);
+    return diag_ok(job->diag);
+}
+
+/* nextpnr logs each resource as "Info: NAME: used/ available". */
+static bool check_fit(const struct synthesis *job, const char *log)
+{
+    const char *line = strstr(log, "Device utilisation");
+    for (; line && (line = strstr(line, "\nInfo: \t")); line++) {
+        const char *name = line + strlen("\nInfo: \t") + strspn(line + strlen("\nInfo: \t"), " ");
+        int length = (int)strcspn(name, ":\n");
+        char *slash;
+        long used = strtol(name + length + 1, &slash, 10),
+             available = *slash == '/' ? strtol(slash + 1, NULL, 10) : used;
+        if (used <= available)
+            continue;
+        diag_error(job->diag, NOWHERE, "the design does not fit %s: it needs %ld of its %ld %.*s cells",
+                   job->flow->device, used, available, length, name);
+        return diag_hint(job->diag, "use fewer lanes, narrower rows or serial reductions, or --device xc7");
+    }
+    return true;
+}
+
+static bool read_placement(const struct synthesis *job)
+{
+    json_t *report = load_json(job, "report.json"), *clock;
+    json_t *cells = json_object_get(json_object_get(report, "utilization"), job->flow->logic_cell);
+    const char *name;
+    job->result->is_placed = true;
+    job->result->cells = json_integer_value(json_object_get(cells, "used"));
+    json_object_foreach(json_object_get(report, "fmax"), name, clock)
+        job->result->mhz = json_number_value(json_object_get(clock, "achieved"));
+    json_decref(report);
+    return diag_ok(job->diag);
+}
+
+static bool place(const struct synthesis *job, uint64_t seed)
+{
+    const struct flow *flow = job->flow;
+    const char *seed_text = arena_format(job->diag->arena, "%d", (int)(seed & INT32_MAX));
+    const char *const argv[] = {flow->placer,          flow->part, "--package", flow->package, "--json",
+                                "netlist.json",        "--seed",   seed_text,   "--report",    "report.json",
+                                "--timing-allow-fail", NULL};
+    struct tool_result run;
+    return fit_pins(job) && tool_run(job->diag->arena, job->diag, argv, job->folder, &run) &&
+           check_fit(job, run.output) && tool_succeeded(job->diag, flow->placer, &run) && read_placement(job);
+}
+
+static const struct flow *flow_for(struct diag *diag, const char *device)
+{
+    struct text known = {.arena = diag->arena};
+    for (int i = 0; i < COUNT_OF(flows); i++) {
+        if (strcmp(flows[i].device, device) == 0)
+            return &flows[i];
+        text_format(&known, "%s%s", i ? ", " : "", flows[i].device);
+    }
+    diag_error(diag, NOWHERE, "synthesis for the device '%s' is not supported", device);
+    diag_hint(diag, "it is for %s", text_string(&known));
+    return NULL;
+}
+
+/* The name goes into a Yosys script, where only a plain one stays a name. */
+static bool check_top(struct diag *diag, const char *top)
+{
+    bool is_plain = top[0] && !isdigit((unsigned char)top[0]);
+    for (const char *at = top; *at; at++)
+        is_plain &= isalnum((unsigned char)*at) || *at == '_';
+    if (is_plain)
+        return true;
+    diag_error(diag, NOWHERE, "cannot synthesise a module called '%s'", top);
+    return diag_hint(diag, "give it a name of letters, digits and underscores");
+}
+
+bool synthesize(struct diag *diag, const char *verilog, const char *top, const char *device, uint64_t seed,
+                struct observer observer, struct synth_result *result)
+{
+    struct synthesis job = {diag, flow_for(diag, device), NULL, top, result};
+    if (!job.flow || !check_top(diag, top) || !(job.folder = cache_scratch(diag)))
+        return false;
+    observer_announce(observer, "synthesising with Yosys");
+    if (write_text_in(diag, job.folder, "design.v", verilog) && run_yosys(&job) && job.flow->placer) {
+        observer_announce(observer, "placing and routing with nextpnr");
+        place(&job, seed);
+    }
+    folder_remove(job.folder);
+    return diag_ok(diag);
+}
