@@ -65,6 +65,14 @@ struct array *reference_outputs(const sl_pipeline *p, const struct stimulus *sti
 
 /* ---- Synthesis ---- */
 
+struct synth_job {
+    const char *verilog, *top;
+    const char *source; /* the user's file, to blame if Yosys refuses it; NULL for generated Verilog */
+    const char *device;
+    uint64_t seed; /* of the placement */
+    struct observer observer;
+};
+
 struct synth_result {
     int64_t luts, ffs, dsps, brams;
     bool is_placed; /* else the rest is unknown */
@@ -73,7 +81,6 @@ struct synth_result {
     bool has_pins; /* else the package has too few, and the design was placed without them */
 };
 
-bool synthesize(struct diag *diag, const char *verilog, const char *top, const char *device, uint64_t seed,
-                struct observer observer, struct synth_result *result);
+bool synthesize(struct diag *diag, const struct synth_job *request, struct synth_result *result);
 
 #endif

@@ -76,14 +76,19 @@ static bool count_cells(const struct synthesis *job)
     return true;
 }
 
-static bool run_yosys(const struct synthesis *job)
+static bool run_yosys(const struct synthesis *job, const char *source)
 {
     struct arena *arena = job->diag->arena;
     const char *script = arena_format(arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.txt stat",
                                       job->flow->synthesis, job->top, job->flow->placer ? " -json netlist.json" : "");
     struct tool_result run;
-    return tool_run(arena, job->diag, (const char *[]){"yosys", "-q", "-p", script, NULL}, job->folder, &run) &&
-           tool_succeeded(job->diag, "yosys", &run) && count_cells(job);
+    if (!tool_run(arena, job->diag, (const char *[]){"yosys", "-q", "-p", script, NULL}, job->folder, &run))
+        return false;
+    if (source && run.exit_status > 0) {
+        diag_error(job->diag, (struct location){source, 0}, "Yosys refuses this file:\n%s", run.output);
+        return diag_hint(job->diag, "it must be self-contained Verilog whose top module is '%s'", job->top);
+    }
+    return tool_succeeded(job->diag, "yosys", &run) && count_cells(job);
 }
 
 /* Where the package has too few pins, all ports but the clock are cut off. No logic is added or lost, and paths from
@@ -178,16 +183,16 @@ static bool check_top(struct diag *diag, const char *top)
     return diag_hint(diag, "give it a name of letters, digits and underscores");
 }
 
-bool synthesize(struct diag *diag, const char *verilog, const char *top, const char *device, uint64_t seed,
-                struct observer observer, struct synth_result *result)
+bool synthesize(struct diag *diag, const struct synth_job *request, struct synth_result *result)
 {
-    struct synthesis job = {diag, flow_for(diag, device), NULL, top, result};
-    if (!job.flow || !check_top(diag, top) || !(job.folder = cache_scratch(diag)))
+    struct synthesis job = {diag, flow_for(diag, request->device), NULL, request->top, result};
+    if (!job.flow || !check_top(diag, job.top) || !(job.folder = cache_scratch(diag)))
         return false;
-    observer_announce(observer, "synthesising with Yosys");
-    if (write_text_in(diag, job.folder, "design.v", verilog) && run_yosys(&job) && job.flow->placer) {
-        observer_announce(observer, "placing and routing with nextpnr");
-        place(&job, seed);
+    observer_announce(request->observer, "synthesising with Yosys");
+    if (write_text_in(diag, job.folder, "design.v", request->verilog) && run_yosys(&job, request->source) &&
+        job.flow->placer) {
+        observer_announce(request->observer, "placing and routing with nextpnr");
+        place(&job, request->seed);
     }
     folder_remove(job.folder);
     return diag_ok(diag);

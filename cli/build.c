@@ -1,0 +1,70 @@
+/* sluice build, and its summary of a design. */
+#include "cli/cli.h"
+
+static void describe_port(struct session *session, const struct port *port)
+{
+    struct text *text = &session->text;
+    if (!port->func) {
+        text_format(text, "  %s: scratch buffer in memory, %s bytes\n", port->name,
+                    grouped(session, port->scratch_bytes));
+        return;
+    }
+    struct array shape = data_shape(port->func, NULL);
+    text_format(text, "  %s: %s of %s, %s; ", port->name, port->is_output ? "output" : "input",
+                type_name(session->arena, shape.type), data_extents_text(session->arena, &shape));
+    if (port->kind == PORT_MEMORY)
+        text_format(text, "in memory, through m_axi\n");
+    else
+        text_format(text, "stream %c_axis_%s, %d pixel%s a beat in %d bits\n", port->is_output ? 'm' : 's', port->name,
+                    port->lanes, port->lanes == 1 ? "" : "s", port->data_bits);
+}
+
+static void describe_stages(struct session *session, const struct design *design)
+{
+    json_t *stages = json_array();
+    text_format(&session->text, "stages\n");
+    VEC_EACH(stage, design->stages) {
+        text_format(&session->text, "  %s: %s; %d deep, ", stage.name, stage.loops, stage.depth);
+        if (stage.initiation_interval > 1)
+            text_format(&session->text, "a step every %d clocks", stage.initiation_interval);
+        else
+            text_format(&session->text, "a step each clock");
+        text_format(&session->text, ", about %d MHz\n", stage.mhz);
+        json_array_append_new(stages, json_pack("{so so si si si}", "name", json_of_text(session, stage.name), "loops",
+                                                json_of_text(session, stage.loops), "depth", stage.depth,
+                                                "initiation_interval", stage.initiation_interval, "mhz", stage.mhz));
+    }
+    json_object_set_new(session->json, "stages", stages);
+}
+
+static void describe_buffers(struct session *session, const struct design *design)
+{
+    json_t *buffers = json_array();
+    text_format(&session->text, "on-chip memory: %s bits\n", grouped(session, design->on_chip_bits));
+    VEC_EACH(buffer, design->buffers) {
+        text_format(&session->text, "  %s: %s, %s bits; %s\n", buffer.name, buffer.kind, grouped(session, buffer.bits),
+                    buffer.reason);
+        json_array_append_new(buffers, json_pack("{so ss sI so}", "name", json_of_text(session, buffer.name), "kind",
+                                                 buffer.kind, "bits", (json_int_t)buffer.bits, "reason",
+                                                 json_of_text(session, buffer.reason)));
+    }
+    json_object_set_new(session->json, "buffers", buffers);
+}
+
+bool command_build(struct session *session)
+{
+    struct hardware hardware;
+    if (!compile_kernel(session, &hardware))
+        return false;
+    const struct design *design = hardware.design;
+    text_format(&session->text, "%s for %s\nports\n", design->name, design->options.device->name);
+    VEC_EACH(port, design->ports)
+        describe_port(session, port);
+    describe_stages(session, design);
+    describe_buffers(session, design);
+    if (design->registers.count)
+        text_format(&session->text, "registers, through s_axil\n");
+    VEC_EACH(reg, design->registers)
+        text_format(&session->text, "  0x%02x %s: %s\n", reg.offset, reg.name, reg.meaning);
+    return true;
+}

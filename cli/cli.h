@@ -1,0 +1,110 @@
+/* The sluice command: options in, one call for each command, text or JSON out. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "sim/sim.h"
+
+#include <jansson.h>
+
+enum command_id { COMMAND_BUILD, COMMAND_RUN, COMMAND_SYNTH, COMMAND_DOCTOR, COMMAND_COUNT };
+enum target { TARGET_RTL, TARGET_REFERENCE };
+enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
+
+/* name=value on the command line */
+struct binding {
+    const char *name, *value;
+};
+
+/* Numbers, switches and choices are all int64_t, so that one table can parse them. */
+struct options {
+    enum command_id command; /* COMMAND_COUNT for none */
+    const char *kernel;
+    VEC(struct binding) bindings;
+    VEC(struct setting) settings;
+    const char *schedule, *device, *folder, *host;
+    int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
+    int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error;
+};
+
+struct progress {
+    double began, last_shown;
+    bool is_on_screen;
+};
+
+struct session {
+    struct arena *arena;
+    struct diag *diag;
+    struct options options;
+    struct text text;    /* the answer for people */
+    json_t *json;        /* and for --json */
+    struct text listing; /* printed first, and even after an error */
+    struct progress progress;
+    const char *schedule_file;
+    struct kernel *kernel;
+    VEC(struct file_contents) files; /* written together, if the command succeeds */
+};
+
+struct command {
+    const char *name, *arguments, *summary;
+    bool (*run)(struct session *session);
+};
+
+extern const struct command commands[COMMAND_COUNT];
+
+bool command_build(struct session *session);
+bool command_run(struct session *session);
+bool command_synth(struct session *session);
+bool command_doctor(struct session *session);
+
+/* ---- options.c ---- */
+
+bool options_parse(struct session *session, int argc, char **argv);
+void options_help(struct text *text, enum command_id command);
+/* A decimal or 0x number within `range`, with nothing around it. */
+bool parse_integer(const char *text, struct range range, wide *value);
+
+/* ---- compile.c ---- */
+
+/* Runs the kernel with the present settings. NULL after an error. */
+sl_pipeline *compile_algorithm(struct session *session);
+/* Checks and dumps the algorithm that will be used. */
+bool check_algorithm(struct session *session, const sl_pipeline *p);
+
+struct hardware {
+    const struct design *design;
+    const char *verilog;
+};
+
+/* Takes the algorithm to Verilog, and adds the design's files to the session's. */
+bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware);
+/* All of the above, for a command that binds no files. */
+bool compile_kernel(struct session *session, struct hardware *hardware);
+/* DIR/<kernel><ending> */
+const char *design_file_path(struct session *session, const struct design *design, const char *ending);
+
+/* ---- bindings.c ---- */
+
+/* The algorithm at the sizes of the bound files, with its data. */
+struct bound_kernel {
+    sl_pipeline *p;
+    struct stimulus stimulus;
+    const char **output_paths; /* for each output, or NULL */
+};
+
+bool bind_kernel(struct session *session, struct bound_kernel *bound);
+/* Whether each output's file could be written. Asked before slow work. */
+bool check_output_paths(struct session *session, const struct bound_kernel *bound);
+
+/* ---- report.c ---- */
+
+/* A JSON string, with U+FFFD for bytes that are not UTF-8. */
+json_t *json_of_text(struct session *session, const char *text);
+void report_integer(struct session *session, const char *key, int64_t value);
+/* "2,073,600" */
+const char *grouped(struct session *session, int64_t value);
+void report_note(struct session *session, const char *note);
+/* Shows slow work on standard error. */
+struct observer report_observer(struct session *session);
+void report_clear_progress(struct session *session);
+
+#endif

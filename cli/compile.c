@@ -1,0 +1,150 @@
+/* The passes from a kernel to Verilog, each followed by its dump and its check. */
+#include "cli/cli.h"
+
+#include <fnmatch.h>
+#include <iconv.h>
+#include <string.h>
+
+/* Editors on Windows save text as UTF-16, or put a byte-order mark before UTF-8. */
+static const char *read_text_file(struct session *session, const char *path)
+{
+    size_t size = 0;
+    char *text = file_read(session->arena, session->diag, path, &size);
+    if (!text)
+        return NULL;
+    if (strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0) {
+        size_t left = size, room = 2 * size;
+        char *wide_text = text, *end = text = arena_alloc(session->arena, room + 1);
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        if ((intptr_t)converter != -1) {
+            iconv(converter, &wide_text, &left, &end, &room);
+            iconv_close(converter);
+        }
+        size = left ? SIZE_MAX : (size_t)(end - text);
+    }
+    if (strlen(text) != size) {
+        diag_error(session->diag, (struct location){path, 0}, "this is not a text file");
+        diag_hint(session->diag, "a schedule file holds directives, such as vectorize(out, x, 4), in UTF-8");
+        return NULL;
+    }
+    return text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+}
+
+static bool open_kernel(struct session *session)
+{
+    static const struct {
+        const char *pattern, *kind;
+    } planned[] = {{"*.cpp", "Halide generators"}, {"*.onnx", "ONNX models"}};
+    const char *path = session->options.kernel;
+    for (int i = 0; i < COUNT_OF(planned); i++) {
+        if (fnmatch(planned[i].pattern, path, FNM_CASEFOLD) == 0) {
+            diag_error(session->diag, (struct location){path, 0}, "%s are not supported yet", planned[i].kind);
+            return diag_hint(session->diag, "a kernel is a .c file that uses <sluice.h>");
+        }
+    }
+    session->kernel = kernel_open(session->arena, session->diag, path);
+    return session->kernel;
+}
+
+sl_pipeline *compile_algorithm(struct session *session)
+{
+    const struct options *options = &session->options;
+    const char *schedule = options->schedule;
+    struct location schedule_at = {"--schedule", 1};
+    if (schedule && schedule[0] == '@') {
+        /* Kept, since the kernel may run twice and a pipe can be read only once. */
+        schedule_at.file = schedule + 1;
+        if (!session->schedule_file && !(session->schedule_file = read_text_file(session, schedule + 1)))
+            return NULL;
+        schedule = session->schedule_file;
+    }
+    if (!session->kernel && !open_kernel(session))
+        return NULL;
+    return kernel_run(session->kernel, options->settings.at, options->settings.count, schedule, schedule_at);
+}
+
+bool check_algorithm(struct session *session, const sl_pipeline *p)
+{
+    json_object_set_new(session->json, "kernel", json_of_text(session, p->name));
+    if (session->options.dump == DUMP_ALGORITHM)
+        algorithm_print(&session->listing, p);
+    return (!session->options.verify || algorithm_verify(p)) && regions_check(p);
+}
+
+static const struct design *compile_design(struct session *session, const sl_pipeline *p)
+{
+    const struct options *options = &session->options;
+    const struct device *device = device_find(session->arena, session->diag, options->device);
+    if (!device)
+        return NULL;
+
+    struct plan *plan = plan_build(
+        p, (struct plan_options){.scheduler = (enum scheduler)options->scheduler, .bus_bits = (int)options->bus_bits});
+    if (plan && options->dump == DUMP_PLAN)
+        plan_print(&session->listing, plan);
+    if (!plan || (options->verify && !plan_verify(plan)))
+        return NULL;
+
+    struct design *design = design_build(plan, (struct design_options){.device = device,
+                                                                       .mhz = (int)options->mhz,
+                                                                       .max_bits = options->max_bits,
+                                                                       .bus_bits = (int)options->bus_bits,
+                                                                       .address_bits = (int)options->address_bits,
+                                                                       .max_burst = (int)options->max_burst});
+    if (design && options->dump == DUMP_CIRCUIT)
+        circuit_print(&session->listing, design->top);
+    return design && (!options->verify || circuit_verify(design->top, session->diag)) ? design : NULL;
+}
+
+const char *design_file_path(struct session *session, const struct design *design, const char *ending)
+{
+    const char *folder = session->options.folder;
+    return arena_format(session->arena, "%s%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", design->name,
+                        ending);
+}
+
+static void add_file(struct session *session, const struct design *design, const char *ending, struct text text)
+{
+    VEC_PUSH(session->arena, session->files,
+             (struct file_contents){design_file_path(session, design, ending), text.data, text.length});
+}
+
+static const char *heading(struct session *session, const sl_pipeline *p)
+{
+    struct text text = {.arena = session->arena};
+    text_format(&text, "%s, generated by Sluice from %s.", p->name, basename(session->options.kernel));
+    for (int i = 0; i < p->directives.count; i++)
+        text_format(&text, "%s%s", i ? "; " : " Schedule: ", p->directives.at[i].text);
+    return text_string(&text);
+}
+
+bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware)
+{
+    const struct design *design = compile_design(session, p);
+    if (!design || !folder_make(session->diag, session->options.folder))
+        return false;
+    struct text verilog = {.arena = session->arena}, interface = verilog, driver = verilog;
+    verilog_print(&verilog, design->top, heading(session, p));
+    add_file(session, design, ".v", verilog);
+    interface_print(&interface, design);
+    add_file(session, design, ".json", interface);
+    if (design->registers.count) {
+        driver_print(&driver, design);
+        add_file(session, design, "_driver.h", driver);
+    }
+    report_integer(session, "on_chip_bits", design->on_chip_bits);
+    *hardware = (struct hardware){design, text_string(&verilog)};
+    return true;
+}
+
+bool compile_kernel(struct session *session, struct hardware *hardware)
+{
+    const struct options *options = &session->options;
+    if (options->target == TARGET_REFERENCE) {
+        diag_error(session->diag, NOWHERE, "--target reference makes no hardware for `sluice %s`",
+                   commands[options->command].name);
+        return diag_hint(session->diag, "use it with `sluice run`");
+    }
+    const sl_pipeline *p = compile_algorithm(session);
+    return p && check_algorithm(session, p) && compile_hardware(session, p, hardware);
+}

@@ -1,0 +1,310 @@
+/* The command line: one table of options, from which both the parser and --help work. */
+#include "cli/cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum option_kind { SWITCH, NUMBER, POWER_OF_TWO, CHOICE, TEXT, SETTING };
+
+enum {
+    RUN = 1 << COMMAND_RUN,
+    SYNTH = 1 << COMMAND_SYNTH,
+    COMPILING = 1 << COMMAND_BUILD | RUN | SYNTH,
+    EVERY = (2 << COMMAND_COUNT) - 1
+};
+
+struct option {
+    const char *name;
+    const char *value; /* as --help shows it; for a CHOICE, the words, split by |, that stand for `low` and up */
+    int commands;
+    enum option_kind kind;
+    size_t field;
+    int64_t low, high;
+    const char *help;
+};
+
+#define FIELD(name) offsetof(struct options, name)
+
+static const struct option table[] = {
+    {"--set", "NAME=N", EVERY, SETTING, 0, 0, 0, "override an sl_const; may be repeated"},
+    {"--schedule", "TEXT|@FILE", EVERY, TEXT, FIELD(schedule), 0, 0, "directives in place of the kernel's own"},
+    {"--scheduler", "isl|polly", COMPILING, CHOICE, FIELD(scheduler), 0, 0, "what orders the tiles (isl)"},
+    {"--device", "NAME", EVERY, TEXT, FIELD(device), 0, 0, "the FPGA: xc7 or ice40-hx8k (xc7)"},
+    {"--clock", "MHZ", COMPILING, NUMBER, FIELD(mhz), 1, 2000, "the clock to pipeline for (the device's)"},
+    {"--max-bits", "N", COMPILING, NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
+    {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 1024, "width of the AXI4 data bus (128)"},
+    {"--addr-bits", "N", COMPILING, NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
+    {"--max-burst", "N", COMPILING, POWER_OF_TWO, FIELD(max_burst), 1, 256, "most beats in an AXI4 burst (256)"},
+    {"--target", "rtl|reference", COMPILING, CHOICE, FIELD(target), 0, 0, "hardware, or the interpreter alone (rtl)"},
+    {"--frames", "N", RUN, NUMBER, FIELD(frames), 1, INT32_MAX, "send N frames back to back, and check them all (1)"},
+    {"--stall", "PCT", RUN, NUMBER, FIELD(stall), 0, 99, "every port's partner idles on this share of clocks (0)"},
+    {"--seed", "N", RUN | SYNTH, NUMBER, FIELD(seed), 0, INT64_MAX, "for random data and stalls, or placement (1)"},
+    {"--trace", NULL, RUN, SWITCH, FIELD(trace), 0, 0, "write the waveform DIR/<kernel>.vcd"},
+    {"--mem-latency", "N", RUN, NUMBER, FIELD(memory_latency), 1, 100000, "clocks before memory answers (40)"},
+    {"--misalign", NULL, RUN, SWITCH, FIELD(misalign), 0, 0, "give buffers in memory odd addresses and padded rows"},
+    {"--bus-error", "read|write", RUN, CHOICE, FIELD(bus_error), BUS_ERROR_READ, 0,
+     "fail the first such burst, and check the error flag"},
+    {"--host", "FILE.c", RUN, TEXT, FIELD(host), 0, 0, "let this program drive the design, through its driver"},
+    {"--dump", "algorithm|plan|circuit", COMPILING, CHOICE, FIELD(dump), DUMP_ALGORITHM, 0, "print that stage"},
+    {"--verify", NULL, COMPILING, SWITCH, FIELD(verify), 0, 0, "run the compiler's own checks after each stage"},
+    {"-o", "DIR", EVERY, TEXT, FIELD(folder), 0, 0, "where the design's files go (sluice-out)"},
+    {"--json", NULL, EVERY, SWITCH, FIELD(json), 0, 0, "print one JSON object, and nothing else"},
+    {"--help", NULL, EVERY, SWITCH, FIELD(help), 0, 0, "print this"},
+    {"--version", NULL, EVERY, SWITCH, FIELD(version), 0, 0, "print the version"},
+};
+
+static const struct options defaults = {.command = COMMAND_COUNT,
+                                        .device = "xc7",
+                                        .folder = "sluice-out",
+                                        .bus_bits = 128,
+                                        .address_bits = 32,
+                                        .max_burst = 256,
+                                        .frames = 1,
+                                        .seed = 1,
+                                        .memory_latency = 40};
+
+/* Names that are reserved for what is not built. */
+static const char planned_commands[] = "estimate|tune|report";
+static const char planned_targets[] = "cpu|halide";
+static const char planned_options[] =
+    "--approx|--approx-seed|--approx-irq|--approx-budget|--toggles|--check|--cancel-bits|--trust-framing|"
+    "--video-timing|--shim|--strategy|--measure|--jobs|--launcher|--generator|--shape";
+
+/* The place of `word` in a list split by |, or -1. */
+static int place_in(const char *list, const char *word)
+{
+    for (int place = 0;; place++) {
+        size_t length = strcspn(list, "|");
+        if (length == strlen(word) && strncmp(list, word, length) == 0)
+            return place;
+        if (!list[length])
+            return -1;
+        list += length + 1;
+    }
+}
+
+bool parse_integer(const char *text, struct range range, wide *value)
+{
+    const char *digits = text + (*text == '-' || *text == '+');
+    char *end;
+    errno = 0;
+    wide size = strtoull(digits, &end, digits[0] == '0' && tolower((unsigned char)digits[1]) == 'x' ? 16 : 10);
+    *value = *text == '-' ? -size : size;
+    return isdigit((unsigned char)*digits) && !*end && !errno && *value >= range.lo && *value <= range.hi;
+}
+
+static struct binding split_binding(struct arena *arena, const char *text)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return (struct binding){0};
+    return (struct binding){arena_format(arena, "%.*s", (int)(equals - text), text), equals + 1};
+}
+
+static bool add_setting(struct session *session, const char *text)
+{
+    struct options *options = &session->options;
+    struct binding binding = split_binding(session->arena, text);
+    wide value;
+    if (!binding.name || !parse_integer(binding.value, (struct range){INT32_MIN, INT32_MAX}, &value)) {
+        diag_error(session->diag, NOWHERE, "--set %s is not a name and a 32-bit integer", text);
+        return diag_hint(session->diag, "give each its own option, as in --set W=640 --set H=480");
+    }
+    for (int i = 0; i < options->settings.count; i++) {
+        if (strcmp(options->settings.at[i].name, binding.name) == 0) {
+            options->settings.at[i].value = (int)value;
+            return true;
+        }
+    }
+    VEC_PUSH(session->arena, options->settings, (struct setting){binding.name, (int)value});
+    return true;
+}
+
+static bool set_number(struct diag *diag, const struct option *option, const char *text, int64_t *field)
+{
+    wide value;
+    bool must_be_power = option->kind == POWER_OF_TWO;
+    if (parse_integer(text, (struct range){option->low, option->high}, &value) &&
+        !(must_be_power && value & (value - 1))) {
+        *field = (int64_t)value;
+        return true;
+    }
+    diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
+    const char *kind = must_be_power ? "power of two" : "whole number";
+    if (option->high == INT64_MAX)
+        return diag_hint(diag, "it takes a %s, %lld or more", kind, (long long)option->low);
+    return diag_hint(diag, "it takes a %s from %lld to %lld", kind, (long long)option->low, (long long)option->high);
+}
+
+static bool set_choice(struct diag *diag, const struct option *option, const char *text, int64_t *field)
+{
+    int place = place_in(option->value, text);
+    if (place >= 0) {
+        *field = option->low + place;
+        return true;
+    }
+    if (option->field == FIELD(target) && place_in(planned_targets, text) >= 0)
+        diag_error(diag, NOWHERE, "--target %s is not supported yet", text);
+    else
+        diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
+    return diag_hint(diag, "it takes one of %s", option->value);
+}
+
+static bool apply(struct session *session, const struct option *option, const char *value)
+{
+    void *field = (char *)&session->options + option->field;
+    if (option->kind == SWITCH) {
+        *(int64_t *)field = true;
+        return !value || diag_error(session->diag, NOWHERE, "%s takes no value", option->name);
+    }
+    /* An empty schedule is a way to drop the kernel's own. */
+    if (!value || (!value[0] && option->field != FIELD(schedule))) {
+        diag_error(session->diag, NOWHERE, "%s needs a value", option->name);
+        return diag_hint(session->diag, "write %s %s", option->name, option->value);
+    }
+    if (option->kind == SETTING)
+        return add_setting(session, value);
+    if (option->kind == CHOICE)
+        return set_choice(session->diag, option, value, field);
+    if (option->kind != TEXT)
+        return set_number(session->diag, option, value, field);
+    if (option->field == FIELD(schedule) && session->options.schedule) {
+        diag_error(session->diag, NOWHERE, "--schedule is given twice");
+        return diag_hint(session->diag, "put all the directives in one, as in --schedule 'a; b'");
+    }
+    *(const char **)field = value;
+    return true;
+}
+
+static const struct option *find_option(struct session *session, const char *name)
+{
+    for (int i = 0; i < COUNT_OF(table); i++)
+        if (strcmp(table[i].name, strcmp(name, "-h") == 0 ? "--help" : name) == 0)
+            return &table[i];
+    if (place_in(planned_options, name) >= 0)
+        diag_error(session->diag, NOWHERE, "the option %s is not supported yet", name);
+    else
+        diag_error(session->diag, NOWHERE, "there is no option %s", name);
+    enum command_id command = session->options.command;
+    diag_hint(session->diag, "`sluice %s --help` lists the options",
+              command < COMMAND_COUNT ? commands[command].name : "COMMAND");
+    return NULL;
+}
+
+static bool set_command(struct session *session, const char *word)
+{
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(commands[i].name, word) == 0) {
+            session->options.command = (enum command_id)i;
+            return true;
+        }
+    }
+    if (strcmp(word, "help") == 0)
+        return (session->options.help = true);
+    if (place_in(planned_commands, word) >= 0)
+        diag_error(session->diag, NOWHERE, "the command '%s' is not supported yet", word);
+    else
+        diag_error(session->diag, NOWHERE, "there is no command '%s'", word);
+    return diag_hint(session->diag, "the commands are build, run, synth and doctor; see `sluice --help`");
+}
+
+static bool add_word(struct session *session, const char *word)
+{
+    struct options *options = &session->options;
+    struct binding binding = split_binding(session->arena, word);
+    bool is_binding = binding.name && !strchr(binding.name, '/');
+    if (options->command == COMMAND_COUNT)
+        return set_command(session, word);
+    if (options->command != COMMAND_DOCTOR && !options->kernel && !is_binding) {
+        options->kernel = word;
+        return true;
+    }
+    if (options->command == COMMAND_RUN && is_binding) {
+        VEC_PUSH(session->arena, options->bindings, binding);
+        return true;
+    }
+    const struct command *command = &commands[options->command];
+    diag_error(session->diag, NOWHERE, "`sluice %s` does not know what to do with '%s'", command->name, word);
+    if (is_binding)
+        return diag_hint(session->diag, "only `sluice run` takes name=value; --set NAME=N overrides an sl_const");
+    return diag_hint(session->diag, "write: sluice %s %s", command->name, command->arguments);
+}
+
+static bool check_complete(struct session *session, const bool *is_given)
+{
+    const struct options *options = &session->options;
+    if (options->help || options->version)
+        return true;
+    if (options->command == COMMAND_COUNT) {
+        diag_error(session->diag, NOWHERE, "no command is given");
+        return diag_hint(session->diag, "try `sluice run KERNEL.c`, or `sluice --help`");
+    }
+    const struct command *command = &commands[options->command];
+    for (int i = 0; i < COUNT_OF(table); i++) {
+        if (is_given[i] && !(table[i].commands >> options->command & 1)) {
+            diag_error(session->diag, NOWHERE, "%s does not apply to `sluice %s`", table[i].name, command->name);
+            return diag_hint(session->diag, "`sluice %s --help` lists the options that do", command->name);
+        }
+    }
+    if (options->command == COMMAND_DOCTOR || options->kernel)
+        return true;
+    diag_error(session->diag, NOWHERE, "no kernel is given");
+    return diag_hint(session->diag, "write: sluice %s %s", command->name, command->arguments);
+}
+
+bool options_parse(struct session *session, int argc, char **argv)
+{
+    bool is_given[COUNT_OF(table)] = {0};
+    session->options = defaults;
+    /* Parsing goes on after an error, so that a --json further on still shapes the answer. */
+    for (int i = 1; i < argc; i++) {
+        if (argv[i][0] != '-') {
+            add_word(session, argv[i]);
+            continue;
+        }
+        struct binding joined = split_binding(session->arena, argv[i]);
+        const struct option *option = find_option(session, joined.name ? joined.name : argv[i]);
+        if (!option)
+            continue;
+        bool takes_next = option->kind != SWITCH && !joined.name && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0;
+        apply(session, option, takes_next ? argv[++i] : joined.value);
+        is_given[option - table] = true;
+    }
+    return diag_ok(session->diag) && check_complete(session, is_given);
+}
+
+static void print_overview(struct text *text)
+{
+    text_format(text, "Sluice turns an algorithm, written as a C kernel, into pipelined Verilog.\n\n"
+                      "usage: sluice COMMAND [ARGUMENTS] [OPTIONS]\n\n");
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        text_format(text, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    text_format(text,
+                "\n`sluice COMMAND --help` lists a command's options. For example:\n\n"
+                "  sluice run examples/harris.c in=photo.png out=corners.png --schedule 'vectorize(out, x, 4)'\n\n"
+                "exit status: 0 success; 1 a bad kernel, file or option; 2 the hardware mismatched or hung;\n"
+                "             3 a tool is missing, or Sluice itself failed\n");
+}
+
+void options_help(struct text *text, enum command_id command)
+{
+    if (command == COMMAND_COUNT) {
+        print_overview(text);
+        return;
+    }
+    text_format(text, "usage: sluice %s %s\n\n%s\n\n", commands[command].name, commands[command].arguments,
+                commands[command].summary);
+    if (command == COMMAND_RUN)
+        text_format(text, "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm or .ppm; an unbound input is random\n"
+                          "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n\n");
+    text_format(text, "options, with their defaults:\n");
+    for (int i = 0; i < COUNT_OF(table); i++) {
+        const struct option *option = &table[i];
+        bool is_idle = command == COMMAND_DOCTOR && option->kind != SWITCH;
+        if (option->commands >> command & 1 && !is_idle)
+            text_format(text, "  %s %-*s %s\n", option->name, 29 - (int)strlen(option->name),
+                        option->value ? option->value : "", option->help);
+    }
+}

@@ -1,0 +1,57 @@
+/* sluice synth. */
+#include "cli/cli.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static void report_area(struct session *session, const char *top, const struct synth_result *result)
+{
+    struct text *text = &session->text;
+    json_object_set_new(session->json, "device", json_string(session->options.device));
+    report_integer(session, "luts", result->luts);
+    report_integer(session, "ffs", result->ffs);
+    report_integer(session, "dsps", result->dsps);
+    report_integer(session, "brams", result->brams);
+    json_object_set_new(session->json, "cells", result->is_placed ? json_integer(result->cells) : json_null());
+    json_object_set_new(session->json, "mhz", result->mhz > 0 ? json_real(result->mhz) : json_null());
+    text_format(text, "%s on %s\n  %s LUTs, %s flip-flops, %s DSP blocks, %s block RAMs\n", top,
+                session->options.device, grouped(session, result->luts), grouped(session, result->ffs),
+                grouped(session, result->dsps), grouped(session, result->brams));
+    if (!result->is_placed)
+        text_format(text, "  no clock figure: the open tools cannot place this device\n");
+    else if (result->mhz > 0)
+        text_format(text, "  %s logic cells, %.1f MHz\n", grouped(session, result->cells), result->mhz);
+    else
+        text_format(text, "  %s logic cells, and no path between registers\n", grouped(session, result->cells));
+    if (result->is_placed && !result->has_pins)
+        report_note(session, "the ports need more pins than the package has, so the design was placed without them");
+}
+
+bool command_synth(struct session *session)
+{
+    const struct options *options = &session->options;
+    const char *top, *verilog;
+    if (fnmatch("*.v", options->kernel, 0) == 0) {
+        const char *name = basename(options->kernel);
+        top = arena_format(session->arena, "%.*s", (int)strlen(name) - 2, name);
+        verilog = file_read(session->arena, session->diag, options->kernel, NULL);
+    } else {
+        struct hardware hardware;
+        if (!compile_kernel(session, &hardware))
+            return false;
+        top = hardware.design->name;
+        verilog = hardware.verilog;
+    }
+    struct synth_job job = {.verilog = verilog,
+                            .top = top,
+                            .source = session->kernel ? NULL : options->kernel,
+                            .device = options->device,
+                            .seed = (uint64_t)options->seed,
+                            .observer = report_observer(session)};
+    struct synth_result result;
+    if (!verilog || !synthesize(session->diag, &job, &result))
+        return false;
+    report_clear_progress(session);
+    report_area(session, top, &result);
+    return true;
+}
