@@ -73,7 +73,7 @@ static bool unknown_name(const struct binder *binder, struct binding binding)
     VEC_EACH(scalar, p->scalars)
         text_format(&names, " %s=%s", scalar->name, scalar->is_size ? "N" : "VALUE");
     wide number;
-    if (parse_integer(binding.value, (struct range){INT32_MIN, INT32_MAX}, &number))
+    if (parse_whole_number(binding.value, (struct range){INT32_MIN, INT32_MAX}, &number))
         text_format(&names, "; for an sl_const, write --set %s=%s", binding.name, binding.value);
     diag_error(binder->diag, p->where, "%s has no input, output, parameter or size called '%s'", p->name, binding.name);
     return diag_hint(binder->diag, "it takes%s", text_string(&names));
@@ -205,7 +205,7 @@ static bool parse_scalar(struct binder *binder, const struct scalar *scalar, con
     struct range range = scalar->is_size ? (struct range){1, scalar->reset} : type_range(scalar->type);
     bool is_real = scalar->type.kind == SL_FLOAT;
     wide number = 0;
-    if (is_real ? parse_real(text, scalar->type, value) : parse_integer(text, range, &number)) {
+    if (is_real ? parse_real(text, scalar->type, value) : parse_whole_number(text, range, &number)) {
         *value = is_real ? *value : value_wrap(scalar->type, number);
         return true;
     }

@@ -61,7 +61,7 @@ bool command_doctor(struct session *session);
 bool options_parse(struct session *session, int argc, char **argv);
 void options_help(struct text *text, enum command_id command);
 /* A decimal or 0x number within `range`, with nothing around it. */
-bool parse_integer(const char *text, struct range range, wide *value);
+bool parse_whole_number(const char *text, struct range range, wide *value);
 
 /* ---- compile.c ---- */
 

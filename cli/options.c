@@ -85,7 +85,7 @@ static int place_in(const char *list, const char *word)
     }
 }
 
-bool parse_integer(const char *text, struct range range, wide *value)
+bool parse_whole_number(const char *text, struct range range, wide *value)
 {
     const char *digits = text + (*text == '-' || *text == '+');
     char *end;
@@ -108,7 +108,7 @@ static bool add_setting(struct session *session, const char *text)
     struct options *options = &session->options;
     struct binding binding = split_binding(session->arena, text);
     wide value;
-    if (!binding.name || !parse_integer(binding.value, (struct range){INT32_MIN, INT32_MAX}, &value)) {
+    if (!binding.name || !parse_whole_number(binding.value, (struct range){INT32_MIN, INT32_MAX}, &value)) {
         diag_error(session->diag, NOWHERE, "--set %s is not a name and a 32-bit integer", text);
         return diag_hint(session->diag, "give each its own option, as in --set W=640 --set H=480");
     }
@@ -126,7 +126,7 @@ static bool set_number(struct diag *diag, const struct option *option, const cha
 {
     wide value;
     bool must_be_power = option->kind == POWER_OF_TWO;
-    if (parse_integer(text, (struct range){option->low, option->high}, &value) &&
+    if (parse_whole_number(text, (struct range){option->low, option->high}, &value) &&
         !(must_be_power && value & (value - 1))) {
         *field = (int64_t)value;
         return true;
