@@ -1,7 +1,6 @@
 /* The passes from a kernel to Verilog, each followed by its dump and its check. */
 #include "cli/cli.h"
 
-#include <fnmatch.h>
 #include <iconv.h>
 #include <string.h>
 
@@ -30,22 +29,6 @@ static const char *read_text_file(struct session *session, const char *path)
     return text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
 }
 
-static bool open_kernel(struct session *session)
-{
-    static const struct {
-        const char *pattern, *kind;
-    } planned[] = {{"*.cpp", "Halide generators"}, {"*.onnx", "ONNX models"}};
-    const char *path = session->options.kernel;
-    for (int i = 0; i < COUNT_OF(planned); i++) {
-        if (fnmatch(planned[i].pattern, path, FNM_CASEFOLD) == 0) {
-            diag_error(session->diag, (struct location){path, 0}, "%s are not supported yet", planned[i].kind);
-            return diag_hint(session->diag, "a kernel is a .c file that uses <sluice.h>");
-        }
-    }
-    session->kernel = kernel_open(session->arena, session->diag, path);
-    return session->kernel;
-}
-
 sl_pipeline *compile_algorithm(struct session *session)
 {
     const struct options *options = &session->options;
@@ -58,13 +41,16 @@ sl_pipeline *compile_algorithm(struct session *session)
             return NULL;
         schedule = session->schedule_file;
     }
-    if (!session->kernel && !open_kernel(session))
+    if (!session->kernel && !(session->kernel = kernel_open(session->arena, session->diag, options->kernel)))
         return NULL;
     return kernel_run(session->kernel, options->settings.at, options->settings.count, schedule, schedule_at);
 }
 
 bool check_algorithm(struct session *session, const sl_pipeline *p)
 {
+    /* Now, so that an interrupt of the slow work ahead leaves no temporary files. */
+    kernel_close(session->kernel);
+    session->kernel = NULL;
     json_object_set_new(session->json, "kernel", json_of_text(session, p->name));
     if (session->options.dump == DUMP_ALGORITHM)
         algorithm_print(&session->listing, p);

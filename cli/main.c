@@ -125,8 +125,7 @@ int main(int argc, char **argv)
         diag_report(&diag, STATUS_FAILURE, NOWHERE, "cannot write to standard output: %s", strerror(errno));
     fputs(diag_message(&diag), stderr);
 
-    if (session.kernel)
-        kernel_close(session.kernel);
+    kernel_close(session.kernel);
     json_decref(session.json);
     arena_free(arena);
     return (int)diag.status;

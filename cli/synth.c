@@ -31,7 +31,8 @@ bool command_synth(struct session *session)
 {
     const struct options *options = &session->options;
     const char *top, *verilog;
-    if (fnmatch("*.v", options->kernel, 0) == 0) {
+    bool is_verilog = fnmatch("*.v", options->kernel, 0) == 0;
+    if (is_verilog) {
         const char *name = basename(options->kernel);
         top = arena_format(session->arena, "%.*s", (int)strlen(name) - 2, name);
         verilog = file_read(session->arena, session->diag, options->kernel, NULL);
@@ -44,7 +45,7 @@ bool command_synth(struct session *session)
     }
     struct synth_job job = {.verilog = verilog,
                             .top = top,
-                            .source = session->kernel ? NULL : options->kernel,
+                            .source = is_verilog ? options->kernel : NULL,
                             .device = options->device,
                             .seed = (uint64_t)options->seed,
                             .observer = report_observer(session)};

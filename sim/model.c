@@ -48,7 +48,7 @@ __attribute__((sentinel)) static const char *const *compiler(const struct build 
                                   "-pipe",
                                   "-w",
                                   "-fcf-protection=none",
-                                  "-ftls-model=initial-exec",
+                                  
                                   "-I",
                                   runtime,
                                   "-I",
