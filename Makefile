@@ -1,38 +1,125 @@
+# make            build/sluice
+# make demo       a photograph through simulated hardware
+# make test       every test; TESTS='-k gauss3' chooses some
+# make lint       formatters and static checks; `make format` applies the formatters
+# make sanitize   the unit and command-line tests under ASan and UBSan
+# make bench      the measured targets; SECTIONS='area' chooses some
+
 FOLDERS := support dsl polyhedral hls rtl sim
 LIBRARIES := isl jansson libpng libjpeg
 BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
-INCLUDES = -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(LIBRARIES))
+LANGUAGE = -std=c11 -ffp-contract=off -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(LIBRARIES))
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm -ldl
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(JOBS)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+# V=1 shows the commands.
+QUIET := $(if $(V),,@)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:=/*.c)))
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+
+.PHONY: all packages demo test sanitize bench lint lint-format lint-python lint-verilog format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/sluice
+
+# ---- Set-up: the packages of the furthest step that the goals need ----
+
+step_if = $(if $(filter $(2),$(MAKECMDGOALS)),$(1))
+STEP := $(or $(call step_if,ci,lint% format packages),$(call step_if,test,test sanitize bench fuzz% $(BUILD)/unit/%),\
+	$(call step_if,run,demo),build)
+
+packages:
+	$(QUIET)tools/install-packages $(STEP)
+
+# ---- Building ----
+
+$(BUILD)/sluice: $(call objects,cli $(FOLDERS))
+	@echo "link $@"
+	$(QUIET)$(CC) $(CFLAGS) $(LDFLAGS) -rdynamic $^ $(LDLIBS) -o $@
+
+$(BUILD)/libsluice.a: $(call objects,$(FOLDERS))
+$(BUILD)/libtests.a: $(call objects,tests/support)
+$(BUILD)/%.a:
+	$(QUIET)rm -f $@ && $(AR) rcs $@ $^
 
 # The compiler does not see the files that EMBED takes in, so each path that a source names in quotes becomes a
 # prerequisite of its object.
 LIST_EMBEDDED = if grep -q EMBED $<; then grep -oE '"[a-z]+/[A-Za-z0-9_./-]*"' $< | tr -d '"' | sort -u | \
 	while read -r path; do test ! -e $$path || printf '%s: %s\n%s:\n' $@ $$path $$path; done; fi
 
-OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(FOLDERS:=/*.c)))
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard cli/*.c))
-TEST_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/support/*.c))
-
-$(BUILD)/sluice: $(CLI_OBJECTS) $(OBJECTS)
-	$(CC) $(CFLAGS) -rdynamic $^ $(LDLIBS) -o $@
-
-$(BUILD)/libsluice.a: $(OBJECTS)
-	rm -f $@ && $(AR) rcs $@ $^
-
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) -std=c11 -ffp-contract=off $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP -c $< -o $@
+$(BUILD)/obj/%.o: %.c | packages
+	@mkdir -p $(@D) && echo "cc $<"
+	$(QUIET)$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 	@$(LIST_EMBEDDED) >> $(@:.o=.d)
 
+# The whole library goes in, since a kernel that a test loads may call any of the builder's functions.
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libtests.a $(BUILD)/libsluice.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -rdynamic $^ $(LDLIBS) -lcmocka -o $@
+	@mkdir -p $(@D) && echo "link $@"
+	$(QUIET)$(CC) $(CFLAGS) $(LDFLAGS) -rdynamic $< $(BUILD)/libtests.a \
+		-Wl,--whole-archive $(BUILD)/libsluice.a -Wl,--no-whole-archive $(LDLIBS) -lcmocka -o $@
 
-$(BUILD)/libtests.a: $(TEST_SUPPORT)
-	rm -f $@ && $(AR) rcs $@ $^
+clean:
+	rm -rf $(BUILD)
 
-.SECONDARY:
+# ---- Running ----
+
+demo: $(BUILD)/sluice
+	$(BUILD)/sluice run examples/sobel.c in=examples/images/camera.png out=$(BUILD)/demo/edges.png -o $(BUILD)/demo
+	@echo "The picture is $(BUILD)/demo/edges.png, and the Verilog that made it is $(BUILD)/demo/sobel.v"
+
+test: $(BUILD)/sluice $(UNITS)
+	$(QUIET)SLUICE_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) $(TESTS)
+
+sanitize: | packages
+	$(QUIET)$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' TESTS="-m 'not slow' $(TESTS)"
+
+bench: $(BUILD)/sluice
+	$(QUIET)SLUICE_BUILD=$(BUILD) $(PYTHON) -m bench $(SECTIONS)
+
+# ---- Lint ----
+
+C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) cli tests/unit tests/support))
+FORMATTED := $(C_SOURCES) $(wildcard $(addsuffix /*.h,$(FOLDERS) cli include tests/support) sim/*.cpp)
+VENV := $(BUILD)/venv
+
+lint: lint-format lint-python lint-verilog $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_SOURCES))
+
+lint-format: | packages
+	$(QUIET)clang-format --dry-run --Werror $(FORMATTED)
+
+# By way of the object, which is built with -Werror and knows the headers.
+$(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D) && echo "tidy $*.c"
+	$(QUIET)clang-tidy --quiet $*.c -- $(LANGUAGE) 2>/dev/null && touch $@
+
+$(VENV)/ready: tools/requirements.txt | packages
+	$(PYTHON) -m venv --system-site-packages $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $< && touch $@
+
+lint-python: $(VENV)/ready
+	$(QUIET)$(VENV)/bin/ruff format --check --quiet
+	$(QUIET)$(VENV)/bin/ruff check --quiet
+	$(QUIET)$(VENV)/bin/mypy
+
+lint-verilog: | packages
+	$(QUIET)for block in rtl/blocks/*.v; do \
+		verilator --lint-only -Wall -Wno-DECLFILENAME -Irtl/blocks $$block || exit; done
+
+format: $(VENV)/ready
+	clang-format -i $(FORMATTED)
+	$(VENV)/bin/ruff format
+
+# Long runs have targets of their own, beside their sources.
+-include $(wildcard tests/*/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
