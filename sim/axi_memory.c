@@ -27,7 +27,7 @@ struct axi_memory {
     struct axi_options options;
     struct handshake ar, r, aw, w, b;
     int word; /* bytes */
-    VEC(struct region *) regions;
+    VEC(struct axi_region *) regions;
     uint64_t next_address;
     struct axi_traffic traffic;
 
@@ -60,7 +60,7 @@ struct axi_memory *axi_open(struct bus *bus, const struct model *model, struct a
     return memory;
 }
 
-struct region *axi_allocate(struct axi_memory *memory, const char *name, uint64_t size, uint64_t offset)
+struct axi_region *axi_allocate(struct axi_memory *memory, const char *name, uint64_t size, uint64_t offset)
 {
     struct arena *arena = memory->bus->arena;
     int bits = memory->ar.payload[ADDRESS]->bits;
@@ -71,9 +71,9 @@ struct region *axi_allocate(struct axi_memory *memory, const char *name, uint64_
         diag_hint(memory->bus->diag, "raise --addr-bits");
         return NULL;
     }
-    struct region *region = NEW(arena, struct region);
-    *region =
-        (struct region){name, memory->next_address + offset, size, arena_alloc(arena, size), arena_alloc(arena, size)};
+    struct axi_region *region = NEW(arena, struct axi_region);
+    *region = (struct axi_region){name, memory->next_address + offset, size, arena_alloc(arena, size),
+                                  arena_alloc(arena, size)};
     memory->next_address = (uint64_t)(end / PAGE + 2) * PAGE;
     VEC_PUSH(arena, memory->regions, region);
     return region;
@@ -105,7 +105,7 @@ static uint64_t word_address(const struct axi_memory *memory, const struct burst
 }
 
 /* The region that has a byte of this bus word, or NULL. */
-static struct region *region_at(const struct axi_memory *memory, uint64_t address)
+static struct axi_region *region_at(const struct axi_memory *memory, uint64_t address)
 {
     VEC_EACH(region, memory->regions)
         if (address + (uint64_t)memory->word > region->address && address < region->address + region->size)
@@ -166,7 +166,7 @@ static void drive_read_beat(struct axi_memory *memory, const struct burst *burst
 {
     uint8_t *data = memory->r.payload[READ_DATA]->value;
     uint64_t address = word_address(memory, burst, memory->read_beat);
-    const struct region *region = region_at(memory, address);
+    const struct axi_region *region = region_at(memory, address);
     uint64_t from = MAX(address, region->address);
     uint64_t to = MIN(address + (uint64_t)memory->word, region->address + region->size);
     if (burst->fails || to - from < (uint64_t)memory->word)
@@ -193,7 +193,7 @@ static void sample_reads(struct axi_memory *memory)
 static void check_write_beat(struct axi_memory *memory, const struct burst *burst, const uint8_t *beat)
 {
     uint64_t address = word_address(memory, burst, memory->write_beat);
-    const struct region *region = region_at(memory, address);
+    const struct axi_region *region = region_at(memory, address);
     bool is_last = beat[memory->beat_size - 1];
     if (is_last != (memory->write_beat == burst->beats - 1))
         bus_fault(memory->bus, "m_axi_wlast", "it is %d on beat %d of a burst of %d", is_last, memory->write_beat,
@@ -227,7 +227,7 @@ static void check_write_beats(struct axi_memory *memory)
 
 static void store_burst(struct axi_memory *memory, const struct burst *burst)
 {
-    struct region *region = region_at(memory, word_address(memory, burst, 0));
+    struct axi_region *region = region_at(memory, word_address(memory, burst, 0));
     for (int i = 0; i < burst->beats; i++) {
         const uint8_t *beat = beat_at(memory, memory->beats_stored++);
         uint64_t at = word_address(memory, burst, i) - region->address;

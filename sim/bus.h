@@ -99,7 +99,7 @@ struct axi_options {
 };
 
 /* Bytes that the design may read. */
-struct region {
+struct axi_region {
     const char *name;
     uint64_t address, size;
     uint8_t *bytes;
@@ -118,7 +118,7 @@ struct axi_memory;
 
 struct axi_memory *axi_open(struct bus *bus, const struct model *model, struct axi_options options);
 /* Zeroed and read-only, `offset` bytes after the start of a page, and clear of the others. NULL after an error. */
-struct region *axi_allocate(struct axi_memory *memory, const char *name, uint64_t size, uint64_t offset);
+struct axi_region *axi_allocate(struct axi_memory *memory, const char *name, uint64_t size, uint64_t offset);
 void axi_drive(struct axi_memory *memory);
 void axi_sample(struct axi_memory *memory);
 const struct axi_traffic *axi_traffic(const struct axi_memory *memory);

@@ -114,7 +114,7 @@ static void host_write(void *context, uint32_t offset, uint32_t value)
 static void *host_allocate(void *context, size_t bytes, uint64_t *address)
 {
     struct board *board = context;
-    struct region *region = NULL;
+    struct axi_region *region = NULL;
     if (board->memory)
         region = axi_allocate(board->memory, "the host's allocation", bytes, 0);
     else

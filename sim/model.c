@@ -42,19 +42,13 @@ static const char *path_in(const struct build *build, const char *folder, const 
 /* A g++ command, with the arguments up to NULL after those that every compilation shares. */
 __attribute__((sentinel)) static const char *const *compiler(const struct build *build, const char *runtime, ...)
 {
-    const char *const shared[] = {"g++",
-                                  "-std=gnu++17",
-                                  "-fPIC",
-                                  "-pipe",
-                                  "-w",
-                                  "-fcf-protection=none",
-                                  
-                                  "-I",
-                                  runtime,
-                                  "-I",
-                                  path_in(build, runtime, "include"),
-                                  "-I",
-                                  path_in(build, runtime, "include/vltstd")};
+    const char *const shared[] = {"g++",   "-std=gnu++17",
+                                  "-fPIC", "-pipe",
+                                  "-w",    "-fcf-protection=none",
+
+                                  "-I",    runtime,
+                                  "-I",    path_in(build, runtime, "include"),
+                                  "-I",    path_in(build, runtime, "include/vltstd")};
     words argv = {0};
     for (int i = 0; i < COUNT_OF(shared); i++)
         VEC_PUSH(build->arena, argv, shared[i]);

@@ -14,7 +14,7 @@ struct buffer {
     const struct port *port;
     struct array array;
     struct stream *stream;
-    struct region *region;
+    struct axi_region *region;
     int64_t strides[MAX_RANK]; /* in memory, in bytes */
 };
 
