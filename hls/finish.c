@@ -26,13 +26,6 @@ static void merge_writers(struct memory *memory)
     }
 }
 
-/* `value` as a wire or a register holds it. */
-static struct net *held_by(const struct net *holder, struct net *value)
-{
-    struct net *cut = net_wrap(holder->module, value, holder->width, net_is_signed(holder));
-    return net_is_bus(holder) ? cut : net_assume(holder->module, cut, holder->range);
-}
-
 /* The one value that a register can be relied on to have, or else the register. */
 static struct net *simpler_register(struct net *reg)
 {
@@ -41,7 +34,7 @@ static struct net *simpler_register(struct net *reg)
         return net_const(reg->module, reg->has_reset ? reg->reset : reg->range.lo);
     if (next->op != NET_CONST)
         return reg;
-    next = held_by(reg, next);
+    next = net_held_by(reg->module, reg, next);
     return next->op == NET_CONST && (!reg->has_reset || reg->reset == next->range.lo) ? next : reg;
 }
 
@@ -51,7 +44,7 @@ static struct net *simpler_read(struct net *read)
     if (is_zero(read->args[1]) || is_past_end(memory, read->args[0]) || (!memory->words && !memory->writers.count))
         return net_const(read->module, 0);
     if (memory->words && !memory->writers.count && read->args[0]->op == NET_CONST)
-        return held_by(read, net_const(read->module, memory->words[read->args[0]->range.lo]));
+        return net_held_by(read->module, read, net_const(read->module, memory->words[read->args[0]->range.lo]));
     return read;
 }
 
@@ -73,7 +66,7 @@ static struct net *simpler(struct net *net, struct net *const *replacements)
     if (net_is_operator(net))
         return simpler_operator(net, replacements);
     if (net->op == NET_WIRE)
-        return held_by(net, replacements[net->args[0]->id]);
+        return net_held_by(net->module, net, replacements[net->args[0]->id]);
     if (net->op == NET_REGISTER)
         return simpler_register(net);
     return net->op == NET_READ ? simpler_read(net) : net;

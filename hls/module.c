@@ -68,8 +68,7 @@ struct net *net_bus_wire(struct module *m, const char *name, int width)
     return net_new(m, plain_bits(NET_WIRE, name, width, 1));
 }
 
-/* `value` as a net of `m`. Only a constant may come from elsewhere. */
-static struct net *own(struct module *m, struct net *value, const char *user)
+struct net *module_own(struct module *m, struct net *value, const char *user)
 {
     if (value->op == NET_CONST)
         return net_const(m, value->range.lo);
@@ -89,7 +88,7 @@ static bool can_drive(struct net *net, enum net_op op)
 void net_drive(struct net *wire, struct net *value)
 {
     if (can_drive(wire, NET_WIRE))
-        wire->args[0] = own(wire->module, value, wire->name);
+        wire->args[0] = module_own(wire->module, value, wire->name);
 }
 
 struct net *net_register(struct module *m, const char *name, struct range range)
@@ -106,8 +105,8 @@ void register_drive(struct net *reg, struct net *next, struct net *enable)
 {
     if (!can_drive(reg, NET_REGISTER))
         return;
-    reg->args[0] = own(reg->module, next, reg->name);
-    reg->args[1] = net_truth(reg->module, own(reg->module, enable, reg->name));
+    reg->args[0] = module_own(reg->module, next, reg->name);
+    reg->args[1] = net_truth(reg->module, module_own(reg->module, enable, reg->name));
 }
 
 void register_reset(struct net *reg, wide value)
@@ -138,14 +137,14 @@ void memory_fill(struct memory *memory, const uint64_t *words)
 
 static struct net *word_address(const struct memory *memory, struct net *address)
 {
-    return net_slice(memory->module, own(memory->module, address, memory->name), 0, ceil_log2(memory->depth));
+    return net_slice(memory->module, module_own(memory->module, address, memory->name), 0, ceil_log2(memory->depth));
 }
 
 struct net *memory_read(struct memory *memory, struct net *address, struct net *enable)
 {
     struct module *m = memory->module;
     struct net model = plain_bits(NET_READ, NULL, memory->width, 2);
-    model.args = (struct net *[]){word_address(memory, address), net_truth(m, own(m, enable, memory->name))};
+    model.args = (struct net *[]){word_address(memory, address), net_truth(m, module_own(m, enable, memory->name))};
     model.memory = memory;
     return net_shared(m, model);
 }
@@ -154,8 +153,8 @@ void memory_write(struct memory *memory, struct net *address, struct net *data, 
 {
     struct module *m = memory->module;
     struct memory_writer writer = {.address = word_address(memory, address)};
-    writer.data = net_slice(m, own(m, data, memory->name), 0, memory->width);
-    writer.enable = net_truth(m, own(m, enable, memory->name));
+    writer.data = net_slice(m, module_own(m, data, memory->name), 0, memory->width);
+    writer.enable = net_truth(m, module_own(m, enable, memory->name));
     VEC_PUSH(m->arena, memory->writers, writer);
 }
 
@@ -192,7 +191,7 @@ void instance_parameter(struct instance *instance, const char *name, int64_t val
 void instance_input(struct instance *instance, const char *port, int width, struct net *value)
 {
     struct module *m = instance->module;
-    value = net_slice(m, own(m, value, instance->name), 0, width);
+    value = net_slice(m, module_own(m, value, instance->name), 0, width);
     VEC_PUSH(m->arena, instance->connections, (struct connection){copied(m, port), width, false, value});
 }
 

@@ -65,6 +65,13 @@ struct net *net_inverse_of(const struct net *net)
     return tests_zero && net_is_flag(net->args[0]) ? net->args[0] : NULL;
 }
 
+struct net *net_base(struct net *net)
+{
+    while (net_is_wiring(net))
+        net = net->args[0];
+    return net;
+}
+
 int net_low_zeros(const struct net *net)
 {
     if (net->op != NET_CONST)

@@ -64,8 +64,8 @@ struct net {
     union {
         struct memory *memory;
         struct instance *instance;
-        struct column *column;
-        struct net *outer; /* of a source, or a gated or steady value */
+        struct store *store; /* of a column */
+        struct net *outer;   /* of a source, or a gated or steady value */
     };
 };
 
@@ -140,6 +140,8 @@ bool net_is_bus(const struct net *net);
 bool net_is_flag(const struct net *net);
 /* The flag of which `net` is the inverse, or NULL. */
 struct net *net_inverse_of(const struct net *net);
+/* The net that `net` is a view of, through any shifts and slices. */
+struct net *net_base(struct net *net);
 /* How many low bits are known to be 0. */
 int net_low_zeros(const struct net *net);
 /* The values of `width` bits. */
@@ -155,10 +157,17 @@ struct net *net_new(struct module *m, struct net model);
 /* The same, unless an equal one exists or its range holds a single value. */
 struct net *net_shared(struct module *m, struct net model);
 
+/* ---- module.c ---- */
+
+/* `value` as a net of `m`, for `user`. Only a constant may come from elsewhere. */
+struct net *module_own(struct module *m, struct net *value, const char *user);
+
 /* ---- net_logic.c ---- */
 
 /* The operator of `net`, which may be of another module, on other arguments of the same values. */
 struct net *net_rebuild(struct module *m, const struct net *net, struct net *const *args);
+/* `value` as a net like `holder` would hold it: cut to its width, and taken to be in its range. */
+struct net *net_held_by(struct module *m, const struct net *holder, struct net *value);
 /* 1 where `a` is not 0. */
 struct net *net_truth(struct module *m, struct net *a);
 
@@ -166,6 +175,9 @@ struct net *net_truth(struct module *m, struct net *a);
 
 /* The order of a commutative operator's arguments: the older first, and a constant last. */
 bool net_goes_second(const struct net *a, const struct net *b);
+
+/* False if the product does not fit `wide`. */
+bool range_product(struct range a, struct range b, struct range *product);
 
 /* Writes `value` as the fewest signed powers of two, lowest first, and returns their number. */
 struct signed_digit {

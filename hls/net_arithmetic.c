@@ -83,7 +83,7 @@ struct net *net_sub(struct module *m, struct net *a, struct net *b)
     return binary(m, NET_SUB, r, a, b);
 }
 
-static bool product_range(struct range a, struct range b, struct range *product)
+bool range_product(struct range a, struct range b, struct range *product)
 {
     for (int i = 0; i < 4; i++) {
         wide corner = 0;
@@ -127,7 +127,7 @@ static struct net *scaled(struct module *m, struct net *a, wide factor)
                       : high < 0 ? net_sub(m, scaled(m, a, low), scaled(m, a, -high))
                                  : net_add(m, scaled(m, a, high), scaled(m, a, low));
     struct range r;
-    return product_range(a->range, (struct range){factor, factor}, &r) ? net_assume(m, sum, r) : sum;
+    return range_product(a->range, (struct range){factor, factor}, &r) ? net_assume(m, sum, r) : sum;
 }
 
 struct net *net_mul(struct module *m, struct net *a, struct net *b)
@@ -135,7 +135,7 @@ struct net *net_mul(struct module *m, struct net *a, struct net *b)
     if (net_goes_second(a, b))
         return net_mul(m, b, a);
     struct range r;
-    if (net_is_bus(a) || net_is_bus(b) || !product_range(a->range, b->range, &r))
+    if (net_is_bus(a) || net_is_bus(b) || !range_product(a->range, b->range, &r))
         return too_wide(m, NET_MUL, a, b);
     if (r.lo == r.hi)
         return net_const(m, r.lo);

@@ -141,12 +141,10 @@ struct net *net_mux(struct module *m, struct net *condition, struct net *if_set,
     return net_shared(m, model);
 }
 
-static struct net *rebuild_slice(struct module *m, const struct net *net, struct net *a)
+struct net *net_held_by(struct module *m, const struct net *holder, struct net *value)
 {
-    if (net_is_bus(net))
-        return net_slice(m, a, net->shift, net->width);
-    struct net *upper = net_shr(m, a, net->shift);
-    return net_assume(m, net->is_exact ? upper : net_wrap(m, upper, net->width, net_is_signed(net)), net->range);
+    struct net *cut = net_wrap(m, value, holder->width, net_is_signed(holder));
+    return net_is_bus(holder) ? cut : net_assume(m, cut, holder->range);
 }
 
 struct net *net_rebuild(struct module *m, const struct net *net, struct net *const *args)
@@ -163,7 +161,7 @@ struct net *net_rebuild(struct module *m, const struct net *net, struct net *con
     case NET_SHL:
         return net_shl(m, args[0], net->shift);
     case NET_SLICE:
-        return rebuild_slice(m, net, args[0]);
+        return net_held_by(m, net, net_shr(m, args[0], net->shift));
     case NET_CONCAT:
         return net_concat(m, args, net->widths, net->arg_count);
     default:

@@ -75,11 +75,8 @@ static void choose_signals(struct layout *l)
             continue;
         bool is_shared = signal->uses > 1 && !net_inverse_of(net);
         signal->is_declared |= !net_is_operator(net) || signal->name || is_shared || net->op == NET_MUL;
-        const struct net *inverted = net_inverse_of(net);
-        while (inverted && net_is_wiring(inverted))
-            inverted = inverted->args[0];
-        if (inverted && signal->uses > 1 && inverted->op != NET_CONST)
-            signal_of(l, inverted)->is_declared = true;
+        if (net_inverse_of(net) && signal->uses > 1)
+            signal_of(l, net_base(net->args[0]))->is_declared = true;
     }
     print_sections(l);
     for (int i = live.count - 1; i >= 0; i--)

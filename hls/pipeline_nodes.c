@@ -1,0 +1,267 @@
+/* Turns a pipeline's graph into nodes, and the edges that constrain their levels. */
+#include "hls/pipeliner.h"
+
+enum {
+    FAR = 1 << 24,      /* a distance that no pipeline's depth reaches */
+    WIDE_MUX_BITS = 24, /* a select with this many loads is slow */
+};
+
+bool edge_has_bits(const struct edge *edge)
+{
+    return edge->bits.low < edge->bits.high;
+}
+
+bool edge_is_direct(const struct edge *edge)
+{
+    return edge_has_bits(edge) && edge->to->level == edge->from->level + edge->from->latency;
+}
+
+int node_start(const struct node *node)
+{
+    int start = 0;
+    VEC_EACH(edge, node->in) {
+        int ready = edge->from->latency ? edge->from->output_delay : edge->from->finish;
+        start = MAX(start, (edge_is_direct(edge) ? ready : 0) + edge->delay);
+    }
+    return start;
+}
+
+struct node_run component_at(const struct pipeline *p, int index)
+{
+    struct node **nodes = p->nodes.at;
+    int first = index;
+    int end = index + 1;
+    while (first > 0 && nodes[first - 1]->component == nodes[index]->component)
+        first--;
+    while (end < p->nodes.count && nodes[end]->component == nodes[index]->component)
+        end++;
+    return (struct node_run){nodes + first, end - first};
+}
+
+void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_have_registers)
+{
+    const struct delays *delays = &p->device->delays;
+    node->latency = !may_have_registers || 2 * delays->dsp <= p->budget ? 0 : delays->dsp <= p->budget ? 1 : 2;
+    node->delay = node->latency == 2 ? delays->dsp_setup : delays->dsp;
+    node->output_delay = node->latency ? delays->dsp_output : 0;
+    VEC_EACH(edge, node->out)
+        if (edge_has_bits(edge))
+            edge->lag = node->latency;
+}
+
+static struct node *add_node(struct pipeline *p, enum node_kind kind, struct net *net)
+{
+    struct node *node = NEW(p->arena, struct node);
+    *node = (struct node){.kind = kind, .net = net, .index = p->nodes.count};
+    VEC_PUSH(p->arena, p->nodes, node);
+    return node;
+}
+
+static struct edge *add_edge(struct pipeline *p, struct node *from, struct node *to, int lag)
+{
+    struct edge *edge = NEW(p->arena, struct edge);
+    *edge = (struct edge){.from = from, .to = to, .lag = lag};
+    VEC_PUSH(p->arena, from->out, edge);
+    VEC_PUSH(p->arena, to->in, edge);
+    return edge;
+}
+
+/* The bits of its base that a net shows. */
+static struct span bits_viewed(const struct net *net)
+{
+    struct span span = {0, net->width};
+    for (; net_is_wiring(net); net = net->args[0]) {
+        int by = net->op == NET_SHL ? -net->shift : net->shift;
+        int width = net->args[0]->width;
+        span = (struct span){MIN(MAX(span.low + by, 0), width - 1), MIN(MAX(span.high + by, 1), width)};
+    }
+    return span;
+}
+
+/* Returns the edge, or NULL if the value needs none. */
+static struct edge *add_use(struct pipeline *p, struct node *user, struct net *value)
+{
+    struct node *from = p->node_of[net_base(value)->id];
+    if (!from)
+        return NULL;
+    struct span bits = bits_viewed(value);
+    struct edge *last = user->in.count ? user->in.at[user->in.count - 1] : NULL;
+    if (last && last->from == from && last->bits.low < bits.high && bits.low < last->bits.high) {
+        last->bits = (struct span){MIN(last->bits.low, bits.low), MAX(last->bits.high, bits.high)};
+        return last;
+    }
+    struct edge *edge = add_edge(p, from, user, from->latency);
+    edge->bits = bits;
+    edge->is_free = from->is_steady;
+    return edge;
+}
+
+/* An enable still has to meet the valid bit. Columns share it, so it should not hold one of them back. */
+static void add_enable(struct pipeline *p, struct node *write, struct net *enable)
+{
+    struct edge *edge = add_use(p, write, enable);
+    if (edge) {
+        edge->delay = p->device->delays.lut;
+        edge->is_free = true;
+    }
+}
+
+static void add_hazard(struct pipeline *p, struct node *read, struct node *write, const struct hazard *hazard)
+{
+    add_edge(p, read, write, read->latency);
+    struct edge *back = add_edge(p, write, read, 1 - (int)MIN(hazard->distance, FAR));
+    back->hazard = hazard;
+    VEC_PUSH(p->arena, p->hazards, back);
+}
+
+static bool uses_only_steady(const struct pipeline *p, const struct net *net)
+{
+    for (int i = 0; i < net->arg_count; i++) {
+        const struct node *node = p->node_of[net_base(net->args[i])->id];
+        if (node && !node->is_steady)
+            return false;
+    }
+    return true;
+}
+
+static void add_value_node(struct pipeline *p, struct net *net)
+{
+    const struct delays *delays = &p->device->delays;
+    struct node *node = p->node_of[net->id] = add_node(p, NODE_VALUE, net);
+    node->delay = operator_delay(p->device, net);
+    node->is_steady = (net_is_operator(net) || net->op == NET_HOP) && uses_only_steady(p, net);
+    node->is_pinned = node->is_steady || net->op == NET_SOURCE || net->op == NET_GATED;
+    if (net->op == NET_SOURCE) {
+        node->delay = net_is_operator(net_base(net->outer)) ? delays->lut : 0;
+    } else if (net->op == NET_GATED) {
+        node->delay = MIN(p->budget / 2, 2 * delays->lut); /* it may come from far away */
+    } else if (net->op == NET_HOP) {
+        node->latency = 1;
+    } else if (net->op == NET_MUL) {
+        node_set_multiplier(p, node, true);
+    } else if (net->op == NET_LOAD || (net->op == NET_COLUMN && net->store->address)) {
+        node->delay = delays->ram_setup;
+        node->latency = 1;
+        node->output_delay = delays->ram_output;
+    }
+}
+
+static void connect_column(struct pipeline *p, struct net *column)
+{
+    struct node *read = p->node_of[column->id];
+    struct node *write = add_node(p, NODE_WRITE, column);
+    add_use(p, write, column->args[0]);
+    if (column->store->address) {
+        write->delay = p->device->delays.ram_setup;
+        add_use(p, read, column->args[2]);
+        add_use(p, write, column->args[2]);
+    }
+    add_enable(p, write, column->args[1]);
+    add_hazard(p, read, write, &column->store->hazard);
+}
+
+static void connect_operator(struct pipeline *p, struct net *net)
+{
+    for (int i = 0; i < net->arg_count; i++) {
+        struct edge *edge = add_use(p, p->node_of[net->id], net->args[i]);
+        if (edge && i == 0 && net->op == NET_MUX && net->width >= WIDE_MUX_BITS)
+            edge->delay = p->device->delays.lut / 2;
+    }
+}
+
+/* Writes to one memory share its port, so they share a level: then those of different items never meet. */
+static void add_writes(struct pipeline *p)
+{
+    struct node **write_to = NEW_ARRAY(p->arena, struct node *, p->outer->memories.count);
+    VEC_EACH(token, p->writes) {
+        struct node **write = &write_to[token->memory->id];
+        const struct delays *delays = &p->device->delays;
+        if (*write)
+            (*write)->delay = delays->ram_setup + delays->lut;
+        else
+            (*write = add_node(p, NODE_WRITE, token))->delay = delays->ram_setup;
+        p->node_of[token->id] = *write;
+        add_use(p, *write, token->args[0]);
+        add_use(p, *write, token->args[1]);
+        add_enable(p, *write, token->args[2]);
+    }
+    for (int i = 0; i < p->orders.count; i++) {
+        const struct order *order = &p->orders.at[i];
+        if (p->node_of[order->read->id])
+            add_hazard(p, p->node_of[order->read->id], p->node_of[order->write->id], &order->hazard);
+    }
+}
+
+/* A tap leaves the clock, but for one level of logic, to whatever follows it. */
+static void add_taps(struct pipeline *p)
+{
+    for (int i = 0; i < p->groups.count; i++) {
+        struct tap_group *group = &p->groups.at[i];
+        group->node = add_node(p, NODE_TAPS, NULL);
+        group->node->delay = p->budget - p->device->delays.lut;
+        group->node->is_pinned = true;
+        VEC_EACH(tap, group->taps)
+            add_use(p, group->node, tap->net);
+        VEC_EACH(event, group->events)
+            if (p->node_of[event->id])
+                add_edge(p, p->node_of[event->id], group->node, 1);
+    }
+    struct node *exit = p->groups.at[EXIT_GROUP].node;
+    VEC_EACH(node, p->nodes)
+        if (node != exit && node->kind != NODE_VALUE)
+            add_edge(p, node, exit, node->net && node->net->op == NET_STORE);
+}
+
+/* Reorders the nodes by their strongly connected components. Returns false if one has several nodes. */
+static bool sort_nodes(struct pipeline *p, bool follows_hazards)
+{
+    arc_list arcs = {0};
+    VEC_EACH(node, p->nodes)
+        VEC_EACH(edge, node->in)
+            if (follows_hazards || !edge->hazard)
+                VEC_PUSH(p->arena, arcs, (struct arc){edge->from->index, node->index});
+    int *components = strong_components(p->arena, p->nodes.count, arcs);
+    int *order = order_by_key(p->arena, p->nodes.count, components);
+    struct node **nodes = arena_copy(p->arena, p->nodes.at, sizeof(struct node *) * (size_t)p->nodes.count);
+    for (int i = 0; i < p->nodes.count; i++) {
+        p->nodes.at[i] = nodes[order[i]];
+        p->nodes.at[i]->index = i;
+        p->nodes.at[i]->component = components[order[i]];
+    }
+    bool has_loop = p->nodes.at[p->nodes.count - 1]->component != p->nodes.count - 1;
+    VEC_EACH(arc, arcs)
+        has_loop |= arc.from == arc.to;
+    return !has_loop;
+}
+
+static bool gate_needs_only_sources(struct pipeline *p)
+{
+    net_list roots = {0};
+    VEC_EACH(tap, p->groups.at[GATE_GROUP].taps)
+        VEC_PUSH(p->arena, roots, tap->net);
+    net_list cone = nets_in_order(p->graph, roots, NULL);
+    VEC_EACH(net, cone)
+        if (net->op == NET_GATED || net->op == NET_COLUMN || net->op == NET_LOAD)
+            return false;
+    return true;
+}
+
+bool pipeline_make_nodes(struct pipeline *p, struct diag *diag)
+{
+    if (!gate_needs_only_sources(p))
+        return diag_internal(diag, "in pipeline %s, the gate depends on what lies behind it", p->name);
+    net_list order = nets_in_order(p->graph, pipeline_roots(p), NULL);
+    p->node_of = NEW_ARRAY(p->arena, struct node *, p->graph->nets.count);
+    VEC_EACH(net, order)
+        if (!net_is_wiring(net) && net->op != NET_CONST && net->op != NET_STEADY && net->op != NET_STORE)
+            add_value_node(p, net);
+    VEC_EACH(net, order)
+        if (p->node_of[net->id])
+            (net->op == NET_COLUMN ? connect_column : connect_operator)(p, net);
+    add_writes(p);
+    add_taps(p);
+    if (!sort_nodes(p, false))
+        return diag_internal(diag, "in pipeline %s, a store's address depends on what is read there", p->name);
+    sort_nodes(p, true);
+    return true;
+}

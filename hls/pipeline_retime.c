@@ -1,0 +1,212 @@
+/* Moves nodes between levels to save register bits, keeping the clock, the depth and the gaps.
+ *
+ * A bit costs a register for each level between the node that makes it and its last use. A sweep takes each
+ * component, and then each of its nodes, as far later (or earlier) as pays. Such moves stop at a local minimum, so
+ * they start from both ends, the earliest levels and the latest, and the better result stays. */
+#include "hls/pipeliner.h"
+
+enum direction { EARLIER = -1, LATER = 1 };
+
+/* Which moves a sweep makes. One that neither gains nor loses can open the way for another. */
+enum eagerness { IF_BETTER, IF_NO_WORSE, ALWAYS };
+
+enum { NO_USE = -1 };
+
+/* The last use of a bit, and the last by any other component. */
+struct last_use {
+    int level, component, other_level;
+};
+
+struct retimer {
+    struct pipeline *p;
+    struct last_use **uses; /* by node and bit */
+    int *tails;             /* by node: the time from its start to the end of all that it feeds in its level */
+};
+
+static int bit_count(const struct node *node)
+{
+    return node->kind == NODE_VALUE && !node->is_steady ? node->net->width : 0;
+}
+
+static void note_use(struct retimer *t, const struct edge *edge)
+{
+    const struct node *user = edge->to;
+    for (int bit = edge->bits.low; bit < MIN(edge->bits.high, bit_count(edge->from)); bit++) {
+        struct last_use *use = &t->uses[edge->from->index][bit];
+        if (use->component != user->component)
+            use->other_level = MAX(use->other_level, MIN(use->level, user->level));
+        if (user->level > use->level) {
+            use->level = user->level;
+            use->component = user->component;
+        }
+    }
+}
+
+/* Notes every use afresh, and returns the register bits that they take. */
+static int64_t count_registers(struct retimer *t)
+{
+    int64_t total = 0;
+    VEC_EACH(node, t->p->nodes) {
+        struct last_use *uses = t->uses[node->index];
+        for (int bit = 0; bit < bit_count(node); bit++)
+            uses[bit] = (struct last_use){NO_USE, NO_USE, NO_USE};
+        VEC_EACH(edge, node->out)
+            note_use(t, edge);
+        for (int bit = 0; bit < bit_count(node); bit++)
+            total += MAX(uses[bit].level - node->level - node->latency, 0);
+    }
+    return total;
+}
+
+static bool is_member(struct node_run run, const struct node *node)
+{
+    return node->index >= run.at[0]->index && node->index < run.at[0]->index + run.count;
+}
+
+/* The bits that a node's input would newly need, or no longer need, in the level that its user's last step crosses. */
+static int input_bits(const struct retimer *t, const struct edge *edge, int shift)
+{
+    int level = edge->to->level + shift;
+    int count = 0;
+    for (int bit = edge->bits.low; bit < edge->bits.high; bit++) {
+        const struct last_use *use = &t->uses[edge->from->index][bit];
+        if (shift > 0)
+            count += use->level < level;
+        else
+            count += (use->component == edge->to->component ? use->other_level : use->level) <= level;
+    }
+    return count;
+}
+
+/* The bits of a node's result that cross that level, for users that stay where they are. */
+static int output_bits(const struct retimer *t, struct node_run run, const struct node *node, int shift)
+{
+    int level = node->level + node->latency + shift + (shift < 0);
+    int count = 0;
+    for (int bit = 0; bit < bit_count(node); bit++) {
+        const struct last_use *use = &t->uses[node->index][bit];
+        count += (run.count > 1 && use->component == node->component ? use->other_level : use->level) >= level;
+    }
+    return count;
+}
+
+/* The registers saved by the last step of a move by `shift`. It falls as the move gets longer. */
+static int step_gain(const struct retimer *t, struct node_run run, int shift)
+{
+    int later_gain = 0;
+    VEC_EACH(node, run) {
+        later_gain += output_bits(t, run, node, shift);
+        VEC_EACH(edge, node->in)
+            if (!edge->is_free && !is_member(run, edge->from))
+                later_gain -= input_bits(t, edge, shift);
+    }
+    return shift > 0 ? later_gain : -later_gain;
+}
+
+/* How many levels the edges let the run move. */
+static int room(const struct retimer *t, struct node_run run, enum direction direction)
+{
+    int steps = t->p->depth;
+    VEC_EACH(node, run) {
+        if (node->is_pinned)
+            return 0;
+        steps = MIN(steps, direction == LATER ? t->p->depth - node->level : node->level - node->floor);
+        edge_list edges = direction == LATER ? node->out : node->in;
+        VEC_EACH(edge, edges)
+            if (!is_member(run, direction == LATER ? edge->to : edge->from))
+                steps = MIN(steps, edge->to->level - edge->from->level - edge->lag);
+    }
+    return steps;
+}
+
+/* Brings the run's times up to date from the side that the sweep has passed. Returns whether they fit the clock. */
+static bool retime(struct retimer *t, struct node_run run, enum direction direction)
+{
+    int longest = 0;
+    for (int i = 0; i < run.count && direction == EARLIER; i++) {
+        run.at[i]->finish = node_start(run.at[i]) + run.at[i]->delay;
+        longest = MAX(longest, run.at[i]->finish);
+    }
+    for (int i = run.count - 1; i >= 0 && direction == LATER; i--) {
+        const struct node *node = run.at[i];
+        int after = 0;
+        int before = 0;
+        VEC_EACH(edge, node->out)
+            if (edge_is_direct(edge))
+                after = MAX(after, edge->delay + t->tails[edge->to->index]);
+        VEC_EACH(edge, node->in)
+            before = MAX(before, edge->delay);
+        t->tails[node->index] = node->delay + (node->latency ? 0 : after);
+        longest = MAX(longest, MAX(before + t->tails[node->index], node->output_delay + after));
+    }
+    return longest <= t->p->budget;
+}
+
+static void shift_run(struct node_run run, int shift)
+{
+    VEC_EACH(node, run)
+        node->level += shift;
+}
+
+static void move(struct retimer *t, struct node_run run, enum direction direction, enum eagerness eagerness)
+{
+    int limit = room(t, run, direction);
+    int steps = eagerness == ALWAYS ? limit : 0;
+    for (int too_many = limit + 1; too_many - steps > 1;) {
+        int middle = (steps + too_many) / 2;
+        bool pays = step_gain(t, run, middle * direction) >= (eagerness == IF_BETTER);
+        *(pays ? &steps : &too_many) = middle;
+    }
+    shift_run(run, steps * direction);
+    /* Only the last step can put the run in a level with its neighbours. */
+    if (!retime(t, run, direction) && steps == limit && steps > 0) {
+        shift_run(run, -direction);
+        retime(t, run, direction);
+    }
+    if (direction == LATER && steps > 0)
+        VEC_EACH(node, run)
+            VEC_EACH(edge, node->in)
+                note_use(t, edge);
+}
+
+static void sweep(struct retimer *t, enum direction direction, enum eagerness eagerness)
+{
+    int count = t->p->nodes.count;
+    count_registers(t);
+    for (int done = 0; done < count;) {
+        struct node_run component = component_at(t->p, direction == LATER ? count - 1 - done : done);
+        move(t, component, direction, eagerness);
+        /* Uses are told apart by component, which is too coarse to judge an earlier level for one member. */
+        for (int i = component.count - 1; i >= 0 && component.count > 1 && direction == LATER; i--)
+            move(t, (struct node_run){component.at + i, 1}, direction, eagerness);
+        done += component.count;
+    }
+}
+
+static int64_t descend(struct retimer *t, enum direction first)
+{
+    sweep(t, first, IF_NO_WORSE);
+    sweep(t, -first, IF_NO_WORSE);
+    sweep(t, first, IF_BETTER);
+    sweep(t, -first, IF_BETTER);
+    return count_registers(t);
+}
+
+void pipeline_retime(struct pipeline *p)
+{
+    struct arena *arena = arena_new();
+    struct retimer t = {.p = p,
+                        .uses = NEW_ARRAY(arena, struct last_use *, p->nodes.count),
+                        .tails = NEW_ARRAY(arena, int, p->nodes.count)};
+    VEC_EACH(node, p->nodes)
+        t.uses[node->index] = NEW_ARRAY(arena, struct last_use, bit_count(node));
+    int64_t from_earliest = descend(&t, LATER);
+    int *levels = NEW_ARRAY(arena, int, p->nodes.count);
+    VEC_EACH(node, p->nodes)
+        levels[node->index] = node->level;
+    sweep(&t, LATER, ALWAYS);
+    if (descend(&t, EARLIER) >= from_earliest)
+        VEC_EACH(node, p->nodes)
+            node->level = levels[node->index];
+    arena_free(arena);
+}

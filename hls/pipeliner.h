@@ -1,0 +1,180 @@
+/* The parts of the pipeliner. Only its own files include this.
+ *
+ * pipeline.c       records the graph, and runs the passes
+ * pipeline_rewrite.c, _trees.c, _split.c    rewrite it as a better one
+ * pipeline_nodes.c turns that into nodes and the constraints between their levels
+ * pipeline_levels.c, _retime.c              give each node its first level, then move nodes to save registers
+ * pipeline_emit.c  builds the result into the outer module */
+#ifndef HLS_PIPELINER_H
+#define HLS_PIPELINER_H
+
+#include "hls/net.h"
+#include "hls/pipeline.h"
+
+struct store {
+    struct pipeline *pipeline;
+    const char *name;
+    int64_t depth;
+    struct hazard hazard;
+    struct net *address, *enable;
+    net_list columns; /* after a rewrite, a RAM has a single one: its word */
+};
+
+struct tap {
+    struct net *net;
+    struct net *value, *valid; /* of the outer module */
+};
+
+/* Taps that share a level, which follows the events. */
+struct tap_group {
+    VEC(struct tap *) taps;
+    net_list events;
+    struct node *node;
+};
+
+enum { GATE_GROUP, EXIT_GROUP };
+
+struct order {
+    struct net *read, *write;
+    struct hazard hazard;
+};
+
+enum node_kind {
+    NODE_VALUE, /* makes `net`: an operator, a value from outside, or a read */
+    NODE_WRITE, /* writes column `net`, or does every write to the memory that token `net` writes */
+    NODE_TAPS,
+};
+
+/* level(to) >= level(from) + lag. */
+struct edge {
+    struct node *from, *to;
+    int lag;
+    struct span bits;            /* of the value that flows, or empty where the edge only orders */
+    int delay;                   /* on top of the nodes' own */
+    bool is_free;                /* its bits do not count against a move */
+    const struct hazard *hazard; /* set where it leads back, from a write to the read of a later item */
+};
+
+typedef VEC(struct edge *) edge_list;
+
+/* What gets a level. Constants and steady values need none, and wiring is repeated wherever it is used. */
+struct node {
+    enum node_kind kind;
+    struct net *net;
+    int index;
+    edge_list in, out;
+    int delay;        /* within its level */
+    int latency;      /* registers between that and its result */
+    int output_delay; /* after them */
+    bool is_pinned;   /* stays at its first level */
+    bool is_steady;   /* depends on steady values alone, so one register serves all later levels */
+    int component;    /* shared by the nodes of a recurrence */
+    int floor, level;
+    int finish; /* when in its level it is done */
+};
+
+struct pipeline {
+    struct arena *arena;
+    const char *name;
+    const struct device *device;
+    int budget; /* the picoseconds of a clock that are left for logic */
+    struct module *outer, *graph;
+    struct map imports;
+    VEC(struct store *) stores;
+    net_list writes;
+    VEC(struct order) orders;
+    VEC(struct tap_group) groups;
+
+    VEC(struct node *) nodes; /* by component, and in order along every edge that does not lead back */
+    struct node **node_of;    /* by net id; of a token, its write */
+    edge_list hazards;
+    int gate, depth;
+};
+
+/* ---- pipeline.c ---- */
+
+/* The tapped values and the writes. */
+net_list pipeline_roots(const struct pipeline *p);
+
+/* ---- components.c ---- */
+
+struct arc {
+    int from, to;
+};
+typedef VEC(struct arc) arc_list;
+
+/* Each vertex's strongly connected component, numbered so that no arc leads to a lower one. */
+int *strong_components(struct arena *arena, int count, arc_list arcs);
+/* The indices 0 .. count - 1 ordered by their keys, which are below `count`. Equal keys keep their order. */
+int *order_by_key(struct arena *arena, int count, const int *keys);
+
+/* ---- pipeline_rewrite.c ---- */
+
+/* Replaces the graph by one that computes only the bits that are needed. */
+enum rewrite_kind {
+    REWRITE_TREES, /* also balances chains of sums and logic, and takes apart products that no DSP block holds */
+    REWRITE_SPLIT, /* also cuts carry chains that are longer than a clock */
+};
+void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind);
+
+/* What a rewrite knows of a net of the old graph. */
+struct old_net {
+    struct net *image;  /* in the new graph: equal in the kept bits, and equal outright if all are kept */
+    struct net *holder; /* of a column: the new column that has its bits */
+    int uses, component;
+    bool is_recurrent;
+    bool is_absorbed; /* into a tree that ends in another net */
+    struct leaf *leaves;
+    int leaf_count;
+};
+
+struct rewrite {
+    struct pipeline *p;
+    struct module *m;     /* the new graph */
+    struct old_net *old;  /* by id */
+    VEC(int64_t) arrival; /* by id in the new graph */
+};
+
+/* Roughly when a net of the new graph is ready, in picoseconds. */
+int64_t rewrite_arrival(struct rewrite *r, const struct net *net);
+
+/* ---- pipeline_trees.c ---- */
+
+/* Finds the leaves of the tree that ends in `root`, if it is a sum or logic, and marks what the tree absorbs. */
+void tree_collect(struct rewrite *r, struct net *root);
+struct net *tree_build(struct rewrite *r, const struct net *root);
+/* a * b modulo 2^bits, from multipliers that the device has. */
+struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits);
+
+/* ---- pipeline_split.c ---- */
+
+/* `net` of graph `m`, as pieces that each fit a clock. */
+struct net *split_to_fit(const struct pipeline *p, struct module *m, struct net *net);
+
+/* ---- pipeline_nodes.c ---- */
+
+bool pipeline_make_nodes(struct pipeline *p, struct diag *diag);
+/* Gives a multiplier the registers that its DSP block holds, if the clock needs them, or takes them away. */
+void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_have_registers);
+bool edge_has_bits(const struct edge *edge);
+/* Its value reaches its user with no register on the way but those inside the node that makes it. */
+bool edge_is_direct(const struct edge *edge);
+/* When in its level all that the node uses has arrived. */
+int node_start(const struct node *node);
+
+/* Neighbours in p->nodes. */
+struct node_run {
+    struct node **at;
+    int count;
+};
+/* The component that holds node `index`. */
+struct node_run component_at(const struct pipeline *p, int index);
+
+/* ---- pipeline_levels.c, pipeline_retime.c ---- */
+
+void pipeline_first_levels(struct pipeline *p);
+/* The idle clocks that a hazard's edge needs at the present levels. */
+int hazard_gap(const struct edge *edge);
+void pipeline_retime(struct pipeline *p);
+
+#endif
