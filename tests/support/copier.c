@@ -123,7 +123,8 @@ static void join_beats(const struct builder *b, const struct port *port, struct 
     struct net **elements = NEW_ARRAY(b->design->arena, struct net *, count);
     int *widths = NEW_ARRAY(b->design->arena, int, count);
     for (int i = 0; i < count; i++) {
-        elements[i] = net_xor(m, net_slice(m, from.data, i * bits, bits), net_xor(m, key, net_const(m, i / port->channels)));
+        elements[i] =
+            net_xor(m, net_slice(m, from.data, i * bits, bits), net_xor(m, key, net_const(m, i / port->channels)));
         widths[i] = bits;
     }
     net_drive(to.data, net_concat(m, elements, widths, count));
