@@ -278,8 +278,8 @@ static struct net *send_bursts(const struct engine *engine, const struct bursts 
     writer.data.data = net_resize_fields(m, words.out.data, word_units(engine), engine->unit_bits,
                                          8 << engine->unit_shift, engine->shape->type.kind == SL_INT);
 
-    struct net *unanswered = net_register(m, engine_name(engine, "unanswered"), (struct range){0, BURSTS_OUTSTANDING});
-    struct net *may_ask = net_lt(m, unanswered, net_const(m, BURSTS_OUTSTANDING));
+    struct net *unanswered = net_register(m, engine_name(engine, "unanswered"), (struct range){0, WRITES_OUTSTANDING});
+    struct net *may_ask = net_lt(m, unanswered, net_const(m, WRITES_OUTSTANDING));
     struct net *wants = instance_output(pack, "request_valid", 1);
     writer.valid = net_and(m, wants, may_ask);
     writer.ready = net_wire(m, engine_name(engine, "turn"), FLAG);

@@ -4,7 +4,8 @@
 
 #include "hls/shell_parts.h"
 
-enum { BURSTS_OUTSTANDING = 32 };
+/* Bursts under way. A write is counted from well before its data goes out, so it needs more to keep memory busy. */
+enum { READS_OUTSTANDING = 32, WRITES_OUTSTANDING = 64 };
 
 /* An engine counts in units: elements, or their halves where they are wider than the bus. */
 struct engine {

@@ -184,14 +184,12 @@ static struct rows rows_of_boxes(const struct engine *engine, const struct dma_b
     }
     flag_drive(m, rows.valid, net_mux(m, load, origin.valid, net_not(m, steps)));
 
-    struct net *from = net_const(m, 0);
-    struct net *stride = from;
+    struct net *chosen = net_const(m, 0);
     for (int i = count - 1; i >= 0; i--) {
-        struct net *passes = i < count - 1 ? is_last[i] : net_const(m, 0);
-        from = net_mux(m, passes, from, starts[i]);
-        stride = net_mux(m, passes, stride, engine->strides[dims[i]]);
+        struct net *sum = net_slice(m, net_add(m, starts[i], engine->strides[dims[i]]), 0, engine->address_bits);
+        chosen = i < count - 1 ? net_mux(m, is_last[i], chosen, sum) : sum;
     }
-    net_drive(next, net_slice(m, net_add(m, from, stride), 0, engine->address_bits));
+    net_drive(next, chosen);
     rows.address = count ? starts[0] : net_latch(m, engine_name(engine, "row"), origin.data, load);
     return rows;
 }

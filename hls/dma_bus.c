@@ -198,7 +198,6 @@ static struct instance *master_new(struct shell *shell, const char *block, const
     instance_parameter(master, "ADDRESS_BITS", address_bits);
     instance_parameter(master, "BUS_BITS", shell->design->options.bus_bits);
     instance_parameter(master, "LENGTH_BITS", length_bits);
-    instance_parameter(master, "OUTSTANDING", BURSTS_OUTSTANDING);
     struct net *word = instance_output(master, arena_format(shell->arena, "%saddr", channel), address_bits);
     net_drive(half->address, net_shl(m, word, byte_bits(shell)));
     net_drive(half->length, instance_output(master, arena_format(shell->arena, "%slen", channel), length_bits));
@@ -223,9 +222,10 @@ static void finish_reads(struct shell *shell)
     const struct field fields[] = {{"request_address", shell->design->options.address_bits - byte_bits(shell)},
                                    {"request_length", length_bits},
                                    {"request_tag", tag_bits}};
-    int64_t bits = shell_note_fifo(shell, "axi_read_tags", "one for each read under way", tag_bits, BURSTS_OUTSTANDING);
+    int64_t bits = shell_note_fifo(shell, "axi_read_tags", "one for each read under way", tag_bits, READS_OUTSTANDING);
     struct instance *master = master_new(shell, "axi_read", "ar", &bus->read, length_bits, bits);
     instance_parameter(master, "TAG_BITS", tag_bits);
+    instance_parameter(master, "OUTSTANDING", READS_OUTSTANDING);
     struct net *data = instance_output(master, "word_data", shell->design->options.bus_bits);
     struct net *tag = instance_output(master, "word_tag", tag_bits);
     struct net *last = instance_output(master, "word_last", 1);
@@ -280,10 +280,11 @@ static void finish_writes(struct shell *shell)
                                    engine_bits + length_bits + 2 * byte_bits(shell), WRITES_AHEAD);
     if (bus->writers.count > 1)
         bits += shell_note_fifo(shell, "axi_write_answers", "one for each write under way", engine_bits,
-                                BURSTS_OUTSTANDING);
+                                WRITES_OUTSTANDING);
     struct instance *master = master_new(shell, "axi_write", "aw", &bus->write, length_bits, bits);
     instance_parameter(master, "ENGINES", bus->writers.count);
     instance_parameter(master, "AHEAD", WRITES_AHEAD);
+    instance_parameter(master, "OUTSTANDING", WRITES_OUTSTANDING);
     shell->write_fault = instance_output(master, "fault", 1);
     join_write_data(shell, master);
 

@@ -69,7 +69,8 @@ struct dma_shape {
     int lanes;
     /* Bus beats of buffering, each about bus_bits + 10 bits; a quarter of them, up to max_burst, make a burst.
      * To move r bus beats a clock, a reader needs 80 r and a writer 32 r, and at least 8; count a beat more for each
-     * row that is not aligned. 0 chooses enough for a beat of `lanes` on every clock, and at least 32. */
+     * row that is not aligned. Bytes at a pixel a clock, in rows of 34, need 8. 0 chooses enough for a beat of `lanes`
+     * on every clock, and at least 32. */
     int fifo_beats;
 };
 
