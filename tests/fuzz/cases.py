@@ -1,0 +1,103 @@
+"""Draws a whole case: a kernel, its sizes and schedule, and how it is run."""
+
+from dataclasses import dataclass
+
+from dice import Dice
+from kernel import Extent, Func, Kernel, Shape, fixed, listed
+from schedules import draw_schedule
+from stages import STAGES, draw_input, product
+
+AXES = {"x": "W", "y": "H", "z": "D", "w": "N"}
+LONGEST = {1: 40, 2: 14, 3: 7, 4: 4}  # by rank
+
+
+@dataclass(frozen=True)
+class Case:
+    source: str
+    outputs: tuple[str, ...]
+    settings: tuple[str, ...]  # name=value
+    schedule: str
+    sure_schedule: str  # the part of the schedule that is certainly legal
+    options: tuple[str, ...]
+
+    @property
+    def is_sure(self) -> bool:
+        return self.schedule == self.sure_schedule
+
+    def arguments(self) -> list[str]:
+        return [*self.settings, *(["--schedule", self.schedule] if self.schedule else []), *self.options]
+
+
+def draw_extent(dice: Dice, kernel: Kernel, name: str, longest: int, is_size: bool) -> Extent:
+    most = dice.between(1, 3) if dice.chance(10) else dice.between(min(4, longest - 2), longest)
+    if not is_size:
+        return Extent(kernel.declare(name, f"sl_const(p, @, {most});"), most)
+    kernel.settings[name] = str(most - dice.below(most) * dice.chance(75))
+    return Extent(kernel.declare(name, f"sl_size(p, @, {most});"), most, False)
+
+
+def draw_shape(dice: Dice, kernel: Kernel) -> Shape:
+    rank = dice.weighted({2: 12, 1: 3, 3: 3, 4: 1})
+    shape = {"c": fixed(dice.pick([3, 3, 2, 4, 1]))} if rank in (2, 3) and dice.chance(15) else {}
+    has_sizes = dice.chance(18)
+    # A row of more than 64 points is stored in a memory, and a shorter one in registers.
+    is_wide = rank <= 2 and dice.chance(25)
+    for var, name in list(AXES.items())[:rank]:
+        longest = 140 if is_wide and var == "x" else LONGEST[rank]
+        shape[var] = draw_extent(dice.fork(var), kernel, name, longest, has_sizes and dice.chance(70))
+    return shape
+
+
+def make_output(dice: Dice, kernel: Kernel, func: Func) -> Func:
+    if func.is_input or len(func.types) > 1:
+        func = kernel.define(func.shape, [func.read(dice.below(len(func.types)))], func.is_total)
+    kernel.declarations[func.name].append(f"sl_output(p, {listed([func.name, *func.shape.values()])});")
+    return func
+
+
+def draw_options(dice: Dice, is_tiled: bool) -> list[str]:
+    options = []
+    if dice.chance(75):
+        options += ["--frames", str(dice.between(2, 3))]
+    if dice.chance(70):
+        options += ["--stall", str(dice.pick([30, 5, 60, 85]))]
+    if dice.chance(20):
+        options += ["--clock", str(dice.pick([50, 120, 350]))]
+    if dice.chance(10):
+        options += ["--device", "ice40-hx8k", "--max-bits", "10000000"]
+    if is_tiled:
+        memory = {
+            "--scheduler": ["polly"],
+            "--mem-latency": ["1", "7", "90"],
+            "--bus-bits": ["64", "256"],
+            "--max-burst": ["1", "4", "16"],
+        }
+        for option, values in memory.items():
+            own = dice.fork(option)
+            options += [option, own.pick(values)] if own.chance(25) else []
+        options += ["--misalign"] if dice.chance(50) else []
+    return options
+
+
+def draw_case(dice: Dice, is_tiled: bool) -> Case:
+    kernel = Kernel(has_floats=dice.chance(22), budget=90)
+    shape = draw_shape(dice.fork("shape"), kernel)
+    results = [draw_input(dice.fork("input"), kernel, shape)]
+    stages = STAGES | {product: 14} if is_tiled else STAGES
+    for number in range(dice.weighted({1: 3, 2: 5, 3: 5, 4: 3, 6: 1})):
+        kernel.stage = str(number + 1)
+        own = dice.fork(f"stage{number}")
+        source = own.pick(results[::-1]) if own.chance(12) else results[-1]
+        results.append(own.weighted(stages)(own, kernel, source))
+    kernel.stage = ""
+    chosen = [results[-1]]
+    for number, func in enumerate(results[1:-1]):
+        if dice.fork(f"output{number}").chance(15) and func not in chosen:
+            chosen.append(func)
+    outputs = [make_output(dice.fork(f"element{i}"), kernel, func) for i, func in enumerate(chosen)]
+    kernel.keep_only([func.name for func in outputs])
+    schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, is_tiled)
+    settings = tuple(f"{name}={value}" for name, value in kernel.settings.items())
+    options = tuple(draw_options(dice.fork("options"), is_tiled))
+    names = tuple(func.name for func in outputs)
+    return Case(kernel.source(), names, settings, "; ".join(schedule.directives), "; ".join(schedule.sure), options)
