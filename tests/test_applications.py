@@ -1,0 +1,114 @@
+"""The larger examples against NumPy: on random data at small sizes, and on photographs."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import application_answers as answers
+from command import EXAMPLES, IMAGES, SLUICE, call, sluice
+from hardware import Answer, random_array
+
+TARGETS = ["reference"]
+
+
+def photograph(name: str, mode: str = "L") -> np.ndarray:
+    return np.asarray(Image.open(IMAGES / name).convert(mode))
+
+
+def run(kernel: str, target: str, inputs: dict[str, np.ndarray], answer: Answer, *words: str) -> np.ndarray:
+    """Checks every output against the answer, and returns the first."""
+    wanted = answer(**{f"{name}_": array for name, array in inputs.items()})
+    wanted = wanted if isinstance(wanted, dict) else {"C" if "A" in inputs else "out": wanted}
+    for name, array in inputs.items():
+        np.save(f"{name}.npy", array)
+    files = [f"{name}={name}.npy" for name in [*inputs, *wanted]]
+    sluice("run", EXAMPLES / f"{kernel}.c", "--target", target, *files, *words)
+    for name, array in wanted.items():
+        np.testing.assert_array_equal(np.load(f"{name}.npy"), array)
+    return np.asarray(np.load(f"{next(iter(wanted))}.npy"))
+
+
+HIMENO_INPUTS = re.findall(r"sl_input\(p, (\w+)", (EXAMPLES / "himeno.c").read_text())
+SMALL: dict[str, dict[str, tuple[str, list[int]]]] = {
+    "camera": {"raw": ("u8", [9, 14])},
+    "canny": {"in": ("u8", [13, 21])},
+    "laplacian": {"in": ("u8", [19, 27])},
+    "equalize": {"in": ("u8", [11, 23])},
+    "stereo": {"left": ("u8", [5, 80]), "right": ("u8", [5, 80])},
+    "gemm": {"A": ("i8", [5, 70]), "B": ("i8", [70, 6])},
+    "sgemm": {"A": ("f32", [5, 70]), "B": ("f32", [70, 6])},
+    "conv_layer": {"in": ("i8", [4, 5, 8]), "weight": ("i8", [3, 3, 8, 6]), "bias": ("i16", [6])},
+    "himeno": dict.fromkeys(HIMENO_INPUTS, ("f32", [4, 5, 9])),
+}
+
+
+@pytest.mark.parametrize("kernel", SMALL)
+def test_the_algorithm_agrees_on_random_data(kernel: str) -> None:
+    random = np.random.default_rng(1)
+    inputs = {name: random_array(type_, shape, random) for name, (type_, shape) in SMALL[kernel].items()}
+    assert len(np.unique(run(kernel, "reference", inputs, getattr(answers, kernel)))) > 2
+
+
+def mosaic(picture: np.ndarray) -> np.ndarray:
+    """What a sensor would have given, for which the camera's colour matrix and gamma curve are right."""
+    linear = (picture / 255) ** 2.2 @ np.linalg.inv(answers.CORRECTION / 256).T
+    masks = answers.bayer_masks(*picture.shape[:2])
+    return np.asarray(np.rint(255 * np.select(masks, list(linear.transpose(2, 0, 1)))).astype(np.uint8))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_camera_recovers_a_photograph_from_its_mosaic(target: str) -> None:
+    picture = photograph("chelsea.png", "RGB")
+    out = run("camera", target, {"raw": mosaic(picture)}, answers.camera)
+    assert abs(out.astype(int) - picture).mean() < 4
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_canny_finds_thin_edges(target: str) -> None:
+    out = run("canny", target, {"in": photograph("camera.png")}, answers.canny)
+    assert 0.02 < (out == 255).mean() < 0.08
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_pyramid_adds_contrast_and_is_exact_at_unit_gain(target: str) -> None:
+    picture = photograph("chelsea.png")
+    assert run("laplacian", target, {"in": picture}, answers.laplacian).std() > picture.std()
+    run("laplacian", target, {"in": picture}, lambda in_: in_, "gain=16")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_equalising_flattens_the_histogram(target: str) -> None:
+    out = run("equalize", target, {"in": photograph("chelsea.png")}, answers.equalize)
+    assert np.histogram(out, 4, (0, 256))[0].min() > 0.23 * out.size
+
+
+def stereo_pair(scene: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Two views of a picture behind an upturned cut-out of itself, the right one darker; and the true disparities."""
+    height, width = scene.shape
+    near = np.s_[height // 4 : -height // 4, width // 3 : -width // 3]
+    truth = np.full(scene.shape, 9)
+    truth[near] = 50
+    left, right = scene.copy(), np.roll(scene, -9, axis=1)
+    left[near] = right[near[0], near[1].start - 50 : near[1].stop - 50] = scene[near][::-1]
+    return {"left": left, "right": (right * 0.9).astype(np.uint8)}, truth
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_stereo_finds_the_depths_of_a_scene(target: str) -> None:
+    views, truth = stereo_pair(photograph("chelsea.png")[90:210])
+    assert (run("stereo", target, views, answers.stereo) == 4 * truth).mean() > 0.8
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_himeno_host_makes_the_residual_fall(target: str) -> None:
+    words = ["--sluice", str(SLUICE), "--size", "12", "7", "6", "--sweeps", "4", "--target", target]
+    residuals = [
+        float(text) for text in re.findall(r"residual ([^,\s]+)", call(sys.executable, EXAMPLES / "himeno.py", *words))
+    ]
+    # The second difference of the starting parabola is the same at each of the 10 x 5 x 4 inner points.
+    assert residuals[0] == pytest.approx(200 * (2 / 5**2 / 6) ** 2, rel=1e-4)
+    assert len(residuals) == 4
+    assert residuals == sorted(set(residuals), reverse=True)
