@@ -85,7 +85,7 @@ sanitize: | packages
 	$(QUIET)$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' TESTS="-m 'not slow' $(TESTS)"
 
 bench: $(BUILD)/sluice
-	$(QUIET)SLUICE_BUILD=$(BUILD) $(PYTHON) -m bench $(SECTIONS)
+	$(QUIET)SLUICE_BUILD=$(BUILD) PYTHONPATH="$(CURDIR)/tests" $(PYTHON) -m bench $(SECTIONS)
 
 # ---- Lint ----
 

@@ -1,0 +1,220 @@
+"""The command line: its answers, and what it says to bad input."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from command import EXAMPLES, ROOT, SLUICE, Word, attempt, call, refused, sluice, write_kernel
+
+GAUSS3 = EXAMPLES / "gauss3.c"
+SMALL: list[Word] = [GAUSS3, "--set", "W=80", "--set", "H=4"]
+SCALED = """sl_size(p, W, 16); sl_input(p, in, u8, W);
+    sl_param(p, gain, i8, 2); sl_param(p, bias, f32, 0);
+    sl_def(p, out(x) = f32(i16(in(x)) * gain) + bias); sl_output(p, out, W);"""
+
+
+def snapshot() -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("command", ["build", "run", "synth", "doctor"])
+def test_help_lists_only_options_that_the_manual_describes(command: str) -> None:
+    assert f"  {command} " in call(SLUICE, "--help")
+    options = re.findall(r"^  (-[-\w]+)", call(SLUICE, command, "--help"), re.MULTILINE)
+    manual = (ROOT / "docs/commands.md").read_text()
+    assert "--json" in options
+    assert ("--stall" in options) == (command == "run")
+    assert not [option for option in options if f"`{option}" not in manual]
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        ([], ["no command", "--help"]),
+        (["biuld"], ["'biuld'", "build, run"]),
+        (["build"], ["no kernel"]),
+        (["build", "absent.c"], ["absent.c: error", "No such file"]),
+        (["build", GAUSS3, "other.c"], ["'other.c'"]),
+        (["build", GAUSS3, "W=3"], ["'W=3'", "--set"]),
+        (["build", GAUSS3, "--stal", "3"], ["--stal", "sluice build --help"]),
+        (["build", GAUSS3, "--stall", "3"], ["--stall does not apply"]),
+        (["build", GAUSS3, "--schedule"], ["--schedule needs a value"]),
+        (["build", GAUSS3, "--schedule", "a", "--schedule", "b"], ["twice"]),
+        (["build", GAUSS3, "--schedule", "@absent"], ["absent: error"]),
+        (["build", GAUSS3, "--schedule", f"@{EXAMPLES}/images/camera.png"], ["not a text file"]),
+        (["build", GAUSS3, "--set", "W"], ["--set W=640"]),
+        (["build", GAUSS3, "--set", "W=1e3"], ["W=1e3"]),
+        (["build", GAUSS3, "--set", "W=99999999999"], ["32-bit"]),
+        (["build", GAUSS3, "--set", "Width=3"], ["Width", "W"]),
+        (["build", GAUSS3, "--set", "W=0"], ["gauss3.c:"]),
+        (["build", GAUSS3, "--device", "xc9"], ["xc9", "ice40-hx8k"]),
+        (["build", GAUSS3, "--bus-bits", "100"], ["power of two"]),
+        (["build", GAUSS3, "--dump=all"], ["algorithm|plan|circuit"]),
+        (["build", GAUSS3, "--verify=yes"], ["takes no value"]),
+        (["build", GAUSS3, "--max-bits", "1000"], ["1000"]),
+        (["build", GAUSS3, "--target", "reference"], ["sluice run"]),
+        (["build", GAUSS3, "-o", GAUSS3], ["cannot make the folder"]),
+        (["run", GAUSS3, "--stall", "100"], ["0 to 99"]),
+        (["run", GAUSS3, "--frames", "0"], ["--frames", "'0'"]),
+        (["run", GAUSS3, "input=a.png"], ["'input'", "in=FILE out=FILE"]),
+        (["run", GAUSS3, "W=640"], ["--set W=640"]),
+        (["run", GAUSS3, "in="], ["in= lacks"]),
+        (["run", GAUSS3, "out=a.png", "out=b.png"], ["bound twice"]),
+        (["run", *SMALL, "--bus-error", "read"], ["no buffer in memory"]),
+        (["run", *SMALL, "--target", "reference", "--trace"], ["--trace"]),
+        (["run", GAUSS3, "--set", "W=2000000", "--set", "H=1000000"], ["gauss3.c:"]),
+    ],
+)
+def test_bad_words(words: list[Word], says: list[str]) -> None:
+    refused(*words, says=says)
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        (["estimate", GAUSS3], "estimate"),
+        (["tune", GAUSS3], "tune"),
+        (["report", GAUSS3], "report"),
+        (["run", GAUSS3, "--approx", "3"], "--approx"),
+        (["run", GAUSS3, "--check=f"], "--check"),
+        (["build", GAUSS3, "--trust-framing"], "--trust-framing"),
+        (["build", GAUSS3, "--target", "halide"], "halide"),
+        (["run", "model.onnx"], "ONNX"),
+        (["run", "generator.cpp"], "Halide"),
+        (["run", GAUSS3, "in=f%03d.npy", "--frames", "2"], "sequences"),
+    ],
+)
+def test_what_is_not_built_is_refused_by_name(words: list[Word], name: str) -> None:
+    refused(*words, says=[name, "not supported yet"])
+
+
+@pytest.mark.parametrize(
+    ("statement", "says"),
+    [
+        ("sl_def(p, out(x, y) = inn(x, y));", ["'inn'", "in"]),
+        ("sl_def(p, out(x, y) = in(x));", ["in", "2"]),
+        ("sl_def(p, out(x, y) = in(x + 1, y));", ["in", "outside", "sl_boundary"]),
+        ("sl_def(p, out(x, y) = in(x, y) + 256);", ["256", "u8"]),
+        ("sl_def(p, out(x, y) = out(x - 1, y) + in(x, y));", ["out"]),
+        (
+            "sl_def(p, f(x, y) = in(x, y)); sl_def(p, out(x, y) = f(x, y)); sl_def(p, f(x, y) += out(x, y));",
+            ["f", "out"],
+        ),
+        ("sl_def(p, out(x, y) = in(x, y)); sl_schedule(p, vectorise(out, x, 4));", ["vectorise", "vectorize"]),
+        ("sl_def(p, out(x, y) = in(x, y)); sl_schedule(p, vectorize(out, z, 4));", ["z", "x"]),
+        ("sl_def(p, out(x, y) = in(x, y)); sl_schedule(p, vectorize(out, x, 0));", ["0"]),
+        ("sl_def(p, out(x, y) = in(x, y)); sl_approx(p, skip);", ["sl_approx"]),
+        ("int n = undeclared;", ["does not compile", "undeclared"]),
+        ("sl_const(p, N, 0); *(volatile int *)(long)N = 1;", ["crashed"]),
+    ],
+)
+def test_a_bad_kernel_gets_its_line(statement: str, says: list[str]) -> None:
+    kernel = write_kernel(f"sl_input(p, in, u8, 8, 8);\n{statement}\nsl_output(p, out, 8, 8);")
+    refused("build", kernel, says=["kernel.c:4: error: ", *says])
+    assert list(Path().iterdir()) == [kernel]
+
+
+@pytest.mark.parametrize(
+    ("binding", "says"),
+    [
+        ("gain=128", ["kernel.c:4:", "'gain'", "-128 to 127"]),
+        ("gain=1.5", ["1.5"]),
+        ("gain=1,2", ["for each frame"]),
+        ("bias=1e39", ["'bias'", "f32"]),
+        ("bias=half", ["half"]),
+        ("W=17", ["the size 'W'", "1 to 16"]),
+        ("W=0", ["1 to 16"]),
+        ("in=long.npy", ["long.npy", "at most 16", "kernel.c:3"]),
+    ],
+)
+def test_a_value_out_of_range(binding: str, says: list[str]) -> None:
+    np.save("long.npy", np.zeros(17, np.uint8))
+    refused("run", write_kernel(SCALED), binding, says=says)
+
+
+@pytest.mark.parametrize("target", ["reference", "rtl"])
+def test_parameters_and_a_size_from_a_file(target: str) -> None:
+    np.save("in.npy", np.array([1, 2, 200], np.uint8))
+    sluice("run", write_kernel(SCALED), "in=in.npy", "out=out.npy", "gain=-0x10", "bias=0.25", "--target", target)
+    assert np.load("out.npy").tolist() == [-15.75, -31.75, -3199.75]
+
+
+def test_random_data_follows_the_seed() -> None:
+    def output(seed: int) -> bytes:
+        sluice("run", *SMALL, "--target", "reference", "--seed", seed, "out=out.npy")
+        return Path("out.npy").read_bytes()
+
+    assert output(1) == output(1) != output(2)
+
+
+def test_json_is_alone_on_standard_output_even_after_an_error() -> None:
+    kernel = write_kernel('int puts(const char *); puts("chatter");\nsl_def(p, out(x) = missing(x));')
+    done = attempt(SLUICE, "build", kernel, "--json")
+    error = json.loads(done.stdout)["error"]
+    assert (done.returncode, error["status"], error["file"], error["line"]) == (1, 1, "kernel.c", 4)
+    assert "chatter" in done.stderr
+    assert "kernel.c:4: error" in done.stderr
+
+
+def test_the_summary_names_ports_stages_buffers_and_registers() -> None:
+    summary = call(SLUICE, "build", GAUSS3, "-o", "a/b")
+    answer = sluice("build", GAUSS3, "-o", "a/b")
+    assert answer["files"] == ["a/b/gauss3.v", "a/b/gauss3.json"]
+    assert sum(buffer["bits"] for buffer in answer["buffers"]) == answer["on_chip_bits"] >= 2 * 1919 * 8
+    for phrase in ["s_axis_in", "m_axis_out", answer["buffers"][0]["reason"], answer["stages"][0]["loops"]]:
+        assert phrase in summary
+    assert re.search(r"0x4. gain", call(SLUICE, "build", write_kernel(SCALED)))
+    assert Path("sluice-out/kernel_driver.h").exists()
+
+
+def test_the_same_input_gives_the_same_bytes() -> None:
+    sluice("build", EXAMPLES / "harris.c")
+    first = snapshot()
+    sluice("build", EXAMPLES / "harris.c", "--verify")
+    assert snapshot() == first
+
+
+def test_each_stage_can_be_dumped() -> None:
+    dumps = {sluice("build", *SMALL, f"--dump={stage}")["dump"] for stage in ("algorithm", "plan", "circuit")}
+    assert len(dumps) == 3
+    assert all("out" in dump for dump in dumps)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_schedule_file_as_editors_save_it(encoding: str) -> None:
+    Path("wide.txt").write_bytes("// four lanes\r\nvectorize(out, x, 4);\r\n".encode(encoding))
+    assert "4 pixels a beat" in call(SLUICE, "build", *SMALL, "--schedule", "@wide.txt")
+    Path("bad.txt").write_bytes("vectorize(out, x, 4);\r\ninline(absent)\r\n".encode(encoding))
+    refused("build", *SMALL, "--schedule", "@bad.txt", says=["bad.txt:2: error", "absent"])
+
+
+def test_a_failed_command_leaves_earlier_outputs() -> None:
+    sluice("run", *SMALL, "out=out.png")
+    Path("sluice-out/gauss3.json").unlink()
+    Path("sluice-out/gauss3.json").mkdir()
+    before = snapshot()
+    refused("run", GAUSS3, "out=out.png", "--schedule", "inline(absent)", says=["absent"])
+    refused("run", *SMALL, "out=out.png", "--seed", "2", "--schedule", "store(column)", says=["gauss3.json"])
+    assert snapshot() == before
+
+
+def test_a_missing_tool_is_status_3_with_its_package() -> None:
+    Path("bin").mkdir()
+    for tool in ("cc", "as", "ld"):
+        Path("bin", tool).symlink_to(str(shutil.which(tool)))
+    bare = {"PATH": str(Path("bin").resolve()), "SLUICE_CACHE": "cache"}
+    refused("run", *SMALL, says=["cannot run verilator", "package verilator"], status=3, env=bare)
+    refused("synth", *SMALL, says=["package yosys"], status=3, env=bare)
+    done = attempt(SLUICE, "doctor", env=bare)
+    assert done.returncode == 3
+    assert re.search(r"verilator +MISSING", done.stdout)
+    assert "apt-get install verilator g++ yosys" in done.stderr
+
+
+def test_doctor_gives_versions() -> None:
+    versions = {tool["name"]: tool["version"] for tool in sluice("doctor")["tools"]}
+    assert versions["verilator"] == call("verilator", "--version").strip()
