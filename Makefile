@@ -114,7 +114,7 @@ lint-python: $(VENV)/ready
 
 lint-verilog: | packages
 	$(QUIET)for block in rtl/blocks/*.v; do \
-		verilator --lint-only -Wall -Wno-DECLFILENAME -Irtl/blocks $$block || exit; done
+		verilator --lint-only -Wall -Wno-DECLFILENAME --top-module sluice_$$(basename $$block .v) rtl/blocks/*.v || exit; done
 
 format: $(VENV)/ready
 	clang-format -i $(FORMATTED)

@@ -121,7 +121,8 @@ def test_a_host_program_places_buffers_and_takes_the_interrupt() -> None:
         ('board->send(board->context, "out", ""); return 0;', 1, "no input stream 'out'"),
         ("return (int)board->read(board->context, 0x100000);", 1, "no register"),
         (
-            'short out[999]; board->receive(board->context, "out", out); board->wait_for_streams(board->context); return 0;',
+            'short out[999]; board->receive(board->context, "out", out);'
+            "board->wait_for_streams(board->context); return 0;",
             2,
             "hung: nothing has moved since clock 0; m_axis_out does not offer beat 0",
         ),
