@@ -143,6 +143,7 @@ static void silence(struct module *m, const struct half *half)
 /* The engines' requests, all laid out alike. */
 struct requests {
     struct bundle data, valid;
+    int width; /* of each */
     VEC(struct net *) ready;
 };
 
@@ -152,7 +153,7 @@ static struct net *arbitrate(struct shell *shell, const char *name, const struct
 {
     struct module *m = shell->m;
     int count = requests->ready.count;
-    int width = requests->data.width / count;
+    int width = requests->width;
     struct instance *arbiter = instance_of_block(m, name, "arbiter", 0);
     instance_parameter(arbiter, "COUNT", count);
     instance_parameter(arbiter, "WIDTH", width);
@@ -175,8 +176,10 @@ struct field {
 static void add_request(struct shell *shell, struct requests *requests, const struct field *fields, int count,
                         struct net *const *values, struct net *valid, struct net *ready)
 {
+    int low = requests->data.width;
     for (int i = 0; i < count; i++)
         bundle_add(shell->m, &requests->data, values[i], fields[i].width);
+    requests->width = requests->data.width - low;
     bundle_add(shell->m, &requests->valid, valid, 1);
     VEC_PUSH(shell->arena, requests->ready, ready);
 }

@@ -10,7 +10,7 @@ enum { COPY_RANK = 4 };
 struct copy {
     const char *type, *extents;
     int lanes;
-    int64_t box[COPY_RANK]; /* without the channels; all 0 for streams, whose rank is 1 */
+    int box[COPY_RANK]; /* without the channels; all 0 for streams, whose rank is 1 */
     int fifo_beats;
 };
 
@@ -19,6 +19,8 @@ struct copier {
     const struct copy *copies;
     int count;
     int bus_bits, address_bits, max_burst; /* 0 for 128, 32 and 256 */
+    bool uses_scratch;                     /* each copy in memory goes by way of a scratch buffer */
+    bool has_no_inputs;                    /* each stream's input is 0, and no port */
 };
 
 /* The design "copier". NULL after an error. */

@@ -76,7 +76,7 @@ static void beats_of_every_size_share_the_bus(void **state)
     rig_close(&rig);
 }
 
-static void sizes_and_wide_values_work_on_a_narrow_bus(void **state)
+static void sizes_and_scratch_buffers_work_on_a_narrow_bus(void **state)
 {
     (void)state;
     static const struct copy copies[] = {{"i50", "2, W + 2, H, 3", 1, {6, 2, 2}, 0}, {"u8", "W", 3, {0}, 0}};
@@ -87,7 +87,8 @@ static void sizes_and_wide_values_work_on_a_narrow_bus(void **state)
                                     .count = COUNT_OF(copies),
                                     .bus_bits = 32,
                                     .address_bits = 64,
-                                    .max_burst = 3});
+                                    .max_burst = 3,
+                                    .uses_scratch = true});
     static const uint64_t settings[][3] = {{23, 5, 0x123456789abcdef}, {1, 1, 0}, {11, 4, 0xfedcba9876543210}};
     for (int i = 0; i < COUNT_OF(settings); i++) {
         for (int id = 0; id < 3; id++)
@@ -128,7 +129,7 @@ static void one_engine_fills_the_bus(void **state)
     assert_rate(&rig, false, 0, 2);
     /* Rows of one word are limited by the 32 bursts that the memory takes at a time. */
     rig.scalars[0] = 16;
-    assert_rate(&rig, false, (int64_t)1024 * LATENCY / 32, 12);
+    assert_rate(&rig, false, (int64_t)1024 * LATENCY / 32, 8);
     rig_close(&rig);
 }
 
@@ -142,6 +143,19 @@ static void streams_lose_few_clocks_between_frames(void **state)
     rig.scalars[1] = 77;
     assert_in_range(run(&rig, (struct sim_options){.frames = 40}).cycles, 40 * 20, 40 * 22 + 4);
     run(&rig, (struct sim_options){.frames = 40, .stall = 50});
+    rig_close(&rig);
+}
+
+static void a_design_without_inputs_says_when_values_apply(void **state)
+{
+    (void)state;
+    struct rig rig;
+    rig_open(&rig, &(struct copier){.params = {"key, u7, 3"},
+                                    .copies = &(struct copy){"u8", "3", 2, {0}, 0},
+                                    .count = 1,
+                                    .has_no_inputs = true});
+    rig.scalars[0] = 77;
+    run(&rig, (struct sim_options){.frames = 5, .stall = 50});
     rig_close(&rig);
 }
 
@@ -177,6 +191,7 @@ static void random_designs_copy(void **state)
         copier.bus_bits = 32 << draw_below(&seed, 5);
         copier.address_bits = 26 + draw_below(&seed, 39);
         copier.max_burst = 1 + draw_below(&seed, draw_below(&seed, 3) ? 256 : 3);
+        copier.uses_scratch = copier.count <= 2;
         for (int i = 0; i < copier.count; i++)
             copies[i] = draw_copy(arena, &seed);
         print_message("design %d: %d copies on %d bits\n", number, copier.count, copier.bus_bits);
@@ -193,9 +208,10 @@ int main(int argc, char **argv)
     int count = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
     const struct CMUnitTest drawn[] = {cmocka_unit_test_prestate(random_designs_copy, &count)};
     const struct CMUnitTest fixed[] = {cmocka_unit_test(beats_of_every_size_share_the_bus),
-                                       cmocka_unit_test(sizes_and_wide_values_work_on_a_narrow_bus),
+                                       cmocka_unit_test(sizes_and_scratch_buffers_work_on_a_narrow_bus),
                                        cmocka_unit_test(bytes_move_a_pixel_a_clock_in_little_memory),
                                        cmocka_unit_test(one_engine_fills_the_bus),
-                                       cmocka_unit_test(streams_lose_few_clocks_between_frames)};
+                                       cmocka_unit_test(streams_lose_few_clocks_between_frames),
+                                       cmocka_unit_test(a_design_without_inputs_says_when_values_apply)};
     return count ? cmocka_run_group_tests(drawn, NULL, NULL) : cmocka_run_group_tests(fixed, NULL, NULL);
 }

@@ -116,10 +116,9 @@ static void check_with_tools(struct rig *rig, const struct copier *copier)
     const struct design *design = build(rig, copier);
     const char *path = save(rig, "copier.v", copier_verilog(design));
     RUN(rig, "verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", path);
-    const char *report = RUN(rig, "yosys", "-p",
-                             "hierarchy -top copier; proc; flatten; stat; opt_clean; "
-                             "select -assert-none i:* %co*:-$dff o:* %i",
-                             path);
+    const char *script =
+        "hierarchy -top copier; proc; flatten; stat; opt_clean; select -assert-none i:* %co*:-$dff o:* %i";
+    const char *report = RUN(rig, "yosys", "-p", script, path);
     const char *label = "Number of memory bits:";
     assert_contains(report, label);
     assert_int_equal(strtoll(strstr(report, label) + strlen(label), NULL, 10), design->on_chip_bits);
