@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Editors on Windows save text as UTF-16, or put a byte-order mark before UTF-8. */
-static const char *read_text_file(struct session *session, const char *path)
+static const char *read_schedule(struct session *session, const char *path)
 {
     size_t size = 0;
     char *text = file_read(session->arena, session->diag, path, &size);
@@ -26,7 +26,10 @@ static const char *read_text_file(struct session *session, const char *path)
         diag_hint(session->diag, "a schedule file holds directives, such as vectorize(out, x, 4), in UTF-8");
         return NULL;
     }
-    return text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    if (!text[strspn(text, " \t\r\n")])
+        report_note(session, arena_format(session->arena, "%s is empty, so the kernel has no schedule", path));
+    return text;
 }
 
 sl_pipeline *compile_algorithm(struct session *session)
@@ -37,7 +40,7 @@ sl_pipeline *compile_algorithm(struct session *session)
     if (schedule && schedule[0] == '@') {
         /* Kept, since the kernel may run twice and a pipe can be read only once. */
         schedule_at.file = schedule + 1;
-        if (!session->schedule_file && !(session->schedule_file = read_text_file(session, schedule + 1)))
+        if (!session->schedule_file && !(session->schedule_file = read_schedule(session, schedule + 1)))
             return NULL;
         schedule = session->schedule_file;
     }

@@ -192,6 +192,11 @@ def test_a_schedule_file_as_editors_save_it(encoding: str) -> None:
     refused("build", *SMALL, "--schedule", "@bad.txt", says=["bad.txt:2: error", "absent"])
 
 
+def test_an_empty_schedule_file_gets_a_note() -> None:
+    Path("empty.txt").touch()
+    assert "empty.txt is empty" in sluice("build", *SMALL, "--schedule", "@empty.txt")["notes"][0]
+
+
 def test_a_failed_command_leaves_earlier_outputs() -> None:
     sluice("run", *SMALL, "out=out.png")
     Path("sluice-out/gauss3.json").unlink()
