@@ -74,17 +74,17 @@ clean:
 
 # ---- Running ----
 
-demo: $(BUILD)/sluice
+demo: $(BUILD)/sluice | packages
 	$(BUILD)/sluice run examples/sobel.c in=examples/images/camera.png out=$(BUILD)/demo/edges.png -o $(BUILD)/demo
 	@echo "The picture is $(BUILD)/demo/edges.png, and the Verilog that made it is $(BUILD)/demo/sobel.v"
 
-test: $(BUILD)/sluice $(UNITS)
+test: $(BUILD)/sluice $(UNITS) | packages
 	$(QUIET)SLUICE_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) $(TESTS)
 
 sanitize: | packages
 	$(QUIET)$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' TESTS="-m 'not slow' $(TESTS)"
 
-bench: $(BUILD)/sluice
+bench: $(BUILD)/sluice | packages
 	$(QUIET)SLUICE_BUILD=$(BUILD) PYTHONPATH="$(CURDIR)/tests" $(PYTHON) -m bench $(SECTIONS)
 
 # ---- Lint ----

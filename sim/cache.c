@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,7 +55,8 @@ static const char *cache_root(struct diag *diag)
     const char *chosen = getenv("SLUICE_CACHE"), *root = usable_folder(diag->arena, chosen, "");
     if (!chosen || !chosen[0]) {
         root = usable_folder(diag->arena, getenv("XDG_CACHE_HOME"), "/sluice");
-        root = root ? root : usable_folder(diag->arena, getenv("HOME"), "/.cache/sluice");
+        const struct passwd *user = getenv("HOME") ? NULL : getpwuid(getuid());
+        root = root ? root : usable_folder(diag->arena, user ? user->pw_dir : getenv("HOME"), "/.cache/sluice");
     }
     if (!root) {
         diag_error(diag, NOWHERE, "cannot write to the cache folder %s",

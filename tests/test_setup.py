@@ -1,0 +1,44 @@
+"""The installer of Debian packages, with stand-ins for dpkg and apt."""
+
+import os
+from pathlib import Path
+
+from command import ROOT, Finished, attempt
+
+INSTALLED = ["gcc", "libc6-dev", "pkgconf pkg-config (= 1.8)", "libisl-dev", "libjansson-dev", "libjpeg-dev", "g++"]
+
+
+def install(step: str, user: int = 0, apt_status: int = 0, no_install: str = "") -> Finished:
+    listing = "".join(f"installed {package} \n" for package in INSTALLED) + "config-files libpng-dev \n"
+    scripts = {
+        "dpkg-query": f"printf '{listing}'",
+        "id": f"echo {user}",
+        "sudo": 'echo sudo >> log; "$@"',
+        "apt-get": f'echo "$*" >> log; exit {apt_status}',
+    }
+    for name, script in scripts.items():
+        Path(name).write_text(f"#!/bin/sh\n{script}\n")
+        Path(name).chmod(0o755)
+    env = {"PATH": f"{Path.cwd()}:{os.environ['PATH']}", "SLUICE_NO_INSTALL": no_install}
+    return attempt(ROOT / "tools/install-packages", step, env=env)
+
+
+def test_only_what_the_step_lacks_is_installed() -> None:
+    done = install("run")
+    assert (done.returncode, done.stderr) == (0, "Installing the missing Debian packages: libpng-dev verilator\n")
+    assert Path("log").read_text().endswith("--no-install-recommends libpng-dev verilator\n")
+    assert "sudo" not in Path("log").read_text()
+
+
+def test_another_user_goes_through_sudo_and_a_failure_gives_the_command() -> None:
+    done = install("build", user=1000, apt_status=100)
+    assert done.returncode == 1
+    assert "apt-get install libpng-dev\n" in done.stderr
+    assert "sudo" in Path("log").read_text()
+
+
+def test_installing_can_be_declined() -> None:
+    done = install("test", no_install="1")
+    assert done.returncode == 0
+    assert "yosys" in done.stderr
+    assert not Path("log").exists()
