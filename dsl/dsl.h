@@ -322,6 +322,7 @@ struct region {
     /* For each definition, the points that must be right after it; its pure variables run over these. The first box
      * holds the others, and an update's writes outside it do not matter. NULL if no point is needed. */
     struct box *boxes;
+    struct bounds *values; /* of each element of the function, at any point */
     /* Every dimension of every definition is pure, so that a point can be computed by itself. */
     bool is_pointwise;
     /* About how many points the first box has, and how often the functions that need them read one. */
@@ -330,7 +331,8 @@ struct region {
     bool is_on_demand;
 };
 
-/* A region for each of p->funcs, or NULL after an error: a function that must be stored is too large. */
+/* A region for each of p->funcs, at these sizes and any parameters, or NULL after an error: a function that must be
+ * stored is too large. */
 struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars);
 
 /* Fills `outputs`, made by array_for, from `inputs`. Both are in the order of p->inputs and p->outputs. */

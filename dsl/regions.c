@@ -12,7 +12,6 @@ struct estimator {
     struct arena *arena;
     const uint64_t *scalars;
     struct region *regions;
-    struct bounds **values; /* by function, then element: at any point */
     struct memo {
         int stamp;
         struct bounds bounds;
@@ -131,7 +130,7 @@ static struct bounds read_bounds(struct estimator *s, const struct scope *scope,
     const sl_func *func = read->func;
     if (func == scope->func)
         return scope->own[read->index];
-    struct bounds result = s->values[func->id][read->index];
+    struct bounds result = s->regions[func->id].values[read->index];
     if (s->regions[func->id].is_pointwise && scope->depth < MAX_CALL_DEPTH && s->calls++ < MAX_CALLS) {
         struct scope callee = {.func = func, .depth = scope->depth + 1};
         for (int d = 0; d < func->rank; d++)
@@ -151,6 +150,8 @@ static struct bounds leaf_bounds(const struct estimator *s, const struct scope *
         int64_t extent = extent_value(e->rvar->extent, s->scalars);
         return bounds_of_range((struct range){min, min + MAX(extent, 1) - 1});
     }
+    if (e->op == OP_SCALAR && !e->scalar->is_size)
+        return bounds_of_type(e->type);
     return bounds_of_value(e->type, (uint64_t)extent_value(e, s->scalars));
 }
 
@@ -212,7 +213,7 @@ static void cover_reads(struct estimator *s, const sl_func *func, int k)
     struct region *region = &s->regions[func->id];
     const struct definition *definition = func->definitions.at[k];
     const struct box *box = &region->boxes[k];
-    struct scope scope = {.func = func, .own = s->values[func->id], .stamp = ++s->stamp};
+    struct scope scope = {.func = func, .own = s->regions[func->id].values, .stamp = ++s->stamp};
     double runs = 1;
     for (int d = 0; d < func->rank; d++) {
         scope.vars[d] = (struct range){box->min[d], box->min[d] + box->extent[d] - 1};
@@ -274,11 +275,11 @@ struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const
     struct estimator s = {.arena = arena,
                           .scalars = scalars,
                           .regions = NEW_ARRAY(arena, struct region, p->funcs.count),
-                          .values = NEW_ARRAY(arena, struct bounds *, p->funcs.count),
+
                           .memos = NEW_ARRAY(arena, struct memo, p->expr_count)};
     VEC_EACH(func, p->funcs) {
         s.regions[func->id].is_pointwise = is_pointwise(func);
-        s.values[func->id] = values_anywhere(&s, func);
+        s.regions[func->id].values = values_anywhere(&s, func);
     }
     VEC_EACH(output, p->outputs)
         cover_output(&s, output);
