@@ -17,6 +17,7 @@ struct emitter {
     struct net *enable, *front_enable;
     struct net **valid;   /* by level */
     int *sections;        /* the outer module's, by the graph's */
+    int *numbered;        /* by section: the nets that got numbers for names */
     struct net ***values; /* by node: its result at each level from its own on */
     struct net **columns; /* by node: a column's register */
     struct memory **rams; /* by node */
@@ -40,12 +41,13 @@ static struct net *value_at(struct emitter *e, struct net *net, int level)
 
 /* ---- Delays ---- */
 
-static const char *name_at(struct emitter *e, const struct net *net, int level)
+/* A net without a name is numbered, so that the registers of one value can be told from those of its neighbours. */
+static const char *name_at(struct emitter *e, struct net *net, int level)
 {
     const char *prefix = e->m->sections.at[e->m->section].prefix;
-    if (net->name)
-        return arena_format(e->p->arena, "%s_s%d", net->name, level);
-    return arena_format(e->p->arena, "%s_%s_s%d", prefix, net_op_name(net->op), level);
+    if (!net->name)
+        net->name = arena_format(e->p->arena, "%s_%s%d", prefix, net_op_name(net->op), ++e->numbered[net->section]);
+    return arena_format(e->p->arena, "%s_s%d", net->name, level);
 }
 
 static struct net *registered(struct emitter *e, const char *name, struct net *value, struct net *enable)
@@ -271,6 +273,7 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
                         .m = p->outer,
                         .valid = NEW_ARRAY(p->arena, struct net *, p->depth + 1),
                         .sections = NEW_ARRAY(p->arena, int, p->graph->sections.count),
+                        .numbered = NEW_ARRAY(p->arena, int, p->graph->sections.count),
                         .values = NEW_ARRAY(p->arena, struct net **, p->nodes.count),
                         .columns = NEW_ARRAY(p->arena, struct net *, p->nodes.count),
                         .rams = NEW_ARRAY(p->arena, struct memory *, p->nodes.count),

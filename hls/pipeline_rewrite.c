@@ -149,9 +149,8 @@ static struct net *copy_net(struct rewrite *r, const struct net *net, enum rewri
     if (net->op == NET_MUL && kind == REWRITE_TREES)
         return tree_product(r, args[0], args[1], net->kept.high);
     struct net *copy = net_is_operator(net) ? net_rebuild(m, net, args) : copy_plain(r, net, args);
-    /* Pieces would only make a recurrence longer. */
-    if (kind == REWRITE_SPLIT && !net_is_wiring(net) && (!r->old[net->id].is_recurrent || net->is_rigid))
-        copy = split_to_fit(r->p, m, copy);
+    if (kind == REWRITE_SPLIT && !net_is_wiring(net))
+        copy = split_chain(r->p, m, copy, !r->old[net->id].is_recurrent || net->is_rigid);
     return net_shr(m, copy, net->kept.low);
 }
 

@@ -351,6 +351,19 @@ static struct net *piece_of(struct module *m, struct net *net, int low, int sign
     return is_last ? net_shr(m, net, low) : net_slice(m, net, low, signed_bits - 1);
 }
 
+/* In a square each product of two different bits comes twice, so a row needs only the bits above its own. */
+static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
+{
+    struct module *m = r->m;
+    term_list terms = {0};
+    for (int i = 0; i < a->width; i++) {
+        struct net *above = i == a->width - 1 ? net_const(m, 0) : net_shr(m, a, i + 1);
+        struct net *row = net_mul(m, net_or(m, net_shl(m, above, 2), net_const(m, 1)), net_slice(m, a, i, 1));
+        add_shifted(r, &terms, (struct term){.net = row}, 2 * i, bits);
+    }
+    return join(r, NET_ADD, terms, bits).net;
+}
+
 /* The partial products all get the same turn, so that neighbours meet, in the narrowest adders. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits)
 {
@@ -364,6 +377,8 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
         return net_mul(m, a, b);
     term_list terms = {0};
     bool by_rows = !device->dsp_long_bits || b->width <= MAX_ROW_BITS;
+    if (by_rows && a == b)
+        return square_by_rows(r, a, bits);
     for (int i = 0; by_rows && i < b->width; i++) {
         struct net *row = net_mul(m, modulo(m, a, bits - i), net_slice(m, b, i, 1));
         add_shifted(r, &terms, (struct term){.net = row, .is_negative = net_is_signed(b) && i == b->width - 1}, i,

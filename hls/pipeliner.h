@@ -148,8 +148,9 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
 
 /* ---- pipeline_split.c ---- */
 
-/* `net` of graph `m`, as pieces that each fit a clock. */
-struct net *split_to_fit(const struct pipeline *p, struct module *m, struct net *net);
+/* `net` of graph `m`, with its carry chain in pieces where that is better. Pieces that each fit a clock make the whole
+ * slower, so they need `may_lengthen`. */
+struct net *split_chain(const struct pipeline *p, struct module *m, struct net *net, bool may_lengthen);
 
 /* ---- pipeline_nodes.c ---- */
 

@@ -157,6 +157,7 @@ static void print_operator(struct printer *p, const struct net *net, struct requ
         return;
     }
     if (net->op == NET_CONCAT) {
+        request.depth += request.place == PART;
         print_concat(p, net, request);
         return;
     }
