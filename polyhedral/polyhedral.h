@@ -3,6 +3,7 @@
 #define POLYHEDRAL_POLYHEDRAL_H
 
 #include "dsl/dsl.h"
+#include "polyhedral/cpu.h"
 
 struct plan;
 

@@ -3,6 +3,7 @@
 #define SIM_SIM_H
 
 #include "rtl/rtl.h"
+#include "sim/cpu.h"
 #include "sim/data.h"
 
 /* Who is told how long work is going. Either function may be NULL. */
