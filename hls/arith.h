@@ -41,7 +41,7 @@ struct net *count_ones(struct module *m, struct net *a, int width);
 
 /* ---- multiply.c ---- */
 
-/* A number with the same low `keep` bits as a * b, and a * b itself where that fits them. `keep` is at most 120. */
+/* A number with the same low `keep` bits as a * b, and a * b itself where that fits them. Neither has over 64 bits. */
 struct net *multiply(struct module *m, struct net *a, struct net *b, int keep);
 
 /* ---- divide.c ---- */

@@ -114,7 +114,9 @@ struct net *ieee_multiply(struct module *m, struct ieee_format f, struct net *fi
 }
 
 /* ---- Division and square root ----
- * Both are non-restoring: a step that went below zero is made good by adding in the next, so each is one adder. */
+ * Both are non-restoring: a step that went below zero is made good by adding in the next, so each is one adder.
+ * `rest` is the remainder with its bits inverted. That makes each step a subtraction, whose operands synthesis cannot
+ * swap: only in this order does choosing the sign fit the carry chain's own LUTs. */
 
 /* a * 2^(precision + 1) / b for normalised significands. The remainder is 0 only where the quotient is exact. */
 static struct division divide_significands(struct module *m, struct net *a, struct net *b, int precision)
@@ -124,16 +126,17 @@ static struct division divide_significands(struct module *m, struct net *a, stru
         int zeros = trailing_zeros(divisor);
         return divide(m, net_shl(m, a, precision + 1 - zeros), net_const(m, divisor >> zeros));
     }
-    struct net *rest = net_sub(m, a, b);
-    struct net *fits = is_at_least(m, rest, 0);
-    struct net *quotient = fits;
+    struct net *rest = net_shr(m, net_sub(m, net_shl(m, b, 1), append_bits(m, a, net_const(m, 1), 1)), 1);
+    struct net *quotient = is_negative(m, rest);
     for (int i = 0; i <= precision; i++) {
-        rest = net_wrap(m, net_add(m, append_bits(m, rest, fits, 1), invert_if(m, fits, b)), precision + 1, true);
-        fits = is_at_least(m, rest, 0);
-        quotient = append_bits(m, quotient, fits, 1);
+        struct net *fits = is_negative(m, rest);
+        rest = net_sub(m, append_bits(m, rest, net_not(m, fits), 1), invert_if(m, fits, b));
+        rest = net_wrap(m, rest, precision + 1, true);
+        quotient = append_bits(m, quotient, is_negative(m, rest), 1);
     }
-    /* An exact quotient has no more bits than its dividend, so its last step went below zero. */
-    return (struct division){quotient, net_slice(m, net_add(m, rest, b), 0, precision + 1)};
+    /* An exact quotient has no more bits than its dividend, so its last step went below zero, by all of b. */
+    return (struct division){quotient,
+                             net_not(m, is_equal_to(m, net_slice(m, net_sub(m, b, rest), 0, precision + 1), 1))};
 }
 
 struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *first, struct net *second)
@@ -163,13 +166,13 @@ struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *firs
 static struct net *integer_root(struct module *m, struct net *a, int width)
 {
     struct net *root = net_const(m, 0);
-    struct net *rest = root;
+    struct net *rest = net_const(m, -1);
     struct net *fits = net_const(m, 1);
     for (int i = 1; i <= width; i++) {
         struct net *step = append_bits(m, invert_if(m, fits, root), net_const(m, 3), 2);
-        rest = append_bits(m, rest, net_slice(m, a, 2 * (width - i), 2), 2);
-        rest = net_wrap(m, net_add(m, rest, step), i + 2, true);
-        fits = is_at_least(m, rest, 0);
+        struct net *digit = net_xor(m, net_slice(m, a, 2 * (width - i), 2), net_const(m, 3));
+        rest = net_wrap(m, net_sub(m, append_bits(m, rest, digit, 2), step), i + 2, true);
+        fits = is_negative(m, rest);
         root = append_bits(m, root, fits, 1);
     }
     return root;

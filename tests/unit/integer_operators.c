@@ -240,13 +240,12 @@ static void a_divider_has_a_rigid_step_for_each_bit_of_its_quotient(void **state
     assert_false(quotient->module->is_rigid);
 }
 
-static void wide_products_are_split_and_leave_out_what_wraps(void **state)
+static void a_product_takes_only_the_multipliers_that_it_needs(void **state)
 {
-    struct net *product = lowered(*state, OP_MUL, U64, type_range(U64), type_range(U64));
-    assert_in_range(count_of(product, NET_MUL), 6, 9);
-    VEC_EACH(net, product->module->nets)
-        assert_true(net->op != NET_MUL || net->width <= 24 + 17);
-    assert_int_equal(count_of(lowered(*state, OP_MUL, I32, (struct range){-128, 127}, type_range(U8)), NET_MUL), 1);
+    assert_int_equal(count_of(lowered(*state, OP_MUL, U64, type_range(U64), type_range(U64)), NET_MUL), 2);
+    assert_int_equal(count_of(lowered(*state, OP_MUL, I32, type_range(I32), type_range(U8)), NET_MUL), 1);
+    struct range constant = {0x9e3779b97f4a7c15, 0x9e3779b97f4a7c15};
+    assert_int_equal(count_of(lowered(*state, OP_MUL, U64, type_range(U64), constant), NET_MUL), 0);
 }
 
 static void a_choice_follows_its_index(void **state)
@@ -277,7 +276,7 @@ int main(void)
         cmocka_unit_test(results_have_tight_ranges),
         cmocka_unit_test(constant_divisors_need_only_a_few_adders),
         cmocka_unit_test(a_divider_has_a_rigid_step_for_each_bit_of_its_quotient),
-        cmocka_unit_test(wide_products_are_split_and_leave_out_what_wraps),
+        cmocka_unit_test(a_product_takes_only_the_multipliers_that_it_needs),
         cmocka_unit_test(a_choice_follows_its_index),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
