@@ -43,7 +43,7 @@ def enlarged(small: np.ndarray) -> np.ndarray:
     """One point short of twice the size."""
     spread = np.zeros([2 * extent - 1 for extent in small.shape], np.int64)
     spread[::2, ::2] = small
-    return (correlate(spread, BINOMIAL3, "constant") + 2) >> 2
+    return np.asarray((correlate(spread, BINOMIAL3, "constant") + 2) >> 2)
 
 
 def laplacian(in_: np.ndarray, levels: int = 3, gain: int = 28) -> np.ndarray:
@@ -92,7 +92,7 @@ def sgemm(A_: np.ndarray, B_: np.ndarray) -> np.ndarray:
 
 def conv_layer(in_: np.ndarray, weight_: np.ndarray, bias_: np.ndarray) -> np.ndarray:
     padded = np.pad(in_.astype(np.int64), [(1, 1), (1, 1), (0, 0)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(0, 1))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 1))[..., 0]
     return np.asarray(((np.einsum("yxijk,jkio->yxo", windows, weight_) + bias_) >> 11).clip(0, 127))
 
 

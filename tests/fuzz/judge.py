@@ -44,7 +44,7 @@ class Verdict:
     def symptom(self) -> str:
         """What findings with one cause have in common. Wrong data and hangs say nothing of theirs."""
         if self.outcome in (Outcome.MISMATCH, Outcome.HANG, Outcome.TIMEOUT):
-            return self.outcome.value
+            return str(self.outcome.value)
         cause = re.sub(r"'[^']*'|`[^`]*`|\S*\d\S*|\b(?:in|f|[xyzwcWHDN])\b", " ", self.headline)
         return " ".join([self.outcome.value, *re.findall(r"[A-Za-z]+", cause)[:8]])
 

@@ -1,0 +1,60 @@
+/* Prints one floating-point operator as a pipeline by itself, with registers at its edges and a valid bit beside it.
+ *
+ *     float_operator OPERATOR BITS DEVICE MHZ
+ *
+ * The Verilog's heading gives the latency. An MHZ of 0 stands for the device's default. */
+#include "hls/operators.h"
+#include "hls/pipeline.h"
+#include "rtl/rtl.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct net *operand(struct module *m, struct pipeline *p, const char *name, int width)
+{
+    struct net *held = net_bus_register(m, arena_format(module_arena(m), "%s_held", name), width);
+    register_drive(held, module_input(m, name, width), net_const(m, 1));
+    return pipeline_source(p, held);
+}
+
+static bool print_operator(struct diag *diag, enum op op, sl_type type, const struct device *device, int mhz)
+{
+    struct module *m = module_new(diag->arena, "float_operator");
+    struct pipeline *p = pipeline_new(m, "operator", device, mhz);
+    struct net *args[] = {operand(m, p, "a", type.bits), NULL};
+    args[1] = op_is_infix(op) ? operand(m, p, "b", type.bits) : args[0];
+    sl_type result_type = op >= OP_EQ ? TYPE_BOOL : type;
+    struct net *result = lower_operator(pipeline_graph(p), op, result_type, (sl_type[]){type, type}, args);
+    struct tap *tap = pipeline_at_exit(p, pipeline_hop(p, result));
+    struct pipeline_timing timing;
+    if (!pipeline_schedule(p, diag, &timing))
+        return false;
+    struct net *one = net_const(m, 1);
+    pipeline_emit(p, (struct pipeline_control){module_input(m, "valid_in", 1), one, one});
+    net_drive(module_output(m, "result", result_type.bits), tap_value(tap));
+    net_drive(module_output(m, "valid_out", 1), tap_valid(tap));
+    circuit_finish(m);
+    struct text text = {.arena = diag->arena};
+    verilog_print(&text, m, arena_format(diag->arena, "Latency: %d", timing.depth));
+    return circuit_verify(m, diag) && fputs(text_string(&text), stdout) >= 0;
+}
+
+int main(int argc, char **argv)
+{
+    enum op op = OP_COUNT;
+    for (enum op other = OP_NEG; argc == 5 && other < OP_SELECT; other++)
+        op = strcmp(op_name(other), argv[1]) == 0 ? other : op;
+    if (op == OP_COUNT) {
+        fputs("usage: float_operator OPERATOR 32|64 DEVICE MHZ\n", stderr);
+        return 1;
+    }
+    struct diag diag = {.arena = arena_new()};
+    sl_type type = {SL_FLOAT, strcmp(argv[2], "64") == 0 ? 64 : 32};
+    const struct device *device = device_find(diag.arena, &diag, argv[3]);
+    bool is_done = device && print_operator(&diag, op, type, device, (int)strtol(argv[4], NULL, 10));
+    if (!diag_ok(&diag))
+        fprintf(stderr, "%s\n", diag_message(&diag));
+    arena_free(diag.arena);
+    return !is_done;
+}
