@@ -10,7 +10,7 @@ enum { OPTIMISE_FROM_CLOCKS = 200000 };
 enum { LONGEST_DRAIN = 1024, MOST_SKIPPED_FRAMES = 1 << 16, PAGE = 4096, SCRATCH_ALIGNMENT = 8 };
 
 /* A port's data on the host's side. */
-struct buffer {
+struct bound_buffer {
     const struct port *port;
     struct array array;
     struct stream *stream;
@@ -25,12 +25,12 @@ struct run {
     const struct driver_glue *glue;
     sluice_board lent;
     struct frames frames;
-    struct buffer *buffers; /* one for each port */
+    struct bound_buffer *buffers; /* one for each port */
     int buffer_count;
     bool may_give_up, gave_up; /* on an unoptimised model, for an optimised one */
 };
 
-static void finish_output(struct run *run, const struct buffer *buffer, int64_t frame)
+static void finish_output(struct run *run, const struct bound_buffer *buffer, int64_t frame)
 {
     const sl_func *output = buffer->port->func;
     if (!run->result->outputs || !frames_check(&run->frames, output, frame, &buffer->array) || frame > 0)
@@ -41,7 +41,7 @@ static void finish_output(struct run *run, const struct buffer *buffer, int64_t 
 
 /* ---- Streams ---- */
 
-static void begin_stream_frame(struct run *run, struct buffer *buffer)
+static void begin_stream_frame(struct run *run, struct bound_buffer *buffer)
 {
     struct stream *stream = buffer->stream;
     if (stream->frames == run->options->frames)
@@ -54,7 +54,7 @@ static void begin_stream_frame(struct run *run, struct buffer *buffer)
 static void on_frame(void *owner, struct stream *stream)
 {
     struct run *run = owner;
-    struct buffer *buffer = run->buffers;
+    struct bound_buffer *buffer = run->buffers;
     while (buffer->stream != stream)
         buffer++;
     if (buffer->port->is_output)
@@ -87,7 +87,7 @@ static void check_for_surplus(struct board *board)
 
 /* ---- Memory ---- */
 
-static bool place(struct run *run, struct buffer *buffer)
+static bool place(struct run *run, struct bound_buffer *buffer)
 {
     struct bus *bus = &run->board.bus;
     const struct port *port = buffer->port;
@@ -109,7 +109,7 @@ static bool place(struct run *run, struct buffer *buffer)
 enum row_action { ROWS_STORE, ROWS_LOAD, ROWS_ALLOW };
 
 /* Walks the runs of elements that are adjacent both in `array` and in memory. */
-static void each_row(const struct buffer *buffer, const struct array *array, enum row_action action)
+static void each_row(const struct bound_buffer *buffer, const struct array *array, enum row_action action)
 {
     int64_t row_bytes = type_bytes(array->type);
     int first = 0;
@@ -130,7 +130,7 @@ static void each_row(const struct buffer *buffer, const struct array *array, enu
 }
 
 /* All but the inputs' elements is junk, so that an element that is never written shows. */
-static void fill_memory(struct run *run, struct buffer *buffer, int64_t frame)
+static void fill_memory(struct run *run, struct bound_buffer *buffer, int64_t frame)
 {
     const struct port *port = buffer->port;
     random_bytes(&run->board.bus.random, buffer->region->bytes, buffer->region->size);
@@ -153,7 +153,7 @@ static void run_memory_frame(struct run *run, int64_t frame)
     if (traffic->is_reading || traffic->is_writing)
         bus_fault(&board->bus, "m_axi", "the frame is marked done, but a burst is still open");
     for (int i = 0; i < run->buffer_count; i++) {
-        struct buffer *buffer = &run->buffers[i];
+        struct bound_buffer *buffer = &run->buffers[i];
         if (!buffer->region || !buffer->port->func || !buffer->port->is_output)
             continue;
         each_row(buffer, &buffer->array, ROWS_LOAD);
@@ -168,7 +168,7 @@ static uint32_t configure(struct run *run)
     struct board *board = &run->board;
     struct placement *placements = NEW_ARRAY(board->bus.arena, struct placement, run->buffer_count);
     for (int i = 0; i < run->buffer_count; i++) {
-        struct buffer *buffer = &run->buffers[i];
+        struct bound_buffer *buffer = &run->buffers[i];
         if (buffer->stream) {
             buffer->stream->is_skipping = design_is_unpaced(board->design);
             continue;
@@ -207,7 +207,7 @@ static double share_done(const struct run *run)
 {
     double done = 0, all = 0;
     for (int i = 0; i < run->buffer_count; i++) {
-        const struct buffer *buffer = &run->buffers[i];
+        const struct bound_buffer *buffer = &run->buffers[i];
         if (buffer->stream) {
             done += (double)buffer->stream->beats;
             all += (double)beats_in_frame(buffer->port, &buffer->array);
@@ -262,9 +262,9 @@ static void open_buffers(struct run *run, struct arena *arena)
 {
     const struct design *design = run->board.design;
     run->buffer_count = design->ports.count;
-    run->buffers = NEW_ARRAY(arena, struct buffer, run->buffer_count);
+    run->buffers = NEW_ARRAY(arena, struct bound_buffer, run->buffer_count);
     for (int i = 0, streams = 0; i < run->buffer_count; i++) {
-        struct buffer *buffer = &run->buffers[i];
+        struct bound_buffer *buffer = &run->buffers[i];
         buffer->port = design->ports.at[i];
         if (buffer->port->func)
             buffer->array = array_for(arena, buffer->port->func, run->options->stimulus.scalars);

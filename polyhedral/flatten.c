@@ -1,0 +1,473 @@
+/* Turns the algorithm's functions into statements, on demand from the outputs.
+ *
+ * A read at a fixed index gets an instance of the function for that index. That is how colour channels and unrolled
+ * reductions come to lie side by side. */
+#include "polyhedral/flatten.h"
+
+static int free_coordinates(const struct instance *instance, struct term *const *args, struct term **coords)
+{
+    int count = 0;
+    for (int d = 0; d < instance->func->rank; d++)
+        if (!instance->fixed[d])
+            coords[count++] = args[d];
+    return count;
+}
+
+void instance_point(struct flattener *fl, const struct instance *instance, struct term **point)
+{
+    for (int d = 0, next = 0; d < instance->func->rank; d++)
+        point[d] = instance->fixed[d] ? instance->fixed[d] : term_leaf(fl->t, TERM_COORD, next++);
+}
+
+static const char *dimension_name(const sl_func *func, int d)
+{
+    static const char *const USUAL[] = {"c", "x", "y", "z"};
+    if (func->kind == FUNC_DEFINED)
+        return func->definitions.at[0]->var_names[d];
+    int at = func_channels(func) ? d : d + 1;
+    return at < COUNT_OF(USUAL) ? USUAL[at] : NULL;
+}
+
+struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
+                                     const struct definition *definition)
+{
+    const sl_func *func = instance->func;
+    struct statement *s = statement_new(fl->pl, kind, func, func->tuple_size, func->types);
+    for (int d = 0; d < func->rank; d++) {
+        int64_t at = 0;
+        if (!instance->fixed[d])
+            statement_add_dim(fl->pl, s, dimension_name(func, d), d);
+        else if (term_is_number(instance->fixed[d], &at))
+            s->name = arena_format(fl->pl->arena, "%s_%s%lld", s->name, at < 0 ? "m" : "", (long long)MAX(at, -at));
+    }
+    s->rank = s->dim_count;
+    s->definition = definition;
+    s->where = definition ? definition->where : func->where;
+    return s;
+}
+
+struct term **reads_here(struct flattener *fl, struct statement *s)
+{
+    struct term **reads = NEW_ARRAY(fl->pl->arena, struct term *, s->value_count);
+    for (int i = 0; i < s->value_count; i++)
+        reads[i] = term_read_here(fl->t, s, i);
+    return reads;
+}
+
+static bool is_read_here(struct flattener *fl, const struct term *term, int rank)
+{
+    return term->kind == TERM_READ && term->source->rank == rank &&
+           term == term_read_here(fl->t, term->source, term->index);
+}
+
+/* ---- Inputs, tables and outputs ---- */
+
+static int channels_of(const struct flattener *fl, const sl_func *func)
+{
+    return fl->pl->is_checking || func->kind == FUNC_TABLE ? 0 : func_channels(func);
+}
+
+static struct statement *buffer_statement(struct flattener *fl, enum statement_kind kind, const sl_func *func)
+{
+    struct planner *pl = fl->pl;
+    int channels = channels_of(fl, func);
+    sl_type types[] = {func->types[0], func->types[0], func->types[0], func->types[0]};
+    struct statement *s = statement_new(pl, kind, func, MAX(channels, 1), types);
+    for (int d = channels ? 1 : 0; d < func->rank; d++) {
+        struct dim *dim = statement_add_dim(pl, s, dimension_name(func, d), d);
+        dim->lo = index_const(fl->t, 0);
+        dim->hi = index_plus(fl->t, convert_extent(fl, func->extents[d]), -1);
+        dim->range = (struct range){0, term_bounds(pl, NULL, dim->hi).range.hi};
+    }
+    s->rank = s->dim_count;
+    s->notes->preset = kind == STATEMENT_INPUT && pl->plan->is_tiled ? 0 : UINT32_MAX;
+    if (kind == STATEMENT_TABLE)
+        return s;
+    s->port = NEW(pl->arena, struct plan_port);
+    *s->port = (struct plan_port){.id = pl->plan->ports.count,
+                                  .name = func->name,
+                                  .func = func,
+                                  .is_output = kind == STATEMENT_OUTPUT,
+                                  .in_memory = pl->plan->is_tiled,
+                                  .type = func->types[0],
+                                  .channels = s->value_count,
+                                  .rank = s->rank,
+                                  .lanes = 1};
+    for (int d = 0; d < s->rank; d++) {
+        s->port->lo[d] = s->dims[d].lo;
+        s->port->hi[d] = s->dims[d].hi;
+        s->port->extents[d] = (int64_t)s->dims[d].range.hi + 1;
+    }
+    VEC_PUSH(pl->arena, pl->plan->ports, s->port);
+    return s;
+}
+
+static struct statement *source_statement(struct flattener *fl, const sl_func *func)
+{
+    if (!fl->sources[func->id])
+        fl->sources[func->id] =
+            buffer_statement(fl, func->kind == FUNC_TABLE ? STATEMENT_TABLE : STATEMENT_INPUT, func);
+    return fl->sources[func->id];
+}
+
+static struct statement *output_statement(struct flattener *fl, const sl_func *func)
+{
+    struct statement *s = buffer_statement(fl, STATEMENT_OUTPUT, func);
+    struct instance instance = {.func = func};
+    s->values = NEW_ARRAY(fl->pl->arena, struct term *, s->value_count);
+    for (int c = 0; c < s->value_count; c++) {
+        struct term *point[MAX_RANK];
+        instance.fixed[0] = channels_of(fl, func) ? index_const(fl->t, c) : NULL;
+        instance_point(fl, &instance, point);
+        s->values[c] = read_version(fl, func, func->definitions.count, point, 0);
+    }
+    return s;
+}
+
+/* ---- Versions ---- */
+
+/* Whether the function can be computed for one index of the dimension alone. */
+static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
+{
+    if (func->kind != FUNC_DEFINED)
+        return d == 0 && channels_of(fl, func);
+    for (int i = 1; i < count; i++)
+        if (!classify_update(fl, func, func->definitions.at[i])->dims[d].can_fix)
+            return false;
+    return true;
+}
+
+static struct term **source_values(struct flattener *fl, const struct instance *instance)
+{
+    struct statement *source = source_statement(fl, instance->func);
+    int64_t channel = 0;
+    if (instance->fixed[0] &&
+        (!term_is_number(instance->fixed[0], &channel) || channel < 0 || channel >= source->value_count))
+        channel = 0; /* outside its bounds, where the value is not used */
+    return &reads_here(fl, source)[channel];
+}
+
+static struct term **pure_values(struct flattener *fl, const struct instance *instance)
+{
+    const sl_func *func = instance->func;
+    struct scope scope = {.fl = fl, .definition = func->definitions.at[0]};
+    instance_point(fl, instance, scope.vars);
+    struct term **values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size);
+    for (int i = 0; i < func->tuple_size; i++)
+        values[i] = convert(&scope, scope.definition->values[i]);
+    return values;
+}
+
+static struct term **stored_values(struct flattener *fl, const struct instance *instance);
+
+static struct term **make_statement(struct flattener *fl, const struct instance *instance,
+                                    const struct version *version)
+{
+    struct statement *s = instance_statement(fl, instance, STATEMENT_MAP, version->definition);
+    s->values = arena_copy(fl->pl->arena, version->values, sizeof(struct term *) * (size_t)s->value_count);
+    return reads_here(fl, s);
+}
+
+/* An index that is fixed in a dimension that must be computed whole: a statement picks that slice as it goes by, so
+ * that only the slice is stored. */
+static bool sample_values(struct flattener *fl, const struct instance *instance, struct version *version)
+{
+    const sl_func *func = instance->func;
+    struct instance whole = *instance;
+    bool is_sample = false;
+    for (int d = 0; d < func->rank; d++)
+        if (whole.fixed[d] && !can_fix(fl, func, (int)instance->count, d)) {
+            whole.fixed[d] = NULL;
+            is_sample = true;
+        }
+    if (!is_sample)
+        return false;
+    struct term *point[MAX_RANK];
+    struct term *coords[MAX_RANK];
+    instance_point(fl, instance, point);
+    free_coordinates(&whole, point, coords);
+    struct term **values = stored_values(fl, &whole);
+    version->values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size);
+    for (int i = 0; i < func->tuple_size; i++)
+        version->values[i] = term_substitute(fl->t, values[i], coords);
+    bool is_addressed =
+        func->kind == FUNC_TABLE || version_of(fl, &whole)->array || !(values[0]->uses & USES_STATEMENT);
+    version->stored = is_addressed || fl->pl->is_checking ? version->values : make_statement(fl, instance, version);
+    return true;
+}
+
+struct version *version_of(struct flattener *fl, const struct instance *instance)
+{
+    void **slot = map_slot(fl->pl->arena, &fl->versions, instance, sizeof *instance);
+    if (*slot)
+        return *slot;
+    struct version *version = NEW(fl->pl->arena, struct version);
+    *slot = version;
+    if (instance->count)
+        version->definition = instance->func->definitions.at[instance->count - 1];
+    if (sample_values(fl, instance, version))
+        return version;
+    if (instance->func->kind != FUNC_DEFINED)
+        version->values = version->stored = source_values(fl, instance);
+    else if (instance->count == 1)
+        version->values = pure_values(fl, instance);
+    else
+        apply_update(fl, instance, version);
+    return version;
+}
+
+/* A directive that shapes the function's own loops needs it to have some. */
+static bool is_kept(const struct flattener *fl, const sl_func *func)
+{
+    VEC_EACH(directive, fl->pl->algorithm->directives)
+        if (directive.func == func && directive.kind != DIRECTIVE_INLINE && directive.kind != DIRECTIVE_SERIAL)
+            return true;
+    return false;
+}
+
+static struct term **stored_values(struct flattener *fl, const struct instance *instance)
+{
+    const sl_func *func = instance->func;
+    struct version *version = version_of(fl, instance);
+    if (version->stored)
+        return version->stored;
+    struct term *unused[MAX_RANK];
+    int rank = free_coordinates(instance, instance->fixed, unused);
+    bool is_copy = true;
+    unsigned uses = 0;
+    for (int i = 0; i < func->tuple_size; i++) {
+        is_copy &= is_read_here(fl, version->values[i], rank) && version->values[i]->source->func == func;
+        uses |= version->values[i]->uses;
+    }
+    const struct directive *inlined = directive_for(fl->pl, DIRECTIVE_INLINE, func);
+    bool keep = is_kept(fl, func);
+    if (is_copy || !uses || (inlined && inlined->func == func) || (!(uses & USES_STATEMENT) && !keep))
+        return version->stored = version->values;
+    version->stored = make_statement(fl, instance, version);
+    version->stored[0]->source->notes->is_kept = keep;
+    return version->stored;
+}
+
+/* ---- Reads ---- */
+
+static struct instance instance_at(const sl_func *func, int count, struct term *const *args)
+{
+    struct instance instance = {.func = func, .count = count};
+    for (int d = 0; d < func->rank; d++)
+        instance.fixed[d] = term_is_invariant(args[d]) ? args[d] : NULL;
+    return instance;
+}
+
+/* An input's channels lie side by side, so a computed channel selects among them. */
+static bool chooses_channel(const struct flattener *fl, const sl_func *func, struct term *const *args)
+{
+    return func->kind == FUNC_INPUT && channels_of(fl, func) && !term_is_number(args[0], NULL);
+}
+
+typedef struct term *reader(struct flattener *fl, const sl_func *func, int count, struct term *const *args, int index);
+
+static struct term *choose_channel(struct flattener *fl, const sl_func *func, struct term *const *args,
+                                   struct term *channel, reader *read)
+{
+    struct term *at[MAX_RANK];
+    struct term *value = NULL;
+    for (int d = 0; d < func->rank; d++)
+        at[d] = args[d];
+    for (int c = channels_of(fl, func) - 1; c >= 0; c--) {
+        at[0] = index_const(fl->t, c);
+        struct term *here = read(fl, func, 0, at, 0);
+        value = value ? term_select(fl->t, term_eq(fl->t, channel, at[0]), here, value) : here;
+    }
+    return value;
+}
+
+struct term *read_version(struct flattener *fl, const sl_func *func, int count, struct term *const *args, int index)
+{
+    if (chooses_channel(fl, func, args))
+        return choose_channel(fl, func, args, args[0], read_version);
+    struct instance instance = instance_at(func, count, args);
+    struct term *coords[MAX_RANK];
+    free_coordinates(&instance, args, coords);
+    return term_substitute(fl->t, stored_values(fl, &instance)[index], coords);
+}
+
+static struct term *last_inside(struct flattener *fl, const sl_func *func, int d)
+{
+    return index_plus(fl->t, convert_extent(fl, func->boundary_extents[d]), -1);
+}
+
+static void bring_inside(struct flattener *fl, const sl_func *func, enum boundary mode, struct term *const *args,
+                         struct term **inside)
+{
+    for (int d = 0; d < func->rank; d++)
+        inside[d] = term_boundary(fl->t, mode, args[d], index_const(fl->t, 0), last_inside(fl, func, d));
+}
+
+/* A read of a statement keeps the constant to itself, so that a window can put it in once for a whole row. */
+static struct term *read_or_constant(struct flattener *fl, const sl_func *func, int count, struct term *const *args,
+                                     int index)
+{
+    struct terms *t = fl->t;
+    struct term *outside = term_const(t, func->types[index], func->boundary_value);
+    struct term *zero = index_const(t, 0);
+    if (chooses_channel(fl, func, args)) {
+        struct term *value = choose_channel(fl, func, args, args[0], read_or_constant);
+        return term_select(t, term_between(t, args[0], zero, last_inside(fl, func, 0)), value, outside);
+    }
+    struct term *inside[MAX_RANK];
+    bring_inside(fl, func, BOUNDARY_NONE, args, inside);
+    struct instance instance = instance_at(func, count, inside);
+    struct term *conditions[2] = {term_truth(t, true), term_truth(t, true)}; /* of the free and the fixed indices */
+    for (int d = 0; d < func->rank; d++) {
+        struct term **condition = &conditions[instance.fixed[d] != NULL];
+        *condition = term_and(t, *condition, term_between(t, args[d], zero, last_inside(fl, func, d)));
+    }
+    if (conditions[1] == term_truth(t, false))
+        return outside;
+    struct term *coords[MAX_RANK];
+    int rank = free_coordinates(&instance, inside, coords);
+    struct term *value = stored_values(fl, &instance)[index];
+    if (!is_read_here(fl, value, rank))
+        return term_select(t, term_and(t, conditions[0], conditions[1]), term_substitute(t, value, coords), outside);
+    struct term model = *value;
+    model.value = func->boundary_value;
+    bring_inside(fl, func, BOUNDARY_CONSTANT, args, inside);
+    free_coordinates(&instance, inside, coords);
+    return term_select(t, conditions[1], term_like(t, &model, coords), outside);
+}
+
+/* A periodic read cannot stream. One statement makes it, and others read that through a window. */
+static struct term *read_periodic(struct flattener *fl, const sl_func *func, int count, struct term *const *args,
+                                  int index)
+{
+    struct instance instance = instance_at(func, count, args);
+    void **slot = map_slot(fl->pl->arena, &fl->wrappers, &instance, sizeof instance);
+    if (!*slot) {
+        struct term *point[MAX_RANK];
+        struct version version = {.values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size)};
+        instance_point(fl, &instance, point);
+        bring_inside(fl, func, BOUNDARY_REPEAT_IMAGE, point, point);
+        for (int i = 0; i < func->tuple_size; i++)
+            version.values[i] = read_version(fl, func, count, point, i);
+        *slot = make_statement(fl, &instance, &version);
+    }
+    struct term *coords[MAX_RANK];
+    free_coordinates(&instance, args, coords);
+    return term_substitute(fl->t, ((struct term **)*slot)[index], coords);
+}
+
+static struct term *read_function(struct flattener *fl, const sl_func *func, struct term **args, int index)
+{
+    int count = func->definitions.count;
+    unsigned uses = 0;
+    for (int d = 0; d < func->rank; d++)
+        uses |= args[d]->uses;
+    if (func->boundary == BOUNDARY_CONSTANT)
+        return read_or_constant(fl, func, count, args, index);
+    if (func->boundary == BOUNDARY_REPEAT_IMAGE && func->kind != FUNC_TABLE && !(uses & USES_DATA))
+        return read_periodic(fl, func, count, args, index);
+    if (func->boundary != BOUNDARY_NONE)
+        bring_inside(fl, func, func->boundary, args, args);
+    return read_version(fl, func, count, args, index);
+}
+
+static struct term *read_stub(struct flattener *fl, const sl_expr *read, struct term **args)
+{
+    const sl_func *func = read->func;
+    if (!fl->stubs[func->id])
+        fl->stubs[func->id] = instance_statement(fl, &(struct instance){.func = func}, STATEMENT_INPUT, NULL);
+    return term_read(fl->t, fl->stubs[func->id], read->index, args);
+}
+
+static struct term *convert_read(struct scope *scope, const sl_expr *e, struct term **args)
+{
+    if (scope->is_symbolic)
+        return read_stub(scope->fl, e, args);
+    if (e->func == scope->self)
+        return scope->read_self(scope, e, args);
+    struct term *read = read_function(scope->fl, e->func, args, e->index);
+    if (read->kind == TERM_READ && !read->where.file && !is_read_here(scope->fl, read, read->count))
+        read->where = scope->definition->where;
+    return read;
+}
+
+static struct term *convert_node(struct scope *scope, const sl_expr *e)
+{
+    struct terms *t = scope->fl->t;
+    struct term *args[MAX_RANK] = {0};
+    for (int i = 0; i < e->arg_count; i++) {
+        args[i] = convert(scope, e->args[i]);
+        /* The other side of a decided selection would make statements that nothing reads. */
+        if (e->op == OP_SELECT && args[0]->kind == TERM_CONST)
+            return convert(scope, e->args[args[0]->value ? 1 : 2]);
+    }
+    switch (e->op) {
+    case OP_CONST:
+        return term_const(t, e->type, e->value);
+    case OP_VAR:
+        return scope->vars[e->index];
+    case OP_RVAR: {
+        int at = 0;
+        while (scope->definition->rvars.at[at] != e->rvar)
+            at++;
+        return scope->rvars[at];
+    }
+    case OP_SCALAR:
+        return term_scalar(t, e->scalar);
+    case OP_READ:
+        return convert_read(scope, e, args);
+    default:
+        return term_op(t, e->op, e->type, args[0], args[1], args[2]);
+    }
+}
+
+struct term *convert(struct scope *scope, const sl_expr *e)
+{
+    void **slot = map_slot(scope->fl->pl->arena, &scope->done, &e->id, sizeof e->id);
+    if (!*slot)
+        *slot = convert_node(scope, e);
+    return *slot;
+}
+
+struct term *convert_extent(struct flattener *fl, const sl_expr *e)
+{
+    const struct definition none = {0};
+    return convert(&(struct scope){.fl = fl, .definition = &none}, e);
+}
+
+/* Sizes are within their limits, and leave no buffer empty. */
+static struct term *sizes_context(struct planner *pl)
+{
+    struct terms *t = pl->terms;
+    struct term *context = term_truth(t, true);
+    VEC_EACH(scalar, pl->algorithm->scalars)
+        if (scalar->is_size) {
+            struct term *largest = index_const(t, (int64_t)scalar->reset);
+            context = term_and(t, context, term_between(t, term_scalar(t, scalar), index_const(t, 1), largest));
+        }
+    VEC_EACH(port, pl->plan->ports)
+        for (int d = 0; d < port->rank; d++)
+            context = term_and(t, context, term_le(t, port->lo[d], port->hi[d]));
+    return context;
+}
+
+bool flatten(struct planner *pl)
+{
+    const sl_pipeline *p = pl->algorithm;
+    struct flattener fl = {.pl = pl,
+                           .t = pl->terms,
+                           .sources = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
+                           .stubs = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count)};
+    /* A stream is consumed whether or not anything reads it. */
+    VEC_EACH(input, p->inputs) {
+        struct statement *s = source_statement(&fl, input);
+        if (!s->port->in_memory)
+            VEC_PUSH(pl->arena, pl->roots, s);
+    }
+    VEC_EACH(output, p->outputs)
+        VEC_PUSH(pl->arena, pl->roots, output_statement(&fl, output));
+    statements_sort(pl);
+    pl->sizes_context = sizes_context(pl);
+    solver_set_context(pl->solver, pl->sizes_context);
+    return diag_ok(pl->diag);
+}

@@ -1,0 +1,88 @@
+/* Shared by the two halves of flattening: reads and instances (flatten.c), and updates (updates.c, classify.c). */
+#ifndef POLYHEDRAL_FLATTEN_H
+#define POLYHEDRAL_FLATTEN_H
+
+#include "polyhedral/planner.h"
+
+struct flattener {
+    struct planner *pl;
+    struct terms *t;
+    struct map versions, shapes, wrappers;
+    struct statement **sources, **stubs; /* by function */
+};
+
+/* A function after its first `count` definitions, with some dimensions fixed. The other dimensions, in their order,
+ * are the coordinates of its terms. */
+struct instance {
+    const sl_func *func;
+    struct term *fixed[MAX_RANK];
+    int64_t count;
+};
+
+struct version {
+    struct term **values;
+    struct term **stored;    /* the same values, as a reader at other points gets them */
+    struct statement *array; /* if its last definition is a scatter */
+    const struct definition *definition;
+};
+
+/* What the names in one definition stand for. */
+struct scope {
+    struct flattener *fl;
+    const struct definition *definition;
+    struct term *vars[MAX_RANK];
+    struct term *rvars[MAX_DIMS]; /* in the definition's order */
+    bool is_symbolic;             /* reads are only compared, so they make no statements */
+    const sl_func *self;
+    struct term *(*read_self)(struct scope *scope, const sl_expr *read, struct term **args);
+    void *context;
+    struct map done;
+};
+
+struct term *convert(struct scope *scope, const sl_expr *e);
+struct term *convert_extent(struct flattener *fl, const sl_expr *e);
+struct version *version_of(struct flattener *fl, const struct instance *instance);
+/* Element `index` of a function after `count` definitions, without its boundary rule. */
+struct term *read_version(struct flattener *fl, const sl_func *func, int count, struct term *const *args, int index);
+/* The term for each dimension of the function: fixed, or a coordinate. */
+void instance_point(struct flattener *fl, const struct instance *instance, struct term **point);
+/* A statement with the instance's free dimensions, and no values yet. */
+struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
+                                     const struct definition *definition);
+struct term **reads_here(struct flattener *fl, struct statement *s);
+
+/* ---- classify.c ---- */
+
+enum update_kind {
+    UPDATE_LOCAL,      /* each point's new value follows from its own old one, perhaps through a reduction */
+    UPDATE_RECURRENCE, /* each point is written once, and may read points at constant distances */
+    UPDATE_SCATTER     /* anything else */
+};
+
+enum self_read { SELF_SAME_POINT, SELF_EARLIER, SELF_NOT_YET_UPDATED };
+
+struct update_shape {
+    enum update_kind kind;
+    bool is_order_free, is_sum;
+    struct {
+        bool is_pure, can_fix;
+        int rvar; /* its index is offset + sign * this variable, which is in no other index; else -1 */
+        int sign;
+        struct term *offset;
+        int64_t reach; /* how many steps back a recurrence reads */
+    } dims[MAX_RANK];
+    struct {
+        bool is_bound, is_unrolled;
+    } rvars[MAX_DIMS];
+    struct map self_reads;
+};
+
+const struct update_shape *classify_update(struct flattener *fl, const sl_func *func, const struct definition *update);
+enum self_read classify_self_read(const struct update_shape *shape, const sl_expr *read);
+
+/* ---- updates.c ---- */
+
+/* Fills in `version`, whose last definition is an update. */
+void apply_update(struct flattener *fl, const struct instance *instance, struct version *version);
+
+#endif

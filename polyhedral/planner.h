@@ -1,0 +1,164 @@
+/* What the planning passes share. Each pass is a file; plan.c lists them in order. */
+#ifndef POLYHEDRAL_PLANNER_H
+#define POLYHEDRAL_PLANNER_H
+
+#include "polyhedral/polyhedral.h"
+#include "polyhedral/solver.h"
+
+/* Regions end here, so that sums of coordinates fit an index. A region that gets here counts as unbounded. */
+enum { FAR_AWAY = 1 << 29 };
+
+struct ratio {
+    int64_t num, den;
+};
+
+struct ratio ratio_of(int64_t num, int64_t den);
+struct ratio ratio_times(struct ratio a, struct ratio b);
+struct ratio ratio_over(struct ratio a, struct ratio b);
+bool ratio_equal(struct ratio a, struct ratio b);
+double ratio_value(struct ratio r);
+
+/* When a statement works, along one loop: beat b at step offset + floor(b * period), or, with no dimension there, at
+ * step `when`. */
+struct timing {
+    struct ratio period;
+    int64_t offset;
+    struct term *when;
+};
+
+typedef VEC(struct statement *) statement_list;
+
+struct notes {
+    bool is_kept;                  /* a directive wants it as a statement of its own */
+    bool is_order_free;            /* its reduction gives the same result in any order */
+    bool is_sum;                   /* and is a sum */
+    uint32_t preset;               /* the dimensions whose region and base are given, not inferred */
+    bool per_step;                 /* it runs for each step of the tiled reduction */
+    int order[MAX_DIMS];           /* its dimensions, innermost loop first */
+    struct map bounds;             /* from terms */
+    struct map forms;              /* from terms */
+    struct map strides;            /* from index terms, with the dimension that they index */
+    term_list reads;               /* in all its terms */
+    statement_list producers;      /* the statements that must run before it */
+    int loops[MAX_DIMS];           /* by dimension: the loop of its stage */
+    struct ratio scales[MAX_DIMS]; /* by dimension: the time between neighbours, in its stage's unit for that loop */
+    struct timing *timings;        /* by loop */
+};
+
+struct planner {
+    struct arena *arena;
+    struct diag *diag;
+    const sl_pipeline *algorithm;
+    struct plan_options options;
+    struct plan *plan;
+    struct terms *terms;
+    struct solver *solver;
+    struct term *sizes_context;
+    int statement_count, stage_count, pick_count;
+    bool is_checking; /* keep every read of an input as it was written */
+    struct map picks;
+
+    /* What the passes work on: the whole algorithm at first, then each phase. */
+    statement_list statements; /* producers first */
+    statement_list roots;
+    struct phase *phase;
+};
+
+/* ---- statement.c ---- */
+
+struct statement *statement_new(struct planner *pl, enum statement_kind kind, const sl_func *func, int value_count,
+                                const sl_type *types);
+struct dim *statement_add_dim(struct planner *pl, struct statement *s, const char *name, int func_dim);
+/* Applies a rewriter to all its terms, and forgets what was known of them. */
+void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter *r);
+term_list statement_subterms(struct planner *pl, const struct statement *s);
+/* Lists what the roots depend on, producers first. */
+void statements_sort(struct planner *pl);
+/* Whether `read` is of the statement's own earlier results. */
+bool reads_itself(const struct statement *s, const struct term *read);
+/* That the coordinates in the mask lie in the statement's region. */
+struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
+int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
+double statement_points(struct planner *pl, const struct statement *s, int dim_count);
+/* The positions of its region, over all tiles and sizes. */
+struct range dim_positions(struct planner *pl, const struct dim *dim);
+/* The dimension of `s` on a loop of its stage, or -1. */
+int dim_on_loop(const struct statement *s, int loop);
+int statement_bits(const struct statement *s);
+
+/* ---- directives.c ---- */
+
+/* The directive of this kind for `func`, or for the function that owns it; the last one, if there are several. */
+const struct directive *directive_for(const struct planner *pl, enum directive_kind kind, const sl_func *func);
+bool directive_covers(const struct directive *directive, const sl_func *func);
+/* The dimension of `s` that a directive's variable names, or -1. */
+int directive_dim(const struct directive *directive, const struct directive_var *var, const struct statement *s);
+
+/* ---- bounds.c, indices.c ---- */
+
+/* Interval arithmetic. `s` gives the coordinates' ranges, and may be NULL. */
+struct bounds term_bounds(struct planner *pl, struct statement *s, struct term *term);
+/* Bounds the values of every statement. */
+void bound_values(struct planner *pl);
+/* An index as the solver takes it: what is not quasi-affine is a TERM_UNKNOWN with bounds. */
+struct term *index_form(struct planner *pl, struct statement *s, struct term *index);
+/* The linear trend of an index form, without its boundaries, remainders and unknown parts. */
+struct term *index_trend(struct planner *pl, struct term *form);
+/* The slope of that trend by coordinate `dim`. */
+struct ratio index_slope(struct planner *pl, struct term *form, int dim);
+/* Whether its dependence on its own results passes through float arithmetic or a divider, which take many clocks. */
+bool has_slow_recurrence(struct planner *pl, const struct statement *s);
+
+/* How one index of a read follows the reader's coordinates, in positions. */
+struct stride {
+    int dim;                /* the one coordinate that it follows, or -1 */
+    struct ratio slope;     /* by that coordinate */
+    bool is_exact;          /* it has no unknown part, and depends on no other coordinate */
+    wide spread;            /* the width of `deviation`, leaving out reads of the first and the last position */
+    struct range deviation; /* of the position read from slope * the reader's position */
+};
+const struct stride *read_stride(struct planner *pl, struct statement *s, const struct term *read, int dim);
+/* Whether a window of bounded size could serve the read. */
+bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read);
+
+/* ---- The passes. Each returns false after an error. ---- */
+
+bool flatten(struct planner *pl);
+bool hoist_boundaries(struct planner *pl);
+bool infer_regions(struct planner *pl);
+bool check_regions(struct planner *pl);
+bool inline_statements(struct planner *pl);
+bool assign_lanes(struct planner *pl);
+bool order_loops(struct planner *pl);
+bool fuse_statements(struct planner *pl);
+bool schedule_stages(struct planner *pl);
+bool select_taps(struct planner *pl);
+bool lay_out_buffers(struct planner *pl);
+bool synchronise_stages(struct planner *pl);
+/* Splits the algorithm into phases, and calls plan_phase for each. */
+bool plan_tiles(struct planner *pl);
+bool plan_phase(struct planner *pl, struct phase *phase);
+
+/* ---- systolic.c ---- */
+
+/* Gives the statements of systolic directives their lanes and skews. */
+bool map_systolic_arrays(struct planner *pl);
+
+/* ---- lanes.c ---- */
+
+/* Gives dimension `dim` of `s` n lanes, and what is tied to it by reads as many as keep up. `widens_ports` includes
+ * streams at the same pace. */
+void spread_lanes(struct planner *pl, struct statement *s, int dim, int n, bool widens_ports);
+/* Whether steps of the dimension can be taken side by side without changing the result. */
+bool can_have_lanes(const struct statement *s, int dim);
+
+/* ---- schedule.c ---- */
+
+/* The step of a loop at which `s` works on a coordinate of its dimension there; without one, its only step. */
+struct term *work_time(struct planner *pl, const struct statement *s, int loop, struct term *coordinate);
+/* The step at which the result that `reader` reads by `read` exists. */
+struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
+/* That a stage's counter is within its loop. */
+struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop);
+
+#endif

@@ -1,0 +1,396 @@
+/* Keeps stages in step, and folds the buffers between them to their live ranges.
+ *
+ * A reader waits for the writer's progress, and a writer for its readers' before it overwrites a word. Stages are
+ * deterministic and only ever wait, so if one order of their iterations gets through a frame, every timing does.
+ * That order is built here, as a timetable in which all stages run at full speed, and each buffer gets the depth that
+ * the timetable needs. So no stall pattern can deadlock the design. */
+#include "polyhedral/planner.h"
+
+#include <math.h>
+
+struct link {
+    struct stage *from, *to;
+    struct statement *reader; /* NULL where no read orders the two */
+    const struct term *read;
+    bool is_whole; /* `to` begins when `from` has finished */
+    bool is_paced; /* the two advance together, at the ratio of their paces */
+    double lag;    /* the least time from the start of `from` to that of `to` */
+    double oldest; /* how far before its pace `to` reads, in iterations of `from` */
+};
+
+/* Iteration i of a stage's progress loop begins at start + i * period. */
+struct runner {
+    int team; /* stages of a team have paces in a known ratio */
+    struct ratio pace;
+    double period, start, latency;
+};
+
+struct timetable {
+    struct planner *pl;
+    VEC(struct link) links;
+    struct runner *runners;
+};
+
+static struct runner *runner_of(const struct timetable *tt, const struct stage *stage)
+{
+    return &tt->runners[stage->id];
+}
+
+static void add_links(struct timetable *tt, struct statement *s)
+{
+    struct arena *arena = tt->pl->arena;
+    VEC_EACH(producer, s->notes->producers)
+        if (producer->kind == STATEMENT_SCATTER)
+            VEC_PUSH(arena, tt->links, {.from = producer->stage, .to = s->stage, .is_whole = true});
+    VEC_EACH(read, s->notes->reads) {
+        struct stage *from = read->source->stage;
+        if (from && from != s->stage)
+            VEC_PUSH(arena, tt->links,
+                     {.from = from,
+                      .to = s->stage,
+                      .reader = s,
+                      .read = read,
+                      .is_whole = from->per_step != s->stage->per_step});
+    }
+}
+
+static bool has_statement(const struct stage *stage, enum statement_kind kind)
+{
+    VEC_EACH(s, stage->statements)
+        if (s->kind == kind)
+            return true;
+    return false;
+}
+
+static bool feeds(const struct timetable *tt, const struct stage *from, const struct stage *to)
+{
+    bool *reached = NEW_ARRAY(tt->pl->arena, bool, tt->pl->phase->stages.count);
+    reached[from->id] = true;
+    for (bool grew = true; grew;) {
+        grew = false;
+        VEC_EACH(link, tt->links)
+            if (reached[link.from->id] && !reached[link.to->id])
+                grew = reached[link.to->id] = true;
+    }
+    return reached[to->id];
+}
+
+/* An output that no input reaches would run on for ever, so it waits for an input's frame to begin. */
+static void tie_free_outputs(struct timetable *tt)
+{
+    VEC_EACH(stage, tt->pl->phase->stages) {
+        struct stage *pacer = NULL;
+        bool is_fed = !has_statement(stage, STATEMENT_OUTPUT);
+        VEC_EACH(input, tt->pl->phase->stages) {
+            if (is_fed || !has_statement(input, STATEMENT_INPUT))
+                continue;
+            is_fed = feeds(tt, input, stage);
+            pacer = pacer || feeds(tt, stage, input) ? pacer : input;
+        }
+        if (!is_fed && pacer)
+            VEC_PUSH(tt->pl->arena, tt->links, {.from = pacer, .to = stage});
+    }
+}
+
+/* ---- The timetable ---- */
+
+static struct term *write_time(struct planner *pl, const struct link *link)
+{
+    return result_time(pl, link->reader, link->read, link->from->progress_loop);
+}
+
+static struct term *read_time(struct planner *pl, const struct link *link)
+{
+    return work_time(pl, link->reader, link->to->progress_loop, NULL);
+}
+
+/* The source's dimension along its progress loop, if the read indexes it; else -1. */
+static int slab_dim(const struct link *link)
+{
+    int d = link->read->source->axes[link->from->progress_loop].dim;
+    return d < link->read->count ? d : -1;
+}
+
+/* The reader's points that read something that the writer writes. */
+static struct term *link_domain(struct planner *pl, const struct link *link)
+{
+    struct term *domain =
+        statement_domain(pl, link->reader, write_time(pl, link)->coords | read_time(pl, link)->coords);
+    int d = slab_dim(link);
+    if (d < 0)
+        return domain;
+    const struct dim *dim = &link->read->source->dims[d];
+    struct term *index = index_form(pl, link->reader, link->read->args[d]);
+    return term_and(pl->terms, domain, term_between(pl->terms, index, dim->lo, dim->hi));
+}
+
+/* Iterations of the writer for each of the reader. */
+static struct ratio link_ratio(struct planner *pl, const struct link *link)
+{
+    int d = link->reader && !link->is_whole ? link->reader->axes[link->to->progress_loop].dim : -1;
+    if (d < 0)
+        return (struct ratio){0, 1};
+    return ratio_over(index_slope(pl, write_time(pl, link), d), index_slope(pl, read_time(pl, link), d));
+}
+
+static void form_teams(struct timetable *tt)
+{
+    VEC_EACH(stage, tt->pl->phase->stages)
+        *runner_of(tt, stage) = (struct runner){.team = stage->id, .pace = {1, 1}};
+    VEC_EACH(link, tt->links) {
+        struct ratio ratio = link_ratio(tt->pl, &link);
+        struct runner from = *runner_of(tt, link.from);
+        struct runner to = *runner_of(tt, link.to);
+        if (ratio.num <= 0 || from.team == to.team)
+            continue;
+        struct ratio factor = ratio_over(ratio_times(from.pace, ratio), to.pace);
+        VEC_EACH(stage, tt->pl->phase->stages) {
+            struct runner *runner = runner_of(tt, stage);
+            if (runner->team == to.team)
+                *runner = (struct runner){.team = from.team, .pace = ratio_times(runner->pace, factor)};
+        }
+    }
+}
+
+/* A generous guess at a stage's depth in clocks. Too low a guess costs speed, not correctness. */
+static double guess_latency(struct planner *pl, const struct stage *stage)
+{
+    enum { CONTROL = 12, FLOAT_OPERATOR = 12 };
+    int *depths = NEW_ARRAY(pl->arena, int, pl->terms->count);
+    int *results = NEW_ARRAY(pl->arena, int, pl->statement_count);
+    int deepest = 0;
+    VEC_EACH(s, stage->statements) {
+        term_list subterms = statement_subterms(pl, s);
+        VEC_EACH(term, subterms) {
+            int depth = term->kind == TERM_READ ? results[term->source->id] : 0;
+            for (int i = 0; i < term->count; i++)
+                depth = MAX(depth, depths[term->args[i]->id]);
+            bool divides = term->kind == TERM_OP && (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT);
+            depth += divides                                                ? term->type.bits
+                     : term->kind == TERM_OP && term->type.kind == SL_FLOAT ? FLOAT_OPERATOR
+                                                                            : 1;
+            results[s->id] = MAX(results[s->id], depths[term->id] = depth);
+        }
+        deepest = MAX(deepest, results[s->id]);
+    }
+    return CONTROL + deepest;
+}
+
+static void set_periods(struct timetable *tt)
+{
+    struct phase *phase = tt->pl->phase;
+    double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
+    VEC_EACH(stage, phase->stages) {
+        struct runner *runner = runner_of(tt, stage);
+        double clocks = 1;
+        for (int l = 0; l < stage->progress_loop; l++)
+            clocks *= (double)stage->loops[l].range.hi + 1;
+        units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
+        runner->latency = guess_latency(tt->pl, stage);
+    }
+    VEC_EACH(stage, phase->stages)
+        runner_of(tt, stage)->period = units[runner_of(tt, stage)->team] * ratio_value(runner_of(tt, stage)->pace);
+}
+
+static void measure_link(struct timetable *tt, struct link *link)
+{
+    struct planner *pl = tt->pl;
+    struct terms *t = pl->terms;
+    const struct runner *from = runner_of(tt, link->from);
+    double ahead = link->reader || link->is_whole ? (double)link->from->loops[link->from->progress_loop].range.hi : 0;
+    link->is_paced = link->reader && !link->is_whole && from->team == runner_of(tt, link->to)->team;
+    if (link->is_paced) {
+        struct ratio ratio = ratio_over(runner_of(tt, link->to)->pace, from->pace);
+        struct term *lead = index_sub(t, index_times(t, write_time(pl, link), ratio.den),
+                                      index_times(t, read_time(pl, link), ratio.num));
+        struct range range;
+        solver_range(pl->solver, lead, link_domain(pl, link), &range);
+        ahead = fmax((double)range.hi / (double)ratio.den, 0);
+        link->oldest = -(double)range.lo / (double)ratio.den;
+    }
+    link->lag = (ahead + 1) * from->period + from->latency;
+}
+
+static void start_early(struct timetable *tt)
+{
+    for (bool moved = true; moved;) {
+        moved = false;
+        VEC_EACH(link, tt->links) {
+            double earliest = runner_of(tt, link.from)->start + link.lag;
+            if (runner_of(tt, link.to)->start < earliest - 0.25) {
+                runner_of(tt, link.to)->start = earliest;
+                moved = true;
+            }
+        }
+    }
+}
+
+/* A writer that starts no sooner than it must needs less room. */
+static void start_late(struct timetable *tt)
+{
+    for (int i = tt->pl->phase->stages.count - 1; i >= 0; i--) {
+        double latest = INFINITY;
+        VEC_EACH(link, tt->links)
+            if (link.from->id == i)
+                latest = fmin(latest, runner_of(tt, link.to)->start - link.lag);
+        if (!isinf(latest))
+            tt->runners[i].start = latest;
+    }
+}
+
+/* The beats of its outermost dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
+static int64_t live_beats(struct timetable *tt, const struct statement *s)
+{
+    int64_t beats = 1;
+    VEC_EACH(link, tt->links) {
+        if (!link.reader || link.read->source != s)
+            continue;
+        if (!link.is_paced || slab_dim(&link) < 0)
+            return INT64_MAX;
+        const struct runner *from = runner_of(tt, link.from);
+        const struct runner *to = runner_of(tt, link.to);
+        struct ratio period = s->notes->timings[link.from->progress_loop].period;
+        double iterations = (to->start - from->start + to->period + to->latency) / from->period + link.oldest;
+        beats = MAX(beats, (int64_t)ceil(iterations / ratio_value(period)) + (period.num != period.den));
+    }
+    return beats;
+}
+
+static void fold(struct timetable *tt, struct buffer *buffer)
+{
+    enum { ONE_BLOCK_RAM = 16384 };
+    const struct statement *s = buffer->statement;
+    int64_t beats = s->stage ? live_beats(tt, s) : INT64_MAX;
+    if (beats == INT64_MAX)
+        return;
+    int d = s->axes[s->stage->progress_loop].dim;
+    struct buffer_dim *dim = &buffer->dims[d];
+    int64_t words = ceil_div(beats * s->dims[d].lanes, dim->banks);
+    /* A power of two makes the address's remainder free. */
+    int64_t round = (int64_t)1 << ceil_log2(words);
+    double slab = statement_points(tt->pl, s, s->rank) * statement_bits(s) / (double)dim->words;
+    if (8 * round <= 9 * words || (double)round * slab <= ONE_BLOCK_RAM)
+        words = round;
+    dim->is_folded = words < dim->words;
+    dim->words = MIN(dim->words, words);
+}
+
+/* ---- Waits ---- */
+
+static void add_wait(struct planner *pl, struct stage *stage, struct stage *on, struct term *need)
+{
+    for (int i = 0; i < stage->waits.count; i++)
+        if (stage->waits.at[i].on == on) {
+            struct term **known = &stage->waits.at[i].need;
+            if (*known != need)
+                *known = solver_simplify(pl->solver, index_max(pl->terms, *known, need),
+                                         loop_domain(pl, stage, stage->progress_loop));
+            return;
+        }
+    VEC_PUSH(pl->arena, stage->waits, {on, stage->per_step && on->per_step, need});
+}
+
+static struct term *frames_of(struct planner *pl, const struct stage *stage, int frames)
+{
+    return index_const(pl->terms, frames * stage->progress_period);
+}
+
+static struct term *latest(struct planner *pl, struct term *time, struct term *given, struct term *otherwise,
+                           const struct stage *stage)
+{
+    struct extreme extreme = {.is_max = true, .keep = USES_SIZE | USES_TILE | USES_LOOP};
+    struct term *domain = loop_domain(pl, stage, stage->progress_loop);
+    extreme_add(pl->solver, &extreme, time, term_and(pl->terms, given, domain));
+    return extreme_result(pl->solver, &extreme, otherwise, domain);
+}
+
+static struct term *data_need(struct planner *pl, const struct link *link)
+{
+    struct terms *t = pl->terms;
+    if (link->is_whole)
+        return frames_of(pl, link->from, 1);
+    if (!link->reader)
+        return index_const(t, 1);
+    struct term *now = term_eq(t, read_time(pl, link), term_leaf(t, TERM_LOOP, link->to->progress_loop));
+    return latest(pl, index_plus(t, write_time(pl, link), 1), term_and(t, link_domain(pl, link), now),
+                  index_const(t, 1), link->to);
+}
+
+/* The reader's progress after which the writer's present beat overwrites nothing that is still to be read. `turn` is
+ * the number of beats after which a word is used again. */
+static struct term *release_need(struct planner *pl, const struct link *link, int64_t turn, int frames_back,
+                                 int otherwise)
+{
+    struct terms *t = pl->terms;
+    const struct statement *source = link->read->source;
+    const struct axis *axis = &source->axes[link->from->progress_loop];
+    const struct dim *dim = &source->dims[axis->dim];
+    struct term *index = index_form(pl, link->reader, link->read->args[axis->dim]);
+    struct term *reused = index_plus(t, index_div(t, statement_position(t, dim, index), dim->lanes), turn);
+    struct term *is_hit = term_le(t, reused, index_min(t, axis->beat, index_const(t, (int64_t)axis->beats.hi)));
+    struct term *time = index_add(t, index_plus(t, read_time(pl, link), 1), frames_of(pl, link->to, -frames_back));
+    return latest(pl, time, term_and(t, link_domain(pl, link), is_hit), frames_of(pl, link->to, -otherwise),
+                  link->from);
+}
+
+static struct term *room_need(struct planner *pl, const struct link *link)
+{
+    struct terms *t = pl->terms;
+    const struct statement *source = link->read->source;
+    const struct buffer *buffer = source->buffer;
+    int d = slab_dim(link);
+    if (d >= 0 && buffer->dims[d].is_folded)
+        return release_need(pl, link, buffer->dims[d].words * buffer->dims[d].banks / source->dims[d].lanes, 0,
+                            buffer->copies - 1);
+    if (d >= 0 && link->is_paced && !pl->plan->is_tiled)
+        return release_need(pl, link, 0, 1, 1);
+    struct term *writes = term_truth(t, true);
+    for (int r = source->rank; r < source->dim_count; r++)
+        writes = term_and(t, writes, source->axes[statement_loop(source, r)].emits);
+    return term_select(t, writes, frames_of(pl, link->to, 1 - buffer->copies),
+                       frames_of(pl, link->to, -buffer->copies));
+}
+
+static void add_waits(struct timetable *tt, const struct link *link)
+{
+    struct planner *pl = tt->pl;
+    add_wait(pl, link->to, link->from, data_need(pl, link));
+    add_wait(pl, link->from, link->to, link->reader ? room_need(pl, link) : frames_of(pl, link->to, -1));
+}
+
+/* An array is filled anew only when all who use it have finished the frame before. */
+static void guard_arrays(struct planner *pl, struct statement *s)
+{
+    if (s->array && s != s->array->writers.at[0])
+        add_wait(pl, s->array->writers.at[0]->stage, s->stage, index_const(pl->terms, 0));
+    VEC_EACH(read, s->notes->reads)
+        if (read->source->kind == STATEMENT_ARRAY)
+            add_wait(pl, read->source->writers.at[0]->stage, s->stage, index_const(pl->terms, 0));
+}
+
+bool synchronise_stages(struct planner *pl)
+{
+    struct timetable tt = {.pl = pl, .runners = NEW_ARRAY(pl->arena, struct runner, pl->phase->stages.count)};
+    VEC_EACH(stage, pl->phase->stages)
+        VEC_EACH(s, stage->statements)
+            add_links(&tt, s);
+    if (!pl->plan->is_tiled)
+        tie_free_outputs(&tt);
+    if (!tt.links.count)
+        return true;
+    form_teams(&tt);
+    set_periods(&tt);
+    for (int i = 0; i < tt.links.count; i++)
+        measure_link(&tt, &tt.links.at[i]);
+    start_early(&tt);
+    start_late(&tt);
+    start_early(&tt);
+    VEC_EACH(s, pl->statements)
+        if (s->buffer)
+            fold(&tt, s->buffer);
+    VEC_EACH(link, tt.links)
+        add_waits(&tt, &link);
+    VEC_EACH(s, pl->statements)
+        guard_arrays(pl, s);
+    return diag_ok(pl->diag);
+}
