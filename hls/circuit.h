@@ -17,9 +17,9 @@ struct instance;
 struct module *module_new(struct arena *arena, const char *name);
 struct arena *module_arena(const struct module *m);
 /* Heads what is built from here on with a comment in the Verilog, and names its unnamed nets after `prefix`.
- * Returns the section that was open, for module_resume. */
+ * Both return the section that was open. */
 int module_section(struct module *m, const char *prefix, const char *comment, struct location where);
-void module_resume(struct module *m, int section);
+int module_resume(struct module *m, int section);
 
 /* Ports keep their names exactly, and the order in which they were made. An output is a wire, driven later. */
 struct net *module_input(struct module *m, const char *name, int width);

@@ -30,9 +30,11 @@ int module_section(struct module *m, const char *prefix, const char *comment, st
     return previous;
 }
 
-void module_resume(struct module *m, int section)
+int module_resume(struct module *m, int section)
 {
+    int previous = m->section;
     m->section = section;
+    return previous;
 }
 
 static struct net plain_bits(enum net_op op, const char *name, int width, int arg_count)
