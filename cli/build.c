@@ -53,6 +53,8 @@ static void describe_buffers(struct session *session, const struct design *desig
 
 bool command_build(struct session *session)
 {
+    if (session->options.target == TARGET_CPU)
+        return cpu_build(session);
     struct hardware hardware;
     if (!compile_kernel(session, &hardware))
         return false;

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 enum command_id { COMMAND_BUILD, COMMAND_RUN, COMMAND_SYNTH, COMMAND_DOCTOR, COMMAND_COUNT };
-enum target { TARGET_RTL, TARGET_REFERENCE };
+enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
 
 /* name=value on the command line */
@@ -80,7 +80,13 @@ bool compile_hardware(struct session *session, const sl_pipeline *p, struct hard
 /* All of the above, for a command that binds no files. */
 bool compile_kernel(struct session *session, struct hardware *hardware);
 /* DIR/<kernel><ending> */
-const char *design_file_path(struct session *session, const struct design *design, const char *ending);
+const char *output_file_path(struct session *session, const char *kernel, const char *ending);
+
+/* ---- cpu.c ---- */
+
+bool cpu_build(struct session *session);
+/* Prints the C at the given sizes, adds its files to the session's, runs it and checks it. NULL after an error. */
+const struct array *cpu_outputs(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus);
 
 /* ---- bindings.c ---- */
 

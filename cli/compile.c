@@ -85,17 +85,17 @@ static const struct design *compile_design(struct session *session, const sl_pip
     return design && (!options->verify || circuit_verify(design->top, session->diag)) ? design : NULL;
 }
 
-const char *design_file_path(struct session *session, const struct design *design, const char *ending)
+const char *output_file_path(struct session *session, const char *kernel, const char *ending)
 {
     const char *folder = session->options.folder;
-    return arena_format(session->arena, "%s%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", design->name,
+    return arena_format(session->arena, "%s%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", kernel,
                         ending);
 }
 
 static void add_file(struct session *session, const struct design *design, const char *ending, struct text text)
 {
     VEC_PUSH(session->arena, session->files,
-             (struct file_contents){design_file_path(session, design, ending), text.data, text.length});
+             (struct file_contents){output_file_path(session, design->name, ending), text.data, text.length});
 }
 
 static const char *heading(struct session *session, const sl_pipeline *p)
@@ -129,9 +129,9 @@ bool compile_hardware(struct session *session, const sl_pipeline *p, struct hard
 bool compile_kernel(struct session *session, struct hardware *hardware)
 {
     const struct options *options = &session->options;
-    if (options->target == TARGET_REFERENCE) {
-        diag_error(session->diag, NOWHERE, "--target reference makes no hardware for `sluice %s`",
-                   commands[options->command].name);
+    if (options->target != TARGET_RTL) {
+        diag_error(session->diag, NOWHERE, "--target %s makes no hardware for `sluice %s`",
+                   options->target == TARGET_CPU ? "cpu" : "reference", commands[options->command].name);
         return diag_hint(session->diag, "use it with `sluice run`");
     }
     const sl_pipeline *p = compile_algorithm(session);

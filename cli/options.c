@@ -37,7 +37,7 @@ static const struct option table[] = {
     {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 1024, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
     {"--max-burst", "N", COMPILING, POWER_OF_TWO, FIELD(max_burst), 1, 256, "most beats in an AXI4 burst (256)"},
-    {"--target", "rtl|reference", COMPILING, CHOICE, FIELD(target), 0, 0, "hardware, or the interpreter alone (rtl)"},
+    {"--target", "rtl|reference|cpu", COMPILING, CHOICE, FIELD(target), 0, 0, "hardware, the interpreter, or C (rtl)"},
     {"--frames", "N", RUN, NUMBER, FIELD(frames), 1, INT32_MAX, "send N frames back to back, and check them all (1)"},
     {"--stall", "PCT", RUN, NUMBER, FIELD(stall), 0, 99, "every port's partner idles on this share of clocks (0)"},
     {"--seed", "N", RUN | SYNTH, NUMBER, FIELD(seed), 0, INT64_MAX, "for random data and stalls, or placement (1)"},
@@ -67,7 +67,7 @@ static const struct options defaults = {.command = COMMAND_COUNT,
 
 /* Names that are reserved for what is not built. */
 static const char planned_commands[] = "estimate|tune|report";
-static const char planned_targets[] = "cpu|halide";
+static const char planned_targets[] = "halide";
 static const char planned_options[] =
     "--approx|--approx-seed|--approx-irq|--approx-budget|--toggles|--check|--cancel-bits|--trust-framing|"
     "--video-timing|--shim|--strategy|--measure|--jobs|--launcher|--generator|--shape";

@@ -47,6 +47,14 @@ static bool run_reference(struct session *session, const struct bound_kernel *bo
     return outputs && add_outputs(session, bound, outputs);
 }
 
+static bool run_cpu(struct session *session, const struct bound_kernel *bound)
+{
+    if (!refuse_hardware_options(session) || !check_output_paths(session, bound))
+        return false;
+    const struct array *outputs = cpu_outputs(session, bound->p, &bound->stimulus);
+    return outputs && add_outputs(session, bound, outputs);
+}
+
 /* The pixels of the largest input or output. */
 static int64_t frame_pixels(const struct design *design, const uint64_t *scalars)
 {
@@ -141,7 +149,7 @@ static bool run_hardware(struct session *session, const struct bound_kernel *bou
     if (!compile_hardware(session, bound->p, &hardware) || !check_output_paths(session, bound) ||
         !check_run_options(session, hardware.design))
         return false;
-    const char *trace = design_file_path(session, hardware.design, ".vcd");
+    const char *trace = output_file_path(session, hardware.design->name, ".vcd");
     struct sim_options simulation = {
         .stimulus = bound->stimulus,
         .frames = (int)options->frames,
@@ -165,7 +173,7 @@ static bool run_hardware(struct session *session, const struct bound_kernel *bou
 bool command_run(struct session *session)
 {
     static bool (*const targets[])(struct session *, const struct bound_kernel *) = {
-        [TARGET_RTL] = run_hardware, [TARGET_REFERENCE] = run_reference};
+        [TARGET_RTL] = run_hardware, [TARGET_REFERENCE] = run_reference, [TARGET_CPU] = run_cpu};
     struct bound_kernel bound;
     return bind_kernel(session, &bound) && check_algorithm(session, bound.p) &&
            targets[session->options.target](session, &bound);

@@ -1,5 +1,5 @@
 /* Builds and times a kernel's C. */
-#include "sim/sim.h"
+#include "sim/frames.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,19 +30,19 @@ static bool put_argument(struct workshop *shop, const struct array *array, bool 
     return put_file(shop, shop->files.at[number + 1], array->data, data_bytes(array));
 }
 
-static bool put_arguments(struct workshop *shop, const struct cpu_job *job, const struct array *outputs)
+static bool put_arguments(struct workshop *shop, const struct frames *frames)
 {
     const sl_pipeline *p = shop->p;
-    for (int i = 0; i < p->inputs.count; i++)
-        put_argument(shop, &job->inputs[i], false);
+    VEC_EACH(input, p->inputs)
+        put_argument(shop, frames_input(frames, input, 0, &frames->inputs[input_at]), false);
     VEC_EACH(scalar, p->scalars) {
         struct array value = {.type = scalar->type, .data = NEW(p->arena, uint64_t)};
-        array_set(&value, 0, job->scalars ? job->scalars[scalar->id] : scalar->reset);
+        array_set(&value, 0, frames->stimulus->scalars[scalar->id]);
         if (!scalar->is_size)
             put_argument(shop, &value, true);
     }
     for (int i = 0; i < p->outputs.count; i++)
-        put_argument(shop, &outputs[i], false);
+        put_argument(shop, &frames->outputs[i], false);
     return diag_ok(p->diag);
 }
 
@@ -113,30 +113,24 @@ static bool execute(const struct workshop *shop, struct cpu_result *result)
     return diag_ok(p->diag);
 }
 
-static struct array *empty_outputs(const sl_pipeline *p, const uint64_t *scalars)
-{
-    struct array *outputs = NEW_ARRAY(p->arena, struct array, p->outputs.count);
-    VEC_EACH(output, p->outputs)
-        outputs[output_at] = array_for(p->arena, output, scalars);
-    return outputs;
-}
-
 bool cpu_run(const sl_pipeline *p, const struct cpu_job *job, struct cpu_result *result)
 {
     struct workshop shop = {.p = p, .folder = folder_temporary(p->arena, p->diag), .call.arena = p->arena};
     if (!shop.folder)
         return false;
     VEC_PUSH(p->arena, shop.files, arena_format(p->arena, "%s/program", shop.folder));
-    *result = (struct cpu_result){.outputs = empty_outputs(p, job->scalars)};
-    bool has_run = put_arguments(&shop, job, result->outputs) && build(&shop, job, result) && execute(&shop, result);
+    struct frames frames;
+    frames_open(&frames, p->arena, p, job->stimulus);
+    *result = (struct cpu_result){.outputs = frames.outputs};
+    bool has_run = put_arguments(&shop, &frames) && build(&shop, job, result) && execute(&shop, result);
     folder_remove(shop.folder);
     return has_run;
 }
 
 bool cpu_check(const sl_pipeline *p, const struct cpu_job *job, const struct cpu_result *result)
 {
-    struct array *right = empty_outputs(p, job->scalars);
-    if (!interpret(p, job->scalars, job->inputs, right))
+    const struct array *right = reference_outputs(p, job->stimulus);
+    if (!right)
         return false;
     VEC_EACH(output, p->outputs) {
         const struct array *given = &result->outputs[output_at];

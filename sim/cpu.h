@@ -4,10 +4,11 @@
 
 #include "dsl/dsl.h"
 
+struct stimulus;
+
 struct cpu_job {
-    const uint64_t *scalars;
-    const struct array *inputs;
-    const char *source, *header; /* from cpu_print_source and cpu_print_header, at these scalars */
+    const struct stimulus *stimulus;
+    const char *source, *header; /* from cpu_print_source and cpu_print_header, at its scalars */
     const char *const *command;  /* a compiler and its options; NULL for clang-14 with cpu_options */
 };
 

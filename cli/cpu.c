@@ -1,0 +1,56 @@
+/* --target cpu. */
+#include "cli/cli.h"
+
+static void add_file(struct session *session, const sl_pipeline *p, const char *ending, struct text text)
+{
+    VEC_PUSH(session->arena, session->files,
+             (struct file_contents){output_file_path(session, p->name, ending), text.data, text.length});
+}
+
+static bool print_c(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job)
+{
+    struct text source = {.arena = session->arena}, header = source;
+    if (!cpu_print_source(&source, p, scalars) || !folder_make(session->diag, session->options.folder))
+        return false;
+    cpu_print_header(&header, p, scalars);
+    add_file(session, p, "_cpu.c", source);
+    add_file(session, p, "_cpu.h", header);
+    job->source = source.data;
+    job->header = header.data;
+
+    json_t *options = json_array();
+    for (const char *const *option = cpu_options(p); *option; option++)
+        json_array_append_new(options, json_string(*option));
+    json_object_set_new(session->json, "clang_options", options);
+    return true;
+}
+
+bool cpu_build(struct session *session)
+{
+    if (session->options.dump > DUMP_ALGORITHM) {
+        diag_error(session->diag, NOWHERE, "--target cpu has no plan or circuit to --dump");
+        return diag_hint(session->diag, "use --dump algorithm, or read the C");
+    }
+    const sl_pipeline *p = compile_algorithm(session);
+    struct cpu_job job;
+    if (!p || !check_algorithm(session, p) || !print_c(session, p, NULL, &job))
+        return false;
+    text_format(&session->text, "%s as the C function %s_run; its file starts with the options for clang-14\n", p->name,
+                p->name);
+    return true;
+}
+
+const struct array *cpu_outputs(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus)
+{
+    struct cpu_job job = {.stimulus = stimulus};
+    struct cpu_result result;
+    if (!print_c(session, p, stimulus->scalars, &job) || !cpu_run(p, &job, &result))
+        return NULL;
+    bool is_right = cpu_check(p, &job, &result);
+    json_object_set_new(session->json, "match", json_boolean(is_right));
+    json_object_set_new(session->json, "seconds", json_real(result.seconds));
+    report_integer(session, "tiled_statements", result.tiled_statements);
+    text_format(&session->text, "%s: the C matches the reference\n  %.3f ms of wall time; Polly tiled %d statement%s\n",
+                p->name, result.seconds * 1e3, result.tiled_statements, result.tiled_statements == 1 ? "" : "s");
+    return is_right ? result.outputs : NULL;
+}
