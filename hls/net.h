@@ -54,6 +54,7 @@ struct net {
     enum net_op op;
     int id; /* its place in module->nets, after its arguments' unless it is a wire or a register */
     int width, shift, section, arg_count;
+    int level;        /* of a pipeline's register, to print those of one level together */
     struct span kept; /* after circuit_finish: the bits that exist */
     bool is_exact;    /* a slice that cuts no high bits from a value that matters */
     bool is_rigid, is_port, has_reset;

@@ -17,7 +17,7 @@ struct emitter {
     struct net *enable, *front_enable;
     struct net **valid;   /* by level */
     int *sections;        /* the outer module's, by the graph's */
-    int *numbered;        /* by section: the nets that got numbers for names */
+    int numbered;         /* the nets that got numbers for names */
     struct net ***values; /* by node: its result at each level from its own on */
     struct net **columns; /* by node: a column's register */
     struct memory **rams; /* by node */
@@ -46,7 +46,7 @@ static const char *name_at(struct emitter *e, struct net *net, int level)
 {
     const char *prefix = e->m->sections.at[e->m->section].prefix;
     if (!net->name)
-        net->name = arena_format(e->p->arena, "%s_%s%d", prefix, net_op_name(net->op), ++e->numbered[net->section]);
+        net->name = arena_format(e->p->arena, "%s_%s%d", prefix, net_op_name(net->op), ++e->numbered);
     return arena_format(e->p->arena, "%s_s%d", net->name, level);
 }
 
@@ -67,7 +67,9 @@ static struct net *delayed(struct emitter *e, const struct node *node, struct ne
     if (write && write->level == level)
         return net_held_by(e->m, node->net, e->columns[e->p->node_of[write->net->id]->index]);
     struct net *enable = node->is_steady ? net_const(e->m, 1) : level < e->p->gate ? e->front_enable : e->enable;
-    return registered(e, name_at(e, node->net, level + 1), value, enable);
+    struct net *reg = registered(e, name_at(e, node->net, level + 1), value, enable);
+    reg->level = level + 1;
+    return reg;
 }
 
 /* `value` at level `from`, taken through a memory to level `to`. Only the bits that are still to be used come out. */
@@ -228,6 +230,7 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
     e->valid[0] = net_truth(m, control.offer);
     for (int level = 1; level <= p->depth; level++) {
         e->valid[level] = net_register(m, arena_format(m->arena, "%s_valid_s%d", p->name, level), (struct range){0, 1});
+        e->valid[level]->level = level;
         register_reset(e->valid[level], 0);
     }
     struct net *waiting = e->valid[p->gate];
@@ -243,16 +246,27 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
     return (struct pipeline_events){p->gate ? net_and(m, e->valid[0], e->front_enable) : passed, waiting, passed};
 }
 
+/* The graph's sections, in the order in which items reach their last operator. Values that come from outside are
+ * delayed in the first, with the valid bits. */
 static void open_sections(struct emitter *e)
 {
     const struct pipeline *p = e->p;
-    VEC_EACH(section, p->graph->sections) {
-        const char *comment = section.comment;
-        if (section_at == 0)
-            comment = arena_format(p->arena, "Pipeline %s: levels 0 to %d, with the gate at %d. NAME_sN is at level N.",
-                                   p->name, p->depth, p->gate);
-        module_section(e->m, section.prefix ? section.prefix : p->name, comment, section.where);
-        e->sections[section_at] = e->m->section;
+    int count = MAX(p->graph->sections.count, p->nodes.count + 1);
+    int *keys = NEW_ARRAY(p->arena, int, count);
+    VEC_EACH(node, p->nodes)
+        if (node->net && node->net->op != NET_SOURCE && node->net->section)
+            keys[node->net->section] = MIN(MAX(keys[node->net->section], node->level + 1), count - 1);
+    int *order = order_by_key(p->arena, count, keys);
+    for (int i = 0; i < count; i++) {
+        if (order[i] >= p->graph->sections.count)
+            continue;
+        struct section section = p->graph->sections.at[order[i]];
+        if (order[i] == 0)
+            section.comment = arena_format(
+                p->arena, "Pipeline %s: levels 0 to %d, with the gate at %d. NAME_sN is NAME for the item at level N.",
+                p->name, p->depth, p->gate);
+        module_section(e->m, section.prefix ? section.prefix : p->name, section.comment, section.where);
+        e->sections[order[i]] = e->m->section;
     }
     e->m->section = e->sections[0];
 }
@@ -264,7 +278,7 @@ static bool writes_column(const struct node *node)
 
 static void enter_section_of(struct emitter *e, const struct net *net)
 {
-    e->m->section = e->sections[net ? net->section : 0];
+    e->m->section = e->sections[net && net->op != NET_SOURCE ? net->section : 0];
 }
 
 struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control control)
@@ -273,7 +287,6 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
                         .m = p->outer,
                         .valid = NEW_ARRAY(p->arena, struct net *, p->depth + 1),
                         .sections = NEW_ARRAY(p->arena, int, p->graph->sections.count),
-                        .numbered = NEW_ARRAY(p->arena, int, p->graph->sections.count),
                         .values = NEW_ARRAY(p->arena, struct net **, p->nodes.count),
                         .columns = NEW_ARRAY(p->arena, struct net *, p->nodes.count),
                         .rams = NEW_ARRAY(p->arena, struct memory *, p->nodes.count),

@@ -4,6 +4,7 @@
 
 enum {
     INLINE_DEPTH = 3,  /* operators nest this deep in one expression */
+    RUN_LENGTH = 8,    /* operands of one bitwise operator in a row */
     PARTS_PER_LINE = 6 /* of a concatenation */
 };
 
@@ -145,10 +146,23 @@ static void print_add(struct printer *p, const struct net *net, struct span span
     print_number(p->text, -b->range.lo, length_of(span));
 }
 
+/* A run of one bitwise operator reads as a list, with no brackets. */
+static void print_bitwise(struct printer *p, const struct net *net, struct span span, int depth, int *room)
+{
+    for (int i = 0; i < 2; i++) {
+        const struct net *arg = net->args[i];
+        bool continues = arg->op == net->op && arg->width >= span.high && !p->signals[arg->id].is_declared;
+        if (continues && (p->is_named || --*room > 0))
+            print_bitwise(p, arg, span, depth, room);
+        else
+            print_operand(p, arg, span, continues ? 0 : depth);
+        if (i == 0)
+            text_format(p->text, net->op == NET_AND ? " & " : net->op == NET_OR ? " | " : " ^ ");
+    }
+}
+
 static void print_operator(struct printer *p, const struct net *net, struct request request)
 {
-    static const char *const bitwise[] = {
-        [NET_SUB] = "-", [NET_MUL] = "*", [NET_AND] = "&", [NET_OR] = "|", [NET_XOR] = "^"};
     struct span span = request.span;
     int depth = --request.depth;
     if (net_inverse_of(net)) {
@@ -172,8 +186,10 @@ static void print_operator(struct printer *p, const struct net *net, struct requ
         print_operand(p, net->args[2], span, depth);
     } else if (net->op == NET_ADD) {
         print_add(p, net, span, depth);
+    } else if (net->op == NET_SUB || net->op == NET_MUL) {
+        print_infix(p, net, net->op == NET_SUB ? "-" : "*", span, depth);
     } else {
-        print_infix(p, net, bitwise[net->op], span, depth);
+        print_bitwise(p, net, span, depth, &(int){RUN_LENGTH});
     }
     bracket(p, request.place != ALONE, ")");
 }

@@ -165,7 +165,9 @@ static int by_enable(const void *left, const void *right)
 {
     const struct net *a = *(struct net *const *)left;
     const struct net *b = *(struct net *const *)right;
-    return a->args[1] != b->args[1] ? a->args[1]->id - b->args[1]->id : a->id - b->id;
+    if (a->args[1] != b->args[1])
+        return a->args[1]->id - b->args[1]->id;
+    return a->level != b->level ? a->level - b->level : a->id - b->id;
 }
 
 /* Opens a group of `count` statements under `enable`, and returns the indentation of each. */
