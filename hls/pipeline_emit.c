@@ -16,6 +16,7 @@ struct emitter {
     struct module *m;
     struct net *enable, *front_enable;
     struct net **valid;   /* by level */
+    struct net **moves; /* by level past the gate: an item leaves it */
     int *sections;        /* the outer module's, by the graph's */
     int numbered;         /* the nets that got numbers for names */
     struct net ***values; /* by node: its result at each level from its own on */
@@ -180,8 +181,7 @@ static void emit_value(struct emitter *e, const struct node *node)
 
 static struct net *write_enable(struct emitter *e, struct net *enable, int level)
 {
-    struct net *moves = net_and(e->m, e->enable, e->valid[level]);
-    return net_and(e->m, moves, value_at(e, enable, level));
+    return net_and(e->m, e->moves[level], value_at(e, enable, level));
 }
 
 static void emit_column_write(struct emitter *e, const struct node *write)
@@ -242,6 +242,9 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
     for (int level = 0; level < p->depth; level++)
         register_drive(e->valid[level + 1], level == p->gate ? passes : e->valid[level],
                        level < p->gate ? e->front_enable : e->enable);
+    for (int level = p->gate + 1; level <= p->depth; level++)
+        e->moves[level] =
+            net_name(net_and(m, e->enable, e->valid[level]), arena_format(m->arena, "%s_moves_s%d", p->name, level));
     struct net *passed = net_and(m, e->enable, passes);
     return (struct pipeline_events){p->gate ? net_and(m, e->valid[0], e->front_enable) : passed, waiting, passed};
 }
@@ -286,6 +289,7 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
     struct emitter e = {.p = p,
                         .m = p->outer,
                         .valid = NEW_ARRAY(p->arena, struct net *, p->depth + 1),
+                        .moves = NEW_ARRAY(p->arena, struct net *, p->depth + 1),
                         .sections = NEW_ARRAY(p->arena, int, p->graph->sections.count),
                         .values = NEW_ARRAY(p->arena, struct net **, p->nodes.count),
                         .columns = NEW_ARRAY(p->arena, struct net *, p->nodes.count),

@@ -17,12 +17,15 @@ int hazard_gap(const struct edge *edge)
 /* What an attempt to place a component may do. */
 struct licence {
     int budget; /* for operators that are not rigid */
+    int reach;  /* the most levels from a read to its write, whatever the hazard allows */
     int gaps[MAX_LOOPS];
 };
 
 static int lag_of(const struct edge *edge, const struct licence *licence)
 {
-    return edge->hazard ? edge->lag - licence->gaps[edge->hazard->loop] : edge->lag;
+    if (!edge->hazard)
+        return edge->lag;
+    return MAX(edge->lag - licence->gaps[edge->hazard->loop], -MAX(licence->reach, edge->to->latency));
 }
 
 static bool is_rigid(const struct node *node)
@@ -100,10 +103,9 @@ static void tighten(const struct pipeline *p, struct node_run component, struct 
                     int failing, int step)
 {
     int working = *limit;
-    for (int stride = step; working - failing > step; stride *= 2) {
+    for (int stride = step; working - failing > step; stride = MIN(2 * stride, UNLIMITED)) {
         *limit = failing + MIN(stride, (working - failing) / 2);
         *(settle(p, component, licence) ? &working : &failing) = *limit;
-        stride = MIN(stride, UNLIMITED);
     }
     *limit = working;
 }
@@ -128,11 +130,11 @@ static int list_loops(struct node_run component, int loops[MAX_LOOPS])
     return count;
 }
 
-static void place_recurrence(const struct pipeline *p, struct node_run component)
+static struct licence licence_for_recurrence(const struct pipeline *p, struct node_run component)
 {
     int loops[MAX_LOOPS];
     int count = list_loops(component, loops);
-    struct licence licence = {.budget = UNLIMITED};
+    struct licence licence = {.budget = UNLIMITED, .reach = UNLIMITED};
     for (int i = 0; i < count; i++)
         licence.gaps[loops[i]] = UNLIMITED;
     for (int i = 0; i < count; i++) {
@@ -148,6 +150,19 @@ static void place_recurrence(const struct pipeline *p, struct node_run component
     for (int i = 0; i < count; i++)
         if (licence.gaps[loops[i]])
             tighten(p, component, &licence, &licence.gaps[loops[i]], 0, 1);
+    return licence;
+}
+
+/* A read is as late as its write lets it be: whatever it feeds would otherwise start early, only to wait. */
+static void place_component(const struct pipeline *p, struct node_run component)
+{
+    struct licence licence = {.budget = p->budget};
+    if (settle(p, component, &licence))
+        return;
+    licence.reach = UNLIMITED;
+    if (!settle(p, component, &licence))
+        licence = licence_for_recurrence(p, component);
+    tighten(p, component, &licence, &licence.reach, 0, 1);
     settle(p, component, &licence);
 }
 
@@ -163,7 +178,7 @@ static int floor_of(const struct pipeline *p, const struct node *node)
 
 void pipeline_first_levels(struct pipeline *p)
 {
-    const struct licence plain = {.budget = p->budget};
+    const struct licence plain = {.budget = p->budget, .reach = UNLIMITED};
     /* The gate depends on no state, so one plain pass finds its level. */
     VEC_EACH(node, p->nodes)
         place(p, node, &plain);
@@ -174,8 +189,8 @@ void pipeline_first_levels(struct pipeline *p)
         struct node_run component = component_at(p, i);
         if (component.count == 1)
             place(p, component.at[0], &plain);
-        else if (!settle(p, component, &plain))
-            place_recurrence(p, component);
+        else
+            place_component(p, component);
         i += component.count;
     }
     p->depth = p->groups.at[EXIT_GROUP].node->level;

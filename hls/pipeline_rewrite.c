@@ -43,12 +43,14 @@ static struct net *from_kept_bits(struct rewrite *r, const struct net *net, stru
 
 /* ---- Stores ---- */
 
-/* A column is about as late as what is written to it, apart from what it feeds itself. */
+/* A column is about as late as what is written to it, apart from what it feeds itself, and so is a whole RAM. */
 static int64_t column_arrival(struct rewrite *r, const struct net *column)
 {
+    net_list sharers = column->store->address ? column->store->columns : (net_list){(struct net **)&column, 1, 1};
     int64_t arrival = 0;
-    for (int i = 0; i < column->arg_count; i++)
-        arrival = MAX(arrival, rewrite_arrival(r, image_of(r, column->args[i])));
+    VEC_EACH(sharer, sharers)
+        for (int i = 0; net_is_kept(sharer) && i < sharer->arg_count; i++)
+            arrival = MAX(arrival, rewrite_arrival(r, image_of(r, sharer->args[i])));
     return arrival;
 }
 
@@ -172,6 +174,21 @@ static void rewrite_net(struct rewrite *r, const struct net *net, enum rewrite_k
     net_name(net_base(net_name(old->image, net->name)), net->name);
 }
 
+/* Joins the kept columns of a RAM in one component, since they are read together. */
+static void link_columns(struct rewrite *r, const struct store *store, const int *place, arc_list *arcs)
+{
+    const struct net *previous = NULL;
+    VEC_EACH(column, store->columns) {
+        if (!store->address || !net_is_kept(column))
+            continue;
+        if (previous) {
+            VEC_PUSH(r->p->arena, *arcs, (struct arc){place[previous->id], place[column->id]});
+            VEC_PUSH(r->p->arena, *arcs, (struct arc){place[column->id], place[previous->id]});
+        }
+        previous = column;
+    }
+}
+
 /* Counts uses and finds recurrences. Returns the nets so ordered that a column follows what is written to it, where
  * that does not depend on the column. */
 static net_list analyse(struct rewrite *r, net_list roots)
@@ -189,6 +206,8 @@ static net_list analyse(struct rewrite *r, net_list roots)
         }
     VEC_EACH(root, roots)
         r->old[root->id].uses++;
+    VEC_EACH(store, r->p->stores)
+        link_columns(r, store, place, &arcs);
     VEC_EACH(pair, r->p->orders)
         if (net_is_kept(pair.read) && pair.read->op != NET_CONST)
             VEC_PUSH(arena, arcs, (struct arc){place[pair.write->id], place[pair.read->id]});

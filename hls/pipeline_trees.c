@@ -141,16 +141,21 @@ static int64_t turn_of(struct rewrite *r, const struct net *net, enum net_op op)
     return rewrite_arrival(r, net) / unit;
 }
 
-/* Among terms of one turn, those of like sign and size meet first: that takes the fewest inverters and bits. */
+/* Terms of like sign and size meet first: that takes the fewest inverters and bits. */
+static int by_size(const void *left, const void *right)
+{
+    const struct term *a = left;
+    const struct term *b = right;
+    if (a->is_negative != b->is_negative)
+        return a->is_negative - b->is_negative;
+    return a->net->width != b->net->width ? a->net->width - b->net->width : a->net->id - b->net->id;
+}
+
 static int by_turn(const void *left, const void *right)
 {
     const struct term *a = left;
     const struct term *b = right;
-    if (a->turn != b->turn)
-        return a->turn < b->turn ? -1 : 1;
-    if (a->is_negative != b->is_negative)
-        return a->is_negative - b->is_negative;
-    return a->net->width != b->net->width ? a->net->width - b->net->width : a->net->id - b->net->id;
+    return a->turn != b->turn ? (a->turn < b->turn ? -1 : 1) : by_size(a, b);
 }
 
 static struct term join_two(struct module *m, enum net_op op, struct term a, struct term b, int bits)
@@ -165,23 +170,25 @@ static struct term join_two(struct module *m, enum net_op op, struct term a, str
     return joined;
 }
 
-/* Joins the two earliest until one is left, as Huffman's code does. Results come in order, so they queue up. */
+/* In each turn, joins in pairs the terms that are ready, which stand at the front. */
 static struct term join(struct rewrite *r, enum net_op op, term_list terms, int bits)
 {
     if (terms.count == 0)
         return (struct term){.net = net_const(r->m, 0)};
     qsort(terms.at, (size_t)terms.count, sizeof *terms.at, by_turn);
-    int given = terms.count;
-    for (int next_given = 0, next_made = given; terms.count < 2 * given - 1;) {
-        struct term pair[2];
-        for (int i = 0; i < 2; i++) {
-            bool takes_given = next_given < given &&
-                               (next_made == terms.count || terms.at[next_given].turn <= terms.at[next_made].turn);
-            pair[i] = terms.at[takes_given ? next_given++ : next_made++];
-        }
-        VEC_PUSH(r->p->arena, terms, join_two(r->m, op, pair[0], pair[1], bits));
+    int ready = 1;
+    int next = 1;
+    for (int64_t turn = 0; ready > 1 || next < terms.count; turn++) {
+        if (ready == 1)
+            turn = MAX(turn, terms.at[next].turn);
+        while (next < terms.count && terms.at[next].turn <= turn)
+            terms.at[ready++] = terms.at[next++];
+        qsort(terms.at, (size_t)ready, sizeof *terms.at, by_size);
+        for (int i = 0; i < ready; i += 2)
+            terms.at[i / 2] = i + 1 < ready ? join_two(r->m, op, terms.at[i], terms.at[i + 1], bits) : terms.at[i];
+        ready = (ready + 1) / 2;
     }
-    return terms.at[terms.count - 1];
+    return terms.at[0];
 }
 
 static struct net *positive(struct module *m, struct term term)

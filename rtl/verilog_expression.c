@@ -103,7 +103,7 @@ static bool stays_in_place(const struct printer *p, const struct net *net, struc
     bool carries = net->op == NET_ADD || net->op == NET_SUB;
     if (signal->is_declared || (carries && request.span.low > 0))
         return false;
-    return p->is_named || request.depth > 0;
+    return p->is_named || request.depth > 0 || net_inverse_of(net);
 }
 
 static void print_inverse(struct printer *p, const struct net *flag, struct request request)
