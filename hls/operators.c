@@ -17,11 +17,11 @@ static struct net *less_than(struct module *m, struct net *a, struct net *b)
 }
 
 /* Equal operands may go either way, so a constant is compared as the rounder of itself and its successor. */
-static struct net *extremum(struct module *m, struct net *a, struct net *b, bool is_max)
+struct net *net_extremum(struct module *m, struct net *a, struct net *b, bool is_max)
 {
     wide bound;
     if (net_is_const(a, NULL) && !net_is_const(b, NULL))
-        return extremum(m, b, a, is_max);
+        return net_extremum(m, b, a, is_max);
     struct range x = net_range(a);
     struct range y = net_range(b);
     if (x.hi <= y.lo || y.hi <= x.lo)
@@ -103,7 +103,7 @@ static struct net *integer_operator(struct module *m, enum op op, sl_type type, 
         return divide(m, a, b).remainder;
     case OP_MIN:
     case OP_MAX:
-        return extremum(m, a, b, op == OP_MAX);
+        return net_extremum(m, a, b, op == OP_MAX);
     case OP_ABSD:
         return magnitude_of(m, net_sub(m, a, b));
     case OP_AND:
