@@ -231,6 +231,15 @@ static struct pipeline_timing measure(const struct pipeline *p)
     return timing;
 }
 
+static bool verify_levels(const struct pipeline *p, int mhz_due, int mhz, struct diag *diag)
+{
+    VEC_EACH(node, p->nodes)
+        VEC_EACH(edge, node->in)
+            if (node->level < MAX(node->floor, edge->from->level + edge->lag) || node->level > p->depth)
+                return diag_internal(diag, "pipeline %s has a node at the wrong level", p->name);
+    return mhz >= mhz_due || diag_internal(diag, "retiming slowed pipeline %s to %d MHz", p->name, mhz);
+}
+
 bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_timing *timing)
 {
     if (!verify_graph(p, diag))
@@ -240,7 +249,9 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
     if (!verify_graph(p, diag) || !pipeline_make_nodes(p, diag))
         return false;
     pipeline_first_levels(p);
+    struct pipeline_timing first = measure(p);
     pipeline_retime(p);
     *timing = measure(p);
-    return true;
+    return verify_levels(p, MIN(first.mhz, PICOSECONDS_PER_MICROSECOND / (p->budget + p->device->delays.reg)),
+                         timing->mhz, diag);
 }

@@ -16,7 +16,7 @@ struct emitter {
     struct module *m;
     struct net *enable, *front_enable;
     struct net **valid;   /* by level */
-    struct net **moves; /* by level past the gate: an item leaves it */
+    struct net **moves;   /* by level past the gate: an item leaves it */
     int *sections;        /* the outer module's, by the graph's */
     int numbered;         /* the nets that got numbers for names */
     struct net ***values; /* by node: its result at each level from its own on */
@@ -27,15 +27,25 @@ struct emitter {
     VEC(struct delay_line *) lines;
 };
 
+static struct net *value_at(struct emitter *e, struct net *net, int level);
+
+static struct net *rebuilt_at(struct emitter *e, const struct net *net, int level)
+{
+    struct net **args = NEW_ARRAY(e->p->arena, struct net *, net->arg_count);
+    for (int i = 0; i < net->arg_count; i++)
+        args[i] = value_at(e, net->args[i], level);
+    return net_held_by(e->m, net, net_rebuild(e->m, net, args));
+}
+
 static struct net *value_at(struct emitter *e, struct net *net, int level)
 {
     if (net->op == NET_CONST)
         return net_const(e->m, net->range.lo);
     if (net->op == NET_STEADY)
         return net->outer;
-    if (net_is_wiring(net))
-        return net_rebuild(e->m, net, (struct net *[]){value_at(e, net->args[0], level)});
     const struct node *node = e->p->node_of[net->id];
+    if (!node)
+        return rebuilt_at(e, net, level);
     int age = level - node->level;
     return e->values[node->index][node->is_steady ? MIN(age, MAX(node->latency, 1)) : age];
 }
@@ -154,15 +164,6 @@ static void build_chain(struct emitter *e, const struct node *node, struct net *
 
 /* ---- Nodes ---- */
 
-static struct net *emit_operator(struct emitter *e, const struct node *node)
-{
-    const struct net *net = node->net;
-    struct net **args = NEW_ARRAY(e->p->arena, struct net *, net->arg_count);
-    for (int i = 0; i < net->arg_count; i++)
-        args[i] = value_at(e, net->args[i], node->level);
-    return net->op == NET_HOP ? args[0] : net_name(net_held_by(e->m, net, net_rebuild(e->m, net, args)), net->name);
-}
-
 static void emit_value(struct emitter *e, const struct node *node)
 {
     struct net *net = node->net;
@@ -174,8 +175,10 @@ static void emit_value(struct emitter *e, const struct node *node)
         struct memory *memory = net->op == NET_LOAD ? net->memory : e->rams[node->index];
         struct net *address = value_at(e, net->args[net->arg_count - 1], node->level);
         build_chain(e, node, net_name(memory_read(memory, address, e->enable), net->name), 1);
+    } else if (net->op == NET_HOP) {
+        build_chain(e, node, value_at(e, net->args[0], node->level), 0);
     } else {
-        build_chain(e, node, emit_operator(e, node), 0);
+        build_chain(e, node, net_name(rebuilt_at(e, net, node->level), net->name), 0);
     }
 }
 

@@ -2,8 +2,9 @@
 #include "hls/pipeliner.h"
 
 enum {
-    FAR = 1 << 24,      /* a distance that no pipeline's depth reaches */
-    WIDE_MUX_BITS = 24, /* a select with this many loads is slow */
+    FAR = 1 << 24,       /* a distance that no pipeline's depth reaches */
+    MAX_VIEW_PARTS = 12, /* a concatenation of more is a node, so that the edges stay few */
+    WIDE_MUX_BITS = 24,  /* a select with this many loads is slow */
 };
 
 bool edge_has_bits(const struct edge *edge)
@@ -78,32 +79,35 @@ static struct span bits_viewed(const struct net *net)
     return span;
 }
 
-/* Returns the edge, or NULL if the value needs none. */
-static struct edge *add_use(struct pipeline *p, struct node *user, struct net *value)
+/* Adds edges, like `model`, from the nodes that make `value`. */
+static void add_edges(struct pipeline *p, struct net *value, struct edge model)
 {
-    struct node *from = p->node_of[net_base(value)->id];
+    struct net *base = net_base(value);
+    struct node *from = p->node_of[base->id];
+    for (int i = 0; !from && i < base->arg_count; i++)
+        add_edges(p, base->args[i], model);
     if (!from)
-        return NULL;
+        return;
     struct span bits = bits_viewed(value);
-    struct edge *last = user->in.count ? user->in.at[user->in.count - 1] : NULL;
-    if (last && last->from == from && last->bits.low < bits.high && bits.low < last->bits.high) {
-        last->bits = (struct span){MIN(last->bits.low, bits.low), MAX(last->bits.high, bits.high)};
-        return last;
-    }
-    struct edge *edge = add_edge(p, from, user, from->latency);
+    struct edge *edge = model.to->in.count ? model.to->in.at[model.to->in.count - 1] : NULL;
+    if (edge && edge->from == from && edge->bits.low < bits.high && bits.low < edge->bits.high)
+        bits = (struct span){MIN(edge->bits.low, bits.low), MAX(edge->bits.high, bits.high)};
+    else
+        edge = add_edge(p, from, model.to, from->latency);
     edge->bits = bits;
-    edge->is_free = from->is_steady;
-    return edge;
+    edge->delay = MAX(edge->delay, model.delay);
+    edge->is_free = model.is_free || from->is_steady;
+}
+
+static void add_use(struct pipeline *p, struct node *user, struct net *value)
+{
+    add_edges(p, value, (struct edge){.to = user});
 }
 
 /* An enable still has to meet the valid bit. Columns share it, so it should not hold one of them back. */
 static void add_enable(struct pipeline *p, struct node *write, struct net *enable)
 {
-    struct edge *edge = add_use(p, write, enable);
-    if (edge) {
-        edge->delay = p->device->delays.lut;
-        edge->is_free = true;
-    }
+    add_edges(p, enable, (struct edge){.to = write, .delay = p->device->delays.lut, .is_free = true});
 }
 
 static void add_hazard(struct pipeline *p, struct node *read, struct node *write, const struct hazard *hazard)
@@ -117,8 +121,8 @@ static void add_hazard(struct pipeline *p, struct node *read, struct node *write
 static bool uses_only_steady(const struct pipeline *p, const struct net *net)
 {
     for (int i = 0; i < net->arg_count; i++) {
-        const struct node *node = p->node_of[net_base(net->args[i])->id];
-        if (node && !node->is_steady)
+        const struct net *base = net_base(net->args[i]);
+        if (p->node_of[base->id] ? !p->node_of[base->id]->is_steady : !uses_only_steady(p, base))
             return false;
     }
     return true;
@@ -146,6 +150,21 @@ static void add_value_node(struct pipeline *p, struct net *net)
     }
 }
 
+static void add_value_nodes(struct pipeline *p, net_list order)
+{
+    int *parts = NEW_ARRAY(p->arena, int, p->graph->nets.count); /* the nodes that each net is a view of */
+    VEC_EACH(net, order) {
+        bool is_view = net_is_wiring(net) || net->op == NET_CONCAT;
+        for (int i = 0; is_view && i < net->arg_count; i++)
+            parts[net->id] += parts[net->args[i]->id];
+        if (is_view ? parts[net->id] <= MAX_VIEW_PARTS : net->op == NET_STORE)
+            continue;
+        parts[net->id] = 1;
+        if (net->op != NET_CONST && net->op != NET_STEADY)
+            add_value_node(p, net);
+    }
+}
+
 static void connect_column(struct pipeline *p, struct net *column)
 {
     struct node *read = p->node_of[column->id];
@@ -163,9 +182,9 @@ static void connect_column(struct pipeline *p, struct net *column)
 static void connect_operator(struct pipeline *p, struct net *net)
 {
     for (int i = 0; i < net->arg_count; i++) {
-        struct edge *edge = add_use(p, p->node_of[net->id], net->args[i]);
-        if (edge && i == 0 && net->op == NET_MUX && net->width >= WIDE_MUX_BITS)
-            edge->delay = p->device->delays.lut / 2;
+        bool is_slow = i == 0 && net->op == NET_MUX && net->width >= WIDE_MUX_BITS;
+        add_edges(p, net->args[i],
+                  (struct edge){.to = p->node_of[net->id], .delay = is_slow * p->device->delays.lut / 2});
     }
 }
 
@@ -252,9 +271,7 @@ bool pipeline_make_nodes(struct pipeline *p, struct diag *diag)
         return diag_internal(diag, "in pipeline %s, the gate depends on what lies behind it", p->name);
     net_list order = nets_in_order(p->graph, pipeline_roots(p), NULL);
     p->node_of = NEW_ARRAY(p->arena, struct node *, p->graph->nets.count);
-    VEC_EACH(net, order)
-        if (!net_is_wiring(net) && net->op != NET_CONST && net->op != NET_STEADY && net->op != NET_STORE)
-            add_value_node(p, net);
+    add_value_nodes(p, order);
     VEC_EACH(net, order)
         if (p->node_of[net->id])
             (net->op == NET_COLUMN ? connect_column : connect_operator)(p, net);

@@ -10,17 +10,20 @@ enum direction { EARLIER = -1, LATER = 1 };
 /* Which moves a sweep makes. One that neither gains nor loses can open the way for another. */
 enum eagerness { IF_BETTER, IF_NO_WORSE, ALWAYS };
 
-enum { NO_USE = -1 };
+enum { NO_USE = -1, MAX_FAN_STEPS = 64 };
 
 /* The last use of a bit, and the last by any other component. */
 struct last_use {
     int level, component, other_level;
+    int visit; /* the last count of a fan's inputs that met it */
 };
 
 struct retimer {
     struct pipeline *p;
     struct last_use **uses; /* by node and bit */
-    int *tails;             /* by node: the time from its start to the end of all that it feeds in its level */
+    VEC(struct node *) fan;
+    int visit;
+    int *tails; /* by node: the time from its start to the end of all that it feeds in its level */
 };
 
 static int bit_count(const struct node *node)
@@ -49,7 +52,7 @@ static int64_t count_registers(struct retimer *t)
     VEC_EACH(node, t->p->nodes) {
         struct last_use *uses = t->uses[node->index];
         for (int bit = 0; bit < bit_count(node); bit++)
-            uses[bit] = (struct last_use){NO_USE, NO_USE, NO_USE};
+            uses[bit] = (struct last_use){NO_USE, NO_USE, NO_USE, 0};
         VEC_EACH(edge, node->out)
             note_use(t, edge);
         for (int bit = 0; bit < bit_count(node); bit++)
@@ -142,6 +145,13 @@ static bool retime(struct retimer *t, struct node_run run, enum direction direct
     return longest <= t->p->budget;
 }
 
+static void note_inputs(struct retimer *t, struct node_run run)
+{
+    VEC_EACH(node, run)
+        VEC_EACH(edge, node->in)
+            note_use(t, edge);
+}
+
 static void shift_run(struct node_run run, int shift)
 {
     VEC_EACH(node, run)
@@ -164,9 +174,60 @@ static void move(struct retimer *t, struct node_run run, enum direction directio
         retime(t, run, direction);
     }
     if (direction == LATER && steps > 0)
-        VEC_EACH(node, run)
-            VEC_EACH(edge, node->in)
-                note_use(t, edge);
+        note_inputs(t, run);
+}
+
+/* The registers that a step later saves a node of a fan, where those before it have paid for the inputs they share. */
+static int gain_in_fan(struct retimer *t, struct node *node)
+{
+    int gain = output_bits(t, (struct node_run){&node, 1}, node, LATER);
+    VEC_EACH(edge, node->in)
+        for (int bit = edge->bits.low; !edge->is_free && bit < edge->bits.high; bit++) {
+            struct last_use *use = &t->uses[edge->from->index][bit];
+            gain -= use->level <= node->level && use->visit != t->visit;
+            use->visit = t->visit;
+        }
+    return gain;
+}
+
+static bool can_step_later(struct retimer *t, struct node *node)
+{
+    struct node_run run = {&node, 1};
+    if (room(t, run, LATER) == 0)
+        return false;
+    int tail = t->tails[node->index];
+    shift_run(run, LATER);
+    bool fits = retime(t, run, LATER);
+    shift_run(run, EARLIER);
+    t->tails[node->index] = tail;
+    return fits;
+}
+
+/* Moves the last users of a result one level later together, if that pays, as it does for the rows of a multiplier.
+ * None of them would go first, since it would have to carry the shared input alone. */
+static bool move_fan(struct retimer *t, const struct node *source)
+{
+    int level = 0;
+    VEC_EACH(edge, source->out)
+        level = edge_has_bits(edge) ? MAX(level, edge->to->level) : level;
+    int gain = 0;
+    t->visit++;
+    t->fan.count = 0;
+    VEC_EACH(edge, source->out) {
+        struct node *user = edge->to;
+        if (edge_has_bits(edge) && user->level == level && user->fan_visit != t->visit && can_step_later(t, user)) {
+            user->fan_visit = t->visit;
+            gain += gain_in_fan(t, user);
+            VEC_PUSH(t->p->arena, t->fan, user);
+        }
+    }
+    for (int i = 0; i < t->fan.count && gain > 0; i++) {
+        struct node_run run = {t->fan.at + i, 1};
+        shift_run(run, LATER);
+        retime(t, run, LATER);
+        note_inputs(t, run);
+    }
+    return gain > 0;
 }
 
 static void sweep(struct retimer *t, enum direction direction, enum eagerness eagerness)
@@ -175,6 +236,9 @@ static void sweep(struct retimer *t, enum direction direction, enum eagerness ea
     count_registers(t);
     for (int done = 0; done < count;) {
         struct node_run component = component_at(t->p, direction == LATER ? count - 1 - done : done);
+        for (int i = 0; i < MAX_FAN_STEPS && direction == LATER && component.count == 1; i++)
+            if (!move_fan(t, component.at[0]))
+                break;
         move(t, component, direction, eagerness);
         /* Uses are told apart by component, which is too coarse to judge an earlier level for one member. */
         for (int i = component.count - 1; i >= 0 && component.count > 1 && direction == LATER; i--)

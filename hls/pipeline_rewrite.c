@@ -156,6 +156,14 @@ static struct net *copy_net(struct rewrite *r, const struct net *net, enum rewri
     return net_shr(m, copy, net->kept.low);
 }
 
+/* Registers hold what makes a value, not the views of it, so that is what needs the name. */
+static void name_makers(struct net *net, const char *name)
+{
+    struct net *base = net_name(net_base(net_name(net, name)), name);
+    for (int i = 0; base->op == NET_CONCAT && i < base->arg_count; i++)
+        net_name(net_base(base->args[i]), arena_format(net->module->arena, "%s_part%d", name, i));
+}
+
 static void rewrite_net(struct rewrite *r, const struct net *net, enum rewrite_kind kind)
 {
     struct old_net *old = &r->old[net->id];
@@ -171,7 +179,8 @@ static void rewrite_net(struct rewrite *r, const struct net *net, enum rewrite_k
         old->image = copy_register_column(r, net);
     else
         old->image = from_kept_bits(r, net, copy_net(r, net, kind));
-    net_name(net_base(net_name(old->image, net->name)), net->name);
+    if (net->name)
+        name_makers(old->image, net->name);
 }
 
 /* Joins the kept columns of a RAM in one component, since they are read together. */

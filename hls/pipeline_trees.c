@@ -1,5 +1,6 @@
-/* Rebuilds chains of additions, or of one bitwise operator, as trees in which late values join late.
- * A sum is built modulo 2^bits, where `bits` are those that are needed of it. */
+/* Rebuilds chains of additions, of one bitwise operator, or of minima or maxima, as trees in which late values join
+ * late. A sum is built modulo 2^bits, where `bits` are those that are needed of it. */
+#include "hls/operators.h"
 #include "hls/pipeliner.h"
 
 #include <stdlib.h>
@@ -11,6 +12,9 @@ enum {
     RECURRENT_TURN = 1 << 24, /* later than any other value */
     MAX_ROW_BITS = 3,         /* an operand this narrow is not worth a DSP block */
 };
+
+/* What joins a tree's terms. */
+enum joint { NO_JOINT, SUM, AND, OR, XOR, LEAST, GREATEST };
 
 /* factor * net, of the old graph. */
 struct leaf {
@@ -30,6 +34,23 @@ typedef VEC(struct term) term_list;
 static bool is_sum(const struct net *net)
 {
     return net->op == NET_ADD || net->op == NET_SUB;
+}
+
+static enum joint joint_of(const struct net *net)
+{
+    if (net_is_bus(net))
+        return NO_JOINT;
+    if (net->op != NET_MUX)
+        return is_sum(net)          ? SUM
+               : net->op == NET_AND ? AND
+               : net->op == NET_OR  ? OR
+               : net->op == NET_XOR ? XOR
+                                    : NO_JOINT;
+    const struct net *test = net->args[0];
+    for (int less = 0; less < 2 && test->op == NET_LT; less++)
+        if (test->args[less] == net->args[1] && test->args[!less] == net->args[2])
+            return less ? GREATEST : LEAST;
+    return NO_JOINT;
 }
 
 /* ---- Finding the leaves ---- */
@@ -116,13 +137,46 @@ static leaf_list collect_logic(struct rewrite *r, struct net *root)
     return leaves;
 }
 
-void tree_collect(struct rewrite *r, struct net *root)
+/* The like choice that `net` stands for, if only one other compares and chooses it. */
+static struct net *inner_choice(const struct rewrite *r, const struct net *root, struct net *net)
+{
+    bool is_view = net->op == NET_SLICE && net->is_exact && net->shift == 0;
+    struct net *choice = is_view ? net->args[0] : net;
+    bool is_own = r->old[net->id].uses == 2 && (!is_view || r->old[choice->id].uses == 1);
+    bool is_alike = joint_of(choice) == joint_of(root) && choice->is_rigid == root->is_rigid;
+    return is_own && is_alike && r->old[choice->args[0]->id].uses == 1 ? choice : NULL;
+}
+
+static leaf_list collect_choices(struct rewrite *r, struct net *root)
 {
     leaf_list leaves = {0};
-    if (is_sum(root) && root->kept.high <= MAX_SUM_BITS)
+    net_list work = {0};
+    VEC_PUSH(r->p->arena, work, root);
+    VEC_EACH(net, work) {
+        r->old[net->args[0]->id].is_absorbed = true;
+        for (int i = 1; i <= 2; i++) {
+            struct net *inner = inner_choice(r, root, net->args[i]);
+            if (inner) {
+                r->old[net->args[i]->id].is_absorbed = r->old[inner->id].is_absorbed = true;
+                VEC_PUSH(r->p->arena, work, inner);
+            } else {
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, net->args[i]});
+            }
+        }
+    }
+    return leaves;
+}
+
+void tree_collect(struct rewrite *r, struct net *root)
+{
+    enum joint joint = joint_of(root);
+    leaf_list leaves = {0};
+    if (joint == SUM && root->kept.high <= MAX_SUM_BITS)
         leaves = collect_sum(r, root);
-    else if ((root->op == NET_AND || root->op == NET_OR || root->op == NET_XOR) && !net_is_bus(root))
+    else if (joint == AND || joint == OR || joint == XOR)
         leaves = collect_logic(r, root);
+    else if (joint >= LEAST && r->old[root->args[0]->id].uses == 1)
+        leaves = collect_choices(r, root);
     r->old[root->id].leaves = leaves.at;
     r->old[root->id].leaf_count = leaves.count;
 }
@@ -134,10 +188,11 @@ static struct net *modulo(struct module *m, struct net *net, int bits)
     return net->width > bits ? net_wrap(m, net, bits, false) : net;
 }
 
-static int64_t turn_of(struct rewrite *r, const struct net *net, enum net_op op)
+static int64_t turn_of(struct rewrite *r, const struct net *net, enum joint joint)
 {
     const struct delays *delays = &r->p->device->delays;
-    int unit = op == NET_ADD ? delays->carry + TYPICAL_ADDER_BITS * delays->carry_bit : delays->lut / 2;
+    int adder = delays->carry + TYPICAL_ADDER_BITS * delays->carry_bit;
+    int unit = joint == SUM ? adder : joint >= LEAST ? adder + delays->lut : delays->lut / 2;
     return rewrite_arrival(r, net) / unit;
 }
 
@@ -158,11 +213,13 @@ static int by_turn(const void *left, const void *right)
     return a->turn != b->turn ? (a->turn < b->turn ? -1 : 1) : by_size(a, b);
 }
 
-static struct term join_two(struct module *m, enum net_op op, struct term a, struct term b, int bits)
+static struct term join_two(struct module *m, enum joint joint, struct term a, struct term b, int bits)
 {
     struct term joined = {.is_negative = a.is_negative && b.is_negative, .turn = MAX(a.turn, b.turn) + 1};
-    if (op != NET_ADD)
-        joined.net = net_rebuild(m, &(struct net){.op = op}, (struct net *[]){a.net, b.net});
+    if (joint >= LEAST)
+        joined.net = net_extremum(m, a.net, b.net, joint == GREATEST);
+    else if (joint != SUM)
+        joined.net = (joint == AND ? net_and : joint == OR ? net_or : net_xor)(m, a.net, b.net);
     else if (a.is_negative == b.is_negative)
         joined.net = modulo(m, net_add(m, a.net, b.net), bits);
     else
@@ -171,7 +228,7 @@ static struct term join_two(struct module *m, enum net_op op, struct term a, str
 }
 
 /* In each turn, joins in pairs the terms that are ready, which stand at the front. */
-static struct term join(struct rewrite *r, enum net_op op, term_list terms, int bits)
+static struct term join(struct rewrite *r, enum joint joint, term_list terms, int bits)
 {
     if (terms.count == 0)
         return (struct term){.net = net_const(r->m, 0)};
@@ -185,7 +242,7 @@ static struct term join(struct rewrite *r, enum net_op op, term_list terms, int 
             terms.at[ready++] = terms.at[next++];
         qsort(terms.at, (size_t)ready, sizeof *terms.at, by_size);
         for (int i = 0; i < ready; i += 2)
-            terms.at[i / 2] = i + 1 < ready ? join_two(r->m, op, terms.at[i], terms.at[i + 1], bits) : terms.at[i];
+            terms.at[i / 2] = i + 1 < ready ? join_two(r->m, joint, terms.at[i], terms.at[i + 1], bits) : terms.at[i];
         ready = (ready + 1) / 2;
     }
     return terms.at[0];
@@ -212,7 +269,7 @@ static struct term scale(struct rewrite *r, struct term term, wide factor, int b
     term_list terms = {0};
     for (int i = 0; i < count; i++)
         add_shifted(r, &terms, (struct term){term.net, digits[i].is_negative, term.turn}, digits[i].shift, bits);
-    struct term scaled = join(r, NET_ADD, terms, bits);
+    struct term scaled = join(r, SUM, terms, bits);
     struct net exact = {0};
     if (!scaled.is_negative && range_product(term.net->range, (struct range){factor, factor}, &exact.range)) {
         exact.width = range_bits(exact.range);
@@ -257,12 +314,12 @@ static int by_net(const void *left, const void *right)
     return ((const struct leaf *)left)->net->id - ((const struct leaf *)right)->net->id;
 }
 
-static struct term term_of(struct rewrite *r, const struct net *root, const struct net *leaf, enum net_op op)
+static struct term term_of(struct rewrite *r, const struct net *root, const struct net *leaf, enum joint joint)
 {
     const struct old_net *old = &r->old[leaf->id];
     struct net *image = old->image ? old->image : net_const(r->m, 0);
     bool closes_loop = old->is_recurrent && old->component == r->old[root->id].component;
-    return (struct term){image, false, turn_of(r, image, op) + (closes_loop ? RECURRENT_TURN : 0)};
+    return (struct term){image, false, turn_of(r, image, joint) + (closes_loop ? RECURRENT_TURN : 0)};
 }
 
 /* value * factor modulo 2^bits, for any factor. */
@@ -285,7 +342,7 @@ static multiple_list gather(struct rewrite *r, const struct net *root, wide *con
         wide factor = 0;
         for (; i < old->leaf_count && old->leaves[i].net == net; i++)
             factor = wide_wrap(factor + old->leaves[i].factor, bits, true);
-        struct term term = term_of(r, root, net, NET_ADD);
+        struct term term = term_of(r, root, net, SUM);
         if (net->op == NET_CONST || term.net->op == NET_CONST) {
             wide value = (net->op == NET_CONST ? net : term.net)->range.lo;
             *constant = wide_wrap(*constant + wrapped_product(value, factor, bits + 1), bits + 1, true);
@@ -325,11 +382,11 @@ static struct net *build_sum(struct rewrite *r, const struct net *root)
         for (; end < multiples.count && shares_factor(&multiples.at[first], &multiples.at[end]); end++)
             add_shifted(r, odd == 1 ? &terms : &group, multiples.at[end].term, multiples.at[end].shift, bits);
         if (group.count)
-            VEC_PUSH(r->p->arena, terms, scale(r, join(r, NET_ADD, group, bits), odd, bits));
+            VEC_PUSH(r->p->arena, terms, scale(r, join(r, SUM, group, bits), odd, bits));
     }
     if (wide_wrap(constant, bits, false))
         VEC_PUSH(r->p->arena, terms, (struct term){net_const(r->m, constant), false, turn_of_constant(terms)});
-    return positive(r->m, join(r, NET_ADD, terms, bits));
+    return positive(r->m, join(r, SUM, terms, bits));
 }
 
 struct net *tree_build(struct rewrite *r, const struct net *root)
@@ -339,8 +396,8 @@ struct net *tree_build(struct rewrite *r, const struct net *root)
     const struct old_net *old = &r->old[root->id];
     term_list terms = {0};
     for (int i = 0; i < old->leaf_count; i++)
-        VEC_PUSH(r->p->arena, terms, term_of(r, root, old->leaves[i].net, root->op));
-    return join(r, root->op, terms, root->width).net;
+        VEC_PUSH(r->p->arena, terms, term_of(r, root, old->leaves[i].net, joint_of(root)));
+    return join(r, joint_of(root), terms, root->width).net;
 }
 
 /* ---- Products ---- */
@@ -368,7 +425,7 @@ static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
         struct net *row = net_mul(m, net_or(m, net_shl(m, above, 2), net_const(m, 1)), net_slice(m, a, i, 1));
         add_shifted(r, &terms, (struct term){.net = row}, 2 * i, bits);
     }
-    return join(r, NET_ADD, terms, bits).net;
+    return join(r, SUM, terms, bits).net;
 }
 
 /* The partial products all get the same turn, so that neighbours meet, in the narrowest adders. */
@@ -398,5 +455,5 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
             add_shifted(r, &terms, (struct term){.net = net_mul(m, long_piece, short_piece)}, i + j, bits);
         }
     }
-    return positive(m, join(r, NET_ADD, terms, bits));
+    return positive(m, join(r, SUM, terms, bits));
 }

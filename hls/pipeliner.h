@@ -57,7 +57,8 @@ struct edge {
 
 typedef VEC(struct edge *) edge_list;
 
-/* What gets a level. Constants and steady values need none, and wiring is repeated wherever it is used. */
+/* What gets a level. Constants and steady values need none. Nor do slices, shifts and short
+ * concatenations, which are repeated wherever they are used. */
 struct node {
     enum node_kind kind;
     struct net *net;
@@ -70,7 +71,8 @@ struct node {
     bool is_steady;   /* depends on steady values alone, so one register serves all later levels */
     int component;    /* shared by the nodes of a recurrence */
     int floor, level;
-    int finish; /* when in its level it is done */
+    int fan_visit; /* for pipeline_retime */
+    int finish;    /* when in its level it is done */
 };
 
 struct pipeline {

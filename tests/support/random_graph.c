@@ -1,5 +1,6 @@
 #include "tests/support/random_graph.h"
 
+#include "hls/operators.h"
 #include "tests/support/net_evaluator.h"
 
 enum { MAX_BITS = 62, RECENT = 5 };
@@ -72,6 +73,8 @@ static struct net *build(struct module *m, const struct step *s)
         return net_slice(m, a, s->low, s->width);
     case STEP_CONCAT:
         return net_concat(m, (struct net *[]){a, s->b->net, s->c->net}, (int[]){s->low, s->width, 3}, 3);
+    case STEP_EXTREMUM:
+        return net_extremum(m, a, s->b->net, s->is_signed);
     case STEP_CLAMP:
         return build_clamp(m, s);
     default:
@@ -94,6 +97,8 @@ static wide evaluate(const struct step *s)
         return s->kind == STEP_WRAP ? low_bits(a, s->width, s->is_signed) : low_bits(a >> s->low, s->width, false);
     case STEP_CONCAT:
         return low_bits(a, s->low, false) | (low_bits(b, s->width, false) | (c & 7) << s->width) << s->low;
+    case STEP_EXTREMUM:
+        return s->is_signed ? MAX(a, b) : MIN(a, b);
     case STEP_CLAMP:
         return MAX(clamp_range(s).lo, MIN(a, clamp_range(s).hi));
     default:
@@ -145,6 +150,10 @@ static struct step draw_step(struct random_graph *g)
     s.low = draw_below(seed, draw_below(seed, 4) ? 5 : 40);
     s.width = draw_width(seed);
     s.is_signed = draw_below(seed, 2);
+    if (s.a->kind < STEP_KIND_COUNT && draw_below(seed, 4) == 0) { /* chains become trees */
+        s.kind = s.a->kind;
+        s.is_signed = s.a->is_signed;
+    }
     if (s.kind == STEP_CLAMP || draw_below(seed, s.kind == STEP_MUL ? 2 : 5) == 0)
         s.b = graph_const(g, draw_below(seed, 2) ? draw_number(seed) : draw_in(seed, s.a->net->range));
     else if (draw_below(seed, 12) == 0)

@@ -20,7 +20,8 @@ enum step_kind {
     STEP_WRAP,
     STEP_SLICE,
     STEP_CONCAT,
-    STEP_CLAMP, /* assumes a range of a value, and uses it only where that holds */
+    STEP_EXTREMUM, /* the greater if is_signed */
+    STEP_CLAMP,    /* assumes a range of a value, and uses it only where that holds */
     STEP_KIND_COUNT,
     STEP_CONST,
     STEP_GIVEN, /* its value is set from outside */

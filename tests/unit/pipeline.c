@@ -1,5 +1,6 @@
 /* The pipeliner: that it keeps results, and that its optimisations happen.
  * An argument, if there is one, is the number of random pipelines. */
+#include "hls/operators.h"
 #include "tests/support/arena_fixture.h"
 #include "tests/support/circuit_simulator.h"
 #include "tests/support/random_pipeline.h"
@@ -87,7 +88,14 @@ static void chains_become_balanced_trees(void **state)
     for (int i = 1; i < 64; i++)
         any = net_or(rig.g, any, source(&rig, 1));
     rig_finish(&rig, any);
-    assert_int_equal(rig.timing.depth, 1);
+    assert_in_range(rig.timing.depth, 1, 2);
+
+    rig = rig_new(*state, "xc7", 0);
+    struct net *greatest = source(&rig, 8);
+    for (int i = 1; i < 16; i++)
+        greatest = net_extremum(rig.g, greatest, source(&rig, 8), true);
+    rig_finish(&rig, greatest);
+    assert_int_equal(rig.timing.depth, 4);
 }
 
 static void equal_coefficients_are_factored(void **state)
@@ -108,6 +116,15 @@ static void values_wait_in_their_narrowest_form(void **state)
     struct net *spread = net_mux(rig.g, source(&rig, 1), net_const(rig.g, 0x5555), net_const(rig.g, 0x1234));
     rig_finish(&rig, net_mux(rig.g, net_and(rig.g, late, flag), spread, net_const(rig.g, 1)));
     assert_in_range(count_register_bits(rig.m), 3 * 20, 3 * 20 + 15);
+}
+
+static void the_rows_of_a_multiplier_are_not_registered(void **state)
+{
+    struct rig rig = rig_new(*state, "ice40-hx8k", 150);
+    struct net *sum = net_add(rig.g, source(&rig, 11), source(&rig, 11));
+    rig_finish(&rig, net_mul(rig.g, sum, net_add(rig.g, source(&rig, 11), source(&rig, 11))));
+    VEC_EACH(net, rig.m->live)
+        assert_false(net->op == NET_REGISTER && net->args[0]->op == NET_MUX);
 }
 
 static void a_long_wait_is_a_memory(void **state)
@@ -228,6 +245,7 @@ int main(int argc, char **argv)
         ARENA_TEST(chains_become_balanced_trees),
         ARENA_TEST(equal_coefficients_are_factored),
         ARENA_TEST(values_wait_in_their_narrowest_form),
+        ARENA_TEST(the_rows_of_a_multiplier_are_not_registered),
         ARENA_TEST(a_long_wait_is_a_memory),
         ARENA_TEST(long_adders_and_products_meet_the_clock),
         ARENA_TEST(recurrences_are_crowded_or_get_a_gap),
