@@ -285,7 +285,7 @@ static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
     sl_func *func = *slot;
     if (!func)
         return NULL;
-    sl_expr *args[MAX_RANK];
+    sl_expr *args[MAX_RANK] = {0};
     for (int d = 0; d < func->rank; d++)
         args[d] = variable(scope->p, dimension_named(scope, func->definitions.at[0]->var_names[d]));
     return lower_read(
@@ -312,7 +312,7 @@ static sl_expr *lower_anew(struct scope *scope, sl_expr *e)
         int dim = dimension_named(scope, term->name);
         return dim < 0 ? not_pure(scope, term->name) : variable(p, dim);
     }
-    sl_expr *args[MAX_RANK];
+    sl_expr *args[MAX_RANK] = {0};
     sl_expr result = *e;
     result.args = args;
     for (int i = 0; i < e->arg_count; i++) {

@@ -20,7 +20,9 @@ EMBED(kernel_header, "include/sluice.h");
 enum { DEFAULT_MILLISECONDS = 10000, WALL_TIME_FACTOR = 6, HINT_LINES = 12 };
 
 /* Only kernels call the notation, so without this a program linked against the archive would lack it. */
-static __typeof__(sl_parse) *const notation_anchor __attribute__((used)) = sl_parse;
+static const struct {
+    void (*parse)(sl_pipeline *p, const char *keyword, const char *text);
+} notation_anchor __attribute__((used)) = {sl_parse};
 
 struct kernel {
     struct arena *arena;

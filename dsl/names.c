@@ -186,7 +186,7 @@ static const char *fresh_identifier(struct arena *arena, struct map *taken, cons
     for (; *name; name++)
         if (*name != ']')
             text_append(&stem, *name == '[' ? "_" : *name == '-' ? "m" : name, 1);
-    char *identifier = stem.data;
+    char *identifier = arena_string(arena, text_string(&stem));
     for (int n = 2; map_get(taken, identifier, strlen(identifier)); n++)
         identifier = arena_format(arena, "%s_%d", stem.data, n);
     *map_slot(arena, taken, identifier, strlen(identifier)) = identifier;

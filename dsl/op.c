@@ -165,7 +165,7 @@ wide integer_result(enum op op, int bits, wide a, wide b)
     case OP_SUB:
         return a - b;
     case OP_MUL:
-        return (wide)((uint64_t)a * (uint64_t)b);
+        return value_number(SL_U(64), (uint64_t)a * (uint64_t)b);
     case OP_DIV:
         return wide_div(a, b);
     case OP_MOD:

@@ -75,6 +75,7 @@ static struct bounds *defined_values(struct estimator *s, struct scope scope)
 {
     const sl_func *func = scope.func;
     struct bounds *values = any_values(s->arena, func);
+    scope.own = values;
     scope.stamp = ++s->stamp;
     for (int i = 0; i < func->tuple_size; i++)
         values[i] = expr_bounds(s, &scope, func->definitions.at[0]->values[i]);

@@ -114,12 +114,11 @@ static void parse_operands(struct parser *parser, enum directive_kind kind)
     VEC(sl_loop) loops = {0};
     while (parser_accept(parser, ",")) {
         sl_loop loop = {0};
-        if (kind != DIRECTIVE_PARALLEL && parser->token.kind != TOKEN_NAME)
+        bool is_name = parser->token.kind == TOKEN_NAME;
+        if (kind == DIRECTIVE_PARALLEL ? is_name && parser->token.start[parser->token.length] == ',' : !is_name)
             malformed(p, kind, func_name);
-        else if (kind != DIRECTIVE_PARALLEL)
+        if (kind != DIRECTIVE_PARALLEL)
             loop.name = parse_name(parser, "a variable");
-        else if (parser->token.kind == TOKEN_NAME && parser->token.start[parser->token.length] == ',')
-            malformed(p, kind, func_name);
         if (kind == DIRECTIVE_PARALLEL || (forms[kind].sizing != SIZE_NONE && parser_accept(parser, ",")))
             parse_size(parser, kind, func_name, &loop.size);
         VEC_PUSH(p->arena, loops, loop);

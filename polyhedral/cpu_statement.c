@@ -136,7 +136,7 @@ static const char *fetch(struct cpu_printer *c, const sl_expr *read, struct code
 static struct code read_code(struct cpu_printer *c, const sl_expr *read)
 {
     const sl_func *func = read->func;
-    struct code indices[MAX_RANK];
+    struct code indices[MAX_RANK] = {0};
     struct text is_inside = {.arena = c->arena};
     for (int d = 0; d < func->rank; d++) {
         indices[d] = c->codes[read->args[d]->id];
@@ -212,7 +212,7 @@ void cpu_print_statement(struct cpu_printer *c)
     const sl_func *func = c->func;
     const struct cpu_func *own = &c->funcs[func->id];
     print_exprs(c);
-    struct code indices[MAX_RANK];
+    struct code indices[MAX_RANK] = {0};
     struct text is_inside = {.arena = c->arena};
     for (int d = 0; d < func->rank && own->is_stored; d++) {
         indices[d] = settled(c, c->definition->args[d]);

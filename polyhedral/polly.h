@@ -4,7 +4,7 @@
 
 #include "dsl/dsl.h"
 
-struct tiled_loop {
+struct tiled_loop {    /* NOLINT(clang-analyzer-optin.performance.Padding): there are only a few */
     struct rvar *rvar; /* NULL for the pure dimension `dim` */
     int dim;
     int64_t extent;

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from command import EXAMPLES, call, refused, sluice, write_kernel
+from command import EXAMPLES, attempt, call, refused, sluice, write_kernel
 
 GEMM = [str(EXAMPLES / "gemm.c"), "--target", "cpu"]
 TILED = ["--schedule", "tile(C, j, 32, i, 16, k, 8); parallel(C, 2)"]
@@ -25,10 +25,9 @@ def test_a_tiled_and_threaded_product_is_exact() -> None:
 
 def test_polly_uses_the_directives() -> None:
     options = sluice("build", *GEMM, *TILED, "-o", ".")["clang_options"]
-    polly = ["clang-14", "-w", *options, "gemm_cpu.c", "-mllvm", "-polly-export", "-S", "-o", "-"]
-    assert "GOMP_parallel_loop" in call(*polly)
-    schedules = "".join(path.read_text() for path in Path().glob("*.jscop"))
-    assert re.search(r"i0 - 16o\d, i1 - 32o\d, i2 - 8o\d", schedules), schedules
+    done = attempt("clang-14", *options, "gemm_cpu.c", "-mllvm", "-polly-optimized-scops", "-S")
+    assert re.search(r"i0 - 16o\d, i1 - 32o\d, i2 - 8o\d", done.stdout + done.stderr)
+    assert "GOMP_parallel_loop" in Path("gemm_cpu.s").read_text()
 
 
 def test_each_stage_of_a_stencil_is_tiled_only_when_asked() -> None:

@@ -9,11 +9,11 @@ static struct tiled_loop loop_named(const struct definition *statement, const ch
 {
     VEC_EACH(rvar, statement->rvars)
         if (strcmp(rvar->name, name) == 0)
-            return (struct tiled_loop){rvar, 0, extent, size};
+            return (struct tiled_loop){.rvar = rvar, .extent = extent, .size = size};
     int dim = 0;
     while (!statement->var_names[dim] || strcmp(statement->var_names[dim], name) != 0)
         dim++;
-    return (struct tiled_loop){NULL, dim, extent, size};
+    return (struct tiled_loop){.dim = dim, .extent = extent, .size = size};
 }
 
 /* Loops are written "name extent size", innermost first; the answer has "name:size". The statement is out's last. */
