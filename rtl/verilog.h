@@ -50,6 +50,7 @@ struct printer {
     struct text *text;
     const struct module *m;
     struct signal *signals; /* by id */
+    bool has_fence;         /* a double inversion stands between two adders */
     bool is_named;          /* until then, printing only finds out which nets need names */
 };
 

@@ -3,9 +3,10 @@
 #include "rtl/verilog.h"
 
 enum {
-    INLINE_DEPTH = 3,  /* operators nest this deep in one expression */
-    RUN_LENGTH = 8,    /* operands of one bitwise operator in a row */
-    PARTS_PER_LINE = 6 /* of a concatenation */
+    INLINE_DEPTH = 3,   /* operators nest this deep in one expression */
+    MIN_CHAIN_BITS = 4, /* of an adder that is best left a carry chain */
+    RUN_LENGTH = 8,     /* operands of one bitwise operator in a row */
+    PARTS_PER_LINE = 6  /* of a concatenation */
 };
 
 /* Where an expression stands, which decides its brackets. */
@@ -76,12 +77,29 @@ static void print_signed(struct printer *p, const struct net *net, struct span s
     text_format(p->text, ")");
 }
 
+/* Yosys turns a sum of sums into full adders, which take half as many LUTs again as two carry chains do, unless
+ * something stands between them. */
+static void print_addend(struct printer *p, const struct net *net, struct span span, int depth)
+{
+    const struct net *base = net;
+    while (base->op == NET_SLICE && base->shift == 0)
+        base = base->args[0];
+    bool repeats_sign = net_is_signed(net) && span.high > net->width;
+    bool would_merge = (base->op == NET_ADD || base->op == NET_SUB) && p->signals[base->id].uses == 1 &&
+                       !repeats_sign && MIN(length_of(span), base->width) >= MIN_CHAIN_BITS;
+    p->has_fence |= would_merge;
+    bracket(p, would_merge, "~(~");
+    print_operand(p, net, span, would_merge ? 0 : depth);
+    bracket(p, would_merge, ")");
+}
+
 static void print_infix(struct printer *p, const struct net *net, const char *symbol, struct span span, int depth)
 {
     bool is_signed =
         (net->op == NET_LT || net->op == NET_MUL) && (net_is_signed(net->args[0]) || net_is_signed(net->args[1]));
+    bool is_sum = net->op == NET_ADD || net->op == NET_SUB;
     for (int i = 0; i < 2; i++) {
-        (is_signed ? print_signed : print_operand)(p, net->args[i], span, depth);
+        (is_signed ? print_signed : is_sum ? print_addend : print_operand)(p, net->args[i], span, depth);
         if (i == 0)
             text_format(p->text, " %s ", symbol);
     }
@@ -141,7 +159,7 @@ static void print_add(struct printer *p, const struct net *net, struct span span
         print_infix(p, net, "+", span, depth);
         return;
     }
-    print_operand(p, net->args[0], span, depth);
+    print_addend(p, net->args[0], span, depth);
     text_format(p->text, " - ");
     print_number(p->text, -b->range.lo, length_of(span));
 }

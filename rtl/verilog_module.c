@@ -443,6 +443,9 @@ static void print_header(struct layout *l)
         text_format(text, "%s", signal_of(l, port)->name);
     }
     text_format(text, "\n);\n");
+    if (l->p.has_fence)
+        print_comment(text, "    ",
+                      "~(~sum) costs nothing, and keeps Yosys from merging carry chains into larger logic.");
     count = 0;
     VEC_EACH(net, l->p.m->live) {
         if (!signal_of(l, net)->is_early)

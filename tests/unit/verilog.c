@@ -48,6 +48,13 @@ static const char *check_design(struct desk *desk, struct module *top, const cha
     return text.data;
 }
 
+static long count_ice40_cells(struct desk *desk, const char *type)
+{
+    const char *log = RUN(desk, "yosys", "-p", "read_verilog design.v; synth_ice40");
+    const char *line = strstr(strstr(log, "Number of cells"), type);
+    return line ? strtol(line + strlen(type), NULL, 10) : 0;
+}
+
 /* Puts `inner` in `top`, with all its ports brought out. */
 static void wrap(struct module *top, struct module *inner)
 {
@@ -143,9 +150,18 @@ static void memories_stay_memories(void **state)
     memory_write(line, a, memory_read(single, a, one), one);
     net_drive(module_output(m, "b", 16), memory_read(line, module_input(m, "c", 8), a));
     check_design(desk, m, NULL);
-    const char *log = RUN(desk, "yosys", "-p", "read_verilog design.v; synth_ice40");
-    const char *rams = strstr(strstr(log, "Number of cells"), "SB_RAM40_4K");
-    assert_int_equal(strtol(rams + strlen("SB_RAM40_4K"), NULL, 10), 2);
+    assert_int_equal(count_ice40_cells(desk, "SB_RAM40_4K"), 2);
+}
+
+static void a_sum_of_sums_takes_a_lut_for_each_bit(void **state)
+{
+    struct desk *desk = *state;
+    struct module *m = module_new(desk->arena, "top");
+    struct net *pair = module_input(m, "a", 16);
+    pair = net_add(m, pair, module_input(m, "b", 16));
+    net_drive(module_output(m, "sum", 16), net_add(m, pair, module_input(m, "c", 16)));
+    check_design(desk, m, NULL);
+    assert_int_equal(count_ice40_cells(desk, "SB_LUT4"), 2 * 16);
 }
 
 int main(int argc, char **argv)
@@ -160,6 +176,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate(any_name_or_comment_is_safe, &desk),
         cmocka_unit_test_prestate(blocks_are_printed_once_and_only_if_used, &desk),
         cmocka_unit_test_prestate(memories_stay_memories, &desk),
+        cmocka_unit_test_prestate(a_sum_of_sums_takes_a_lut_for_each_bit, &desk),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     folder_remove(desk.folder);
