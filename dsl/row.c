@@ -1,4 +1,10 @@
 /* Operators, loads and stores on rows. op_evaluate says what an operator means; the loops here only save its time. */
+
+/* At -O2, GCC vectorises no loop whose length it does not know. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("vect-cost-model=dynamic")
+#endif
+
 #include "dsl/row.h"
 
 #include <string.h>
