@@ -8,6 +8,11 @@ struct net *net_truth(struct module *m, struct net *a)
     return net_is_flag(a) ? a : net_not(m, net_not(m, a));
 }
 
+static bool is_inverse(const struct net *net, const struct net *flag)
+{
+    return net_inverse_of(net) && net->args[0] == flag;
+}
+
 static bool has_arg(const struct net *net, enum net_op op, const struct net *arg)
 {
     return net->op == op && (net->args[0] == arg || net->args[1] == arg);
@@ -58,7 +63,7 @@ static struct net *bitwise_identity(struct module *m, enum net_op op, struct net
 {
     if (a == b)
         return op == NET_XOR ? net_const(m, 0) : a;
-    if (net_inverse_of(b) == a)
+    if (is_inverse(b, a))
         return net_const(m, op != NET_AND);
     if (has_arg(b, op, a))
         return op == NET_XOR ? b->args[b->args[0] == a] : b;
@@ -71,10 +76,10 @@ static struct net *bitwise(struct module *m, enum net_op op, struct net *a, stru
 {
     if (net_goes_second(a, b))
         return bitwise(m, op, b, a);
+    struct net model = {.op = op, .range = bitwise_range(op, a, b), .arg_count = 2, .args = (struct net *[]){a, b}};
     struct net *simpler = b->op == NET_CONST ? bitwise_const(m, op, a, b->range.lo) : bitwise_identity(m, op, a, b);
     if (simpler)
         return simpler;
-    struct net model = {.op = op, .range = bitwise_range(op, a, b), .arg_count = 2, .args = (struct net *[]){a, b}};
     if (net_is_bus(a) || net_is_bus(b)) {
         if (net_is_signed(a) || net_is_signed(b))
             module_fault(m, "the %s of a bus and a signed net", net_op_name(op));
@@ -108,7 +113,7 @@ static struct net *arm_given(struct module *m, struct net *arm, const struct net
 {
     if (arm->op == NET_MUX && arm->args[0] == condition)
         return arm->args[value ? 1 : 2];
-    if (arm == condition || net_inverse_of(arm) == condition)
+    if (arm == condition || is_inverse(arm, condition))
         return net_const(m, (arm == condition) == value);
     return arm;
 }

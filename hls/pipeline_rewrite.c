@@ -180,7 +180,7 @@ static void rewrite_net(struct rewrite *r, const struct net *net, enum rewrite_k
     else
         old->image = from_kept_bits(r, net, copy_net(r, net, kind));
     if (net->name)
-        name_makers(old->image, net->name);
+        name_makers(image_of(r, net), net->name);
 }
 
 /* Joins the kept columns of a RAM in one component, since they are read together. */

@@ -37,7 +37,7 @@ static struct value from_wide(wide x)
 static struct value shifted(const struct value *v, int count)
 {
     int limbs = (int)floor_div(count, LIMB_BITS);
-    int bits = count - limbs * LIMB_BITS;
+    unsigned bits = (unsigned)count % LIMB_BITS;
     struct value result;
     for (int i = 0; i < LIMBS; i++)
         result.at[i] = limb_of(v, i + limbs) >> bits | (bits ? limb_of(v, i + limbs + 1) << (LIMB_BITS - bits) : 0);

@@ -40,14 +40,14 @@ wide draw_in(uint64_t *seed, struct range range)
     return draw_below(seed, 2) ? range.lo + offset : range.hi - offset;
 }
 
-static struct range clamp_range(const struct step *s)
+static struct range clamp_range(wide lo, int width)
 {
-    return (struct range){s->b->value, s->b->value + ((wide)1 << s->width) / 3};
+    return (struct range){lo, lo + ((wide)1 << width) / 3};
 }
 
 static struct net *build_clamp(struct module *m, const struct step *s)
 {
-    struct range r = clamp_range(s);
+    struct range r = clamp_range(s->b->value, s->width);
     struct net *a = s->a->net;
     struct net *inside = net_mux(m, net_lt(m, net_const(m, r.hi), a), net_const(m, r.hi), net_assume(m, a, r));
     return net_mux(m, net_lt(m, a, net_const(m, r.lo)), net_const(m, r.lo), inside);
@@ -100,7 +100,7 @@ static wide evaluate(const struct step *s)
     case STEP_EXTREMUM:
         return s->is_signed ? MAX(a, b) : MIN(a, b);
     case STEP_CLAMP:
-        return MAX(clamp_range(s).lo, MIN(a, clamp_range(s).hi));
+        return MAX(b, MIN(a, clamp_range(b, s->width).hi));
     default:
         return (wide[]){[STEP_ADD] = a + b,     [STEP_SUB] = a - b,      [STEP_AND] = a & b, [STEP_OR] = a | b,
                         [STEP_XOR] = a ^ b,     [STEP_EQ] = a == b,      [STEP_LT] = a < b,  [STEP_NOT] = !a,
