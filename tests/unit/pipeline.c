@@ -108,6 +108,23 @@ static void equal_coefficients_are_factored(void **state)
     assert_int_equal(count_nets(rig.m, NET_ADD) + count_nets(rig.m, NET_SUB), 7 + 2);
 }
 
+/* Only the low bits of `large` are kept for its difference, so it cannot join the wider sum by itself. */
+static void a_difference_that_cancels_stays_whole(void **state)
+{
+    struct rig rig = rig_new(*state, "xc7", 0);
+    struct net *large = net_assume(rig.g, source(&rig, 11), (struct range){1000, 1100});
+    struct net *small = net_sub(rig.g, large, net_const(rig.g, 1000));
+    rig_finish(&rig, net_add(rig.g, small, source(&rig, 16)));
+    struct simulator *s = simulator_new(rig.m, 1);
+    simulator_set(s, rig.m->ports.at[0], 1077);
+    simulator_set(s, rig.m->ports.at[1], 30000);
+    for (int clock = 0; clock <= rig.timing.depth; clock++) {
+        simulator_clock(s, false);
+        simulator_settle(s);
+    }
+    assert_true(simulator_get(s, rig.m->ports.at[2]) == 30077);
+}
+
 static void values_wait_in_their_narrowest_form(void **state)
 {
     struct rig rig = rig_new(*state, "xc7", 0);
@@ -244,6 +261,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate(random_pipelines_agree_with_one_item_at_a_time, &count),
         ARENA_TEST(chains_become_balanced_trees),
         ARENA_TEST(equal_coefficients_are_factored),
+        ARENA_TEST(a_difference_that_cancels_stays_whole),
         ARENA_TEST(values_wait_in_their_narrowest_form),
         ARENA_TEST(the_rows_of_a_multiplier_are_not_registered),
         ARENA_TEST(a_long_wait_is_a_memory),
