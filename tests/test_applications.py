@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,23 +10,26 @@ from PIL import Image
 
 import application_answers as answers
 from command import EXAMPLES, IMAGES, SLUICE, call, sluice
-from hardware import Answer, random_array
+from hardware import Answer, Case, check, random_array
 
-TARGETS = ["reference"]
+TARGETS = ["reference", pytest.param("rtl", marks=pytest.mark.slow)]
 
 
 def photograph(name: str, mode: str = "L") -> np.ndarray:
     return np.asarray(Image.open(IMAGES / name).convert(mode))
 
 
-def run(kernel: str, target: str, inputs: dict[str, np.ndarray], answer: Answer, *words: str) -> np.ndarray:
-    """Checks every output against the answer, and returns the first."""
+def run(
+    kernel: str, target: str, inputs: dict[str, np.ndarray], answer: Answer, *words: str, pace: float = 0
+) -> np.ndarray:
+    """Checks every output against the answer, and returns the first. `pace` is the most clocks for a pixel."""
     wanted = answer(**{f"{name}_": array for name, array in inputs.items()})
     wanted = wanted if isinstance(wanted, dict) else {"C" if "A" in inputs else "out": wanted}
     for name, array in inputs.items():
         np.save(f"{name}.npy", array)
     files = [f"{name}={name}.npy" for name in [*inputs, *wanted]]
-    sluice("run", EXAMPLES / f"{kernel}.c", "--target", target, *files, *words)
+    figures = sluice("run", EXAMPLES / f"{kernel}.c", "--target", target, *files, *words)
+    assert target != "rtl" or figures["cycles"] <= pace * next(iter(inputs.values())).size
     for name, array in wanted.items():
         np.testing.assert_array_equal(np.load(f"{name}.npy"), array)
     return np.asarray(np.load(f"{next(iter(wanted))}.npy"))
@@ -52,6 +56,25 @@ def test_the_algorithm_agrees_on_random_data(kernel: str) -> None:
     assert len(np.unique(run(kernel, "reference", inputs, getattr(answers, kernel)))) > 2
 
 
+CASES = [
+    Case("camera", "W=70 H=9", cycles=900, answer=answers.camera),
+    Case("canny", "W=70 H=13", cycles=1400, answer=answers.canny),
+    Case("laplacian", "W=43 H=27", cycles=2600, answer=answers.laplacian),
+    Case("equalize", "W=23 H=11", cycles=1150, answer=answers.equalize),
+    Case("stereo", "W=70 H=8 DISPARITIES=4", cycles=950, answer=partial(answers.stereo, disparities=4)),
+    Case("gemm", "M=5 N=6 K=70", answer=answers.gemm),
+    Case("sgemm", "M=5 N=16 K=70", answer=answers.sgemm),
+    Case("conv_layer", "W=5 H=4 CI=8 CO=6", answer=answers.conv_layer),
+    Case("himeno", "X=14 Y=5 Z=4", answer=answers.himeno),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_hardware_agrees_on_random_data(case: Case) -> None:
+    check(case)
+
+
 def mosaic(picture: np.ndarray) -> np.ndarray:
     """What a sensor would have given, for which the camera's colour matrix and gamma curve are right."""
     linear = (picture / 255) ** 2.2 @ np.linalg.inv(answers.CORRECTION / 256).T
@@ -62,26 +85,26 @@ def mosaic(picture: np.ndarray) -> np.ndarray:
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_camera_recovers_a_photograph_from_its_mosaic(target: str) -> None:
     picture = photograph("chelsea.png", "RGB")
-    out = run("camera", target, {"raw": mosaic(picture)}, answers.camera)
+    out = run("camera", target, {"raw": mosaic(picture)}, answers.camera, pace=1.03)
     assert abs(out.astype(int) - picture).mean() < 4
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_canny_finds_thin_edges(target: str) -> None:
-    out = run("canny", target, {"in": photograph("camera.png")}, answers.canny)
+    out = run("canny", target, {"in": photograph("camera.png")}, answers.canny, pace=1.03)
     assert 0.02 < (out == 255).mean() < 0.08
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_pyramid_adds_contrast_and_is_exact_at_unit_gain(target: str) -> None:
     picture = photograph("chelsea.png")
-    assert run("laplacian", target, {"in": picture}, answers.laplacian).std() > picture.std()
-    run("laplacian", target, {"in": picture}, lambda in_: in_, "gain=16")
+    assert run("laplacian", target, {"in": picture}, answers.laplacian, pace=1.1).std() > picture.std()
+    run("laplacian", target, {"in": picture}, lambda in_: in_, "gain=16", pace=1.1)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_equalising_flattens_the_histogram(target: str) -> None:
-    out = run("equalize", target, {"in": photograph("chelsea.png")}, answers.equalize)
+    out = run("equalize", target, {"in": photograph("chelsea.png")}, answers.equalize, pace=2.02)
     assert np.histogram(out, 4, (0, 256))[0].min() > 0.23 * out.size
 
 
@@ -99,12 +122,11 @@ def stereo_pair(scene: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
 @pytest.mark.parametrize("target", TARGETS)
 def test_stereo_finds_the_depths_of_a_scene(target: str) -> None:
     views, truth = stereo_pair(photograph("chelsea.png")[90:210])
-    assert (run("stereo", target, views, answers.stereo) == 4 * truth).mean() > 0.8
+    assert (run("stereo", target, views, answers.stereo, pace=1.03) == 4 * truth).mean() > 0.8
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_the_himeno_host_makes_the_residual_fall(target: str) -> None:
-    words = ["--sluice", str(SLUICE), "--size", "12", "7", "6", "--sweeps", "4", "--target", target]
+def test_the_himeno_host_makes_the_residual_fall() -> None:
+    words = ["--sluice", str(SLUICE), "--size", "12", "7", "6", "--sweeps", "4", "--target", "reference"]
     residuals = [
         float(text) for text in re.findall(r"residual ([^,\s]+)", call(sys.executable, EXAMPLES / "himeno.py", *words))
     ]
