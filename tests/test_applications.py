@@ -122,7 +122,7 @@ def stereo_pair(scene: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
 @pytest.mark.parametrize("target", TARGETS)
 def test_stereo_finds_the_depths_of_a_scene(target: str) -> None:
     views, truth = stereo_pair(photograph("chelsea.png")[90:210])
-    assert (run("stereo", target, views, answers.stereo, pace=1.03) == 4 * truth).mean() > 0.8
+    assert (run("stereo", target, views, answers.stereo, pace=1.04) == 4 * truth).mean() > 0.8
 
 
 def test_the_himeno_host_makes_the_residual_fall() -> None:

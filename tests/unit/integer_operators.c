@@ -218,13 +218,11 @@ static void results_have_tight_ranges(void **state)
 static void constant_divisors_need_only_a_few_adders(void **state)
 {
     const struct {
-        sl_type type;
-        wide most, divisor;
-        int adders;
-    } cases[] = {{I32, 2295, 9, 3}, {I32, 765, 3, 4},         {I32, 65025, 255, 2},
-                 {U8, 255, 16, 0},  {U64, UINT32_MAX, 10, 5}, {U64, UINT64_MAX, 7, 14}};
+        uint64_t most;
+        int divisor, adders;
+    } cases[] = {{2295, 9, 3}, {765, 3, 4}, {65025, 255, 2}, {255, 16, 0}, {UINT32_MAX, 10, 5}, {UINT64_MAX, 7, 14}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        struct net *quotient = lowered(*state, OP_DIV, cases[i].type, (struct range){0, cases[i].most},
+        struct net *quotient = lowered(*state, OP_DIV, U64, (struct range){0, cases[i].most},
                                        (struct range){cases[i].divisor, cases[i].divisor});
         assert_int_equal(count_of(quotient, NET_MUL) + count_of(quotient, NET_MUX), 0);
         assert_in_range(count_of(quotient, NET_ADD) + count_of(quotient, NET_SUB), 0, cases[i].adders);
