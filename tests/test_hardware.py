@@ -3,7 +3,7 @@
 import pytest
 
 import answers
-from hardware import Case, cases_in_kernels, check
+from hardware import OUT, Case, cases_in_kernels, check, check_verilog
 
 STENCILS = [
     Case("gauss3", "W=37 H=9", cycles=450, answer=answers.gauss3),
@@ -35,3 +35,11 @@ TILED = [
 @pytest.mark.parametrize("case", STENCILS + LANGUAGE + TILED + cases_in_kernels(), ids=str)
 def test_case(case: Case) -> None:
     check(case)
+
+
+@pytest.mark.slow
+def test_a_path_from_an_input_pin_to_an_output_pin_fails_a_case() -> None:
+    OUT.mkdir()
+    (OUT / "through.v").write_text("module through(input wire a, output wire b);\n    assign b = !a;\nendmodule\n")
+    with pytest.raises(AssertionError, match="selection is not empty"):
+        check_verilog("through", 0)
