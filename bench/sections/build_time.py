@@ -1,4 +1,5 @@
-"""What `sluice build` costs, compiling the kernel's C included. Targets of 1.1 mean "the same", given noise."""
+"""What `sluice build` costs, compiling the kernel's C included. Targets of 1.1 mean "the same", given noise.
+Peak memory is that of the largest process, which for a small kernel is the C compiler."""
 
 from collections.abc import Iterator
 
