@@ -13,8 +13,8 @@ static bool run_passes(struct planner *pl, pass *const *passes, int count)
 
 bool plan_phase(struct planner *pl, struct phase *phase)
 {
-    static pass *const PASSES[] = {map_systolic_arrays, assign_lanes, order_loops,     fuse_statements,
-                                   schedule_stages,     select_taps,  lay_out_buffers, synchronise_stages};
+    static pass *const PASSES[] = {assign_lanes,    feed_systolic_arrays, order_loops,     fuse_statements,
+                                   schedule_stages, select_taps,          lay_out_buffers, synchronise_stages};
     pl->phase = phase;
     VEC_PUSH(pl->arena, pl->plan->phases, phase);
     VEC_EACH(s, pl->statements)
@@ -65,6 +65,7 @@ bool regions_check(const sl_pipeline *p)
 
 struct plan *plan_build(const sl_pipeline *p, struct plan_options options)
 {
-    static pass *const PASSES[] = {flatten, hoist_boundaries, infer_regions, inline_statements, plan_phases};
+    static pass *const PASSES[] = {flatten,           hoist_boundaries,    infer_regions,
+                                   inline_statements, map_systolic_arrays, plan_phases};
     return run_planner(p->arena, p, (struct planner){.options = options}, PASSES, COUNT_OF(PASSES));
 }

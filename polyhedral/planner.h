@@ -143,6 +143,8 @@ bool plan_phase(struct planner *pl, struct phase *phase);
 
 /* Gives the statements of systolic directives their lanes and skews. */
 bool map_systolic_arrays(struct planner *pl);
+/* Gives lanes to what loads and stores for them. */
+bool feed_systolic_arrays(struct planner *pl);
 
 /* ---- lanes.c ---- */
 
