@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hls/dma.h"
+#include "hls/net.h"
 
 const char *shell_name(struct shell *shell, const char *owner, const char *part)
 {
@@ -163,6 +164,25 @@ struct channel shell_stream_output(struct shell *shell, const struct port *port,
 
 /* ---- The whole ---- */
 
+static bool is_pin(const struct module *m, const char *name)
+{
+    VEC_EACH(pin, m->ports)
+        if (strcmp(pin->name, name) == 0)
+            return true;
+    return strcmp(name, "aclk") == 0 || strcmp(name, "aresetn") == 0;
+}
+
+/* Verilator holds that a pin hides a top module of the same name, and neither can be renamed. */
+static bool check_top_name(const struct shell *shell)
+{
+    const struct design *design = shell->design;
+    if (!is_pin(shell->m, design->name))
+        return true;
+    diag_error(shell->diag, design->algorithm->where, "the kernel '%s' has the name of one of its design's pins",
+               design->name);
+    return diag_hint(shell->diag, "rename it, as in SL_KERNEL(%s_kernel, p)", design->name);
+}
+
 struct shell *shell_new(struct design *design, struct diag *diag)
 {
     struct shell *shell = NEW(design->arena, struct shell);
@@ -185,7 +205,7 @@ struct shell *shell_new(struct design *design, struct diag *diag)
         return NULL;
     if (shell->bus || design->algorithm->scalars.count)
         register_file_new(shell);
-    return shell;
+    return check_top_name(shell) ? shell : NULL;
 }
 
 void shell_finish(struct shell *shell)
