@@ -31,6 +31,12 @@ struct kernel {
     int milliseconds;
 };
 
+/* What the kernel's process leaves behind, however it ends. */
+struct shared_page {
+    struct progress progress;
+    char write_failure[512]; /* why the finished pipeline could not be handed over */
+};
+
 /* ---- Compiling ---- */
 
 static bool check_kind(struct diag *diag, const char *path)
@@ -179,7 +185,7 @@ static void isolate(const struct kernel *kernel)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        signal(number, number == SIGXFSZ ? SIG_IGN : SIG_DFL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -211,7 +217,7 @@ static void run_body(const struct kernel *kernel, sl_pipeline *p)
 }
 
 static _Noreturn void run_child(const struct kernel *kernel, sl_pipeline *p, const char *schedule,
-                                struct location schedule_at)
+                                struct location schedule_at, struct shared_page *page)
 {
     isolate(kernel);
     builder_of(p)->ignores_directives = schedule != NULL;
@@ -224,7 +230,7 @@ static _Noreturn void run_child(const struct kernel *kernel, sl_pipeline *p, con
     pipeline_pack(&bytes, p);
     struct diag writing = {.arena = p->arena};
     if (!file_write(&writing, kernel->result, bytes.data, bytes.length))
-        fputs(diag_message(&writing), stderr);
+        snprintf(page->write_failure, sizeof page->write_failure, "%s", writing.cause);
     leave_at_once(!diag_ok(&writing), NULL);
 }
 
@@ -249,13 +255,19 @@ static void report_end(const struct kernel *kernel, const struct progress *progr
     }
 }
 
-static sl_pipeline *collect(const struct kernel *kernel, pid_t child, const struct progress *progress)
+static sl_pipeline *collect(const struct kernel *kernel, pid_t child, const struct shared_page *page)
 {
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
+    if (page->write_failure[0]) {
+        diag_report(kernel->diag, STATUS_FAILURE, (struct location){kernel->result, 0}, "%.*s",
+                    (int)sizeof page->write_failure, page->write_failure);
+        diag_hint(kernel->diag, "raise the limit on file sizes (ulimit -f), or set TMPDIR to a folder with room");
+        return NULL;
+    }
     if (access(kernel->result, F_OK) != 0) {
-        report_end(kernel, progress, status);
+        report_end(kernel, &page->progress, status);
         return NULL;
     }
     struct arena *scratch = arena_new();
@@ -270,22 +282,22 @@ static sl_pipeline *collect(const struct kernel *kernel, pid_t child, const stru
 sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, int setting_count, const char *schedule,
                         struct location schedule_at)
 {
-    struct progress *progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct shared_page *page = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     fflush(NULL);
-    pid_t child = progress == MAP_FAILED ? -1 : fork();
+    pid_t child = page == MAP_FAILED ? -1 : fork();
     if (child == 0) {
         struct diag diag = {.arena = kernel->arena};
         struct builder *b = builder_of(algorithm_new(kernel->arena, &diag, ""));
         b->settings = settings;
         b->setting_count = setting_count;
-        b->progress = progress;
-        run_child(kernel, &b->p, schedule, schedule_at);
+        b->progress = &page->progress;
+        run_child(kernel, &b->p, schedule, schedule_at, page);
     }
     if (child < 0)
         diag_report(kernel->diag, STATUS_FAILURE, NOWHERE, "cannot start a process for the kernel: %s",
                     strerror(errno));
-    sl_pipeline *p = child < 0 ? NULL : collect(kernel, child, progress);
-    if (progress != MAP_FAILED)
-        munmap(progress, sizeof *progress);
+    sl_pipeline *p = child < 0 ? NULL : collect(kernel, child, page);
+    if (page != MAP_FAILED)
+        munmap(page, sizeof *page);
     return p;
 }
