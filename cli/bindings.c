@@ -231,6 +231,7 @@ static uint64_t *bind_scalars(struct binder *binder)
     VEC_EACH(scalar, p->scalars) {
         const char *text = bound_value(binder->session, scalar->name);
         scalars[scalar->id] = scalar->reset;
+        *origin_of(binder, scalar->name) = NULL; /* --set gives a size only its maximum */
         if (!text)
             continue;
         if (!parse_scalar(binder, scalar, text, &scalars[scalar->id]))

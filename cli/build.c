@@ -15,8 +15,8 @@ static void describe_port(struct session *session, const struct port *port)
     if (port->kind == PORT_MEMORY)
         text_format(text, "in memory, through m_axi\n");
     else
-        text_format(text, "stream %c_axis_%s, %d pixel%s a beat in %d bits\n", port->is_output ? 'm' : 's', port->name,
-                    port->lanes, port->lanes == 1 ? "" : "s", port->data_bits);
+        text_format(text, "stream %s, %d pixel%s a beat in %d bits\n", port->prefix, port->lanes,
+                    port->lanes == 1 ? "" : "s", port->data_bits);
 }
 
 static void describe_stages(struct session *session, const struct design *design)

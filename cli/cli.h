@@ -23,7 +23,7 @@ struct options {
     VEC(struct setting) settings;
     const char *schedule, *device, *folder, *host;
     int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
-    int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error;
+    int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error, place_seconds;
 };
 
 struct progress {

@@ -34,7 +34,7 @@ static const struct option table[] = {
     {"--device", "NAME", EVERY, TEXT, FIELD(device), 0, 0, "the FPGA: xc7 or ice40-hx8k (xc7)"},
     {"--clock", "MHZ", COMPILING, NUMBER, FIELD(mhz), 1, 2000, "the clock to pipeline for (the device's)"},
     {"--max-bits", "N", COMPILING, NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
-    {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 1024, "width of the AXI4 data bus (128)"},
+    {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
     {"--max-burst", "N", COMPILING, POWER_OF_TWO, FIELD(max_burst), 1, 256, "most beats in an AXI4 burst (256)"},
     {"--target", "rtl|reference|cpu", COMPILING, CHOICE, FIELD(target), 0, 0, "hardware, the interpreter, or C (rtl)"},
@@ -47,6 +47,7 @@ static const struct option table[] = {
     {"--bus-error", "read|write", RUN, CHOICE, FIELD(bus_error), BUS_ERROR_READ, 0,
      "fail the first such burst, and check the error flag"},
     {"--host", "FILE.c", RUN, TEXT, FIELD(host), 0, 0, "let this program drive the design, through its driver"},
+    {"--place-seconds", "N", SYNTH, NUMBER, FIELD(place_seconds), 1, INT32_MAX, "stop nextpnr after this long (600)"},
     {"--dump", "algorithm|plan|circuit", COMPILING, CHOICE, FIELD(dump), DUMP_ALGORITHM, 0, "print that stage"},
     {"--verify", NULL, COMPILING, SWITCH, FIELD(verify), 0, 0, "run the compiler's own checks after each stage"},
     {"-o", "DIR", EVERY, TEXT, FIELD(folder), 0, 0, "where the design's files go (sluice-out)"},
@@ -63,7 +64,8 @@ static const struct options defaults = {.command = COMMAND_COUNT,
                                         .max_burst = 256,
                                         .frames = 1,
                                         .seed = 1,
-                                        .memory_latency = 40};
+                                        .memory_latency = 40,
+                                        .place_seconds = 600};
 
 /* Names that are reserved for what is not built. */
 static const char planned_commands[] = "estimate|tune|report";

@@ -48,6 +48,7 @@ bool command_synth(struct session *session)
                             .source = is_verilog ? options->kernel : NULL,
                             .device = options->device,
                             .seed = (uint64_t)options->seed,
+                            .place_seconds = (int)options->place_seconds,
                             .observer = report_observer(session)};
     struct synth_result result;
     if (!verilog || !synthesize(session->diag, &job, &result))

@@ -20,9 +20,9 @@ bool data_check_extents(struct diag *diag, const sl_func *func, const struct arr
         bytes = MIN(bytes * MAX(shape->extents[d], 0), memory);
     if (bytes > 0 && bytes < memory)
         return true;
-    diag_error(diag, func->where, "'%s' would be %s, which is %s", func->name, data_extents_text(diag->arena, shape),
-               bytes ? "more than this machine's memory" : "empty");
-    return diag_hint(diag, "choose %s sizes", bytes ? "smaller" : "larger");
+    diag_error(diag, func->where, "at these sizes the extents of '%s' would be %s, which is %s", func->name,
+               data_extents_text(diag->arena, shape), bytes ? "more than this machine's memory" : "empty");
+    return diag_hint(diag, "choose %s", bytes ? "smaller sizes" : "larger sizes, so that every extent is at least 1");
 }
 
 size_t data_bytes(const struct array *array)

@@ -15,8 +15,8 @@
 EMBED(harness_header, "sim/harness.h");
 EMBED(harness_source, "sim/harness.cpp");
 
-/* Raise this when the commands below change what they make. */
-#define RECIPE "1"
+/* This file holds every command and option that makes a cache entry, so its text is part of each entry's key. */
+EMBED(recipe, "sim/model.c");
 
 /* More C++ than this is worth a compiler of its own. */
 enum { UNIT_BYTES = 300000, MAX_UNITS = 16 };
@@ -45,7 +45,6 @@ __attribute__((sentinel)) static const char *const *compiler(const struct build 
     const char *const shared[] = {"g++",   "-std=gnu++17",
                                   "-fPIC", "-pipe",
                                   "-w",    "-fcf-protection=none",
-
                                   "-I",    runtime,
                                   "-I",    path_in(build, runtime, "include"),
                                   "-I",    path_in(build, runtime, "include/vltstd")};
@@ -291,7 +290,7 @@ static const char *model_entry(const struct build *build, struct digest digest, 
 bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options)
 {
     struct digest tools = {0};
-    digest_add(&tools, RECIPE);
+    digest_add(&tools, recipe);
     digest_add_tool(&tools, diag->arena, "verilator");
     digest_add_tool(&tools, diag->arena, "g++");
     struct build build = {diag->arena, diag, options, verilog, cache_path(diag, "runtime", tools)};

@@ -70,7 +70,8 @@ struct synth_job {
     const char *verilog, *top;
     const char *source; /* the user's file, to blame if Yosys refuses it; NULL for generated Verilog */
     const char *device;
-    uint64_t seed; /* of the placement */
+    uint64_t seed;     /* of the placement */
+    int place_seconds; /* the placer's time limit */
     struct observer observer;
 };
 

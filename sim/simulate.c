@@ -27,7 +27,8 @@ struct run {
     struct frames frames;
     struct bound_buffer *buffers; /* one for each port */
     int buffer_count;
-    bool may_give_up, gave_up; /* on an unoptimised model, for an optimised one */
+    struct axi_traffic at_start, at_last_write; /* of the present frame */
+    bool may_give_up, gave_up;                  /* on an unoptimised model, for an optimised one */
 };
 
 static void finish_output(struct run *run, const struct bound_buffer *buffer, int64_t frame)
@@ -149,6 +150,7 @@ static void run_memory_frame(struct run *run, int64_t frame)
     for (int i = 0; i < run->buffer_count; i++)
         if (run->buffers[i].region)
             fill_memory(run, &run->buffers[i], frame);
+    run->at_start = run->at_last_write = *traffic;
     run->glue->run_frame(&run->lent);
     if (traffic->is_reading || traffic->is_writing)
         bus_fault(&board->bus, "m_axi", "the frame is marked done, but a burst is still open");
@@ -159,6 +161,29 @@ static void run_memory_frame(struct run *run, int64_t frame)
         each_row(buffer, &buffer->array, ROWS_LOAD);
         finish_output(run, buffer, frame);
     }
+}
+
+/* A design that bursts for ever is never silent. But each tile ends by writing, and a phase writes each result once.
+ * The allowances are far above what that needs, since they only have to end a run that would never end. */
+static void check_for_endless_bursts(struct run *run)
+{
+    enum { WORDS_A_STEP = 1024, REWRITES = 1024 };
+    struct board *board = &run->board;
+    const struct axi_traffic *traffic = axi_traffic(board->memory);
+    if (traffic->bytes_written != run->at_last_write.bytes_written)
+        run->at_last_write = *traffic;
+    int64_t room = 0;
+    for (int i = 0; i < run->buffer_count; i++)
+        room += run->buffers[i].region ? (int64_t)run->buffers[i].region->size : 0;
+    int64_t read = traffic->bytes_read - run->at_last_write.bytes_read;
+    int64_t written = traffic->bytes_written - run->at_start.bytes_written;
+    bool reads_on = read / (board->design->options.bus_bits / 8) / WORDS_A_STEP > board->design->longest_silence;
+    if (!reads_on && written / REWRITES <= room)
+        return;
+    board->has_hung = true;
+    diag_report(board->bus.diag, STATUS_WRONG_HARDWARE, NOWHERE, "the hardware hung: m_axi has %s %lld bytes %s",
+                reads_on ? "read" : "written", (long long)(reads_on ? read : written),
+                reads_on ? "since it last wrote" : "without finishing the frame");
 }
 
 /* ---- Registers ---- */
@@ -230,7 +255,10 @@ static void on_interval(void *owner)
     VEC_EACH(stream, board->streams)
         if (stream->frames_skipped > MOST_SKIPPED_FRAMES)
             bus_fault(&board->bus, "s_axil", "the values that were written never take effect");
-    run->gave_up = run->may_give_up && board->bus.clock > OPTIMISE_FROM_CLOCKS && share_done(run) < 0.5;
+    if (board->memory)
+        check_for_endless_bursts(run);
+    run->gave_up =
+        run->may_give_up && !board->has_hung && board->bus.clock > OPTIMISE_FROM_CLOCKS && share_done(run) < 0.5;
     if (run->gave_up)
         board_stop(board);
 }

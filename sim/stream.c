@@ -23,8 +23,7 @@ static wide bits_from(const uint8_t *beat, int64_t low)
 
 void stream_open(struct stream *stream, struct bus *bus, const struct model *model, const struct port *port)
 {
-    *stream = (struct stream){.port = port};
-    stream->name = arena_format(bus->arena, "%c_axis_%s", port->is_output ? 'm' : 's', port->name);
+    *stream = (struct stream){.port = port, .name = port->prefix};
     handshake_open(&stream->channel, bus, model, arena_format(bus->arena, "%s_t", stream->name),
                    (const char *[]){"data", "last", "user", NULL});
     const struct pin *data = stream->channel.payload[DATA];

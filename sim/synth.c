@@ -146,16 +146,33 @@ static bool read_placement(const struct synthesis *job)
     return diag_ok(job->diag);
 }
 
-static bool place(const struct synthesis *job, uint64_t seed)
+/* The router can go round for ever on a congested design. */
+static bool check_time(const struct synthesis *job, const struct tool_result *run, int seconds)
 {
+    enum { TIMED_OUT = 124 }; /* as timeout(1) says it */
+    if (run->exit_status != TIMED_OUT)
+        return true;
+    diag_report(job->diag, STATUS_FAILURE, NOWHERE, "%s did not finish placing and routing '%s' within %d s",
+                job->flow->placer, job->top, seconds);
+    return diag_hint(job->diag, "try another --seed, a lower --clock or a smaller design, or raise --place-seconds");
+}
+
+static bool place(const struct synthesis *job, const struct synth_job *request)
+{
+    struct arena *arena = job->diag->arena;
     const struct flow *flow = job->flow;
-    const char *seed_text = arena_format(job->diag->arena, "%d", (int)(seed & INT32_MAX));
-    const char *const argv[] = {flow->placer,          flow->part, "--package", flow->package, "--json",
-                                "netlist.json",        "--seed",   seed_text,   "--report",    "report.json",
-                                "--timing-allow-fail", NULL};
+    const char *seed = arena_format(arena, "%d", (int)(request->seed & INT32_MAX));
+    const char *seconds = arena_format(arena, "%d", request->place_seconds);
+    const char *const argv[] = {"timeout",   "--foreground", seconds,       flow->placer,          flow->part,
+                                "--package", flow->package,  "--json",      "netlist.json",        "--seed",
+                                seed,        "--report",     "report.json", "--timing-allow-fail", NULL};
+    /* Run by itself first, so that a missing placer is reported under its own name. */
+    const char *const probe[] = {flow->placer, "--version", NULL};
     struct tool_result run;
-    return fit_pins(job) && tool_run(job->diag->arena, job->diag, argv, job->folder, &run) &&
-           check_fit(job, run.output) && tool_succeeded(job->diag, flow->placer, &run) && read_placement(job);
+    return fit_pins(job) && tool_run(arena, job->diag, probe, job->folder, &run) &&
+           tool_run(arena, job->diag, argv, job->folder, &run) && check_fit(job, run.output) &&
+           check_time(job, &run, request->place_seconds) && tool_succeeded(job->diag, flow->placer, &run) &&
+           read_placement(job);
 }
 
 static const struct flow *flow_for(struct diag *diag, const char *device)
@@ -192,7 +209,7 @@ bool synthesize(struct diag *diag, const struct synth_job *request, struct synth
     if (write_text_in(diag, job.folder, "design.v", request->verilog) && run_yosys(&job, request->source) &&
         job.flow->placer) {
         observer_announce(request->observer, "placing and routing with nextpnr");
-        place(&job, request->seed);
+        place(&job, request);
     }
     folder_remove(job.folder);
     return diag_ok(diag);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -181,6 +182,29 @@ static struct copy draw_copy(struct arena *arena, uint64_t *seed)
     return copy;
 }
 
+static const char *replaced(struct arena *arena, const char *text, const char *old, const char *new)
+{
+    const char *at = strstr(text, old);
+    assert_non_null(at);
+    return arena_format(arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+}
+
+static void a_design_that_bursts_for_ever_has_hung(void **state)
+{
+    (void)state;
+    struct rig rig;
+    rig_open(&rig, &(struct copier){.copies = &(struct copy){"u8", "64", 16, {64}, 0}, .count = 1});
+    struct arena *arena = rig.diag.arena;
+    const char *restarts = replaced(arena, copier_verilog(rig.design), "(done && auto_restart)", "done");
+    struct sim_options options = {
+        .stimulus = {rig.scalars, NEW(arena, struct array), 1}, .frames = 1, .memory_latency = 1};
+    struct sim_result result;
+    assert_false(simulate(rig.design, replaced(arena, restarts, "irq <= irq_master", "irq <= 0"), &options, &result));
+    assert_true(result.has_hung);
+    assert_non_null(strstr(rig.diag.cause, "without finishing the frame"));
+    rig_close(&rig);
+}
+
 static void random_designs_copy(void **state)
 {
     for (int number = 0; number < *(int *)*state; number++) {
@@ -211,6 +235,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(sizes_and_scratch_buffers_work_on_a_narrow_bus),
                                        cmocka_unit_test(bytes_move_a_pixel_a_clock_in_little_memory),
                                        cmocka_unit_test(one_engine_fills_the_bus),
+                                       cmocka_unit_test(a_design_that_bursts_for_ever_has_hung),
                                        cmocka_unit_test(streams_lose_few_clocks_between_frames),
                                        cmocka_unit_test(a_design_without_inputs_says_when_values_apply)};
     return count ? cmocka_run_group_tests(drawn, NULL, NULL) : cmocka_run_group_tests(fixed, NULL, NULL);

@@ -37,6 +37,7 @@ static struct design *faulty_design(struct diag *diag)
     for (int is_output = 0; is_output <= 1; is_output++) {
         const sl_func *func = is_output ? p->outputs.at[0] : p->inputs.at[0];
         struct port port = {.name = func->name, .func = func, .is_output = is_output, .channels = 1, .lanes = 1};
+        port.prefix = is_output ? "m_axis_out" : "s_axis_in";
         VEC_PUSH(arena, design->ports, (struct port *)arena_copy(arena, &port, sizeof port));
     }
     return design;
