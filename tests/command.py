@@ -59,3 +59,13 @@ def write_kernel(body: str, name: str = "kernel") -> Path:
     path = Path(f"{name}.c")
     path.write_text(f"#include <sluice.h>\nSL_KERNEL({name}, p) {{\n{body.strip()}\n}}\n")
     return path
+
+
+def first_on_path(folder: Path) -> dict[str, str]:
+    """An environment in which the folder's programs stand in for the installed ones."""
+    return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+
+def stand_in(path: Path, script: str) -> None:
+    path.write_text(script)
+    path.chmod(0o755)

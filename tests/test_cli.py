@@ -223,3 +223,28 @@ def test_a_missing_tool_is_status_3_with_its_package() -> None:
 def test_doctor_gives_versions() -> None:
     versions = {tool["name"]: tool["version"] for tool in sluice("doctor")["tools"]}
     assert versions["verilator"] == call("verilator", "--version").strip()
+
+
+@pytest.mark.parametrize("name", ["aclk", "irq", "s_axis_in_tdata", "m_axis_out_tlast", "s_axil_rdata"])
+def test_a_kernel_named_after_one_of_its_pins(name: str) -> None:
+    refused("build", write_kernel(SCALED, name), says=[f"{name}.c:2: error", f"'{name}'", "pins", "rename"])
+
+
+@pytest.mark.parametrize("target", ["reference", "rtl", "cpu"])
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_size_that_leaves_an_output_empty(target: str, width: int) -> None:
+    kernel = write_kernel(
+        "sl_size(p, W, 9); sl_input(p, in, u8, W); sl_def(p, out(x) = in(x + 2));\nsl_output(p, out, W - 2);"
+    )
+    refused("run", kernel, f"W={width}", "--target", target, says=["kernel.c:", "'out'", "empty", "larger"])
+
+
+def test_a_limit_on_file_sizes_is_not_blamed_on_the_kernel() -> None:
+    kernel = write_kernel(
+        """static char zeros[50000]; sl_table(p, w, u8, zeros, 50000);
+        sl_def(p, out(x) = w(x)); sl_output(p, out, 50000);"""
+    )
+    done = attempt("prlimit", "--fsize=40000", SLUICE, "build", kernel)
+    assert done.returncode == 3
+    assert "File too large" in done.stderr
+    assert "ulimit -f" in done.stderr

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command import EXAMPLES, ROOT, SLUICE, Word, attempt, call, refused, sluice, write_kernel
+from command import EXAMPLES, ROOT, SLUICE, Word, attempt, call, first_on_path, refused, sluice, stand_in, write_kernel
 
 SMALL: list[Word] = [EXAMPLES / "gauss3.c", "--set", "W=37", "--set", "H=9"]
 TILED: list[Word] = [EXAMPLES / "gauss3.c", "--set", "W=75", "--set", "H=21", "--schedule", "tile(out, x, 32, y, 8)"]
@@ -149,3 +149,18 @@ def test_a_design_with_more_pins_than_the_package_gets_figures() -> None:
     assert "more pins" in answer["notes"][0]
     assert answer["cells"] >= answer["ffs"] >= 128
     assert answer["mhz"] > 50
+
+
+@pytest.mark.slow
+def test_a_placer_that_never_ends_is_stopped() -> None:
+    stand_in(Path("nextpnr-ice40"), '#!/bin/sh\n[ "$1" = --version ] || exec sleep 600\n')
+    Path("through.v").write_text("module through(input wire a, output wire b);\n    assign b = !a;\nendmodule\n")
+    words = ["synth", "through.v", "--device", "ice40-hx8k", "--place-seconds", "1"]
+    says = ["nextpnr-ice40 did not finish", "within 1 s", "--seed"]
+    refused(*words, says=says, status=3, env=first_on_path(Path.cwd()))
+
+
+def test_streams_with_indexed_names() -> None:
+    kernel = write_kernel("sl_input(p, in, u8, 9); sl_def(p, u[3](x) = ~in(x)); sl_output(p, u[3], 9);")
+    assert "stream m_axis_u_3_," in call(SLUICE, "build", kernel)
+    assert sluice("run", kernel)["match"]

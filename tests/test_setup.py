@@ -1,9 +1,8 @@
 """The installer of Debian packages, with stand-ins for dpkg and apt."""
 
-import os
 from pathlib import Path
 
-from command import ROOT, Finished, attempt
+from command import ROOT, Finished, attempt, first_on_path, stand_in
 
 INSTALLED = ["gcc", "libc6-dev", "pkgconf pkg-config (= 1.8)", "libisl-dev", "libjansson-dev", "libjpeg-dev", "g++"]
 
@@ -17,9 +16,8 @@ def install(step: str, user: int = 0, apt_status: int = 0, no_install: str = "")
         "apt-get": f'echo "$*" >> log; exit {apt_status}',
     }
     for name, script in scripts.items():
-        Path(name).write_text(f"#!/bin/sh\n{script}\n")
-        Path(name).chmod(0o755)
-    env = {"PATH": f"{Path.cwd()}:{os.environ['PATH']}", "SLUICE_NO_INSTALL": no_install}
+        stand_in(Path(name), f"#!/bin/sh\n{script}\n")
+    env = {**first_on_path(Path.cwd()), "SLUICE_NO_INSTALL": no_install}
     return attempt(ROOT / "tools/install-packages", step, env=env)
 
 
