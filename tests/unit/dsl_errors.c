@@ -144,7 +144,7 @@ static void bad_schedules(void **state)
         {"schedule parallel(blur, x, 2)", 6, "'parallel' of 'blur'", "parallel(f, 4)"},
         {"schedule tile(blur, x, 2, x, 2)", 6, "'x' twice", "once"},
         {"schedule tile(blur, x, ?)", 6, "'?' in 'tile' of 'blur' is not supported yet", "number"},
-        {"schedule systolic(blur, x, 2)", 6, "'systolic' of 'blur'", "j, 16, i, 16"},
+        {"schedule systolic(blur)", 6, "'systolic' of 'blur'", "j, 16, i, 16"},
         {"schedule store(blur\r\r", 6, "expected ')'", "^"},
         {"schedule store(blur)\r\rinline(blur)", 8, "inline(blur) contradicts store(blur)", "one of them"},
         {"schedule version 2", 6, "version '2'", "version 1"},
