@@ -13,7 +13,7 @@ struct group {
     statement_list members; /* producers first */
     int loop_count;
     double lengths[MAX_DIMS]; /* of its loops, lags included, in the loops' units */
-    double volume;            /* its steps, without lags */
+    double volume; /* its clocks, without lags */
     int visit;
 };
 
@@ -193,6 +193,19 @@ static struct measure measure_loop(struct fusion *f, const struct merger *m, sta
     return measure;
 }
 
+/* How much the slow recurrences that a loop carries stretch its iterations of so many steps. They stretch them all, even
+ * those in which they have no work. */
+static double slowdown(struct fusion *f, const struct merger *m, statement_list members, int loop, double steps)
+{
+    double factor = 1;
+    VEC_EACH(s, members) {
+        int dim = dim_in(f, m, s, loop);
+        if (dim >= 0 && s->dims[dim].whole_lo)
+            factor = fmax(factor, (double)s->notes->steps_wanted / steps);
+    }
+    return factor;
+}
+
 /* Fills in the lengths and the volume of `merged`, and says whether they are acceptable. */
 static bool measure_group(struct fusion *f, const struct merger *m, struct group *merged)
 {
@@ -207,8 +220,9 @@ static bool measure_group(struct fusion *f, const struct merger *m, struct group
         merged->lengths[l] = measure.end - measure.start;
         is_good &= !measure.fails &&
                    merged->lengths[l] <= 1.125 * before + (measure.has_broadcast ? 2 : STENCIL_LAG) * measure.step;
-        steps *= ceil(measure.longest / measure.step);
-        merged->volume *= ceil(measure.longest / measure.step) + 1;
+        double factor = slowdown(f, m, merged->members, l, steps);
+        steps *= factor * ceil(measure.longest / measure.step);
+        merged->volume *= factor * (ceil(measure.longest / measure.step) + 1);
     }
     return is_good && (!m->inner || steps <= 1.125 * fmax(m->outer->volume, m->inner->volume));
 }

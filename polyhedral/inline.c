@@ -43,10 +43,7 @@ static bool may_inline(const struct statement *s)
 
 /* ---- Statements that would need addressed memory ---- */
 
-static double stored_bits(struct planner *pl, const struct statement *s)
-{
-    return statement_points(pl, s, s->rank) * statement_bits(s);
-}
+
 
 /* The bits to store in its place, if it is recomputed from its sources. */
 static double source_bits(struct planner *pl, const struct statement *s, const double *least)
@@ -68,7 +65,7 @@ static bool inline_addressed(struct planner *pl)
     double *least = NEW_ARRAY(pl->arena, double, pl->statement_count);
     int *ports = NEW_ARRAY(pl->arena, int, pl->statement_count);
     VEC_EACH(s, pl->statements) {
-        least[s->id] = stored_bits(pl, s);
+        least[s->id] = statement_stored_bits(pl, s);
         if (may_inline(s) && s->notes->reads.count <= MAX_READ_PORTS)
             least[s->id] = MIN(least[s->id], source_bits(pl, s, least));
     }
@@ -76,7 +73,7 @@ static bool inline_addressed(struct planner *pl)
         struct statement *s = pl->statements.at[i];
         /* Each read port is a copy of the memory. */
         double recomputed = source_bits(pl, s, least) * s->notes->reads.count;
-        inlined[s->id] = may_inline(s) && ports[s->id] && 2 * recomputed <= stored_bits(pl, s);
+        inlined[s->id] = may_inline(s) && ports[s->id] && 2 * recomputed <= statement_stored_bits(pl, s);
         VEC_EACH(read, s->notes->reads)
             if (!reads_itself(s, read) && (inlined[s->id] || !read_can_stream(pl, s, read)))
                 ports[read->source->id]++;

@@ -160,7 +160,7 @@ static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t b
 
 static void order_reduction(struct planner *pl, struct statement *s, bool is_directed)
 {
-    int64_t wanted = steps_wanted(pl, s);
+    int64_t wanted = s->notes->steps_wanted;
     /* A tile's partial results are all kept anyway. */
     if (s->notes->per_step || (s->is_systolic && pl->plan->is_tiled)) {
         nest(s, s->rank);
@@ -184,7 +184,7 @@ static void order_scan(struct planner *pl, struct statement *s)
 {
     if (s->rank < 2 || !s->dims[0].whole_lo || s->dims[1].whole_lo || !has_slow_recurrence(pl, s))
         return;
-    int64_t wanted = steps_wanted(pl, s);
+    int64_t wanted = s->notes->steps_wanted;
     double rows = (double)MIN(dim_extent(pl, &s->dims[1]), 2 * wanted);
     if (2 * rows * (double)dim_extent(pl, &s->dims[0]) * statement_bits(s) > MAX_TRANSPOSED_BITS)
         return;
@@ -225,6 +225,7 @@ bool order_loops(struct planner *pl)
 {
     VEC_EACH(s, pl->statements) {
         const struct directive *directive = s->port ? NULL : directive_for(pl, DIRECTIVE_REORDER, s->func);
+        s->notes->steps_wanted = steps_wanted(pl, s);
         nest(s, 0);
         if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
             order_reduction(pl, s, directive != NULL);

@@ -37,10 +37,23 @@ static bool tiles_alike(struct planner *pl, const struct directive *directive, c
 static struct job *add_job(struct splitter *sp, struct statement *result, const struct directive *directive)
 {
     struct job *job = NEW(sp->pl->arena, struct job);
+    job->index = sp->jobs.count;
     job->directive = directive;
     VEC_PUSH(sp->pl->arena, job->results, result);
     VEC_PUSH(sp->pl->arena, sp->jobs, job);
     return job;
+}
+
+static bool has_outputs(const struct job *job)
+{
+    return job->results.at[0]->kind == STATEMENT_OUTPUT;
+}
+
+/* Whether the job finds the statement's values in a scratch buffer. The jobs with outputs come last, in their order. */
+static bool loads(const struct splitter *sp, const struct job *job, const struct statement *s)
+{
+    const struct job *writer = sp->writers[s->id];
+    return writer && writer != job && (!has_outputs(writer) || (has_outputs(job) && writer->index < job->index));
 }
 
 /* ---- Scratch buffers ---- */
@@ -88,6 +101,14 @@ static bool are_siblings(const struct statement *a, const struct statement *b)
     return is_same;
 }
 
+static void write_to_scratch(struct splitter *sp, struct job *job, const struct statement *result)
+{
+    sp->writers[result->id] = job;
+    sp->scratch[result->id] = NEW_ARRAY(sp->pl->arena, struct plan_port *, result->value_count);
+    for (int i = 0; i < result->value_count; i++)
+        sp->scratch[result->id][i] = scratch_port(sp->pl, result, i);
+}
+
 static void split_off(struct splitter *sp, struct statement *s, const struct directive *inherited)
 {
     struct planner *pl = sp->pl;
@@ -96,12 +117,8 @@ static void split_off(struct splitter *sp, struct statement *s, const struct dir
     VEC_EACH(other, sp->whole)
         if (other != s && !sp->writers[other->id] && are_siblings(s, other))
             VEC_PUSH(pl->arena, job->results, other);
-    VEC_EACH(result, job->results) {
-        sp->writers[result->id] = job;
-        sp->scratch[result->id] = NEW_ARRAY(pl->arena, struct plan_port *, result->value_count);
-        for (int i = 0; i < result->value_count; i++)
-            sp->scratch[result->id][i] = scratch_port(pl, result, i);
-    }
+    VEC_EACH(result, job->results)
+        write_to_scratch(sp, job, result);
 }
 
 /* ---- A phase's own statements ---- */
@@ -209,7 +226,7 @@ static void fill_copy(struct copier *c, struct statement *copy, const struct sta
 static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step)
 {
     struct planner *pl = c->sp->pl;
-    bool is_loaded = c->sp->writers[s->id] && c->sp->writers[s->id] != c->job;
+    bool is_loaded = loads(c->sp, c->job, s);
     int key[] = {s->id, is_loaded ? value : 0, per_step};
     void **slot = map_slot(pl->arena, &c->copies, key, sizeof key);
     if (*slot)
@@ -252,7 +269,7 @@ static void copy_results(struct copier *c)
 
 static void visit_cone(struct splitter *sp, struct job *job, struct statement *s, bool *seen, statement_list *cone)
 {
-    if (seen[s->id] || (sp->writers[s->id] && sp->writers[s->id] != job))
+    if (seen[s->id] || loads(sp, job, s))
         return;
     seen[s->id] = true;
     const struct directive *own = s->kind == STATEMENT_INPUT ? NULL : directive_for(sp->pl, DIRECTIVE_TILE, s->func);
@@ -324,18 +341,54 @@ static bool prepare(struct splitter *sp, struct job *job)
 
 /* ---- The outputs' phases ---- */
 
-static bool depends_on(struct planner *pl, const struct statement *s, const sl_func *func, bool *seen)
+static void mark_sources(const struct statement *s, bool *marks)
 {
-    if (seen[s->id] || s->func == func)
-        return !seen[s->id];
-    seen[s->id] = true;
+    if (marks[s->id])
+        return;
+    marks[s->id] = true;
     VEC_EACH(writer, s->writers)
-        if (depends_on(pl, writer, func, seen))
-            return true;
+        mark_sources(writer, marks);
     VEC_EACH(read, s->notes->reads)
-        if (depends_on(pl, read->source, func, seen))
-            return true;
-    return false;
+        mark_sources(read->source, marks);
+}
+
+/* By statement: whether `s` is it or depends on it. */
+static bool *sources_of(struct planner *pl, const struct statement *s)
+{
+    bool *marks = NEW_ARRAY(pl->arena, bool, pl->statement_count);
+    mark_sources(s, marks);
+    return marks;
+}
+
+/* The bits of the inputs that both statements depend on. */
+static double shared_input_bits(struct splitter *sp, const struct statement *a, const struct statement *b)
+{
+    const bool *of_a = sources_of(sp->pl, a);
+    const bool *of_b = sources_of(sp->pl, b);
+    double bits = 0;
+    VEC_EACH(s, sp->whole)
+        if (s->kind == STATEMENT_INPUT && of_a[s->id] && of_b[s->id])
+            bits += statement_stored_bits(sp->pl, s);
+    return bits;
+}
+
+/* An output of another shape, such as a residual, may need what an earlier phase has at hand. That phase then writes
+ * it out, if this is less traffic than reading the inputs again. */
+static void share_work(struct splitter *sp, const struct statement *output)
+{
+    struct planner *pl = sp->pl;
+    const bool *needed = sources_of(pl, output);
+    VEC_EACH(job, sp->jobs)
+        for (int i = sp->whole.count - 1; i >= 0; i--) {
+            struct statement *s = sp->whole.at[i];
+            const struct statement *model = job->results.at[0];
+            if (!needed[s->id] || (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) || sp->writers[s->id] ||
+                !tiles_alike(pl, job->directive, model, s) || 2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
+                continue;
+            VEC_PUSH(pl->arena, job->results, s);
+            write_to_scratch(sp, job, s);
+            return;
+        }
 }
 
 /* An output without a tile directive takes over that of a function that it reads, if it has the same shape. */
@@ -347,7 +400,7 @@ static const struct directive *adopted_directive(struct splitter *sp, const stru
         const struct directive *directive =
             s->func->kind == FUNC_DEFINED ? directive_for(pl, DIRECTIVE_TILE, s->func) : NULL;
         if (directive && directive->func == s->func && s->rank && tiles_alike(pl, directive, s, output) &&
-            depends_on(pl, output, s->func, NEW_ARRAY(pl->arena, bool, pl->statement_count)))
+            sources_of(pl, output)[s->id])
             return directive;
     }
     return NULL;
@@ -361,6 +414,7 @@ static void place_output(struct splitter *sp, struct statement *output)
             VEC_PUSH(pl->arena, job->results, output);
             return;
         }
+    share_work(sp, output);
     const struct directive *directive = adopted_directive(sp, output);
     /* Otherwise it borrows only the sizes, and leaves the directive's function to a phase of its own. */
     VEC_EACH(any, pl->algorithm->directives)
@@ -380,9 +434,10 @@ static int definition_number(const struct statement *s)
 /* Producers first. A reduction inside an expression is a function that stands before its owner. */
 static int compare_jobs(const void *first, const void *second)
 {
-    const struct statement *a = (*(struct job *const *)first)->results.at[0];
-    const struct statement *b = (*(struct job *const *)second)->results.at[0];
-    int keys[] = {(a->kind == STATEMENT_OUTPUT) - (b->kind == STATEMENT_OUTPUT), a->func->id - b->func->id,
+    const struct job *jobs[] = {*(struct job *const *)first, *(struct job *const *)second};
+    const struct statement *a = jobs[0]->results.at[0];
+    const struct statement *b = jobs[1]->results.at[0];
+    int keys[] = {has_outputs(jobs[0]) - has_outputs(jobs[1]), has_outputs(jobs[0]) ? jobs[0]->index - jobs[1]->index : 0, a->func->id - b->func->id,
                   definition_number(a) - definition_number(b), a->id - b->id};
     int at = 0;
     while (at < COUNT_OF(keys) - 1 && !keys[at])

@@ -34,6 +34,7 @@ struct notes {
     bool is_sum;                   /* and is a sum */
     uint32_t preset;               /* the dimensions whose region and base are given, not inferred */
     bool per_step;                 /* it runs for each step of the tiled reduction */
+    int64_t steps_wanted; /* between two steps of its recurrence, to hide their latency */
     int order[MAX_DIMS];           /* its dimensions, innermost loop first */
     struct map bounds;             /* from terms */
     struct map forms;              /* from terms */
@@ -84,7 +85,8 @@ double statement_points(struct planner *pl, const struct statement *s, int dim_c
 struct range dim_positions(struct planner *pl, const struct dim *dim);
 /* The dimension of `s` on a loop of its stage, or -1. */
 int dim_on_loop(const struct statement *s, int loop);
-int statement_bits(const struct statement *s);
+int statement_bits(const struct statement *s); /* of one point */
+double statement_stored_bits(struct planner *pl, const struct statement *s);
 
 /* ---- directives.c ---- */
 

@@ -169,15 +169,15 @@ struct wait {
 };
 
 struct stage {
-    int id;
     const char *name;
-    int loop_count; /* at least 1, innermost first */
-    struct loop loops[MAX_DIMS];
+    struct loop loops[MAX_DIMS];        /* innermost first */
     VEC(struct statement *) statements; /* producers first */
     VEC(struct wait) waits;
-    int progress_loop;
     int64_t progress_period; /* a power of two */
-    bool per_step;           /* it runs for each step of the tiled reduction, not once for each tile */
+    int progress_loop;
+    int loop_count; /* at least 1 */
+    int id;
+    bool per_step; /* it runs for each step of the tiled reduction, not once for each tile */
 };
 
 struct phase {

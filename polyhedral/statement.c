@@ -150,6 +150,11 @@ int statement_bits(const struct statement *s)
     return bits;
 }
 
+double statement_stored_bits(struct planner *pl, const struct statement *s)
+{
+    return statement_points(pl, s, s->rank) * statement_bits(s);
+}
+
 struct term *statement_position(struct terms *t, const struct dim *dim, struct term *coordinate)
 {
     return index_plus(t, index_times(t, index_sub(t, coordinate, dim->base), dim->is_reversed ? -1 : 1), dim->shift);

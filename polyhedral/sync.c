@@ -268,7 +268,7 @@ static void fold(struct timetable *tt, struct buffer *buffer)
     int64_t words = ceil_div(beats * s->dims[d].lanes, dim->banks);
     /* A power of two makes the address's remainder free. */
     int64_t round = (int64_t)1 << ceil_log2(words);
-    double slab = statement_points(tt->pl, s, s->rank) * statement_bits(s) / (double)dim->words;
+    double slab = statement_stored_bits(tt->pl, s) / (double)dim->words;
     if (8 * round <= 9 * words || (double)round * slab <= ONE_BLOCK_RAM)
         words = round;
     dim->is_folded = words < dim->words;

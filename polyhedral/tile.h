@@ -14,6 +14,7 @@ struct tiled_var {
 
 /* What one phase writes to external memory, and how it is tiled. */
 struct job {
+    int index;
     statement_list results; /* outputs; or statements that go to scratch buffers */
     const struct directive *directive;
     VEC(struct tiled_var) vars; /* innermost first, the steps before the others */
