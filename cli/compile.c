@@ -68,7 +68,11 @@ static const struct design *compile_design(struct session *session, const sl_pip
         return NULL;
 
     struct plan *plan = plan_build(
-        p, (struct plan_options){.scheduler = (enum scheduler)options->scheduler, .bus_bits = (int)options->bus_bits});
+        p, (struct plan_options){.scheduler = (enum scheduler)options->scheduler,
+                                 .bus_bits = (int)options->bus_bits,
+                                 .memory_bits = options->max_bits ? options->max_bits : device->memory_bits});
+    for (int i = 0; plan && i < plan->notes.count; i++)
+        report_note(session, plan->notes.at[i]);
     if (plan && options->dump == DUMP_PLAN)
         plan_print(&session->listing, plan);
     if (!plan || (options->verify && !plan_verify(plan)))

@@ -22,7 +22,7 @@ static const struct form {
     [DIRECTIVE_STORE] = {"store", 0, 0, SIZE_NONE, 0, "store(f)"},
     [DIRECTIVE_TILE] = {"tile", 1, MAX_LOOPS, SIZE_NEEDED, MAX_EXTENT, "tile(f, x, 256, y, 32)"},
     [DIRECTIVE_PARALLEL] = {"parallel", 1, 1, SIZE_NEEDED, MAX_COPIES, "parallel(f, 4)"},
-    [DIRECTIVE_SYSTOLIC] = {"systolic", 2, 2, SIZE_NEEDED, MAX_COPIES, "systolic(f, j, 16, i, 16)"},
+    [DIRECTIVE_SYSTOLIC] = {"systolic", 1, 2, SIZE_NEEDED, MAX_COPIES, "systolic(f, j, 16, i, 16)"},
 };
 
 /* ---- Form ---- */

@@ -79,13 +79,14 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
                    counter->advance);
 }
 
-struct nest *nest_new(struct builder *b, const char *name, const struct loop *loops, int count, struct walker *context)
+struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
+                      struct walker *context)
 {
     struct module *m = b->top;
     struct nest *nest = NEW(b->arena, struct nest);
     nest->module = m;
     nest->count = count;
-    nest->step = net_wire(m, arena_format(b->arena, "%s_step", name), (struct range){0, 1});
+    nest->step = net_wire(m, arena_format(b->arena, "%s_%s", name, step_name), (struct range){0, 1});
     nest->ends[0] = net_const(m, 1);
     for (int l = 0; l < count; l++) {
         struct counter *counter = &nest->counters[l];

@@ -1,6 +1,7 @@
 /* Lowers statements' values to operators, lane by lane and on demand, so that only what is read is built. */
 #include "hls/lowering.h"
 
+#include <math.h>
 #include <string.h>
 
 struct net *decode(struct module *m, struct net *word, int low, struct range range)
@@ -79,7 +80,7 @@ struct term *scope_control(struct scope *scope, struct term *term)
 static struct net *lower_read(struct scope *scope, const struct term *read)
 {
     struct lowering *l = scope->lowering;
-    if (read->source->stage == l->stage)
+    if (statement_window(scope->statement, read))
         return window_read(scope, read);
     struct net *value = read->source->kind == STATEMENT_TABLE ? table_read(scope, read) : buffer_read(scope, read);
     struct term *inside = term_truth(l->builder->terms, true);
@@ -135,6 +136,20 @@ static struct net *hop(struct lowering *l, struct net *value, int count)
     return value;
 }
 
+/* False for what never changes, and for an operand of which each element has its own bank. */
+static bool is_handed_on(const struct statement *s, const struct term *term)
+{
+    uint32_t sides = 0;
+    for (int d = 0; d < s->dim_count; d++)
+        sides |= (uint32_t)(s->skew[d] && s->dims[d].lanes > 1) << d;
+    if (term->kind != TERM_READ || (term->coords & sides) != sides)
+        return term->coords || term->uses & USES_STATEMENT;
+    for (int d = 0; d < term->count; d++)
+        if (__builtin_popcount(term->args[d]->coords & sides) > 1)
+            return true;
+    return false;
+}
+
 /* What does not differ along every direction of the array is computed at its edge, and handed on. */
 static struct net *lower_in_array(struct scope *scope, struct term *term)
 {
@@ -151,7 +166,7 @@ static struct net *lower_in_array(struct scope *scope, struct term *term)
     if (term->uses & USES_PARTIAL || (is_own && term->uses & USES_STATEMENT))
         *slot = lower_node(scope, term, lower_in_array);
     else
-        *slot = hop(scope->lowering, lower_term(scope, term), term->coords || term->uses & USES_STATEMENT ? skew : 0);
+        *slot = hop(scope->lowering, lower_term(scope, term), is_handed_on(s, term) ? skew : 0);
     return *slot;
 }
 
@@ -189,8 +204,27 @@ static struct store *accumulators(struct lowering *l, const struct statement *s)
         ALL_AXES(l, s, active), (struct hazard){carrier, stage_least_steps(l->stage, carrier)});
 }
 
+/* For a step of the form `x < best ? {..., x} : partial`, or with >, the index of `best`. Otherwise -1. */
+static int contested_value(const struct statement *s, bool *seeks_least)
+{
+    const struct term *first = s->values[0];
+    const struct term *wins = first->kind == TERM_OP && first->op == OP_SELECT ? first->args[0] : NULL;
+    if (!wins || wins->kind != TERM_OP || wins->op != OP_LT)
+        return -1;
+    for (int i = 0; i < s->value_count; i++) {
+        const struct term *value = s->values[i];
+        if (value->kind != TERM_OP || value->op != OP_SELECT || value->args[0] != wins ||
+            value->args[1]->uses & USES_PARTIAL || value->args[2]->kind != TERM_PARTIAL || value->args[2]->index != i)
+            return -1;
+    }
+    *seeks_least = wins->args[1]->kind == TERM_PARTIAL;
+    const struct term *best = wins->args[*seeks_least];
+    return best->kind == TERM_PARTIAL && s->values[best->index]->args[1] == wins->args[!*seeks_least] ? best->index
+                                                                                                      : -1;
+}
+
 /* The steps that one beat of the reduction variables holds, in their order. */
-static struct net **reduce_beat(struct scope *first, struct net **partial)
+static struct net **reduce_beat(struct scope *first, struct net **partial, bool is_bounded)
 {
     struct lowering *l = first->lowering;
     const struct statement *s = first->statement;
@@ -207,11 +241,37 @@ static struct net **reduce_beat(struct scope *first, struct net **partial)
         partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
         for (int i = 0; i < s->value_count; i++) {
             struct net *next = (s->is_systolic ? lower_in_array : lower_term)(scope, s->values[i]);
-            next = net_assume(l->graph, net_mux(l->graph, is_step, next, scope->partial[i]), s->bounds[i].range);
+            next = net_mux(l->graph, is_step, next, scope->partial[i]);
+            next = is_bounded ? net_assume(l->graph, next, s->bounds[i].range) : next;
             partial[i] = hop(l, next, s->is_systolic && more);
         }
     }
     return partial;
+}
+
+/* The lanes of an argmin or argmax settle among themselves, from a value that every candidate beats. Only their winner
+ * meets the partial result, so the recurrence is one comparison however many lanes there are. */
+static struct net **reduce_lanes(struct scope *scope, struct net **partial)
+{
+    struct lowering *l = scope->lowering;
+    const struct statement *s = scope->statement;
+    bool seeks_least = false;
+    int best = contested_value(s, &seeks_least);
+    if (best < 0 || s->is_systolic || !next_lanes(s, s->rank, s->dim_count, (int[MAX_DIMS]){0}))
+        return reduce_beat(scope, partial, true);
+    sl_type type = s->types[best];
+    struct range limits = s->bounds[best].range;
+    if (type.kind == SL_FLOAT)
+        limits = (struct range){value_of_real(type, -INFINITY), value_of_real(type, INFINITY)};
+    struct net **winner = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
+    for (int i = 0; i < s->value_count; i++)
+        winner[i] = net_const(l->graph, i != best ? s->bounds[i].range.lo : seeks_least ? limits.hi : limits.lo);
+    winner = reduce_beat(scope, winner, false);
+    struct net *pair[] = {seeks_least ? winner[best] : partial[best], seeks_least ? partial[best] : winner[best]};
+    struct net *wins = lower_operator(l->graph, OP_LT, TYPE_BOOL, (sl_type[]){type, type}, pair);
+    for (int i = 0; i < s->value_count; i++)
+        winner[i] = net_assume(l->graph, net_mux(l->graph, wins, winner[i], partial[i]), s->bounds[i].range);
+    return winner;
 }
 
 static void reduce(struct scope *scope)
@@ -231,7 +291,7 @@ static void reduce(struct scope *scope)
         columns[i] = store_column(store, arena_format(l->builder->arena, "%s_so_far", s->name), s->bounds[i].range);
         partial[i] = net_mux(l->graph, is_first, partial[i], columns[i]);
     }
-    scope->values = reduce_beat(scope, partial);
+    scope->values = reduce_lanes(scope, partial);
     for (int i = 0; i < s->value_count && store; i++)
         store_set(store, columns[i], scope->values[i]);
 }

@@ -66,7 +66,14 @@ static bool check_buffers(const struct builder *b)
                 bits += buffer_bits(s->buffer) * phase->copies;
                 largest = largest && buffer_bits(largest) >= buffer_bits(s->buffer) ? largest : s->buffer;
             }
-    return !largest || check_memory(b, bits, largest->statement->name, buffer_bits(largest), largest->reason);
+    if (!largest || check_memory(b, bits, largest->statement->name, buffer_bits(largest), largest->reason))
+        return true;
+    if (largest->is_indexed_by_data)
+        diag_hint(b->diag,
+                  "a computed index can reach all of it: clamp its distance from the reader's own point, as in "
+                  "x + clamp(dx, -8, 8), and then %s",
+                  shrinking_directive(b));
+    return false;
 }
 
 static bool account_for_memory(struct builder *b)

@@ -43,7 +43,8 @@ struct nest {
 };
 
 /* Bounds that are not constant come from `context`. */
-struct nest *nest_new(struct builder *b, const char *name, const struct loop *loops, int count, struct walker *context);
+struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
+                      struct walker *context);
 
 /* Lowers terms without data, which depend on counters and sizes alone. */
 struct evaluator {
@@ -101,6 +102,12 @@ struct lowering {
     struct evaluator control;
     struct net *frames[2];    /* top: how many it has issued, by per_step */
     VEC(struct net *) events; /* its reads and writes of buffers */
+    VEC(struct own_read {
+        const struct statement *s;
+        struct net *word;
+        int loop;
+    })
+    own_reads; /* of earlier rows */
     struct windows *windows;
     struct map scopes, sections, hops;
 };

@@ -193,6 +193,9 @@ static struct net *read_bank(struct access *a)
     struct net *word = pipeline_read(l->pipeline, banks->memories[bank_number(buffer, a->bank, false)], address);
     if (!l->events.count || l->events.at[l->events.count - 1] != word)
         VEC_PUSH(l->builder->arena, l->events, word);
+    if (source == a->scope->statement)
+        VEC_PUSH(l->builder->arena, l->own_reads,
+                 {source, word, statement_loop(source, roaming_read_dim(l->builder->terms, source, a->read))});
     if (source == a->scope->statement->array)
         word = forwarded(l, a->scope->history, address, word);
     int low = bank_number(buffer, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
@@ -281,15 +284,22 @@ void buffer_write(struct lowering *l, const struct statement *s)
     }
     struct net *address = address_of(l, buffer, words);
     int bank[MAX_RANK] = {0};
+    VEC(struct net *) writes = {0};
     do {
         struct net *enable = ALL_AXES(l, s, emits);
         for (int d = 0; d < s->rank; d++)
             enable = net_and(l->graph, enable,
                              evaluate(&l->control, term_eq(t, turns[d], index_const(t, bank[d] / s->dims[d].lanes))));
         struct memory *memory = banks_of(l, buffer)->memories[bank_number(buffer, bank, false)];
-        VEC_PUSH(l->builder->arena, l->events,
-                 pipeline_write(l->pipeline, memory, address, word_for(l, s, bank), enable));
+        VEC_PUSH(l->builder->arena, writes, pipeline_write(l->pipeline, memory, address, word_for(l, s, bank), enable));
     } while (next_bank(buffer, bank, false));
+    VEC_EACH(write, writes) {
+        VEC_PUSH(l->builder->arena, l->events, write);
+        /* The first read of a row may need the last write of the row before. */
+        VEC_EACH(own, l->own_reads)
+            if (own.s == s)
+                pipeline_order(l->pipeline, own.word, write, (struct hazard){own.loop, 1});
+    }
 }
 
 static struct history *open_history(struct lowering *l, const struct statement *s)

@@ -133,11 +133,18 @@ static void report_progress(struct stage_control *c, struct net *enable)
 
 /* ---- Gaps ---- */
 
-/* Makes each iteration of a loop last `clocks`, counting its items and the idle clocks after them. Returns whether the
- * gate is shut for that. */
-static struct net *stretch(struct stage_control *c, int loop, int64_t clocks, struct net *passed, struct net *enable)
+/* Puts a gap after each iteration of a loop, and returns whether the gate is shut for that. The gap is what the
+ * shortest iteration needs. In a longer one the dependent items are further apart, so its further items count as idle
+ * clocks; but not if a row's first item may read the last of the row before. */
+static struct net *stretch(struct stage_control *c, int loop, int gap, struct net *passed, struct net *enable)
 {
     struct module *m = c->l->builder->top;
+    int64_t clocks = gap + stage_least_steps(c->l->stage, loop);
+    VEC_EACH(own, c->l->own_reads)
+        if (own.loop == loop) {
+            clocks = gap + 1;
+            passed = net_and(m, passed, tap_value(c->gate_ends[loop]));
+        }
     struct net *left = net_register(m, named(c->l, "clocks_left"), (struct range){0, clocks - 1});
     struct net *pauses = net_register(m, named(c->l, "pauses"), (struct range){0, 1});
     struct net *ticks = net_or(m, passed, net_and(m, pauses, enable));
@@ -219,9 +226,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     struct net *open = others_are_far_enough(c);
     for (int loop = 0; loop < l->stage->loop_count; loop++)
         if (timing.gaps[loop])
-            open = net_and(m, open,
-                           net_not(m, stretch(c, loop, timing.gaps[loop] + stage_least_steps(l->stage, loop),
-                                              events.passed, enable)));
+            open = net_and(m, open, net_not(m, stretch(c, loop, timing.gaps[loop], events.passed, enable)));
     if (has_gaps || c->needs.count)
         net_drive(is_open, open);
     if (c->ends_iteration)
@@ -231,6 +236,15 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
         net_drive(offer, c->walker ? walker_valid(c->walker)
                                    : frame_permit(c, &timing, signals.is_offered, events.passed, enable));
     return !c->walker || walker_finish(c->walker, net_and(m, events.taken, l->nest->ends[l->nest->count]));
+}
+
+/* The simulator counts the clocks on which a net called "computing" is 1. Stages that only move data are left out. */
+static const char *step_name(const struct builder *b, const struct stage *stage)
+{
+    VEC_EACH(s, stage->statements)
+        if (b->plan->is_tiled && !s->port)
+            return "computing";
+    return "step";
 }
 
 bool lower_stage(struct copy *copy, const struct stage *stage)
@@ -243,7 +257,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     struct walker *context = c.walker ? c.walker : b->sizes;
     l.pipeline = builder_pipeline(b, l.name);
     l.graph = pipeline_graph(l.pipeline);
-    l.nest = nest_new(b, l.name, stage->loops, stage->loop_count, context);
+    l.nest = nest_new(b, l.name, step_name(b, stage), stage->loops, stage->loop_count, context);
     l.control = (struct evaluator){
         .builder = b, .pipeline = l.pipeline, .nest = l.nest, .counter_kind = TERM_LOOP, .context = context};
     count_frames(&c);

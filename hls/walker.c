@@ -48,7 +48,8 @@ struct walker *walker_for_tiles(struct copy *copy, const char *name, bool per_st
     w->step_loops = phase->step_loop_count - first;
     w->valid = net_wire(b->top, arena_format(b->arena, "%s_valid", w->name), (struct range){0, 1});
     w->evaluator.first_counter = first;
-    w->evaluator.nest = nest_new(b, w->name, phase->tile_loops + first, phase->tile_loop_count - first, b->sizes);
+    w->evaluator.nest =
+        nest_new(b, w->name, "step", phase->tile_loops + first, phase->tile_loop_count - first, b->sizes);
     return w;
 }
 

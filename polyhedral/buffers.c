@@ -49,11 +49,17 @@ static void add_reader(struct planner *pl, struct statement *s, const struct ter
     struct statement *source = read->source;
     struct buffer *buffer = buffer_for(pl, source);
     buffer->holds[read->index] = true;
+    for (int d = 0; d < read->count; d++)
+        buffer->is_indexed_by_data |= s != source && read->args[d]->uses & USES_DATA;
     buffer->per_step &= s->notes->per_step;
     if (!buffer->reason || (!buffer->is_forced && !read_can_stream(pl, s, read))) {
-        buffer->is_forced = !read_can_stream(pl, s, read);
+        const char *direction = "";
+        for (int d = 0; d < read->count && d < s->dim_count; d++)
+            direction =
+                source->dims[d].is_reversed != s->dims[d].is_reversed ? " against the direction of a scan" : direction;
+        buffer->is_forced = s == source || !read_can_stream(pl, s, read);
         buffer->reason = arena_format(pl->arena, "%s reads %s%s", s->name, term_text(pl->arena, s, read),
-                                      buffer->is_forced ? "" : " in a later pass, or at another pace");
+                                      buffer->is_forced ? direction : " in a later pass, or at another pace");
     }
     int64_t reader_lanes = 1;
     for (int d = 0; d < s->dim_count; d++)
@@ -79,11 +85,10 @@ static void size_buffer(struct planner *pl, struct buffer *buffer)
         dim->lowest = floor_div((int64_t)positions.lo, s->dims[d].lanes) * s->dims[d].lanes;
         dim->words = ceil_div((int64_t)positions.hi - dim->lowest + 1, dim->banks);
     }
-    if (s->kind == STATEMENT_ARRAY) {
+    if (s->kind == STATEMENT_ARRAY)
         buffer->reason = arena_format(pl->arena, "'%s' updates it in place", s->writers.at[1]->definition->text);
-        for (int i = 0; i < s->value_count; i++)
-            buffer->holds[i] = true;
-    }
+    for (int i = 0; i < s->value_count && (s->kind == STATEMENT_ARRAY || statement_roams(s)); i++)
+        buffer->holds[i] = true;
     /* A reduction whose outermost loop ends before its first result has all of the next tile to be read out in. */
     bool writes_at_end = s->kind == STATEMENT_REDUCE && s->axes[s->stage->progress_loop].dim >= s->rank;
     if (pl->phase->tile_loop_count && s->kind != STATEMENT_ARRAY && !writes_at_end)
@@ -94,7 +99,8 @@ bool lay_out_buffers(struct planner *pl)
 {
     VEC_EACH(s, pl->statements)
         VEC_EACH(read, s->notes->reads)
-            if (read->source->kind != STATEMENT_TABLE && read->source->stage != s->stage)
+            if ((read->source->kind != STATEMENT_TABLE && read->source->stage != s->stage) ||
+                roaming_read_dim(pl->terms, s, read) >= 0)
                 add_reader(pl, s, read);
     VEC_EACH(s, pl->statements)
         if (s->buffer)

@@ -55,7 +55,10 @@ static void bind_dimensions(struct classifier *c)
     }
 }
 
-/* The steps of each reduction variable from the write of the point read to the read. False if they vary. */
+static const int64_t VARIES = INT64_MIN;
+
+/* The steps of each reduction variable from the write of the point read to the read. False if the point may lie
+ * elsewhere in a dimension that none of them walks. */
 static bool dependence_distance(struct classifier *c, const sl_expr *read, int64_t *steps)
 {
     for (int d = 0; d < c->func->rank; d++) {
@@ -63,14 +66,23 @@ static bool dependence_distance(struct classifier *c, const sl_expr *read, int64
         int64_t distance = 0;
         if (index == c->place[d])
             continue;
-        if (c->shape->dims[d].rvar < 0 || !term_is_number(index_sub(c->fl->t, c->place[d], index), &distance))
+        if (c->shape->dims[d].rvar < 0)
             return false;
-        steps[c->shape->dims[d].rvar] = distance * c->shape->dims[d].sign;
+        bool is_constant = term_is_number(index_sub(c->fl->t, c->place[d], index), &distance);
+        steps[c->shape->dims[d].rvar] = is_constant ? distance * c->shape->dims[d].sign : VARIES;
     }
     return true;
 }
 
-/* False if no window can carry the dependence. */
+static bool roams(const int64_t *steps, int outer)
+{
+    for (int r = 0; r < outer; r++)
+        if (steps[r] < 0)
+            return true;
+    return false;
+}
+
+/* False if only a scatter can carry the dependence. */
 static bool classify_read(struct classifier *c, const sl_expr *read, enum self_read *kind)
 {
     int64_t steps[MAX_DIMS] = {0};
@@ -83,12 +95,15 @@ static bool classify_read(struct classifier *c, const sl_expr *read, enum self_r
     if (outer < 0)
         *kind = SELF_SAME_POINT;
     if (outer < 0 || steps[outer] < 0)
-        return true;
+        return outer < 0 || steps[outer] != VARIES;
     *kind = SELF_EARLIER;
+    bool is_inside = true; /* of the dimension that carries the dependence */
     for (int d = 0; d < c->func->rank; d++) {
         int r = c->shape->dims[d].rvar;
-        if (r >= 0 && steps[r] < 0)
+        is_inside &= r != outer;
+        if (r >= 0 && r != outer && steps[r] && !is_inside && roams(steps, outer))
             return false;
+        c->shape->dims[d].is_roamed |= r >= 0 && steps[r] < 0;
         if (r >= 0)
             c->shape->dims[d].reach = MAX(c->shape->dims[d].reach, steps[r]);
     }
@@ -222,7 +237,9 @@ static void choose_unrolling(struct classifier *c)
             points *= wishes[r].extent ? (double)wishes[r].extent : UNROLLED_BY_DEFAULT + 1;
     }
     uint32_t scattering = scattering_rvars(c);
-    bool by_default = points <= UNROLLED_BY_DEFAULT && (!scattering || has_pure_dimension(c));
+    bool by_default = points <= UNROLLED_BY_DEFAULT && (!scattering || has_pure_dimension(c)) &&
+                      (scattering || !steps_arrive_in_turn(c->fl, c->func, c->update) ||
+                       directive_for(c->fl->pl, DIRECTIVE_INLINE, c->func));
     const struct rvar *inner_serial = NULL;
     double unrolled = 1;
     for (int r = 0; r < c->update->rvars.count; r++) {

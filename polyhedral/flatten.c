@@ -4,6 +4,8 @@
  * reductions come to lie side by side. */
 #include "polyhedral/flatten.h"
 
+#include <string.h>
+
 static int free_coordinates(const struct instance *instance, struct term *const *args, struct term **coords)
 {
     int count = 0;
@@ -126,11 +128,22 @@ static struct statement *output_statement(struct flattener *fl, const sl_func *f
 
 /* ---- Versions ---- */
 
-/* Whether the function can be computed for one index of the dimension alone. */
+static bool is_side_of_array(const struct flattener *fl, const sl_func *func, int d)
+{
+    const struct directive *array = directive_for(fl->pl, DIRECTIVE_SYSTOLIC, func);
+    for (int i = 0; array && i < array->vars.count; i++)
+        if (!array->vars.at[i].rvar && strcmp(array->vars.at[i].name, func->definitions.at[0]->var_names[d]) == 0)
+            return true;
+    return false;
+}
+
+/* Whether the function can be computed for one index of the dimension alone, and gains by it. */
 static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
 {
     if (func->kind != FUNC_DEFINED)
         return d == 0 && channels_of(fl, func);
+    if (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d))
+        return false;
     for (int i = 1; i < count; i++)
         if (!classify_update(fl, func, func->definitions.at[i])->dims[d].can_fix)
             return false;
@@ -258,33 +271,37 @@ static struct instance instance_at(const sl_func *func, int count, struct term *
     return instance;
 }
 
-/* An input's channels lie side by side, so a computed channel selects among them. */
-static bool chooses_channel(const struct flattener *fl, const sl_func *func, struct term *const *args)
+/* An input's channels lie side by side, and so do reductions over them, each of which must keep up with the input.
+ * The dimension in which a read selects among such channels, or -1. */
+static int chosen_channel(struct flattener *fl, const sl_func *func, int count, struct term *const *args)
 {
-    return func->kind == FUNC_INPUT && channels_of(fl, func) && !term_is_number(args[0], NULL);
+    for (int d = 0; d < func->rank && count != 1; d++)
+        if (arrival_of(fl, func)->channels[d] && !term_is_number(args[d], NULL) && can_fix(fl, func, count, d))
+            return d;
+    return -1;
 }
 
 typedef struct term *reader(struct flattener *fl, const sl_func *func, int count, struct term *const *args, int index);
 
-static struct term *choose_channel(struct flattener *fl, const sl_func *func, struct term *const *args,
-                                   struct term *channel, reader *read)
+static struct term *choose_channel(struct flattener *fl, const sl_func *func, int count, struct term *const *args,
+                                   int index, reader *read)
 {
+    int dim = chosen_channel(fl, func, count, args);
     struct term *at[MAX_RANK];
     struct term *value = NULL;
-    for (int d = 0; d < func->rank; d++)
-        at[d] = args[d];
-    for (int c = channels_of(fl, func) - 1; c >= 0; c--) {
-        at[0] = index_const(fl->t, c);
-        struct term *here = read(fl, func, 0, at, 0);
-        value = value ? term_select(fl->t, term_eq(fl->t, channel, at[0]), here, value) : here;
+    memcpy(at, args, sizeof(struct term *) * (size_t)func->rank);
+    for (int c = arrival_of(fl, func)->channels[dim] - 1; c >= 0; c--) {
+        at[dim] = index_const(fl->t, c);
+        struct term *here = read(fl, func, count, at, index);
+        value = value ? term_select(fl->t, term_eq(fl->t, args[dim], at[dim]), here, value) : here;
     }
     return value;
 }
 
 struct term *read_version(struct flattener *fl, const sl_func *func, int count, struct term *const *args, int index)
 {
-    if (chooses_channel(fl, func, args))
-        return choose_channel(fl, func, args, args[0], read_version);
+    if (chosen_channel(fl, func, count, args) >= 0)
+        return choose_channel(fl, func, count, args, index, read_version);
     struct instance instance = instance_at(func, count, args);
     struct term *coords[MAX_RANK];
     free_coordinates(&instance, args, coords);
@@ -310,9 +327,10 @@ static struct term *read_or_constant(struct flattener *fl, const sl_func *func, 
     struct terms *t = fl->t;
     struct term *outside = term_const(t, func->types[index], func->boundary_value);
     struct term *zero = index_const(t, 0);
-    if (chooses_channel(fl, func, args)) {
-        struct term *value = choose_channel(fl, func, args, args[0], read_or_constant);
-        return term_select(t, term_between(t, args[0], zero, last_inside(fl, func, 0)), value, outside);
+    int channel = chosen_channel(fl, func, count, args);
+    if (channel >= 0) {
+        struct term *value = choose_channel(fl, func, count, args, index, read_or_constant);
+        return term_select(t, term_between(t, args[channel], zero, last_inside(fl, func, channel)), value, outside);
     }
     struct term *inside[MAX_RANK];
     bring_inside(fl, func, BOUNDARY_NONE, args, inside);
@@ -457,6 +475,7 @@ bool flatten(struct planner *pl)
     struct flattener fl = {.pl = pl,
                            .t = pl->terms,
                            .sources = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
+                           .arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
                            .stubs = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count)};
     /* A stream is consumed whether or not anything reads it. */
     VEC_EACH(input, p->inputs) {

@@ -9,6 +9,7 @@ struct flattener {
     struct terms *t;
     struct map versions, shapes, wrappers;
     struct statement **sources, **stubs; /* by function */
+    struct arrival **arrivals;
 };
 
 /* A function after its first `count` definitions, with some dimensions fixed. The other dimensions, in their order,
@@ -51,11 +52,21 @@ struct statement *instance_statement(struct flattener *fl, const struct instance
                                      const struct definition *definition);
 struct term **reads_here(struct flattener *fl, struct statement *s);
 
+/* ---- arrival.c ---- */
+
+struct arrival {
+    uint32_t in_turn;       /* the dimensions along which its points come one after the other */
+    int channels[MAX_RANK]; /* by dimension: how many channels of an input it stands for, or 0 */
+};
+const struct arrival *arrival_of(struct flattener *fl, const sl_func *func);
+/* Whether each step of the update needs a new point of an input, so that unrolling it would gain nothing. */
+bool steps_arrive_in_turn(struct flattener *fl, const sl_func *func, const struct definition *update);
+
 /* ---- classify.c ---- */
 
 enum update_kind {
     UPDATE_LOCAL,      /* each point's new value follows from its own old one, perhaps through a reduction */
-    UPDATE_RECURRENCE, /* each point is written once, and may read points at constant distances */
+    UPDATE_RECURRENCE, /* each point is written once, and may read earlier rows, and points at constant distances */
     UPDATE_SCATTER     /* anything else */
 };
 
@@ -69,7 +80,8 @@ struct update_shape {
         int rvar; /* its index is offset + sign * this variable, which is in no other index; else -1 */
         int sign;
         struct term *offset;
-        int64_t reach; /* how many steps back a recurrence reads */
+        int64_t reach;  /* how many steps back a recurrence reads */
+        bool is_roamed; /* a recurrence reads anywhere along it, in earlier rows */
     } dims[MAX_RANK];
     struct {
         bool is_bound, is_unrolled;

@@ -13,7 +13,7 @@ struct group {
     statement_list members; /* producers first */
     int loop_count;
     double lengths[MAX_DIMS]; /* of its loops, lags included, in the loops' units */
-    double volume; /* its clocks, without lags */
+    double volume;            /* its clocks, without lags */
     int visit;
 };
 
@@ -193,8 +193,8 @@ static struct measure measure_loop(struct fusion *f, const struct merger *m, sta
     return measure;
 }
 
-/* How much the slow recurrences that a loop carries stretch its iterations of so many steps. They stretch them all, even
- * those in which they have no work. */
+/* How much the slow recurrences that a loop carries stretch its iterations of so many steps. They stretch them all,
+ * even those in which they have no work. */
 static double slowdown(struct fusion *f, const struct merger *m, statement_list members, int loop, double steps)
 {
     double factor = 1;

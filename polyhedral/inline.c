@@ -2,7 +2,8 @@
 #include "polyhedral/planner.h"
 
 /* Costs are in bits of block RAM. The rates are those at which a mid-range FPGA holds the three. */
-enum { LUT_COST = 64, REGISTER_COST = 16, MAX_READ_PORTS = 16 };
+enum { LUT_COST = 64, REGISTER_COST = 16 };
+enum { MAX_READ_PORTS = 16, MOST_NODE_VISITS = 1000000 };
 
 static struct term *inline_read(struct rewriter *r, struct term *term)
 {
@@ -42,8 +43,6 @@ static bool may_inline(const struct statement *s)
 }
 
 /* ---- Statements that would need addressed memory ---- */
-
-
 
 /* The bits to store in its place, if it is recomputed from its sources. */
 static double source_bits(struct planner *pl, const struct statement *s, const double *least)
@@ -96,6 +95,7 @@ struct node {
     struct statement *s;
     footprint_list stencils;
     bool is_candidate, is_inlined;
+    bool is_buffered; /* in some arrangement that was tried */
     double logic;
     double slab[MAX_RANK]; /* the cost of keeping one more index of each dimension */
 };
@@ -170,6 +170,7 @@ static double total_cost(const struct model *m)
         for (int d = 0; d < node->s->rank; d++) {
             points *= uses.hi[d] - uses.lo[d] + 1;
             cost += outcomes[i].depth[d] * node->slab[d];
+            m->nodes[i].is_buffered |= outcomes[i].depth[d] > 0;
         }
         cost += MIN(points, uses.reads) * node->logic;
         VEC_EACH(stencil, node->stencils)
@@ -255,8 +256,11 @@ static bool inline_stencils(struct planner *pl)
         add_node(pl, &m, s, places);
     }
     double best = total_cost(&m);
-    for (int attempt = 0; attempt < 2 * m.count; attempt++) {
+    for (int attempt = 0, trials = 0; attempt < 2 * m.count && trials < MOST_NODE_VISITS / m.count; attempt++) {
         int count = 0;
+        if (!m.nodes[attempt % m.count].is_buffered)
+            continue;
+        trials++;
         mark(&m, attempt % m.count, attempt >= m.count, marked, &count);
         double cost = count ? total_cost(&m) : best;
         for (int i = 0; i < count && cost >= best; i++)

@@ -20,6 +20,9 @@ bool can_have_lanes(const struct statement *s, int dim)
 {
     if (s->kind == STATEMENT_SCATTER || s->kind == STATEMENT_ARRAY || s->kind == STATEMENT_TABLE)
         return false;
+    for (int d = 0; d < dim && dim < s->rank && s->dims[dim].whole_lo; d++)
+        if (s->dims[d].is_roamed)
+            return false;
     return dim <= s->rank || s->notes->is_order_free;
 }
 
@@ -30,6 +33,11 @@ static void give_lanes(struct spread *sp, struct visit visit)
     if (s->port && visit.dim != 0)
         return;
     if (s->port && !s->port->in_memory) {
+        if (!sp->widens_ports && s->kind == STATEMENT_INPUT && s->dims[0].lanes == 1)
+            plan_note(
+                sp->pl,
+                "the stream '%s' takes one pixel a beat, which may limit what unroll gains; vectorize widens streams",
+                s->name);
         if (!sp->widens_ports || visit.pace.num != visit.pace.den)
             return;
         s->port->lanes = MAX(s->port->lanes, sp->lanes);
@@ -83,7 +91,7 @@ void spread_lanes(struct planner *pl, struct statement *s, int dim, int n, bool 
 
 static bool refuse_lanes(struct planner *pl, const struct directive *directive, const struct statement *s, int dim)
 {
-    if (s->kind == STATEMENT_SCATTER) {
+    if (s->kind != STATEMENT_REDUCE) {
         diag_error(pl->diag, directive->where,
                    "%s is not possible: a step of '%s' may need the element that the step "
                    "before it writes",
@@ -103,15 +111,20 @@ static bool apply_directive(struct planner *pl, const struct directive *directiv
     VEC_EACH(s, pl->statements) {
         int dim =
             s->kind != STATEMENT_INPUT && directive_covers(directive, s->func) ? directive_dim(directive, var, s) : -1;
-        if (dim < 0 || s->is_systolic || (!var->rvar && !can_have_lanes(s, dim)))
+        if (dim < 0 || (!var->rvar && !can_have_lanes(s, dim)))
             continue;
+        if (s->is_systolic) {
+            plan_note(pl, "%s does not change the systolic array of '%s'", directive->text, s->name);
+            continue;
+        }
         if (!can_have_lanes(s, dim))
             return refuse_lanes(pl, directive, s, dim);
         int64_t lanes = var->size ? var->size : dim_extent(pl, &s->dims[dim]);
         if (lanes > MAX_LANES) {
             diag_error(pl->diag, directive->where, "%s lays out %lld points, and the limit is %d", directive->text,
                        (long long)lanes, MAX_LANES);
-            return diag_hint(pl->diag, "give a smaller factor, as in unroll(%s, %s, 16)", directive->func->name,
+            return diag_hint(pl->diag, "give a smaller factor, as in %s(%s, %s, 16)",
+                             directive->kind == DIRECTIVE_UNROLL ? "unroll" : "vectorize", directive->func->name,
                              var->name);
         }
         spread_lanes(pl, s, dim, (int)lanes, directive->kind == DIRECTIVE_VECTORIZE);

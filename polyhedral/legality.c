@@ -1,7 +1,6 @@
 /* Whether tiles may run one after the other: no dependence may lead from a tile into an earlier one.
  *
- * Only reductions and scatters can fail. Other statements read their own results at distances that are nowhere
- * negative, or not at all. */
+ * A recurrence whose distances are nowhere negative cannot fail. */
 #include "polyhedral/tile.h"
 
 /* Two steps of one statement: the earlier has its coordinates, and the later has loop counters in their place. */
@@ -98,9 +97,37 @@ static const char *broken_dependence(struct planner *pl, struct statement *s, co
     return solver_possible(pl->solver, broken) ? "steps in different tiles write the same element" : NULL;
 }
 
+static int64_t tile_size(struct planner *pl, const struct directive *directive, const struct statement *s, int d)
+{
+    VEC_EACH(var, directive->vars)
+        if (directive_dim(directive, &var, s) == d)
+            return var.size;
+    return dim_extent(pl, &s->dims[d]);
+}
+
+/* A read ahead in an earlier row leads into the next tile, unless tiles are single rows or whole ones. */
+static bool check_recurrence(struct planner *pl, const struct directive *directive, const struct statement *s)
+{
+    VEC_EACH(read, s->notes->reads) {
+        int rows = roaming_read_dim(pl->terms, s, read);
+        for (int d = 0; d < rows; d++) {
+            if (!s->dims[d].is_roamed || tile_size(pl, directive, s, d) >= dim_extent(pl, &s->dims[d]) ||
+                tile_size(pl, directive, s, rows) == 1)
+                continue;
+            diag_error(pl->diag, directive->where,
+                       "%s would break a dependence of '%s': it reads %s, which a later tile writes", directive->text,
+                       s->definition->text, term_text(pl->arena, s, read));
+            return diag_hint(pl->diag, "leave '%s' out of the tile", s->dims[d].name);
+        }
+    }
+    return true;
+}
+
 bool check_tiling(struct planner *pl, const struct directive *directive)
 {
     VEC_EACH(s, pl->statements) {
+        if (s->is_recurrence && directive_covers(directive, s->func) && !check_recurrence(pl, directive, s))
+            return false;
         if ((s->kind != STATEMENT_REDUCE && s->kind != STATEMENT_SCATTER) || s->notes->is_order_free ||
             !directive_covers(directive, s->func))
             continue;

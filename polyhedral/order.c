@@ -6,10 +6,8 @@
 
 #include <string.h>
 
-enum {
-    INTERLEAVED = 20, /* independent steps that cover the latency of an f64 addition, or an f32 filter's step */
-    MAX_TRANSPOSED_BITS = 1 << 21 /* rows buffered only to interleave a scan */
-};
+/* Independent steps that cover the latency of an f64 addition, or of an f32 filter's step. */
+enum { INTERLEAVED = 20 };
 
 static int64_t beats_of(struct planner *pl, const struct dim *dim)
 {
@@ -185,9 +183,16 @@ static void order_scan(struct planner *pl, struct statement *s)
     if (s->rank < 2 || !s->dims[0].whole_lo || s->dims[1].whole_lo || !has_slow_recurrence(pl, s))
         return;
     int64_t wanted = s->notes->steps_wanted;
-    double rows = (double)MIN(dim_extent(pl, &s->dims[1]), 2 * wanted);
-    if (2 * rows * (double)dim_extent(pl, &s->dims[0]) * statement_bits(s) > MAX_TRANSPOSED_BITS)
+    double rows = (double)MIN(2 * dim_extent(pl, &s->dims[1]), 5 * wanted);
+    double bits = rows * (double)dim_extent(pl, &s->dims[0]) * statement_bits(s);
+    if (2 * bits > (double)pl->options.memory_bits) {
+        plan_note(
+            pl,
+            "'%s' waits for its own result at each point: interleaving rows would take %.0f bits, which is over half "
+            "of the memory allowed",
+            s->definition->text, bits);
         return;
+    }
     if (s->rank == 2 && !strip_mine(pl, s, 1, wanted) && beats_of(pl, &s->dims[1]) >= 2 * wanted)
         return;
     nest(s, s->rank);
@@ -211,6 +216,16 @@ static bool reorder(struct planner *pl, const struct directive *directive, struc
     for (int i = 0, next = 0; i < s->dim_count && next < count; i++)
         if (mask >> s->notes->order[i] & 1)
             s->notes->order[i] = named[next++];
+    for (int i = 0, last = -1; i < s->dim_count && statement_roams(s); i++) {
+        int d = s->notes->order[i];
+        if (s->dims[d].whole_lo && d < last) {
+            diag_error(pl->diag, directive->where,
+                       "%s would change the result: '%s' reads ahead along '%s' in earlier rows", directive->text,
+                       s->definition->text, s->dims[d].name);
+            return diag_hint(pl->diag, "keep '%s' inside '%s'", s->dims[d].name, s->dims[last].name);
+        }
+        last = s->dims[d].whole_lo ? d : last;
+    }
     int outer = 0;
     int inner = misplaced_rvar(s, s->notes->order, &outer);
     if (inner < 0)
@@ -229,7 +244,7 @@ bool order_loops(struct planner *pl)
         nest(s, 0);
         if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
             order_reduction(pl, s, directive != NULL);
-        else if (s->is_recurrence && !directive)
+        else if (s->is_recurrence && !directive && !statement_roams(s))
             order_scan(pl, s);
         if (directive && !reorder(pl, directive, s))
             return false;

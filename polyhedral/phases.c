@@ -5,15 +5,13 @@
  * alike. Those become the results of earlier phases, and pass through scratch buffers. */
 #include "polyhedral/tile.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct splitter {
     struct planner *pl;
     statement_list whole; /* the untiled statements */
     VEC(struct job *) jobs;
-    struct plan_port ***scratch; /* by untiled statement, and value */
-    struct job **writers;        /* by untiled statement */
+    struct scratches scratches;
 };
 
 static bool same_region(const struct dim *a, const struct dim *b)
@@ -34,6 +32,37 @@ static bool tiles_alike(struct planner *pl, const struct directive *directive, c
     return true;
 }
 
+static void mark_sources(const struct statement *s, bool *marks)
+{
+    if (marks[s->id])
+        return;
+    marks[s->id] = true;
+    VEC_EACH(writer, s->writers)
+        mark_sources(writer, marks);
+    VEC_EACH(read, s->notes->reads)
+        mark_sources(read->source, marks);
+}
+
+/* By statement: whether `s` is it or depends on it. */
+static bool *sources_of(struct planner *pl, const struct statement *s)
+{
+    bool *marks = NEW_ARRAY(pl->arena, bool, pl->statement_count);
+    mark_sources(s, marks);
+    return marks;
+}
+
+/* The bits of the inputs that both statements depend on. */
+static double shared_input_bits(struct splitter *sp, const struct statement *a, const struct statement *b)
+{
+    const bool *of_a = sources_of(sp->pl, a);
+    const bool *of_b = sources_of(sp->pl, b);
+    double bits = 0;
+    VEC_EACH(s, sp->whole)
+        if (s->kind == STATEMENT_INPUT && of_a[s->id] && of_b[s->id])
+            bits += statement_stored_bits(sp->pl, s);
+    return bits;
+}
+
 static struct job *add_job(struct splitter *sp, struct statement *result, const struct directive *directive)
 {
     struct job *job = NEW(sp->pl->arena, struct job);
@@ -49,10 +78,10 @@ static bool has_outputs(const struct job *job)
     return job->results.at[0]->kind == STATEMENT_OUTPUT;
 }
 
-/* Whether the job finds the statement's values in a scratch buffer. The jobs with outputs come last, in their order. */
-static bool loads(const struct splitter *sp, const struct job *job, const struct statement *s)
+/* What a job with outputs writes is for later jobs with outputs alone, so that no two jobs wait for each other. */
+bool job_loads(const struct scratches *scratches, const struct job *job, const struct statement *s)
 {
-    const struct job *writer = sp->writers[s->id];
+    const struct job *writer = scratches->writers[s->id];
     return writer && writer != job && (!has_outputs(writer) || (has_outputs(job) && writer->index < job->index));
 }
 
@@ -91,22 +120,42 @@ static struct plan_port *scratch_port(struct planner *pl, const struct statement
     return port;
 }
 
-/* The instances of one definition, such as its colour channels, are computed together. */
-static bool are_siblings(const struct statement *a, const struct statement *b)
+static bool has_updates(const struct statement *s)
 {
-    bool is_same = a->func == b->func && a->definition == b->definition && a->kind == b->kind && a->rank == b->rank &&
-                   a->is_recurrence == b->is_recurrence;
-    for (int d = 0; d < a->rank && is_same; d++)
-        is_same = a->dims[d].func_dim == b->dims[d].func_dim && same_region(&a->dims[d], &b->dims[d]);
-    return is_same;
+    return s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_ARRAY || s->is_recurrence;
+}
+
+/* Whether it needs no phase before it. */
+static bool is_first_pass(struct splitter *sp, const struct statement *s)
+{
+    const bool *sources = sources_of(sp->pl, s);
+    VEC_EACH(other, sp->whole)
+        if (other != s && sources[other->id] &&
+            (has_updates(other) || directive_for(sp->pl, DIRECTIVE_TILE, other->func)))
+            return false;
+    return true;
+}
+
+/* The instances of one definition, such as its colour channels, are computed together. So are statistics of one input,
+ * such as its least and its greatest value. */
+static bool are_siblings(struct splitter *sp, const struct statement *a, const struct statement *b)
+{
+    bool is_alike = a->kind == b->kind && a->rank == b->rank && a->is_recurrence == b->is_recurrence;
+    for (int d = 0; d < a->rank && is_alike; d++)
+        is_alike = strcmp(a->dims[d].name, b->dims[d].name) == 0 && same_region(&a->dims[d], &b->dims[d]);
+    if (!is_alike || (a->func == b->func && a->definition == b->definition))
+        return is_alike;
+    return a->kind == STATEMENT_REDUCE && a->rank == 0 && !directive_for(sp->pl, DIRECTIVE_TILE, a->func) &&
+           !directive_for(sp->pl, DIRECTIVE_TILE, b->func) && is_first_pass(sp, a) && is_first_pass(sp, b) &&
+           shared_input_bits(sp, a, b) > 0;
 }
 
 static void write_to_scratch(struct splitter *sp, struct job *job, const struct statement *result)
 {
-    sp->writers[result->id] = job;
-    sp->scratch[result->id] = NEW_ARRAY(sp->pl->arena, struct plan_port *, result->value_count);
+    sp->scratches.writers[result->id] = job;
+    sp->scratches.ports[result->id] = NEW_ARRAY(sp->pl->arena, struct plan_port *, result->value_count);
     for (int i = 0; i < result->value_count; i++)
-        sp->scratch[result->id][i] = scratch_port(sp->pl, result, i);
+        sp->scratches.ports[result->id][i] = scratch_port(sp->pl, result, i);
 }
 
 static void split_off(struct splitter *sp, struct statement *s, const struct directive *inherited)
@@ -115,166 +164,30 @@ static void split_off(struct splitter *sp, struct statement *s, const struct dir
     const struct directive *own = directive_for(pl, DIRECTIVE_TILE, s->func);
     struct job *job = add_job(sp, s, own ? own : inherited);
     VEC_EACH(other, sp->whole)
-        if (other != s && !sp->writers[other->id] && are_siblings(s, other))
+        if (other != s && !sp->scratches.writers[other->id] && are_siblings(sp, s, other))
             VEC_PUSH(pl->arena, job->results, other);
     VEC_EACH(result, job->results)
         write_to_scratch(sp, job, result);
 }
 
-/* ---- A phase's own statements ---- */
-
-struct copier {
-    struct splitter *sp;
-    struct job *job;
-    struct map copies, originals;
-};
-
-/* The statement whose terms are being copied. */
-struct reader {
-    struct copier *copier;
-    struct statement *copy;
-    uint32_t stepped; /* its dimensions that the steps tile */
-};
-
-static struct statement *bare_copy(struct planner *pl, const struct statement *s, enum statement_kind kind,
-                                   int value_count, const sl_type *types)
-{
-    struct statement *copy = statement_new(pl, kind, s->func, value_count, types);
-    copy->name = s->name;
-    copy->where = s->where;
-    copy->rank = copy->dim_count = s->rank;
-    memcpy(copy->dims, s->dims, sizeof s->dims);
-    return copy;
-}
-
-static struct statement *scratch_statement(struct splitter *sp, const struct statement *s, int value,
-                                           enum statement_kind kind)
-{
-    struct statement *copy = bare_copy(sp->pl, s, kind, 1, &s->types[value]);
-    copy->port = sp->scratch[s->id][value];
-    copy->bounds[0] = s->bounds[value];
-    for (int d = 0; d < s->rank; d++)
-        copy->dims[d] = (struct dim){.name = s->dims[d].name,
-                                     .func_dim = s->dims[d].func_dim,
-                                     .lanes = 1,
-                                     .lo = s->dims[d].lo,
-                                     .hi = s->dims[d].hi,
-                                     .range = s->dims[d].range,
-                                     .base = s->dims[d].lo};
-    return copy;
-}
-
-static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step);
-
-static struct term *copy_read(struct rewriter *r, struct term *term)
-{
-    const struct reader *reader = r->context;
-    if (term->kind != TERM_READ || term->source->kind == STATEMENT_TABLE)
-        return NULL;
-    struct term model = *term;
-    bool per_step = reader->stepped ? term->coords & reader->stepped : reader->copy->notes->per_step;
-    model.source = copy_of(reader->copier, term->source, term->index, per_step);
-    model.index = model.source->port && !model.source->port->func ? 0 : term->index;
-    return term_like(r->terms, &model, term->args);
-}
-
-static struct term **copied_terms(struct planner *pl, struct term **terms, int count)
-{
-    return terms ? arena_copy(pl->arena, terms, sizeof(struct term *) * (size_t)count) : NULL;
-}
-
-static uint32_t confine_steps(struct copier *c, struct statement *copy)
-{
-    uint32_t stepped = 0;
-    for (int v = 0; v < c->job->step_count; v++)
-        for (int d = copy->rank; d < copy->dim_count; d++)
-            if (copy->dims[d].rvar == c->job->vars.at[v].rvar) {
-                confine_to_tile(c->sp->pl, c->job, v, &copy->dims[d]);
-                stepped |= 1U << d;
-            }
-    copy->notes->per_step |= stepped != 0;
-    copy->notes->preset = stepped;
-    return stepped;
-}
-
-static void fill_copy(struct copier *c, struct statement *copy, const struct statement *s, bool per_step)
-{
-    struct planner *pl = c->sp->pl;
-    struct reader reader = {c, copy, 0};
-    copy->definition = s->definition;
-    copy->dim_count = s->dim_count;
-    copy->port = s->port;
-    copy->is_recurrence = s->is_recurrence;
-    copy->is_systolic = s->is_systolic;
-    memcpy(copy->skew, s->skew, sizeof s->skew);
-    copy->notes->is_order_free = s->notes->is_order_free;
-    copy->notes->is_sum = s->notes->is_sum;
-    copy->values = copied_terms(pl, s->values, s->value_count);
-    copy->starts = copied_terms(pl, s->starts, s->value_count);
-    copy->place = copied_terms(pl, s->place, s->array ? s->array->rank : 0);
-    copy->guard = s->guard;
-    if (s->kind == STATEMENT_REDUCE && s->definition == c->job->stepped && !per_step)
-        reader.stepped = confine_steps(c, copy);
-    if (s->array)
-        copy->array = copy_of(c, s->array, 0, per_step);
-    VEC_EACH(writer, s->writers)
-        VEC_PUSH(pl->arena, copy->writers, copy_of(c, writer, 0, per_step));
-    statement_rewrite(pl, copy, &(struct rewriter){.terms = pl->terms, .after = copy_read, .context = &reader});
-}
-
-/* What the steps of a tiled reduction read is copied apart from what the tile reads once. */
-static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step)
-{
-    struct planner *pl = c->sp->pl;
-    bool is_loaded = loads(c->sp, c->job, s);
-    int key[] = {s->id, is_loaded ? value : 0, per_step};
-    void **slot = map_slot(pl->arena, &c->copies, key, sizeof key);
-    if (*slot)
-        return *slot;
-    struct statement *copy = *slot = is_loaded ? scratch_statement(c->sp, s, value, STATEMENT_INPUT)
-                                               : bare_copy(pl, s, s->kind, s->value_count, s->types);
-    copy->notes->per_step = per_step;
-    *map_slot(pl->arena, &c->originals, &copy->id, sizeof copy->id) = s;
-    if (!is_loaded)
-        fill_copy(c, copy, s, per_step);
-    return copy;
-}
-
-static void add_root(struct copier *c, struct statement *root)
-{
-    struct job *job = c->job;
-    root->notes->preset = UINT32_MAX;
-    for (int v = job->step_count; v < job->vars.count; v++)
-        confine_to_tile(c->sp->pl, job, v, &root->dims[dim_named(root, job->vars.at[v].name)]);
-    VEC_PUSH(c->sp->pl->arena, job->roots, root);
-}
-
-static void copy_results(struct copier *c)
-{
-    struct planner *pl = c->sp->pl;
-    c->job->roots = (statement_list){0};
-    VEC_EACH(result, c->job->results) {
-        struct statement *copy = copy_of(c, result, 0, false);
-        if (result->kind == STATEMENT_OUTPUT)
-            add_root(c, copy);
-        for (int i = 0; i < result->value_count && result->kind != STATEMENT_OUTPUT; i++) {
-            struct statement *root = scratch_statement(c->sp, result, i, STATEMENT_OUTPUT);
-            root->values = copied_terms(pl, (struct term *[]){term_read_here(pl->terms, copy, i)}, 1);
-            add_root(c, root);
-        }
-    }
-}
-
 /* ---- Where to split ---- */
+
+static bool is_result_of(const struct job *job, const sl_func *func)
+{
+    VEC_EACH(result, job->results)
+        if (result->func == func)
+            return true;
+    return false;
+}
 
 static void visit_cone(struct splitter *sp, struct job *job, struct statement *s, bool *seen, statement_list *cone)
 {
-    if (seen[s->id] || loads(sp, job, s))
+    if (seen[s->id] || job_loads(&sp->scratches, job, s))
         return;
     seen[s->id] = true;
     const struct directive *own = s->kind == STATEMENT_INPUT ? NULL : directive_for(sp->pl, DIRECTIVE_TILE, s->func);
-    if (own && own != job->directive && s->kind != STATEMENT_OUTPUT && s->kind != STATEMENT_SCATTER &&
-        !sp->writers[s->id]) {
+    if (own && own != job->directive && !is_result_of(job, own->func) && s->kind != STATEMENT_SCATTER &&
+        !sp->scratches.writers[s->id]) {
         split_off(sp, s, own);
         return;
     }
@@ -295,14 +208,12 @@ static statement_list cone_of(struct splitter *sp, struct job *job)
 }
 
 /* The last statement with updates that tiles along some loop would all compute alike. */
-static struct statement *repeated_statement(struct copier *c)
+static struct statement *repeated_statement(const struct splitter *sp, const struct job *job)
 {
-    const struct job *job = c->job;
     for (int i = job->statements.count - 1; i >= 0; i--) {
         const struct statement *s = job->statements.at[i];
-        struct statement *original = map_get(&c->originals, &s->id, sizeof s->id);
-        if ((s->kind != STATEMENT_REDUCE && s->kind != STATEMENT_ARRAY && !s->is_recurrence) ||
-            c->sp->writers[original->id])
+        struct statement *original = s->notes->original;
+        if (!has_updates(s) || sp->scratches.writers[original->id])
             continue;
         uint32_t tiles = 0;
         for (int d = 0; d < s->dim_count; d++)
@@ -324,14 +235,13 @@ static bool prepare(struct splitter *sp, struct job *job)
             return false;
         make_tile_loops(pl, job);
         solver_set_context(pl->solver, job->context);
-        struct copier c = {.sp = sp, .job = job};
-        copy_results(&c);
+        copy_for_tiles(pl, &sp->scratches, job);
         pl->roots = job->roots;
         statements_sort(pl);
         if (!infer_regions(pl))
             return false;
         job->statements = pl->statements;
-        struct statement *repeated = repeated_statement(&c);
+        struct statement *repeated = repeated_statement(sp, job);
         if (!repeated)
             return true;
         solver_set_context(pl->solver, pl->sizes_context);
@@ -340,37 +250,6 @@ static bool prepare(struct splitter *sp, struct job *job)
 }
 
 /* ---- The outputs' phases ---- */
-
-static void mark_sources(const struct statement *s, bool *marks)
-{
-    if (marks[s->id])
-        return;
-    marks[s->id] = true;
-    VEC_EACH(writer, s->writers)
-        mark_sources(writer, marks);
-    VEC_EACH(read, s->notes->reads)
-        mark_sources(read->source, marks);
-}
-
-/* By statement: whether `s` is it or depends on it. */
-static bool *sources_of(struct planner *pl, const struct statement *s)
-{
-    bool *marks = NEW_ARRAY(pl->arena, bool, pl->statement_count);
-    mark_sources(s, marks);
-    return marks;
-}
-
-/* The bits of the inputs that both statements depend on. */
-static double shared_input_bits(struct splitter *sp, const struct statement *a, const struct statement *b)
-{
-    const bool *of_a = sources_of(sp->pl, a);
-    const bool *of_b = sources_of(sp->pl, b);
-    double bits = 0;
-    VEC_EACH(s, sp->whole)
-        if (s->kind == STATEMENT_INPUT && of_a[s->id] && of_b[s->id])
-            bits += statement_stored_bits(sp->pl, s);
-    return bits;
-}
 
 /* An output of another shape, such as a residual, may need what an earlier phase has at hand. That phase then writes
  * it out, if this is less traffic than reading the inputs again. */
@@ -382,8 +261,9 @@ static void share_work(struct splitter *sp, const struct statement *output)
         for (int i = sp->whole.count - 1; i >= 0; i--) {
             struct statement *s = sp->whole.at[i];
             const struct statement *model = job->results.at[0];
-            if (!needed[s->id] || (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) || sp->writers[s->id] ||
-                !tiles_alike(pl, job->directive, model, s) || 2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
+            if (!needed[s->id] || (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) ||
+                sp->scratches.writers[s->id] || !tiles_alike(pl, job->directive, model, s) ||
+                2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
                 continue;
             VEC_PUSH(pl->arena, job->results, s);
             write_to_scratch(sp, job, s);
@@ -406,14 +286,34 @@ static const struct directive *adopted_directive(struct splitter *sp, const stru
     return NULL;
 }
 
+/* Whether two directives tile the same pure variables alike, and no others. */
+static bool same_tiles(const struct directive *a, const struct directive *b)
+{
+    bool is_same = a->vars.count == b->vars.count;
+    for (int i = 0; i < a->vars.count && is_same; i++) {
+        const struct directive_var *vars[] = {&a->vars.at[i], &b->vars.at[i]};
+        is_same = !vars[0]->rvar && !vars[1]->rvar && vars[0]->size == vars[1]->size &&
+                  strcmp(vars[0]->name, vars[1]->name) == 0;
+    }
+    return is_same;
+}
+
 static void place_output(struct splitter *sp, struct statement *output)
 {
     struct planner *pl = sp->pl;
-    VEC_EACH(job, sp->jobs)
-        if (tiles_alike(pl, job->directive, job->results.at[0], output) && job->results.at[0]->rank) {
+    const struct directive *own = directive_for(pl, DIRECTIVE_TILE, output->func);
+    VEC_EACH(job, sp->jobs) {
+        const struct statement *model = job->results.at[0];
+        if (model->rank && tiles_alike(pl, job->directive, model, output) &&
+            (!own || (same_tiles(own, job->directive) && shared_input_bits(sp, model, output) > 0))) {
             VEC_PUSH(pl->arena, job->results, output);
             return;
         }
+    }
+    if (own) {
+        add_job(sp, output, own);
+        return;
+    }
     share_work(sp, output);
     const struct directive *directive = adopted_directive(sp, output);
     /* Otherwise it borrows only the sizes, and leaves the directive's function to a phase of its own. */
@@ -423,73 +323,90 @@ static void place_output(struct splitter *sp, struct statement *output)
     add_job(sp, output, directive);
 }
 
-static int definition_number(const struct statement *s)
-{
-    int number = 0;
-    while (number < s->func->definitions.count && s->func->definitions.at[number] != s->definition)
-        number++;
-    return s->definition ? number : -1;
-}
+/* ---- Planning the phases ---- */
 
-/* Producers first. A reduction inside an expression is a function that stands before its owner. */
-static int compare_jobs(const void *first, const void *second)
+static bool refuse_parallel(struct planner *pl, const struct directive *parallel, const struct definition *update)
 {
-    const struct job *jobs[] = {*(struct job *const *)first, *(struct job *const *)second};
-    const struct statement *a = jobs[0]->results.at[0];
-    const struct statement *b = jobs[1]->results.at[0];
-    int keys[] = {has_outputs(jobs[0]) - has_outputs(jobs[1]), has_outputs(jobs[0]) ? jobs[0]->index - jobs[1]->index : 0, a->func->id - b->func->id,
-                  definition_number(a) - definition_number(b), a->id - b->id};
-    int at = 0;
-    while (at < COUNT_OF(keys) - 1 && !keys[at])
-        at++;
-    return keys[at];
+    diag_error(pl->diag, parallel->where,
+               "%s would break a dependence: each tile of '%s' needs the results of the tiles "
+               "before it",
+               parallel->text, update->text);
+    return diag_hint(pl->diag, "tile a pure variable that the update does not run along, or drop the directive");
 }
 
 static bool share_tiles(struct planner *pl, struct job *job)
 {
     const struct directive *parallel = NULL;
-    VEC_EACH(s, job->statements)
-        if (s->func->kind == FUNC_DEFINED && s->kind != STATEMENT_INPUT &&
-            directive_for(pl, DIRECTIVE_PARALLEL, s->func))
-            parallel = directive_for(pl, DIRECTIVE_PARALLEL, s->func);
+    const struct statement *reduction = NULL;
+    VEC_EACH(s, job->statements) {
+        const struct directive *own =
+            s->kind == STATEMENT_INPUT ? NULL : directive_for(pl, DIRECTIVE_PARALLEL, s->func);
+        parallel = own ? own : parallel;
+        reduction = own && s->dim_count > s->rank && s->dims[s->dim_count - 1].rvar ? s : reduction;
+    }
+    if (job->carrier && job->carrier->func == job->directive->func)
+        plan_note(pl, "%s leaves whole the variables along which '%s' runs", job->directive->text,
+                  job->carrier->definition->text);
     if (!parallel)
         return true;
     double tiles = 1;
     for (int v = job->step_count; v < job->vars.count; v++)
         tiles *= (double)job->phase->tile_loops[v].range.hi + 1;
     job->phase->copies = (int)MIN(parallel->count, tiles);
-    if (tiles > 1 || parallel->count == 1 || !job->carrier || job->carrier->func != parallel->func)
+    if (job->phase->copies == parallel->count || parallel->func != job->directive->func)
         return true;
-    diag_error(pl->diag, parallel->where, "%s would break a dependence: '%s' needs the results of the tiles before",
-               parallel->text, job->carrier->definition->text);
-    return diag_hint(pl->diag, "tile a variable along which that update does not run, or drop the directive");
+    bool tiles_pure = false;
+    VEC_EACH(var, job->directive->vars)
+        tiles_pure |= tiled_name(pl, job->directive, &var) != NULL;
+    if (tiles == 1 && job->carrier && job->carrier->func == parallel->func)
+        return refuse_parallel(pl, parallel, job->carrier->definition);
+    if (!tiles_pure && reduction)
+        return refuse_parallel(pl, parallel, reduction->definition);
+    plan_note(pl, "%s makes %d, as there are no more tiles", parallel->text, job->phase->copies);
+    return true;
+}
+
+/* Plans first the jobs whose scratch buffers it loads. */
+static bool plan_job(struct splitter *sp, struct job *job)
+{
+    struct planner *pl = sp->pl;
+    if (job->is_planned)
+        return true;
+    job->is_planned = true;
+    VEC_EACH(s, job->statements) {
+        if (s->kind != STATEMENT_INPUT || s->port->func)
+            continue;
+        struct job *writer = sp->scratches.writers[s->notes->original->id];
+        if (!plan_job(sp, writer))
+            return false;
+        if (!writer->phase->stages.count)
+            return diag_internal(pl->diag, "the phases of '%s' and '%s' wait for each other", job->phase->name,
+                                 s->name);
+    }
+    pl->statements = job->statements;
+    pl->roots = job->roots;
+    solver_set_context(pl->solver, job->context);
+    return share_tiles(pl, job) && plan_phase(pl, job->phase);
 }
 
 bool plan_tiles(struct planner *pl)
 {
     struct splitter sp = {.pl = pl,
                           .whole = pl->statements,
-                          .scratch = NEW_ARRAY(pl->arena, struct plan_port **, pl->statement_count),
-                          .writers = NEW_ARRAY(pl->arena, struct job *, pl->statement_count)};
+                          .scratches = {NEW_ARRAY(pl->arena, struct job *, pl->statement_count),
+                                        NEW_ARRAY(pl->arena, struct plan_port **, pl->statement_count)}};
     VEC_EACH(directive, pl->algorithm->directives)
         if (directive.kind == DIRECTIVE_TILE && !check_tiling(pl, &directive))
             return false;
-    VEC_EACH(output, pl->roots)
-        if (directive_for(pl, DIRECTIVE_TILE, output->func))
-            add_job(&sp, output, directive_for(pl, DIRECTIVE_TILE, output->func));
-    VEC_EACH(output, pl->roots)
-        if (!directive_for(pl, DIRECTIVE_TILE, output->func))
-            place_output(&sp, output);
+    for (int own = 1; own >= 0; own--)
+        VEC_EACH(output, pl->roots)
+            if ((directive_for(pl, DIRECTIVE_TILE, output->func) != NULL) == own)
+                place_output(&sp, output);
     VEC_EACH(job, sp.jobs)
         if (!prepare(&sp, job))
             return false;
-    qsort(sp.jobs.at, (size_t)sp.jobs.count, sizeof(struct job *), compare_jobs);
-    VEC_EACH(job, sp.jobs) {
-        pl->statements = job->statements;
-        pl->roots = job->roots;
-        solver_set_context(pl->solver, job->context);
-        if (!share_tiles(pl, job) || !plan_phase(pl, job->phase))
+    VEC_EACH(job, sp.jobs)
+        if (has_outputs(job) && !plan_job(&sp, job))
             return false;
-    }
     return true;
 }

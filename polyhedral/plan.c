@@ -1,7 +1,21 @@
 /* The planner's passes, in order. */
 #include "polyhedral/planner.h"
 
+#include <string.h>
+
 typedef bool pass(struct planner *pl);
+
+void plan_note(struct planner *pl, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *note = arena_vformat(pl->arena, format, arguments);
+    va_end(arguments);
+    VEC_EACH(known, pl->plan->notes)
+        if (strcmp(known, note) == 0)
+            return;
+    VEC_PUSH(pl->arena, pl->plan->notes, note);
+}
 
 static bool run_passes(struct planner *pl, pass *const *passes, int count)
 {
@@ -13,8 +27,8 @@ static bool run_passes(struct planner *pl, pass *const *passes, int count)
 
 bool plan_phase(struct planner *pl, struct phase *phase)
 {
-    static pass *const PASSES[] = {assign_lanes,    feed_systolic_arrays, order_loops,     fuse_statements,
-                                   schedule_stages, select_taps,          lay_out_buffers, synchronise_stages};
+    static pass *const PASSES[] = {assign_lanes,    widen_transfers, order_loops,     fuse_statements,
+                                   schedule_stages, select_taps,     lay_out_buffers, synchronise_stages};
     pl->phase = phase;
     VEC_PUSH(pl->arena, pl->plan->phases, phase);
     VEC_EACH(s, pl->statements)

@@ -34,7 +34,8 @@ struct notes {
     bool is_sum;                   /* and is a sum */
     uint32_t preset;               /* the dimensions whose region and base are given, not inferred */
     bool per_step;                 /* it runs for each step of the tiled reduction */
-    int64_t steps_wanted; /* between two steps of its recurrence, to hide their latency */
+    struct statement *original;    /* of a phase's copy */
+    int64_t steps_wanted;          /* between two steps of its recurrence, to hide their latency */
     int order[MAX_DIMS];           /* its dimensions, innermost loop first */
     struct map bounds;             /* from terms */
     struct map forms;              /* from terms */
@@ -77,6 +78,8 @@ term_list statement_subterms(struct planner *pl, const struct statement *s);
 void statements_sort(struct planner *pl);
 /* Whether `read` is of the statement's own earlier results. */
 bool reads_itself(const struct statement *s, const struct term *read);
+/* Whether it is a recurrence with roaming reads, whose loops must keep their order. */
+bool statement_roams(const struct statement *s);
 /* That the coordinates in the mask lie in the statement's region. */
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
 int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
@@ -131,6 +134,7 @@ bool infer_regions(struct planner *pl);
 bool check_regions(struct planner *pl);
 bool inline_statements(struct planner *pl);
 bool assign_lanes(struct planner *pl);
+bool widen_transfers(struct planner *pl);
 bool order_loops(struct planner *pl);
 bool fuse_statements(struct planner *pl);
 bool schedule_stages(struct planner *pl);
@@ -140,13 +144,12 @@ bool synchronise_stages(struct planner *pl);
 /* Splits the algorithm into phases, and calls plan_phase for each. */
 bool plan_tiles(struct planner *pl);
 bool plan_phase(struct planner *pl, struct phase *phase);
+void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* ---- systolic.c ---- */
 
 /* Gives the statements of systolic directives their lanes and skews. */
 bool map_systolic_arrays(struct planner *pl);
-/* Gives lanes to what loads and stores for them. */
-bool feed_systolic_arrays(struct planner *pl);
 
 /* ---- lanes.c ---- */
 

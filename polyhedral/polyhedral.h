@@ -36,6 +36,8 @@ struct dim {
     int64_t largest;      /* the most points in one tile */
     /* Of a reduction variable or a recurrence: the coordinates that are computed whatever is needed. */
     struct term *whole_lo, *whole_hi;
+    int64_t reach;  /* of a recurrence: how far back it reads */
+    bool is_roamed; /* a recurrence reads ahead along it, or anywhere, in earlier rows */
     /* A coordinate's position is its distance from `base` in the order of execution, plus `shift`. Lane l of beat b
      * has position b * lanes + l. */
     struct term *base;
@@ -129,6 +131,8 @@ struct term *statement_position(struct terms *t, const struct dim *dim, struct t
 struct term *statement_coordinate(struct terms *t, const struct statement *s, int dim, int lane);
 const struct window_read *statement_window(const struct statement *s, const struct term *read);
 int statement_loop(const struct statement *s, int dim);
+/* For a read by a recurrence of its own earlier rows that no window can serve: the dimension of the rows. Else -1. */
+int roaming_read_dim(struct terms *t, const struct statement *s, const struct term *read);
 
 /* ---- Buffers ---- */
 
@@ -148,6 +152,7 @@ struct buffer {
     int copies;
     bool per_step; /* it is filled for each step of the tiled reduction, not once for each tile */
     const char *reason;
+    bool is_indexed_by_data;
     bool is_forced; /* by a read that no window could serve, which `reason` names */
 };
 
@@ -197,6 +202,7 @@ struct plan {
     bool is_tiled;
     VEC(struct plan_port *) ports;
     VEC(struct phase *) phases;
+    VEC(const char *) notes; /* for the user: where the design is not what a directive suggests */
 };
 
 enum scheduler { SCHEDULER_ISL, SCHEDULER_POLLY };
@@ -204,6 +210,7 @@ enum scheduler { SCHEDULER_ISL, SCHEDULER_POLLY };
 struct plan_options {
     enum scheduler scheduler;
     int bus_bits;
+    int64_t memory_bits; /* on the chip; speed is bought with up to half of it */
 };
 
 /* Refuses a read that can fall outside an input or a table, and a region without bounds. */

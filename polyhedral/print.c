@@ -29,6 +29,11 @@ static void print_operator(struct printer *p, const struct term *term, bool is_o
         print_call(p, term->op == OP_CAST ? type_name(p->text.arena, term->type) : op_name(term->op), term);
         return;
     }
+    if (term->op == OP_MUL && term->type.kind == SL_INT && term_is_number(term->args[1], &number) && number == -1) {
+        text_format(&p->text, "-");
+        print_term(p, term->args[0], true);
+        return;
+    }
     text_format(&p->text, "%s", is_operand ? "(" : "");
     print_term(p, term->args[0], term->op != OP_ADD);
     if (term->op == OP_ADD && term->type.kind == SL_INT && term_is_number(term->args[1], &number) && number < 0)

@@ -100,7 +100,12 @@ static void choose_base(struct planner *pl, struct dim *dim, term_list candidate
     }
     struct term *start = dim->is_reversed ? dim->hi : dim->lo;
     struct range own = span_from(pl, dim, start, given);
-    if (start->uses && own.hi - own.lo + (dim->is_reversed ? 0 : WORTH_A_MOVING_BASE) <= best.hi - best.lo)
+    /* Where the tiles run against the dimension, it is the start of an edge tile that moves, not its end. */
+    bool runs_against = dim->is_reversed;
+    struct linear base = linear_of(pl->terms, dim->base);
+    VEC_EACH(part, base.parts)
+        runs_against |= part.atom->kind == TERM_TILE && part.factor < 0;
+    if (start->uses && own.hi - own.lo + (runs_against ? 0 : WORTH_A_MOVING_BASE) <= best.hi - best.lo)
         dim->base = start;
 }
 
@@ -158,18 +163,24 @@ static void settle_dim(struct inference *in, struct statement *s, int d)
     measure(pl, dim);
 }
 
+/* Adds what has been asked since the dimension was settled. */
+static void grow_dim(struct inference *in, struct statement *s, int d)
+{
+    const struct dim *dim = &s->dims[d];
+    demand_on(in, s)->seen = (struct map){0};
+    ask(in, s, d, dim->lo, term_le(in->pl->terms, dim->lo, dim->hi));
+    ask(in, s, d, dim->hi, term_le(in->pl->terms, dim->lo, dim->hi));
+    settle_dim(in, s, d);
+}
+
 /* An array's region grows with what each writer reads of it, from the last writer back. */
 static void settle_scatter(struct inference *in, struct statement *s)
 {
     struct statement *array = s->array;
     for (int a = 0; a < array->rank; a++) {
         struct dim *dim = &array->dims[a];
-        if (demand_on(in, array)->lo[a].found) {
-            demand_on(in, array)->seen = (struct map){0};
-            ask(in, array, a, dim->lo, term_le(in->pl->terms, dim->lo, dim->hi));
-            ask(in, array, a, dim->hi, term_le(in->pl->terms, dim->lo, dim->hi));
-            settle_dim(in, array, a);
-        }
+        if (demand_on(in, array)->lo[a].found)
+            grow_dim(in, array, a);
         for (int d = 0; d < s->dim_count; d++)
             if (s->dims[d].func_dim == dim->func_dim)
                 s->dims[d] = *dim;
@@ -200,6 +211,22 @@ static struct term *expand_boundary(struct rewriter *r, struct term *term)
     return term_boundary(t, BOUNDARY_NONE, boundary_expand(t, term, overshoot, width.lo), term->args[1], term->args[2]);
 }
 
+/* Adds what a recurrence reads of itself along the dimensions that it roams, from the points that it updates. */
+static void ask_for_roaming(struct inference *in, struct statement *s)
+{
+    struct planner *pl = in->pl;
+    for (int d = 0; d < s->rank; d++) {
+        if (!s->dims[d].is_roamed)
+            continue;
+        VEC_EACH(read, s->notes->reads) {
+            struct term *form = read->source == s ? index_form(pl, s, read->args[d]) : NULL;
+            if (form)
+                ask(in, s, d, form, statement_domain(pl, s, form->coords));
+        }
+        grow_dim(in, s, d);
+    }
+}
+
 static void settle(struct inference *in, struct statement *s)
 {
     if (s->array)
@@ -215,6 +242,8 @@ static void settle(struct inference *in, struct statement *s)
         }
         measure(in->pl, dim);
     }
+    s->notes->bounds = s->notes->forms = (struct map){0};
+    ask_for_roaming(in, s);
     s->notes->bounds = s->notes->forms = (struct map){0};
     in->current = s;
     statement_rewrite(in->pl, s, &(struct rewriter){.terms = in->pl->terms, .after = expand_boundary, .context = in});

@@ -187,11 +187,24 @@ static void set_periods(struct planner *pl, struct stage *stage, int loop)
     }
 }
 
+/* With nothing to follow, a statement's first beat is a full one. */
+static void align_lanes(struct planner *pl, struct statement *s, int loop)
+{
+    int d = dim_on_loop(s, loop);
+    int64_t lane = 0;
+    if (d < 0 || s->port)
+        return;
+    struct dim *dim = &s->dims[d];
+    if (term_is_number(index_mod(pl->terms, statement_position(pl->terms, dim, first_of(dim)), dim->lanes), &lane))
+        dim->shift = (int)((dim->lanes - lane) % dim->lanes);
+}
+
 static void place_statements(struct planner *pl, struct stage *stage, int loop)
 {
     int sources = 0;
     VEC_EACH(s, stage->statements)
         if (!place_early(pl, s, loop)) {
+            align_lanes(pl, s, loop);
             delay(pl, s, loop, -(int64_t)start_time(pl, s, loop));
             sources++;
         }

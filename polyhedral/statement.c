@@ -176,6 +176,36 @@ struct term *statement_coordinate(struct terms *t, const struct statement *s, in
     return index_add(t, d->base, index_times(t, position, d->is_reversed ? -1 : 1));
 }
 
+static struct term *unconfined(struct rewriter *r, struct term *term)
+{
+    return term->kind == TERM_BOUNDARY ? term_rewrite(r, term->args[0]) : NULL;
+}
+
+int roaming_read_dim(struct terms *t, const struct statement *s, const struct term *read)
+{
+    struct rewriter plain = {.terms = t, .before = unconfined};
+    bool roams = false;
+    int outermost = -1;
+    for (int d = 0; d < s->rank && read->source == s; d++) {
+        int64_t ahead = 0;
+        if (!s->dims[d].whole_lo)
+            continue;
+        bool is_constant =
+            term_is_number(index_sub(t, term_rewrite(&plain, read->args[d]), term_leaf(t, TERM_COORD, d)), &ahead);
+        roams |= !is_constant || (s->dims[d].is_reversed ? ahead < 0 : ahead > 0);
+        outermost = is_constant && ahead ? d : outermost;
+    }
+    return roams ? outermost : -1;
+}
+
+bool statement_roams(const struct statement *s)
+{
+    for (int d = 0; d < s->rank; d++)
+        if (s->dims[d].is_roamed)
+            return true;
+    return false;
+}
+
 const struct window_read *statement_window(const struct statement *s, const struct term *read)
 {
     return map_get(&s->windows, &read->id, sizeof read->id);

@@ -241,7 +241,10 @@ static void start_late(struct timetable *tt)
 /* The beats of its outermost dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
 static int64_t live_beats(struct timetable *tt, const struct statement *s)
 {
-    int64_t beats = 1;
+    int dim = s->axes[s->stage->progress_loop].dim;
+    if (dim < 0 || dim >= s->rank || s->dims[dim].is_roamed)
+        return INT64_MAX;
+    int64_t beats = statement_roams(s) ? s->dims[dim].reach + 1 : 1;
     VEC_EACH(link, tt->links) {
         if (!link.reader || link.read->source != s)
             continue;
@@ -376,8 +379,6 @@ bool synchronise_stages(struct planner *pl)
             add_links(&tt, s);
     if (!pl->plan->is_tiled)
         tie_free_outputs(&tt);
-    if (!tt.links.count)
-        return true;
     form_teams(&tt);
     set_periods(&tt);
     for (int i = 0; i < tt.links.count; i++)

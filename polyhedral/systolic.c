@@ -18,10 +18,12 @@ static bool refuse(struct planner *pl, const struct directive *directive, const 
     return diag_hint(pl->diag, "%s", hint);
 }
 
-/* Whether the read comes back to an element at another step, in another place of the array. */
+/* Whether the read comes back to an element at another step: in the same place of the array, or in another. */
 static bool is_reused_in_time(struct planner *pl, const struct array_shape *a, const struct term *read)
 {
     uint32_t sides = 1U << a->dims[0] | 1U << a->dims[1];
+    if (__builtin_popcount(read->coords) < a->s->dim_count)
+        return true;
     for (int d = 0; d < read->count; d++) {
         uint32_t coords = index_form(pl, a->s, read->args[d])->coords;
         if (coords & sides && coords & ~sides)
@@ -65,7 +67,7 @@ static bool choose_skew(struct planner *pl, const struct array_shape *a)
             continue;
         if (reuse_direction(pl, a, read, direction))
             s->skew[a->dims[1]] += direction[0] != 0 && s->skew[a->dims[1]] * direction[1] == -direction[0];
-        else if (read->coords >> s->rank && !is_reused_in_time(pl, a, read))
+        else if (!is_reused_in_time(pl, a, read))
             return refuse(pl, a->directive,
                           arena_format(pl->arena,
                                        "no two elements of the array would share %s, so it "
@@ -140,60 +142,5 @@ bool map_systolic_arrays(struct planner *pl)
         if (directive->kind == DIRECTIVE_SYSTOLIC && !apply_directive(pl, directive))
             return false;
     }
-    return true;
-}
-
-/* ---- Feeding and draining, through external memory ---- */
-
-static int bus_elements(const struct planner *pl, sl_type type)
-{
-    return MAX(pl->options.bus_bits / 8 / type_bytes(type), 1);
-}
-
-static double beats_of(struct planner *pl, const struct statement *s)
-{
-    double beats = 1;
-    for (int d = 0; d < s->dim_count; d++)
-        beats *= (double)ceil_div(dim_extent(pl, &s->dims[d]), s->dims[d].lanes);
-    return beats;
-}
-
-/* A small operand or result moves a point at a time, well within the time that the array takes. */
-static bool needs_lanes(struct planner *pl, const struct statement *array, const struct statement *s)
-{
-    return s->rank && !s->is_systolic && can_have_lanes(s, 0) && 16 * beats_of(pl, s) > beats_of(pl, array);
-}
-
-static void feed(struct planner *pl, struct statement *array, const struct term *read)
-{
-    struct statement *source = read->source;
-    if (source->kind == STATEMENT_REDUCE || !needs_lanes(pl, array, source))
-        return;
-    int lanes = (int)MIN(bus_elements(pl, source->types[0]), 1 << ceil_log2(dim_extent(pl, &source->dims[0])));
-    for (int d = 0; d < array->dim_count; d++)
-        if (array->dims[d].lanes > 1 && index_slope(pl, index_form(pl, array, read->args[0]), d).num)
-            lanes = array->dims[d].lanes;
-    spread_lanes(pl, source, 0, lanes, false);
-}
-
-static void drain(struct planner *pl, const struct statement *array, struct statement *reader)
-{
-    if (!array->rank || !needs_lanes(pl, array, reader))
-        return;
-    int lanes = bus_elements(pl, pl->roots.at[0]->types[0]);
-    while (array->dims[0].lanes > 1 && array->dims[0].lanes % lanes)
-        lanes--;
-    spread_lanes(pl, reader, 0, lanes, false);
-}
-
-bool feed_systolic_arrays(struct planner *pl)
-{
-    VEC_EACH(s, pl->statements)
-        VEC_EACH(read, s->notes->reads) {
-            if (s->is_systolic && pl->plan->is_tiled)
-                feed(pl, s, read);
-            else if (read->source->is_systolic && pl->plan->is_tiled)
-                drain(pl, read->source, s);
-        }
     return true;
 }

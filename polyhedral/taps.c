@@ -152,7 +152,7 @@ bool select_taps(struct planner *pl)
     VEC_EACH(s, pl->statements) {
         struct map known = {0};
         VEC_EACH(read, s->notes->reads)
-            if (s->stage && read->source->stage == s->stage)
+            if (s->stage && read->source->stage == s->stage && roaming_read_dim(pl->terms, s, read) < 0)
                 select_for_read(pl, s, read, &known);
     }
     return diag_ok(pl->diag);

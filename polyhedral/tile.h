@@ -1,4 +1,5 @@
-/* Shared by the files that tile: phases.c splits the algorithm, tile.c makes tile loops, legality.c checks them. */
+/* Shared by the files that tile: phases.c splits the algorithm, tile.c makes tile loops, footprint.c gives each phase
+ * its statements, and legality.c checks the order of the tiles. */
 #ifndef POLYHEDRAL_TILE_H
 #define POLYHEDRAL_TILE_H
 
@@ -22,10 +23,22 @@ struct job {
     const struct definition *stepped; /* the update whose reduction is tiled */
     const struct statement *carrier;  /* one whose dependences kept a named variable from being tiled */
 
+    bool is_planned;
     struct phase *phase;
     struct term *context;
     statement_list statements, roots; /* its own copies */
 };
+
+/* By untiled statement: the job that writes it to external memory, and a buffer for each of its values. */
+struct scratches {
+    struct job **writers;
+    struct plan_port ***ports;
+};
+
+/* Whether the job finds the statement's values in scratch buffers. */
+bool job_loads(const struct scratches *scratches, const struct job *job, const struct statement *s);
+/* Makes the job's roots, and the statements that they read. */
+void copy_for_tiles(struct planner *pl, const struct scratches *scratches, struct job *job);
 
 /* The name under which a directive's variable tiles a dimension; NULL for a variable that is reduced. */
 const char *tiled_name(struct planner *pl, const struct directive *directive, const struct directive_var *var);

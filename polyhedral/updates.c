@@ -235,11 +235,12 @@ static struct term **apply_recurrence(struct updater *u)
     s->is_recurrence = true;
     for (int i = 0; i < s->rank; i++) {
         struct dim *dim = &s->dims[i];
-        int64_t reach = u->shape->dims[dim->func_dim].reach;
-        if (!reach)
+        int64_t reach = dim->reach = u->shape->dims[dim->func_dim].reach;
+        dim->is_roamed = u->shape->dims[dim->func_dim].is_roamed;
+        if (!reach && !dim->is_roamed)
             continue;
         walked_range(u, dim->func_dim, &dim->whole_lo, &dim->whole_hi);
-        dim->is_reversed = u->shape->dims[dim->func_dim].sign < 0;
+        dim->is_reversed = reach && u->shape->dims[dim->func_dim].sign < 0;
         if (dim->is_reversed)
             dim->whole_hi = index_plus(u->t, dim->whole_hi, reach);
         else

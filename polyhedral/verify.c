@@ -28,18 +28,18 @@ static const char *window_fault(const struct statement *s, const struct term *re
     return NULL;
 }
 
-static const char *read_fault(const struct statement *s, const struct term *read)
+static const char *read_fault(struct terms *t, const struct statement *s, const struct term *read)
 {
     const struct statement *source = read->source;
     if (read->count != source->rank)
         return "has the wrong number of indices";
     if (source->kind == STATEMENT_TABLE)
         return NULL;
-    if (source->stage == s->stage)
+    if (source->stage == s->stage && roaming_read_dim(t, s, read) < 0)
         return window_fault(s, read);
     if (!source->buffer || !source->buffer->holds[read->index])
         return "has no buffer";
-    if (source == s->array)
+    if (reads_itself(s, read))
         return NULL;
     const struct stage *first = source->stage ? source->stage : source->writers.at[0]->stage;
     const struct stage *last = source->stage ? source->stage : source->writers.at[source->writers.count - 1]->stage;
@@ -53,7 +53,7 @@ bool plan_verify(const struct plan *plan)
     VEC_EACH(phase, plan->phases)
         VEC_EACH(s, phase->statements)
             VEC_EACH(read, s->notes->reads) {
-                const char *fault = read_fault(s, read);
+                const char *fault = read_fault(plan->terms, s, read);
                 if (fault)
                     return diag_internal(plan->algorithm->diag, "in the plan, the read %s of '%s' %s",
                                          term_text(plan->arena, s, read), s->name, fault);
