@@ -60,6 +60,17 @@ bool check_algorithm(struct session *session, const sl_pipeline *p)
     return (!session->options.verify || algorithm_verify(p)) && regions_check(p);
 }
 
+/* A recurrence keeps its one step a clock even if that clock is slower than was asked for. */
+static void note_slow_stages(struct session *session, const struct design *design)
+{
+    VEC_EACH(stage, design->stages)
+        if (4 * stage.mhz < 3 * design->options.mhz)
+            report_note(session,
+                        arena_format(session->arena,
+                                     "stage '%s' reaches about %d MHz, not %d: a recurrence must fit in one clock",
+                                     stage.name, stage.mhz, design->options.mhz));
+}
+
 static const struct design *compile_design(struct session *session, const sl_pipeline *p)
 {
     const struct options *options = &session->options;
@@ -84,6 +95,8 @@ static const struct design *compile_design(struct session *session, const sl_pip
                                                                        .bus_bits = (int)options->bus_bits,
                                                                        .address_bits = (int)options->address_bits,
                                                                        .max_burst = (int)options->max_burst});
+    if (design)
+        note_slow_stages(session, design);
     if (design && options->dump == DUMP_CIRCUIT)
         circuit_print(&session->listing, design->top);
     return design && (!options->verify || circuit_verify(design->top, session->diag)) ? design : NULL;

@@ -1,6 +1,8 @@
 /* Reads an update's dependences from its indices, and decides which of its reduction variables are unrolled. */
 #include "polyhedral/flatten.h"
 
+#include <stdlib.h>
+
 enum { UNROLLED_BY_DEFAULT = 64, MAX_UNROLLED = 4096 };
 
 struct classifier {
@@ -31,27 +33,34 @@ static uint32_t rvars_in(const struct classifier *c, const struct term *term)
     return term->coords >> c->func->rank;
 }
 
-/* Finds the dimensions that one reduction variable walks, a point at a step. */
+static bool reads_only_its_place(struct classifier *c, int d)
+{
+    VEC_EACH(read, c->self_reads)
+        if (convert(&c->scope, read->args[d]) != c->place[d])
+            return false;
+    return true;
+}
+
+/* Finds the dimensions that one reduction variable walks, never coming back to a point. */
 static void bind_dimensions(struct classifier *c)
 {
     struct terms *t = c->fl->t;
     for (int d = 0; d < c->func->rank; d++) {
-        __typeof__(c->shape->dims[0]) *dim = &c->shape->dims[d];
+        struct updated_dim *dim = &c->shape->dims[d];
+        bool is_local = reads_only_its_place(c, d);
         dim->is_pure = c->place[d] == c->scope.vars[d];
+        dim->can_fix = (dim->is_pure || term_is_invariant(c->place[d])) && (is_local || !c->update->rvars.count);
         dim->rvar = -1;
-        for (int r = 0; r < c->update->rvars.count && rvars_in(c, c->place[d]); r++)
-            for (int sign = 1; sign >= -1 && !c->shape->rvars[r].is_bound; sign -= 2) {
-                struct term *offset = index_sub(t, c->place[d], index_times(t, c->scope.rvars[r], sign));
-                if (!term_is_invariant(offset))
-                    continue;
-                dim->rvar = r;
-                dim->sign = sign;
-                dim->offset = offset;
-                c->shape->rvars[r].is_bound = true;
-            }
-        dim->can_fix = dim->is_pure || term_is_invariant(c->place[d]);
-        VEC_EACH(read, c->self_reads)
-            dim->can_fix &= !c->update->rvars.count || convert(&c->scope, read->args[d]) == c->place[d];
+        struct linear sum = linear_of(t, c->place[d]);
+        VEC_EACH(part, sum.parts) {
+            int r = part.atom->kind == TERM_COORD ? part.atom->index - c->func->rank : -1;
+            struct term *offset = index_sub(t, c->place[d], index_times(t, part.atom, part.factor));
+            if (r < 0 || c->shape->rvars[r].is_bound || !term_is_invariant(offset) ||
+                (llabs(part.factor) != 1 && !is_local))
+                continue;
+            *dim = (struct updated_dim){.rvar = r, .stride = (int)part.factor, .offset = offset};
+            c->shape->rvars[r].is_bound = true;
+        }
     }
 }
 
@@ -69,7 +78,7 @@ static bool dependence_distance(struct classifier *c, const sl_expr *read, int64
         if (c->shape->dims[d].rvar < 0)
             return false;
         bool is_constant = term_is_number(index_sub(c->fl->t, c->place[d], index), &distance);
-        steps[c->shape->dims[d].rvar] = is_constant ? distance * c->shape->dims[d].sign : VARIES;
+        steps[c->shape->dims[d].rvar] = is_constant ? distance * c->shape->dims[d].stride : VARIES;
     }
     return true;
 }

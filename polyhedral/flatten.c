@@ -118,7 +118,7 @@ static struct statement *output_statement(struct flattener *fl, const sl_func *f
     struct instance instance = {.func = func};
     s->values = NEW_ARRAY(fl->pl->arena, struct term *, s->value_count);
     for (int c = 0; c < s->value_count; c++) {
-        struct term *point[MAX_RANK];
+        struct term *point[MAX_RANK] = {0};
         instance.fixed[0] = channels_of(fl, func) ? index_const(fl->t, c) : NULL;
         instance_point(fl, &instance, point);
         s->values[c] = read_version(fl, func, func->definitions.count, point, 0);
@@ -214,8 +214,7 @@ struct version *version_of(struct flattener *fl, const struct instance *instance
     void **slot = map_slot(fl->pl->arena, &fl->versions, instance, sizeof *instance);
     if (*slot)
         return *slot;
-    struct version *version = NEW(fl->pl->arena, struct version);
-    *slot = version;
+    struct version *version = *slot = NEW(fl->pl->arena, struct version);
     if (instance->count)
         version->definition = instance->func->definitions.at[instance->count - 1];
     if (sample_values(fl, instance, version))

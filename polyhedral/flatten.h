@@ -75,10 +75,10 @@ enum self_read { SELF_SAME_POINT, SELF_EARLIER, SELF_NOT_YET_UPDATED };
 struct update_shape {
     enum update_kind kind;
     bool is_order_free, is_sum;
-    struct {
+    struct updated_dim {
         bool is_pure, can_fix;
-        int rvar; /* its index is offset + sign * this variable, which is in no other index; else -1 */
-        int sign;
+        int rvar; /* its index is offset + stride * this variable, which is in no other index; else -1 */
+        int stride;
         struct term *offset;
         int64_t reach;  /* how many steps back a recurrence reads */
         bool is_roamed; /* a recurrence reads anywhere along it, in earlier rows */

@@ -38,7 +38,9 @@ static void give_lanes(struct spread *sp, struct visit visit)
                 sp->pl,
                 "the stream '%s' takes one pixel a beat, which may limit what unroll gains; vectorize widens streams",
                 s->name);
-        if (!sp->widens_ports || visit.pace.num != visit.pace.den)
+        const struct directive *own = directive_for(sp->pl, DIRECTIVE_VECTORIZE, s->func);
+        bool has_own_width = own && directive_dim(own, &own->vars.at[0], s) == 0 && own->vars.at[0].size != sp->lanes;
+        if (!sp->widens_ports || visit.pace.num != visit.pace.den || has_own_width)
             return;
         s->port->lanes = MAX(s->port->lanes, sp->lanes);
     }

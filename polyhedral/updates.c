@@ -2,6 +2,8 @@
  * Only a scatter changes memory in place. */
 #include "polyhedral/flatten.h"
 
+#include <stdlib.h>
+
 struct updater {
     struct flattener *fl;
     struct terms *t;
@@ -123,11 +125,11 @@ static int free_index(const struct updater *u, int dim)
 static void walked_range(struct updater *u, int d, struct term **lo, struct term **hi)
 {
     const struct rvar *rvar = u->update->rvars.at[u->shape->dims[d].rvar];
-    int sign = u->shape->dims[d].sign;
+    int stride = u->shape->dims[d].stride;
     struct term *first = convert_extent(u->fl, rvar->min);
     struct term *last = rvar_last(u, rvar);
-    *lo = index_add(u->t, u->shape->dims[d].offset, index_times(u->t, sign > 0 ? first : last, sign));
-    *hi = index_add(u->t, u->shape->dims[d].offset, index_times(u->t, sign > 0 ? last : first, sign));
+    *lo = index_add(u->t, u->shape->dims[d].offset, index_times(u->t, stride > 0 ? first : last, stride));
+    *hi = index_add(u->t, u->shape->dims[d].offset, index_times(u->t, stride > 0 ? last : first, stride));
 }
 
 /* Solves each bound variable from the point's coordinate. Gives the point with those coordinates confined, and returns
@@ -144,7 +146,10 @@ static struct term *bind_rvars(struct updater *u, struct term **confined)
             walked_range(u, d, &lo, &hi);
             inside = term_and(u->t, inside, term_between(u->t, x, lo, hi));
             x = term_boundary(u->t, BOUNDARY_NONE, x, lo, hi);
-            u->rvars[r] = index_times(u->t, index_sub(u->t, x, u->shape->dims[d].offset), u->shape->dims[d].sign);
+            int stride = u->shape->dims[d].stride;
+            struct term *walked = index_times(u->t, index_sub(u->t, x, u->shape->dims[d].offset), stride < 0 ? -1 : 1);
+            inside = term_and(u->t, inside, term_eq(u->t, index_mod(u->t, walked, abs(stride)), index_const(u->t, 0)));
+            u->rvars[r] = index_div(u->t, walked, abs(stride));
         }
         if (!u->instance->fixed[d])
             confined[free_index(u, d)] = x;
@@ -240,7 +245,7 @@ static struct term **apply_recurrence(struct updater *u)
         if (!reach && !dim->is_roamed)
             continue;
         walked_range(u, dim->func_dim, &dim->whole_lo, &dim->whole_hi);
-        dim->is_reversed = reach && u->shape->dims[dim->func_dim].sign < 0;
+        dim->is_reversed = reach && u->shape->dims[dim->func_dim].stride < 0;
         if (dim->is_reversed)
             dim->whole_hi = index_plus(u->t, dim->whole_hi, reach);
         else
