@@ -12,7 +12,7 @@ enum {
 struct banks {
     struct memory **memories;
     int *offsets; /* of each value in a lane */
-    int lane_bits;
+    int count, lane_bits;
     int64_t words; /* in one copy */
 };
 
@@ -52,6 +52,7 @@ static struct banks *banks_of(struct lowering *l, const struct buffer *buffer)
         banks->words *= buffer->dims[d].words;
     }
     int64_t depth = MAX(banks->words * buffer->copies, 2);
+    banks->count = counts[0];
     banks->memories = NEW_ARRAY(b->arena, struct memory *, counts[0]);
     for (int i = 0; i < counts[0]; i++) {
         const char *name = counts[0] > 1 ? arena_format(b->arena, "%s_bank%d", s->name, i)
@@ -172,6 +173,12 @@ struct access {
     struct net *words[MAX_RANK];
 };
 
+/* Tells the words of an array's banks apart. */
+static struct net *flat_address(struct lowering *l, const struct buffer *buffer, struct net *bank, struct net *address)
+{
+    return net_add(l->graph, address, net_mul(l->graph, bank, net_const(l->graph, banks_of(l, buffer)->words)));
+}
+
 /* A scatter's own latest writes may not have reached the RAM. */
 static struct net *forwarded(struct lowering *l, struct history *history, struct net *address, struct net *word)
 {
@@ -197,7 +204,9 @@ static struct net *read_bank(struct access *a)
         VEC_PUSH(l->builder->arena, l->own_reads,
                  {source, word, statement_loop(source, roaming_read_dim(l->builder->terms, source, a->read))});
     if (source == a->scope->statement->array)
-        word = forwarded(l, a->scope->history, address, word);
+        word =
+            forwarded(l, a->scope->history,
+                      flat_address(l, buffer, net_const(l->graph, bank_number(buffer, a->bank, false)), address), word);
     int low = bank_number(buffer, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
     return decode(l->graph, word, low, source->bounds[a->read->index].range);
 }
@@ -313,7 +322,7 @@ static struct history *open_history(struct lowering *l, const struct statement *
         history->valid[i] =
             store_column(history->store, arena_format(arena, "%s_valid%d", name, i), (struct range){0, 1});
         history->address[i] = store_column(history->store, arena_format(arena, "%s_address%d", name, i),
-                                           (struct range){0, banks->words - 1});
+                                           (struct range){0, banks->count * banks->words - 1});
         history->data[i] = store_column(history->store, arena_format(arena, "%s_data%d", name, i),
                                         (struct range){0, ((wide)1 << banks->lane_bits) - 1});
         store_reset(history->store, history->valid[i], 0);
@@ -330,9 +339,12 @@ void scatter_write(struct lowering *l, const struct statement *s)
     struct history *history = scope->history = open_history(l, s);
     struct term *applies = s->guard;
     struct net *words[MAX_RANK];
+    struct net *bank = net_const(g, 0); /* one dimension at most has several */
     for (int d = 0; d < array->rank; d++) {
         applies = term_and(t, applies, term_between(t, s->place[d], array->dims[d].lo, array->dims[d].hi));
-        words[d] = locate(scope, array->buffer, d, s->place[d]).word;
+        struct whereabouts at = locate(scope, array->buffer, d, s->place[d]);
+        words[d] = at.word;
+        bank = net_add(g, bank, net_add(g, net_const(g, at.first), net_mul(g, at.choice, net_const(g, at.step))));
     }
     struct word_parts parts = {0};
     for (int i = 0; i < s->value_count; i++)
@@ -340,16 +352,21 @@ void scatter_write(struct lowering *l, const struct statement *s)
     struct net *enable = net_and(g, ALL_AXES(l, s, active), lower_term(scope, applies));
     struct net *address = address_of(l, array->buffer, words);
     struct net *data = net_concat(g, parts.nets.at, parts.widths.at, parts.nets.count);
-    struct net *write = pipeline_write(l->pipeline, banks_of(l, array->buffer)->memories[0], address, data, enable);
-    VEC_PUSH(l->builder->arena, l->events, write);
-    VEC_EACH(read, history->reads)
-        pipeline_order(l->pipeline, read, write, (struct hazard){0, FORWARDED_WRITES + 1});
+    const struct banks *banks = banks_of(l, array->buffer);
+    for (int i = 0; i < banks->count; i++) {
+        struct net *is_here = net_and(g, enable, net_eq(g, bank, net_const(g, i)));
+        struct net *write = pipeline_write(l->pipeline, banks->memories[i], address, data, is_here);
+        VEC_PUSH(l->builder->arena, l->events, write);
+        VEC_EACH(read, history->reads)
+            pipeline_order(l->pipeline, read, write, (struct hazard){0, FORWARDED_WRITES + 1});
+    }
 
     /* The array is filled anew for each frame, so nothing is forwarded into the next. */
     struct net *goes_on = net_not(g, pipeline_source(l->pipeline, l->nest->ends[l->nest->count]));
     for (int i = 0; i < FORWARDED_WRITES; i++) {
         store_set(history->store, history->valid[i], net_and(g, i ? history->valid[i - 1] : enable, goes_on));
-        store_set(history->store, history->address[i], i ? history->address[i - 1] : address);
+        store_set(history->store, history->address[i],
+                  i ? history->address[i - 1] : flat_address(l, array->buffer, bank, address));
         store_set(history->store, history->data[i], i ? history->data[i - 1] : data);
     }
 }

@@ -163,6 +163,8 @@ bool can_have_lanes(const struct statement *s, int dim);
 
 /* The step of a loop at which `s` works on a coordinate of its dimension there; without one, its only step. */
 struct term *work_time(struct planner *pl, const struct statement *s, int loop, struct term *coordinate);
+/* The last step of a loop at which `s` works. */
+struct term *end_time(struct planner *pl, const struct statement *s, int loop);
 /* The step at which the result that `reader` reads by `read` exists. */
 struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
 /* That a stage's counter is within its loop. */

@@ -36,7 +36,7 @@ struct term *work_time(struct planner *pl, const struct statement *s, int loop, 
     return beat_time(pl->terms, timing_of(s, loop), beat_of(pl->terms, &s->dims[d], coordinate));
 }
 
-static struct term *end_time(struct planner *pl, const struct statement *s, int loop)
+struct term *end_time(struct planner *pl, const struct statement *s, int loop)
 {
     int d = dim_on_loop(s, loop);
     return work_time(pl, s, loop, d < 0 ? NULL : last_of(&s->dims[d]));

@@ -10,12 +10,13 @@
 
 struct link {
     struct stage *from, *to;
-    struct statement *reader; /* NULL where no read orders the two */
-    const struct term *read;
-    bool is_whole; /* `to` begins when `from` has finished */
-    bool is_paced; /* the two advance together, at the ratio of their paces */
-    double lag;    /* the least time from the start of `from` to that of `to` */
-    double oldest; /* how far before its pace `to` reads, in iterations of `from` */
+    struct statement *writer, *reader; /* NULL where no data passes between the two */
+    struct buffer *buffer;
+    struct term *slab; /* the reader's index along the writer's progress loop; NULL if it needs all of that loop */
+    bool is_whole;     /* `to` begins when `from` has finished */
+    bool is_paced;     /* the two advance together, at the ratio of their paces */
+    double lag;        /* the least time from the start of `from` to that of `to` */
+    double oldest;     /* how far before its pace `to` reads, in iterations of `from` */
 };
 
 /* Iteration i of a stage's progress loop begins at start + i * period. */
@@ -29,6 +30,7 @@ struct timetable {
     struct planner *pl;
     VEC(struct link) links;
     struct runner *runners;
+    bool *in_slabs; /* by statement: the array's writers work on different slabs at once */
 };
 
 static struct runner *runner_of(const struct timetable *tt, const struct stage *stage)
@@ -36,21 +38,56 @@ static struct runner *runner_of(const struct timetable *tt, const struct stage *
     return &tt->runners[stage->id];
 }
 
+static int progress_dim(const struct statement *s)
+{
+    return s->axes[s->stage->progress_loop].dim;
+}
+
+/* The dimension of the buffer along which its first writer progresses, or -1. */
+static int slab_dim(const struct buffer *buffer)
+{
+    const struct statement *s = buffer->statement;
+    const struct statement *writer = s->writers.count ? s->writers.at[0] : s;
+    return progress_dim(writer) < s->rank ? progress_dim(writer) : -1;
+}
+
+/* Whether all writers of an array go through it slab by slab, so that they could work on different slabs at once. */
+static bool is_written_in_slabs(const struct statement *array)
+{
+    int d = slab_dim(array->buffer);
+    VEC_EACH(writer, array->writers)
+        if (d < 0 || progress_dim(writer) < 0 || writer->dims[progress_dim(writer)].func_dim != array->dims[d].func_dim)
+            return false;
+    return true;
+}
+
+static void add_link(struct timetable *tt, struct statement *writer, struct statement *reader, struct buffer *buffer,
+                     struct term *const *indices)
+{
+    struct link link = {
+        .from = writer->stage, .to = reader->stage, .writer = writer, .reader = reader, .buffer = buffer};
+    link.is_whole = link.from->per_step != link.to->per_step || (writer->array && !tt->in_slabs[writer->array->id]);
+    if (slab_dim(buffer) >= 0 && !link.is_whole)
+        link.slab = index_form(tt->pl, reader, indices[slab_dim(buffer)]);
+    VEC_PUSH(tt->pl->arena, tt->links, link);
+}
+
+static void link_to_writers(struct timetable *tt, struct statement *s, const struct statement *array,
+                            struct term *const *indices)
+{
+    for (int i = 0; i < array->writers.count && array->writers.at[i] != s; i++)
+        add_link(tt, array->writers.at[i], s, array->buffer, indices);
+}
+
 static void add_links(struct timetable *tt, struct statement *s)
 {
-    struct arena *arena = tt->pl->arena;
-    VEC_EACH(producer, s->notes->producers)
-        if (producer->kind == STATEMENT_SCATTER)
-            VEC_PUSH(arena, tt->links, {.from = producer->stage, .to = s->stage, .is_whole = true});
+    if (s->array)
+        link_to_writers(tt, s, s->array, s->place);
     VEC_EACH(read, s->notes->reads) {
-        struct stage *from = read->source->stage;
-        if (from && from != s->stage)
-            VEC_PUSH(arena, tt->links,
-                     {.from = from,
-                      .to = s->stage,
-                      .reader = s,
-                      .read = read,
-                      .is_whole = from->per_step != s->stage->per_step});
+        if (read->source->stage && read->source->stage != s->stage)
+            add_link(tt, read->source, s, read->source->buffer, read->args);
+        else if (read->source != s->array)
+            link_to_writers(tt, s, read->source, read->args);
     }
 }
 
@@ -96,7 +133,8 @@ static void tie_free_outputs(struct timetable *tt)
 
 static struct term *write_time(struct planner *pl, const struct link *link)
 {
-    return result_time(pl, link->reader, link->read, link->from->progress_loop);
+    int loop = link->from->progress_loop;
+    return link->slab ? work_time(pl, link->writer, loop, link->slab) : end_time(pl, link->writer, loop);
 }
 
 static struct term *read_time(struct planner *pl, const struct link *link)
@@ -104,24 +142,15 @@ static struct term *read_time(struct planner *pl, const struct link *link)
     return work_time(pl, link->reader, link->to->progress_loop, NULL);
 }
 
-/* The source's dimension along its progress loop, if the read indexes it; else -1. */
-static int slab_dim(const struct link *link)
-{
-    int d = link->read->source->axes[link->from->progress_loop].dim;
-    return d < link->read->count ? d : -1;
-}
-
 /* The reader's points that read something that the writer writes. */
 static struct term *link_domain(struct planner *pl, const struct link *link)
 {
     struct term *domain =
         statement_domain(pl, link->reader, write_time(pl, link)->coords | read_time(pl, link)->coords);
-    int d = slab_dim(link);
-    if (d < 0)
+    if (!link->slab)
         return domain;
-    const struct dim *dim = &link->read->source->dims[d];
-    struct term *index = index_form(pl, link->reader, link->read->args[d]);
-    return term_and(pl->terms, domain, term_between(pl->terms, index, dim->lo, dim->hi));
+    const struct dim *dim = &link->writer->dims[progress_dim(link->writer)];
+    return term_and(pl->terms, domain, term_between(pl->terms, link->slab, dim->lo, dim->hi));
 }
 
 /* Iterations of the writer for each of the reader. */
@@ -178,6 +207,7 @@ static double guess_latency(struct planner *pl, const struct stage *stage)
 
 static void set_periods(struct timetable *tt)
 {
+    enum { NEGLIGIBLE_SHARE = 32 };
     struct phase *phase = tt->pl->phase;
     double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
     VEC_EACH(stage, phase->stages) {
@@ -186,7 +216,9 @@ static void set_periods(struct timetable *tt)
         for (int l = 0; l < stage->progress_loop; l++)
             clocks *= (double)stage->loops[l].range.hi + 1;
         units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
+        /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
         runner->latency = guess_latency(tt->pl, stage);
+        runner->latency = NEGLIGIBLE_SHARE * runner->latency <= clocks ? 0 : runner->latency;
     }
     VEC_EACH(stage, phase->stages)
         runner_of(tt, stage)->period = units[runner_of(tt, stage)->team] * ratio_value(runner_of(tt, stage)->pace);
@@ -238,23 +270,25 @@ static void start_late(struct timetable *tt)
     }
 }
 
-/* The beats of its outermost dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
-static int64_t live_beats(struct timetable *tt, const struct statement *s)
+/* The beats of its slab dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
+static int64_t live_beats(struct timetable *tt, const struct buffer *buffer)
 {
-    int dim = s->axes[s->stage->progress_loop].dim;
-    if (dim < 0 || dim >= s->rank || s->dims[dim].is_roamed)
+    const double rounding = 1e-6;
+    const struct statement *s = buffer->statement;
+    int d = slab_dim(buffer);
+    if (d < 0 || s->dims[d].is_roamed)
         return INT64_MAX;
-    int64_t beats = statement_roams(s) ? s->dims[dim].reach + 1 : 1;
+    int64_t beats = statement_roams(s) ? s->dims[d].reach + 1 : 1;
     VEC_EACH(link, tt->links) {
-        if (!link.reader || link.read->source != s)
+        if (link.buffer != buffer)
             continue;
-        if (!link.is_paced || slab_dim(&link) < 0)
+        if (!link.is_paced)
             return INT64_MAX;
         const struct runner *from = runner_of(tt, link.from);
         const struct runner *to = runner_of(tt, link.to);
-        struct ratio period = s->notes->timings[link.from->progress_loop].period;
+        struct ratio period = link.writer->notes->timings[link.from->progress_loop].period;
         double iterations = (to->start - from->start + to->period + to->latency) / from->period + link.oldest;
-        beats = MAX(beats, (int64_t)ceil(iterations / ratio_value(period)) + (period.num != period.den));
+        beats = MAX(beats, (int64_t)ceil(iterations / ratio_value(period) - rounding) + (period.num != period.den));
     }
     return beats;
 }
@@ -263,12 +297,16 @@ static void fold(struct timetable *tt, struct buffer *buffer)
 {
     enum { ONE_BLOCK_RAM = 16384 };
     const struct statement *s = buffer->statement;
-    int64_t beats = s->stage ? live_beats(tt, s) : INT64_MAX;
+    int64_t beats = live_beats(tt, buffer);
     if (beats == INT64_MAX)
         return;
-    int d = s->axes[s->stage->progress_loop].dim;
-    struct buffer_dim *dim = &buffer->dims[d];
-    int64_t words = ceil_div(beats * s->dims[d].lanes, dim->banks);
+    struct buffer_dim *dim = &buffer->dims[slab_dim(buffer)];
+    if (s->kind == STATEMENT_ARRAY) {
+        /* A RAM has one write port, so each slab in work has a RAM of its own. */
+        *dim = (struct buffer_dim){.lowest = dim->lowest, .words = 1, .banks = (int)beats, .is_folded = true};
+        return;
+    }
+    int64_t words = ceil_div(beats * s->dims[slab_dim(buffer)].lanes, dim->banks);
     /* A power of two makes the address's remainder free. */
     int64_t round = (int64_t)1 << ceil_log2(words);
     double slab = statement_stored_bits(tt->pl, s) / (double)dim->words;
@@ -276,6 +314,36 @@ static void fold(struct timetable *tt, struct buffer *buffer)
         words = round;
     dim->is_folded = words < dim->words;
     dim->words = MIN(dim->words, words);
+}
+
+static void draw_timetable(struct timetable *tt)
+{
+    tt->links.count = 0;
+    VEC_EACH(stage, tt->pl->phase->stages)
+        VEC_EACH(s, stage->statements)
+            add_links(tt, s);
+    if (!tt->pl->plan->is_tiled)
+        tie_free_outputs(tt);
+    form_teams(tt);
+    set_periods(tt);
+    for (int i = 0; i < tt->links.count; i++)
+        measure_link(tt, &tt->links.at[i]);
+    start_early(tt);
+    start_late(tt);
+    start_early(tt);
+}
+
+/* Gives up on the slabs of an array that would need too many at once. Its writers then take turns. */
+static bool drop_slabs(struct timetable *tt)
+{
+    enum { MOST_SLABS = 8 };
+    VEC_EACH(s, tt->pl->statements)
+        if (tt->in_slabs[s->id] &&
+            live_beats(tt, s->buffer) > MIN(MOST_SLABS, s->buffer->dims[slab_dim(s->buffer)].words - 1)) {
+            tt->in_slabs[s->id] = false;
+            return true;
+        }
+    return false;
 }
 
 /* ---- Waits ---- */
@@ -325,11 +393,9 @@ static struct term *release_need(struct planner *pl, const struct link *link, in
                                  int otherwise)
 {
     struct terms *t = pl->terms;
-    const struct statement *source = link->read->source;
-    const struct axis *axis = &source->axes[link->from->progress_loop];
-    const struct dim *dim = &source->dims[axis->dim];
-    struct term *index = index_form(pl, link->reader, link->read->args[axis->dim]);
-    struct term *reused = index_plus(t, index_div(t, statement_position(t, dim, index), dim->lanes), turn);
+    const struct axis *axis = &link->writer->axes[link->from->progress_loop];
+    const struct dim *dim = &link->writer->dims[axis->dim];
+    struct term *reused = index_plus(t, index_div(t, statement_position(t, dim, link->slab), dim->lanes), turn);
     struct term *is_hit = term_le(t, reused, index_min(t, axis->beat, index_const(t, (int64_t)axis->beats.hi)));
     struct term *time = index_add(t, index_plus(t, read_time(pl, link), 1), frames_of(pl, link->to, -frames_back));
     return latest(pl, time, term_and(t, link_domain(pl, link), is_hit), frames_of(pl, link->to, -otherwise),
@@ -339,13 +405,13 @@ static struct term *release_need(struct planner *pl, const struct link *link, in
 static struct term *room_need(struct planner *pl, const struct link *link)
 {
     struct terms *t = pl->terms;
-    const struct statement *source = link->read->source;
-    const struct buffer *buffer = source->buffer;
-    int d = slab_dim(link);
-    if (d >= 0 && buffer->dims[d].is_folded)
+    const struct buffer *buffer = link->buffer;
+    const struct statement *source = buffer->statement;
+    int d = slab_dim(buffer);
+    if (link->slab && buffer->dims[d].is_folded)
         return release_need(pl, link, buffer->dims[d].words * buffer->dims[d].banks / source->dims[d].lanes, 0,
                             buffer->copies - 1);
-    if (d >= 0 && link->is_paced && !pl->plan->is_tiled)
+    if (link->slab && link->is_paced && !pl->plan->is_tiled)
         return release_need(pl, link, 0, 1, 1);
     struct term *writes = term_truth(t, true);
     for (int r = source->rank; r < source->dim_count; r++)
@@ -354,44 +420,30 @@ static struct term *room_need(struct planner *pl, const struct link *link)
                        frames_of(pl, link->to, -buffer->copies));
 }
 
-static void add_waits(struct timetable *tt, const struct link *link)
+static void add_waits(struct planner *pl, const struct link *link)
 {
-    struct planner *pl = tt->pl;
     add_wait(pl, link->to, link->from, data_need(pl, link));
-    add_wait(pl, link->from, link->to, link->reader ? room_need(pl, link) : frames_of(pl, link->to, -1));
-}
-
-/* An array is filled anew only when all who use it have finished the frame before. */
-static void guard_arrays(struct planner *pl, struct statement *s)
-{
-    if (s->array && s != s->array->writers.at[0])
-        add_wait(pl, s->array->writers.at[0]->stage, s->stage, index_const(pl->terms, 0));
-    VEC_EACH(read, s->notes->reads)
-        if (read->source->kind == STATEMENT_ARRAY)
-            add_wait(pl, read->source->writers.at[0]->stage, s->stage, index_const(pl->terms, 0));
+    /* An array's later writers follow the first, so it alone waits for room. */
+    if (!link->writer)
+        add_wait(pl, link->from, link->to, frames_of(pl, link->to, -1));
+    else if (!link->writer->array || link->writer == link->writer->array->writers.at[0])
+        add_wait(pl, link->from, link->to, room_need(pl, link));
 }
 
 bool synchronise_stages(struct planner *pl)
 {
-    struct timetable tt = {.pl = pl, .runners = NEW_ARRAY(pl->arena, struct runner, pl->phase->stages.count)};
-    VEC_EACH(stage, pl->phase->stages)
-        VEC_EACH(s, stage->statements)
-            add_links(&tt, s);
-    if (!pl->plan->is_tiled)
-        tie_free_outputs(&tt);
-    form_teams(&tt);
-    set_periods(&tt);
-    for (int i = 0; i < tt.links.count; i++)
-        measure_link(&tt, &tt.links.at[i]);
-    start_early(&tt);
-    start_late(&tt);
-    start_early(&tt);
+    struct timetable tt = {.pl = pl,
+                           .runners = NEW_ARRAY(pl->arena, struct runner, pl->phase->stages.count),
+                           .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
+    VEC_EACH(s, pl->statements)
+        tt.in_slabs[s->id] = s->kind == STATEMENT_ARRAY && is_written_in_slabs(s);
+    do
+        draw_timetable(&tt);
+    while (drop_slabs(&tt));
     VEC_EACH(s, pl->statements)
         if (s->buffer)
             fold(&tt, s->buffer);
     VEC_EACH(link, tt.links)
-        add_waits(&tt, &link);
-    VEC_EACH(s, pl->statements)
-        guard_arrays(pl, s);
+        add_waits(pl, &link);
     return diag_ok(pl->diag);
 }
