@@ -65,10 +65,8 @@ static void note_slow_stages(struct session *session, const struct design *desig
 {
     VEC_EACH(stage, design->stages)
         if (4 * stage.mhz < 3 * design->options.mhz)
-            report_note(session,
-                        arena_format(session->arena,
-                                     "stage '%s' reaches about %d MHz, not %d: a recurrence must fit in one clock",
-                                     stage.name, stage.mhz, design->options.mhz));
+            report_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %d",
+                                              stage.name, stage.mhz, design->options.mhz));
 }
 
 static const struct design *compile_design(struct session *session, const sl_pipeline *p)
