@@ -141,7 +141,7 @@ static bool is_handed_on(const struct statement *s, const struct term *term)
 {
     uint32_t sides = 0;
     for (int d = 0; d < s->dim_count; d++)
-        sides |= (uint32_t)(s->skew[d] && s->dims[d].lanes > 1) << d;
+        sides |= (uint32_t)(s->dims[d].skew && s->dims[d].lanes > 1) << d;
     if (term->kind != TERM_READ || (term->coords & sides) != sides)
         return term->coords || term->uses & USES_STATEMENT;
     for (int d = 0; d < term->count; d++)
@@ -160,8 +160,8 @@ static struct net *lower_in_array(struct scope *scope, struct term *term)
     bool is_own = term->kind == TERM_OP;
     int skew = 0;
     for (int d = 0; d < s->dim_count; d++) {
-        is_own &= !s->skew[d] || term->coords >> d & 1;
-        skew += s->skew[d] * scope->lanes[d];
+        is_own &= !s->dims[d].skew || term->coords >> d & 1;
+        skew += s->dims[d].skew * scope->lanes[d];
     }
     if (term->uses & USES_PARTIAL || (is_own && term->uses & USES_STATEMENT))
         *slot = lower_node(scope, term, lower_in_array);

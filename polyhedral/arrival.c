@@ -13,26 +13,13 @@ struct cover {
 
 typedef VEC(const sl_expr *) read_list;
 
-static void find_reads(struct flattener *fl, const sl_expr *e, struct map *seen, read_list *reads)
-{
-    void **slot = map_slot(fl->pl->arena, seen, &e->id, sizeof e->id);
-    if (*slot)
-        return;
-    *slot = fl;
-    for (int i = 0; i < e->arg_count; i++)
-        find_reads(fl, e->args[i], seen, reads);
-    if (e->op == OP_READ)
-        VEC_PUSH(fl->pl->arena, *reads, e);
-}
-
 static read_list reads_of(struct flattener *fl, const sl_func *func, const struct definition *definition)
 {
     read_list reads = {0};
-    struct map seen = {0};
-    for (int d = 0; d < func->rank; d++)
-        find_reads(fl, definition->args[d], &seen, &reads);
-    for (int i = 0; i < func->tuple_size; i++)
-        find_reads(fl, definition->values[i], &seen, &reads);
+    struct expr_order order = definition_exprs(fl->pl->arena, func, definition);
+    VEC_EACH(e, order)
+        if (e->op == OP_READ)
+            VEC_PUSH(fl->pl->arena, reads, e);
     return reads;
 }
 
@@ -91,7 +78,7 @@ const struct arrival *arrival_of(struct flattener *fl, const sl_func *func)
     if (*arrival)
         return *arrival;
     struct arrival *own = *arrival = NEW(fl->pl->arena, struct arrival);
-    if (func->kind == FUNC_INPUT && !fl->pl->is_checking) {
+    if (func->kind == FUNC_INPUT) {
         own->channels[0] = func_channels(func);
         own->in_turn = own->channels[0] ? ~1U : ~0U;
     }

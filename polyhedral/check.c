@@ -36,6 +36,21 @@ static bool check_index(struct planner *pl, struct statement *s, const struct te
                      source->name);
 }
 
+/* Hardware has such a function once for each channel. Only if its read of the input is never made can it be asked for
+ * another. */
+static bool check_channels(struct planner *pl, const struct statement *s)
+{
+    for (int d = 0; d < s->rank; d++) {
+        const struct dim *dim = &s->dims[d];
+        if (dim->channels && (dim->range.lo < 0 || dim->range.hi >= dim->channels)) {
+            diag_error(pl->diag, s->where, "'%s' takes '%s' as one of an input's %d channels, and is read outside them",
+                       s->func->name, dim->name, dim->channels);
+            return diag_hint(pl->diag, "clamp '%s' where it indexes the input", dim->name);
+        }
+    }
+    return true;
+}
+
 static bool check_statement(struct planner *pl, struct statement *s)
 {
     VEC_EACH(read, s->notes->reads)
@@ -57,6 +72,9 @@ bool check_regions(struct planner *pl)
 {
     for (int i = pl->statements.count - 1; i >= 0; i--)
         if (!check_statement(pl, pl->statements.at[i]))
+            return false;
+    VEC_EACH(s, pl->statements)
+        if (!check_channels(pl, s))
             return false;
     return true;
 }

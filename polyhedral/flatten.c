@@ -38,7 +38,8 @@ struct statement *instance_statement(struct flattener *fl, const struct instance
     for (int d = 0; d < func->rank; d++) {
         int64_t at = 0;
         if (!instance->fixed[d])
-            statement_add_dim(fl->pl, s, dimension_name(func, d), d);
+            statement_add_dim(fl->pl, s, dimension_name(func, d), d)->channels =
+                func->definitions.count > 1 ? arrival_of(fl, func)->channels[d] : 0;
         else if (term_is_number(instance->fixed[d], &at))
             s->name = arena_format(fl->pl->arena, "%s_%s%lld", s->name, at < 0 ? "m" : "", (long long)MAX(at, -at));
     }
@@ -142,7 +143,7 @@ static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
 {
     if (func->kind != FUNC_DEFINED)
         return d == 0 && channels_of(fl, func);
-    if (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d))
+    if (!fl->pl->is_checking && (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d)))
         return false;
     for (int i = 1; i < count; i++)
         if (!classify_update(fl, func, func->definitions.at[i])->dims[d].can_fix)
@@ -274,8 +275,9 @@ static struct instance instance_at(const sl_func *func, int count, struct term *
  * The dimension in which a read selects among such channels, or -1. */
 static int chosen_channel(struct flattener *fl, const sl_func *func, int count, struct term *const *args)
 {
-    for (int d = 0; d < func->rank && count != 1; d++)
-        if (arrival_of(fl, func)->channels[d] && !term_is_number(args[d], NULL) && can_fix(fl, func, count, d))
+    for (int d = 0; d < func->rank && count != 1 && count == func->definitions.count; d++)
+        if (!fl->pl->is_checking && arrival_of(fl, func)->channels[d] && !term_is_number(args[d], NULL) &&
+            can_fix(fl, func, count, d))
             return d;
     return -1;
 }

@@ -148,7 +148,7 @@ static void fill_copy(struct copier *c, struct statement *copy, struct statement
     copy->port = s->port;
     copy->is_recurrence = s->is_recurrence;
     copy->is_systolic = s->is_systolic;
-    memcpy(copy->skew, s->skew, sizeof s->skew);
+
     copy->notes->is_order_free = s->notes->is_order_free;
     copy->notes->is_sum = s->notes->is_sum;
     copy->values = copied_terms(pl, s->values, s->value_count);

@@ -149,6 +149,7 @@ static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t b
     outer->name = arena_format(pl->arena, "%s_strip", whole.name);
     outer->func_dim = -1;
     outer->lanes = 1;
+    outer->skew = 0;
     outer->hi = solver_simplify(pl->solver, index_div(t, index_sub(t, whole.hi, whole.lo), strip.size), NULL);
     outer->range.hi = dim_extent(pl, outer) - 1;
     return true;

@@ -30,6 +30,8 @@ struct dim {
     const struct rvar *rvar; /* the reduction variable that runs along it, or NULL */
     bool is_reversed;
     int lanes;
+    int skew;     /* in a systolic array, lane l works skew * l clocks late */
+    int channels; /* of an input, if an update reads one for each coordinate; else 0 */
 
     struct term *lo, *hi; /* the region computed for one tile */
     struct range range;   /* over all tiles and sizes */
@@ -113,8 +115,7 @@ struct statement {
     struct term **place, *guard;
     VEC(struct statement *) writers;
     bool is_recurrence;
-    /* A systolic array: lane l of dimension d works skew[d] * l clocks late. All 0 otherwise. */
-    int skew[MAX_DIMS];
+
     bool is_systolic;
 
     struct stage *stage;

@@ -54,7 +54,7 @@ static bool choose_skew(struct planner *pl, const struct array_shape *a)
 {
     struct statement *s = a->s;
     for (int i = 0; i < a->count; i++)
-        s->skew[a->dims[i]] = 1;
+        s->dims[a->dims[i]].skew = 1;
     if (a->count != 2 || s->dims[a->dims[0]].lanes == 1 || s->dims[a->dims[1]].lanes == 1)
         return true;
     term_list operands = {0};
@@ -66,7 +66,7 @@ static bool choose_skew(struct planner *pl, const struct array_shape *a)
         if (read->kind != TERM_READ || !(read->coords >> a->dims[0] & read->coords >> a->dims[1] & 1))
             continue;
         if (reuse_direction(pl, a, read, direction))
-            s->skew[a->dims[1]] += direction[0] != 0 && s->skew[a->dims[1]] * direction[1] == -direction[0];
+            s->dims[a->dims[1]].skew += direction[0] != 0 && s->dims[a->dims[1]].skew * direction[1] == -direction[0];
         else if (!is_reused_in_time(pl, a, read))
             return refuse(pl, a->directive,
                           arena_format(pl->arena,

@@ -1,0 +1,79 @@
+"""What the planner decides at full size, read from the summary of `build`. The limits are the live rows."""
+
+import math
+from typing import Any
+
+import pytest
+
+from command import EXAMPLES, SLUICE, attempt, refused, sluice, write_kernel
+
+W, H = 1920, 1080
+PICTURE = f"sl_input(p, in, u8, {W}, {H}); sl_boundary(p, in, repeat_edge);"
+WHOLE = f"sl_rdom(p, i, 0, {W}); sl_rdom(p, j, 0, {H});"
+ROW = 8 * W
+
+
+def steps(stage: dict[str, Any]) -> int:
+    return math.prod(int(loop.split()[1]) for loop in stage["loops"].split(", ")) * int(stage["initiation_interval"])
+
+
+@pytest.mark.parametrize(
+    ("body", "rows"),
+    [
+        # Recomputing the wide value is cheaper than storing it.
+        ("sl_def(p, v(x, y) = u32(in(x, y)) * 65537); sl_def(p, out(x, y) = v(x, y - 1) ^ v(x, y + 1));", 2),
+        # A stencil of a stencil does not wait for rows beyond the border.
+        ("sl_def(p, v(x, y) = in(x, y - 1) ^ in(x, y + 1)); sl_def(p, out(x, y) = v(x, y - 3) ^ v(x, y + 3));", 8),
+        ("sl_def(p, out(x, y) = in(x, y) ^ in(x, y - 100));", 101),
+        (f"sl_def(p, out(x, y) = in({W - 1} - x, y));", 2),
+        ("sl_def(p, out(x, y) = in(x, y + clamp(i32(in(x, y)) - 128, -2, 2)));", 6),
+        (f"{WHOLE} sl_def(p, top(y) = maximum(in(i, y))); sl_def(p, out(x, y) = top(y) - in(x, y));", 2.1),
+        # Two rows of its own, and the input waits a row for the row above the first.
+        (f"{WHOLE} sl_def(p, out(x, y) = in(x, y)); sl_def(p, out(i, j) += out(i + 1, j - 1));", 3),
+    ],
+)
+def test_a_stream_takes_a_pixel_a_clock_and_stores_only_live_rows(body: str, rows: float) -> None:
+    design = sluice("build", write_kernel(f"{PICTURE} {body} sl_output(p, out, {W}, {H});"), "--verify")
+    assert design["on_chip_bits"] <= 1.01 * rows * ROW
+    assert max(map(steps, design["stages"])) <= 1.01 * W * H
+
+
+def test_a_pyramid_is_one_pipeline() -> None:
+    assert len(sluice("build", EXAMPLES / "laplacian.c")["stages"]) == 1
+
+
+def test_a_last_float_sum_does_not_slow_the_sweep() -> None:
+    assert max(map(steps, sluice("build", EXAMPLES / "himeno.c")["stages"])) <= 1.05 * 128 * 64 * 64
+
+
+def test_a_small_reduction_over_arriving_pixels_keeps_sums_and_not_pixels() -> None:
+    body = """sl_input(p, in, u8, 512, 7, 7); sl_rdom(p, i, 0, 7); sl_rdom(p, j, 0, 7);
+        sl_def(p, out(c) = sum(u16(in(c, i, j)))); sl_output(p, out, 512);"""
+    assert sluice("build", write_kernel(body))["on_chip_bits"] == 512 * 14
+
+
+def test_a_tile_loads_a_box_for_each_way_that_its_reads_move() -> None:
+    body = """sl_const(p, N, 64); sl_input(p, A, u8, N, N);
+        sl_def(p, out(x, y) = A(x, y) + A(y, x) + A(x, 0)); sl_output(p, out, N, N);"""
+    words = ["build", write_kernel(body), "--schedule", "tile(out, x, 32, y, 32)"]
+    assert sluice(*words, "--set", "N=8192")["on_chip_bits"] <= 1.05 * sluice(*words)["on_chip_bits"]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "schedule", "note"),
+    [
+        ("integral", "tile(out, x, 64, y, 64)", "leaves whole"),
+        ("gauss3", "tile(out, y, 540); parallel(out, 4)", "makes 2"),
+        ("gauss3", "unroll(out, x, 4)", "vectorize widens streams"),
+    ],
+)
+def test_a_directive_that_does_less_than_it_says_gets_a_note(kernel: str, schedule: str, note: str) -> None:
+    done = attempt(SLUICE, "build", EXAMPLES / f"{kernel}.c", "--schedule", schedule)
+    assert done.returncode == 0
+    assert note in done.stderr
+
+
+def test_an_unbounded_warp_is_told_to_clamp() -> None:
+    body = f"""{PICTURE} sl_input(p, to, i16, {W}, {H});
+        sl_def(p, out(x, y) = in(x, i32(to(x, y)))); sl_output(p, out, {W}, {H});"""
+    refused("build", write_kernel(body), says=["largest buffer is 'in'", "clamp"])
