@@ -355,6 +355,38 @@ static struct term *read_or_constant(struct flattener *fl, const sl_func *func, 
     return term_select(t, conditions[1], term_like(t, &model, coords), outside);
 }
 
+/* The periodic extension at `point`, from dimension d on. A tile's footprint is a box, so in a tiled design what lies
+ * before and after the function is read apart from what lies inside it. */
+static struct term *periodic_value(struct flattener *fl, const struct instance *instance, struct term **point, int d,
+                                   int index)
+{
+    enum { MOST_SPLIT_DIMENSIONS = 3 };
+    struct terms *t = fl->t;
+    const sl_func *func = instance->func;
+    if (d == func->rank)
+        return read_version(fl, func, (int)instance->count, point, index);
+    struct term *x = point[d];
+    struct term *zero = index_const(t, 0);
+    struct term *last = last_inside(fl, func, d);
+    struct term *extent = index_plus(t, last, 1);
+    struct term *pieces[] = {x, NULL, NULL};
+    if (fl->pl->plan->is_tiled && x->kind == TERM_COORD && x->index < MOST_SPLIT_DIMENSIONS) {
+        pieces[0] = term_boundary(t, BOUNDARY_NONE, x, zero, last);
+        pieces[1] =
+            index_add(t, term_boundary(t, BOUNDARY_NONE, x, index_const(t, -FAR_AWAY), index_const(t, -1)), extent);
+        pieces[2] = index_sub(t, term_boundary(t, BOUNDARY_NONE, x, extent, index_const(t, FAR_AWAY)), extent);
+    }
+    struct term *value = NULL;
+    for (int i = 0; i < COUNT_OF(pieces) && pieces[i]; i++) {
+        point[d] = term_boundary(t, BOUNDARY_REPEAT_IMAGE, pieces[i], zero, last);
+        struct term *piece = periodic_value(fl, instance, point, d + 1, index);
+        value = value ? term_select(t, i == 1 ? term_le(t, x, index_const(t, -1)) : term_le(t, extent, x), piece, value)
+                      : piece;
+    }
+    point[d] = x;
+    return value;
+}
+
 /* A periodic read cannot stream. One statement makes it, and others read that through a window. */
 static struct term *read_periodic(struct flattener *fl, const sl_func *func, int count, struct term *const *args,
                                   int index)
@@ -365,9 +397,8 @@ static struct term *read_periodic(struct flattener *fl, const sl_func *func, int
         struct term *point[MAX_RANK];
         struct version version = {.values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size)};
         instance_point(fl, &instance, point);
-        bring_inside(fl, func, BOUNDARY_REPEAT_IMAGE, point, point);
         for (int i = 0; i < func->tuple_size; i++)
-            version.values[i] = read_version(fl, func, count, point, i);
+            version.values[i] = periodic_value(fl, &instance, point, 0, i);
         *slot = make_statement(fl, &instance, &version);
     }
     struct term *coords[MAX_RANK];

@@ -8,6 +8,7 @@ struct pair {
     struct planner *pl;
     struct statement *s;
     struct term *later[MAX_DIMS];
+    VEC(struct tiled_value) tiled;
 };
 
 static struct term *at_later(const struct pair *pair, struct term *term)
@@ -22,8 +23,8 @@ static struct term *precedes(struct terms *t, struct term *order, struct term *a
 }
 
 /* What the directive's variable is at a step, counted from its first value; NULL if that is not known. */
-static struct term *tiled_value(const struct pair *pair, const struct directive *directive,
-                                const struct directive_var *var)
+static struct term *value_at_step(const struct pair *pair, const struct directive *directive,
+                                  const struct directive_var *var)
 {
     struct planner *pl = pair->pl;
     struct statement *s = pair->s;
@@ -35,23 +36,23 @@ static struct term *tiled_value(const struct pair *pair, const struct directive 
     return place && !(place->uses & USES_UNKNOWN) ? place : NULL;
 }
 
-static struct term *tiles_swap(const struct pair *pair, const struct directive *directive)
+static void find_tiled_values(struct pair *pair, const struct directive *directive)
 {
-    struct terms *t = pair->pl->terms;
-    const struct statement *s = pair->s;
-    const struct definition *update = s->definition;
-    struct term *swapped = term_truth(t, false);
-    for (int i = 0; i < update->rvars.count + s->func->rank; i++) {
+    const struct definition *update = pair->s->definition;
+    for (int i = 0; i < update->rvars.count + pair->s->func->rank; i++) {
         int r = i < update->rvars.count ? i : -1;
         VEC_EACH(var, directive->vars) {
             bool is_here = r >= 0 ? var.rvar == update->rvars.at[r] : !var.rvar && var.dim == i - update->rvars.count;
-            struct term *value = is_here ? tiled_value(pair, directive, &var) : NULL;
+            struct term *value = is_here ? value_at_step(pair, directive, &var) : NULL;
             if (value)
-                swapped =
-                    precedes(t, swapped, index_div(t, at_later(pair, value), var.size), index_div(t, value, var.size));
+                VEC_PUSH(pair->pl->arena, pair->tiled, {value, at_later(pair, value), var.size});
         }
     }
-    return swapped;
+}
+
+static bool is_reversed(const struct pair *pair, struct term *dependence)
+{
+    return solver_tiles_reverse(pair->pl->solver, pair->tiled.at, pair->tiled.count, dependence);
 }
 
 static struct term *same_element(const struct pair *pair, struct term *const *earlier, struct term *const *later)
@@ -80,21 +81,21 @@ static const char *broken_dependence(struct planner *pl, struct statement *s, co
             ordered = precedes(t, ordered, term_leaf(t, TERM_COORD, d), pair.later[d]);
     }
     struct term *domain = statement_domain(pl, s, UINT32_MAX);
-    struct term *broken = term_and(t, term_and(t, domain, at_later(&pair, domain)), ordered);
-    broken = term_and(t, broken, tiles_swap(&pair, directive));
+    struct term *steps = term_and(t, term_and(t, domain, at_later(&pair, domain)), ordered);
+    find_tiled_values(&pair, directive);
     if (!s->array)
-        return solver_possible(pl->solver, broken) ? "each step needs the result of the step before it" : NULL;
+        return is_reversed(&pair, steps) ? "each step needs the result of the step before it" : NULL;
     VEC_EACH(read, s->notes->reads) {
         if (!reads_itself(s, read))
             continue;
         struct term *meet =
             term_or(t, same_element(&pair, s->place, read->args), same_element(&pair, read->args, s->place));
-        if (solver_possible(pl->solver, term_and(t, broken, meet)))
+        if (is_reversed(&pair, term_and(t, steps, meet)))
             return arena_format(pl->arena, "it reads %s, which a step in another tile writes",
                                 term_text(pl->arena, s, read));
     }
-    broken = term_and(t, broken, same_element(&pair, s->place, s->place));
-    return solver_possible(pl->solver, broken) ? "steps in different tiles write the same element" : NULL;
+    steps = term_and(t, steps, same_element(&pair, s->place, s->place));
+    return is_reversed(&pair, steps) ? "steps in different tiles write the same element" : NULL;
 }
 
 static int64_t tile_size(struct planner *pl, const struct directive *directive, const struct statement *s, int d)
@@ -117,7 +118,7 @@ static bool check_recurrence(struct planner *pl, const struct directive *directi
             diag_error(pl->diag, directive->where,
                        "%s would break a dependence of '%s': it reads %s, which a later tile writes", directive->text,
                        s->definition->text, term_text(pl->arena, s, read));
-            return diag_hint(pl->diag, "leave '%s' out of the tile", s->dims[d].name);
+            return diag_hint(pl->diag, "leave '%s' out of the tile", dim_spelling(&s->dims[d]));
         }
     }
     return true;

@@ -91,6 +91,9 @@ int dim_on_loop(const struct statement *s, int loop);
 int statement_bits(const struct statement *s); /* of one point */
 double statement_stored_bits(struct planner *pl, const struct statement *s);
 
+/* print.c: the name that its statement's definition uses. */
+const char *dim_spelling(const struct dim *dim);
+
 /* ---- directives.c ---- */
 
 /* The directive of this kind for `func`, or for the function that owns it; the last one, if there are several. */

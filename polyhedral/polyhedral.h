@@ -28,6 +28,7 @@ struct dim {
     const char *name;
     int func_dim;            /* the function's dimension, or -1 */
     const struct rvar *rvar; /* the reduction variable that runs along it, or NULL */
+    bool is_rvar;            /* the coordinate is that variable itself */
     bool is_reversed;
     int lanes;
     int skew;     /* in a systolic array, lane l works skew * l clocks late */

@@ -10,6 +10,11 @@ struct printer {
     const struct stage *stage;
 };
 
+const char *dim_spelling(const struct dim *dim)
+{
+    return dim->is_rvar ? dim->rvar->name : dim->name;
+}
+
 static void print_term(struct printer *p, const struct term *term, bool is_operand);
 
 static void print_call(struct printer *p, const char *name, const struct term *term)
@@ -52,7 +57,7 @@ static void print_leaf(struct printer *p, const struct term *term)
     else if (term->kind == TERM_CONST)
         text_wide(&p->text, value_number(term->type, term->value));
     else if (term->kind == TERM_COORD && p->s)
-        text_format(&p->text, "%s", p->s->dims[term->index].name);
+        text_format(&p->text, "%s", dim_spelling(&p->s->dims[term->index]));
     else if (term->kind == TERM_LOOP && p->stage)
         text_format(&p->text, "#%s", p->stage->loops[term->index].name);
     else if (term->kind == TERM_SCALAR)
@@ -144,7 +149,7 @@ static void print_statement(struct text *text, struct terms *terms, const struct
     text_format(text, "    %s %s, %d bits\n", KINDS[s->kind], s->name, statement_bits(s->array ? s->array : s));
     for (int d = 0; d < s->dim_count; d++) {
         const struct dim *dim = &s->dims[d];
-        text_format(text, "      %s from %s to %s", dim->name,
+        text_format(text, "      %s from %s to %s", dim_spelling(dim),
                     term_text(arena, s, dim->is_reversed ? dim->hi : dim->lo),
                     term_text(arena, s, dim->is_reversed ? dim->lo : dim->hi));
         if (dim->lanes > 1)

@@ -187,12 +187,27 @@ static void settle_scatter(struct inference *in, struct statement *s)
     }
 }
 
-static struct term *expand_boundary(struct rewriter *r, struct term *term)
+/* A read that no point of the region makes is replaced by its constant, so that it asks for nothing. */
+static struct term *drop_idle_read(struct planner *pl, struct statement *s, const struct term *read)
+{
+    for (int d = 0; d < read->count && !reads_itself(s, read); d++) {
+        struct range range;
+        struct term *form = index_form(pl, s, read->args[d]);
+        if (!solver_range(pl->solver, form, statement_domain(pl, s, form->coords), &range))
+            return term_const(pl->terms, read->type, read->value);
+    }
+    return NULL;
+}
+
+/* Spells out boundary rules, now that it is known how far outside they reach. */
+static struct term *specialise(struct rewriter *r, struct term *term)
 {
     const struct inference *in = r->context;
     struct statement *s = in->current;
     struct planner *pl = in->pl;
     struct terms *t = pl->terms;
+    if (term->kind == TERM_READ)
+        return drop_idle_read(pl, s, term);
     if (term->kind != TERM_BOUNDARY || term->index == BOUNDARY_NONE)
         return NULL;
     struct term *form = index_form(pl, s, term->args[0]);
@@ -246,18 +261,25 @@ static void settle(struct inference *in, struct statement *s)
     ask_for_roaming(in, s);
     s->notes->bounds = s->notes->forms = (struct map){0};
     in->current = s;
-    statement_rewrite(in->pl, s, &(struct rewriter){.terms = in->pl->terms, .after = expand_boundary, .context = in});
+    statement_rewrite(in->pl, s, &(struct rewriter){.terms = in->pl->terms, .after = specialise, .context = in});
 }
 
 bool infer_regions(struct planner *pl)
 {
     struct inference in = {.pl = pl, .demands = NEW_ARRAY(pl->arena, struct demand *, pl->statement_count)};
+    bool *is_read = NEW_ARRAY(pl->arena, bool, pl->statement_count);
+    VEC_EACH(root, pl->roots)
+        is_read[root->id] = true;
     bound_values(pl);
     for (int i = pl->statements.count - 1; i >= 0; i--) {
         struct statement *s = pl->statements.at[i];
+        if (!is_read[(s->array ? s->array : s)->id])
+            continue;
         settle(&in, s);
-        VEC_EACH(read, s->notes->reads)
+        VEC_EACH(read, s->notes->reads) {
+            is_read[read->source->id] = true;
             ask_for_read(&in, s, read);
+        }
     }
     statements_sort(pl);
     bound_values(pl);

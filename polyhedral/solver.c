@@ -7,9 +7,14 @@
 #include <isl/ast_build.h>
 #include <isl/id.h>
 #include <isl/ilp.h>
+#include <isl/map.h>
 #include <isl/options.h>
+#include <isl/schedule.h>
+#include <isl/schedule_node.h>
 #include <isl/set.h>
 #include <isl/space.h>
+#include <isl/union_map.h>
+#include <isl/union_set.h>
 #include <isl/val.h>
 
 /* For one question. Real kernels need a thousandth of this. */
@@ -432,4 +437,42 @@ struct term *extreme_result(struct solver *s, struct extreme *extreme, struct te
     isl_set *context = assumed(s, given);
     isl_pw_aff *rest = isl_pw_aff_subtract_domain(function_of(s, otherwise), isl_pw_aff_domain(isl_pw_aff_copy(found)));
     return term_of_function(s, isl_pw_aff_union_add(found, rest), context);
+}
+
+/* From a point to its tile, by the outer band of a tiled schedule tree. Takes `sizes`. */
+static isl_map *tile_schedule(isl_multi_val *sizes)
+{
+    isl_space *space = isl_multi_val_get_space(sizes);
+    isl_schedule *tree = isl_schedule_from_domain(isl_union_set_from_set(isl_set_universe(isl_space_copy(space))));
+    isl_multi_aff *loops = isl_multi_aff_identity_on_domain_space(space);
+    tree = isl_schedule_insert_partial_schedule(tree, isl_multi_union_pw_aff_from_multi_aff(loops));
+    isl_schedule_node *tiles =
+        isl_schedule_node_band_tile(isl_schedule_node_child(isl_schedule_get_root(tree), 0), sizes);
+    isl_union_map *schedule = isl_schedule_node_band_get_partial_schedule_union_map(tiles);
+    isl_schedule_node_free(tiles);
+    isl_schedule_free(tree);
+    return isl_map_from_union_map(schedule);
+}
+
+bool solver_tiles_reverse(struct solver *s, const struct tiled_value *values, int count, struct term *dependence)
+{
+    if (!count)
+        return false;
+    isl_set *sources = isl_set_from_params(assumed(s, dependence));
+    isl_set *sinks = isl_set_from_params(universe(s));
+    isl_multi_val *sizes = isl_multi_val_zero(isl_space_set_alloc(s->isl, 0, (unsigned)count));
+    for (int i = 0; i < count; i++) {
+        const struct tiled_value *value = &values[count - 1 - i];
+        sources = isl_set_flat_product(sources, isl_set_from_pw_aff(function_of(s, value->source)));
+        sinks = isl_set_flat_product(sinks, isl_set_from_pw_aff(function_of(s, value->sink)));
+        sizes = isl_multi_val_set_val(sizes, i, isl_val_int_from_si(s->isl, value->size));
+    }
+    isl_map *tile_of = tile_schedule(sizes);
+    sources = isl_set_apply(sources, isl_map_copy(tile_of));
+    isl_map *reversed = isl_set_lex_gt_set(sources, isl_set_apply(sinks, tile_of));
+    isl_bool is_empty = isl_map_is_empty(reversed);
+    isl_map_free(reversed);
+    if (is_empty == isl_bool_error)
+        report_failure(s);
+    return is_empty == isl_bool_false;
 }

@@ -24,6 +24,15 @@ bool solver_range(struct solver *s, struct term *e, struct term *given, struct r
 /* A simple term, index or condition, that equals `e` where `given` holds. */
 struct term *solver_simplify(struct solver *s, struct term *e, struct term *given);
 
+/* A variable that is cut into tiles: its value at the source of a dependence, and at the sink. */
+struct tiled_value {
+    struct term *source, *sink;
+    int size;
+};
+/* Tiles a band over the variables, given innermost first, and says whether the sink can then lie in an earlier tile
+ * than the source, where `dependence` holds. */
+bool solver_tiles_reverse(struct solver *s, const struct tiled_value *values, int count, struct term *dependence);
+
 /* The greatest or least of several terms, each over the points where its condition holds, as a function of the
  * variables whose term_uses are in `keep`. */
 struct extreme {

@@ -163,8 +163,9 @@ static struct statement *update_statement(struct updater *u, enum statement_kind
     s->notes->is_order_free = u->shape->is_order_free;
     s->notes->is_sum = u->shape->is_sum;
     for (int d = 0; d < s->rank; d++) {
-        int r = u->shape->dims[s->dims[d].func_dim].rvar;
-        s->dims[d].rvar = r >= 0 ? u->update->rvars.at[r] : NULL;
+        const struct updated_dim *dim = &u->shape->dims[s->dims[d].func_dim];
+        s->dims[d].rvar = dim->rvar >= 0 ? u->update->rvars.at[dim->rvar] : NULL;
+        s->dims[d].is_rvar = dim->stride == 1 && dim->offset == index_const(u->t, 0);
     }
     return s;
 }
