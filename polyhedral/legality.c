@@ -116,8 +116,8 @@ static bool check_recurrence(struct planner *pl, const struct directive *directi
                 tile_size(pl, directive, s, rows) == 1)
                 continue;
             diag_error(pl->diag, directive->where,
-                       "%s would break a dependence of '%s': it reads %s, which a later tile writes", directive->text,
-                       s->definition->text, term_text(pl->arena, s, read));
+                       "%s would break a dependence of '%s': it reads %s, which a step in another tile writes",
+                       directive->text, s->definition->text, term_text(pl->arena, s, read));
             return diag_hint(pl->diag, "leave '%s' out of the tile", dim_spelling(&s->dims[d]));
         }
     }
