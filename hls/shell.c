@@ -99,26 +99,10 @@ static int beat_bits(const struct port *port)
     return port->lanes * port->channels * port->func->types[0].bits;
 }
 
-static bool name_stream(struct shell *shell, struct port *port)
-{
-    char *prefix = arena_format(shell->arena, "%s_axis_%s", port->is_output ? "m" : "s", port->name);
-    for (char *at = prefix; *at; at++)
-        if ((unsigned char)*at > 127 || !isalnum((unsigned char)*at))
-            *at = '_';
-    VEC_EACH(other, shell->design->ports) {
-        if (other != port && other->prefix && strcmp(other->prefix, prefix) == 0) {
-            diag_error(shell->diag, port->func->where, "'%s' and '%s' would both have the port %s", other->name,
-                       port->name, prefix);
-            return diag_hint(shell->diag, "rename one of them");
-        }
-    }
-    port->prefix = prefix;
-    return true;
-}
-
 static void make_stream_pins(struct shell *shell, struct port *port, struct port_nets *nets)
 {
     bool out = port->is_output;
+    port->prefix = arena_format(shell->arena, "%s_axis_%s", out ? "m" : "s", port->func->identifier);
     port->data_bits = 8 * (int)ceil_div(beat_bits(port), 8);
     struct pin pins[] = {{"tdata", port->data_bits, out, NULL},
                          {"tvalid", 1, out, NULL},
@@ -197,8 +181,6 @@ struct shell *shell_new(struct design *design, struct diag *diag)
         shell->ports[i].port = port;
         if (port->kind != PORT_STREAM)
             continue;
-        if (!name_stream(shell, port))
-            return NULL;
         make_stream_pins(shell, port, &shell->ports[i]);
     }
     if (design_uses_memory(design) && !bus_new(shell))

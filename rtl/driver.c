@@ -26,6 +26,11 @@ const char *driver_name(struct arena *arena, const char *name)
     return text_string(&text);
 }
 
+const char *driver_port_name(struct arena *arena, const struct port *port)
+{
+    return driver_name(arena, port->func ? port->func->identifier : port->name);
+}
+
 /* Prints `code` with the design's name in place of each $. */
 static void print_code(const struct driver *driver, const char *code)
 {
@@ -116,7 +121,7 @@ static void print_strides(const struct driver *driver, const struct port *port, 
 
 static void print_buffer(const struct driver *driver, const struct port *port)
 {
-    const char *name = driver_name(driver->text->arena, port->name);
+    const char *name = driver_port_name(driver->text->arena, port);
     const char *role = port->is_output ? "output" : "input";
     if (!port->func) {
         role = "scratch buffer";
@@ -142,9 +147,9 @@ void driver_print(struct text *text, const struct design *design)
               REGISTER_APPLIED_FRAME);
     VEC_EACH(reg, design->registers) {
         if (reg.role == ROLE_SIZE)
-            print_size(&driver, &reg, driver_name(text->arena, reg.name));
+            print_size(&driver, &reg, driver_name(text->arena, reg.scalar->identifier));
         else if (reg.role == ROLE_PARAMETER)
-            print_parameter(&driver, &reg, driver_name(text->arena, reg.name));
+            print_parameter(&driver, &reg, driver_name(text->arena, reg.scalar->identifier));
     }
     VEC_EACH(port, design->ports)
         if (port->kind == PORT_MEMORY)

@@ -13,5 +13,6 @@ void driver_print(struct text *text, const struct design *design);
 /* How the driver spells a scalar's or a port's name, as in <kernel>_set_<name>: the name itself if it is plain.
  * It spells the kernel's name in the same way. */
 const char *driver_name(struct arena *arena, const char *name);
+const char *driver_port_name(struct arena *arena, const struct port *port);
 
 #endif

@@ -45,12 +45,12 @@ static void print_scalar_setting(struct text *text, const struct scalar *scalar)
     const char *value = arena_format(text->arena, "scalars[%d]", scalar->id);
     if (scalar->type.kind == SL_FLOAT)
         value = arena_format(text->arena, "AS(%s, %s)", scalar->type.bits == 32 ? "float" : "double", value);
-    text_format(text, " DRIVER(set_%s)(&device, %s);", driver_name(text->arena, scalar->name), value);
+    text_format(text, " DRIVER(set_%s)(&device, %s);", driver_name(text->arena, scalar->identifier), value);
 }
 
 static void print_buffer_settings(struct text *text, const struct port *port, int number)
 {
-    const char *name = driver_name(text->arena, port->name);
+    const char *name = driver_port_name(text->arena, port);
     text_format(text, " DRIVER(place_%s)(&device, placements[%d].address);", name, number);
     for (int d = 0; d < MAX_RANK; d++)
         if (port->stride_offsets[d])

@@ -160,7 +160,15 @@ def test_a_placer_that_never_ends_is_stopped() -> None:
     refused(*words, says=says, status=3, env=first_on_path(Path.cwd()))
 
 
-def test_streams_with_indexed_names() -> None:
-    kernel = write_kernel("sl_input(p, in, u8, 9); sl_def(p, u[3](x) = ~in(x)); sl_output(p, u[3], 9);")
-    assert "stream m_axis_u_3_," in call(SLUICE, "build", kernel)
-    assert sluice("run", kernel)["match"]
+@pytest.mark.parametrize(
+    ("schedule", "file", "name"),
+    [("", "kernel.v", "m_axis_u_3_tdata"), ("tile(u[3], x, 4)", "kernel_driver.h", "kernel_place_u_3(")],
+)
+def test_indexed_names_in_ports_and_the_driver(schedule: str, file: str, name: str) -> None:
+    kernel = write_kernel(
+        """sl_param(p, gain[1], u8, 1); sl_input(p, in[0], u8, 9);
+        sl_def(p, u[3](x) = in[0](x) * gain[1]); sl_output(p, u[3], 9);"""
+    )
+    assert sluice("run", kernel, "gain[1]=5", "--schedule", schedule)["match"]
+    assert name in Path("sluice-out", file).read_text()
+    assert "kernel_set_gain_1(" in Path("sluice-out/kernel_driver.h").read_text()
