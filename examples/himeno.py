@@ -49,6 +49,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", type=int, nargs=3, default=[64, 32, 32], metavar=("X", "Y", "Z"))
     parser.add_argument("--sweeps", type=int, default=3)
+    parser.add_argument("--schedule", default="tile(next, x, 64, y, 32)")
     parser.add_argument("--bus-bits", type=int, default=128)
     parser.add_argument("--sluice", default=str(HERE.parent / "build" / "sluice"), help="the command")
     options, passed_on = parser.parse_known_args()
@@ -56,7 +57,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         command = [options.sluice, "run", str(HERE / "himeno.c"), "--json", "-o", name, *passed_on]
-        command += ["--bus-bits", str(options.bus_bits)]
+        command += ["--schedule", options.schedule, "--bus-bits", str(options.bus_bits)]
         command += [*write_problem(folder, (z, y, x)), f"next={name}/next.npy", f"residual={name}/residual.npy"]
         for sweep in range(1, options.sweeps + 1):
             run = subprocess.run(command, stdout=subprocess.PIPE, check=False)

@@ -125,11 +125,12 @@ def test_stereo_finds_the_depths_of_a_scene(target: str) -> None:
     assert (run("stereo", target, views, answers.stereo, pace=1.04) == 4 * truth).mean() > 0.8
 
 
-def test_the_himeno_host_makes_the_residual_fall() -> None:
-    words = ["--sluice", str(SLUICE), "--size", "12", "7", "6", "--sweeps", "4", "--target", "reference"]
-    residuals = [
-        float(text) for text in re.findall(r"residual ([^,\s]+)", call(sys.executable, EXAMPLES / "himeno.py", *words))
-    ]
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_himeno_host_makes_the_residual_fall(target: str) -> None:
+    words = ["--sluice", str(SLUICE), "--size", "12", "7", "6", "--sweeps", "4", "--target", target]
+    printed = call(sys.executable, EXAMPLES / "himeno.py", *words)
+    residuals = [float(text) for text in re.findall(r"residual ([^,\s]+)", printed)]
+    assert ("% of the memory roofline of 10.46" in printed) == (target == "rtl")
     # The second difference of the starting parabola is the same at each of the 10 x 5 x 4 inner points.
     assert residuals[0] == pytest.approx(200 * (2 / 5**2 / 6) ** 2, rel=1e-4)
     assert len(residuals) == 4

@@ -7,31 +7,33 @@ from pathlib import Path
 
 import pytest
 
-from command import ROOT, SLUICE, Word, attempt, call
+from command import ROOT, SLUICE, Word, attempt, call, stand_in
 
 FUZZ: list[Word] = [sys.executable, ROOT / "tests/fuzz", "--jobs", 1, "-o", "found"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 6])
-def test_fuzzed_kernels_match(seed: int) -> None:
-    assert "5 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--seed", seed, "--count", 5, "--shrink", 0)
+@pytest.mark.parametrize("options", ["--seed 1", "--seed 6", "--seed 1 --tiled"])
+def test_fuzzed_kernels_match(options: str) -> None:
+    assert "5 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, *options.split(), "--count", 5, "--shrink", 0)
 
 
 def test_what_is_drawn_is_legal() -> None:
     assert "30 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--reference", "--tiled", "--count", 30)
 
 
-def stand_in(fault: str) -> Path:
+def faulty_sluice(fault: str) -> Path:
     """Interprets as Sluice does. In place of simulating, it runs `fault` on any kernel that has a boundary."""
     path = Path("stand-in")
-    path.write_text(f"""#!/bin/sh
+    stand_in(
+        path,
+        f"""#!/bin/sh
 case "$*" in *reference*) exec {shlex.quote(str(SLUICE))} "$@";; esac
 echo 'module fuzzed; endmodule' > fuzzed.v
 if grep -q sl_boundary fuzzed.c; then {fault}; fi
 echo '{{"match": true}}'
-""")
-    path.chmod(0o755)
+""",
+    )
     return path
 
 
@@ -46,7 +48,7 @@ echo '{{"match": true}}'
     ],
 )
 def test_a_finding_is_named_and_shrunk(outcome: str, fault: str) -> None:
-    done = attempt(*FUZZ, "--sluice", stand_in(fault), "--count", 20, "--stop-after", 1, "--shrink", 25)
+    done = attempt(*FUZZ, "--sluice", faulty_sluice(fault), "--count", 20, "--stop-after", 1, "--shrink", 25)
     assert done.returncode == 1
     assert re.search(rf"^case \d+: {outcome}: ", done.stdout, re.MULTILINE), done.stdout + done.stderr
     (finding,) = Path("found").glob("*.c")

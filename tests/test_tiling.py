@@ -45,6 +45,7 @@ CASES = [
     ),
     Case("gauss3", "W=120 H=60", "tile(out, x, 40, y, 30); parallel(out, 3)", cycles=3000, answer=answers.gauss3),
     Case("equalize", "W=150 H=90", "tile(out, x, 64, y, 32)", cycles=28500, bits=32000, answer=applications.equalize),
+    Case("himeno", "X=24 Y=9 Z=6", "tile(next, x, 16, y, 5)", answer=applications.himeno),
 ]
 
 
