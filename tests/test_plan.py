@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from command import EXAMPLES, SLUICE, attempt, refused, sluice, write_kernel
+from command import EXAMPLES, SLUICE, Word, attempt, refused, sluice, write_kernel
 
 W, H = 1920, 1080
 PICTURE = f"sl_input(p, in, u8, {W}, {H}); sl_boundary(p, in, repeat_edge);"
@@ -55,7 +55,7 @@ def test_a_small_reduction_over_arriving_pixels_keeps_sums_and_not_pixels() -> N
 def test_a_tile_loads_a_box_for_each_way_that_its_reads_move() -> None:
     body = """sl_const(p, N, 64); sl_input(p, A, u8, N, N);
         sl_def(p, out(x, y) = A(x, y) + A(y, x) + A(x, 0)); sl_output(p, out, N, N);"""
-    words = ["build", write_kernel(body), "--schedule", "tile(out, x, 32, y, 32)"]
+    words: list[Word] = ["build", write_kernel(body), "--schedule", "tile(out, x, 32, y, 32)"]
     assert sluice(*words, "--set", "N=8192")["on_chip_bits"] <= 1.05 * sluice(*words)["on_chip_bits"]
 
 
