@@ -282,7 +282,7 @@ void buffer_write(struct lowering *l, const struct statement *s)
 {
     struct terms *t = l->builder->terms;
     const struct buffer *buffer = s->buffer;
-    struct net *words[MAX_RANK];
+    struct net *words[MAX_RANK] = {0};
     struct term *turns[MAX_RANK]; /* which of a word's beats this is */
     for (int d = 0; d < s->rank; d++) {
         int beats = buffer->dims[d].banks / s->dims[d].lanes;
@@ -338,7 +338,7 @@ void scatter_write(struct lowering *l, const struct statement *s)
     struct scope *scope = scope_of(l, s, (int[MAX_DIMS]){0});
     struct history *history = scope->history = open_history(l, s);
     struct term *applies = s->guard;
-    struct net *words[MAX_RANK];
+    struct net *words[MAX_RANK] = {0};
     struct net *bank = net_const(g, 0); /* one dimension at most has several */
     for (int d = 0; d < array->rank; d++) {
         applies = term_and(t, applies, term_between(t, s->place[d], array->dims[d].lo, array->dims[d].hi));

@@ -157,7 +157,7 @@ static void await_frame(struct stage_ports *ports)
     struct lowering *l = ports->l;
     struct terms *t = l->builder->terms;
     VEC_EACH(s, l->stage->statements)
-        if (s->kind == STATEMENT_INPUT && (s->port->in_memory || is_wanted_at_once(l, s)))
+        if (s->kind == STATEMENT_INPUT && (l->builder->plan->is_tiled || is_wanted_at_once(l, s)))
             return;
     struct term *at_origin = term_truth(t, true);
     for (int loop = 0; loop < l->stage->loop_count; loop++)

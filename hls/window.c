@@ -213,7 +213,7 @@ static bool has_fill(const struct stream *stream, int from, int count)
 static struct net *picked(struct lowering *l, const struct stream *stream, int loop)
 {
     const struct statement *s = stream->source;
-    if (loop == l->stage->loop_count)
+    if (loop >= l->stage->loop_count)
         return statement_value(l, s, stream->lanes, stream->index);
     struct stream outer = *stream;
     outer.loop = loop;
@@ -237,7 +237,7 @@ struct net *window_read(struct scope *scope, const struct term *read)
     const struct statement *reader = scope->statement;
     const struct window_read *window = statement_window(reader, read);
     struct stream stream = {.source = read->source, .index = read->index, .fill = read->value};
-    for (int loop = 0; loop < reader->stage->loop_count; loop++)
+    for (int loop = 0; loop < scope->lowering->stage->loop_count; loop++)
         stream.picks[loop] = window->picks[loop][reader->axes[loop].dim < 0 ? 0 : scope->lanes[reader->axes[loop].dim]];
     return picked(scope->lowering, &stream, 0);
 }

@@ -221,11 +221,11 @@ struct version *version_of(struct flattener *fl, const struct instance *instance
     if (sample_values(fl, instance, version))
         return version;
     if (instance->func->kind != FUNC_DEFINED)
-        version->values = version->stored = source_values(fl, instance);
+        version->values = source_values(fl, instance);
     else if (instance->count == 1)
         version->values = pure_values(fl, instance);
     else
-        apply_update(fl, instance, version);
+        version->values = apply_update(fl, instance, version);
     return version;
 }
 

@@ -94,7 +94,7 @@ enum self_read classify_self_read(const struct update_shape *shape, const sl_exp
 
 /* ---- updates.c ---- */
 
-/* Fills in `version`, whose last definition is an update. */
-void apply_update(struct flattener *fl, const struct instance *instance, struct version *version);
+/* The values of `version`, whose last definition is an update. Sets its array, if it has one. */
+struct term **apply_update(struct flattener *fl, const struct instance *instance, struct version *version);
 
 #endif

@@ -131,7 +131,8 @@ static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t b
     struct term *coords[MAX_DIMS];
     for (int i = 0; i < s->dim_count; i++)
         coords[i] = term_leaf(t, TERM_COORD, i < s->rank ? i : i + 1);
-    struct term *offset = index_add(t, coords[d], index_times(t, term_leaf(t, TERM_COORD, s->rank), strip.size));
+    struct term *offset =
+        index_add(t, term_leaf(t, TERM_COORD, d), index_times(t, term_leaf(t, TERM_COORD, s->rank), strip.size));
     coords[d] = term_boundary(t, BOUNDARY_NONE, index_add(t, whole.lo, offset), whole.lo, whole.hi);
     struct rewriter renumber = substitution(t, coords);
     statement_rewrite(pl, s, &renumber);

@@ -257,11 +257,13 @@ static struct term *fold_table_read(struct terms *t, const struct term *model, s
 {
     const struct statement *table = model->source;
     int64_t at = 0;
-    for (int d = table->rank - 1; d >= 0; d--) {
+    int64_t stride = 1;
+    for (int d = 0; d < model->count; d++) {
         int64_t index = 0;
         if (!term_is_number(args[d], &index) || index < 0 || index > table->dims[d].range.hi)
             return NULL;
-        at = at * (int64_t)(table->dims[d].range.hi + 1) + index;
+        at += index * stride;
+        stride *= (int64_t)table->dims[d].range.hi + 1;
     }
     return term_const(t, model->type, table->func->table[at]);
 }
@@ -313,7 +315,8 @@ struct term *term_like(struct terms *t, const struct term *model, struct term *c
 
 struct term *term_op(struct terms *t, enum op op, sl_type type, struct term *a, struct term *b, struct term *c)
 {
-    struct term model = {.kind = TERM_OP, .op = op, .type = type, .count = op_operands(op)};
+    int count = op_operands(op);
+    struct term model = {.kind = TERM_OP, .op = op, .type = type, .count = count == 1 ? 1 : count == 2 ? 2 : 3};
     return term_like(t, &model, (struct term *[]){a, b, c});
 }
 

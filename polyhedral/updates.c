@@ -324,7 +324,7 @@ static bool does_nothing(struct updater *u)
     return false;
 }
 
-void apply_update(struct flattener *fl, const struct instance *instance, struct version *version)
+struct term **apply_update(struct flattener *fl, const struct instance *instance, struct version *version)
 {
     struct instance previous = *instance;
     previous.count--;
@@ -336,18 +336,14 @@ void apply_update(struct flattener *fl, const struct instance *instance, struct 
                         .before = version_of(fl, &previous),
                         .applies = term_truth(fl->t, true)};
     instance_point(fl, instance, u.point);
-    version->values = u.current = u.before->values;
+    u.current = u.before->values;
     if (!diag_ok(fl->pl->diag) || does_nothing(&u))
-        return;
-    if (u.shape->kind == UPDATE_LOCAL) {
-        version->values = apply_local(&u);
-        return;
-    }
+        return u.current;
+    if (u.shape->kind == UPDATE_LOCAL)
+        return apply_local(&u);
     refuse_inlining(&u);
     if (u.shape->kind == UPDATE_RECURRENCE)
-        version->values = apply_recurrence(&u);
-    else {
-        version->array = apply_scatter(&u);
-        version->values = reads_here(fl, version->array);
-    }
+        return apply_recurrence(&u);
+    version->array = apply_scatter(&u);
+    return reads_here(fl, version->array);
 }

@@ -43,7 +43,7 @@ static const char *read_fault(struct terms *t, const struct statement *s, const 
         return NULL;
     const struct stage *first = source->stage ? source->stage : source->writers.at[0]->stage;
     const struct stage *last = source->stage ? source->stage : source->writers.at[source->writers.count - 1]->stage;
-    if (last->id >= s->stage->id || !waits_on(s->stage, last))
+    if (!s->stage || last->id >= s->stage->id || !waits_on(s->stage, last))
         return "does not wait for its write";
     return waits_on(first, s->stage) ? NULL : "can be overtaken by the next write";
 }
