@@ -145,7 +145,7 @@ HISTOGRAM = """sl_input(p, in, u8, 400); sl_rdom(p, r, 0, 400);
     ("body", "schedule", "says"),
     [
         (FLOAT_SUM, "tile(out, a, 4, b, 4)", ["out(x) += in(x, a, b)", "the step before", "outermost, 'b'"]),
-        (WAVEFRONT, "tile(out, a, 4, b, 4)", ["out(a, b) += out(a + 1, b - 1)", "a later tile writes"]),
+        (WAVEFRONT, "tile(out, a, 4, b, 4)", ["it reads out(a + 1, b - 1)", "another tile writes"]),
         (
             FLOAT_SUM,
             "reorder(out, b, a)",
