@@ -43,7 +43,9 @@ def test_a_design_is_compiled_once_even_by_two_runs_at_a_time() -> None:
 
 def test_an_interrupted_run_leaves_no_output_and_no_bad_entry() -> None:
     kernel = new_kernel()
-    with subprocess.Popen([SLUICE, "run", kernel, "out=out.npy"], stderr=subprocess.PIPE, text=True) as run:
+    # A job that a script starts in the background inherits an ignored SIGINT.
+    command = ["env", "--default-signal=INT", str(SLUICE), "run", str(kernel), "out=out.npy"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         assert run.stderr
         assert any("compiling the simulator" in line for line in run.stderr)
         run.send_signal(signal.SIGINT)
