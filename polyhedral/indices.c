@@ -3,13 +3,14 @@
 
 enum {
     MAX_FORM_NODES = 96, /* isl splits cases at each min, max and select, so a longer index is only bounded */
+    SHALLOW_FORM = 3,    /* enough to see its outermost clamp */
     MAX_WINDOW_CHOICES = 32
 };
 
 struct former {
     struct planner *pl;
     struct statement *s;
-    int budget;
+    int budget, depth; /* the nodes, and the levels, that may still be looked into */
 };
 
 static struct term *form_of(struct former *f, struct term *term);
@@ -57,8 +58,10 @@ static bool wraps(struct former *f, struct term *term)
 static struct term *rebuilt(struct former *f, struct term *term)
 {
     struct term *args[MAX_OPERANDS];
+    f->depth--;
     for (int i = 0; i < term->count; i++)
         args[i] = form_of(f, term->args[i]);
+    f->depth++;
     return term_like(f->pl->terms, term, args);
 }
 
@@ -78,7 +81,7 @@ static struct term *form_of(struct former *f, struct term *term)
         return term;
     if (term_is_invariant(term) && (term->kind == TERM_BOUNDARY || solver_understands(term)))
         return rebuilt(f, term);
-    if (--f->budget < 0)
+    if (f->depth <= 0 || --f->budget < 0)
         return unknown(f, term);
     if (term->kind == TERM_READ && is_transparent(term))
         return form_of(f, term_substitute(t, term->source->values[term->index], term->args));
@@ -94,8 +97,12 @@ static struct term *form_of(struct former *f, struct term *term)
 struct term *index_form(struct planner *pl, struct statement *s, struct term *index)
 {
     void **slot = map_slot(pl->arena, &s->notes->forms, &index->id, sizeof index->id);
-    if (!*slot)
-        *slot = form_of(&(struct former){pl, s, MAX_FORM_NODES}, index);
+    if (*slot)
+        return *slot;
+    struct former f = {pl, s, MAX_FORM_NODES, MAX_FORM_NODES};
+    *slot = form_of(&f, index);
+    if (f.budget < 0)
+        *slot = form_of(&(struct former){pl, s, MAX_FORM_NODES, SHALLOW_FORM}, index);
     return *slot;
 }
 
