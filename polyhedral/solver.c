@@ -53,11 +53,6 @@ void solver_set_context(struct solver *s, struct term *context)
     s->context = context;
 }
 
-struct term *solver_context(const struct solver *s)
-{
-    return s->context;
-}
-
 static void report_failure(struct solver *s)
 {
     if (isl_ctx_last_error(s->isl) == isl_error_quota) {

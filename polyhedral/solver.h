@@ -13,7 +13,6 @@ struct solver *solver_new(struct terms *terms, struct diag *diag);
 void solver_free(struct solver *s);
 /* What is known of sizes and tile counters. */
 void solver_set_context(struct solver *s, struct term *context);
-struct term *solver_context(const struct solver *s);
 
 /* Whether the operator at the root of `term` is quasi-affine, given that its operands are. */
 bool solver_understands(const struct term *term);

@@ -182,12 +182,6 @@ struct term *linear_term(struct terms *t, struct linear linear)
     return sum ? sum : index_const(t, 0);
 }
 
-struct term *linear_variant(struct terms *t, struct linear linear)
-{
-    struct term *sum = sum_of(t, linear, false);
-    return sum ? sum : index_const(t, 0);
-}
-
 /* ---- Operators ---- */
 
 static struct term *fold_constants(struct terms *t, const struct term *model, struct term *const *args)

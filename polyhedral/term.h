@@ -105,8 +105,6 @@ struct linear {
 };
 struct linear linear_of(struct terms *t, struct term *term);
 struct term *linear_term(struct terms *t, struct linear linear);
-/* The summands that are not invariant. */
-struct term *linear_variant(struct terms *t, struct linear linear);
 
 /* Rebuilds terms from the leaves up. `before` may replace a term whole, and `after` one whose operands are done;
  * either may be NULL, or return NULL to change nothing. One rewriter remembers its answers across calls. */
