@@ -5,8 +5,8 @@
 # make sanitize   the unit and command-line tests under ASan and UBSan
 # make bench      the measured targets; SECTIONS='area' chooses some
 
-FOLDERS := support dsl polyhedral hls rtl sim
-LIBRARIES := isl jansson libpng libjpeg
+FOLDERS := support dsl dsl/halide dsl/onnx polyhedral hls rtl sim autotune autotune/shim autotune/report
+LIBRARIES := isl jansson libpng libjpeg libxml-2.0 libprotobuf-c
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
@@ -120,6 +120,6 @@ format: $(VENV)/ready
 	clang-format -i $(FORMATTED)
 	$(VENV)/bin/ruff format
 
-# Long runs have targets of their own, beside their sources.
--include $(wildcard tests/*/rules.mk)
+# Generated sources and long runs have their rules beside their sources.
+-include $(wildcard */*/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

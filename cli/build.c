@@ -55,6 +55,8 @@ bool command_build(struct session *session)
 {
     if (session->options.target == TARGET_CPU)
         return cpu_build(session);
+    if (session->options.target == TARGET_HALIDE)
+        return generator_export(session);
     struct hardware hardware;
     if (!compile_kernel(session, &hardware))
         return false;

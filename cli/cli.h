@@ -2,12 +2,22 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
+#include "autotune/autotune.h"
 #include "sim/sim.h"
 
 #include <jansson.h>
 
-enum command_id { COMMAND_BUILD, COMMAND_RUN, COMMAND_SYNTH, COMMAND_DOCTOR, COMMAND_COUNT };
-enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU };
+enum command_id {
+    COMMAND_BUILD,
+    COMMAND_RUN,
+    COMMAND_SYNTH,
+    COMMAND_ESTIMATE,
+    COMMAND_TUNE,
+    COMMAND_REPORT,
+    COMMAND_DOCTOR,
+    COMMAND_COUNT
+};
+enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU, TARGET_HALIDE };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
 
 /* name=value on the command line */
@@ -21,7 +31,10 @@ struct options {
     const char *kernel;
     VEC(struct binding) bindings;
     VEC(struct setting) settings;
-    const char *schedule, *device, *folder, *host;
+    VEC(struct binding) shapes;
+    const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
+    const char *check; /* the functions to watch, "" for all, or NULL */
+    int64_t cancel_bits, trusts_framing, strategy, measure, jobs;
     int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
     int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error, place_seconds;
 };
@@ -54,6 +67,9 @@ extern const struct command commands[COMMAND_COUNT];
 bool command_build(struct session *session);
 bool command_run(struct session *session);
 bool command_synth(struct session *session);
+bool command_estimate(struct session *session);
+bool command_tune(struct session *session);
+bool command_report(struct session *session);
 bool command_doctor(struct session *session);
 
 /* ---- options.c ---- */
@@ -65,6 +81,8 @@ bool parse_whole_number(const char *text, struct range range, wide *value);
 
 /* ---- compile.c ---- */
 
+enum source { SOURCE_C, SOURCE_GENERATOR, SOURCE_MODEL };
+enum source kernel_source(const struct session *session);
 /* Runs the kernel with the present settings. NULL after an error. */
 sl_pipeline *compile_algorithm(struct session *session);
 /* Checks and dumps the algorithm that will be used. */
@@ -87,6 +105,29 @@ const char *output_file_path(struct session *session, const char *kernel, const 
 bool cpu_build(struct session *session);
 /* Prints the C at the given sizes, adds its files to the session's, runs it and checks it. NULL after an error. */
 const struct array *cpu_outputs(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus);
+
+/* ---- shim.c ---- */
+
+/* estimate --target cpu */
+bool shim_estimate(struct session *session);
+
+/* ---- generator.c: Halide ---- */
+
+/* The finished algorithm of the generator, with no directives, at the extents that bound files and options give. */
+sl_pipeline *generator_algorithm(struct session *session);
+/* Runs the generator in Halide on the inputs, and compares with `outputs`. Both are as the algorithm has them. */
+bool generator_judge(struct session *session, const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs,
+                     const struct array *outputs);
+/* build --target halide */
+bool generator_export(struct session *session);
+
+/* ---- model.c: ONNX ---- */
+
+/* The finished algorithm of the model, with its default directives, at the extents that bound files and options give.
+ */
+sl_pipeline *model_algorithm(struct session *session);
+/* Runs the command on a model that takes the shared engine, and sets *is_done; else leaves it to the usual command. */
+bool model_command(struct session *session, bool *is_done);
 
 /* ---- bindings.c ---- */
 

@@ -32,6 +32,15 @@ static const char *read_schedule(struct session *session, const char *path)
     return text;
 }
 
+enum source kernel_source(const struct session *session)
+{
+    const char *ending = strrchr(session->options.kernel, '.');
+    if (ending && strcmp(ending, ".onnx") == 0)
+        return SOURCE_MODEL;
+    bool is_cpp = ending && (strcmp(ending, ".cpp") == 0 || strcmp(ending, ".cc") == 0 || strcmp(ending, ".cxx") == 0);
+    return is_cpp ? SOURCE_GENERATOR : SOURCE_C;
+}
+
 sl_pipeline *compile_algorithm(struct session *session)
 {
     const struct options *options = &session->options;
@@ -43,6 +52,11 @@ sl_pipeline *compile_algorithm(struct session *session)
         if (!session->schedule_file && !(session->schedule_file = read_schedule(session, schedule + 1)))
             return NULL;
         schedule = session->schedule_file;
+    }
+    if (kernel_source(session) != SOURCE_C) {
+        sl_pipeline *p =
+            kernel_source(session) == SOURCE_MODEL ? model_algorithm(session) : generator_algorithm(session);
+        return p && (!schedule || algorithm_reschedule(p, schedule, schedule_at)) ? p : NULL;
     }
     if (!session->kernel && !(session->kernel = kernel_open(session->arena, session->diag, options->kernel)))
         return NULL;
@@ -92,7 +106,9 @@ static const struct design *compile_design(struct session *session, const sl_pip
                                                                        .max_bits = options->max_bits,
                                                                        .bus_bits = (int)options->bus_bits,
                                                                        .address_bits = (int)options->address_bits,
-                                                                       .max_burst = (int)options->max_burst});
+                                                                       .max_burst = (int)options->max_burst,
+                                                                       .cancel_bits = (int)options->cancel_bits,
+                                                                       .trusts_framing = options->trusts_framing});
     if (design)
         note_slow_stages(session, design);
     if (design && options->dump == DUMP_CIRCUIT)

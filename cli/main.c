@@ -18,6 +18,12 @@ const struct command commands[COMMAND_COUNT] = {
                      command_run},
     [COMMAND_SYNTH] = {"synth", "KERNEL.c|DESIGN.v [OPTIONS]", "Measure area and clock with Yosys and nextpnr.",
                        command_synth},
+    [COMMAND_ESTIMATE] = {"estimate", "KERNEL [NAME=VALUE]... [OPTIONS]",
+                          "Predict clocks and area, without simulating or synthesising.", command_estimate},
+    [COMMAND_TUNE] = {"tune", "KERNEL [OPTIONS]", "Fill each ? in the schedule, or pick a whole schedule.",
+                      command_tune},
+    [COMMAND_REPORT] = {"report", "KERNEL [NAME=VALUE]... [OPTIONS]",
+                        "Write one HTML page on the design and a run of it.", command_report},
     [COMMAND_DOCTOR] = {"doctor", "[--json]", "List the outside tools, and how to get those that are missing.",
                         command_doctor},
 };
@@ -58,6 +64,14 @@ static bool write_files(struct session *session)
     return true;
 }
 
+static bool run_command(struct session *session)
+{
+    bool is_done = false;
+    if (session->options.kernel && kernel_source(session) == SOURCE_MODEL && !model_command(session, &is_done))
+        return false;
+    return is_done || commands[session->options.command].run(session);
+}
+
 static void dispatch(struct session *session)
 {
     const struct options *options = &session->options;
@@ -66,7 +80,7 @@ static void dispatch(struct session *session)
     } else if (options->version) {
         text_format(&session->text, "sluice " VERSION "\n");
         json_object_set_new(session->json, "version", json_string(VERSION));
-    } else if (commands[options->command].run(session)) {
+    } else if (run_command(session)) {
         write_files(session);
     } else if (diag_ok(session->diag)) {
         diag_internal(session->diag, "the command failed without saying why");

@@ -6,12 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum option_kind { SWITCH, NUMBER, POWER_OF_TWO, CHOICE, TEXT, SETTING };
+enum option_kind { SWITCH, NUMBER, POWER_OF_TWO, CHOICE, TEXT, OPTIONAL_TEXT, SETTING, SHAPE };
 
 enum {
     RUN = 1 << COMMAND_RUN,
     SYNTH = 1 << COMMAND_SYNTH,
-    COMPILING = 1 << COMMAND_BUILD | RUN | SYNTH,
+    ESTIMATE = 1 << COMMAND_ESTIMATE,
+    TUNE = 1 << COMMAND_TUNE,
+    REPORT = 1 << COMMAND_REPORT,
+    SIMULATING = RUN | TUNE | REPORT,
+    TIMING = SIMULATING | ESTIMATE,
+    COMPILING = 1 << COMMAND_BUILD | SYNTH | TIMING,
     EVERY = (2 << COMMAND_COUNT) - 1
 };
 
@@ -37,12 +42,27 @@ static const struct option table[] = {
     {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
     {"--max-burst", "N", COMPILING, POWER_OF_TWO, FIELD(max_burst), 1, 256, "most beats in an AXI4 burst (256)"},
-    {"--target", "rtl|reference|cpu", COMPILING, CHOICE, FIELD(target), 0, 0, "hardware, the interpreter, or C (rtl)"},
-    {"--frames", "N", RUN, NUMBER, FIELD(frames), 1, INT32_MAX, "send N frames back to back, and check them all (1)"},
+    {"--target", "rtl|reference|cpu|halide", COMPILING, CHOICE, FIELD(target), 0, 0,
+     "hardware, the interpreter, C, or a generator (rtl)"},
+    {"--generator", "NAME", COMPILING, TEXT, FIELD(generator), 0, 0, "which of a file's Halide generators"},
+    {"--shape", "NAME=W,H", COMPILING, SHAPE, 0, 0, 0, "extents of a generator's or a model's buffer; may be repeated"},
+    {"--check", "[=F,G]", COMPILING, OPTIONAL_TEXT, FIELD(check), 0, 0, "watch float sums for lost precision"},
+    {"--cancel-bits", "N", COMPILING, NUMBER, FIELD(cancel_bits), 0, 2047,
+     "a cancellation loses more bits than this (10)"},
+    {"--trust-framing", NULL, COMPILING, SWITCH, FIELD(trusts_framing), 0, 0,
+     "leave out the recovery from broken frames"},
+    {"--shim", "FILE.xml", ESTIMATE, TEXT, FIELD(shim), 0, 0, "the processor, for --target cpu"},
+    {"--strategy", "patt|exhaustive|anneal|simplex", TUNE | REPORT, CHOICE, FIELD(strategy), 0, 0, "the search (patt)"},
+    {"--measure", NULL, TUNE, SWITCH, FIELD(measure), 0, 0, "simulate every point, not only the best"},
+    {"--jobs", "N", TUNE | REPORT, NUMBER, FIELD(jobs), 1, 4096, "evaluations side by side (the processors)"},
+    {"--launcher", "COMMAND", TUNE, TEXT, FIELD(launcher), 0, 0, "what starts each evaluation, as 'srun -n 1'"},
+    {"--frames", "N", RUN | ESTIMATE | REPORT, NUMBER, FIELD(frames), 1, INT32_MAX,
+     "send N frames back to back, and check them all (1)"},
     {"--stall", "PCT", RUN, NUMBER, FIELD(stall), 0, 99, "every port's partner idles on this share of clocks (0)"},
-    {"--seed", "N", RUN | SYNTH, NUMBER, FIELD(seed), 0, INT64_MAX, "for random data and stalls, or placement (1)"},
+    {"--seed", "N", SIMULATING | SYNTH, NUMBER, FIELD(seed), 0, INT64_MAX,
+     "for random data and stalls, or placement (1)"},
     {"--trace", NULL, RUN, SWITCH, FIELD(trace), 0, 0, "write the waveform DIR/<kernel>.vcd"},
-    {"--mem-latency", "N", RUN, NUMBER, FIELD(memory_latency), 1, 100000, "clocks before memory answers (40)"},
+    {"--mem-latency", "N", TIMING, NUMBER, FIELD(memory_latency), 1, 100000, "clocks before memory answers (40)"},
     {"--misalign", NULL, RUN, SWITCH, FIELD(misalign), 0, 0, "give buffers in memory odd addresses and padded rows"},
     {"--bus-error", "read|write", RUN, CHOICE, FIELD(bus_error), BUS_ERROR_READ, 0,
      "fail the first such burst, and check the error flag"},
@@ -59,6 +79,7 @@ static const struct option table[] = {
 static const struct options defaults = {.command = COMMAND_COUNT,
                                         .device = "xc7",
                                         .folder = "sluice-out",
+                                        .cancel_bits = 10,
                                         .bus_bits = 128,
                                         .address_bits = 32,
                                         .max_burst = 256,
@@ -68,11 +89,8 @@ static const struct options defaults = {.command = COMMAND_COUNT,
                                         .place_seconds = 600};
 
 /* Names that are reserved for what is not built. */
-static const char planned_commands[] = "estimate|tune|report";
-static const char planned_targets[] = "halide";
-static const char planned_options[] =
-    "--approx|--approx-seed|--approx-irq|--approx-budget|--toggles|--check|--cancel-bits|--trust-framing|"
-    "--video-timing|--shim|--strategy|--measure|--jobs|--launcher|--generator|--shape";
+static const char planned_options[] = "--approx|--approx-seed|--approx-irq|--approx-budget|--toggles|"
+                                      "--video-timing";
 
 /* The place of `word` in a list split by |, or -1. */
 static int place_in(const char *list, const char *word)
@@ -147,11 +165,20 @@ static bool set_choice(struct diag *diag, const struct option *option, const cha
         *field = option->low + place;
         return true;
     }
-    if (option->field == FIELD(target) && place_in(planned_targets, text) >= 0)
-        diag_error(diag, NOWHERE, "--target %s is not supported yet", text);
-    else
-        diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
+
+    diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
     return diag_hint(diag, "it takes one of %s", option->value);
+}
+
+static bool add_shape(struct session *session, const char *text)
+{
+    struct binding shape = split_binding(session->arena, text);
+    if (!shape.name) {
+        diag_error(session->diag, NOWHERE, "--shape cannot be '%s'", text);
+        return diag_hint(session->diag, "write a buffer's name and its extents, as in --shape input=640,480");
+    }
+    VEC_PUSH(session->arena, session->options.shapes, shape);
+    return true;
 }
 
 static bool apply(struct session *session, const struct option *option, const char *value)
@@ -161,6 +188,10 @@ static bool apply(struct session *session, const struct option *option, const ch
         *(int64_t *)field = true;
         return !value || diag_error(session->diag, NOWHERE, "%s takes no value", option->name);
     }
+    if (option->kind == OPTIONAL_TEXT && !value) {
+        *(const char **)field = "";
+        return true;
+    }
     /* An empty schedule is a way to drop the kernel's own. */
     if (!value || (!value[0] && option->field != FIELD(schedule))) {
         diag_error(session->diag, NOWHERE, "%s needs a value", option->name);
@@ -168,9 +199,11 @@ static bool apply(struct session *session, const struct option *option, const ch
     }
     if (option->kind == SETTING)
         return add_setting(session, value);
+    if (option->kind == SHAPE)
+        return add_shape(session, value);
     if (option->kind == CHOICE)
         return set_choice(session->diag, option, value, field);
-    if (option->kind != TEXT)
+    if (option->kind != TEXT && option->kind != OPTIONAL_TEXT)
         return set_number(session->diag, option, value, field);
     if (option->field == FIELD(schedule) && session->options.schedule) {
         diag_error(session->diag, NOWHERE, "--schedule is given twice");
@@ -205,25 +238,24 @@ static bool set_command(struct session *session, const char *word)
     }
     if (strcmp(word, "help") == 0)
         return (session->options.help = true);
-    if (place_in(planned_commands, word) >= 0)
-        diag_error(session->diag, NOWHERE, "the command '%s' is not supported yet", word);
-    else
-        diag_error(session->diag, NOWHERE, "there is no command '%s'", word);
-    return diag_hint(session->diag, "the commands are build, run, synth and doctor; see `sluice --help`");
+
+    diag_error(session->diag, NOWHERE, "there is no command '%s'", word);
+    return diag_hint(session->diag,
+                     "the commands are build, run, synth, estimate, tune, report and doctor; see `sluice --help`");
 }
 
 static bool add_word(struct session *session, const char *word)
 {
     struct options *options = &session->options;
     struct binding binding = split_binding(session->arena, word);
-    bool is_binding = binding.name && !strchr(binding.name, '/');
+    bool is_binding = binding.name && (options->kernel || !strchr(binding.name, '/'));
     if (options->command == COMMAND_COUNT)
         return set_command(session, word);
     if (options->command != COMMAND_DOCTOR && !options->kernel && !is_binding) {
         options->kernel = word;
         return true;
     }
-    if (options->command == COMMAND_RUN && is_binding) {
+    if (TIMING >> options->command & 1 && is_binding) {
         VEC_PUSH(session->arena, options->bindings, binding);
         return true;
     }
@@ -270,7 +302,8 @@ bool options_parse(struct session *session, int argc, char **argv)
         const struct option *option = find_option(session, joined.name ? joined.name : argv[i]);
         if (!option)
             continue;
-        bool takes_next = option->kind != SWITCH && !joined.name && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0;
+        bool takes_next = option->kind != SWITCH && option->kind != OPTIONAL_TEXT && !joined.name && i + 1 < argc &&
+                          strncmp(argv[i + 1], "--", 2) != 0;
         apply(session, option, takes_next ? argv[++i] : joined.value);
         is_given[option - table] = true;
     }
@@ -282,7 +315,7 @@ static void print_overview(struct text *text)
     text_format(text, "Sluice turns an algorithm, written as a C kernel, into pipelined Verilog.\n\n"
                       "usage: sluice COMMAND [ARGUMENTS] [OPTIONS]\n\n");
     for (int i = 0; i < COMMAND_COUNT; i++)
-        text_format(text, "  %-8s%s\n", commands[i].name, commands[i].summary);
+        text_format(text, "  %-10s%s\n", commands[i].name, commands[i].summary);
     text_format(text,
                 "\n`sluice COMMAND --help` lists a command's options. For example:\n\n"
                 "  sluice run examples/harris.c in=photo.png out=corners.png --schedule 'vectorize(out, x, 4)'\n\n"

@@ -66,6 +66,12 @@ enum op {
     OP_ROUND,
     OP_POPCOUNT,
     OP_CLZ,
+    OP_EXP, /* the maths functions, to OP_POW, are of f32 alone */
+    OP_LOG,
+    OP_SIN,
+    OP_COS,
+    OP_TANH,
+    OP_POW,
     OP_ADD,
     OP_SUB,
     OP_MUL,
@@ -92,6 +98,10 @@ enum op {
 const char *op_name(enum op op);
 bool op_is_infix(enum op op);
 bool op_is_comparison(enum op op);
+static inline bool op_is_maths(enum op op)
+{
+    return op >= OP_EXP && op <= OP_POW;
+}
 /* How many operands an operator from OP_CAST on takes. */
 int op_operands(enum op op);
 /* The result of an operator from OP_CAST on, for operands `args` of types `arg_types`. */
@@ -147,6 +157,30 @@ struct scalar {
 
 /* ---- Functions ---- */
 
+/* A floating-point +, - or sum in the source. Equal expressions are one object, so two sites may share theirs. */
+struct site {
+    int id;
+    const sl_func *func; /* whose definition holds it; users know it by its owner's name, if it has one */
+    const struct definition *definition;
+    sl_expr *expr; /* an OP_ADD or OP_SUB under the definition's indices or values, or those of its approximate body */
+    bool is_in_approx; /* it counts only where the approximate body is taken, and the others only where it is not */
+    bool is_watched;   /* see algorithm_watch */
+    const char *text;
+    struct location where;
+};
+
+/* The approximate body of a definition. It writes the same point, with the same variables. In a pure definition it may
+ * read the function itself, at a constant offset from that point that is earlier in memory order; where such a point
+ * lies outside the definition's box or tile, the exact body runs. `skip` is a body that reads the point itself. */
+struct approx {
+    int id;
+    const sl_func *func;
+    const struct definition *definition;
+    bool is_skip;
+    sl_expr **values;
+    struct location where;
+};
+
 /* Definition 0 is pure: args[d] is the variable of dimension d, and it has no reduction variables.
  * In an update, dimension d is pure if args[d] is a bare variable, which is then that of dimension d, and every read of
  * the function itself has it there too. The other args may use the pure variables, as in h(in(r, y), y) += 1.
@@ -156,11 +190,20 @@ struct definition {
     const char *var_names[MAX_RANK]; /* of the pure variables, as this definition spells them; else NULL */
     sl_expr **values;                /* one for each element of the tuple */
     VEC(struct rvar *) rvars;        /* innermost first */
+    struct approx *approx;           /* or NULL */
     const char *text;
     struct location where;
 };
 
 enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED };
+
+/* What sl_port said of an input, an output or a state. */
+enum reach { REACH_DEFAULT, REACH_STREAM = SL_STREAM, REACH_MEMORY = SL_MEMORY, REACH_REGISTERS = SL_REGISTERS };
+struct port_request {
+    enum reach reach;
+    bool has_channels, is_packet;
+    struct location where;
+};
 
 enum boundary {
     BOUNDARY_NONE,
@@ -189,6 +232,21 @@ struct sl_func {
     VEC(struct definition *) definitions;
     VEC(sl_func *) producers; /* the other functions that it reads, each once */
     sl_func *owner;           /* for a reduction inside an expression: the named function whose definition holds it */
+
+    struct port_request port;
+    /* Dimension d of the data in files and bound arrays is the function's file_dims[d], if `has_file_dims`. So a planar
+     * colour dimension can be dimension 0 here. Pictures, which interleave their colours, ignore it. */
+    bool has_file_dims;
+    int file_dims[MAX_RANK];
+
+    bool is_loadable; /* a table that software can rewrite; `table` holds its contents after configuration */
+    /* A state is a FUNC_INPUT that is among p->states and not p->inputs. It holds what `next` was over its extents in
+     * the previous frame, and `reset` in the first. Its `next` counts as an output when dead functions are dropped. */
+    sl_func *next;
+    uint64_t reset;
+    /* Of an input: reads before the start of its last dimension see earlier frames, and 0 before the first. `boundary`
+     * holds for its other dimensions, and past the end of the last. */
+    bool is_continuous;
 
     /* The rule holds for reads by other functions, over [0, boundary_extents[d]). */
     enum boundary boundary;
@@ -259,15 +317,24 @@ struct sl_pipeline {
               function feeds an output */
     VEC(sl_func *) inputs;
     VEC(sl_func *) outputs;
+    VEC(sl_func *) states;
     VEC(struct rvar *) rvars;
     VEC(struct scalar *) scalars;
     VEC(struct directive) directives;
+    VEC(struct approx *) approximations;
+    VEC(struct site *) sites; /* in the order of evaluation */
 };
 
 /* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
 sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *name);
 /* Checks what was built, and makes it ready for the other layers. */
 bool pipeline_finish(sl_pipeline *p);
+
+/* Replaces the directives of a finished pipeline. The text's first line is at `where`. */
+bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where);
+/* Marks as watched the sites of the functions in `names`, a list split by commas; all, if it is empty. It is an error
+ * if that leaves none. */
+bool algorithm_watch(sl_pipeline *p, const char *names);
 
 /* An override of an sl_const, or of the maximum of an sl_size. */
 struct setting {
@@ -335,7 +402,12 @@ struct region {
  * stored is too large. */
 struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars);
 
-/* Fills `outputs`, made by array_for, from `inputs`. Both are in the order of p->inputs and p->outputs. */
+#include "dsl/approx.h"
+#include "dsl/frames.h"
+#include "dsl/maths.h"
+
+/* One frame after reset, at level 0. Fills `outputs`, made by array_for, from `inputs`. Both are in the order of
+ * p->inputs and p->outputs. */
 bool interpret(const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs, struct array *outputs);
 
 #endif

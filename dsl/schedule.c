@@ -254,6 +254,15 @@ static bool resolve(sl_pipeline *p, struct directive *directive, const char *fun
     return check_agreement(p, directive);
 }
 
+bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where)
+{
+    struct builder *b = builder_of(p);
+    b->ignores_directives = false;
+    b->requests.count = p->directives.count = 0;
+    schedule_parse(p, schedule, where);
+    return sl_ok(p) && schedule_resolve(p);
+}
+
 bool schedule_resolve(sl_pipeline *p)
 {
     struct builder *b = builder_of(p);

@@ -90,27 +90,7 @@ static bool account_for_memory(struct builder *b)
     return check_memory(b, (double)design->on_chip_bits, largest.name, (double)largest.bits, largest.reason);
 }
 
-/* ---- Ports and phases ---- */
-
-static void make_ports(struct builder *b)
-{
-    b->ports = NEW_ARRAY(b->arena, struct port *, b->plan->ports.count);
-    VEC_EACH(planned, b->plan->ports) {
-        struct port *port = b->ports[planned->id] = NEW(b->arena, struct port);
-        *port = (struct port){.name = planned->name,
-                              .func = planned->func,
-                              .kind = planned->in_memory ? PORT_MEMORY : PORT_STREAM,
-                              .is_output = planned->is_output,
-                              .channels = planned->channels,
-                              .lanes = planned->lanes};
-        if (!planned->func) {
-            port->scratch_bytes = type_bytes(planned->type);
-            for (int d = 0; d < planned->rank; d++)
-                port->scratch_bytes *= planned->extents[d];
-        }
-        VEC_PUSH(b->arena, b->design->ports, port);
-    }
-}
+/* ---- Phases ---- */
 
 static bool lower_phase(struct builder *b, const struct phase *phase, struct net *go, struct net **is_done)
 {
@@ -160,12 +140,12 @@ struct design *design_build(const struct plan *plan, struct design_options optio
     struct design *design = NEW(plan->arena, struct design);
     struct builder b = {.arena = plan->arena, .diag = p->diag, .plan = plan, .terms = plan->terms, .design = design};
     options.mhz = options.mhz ? options.mhz : options.device->default_mhz;
-    *design =
-        (struct design){.arena = b.arena, .algorithm = p, .options = options, .name = p->name, .longest_silence = 1000};
+    *design = (struct design){
+        .arena = b.arena, .algorithm = p, .options = options, .name = p->name, .plan = plan, .longest_silence = 1000};
     b.top = design->top = module_new(b.arena, p->name);
     if (!check_buffers(&b))
         return NULL;
-    make_ports(&b);
+    ports_make(&b);
     b.shell = shell_new(design, b.diag);
     if (!b.shell)
         return NULL;

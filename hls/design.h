@@ -5,20 +5,23 @@
 #include "dsl/dsl.h"
 #include "hls/circuit.h"
 #include "hls/device.h"
+#include "polyhedral/polyhedral.h"
 
 struct design_options {
     const struct device *device;
     int mhz;          /* 0 for the device's default */
     int64_t max_bits; /* 0 for the device's memory */
     int bus_bits, address_bits, max_burst;
+    int cancel_bits; /* the threshold's value after reset */
+    bool trusts_framing;
 };
 
-enum port_kind { PORT_STREAM, PORT_MEMORY };
+enum port_kind { PORT_STREAM, PORT_MEMORY, PORT_REGISTERS };
 
 /* How a buffer is reached. A row is the first dimension after the channels; with no such dimension, one pixel. */
 struct port {
     const char *name;
-    const sl_func *func; /* NULL for a scratch buffer */
+    const sl_func *func; /* NULL for a scratch buffer, which may hold a state */
     enum port_kind kind;
     bool is_output;
     int channels; /* elements a pixel, at least 1 */
@@ -26,6 +29,12 @@ struct port {
     int lanes;          /* stream: pixels a beat */
     int data_bits;      /* stream: the width of tdata */
     const char *prefix; /* stream: its pins' names up to the last underscore, as in s_axis_in */
+
+    bool is_packet; /* stream: tlast marks the frame's last beat, and tuser is ignored */
+
+    /* Registers: where the elements begin. Each takes a word, or two past 32 bits, with the low one first. They lie
+     * dense at the largest extents, dimension 0 innermost. An output shows the latest finished frame. */
+    int data_offset;
 
     int64_t scratch_bytes; /* memory: what the host must set aside for a scratch buffer, aligned to 8 bytes */
     int address_offset;    /* memory: the register of its address */
@@ -50,9 +59,18 @@ enum {
 };
 
 /* The bits of REGISTER_ERRORS. */
-enum { ERROR_FLAG_READ = 1, ERROR_FLAG_WRITE = 2, ERROR_FLAG_SIZE = 4, ERROR_FLAG_ALIGNMENT = 8 };
+enum {
+    ERROR_FLAG_READ = 1,
+    ERROR_FLAG_WRITE = 2,
+    ERROR_FLAG_SIZE = 4,
+    ERROR_FLAG_ALIGNMENT = 8,
+    ERROR_FLAG_FRAMING = 16
+};
 
-enum register_role { ROLE_CONTROL, ROLE_PARAMETER, ROLE_SIZE, ROLE_ADDRESS, ROLE_STRIDE };
+/* ROLE_APPROX: approx_level, approx_irq_level, approx_budget (clocks a frame; 0 turns the monitor off), approx_seed,
+ * and the counters approx_taken and approx_total. The pin approx_irq overrides the monitor, and that overrides
+ * approx_level. ROLE_CHECK: cancel_bits, and those of design->checkers. Counters run from reset. */
+enum register_role { ROLE_CONTROL, ROLE_PARAMETER, ROLE_SIZE, ROLE_ADDRESS, ROLE_STRIDE, ROLE_APPROX, ROLE_CHECK };
 
 /* One of more than 32 bits takes two words, the low one first. */
 struct design_register {
@@ -63,6 +81,28 @@ struct design_register {
     bool is_writable;
     uint64_t reset;
     const struct scalar *scalar; /* the parameter or size that it holds, or NULL */
+};
+
+/* A table that software can rewrite, laid out as a PORT_REGISTERS is. */
+struct design_table {
+    const sl_func *func;
+    int offset;
+};
+
+/* The offsets of a watched site's registers, which hold its struct site_counts. The counters saturate at 32 bits. Each
+ * coordinate of `first` reads as an i32. */
+struct design_checker {
+    const struct site *site;
+    int cancellations, absorptions, worst_bits, first[MAX_RANK];
+};
+
+/* A wire of the top module that only a simulator reads, to replay a moving level. From bit 0 it holds: that iterations
+ * are chosen on this clock (1 bit), their level (5), their frame's number (16), and for each of their coordinates the
+ * first and the last (32 each). */
+struct design_probe {
+    const struct approx *approx;
+    const char *name;
+    int rank;
 };
 
 /* On-chip storage, for the summary. */
@@ -89,6 +129,12 @@ struct design {
     VEC(struct port *) ports;
     VEC(struct design_register) registers; /* none: no s_axil_* and no irq */
     int register_address_bits;             /* of s_axil_awaddr and s_axil_araddr */
+    VEC(struct design_table) tables;
+    VEC(struct design_checker) checkers; /* in the order of the sites */
+    VEC(struct design_probe) probes;
+    bool has_frame_error; /* the pin */
+    struct counted_boxes counted_boxes;
+    const struct plan *plan;
     VEC(struct design_buffer) buffers;
     VEC(struct design_stage) stages;
     int64_t on_chip_bits;

@@ -27,7 +27,7 @@ static struct net *equals(struct module *m, struct net *a, int value)
 /* ---- The origin: base + sum of origin[d] * strides[d], by Horner's rule on one adder ---- */
 
 /* One clock's work: perhaps double the sum, then add an operand if `bit` is 1. */
-struct term {
+struct address_part {
     bool doubles;
     int operand;
     struct net *bit;
@@ -35,7 +35,7 @@ struct term {
 
 /* The operands are the strides by dimension, with the offset in dimension 0 first, and then the base. */
 struct horner {
-    VEC(struct term) terms;
+    VEC(struct address_part) terms;
     struct net *operands[MAX_RANK + 1];
 };
 
@@ -59,13 +59,13 @@ static struct horner plan_origin(const struct engine *engine, const struct dma_b
         plan.operands[dim] = engine->strides[dim];
     }
     /* The first term and the last are empty: the sequence rests on them. */
-    struct term rest = {.bit = net_const(m, 0)};
+    struct address_part rest = {.bit = net_const(m, 0)};
     VEC_PUSH(arena, plan.terms, rest);
     for (int at = bits - 1; at >= 0; at--) {
         int first = plan.terms.count;
         for (int dim = 1; dim < shape->rank; dim++)
             if (!is_zero(net_slice(m, origin[dim], at, 1)))
-                VEC_PUSH(arena, plan.terms, (struct term){false, dim, net_slice(m, origin[dim], at, 1)});
+                VEC_PUSH(arena, plan.terms, (struct address_part){false, dim, net_slice(m, origin[dim], at, 1)});
         if (plan.terms.count == first)
             VEC_PUSH(arena, plan.terms, rest);
         plan.terms.at[first].doubles = true;
@@ -74,9 +74,9 @@ static struct horner plan_origin(const struct engine *engine, const struct dma_b
     bool is_shift = (engine->pixel_units & (engine->pixel_units - 1)) == 0;
     plan.operands[0] = is_shift ? offset : net_latch(m, engine_name(engine, "offset"), offset, NULL);
     if (!is_zero(offset))
-        VEC_PUSH(arena, plan.terms, (struct term){false, 0, net_const(m, 1)});
+        VEC_PUSH(arena, plan.terms, (struct address_part){false, 0, net_const(m, 1)});
     plan.operands[shape->rank] = engine->base;
-    VEC_PUSH(arena, plan.terms, (struct term){false, shape->rank, net_const(m, 1)});
+    VEC_PUSH(arena, plan.terms, (struct address_part){false, shape->rank, net_const(m, 1)});
     VEC_PUSH(arena, plan.terms, rest);
     return plan;
 }
@@ -87,7 +87,7 @@ static struct net *term_control(const struct engine *engine, const struct horner
     struct module *m = engine->m;
     struct net **choices = NEW_ARRAY(engine->shell->arena, struct net *, plan->terms.count);
     for (int i = 0; i < plan->terms.count; i++) {
-        struct term term = plan->terms.at[i];
+        struct address_part term = plan->terms.at[i];
         choices[i] = term.operand == operand ? term.bit : net_const(m, operand < 0 && term.doubles);
     }
     return net_latch(m, engine_name(engine, operand < 0 ? "doubles" : "adds"),

@@ -120,6 +120,9 @@ int64_t stage_least_steps(const struct stage *stage, int loop);
 
 /* ---- ports.c ---- */
 
+/* Fills in the design's ports, from the plan's. */
+void ports_make(struct builder *b);
+
 struct stage_ports;
 
 /* Puts the stage's inputs and outputs into its graph. */

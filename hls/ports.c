@@ -22,6 +22,26 @@ struct stage_ports {
     struct net *is_at_origin;
 };
 
+void ports_make(struct builder *b)
+{
+    b->ports = NEW_ARRAY(b->arena, struct port *, b->plan->ports.count);
+    VEC_EACH(planned, b->plan->ports) {
+        struct port *port = b->ports[planned->id] = NEW(b->arena, struct port);
+        *port = (struct port){.name = planned->name,
+                              .func = planned->func,
+                              .kind = planned->in_memory ? PORT_MEMORY : PORT_STREAM,
+                              .is_output = planned->is_output,
+                              .channels = planned->channels,
+                              .lanes = planned->lanes};
+        if (!planned->func) {
+            port->scratch_bytes = type_bytes(planned->type);
+            for (int d = 0; d < planned->rank; d++)
+                port->scratch_bytes *= planned->extents[d];
+        }
+        VEC_PUSH(b->arena, b->design->ports, port);
+    }
+}
+
 static int lanes_of(const struct statement *s)
 {
     return s->rank ? s->dims[0].lanes : 1;

@@ -55,6 +55,33 @@ struct frame_party {
  * With buffers in memory one frame is in flight at a time; otherwise up to 15 are. */
 struct net *shell_join(struct shell *shell, struct frame_party party);
 
+/* ---- Approximation and checkers ----
+ * The functions that count may be called many times, and add up. Their nets come from registers, and are 0 on idle
+ * clocks. A frame is not done before what was counted with its last item can be read. */
+
+/* A register's output, from 0 to 31. It moves during a frame only with the pin or the monitor. */
+struct net *shell_approx_level(struct shell *shell);
+/* Steady, as a parameter is. */
+struct net *shell_approx_seed(struct shell *shell);
+void shell_approx_count(struct shell *shell, struct net *taken, struct net *total);
+/* Makes a design_probe. The nets may be combinational; synthesis drops what only the probe needs. */
+void shell_approx_probe(struct shell *shell, const struct approx *approx, struct net *chooses, struct net *level,
+                        struct net *frame, int rank, struct net *const *from, struct net *const *to);
+
+/* For the monitor. Each call adds work, in 1/256 clocks at level 0, of which level L saves the share L / 32: `whole`
+ * (steady) in a frame, and `done` on this clock. */
+void shell_approx_work(struct shell *shell, struct net *whole, struct net *done);
+/* Adds clocks (steady) that a frame takes, after or between such work, and that no level saves. */
+void shell_approx_tail(struct shell *shell, struct net *clocks);
+
+/* Steady, as a parameter is. */
+struct net *shell_cancel_bits(struct shell *shell);
+/* What one clock adds to a site's counts. `first` means nothing unless one of the counts is above 0. */
+struct site_events {
+    struct net *cancellations, *absorptions, *worst_bits, *first[MAX_RANK];
+};
+void shell_check(struct shell *shell, const struct site *site, const struct site_events *events);
+
 /* ---- External memory ----
  * An engine moves boxes of a buffer, in order, dimension 0 innermost. Dimensions are counted without the channels.
  * A beat is `lanes` pixels, elements at their own width, and each row starts a new beat. */

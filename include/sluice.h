@@ -116,6 +116,8 @@ typedef enum { SL_REPEAT_EDGE = 1, SL_REPEAT_IMAGE, SL_MIRROR_IMAGE, SL_MIRROR_I
 void sl_set_boundary(sl_pipeline *p, sl_func *func, sl_boundary_mode mode, sl_expr *outside, int rank,
                      sl_expr *const *extents);
 
+typedef enum { SL_STREAM = 1, SL_MEMORY, SL_REGISTERS } sl_port_kind;
+
 typedef enum {
     SL_VECTORIZE,
     SL_UNROLL,
@@ -158,6 +160,14 @@ sl_expr *sl_ceil(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_round(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_popcount(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_clz(sl_pipeline *p, sl_expr *a);
+
+/* Of f32; docs/floats.md bounds their errors. */
+sl_expr *sl_exp(sl_pipeline *p, sl_expr *a);
+sl_expr *sl_log(sl_pipeline *p, sl_expr *a);
+sl_expr *sl_sin(sl_pipeline *p, sl_expr *a);
+sl_expr *sl_cos(sl_pipeline *p, sl_expr *a);
+sl_expr *sl_tanh(sl_pipeline *p, sl_expr *a);
+sl_expr *sl_pow(sl_pipeline *p, sl_expr *a, sl_expr *b);
 
 sl_expr *sl_add(sl_pipeline *p, sl_expr *a, sl_expr *b);
 sl_expr *sl_sub(sl_pipeline *p, sl_expr *a, sl_expr *b);

@@ -83,12 +83,19 @@ struct window_read {
     const struct pick **picks[MAX_DIMS];
 };
 
-/* A kernel's input or output, or a scratch buffer between phases. */
+/* A kernel's input or output, a side of a state, or a scratch buffer between phases. A state has two ports, both with
+ * the state as their `func`: an input that gives the previous frame, and an output that takes the present one. */
 struct plan_port {
     int id;
     const char *name;
     const sl_func *func; /* NULL for a scratch buffer */
-    bool is_output, in_memory;
+    bool is_output;
+    /* In memory, each tile moves its own box. Otherwise its statement takes or gives the whole buffer once a frame, in
+     * order, as a stream does, whatever `reach` stands behind that. */
+    bool in_memory;
+    enum reach reach;          /* REACH_DEFAULT only for a state that stays on the chip */
+    struct plan_port *partner; /* a state's other port; on the chip, both have the same lanes */
+    int64_t lead;              /* of a state's output: it runs at most this many beats ahead of the frame's input */
     sl_type type;
     int channels, rank; /* the channels are no dimension */
     struct term *lo[MAX_RANK], *hi[MAX_RANK];

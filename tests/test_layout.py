@@ -7,7 +7,7 @@ import pytest
 
 from command import ROOT
 
-ORDER = ["support", "dsl", "polyhedral", "hls", "rtl", "sim", "cli"]
+ORDER = ["support", "dsl", "polyhedral", "hls", "rtl", "sim", "autotune", "cli"]
 
 
 def sources(folder: str) -> list[Path]:

@@ -1,0 +1,62 @@
+/* The interpreter over a sequence of frames: state, loaded tables, approximation and checkers. Include dsl.h, not this.
+ */
+#ifndef DSL_FRAMES_H
+#define DSL_FRAMES_H
+
+/* The points at which a definition's iterations count, by the function's dimensions; only the pure ones matter.
+ * Along a dimension with a `tile` above 0, tiles begin at `tile_origin` plus each multiple of it, and an approximate
+ * body reads no point of another tile. */
+struct counted_box {
+    bool is_needed; /* else no iteration counts */
+    struct box box;
+    int64_t tile_origin[MAX_RANK], tile[MAX_RANK];
+};
+
+/* Gives the box of a definition that is approximated or holds a watched site. It covers every point that an output
+ * depends on. */
+struct counted_boxes {
+    void (*find)(const void *context, const sl_func *func, const struct definition *definition, const uint64_t *scalars,
+                 struct counted_box *box);
+    const void *context;
+};
+
+/* The level that each iteration of an approximated definition met, where that moved during the frame. */
+struct level_map {
+    int rank; /* of the iteration's coordinates */
+    int64_t min[MAX_ITERATION_RANK], extent[MAX_ITERATION_RANK];
+    uint8_t *levels; /* the first coordinate innermost */
+};
+
+struct frame_inputs {
+    const uint64_t *scalars;
+    const struct array *inputs;
+    const uint64_t *const *tables; /* by function id: a loadable table's contents, or NULL for its own; or NULL */
+    int approx_level;
+    uint32_t approx_seed;
+    const struct level_map *level_maps; /* by approximation, in place of `approx_level`; or NULL */
+    int cancel_bits;
+};
+
+struct site_counts {
+    int64_t cancellations, absorptions;
+    int worst_bits; /* the most that any counted operation lost, whatever the threshold; at least 0 */
+    /* Of the points with either event in any frame, the earliest in memory order: the coordinates of site->func, and
+     * for an update those that it writes. Meaningless while both counts are 0. */
+    int64_t first[MAX_RANK];
+};
+
+/* Sums over all frames so far. */
+struct frame_counts {
+    int64_t approx_taken, approx_total; /* an iteration that must fall back on the exact body is not taken */
+    struct site_counts *sites;          /* for each of p->sites; zero unless it is watched */
+};
+
+struct interpreter;
+
+/* As after reset. With no `boxes.find`, a definition counts over its box of regions_estimate, in one tile. */
+struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, struct counted_boxes boxes);
+/* The next frame. Memory does not grow with the number of frames. */
+bool interpreter_frame(struct interpreter *interpreter, const struct frame_inputs *frame, struct array *outputs);
+const struct frame_counts *interpreter_counts(const struct interpreter *interpreter);
+
+#endif
