@@ -1,0 +1,18 @@
+# The code that reads ONNX's messages is generated from the onnx.proto that Debian ships.
+
+ONNX_PROTO := /usr/include/onnx/onnx.proto
+ONNX_CODE := $(BUILD)/generated/onnx.pb-c
+
+LANGUAGE += -isystem $(BUILD)/generated
+
+# Without its LITE_RUNTIME option, the descriptors keep the names of types, which error messages use.
+$(ONNX_CODE).c $(ONNX_CODE).h &: | packages
+	@mkdir -p $(@D) && echo "protoc-c onnx.proto"
+	$(QUIET)grep -v '^option optimize_for' $(ONNX_PROTO) > $(@D)/onnx.proto
+	$(QUIET)protoc-c --proto_path=$(@D) --c_out=$(@D) onnx.proto
+
+$(ONNX_CODE).o: $(ONNX_CODE).c
+	$(QUIET)$(CC) $(LANGUAGE) $(CFLAGS) -c $< -o $@
+
+$(call objects,dsl/onnx): $(ONNX_CODE).h
+$(BUILD)/sluice $(BUILD)/libsluice.a: $(ONNX_CODE).o
