@@ -1,6 +1,7 @@
 /* Chooses the lowering of each operator, and lowers those on integers. */
 #include "hls/arith.h"
 #include "hls/ieee.h"
+#include "hls/maths.h"
 #include "hls/pipeline.h"
 
 static struct net *wrap_to(struct module *m, struct net *a, sl_type type)
@@ -151,7 +152,7 @@ struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_
 {
     if (op == OP_SELECT)
         return net_mux(m, args[0], args[1], args[2]);
-    int last = op >= OP_ADD;
+    int last = op_operands(op) - 1;
     wide first_value;
     wide last_value;
     if (net_is_const(args[0], &first_value) && net_is_const(args[last], &last_value)) {
@@ -160,6 +161,8 @@ struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_
     }
     if (op == OP_CAST || op == OP_SAT)
         return convert(m, type, arg_types[0], args[0], op == OP_SAT);
+    if (op_is_maths(op))
+        return maths_operator(m, op, args[0], args[last]);
     if (arg_types[0].kind == SL_FLOAT)
         return ieee_operator(m, op, ieee_format_of(arg_types[0]), args[0], args[last]);
     return wrap_to(m, integer_operator(m, op, arg_types[0], args[0], args[last]), type);
