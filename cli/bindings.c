@@ -31,6 +31,31 @@ static const char *bound_value(const struct session *session, const char *name)
     return NULL;
 }
 
+const char *bound_file(struct session *session, const char *name)
+{
+    return bound_value(session, name);
+}
+
+bool shape_option(struct session *session, const char *name, struct array *shape)
+{
+    *shape = (struct array){.rank = -1};
+    VEC_EACH(given, session->options.shapes) {
+        if (strcmp(given.name, name) != 0)
+            continue;
+        shape->rank = 0;
+        for (char *rest = arena_string(session->arena, given.value), *word; (word = strsep(&rest, ",x"));) {
+            wide extent;
+            if (shape->rank == MAX_RANK || !parse_whole_number(word, (struct range){1, INT32_MAX}, &extent)) {
+                diag_error(session->diag, NOWHERE, "--shape cannot give '%s' the extents '%s'", name, given.value);
+                return diag_hint(session->diag, "write up to %d whole numbers above 0, as in --shape %s=640,480",
+                                 MAX_RANK, name);
+            }
+            shape->extents[shape->rank++] = (int64_t)extent;
+        }
+    }
+    return true;
+}
+
 static const struct scalar *find_scalar(const sl_pipeline *p, const char *name)
 {
     VEC_EACH(scalar, p->scalars)
@@ -140,7 +165,9 @@ static bool load_inputs(struct binder *binder)
         if (note)
             report_note(session, note);
         VEC_PUSH(session->arena, binder->files, file);
-        is_changed |= adopt_constants(binder, input, &file);
+        /* The other front ends have looked at the files themselves. */
+        if (kernel_source(session) == SOURCE_C)
+            is_changed |= adopt_constants(binder, input, &file);
     }
     return !is_changed || ((binder->p = compile_algorithm(session)) && load_inputs(binder));
 }

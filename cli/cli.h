@@ -138,9 +138,28 @@ struct bound_kernel {
     const char **output_paths; /* for each output, or NULL */
 };
 
+/* The file that the command line binds to a name (the first, of a sequence), or NULL. */
+const char *bound_file(struct session *session, const char *name);
+/* The rank and extents that --shape gives a name. The rank is -1 if it gives none. */
+bool shape_option(struct session *session, const char *name, struct array *shape);
 bool bind_kernel(struct session *session, struct bound_kernel *bound);
 /* Whether each output's file could be written. Asked before slow work. */
 bool check_output_paths(struct session *session, const struct bound_kernel *bound);
+
+/* ---- run.c ---- */
+
+/* What a run was given, and what came of it. */
+struct outcome {
+    struct bound_kernel bound;
+    struct hardware hardware;    /* zero unless the target is rtl */
+    struct sim_result result;    /* likewise */
+    const struct array *outputs; /* the first frame's, or NULL; first_inputs() gives what they came from */
+};
+
+/* All of `sluice run`: its figures go to the session's text and JSON, and its files to the session's. */
+bool run_kernel(struct session *session, struct outcome *outcome);
+/* The same, once `outcome->bound` is filled and its algorithm checked. */
+bool run_bound_kernel(struct session *session, struct outcome *outcome);
 
 /* ---- report.c ---- */
 

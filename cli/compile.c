@@ -41,7 +41,7 @@ enum source kernel_source(const struct session *session)
     return is_cpp ? SOURCE_GENERATOR : SOURCE_C;
 }
 
-sl_pipeline *compile_algorithm(struct session *session)
+static sl_pipeline *scheduled_algorithm(struct session *session)
 {
     const struct options *options = &session->options;
     const char *schedule = options->schedule;
@@ -58,9 +58,22 @@ sl_pipeline *compile_algorithm(struct session *session)
             kernel_source(session) == SOURCE_MODEL ? model_algorithm(session) : generator_algorithm(session);
         return p && (!schedule || algorithm_reschedule(p, schedule, schedule_at)) ? p : NULL;
     }
+    if (options->shapes.count || options->generator) {
+        diag_error(session->diag, NOWHERE, "%s does not apply to a C kernel",
+                   options->generator ? "--generator" : "--shape");
+        diag_hint(session->diag, options->generator ? "it picks one of the Halide generators in a .cpp file"
+                                                    : "bound files and --set NAME=N give a C kernel's extents");
+        return NULL;
+    }
     if (!session->kernel && !(session->kernel = kernel_open(session->arena, session->diag, options->kernel)))
         return NULL;
     return kernel_run(session->kernel, options->settings.at, options->settings.count, schedule, schedule_at);
+}
+
+sl_pipeline *compile_algorithm(struct session *session)
+{
+    sl_pipeline *p = scheduled_algorithm(session);
+    return p && (!session->options.check || algorithm_watch(p, session->options.check)) ? p : NULL;
 }
 
 bool check_algorithm(struct session *session, const sl_pipeline *p)
@@ -162,8 +175,11 @@ bool compile_kernel(struct session *session, struct hardware *hardware)
     const struct options *options = &session->options;
     if (options->target != TARGET_RTL) {
         diag_error(session->diag, NOWHERE, "--target %s makes no hardware for `sluice %s`",
-                   options->target == TARGET_CPU ? "cpu" : "reference", commands[options->command].name);
-        return diag_hint(session->diag, "use it with `sluice run`");
+                   options->target == TARGET_CPU      ? "cpu"
+                   : options->target == TARGET_HALIDE ? "halide"
+                                                      : "reference",
+                   commands[options->command].name);
+        return diag_hint(session->diag, "use it with `sluice %s`", options->target == TARGET_HALIDE ? "build" : "run");
     }
     const sl_pipeline *p = compile_algorithm(session);
     return p && check_algorithm(session, p) && compile_hardware(session, p, hardware);

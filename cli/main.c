@@ -11,12 +11,12 @@
 #define VERSION "0.1.0"
 
 const struct command commands[COMMAND_COUNT] = {
-    [COMMAND_BUILD] = {"build", "KERNEL.c [OPTIONS]", "Write the Verilog, its interface as JSON, and its C driver.",
+    [COMMAND_BUILD] = {"build", "KERNEL [OPTIONS]", "Write the Verilog, its interface as JSON, and its C driver.",
                        command_build},
-    [COMMAND_RUN] = {"run", "KERNEL.c [NAME=VALUE]... [OPTIONS]",
+    [COMMAND_RUN] = {"run", "KERNEL [NAME=VALUE]... [OPTIONS]",
                      "Build, simulate in Verilator, check against the interpreter, and write the outputs.",
                      command_run},
-    [COMMAND_SYNTH] = {"synth", "KERNEL.c|DESIGN.v [OPTIONS]", "Measure area and clock with Yosys and nextpnr.",
+    [COMMAND_SYNTH] = {"synth", "KERNEL|DESIGN.v [OPTIONS]", "Measure area and clock with Yosys and nextpnr.",
                        command_synth},
     [COMMAND_ESTIMATE] = {"estimate", "KERNEL [NAME=VALUE]... [OPTIONS]",
                           "Predict clocks and area, without simulating or synthesising.", command_estimate},

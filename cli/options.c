@@ -33,10 +33,10 @@ struct option {
 #define FIELD(name) offsetof(struct options, name)
 
 static const struct option table[] = {
-    {"--set", "NAME=N", EVERY, SETTING, 0, 0, 0, "override an sl_const; may be repeated"},
+    {"--set", "NAME=N", EVERY, SETTING, 0, 0, 0, "set an sl_const, a GeneratorParam or a symbolic dimension"},
     {"--schedule", "TEXT|@FILE", EVERY, TEXT, FIELD(schedule), 0, 0, "directives in place of the kernel's own"},
     {"--scheduler", "isl|polly", COMPILING, CHOICE, FIELD(scheduler), 0, 0, "what orders the tiles (isl)"},
-    {"--device", "NAME", EVERY, TEXT, FIELD(device), 0, 0, "the FPGA: xc7 or ice40-hx8k (xc7)"},
+    {"--device", "NAME", EVERY, TEXT, FIELD(device), 0, 0, "the FPGA: xc7, ice40-hx8k or ecp5-85f (xc7)"},
     {"--clock", "MHZ", COMPILING, NUMBER, FIELD(mhz), 1, 2000, "the clock to pipeline for (the device's)"},
     {"--max-bits", "N", COMPILING, NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
     {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
@@ -312,7 +312,8 @@ bool options_parse(struct session *session, int argc, char **argv)
 
 static void print_overview(struct text *text)
 {
-    text_format(text, "Sluice turns an algorithm, written as a C kernel, into pipelined Verilog.\n\n"
+    text_format(text, "Sluice turns an algorithm into pipelined Verilog. A KERNEL is a .c kernel, a Halide\n"
+                      "generator (.cpp) or an ONNX model (.onnx).\n\n"
                       "usage: sluice COMMAND [ARGUMENTS] [OPTIONS]\n\n");
     for (int i = 0; i < COMMAND_COUNT; i++)
         text_format(text, "  %-10s%s\n", commands[i].name, commands[i].summary);
@@ -332,8 +333,9 @@ void options_help(struct text *text, enum command_id command)
     text_format(text, "usage: sluice %s %s\n\n%s\n\n", commands[command].name, commands[command].arguments,
                 commands[command].summary);
     if (command == COMMAND_RUN)
-        text_format(text, "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm or .ppm; an unbound input is random\n"
-                          "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n\n");
+        text_format(text,
+                    "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm, .ppm or .pb; an unbound input is random\n"
+                    "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n\n");
     text_format(text, "options, with their defaults:\n");
     for (int i = 0; i < COUNT_OF(table); i++) {
         const struct option *option = &table[i];

@@ -12,7 +12,9 @@ static bool add_outputs(struct session *session, const struct bound_kernel *boun
         struct file_contents file;
         if (!bound->output_paths[i])
             continue;
-        if (!data_encode(session->arena, session->diag, bound->output_paths[i], &outputs[i], &file))
+        struct array stored =
+            data_in_file_order(session->arena, bound->output_paths[i], bound->p->outputs.at[i], &outputs[i]);
+        if (!data_encode(session->arena, session->diag, bound->output_paths[i], &stored, &file))
             return false;
         VEC_PUSH(session->arena, session->files, file);
     }
@@ -38,21 +40,23 @@ static bool refuse_hardware_options(struct session *session)
            refuse_if(session, options->dump > DUMP_ALGORITHM, "a --dump past the algorithm", reason);
 }
 
-static bool run_reference(struct session *session, const struct bound_kernel *bound)
+static bool run_reference(struct session *session, struct outcome *outcome)
 {
+    const struct bound_kernel *bound = &outcome->bound;
     if (!refuse_hardware_options(session) || !check_output_paths(session, bound))
         return false;
-    const struct array *outputs = reference_outputs(bound->p, &bound->stimulus);
+    outcome->outputs = reference_outputs(bound->p, &bound->stimulus);
     text_format(&session->text, "%s: computed by the reference interpreter\n", bound->p->name);
-    return outputs && add_outputs(session, bound, outputs);
+    return outcome->outputs;
 }
 
-static bool run_cpu(struct session *session, const struct bound_kernel *bound)
+static bool run_cpu(struct session *session, struct outcome *outcome)
 {
+    const struct bound_kernel *bound = &outcome->bound;
     if (!refuse_hardware_options(session) || !check_output_paths(session, bound))
         return false;
-    const struct array *outputs = cpu_outputs(session, bound->p, &bound->stimulus);
-    return outputs && add_outputs(session, bound, outputs);
+    outcome->outputs = cpu_outputs(session, bound->p, &bound->stimulus);
+    return outcome->outputs;
 }
 
 /* The pixels of the largest input or output. */
@@ -142,8 +146,9 @@ static bool check_run_options(struct session *session, const struct design *desi
            refuse_if(session, options->bus_error && !design_uses_memory(design), "--bus-error", no_memory);
 }
 
-static bool run_hardware(struct session *session, const struct bound_kernel *bound)
+static bool run_hardware(struct session *session, struct outcome *outcome)
 {
+    const struct bound_kernel *bound = &outcome->bound;
     const struct options *options = &session->options;
     struct hardware hardware;
     if (!compile_hardware(session, bound->p, &hardware) || !check_output_paths(session, bound) ||
@@ -167,14 +172,39 @@ static bool run_hardware(struct session *session, const struct bound_kernel *bou
         report_run(session, hardware.design, bound, &result);
     if (simulation.trace)
         keep_trace(session, simulation.trace, trace, result.has_run);
-    return diag_ok(session->diag) && add_outputs(session, bound, result.outputs);
+    outcome->hardware = hardware;
+    outcome->result = result;
+    outcome->outputs = result.outputs;
+    return diag_ok(session->diag);
+}
+
+bool run_bound_kernel(struct session *session, struct outcome *outcome)
+{
+    static bool (*const targets[])(struct session *, struct outcome *) = {
+        [TARGET_RTL] = run_hardware, [TARGET_REFERENCE] = run_reference, [TARGET_CPU] = run_cpu};
+    const struct bound_kernel *bound = &outcome->bound;
+    if (session->options.target == TARGET_HALIDE) {
+        diag_error(session->diag, NOWHERE, "--target halide writes a generator, and runs nothing");
+        return diag_hint(session->diag, "use it with `sluice build`, and then run the generator that it writes");
+    }
+    if (!targets[session->options.target](session, outcome))
+        return false;
+    if (kernel_source(session) == SOURCE_GENERATOR && outcome->outputs &&
+        !generator_judge(session, bound->p, bound->stimulus.scalars, first_inputs(bound->p, &bound->stimulus),
+                         outcome->outputs))
+        return false;
+    return add_outputs(session, bound, outcome->outputs);
+}
+
+bool run_kernel(struct session *session, struct outcome *outcome)
+{
+    *outcome = (struct outcome){0};
+    return bind_kernel(session, &outcome->bound) && check_algorithm(session, outcome->bound.p) &&
+           run_bound_kernel(session, outcome);
 }
 
 bool command_run(struct session *session)
 {
-    static bool (*const targets[])(struct session *, const struct bound_kernel *) = {
-        [TARGET_RTL] = run_hardware, [TARGET_REFERENCE] = run_reference, [TARGET_CPU] = run_cpu};
-    struct bound_kernel bound;
-    return bind_kernel(session, &bound) && check_algorithm(session, bound.p) &&
-           targets[session->options.target](session, &bound);
+    struct outcome outcome;
+    return run_kernel(session, &outcome);
 }

@@ -30,6 +30,28 @@ size_t data_bytes(const struct array *array)
     return (size_t)array_count(array) * (size_t)type_bytes(array->type);
 }
 
+struct array data_transposed(struct arena *arena, const struct array *array, const int *dims)
+{
+    struct array copy = *array;
+    int64_t strides[MAX_RANK], place[MAX_RANK] = {0}, from = 0;
+    for (int d = 0; d < array->rank; d++) {
+        strides[d] = d ? strides[d - 1] * array->extents[d - 1] : 1;
+        copy.extents[d] = array->extents[dims[d]];
+    }
+    copy.data = arena_alloc(arena, data_bytes(array));
+    for (int64_t at = 0, count = array_count(array); at < count; at++) {
+        array_set(&copy, at, array_get(array, from));
+        for (int d = 0; d < array->rank; d++) {
+            from += strides[dims[d]];
+            if (++place[d] < copy.extents[d])
+                break;
+            from -= strides[dims[d]] * place[d];
+            place[d] = 0;
+        }
+    }
+    return copy;
+}
+
 const char *data_extents_text(struct arena *arena, const struct array *array)
 {
     struct text text = {.arena = arena};

@@ -76,11 +76,13 @@ struct picture_axes {
 
 static bool picture_axes_of(const struct array *shape, struct picture_axes *axes)
 {
-    if (shape->rank == 2)
+    /* A model's picture is a batch of one. */
+    int rank = shape->rank == 4 && shape->extents[3] == 1 ? 3 : shape->rank;
+    if (rank == 2)
         *axes = (struct picture_axes){-1, 0, 1, 1};
-    else if (shape->rank == 3 && shape->extents[0] <= 4)
+    else if (rank == 3 && shape->extents[0] <= 4)
         *axes = (struct picture_axes){0, 1, 2, (int)shape->extents[0]};
-    else if (shape->rank == 3 && shape->extents[2] <= 4)
+    else if (rank == 3 && shape->extents[2] <= 4)
         *axes = (struct picture_axes){2, 0, 1, (int)shape->extents[2]};
     else
         return false;
@@ -190,6 +192,12 @@ static bool fit_array(const struct encoded *file, const struct array *stored, co
         if (value_wrap(type, value) != value)
             return value_outside_type(file, input, array, at, data_value_text(arena, stored->type, value));
     }
+    if (input->has_file_dims) {
+        int inverse[MAX_RANK];
+        for (int d = 0; d < input->rank; d++)
+            inverse[input->file_dims[d]] = d;
+        *array = data_transposed(arena, array, inverse);
+    }
     return true;
 }
 
@@ -201,22 +209,38 @@ static bool unknown_format(struct diag *diag, const char *path, const char *caus
     return diag_hint(diag, "%s", known_formats);
 }
 
+static bool load(struct encoded *file, struct array *stored, bool *is_picture)
+{
+    const char *path = file->where.file;
+    file->bytes = (const uint8_t *)file_read(file->arena, file->diag, path, &file->size);
+    if (!file->bytes)
+        return false;
+    const struct format *format = format_of_contents(file);
+    if (!format)
+        return unknown_format(file->diag, path,
+                              file->size ? "the file's contents are in no known format" : "the file is empty");
+    *stored = (struct array){0};
+    *is_picture = format->channels;
+    return format->decode(file, stored);
+}
+
+bool data_load(struct arena *arena, struct diag *diag, const char *path, struct array *stored, bool *is_picture)
+{
+    return load(&(struct encoded){.arena = arena, .diag = diag, .where = {path, 0}}, stored, is_picture);
+}
+
 bool data_read(struct arena *arena, struct diag *diag, const char *path, const sl_func *input, struct array *array,
                const char **note)
 {
-    *note = NULL;
     struct encoded file = {.arena = arena, .diag = diag, .where = {path, 0}};
-    file.bytes = (const uint8_t *)file_read(arena, diag, path, &file.size);
+    struct array stored;
+    bool is_picture = false;
+    *note = NULL;
+    if (load(&file, &stored, &is_picture))
+        return is_picture ? fit_picture(&file, &stored, input, array, note) : fit_array(&file, &stored, input, array);
     if (!file.bytes)
-        return diag_hint(diag, "'%s' is an input, so this must name a file that holds its data", input->name);
-    const struct format *format = format_of_contents(&file);
-    if (!format)
-        return unknown_format(diag, path,
-                              file.size ? "the file's contents are in no known format" : "the file is empty");
-    struct array stored = {0};
-    if (!format->decode(&file, &stored))
-        return false;
-    return format->channels ? fit_picture(&file, &stored, input, array, note) : fit_array(&file, &stored, input, array);
+        diag_hint(diag, "'%s' is an input, so this must name a file that holds its data", input->name);
+    return false;
 }
 
 /* ---- Writing ---- */
@@ -258,6 +282,12 @@ static struct array as_picture(struct arena *arena, const struct array *array)
         array_set(&picture, at,
                   array_get(array, sample_place(array, axes, at / axes.channels, (int)(at % axes.channels))));
     return picture;
+}
+
+struct array data_in_file_order(struct arena *arena, const char *path, const sl_func *output, const struct array *array)
+{
+    return output->has_file_dims && !format_of_name(path)->channels ? data_transposed(arena, array, output->file_dims)
+                                                                    : *array;
 }
 
 bool data_encode(struct arena *arena, struct diag *diag, const char *path, const struct array *array,

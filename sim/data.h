@@ -8,8 +8,13 @@
  * type and rank, and the file's extents. Where a picture had to be converted, `note` says how; else it is NULL. */
 bool data_read(struct arena *arena, struct diag *diag, const char *path, const sl_func *input, struct array *array,
                const char **note);
+/* A file as it is stored. A picture has the extents (channels, width, height). */
+bool data_load(struct arena *arena, struct diag *diag, const char *path, struct array *stored, bool *is_picture);
 /* Whether the kind of file that `path` names can hold `output`, whose type and extents are those of `shape`. */
 bool data_check_output(struct diag *diag, const char *path, const sl_func *output, const struct array *shape);
+/* An output's data with its dimensions in the order that they have in such a file. */
+struct array data_in_file_order(struct arena *arena, const char *path, const sl_func *output,
+                                const struct array *array);
 /* The contents of such a file. */
 bool data_encode(struct arena *arena, struct diag *diag, const char *path, const struct array *array,
                  struct file_contents *file);
@@ -19,6 +24,8 @@ struct array data_shape(const sl_func *func, const uint64_t *scalars);
 /* Refuses a shape that the present sizes leave empty, or that this machine cannot hold. */
 bool data_check_extents(struct diag *diag, const sl_func *func, const struct array *shape);
 size_t data_bytes(const struct array *array);
+/* A copy whose dimension d is dimension dims[d] of `array`. */
+struct array data_transposed(struct arena *arena, const struct array *array, const int *dims);
 /* "3 x 640 x 480" */
 const char *data_extents_text(struct arena *arena, const struct array *array);
 /* "(2, 17)" for the element at `at` */

@@ -65,6 +65,15 @@ bool frames_check(struct frames *frames, const sl_func *output, int64_t frame, c
                        (long long)array_count(right));
 }
 
+struct array *first_inputs(const sl_pipeline *p, const struct stimulus *stimulus)
+{
+    struct frames frames;
+    frames_open(&frames, p->arena, p, stimulus);
+    for (int i = 0; i < p->inputs.count; i++)
+        frames_input(&frames, p->inputs.at[i], 0, &frames.inputs[i]);
+    return frames.inputs;
+}
+
 struct array *reference_outputs(const sl_pipeline *p, const struct stimulus *stimulus)
 {
     struct frames frames;

@@ -61,6 +61,8 @@ struct sim_result {
 bool simulate(const struct design *design, const char *verilog, const struct sim_options *options,
               struct sim_result *result);
 
+/* The first frame's inputs, the random ones included. */
+struct array *first_inputs(const sl_pipeline *p, const struct stimulus *stimulus);
 /* The interpreter's outputs for the first frame. NULL after an error. */
 struct array *reference_outputs(const sl_pipeline *p, const struct stimulus *stimulus);
 
