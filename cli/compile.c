@@ -73,7 +73,9 @@ static sl_pipeline *scheduled_algorithm(struct session *session)
 sl_pipeline *compile_algorithm(struct session *session)
 {
     sl_pipeline *p = scheduled_algorithm(session);
-    return p && (!session->options.check || algorithm_watch(p, session->options.check)) ? p : NULL;
+    if (p && session->options.check)
+        diag_error(session->diag, NOWHERE, "--check is not supported yet");
+    return diag_ok(session->diag) ? p : NULL;
 }
 
 bool check_algorithm(struct session *session, const sl_pipeline *p)

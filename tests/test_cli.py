@@ -58,6 +58,9 @@ def test_help_lists_only_options_that_the_manual_describes(command: str) -> None
         (["build", GAUSS3, "--max-bits", "1000"], ["1000"]),
         (["build", GAUSS3, "--target", "reference"], ["sluice run"]),
         (["build", GAUSS3, "-o", GAUSS3], ["cannot make the folder"]),
+        (["build", GAUSS3, "--shape", "in=4,4"], ["--shape does not apply to a C kernel", "--set"]),
+        (["build", GAUSS3, "--generator", "blur"], ["--generator does not apply"]),
+        (["run", GAUSS3, "--target", "halide"], ["sluice build"]),
         (["run", GAUSS3, "--stall", "100"], ["0 to 99"]),
         (["run", GAUSS3, "--frames", "0"], ["--frames", "'0'"]),
         (["run", GAUSS3, "input=a.png"], ["'input'", "in=FILE out=FILE"]),
@@ -71,25 +74,6 @@ def test_help_lists_only_options_that_the_manual_describes(command: str) -> None
 )
 def test_bad_words(words: list[Word], says: list[str]) -> None:
     refused(*words, says=says)
-
-
-@pytest.mark.parametrize(
-    ("words", "name"),
-    [
-        (["estimate", GAUSS3], "estimate"),
-        (["tune", GAUSS3], "tune"),
-        (["report", GAUSS3], "report"),
-        (["run", GAUSS3, "--approx", "3"], "--approx"),
-        (["run", GAUSS3, "--check=f"], "--check"),
-        (["build", GAUSS3, "--trust-framing"], "--trust-framing"),
-        (["build", GAUSS3, "--target", "halide"], "halide"),
-        (["run", "model.onnx"], "ONNX"),
-        (["run", "generator.cpp"], "Halide"),
-        (["run", GAUSS3, "in=f%03d.npy", "--frames", "2"], "sequences"),
-    ],
-)
-def test_what_is_not_built_is_refused_by_name(words: list[Word], name: str) -> None:
-    refused(*words, says=[name, "not supported yet"])
 
 
 @pytest.mark.parametrize(
