@@ -8,6 +8,7 @@
 #include <string.h>
 
 EMBED(xc7_data, "hls/devices/xc7.txt");
+EMBED(ecp5_85f_data, "hls/devices/ecp5-85f.txt");
 EMBED(ice40_hx8k_data, "hls/devices/ice40-hx8k.txt");
 
 enum { DATA_VERSION = 1 };
@@ -37,6 +38,10 @@ static const struct device *read_device(struct arena *arena, const struct reader
     } fields[] = {
         {"default_mhz", &device->default_mhz},
         {"lut_inputs", &device->lut_inputs},
+        {"luts", &device->luts},
+        {"ffs", &device->ffs},
+        {"block_rams", &device->block_rams},
+        {"dsp_blocks", &device->dsp_blocks},
         {"dsp_long_bits", &device->dsp_long_bits},
         {"dsp_short_bits", &device->dsp_short_bits},
         {"register", &delays->reg},
@@ -61,17 +66,15 @@ static const struct device *read_device(struct arena *arena, const struct reader
 
 const struct device *device_find(struct arena *arena, struct diag *diag, const char *name)
 {
-    const struct reader readers[] = {{"xc7", xc7_data, diag}, {"ice40-hx8k", ice40_hx8k_data, diag}};
+    const struct reader readers[] = {
+        {"xc7", xc7_data, diag}, {"ice40-hx8k", ice40_hx8k_data, diag}, {"ecp5-85f", ecp5_85f_data, diag}};
     struct text names = {.arena = arena};
     for (int i = 0; i < COUNT_OF(readers); i++) {
         if (strcmp(name, readers[i].device) == 0)
             return read_device(arena, &readers[i]);
         text_format(&names, "%s%s", i ? ", " : "", readers[i].device);
     }
-    if (strcmp(name, "ecp5-85f") == 0)
-        diag_error(diag, NOWHERE, "device '%s' is not supported yet", name);
-    else
-        diag_error(diag, NOWHERE, "there is no device '%s'", name);
+    diag_error(diag, NOWHERE, "there is no device '%s'", name);
     diag_hint(diag, "the devices are %s", text_string(&names));
     return NULL;
 }

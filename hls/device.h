@@ -22,7 +22,8 @@ struct device {
     int default_mhz;
     int64_t memory_bits;
     int lut_inputs;
-    int dsp_long_bits, dsp_short_bits; /* a hard multiplier's signed operands, or 0 if there is none */
+    int luts, ffs, block_rams, dsp_blocks; /* what the part holds, in the units of `sluice synth` */
+    int dsp_long_bits, dsp_short_bits;     /* a hard multiplier's signed operands, or 0 if there is none */
     struct delays delays;
 };
 

@@ -244,6 +244,9 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
 {
     if (!verify_graph(p, diag))
         return false;
+    p->free_dsp_blocks = p->device->dsp_blocks;
+    VEC_EACH(net, p->outer->nets)
+        p->free_dsp_blocks -= net->op == NET_MUL;
     pipeline_rewrite(p, REWRITE_TREES);
     pipeline_rewrite(p, REWRITE_SPLIT);
     if (!verify_graph(p, diag) || !pipeline_make_nodes(p, diag))

@@ -415,6 +415,14 @@ static struct net *piece_of(struct module *m, struct net *net, int low, int sign
     return is_last ? net_shr(m, net, low) : net_slice(m, net, low, signed_bits - 1);
 }
 
+static int64_t dsp_blocks_for(const struct device *device, const struct net *a, const struct net *b)
+{
+    if (!device->dsp_blocks)
+        return 1;
+    return ceil_div(MAX(signed_width(a) - 1, 1), device->dsp_long_bits - 1) *
+           ceil_div(MAX(signed_width(b) - 1, 1), device->dsp_short_bits - 1);
+}
+
 /* In a square each product of two different bits comes twice, so a row needs only the bits above its own. */
 static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
 {
@@ -428,7 +436,8 @@ static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
     return join(r, SUM, terms, bits).net;
 }
 
-/* The partial products all get the same turn, so that neighbours meet, in the narrowest adders. */
+/* Once the device's DSP blocks are used up, products are made of logic. The partial products all get the same turn, so
+ * that neighbours meet, in the narrowest adders. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits)
 {
     struct module *m = r->m;
@@ -440,7 +449,7 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
     if (a->op == NET_CONST || b->op == NET_CONST || bits > MAX_NUMBER_BITS - 2)
         return net_mul(m, a, b);
     term_list terms = {0};
-    bool by_rows = !device->dsp_long_bits || b->width <= MAX_ROW_BITS;
+    bool by_rows = r->p->free_dsp_blocks < dsp_blocks_for(device, a, b) || b->width <= MAX_ROW_BITS;
     if (by_rows && a == b)
         return square_by_rows(r, a, bits);
     for (int i = 0; by_rows && i < b->width; i++) {
@@ -453,6 +462,7 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
         for (int j = 0, next_j = 0; j < b->width; j = next_j) {
             struct net *short_piece = piece_of(m, b, j, device->dsp_short_bits, &next_j);
             add_shifted(r, &terms, (struct term){.net = net_mul(m, long_piece, short_piece)}, i + j, bits);
+            r->p->free_dsp_blocks -= i + j < bits;
         }
     }
     return positive(m, join(r, SUM, terms, bits));

@@ -79,6 +79,7 @@ struct pipeline {
     struct arena *arena;
     const char *name;
     const struct device *device;
+    int free_dsp_blocks;
     int budget; /* the picoseconds of a clock that are left for logic */
     struct module *outer, *graph;
     struct map imports;

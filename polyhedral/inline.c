@@ -187,6 +187,8 @@ static double operator_size(struct planner *pl, struct statement *s, struct term
         return 0;
     double bits = range_bits(term_bounds(pl, s, term).range);
     bool has_constant = term->args[0]->kind == TERM_CONST || term->args[term->count - 1]->kind == TERM_CONST;
+    if (op_is_maths(term->op))
+        return bits * bits;
     if (term->type.kind == SL_FLOAT)
         return bits * (term->op == OP_DIV || term->op == OP_SQRT ? bits : term->op == OP_SELECT ? 1 : 12);
     if (term->op == OP_CAST || ((term->op == OP_SHL || term->op == OP_SHR || term->op == OP_AND) && has_constant))

@@ -249,9 +249,9 @@ static void time_grows_in_step_with_the_graph(void **state)
 static void unknown_devices_are_refused(void **state)
 {
     struct diag diag = {.arena = *state};
-    assert_null(device_find(*state, &diag, "ecp5-85f"));
-    assert_non_null(strstr(diag_message(&diag), "'ecp5-85f' is not supported yet"));
-    assert_non_null(strstr(diag_message(&diag), "xc7, ice40-hx8k"));
+    assert_null(device_find(*state, &diag, "ecp5"));
+    assert_non_null(strstr(diag_message(&diag), "no device 'ecp5'"));
+    assert_non_null(strstr(diag_message(&diag), "xc7, ice40-hx8k, ecp5-85f"));
 }
 
 int main(int argc, char **argv)
