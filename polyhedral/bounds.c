@@ -142,7 +142,7 @@ static void bound_table(struct statement *s)
 static void bound_statement(struct planner *pl, struct statement *s)
 {
     forget(s);
-    if (s->kind == STATEMENT_TABLE)
+    if (s->kind == STATEMENT_TABLE && !s->func->is_loadable)
         bound_table(s);
     else if (s->kind == STATEMENT_ARRAY) {
         bound_terms(pl, s->writers.at[0], s->writers.at[0]->values, s->bounds);

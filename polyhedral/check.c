@@ -1,6 +1,8 @@
 /* Refuses reads outside inputs and tables, and updates over regions without bounds. */
 #include "polyhedral/planner.h"
 
+enum { LONGEST_HISTORY = 1 << 24 };
+
 static const char *extents_text(struct planner *pl, const struct statement *source)
 {
     struct text text = {.arena = pl->arena};
@@ -22,6 +24,8 @@ static bool check_index(struct planner *pl, struct statement *s, const struct te
         return diag_ok(pl->diag);
     solver_range(pl->solver, index_sub(t, form, source->port ? source->port->hi[d] : source->dims[d].hi), given,
                  &above);
+    bool has_history = source->func->is_continuous && d == source->rank - 1 && below.lo >= -LONGEST_HISTORY;
+    below.lo = has_history ? MAX(below.lo, 0) : below.lo;
     if (below.lo >= 0 && above.hi <= 0)
         return true;
     const char *reach = "has no bounds";

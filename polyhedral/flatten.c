@@ -21,15 +21,6 @@ void instance_point(struct flattener *fl, const struct instance *instance, struc
         point[d] = instance->fixed[d] ? instance->fixed[d] : term_leaf(fl->t, TERM_COORD, next++);
 }
 
-static const char *dimension_name(const sl_func *func, int d)
-{
-    static const char *const USUAL[] = {"c", "x", "y", "z"};
-    if (func->kind == FUNC_DEFINED)
-        return func->definitions.at[0]->var_names[d];
-    int at = func_channels(func) ? d : d + 1;
-    return at < COUNT_OF(USUAL) ? USUAL[at] : NULL;
-}
-
 struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
                                      const struct definition *definition)
 {
@@ -63,70 +54,6 @@ static bool is_read_here(struct flattener *fl, const struct term *term, int rank
            term == term_read_here(fl->t, term->source, term->index);
 }
 
-/* ---- Inputs, tables and outputs ---- */
-
-static int channels_of(const struct flattener *fl, const sl_func *func)
-{
-    return fl->pl->is_checking || func->kind == FUNC_TABLE ? 0 : func_channels(func);
-}
-
-static struct statement *buffer_statement(struct flattener *fl, enum statement_kind kind, const sl_func *func)
-{
-    struct planner *pl = fl->pl;
-    int channels = channels_of(fl, func);
-    sl_type types[] = {func->types[0], func->types[0], func->types[0], func->types[0]};
-    struct statement *s = statement_new(pl, kind, func, MAX(channels, 1), types);
-    for (int d = channels ? 1 : 0; d < func->rank; d++) {
-        struct dim *dim = statement_add_dim(pl, s, dimension_name(func, d), d);
-        dim->lo = index_const(fl->t, 0);
-        dim->hi = index_plus(fl->t, convert_extent(fl, func->extents[d]), -1);
-        dim->range = (struct range){0, term_bounds(pl, NULL, dim->hi).range.hi};
-    }
-    s->rank = s->dim_count;
-    s->notes->preset = kind == STATEMENT_INPUT && pl->plan->is_tiled ? 0 : UINT32_MAX;
-    if (kind == STATEMENT_TABLE)
-        return s;
-    s->port = NEW(pl->arena, struct plan_port);
-    *s->port = (struct plan_port){.id = pl->plan->ports.count,
-                                  .name = func->name,
-                                  .func = func,
-                                  .is_output = kind == STATEMENT_OUTPUT,
-                                  .in_memory = pl->plan->is_tiled,
-                                  .type = func->types[0],
-                                  .channels = s->value_count,
-                                  .rank = s->rank,
-                                  .lanes = 1};
-    for (int d = 0; d < s->rank; d++) {
-        s->port->lo[d] = s->dims[d].lo;
-        s->port->hi[d] = s->dims[d].hi;
-        s->port->extents[d] = (int64_t)s->dims[d].range.hi + 1;
-    }
-    VEC_PUSH(pl->arena, pl->plan->ports, s->port);
-    return s;
-}
-
-static struct statement *source_statement(struct flattener *fl, const sl_func *func)
-{
-    if (!fl->sources[func->id])
-        fl->sources[func->id] =
-            buffer_statement(fl, func->kind == FUNC_TABLE ? STATEMENT_TABLE : STATEMENT_INPUT, func);
-    return fl->sources[func->id];
-}
-
-static struct statement *output_statement(struct flattener *fl, const sl_func *func)
-{
-    struct statement *s = buffer_statement(fl, STATEMENT_OUTPUT, func);
-    struct instance instance = {.func = func};
-    s->values = NEW_ARRAY(fl->pl->arena, struct term *, s->value_count);
-    for (int c = 0; c < s->value_count; c++) {
-        struct term *point[MAX_RANK] = {0};
-        instance.fixed[0] = channels_of(fl, func) ? index_const(fl->t, c) : NULL;
-        instance_point(fl, &instance, point);
-        s->values[c] = read_version(fl, func, func->definitions.count, point, 0);
-    }
-    return s;
-}
-
 /* ---- Versions ---- */
 
 static bool is_side_of_array(const struct flattener *fl, const sl_func *func, int d)
@@ -143,7 +70,7 @@ static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
 {
     if (func->kind != FUNC_DEFINED)
         return d == 0 && channels_of(fl, func);
-    if (!fl->pl->is_checking && (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d)))
+    if (fl->pl->purpose != FOR_CHECKING && (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d)))
         return false;
     for (int i = 1; i < count; i++)
         if (!classify_update(fl, func, func->definitions.at[i])->dims[d].can_fix)
@@ -153,7 +80,7 @@ static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
 
 static struct term **source_values(struct flattener *fl, const struct instance *instance)
 {
-    struct statement *source = source_statement(fl, instance->func);
+    struct statement *source = continued_statement(fl, instance->func);
     int64_t channel = 0;
     if (instance->fixed[0] &&
         (!term_is_number(instance->fixed[0], &channel) || channel < 0 || channel >= source->value_count))
@@ -206,7 +133,7 @@ static bool sample_values(struct flattener *fl, const struct instance *instance,
         version->values[i] = term_substitute(fl->t, values[i], coords);
     bool is_addressed =
         func->kind == FUNC_TABLE || version_of(fl, &whole)->array || !(values[0]->uses & USES_STATEMENT);
-    version->stored = is_addressed || fl->pl->is_checking ? version->values : make_statement(fl, instance, version);
+    version->stored = is_addressed || fl->pl->purpose == FOR_CHECKING ? version->values : make_statement(fl, instance, version);
     return true;
 }
 
@@ -276,7 +203,7 @@ static struct instance instance_at(const sl_func *func, int count, struct term *
 static int chosen_channel(struct flattener *fl, const sl_func *func, int count, struct term *const *args)
 {
     for (int d = 0; d < func->rank && count != 1 && count == func->definitions.count; d++)
-        if (!fl->pl->is_checking && arrival_of(fl, func)->channels[d] && !term_is_number(args[d], NULL) &&
+        if (fl->pl->purpose != FOR_CHECKING && arrival_of(fl, func)->channels[d] && !term_is_number(args[d], NULL) &&
             can_fix(fl, func, count, d))
             return d;
     return -1;
@@ -314,11 +241,24 @@ static struct term *last_inside(struct flattener *fl, const sl_func *func, int d
     return index_plus(fl->t, convert_extent(fl, func->boundary_extents[d]), -1);
 }
 
+/* Before the start of a continuous input's last dimension lie earlier frames, not a boundary. */
+static struct term *first_inside(struct flattener *fl, const sl_func *func, int d)
+{
+    return index_const(fl->t, func->is_continuous && d == func->rank - 1 ? -FAR_AWAY : 0);
+}
+
 static void bring_inside(struct flattener *fl, const sl_func *func, enum boundary mode, struct term *const *args,
                          struct term **inside)
 {
-    for (int d = 0; d < func->rank; d++)
-        inside[d] = term_boundary(fl->t, mode, args[d], index_const(fl->t, 0), last_inside(fl, func, d));
+    struct term *zero = index_const(fl->t, 0);
+    bool folds_back = mode != BOUNDARY_NONE && mode != BOUNDARY_CONSTANT && mode != BOUNDARY_REPEAT_EDGE;
+    for (int d = 0; d < func->rank; d++) {
+        struct term *at = args[d];
+        struct term *first = first_inside(fl, func, d);
+        inside[d] = term_boundary(fl->t, mode, at, folds_back ? zero : first, last_inside(fl, func, d));
+        if (folds_back && first != zero)
+            inside[d] = term_select(fl->t, term_le(fl->t, zero, at), inside[d], at);
+    }
 }
 
 /* A read of a statement keeps the constant to itself, so that a window can put it in once for a whole row. */
@@ -339,7 +279,7 @@ static struct term *read_or_constant(struct flattener *fl, const sl_func *func, 
     struct term *conditions[2] = {term_truth(t, true), term_truth(t, true)}; /* of the free and the fixed indices */
     for (int d = 0; d < func->rank; d++) {
         struct term **condition = &conditions[instance.fixed[d] != NULL];
-        *condition = term_and(t, *condition, term_between(t, args[d], zero, last_inside(fl, func, d)));
+        *condition = term_and(t, *condition, term_between(t, args[d], first_inside(fl, func, d), last_inside(fl, func, d)));
     }
     if (conditions[1] == term_truth(t, false))
         return outside;
@@ -414,7 +354,7 @@ static struct term *read_function(struct flattener *fl, const sl_func *func, str
         uses |= args[d]->uses;
     if (func->boundary == BOUNDARY_CONSTANT)
         return read_or_constant(fl, func, count, args, index);
-    if (func->boundary == BOUNDARY_REPEAT_IMAGE && func->kind != FUNC_TABLE && !(uses & USES_DATA))
+    if (func->boundary == BOUNDARY_REPEAT_IMAGE && func->kind != FUNC_TABLE && !func->is_continuous && !(uses & USES_DATA))
         return read_periodic(fl, func, count, args, index);
     if (func->boundary != BOUNDARY_NONE)
         bring_inside(fl, func, func->boundary, args, args);
@@ -507,17 +447,11 @@ bool flatten(struct planner *pl)
     struct flattener fl = {.pl = pl,
                            .t = pl->terms,
                            .sources = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
-                           .arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
+                           .continued = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
+.arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
                            .stubs = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count)};
-    /* A stream is consumed whether or not anything reads it. */
-    VEC_EACH(input, p->inputs) {
-        struct statement *s = source_statement(&fl, input);
-        if (!s->port->in_memory)
-            VEC_PUSH(pl->arena, pl->roots, s);
-    }
-    VEC_EACH(output, p->outputs)
-        VEC_PUSH(pl->arena, pl->roots, output_statement(&fl, output));
-    statements_sort(pl);
+    flatten_ports(&fl);
+statements_sort(pl);
     pl->sizes_context = sizes_context(pl);
     solver_set_context(pl->solver, pl->sizes_context);
     return diag_ok(pl->diag);

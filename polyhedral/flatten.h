@@ -8,7 +8,7 @@ struct flattener {
     struct planner *pl;
     struct terms *t;
     struct map versions, shapes, wrappers;
-    struct statement **sources, **stubs; /* by function */
+    struct statement **sources, **continued, **stubs; /* by function */
     struct arrival **arrivals;
 };
 
@@ -51,6 +51,22 @@ void instance_point(struct flattener *fl, const struct instance *instance, struc
 struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
                                      const struct definition *definition);
 struct term **reads_here(struct flattener *fl, struct statement *s);
+
+/* ---- ports.c, continuous.c ---- */
+
+const char *dimension_name(const sl_func *func, int d);
+/* The channels that a buffer's statement has as values, in place of dimension 0; or 0. */
+int channels_of(const struct flattener *fl, const sl_func *func);
+/* A statement over the whole of a buffer, with its port. It is among the roots, unless tiles load it as they need. */
+struct statement *buffer_statement(struct flattener *fl, enum statement_kind kind, const sl_func *func);
+/* The statement of an input, a state's past or a table. */
+struct statement *source_statement(struct flattener *fl, const sl_func *func);
+/* What readers read of it: for a continuous input, that reaches back into earlier frames. */
+struct statement *continued_statement(struct flattener *fl, const sl_func *func);
+/* Makes the two the sides of one state. */
+void pair_ports(struct statement *input, struct statement *output);
+/* Makes the roots, and so all that they read. */
+void flatten_ports(struct flattener *fl);
 
 /* ---- arrival.c ---- */
 

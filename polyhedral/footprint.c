@@ -149,6 +149,7 @@ static void fill_copy(struct copier *c, struct statement *copy, struct statement
     copy->is_recurrence = s->is_recurrence;
     copy->is_systolic = s->is_systolic;
 
+    copy->notes->preset = s->port && !s->port->in_memory ? UINT32_MAX : 0;
     copy->notes->is_order_free = s->notes->is_order_free;
     copy->notes->is_sum = s->notes->is_sum;
     copy->values = copied_terms(pl, s->values, s->value_count);

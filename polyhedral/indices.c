@@ -207,7 +207,7 @@ static bool is_slow(const struct term *term)
     if (term->kind != TERM_OP)
         return false;
     if (term->type.kind == SL_FLOAT)
-        return term->op == OP_SQRT || (term->op >= OP_ADD && term->op <= OP_DIV);
+        return term->op == OP_SQRT || op_is_maths(term->op) || (term->op >= OP_ADD && term->op <= OP_DIV);
     return (term->op == OP_DIV || term->op == OP_MOD) && term->args[1]->kind != TERM_CONST;
 }
 

@@ -107,6 +107,7 @@ static struct plan_port *scratch_port(struct planner *pl, const struct statement
     *port = (struct plan_port){.id = pl->plan->ports.count,
                                .name = name,
                                .in_memory = true,
+.reach = REACH_MEMORY,
                                .type = s->types[value],
                                .channels = 1,
                                .rank = s->rank,
@@ -172,10 +173,15 @@ static void split_off(struct splitter *sp, struct statement *s, const struct dir
 
 /* ---- Where to split ---- */
 
+static bool is_taken_whole(const struct statement *s)
+{
+    return s->port && !s->port->in_memory;
+}
+
 static bool is_result_of(const struct job *job, const sl_func *func)
 {
     VEC_EACH(result, job->results)
-        if (result->func == func)
+        if (result->func == func && (!is_taken_whole(result) || job->directive->vars.count))
             return true;
     return false;
 }
@@ -261,7 +267,7 @@ static void share_work(struct splitter *sp, const struct statement *output)
         for (int i = sp->whole.count - 1; i >= 0; i--) {
             struct statement *s = sp->whole.at[i];
             const struct statement *model = job->results.at[0];
-            if (!needed[s->id] || (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) ||
+            if (!has_outputs(job) || !needed[s->id] || (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) ||
                 sp->scratches.writers[s->id] || !tiles_alike(pl, job->directive, model, s) ||
                 2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
                 continue;
@@ -296,6 +302,54 @@ static bool same_tiles(const struct directive *a, const struct directive *b)
                   strcmp(vars[0]->name, vars[1]->name) == 0;
     }
     return is_same;
+}
+
+static bool refuse_stream(struct planner *pl, const struct statement *s, const struct directive *directive)
+{
+    const sl_func *func = s->port->func;
+    diag_error(pl->diag, func->port.where, "'%s' cannot be a stream: %s takes it a tile at a time, and a stream goes by once, row after row", func->name, directive->text);
+    return diag_hint(pl->diag, "use sl_port(p, %s, memory), or a schedule without tile", func->name);
+}
+
+static bool cuts_pure_variable(struct planner *pl, const struct directive *directive, const struct statement *s)
+{
+    VEC_EACH(var, directive->vars) {
+        const char *name = tiled_name(pl, directive, &var);
+        int d = name ? dim_named(s, name) : -1;
+        if (d >= 0 && var.size < dim_extent(pl, &s->dims[d]))
+            return true;
+    }
+    return false;
+}
+
+/* A stream or registers get a phase of one tile. Tiles reach them by way of a scratch buffer. */
+static bool place_whole_port(struct splitter *sp, struct statement *s)
+{
+    struct planner *pl = sp->pl;
+    const struct directive *own = directive_for(pl, DIRECTIVE_TILE, s->func);
+    struct directive *untiled = NEW(pl->arena, struct directive);
+    *untiled = (struct directive){.kind = DIRECTIVE_TILE, .func = (sl_func *)s->func, .text = "one tile"};
+    if (s->kind == STATEMENT_INPUT) {
+        write_to_scratch(sp, add_job(sp, s, untiled), s);
+        return true;
+    }
+    bool is_cut = own && cuts_pure_variable(pl, own, s);
+    if (is_cut && s->port->reach == REACH_STREAM)
+        return refuse_stream(pl, s, own);
+    share_work(sp, s);
+    add_job(sp, s, own && !is_cut ? own : untiled);
+    return true;
+}
+
+static bool check_streams(struct splitter *sp, const struct job *job)
+{
+    VEC_EACH(s, job->statements) {
+        const struct statement *original = s->notes->original;
+        for (int d = 0; original && original->port && original->port->reach == REACH_STREAM && d < s->rank; d++)
+            if (s->dims[d].lo->tiles)
+                return refuse_stream(sp->pl, original, job->directive);
+    }
+    return true;
 }
 
 static void place_output(struct splitter *sp, struct statement *output)
@@ -400,13 +454,16 @@ bool plan_tiles(struct planner *pl)
             return false;
     for (int own = 1; own >= 0; own--)
         VEC_EACH(output, pl->roots)
-            if ((directive_for(pl, DIRECTIVE_TILE, output->func) != NULL) == own)
+            if (!is_taken_whole(output) && (directive_for(pl, DIRECTIVE_TILE, output->func) != NULL) == own)
                 place_output(&sp, output);
-    VEC_EACH(job, sp.jobs)
-        if (!prepare(&sp, job))
+    VEC_EACH(root, pl->roots)
+        if (is_taken_whole(root) && !place_whole_port(&sp, root))
             return false;
     VEC_EACH(job, sp.jobs)
-        if (has_outputs(job) && !plan_job(&sp, job))
+        if (!prepare(&sp, job) || !check_streams(&sp, job))
+            return false;
+    VEC_EACH(job, sp.jobs)
+        if (job->results.at[0]->port && !plan_job(&sp, job))
             return false;
     return true;
 }

@@ -27,8 +27,8 @@ static bool run_passes(struct planner *pl, pass *const *passes, int count)
 
 bool plan_phase(struct planner *pl, struct phase *phase)
 {
-    static pass *const PASSES[] = {assign_lanes,    widen_transfers, order_loops,     fuse_statements,
-                                   schedule_stages, select_taps,     lay_out_buffers, synchronise_stages};
+    static pass *const PASSES[] = {assign_lanes, match_state_lanes, widen_transfers, order_loops, fuse_statements,
+                                   schedule_stages, select_taps, check_histories, measure_state_leads, lay_out_buffers, synchronise_stages};
     pl->phase = phase;
     VEC_PUSH(pl->arena, pl->plan->phases, phase);
     VEC_EACH(s, pl->statements)
@@ -50,36 +50,66 @@ static bool plan_phases(struct planner *pl)
     return plan_phase(pl, phase);
 }
 
-static struct plan *run_planner(struct arena *arena, const sl_pipeline *p, struct planner pl, pass *const *passes,
-                                int count)
+/* `pl` holds what stays from run to run. Returns NULL after an error, or if the survey has changed. */
+static struct plan *run_planner(struct planner pl, enum purpose purpose, pass *const *passes, int count)
 {
-    pl.arena = arena;
+    const sl_pipeline *p = pl.algorithm;
+    pl.purpose = purpose;
     pl.diag = p->diag;
-    pl.algorithm = p;
-    pl.terms = NEW(arena, struct terms);
-    pl.terms->arena = arena;
-    pl.plan = NEW(arena, struct plan);
-    *pl.plan = (struct plan){.arena = arena, .algorithm = p, .terms = pl.terms};
+    pl.survey->has_changed = false;
+    pl.plan = NEW(pl.arena, struct plan);
+    *pl.plan = (struct plan){.arena = pl.arena, .algorithm = p, .terms = pl.terms};
     VEC_EACH(directive, p->directives)
-        pl.plan->is_tiled |= directive.kind == DIRECTIVE_TILE && !pl.is_checking;
+        pl.plan->is_tiled |= directive.kind == DIRECTIVE_TILE && purpose != FOR_CHECKING;
     pl.solver = solver_new(pl.terms, pl.diag);
     bool is_done = run_passes(&pl, passes, count);
     solver_free(pl.solver);
     return is_done ? pl.plan : NULL;
 }
 
+/* Each change of the survey rules out a shortcut for good, so this ends. */
+static struct plan *run_until_settled(struct planner pl, enum purpose purpose, pass *const *passes, int count)
+{
+    struct plan *plan = NULL;
+    do
+        plan = run_planner(pl, purpose, passes, count);
+    while (!plan && pl.survey->has_changed && diag_ok(pl.algorithm->diag));
+    return plan;
+}
+
+static struct planner planner_for(struct arena *arena, const sl_pipeline *p)
+{
+    struct planner pl = {.arena = arena, .algorithm = p, .terms = NEW(arena, struct terms), .survey = NEW(arena, struct survey)};
+    pl.terms->arena = arena;
+    pl.survey->histories = NEW_ARRAY(arena, struct history_plan, p->funcs.count);
+    return pl;
+}
+
 bool regions_check(const sl_pipeline *p)
 {
     static pass *const PASSES[] = {flatten, infer_regions, check_regions};
     struct arena *arena = arena_new();
-    bool is_good = run_planner(arena, p, (struct planner){.is_checking = true}, PASSES, COUNT_OF(PASSES));
+    bool is_good = run_planner(planner_for(arena, p), FOR_CHECKING, PASSES, COUNT_OF(PASSES));
     arena_free(arena);
     return is_good;
 }
 
+static bool needs_survey(const sl_pipeline *p)
+{
+    VEC_EACH(input, p->inputs)
+        if (input->is_continuous)
+            return true;
+    return false;
+}
+
 struct plan *plan_build(const sl_pipeline *p, struct plan_options options)
 {
+    static pass *const SURVEY[] = {flatten, infer_regions, survey_histories};
     static pass *const PASSES[] = {flatten,           hoist_boundaries,    infer_regions,
                                    inline_statements, map_systolic_arrays, plan_phases};
-    return run_planner(p->arena, p, (struct planner){.options = options}, PASSES, COUNT_OF(PASSES));
+    struct planner pl = planner_for(p->arena, p);
+    pl.options = options;
+    if (needs_survey(p) && !run_until_settled(pl, FOR_SURVEYING, SURVEY, COUNT_OF(SURVEY)))
+        return NULL;
+    return run_until_settled(pl, FOR_HARDWARE, PASSES, COUNT_OF(PASSES));
 }

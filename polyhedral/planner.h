@@ -47,6 +47,24 @@ struct notes {
     struct timing *timings;        /* by loop */
 };
 
+/* How far a continuous input is read before its start, and whether a state must keep that. */
+struct history_plan {
+    int64_t length;
+    bool is_state;
+};
+
+/* What earlier runs of the planner found, that flattening needs to know. */
+struct survey {
+    struct history_plan *histories; /* by function */
+    bool has_changed;               /* so the planner must start over */
+};
+
+enum purpose {
+    FOR_CHECKING,  /* keep every read of an input as it was written */
+    FOR_SURVEYING, /* find the regions that the algorithm gives its functions, before any optimisation */
+    FOR_HARDWARE
+};
+
 struct planner {
     struct arena *arena;
     struct diag *diag;
@@ -57,7 +75,8 @@ struct planner {
     struct solver *solver;
     struct term *sizes_context;
     int statement_count, stage_count, pick_count;
-    bool is_checking; /* keep every read of an input as it was written */
+    enum purpose purpose;
+struct survey *survey;
     struct map picks;
 
     /* What the passes work on: the whole algorithm at first, then each phase. */
@@ -129,19 +148,23 @@ const struct stride *read_stride(struct planner *pl, struct statement *s, const 
 /* Whether a window of bounded size could serve the read. */
 bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read);
 
-/* ---- The passes. Each returns false after an error. ---- */
+/* ---- The passes. Each returns false after an error, or if the survey has changed. ---- */
 
 bool flatten(struct planner *pl);
 bool hoist_boundaries(struct planner *pl);
 bool infer_regions(struct planner *pl);
 bool check_regions(struct planner *pl);
+bool survey_histories(struct planner *pl);
 bool inline_statements(struct planner *pl);
 bool assign_lanes(struct planner *pl);
+bool match_state_lanes(struct planner *pl);
 bool widen_transfers(struct planner *pl);
 bool order_loops(struct planner *pl);
 bool fuse_statements(struct planner *pl);
 bool schedule_stages(struct planner *pl);
 bool select_taps(struct planner *pl);
+bool check_histories(struct planner *pl);
+bool measure_state_leads(struct planner *pl);
 bool lay_out_buffers(struct planner *pl);
 bool synchronise_stages(struct planner *pl);
 /* Splits the algorithm into phases, and calls plan_phase for each. */

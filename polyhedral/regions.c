@@ -151,7 +151,7 @@ static void settle_dim(struct inference *in, struct statement *s, int d)
     dim->lo = extreme_result(pl->solver, &demand->lo[d], index_const(t, 1), NULL);
     dim->hi = extreme_result(pl->solver, &demand->hi[d], index_const(t, 0), NULL);
     measure(pl, dim);
-    if (pl->is_checking)
+    if (pl->purpose != FOR_HARDWARE)
         return;
     struct term *is_needed = term_le(t, dim->lo, dim->hi);
     choose_base(pl, dim, demand->bases[d], is_needed);

@@ -91,10 +91,11 @@ static void add_links(struct timetable *tt, struct statement *s)
     }
 }
 
+/* Of the inputs only a stream counts, since the others always have a frame at hand. */
 static bool has_statement(const struct stage *stage, enum statement_kind kind)
 {
     VEC_EACH(s, stage->statements)
-        if (s->kind == kind)
+        if (s->kind == kind && (kind != STATEMENT_INPUT || s->port->reach == REACH_STREAM))
             return true;
     return false;
 }
@@ -194,7 +195,7 @@ static double guess_latency(struct planner *pl, const struct stage *stage)
             int depth = term->kind == TERM_READ ? results[term->source->id] : 0;
             for (int i = 0; i < term->count; i++)
                 depth = MAX(depth, depths[term->args[i]->id]);
-            bool divides = term->kind == TERM_OP && (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT);
+            bool divides = term->kind == TERM_OP && (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT || op_is_maths(term->op));
             depth += divides                                                ? term->type.bits
                      : term->kind == TERM_OP && term->type.kind == SL_FLOAT ? FLOAT_OPERATOR
                                                                             : 1;

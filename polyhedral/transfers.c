@@ -67,7 +67,7 @@ bool widen_transfers(struct planner *pl)
         if (s->kind != STATEMENT_INPUT && s->kind != STATEMENT_TABLE)
             steps = MAX(steps, beats_of(pl, s));
     VEC_EACH(s, pl->statements)
-        if (s->kind == STATEMENT_INPUT)
+        if (s->kind == STATEMENT_INPUT && s->port->in_memory)
             widen_input(pl, s, steps);
     return true;
 }
