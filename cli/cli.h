@@ -30,7 +30,8 @@ struct options {
     enum command_id command; /* COMMAND_COUNT for none */
     const char *kernel;
     VEC(struct binding) bindings;
-    VEC(struct setting) settings;
+    VEC(struct binding) setting_texts; /* every --set, each name once */
+    VEC(struct setting) settings;      /* the same as numbers, unless the kernel is a generator */
     VEC(struct binding) shapes;
     const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
     const char *check; /* the functions to watch, "" for all, or NULL */
@@ -54,6 +55,7 @@ struct session {
     struct progress progress;
     const char *schedule_file;
     struct kernel *kernel;
+    struct generator *generator;     /* what importing one learned, for its judge */
     VEC(struct file_contents) files; /* written together, if the command succeeds */
 };
 
@@ -118,6 +120,8 @@ sl_pipeline *generator_algorithm(struct session *session);
 /* Runs the generator in Halide on the inputs, and compares with `outputs`. Both are as the algorithm has them. */
 bool generator_judge(struct session *session, const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs,
                      const struct array *outputs);
+/* The path of Halide.h, or NULL if Halide is not installed. */
+const char *generator_halide_header(struct arena *arena);
 /* build --target halide */
 bool generator_export(struct session *session);
 

@@ -123,22 +123,40 @@ static struct binding split_binding(struct arena *arena, const char *text)
     return (struct binding){arena_format(arena, "%.*s", (int)(equals - text), text), equals + 1};
 }
 
+static bool bad_setting(struct session *session, const char *text)
+{
+    diag_error(session->diag, NOWHERE, "--set %s is not a name and a 32-bit integer", text);
+    return diag_hint(session->diag, "give each its own option, as in --set W=640 --set H=480");
+}
+
 static bool add_setting(struct session *session, const char *text)
 {
     struct options *options = &session->options;
     struct binding binding = split_binding(session->arena, text);
-    wide value;
-    if (!binding.name || !parse_whole_number(binding.value, (struct range){INT32_MIN, INT32_MAX}, &value)) {
-        diag_error(session->diag, NOWHERE, "--set %s is not a name and a 32-bit integer", text);
-        return diag_hint(session->diag, "give each its own option, as in --set W=640 --set H=480");
-    }
-    for (int i = 0; i < options->settings.count; i++) {
-        if (strcmp(options->settings.at[i].name, binding.name) == 0) {
-            options->settings.at[i].value = (int)value;
+    if (!binding.name)
+        return bad_setting(session, text);
+    for (int i = 0; i < options->setting_texts.count; i++) {
+        if (strcmp(options->setting_texts.at[i].name, binding.name) == 0) {
+            options->setting_texts.at[i] = binding;
             return true;
         }
     }
-    VEC_PUSH(session->arena, options->settings, (struct setting){binding.name, (int)value});
+    VEC_PUSH(session->arena, options->setting_texts, binding);
+    return true;
+}
+
+/* A GeneratorParam may be any text, so this waits until the kernel is known. */
+static bool read_settings(struct session *session)
+{
+    struct options *options = &session->options;
+    if (options->kernel && kernel_source(session) == SOURCE_GENERATOR)
+        return true;
+    VEC_EACH(text, options->setting_texts) {
+        wide value;
+        if (!parse_whole_number(text.value, (struct range){INT32_MIN, INT32_MAX}, &value))
+            return bad_setting(session, arena_format(session->arena, "%s=%s", text.name, text.value));
+        VEC_PUSH(session->arena, options->settings, (struct setting){text.name, (int)value});
+    }
     return true;
 }
 
@@ -307,7 +325,7 @@ bool options_parse(struct session *session, int argc, char **argv)
         apply(session, option, takes_next ? argv[++i] : joined.value);
         is_given[option - table] = true;
     }
-    return diag_ok(session->diag) && check_complete(session, is_given);
+    return diag_ok(session->diag) && read_settings(session) && check_complete(session, is_given);
 }
 
 static void print_overview(struct text *text)
