@@ -288,6 +288,8 @@ struct bounds op_bounds(enum op op, sl_type type, const sl_type *arg_types, cons
     }
     if (op == OP_CAST || op == OP_SAT)
         return conversion_bounds(op, type, arg_types[0], args[0]);
+    if (op_is_maths(op))
+        return maths_bounds(op, args[0], args[last]);
     if (arg_types[0].kind == SL_FLOAT)
         return real_bounds(op, arg_types[0], args[0], args[last]);
     return bounds_of_range(wrapped(type, exact_range(op, arg_types[0].bits, args[0].range, args[last].range)));

@@ -14,6 +14,7 @@ enum {
     MAX_BUFFER_LOG2 = 36,
     MAX_TABLE_ENTRIES = 1 << 24,
     MAX_TUPLE = 64,
+    MAX_CHANNELS = 64,
     MAX_DEPTH = 4096,
     MAX_NESTING = 1000,
     MAX_TERMS = 1 << 21,
@@ -32,6 +33,10 @@ struct term {
     const char *name; /* of a pure variable, or of the sl_const that a literal plainly is */
     wide integer;
     double real;
+    /* Of a +, a - or a sum in the notation: its text, and its place in the order of evaluation. */
+    const char *source;
+    int serial;
+    bool is_implied; /* a subtraction that only spells out another operator */
 };
 
 enum symbol_kind { SYMBOL_CONST, SYMBOL_LET, SYMBOL_RVAR, SYMBOL_SCALAR };
@@ -48,6 +53,8 @@ struct draft {
     sl_func func; /* first, so that a function is its draft */
     const sl_func *first_reader, *last_reader;
     struct location first_read;
+    bool is_state;
+    struct location next_at;
 };
 
 /* A directive whose names are not yet resolved, since it may stand before the functions that it names. */
@@ -71,6 +78,9 @@ struct builder {
     struct location here;
     const char *statement; /* the text of the definition being parsed, or NULL */
     struct progress *progress;
+    /* The definition made last, and the reductions in it, for its approximate body. */
+    sl_func *last_defined;
+    struct map last_reductions;
 
     const struct setting *settings;
     int setting_count;
@@ -88,6 +98,11 @@ struct builder {
 static inline struct builder *builder_of(sl_pipeline *p)
 {
     return (struct builder *)p;
+}
+
+static inline struct draft *draft_of(sl_func *func)
+{
+    return (struct draft *)func;
 }
 
 static inline struct term *term_of(sl_expr *e)
@@ -137,7 +152,7 @@ const char *reduction_name(enum reduction reduction);
 sl_expr *term_index(sl_pipeline *p, sl_expr *e, const char *role);
 bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what);
 
-/* ---- define.c ---- */
+/* ---- lower.c ---- */
 
 /* The reduction variables of some terms, but for those inside reductions, innermost first. */
 rvar_list terms_rvars(sl_pipeline *p, int count, sl_expr *const *terms);
@@ -150,6 +165,26 @@ bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, 
 /* A function that no name leads to. */
 sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind);
 bool func_is_ready(sl_pipeline *p, const sl_func *func);
+
+/* "an input", "a state", "a table" or "a function". */
+const char *func_kind_name(const sl_func *func);
+
+/* ---- ports.c ---- */
+
+/* Checks what only the whole kernel shows of its states and ports, and makes each state's `next` a defined function. */
+bool ports_finish(sl_pipeline *p);
+
+/* ---- sites.c ---- */
+
+/* Records that `expr`, lowered from `term` into a definition of `func`, is a site. */
+void site_add(sl_pipeline *p, struct site site, const struct term *term);
+/* Once the functions are ordered and named: drops the sites of dropped ones, and numbers and words the rest. */
+void sites_finish(sl_pipeline *p);
+
+/* ---- print.c ---- */
+
+/* The expression in about a line, with dots for what lies too deep. */
+const char *expr_summary(struct arena *arena, const struct definition *definition, const sl_expr *e);
 
 /* ---- schedule.c ---- */
 

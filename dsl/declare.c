@@ -274,6 +274,17 @@ sl_func *sl_new_input(sl_pipeline *p, const char *name, sl_type type, int rank, 
     return func;
 }
 
+sl_func *sl_new_state(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset, int rank, sl_expr *const *extents)
+{
+    sl_func *func = declare_buffer(p, name, FUNC_INPUT, type, rank, extents);
+    if (!func || !lower_constant(p, reset, type, arena_format(p->arena, "the reset value of '%s'", name), &func->reset))
+        return NULL;
+    draft_of(func)->is_state = true;
+    func->order = builder_of(p)->port_count++;
+    VEC_PUSH(p->arena, p->states, func);
+    return func;
+}
+
 /* Holds every value of every C number type exactly. */
 static long double data_item(sl_data data, int64_t at)
 {
@@ -341,11 +352,28 @@ sl_func *sl_new_table(sl_pipeline *p, const char *name, sl_type type, sl_data da
     return fill_table(p, func, data, count) ? func : NULL;
 }
 
+sl_func *sl_new_param_table(sl_pipeline *p, const char *name, sl_type type, sl_data data, int rank,
+                            sl_expr *const *extents)
+{
+    sl_func *func = sl_new_table(p, name, type, data, rank, extents);
+    if (!func)
+        return NULL;
+    func->is_loadable = true;
+    func->order = builder_of(p)->port_count++;
+    return func;
+}
+
+const char *func_kind_name(const sl_func *func)
+{
+    if (func->kind == FUNC_INPUT)
+        return ((const struct draft *)func)->is_state ? "a state" : "an input";
+    return func->kind == FUNC_TABLE ? "a table" : "a function";
+}
+
 static bool can_be_output(sl_pipeline *p, const sl_func *func)
 {
     if (func->kind != FUNC_DEFINED) {
-        build_error(p, "'%s' is %s, and cannot be an output", func->name,
-                    func->kind == FUNC_INPUT ? "an input" : "a table");
+        build_error(p, "'%s' is %s, and cannot be an output", func->name, func_kind_name(func));
         return build_hint(p, "define a function that copies it, and make that the output");
     }
     if (func->tuple_size > 1) {
@@ -390,10 +418,34 @@ static bool can_take_boundary(sl_pipeline *p, const sl_func *func, sl_boundary_m
     return rank == 0 || rank_check(p, func, rank, "extents");
 }
 
+static bool make_continuous(sl_pipeline *p, sl_func *func, int rank)
+{
+    if (func->kind != FUNC_INPUT || draft_of(func)->is_state) {
+        build_error(p, "'%s' is %s, and only an input can be continuous", func->name, func_kind_name(func));
+        return build_hint(p, "make the input continuous: what is computed from it then has no seam either");
+    }
+    if (func->rank == 0) {
+        build_error(p, "'%s' has no dimension along which to be continuous", func->name);
+        return build_hint(p, "give it an extent, or keep its last value in an sl_state");
+    }
+    if (rank != 0) {
+        build_error(p, "the mode continuous of '%s' takes no extents", func->name);
+        return build_hint(p, "write sl_boundary(p, %s, continuous)", func->name);
+    }
+    func->is_continuous = true;
+    return true;
+}
+
 void sl_set_boundary(sl_pipeline *p, sl_func *func, sl_boundary_mode mode, sl_expr *outside, int rank,
                      sl_expr *const *extents)
 {
-    if (!func_is_ready(p, func) || !can_take_boundary(p, func, mode, rank))
+    if (!func_is_ready(p, func))
+        return;
+    if (mode == SL_CONTINUOUS) {
+        make_continuous(p, func, rank);
+        return;
+    }
+    if (!can_take_boundary(p, func, mode, rank))
         return;
     func->boundary = (enum boundary)mode;
     if (rank == 0)

@@ -1,399 +1,7 @@
-/* Definitions: lowers terms to shared expressions, and makes each reduction a function of its own. */
-#include "dsl/builder.h"
+/* Definitions, and their approximate bodies. */
+#include "dsl/lower.h"
 
-#include <math.h>
 #include <string.h>
-
-/* ---- Shared expressions ---- */
-
-static sl_expr *folded(sl_pipeline *p, const sl_expr *e);
-
-/* The one expression with these contents. NULL if an operand is. */
-static sl_expr *shared(sl_pipeline *p, sl_expr e)
-{
-    uint64_t key[MAX_RANK + 6] = {(uint64_t)e.op << 16 | (uint64_t)e.type.kind << 8 | (uint64_t)e.type.bits,
-                                  e.value,
-                                  (uint64_t)e.index,
-                                  (uintptr_t)e.func,
-                                  (uintptr_t)e.rvar,
-                                  (uintptr_t)e.scalar};
-    for (int i = 0; i < e.arg_count; i++) {
-        if (!e.args[i])
-            return NULL;
-        key[6 + i] = (uint64_t)e.args[i]->id;
-    }
-    sl_expr *simpler = folded(p, &e);
-    if (simpler)
-        return simpler;
-    void **slot = map_slot(p->arena, &builder_of(p)->shared, key, sizeof *key * (size_t)(6 + e.arg_count));
-    if (!*slot) {
-        e.id = p->expr_count++;
-        e.args = arena_copy(p->arena, e.args, sizeof(sl_expr *) * (size_t)e.arg_count);
-        *slot = arena_copy(p->arena, &e, sizeof e);
-        VEC_PUSH(p->arena, p->exprs, (sl_expr *)*slot);
-    }
-    return *slot;
-}
-
-static sl_expr *constant(sl_pipeline *p, sl_type type, uint64_t value)
-{
-    return shared(p, (sl_expr){.op = OP_CONST, .type = type, .value = value});
-}
-
-static sl_expr *variable(sl_pipeline *p, int dim)
-{
-    return shared(p, (sl_expr){.op = OP_VAR, .type = TYPE_INDEX, .index = dim});
-}
-
-static sl_expr *apply(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args)
-{
-    return shared(p, (sl_expr){.op = op, .type = type, .arg_count = count, .args = args});
-}
-
-static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
-{
-    if (e->op < OP_CAST)
-        return NULL;
-    sl_type types[MAX_OPERANDS] = {0};
-    uint64_t values[MAX_OPERANDS] = {0};
-    for (int i = 0; i < e->arg_count; i++) {
-        if (e->args[i]->op != OP_CONST)
-            return NULL;
-        types[i] = e->args[i]->type;
-        values[i] = e->args[i]->value;
-    }
-    return constant(p, e->type, op_evaluate(e->op, e->type, types, values));
-}
-
-/* ---- What a term mentions ---- */
-
-struct mentions {
-    struct map seen;
-    bool enters_reductions;
-    name_list vars;
-    rvar_list rvars;
-};
-
-static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
-{
-    const struct term *term = term_of(e);
-    const void *key = e->op == OP_RVAR ? (const void *)e->rvar : e;
-    void **seen = map_slot(arena, &found->seen, &key, sizeof key);
-    if (*seen || (term->kind == TERM_REDUCTION && !found->enters_reductions))
-        return;
-    *seen = e;
-    if (e->op == OP_VAR && !names_hold(found->vars, term->name))
-        VEC_PUSH(arena, found->vars, term->name);
-    if (e->op == OP_RVAR)
-        VEC_PUSH(arena, found->rvars, e->rvar);
-    for (int i = 0; i < e->arg_count; i++)
-        mention(arena, found, e->args[i]);
-}
-
-rvar_list terms_rvars(sl_pipeline *p, int count, sl_expr *const *terms)
-{
-    struct mentions found = {0};
-    for (int i = 0; i < count; i++)
-        mention(p->arena, &found, terms[i]);
-    struct rvar **rvars = found.rvars.at;
-    for (int i = 1; i < found.rvars.count; i++)
-        for (int j = i; j > 0 && rvars[j - 1]->id > rvars[j]->id; j--) {
-            struct rvar *later = rvars[j - 1];
-            rvars[j - 1] = rvars[j];
-            rvars[j] = later;
-        }
-    return found.rvars;
-}
-
-/* ---- Lowering ---- */
-
-/* The definition that terms are lowered into. Outside a definition `func` is NULL, and `role` names the term. */
-struct scope {
-    sl_pipeline *p;
-    sl_func *func;
-    struct definition *definition;
-    const char *role;
-    struct map lowered;
-    struct map reductions;
-};
-
-static sl_expr *lower(struct scope *scope, sl_expr *e);
-
-static int dimension_named(const struct scope *scope, const char *name)
-{
-    for (int d = 0; d < scope->func->rank; d++)
-        if (scope->definition->var_names[d] && strcmp(scope->definition->var_names[d], name) == 0)
-            return d;
-    return -1;
-}
-
-static void *not_pure(const struct scope *scope, const char *name)
-{
-    const sl_func *func = scope->func->owner ? scope->func->owner : scope->func;
-    build_error(scope->p, "'%s' is not a pure variable of this definition of '%s'", name, func->name);
-    return build_hint(scope->p,
-                      "a pure variable stands alone as an index on the left; sl_rdom declares one to loop over");
-}
-
-static bool check_self_read(const struct scope *scope, const sl_expr *read)
-{
-    for (int d = 0; d < read->arg_count; d++) {
-        const char *name = scope->definition->var_names[d];
-        if (name && read->args[d] != scope->definition->args[d]) {
-            build_error(scope->p, "this update of '%s' reads '%s' at another index than its pure variable '%s'",
-                        scope->func->name, scope->func->name, name);
-            return build_hint(scope->p,
-                              "to depend on other points along '%s', put a reduction variable (sl_rdom) in its place",
-                              name);
-        }
-    }
-    return true;
-}
-
-static sl_expr *lower_read(struct scope *scope, sl_expr read)
-{
-    sl_pipeline *p = scope->p;
-    struct draft *source = (struct draft *)read.func;
-    if (read.func == scope->func)
-        return check_self_read(scope, &read) ? shared(p, read) : NULL;
-    if (read.func == scope->func->owner) {
-        build_error(p, "'%s' inside an update of '%s' reads '%s', which makes a cycle", scope->func->name,
-                    read.func->name, read.func->name);
-        return build_hint(p, "write the reduction as the update itself, or give the result another name");
-    }
-    if (!source->first_reader) {
-        source->first_reader = scope->func->owner ? scope->func->owner : scope->func;
-        source->first_read = builder_of(p)->here;
-    }
-    bool is_listed = source->last_reader == scope->func;
-    for (int i = 0; i < scope->func->producers.count && !is_listed; i++)
-        is_listed = scope->func->producers.at[i] == read.func;
-    if (!is_listed)
-        VEC_PUSH(p->arena, scope->func->producers, read.func);
-    source->last_reader = scope->func;
-    return shared(p, read);
-}
-
-static struct definition *definition_new(sl_pipeline *p, const sl_func *func)
-{
-    struct definition *definition = NEW(p->arena, struct definition);
-    definition->where = builder_of(p)->here;
-    definition->text = builder_of(p)->statement;
-    if (!definition->text)
-        definition->text = arena_format(p->arena, "%s(...) = ...", (func->owner ? func->owner : func)->name);
-    return definition;
-}
-
-static uint64_t identity(enum reduction reduction, sl_type type)
-{
-    if (reduction == REDUCE_SUM)
-        return 0;
-    bool is_least = reduction == REDUCE_MINIMUM || reduction == REDUCE_ARGMIN;
-    if (type.kind == SL_FLOAT)
-        return value_of_real(type, is_least ? INFINITY : -INFINITY);
-    return (uint64_t)(is_least ? type_range(type).hi : type_range(type).lo);
-}
-
-static sl_expr *own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element)
-{
-    return shared(p, (sl_expr){.op = OP_READ,
-                               .type = func->types[element],
-                               .arg_count = func->rank,
-                               .args = update->args,
-                               .index = element,
-                               .func = func});
-}
-
-/* Gives a reduction's function its start, and the update that folds `body` in. */
-static void define_reduction(sl_pipeline *p, sl_func *func, struct definition *update, enum reduction reduction,
-                             sl_expr *body)
-{
-    int last = reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX ? update->rvars.count : 0;
-    struct definition *start = arena_copy(p->arena, update, sizeof *update);
-    memset(&start->rvars, 0, sizeof start->rvars);
-    func->tuple_size = last + 1;
-    func->types = NEW_ARRAY(p->arena, sl_type, last + 1);
-    start->values = NEW_ARRAY(p->arena, sl_expr *, last + 1);
-    update->values = NEW_ARRAY(p->arena, sl_expr *, last + 1);
-    func->types[last] = body->type;
-    start->values[last] = constant(p, body->type, identity(reduction, body->type));
-    sl_expr *best = own_point(p, func, update, last);
-    VEC_PUSH(p->arena, func->definitions, start);
-    VEC_PUSH(p->arena, func->definitions, update);
-    if (last == 0) {
-        enum op op = reduction == REDUCE_SUM ? OP_ADD : reduction == REDUCE_MINIMUM ? OP_MIN : OP_MAX;
-        update->values[0] = apply(p, op, body->type, SL_LIST(best, body));
-        return;
-    }
-    bool is_least = reduction == REDUCE_ARGMIN;
-    sl_expr *is_better = apply(p, OP_LT, TYPE_BOOL, SL_LIST(is_least ? body : best, is_least ? best : body));
-    update->values[last] = apply(p, OP_SELECT, body->type, SL_LIST(is_better, body, best));
-    for (int i = 0; i < last; i++) {
-        struct rvar *rvar = update->rvars.at[i];
-        func->types[i] = TYPE_INDEX;
-        start->values[i] = rvar->min;
-        sl_expr *here = shared(p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar});
-        update->values[i] = apply(p, OP_SELECT, TYPE_INDEX, SL_LIST(is_better, here, own_point(p, func, update, i)));
-    }
-}
-
-static sl_func *reduction_func(struct scope *outer, enum reduction reduction, sl_expr *body)
-{
-    sl_pipeline *p = outer->p;
-    sl_func *func = func_add(p, reduction_name(reduction), FUNC_DEFINED);
-    if (!func)
-        return NULL;
-    func->owner = outer->func->owner ? outer->func->owner : outer->func;
-    struct scope scope = {.p = p, .func = func, .definition = definition_new(p, func)};
-    struct mentions found = {.enters_reductions = true};
-    mention(p->arena, &found, body);
-    for (int d = 0; d < outer->func->rank; d++) {
-        const char *name = outer->definition->var_names[d];
-        if (name && names_hold(found.vars, name)) {
-            scope.definition->var_names[func->rank] = name;
-            scope.definition->args[func->rank] = variable(p, func->rank);
-            func->rank++;
-        }
-    }
-    rvar_list rvars = terms_rvars(p, 1, &body);
-    VEC_EACH(rvar, rvars)
-        VEC_PUSH(p->arena, scope.definition->rvars, rvar);
-    sl_expr *value = lower(&scope, body);
-    if (!value)
-        return NULL;
-    define_reduction(p, func, scope.definition, reduction, value);
-
-    /* The same reduction, written twice, is computed once. The spare function feeds nothing and is dropped. */
-    struct text key = {.arena = p->arena};
-    text_format(&key, "%d %d", reduction, value->id);
-    for (int d = 0; d < func->rank; d++)
-        text_format(&key, " %s", scope.definition->var_names[d]);
-    VEC_EACH(rvar, rvars)
-        text_format(&key, " %d", rvar->id);
-    void **same = map_slot(p->arena, &outer->reductions, key.data, key.length);
-    *same = *same ? *same : func;
-    return *same;
-}
-
-static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
-{
-    /* The elements of one argmin share a body, and so a function. */
-    const uintptr_t key[] = {(uintptr_t)e->args[0], term_of(e)->reduction};
-    void **slot = map_slot(scope->p->arena, &scope->lowered, key, sizeof key);
-    if (!*slot)
-        *slot = reduction_func(scope, term_of(e)->reduction, e->args[0]);
-    sl_func *func = *slot;
-    if (!func)
-        return NULL;
-    sl_expr *args[MAX_RANK] = {0};
-    for (int d = 0; d < func->rank; d++)
-        args[d] = variable(scope->p, dimension_named(scope, func->definitions.at[0]->var_names[d]));
-    return lower_read(
-        scope,
-        (sl_expr){
-            .op = OP_READ, .type = e->type, .arg_count = func->rank, .args = args, .index = e->index, .func = func});
-}
-
-static sl_expr *lower_anew(struct scope *scope, sl_expr *e)
-{
-    sl_pipeline *p = scope->p;
-    const struct term *term = term_of(e);
-    if (!scope->func && (term->kind == TERM_REDUCTION || e->op == OP_VAR || e->op == OP_RVAR || e->op == OP_READ)) {
-        build_error(p, "%s depends on '%s', so it is not known when the kernel is built", scope->role,
-                    e->func      ? e->func->name
-                    : e->rvar    ? e->rvar->name
-                    : term->name ? term->name
-                                 : reduction_name(term->reduction));
-        return build_hint(p, "use numbers and sl_const names");
-    }
-    if (term->kind == TERM_REDUCTION)
-        return lower_reduction(scope, e);
-    if (e->op == OP_VAR) {
-        int dim = dimension_named(scope, term->name);
-        return dim < 0 ? not_pure(scope, term->name) : variable(p, dim);
-    }
-    sl_expr *args[MAX_RANK] = {0};
-    sl_expr result = *e;
-    result.args = args;
-    for (int i = 0; i < e->arg_count; i++) {
-        args[i] = lower(scope, e->args[i]);
-        if (!args[i])
-            return NULL;
-        if (e->op == OP_SELECT && args[0]->op == OP_CONST) /* what is never chosen is not read either */
-            return lower(scope, e->args[args[0]->value ? 1 : 2]);
-    }
-    return e->op == OP_READ ? lower_read(scope, result) : shared(p, result);
-}
-
-static sl_expr *lower(struct scope *scope, sl_expr *e)
-{
-    if (!e)
-        return NULL;
-    void **slot = map_slot(scope->p->arena, &scope->lowered, &e, sizeof(sl_expr *));
-    if (!*slot)
-        *slot = lower_anew(scope, e);
-    return *slot;
-}
-
-/* ---- Values known at build time ---- */
-
-static bool is_small_count(const sl_expr *e)
-{
-    return e->op == OP_CONST && e->value < 31;
-}
-
-/* The extent in the few operators that dsl.h promises, or NULL. */
-static sl_expr *plain_extent(sl_pipeline *p, sl_expr *e, int *budget)
-{
-    if (--*budget < 0 || !type_equal(e->type, TYPE_INDEX))
-        return NULL;
-    if (e->arg_count == 0)
-        return e->op == OP_CONST || e->scalar->is_size ? e : NULL;
-    sl_expr *a = plain_extent(p, e->args[0], budget);
-    sl_expr *b = e->args[e->arg_count - 1];
-    if (e->op == OP_NEG)
-        return apply(p, OP_SUB, TYPE_INDEX, SL_LIST(constant(p, TYPE_INDEX, 0), a));
-    if ((e->op == OP_SHL || e->op == OP_SHR) && is_small_count(b))
-        return apply(p, e->op == OP_SHL ? OP_MUL : OP_DIV, TYPE_INDEX,
-                     SL_LIST(a, constant(p, TYPE_INDEX, 1U << b->value)));
-    bool is_scaling =
-        e->op == OP_DIV ? b->op == OP_CONST : e->op == OP_MUL && (b->op == OP_CONST || e->args[0]->op == OP_CONST);
-    if (is_scaling || e->op == OP_ADD || e->op == OP_SUB || e->op == OP_MIN || e->op == OP_MAX)
-        return apply(p, e->op, TYPE_INDEX, SL_LIST(a, plain_extent(p, b, budget)));
-    return NULL;
-}
-
-sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
-{
-    struct scope scope = {.p = p, .role = role};
-    sl_expr *lowered = lower(&scope, term_index(p, e, role));
-    int budget = 256;
-    sl_expr *extent = lowered ? plain_extent(p, lowered, &budget) : NULL;
-    if (extent)
-        return extent;
-    build_error(p, "%s is not a simple expression of constants and sizes", role);
-    return build_hint(
-        p, "use numbers, sl_const and sl_size names (not sl_param), with + - min max, and * or / by a constant");
-}
-
-bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value)
-{
-    struct scope scope = {.p = p, .role = role};
-    const sl_expr *lowered = terms_plain(p, 1, &e) ? lower(&scope, literal_beside(p, e, type)) : NULL;
-    if (!lowered || lowered->op != OP_CONST) {
-        build_error(p, "%s is not a constant", role);
-        return build_hint(p, "use numbers and sl_const names");
-    }
-    bool fits = type.kind == SL_FLOAT || (lowered->type.kind != SL_FLOAT &&
-                                          range_holds(type_range(type), value_number(lowered->type, lowered->value)));
-    if (!fits) {
-        build_error(p, "%s is %s and does not fit %s", role, type_name(p->arena, lowered->type),
-                    type_name(p->arena, type));
-        return build_hint(p, "give a whole number that fits, or cast it, as in %s(...)", type_name(p->arena, type));
-    }
-    *value = op_evaluate(OP_CAST, type, &lowered->type, &lowered->value);
-    return true;
-}
 
 /* ---- Definitions ---- */
 
@@ -417,9 +25,9 @@ static bool lower_indices(struct scope *scope, sl_expr *const *indices)
     sl_pipeline *p = scope->p;
     struct definition *definition = scope->definition;
     for (int d = 0; d < scope->func->rank; d++) {
-        if (indices[d]->op == OP_VAR && dimension_named(scope, term_of(indices[d])->name) < 0) {
+        if (indices[d]->op == OP_VAR && scope_dimension(scope, term_of(indices[d])->name) < 0) {
             definition->var_names[d] = term_of(indices[d])->name;
-            definition->args[d] = variable(p, d);
+            definition->args[d] = shared_variable(p, d);
         } else if (scope->func->definitions.count == 0) {
             return not_a_variable(scope, d, indices[d]);
         }
@@ -428,9 +36,9 @@ static bool lower_indices(struct scope *scope, sl_expr *const *indices)
     for (int d = 0; d < scope->func->rank; d++) {
         if (definition->var_names[d])
             continue;
-        sl_expr *index = lower(scope, term_index(p, indices[d], role));
+        sl_expr *index = term_lower(scope, term_index(p, indices[d], role));
         if (index && index->op == OP_VAR) /* as in f(x, x): a bare variable would mark the dimension as pure */
-            index = apply(p, OP_ADD, TYPE_INDEX, SL_LIST(index, constant(p, TYPE_INDEX, 0)));
+            index = shared_operation(p, OP_ADD, TYPE_INDEX, SL_LIST(index, shared_constant(p, TYPE_INDEX, 0)));
         definition->args[d] = index;
     }
     return sl_ok(p);
@@ -468,25 +76,29 @@ static bool start_func(sl_pipeline *p, sl_func *func, int rank, sl_expr *value)
     return true;
 }
 
-static bool lower_values(struct scope *scope, sl_expr *value)
+static sl_expr **lower_values(struct scope *scope, sl_expr *value)
 {
     sl_pipeline *p = scope->p;
     const sl_func *func = scope->func;
-    scope->definition->values = NEW_ARRAY(p->arena, sl_expr *, func->tuple_size);
+    sl_expr **values = NEW_ARRAY(p->arena, sl_expr *, func->tuple_size);
     for (int i = 0; i < func->tuple_size; i++) {
-        sl_expr *element = lower(scope, literal_beside(p, sl_element(p, value, i), func->types[i]));
+        sl_expr *element = term_lower(scope, literal_beside(p, sl_element(p, value, i), func->types[i]));
         if (!element)
-            return false;
+            return NULL;
         if (!type_equal(element->type, func->types[i])) {
             const char *has = type_name(p->arena, func->types[i]);
             const char *given = type_name(p->arena, element->type);
+            if (scope->is_approx) {
+                build_error(p, "'%s' is %s, but its approximate body is %s", func->name, has, given);
+                return build_hint(p, "both bodies have one type; cast this one with %s(...)", has);
+            }
             build_error(p, "'%s' is %s, but this update gives it %s", func->name, has, given);
             return build_hint(p, "cast the update with %s(...), or the definition on line %d with %s(...)", has,
                               func->where.line, given);
         }
-        scope->definition->values[i] = element;
+        values[i] = element;
     }
-    return true;
+    return values;
 }
 
 static bool find_rvars(struct scope *scope, sl_expr *const *indices, sl_expr *value)
@@ -521,14 +133,132 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
     if (!terms_present(p, 1, &value) || !terms_plain(p, rank, indices))
         return;
     if (func->kind != FUNC_DEFINED) {
-        build_error(p, "'%s' is %s, and cannot be defined", func->name,
-                    func->kind == FUNC_INPUT ? "an input" : "a table");
+        build_error(p, "'%s' is %s, and cannot be defined", func->name, func_kind_name(func));
         build_hint(p, "give the result a name of its own");
         return;
     }
     if (!(func->definitions.count ? check_update(p, func, rank, value) : start_func(p, func, rank, value)))
         return;
     struct scope scope = {.p = p, .func = func, .definition = definition_new(p, func)};
-    if (lower_indices(&scope, indices) && find_rvars(&scope, indices, value) && lower_values(&scope, value))
-        VEC_PUSH(p->arena, func->definitions, scope.definition);
+    if (!lower_indices(&scope, indices) || !find_rvars(&scope, indices, value))
+        return;
+    scope.definition->values = lower_values(&scope, value);
+    if (!scope.definition->values)
+        return;
+    VEC_PUSH(p->arena, func->definitions, scope.definition);
+    builder_of(p)->last_defined = func;
+    builder_of(p)->last_reductions = scope.reductions;
+}
+
+/* ---- Approximate bodies ---- */
+
+/* The definition made last, if it is one of `func` and still has only one body. */
+static struct definition *to_approximate(sl_pipeline *p, const sl_func *func)
+{
+    const sl_func *last = builder_of(p)->last_defined;
+    if (!last) {
+        build_error(p, "there is no definition above for sl_approx to approximate");
+        return build_hint(p, "put it right after the sl_def whose body it stands in for");
+    }
+    if (!func_is_ready(p, func))
+        return NULL;
+    struct definition *definition = last->definitions.at[last->definitions.count - 1];
+    if (func != last) {
+        build_error(p, "this approximate body is for '%s', but the definition above it, on line %d, is of '%s'",
+                    func->name, definition->where.line, last->name);
+        return build_hint(p, "put sl_approx right after the sl_def whose body it stands in for");
+    }
+    if (definition->approx) {
+        build_error(p, "this definition of '%s' already has an approximate body, on line %d", func->name,
+                    definition->approx->where.line);
+        return build_hint(p, "keep one of them");
+    }
+    return definition;
+}
+
+static void add_approx(sl_pipeline *p, const sl_func *func, struct definition *definition, sl_expr **values)
+{
+    struct approx *approx = definition->approx = NEW(p->arena, struct approx);
+    *approx = (struct approx){
+        .func = func, .definition = definition, .is_skip = true, .values = values, .where = builder_of(p)->here};
+    for (int i = 0; i < func->tuple_size; i++)
+        approx->is_skip &= reads_own_point(values[i], func, definition) && values[i]->index == i;
+    VEC_PUSH(p->arena, p->approximations, approx);
+}
+
+void sl_define_skip(sl_pipeline *p, sl_func *func)
+{
+    struct definition *definition = to_approximate(p, func);
+    if (!definition)
+        return;
+    if (func->definitions.count == 1) {
+        build_error(p, "'skip' would leave '%s' without a value: the definition on line %d is pure, not an update",
+                    func->name, definition->where.line);
+        build_hint(p,
+                   "give a cheaper body, as in sl_approx(p, %s(x) = %s(x - 1)); to skip terms of a sum, write it as an "
+                   "update with +=",
+                   func->name, func->name);
+        return;
+    }
+    sl_expr **values = NEW_ARRAY(p->arena, sl_expr *, func->tuple_size);
+    for (int i = 0; i < func->tuple_size; i++)
+        values[i] = shared_own_point(p, func, definition, i);
+    add_approx(p, func, definition, values);
+}
+
+/* Lowers the indices once more, beside the definition's own, which alone hold sites. */
+static bool check_same_point(struct scope *scope, sl_expr *const *indices)
+{
+    sl_pipeline *p = scope->p;
+    struct definition *exact = scope->definition;
+    struct definition *spare = scope->definition = definition_new(p, scope->func);
+    int site_count = p->sites.count;
+    scope->is_approx = false;
+    bool is_same = true;
+    for (int d = 0; d < scope->func->rank; d++)
+        is_same &= !exact->var_names[d] ||
+                   (indices[d]->op == OP_VAR && strcmp(term_of(indices[d])->name, exact->var_names[d]) == 0);
+    is_same = is_same && lower_indices(scope, indices) &&
+              memcmp(spare->args, exact->args, sizeof(sl_expr *) * (size_t)scope->func->rank) == 0;
+    p->sites.count = site_count;
+    scope->definition = exact;
+    scope->is_approx = true;
+    if (is_same)
+        return true;
+    build_error(p, "the approximate body of '%s' has other indices on its left than the definition on line %d",
+                scope->func->name, exact->where.line);
+    return build_hint(p, "both bodies write the same point: copy the left side of %.200s", exact->text);
+}
+
+static bool check_same_loops(const struct scope *scope, sl_expr *value)
+{
+    rvar_list rvars = terms_rvars(scope->p, 1, &value);
+    VEC_EACH(rvar, rvars) {
+        if (definition_has_rvar(scope->definition, rvar))
+            continue;
+        build_error(scope->p,
+                    "the approximate body of '%s' uses '%s', over which the definition on line %d does not loop",
+                    scope->func->name, rvar->name, scope->definition->where.line);
+        return build_hint(scope->p, "it stands in for one iteration; put '%s' inside sum(...) or its kin", rvar->name);
+    }
+    return true;
+}
+
+void sl_define_approx(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices, sl_expr *value)
+{
+    struct definition *definition = to_approximate(p, func);
+    if (!definition || !rank_check(p, func, rank, "indices") || !terms_present(p, 1, &value) ||
+        !terms_plain(p, rank, indices))
+        return;
+    if (sl_tuple_size(value) != func->tuple_size) {
+        build_error(p, "'%s' has %d value%s at each point, but its approximate body gives %d", func->name,
+                    func->tuple_size, func->tuple_size == 1 ? "" : "s", sl_tuple_size(value));
+        build_hint(p, "give as many as the definition on line %d", definition->where.line);
+        return;
+    }
+    struct scope scope = {.p = p, .func = func, .definition = definition, .reductions = builder_of(p)->last_reductions};
+    sl_expr **values =
+        check_same_point(&scope, indices) && check_same_loops(&scope, value) ? lower_values(&scope, value) : NULL;
+    if (values)
+        add_approx(p, func, definition, values);
 }

@@ -151,7 +151,7 @@ struct scalar {
     sl_type type;
     bool is_size;   /* an i32 from 1 to `reset` */
     uint64_t reset; /* its value after reset */
-    int order;      /* its place among the declarations of scalars, inputs and outputs */
+    int order;      /* its place among the declarations of scalars and buffers */
     struct location where;
 };
 
@@ -227,7 +227,7 @@ struct sl_func {
     sl_expr *extents[MAX_RANK];         /* of an input, a table or an output */
     const char *extent_names[MAX_RANK]; /* see func_extent_name */
     bool is_output;
-    int order;             /* of an input or output: see struct scalar */
+    int order;             /* of an input, an output, a state or a loadable table: see struct scalar */
     const uint64_t *table; /* dimension 0 innermost */
     VEC(struct definition *) definitions;
     VEC(sl_func *) producers; /* the other functions that it reads, each once */
@@ -241,7 +241,8 @@ struct sl_func {
 
     bool is_loadable; /* a table that software can rewrite; `table` holds its contents after configuration */
     /* A state is a FUNC_INPUT that is among p->states and not p->inputs. It holds what `next` was over its extents in
-     * the previous frame, and `reset` in the first. Its `next` counts as an output when dead functions are dropped. */
+     * the previous frame, and `reset` in the first. Its `next` is a FUNC_DEFINED of its type and rank, taken without
+     * its boundary rule, and counts as an output when dead functions are dropped. */
     sl_func *next;
     uint64_t reset;
     /* Of an input: reads before the start of its last dimension see earlier frames, and 0 before the first. `boundary`
@@ -259,17 +260,26 @@ const char *boundary_name(enum boundary boundary);
 /* The coordinate in [0, extent) that a read at `at` sees. For a constant boundary, or none, the nearest. */
 int64_t boundary_coordinate(enum boundary boundary, int64_t at, int64_t extent);
 
-/* The expressions under a definition's indices and values, each once, operands before their users. */
+/* The expressions under a definition's indices and values, and those of its approximate body, each once, operands
+ * before their users. */
 struct expr_order {
     sl_expr **at;
     int count, capacity;
 };
 struct expr_order definition_exprs(struct arena *arena, const sl_func *func, const struct definition *definition);
+/* The same for one body: the indices, and `values`, which are the definition's or its approximate body's. */
+struct expr_order body_exprs(struct arena *arena, const sl_func *func, const struct definition *definition,
+                             sl_expr *const *values);
+/* The reads of a defined function itself in the approximate body of its pure definition. */
+struct expr_order reused_points(struct arena *arena, const sl_func *func);
+/* Whether each index of a read is the pure variable of its own dimension plus a constant. If so, gives those. */
+bool read_offsets(const sl_expr *read, int64_t offsets[MAX_RANK]);
+bool definition_has_rvar(const struct definition *definition, const struct rvar *rvar);
 /* Whether `e` reads the very point of `func` that the definition writes. */
 bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definition *definition);
 
-/* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions.
- * 0 where dimension 0 is not one of channels. */
+/* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions, or
+ * any with the port option `channels`. 0 where dimension 0 is not one of channels. */
 int func_channels(const sl_func *func);
 
 /* ---- Schedule directives, with their names resolved and their numbers checked ---- */
@@ -305,6 +315,14 @@ struct directive {
 
 /* ---- The pipeline ---- */
 
+/* An sl_const or sl_let, as a schedule sees it. */
+struct named_number {
+    const char *name;
+    bool is_real;
+    wide integer;
+    double real;
+};
+
 struct sl_pipeline {
     struct arena *arena;
     struct diag *diag;
@@ -313,8 +331,8 @@ struct sl_pipeline {
     int expr_count;
     VEC(sl_expr *) exprs; /* by id; operands stand before their users */
     VEC(sl_func *)
-    funcs; /* by id; once finished, producers stand before their consumers, and but for inputs, every
-              function feeds an output */
+    funcs; /* by id; once finished, producers stand before their consumers, and but for inputs, states and
+              loadable tables, every function feeds an output or a state */
     VEC(sl_func *) inputs;
     VEC(sl_func *) outputs;
     VEC(sl_func *) states;
@@ -323,6 +341,9 @@ struct sl_pipeline {
     VEC(struct directive) directives;
     VEC(struct approx *) approximations;
     VEC(struct site *) sites; /* in the order of evaluation */
+    /* The further names that a schedule may use. A directive for a dropped function does nothing. */
+    VEC(struct named_number) numbers;
+    VEC(const char *) dropped;
 };
 
 /* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
@@ -330,7 +351,8 @@ sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *n
 /* Checks what was built, and makes it ready for the other layers. */
 bool pipeline_finish(sl_pipeline *p);
 
-/* Replaces the directives of a finished pipeline. The text's first line is at `where`. */
+/* Replaces the directives of a finished pipeline, or of a shallow copy of one, and changes nothing else. After an error
+ * they are as they were. The text's first line is at `where`. */
 bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where);
 /* Marks as watched the sites of the functions in `names`, a list split by commas; all, if it is empty. It is an error
  * if that leaves none. */
@@ -390,11 +412,12 @@ struct region {
      * holds the others, and an update's writes outside it do not matter. NULL if no point is needed. */
     struct box *boxes;
     struct bounds *values; /* of each element of the function, at any point */
-    /* Every dimension of every definition is pure, so that a point can be computed by itself. */
+    /* Every dimension of every definition is pure and no point is reused, so that a point can be computed by itself. */
     bool is_pointwise;
     /* About how many points the first box has, and how often the functions that need them read one. */
     double points, reads;
-    /* It is read so sparsely, or is so large, that it is better computed at each read than stored. */
+    /* It is read so sparsely, or is so large, that it is better computed at each read than stored. Never so if it is
+     * an output, a state's `next`, approximated or watched. */
     bool is_on_demand;
 };
 
@@ -404,7 +427,9 @@ struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const
 
 #include "dsl/approx.h"
 #include "dsl/frames.h"
+#include "dsl/halide/halide.h"
 #include "dsl/maths.h"
+#include "dsl/onnx/onnx.h"
 
 /* One frame after reset, at level 0. Fills `outputs`, made by array_for, from `inputs`. Both are in the order of
  * p->inputs and p->outputs. */

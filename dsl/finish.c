@@ -31,7 +31,7 @@ static bool check_ports(sl_pipeline *p)
     }
     VEC_EACH(scalar, p->scalars) {
         const sl_func *func = func_named(p, scalar->name);
-        if (func && (func->kind == FUNC_INPUT || func->is_output)) {
+        if (func && (func->kind == FUNC_INPUT || func->is_output || func->is_loadable)) {
             diag_error(p->diag, scalar->where, "'%s' is also the name of the buffer on line %d", scalar->name,
                        func->where.line);
             return diag_hint(p->diag, "choose another name for one of them");
@@ -60,9 +60,11 @@ static void order_funcs(sl_pipeline *p)
     VEC_EACH(func, p->funcs)
         place_after_producers(p->arena, &order, is_placed, func);
     bool *is_needed = NEW_ARRAY(p->arena, bool, p->funcs.count);
+    VEC_EACH(state, p->states)
+        is_needed[state->next->id] = true;
     for (int i = order.count - 1; i >= 0; i--) {
         const sl_func *func = order.at[i];
-        is_needed[func->id] |= func->is_output || func->kind == FUNC_INPUT;
+        is_needed[func->id] |= func->is_output || func->kind == FUNC_INPUT || func->is_loadable;
         VEC_EACH(producer, func->producers)
             is_needed[producer->id] |= is_needed[func->id];
     }
@@ -71,12 +73,36 @@ static void order_funcs(sl_pipeline *p)
         func->id = is_needed[func->id] ? p->funcs.count : -1;
         if (func->id >= 0)
             p->funcs.at[p->funcs.count++] = func;
+        else if (!func->owner)
+            VEC_PUSH(p->arena, p->dropped, func->name);
     }
+}
+
+static void forget_dropped(sl_pipeline *p)
+{
     int kept = 0;
     VEC_EACH(directive, p->directives)
         if (directive.func->id >= 0)
             p->directives.at[kept++] = directive;
     p->directives.count = kept;
+    kept = 0;
+    VEC_EACH(approx, p->approximations)
+        if (approx->func->id >= 0) {
+            approx->id = kept++;
+            p->approximations.at[approx->id] = approx;
+        }
+    p->approximations.count = kept;
+}
+
+static void keep_numbers(sl_pipeline *p)
+{
+    VEC_EACH(name, builder_of(p)->symbol_names) {
+        sl_expr *e = symbol_named(p, name)->value;
+        const struct term *term = term_of(e);
+        if (is_literal(e))
+            VEC_PUSH(p->arena, p->numbers,
+                     (struct named_number){name, term->kind == TERM_REAL, term->integer, term->real});
+    }
 }
 
 static void mark(bool *is_used, int count, sl_expr *const *exprs)
@@ -97,6 +123,8 @@ static void number_exprs(sl_pipeline *p)
         VEC_EACH(definition, func->definitions) {
             mark(is_used, func->rank, definition->args);
             mark(is_used, func->tuple_size, definition->values);
+            if (definition->approx)
+                mark(is_used, func->tuple_size, definition->approx->values);
         }
     }
     for (int id = p->expr_count - 1; id >= 0; id--)
@@ -113,10 +141,13 @@ static void number_exprs(sl_pipeline *p)
 
 bool pipeline_finish(sl_pipeline *p)
 {
-    if (!sl_ok(p) || !check_settings(p) || !check_ports(p) || !schedule_resolve(p))
+    if (!sl_ok(p) || !check_settings(p) || !check_ports(p) || !ports_finish(p) || !schedule_resolve(p))
         return false;
     order_funcs(p);
+    forget_dropped(p);
+    keep_numbers(p);
     number_exprs(p);
     identifiers_assign(p);
+    sites_finish(p);
     return algorithm_verify(p);
 }

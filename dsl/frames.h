@@ -3,7 +3,7 @@
 #ifndef DSL_FRAMES_H
 #define DSL_FRAMES_H
 
-/* The points at which a definition's iterations count, by the function's dimensions; only the pure ones matter.
+/* An iteration of a definition counts if the point that it writes lies in the box. Bodies are chosen outside it too.
  * Along a dimension with a `tile` above 0, tiles begin at `tile_origin` plus each multiple of it, and an approximate
  * body reads no point of another tile. */
 struct counted_box {
@@ -19,6 +19,10 @@ struct counted_boxes {
                  struct counted_box *box);
     const void *context;
 };
+
+/* regions_estimate, widened so that every counted iteration can be run. */
+struct region *regions_covering(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars,
+                                struct counted_boxes counted);
 
 /* The level that each iteration of an approximated definition met, where that moved during the frame. */
 struct level_map {

@@ -1,6 +1,8 @@
 /* Terms, and the literals among them: exact numbers that wait for a type. */
 #include "dsl/builder.h"
 
+#include <math.h>
+
 #define TYPE_DOUBLE ((sl_type){SL_FLOAT, 64})
 
 enum { LITERAL_BITS = 120 };
@@ -115,6 +117,10 @@ static sl_expr *fold_integers(sl_pipeline *p, enum op op, wide a, wide b)
 
 sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 {
+    static double (*const maths[])(double) = {exp, log, sin, cos, tanh};
+    if (op_is_maths(op))
+        return sl_double(p,
+                         op == OP_POW ? pow(term_of(a)->real, term_of(b)->real) : maths[op - OP_EXP](term_of(a)->real));
     if (op == OP_POPCOUNT || op == OP_CLZ)
         return fold_bit_count(p, op, a);
     if (term_of(a)->kind == TERM_INTEGER && term_of(b)->kind == TERM_INTEGER)

@@ -199,7 +199,8 @@ void identifiers_assign(sl_pipeline *p)
     struct map taken = {0};
     for (int indexed = 0; indexed < 2; indexed++) {
         VEC_EACH(func, p->funcs)
-            if ((func->is_output || func->kind == FUNC_INPUT) && !!strchr(func->name, '[') == indexed)
+            if ((func->is_output || func->kind == FUNC_INPUT || func->is_loadable) &&
+                !!strchr(func->name, '[') == indexed)
                 func->identifier = fresh_identifier(p->arena, &taken, func->name);
         VEC_EACH(scalar, p->scalars)
             if (!!strchr(scalar->name, '[') == indexed)

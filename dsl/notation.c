@@ -62,26 +62,66 @@ static void output_statement(struct parser *parser)
     sl_set_output(parser->p, func, extents.count, extents.at);
 }
 
-static sl_boundary_mode next_boundary_mode(struct parser *parser)
+static void state_statement(struct parser *parser)
+{
+    const char *name = parse_name(parser, "the state's name");
+    sl_type type = next_type(parser);
+    sl_expr *reset = next_expression(parser);
+    expr_list extents = last_expressions(parser);
+    sl_new_state(parser->p, name, type, reset, extents.count, extents.at);
+}
+
+static void next_statement(struct parser *parser)
+{
+    sl_func *state = sl_find_func(parser->p, parse_name(parser, "a state's name"));
+    const char *name = parser_expect(parser, ",") ? parse_name(parser, "a function's name") : NULL;
+    if (parser_sees(parser, "(")) {
+        build_error(parser->p, "sl_next takes the name of a function, not an expression");
+        build_hint(parser->p, "write '%s' with no indices; sl_def gives an expression a name", name);
+    }
+    sl_set_next(parser->p, state, sl_find_func(parser->p, name));
+}
+
+/* The place among `words` of the name after the next comma, or -1 after an error. */
+static int next_word(struct parser *parser, const char *what, name_list words, const char *choices)
 {
     sl_pipeline *p = parser->p;
-    const char *name = parser_expect(parser, ",") ? parse_name(parser, "a boundary mode") : NULL;
+    const char *name = parser_expect(parser, ",") ? parse_name(parser, arena_format(p->arena, "a %s", what)) : NULL;
+    if (!name)
+        return -1;
+    VEC_EACH(word, words)
+        if (strcmp(name, word) == 0)
+            return word_at;
+    build_error(p, "unknown %s '%s'", what, name);
+    build_hint(p, "%s", suggestion(p->arena, name, words, choices));
+    return -1;
+}
+
+static void port_statement(struct parser *parser)
+{
+    enum { KINDS = 3 };
+    const char *words[] = {"stream", "memory", "registers", "channels", "packet"};
+    sl_func *func = sl_find_func(parser->p, parse_name(parser, "a buffer's name"));
+    do {
+        int word = next_word(parser, "port kind or option", (name_list){words, COUNT_OF(words), 0},
+                             "the kinds are stream, memory and registers; the options are channels and packet");
+        if (word >= KINDS)
+            sl_set_port(parser->p, func, SL_DEFAULT_PORT, 1U << (word - KINDS));
+        else if (word >= 0)
+            sl_set_port(parser->p, func, (sl_port_kind)(SL_STREAM + word), 0);
+    } while (parser_sees(parser, ","));
+}
+
+static sl_boundary_mode next_boundary_mode(struct parser *parser)
+{
+    struct arena *arena = parser->p->arena;
     name_list modes = {0};
-    for (int mode = SL_REPEAT_EDGE; name && mode <= SL_CONSTANT; mode++) {
-        if (strcmp(name, boundary_name((enum boundary)mode)) == 0)
-            return (sl_boundary_mode)mode;
-        VEC_PUSH(p->arena, modes, boundary_name((enum boundary)mode));
-    }
-    if (name) {
-        build_error(p,
-                    strcmp(name, "continuous") == 0 ? "the boundary mode '%s' is not supported yet"
-                                                    : "unknown boundary mode '%s'",
-                    name);
-        build_hint(p, "%s",
-                   suggestion(p->arena, name, modes,
-                              arena_format(p->arena, "the modes are %s(v)", names_joined(p->arena, modes))));
-    }
-    return SL_REPEAT_EDGE;
+    for (int mode = SL_REPEAT_EDGE; mode <= SL_CONSTANT; mode++)
+        VEC_PUSH(arena, modes, boundary_name((enum boundary)mode));
+    const char *choices = arena_format(arena, "the modes are %s(v) and continuous", names_joined(arena, modes));
+    VEC_PUSH(arena, modes, "continuous");
+    int word = next_word(parser, "boundary mode", modes, choices);
+    return (sl_boundary_mode)(SL_REPEAT_EDGE + MAX(word, 0));
 }
 
 static void boundary_statement(struct parser *parser)
@@ -102,14 +142,16 @@ static const struct assignment {
     sl_expr *(*combine)(sl_pipeline *p, sl_expr *a, sl_expr *b);
 } assignments[] = {{"=", NULL}, {"+=", sl_add}, {"-=", sl_sub}, {"*=", sl_mul}, {"/=", sl_div}};
 
-static sl_expr *combined(sl_pipeline *p, const struct assignment *assignment, sl_expr *old, sl_expr *value)
+static sl_expr *combined(struct parser *parser, const struct assignment *assignment, sl_expr *old, sl_expr *value)
 {
+    sl_pipeline *p = parser->p;
     int count = sl_tuple_size(value);
     if (count != sl_tuple_size(old))
         return value; /* sl_define refuses it */
     sl_expr *elements[MAX_TUPLE];
     for (int i = 0; i < count; i++)
-        elements[i] = assignment->combine(p, sl_element(p, old, i), sl_element(p, value, i));
+        elements[i] =
+            parser_quote(parser, parser->text, assignment->combine(p, sl_element(p, old, i), sl_element(p, value, i)));
     return sl_tuple(p, count, elements);
 }
 
@@ -121,7 +163,7 @@ static const struct assignment *parse_assignment(struct parser *parser)
     return parser_wanted(parser, "'=', '+=', '-=', '*=' or '/='");
 }
 
-static void def_statement(struct parser *parser)
+static void parse_body(struct parser *parser, bool is_approx)
 {
     sl_pipeline *p = parser->p;
     const char *name = parse_name(parser, "a function's name");
@@ -135,7 +177,7 @@ static void def_statement(struct parser *parser)
     sl_expr *value = parse_expression(parser);
     if (!assignment || !parser_expect(parser, ""))
         return;
-    sl_func *func = func_named(p, name);
+    sl_func *func = is_approx ? sl_find_func(p, name) : func_named(p, name);
     if (assignment->combine && !func) {
         build_error(p, "'%s' has no definition for '%s' to update", name, assignment->spelling);
         build_hint(p, "%s",
@@ -144,10 +186,26 @@ static void def_statement(struct parser *parser)
         return;
     }
     if (assignment->combine)
-        value = combined(p, assignment, sl_read(p, func, indices.count, indices.at), value);
+        value = combined(parser, assignment, sl_read(p, func, indices.count, indices.at), value);
     builder_of(p)->statement = arena_string(p->arena, parser->text);
-    sl_define(p, func ? func : sl_new_func(p, name), indices.count, indices.at, value);
+    (is_approx ? sl_define_approx : sl_define)(p, func ? func : sl_new_func(p, name), indices.count, indices.at, value);
     builder_of(p)->statement = NULL;
+}
+
+static void def_statement(struct parser *parser)
+{
+    parse_body(parser, false);
+}
+
+static void approx_statement(struct parser *parser)
+{
+    struct parser ahead = *parser;
+    if (!parser_accept(&ahead, "skip") || ahead.token.kind != TOKEN_END) {
+        parse_body(parser, true);
+        return;
+    }
+    *parser = ahead;
+    sl_define_skip(parser->p, builder_of(parser->p)->last_defined);
 }
 
 /* When the function that was missing turns up later, the error was one of order and not of spelling. */
@@ -166,20 +224,11 @@ static void notice_late_definition(sl_pipeline *p, const char *text)
 static const struct {
     const char *keyword;
     void (*parse)(struct parser *parser);
-    const char *instead; /* for a statement that is only reserved */
 } statements[] = {
-    {"size", .parse = size_statement},
-    {"param", .parse = param_statement},
-    {"rdom", .parse = rdom_statement},
-    {"input", .parse = input_statement},
-    {"output", .parse = output_statement},
-    {"boundary", .parse = boundary_statement},
-    {"def", .parse = def_statement},
-    {"approx", .instead = "remove it to compute the exact definition"},
-    {"param_table", .instead = "use sl_table for constant data, or sl_input for data that changes"},
-    {"state", .instead = "take the previous frame as an sl_input"},
-    {"next", .instead = "make the function an sl_output, and feed it back as an sl_input"},
-    {"port", .instead = "remove it: buffers are streams, or in memory once the schedule has a tile"},
+    {"size", size_statement},   {"param", param_statement},   {"rdom", rdom_statement},
+    {"input", input_statement}, {"output", output_statement}, {"boundary", boundary_statement},
+    {"def", def_statement},     {"approx", approx_statement}, {"state", state_statement},
+    {"next", next_statement},   {"port", port_statement},
 };
 
 void sl_parse(sl_pipeline *p, const char *keyword, const char *text)
@@ -202,9 +251,6 @@ void sl_parse(sl_pipeline *p, const char *keyword, const char *text)
         row++;
     if (row == COUNT_OF(statements)) {
         build_error(p, "sl_parse knows no statement '%s'", keyword);
-    } else if (!statements[row].parse) {
-        build_error(p, "sl_%s is not supported yet", keyword);
-        build_hint(p, "%s", statements[row].instead);
     } else {
         struct parser parser = {.p = p};
         parser_start(&parser, text);
@@ -213,12 +259,22 @@ void sl_parse(sl_pipeline *p, const char *keyword, const char *text)
     }
 }
 
-void sl_parse_table(sl_pipeline *p, const char *text, sl_data data)
+static void parse_table(sl_pipeline *p, const char *text, sl_data data, bool is_loadable)
 {
     struct parser parser = {.p = p};
     parser_start(&parser, text ? text : "");
     const char *name = parse_name(&parser, "the table's name");
     sl_type type = next_type(&parser);
     expr_list extents = last_expressions(&parser);
-    sl_new_table(p, name, type, data, extents.count, extents.at);
+    (is_loadable ? sl_new_param_table : sl_new_table)(p, name, type, data, extents.count, extents.at);
+}
+
+void sl_parse_table(sl_pipeline *p, const char *text, sl_data data)
+{
+    parse_table(p, text, data, false);
+}
+
+void sl_parse_param_table(sl_pipeline *p, const char *text, sl_data data)
+{
+    parse_table(p, text, data, true);
 }

@@ -213,6 +213,8 @@ uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const u
     if (op == OP_CAST || op == OP_SAT)
         return convert(type, arg_types[0], args[0], op == OP_SAT);
     int last = op_operands(op) - 1;
+    if (op_is_maths(op))
+        return maths_evaluate(op, (uint32_t)args[0], (uint32_t)args[last]);
     if (arg_types[0].kind == SL_FLOAT)
         return evaluate_float(op, arg_types[0], args[0], args[last]);
     return value_wrap(type, integer_result(op, arg_types[0].bits, value_number(arg_types[0], args[0]),

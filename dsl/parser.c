@@ -31,6 +31,12 @@ static const struct builtin {
     {"floor", .unary = sl_floor},
     {"ceil", .unary = sl_ceil},
     {"round", .unary = sl_round},
+    {"exp", .unary = sl_exp},
+    {"log", .unary = sl_log},
+    {"sin", .unary = sl_sin},
+    {"cos", .unary = sl_cos},
+    {"tanh", .unary = sl_tanh},
+    {"pow", .binary = sl_pow},
     {"popcount", .unary = sl_popcount},
     {"clz", .unary = sl_clz},
     {"sum", .unary = sl_sum},
@@ -46,7 +52,18 @@ static const struct builtin {
     {"select", .ternary = sl_select, .chains = true},
 };
 
-static const char *const reserved_builtins[] = {"exp", "log", "pow", "sin", "cos", "tanh"};
+sl_expr *parser_quote(const struct parser *parser, const char *start, sl_expr *e)
+{
+    enum { LONGEST = 1000 };
+    if (!e || e->type.kind != SL_FLOAT || term_of(e)->source)
+        return e;
+    /* Of a long chain it is the end that tells one addition from the next. */
+    const char *from = parser->previous_end - start > LONGEST ? parser->previous_end - LONGEST : start;
+    term_of(e)->source =
+        arena_format(parser->p->arena, "%s%.*s", from > start ? "... " : "", (int)(parser->previous_end - from), from);
+    term_of(e)->serial = builder_of(parser->p)->term_count;
+    return e;
+}
 
 bool parse_integer(struct parser *parser, const char *role, int *value)
 {
@@ -131,11 +148,6 @@ static sl_expr *call_unknown(struct parser *parser, const char *name)
         build_error(p, "the first definition of '%s' reads '%s' itself, which makes a cycle", name, name);
         return build_hint(p, "give it a starting value first, then write the recurrence as an update over an sl_rdom");
     }
-    for (int i = 0; i < COUNT_OF(reserved_builtins); i++)
-        if (strcmp(name, reserved_builtins[i]) == 0) {
-            build_error(p, "'%s' is not supported yet", name);
-            return build_hint(p, "compute it in C, and read the values from an sl_table");
-        }
     name_list others = {0};
     for (int i = 0; i < COUNT_OF(builtins); i++)
         VEC_PUSH(p->arena, others, builtins[i].name);
@@ -187,10 +199,14 @@ static sl_expr *primary(struct parser *parser)
         expr_list elements = parse_list(parser, "}");
         return sl_tuple(parser->p, elements.count, elements.at);
     }
+    const char *start = parser->token.start;
     const char *name = parse_name(parser, "an expression");
     if (!name)
         return NULL;
-    return parser_accept(parser, "(") ? call(parser, name) : value_named(parser, name);
+    if (!parser_accept(parser, "("))
+        return value_named(parser, name);
+    sl_expr *result = call(parser, name);
+    return strcmp(name, "sum") == 0 ? parser_quote(parser, start, result) : result;
 }
 
 static sl_expr *postfix(struct parser *parser)
@@ -229,10 +245,13 @@ static sl_expr *prefix(struct parser *parser)
 
 static sl_expr *infix(struct parser *parser, int least)
 {
+    const char *start = parser->token.start;
     sl_expr *left = prefix(parser);
     for (int i = 0; i < COUNT_OF(infixes); i++)
         if (infixes[i].precedence >= least && parser_accept(parser, infixes[i].spelling)) {
             left = infixes[i].build(parser->p, left, infix(parser, infixes[i].precedence + 1));
+            if (infixes[i].build == sl_add || infixes[i].build == sl_sub)
+                parser_quote(parser, start, left);
             i = -1;
         }
     return left;

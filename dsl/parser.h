@@ -38,6 +38,8 @@ sl_expr *parse_number(struct parser *parser);
 
 /* ---- parser.c ---- */
 
+/* Notes on a float +, - or sum that its text runs from `start` to the last token read. Returns `e`. */
+sl_expr *parser_quote(const struct parser *parser, const char *start, sl_expr *e);
 /* A name, with its indices evaluated. */
 const char *parse_name(struct parser *parser, const char *wanted);
 /* Whether `name` is spelt like a type, which may still be one that does not exist. */

@@ -1,15 +1,26 @@
 /* Prints an algorithm, in the notation but with every conversion and literal's type spelt out. */
-#include "dsl/dsl.h"
+#include "dsl/builder.h"
 
 /* An expression that a definition uses more than once is printed once, under a name such as $1. */
 struct printer {
     struct text *text;
     const struct definition *definition;
-    int *uses, *labels;
+    int *uses, *labels; /* NULL in a summary */
+    int depth_left;     /* in a summary */
     VEC(int) labelled;
 };
 
 static void print_expr(const struct printer *printer, const sl_expr *e);
+
+static int label_of(const struct printer *printer, const sl_expr *e)
+{
+    return printer->labels ? printer->labels[e->id] : 0;
+}
+
+static bool is_elided(const struct printer *printer, const sl_expr *e)
+{
+    return !printer->labels && printer->depth_left == 0 && e->arg_count > 0;
+}
 
 static void print_list(const struct printer *printer, int count, sl_expr *const *exprs)
 {
@@ -36,17 +47,22 @@ static void print_call(const struct printer *printer, const char *name, int coun
 
 static void print_operand(const struct printer *printer, const sl_expr *e)
 {
-    bool is_compound = op_is_infix(e->op) && !printer->labels[e->id];
+    bool is_compound = op_is_infix(e->op) && !label_of(printer, e) && !is_elided(printer, e);
     text_format(printer->text, "%s", is_compound ? "(" : "");
     print_expr(printer, e);
     text_format(printer->text, "%s", is_compound ? ")" : "");
 }
 
-static void print_expr(const struct printer *printer, const sl_expr *e)
+static void print_expr(const struct printer *outer, const sl_expr *e)
 {
+    struct printer inner = *outer;
+    inner.depth_left--;
+    const struct printer *printer = &inner;
     struct text *text = printer->text;
-    if (printer->labels[e->id]) {
-        text_format(text, "$%d", printer->labels[e->id]);
+    if (label_of(printer, e)) {
+        text_format(text, "$%d", label_of(printer, e));
+    } else if (is_elided(outer, e)) {
+        text_format(text, "...");
     } else if (e->op == OP_CONST) {
         bool is_plain = type_equal(e->type, TYPE_INDEX);
         if (!is_plain)
@@ -72,6 +88,25 @@ static void print_expr(const struct printer *printer, const sl_expr *e)
     } else {
         print_call(printer, op_name(e->op), e->arg_count, e->args);
     }
+}
+
+/* Takes from `budget` the operators and operands of `e` down to a depth, and returns what is left. */
+static int spend(const sl_expr *e, int depth, int budget)
+{
+    for (int i = 0; i < e->arg_count && depth > 0 && budget > 0; i++)
+        budget = spend(e->args[i], depth - 1, budget);
+    return budget - 1;
+}
+
+const char *expr_summary(struct arena *arena, const struct definition *definition, const sl_expr *e)
+{
+    enum { DEEPEST = 8, BUDGET = 40 };
+    int depth = 1;
+    while (depth < DEEPEST && spend(e, depth + 1, BUDGET) >= 0)
+        depth++;
+    struct text text = {.arena = arena};
+    print_expr(&(struct printer){.text = &text, .definition = definition, .depth_left = depth}, e);
+    return text_string(&text);
 }
 
 static void count_uses(struct printer *printer, int count, sl_expr *const *exprs)
@@ -109,18 +144,19 @@ static void print_shared(struct printer *printer, int count, sl_expr *const *exp
     }
 }
 
-static void print_definition(struct printer *printer, const sl_func *func, const struct definition *definition)
+static void print_body(struct printer *printer, const sl_func *func, const struct definition *definition,
+                       sl_expr *const *values)
 {
     struct text *text = printer->text;
     printer->definition = definition;
     count_uses(printer, func->rank, definition->args);
-    count_uses(printer, func->tuple_size, definition->values);
+    count_uses(printer, func->tuple_size, values);
     print_shared(printer, func->rank, definition->args);
-    print_shared(printer, func->tuple_size, definition->values);
-    text_format(text, "    ");
+    print_shared(printer, func->tuple_size, values);
+    text_format(text, "    %s", values == definition->values ? "" : "approx ");
     print_call(printer, func->name, func->rank, definition->args);
     text_format(text, " = %s", func->tuple_size > 1 ? "{" : "");
-    print_list(printer, func->tuple_size, definition->values);
+    print_list(printer, func->tuple_size, values);
     text_format(text, "%s", func->tuple_size > 1 ? "}" : "");
     VEC_EACH(rvar, definition->rvars)
         text_format(text, "%s%s", rvar_at ? ", " : " over ", rvar->name);
@@ -130,11 +166,26 @@ static void print_definition(struct printer *printer, const sl_func *func, const
     printer->labelled.count = 0;
 }
 
+static void print_traits(struct text *text, const sl_func *func)
+{
+    static const char *const reaches[] = {"", " stream", " memory", " registers"};
+    text_format(text, "%s%s%s%s%s", func->is_loadable ? " loadable" : "", func->is_continuous ? " continuous" : "",
+                reaches[func->port.reach], func->port.has_channels ? " channels" : "",
+                func->port.is_packet ? " packet" : "");
+    for (int d = 0; func->has_file_dims && d < func->rank; d++)
+        text_format(text, "%s%d%s", d ? ", " : " file_dims(", func->file_dims[d], d == func->rank - 1 ? ")" : "");
+    if (func->next) {
+        text_format(text, " reset ");
+        print_value(text, func->types[0], func->reset);
+        text_format(text, " next %s", func->next->name);
+    }
+}
+
 static void print_func(struct printer *printer, const sl_func *func)
 {
     struct text *text = printer->text;
     const char *kind = func->kind == FUNC_INPUT ? "input" : func->kind == FUNC_TABLE ? "table" : "func";
-    text_format(text, "%s %s:", func->is_output ? "output" : kind, func->name);
+    text_format(text, "%s %s:", func->is_output ? "output" : func->next ? "state" : kind, func->name);
     for (int i = 0; i < func->tuple_size; i++)
         text_format(text, " %s", type_name(text->arena, func->types[i]));
     if (func->is_output || func->kind != FUNC_DEFINED)
@@ -147,9 +198,15 @@ static void print_func(struct printer *printer, const sl_func *func)
         }
         print_call(printer, " beyond", func->rank, func->boundary_extents);
     }
+    print_traits(text, func);
     text_format(text, "\n");
-    VEC_EACH(definition, func->definitions)
-        print_definition(printer, func, definition);
+    VEC_EACH(definition, func->definitions) {
+        print_body(printer, func, definition, definition->values);
+        if (definition->approx && definition->approx->is_skip)
+            text_format(text, "    approx skip\n");
+        else if (definition->approx)
+            print_body(printer, func, definition, definition->approx->values);
+    }
 }
 
 void algorithm_print(struct text *text, const sl_pipeline *p)
@@ -171,6 +228,9 @@ void algorithm_print(struct text *text, const sl_pipeline *p)
     }
     VEC_EACH(func, p->funcs)
         print_func(&printer, func);
+    VEC_EACH(site, p->sites)
+        if (site->is_watched)
+            text_format(text, "watch %s: %s\n", site->func->name, site->text);
     VEC_EACH(directive, p->directives)
         text_format(text, "%s\n", directive.text);
 }

@@ -1,6 +1,8 @@
 /* The regions that software computes, by interval arithmetic. The hardware path has its own, exact ones. */
 #include "dsl/value.h"
 
+#include <math.h>
+
 enum {
     MAX_STORED_LOG2 = 31,
     MAX_STEPS_FOLLOWED = 256, /* of an update, before its values are taken to be any of their type */
@@ -12,6 +14,8 @@ struct estimator {
     struct arena *arena;
     const uint64_t *scalars;
     struct region *regions;
+    struct counted_boxes counted;
+    struct map counting; /* the definitions that are approximated or hold a watched site, and their functions */
     struct memo {
         int stamp;
         struct bounds bounds;
@@ -57,6 +61,8 @@ static bool take_step(struct estimator *s, struct scope scope, const struct defi
     scope.stamp = ++s->stamp;
     for (int i = 0; i < scope.func->tuple_size; i++) {
         struct bounds wider = bounds_union(values[i], expr_bounds(s, &scope, update->values[i]));
+        if (update->approx)
+            wider = bounds_union(wider, expr_bounds(s, &scope, update->approx->values[i]));
         changed |= !bounds_equal(wider, values[i]);
         values[i] = wider;
     }
@@ -71,25 +77,31 @@ static struct bounds *any_values(struct arena *arena, const sl_func *func)
     return values;
 }
 
+static void take_steps(struct estimator *s, struct scope scope, const struct definition *definition, double steps,
+                       struct bounds *values)
+{
+    for (int step = 0; step < steps && take_step(s, scope, definition, values, values); step++) {
+        s->calls++;
+        if (step == MAX_STEPS_FOLLOWED) {
+            take_step(s, scope, definition, any_values(s->arena, scope.func), values);
+            break;
+        }
+    }
+}
+
 static struct bounds *defined_values(struct estimator *s, struct scope scope)
 {
     const sl_func *func = scope.func;
     struct bounds *values = any_values(s->arena, func);
+    const struct definition *pure = func->definitions.at[0];
     scope.own = values;
     scope.stamp = ++s->stamp;
     for (int i = 0; i < func->tuple_size; i++)
-        values[i] = expr_bounds(s, &scope, func->definitions.at[0]->values[i]);
-    for (int k = 1; k < func->definitions.count; k++) {
-        const struct definition *update = func->definitions.at[k];
-        double steps = trip_count(s, update);
-        for (int step = 0; step < steps && take_step(s, scope, update, values, values); step++) {
-            s->calls++;
-            if (step == MAX_STEPS_FOLLOWED) {
-                take_step(s, scope, update, any_values(s->arena, func), values);
-                break;
-            }
-        }
-    }
+        values[i] = expr_bounds(s, &scope, pure->values[i]);
+    if (pure->approx)
+        take_steps(s, scope, pure, INFINITY, values);
+    for (int k = 1; k < func->definitions.count; k++)
+        take_steps(s, scope, func->definitions.at[k], trip_count(s, func->definitions.at[k]), values);
     return values;
 }
 
@@ -101,7 +113,7 @@ static struct bounds *values_anywhere(struct estimator *s, const sl_func *func)
     if (func->kind == FUNC_DEFINED)
         return defined_values(s, scope);
     struct bounds *values = any_values(s->arena, func);
-    int64_t count = func->kind == FUNC_TABLE;
+    int64_t count = func->kind == FUNC_TABLE && !func->is_loadable;
     for (int d = 0; d < func->rank; d++)
         count *= extent_value(func->extents[d], NULL);
     for (int64_t i = 0; i < count; i++) {
@@ -119,6 +131,8 @@ static struct range index_range(struct estimator *s, const struct scope *scope, 
     if (func->boundary == BOUNDARY_NONE || func == scope->func)
         return range;
     int64_t extent = extent_value(func->boundary_extents[dim], s->scalars);
+    if (func->is_continuous && dim == func->rank - 1 && range.lo < 0)
+        return (struct range){range.lo, MIN(range.hi, extent - 1)};
     bool is_inside = range.lo >= 0 && range.hi < extent;
     if (!is_inside && func->boundary != BOUNDARY_REPEAT_EDGE && func->boundary != BOUNDARY_CONSTANT)
         return (struct range){0, MAX(extent - 1, 0)};
@@ -197,15 +211,44 @@ static struct box *final_box(struct estimator *s, const sl_func *func)
     return &region->boxes[count - 1];
 }
 
-static void cover_output(struct estimator *s, const sl_func *func)
+/* Asks for `func` over the extents of an output or a state. */
+static void cover_buffer(struct estimator *s, const sl_func *func, const sl_func *buffer)
 {
-    struct box box = {0};
-    for (int d = 0; d < func->rank; d++) {
-        box.extent[d] = extent_value(func->extents[d], s->scalars);
-        if (box.extent[d] <= 0)
+    for (int d = 0; d < func->rank; d++)
+        if (extent_value(buffer->extents[d], s->scalars) <= 0)
             return;
+    struct box *box = final_box(s, func);
+    for (int d = 0; d < func->rank; d++)
+        box_cover(box, d, (struct range){0, extent_value(buffer->extents[d], s->scalars) - 1});
+}
+
+static bool is_counting(const struct estimator *s, const void *func_or_definition)
+{
+    return map_get(&s->counting, &func_or_definition, sizeof func_or_definition);
+}
+
+static void note_counting(struct estimator *s, const sl_func *func, const struct definition *definition)
+{
+    const void *keys[] = {func, definition};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        *map_slot(s->arena, &s->counting, &keys[i], sizeof keys[i]) = s;
+}
+
+/* An iteration that counts must be run on true values, even if no output depends on it. */
+static void cover_counted(struct estimator *s, const sl_func *func)
+{
+    VEC_EACH(definition, func->definitions) {
+        struct counted_box counted = {0};
+        if (is_counting(s, definition))
+            s->counted.find(s->counted.context, func, definition, s->scalars, &counted);
+        for (int d = 0; d < func->rank; d++)
+            counted.is_needed &= counted.box.extent[d] > 0;
+        if (!counted.is_needed)
+            continue;
+        struct box *box = final_box(s, func);
+        for (int d = 0; d < func->rank; d++)
+            box_cover(box, d, (struct range){counted.box.min[d], counted.box.min[d] + counted.box.extent[d] - 1});
     }
-    *final_box(s, func) = box;
 }
 
 /* Widens the regions that definition `k` reads, its own function's earlier ones among them. */
@@ -228,7 +271,7 @@ static void cover_reads(struct estimator *s, const sl_func *func, int k)
     s->calls = 0;
     struct expr_order exprs = definition_exprs(s->arena, func, definition);
     VEC_EACH(e, exprs) {
-        if (e->op != OP_READ || reads_own_point(e, func, definition))
+        if (e->op != OP_READ || reads_own_point(e, func, definition) || (e->func == func && k == 0))
             continue;
         struct box *source = e->func == func ? &region->boxes[k - 1] : final_box(s, e->func);
         s->regions[e->func->id].reads += runs;
@@ -250,8 +293,11 @@ static bool cover_func(struct estimator *s, const sl_pipeline *p, const sl_func 
     const double most = (double)((int64_t)1 << MAX_STORED_LOG2);
     struct region *region = &s->regions[func->id];
     region->points = box_points(final_box(s, func), func->rank);
+    bool is_stored = func->is_output || is_counting(s, func);
+    VEC_EACH(state, p->states)
+        is_stored |= state->next == func;
     region->is_on_demand =
-        region->is_pointwise && !func->is_output && (region->points >= region->reads || region->points > most);
+        region->is_pointwise && !is_stored && (region->points >= region->reads || region->points > most);
     for (int k = func->definitions.count - 1; k >= 0; k--)
         cover_reads(s, func, k);
     region->points = box_points(&region->boxes[0], func->rank);
@@ -262,30 +308,49 @@ static bool cover_func(struct estimator *s, const sl_pipeline *p, const sl_func 
     return diag_hint(p->diag, "clamp the indices at which it is read, or make the buffers smaller");
 }
 
-static bool is_pointwise(const sl_func *func)
+static bool is_pointwise(struct arena *arena, const sl_func *func)
 {
+    if (func->kind != FUNC_DEFINED || reused_points(arena, func).count > 0)
+        return false;
     VEC_EACH(definition, func->definitions)
         for (int d = 0; d < func->rank; d++)
             if (!definition->var_names[d])
                 return false;
-    return func->kind == FUNC_DEFINED;
+    return true;
 }
 
-struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars)
+struct region *regions_covering(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars,
+                                struct counted_boxes counted)
 {
     struct estimator s = {.arena = arena,
                           .scalars = scalars,
                           .regions = NEW_ARRAY(arena, struct region, p->funcs.count),
-
+                          .counted = counted,
                           .memos = NEW_ARRAY(arena, struct memo, p->expr_count)};
     VEC_EACH(func, p->funcs) {
-        s.regions[func->id].is_pointwise = is_pointwise(func);
+        s.regions[func->id].is_pointwise = is_pointwise(arena, func);
         s.regions[func->id].values = values_anywhere(&s, func);
     }
     VEC_EACH(output, p->outputs)
-        cover_output(&s, output);
-    for (int id = p->funcs.count - 1; id >= 0; id--)
-        if (s.regions[id].boxes && p->funcs.at[id]->kind == FUNC_DEFINED && !cover_func(&s, p, p->funcs.at[id]))
+        cover_buffer(&s, output, output);
+    VEC_EACH(state, p->states)
+        cover_buffer(&s, state->next, state);
+    VEC_EACH(approx, p->approximations)
+        note_counting(&s, approx->func, approx->definition);
+    VEC_EACH(site, p->sites)
+        if (site->is_watched)
+            note_counting(&s, site->func, site->definition);
+    for (int id = p->funcs.count - 1; id >= 0; id--) {
+        const sl_func *func = p->funcs.at[id];
+        if (counted.find)
+            cover_counted(&s, func);
+        if (s.regions[id].boxes && func->kind == FUNC_DEFINED && !cover_func(&s, p, func))
             return NULL;
+    }
     return s.regions;
+}
+
+struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars)
+{
+    return regions_covering(arena, p, scalars, (struct counted_boxes){0});
 }

@@ -97,8 +97,8 @@ static bool parse_size(struct parser *parser, enum directive_kind kind, const ch
 {
     sl_pipeline *p = parser->p;
     if (parser_sees(parser, "?")) {
-        build_error(p, "'?' in '%s' of '%s' is not supported yet", forms[kind].name, func_name);
-        return build_hint(p, "give a number, as in %s", forms[kind].example);
+        build_error(p, "the '?' in '%s' of '%s' is for 'sluice tune' to fill", forms[kind].name, func_name);
+        return build_hint(p, "run 'sluice tune' with this schedule, or give a number, as in %s", forms[kind].example);
     }
     return parse_integer(parser, arena_format(p->arena, "the number in '%s' of '%s'", forms[kind].name, func_name),
                          size) &&
@@ -254,15 +254,6 @@ static bool resolve(sl_pipeline *p, struct directive *directive, const char *fun
     return check_agreement(p, directive);
 }
 
-bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where)
-{
-    struct builder *b = builder_of(p);
-    b->ignores_directives = false;
-    b->requests.count = p->directives.count = 0;
-    schedule_parse(p, schedule, where);
-    return sl_ok(p) && schedule_resolve(p);
-}
-
 bool schedule_resolve(sl_pipeline *p)
 {
     struct builder *b = builder_of(p);
@@ -273,4 +264,51 @@ bool schedule_resolve(sl_pipeline *p)
         VEC_PUSH(p->arena, p->directives, pending.directive);
     }
     return true;
+}
+
+/* ---- A new schedule for a finished pipeline ---- */
+
+/* A builder that knows the names of `p`, which may have come from another process without its own. */
+static sl_pipeline *stand_in(struct arena *arena, const sl_pipeline *p)
+{
+    sl_pipeline *scratch = algorithm_new(arena, p->diag, p->name);
+    scratch->funcs = p->funcs;
+    VEC_EACH(func, p->funcs) {
+        void **slot = func->owner ? NULL : map_slot(arena, &builder_of(scratch)->funcs, func->name, strlen(func->name));
+        if (slot)
+            *slot = func;
+    }
+    VEC_EACH(number, p->numbers)
+        sl_bind(scratch, number.name,
+                number.is_real ? sl_double(scratch, number.real) : literal_integer(scratch, number.integer));
+    return scratch;
+}
+
+static struct directive directive_copy(struct arena *arena, struct directive directive)
+{
+    directive.text = arena_string(arena, directive.text);
+    directive.vars.capacity = directive.vars.count;
+    directive.vars.at = arena_copy(arena, directive.vars.at, sizeof *directive.vars.at * (size_t)directive.vars.count);
+    for (int i = 0; i < directive.vars.count; i++)
+        directive.vars.at[i].name = arena_string(arena, directive.vars.at[i].name);
+    return directive;
+}
+
+bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where)
+{
+    struct arena *arena = arena_new();
+    struct builder *b = builder_of(stand_in(arena, p));
+    schedule_parse(&b->p, schedule, where);
+    int kept = 0;
+    VEC_EACH(pending, b->requests)
+        if (!names_hold((name_list){p->dropped.at, p->dropped.count, 0}, pending.func_name))
+            b->requests.at[kept++] = pending;
+    b->requests.count = kept;
+    if (sl_ok(p) && schedule_resolve(&b->p)) {
+        memset(&p->directives, 0, sizeof p->directives);
+        VEC_EACH(directive, b->p.directives)
+            VEC_PUSH(p->arena, p->directives, directive_copy(p->arena, directive));
+    }
+    arena_free(arena);
+    return sl_ok(p);
 }

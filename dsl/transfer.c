@@ -100,6 +100,7 @@ static void move_definition(struct channel *c, const sl_func *func, struct defin
         move_string(c, &definition->var_names[d]);
     definition->values = move_expr_array(c, definition->values, func->tuple_size);
     MOVE_LINKS(c, definition->rvars, rvars);
+    MOVE_LINK(c, definition->approx, approximations);
     move_string(c, &definition->text);
     move_string(c, &definition->where.file);
 }
@@ -119,11 +120,49 @@ static void move_func(struct channel *c, sl_func *func)
     }
     if (func->table)
         func->table = move_block(c, func->table, table_bytes);
+    move_string(c, &func->port.where.file);
+    MOVE_LINK(c, func->next, funcs);
     MOVE_LINK(c, func->owner, funcs);
     MOVE_LINKS(c, func->producers, funcs);
     MOVE_NUMBERED(c, func->definitions);
     VEC_EACH(definition, func->definitions)
         move_definition(c, func, definition);
+}
+
+/* A definition travels as its place among those of its function. */
+static void move_place(struct channel *c, const sl_func **func, const struct definition **definition)
+{
+    MOVE_LINK(c, *func, funcs);
+    int k = 0;
+    while (c->packed && (*func)->definitions.at[k] != *definition)
+        k++;
+    *definition = (*func)->definitions.at[move_id(c, k, (*func)->definitions.count)];
+}
+
+static void move_approximations_and_sites(struct channel *c, sl_pipeline *p)
+{
+    VEC_EACH(approx, p->approximations) {
+        move_place(c, &approx->func, &approx->definition);
+        approx->values = move_expr_array(c, approx->values, approx->func->tuple_size);
+        move_string(c, &approx->where.file);
+    }
+    MOVE_NUMBERED(c, p->sites);
+    VEC_EACH(site, p->sites) {
+        move_place(c, &site->func, &site->definition);
+        move_exprs(c, &site->expr, 1);
+        move_string(c, &site->text);
+        move_string(c, &site->where.file);
+    }
+}
+
+static void move_schedule_names(struct channel *c, sl_pipeline *p)
+{
+    MOVE_ITEMS(c, p->numbers);
+    for (int i = 0; i < p->numbers.count; i++)
+        move_string(c, &p->numbers.at[i].name);
+    MOVE_ITEMS(c, p->dropped);
+    for (int i = 0; i < p->dropped.count; i++)
+        move_string(c, &p->dropped.at[i]);
 }
 
 static void move_directive(struct channel *c, struct directive *directive)
@@ -163,6 +202,8 @@ static void move_pipeline(struct channel *c)
     MOVE_NUMBERED(c, p->funcs);
     MOVE_NUMBERED(c, p->rvars);
     MOVE_NUMBERED(c, p->scalars);
+    MOVE_NUMBERED(c, p->approximations);
+    MOVE_LINKS(c, p->states, funcs);
     MOVE_LINKS(c, p->inputs, funcs);
     MOVE_LINKS(c, p->outputs, funcs);
     VEC_EACH(e, p->exprs)
@@ -170,6 +211,8 @@ static void move_pipeline(struct channel *c)
     VEC_EACH(func, p->funcs)
         move_func(c, func);
     move_variables(c, p);
+    move_approximations_and_sites(c, p);
+    move_schedule_names(c, p);
     MOVE_ITEMS(c, p->directives);
     for (int i = 0; i < p->directives.count; i++)
         move_directive(c, &p->directives.at[i]);

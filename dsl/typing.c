@@ -142,6 +142,38 @@ static sl_expr *unary_on_floats(sl_pipeline *p, enum op op, sl_expr *a)
     return unary(p, op, sl_type_of(a).kind == SL_FLOAT ? a : sl_cast(p, SL_F(32), a));
 }
 
+static sl_expr *binary_maths(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
+{
+    sl_expr *args[] = {a, b};
+    if (!terms_plain(p, 2, args))
+        return NULL;
+    if (is_literal(a) && is_literal(b) && (a->type.kind == SL_FLOAT || b->type.kind == SL_FLOAT))
+        return literal_fold(p, op, a, b);
+    for (int i = 0; i < op_operands(op); i++) {
+        if (!is_literal(args[i]) && type_equal(args[i]->type, SL_F(64))) {
+            build_error(p, "'%s' works on f32, and its operand here is f64", op_name(op));
+            return build_hint(p,
+                              "cast it with f32(...), and write 0.5f for 0.5 beside an integer; where f64 is needed, "
+                              "compute the values in C and read them from an sl_table");
+        }
+        args[i] = sl_cast(p, SL_F(32), args[i]);
+    }
+    return operation(p, op, SL_F(32), args);
+}
+
+static sl_expr *unary_maths(sl_pipeline *p, enum op op, sl_expr *a)
+{
+    return binary_maths(p, op, a, a);
+}
+
+static sl_expr *implied_difference(sl_pipeline *p, sl_expr *a, sl_expr *b)
+{
+    sl_expr *difference = sl_sub(p, a, b);
+    if (difference)
+        term_of(difference)->is_implied = true;
+    return difference;
+}
+
 static sl_expr *binary(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 {
     sl_expr *args[] = {a, b};
@@ -149,9 +181,9 @@ static sl_expr *binary(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
         return NULL;
     bool has_float = a->type.kind == SL_FLOAT || b->type.kind == SL_FLOAT;
     if (has_float && op == OP_ABSD)
-        return sl_abs(p, sl_sub(p, a, b));
+        return sl_abs(p, implied_difference(p, a, b));
     if (has_float && op == OP_MOD)
-        return sl_sub(p, a, sl_mul(p, b, sl_floor(p, sl_div(p, a, b))));
+        return implied_difference(p, a, sl_mul(p, b, sl_floor(p, sl_div(p, a, b))));
     if (is_literal(a) && is_literal(b))
         return literal_fold(p, op, a, b);
     return unify(p, 2, args) ? operation(p, op, result_type(op, args[0]->type), args) : NULL;
@@ -205,6 +237,12 @@ UNARY(sl_sqrt, unary_on_floats, OP_SQRT)
 UNARY(sl_floor, unary_on_floats, OP_FLOOR)
 UNARY(sl_ceil, unary_on_floats, OP_CEIL)
 UNARY(sl_round, unary_on_floats, OP_ROUND)
+UNARY(sl_exp, unary_maths, OP_EXP)
+UNARY(sl_log, unary_maths, OP_LOG)
+UNARY(sl_sin, unary_maths, OP_SIN)
+UNARY(sl_cos, unary_maths, OP_COS)
+UNARY(sl_tanh, unary_maths, OP_TANH)
+BINARY(sl_pow, binary_maths, OP_POW)
 BINARY(sl_add, binary, OP_ADD)
 BINARY(sl_sub, binary, OP_SUB)
 BINARY(sl_mul, binary, OP_MUL)

@@ -22,6 +22,8 @@ static bool operator_is_typed(const sl_expr *e)
     bool keeps_type = type_equal(a->type, e->type);
     if (op_is_comparison(e->op))
         return agree && type_equal(e->type, TYPE_BOOL);
+    if (op_is_maths(e->op))
+        return agree && keeps_type && type_equal(e->type, SL_F(32));
     switch (e->op) {
     case OP_CAST:
         return true;
@@ -82,6 +84,7 @@ struct walk {
     const sl_func *func;
     const struct definition *definition;
     const struct definition **seen;
+    bool is_approx;
 };
 
 static bool read_is_in_scope(const struct walk *walk, const sl_expr *read)
@@ -92,18 +95,13 @@ static bool read_is_in_scope(const struct walk *walk, const sl_expr *read)
                 return producer->id >= 0 && producer->id < walk->func->id;
         return false;
     }
+    int64_t offsets[MAX_RANK];
+    if (walk->definition == walk->func->definitions.at[0])
+        return walk->is_approx && read_offsets(read, offsets) && !reads_own_point(read, walk->func, walk->definition);
     for (int d = 0; d < read->arg_count; d++)
         if (walk->definition->var_names[d] && read->args[d] != walk->definition->args[d])
             return false;
-    return walk->definition != walk->func->definitions.at[0];
-}
-
-static bool has_rvar(const struct definition *definition, const struct rvar *wanted)
-{
-    VEC_EACH(rvar, definition->rvars)
-        if (rvar == wanted)
-            return true;
-    return false;
+    return true;
 }
 
 static bool are_in_scope(const struct walk *walk, int count, sl_expr *const *exprs)
@@ -114,11 +112,19 @@ static bool are_in_scope(const struct walk *walk, int count, sl_expr *const *exp
             continue;
         walk->seen[e->id] = walk->definition;
         if ((e->op == OP_VAR && (e->index >= walk->func->rank || !walk->definition->var_names[e->index])) ||
-            (e->op == OP_RVAR && !has_rvar(walk->definition, e->rvar)) ||
+            (e->op == OP_RVAR && !definition_has_rvar(walk->definition, e->rvar)) ||
             (e->op == OP_READ && !read_is_in_scope(walk, e)) || !are_in_scope(walk, e->arg_count, e->args))
             return false;
     }
     return true;
+}
+
+static bool body_is_sound(const struct walk *walk, sl_expr *const *values)
+{
+    for (int i = 0; i < walk->func->tuple_size; i++)
+        if (!type_equal(values[i]->type, walk->func->types[i]))
+            return false;
+    return are_in_scope(walk, walk->func->tuple_size, values);
 }
 
 static bool definition_is_sound(const struct walk *walk, bool is_first)
@@ -132,10 +138,10 @@ static bool definition_is_sound(const struct walk *walk, bool is_first)
         if (is_pure != (definition->var_names[d] != NULL) || (is_pure ? definition->args[d]->index != d : is_first))
             return false;
     }
-    for (int i = 0; i < func->tuple_size; i++)
-        if (!type_equal(definition->values[i]->type, func->types[i]))
-            return false;
-    return are_in_scope(walk, func->rank, definition->args) && are_in_scope(walk, func->tuple_size, definition->values);
+    const struct approx *approx = definition->approx;
+    return are_in_scope(walk, func->rank, definition->args) && body_is_sound(walk, definition->values) &&
+           (!approx || (approx->func == func && approx->definition == definition &&
+                        body_is_sound(&(struct walk){func, definition, walk->seen, true}, approx->values)));
 }
 
 static bool func_is_sound(const sl_func *func, int id, const struct definition **seen)
@@ -145,8 +151,12 @@ static bool func_is_sound(const sl_func *func, int id, const struct definition *
         (is_buffer && (func->tuple_size != 1 || !are_indices(func->rank, func->extents))) ||
         (func->boundary != BOUNDARY_NONE && !are_indices(func->rank, func->boundary_extents)))
         return false;
+    const sl_func *next = func->next;
+    if (next && (func->kind != FUNC_INPUT || next->kind != FUNC_DEFINED || next->id < 0 || next->rank != func->rank ||
+                 next->tuple_size != 1 || !type_equal(next->types[0], func->types[0])))
+        return false;
     VEC_EACH(definition, func->definitions)
-        if (!definition_is_sound(&(struct walk){func, definition, seen}, definition_at == 0))
+        if (!definition_is_sound(&(struct walk){func, definition, seen, false}, definition_at == 0))
             return false;
     return true;
 }
@@ -160,5 +170,11 @@ bool algorithm_verify(const sl_pipeline *p)
     VEC_EACH(func, p->funcs)
         if (!func_is_sound(func, func_at, seen))
             return diag_internal(p->diag, "the function '%s' of the algorithm is malformed", func->name);
+    VEC_EACH(site, p->sites) {
+        const sl_expr *e = site->expr;
+        if (site->id != site_at || site->func->id < 0 || e->id >= p->expr_count || p->exprs.at[e->id] != e ||
+            (e->op != OP_ADD && e->op != OP_SUB) || is_integer(e))
+            return diag_internal(p->diag, "the site '%s' of the algorithm is malformed", site->text);
+    }
     return true;
 }

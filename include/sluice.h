@@ -36,10 +36,9 @@ typedef struct {
 #define sl_def(p, ...) SL_STATEMENT(p, "def", __VA_ARGS__)
 #define sl_output(p, ...) SL_STATEMENT(p, "output", __VA_ARGS__)
 #define sl_schedule(p, ...) SL_STATEMENT(p, "schedule", __VA_ARGS__)
-
-/* Reserved: each is refused by name. */
 #define sl_approx(p, ...) SL_STATEMENT(p, "approx", __VA_ARGS__)
-#define sl_param_table(p, ...) SL_STATEMENT(p, "param_table", __VA_ARGS__)
+#define sl_param_table(p, name, type, array, ...)                                                                      \
+    sl_parse_param_table(SL_HERE(p), SL_TEXT(name, type, __VA_ARGS__), SL_DATA(array))
 #define sl_state(p, ...) SL_STATEMENT(p, "state", __VA_ARGS__)
 #define sl_next(p, ...) SL_STATEMENT(p, "next", __VA_ARGS__)
 #define sl_port(p, ...) SL_STATEMENT(p, "port", __VA_ARGS__)
@@ -81,6 +80,8 @@ sl_expr *sl_new_size(sl_pipeline *p, const char *name, sl_expr *maximum);
 sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset);
 sl_expr *sl_new_rvar(sl_pipeline *p, const char *name, sl_expr *min, sl_expr *extent);
 sl_func *sl_new_input(sl_pipeline *p, const char *name, sl_type type, int rank, sl_expr *const *extents);
+sl_func *sl_new_state(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset, int rank,
+                      sl_expr *const *extents);
 sl_func *sl_new_func(sl_pipeline *p, const char *name);
 
 /* A flat C array: `count` numbers of `size` bytes each. A count of 0 means that it is not known. */
@@ -101,6 +102,8 @@ typedef struct {
 /* clang-format on */
 
 sl_func *sl_new_table(sl_pipeline *p, const char *name, sl_type type, sl_data data, int rank, sl_expr *const *extents);
+sl_func *sl_new_param_table(sl_pipeline *p, const char *name, sl_type type, sl_data data, int rank,
+                            sl_expr *const *extents);
 
 /* What a name stands for. It is an error if it stands for nothing. */
 sl_func *sl_find_func(sl_pipeline *p, const char *name);
@@ -108,15 +111,34 @@ sl_expr *sl_find_value(sl_pipeline *p, const char *name);
 
 /* The first definition of a function is pure; later ones are updates. */
 void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices, sl_expr *value);
+/* Each gives an approximate body to the definition made last, which must be one of `func`. */
+void sl_define_approx(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices, sl_expr *value);
+void sl_define_skip(sl_pipeline *p, sl_func *func);
 void sl_set_output(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents);
+/* In the next frame, `state` holds what `func` is in this one. */
+void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func);
 
-typedef enum { SL_REPEAT_EDGE = 1, SL_REPEAT_IMAGE, SL_MIRROR_IMAGE, SL_MIRROR_INTERIOR, SL_CONSTANT } sl_boundary_mode;
+typedef enum {
+    SL_REPEAT_EDGE = 1,
+    SL_REPEAT_IMAGE,
+    SL_MIRROR_IMAGE,
+    SL_MIRROR_INTERIOR,
+    SL_CONSTANT,
+    SL_CONTINUOUS
+} sl_boundary_mode;
 
-/* `outside` is for SL_CONSTANT alone. With a rank of 0, the buffer's own extents apply. */
+/* `outside` is for SL_CONSTANT alone. With a rank of 0, the buffer's own extents apply. An input can have
+ * SL_CONTINUOUS and one other mode. */
 void sl_set_boundary(sl_pipeline *p, sl_func *func, sl_boundary_mode mode, sl_expr *outside, int rank,
                      sl_expr *const *extents);
 
-typedef enum { SL_STREAM = 1, SL_MEMORY, SL_REGISTERS } sl_port_kind;
+typedef enum { SL_DEFAULT_PORT, SL_STREAM, SL_MEMORY, SL_REGISTERS } sl_port_kind;
+enum { SL_CHANNELS = 1, SL_PACKET = 2 };
+
+/* For an input, an output or a state. `options` is a sum of SL_CHANNELS and SL_PACKET, or 0. */
+void sl_set_port(sl_pipeline *p, sl_func *func, sl_port_kind kind, unsigned options);
+/* Dimension d of the data in an input's or output's file is the function's dimension dims[d]. */
+void sl_set_file_dims(sl_pipeline *p, sl_func *func, int rank, const int *dims);
 
 typedef enum {
     SL_VECTORIZE,
@@ -207,6 +229,7 @@ sl_expr *sl_argmax(sl_pipeline *p, sl_expr *a);
 void sl_parse(sl_pipeline *p, const char *keyword, const char *text);
 /* `text` is "name, type, extents...". */
 void sl_parse_table(sl_pipeline *p, const char *text, sl_data data);
+void sl_parse_param_table(sl_pipeline *p, const char *text, sl_data data);
 
 #define SL_TEXT(...) #__VA_ARGS__
 #define SL_STATEMENT(p, keyword, ...) sl_parse(SL_HERE(p), keyword, SL_TEXT(__VA_ARGS__))

@@ -64,7 +64,8 @@ static void bad_expressions(void **state)
         {"def t(x) = {x, x}\ndef f(x) = t(x)[2]", 7, "'t' has no element 2", "0 to 1"},
         {"def t(x) = {x, x}\ndef f(x) = t(x)[x]", 7, "depends on 'x'", "sl_const"},
         {"def f(x) = x > 0 ? {1, 2} : 3", 6, "2 and 1 values", "same number"},
-        {"def f(x) = exp(1.0f)", 6, "'exp' is not supported yet", "sl_table"},
+        {"def f(x) = exp(x * 0.5)", 6, "'exp' works on f32, and its operand here is f64", "f32("},
+        {"def f(x) = pow(1.0f)", 6, "'pow' takes 2 operands", "pow(a, b)"},
     };
     check(state, cases, COUNT_OF(cases));
 }
@@ -119,15 +120,60 @@ static void bad_declarations(void **state)
         {"output blur, 8", 6, "'blur' has 2 dimensions", "give it 2"},
         {"output blur, 8, 8", 7, "'blur' is already an output", "copies"},
         {"def t(x) = {x, x}\noutput t, 4", 7, "'t' is a tuple", "t(x)[0]"},
-        {"boundary image, continuous", 6, "'continuous' is not supported yet", "repeat_edge"},
-        {"approx skip", 6, "sl_approx is not supported yet", "remove"},
-        {"param_table w, u8, a, 4", 6, "sl_param_table is not supported yet", "sl_table"},
-        {"state s, u8, 0, 4", 6, "sl_state is not supported yet", "sl_input"},
-        {"next s, blur", 6, "sl_next is not supported yet", "sl_output"},
-        {"port image, memory", 6, "sl_port is not supported yet", "tile"},
     };
     check(state, cases, COUNT_OF(cases));
     assert_refused(test_statements(state, "def f(x) = x"), "has no output", "sl_output");
+}
+
+static void bad_approximations(void **state)
+{
+    static const struct refusal cases[] = {
+        {"approx skip", 6, "on line 5 is pure", "update"},
+        {"approx blur(x, y) = u16(1)", 6, "'blur' is u8, but its approximate body is u16", "u8("},
+        {"approx blur(x, y) = {1, 2}", 6, "its approximate body gives 2", "line 5"},
+        {"approx blur(x, y) = blur(x + 1, y)", 6, "a later point of 'blur', at x + 1", "blur(x - 1, y)"},
+        {"approx blur(x, y) = blur(x - 9, y + 2)", 6, "a later point of 'blur', at y + 2", "earlier"},
+        {"approx blur(x, y) += 1", 6, "the very point", "earlier"},
+        {"approx blur(x, y) = blur(x / 2, y)", 6, "may be a later one", "constant distance"},
+        {"approx blur(x, y) = blur(y - 1, x)", 6, "may be a later one", "constant distance"},
+        {"approx blur(x, y) = sum(blur(x - 1 - k, y))", 6, "inside the approximate body of 'blur'", ""},
+        {"approx blur(y, x) = 1", 6, "other indices", "blur(x, y) = image(x, y)"},
+        {"approx blur(x, y) = image(x + k, y)", 6, "uses 'k'", "sum("},
+        {"approx blurr(x, y) = 1", 6, "unknown function 'blurr'", "'blur'"},
+        {"approx blur(x, y) = 1\napprox blur(x, y) = 2", 7, "already has an approximate body, on line 6", "one"},
+        {"def f(x) = x\napprox blur(x, y) = 1", 7, "above it, on line 6, is of 'f'", "right after"},
+        {"def blur(k, y) += 1\napprox blur(k + 1, y) = 1", 7, "other indices", "blur(k, y) += 1"},
+        {"def blur(x, y) += 1\napprox blur(x, y) = blur(x - 1, y)", 7, "another index", "sl_rdom"},
+    };
+    check(state, cases, COUNT_OF(cases));
+    assert_refused(test_statements(state, "approx skip"), "no definition above", "sl_def");
+}
+
+static void bad_states_and_ports(void **state)
+{
+    static const struct refusal cases[] = {
+        {"state s, u8, 0, 4", 6, "the state 's' has no sl_next", "sl_next(p, s, f)"},
+        {"state s, u8, 256, 4", 6, "256 does not fit u8", ""},
+        {"state s, u8, 0, 4\nnext s, blur", 7, "'s' has 1 dimension, but 'blur' has 2", "extent"},
+        {"state s, u9, 0, 4, 4\nnext s, blur", 7, "'s' is u9, but 'blur' is u8", "u9("},
+        {"state s, u8, 0, 4, 4\nnext s, blur(x, y)", 7, "not an expression", "no indices"},
+        {"state s, u8, 0, 4, 4\nnext s, blur\nnext s, image", 8, "already has an sl_next, on line 7", "one"},
+        {"state s, u8, 0, 4, 4\nnext blur, s", 7, "'blur' is a function, not a state", "sl_state"},
+        {"state s, u8, 0, 4\ndef s(x) = 1", 7, "'s' is a state, and cannot be defined", ""},
+        {"state s, u8, 0, 4\nboundary s, continuous", 7, "'s' is a state, and only an input", ""},
+        {"state s, u8, 0, 4, 4\nnext s, blur\nport s, stream", 8, "cannot be a stream", "memory"},
+        {"boundary blur, continuous", 6, "only an input can be continuous", "input"},
+        {"boundary image, continuous, 8, 8", 6, "takes no extents", "continuous)"},
+        {"boundary image, continous", 6, "unknown boundary mode", "did you mean 'continuous'?"},
+        {"port image, memroy", 6, "'memroy'", "did you mean 'memory'?"},
+        {"port image", 6, "expected ','", ""},
+        {"port image, memory, packet", 6, "packet is for streams", "stream"},
+        {"port image, memory\nport image, stream", 7, "already has a port of the kind memory", "one port"},
+        {"def f(x) = x\nport f, memory", 7, "'f' is not an output", "an input, an output or a state"},
+        {"input iq, u8, W, 4\nport iq, stream, channels", 7, "chosen at run time", "constant"},
+        {"input iq, u8, 100, 4\nport iq, stream, channels", 7, "100 channels", "up to 64"},
+    };
+    check(state, cases, COUNT_OF(cases));
 }
 
 static void bad_schedules(void **state)
@@ -143,7 +189,7 @@ static void bad_schedules(void **state)
         {"schedule vectorize(blur, x, W)", 6, "not a constant", "sl_const"},
         {"schedule parallel(blur, x, 2)", 6, "'parallel' of 'blur'", "parallel(f, 4)"},
         {"schedule tile(blur, x, 2, x, 2)", 6, "'x' twice", "once"},
-        {"schedule tile(blur, x, ?)", 6, "'?' in 'tile' of 'blur' is not supported yet", "number"},
+        {"schedule tile(blur, x, ?)", 6, "'?' in 'tile' of 'blur' is for 'sluice tune'", "number"},
         {"schedule systolic(blur)", 6, "'systolic' of 'blur'", "j, 16, i, 16"},
         {"schedule store(blur\r\r", 6, "expected ')'", "^"},
         {"schedule store(blur)\r\rinline(blur)", 8, "inline(blur) contradicts store(blur)", "one of them"},
@@ -195,9 +241,10 @@ static void depth_is_limited(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {ARENA_TEST(bad_expressions),  ARENA_TEST(bad_definitions),
-                                       ARENA_TEST(bad_declarations), ARENA_TEST(bad_schedules),
-                                       ARENA_TEST(bad_tables),       ARENA_TEST(the_builder_refuses_misuse),
+    const struct CMUnitTest tests[] = {ARENA_TEST(bad_expressions),      ARENA_TEST(bad_definitions),
+                                       ARENA_TEST(bad_declarations),     ARENA_TEST(bad_approximations),
+                                       ARENA_TEST(bad_states_and_ports), ARENA_TEST(bad_schedules),
+                                       ARENA_TEST(bad_tables),           ARENA_TEST(the_builder_refuses_misuse),
                                        ARENA_TEST(depth_is_limited)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
