@@ -24,6 +24,8 @@ int module_resume(struct module *m, int section);
 /* Ports keep their names exactly, and the order in which they were made. An output is a wire, driven later. */
 struct net *module_input(struct module *m, const char *name, int width);
 struct net *module_output(struct module *m, const char *name, int width);
+/* A wire of exactly this name, kept for a simulator to read though nothing else does. */
+void module_probe(struct module *m, const char *name, int width, struct net *value);
 
 int net_width(const struct net *net);
 struct range net_range(const struct net *net);

@@ -58,6 +58,9 @@ enum {
     REGISTER_FIRST_OWN = 0x40
 };
 
+/* The bits of REGISTER_INTERRUPT_ENABLE and REGISTER_INTERRUPT_STATUS. The last is only in a checked design. */
+enum { INTERRUPT_DONE = 1, INTERRUPT_READY = 2, INTERRUPT_ERROR = 4, INTERRUPT_CHECK = 8 };
+
 /* The bits of REGISTER_ERRORS. */
 enum {
     ERROR_FLAG_READ = 1,
@@ -69,7 +72,8 @@ enum {
 
 /* ROLE_APPROX: approx_level, approx_irq_level, approx_budget (clocks a frame; 0 turns the monitor off), approx_seed,
  * and the counters approx_taken and approx_total. The pin approx_irq overrides the monitor, and that overrides
- * approx_level. ROLE_CHECK: cancel_bits, and those of design->checkers. Counters run from reset. */
+ * approx_level. ROLE_CHECK: cancel_bits, clear_checks, and those of design->checkers. Counters run from reset;
+ * approximation's have 48 bits. */
 enum register_role { ROLE_CONTROL, ROLE_PARAMETER, ROLE_SIZE, ROLE_ADDRESS, ROLE_STRIDE, ROLE_APPROX, ROLE_CHECK };
 
 /* One of more than 32 bits takes two words, the low one first. */
@@ -120,6 +124,13 @@ struct design_stage {
     int depth, initiation_interval, mhz;
 };
 
+/* A DMA engine, for the estimator. The copies of a phase share one entry. */
+struct design_engine {
+    const struct statement *statement; /* the input or output whose region it moves */
+    int fifo_words, burst_words;
+    int origin_clocks; /* that it takes to work out a box's address */
+};
+
 struct design {
     struct arena *arena;
     const sl_pipeline *algorithm;
@@ -132,11 +143,13 @@ struct design {
     VEC(struct design_table) tables;
     VEC(struct design_checker) checkers; /* in the order of the sites */
     VEC(struct design_probe) probes;
+    bool grants_frames;   /* stages must join its frames: it has registers, or state */
     bool has_frame_error; /* the pin */
     struct counted_boxes counted_boxes;
     const struct plan *plan;
     VEC(struct design_buffer) buffers;
     VEC(struct design_stage) stages;
+    VEC(struct design_engine) engines;
     int64_t on_chip_bits;
     int64_t longest_silence; /* no working design goes more enabled clocks than this without a transfer on a port */
 };
@@ -148,6 +161,8 @@ struct design {
 bool design_uses_memory(const struct design *design);
 /* Whether it has REGISTER_APPLIED_FRAME, given that it has registers. */
 bool design_is_unpaced(const struct design *design);
+/* Whether some site is watched. */
+bool design_is_checked(const struct design *design);
 /* 1 if dimension 0 of the port's function holds its channels, else 0. */
 int port_channel_rank(const struct port *port);
 

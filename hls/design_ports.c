@@ -17,6 +17,14 @@ bool design_is_unpaced(const struct design *design)
     return true;
 }
 
+bool design_is_checked(const struct design *design)
+{
+    VEC_EACH(site, design->algorithm->sites)
+        if (site->is_watched)
+            return true;
+    return false;
+}
+
 int port_channel_rank(const struct port *port)
 {
     return port->func && (port->channels > 1 || func_channels(port->func) == 1);

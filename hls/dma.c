@@ -132,6 +132,11 @@ static struct net *report_idle(const struct engine *engine, const struct dma_box
     return idle;
 }
 
+static struct design_engine facts_of(const struct engine *engine, const struct bursts *bursts)
+{
+    return (struct design_engine){NULL, engine->fifo_words, 1 << engine->burst_shift, bursts->origin_clocks};
+}
+
 /* ---- Reading ---- */
 
 struct credit {
@@ -221,7 +226,7 @@ struct dma shell_dma_read(struct shell *shell, const struct dma_shape *shape, co
     struct fifo beats = beat_skid(&engine);
     block_gives(shell, unpack, "beat", engine.beat_units * engine.unit_bits, beats.in);
 
-    struct dma dma = {.box_ready = bursts.box_ready, .beats = beats.out};
+    struct dma dma = {.box_ready = bursts.box_ready, .beats = beats.out, .facts = facts_of(&engine, &bursts)};
     dma.beats.data =
         net_resize_fields(m, beats.out.data, beat_elements(&engine), element_bits(&engine), shape->type.bits, false);
     struct net *holds_beats = net_or(m, instance_output(unpack, "busy", 1), beats.out.valid);
@@ -306,7 +311,7 @@ struct dma shell_dma_write(struct shell *shell, const struct dma_shape *shape, c
     block_takes(shell, pack, "beat", engine.beat_units * engine.unit_bits, beats.out);
     struct net *is_answered = send_bursts(&engine, &bursts, pack);
 
-    struct dma dma = {.box_ready = bursts.box_ready, .beats = beats.in};
+    struct dma dma = {.box_ready = bursts.box_ready, .beats = beats.in, .facts = facts_of(&engine, &bursts)};
     int count = beat_elements(&engine);
     dma.beats.data = net_bus_wire(m, engine_name(&engine, "beat"), count * shape->type.bits);
     net_drive(beats.in.data, net_resize_fields(m, dma.beats.data, count, shape->type.bits, element_bits(&engine),

@@ -34,6 +34,7 @@ struct bursts {
     struct net *row_end;            /* the last unit in the row's last word */
     struct net *pad;                /* the units of the row's first beat that are not moved */
     struct net *box_ready;
+    int origin_clocks;
     struct net *is_empty; /* every burst of every box taken has left */
 };
 

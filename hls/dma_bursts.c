@@ -95,12 +95,14 @@ static struct net *term_control(const struct engine *engine, const struct horner
 }
 
 /* The address of the box that is offered. It is taken when `valid` and `ready` are 1. */
-static struct channel find_origin(const struct engine *engine, const struct dma_box *box, struct net *ready)
+static struct channel find_origin(const struct engine *engine, const struct dma_box *box, struct net *ready,
+                                  int *clocks)
 {
     struct module *m = engine->m;
     struct net *zero = net_const(m, 0);
     struct horner plan = plan_origin(engine, box);
     int last = plan.terms.count - 1;
+    *clocks = plan.terms.count;
 
     struct net *found = flag_new(m, engine_name(engine, "origin_found"));
     struct net *taken = net_and(m, found, ready);
@@ -129,6 +131,7 @@ struct rows {
     struct net *span; /* the row's units, less 1 */
     struct net *pad;
     struct net *box_ready;
+    int origin_clocks;
 };
 
 /* Counts `count` steps, again and again, from the clock after `load`. Returns whether it is at the last. */
@@ -156,7 +159,7 @@ static struct rows rows_of_boxes(const struct engine *engine, const struct dma_b
     struct rows rows = {.valid = flag_new(m, engine_name(engine, "row_valid")),
                         .ready = net_wire(m, engine_name(engine, "row_ready"), FLAG)};
     struct net *load = net_not(m, rows.valid);
-    struct channel origin = find_origin(engine, box, load);
+    struct channel origin = find_origin(engine, box, load, &rows.origin_clocks);
     rows.box_ready = net_and(m, origin.valid, load);
 
     struct net *units = times(m, within(m, box->count[0], 1, shape->largest[0]), engine->pixel_units);
@@ -208,7 +211,8 @@ struct bursts bursts_of_boxes(const struct engine *engine, const struct dma_box 
     struct bursts bursts = {.valid = flag_new(m, engine_name(engine, "burst_valid")),
                             .ready = net_wire(m, engine_name(engine, "burst_ready"), FLAG),
                             .is_last = net_register(m, engine_name(engine, "burst_is_last"), FLAG),
-                            .box_ready = rows.box_ready};
+                            .box_ready = rows.box_ready,
+                            .origin_clocks = rows.origin_clocks};
     struct net *is_free = net_not(m, bursts.valid);
     struct net *moves = net_or(m, is_free, bursts.ready);
     struct net *is_new = net_or(m, is_free, bursts.is_last); /* the next burst starts a row */

@@ -60,6 +60,14 @@ struct net *module_output(struct module *m, const char *name, int width)
     return add_port(m, plain_bits(NET_WIRE, name, width, 1));
 }
 
+/* It is an output in all but the module's header. */
+void module_probe(struct module *m, const char *name, int width, struct net *value)
+{
+    struct net model = plain_bits(NET_WIRE, name, width, 1);
+    model.is_port = true;
+    net_drive(net_new(m, model), value);
+}
+
 struct net *net_wire(struct module *m, const char *name, struct range range)
 {
     return net_new(m, (struct net){.op = NET_WIRE, .name = name, .range = range, .arg_count = 1});

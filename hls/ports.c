@@ -86,6 +86,9 @@ static struct channel open_engine(struct lowering *l, const struct statement *s)
     struct dma dma = (s->kind == STATEMENT_INPUT ? shell_dma_read : shell_dma_write)(b->shell, &shape, &box);
     walker_finish(walker, net_and(b->top, dma.box_ready, box.valid));
     *l->copy->is_done = net_and(b->top, *l->copy->is_done, dma.idle);
+    dma.facts.statement = s;
+    if (!l->copy->index)
+        VEC_PUSH(b->arena, b->design->engines, dma.facts);
     return dma.beats;
 }
 

@@ -172,8 +172,8 @@ struct shell *shell_new(struct design *design, struct diag *diag)
     struct shell *shell = NEW(design->arena, struct shell);
     struct module *m = design->top;
     *shell = (struct shell){.design = design, .arena = design->arena, .diag = diag, .m = m};
-    shell->drained = net_const(m, 1);
-    shell->read_fault = shell->write_fault = shell->misaligned = net_const(m, 0);
+    shell->drained = shell->may_grant = net_const(m, 1);
+    shell->read_fault = shell->write_fault = shell->misaligned = shell->check_event = net_const(m, 0);
 
     shell->ports = NEW_ARRAY(shell->arena, struct port_nets, design->ports.count);
     for (int i = 0; i < design->ports.count; i++) {
@@ -185,8 +185,10 @@ struct shell *shell_new(struct design *design, struct diag *diag)
     }
     if (design_uses_memory(design) && !bus_new(shell))
         return NULL;
-    if (shell->bus || design->algorithm->scalars.count)
+    if (shell->bus || design->algorithm->scalars.count || design->algorithm->approximations.count ||
+        design_is_checked(design))
         register_file_new(shell);
+    design->grants_frames = shell->registers;
     return check_top_name(shell) ? shell : NULL;
 }
 
@@ -202,6 +204,10 @@ void shell_finish(struct shell *shell)
     }
     if (shell->bus)
         bus_finish(shell);
+    if (shell->approximation)
+        approximation_finish(shell);
+    if (shell->checks)
+        checks_finish(shell);
     if (shell->registers)
         register_file_finish(shell);
 }

@@ -111,9 +111,10 @@ struct dma_box {
 };
 
 struct dma {
-    struct net *box_ready; /* the box is taken; does not depend on `valid` on the same clock */
-    struct channel beats;  /* the side that the engine drives comes from registers */
-    struct net *idle;      /* a register: every box taken has been moved, and its writes are answered */
+    struct net *box_ready;      /* the box is taken; does not depend on `valid` on the same clock */
+    struct channel beats;       /* the side that the engine drives comes from registers */
+    struct net *idle;           /* a register: every box taken has been moved, and its writes are answered */
+    struct design_engine facts; /* without the statement */
 };
 
 /* A frame is done only when every engine is idle. An error response sets its flag, and the frame runs to its end. */

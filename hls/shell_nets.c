@@ -23,6 +23,24 @@ struct net *net_latch(struct module *m, const char *name, struct net *next, stru
     return reg;
 }
 
+struct net *net_delay(struct module *m, const char *name, struct net *next)
+{
+    if (net_is_const(next, NULL))
+        return next;
+    struct net *reg = net_register(m, name, range_union(net_range(next), (struct range){0, 0}));
+    register_reset(reg, 0);
+    register_drive(reg, next, net_const(m, 1));
+    return reg;
+}
+
+struct net *nets_sum(struct module *m, const char *name, struct net *const *terms, int count)
+{
+    if (count <= 1)
+        return count ? terms[0] : net_const(m, 0);
+    struct net *low = nets_sum(m, name, terms, count / 2);
+    return net_delay(m, name, net_add(m, low, nets_sum(m, name, terms + count / 2, count - count / 2)));
+}
+
 struct net *flag_new(struct module *m, const char *name)
 {
     struct net *flag = net_register(m, name, FLAG);

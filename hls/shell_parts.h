@@ -6,6 +6,10 @@
 
 struct register_file;
 struct bus;
+struct approximation;
+struct checks;
+
+typedef VEC(struct net *) net_vec;
 
 /* The nets behind a port. */
 struct port_nets {
@@ -22,11 +26,16 @@ struct shell {
     struct diag *diag;
     struct module *m;
     struct port_nets *ports;
-    struct register_file *registers; /* NULL where the design has none */
-    struct bus *bus;                 /* NULL where no buffer is in memory */
+    struct register_file *registers;     /* NULL where the design has none */
+    struct bus *bus;                     /* NULL where no buffer is in memory */
+    struct approximation *approximation; /* NULL where the kernel has none */
+    struct checks *checks;               /* NULL where no site is watched */
     VEC(struct frame_party) parties;
     VEC(struct net *) grants; /* a wire for each party */
     int settle;
+    int linger; /* clocks by which a frame's end waits for what is still being counted */
+    struct net *may_grant;
+    struct net *check_event;
     struct net *drained;                  /* no engine has work */
     struct net *read_fault, *write_fault; /* for one clock: an error response */
     struct net *misaligned;               /* some address or stride in effect is not a multiple of its element */
@@ -42,6 +51,10 @@ struct net *nets_and(struct module *m, struct net *const *flags);
 struct net *net_bits(struct module *m, struct net *a, int low, int width);
 /* A register that takes `next` on clocks where `enable` is 1, or NULL for all; `next` itself if that is constant. */
 struct net *net_latch(struct module *m, const char *name, struct net *next, struct net *enable);
+/* `next` a clock later, and 0 after reset. */
+struct net *net_delay(struct module *m, const char *name, struct net *next);
+/* The sum, at most ceil_log2(count) clocks later. */
+struct net *nets_sum(struct module *m, const char *name, struct net *const *terms, int count);
 /* A one-bit register that is 0 after reset, and what it takes on every clock. */
 struct net *flag_new(struct module *m, const char *name);
 void flag_drive(struct module *m, struct net *flag, struct net *next);
@@ -92,12 +105,20 @@ struct setting_nets {
 
 /* Gives the register the next free offset, `bytes` after which the one after may lie, and lists it in the design. */
 struct setting_nets register_add(struct shell *shell, struct design_register *reg, int bytes);
+/* The same for one that software only reads. */
+void register_list(struct shell *shell, struct design_register *reg);
+/* Moves the next free offset on to a multiple of `bytes`. */
+void register_align(struct shell *shell, int bytes);
 /* What software reads at that register. */
 void register_show(struct shell *shell, const struct design_register *reg, struct net *value);
+/* One word. If `value` has a bit 32 and that is 1, it reads as all ones. */
+void register_show_word(struct shell *shell, int offset, struct net *value);
 
 struct frame_events {
-    struct net *commit;   /* for one clock: written values take effect */
-    struct net *settling; /* from then until frames are granted again */
+    struct net *commit;       /* for one clock: written values take effect */
+    struct net *settling;     /* from then until frames are granted again */
+    struct net *grant, *done; /* for one clock each */
+    struct net *running;      /* from a grant until no frame is in flight */
 };
 struct frame_events register_events(const struct shell *shell);
 
@@ -109,5 +130,14 @@ struct values {
     int settle;           /* clocks from a commit until the strides are right */
 };
 struct values values_new(struct shell *shell);
+/* Adds a register that behaves as a parameter does, and returns its value for the frames in flight. */
+struct net *register_setting(struct shell *shell, struct design_register *reg);
+
+/* ---- shell_approx.c and shell_checks.c. Each adds its registers when it is made. ---- */
+
+void approximation_new(struct shell *shell);
+void approximation_finish(struct shell *shell);
+void checks_new(struct shell *shell);
+void checks_finish(struct shell *shell);
 
 #endif

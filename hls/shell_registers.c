@@ -1,5 +1,6 @@
 /* The AXI4-Lite port, the control registers behind it, and the granting of frames. */
-#include "hls/operators.h"
+#include <stdlib.h>
+
 #include "hls/shell_parts.h"
 
 enum {
@@ -13,14 +14,20 @@ enum {
 /* The pins before PIN_HANDSHAKES go to the registers, and the others to the block that makes the handshakes. */
 enum { PIN_AWADDR, PIN_WDATA, PIN_WSTRB, PIN_ARADDR, PIN_HANDSHAKES, PIN_COUNT = 17 };
 
+/* What 2^span words, from a multiple of that, read as. */
+struct shown {
+    int word, span;
+    struct net *value;
+};
+
 struct register_file {
     struct pin pins[PIN_COUNT];
     struct net *irq;
     struct net *writing, *write_word, *write_data, *write_strobes; /* wires, since the map's size decides the pins */
     struct frame_events events;
     struct values values;
-    int end;                 /* the first free offset */
-    VEC(struct net *) shown; /* what each word reads as */
+    int end; /* the first free offset */
+    VEC(struct shown) shown;
 };
 
 struct frame_events register_events(const struct shell *shell)
@@ -50,19 +57,33 @@ struct net *shell_join(struct shell *shell, struct frame_party party)
 
 /* ---- The map ---- */
 
-static void show_word(struct shell *shell, int word, struct net *value)
+void register_show_word(struct shell *shell, int offset, struct net *value)
 {
-    struct register_file *file = shell->registers;
-    while (file->shown.count <= word)
-        VEC_PUSH(shell->arena, file->shown, net_const(shell->m, 0));
-    file->shown.at[word] = value;
+    VEC_PUSH(shell->arena, shell->registers->shown, {offset / WORD_BYTES, 0, value});
 }
 
 void register_show(struct shell *shell, const struct design_register *reg, struct net *value)
 {
     for (int low = 0; low < reg->bits; low += 32)
-        show_word(shell, reg->offset / WORD_BYTES + low / 32,
-                  net_slice(shell->m, value, low, MIN(32, reg->bits - low)));
+        register_show_word(shell, reg->offset + low / 8, net_slice(shell->m, value, low, MIN(32, reg->bits - low)));
+}
+
+void register_align(struct shell *shell, int bytes)
+{
+    shell->registers->end = bytes * (int)ceil_div(shell->registers->end, bytes);
+}
+
+static void place(struct shell *shell, struct design_register *reg, int bytes)
+{
+    register_align(shell, bytes);
+    reg->offset = shell->registers->end;
+    shell->registers->end += bytes;
+    VEC_PUSH(shell->arena, shell->design->registers, *reg);
+}
+
+void register_list(struct shell *shell, struct design_register *reg)
+{
+    place(shell, reg, reg->bits > 32 ? 2 * WORD_BYTES : WORD_BYTES);
 }
 
 struct setting_nets register_add(struct shell *shell, struct design_register *reg, int bytes)
@@ -70,9 +91,7 @@ struct setting_nets register_add(struct shell *shell, struct design_register *re
     struct module *m = shell->m;
     struct register_file *file = shell->registers;
     reg->is_writable = true;
-    reg->offset = bytes * (int)ceil_div(file->end, bytes);
-    file->end = reg->offset + bytes;
-    VEC_PUSH(shell->arena, shell->design->registers, *reg);
+    place(shell, reg, bytes);
 
     struct bundle data = {0};
     struct bundle strobes = {0};
@@ -93,6 +112,11 @@ struct setting_nets register_add(struct shell *shell, struct design_register *re
     return (struct setting_nets){instance_output(block, "value", reg->bits), writing};
 }
 
+static int interrupt_count(const struct shell *shell)
+{
+    return design_is_checked(shell->design) ? 4 : 3;
+}
+
 static void list_control_registers(struct shell *shell)
 {
     static const struct design_register control[] = {
@@ -109,9 +133,15 @@ static void list_control_registers(struct shell *shell)
          REGISTER_ERRORS, 4, true, 0, NULL},
         {"applied_frame", "the first frame with the values in effect", ROLE_CONTROL, REGISTER_APPLIED_FRAME, 32, false,
          0, NULL}};
-    for (int i = 0; i < COUNT_OF(control); i++)
-        if (control[i].offset != REGISTER_APPLIED_FRAME || design_is_unpaced(shell->design))
-            VEC_PUSH(shell->arena, shell->design->registers, control[i]);
+    for (int i = 0; i < COUNT_OF(control); i++) {
+        struct design_register reg = control[i];
+        if (reg.offset == REGISTER_INTERRUPT_ENABLE || reg.offset == REGISTER_INTERRUPT_STATUS)
+            reg.bits = interrupt_count(shell);
+        if (reg.offset == REGISTER_INTERRUPT_ENABLE && design_is_checked(shell->design))
+            reg.meaning = arena_format(shell->arena, "%s, 3 a checker's event", reg.meaning);
+        if (reg.offset != REGISTER_APPLIED_FRAME || design_is_unpaced(shell->design))
+            VEC_PUSH(shell->arena, shell->design->registers, reg);
+    }
 }
 
 static void make_pins(struct shell *shell)
@@ -146,8 +176,15 @@ void register_file_new(struct shell *shell)
     file->write_strobes = net_bus_wire(m, "register_strobes", 4);
     file->events.commit = net_wire(m, "values_commit", FLAG);
     file->events.settling = net_wire(m, "values_settling", FLAG);
+    file->events.grant = net_wire(m, "frame_grant", FLAG);
+    file->events.done = net_wire(m, "frame_done", FLAG);
+    file->events.running = net_wire(m, "frame_running", FLAG);
     list_control_registers(shell);
     file->values = values_new(shell);
+    if (shell->design->algorithm->approximations.count)
+        approximation_new(shell);
+    if (design_is_checked(shell->design))
+        checks_new(shell);
     make_pins(shell);
     module_resume(m, outer);
 }
@@ -169,8 +206,10 @@ static struct instance *make_frames(struct shell *shell, struct net *start, stru
     struct bundle issued = {0};
     struct bundle finished = {0};
     VEC_EACH(party, shell->parties) {
-        bundle_add(m, &asks, party_asks(shell, party, start), 1);
+        bundle_add(m, &asks, net_and(m, party_asks(shell, party, start), shell->may_grant), 1);
         bundle_add(m, &issued, party.issued, 1);
+        for (int i = 0; i < shell->linger; i++)
+            party.finished = net_delay(m, "frame_lingers", party.finished);
         bundle_add(m, &finished, party.finished, 1);
     }
     int count = shell->parties.count;
@@ -187,8 +226,12 @@ static struct instance *make_frames(struct shell *shell, struct net *start, stru
     instance_input(frames, "drained", 1, shell->drained);
     instance_input(frames, "written", 1, written);
     instance_input(frames, "hold", 1, hold);
-    net_drive(shell->registers->events.commit, instance_output(frames, "commit", 1));
-    net_drive(shell->registers->events.settling, instance_output(frames, "settling", 1));
+    struct frame_events events = register_events(shell);
+    net_drive(events.commit, instance_output(frames, "commit", 1));
+    net_drive(events.settling, instance_output(frames, "settling", 1));
+    net_drive(events.grant, instance_output(frames, "grant", 1));
+    net_drive(events.done, instance_output(frames, "done", 1));
+    net_drive(events.running, instance_output(frames, "running", 1));
     return frames;
 }
 
@@ -217,6 +260,8 @@ static void make_control(struct shell *shell, struct net *reading, struct net *r
     int words = 1 << CONTROL_WORD_BITS;
     struct instance *control = instance_of_block(m, "control", "control", 0);
     instance_parameter(control, "NEEDS_START", shell->bus != NULL);
+    instance_parameter(control, "EVENTS", interrupt_count(shell));
+    instance_input(control, "check_event", 1, shell->check_event);
     struct net *word = net_shr(m, file->pins[PIN_AWADDR].net, 2);
     instance_input(control, "writing", 1,
                    ALL(m, file->writing, word_below(m, word, words), net_slice(m, file->write_strobes, 0, 1)));
@@ -225,8 +270,9 @@ static void make_control(struct shell *shell, struct net *reading, struct net *r
     instance_input(control, "reading", 1, net_and(m, reading, word_below(m, read_word, words)));
     instance_input(control, "read_word", CONTROL_WORD_BITS, net_slice(m, read_word, 0, CONTROL_WORD_BITS));
     struct net *read_data = instance_output(control, "read_data", 32);
-    for (int i = 0; i < words; i++)
-        show_word(shell, i, read_data);
+    for (int offset = 0; offset < words * WORD_BYTES; offset += WORD_BYTES)
+        if (offset != REGISTER_APPLIED_FRAME || !design_is_unpaced(shell->design))
+            register_show_word(shell, offset, read_data);
     net_drive(file->irq, instance_output(control, "irq", 1));
 
     struct net *start = instance_output(control, "start", 1);
@@ -241,8 +287,33 @@ static void make_control(struct shell *shell, struct net *reading, struct net *r
         instance_input(control, shared[i], 1, instance_output(frames, shared[i], 1));
     instance_input(control, "faults", FAULT_BITS, faults(shell, grant));
     if (design_is_unpaced(shell->design))
-        show_word(shell, REGISTER_APPLIED_FRAME / WORD_BYTES,
-                  net_latch(m, "applied_frame", count, file->events.commit));
+        register_show_word(shell, REGISTER_APPLIED_FRAME, net_latch(m, "applied_frame", count, file->events.commit));
+}
+
+static int by_word(const void *left, const void *right)
+{
+    return ((const struct shown *)left)->word - ((const struct shown *)right)->word;
+}
+
+/* Chooses among sorted entries whose words differ only in their low `bits` bits. */
+static struct net *choose_shown(struct module *m, struct net *word, int bits, const struct shown *shown, int count)
+{
+    if (!count || shown->span == bits)
+        return count ? shown->value : net_const(m, 0);
+    int low = 0;
+    while (low < count && !(shown[low].word >> (bits - 1) & 1))
+        low++;
+    struct net *upper = choose_shown(m, word, bits - 1, shown + low, count - low);
+    return net_mux(m, net_slice(m, word, bits - 1, 1), upper, choose_shown(m, word, bits - 1, shown, low));
+}
+
+static struct net *word_read(struct shell *shell, struct net *word)
+{
+    struct module *m = shell->m;
+    struct register_file *file = shell->registers;
+    qsort(file->shown.at, (size_t)file->shown.count, sizeof(struct shown), by_word);
+    struct net *value = choose_shown(m, word, net_width(word), file->shown.at, file->shown.count);
+    return net_mux(m, net_slice(m, value, 32, 1), net_const(m, UINT32_MAX), net_slice(m, value, 0, 32));
 }
 
 void register_file_finish(struct shell *shell)
@@ -262,8 +333,6 @@ void register_file_finish(struct shell *shell)
 
     struct net *word = net_shr(m, file->pins[PIN_ARADDR].net, 2);
     make_control(shell, instance_output(slave, "reading", 1), word);
-    int count = file->shown.count;
-    struct net *shown = net_choose(m, net_slice(m, word, 0, ceil_log2(count)), file->shown.at, count);
-    instance_input(slave, "read_data", 32, net_mux(m, word_below(m, word, count), shown, net_const(m, 0)));
+    instance_input(slave, "read_data", 32, word_read(shell, word));
     module_resume(m, outer);
 }

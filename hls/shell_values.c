@@ -28,6 +28,13 @@ static struct net *in_effect(struct shell *shell, const char *name, struct net *
     return reg;
 }
 
+struct net *register_setting(struct shell *shell, struct design_register *reg)
+{
+    struct net *written = register_add(shell, reg, reg->bits > 32 ? 8 : 4).value;
+    register_show(shell, reg, written);
+    return in_effect(shell, reg->name, written, reg->reset);
+}
+
 /* ---- Scalars ---- */
 
 static void add_parameter(struct shell *shell, struct values *values, const struct scalar *scalar)
@@ -39,11 +46,7 @@ static void add_parameter(struct shell *shell, struct values *values, const stru
                                   .bits = type.bits,
                                   .reset = low_bits(scalar->reset, type.bits),
                                   .scalar = scalar};
-    struct net *written = register_add(shell, &reg, type.bits > 32 ? 8 : 4).value;
-    register_show(shell, &reg, written);
-    values->scalars[scalar->id] =
-        in_effect(shell, scalar->name, net_wrap(shell->m, written, type.bits, type.kind == SL_INT),
-                  value_number(type, scalar->reset));
+    values->scalars[scalar->id] = net_wrap(shell->m, register_setting(shell, &reg), type.bits, type.kind == SL_INT);
 }
 
 /* The comparisons lag a clock behind the written value, which is sooner than any commit. */

@@ -32,9 +32,9 @@ struct net *net_input(const struct net *net, int index)
 net_list module_outputs(const struct module *m)
 {
     net_list outputs = {0};
-    VEC_EACH(port, m->ports)
-        if (port->op == NET_WIRE)
-            VEC_PUSH(m->arena, outputs, port);
+    VEC_EACH(net, m->nets) /* probes are not among the ports */
+        if (net->is_port && net->op == NET_WIRE)
+            VEC_PUSH(m->arena, outputs, net);
     return outputs;
 }
 

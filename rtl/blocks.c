@@ -8,6 +8,7 @@ EMBED(axil_source, "rtl/blocks/axil.v");
 EMBED(control_source, "rtl/blocks/control.v");
 EMBED(fifo_source, "rtl/blocks/fifo.v");
 EMBED(frames_source, "rtl/blocks/frames.v");
+EMBED(monitor_source, "rtl/blocks/monitor.v");
 EMBED(pack_source, "rtl/blocks/pack.v");
 EMBED(product_source, "rtl/blocks/product.v");
 EMBED(setting_source, "rtl/blocks/setting.v");
@@ -19,8 +20,9 @@ const struct block *block_at(int index)
     static const struct block blocks[] = {
         {"arbiter", arbiter_source}, {"axi_read", axi_read_source}, {"axi_write", axi_write_source},
         {"axil", axil_source},       {"control", control_source},   {"fifo", fifo_source},
-        {"frames", frames_source},   {"pack", pack_source},         {"product", product_source},
-        {"setting", setting_source}, {"skid", skid_source},         {"unpack", unpack_source},
+        {"frames", frames_source},   {"monitor", monitor_source},   {"pack", pack_source},
+        {"product", product_source}, {"setting", setting_source},   {"skid", skid_source},
+        {"unpack", unpack_source},
     };
     return index < COUNT_OF(blocks) ? &blocks[index] : NULL;
 }

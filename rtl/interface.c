@@ -67,11 +67,9 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
 
 static json_t *register_json(struct arena *arena, const struct design_register *reg)
 {
-    static const char *const roles[] = {[ROLE_CONTROL] = "control",
-                                        [ROLE_PARAMETER] = "parameter",
-                                        [ROLE_SIZE] = "size",
-                                        [ROLE_ADDRESS] = "address",
-                                        [ROLE_STRIDE] = "stride"};
+    static const char *const roles[] = {
+        [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",  [ROLE_ADDRESS] = "address",
+        [ROLE_STRIDE] = "stride",   [ROLE_APPROX] = "approx",       [ROLE_CHECK] = "check"};
     /* The reset value is text, since many readers of JSON round integers past 2^53. */
     json_t *object =
         json_pack("{so ss si si sb ss so}", "name", json_text(arena, reg->name), "role", roles[reg->role], "offset",

@@ -18,6 +18,7 @@ struct layout {
     struct module_entry *entry;
     const struct module_entry *const *inners;
     struct contents *sections;
+    net_list probes;
     net_list *reads;           /* by memory */
     const char **memory_names; /* by memory */
 };
@@ -97,6 +98,8 @@ static void give_names(struct layout *l)
     const struct module *m = l->p.m;
     VEC_EACH(port, m->ports)
         scope_reserve(&l->scope, port->name);
+    VEC_EACH(probe, l->probes)
+        scope_reserve(&l->scope, probe->name);
     VEC_EACH(memory, m->memories)
         if (memory->is_live)
             l->memory_names[memory->id] = scope_name(&l->scope, memory->name ? memory->name : "memory");
@@ -382,6 +385,14 @@ static void print_sections(struct layout *l)
         print_section(l, i);
 }
 
+static bool is_in_header(const struct module *m, const struct net *net)
+{
+    VEC_EACH(port, m->ports)
+        if (port == net)
+            return true;
+    return false;
+}
+
 static void sort_into_sections(struct layout *l)
 {
     const struct module *m = l->p.m;
@@ -396,6 +407,8 @@ static void sort_into_sections(struct layout *l)
         } else if (net->op == NET_WIRE) {
             /* An output stands with what drives it. */
             VEC_PUSH(l->arena, l->sections[MAX(net->section, net->args[0]->section)].outputs, net);
+            if (!is_in_header(m, net))
+                VEC_PUSH(l->arena, l->probes, net);
         }
     }
     VEC_EACH(memory, m->memories)
@@ -443,6 +456,10 @@ static void print_header(struct layout *l)
         text_format(text, "%s", signal_of(l, port)->name);
     }
     text_format(text, "\n);\n");
+    VEC_EACH(probe, l->probes) {
+        print_declaration(l, probe);
+        text_format(text, "; //-- for a simulator to read\n    wire unused_%s = &%s;\n", probe->name, probe->name);
+    }
     if (l->p.has_fence)
         print_comment(text, "    ",
                       "~(~sum) costs nothing, and keeps Yosys from merging carry chains into larger logic.");
