@@ -160,13 +160,13 @@ static struct net *stretch(struct stage_control *c, int loop, int gap, struct ne
 
 /* ---- Frames ---- */
 
-/* Whether the stage may offer an item. With registers, each frame must be granted. */
+/* Whether the stage may offer an item. With registers or state, each frame must be granted. */
 static struct net *frame_permit(struct stage_control *c, const struct pipeline_timing *timing, struct net *is_offered,
                                 struct net *passed, struct net *enable)
 {
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
-    if (!l->builder->design->registers.count)
+    if (!l->builder->design->grants_frames)
         return net_const(m, 1);
     struct net *issued = net_and(m, l->nest->step, c->ends_tile);
     /* Until a frame's last item is through the gate, a beat on offer is still that frame's. */
@@ -198,7 +198,11 @@ static void note_stage(struct lowering *l, const struct pipeline_timing *timing)
     }
     if (!l->copy->index)
         VEC_PUSH(b->arena, b->design->stages,
-                 {l->stage->name, text_string(&loops), timing->depth, interval, timing->mhz});
+                 {.name = l->stage->name,
+                  .loops = text_string(&loops),
+                  .depth = timing->depth,
+                  .initiation_interval = interval,
+                  .mhz = timing->mhz});
     clocks = (clocks + timing->depth) * l->copy->phase->most_steps;
     b->design->longest_silence = (int64_t)MIN((double)b->design->longest_silence + 2 * clocks, 1e18);
 }
@@ -213,7 +217,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     note_stage(l, &timing);
     struct port_signals signals = ports_signals(ports);
     struct net *enable = net_name(signals.has_room, named(l, "enable"));
-    bool is_free = !c->walker && !l->builder->design->registers.count;
+    bool is_free = !c->walker && !l->builder->design->grants_frames;
     struct net *offer = is_free ? net_const(m, 1) : flag_wire(l, "offer");
     bool has_gaps = false;
     for (int loop = 0; loop < l->stage->loop_count; loop++)
@@ -274,7 +278,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     ask_for_progress(&c);
     for (int loop = 0; loop <= stage->loop_count; loop++)
         c.gate_ends[loop] = pipeline_at_gate(l.pipeline, pipeline_source(l.pipeline, l.nest->ends[loop]));
-    if (!c.walker && b->design->registers.count)
+    if (!c.walker && b->design->grants_frames)
         c.leaves_frame = pipeline_at_exit(l.pipeline, pipeline_source(l.pipeline, c.ends_tile));
     return diag_ok(b->diag) && emit(&c, ports);
 }
