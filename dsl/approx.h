@@ -10,16 +10,19 @@ enum { APPROX_LEVELS = 32, APPROX_DRAW_BITS = 5, APPROX_SHARED_BITS = 2, MAX_ITE
 
 /* The state's high half h and low half l become l ^ f(h) and h, where f(h) = h0 & h1 ^ h2 & h3 ^ h4, and hi is h
  * rotated left by APPROX_ROTATIONS[i]. */
-enum { APPROX_ABSORB_ROUNDS = 2, APPROX_FINAL_ROUNDS = 5 };
+enum { APPROX_ABSORB_ROUNDS = 2, APPROX_FINAL_ROUNDS = 4 };
 extern const int APPROX_ROTATIONS[5];
 
 /* A constant that differs for each approximation. */
 uint32_t approx_salt(const struct approx *approx);
 /* The state starts as seed ^ salt. Each of these in turn is XORed into it, rotated left by 16, and followed by
  * APPROX_ABSORB_ROUNDS rounds: the frame's number modulo 2^16; the coordinates from the last to the second; the first,
- * shifted right by APPROX_SHARED_BITS. After APPROX_FINAL_ROUNDS more, the draw is the APPROX_DRAW_BITS bits from bit
- * 8 * (the first coordinate's low bits). A rank of 0 counts as one coordinate that is 0.
+ * shifted right by APPROX_SHARED_BITS with its sign kept. After APPROX_FINAL_ROUNDS more, the draw is the
+ * APPROX_DRAW_BITS bits from bit 8 * (the first coordinate's low bits). A rank of 0 counts as one coordinate that is 0.
  * The approximate body is taken where the draw is below the level. */
 int approx_draw(const struct approx *approx, uint32_t seed, uint32_t frame, int rank, const int32_t *coordinates);
+/* The draws of `count` iterations. Each has the coordinates of the one before, but for 1 more in number `along`. */
+void approx_draws(const struct approx *approx, uint32_t seed, uint32_t frame, int rank, const int32_t *coordinates,
+                  int along, int count, uint8_t *draws);
 
 #endif

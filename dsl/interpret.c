@@ -1,5 +1,5 @@
 /* The reference interpreter. It computes one function after another, each a stretch of a row at a time. */
-#include "dsl/row.h"
+#include "dsl/interpret.h"
 
 #include <string.h>
 
@@ -9,19 +9,29 @@ struct step {
     struct row *result;
 };
 
-/* A definition, as steps on rows. */
-struct program {
-    const struct definition *definition;
+/* One body of a definition, as steps on rows. */
+struct body {
     VEC(struct step) steps;
     struct row *indices[MAX_RANK];
     struct row **values;
+    VEC(struct probe) probes;
+};
+
+struct program {
+    const struct definition *definition;
+    struct body exact, approx;
     struct box loops; /* of its reduction variables */
+    bool is_counting; /* it is approximated or watched, and has the rest */
+    struct counted_box counted;
+    struct row **blended;  /* by element: of both bodies, each lane's chosen value */
+    VEC(int64_t *) reuses; /* the offsets at which the approximate body reads its own function */
 };
 
 struct stage {
     const sl_func *func;
     const struct region *region;
     struct program *programs;
+    VEC(const struct site *) watched;
     struct row vars[MAX_RANK]; /* the points being computed */
     struct row *own;           /* if pointwise: their values so far, by element */
     struct row *moved;         /* if it has a boundary: the coordinates that a read of it sees */
@@ -30,8 +40,9 @@ struct stage {
     int last_use; /* the function after which its storage can go */
 };
 
-struct interpreter {
+struct machine {
     struct arena *arena;
+    const struct job *job;
     const uint64_t *scalars;
     struct stage *stages;
     int64_t *rvars;
@@ -59,7 +70,7 @@ static struct row *standing_row(struct stage *stage, const sl_expr *e)
 }
 
 /* Gives each step a row, and takes it back after its last use, so that a long expression stays in the cache. */
-static void plan_steps(struct interpreter *in, struct stage *stage, struct program *program, struct expr_order exprs)
+static void plan_steps(struct machine *in, struct stage *stage, struct body *body, struct expr_order exprs)
 {
     VEC(struct row *) spare = {0};
     VEC_EACH(e, exprs) {
@@ -74,45 +85,81 @@ static void plan_steps(struct interpreter *in, struct stage *stage, struct progr
             if (--in->uses[e->args[i]->id] == 0 && !standing_row(stage, e->args[i]))
                 VEC_PUSH(in->arena, spare, step.args[i]);
         }
-        VEC_PUSH(in->arena, program->steps, step);
+        VEC_PUSH(in->arena, body->steps, step);
     }
 }
 
-static struct program program_for(struct interpreter *in, struct stage *stage, const struct definition *definition)
+static struct body body_for(struct machine *in, struct stage *stage, const struct definition *definition,
+                            sl_expr *const *values)
 {
     const sl_func *func = stage->func;
-    struct program program = {.definition = definition, .values = NEW_ARRAY(in->arena, struct row *, func->tuple_size)};
-    struct expr_order exprs = definition_exprs(in->arena, func, definition);
+    struct body body = {.values = NEW_ARRAY(in->arena, struct row *, func->tuple_size)};
+    struct expr_order exprs = body_exprs(in->arena, func, definition, values);
     VEC_EACH(e, exprs) {
         in->uses[e->id] = 0;
         for (int i = 0; i < e->arg_count; i++)
             in->uses[e->args[i]->id]++;
     }
+    /* One more use keeps a row to the end. */
     for (int d = 0; d < func->rank; d++)
         in->uses[definition->args[d]->id]++;
     for (int i = 0; i < func->tuple_size; i++)
-        in->uses[definition->values[i]->id]++;
-    plan_steps(in, stage, &program, exprs);
+        in->uses[values[i]->id]++;
+    VEC_EACH(site, stage->watched)
+        if (site->definition == definition && site->is_in_approx == (values != definition->values)) {
+            VEC_PUSH(in->arena, body.probes, (struct probe){.site = site});
+            in->uses[site->expr->id]++;
+            in->uses[site->expr->args[0]->id]++;
+            in->uses[site->expr->args[1]->id]++;
+        }
+    plan_steps(in, stage, &body, exprs);
     for (int d = 0; d < func->rank; d++)
-        program.indices[d] = in->rows[definition->args[d]->id];
+        body.indices[d] = in->rows[definition->args[d]->id];
     for (int i = 0; i < func->tuple_size; i++)
-        program.values[i] = in->rows[definition->values[i]->id];
-    VEC_EACH(rvar, definition->rvars) {
-        program.loops.min[rvar_at] = extent_value(rvar->min, in->scalars);
-        program.loops.extent[rvar_at] = extent_value(rvar->extent, in->scalars);
+        body.values[i] = in->rows[values[i]->id];
+    VEC_EACH(probe, body.probes) {
+        const sl_expr *e = probe.site->expr;
+        body.probes.at[probe_at] =
+            (struct probe){probe.site, in->rows[e->args[0]->id], in->rows[e->args[1]->id], in->rows[e->id]};
     }
-    return program;
+    return body;
 }
 
-static struct window table_window(struct arena *arena, const sl_func *func)
+static void prepare_approx(struct machine *in, struct stage *stage, struct program *program)
 {
-    struct window window = {.array = array_for(arena, func, NULL)};
-    for (int64_t i = array_count(&window.array) - 1; i >= 0; i--)
-        array_set(&window.array, i, func->table[i]);
-    return window;
+    const sl_func *func = stage->func;
+    program->approx = body_for(in, stage, program->definition, program->definition->approx->values);
+    program->blended = NEW_ARRAY(in->arena, struct row *, func->tuple_size);
+    for (int i = 0; i < func->tuple_size; i++)
+        program->blended[i] = rows_new(in->arena, 1);
+    struct expr_order reads = program == stage->programs ? reused_points(in->arena, func) : (struct expr_order){0};
+    VEC_EACH(read, reads) {
+        VEC_PUSH(in->arena, program->reuses, NEW_ARRAY(in->arena, int64_t, MAX_RANK));
+        read_offsets(read, program->reuses.at[read_at]);
+    }
 }
 
-static void prepare(struct interpreter *in, struct stage *stage)
+static void prepare_program(struct machine *in, struct stage *stage, int k)
+{
+    const struct definition *definition = stage->func->definitions.at[k];
+    struct program *program = &stage->programs[k];
+    program->definition = definition;
+    program->exact = body_for(in, stage, definition, definition->values);
+    VEC_EACH(rvar, definition->rvars) {
+        program->loops.min[rvar_at] = extent_value(rvar->min, in->scalars);
+        program->loops.extent[rvar_at] = extent_value(rvar->extent, in->scalars);
+    }
+    if (definition->approx)
+        prepare_approx(in, stage, program);
+    program->is_counting = definition->approx || program->exact.probes.count > 0;
+    const struct counted_boxes *boxes = &in->job->boxes;
+    if (program->is_counting && boxes->find)
+        boxes->find(boxes->context, stage->func, definition, in->scalars, &program->counted);
+    else if (stage->region->boxes)
+        program->counted = (struct counted_box){.is_needed = true, .box = stage->region->boxes[MAX(k - 1, 0)]};
+}
+
+static void prepare(struct machine *in, struct stage *stage)
 {
     const sl_func *func = stage->func;
     struct row *vars = rows_new(in->arena, func->rank);
@@ -121,17 +168,16 @@ static void prepare(struct interpreter *in, struct stage *stage)
     stage->moved = rows_new(in->arena, func->boundary == BOUNDARY_NONE ? 0 : func->rank);
     stage->windows = NEW_ARRAY(in->arena, struct window, func->tuple_size);
     stage->programs = NEW_ARRAY(in->arena, struct program, func->definitions.count);
-    if (func->kind == FUNC_TABLE)
-        stage->windows[0] = table_window(in->arena, func);
-    VEC_EACH(definition, func->definitions)
-        stage->programs[definition_at] = program_for(in, stage, definition);
+    stage->windows[0] = in->job->buffers[func->id];
+    for (int k = 0; k < func->definitions.count; k++)
+        prepare_program(in, stage, k);
 }
 
 /* ---- Reading ---- */
 
-static void compute_points(struct interpreter *in, struct stage *stage, int count);
+static void compute_points(struct machine *in, struct stage *stage, int count);
 
-static void fetch(struct interpreter *in, const sl_expr *read, struct row *const *at, struct row *result, int count)
+static void fetch(struct machine *in, const sl_expr *read, struct row *const *at, struct row *result, int count)
 {
     struct stage *source = &in->stages[read->func->id];
     if (!source->region->is_on_demand) {
@@ -151,7 +197,7 @@ static bool stays_inside(const struct row *row, int64_t extent, int count)
     return row->is_linear && MIN(first, last) >= 0 && MAX(first, last) < extent;
 }
 
-static void fetch_bounded(struct interpreter *in, const struct step *step, int count)
+static void fetch_bounded(struct machine *in, const struct step *step, int count)
 {
     const sl_func *func = step->e->func;
     struct row *at[MAX_RANK];
@@ -160,28 +206,34 @@ static void fetch_bounded(struct interpreter *in, const struct step *step, int c
         at[d] = step->args[d];
         if (stays_inside(at[d], extent, count))
             continue;
-        const uint64_t *asked = row_lanes(at[d], count);
+        int64_t least = func->is_continuous && d == func->rank - 1 ? INT64_MIN : 0;
+        int lanes = at[d]->is_linear && at[d]->step == 0 ? 1 : count;
+        const int64_t *asked = (const int64_t *)row_lanes(at[d], count);
         at[d] = &in->stages[func->id].moved[d];
         uint64_t *seen = row_begin(at[d], count);
-        for (int i = 0; i < count; i++)
-            seen[i] = (uint64_t)boundary_coordinate(func->boundary, (int64_t)asked[i], extent);
+        for (int i = 0; i < lanes; i++)
+            seen[i] = (uint64_t)(asked[i] >= least && asked[i] < extent
+                                     ? asked[i]
+                                     : boundary_coordinate(func->boundary, asked[i], extent));
+        if (lanes == 1)
+            row_set_linear(at[d], seen[0], 0);
     }
     fetch(in, step->e, at, step->result, count);
     for (int d = 0; d < func->rank && func->boundary == BOUNDARY_CONSTANT; d++) {
         if (at[d] == step->args[d])
             continue;
-        int64_t extent = extent_value(func->boundary_extents[d], in->scalars);
+        const uint64_t *seen = row_lanes(at[d], count);
         row_lanes(step->result, count);
         uint64_t *values = row_begin(step->result, count);
         for (int i = 0; i < count; i++)
-            if ((int64_t)step->args[d]->lanes[i] < 0 || (int64_t)step->args[d]->lanes[i] >= extent)
+            if (step->args[d]->lanes[i] != seen[i])
                 values[i] = func->boundary_value;
     }
 }
 
 /* ---- Computing ---- */
 
-static void run_step(struct interpreter *in, const struct stage *stage, const struct step *step, int count)
+static void run_step(struct machine *in, const struct stage *stage, const struct step *step, int count)
 {
     const sl_expr *e = step->e;
     if (e->op > OP_READ)
@@ -196,18 +248,24 @@ static void run_step(struct interpreter *in, const struct stage *stage, const st
         fetch_bounded(in, step, count);
 }
 
-static void commit(struct stage *stage, const struct program *program, int count)
+static void run_body(struct machine *in, const struct stage *stage, const struct body *body, int count)
+{
+    for (int i = 0; i < body->steps.count; i++)
+        run_step(in, stage, &body->steps.at[i], count);
+}
+
+static void commit(struct stage *stage, struct row *const *indices, struct row *const *values, int count)
 {
     int size = stage->func->tuple_size;
     if (!stage->region->is_pointwise) {
         for (int i = 0; i < size; i++)
-            window_store(&stage->windows[i], program->indices, program->values[i], count);
+            window_store(&stage->windows[i], indices, values[i], count);
         return;
     }
     /* By way of spare rows, since one element's new value may be another's old one. */
     struct row *spare = stage->own + size;
     for (int i = 0; i < size; i++)
-        row_copy(&spare[i], program->values[i], count);
+        row_copy(&spare[i], values[i], count);
     for (int i = 0; i < size; i++) {
         struct row old = stage->own[i];
         stage->own[i] = spare[i];
@@ -215,19 +273,77 @@ static void commit(struct stage *stage, const struct program *program, int count
     }
 }
 
-/* Moves to the next point of a box, counted from its corner. Returns false after the last. */
-static bool next_point(int64_t *at, const int64_t *extents, int rank)
+/* Runs a body, and counts its sites in the marked lanes. */
+static void run_watched(struct machine *in, const struct stage *stage, const struct body *body, const uint8_t *mask,
+                        int count)
 {
-    for (int d = 0; d < rank; d++) {
-        if (++at[d] < extents[d])
-            return true;
-        at[d] = 0;
+    run_body(in, stage, body, count);
+    VEC_EACH(probe, body->probes)
+        probe_count(in->job, &probe, body->indices, mask, count);
+}
+
+/* A lane may need the one before it, so they go one by one, over the exact values. */
+static void approximate_in_turn(struct machine *in, struct stage *stage, const struct program *program,
+                                const uint8_t *taken, const uint8_t *counted, int count)
+{
+    commit(stage, program->exact.indices, program->exact.values, count);
+    struct row vars[MAX_RANK];
+    memcpy(vars, stage->vars, sizeof vars);
+    for (int i = 0; i < count; i++) {
+        if (!taken[i])
+            continue;
+        for (int d = 0; d < stage->func->rank; d++)
+            row_set_linear(&stage->vars[d], vars[d].base + (uint64_t)(i * vars[d].step), 0);
+        run_watched(in, stage, &program->approx, &counted[i], 1);
+        commit(stage, program->approx.indices, program->approx.values, 1);
     }
-    return false;
+}
+
+static void approximate_together(struct machine *in, struct stage *stage, const struct program *program,
+                                 const uint8_t *taken, const uint8_t *counted, int count)
+{
+    run_watched(in, stage, &program->approx, counted, count);
+    for (int element = 0; element < stage->func->tuple_size; element++) {
+        const uint64_t *exact = row_lanes(program->exact.values[element], count);
+        const uint64_t *approx = row_lanes(program->approx.values[element], count);
+        uint64_t *blended = row_begin(program->blended[element], count);
+        for (int i = 0; i < count; i++)
+            blended[i] = exact[i] ^ ((exact[i] ^ approx[i]) & -(uint64_t)taken[i]);
+    }
+    commit(stage, program->exact.indices, program->blended, count);
+}
+
+static void run_counting(struct machine *in, struct stage *stage, const struct program *program, int count)
+{
+    const struct body *exact = &program->exact;
+    const struct stretch stretch = {stage->func, program->definition, stage->vars, in->rvars, count};
+    uint8_t taken[ROW_LANES] = {0};
+    uint8_t exact_counted[ROW_LANES];
+    uint8_t approx_counted[ROW_LANES];
+    run_body(in, stage, exact, count);
+    mask_inside(&program->counted, stage->func->rank, exact->indices, count, exact_counted);
+    if (program->definition->approx)
+        mask_chosen(in->job, &stretch, taken);
+    VEC_EACH(offsets, program->reuses)
+        mask_reusable(&program->counted, &stretch, offsets, taken);
+    for (int i = 0; i < count && program->definition->approx; i++) {
+        approx_counted[i] = exact_counted[i] & taken[i];
+        in->job->counts->approx_total += exact_counted[i];
+        in->job->counts->approx_taken += approx_counted[i];
+        exact_counted[i] &= !taken[i];
+    }
+    VEC_EACH(probe, exact->probes)
+        probe_count(in->job, &probe, exact->indices, exact_counted, count);
+    if (!memchr(taken, 1, (size_t)count))
+        commit(stage, exact->indices, exact->values, count);
+    else if (program->reuses.count > 0)
+        approximate_in_turn(in, stage, program, taken, approx_counted, count);
+    else
+        approximate_together(in, stage, program, taken, approx_counted, count);
 }
 
 /* Runs a definition over its reduction variables, at the points in stage->vars. */
-static void run_definition(struct interpreter *in, struct stage *stage, const struct program *program, int count)
+static void run_definition(struct machine *in, struct stage *stage, const struct program *program, int count)
 {
     int depth = program->definition->rvars.count;
     int64_t at[MAX_RANK] = {0};
@@ -237,14 +353,17 @@ static void run_definition(struct interpreter *in, struct stage *stage, const st
     do {
         for (int k = 0; k < depth; k++)
             in->rvars[program->definition->rvars.at[k]->id] = program->loops.min[k] + at[k];
-        for (int i = 0; i < program->steps.count; i++)
-            run_step(in, stage, &program->steps.at[i], count);
-        commit(stage, program, count);
+        if (program->is_counting) {
+            run_counting(in, stage, program, count);
+        } else {
+            run_body(in, stage, &program->exact, count);
+            commit(stage, program->exact.indices, program->exact.values, count);
+        }
     } while (next_point(at, program->loops.extent, depth));
 }
 
 /* A pointwise function, into stage->own. It may be read inside a loop over the same reduction variables as its own. */
-static void compute_points(struct interpreter *in, struct stage *stage, int count)
+static void compute_points(struct machine *in, struct stage *stage, int count)
 {
     VEC_EACH(definition, stage->func->definitions) {
         int64_t outer[MAX_RANK];
@@ -256,7 +375,7 @@ static void compute_points(struct interpreter *in, struct stage *stage, int coun
     }
 }
 
-static void compute_stretch(struct interpreter *in, struct stage *stage, int k, int count)
+static void compute_stretch(struct machine *in, struct stage *stage, int k, int count)
 {
     if (!stage->region->is_pointwise) {
         run_definition(in, stage, &stage->programs[k], count);
@@ -264,11 +383,11 @@ static void compute_stretch(struct interpreter *in, struct stage *stage, int k, 
     }
     compute_points(in, stage, count);
     for (int i = 0; i < stage->func->tuple_size; i++)
-        window_store(&stage->windows[i], stage->programs[0].indices, &stage->own[i], count);
+        window_store(&stage->windows[i], stage->programs[0].exact.indices, &stage->own[i], count);
 }
 
 /* Visits the pure points of definition `k`. Rows lie along the innermost dimension that is long enough to pay. */
-static void sweep(struct interpreter *in, struct stage *stage, int k)
+static void sweep(struct machine *in, struct stage *stage, int k)
 {
     enum { LONG_ENOUGH = 32 };
     const struct box *box = &stage->region->boxes[k];
@@ -279,6 +398,9 @@ static void sweep(struct interpreter *in, struct stage *stage, int k)
         counts[d] = stage->programs[k].definition->var_names[d] ? box->extent[d] : 1;
         along = counts[along] < MIN(counts[d], LONG_ENOUGH) ? d : along;
     }
+    VEC_EACH(offsets, stage->programs[k].reuses) /* then a point that is reused is computed first */
+        for (int d = 0; d < along; d++)
+            along = offsets[d] ? d : along;
     int64_t length = counts[along];
     counts[along] = ceil_div(length, ROW_LANES);
     int64_t at[MAX_RANK] = {0};
@@ -291,7 +413,7 @@ static void sweep(struct interpreter *in, struct stage *stage, int k)
     } while (next_point(at, counts, rank));
 }
 
-static void compute_stored(struct interpreter *in, struct stage *stage)
+static void compute_stored(struct machine *in, struct stage *stage)
 {
     const sl_func *func = stage->func;
     const struct box *box = &stage->region->boxes[0];
@@ -308,21 +430,7 @@ static void compute_stored(struct interpreter *in, struct stage *stage)
         sweep(in, stage, k);
 }
 
-static void copy_out(const struct window *window, struct array *output)
-{
-    size_t bytes = (size_t)type_bytes(output->type);
-    size_t row_bytes = bytes * (size_t)(output->rank ? output->extents[0] : 1);
-    int64_t at[MAX_RANK] = {0};
-    char *to = output->data;
-    do {
-        int64_t offset = 0;
-        for (int d = output->rank - 1; d >= 0; d--)
-            offset = offset * window->array.extents[d] + at[d] - window->min[d];
-        to = mempcpy(to, (const char *)window->array.data + (size_t)offset * bytes, row_bytes);
-    } while (next_point(at + 1, output->extents + 1, output->rank - 1));
-}
-
-static void find_last_uses(struct interpreter *in, const sl_pipeline *p)
+static void find_last_uses(struct machine *in, const sl_pipeline *p)
 {
     for (int id = p->funcs.count - 1; id >= 0; id--) {
         struct stage *stage = &in->stages[id];
@@ -333,16 +441,16 @@ static void find_last_uses(struct interpreter *in, const sl_pipeline *p)
     }
 }
 
-static void compute_all(struct interpreter *in, const sl_pipeline *p, struct array *outputs)
+static void compute_all(struct machine *in, const sl_pipeline *p)
 {
     for (int id = 0; id < p->funcs.count; id++) {
         struct stage *stage = &in->stages[id];
         if (stage->func->kind != FUNC_DEFINED || !stage->region->boxes || stage->region->is_on_demand)
             continue;
         compute_stored(in, stage);
-        VEC_EACH(output, p->outputs)
-            if (output == stage->func && array_count(&outputs[output_at]) > 0)
-                copy_out(&stage->windows[0], &outputs[output_at]);
+        VEC_EACH(wanted, in->job->wanted)
+            if (wanted.func == stage->func)
+                window_copy(&(struct window){.array = *wanted.array}, &stage->windows[0]);
         for (int done = 0; done <= id; done++)
             if (in->stages[done].last_use <= id) {
                 arena_free(in->stages[done].storage);
@@ -353,26 +461,24 @@ static void compute_all(struct interpreter *in, const sl_pipeline *p, struct arr
         arena_free(in->stages[func->id].storage);
 }
 
-bool interpret(const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs, struct array *outputs)
+void job_run(struct arena *arena, const struct job *job)
 {
-    struct arena *arena = arena_new();
-    const struct region *regions = regions_estimate(arena, p, scalars);
-    if (regions) {
-        struct interpreter in = {arena,
-                                 scalars,
-                                 NEW_ARRAY(arena, struct stage, p->funcs.count),
-                                 NEW_ARRAY(arena, int64_t, p->rvars.count),
-                                 NEW_ARRAY(arena, struct row *, p->expr_count),
-                                 NEW_ARRAY(arena, int, p->expr_count)};
-        VEC_EACH(func, p->funcs) {
-            in.stages[func->id] = (struct stage){.func = func, .region = &regions[func->id]};
-            prepare(&in, &in.stages[func->id]);
-        }
-        VEC_EACH(input, p->inputs)
-            in.stages[input->id].windows[0].array = inputs[input_at];
-        find_last_uses(&in, p);
-        compute_all(&in, p, outputs);
+    const sl_pipeline *p = job->p;
+    struct machine in = {arena,
+                         job,
+                         job->frame->scalars,
+                         NEW_ARRAY(arena, struct stage, p->funcs.count),
+                         NEW_ARRAY(arena, int64_t, p->rvars.count),
+                         NEW_ARRAY(arena, struct row *, p->expr_count),
+                         NEW_ARRAY(arena, int, p->expr_count)};
+    VEC_EACH(site, p->sites)
+        if (site->is_watched)
+            VEC_PUSH(arena, in.stages[site->func->id].watched, site);
+    VEC_EACH(func, p->funcs) {
+        in.stages[func->id].func = func;
+        in.stages[func->id].region = &job->regions[func->id];
+        prepare(&in, &in.stages[func->id]);
     }
-    arena_free(arena);
-    return regions != NULL;
+    find_last_uses(&in, p);
+    compute_all(&in, p);
 }

@@ -342,3 +342,39 @@ void window_store(struct window *window, struct row *const *at, struct row *valu
         STORE_AS(uint64_t);
     }
 }
+
+bool next_point(int64_t *at, const int64_t *extents, int rank)
+{
+    for (int d = 0; d < rank; d++) {
+        if (++at[d] < extents[d])
+            return true;
+        at[d] = 0;
+    }
+    return false;
+}
+
+static char *element_at(const struct window *window, const int64_t *corner, const int64_t *at)
+{
+    int64_t offset = 0;
+    for (int d = window->array.rank - 1; d >= 0; d--)
+        offset = offset * window->array.extents[d] + corner[d] + at[d] - window->min[d];
+    return (char *)window->array.data + offset * type_bytes(window->array.type);
+}
+
+void window_copy(struct window *to, const struct window *from)
+{
+    if (!from->array.data)
+        return;
+    struct box both = {.extent = {1}};
+    for (int d = 0; d < to->array.rank; d++) {
+        both.min[d] = MAX(to->min[d], from->min[d]);
+        both.extent[d] = MIN(to->min[d] + to->array.extents[d], from->min[d] + from->array.extents[d]) - both.min[d];
+        if (both.extent[d] <= 0)
+            return;
+    }
+    size_t row_bytes = (size_t)both.extent[0] * (size_t)type_bytes(to->array.type);
+    int64_t at[MAX_RANK] = {0};
+    do
+        memcpy(element_at(to, both.min, at), element_at(from, both.min, at), row_bytes);
+    while (next_point(at + 1, both.extent + 1, to->array.rank - 1));
+}

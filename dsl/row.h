@@ -29,7 +29,11 @@ struct window {
     int64_t min[MAX_RANK];
 };
 
-/* Reads outside the window give any value, and writes there are dropped. */
+/* Moves to the next point of a box, counted from its corner. Returns false after the last. */
+bool next_point(int64_t *at, const int64_t *extents, int rank);
+/* Copies the points that both have. A window with no data has none. */
+void window_copy(struct window *to, const struct window *from);
+/* Reads outside the window give 0, and writes there are dropped. */
 void window_load(const struct window *window, struct row *const *at, struct row *result, int count);
 void window_store(struct window *window, struct row *const *at, struct row *values, int count);
 

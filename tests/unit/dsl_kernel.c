@@ -68,6 +68,40 @@ static void each_run_starts_afresh(void **state)
     assert_string_equal(second->directives.at[0].text, "vectorize(out, x, 5)");
 }
 
+static void everything_reaches_the_process_that_asked(void **state)
+{
+    struct trial trial = open_body(
+        state, "static const int taps[] = {1, 2};\nsl_const(p, N, 8);\nsl_input(p, in, f32, 2, N);\n"
+               "sl_boundary(p, in, continuous);\nsl_port(p, in, stream, channels, packet);\n"
+               "sl_param_table(p, w, i8, taps, 2);\nsl_state(p, last, f32, 0.5, 2, N);\nsl_next(p, last, in);\n"
+               "sl_def(p, unused(x) = in(0, x) + 1);\nsl_approx(p, unused(x) = 0);\n"
+               "sl_def(p, out(x) = in(0, x - 1) * w(0) - last(1, x));\nsl_approx(p, out(x) = out(x - 1) + 1);\n"
+               "sl_output(p, out, N);");
+    sl_pipeline *p = kernel_run(trial.kernel, NULL, 0, NULL, NOWHERE);
+    assert_true(p && algorithm_verify(p) && algorithm_watch(p, "out"));
+    for (int round = 0; round < 2; round++)
+        assert_true(algorithm_reschedule(p, "vectorize(out, x, N / 2); store(unused)", NOWHERE));
+    struct text text = {.arena = *state};
+    algorithm_print(&text, p);
+    assert_string_equal(strchr(text.data, '\n') + 1, "input in: f32 extents(2, 8) continuous stream channels packet\n"
+                                                     "table w: i8 extents(2) loadable\n"
+                                                     "state last: f32 extents(2, 8) reset 0.5 next next_last\n"
+                                                     "output out: f32 extents(8)\n"
+                                                     "    out(x) = (in(0, x - 1) * f32(w(0))) - last(1, x)\n"
+                                                     "    approx out(x) = out(x - 1) + f32(1)\n"
+                                                     "func next_last: f32\n"
+                                                     "    next_last(d0, d1) = in(d0, d1)\n"
+                                                     "watch out: in(0, x - 1) * w(0) - last(1, x)\n"
+                                                     "watch out: out(x - 1) + 1\n"
+                                                     "vectorize(out, x, 4)\n");
+    assert_int_equal(p->approximations.count, 1);
+    assert_int_equal(func_channels(p->inputs.at[0]), 2);
+    assert_int_equal(p->states.at[0]->order, 2);
+    assert_false(algorithm_reschedule(p, "store(out); store(uot)", NOWHERE));
+    assert_int_equal(p->directives.at[0].kind, DIRECTIVE_VECTORIZE);
+    close_trial(trial);
+}
+
 static void an_unknown_setting_lists_the_known(void **state)
 {
     struct trial trial = open_body(state, good_body);
@@ -138,9 +172,11 @@ static void what_a_kernel_prints_goes_to_standard_error(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        ARENA_TEST(each_run_starts_afresh), ARENA_TEST(an_unknown_setting_lists_the_known),
-        ARENA_TEST(a_bad_kernel_is_an_ordinary_error), ARENA_TEST(other_files_are_refused),
-        ARENA_TEST(what_a_kernel_prints_goes_to_standard_error)};
+    const struct CMUnitTest tests[] = {ARENA_TEST(each_run_starts_afresh),
+                                       ARENA_TEST(everything_reaches_the_process_that_asked),
+                                       ARENA_TEST(an_unknown_setting_lists_the_known),
+                                       ARENA_TEST(a_bad_kernel_is_an_ordinary_error),
+                                       ARENA_TEST(other_files_are_refused),
+                                       ARENA_TEST(what_a_kernel_prints_goes_to_standard_error)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
