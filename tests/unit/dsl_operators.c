@@ -84,6 +84,8 @@ static bool holds(struct bounds bounds, sl_type type, uint64_t value)
 
 static bool applies(enum op op, sl_type type)
 {
+    if (op_is_maths(op))
+        return type_equal(type, SL_F(32));
     if (op >= OP_SQRT && op <= OP_ROUND)
         return type.kind == SL_FLOAT;
     bool is_on_bits = op == OP_SAT || op == OP_NOT || op == OP_POPCOUNT || op == OP_CLZ || op == OP_MOD ||
