@@ -18,6 +18,7 @@ enum command_id {
     COMMAND_COUNT
 };
 enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU, TARGET_HALIDE };
+enum form { FORM_AUTO, FORM_DATAFLOW, FORM_ENGINE };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
 
 /* name=value on the command line */
@@ -35,7 +36,7 @@ struct options {
     VEC(struct binding) shapes;
     const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
     const char *check; /* the functions to watch, "" for all, or NULL */
-    int64_t cancel_bits, trusts_framing, strategy, measure, jobs;
+    int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form;
     int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
     int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error, place_seconds;
 };
@@ -55,6 +56,7 @@ struct session {
     struct progress progress;
     const char *schedule_file;
     struct kernel *kernel;
+    struct onnx_model *model;        /* read once */
     struct generator *generator;     /* what importing one learned, for its judge */
     VEC(struct file_contents) files; /* written together, if the command succeeds */
 };

@@ -53,6 +53,11 @@ static sl_pipeline *scheduled_algorithm(struct session *session)
             return NULL;
         schedule = session->schedule_file;
     }
+    if (options->form && kernel_source(session) != SOURCE_MODEL) {
+        diag_error(session->diag, NOWHERE, "--form applies only to an ONNX model");
+        diag_hint(session->diag, "leave it out");
+        return NULL;
+    }
     if (kernel_source(session) != SOURCE_C) {
         sl_pipeline *p =
             kernel_source(session) == SOURCE_MODEL ? model_algorithm(session) : generator_algorithm(session);
@@ -73,9 +78,7 @@ static sl_pipeline *scheduled_algorithm(struct session *session)
 sl_pipeline *compile_algorithm(struct session *session)
 {
     sl_pipeline *p = scheduled_algorithm(session);
-    if (p && session->options.check)
-        diag_error(session->diag, NOWHERE, "--check is not supported yet");
-    return diag_ok(session->diag) ? p : NULL;
+    return p && (!session->options.check || algorithm_watch(p, session->options.check)) ? p : NULL;
 }
 
 bool check_algorithm(struct session *session, const sl_pipeline *p)

@@ -45,6 +45,8 @@ static const struct option table[] = {
     {"--target", "rtl|reference|cpu|halide", COMPILING, CHOICE, FIELD(target), 0, 0,
      "hardware, the interpreter, C, or a generator (rtl)"},
     {"--generator", "NAME", COMPILING, TEXT, FIELD(generator), 0, 0, "which of a file's Halide generators"},
+    {"--form", "auto|dataflow|engine", COMPILING, CHOICE, FIELD(form), 0, 0,
+     "a model as one design, or layer by layer on an engine (by size)"},
     {"--shape", "NAME=W,H", COMPILING, SHAPE, 0, 0, 0, "extents of a generator's or a model's buffer; may be repeated"},
     {"--check", "[=F,G]", COMPILING, OPTIONAL_TEXT, FIELD(check), 0, 0, "watch float sums for lost precision"},
     {"--cancel-bits", "N", COMPILING, NUMBER, FIELD(cancel_bits), 0, 2047,

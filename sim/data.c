@@ -6,8 +6,19 @@
 
 #define MAX_PICTURE_BYTES ((wide)1 << 32)
 
+static bool tensor_decode(const struct encoded *file, struct array *array)
+{
+    return onnx_tensor_decode(file->arena, file->diag, file->where, file->bytes, file->size, array);
+}
+
+static bool tensor_encode(struct text *out, struct diag *diag, const struct array *array)
+{
+    onnx_tensor_encode(out, NULL, array);
+    return diag_ok(diag);
+}
+
 static const struct format {
-    const char *extension, *magic;
+    const char *extension, *magic; /* a format with no magic is known by its name */
     bool (*decode)(const struct encoded *, struct array *);
     bool (*encode)(struct text *, struct diag *, const struct array *);
     const char *channels; /* the counts that it can hold, as digits; NULL where it holds any array */
@@ -17,10 +28,11 @@ static const struct format {
     {".jpg", "\xff\xd8", jpeg_decode, jpeg_encode, "13", 8}, {".jpeg", "\xff\xd8", jpeg_decode, jpeg_encode, "13", 8},
     {".pgm", "P5", pnm_decode, pnm_encode, "1", 16},         {".pgm", "P2", pnm_decode, pnm_encode, "1", 16},
     {".ppm", "P6", pnm_decode, pnm_encode, "3", 16},         {".ppm", "P3", pnm_decode, pnm_encode, "3", 16},
+    {".pb", NULL, tensor_decode, tensor_encode, NULL, 64},
 };
 
 static const char *const channel_names[] = {NULL, "grey", "grey with alpha", "RGB", "RGBA"};
-static const char known_formats[] = "Sluice reads and writes .npy, .png, .jpg, .pgm and .ppm";
+static const char known_formats[] = "Sluice reads and writes .npy, .png, .jpg, .pgm, .ppm and .pb";
 
 static bool has_extension(const char *path, const char *extension)
 {
@@ -39,7 +51,8 @@ static const struct format *format_of_name(const char *path)
 static const struct format *format_of_contents(const struct encoded *file)
 {
     for (int i = 0; i < COUNT_OF(formats); i++)
-        if (strncmp((const char *)file->bytes, formats[i].magic, strlen(formats[i].magic)) == 0)
+        if (formats[i].magic ? strncmp((const char *)file->bytes, formats[i].magic, strlen(formats[i].magic)) == 0
+                             : has_extension(file->where.file, formats[i].extension))
             return &formats[i];
     return NULL;
 }
@@ -203,8 +216,6 @@ static bool fit_array(const struct encoded *file, const struct array *stored, co
 
 static bool unknown_format(struct diag *diag, const char *path, const char *cause)
 {
-    if (has_extension(path, ".pb"))
-        cause = "ONNX's .pb files are not supported yet";
     diag_error(diag, (struct location){path, 0}, "%s", cause);
     return diag_hint(diag, "%s", known_formats);
 }

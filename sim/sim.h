@@ -87,4 +87,6 @@ struct synth_result {
 
 bool synthesize(struct diag *diag, const struct synth_job *request, struct synth_result *result);
 
+#include "sim/engine.h"
+
 #endif

@@ -70,6 +70,14 @@ def test_lossless_pictures_both_ways(name: str, array: np.ndarray, kernel: tuple
     same(np.asarray(Image.open(f"copy {name}")).astype(array.dtype), array)
 
 
+def test_onnx_tensors_both_ways() -> None:
+    np.save("in.npy", np.array([[1.5, -2.0, 0.25]], np.float32))
+    sluice(*copier("f32"), "in=in.npy", "out=out.pb")
+    dims_and_type, raw_data = b"\x08\x01\x08\x03\x10\x01", b"\x4a\x0c" + struct.pack("<3f", 1.5, -2.0, 0.25)
+    assert Path("out.pb").read_bytes() == dims_and_type + raw_data
+    same(read("out.pb", "f32"), np.load("in.npy"))
+
+
 def test_planar_colour() -> None:
     Image.fromarray(RGB).save("in.png")
     same(read("in.png", "u8", "W, H, 3"), RGB.transpose(2, 0, 1))
@@ -188,7 +196,6 @@ def test_a_damaged_file(contents: bytes, says: str) -> None:
         (("u8", "W"), f"in={IMAGES}/camera.png", ["not the shape of a picture", ".npy"]),
         (("i8", "W, H"), f"in={IMAGES}/camera.png", ["does not fit 'in', which is i8"]),
         (("u8", "W, H"), "out=out.bmp", ["out.bmp", ".png"]),
-        (("u8", "W, H"), "out=out.pb", [".pb", "not supported yet"]),
         (("f32", "W, H"), "out=out.png", ["'out' is f32", ".npy"]),
         (("u16", "W, H"), "out=out.jpg", ["up to 8 bits"]),
         (("u8", "3, W, H"), "out=out.pgm", ["'out' is RGB"]),
