@@ -1,177 +1,7 @@
 /* The reference interpreter. It computes one function after another, each a stretch of a row at a time. */
-#include "dsl/interpret.h"
+#include "dsl/program.h"
 
 #include <string.h>
-
-struct step {
-    const sl_expr *e;
-    struct row **args;
-    struct row *result;
-};
-
-/* One body of a definition, as steps on rows. */
-struct body {
-    VEC(struct step) steps;
-    struct row *indices[MAX_RANK];
-    struct row **values;
-    VEC(struct probe) probes;
-};
-
-struct program {
-    const struct definition *definition;
-    struct body exact, approx;
-    struct box loops; /* of its reduction variables */
-    bool is_counting; /* it is approximated or watched, and has the rest */
-    struct counted_box counted;
-    struct row **blended;  /* by element: of both bodies, each lane's chosen value */
-    VEC(int64_t *) reuses; /* the offsets at which the approximate body reads its own function */
-};
-
-struct stage {
-    const sl_func *func;
-    const struct region *region;
-    struct program *programs;
-    VEC(const struct site *) watched;
-    struct row vars[MAX_RANK]; /* the points being computed */
-    struct row *own;           /* if pointwise: their values so far, by element */
-    struct row *moved;         /* if it has a boundary: the coordinates that a read of it sees */
-    struct window *windows;    /* by element, unless it is computed on demand */
-    struct arena *storage;
-    int last_use; /* the function after which its storage can go */
-};
-
-struct machine {
-    struct arena *arena;
-    const struct job *job;
-    const uint64_t *scalars;
-    struct stage *stages;
-    int64_t *rvars;
-    /* By expression, for the definition being prepared. */
-    struct row **rows;
-    int *uses;
-};
-
-/* ---- Preparing ---- */
-
-static struct row *rows_new(struct arena *arena, int count)
-{
-    struct row *rows = NEW_ARRAY(arena, struct row, count);
-    for (int i = 0; i < count; i++)
-        rows[i].lanes = NEW_ARRAY(arena, uint64_t, ROW_LANES);
-    return rows;
-}
-
-/* The row that holds `e` with no step to run, or NULL. */
-static struct row *standing_row(struct stage *stage, const sl_expr *e)
-{
-    if (e->op == OP_VAR)
-        return &stage->vars[e->index];
-    return e->func == stage->func && stage->region->is_pointwise ? &stage->own[e->index] : NULL;
-}
-
-/* Gives each step a row, and takes it back after its last use, so that a long expression stays in the cache. */
-static void plan_steps(struct machine *in, struct stage *stage, struct body *body, struct expr_order exprs)
-{
-    VEC(struct row *) spare = {0};
-    VEC_EACH(e, exprs) {
-        in->rows[e->id] = standing_row(stage, e);
-        if (in->rows[e->id])
-            continue;
-        struct step step = {e, NEW_ARRAY(in->arena, struct row *, e->arg_count),
-                            spare.count ? spare.at[--spare.count] : rows_new(in->arena, 1)};
-        in->rows[e->id] = step.result;
-        for (int i = 0; i < e->arg_count; i++) {
-            step.args[i] = in->rows[e->args[i]->id];
-            if (--in->uses[e->args[i]->id] == 0 && !standing_row(stage, e->args[i]))
-                VEC_PUSH(in->arena, spare, step.args[i]);
-        }
-        VEC_PUSH(in->arena, body->steps, step);
-    }
-}
-
-static struct body body_for(struct machine *in, struct stage *stage, const struct definition *definition,
-                            sl_expr *const *values)
-{
-    const sl_func *func = stage->func;
-    struct body body = {.values = NEW_ARRAY(in->arena, struct row *, func->tuple_size)};
-    struct expr_order exprs = body_exprs(in->arena, func, definition, values);
-    VEC_EACH(e, exprs) {
-        in->uses[e->id] = 0;
-        for (int i = 0; i < e->arg_count; i++)
-            in->uses[e->args[i]->id]++;
-    }
-    /* One more use keeps a row to the end. */
-    for (int d = 0; d < func->rank; d++)
-        in->uses[definition->args[d]->id]++;
-    for (int i = 0; i < func->tuple_size; i++)
-        in->uses[values[i]->id]++;
-    VEC_EACH(site, stage->watched)
-        if (site->definition == definition && site->is_in_approx == (values != definition->values)) {
-            VEC_PUSH(in->arena, body.probes, (struct probe){.site = site});
-            in->uses[site->expr->id]++;
-            in->uses[site->expr->args[0]->id]++;
-            in->uses[site->expr->args[1]->id]++;
-        }
-    plan_steps(in, stage, &body, exprs);
-    for (int d = 0; d < func->rank; d++)
-        body.indices[d] = in->rows[definition->args[d]->id];
-    for (int i = 0; i < func->tuple_size; i++)
-        body.values[i] = in->rows[values[i]->id];
-    VEC_EACH(probe, body.probes) {
-        const sl_expr *e = probe.site->expr;
-        body.probes.at[probe_at] =
-            (struct probe){probe.site, in->rows[e->args[0]->id], in->rows[e->args[1]->id], in->rows[e->id]};
-    }
-    return body;
-}
-
-static void prepare_approx(struct machine *in, struct stage *stage, struct program *program)
-{
-    const sl_func *func = stage->func;
-    program->approx = body_for(in, stage, program->definition, program->definition->approx->values);
-    program->blended = NEW_ARRAY(in->arena, struct row *, func->tuple_size);
-    for (int i = 0; i < func->tuple_size; i++)
-        program->blended[i] = rows_new(in->arena, 1);
-    struct expr_order reads = program == stage->programs ? reused_points(in->arena, func) : (struct expr_order){0};
-    VEC_EACH(read, reads) {
-        VEC_PUSH(in->arena, program->reuses, NEW_ARRAY(in->arena, int64_t, MAX_RANK));
-        read_offsets(read, program->reuses.at[read_at]);
-    }
-}
-
-static void prepare_program(struct machine *in, struct stage *stage, int k)
-{
-    const struct definition *definition = stage->func->definitions.at[k];
-    struct program *program = &stage->programs[k];
-    program->definition = definition;
-    program->exact = body_for(in, stage, definition, definition->values);
-    VEC_EACH(rvar, definition->rvars) {
-        program->loops.min[rvar_at] = extent_value(rvar->min, in->scalars);
-        program->loops.extent[rvar_at] = extent_value(rvar->extent, in->scalars);
-    }
-    if (definition->approx)
-        prepare_approx(in, stage, program);
-    program->is_counting = definition->approx || program->exact.probes.count > 0;
-    const struct counted_boxes *boxes = &in->job->boxes;
-    if (program->is_counting && boxes->find)
-        boxes->find(boxes->context, stage->func, definition, in->scalars, &program->counted);
-    else if (stage->region->boxes)
-        program->counted = (struct counted_box){.is_needed = true, .box = stage->region->boxes[MAX(k - 1, 0)]};
-}
-
-static void prepare(struct machine *in, struct stage *stage)
-{
-    const sl_func *func = stage->func;
-    struct row *vars = rows_new(in->arena, func->rank);
-    memcpy(stage->vars, vars, sizeof *vars * (size_t)func->rank);
-    stage->own = rows_new(in->arena, 2 * func->tuple_size);
-    stage->moved = rows_new(in->arena, func->boundary == BOUNDARY_NONE ? 0 : func->rank);
-    stage->windows = NEW_ARRAY(in->arena, struct window, func->tuple_size);
-    stage->programs = NEW_ARRAY(in->arena, struct program, func->definitions.count);
-    stage->windows[0] = in->job->buffers[func->id];
-    for (int k = 0; k < func->definitions.count; k++)
-        prepare_program(in, stage, k);
-}
 
 /* ---- Reading ---- */
 
@@ -242,15 +72,15 @@ static void run_step(struct machine *in, const struct stage *stage, const struct
         row_set_linear(step->result, (uint64_t)in->rvars[e->rvar->id], 0);
     else if (e->op != OP_READ)
         row_set_linear(step->result, (uint64_t)extent_value(e, in->scalars), 0);
-    else if (e->func->boundary == BOUNDARY_NONE || e->func == stage->func)
+    else if (e->func->boundary == BOUNDARY_NONE || e->func == stage->func || in->stages[e->func->id].is_self_bounding)
         fetch(in, e, step->args, step->result, count);
     else
         fetch_bounded(in, step, count);
 }
 
-static void run_body(struct machine *in, const struct stage *stage, const struct body *body, int count)
+static void run_body(struct machine *in, const struct stage *stage, const struct body *body, int first_step, int count)
 {
-    for (int i = 0; i < body->steps.count; i++)
+    for (int i = first_step; i < body->steps.count; i++)
         run_step(in, stage, &body->steps.at[i], count);
 }
 
@@ -260,6 +90,10 @@ static void commit(struct stage *stage, struct row *const *indices, struct row *
     if (!stage->region->is_pointwise) {
         for (int i = 0; i < size; i++)
             window_store(&stage->windows[i], indices, values[i], count);
+        return;
+    }
+    if (size == 1 && values[0] != stage->own) {
+        row_copy(stage->own, values[0], count);
         return;
     }
     /* By way of spare rows, since one element's new value may be another's old one. */
@@ -277,7 +111,7 @@ static void commit(struct stage *stage, struct row *const *indices, struct row *
 static void run_watched(struct machine *in, const struct stage *stage, const struct body *body, const uint8_t *mask,
                         int count)
 {
-    run_body(in, stage, body, count);
+    run_body(in, stage, body, 0, count);
     VEC_EACH(probe, body->probes)
         probe_count(in->job, &probe, body->indices, mask, count);
 }
@@ -320,7 +154,7 @@ static void run_counting(struct machine *in, struct stage *stage, const struct p
     uint8_t taken[ROW_LANES] = {0};
     uint8_t exact_counted[ROW_LANES];
     uint8_t approx_counted[ROW_LANES];
-    run_body(in, stage, exact, count);
+    run_body(in, stage, exact, 0, count);
     mask_inside(&program->counted, stage->func->rank, exact->indices, count, exact_counted);
     if (program->definition->approx)
         mask_chosen(in->job, &stretch, taken);
@@ -356,7 +190,7 @@ static void run_definition(struct machine *in, struct stage *stage, const struct
         if (program->is_counting) {
             run_counting(in, stage, program, count);
         } else {
-            run_body(in, stage, &program->exact, count);
+            run_body(in, stage, &program->exact, at[0] ? program->exact.steady : 0, count);
             commit(stage, program->exact.indices, program->exact.values, count);
         }
     } while (next_point(at, program->loops.extent, depth));
@@ -428,6 +262,7 @@ static void compute_stored(struct machine *in, struct stage *stage)
     }
     for (int k = 0; k < (stage->region->is_pointwise ? 1 : func->definitions.count); k++)
         sweep(in, stage, k);
+    stage_note_window(in, stage);
 }
 
 static void find_last_uses(struct machine *in, const sl_pipeline *p)
@@ -470,14 +305,15 @@ void job_run(struct arena *arena, const struct job *job)
                          NEW_ARRAY(arena, struct stage, p->funcs.count),
                          NEW_ARRAY(arena, int64_t, p->rvars.count),
                          NEW_ARRAY(arena, struct row *, p->expr_count),
-                         NEW_ARRAY(arena, int, p->expr_count)};
+                         NEW_ARRAY(arena, int, p->expr_count),
+                         NEW_ARRAY(arena, bool, p->expr_count)};
     VEC_EACH(site, p->sites)
         if (site->is_watched)
             VEC_PUSH(arena, in.stages[site->func->id].watched, site);
     VEC_EACH(func, p->funcs) {
         in.stages[func->id].func = func;
         in.stages[func->id].region = &job->regions[func->id];
-        prepare(&in, &in.stages[func->id]);
+        stage_prepare(&in, &in.stages[func->id]);
     }
     find_last_uses(&in, p);
     compute_all(&in, p);

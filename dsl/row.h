@@ -27,13 +27,14 @@ void row_apply(const sl_expr *e, struct row *const *args, struct row *result, in
 struct window {
     struct array array;
     int64_t min[MAX_RANK];
+    uint64_t outside; /* what a read outside it gives */
 };
 
 /* Moves to the next point of a box, counted from its corner. Returns false after the last. */
 bool next_point(int64_t *at, const int64_t *extents, int rank);
 /* Copies the points that both have. A window with no data has none. */
 void window_copy(struct window *to, const struct window *from);
-/* Reads outside the window give 0, and writes there are dropped. */
+/* Writes outside the window are dropped. */
 void window_load(const struct window *window, struct row *const *at, struct row *result, int count);
 void window_store(struct window *window, struct row *const *at, struct row *values, int count);
 

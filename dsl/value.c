@@ -13,7 +13,7 @@ const char *type_name(struct arena *arena, sl_type type)
 
 int type_bytes(sl_type type)
 {
-    return 1 << ceil_log2((type.bits + 7) / 8);
+    return type.bits <= 8 ? 1 : type.bits <= 16 ? 2 : type.bits <= 32 ? 4 : 8;
 }
 
 struct range type_range(sl_type type)

@@ -1,0 +1,24 @@
+/* Loops over `count` lanes, into `out`. Include this first. */
+#ifndef DSL_LANES_H
+#define DSL_LANES_H
+
+/* At -O2, GCC vectorises no loop whose length it does not know. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("vect-cost-model=dynamic")
+#endif
+
+#include "dsl/row.h"
+
+#define EACH_LANE(value)                                                                                               \
+    for (int i = 0; i < count; i++)                                                                                    \
+    out[i] = (uint64_t)(value)
+
+/* EACH_LANE, with the value wrapped to an integer type. */
+#define EACH_WRAPPED(type, value)                                                                                      \
+    do {                                                                                                               \
+        uint64_t mask = UINT64_MAX >> (64 - (type).bits);                                                              \
+        uint64_t sign = (type).kind == SL_INT ? mask / 2 + 1 : 0;                                                      \
+        EACH_LANE((((value)&mask) ^ sign) - sign);                                                                     \
+    } while (0)
+
+#endif
