@@ -1,22 +1,19 @@
 /* Gives meaning to the name=value words of `sluice run`: files for buffers, numbers for parameters and sizes. */
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <fnmatch.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-/* A file's data, and the input that it was read for. */
+/* A file's data, and the input or table that it was read for. */
 struct loaded {
     const char *name, *path;
     struct array array;
 };
 
+/* Binds one frame. */
 struct binder {
     struct session *session;
+    struct arena *arena;
+    int64_t frame;
     struct diag *diag;
     sl_pipeline *p;
     VEC(struct loaded) files;
@@ -33,7 +30,8 @@ static const char *bound_value(const struct session *session, const char *name)
 
 const char *bound_file(struct session *session, const char *name)
 {
-    return bound_value(session, name);
+    const char *path = bound_value(session, name);
+    return path ? frame_path(session, session->arena, path, 0) : NULL;
 }
 
 bool shape_option(struct session *session, const char *name, struct array *shape)
@@ -64,17 +62,24 @@ static const struct scalar *find_scalar(const sl_pipeline *p, const char *name)
     return NULL;
 }
 
-static const sl_func *find_buffer(const sl_pipeline *p, const char *name)
+static const sl_func *find_func(const sl_pipeline *p, const char *name)
 {
     VEC_EACH(func, p->funcs)
-        if ((func->kind == FUNC_INPUT || func->is_output) && strcmp(func->name, name) == 0)
+        if (strcmp(func->name, name) == 0)
             return func;
     return NULL;
 }
 
+/* What a file can be bound to. */
+static const sl_func *find_buffer(const sl_pipeline *p, const char *name)
+{
+    const sl_func *func = find_func(p, name);
+    return func && ((func->kind == FUNC_INPUT && !func->next) || func->is_output || func->is_loadable) ? func : NULL;
+}
+
 static const char **origin_of(struct binder *binder, const char *name)
 {
-    return (const char **)map_slot(binder->session->arena, &binder->origins, name, strlen(name));
+    return (const char **)map_slot(binder->arena, &binder->origins, name, strlen(name));
 }
 
 static const struct loaded *loaded_for(const struct binder *binder, const sl_func *input)
@@ -95,20 +100,35 @@ static bool unknown_name(const struct binder *binder, struct binding binding)
         text_format(&names, " %s=FILE", input->name);
     VEC_EACH(output, p->outputs)
         text_format(&names, " %s=FILE", output->name);
+    VEC_EACH(func, p->funcs)
+        if (func->is_loadable)
+            text_format(&names, " %s=FILE", func->name);
     VEC_EACH(scalar, p->scalars)
         text_format(&names, " %s=%s", scalar->name, scalar->is_size ? "N" : "VALUE");
     wide number;
     if (parse_whole_number(binding.value, (struct range){INT32_MIN, INT32_MAX}, &number))
         text_format(&names, "; for an sl_const, write --set %s=%s", binding.name, binding.value);
-    diag_error(binder->diag, p->where, "%s has no input, output, parameter or size called '%s'", p->name, binding.name);
+    const sl_func *func = find_func(p, binding.name);
+    if (func && func->kind == FUNC_TABLE) {
+        diag_error(binder->diag, func->where, "the table '%s' is constant, so no file can be loaded into it", func->name);
+        return diag_hint(binder->diag, "declare it with sl_param_table");
+    }
+    if (func && func->next)
+        diag_error(binder->diag, func->where, "'%s' is a state, which starts from its reset value and takes no file", func->name);
+    else
+        diag_error(binder->diag, p->where, "%s has no input, output, parameter or size called '%s'", p->name, binding.name);
     return diag_hint(binder->diag, "it takes%s", text_string(&names));
 }
 
 static bool check_names(const struct binder *binder)
 {
-    VEC_EACH(binding, binder->session->options.bindings)
-        if (!find_buffer(binder->p, binding.name) && !find_scalar(binder->p, binding.name))
+    VEC_EACH(binding, binder->session->options.bindings) {
+        const struct scalar *scalar = find_scalar(binder->p, binding.name);
+        if (!scalar && !find_buffer(binder->p, binding.name))
             return unknown_name(binder, binding);
+        if (scalar && !check_scalar_list(binder->session, scalar, binding.value))
+            return false;
+    }
     return true;
 }
 
@@ -121,12 +141,6 @@ static bool check_words(const struct session *session)
                               bound_value(session, binding.name), binding.value);
         if (!binding.value[0])
             return diag_error(session->diag, NOWHERE, "%s= lacks its file or value", binding.name);
-        bool is_sequence = fnmatch("*%d*", binding.value, 0) == 0 || fnmatch("*%0[1-9]d*", binding.value, 0) == 0;
-        if (is_sequence && session->options.frames > 1) {
-            diag_error(session->diag, (struct location){binding.value, 0}, "sequences of files are not supported yet");
-            return diag_hint(session->diag,
-                             "name one file: every frame reads it, and the first frame's output is kept");
-        }
     }
     return true;
 }
@@ -150,24 +164,34 @@ static bool adopt_constants(struct binder *binder, const sl_func *input, const s
     return is_changed;
 }
 
+static bool load_file(struct binder *binder, const sl_func *func)
+{
+    struct session *session = binder->session;
+    struct binding binding = {func->name, bound_value(session, func->name)};
+    struct loaded file = {.name = func->name, .path = frame_path(session, binder->arena, binding.value, binder->frame)};
+    const char *note;
+    if ((binder->frame == 0 && !check_sequence(session, binding)) ||
+        !data_read(binder->arena, binder->diag, file.path, func, &file.array, &note))
+        return false;
+    if (note && binder->frame == 0)
+        report_note(session, note);
+    VEC_PUSH(binder->arena, binder->files, file);
+    return true;
+}
+
 /* Reads the files of the inputs that have none yet. The kernel runs again if their shapes change its constants. */
 static bool load_inputs(struct binder *binder)
 {
     struct session *session = binder->session;
     bool is_changed = false;
     VEC_EACH(input, binder->p->inputs) {
-        struct loaded file = {.name = input->name, .path = bound_value(session, input->name)};
-        const char *note;
-        if (!file.path || loaded_for(binder, input))
+        if (!bound_value(session, input->name) || loaded_for(binder, input))
             continue;
-        if (!data_read(session->arena, binder->diag, file.path, input, &file.array, &note))
+        if (!load_file(binder, input))
             return false;
-        if (note)
-            report_note(session, note);
-        VEC_PUSH(session->arena, binder->files, file);
         /* The other front ends have looked at the files themselves. */
         if (kernel_source(session) == SOURCE_C)
-            is_changed |= adopt_constants(binder, input, &file);
+            is_changed |= adopt_constants(binder, input, loaded_for(binder, input));
     }
     return !is_changed || ((binder->p = compile_algorithm(session)) && load_inputs(binder));
 }
@@ -216,54 +240,19 @@ static bool check_shape(struct binder *binder, const sl_func *input, const struc
     return true;
 }
 
-/* ---- Parameters and sizes ---- */
-
-static bool parse_real(const char *text, sl_type type, uint64_t *value)
-{
-    char *end;
-    errno = 0;
-    double real = type.bits == 32 ? strtof(text, &end) : strtod(text, &end);
-    *value = value_of_real(type, real);
-    return end != text && (!*end || strcmp(end, "f") == 0) && !(errno == ERANGE && isinf(real));
-}
-
-static bool parse_scalar(struct binder *binder, const struct scalar *scalar, const char *text, uint64_t *value)
-{
-    struct range range = scalar->is_size ? (struct range){1, scalar->reset} : type_range(scalar->type);
-    bool is_real = scalar->type.kind == SL_FLOAT;
-    wide number = 0;
-    if (is_real ? parse_real(text, scalar->type, value) : parse_whole_number(text, range, &number)) {
-        *value = is_real ? *value : value_wrap(scalar->type, number);
-        return true;
-    }
-    struct text hint = {.arena = binder->p->arena};
-    text_format(&hint, "it takes one %s", is_real ? "number that fits, such as 0.5" : "whole number from ");
-    if (!is_real) {
-        text_wide(&hint, range.lo);
-        text_format(&hint, " to ");
-        text_wide(&hint, range.hi);
-    }
-    if (strchr(text, ','))
-        text_format(&hint, "; a value for each frame is not supported yet");
-    diag_error(binder->diag, scalar->where, "the %s '%s' cannot be %s",
-               scalar->is_size ? "size" : arena_format(hint.arena, "%s parameter", type_name(hint.arena, scalar->type)),
-               scalar->name, text);
-    return diag_hint(binder->diag, "%s", text_string(&hint));
-}
+/* ---- One frame ---- */
 
 static uint64_t *bind_scalars(struct binder *binder)
 {
     const sl_pipeline *p = binder->p;
-    uint64_t *scalars = NEW_ARRAY(p->arena, uint64_t, p->scalars.count);
+    uint64_t *scalars = NEW_ARRAY(binder->arena, uint64_t, p->scalars.count);
     VEC_EACH(scalar, p->scalars) {
         const char *text = bound_value(binder->session, scalar->name);
         scalars[scalar->id] = scalar->reset;
-        *origin_of(binder, scalar->name) = NULL; /* --set gives a size only its maximum */
-        if (!text)
-            continue;
-        if (!parse_scalar(binder, scalar, text, &scalars[scalar->id]))
+        /* --set gives a size only its maximum. */
+        *origin_of(binder, scalar->name) = text ? arena_format(binder->arena, "%s=%s", scalar->name, text) : NULL;
+        if (text && !frame_scalar(binder->session, binder->arena, scalar, text, binder->frame, &scalars[scalar->id]))
             return NULL;
-        *origin_of(binder, scalar->name) = arena_format(p->arena, "%s=%s", scalar->name, text);
     }
     VEC_EACH(input, p->inputs) {
         const struct loaded *file = loaded_for(binder, input);
@@ -273,85 +262,119 @@ static uint64_t *bind_scalars(struct binder *binder)
     return scalars;
 }
 
-/* ---- All together ---- */
-
-static bool bind_buffers(struct binder *binder, struct bound_kernel *bound)
+static const struct array *bind_inputs(struct binder *binder, const uint64_t *scalars)
 {
     const sl_pipeline *p = binder->p;
-    const uint64_t *scalars = bound->stimulus.scalars;
-    struct array *inputs = NEW_ARRAY(p->arena, struct array, p->inputs.count);
-    bound->stimulus.inputs = inputs;
-    bound->output_paths = NEW_ARRAY(p->arena, const char *, p->outputs.count);
+    struct array *inputs = NEW_ARRAY(binder->arena, struct array, p->inputs.count);
     VEC_EACH(input, p->inputs) {
         const struct loaded *file = loaded_for(binder, input);
-        *inputs = file ? file->array : data_shape(input, scalars);
-        if (file ? !check_shape(binder, input, file, scalars) : !data_check_extents(binder->diag, input, inputs))
-            return false;
-        inputs++;
+        inputs[input_at] = file ? file->array : data_shape(input, scalars);
+        if (file ? !check_shape(binder, input, file, scalars) : !data_check_extents(binder->diag, input, &inputs[input_at]))
+            return NULL;
     }
-    for (int i = 0; i < p->outputs.count; i++) {
-        const sl_func *output = p->outputs.at[i];
+    VEC_EACH(output, p->outputs) {
         struct array shape = data_shape(output, scalars);
-        const char *path = bound->output_paths[i] = bound_value(binder->session, output->name);
-        if (!data_check_extents(binder->diag, output, &shape) ||
-            (path && !data_check_output(binder->diag, path, output, &shape)))
+        const char *path = bound_value(binder->session, output->name);
+        if (!data_check_extents(binder->diag, output, &shape) || (path && !data_check_output(binder->diag, path, output, &shape)))
+            return NULL;
+    }
+    return inputs;
+}
+
+static const uint64_t *table_contents(struct binder *binder, const sl_func *table, const struct loaded *file)
+{
+    struct array shape = data_shape(table, NULL);
+    if (memcmp(shape.extents, file->array.extents, sizeof *shape.extents * (size_t)shape.rank) != 0) {
+        diag_error(binder->diag, (struct location){file->path, 0}, "the file is %s, but the table '%s' is %s",
+                   data_extents_text(binder->arena, &file->array), table->name, data_extents_text(binder->arena, &shape));
+        diag_hint(binder->diag, "give every entry of the table that %s:%d declares (a NumPy shape is its extents reversed)",
+                  table->where.file, table->where.line);
+        return NULL;
+    }
+    uint64_t *contents = NEW_ARRAY(binder->arena, uint64_t, array_count(&shape));
+    for (int64_t at = 0, count = array_count(&shape); at < count; at++)
+        contents[at] = array_get(&file->array, at);
+    return contents;
+}
+
+static const uint64_t *const *bind_tables(struct binder *binder)
+{
+    const uint64_t **tables = NEW_ARRAY(binder->arena, const uint64_t *, binder->p->funcs.count);
+    VEC_EACH(func, binder->p->funcs) {
+        const struct loaded *file = func->is_loadable ? loaded_for(binder, func) : NULL;
+        if (file && !(tables[func->id] = table_contents(binder, func, file)))
+            return NULL;
+    }
+    return tables;
+}
+
+static bool bind_frame(struct binder *binder, struct frame_inputs *frame)
+{
+    return (frame->scalars = bind_scalars(binder)) && (frame->inputs = bind_inputs(binder, frame->scalars)) &&
+           (frame->tables = bind_tables(binder));
+}
+
+static bool bind_later_frame(void *context, struct arena *arena, int64_t number, struct frame_inputs *frame)
+{
+    const struct binder *first = context;
+    struct session *session = first->session;
+    struct binder binder = {.session = session, .arena = arena, .diag = first->diag, .p = first->p, .frame = number};
+    VEC_EACH(setting, session->options.settings)
+        *origin_of(&binder, setting.name) = map_get(&first->origins, setting.name, strlen(setting.name));
+    VEC_EACH(file, first->files) {
+        const sl_func *func = find_buffer(binder.p, file.name);
+        if (!is_sequence(session, bound_value(session, file.name)))
+            VEC_PUSH(arena, binder.files, file);
+        else if (!load_file(&binder, func))
             return false;
     }
+    return bind_frame(&binder, frame);
+}
+
+/* ---- All together ---- */
+
+static bool load_tables(struct binder *binder)
+{
+    VEC_EACH(func, binder->p->funcs)
+        if (func->is_loadable && bound_value(binder->session, func->name) && !load_file(binder, func))
+            return false;
     return true;
+}
+
+static bool frames_differ(const struct binder *binder)
+{
+    VEC_EACH(binding, binder->session->options.bindings) {
+        const sl_func *func = find_buffer(binder->p, binding.name);
+        if (func ? func->kind != FUNC_DEFINED && is_sequence(binder->session, binding.value) : strchr(binding.value, ',') != NULL)
+            return true;
+    }
+    return false;
 }
 
 bool bind_kernel(struct session *session, struct bound_kernel *bound)
 {
+    const struct options *options = &session->options;
     if (!check_words(session))
         return false;
-    struct binder binder = {.session = session, .diag = session->diag, .p = compile_algorithm(session)};
-    VEC_EACH(setting, session->options.settings)
-        *origin_of(&binder, setting.name) = arena_format(session->arena, "--set %s=%d", setting.name, setting.value);
-    if (!binder.p || !load_inputs(&binder) || !check_names(&binder))
+    struct binder *binder = NEW(session->arena, struct binder);
+    *binder = (struct binder){.session = session, .arena = session->arena, .diag = session->diag, .p = compile_algorithm(session)};
+    VEC_EACH(setting, options->settings)
+        *origin_of(binder, setting.name) = arena_format(session->arena, "--set %s=%d", setting.name, setting.value);
+    struct frame_inputs first;
+    if (!binder->p || !load_inputs(binder) || !check_names(binder) || !load_tables(binder) || !bind_frame(binder, &first))
         return false;
-    *bound = (struct bound_kernel){
-        .p = binder.p, .stimulus = {.scalars = bind_scalars(&binder), .seed = (uint64_t)session->options.seed}};
-    return bound->stimulus.scalars && bind_buffers(&binder, bound);
-}
-
-/* The file that a path leads to, whether or not it is there yet. NULL if its folder is not. */
-static const char *resolved(struct arena *arena, const char *path, const char **folder)
-{
-    const char *name = basename(path);
-    *folder = name == path ? "." : arena_format(arena, "%.*s", (int)(name - path), path);
-    char *whole = realpath(path, NULL), *parent = whole ? NULL : realpath(*folder, NULL);
-    const char *file = whole ? arena_string(arena, whole) : parent ? arena_format(arena, "%s/%s", parent, name) : NULL;
-    free(whole);
-    free(parent);
-    return file;
-}
-
-static bool check_output_path(struct session *session, const sl_pipeline *p, const char *name, const char *path)
-{
-    struct location where = {path, 0};
-    const char *folder, *file = resolved(session->arena, path, &folder);
-    struct stat status;
-    if (!file || access(folder, W_OK) != 0) {
-        diag_error(session->diag, where, "cannot write '%s' in the folder %s: %s", name, folder, strerror(errno));
-        return diag_hint(session->diag, "make the folder, or name another");
-    }
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return diag_error(session->diag, where, "this is a folder, and '%s' needs a file", name);
-    VEC_EACH(binding, session->options.bindings) {
-        const char *other = find_buffer(p, binding.name) ? resolved(session->arena, binding.value, &folder) : NULL;
-        if (!other || strcmp(binding.name, name) == 0 || strcmp(other, file) != 0)
-            continue;
-        diag_error(session->diag, where, "writing '%s' here would overwrite '%s'", name, binding.name);
-        return diag_hint(session->diag, "give each output a file of its own");
-    }
-    return true;
-}
-
-bool check_output_paths(struct session *session, const struct bound_kernel *bound)
-{
-    const sl_pipeline *p = bound->p;
-    for (int i = 0; i < p->outputs.count; i++)
-        if (bound->output_paths[i] && !check_output_path(session, p, p->outputs.at[i]->name, bound->output_paths[i]))
-            return false;
+    *bound = (struct bound_kernel){.p = binder->p,
+                                   .stimulus = {.scalars = first.scalars,
+                                                .inputs = first.inputs,
+                                                .tables = first.tables,
+                                                .seed = (uint64_t)options->seed,
+                                                .approx_level = (int)options->approx_level,
+                                                .approx_seed = (uint32_t)options->approx_seed,
+                                                .cancel_bits = (int)options->cancel_bits,
+                                                .later = frames_differ(binder) ? bind_later_frame : NULL,
+                                                .later_context = binder},
+                                   .output_paths = NEW_ARRAY(session->arena, const char *, binder->p->outputs.count)};
+    VEC_EACH(output, binder->p->outputs)
+        bound->output_paths[output_at] = bound_value(session, output->name);
     return true;
 }

@@ -19,6 +19,7 @@ enum command_id {
 };
 enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU, TARGET_HALIDE };
 enum form { FORM_AUTO, FORM_DATAFLOW, FORM_ENGINE };
+enum { DEFAULT_CANCEL_BITS = 10 };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
 
 /* name=value on the command line */
@@ -38,6 +39,11 @@ struct options {
     const char *check; /* the functions to watch, "" for all, or NULL */
     int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form;
     int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
+    const char *approx_text, *approx_irq_text, *video_text; /* as given; the fields below have them parsed */
+    int64_t approx_level, approx_seed, approx_budget, toggles, breakage;
+    struct approx_interrupt approx_irq;
+    struct video_timing video;
+    bool sweeps, has_frames; /* --approx sweep; --frames is given, so that numbered names are sequences */
     int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error, place_seconds;
 };
 
@@ -59,6 +65,7 @@ struct session {
     struct onnx_model *model;        /* read once */
     struct generator *generator;     /* what importing one learned, for its judge */
     VEC(struct file_contents) files; /* written together, if the command succeeds */
+    VEC(struct spooled_file) spooled; /* and with them, the sequences */
 };
 
 struct command {
@@ -97,6 +104,8 @@ struct hardware {
     const char *verilog;
 };
 
+/* Takes the algorithm to a circuit, and writes nothing. NULL after an error. */
+const struct design *compile_design(struct session *session, const sl_pipeline *p);
 /* Takes the algorithm to Verilog, and adds the design's files to the session's. */
 bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware);
 /* All of the above, for a command that binds no files. */
@@ -107,8 +116,15 @@ const char *output_file_path(struct session *session, const char *kernel, const 
 /* ---- cpu.c ---- */
 
 bool cpu_build(struct session *session);
-/* Prints the C at the given sizes, adds its files to the session's, runs it and checks it. NULL after an error. */
-const struct array *cpu_outputs(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus);
+/* Prints the C at the given sizes, adds its files to the session's, runs it and checks it. */
+bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus, struct findings *findings);
+
+/* ---- estimate.c, tune.c ---- */
+
+/* All of `sluice estimate` on a design: its figures go to the session's text and JSON. */
+bool report_estimate(struct session *session, const struct design *design, const uint64_t *scalars);
+/* All of `sluice tune`. Returns the tuning record (docs/tuning.md), which the caller owns; NULL after an error. */
+json_t *tune_kernel(struct session *session);
 
 /* ---- shim.c ---- */
 
@@ -149,16 +165,45 @@ const char *bound_file(struct session *session, const char *name);
 /* The rank and extents that --shape gives a name. The rank is -1 if it gives none. */
 bool shape_option(struct session *session, const char *name, struct array *shape);
 bool bind_kernel(struct session *session, struct bound_kernel *bound);
+
+/* ---- sequences.c: what a name=value word says of each frame ---- */
+
+/* A name such as f%03d.npy, given --frames. */
+bool is_numbered(const struct session *session, const char *path);
+/* The file of one frame: a numbered name's, one of a list split by commas, or the path itself. */
+const char *frame_path(const struct session *session, struct arena *arena, const char *path, int64_t frame);
+/* Whether an input or a table has different files in different frames. */
+bool is_sequence(const struct session *session, const char *path);
+/* That it has one for every frame. */
+bool check_sequence(struct session *session, struct binding binding);
+/* A scalar's value in one frame, from a list split by commas whose last value stays. */
+bool frame_scalar(struct session *session, struct arena *arena, const struct scalar *scalar, const char *list,
+                  int64_t frame, uint64_t *value);
+/* That every value is right, and has a frame. */
+bool check_scalar_list(struct session *session, const struct scalar *scalar, const char *list);
+
+/* ---- outputs.c ---- */
+
 /* Whether each output's file could be written. Asked before slow work. */
 bool check_output_paths(struct session *session, const struct bound_kernel *bound);
+/* Has the stimulus keep the bound outputs as a run gives them. */
+void outputs_open(struct session *session, struct bound_kernel *bound);
+/* Adds what it kept to the session's files, and keeps no more. */
+void outputs_close(struct session *session, struct bound_kernel *bound);
 
 /* ---- run.c ---- */
+
+struct sweep_point {
+    int level;
+    struct sim_result result;
+};
 
 /* What a run was given, and what came of it. */
 struct outcome {
     struct bound_kernel bound;
     struct hardware hardware;    /* zero unless the target is rtl */
-    struct sim_result result;    /* likewise */
+    struct sim_result result;    /* likewise, but for its findings; under --approx sweep, those of level 0 */
+    VEC(struct sweep_point) sweep;
     const struct array *outputs; /* the first frame's, or NULL; first_inputs() gives what they came from */
 };
 
@@ -166,6 +211,13 @@ struct outcome {
 bool run_kernel(struct session *session, struct outcome *outcome);
 /* The same, once `outcome->bound` is filled and its algorithm checked. */
 bool run_bound_kernel(struct session *session, struct outcome *outcome);
+
+/* ---- figures.c: what a run found, as text and JSON ---- */
+
+void report_simulation(struct session *session, const struct outcome *outcome);
+/* The share of approximate iterations with the error that they caused, and the checkers' findings. */
+void report_findings(struct session *session, const sl_pipeline *p, const struct sim_result *result);
+void report_sweep(struct session *session, const struct outcome *outcome);
 
 /* ---- report.c ---- */
 

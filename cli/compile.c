@@ -101,7 +101,13 @@ static void note_slow_stages(struct session *session, const struct design *desig
                                               stage.name, stage.mhz, design->options.mhz));
 }
 
-static const struct design *compile_design(struct session *session, const sl_pipeline *p)
+/* A run writes the threshold, as it does a parameter, so that one simulator serves them all. */
+static int reset_cancel_bits(const struct options *options)
+{
+    return options->command == COMMAND_RUN && !options->host ? DEFAULT_CANCEL_BITS : (int)options->cancel_bits;
+}
+
+const struct design *compile_design(struct session *session, const sl_pipeline *p)
 {
     const struct options *options = &session->options;
     const struct device *device = device_find(session->arena, session->diag, options->device);
@@ -125,7 +131,7 @@ static const struct design *compile_design(struct session *session, const sl_pip
                                                                        .bus_bits = (int)options->bus_bits,
                                                                        .address_bits = (int)options->address_bits,
                                                                        .max_burst = (int)options->max_burst,
-                                                                       .cancel_bits = (int)options->cancel_bits,
+                                                                       .cancel_bits = reset_cancel_bits(options),
                                                                        .trusts_framing = options->trusts_framing});
     if (design)
         note_slow_stages(session, design);

@@ -40,17 +40,17 @@ bool cpu_build(struct session *session)
     return true;
 }
 
-const struct array *cpu_outputs(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus)
+bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus, struct findings *findings)
 {
     struct cpu_job job = {.stimulus = stimulus};
     struct cpu_result result;
     if (!print_c(session, p, stimulus->scalars, &job) || !cpu_run(p, &job, &result))
-        return NULL;
+        return false;
     bool is_right = cpu_check(p, &job, &result);
     json_object_set_new(session->json, "match", json_boolean(is_right));
     json_object_set_new(session->json, "seconds", json_real(result.seconds));
     report_integer(session, "tiled_statements", result.tiled_statements);
     text_format(&session->text, "%s: the C matches the reference\n  %.3f ms of wall time; Polly tiled %d statement%s\n",
                 p->name, result.seconds * 1e3, result.tiled_statements, result.tiled_statements == 1 ? "" : "s");
-    return is_right ? result.outputs : NULL;
+    return is_right && interpret_frames(p, stimulus, 1, NULL, findings);
 }

@@ -53,12 +53,21 @@ static void catch_crashes(struct arena *arena)
 
 static bool write_files(struct session *session)
 {
-    if (!files_write(session->diag, session->files.at, session->files.count))
+    const struct spooled_file *spooled = session->spooled.at;
+    if (!files_write_with_spooled(session->diag, session->files.at, session->files.count, spooled, session->spooled.count))
         return false;
     json_t *paths = json_array();
     VEC_EACH(file, session->files) {
         text_format(&session->text, "wrote %s\n", file.path);
         json_array_append_new(paths, json_of_text(session, file.path));
+    }
+    /* Each sequence has a spool of its own. */
+    for (int i = 0, first = 0; i < session->spooled.count; i++) {
+        json_array_append_new(paths, json_of_text(session, spooled[i].path));
+        if (i + 1 < session->spooled.count && spooled[i + 1].spool == spooled[i].spool)
+            continue;
+        text_format(&session->text, "wrote %s%s%s\n", spooled[first].path, i > first ? " to " : "", i > first ? spooled[i].path : "");
+        first = i + 1;
     }
     json_object_set_new(session->json, "files", paths);
     return true;

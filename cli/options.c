@@ -58,8 +58,16 @@ static const struct option table[] = {
     {"--measure", NULL, TUNE, SWITCH, FIELD(measure), 0, 0, "simulate every point, not only the best"},
     {"--jobs", "N", TUNE | REPORT, NUMBER, FIELD(jobs), 1, 4096, "evaluations side by side (the processors)"},
     {"--launcher", "COMMAND", TUNE, TEXT, FIELD(launcher), 0, 0, "what starts each evaluation, as 'srun -n 1'"},
-    {"--frames", "N", RUN | ESTIMATE | REPORT, NUMBER, FIELD(frames), 1, INT32_MAX,
+    {"--frames", "N", TIMING, NUMBER, FIELD(frames), 1, INT32_MAX,
      "send N frames back to back, and check them all (1)"},
+    {"--approx", "LEVEL|sweep", RUN | REPORT, TEXT, FIELD(approx_text), 0, 0, "approximate LEVEL in 32 iterations, or tabulate the levels (0)"},
+    {"--approx-seed", "N", RUN | REPORT, NUMBER, FIELD(approx_seed), 0, UINT32_MAX, "for the choice of those iterations (0)"},
+    {"--approx-irq", "FROM:TO:LEVEL", RUN, TEXT, FIELD(approx_irq_text), 0, 0, "raise the pin approx_irq between those clocks"},
+    {"--approx-budget", "CLOCKS", RUN, NUMBER, FIELD(approx_budget), 1, UINT32_MAX, "let the design approximate just enough for each frame"},
+    {"--toggles", NULL, RUN | REPORT, SWITCH, FIELD(toggles), 0, 0, "count the signals' transitions"},
+    {"--video-timing", "WxH", RUN, TEXT, FIELD(video_text), 0, 0, "play a sensor that cannot be stalled; totals, with blanking"},
+    {"--video-fifo", "N", RUN, NUMBER, FIELD(video.fifo), 0, INT32_MAX, "beats that can wait after that sensor (32)"},
+    {"--break-frame", "mid-start|cut-short|short-row|long-row", RUN, CHOICE, FIELD(breakage), BREAK_MID_START, 0, "spoil a frame, and check the recovery"},
     {"--stall", "PCT", RUN, NUMBER, FIELD(stall), 0, 99, "every port's partner idles on this share of clocks (0)"},
     {"--seed", "N", SIMULATING | SYNTH, NUMBER, FIELD(seed), 0, INT64_MAX,
      "for random data and stalls, or placement (1)"},
@@ -81,18 +89,15 @@ static const struct option table[] = {
 static const struct options defaults = {.command = COMMAND_COUNT,
                                         .device = "xc7",
                                         .folder = "sluice-out",
-                                        .cancel_bits = 10,
+                                        .cancel_bits = DEFAULT_CANCEL_BITS,
                                         .bus_bits = 128,
                                         .address_bits = 32,
                                         .max_burst = 256,
                                         .frames = 1,
+.video = {.fifo = 32},
                                         .seed = 1,
                                         .memory_latency = 40,
                                         .place_seconds = 600};
-
-/* Names that are reserved for what is not built. */
-static const char planned_options[] = "--approx|--approx-seed|--approx-irq|--approx-budget|--toggles|"
-                                      "--video-timing";
 
 /* The place of `word` in a list split by |, or -1. */
 static int place_in(const char *list, const char *word)
@@ -238,10 +243,7 @@ static const struct option *find_option(struct session *session, const char *nam
     for (int i = 0; i < COUNT_OF(table); i++)
         if (strcmp(table[i].name, strcmp(name, "-h") == 0 ? "--help" : name) == 0)
             return &table[i];
-    if (place_in(planned_options, name) >= 0)
-        diag_error(session->diag, NOWHERE, "the option %s is not supported yet", name);
-    else
-        diag_error(session->diag, NOWHERE, "there is no option %s", name);
+    diag_error(session->diag, NOWHERE, "there is no option %s", name);
     enum command_id command = session->options.command;
     diag_hint(session->diag, "`sluice %s --help` lists the options",
               command < COMMAND_COUNT ? commands[command].name : "COMMAND");
@@ -308,6 +310,59 @@ static bool check_complete(struct session *session, const bool *is_given)
     return diag_hint(session->diag, "write: sluice %s %s", command->name, command->arguments);
 }
 
+/* Exactly `count` whole numbers, each up to INT64_MAX, split by one of `separators`. */
+static bool parse_numbers(struct arena *arena, const char *text, const char *separators, int count, int64_t *numbers)
+{
+    char *rest = arena_string(arena, text);
+    for (int i = 0; i < count; i++) {
+        wide value;
+        if (!rest || !parse_whole_number(strsep(&rest, separators), (struct range){0, INT64_MAX}, &value))
+            return false;
+        numbers[i] = (int64_t)value;
+    }
+    return !rest;
+}
+
+static bool read_approximation(struct session *session)
+{
+    struct options *options = &session->options;
+    const char *level = options->approx_text, *irq = options->approx_irq_text;
+    options->sweeps = level && strcmp(level, "sweep") == 0;
+    if (level && !options->sweeps &&
+        (!parse_numbers(session->arena, level, "", 1, &options->approx_level) || options->approx_level >= APPROX_LEVELS)) {
+        diag_error(session->diag, NOWHERE, "--approx cannot be '%s'", level);
+        return diag_hint(session->diag, "it takes a level from 0 to %d, or sweep", APPROX_LEVELS - 1);
+    }
+    int64_t numbers[3] = {0};
+    if (irq && (!parse_numbers(session->arena, irq, ":", 3, numbers) || numbers[0] >= numbers[1] || numbers[2] >= APPROX_LEVELS)) {
+        diag_error(session->diag, NOWHERE, "--approx-irq cannot be '%s'", irq);
+        return diag_hint(session->diag, "it takes a clock, a later clock, and a level from 0 to %d, as in 1000:5000:24", APPROX_LEVELS - 1);
+    }
+    options->approx_irq = (struct approx_interrupt){numbers[0], numbers[1], (int)numbers[2]};
+    return true;
+}
+
+static bool read_timing(struct session *session)
+{
+    struct options *options = &session->options;
+    int64_t totals[2] = {0};
+    if (options->video_text && (!parse_numbers(session->arena, options->video_text, "xX", 2, totals) ||
+                                MIN(totals[0], totals[1]) < 1 || MAX(totals[0], totals[1]) > INT32_MAX)) {
+        diag_error(session->diag, NOWHERE, "--video-timing cannot be '%s'", options->video_text);
+        return diag_hint(session->diag, "it takes the pixels of a line and the lines of a frame, with blanking, as in 2200x1125");
+    }
+    options->video.width = totals[0];
+    options->video.height = totals[1];
+    /* An overflow or a recovery shows only in the frame after. */
+    int64_t least = options->breakage > BREAK_MID_START ? BROKEN_FRAME + 2 : 1;
+    if (!options->has_frames && !options->host)
+        options->frames = options->video_text ? 2 : least;
+    if (options->frames >= least || options->host)
+        return true;
+    diag_error(session->diag, NOWHERE, "--break-frame spoils frame %d, and checks the next, so --frames %lld is too few", BROKEN_FRAME, (long long)options->frames);
+    return diag_hint(session->diag, "give %lld or more", (long long)least);
+}
+
 bool options_parse(struct session *session, int argc, char **argv)
 {
     bool is_given[COUNT_OF(table)] = {0};
@@ -326,8 +381,9 @@ bool options_parse(struct session *session, int argc, char **argv)
                           strncmp(argv[i + 1], "--", 2) != 0;
         apply(session, option, takes_next ? argv[++i] : joined.value);
         is_given[option - table] = true;
+        session->options.has_frames |= option->field == FIELD(frames);
     }
-    return diag_ok(session->diag) && read_settings(session) && check_complete(session, is_given);
+    return diag_ok(session->diag) && read_settings(session) && check_complete(session, is_given) && read_approximation(session) && read_timing(session);
 }
 
 static void print_overview(struct text *text)
@@ -355,7 +411,9 @@ void options_help(struct text *text, enum command_id command)
     if (command == COMMAND_RUN)
         text_format(text,
                     "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm, .ppm or .pb; an unbound input is random\n"
-                    "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n\n");
+"  TABLE=FILE                the contents of an sl_param_table\n"
+                    "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n"
+"  With --frames, f%%03d.npy is a sequence from 0, and 16,20 is a value for each frame.\n\n");
     text_format(text, "options, with their defaults:\n");
     for (int i = 0; i < COUNT_OF(table); i++) {
         const struct option *option = &table[i];

@@ -6,124 +6,72 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool add_outputs(struct session *session, const struct bound_kernel *bound, const struct array *outputs)
+/* ---- Options that have no meaning ---- */
+
+struct given {
+    bool is_given;
+    const char *option;
+};
+
+#define ANY_OF(...) ((const struct given[]){__VA_ARGS__, {false, NULL}})
+
+static bool refuse_if(struct session *session, bool condition, const struct given *options, const char *reason)
 {
-    for (int i = 0; outputs && i < bound->p->outputs.count; i++) {
-        struct file_contents file;
-        if (!bound->output_paths[i])
-            continue;
-        struct array stored =
-            data_in_file_order(session->arena, bound->output_paths[i], bound->p->outputs.at[i], &outputs[i]);
-        if (!data_encode(session->arena, session->diag, bound->output_paths[i], &stored, &file))
-            return false;
-        VEC_PUSH(session->arena, session->files, file);
+    for (; condition && options->option; options++) {
+        if (options->is_given) {
+            diag_error(session->diag, NOWHERE, "%s has no meaning here: %s", options->option, reason);
+            return diag_hint(session->diag, "leave it out");
+        }
     }
     return true;
 }
 
-static bool refuse_if(struct session *session, bool is_given, const char *option, const char *reason)
+static bool binds_scalar(struct session *session, const sl_pipeline *p)
 {
-    if (is_given) {
-        diag_error(session->diag, NOWHERE, "%s has no meaning here: %s", option, reason);
-        diag_hint(session->diag, "leave it out");
-    }
-    return diag_ok(session->diag);
+    VEC_EACH(scalar, p->scalars)
+        if (bound_file(session, scalar->name))
+            return true;
+    return false;
 }
 
-static bool refuse_hardware_options(struct session *session)
+static bool check_options(struct session *session, const sl_pipeline *p)
 {
-    const struct options *options = &session->options;
-    const char *reason = "this target makes no hardware";
-    return refuse_if(session, options->trace, "--trace", reason) &&
-           refuse_if(session, options->host, "--host", reason) &&
-           refuse_if(session, options->bus_error, "--bus-error", reason) &&
-           refuse_if(session, options->dump > DUMP_ALGORITHM, "a --dump past the algorithm", reason);
+    const struct options *o = &session->options;
+    const struct given level = {o->approx_text, "--approx"}, irq = {o->approx_irq_text, "--approx-irq"},
+                       budget = {o->approx_budget, "--approx-budget"}, seed = {o->approx_seed, "--approx-seed"},
+                       breakage = {o->breakage, "--break-frame"}, bus_error = {o->bus_error, "--bus-error"},
+                       trace = {o->trace, "--trace"}, timing = {o->video_text, "--video-timing"};
+    return refuse_if(session, o->target != TARGET_RTL,
+                     ANY_OF(trace, bus_error, irq, budget, breakage, timing, {o->host, "--host"}, {o->toggles, "--toggles"},
+                            {o->dump > DUMP_ALGORITHM, "a --dump past the algorithm"}),
+                     "this target makes no hardware") &&
+           refuse_if(session, o->target == TARGET_CPU, ANY_OF({o->sweeps, "--approx sweep"}), "it is for --target rtl and reference") &&
+           refuse_if(session, !p->approximations.count, ANY_OF(level, irq, budget, seed), "the kernel has no sl_approx") &&
+           refuse_if(session, !o->check, ANY_OF({o->cancel_bits != DEFAULT_CANCEL_BITS, "--cancel-bits"}), "it is the threshold of --check") &&
+           refuse_if(session, o->sweeps, ANY_OF(irq, budget, trace, bus_error, breakage), "--approx sweep makes a plain run at each level") &&
+           refuse_if(session, o->host,
+                     ANY_OF(level, irq, budget, seed, breakage, {binds_scalar(session, p), "a parameter's or a size's value"}, {o->misalign, "--misalign"}),
+                     "the host program decides that") &&
+           refuse_if(session, o->trusts_framing, ANY_OF(breakage), "--trust-framing leaves out the recovery") &&
+           refuse_if(session, o->video_text, ANY_OF(breakage), "--video-timing sends whole frames");
 }
 
-static bool run_reference(struct session *session, struct outcome *outcome)
+static bool check_design_options(struct session *session, const struct design *design)
 {
-    const struct bound_kernel *bound = &outcome->bound;
-    if (!refuse_hardware_options(session) || !check_output_paths(session, bound))
-        return false;
-    outcome->outputs = reference_outputs(bound->p, &bound->stimulus);
-    text_format(&session->text, "%s: computed by the reference interpreter\n", bound->p->name);
-    return outcome->outputs;
+    const struct options *o = &session->options;
+    const sl_pipeline *p = design->algorithm;
+    bool remembers = p->states.count, has_input_stream = false;
+    VEC_EACH(input, p->inputs)
+        remembers |= input->is_continuous;
+    VEC_EACH(port, design->ports)
+        has_input_stream |= port->kind == PORT_STREAM && !port->is_output;
+    return refuse_if(session, !design_uses_memory(design), ANY_OF({o->bus_error, "--bus-error"}), "the design has no buffer in memory") &&
+           refuse_if(session, !has_input_stream, ANY_OF({o->breakage, "--break-frame"}), "the design has no input stream") &&
+           refuse_if(session, remembers, ANY_OF({o->breakage > BREAK_MID_START, "any --break-frame but mid-start"}),
+                     "the kernel remembers the spoilt frame, so no later one could be compared");
 }
 
-static bool run_cpu(struct session *session, struct outcome *outcome)
-{
-    const struct bound_kernel *bound = &outcome->bound;
-    if (!refuse_hardware_options(session) || !check_output_paths(session, bound))
-        return false;
-    outcome->outputs = cpu_outputs(session, bound->p, &bound->stimulus);
-    return outcome->outputs;
-}
-
-/* The pixels of the largest input or output. */
-static int64_t frame_pixels(const struct design *design, const uint64_t *scalars)
-{
-    int64_t pixels = 1;
-    VEC_EACH(port, design->ports) {
-        struct array shape = port->func ? data_shape(port->func, scalars) : (struct array){0};
-        pixels = MAX(pixels, array_count(&shape) / port->channels);
-    }
-    return pixels;
-}
-
-static void report_memory(struct session *session, const struct sim_result *result)
-{
-    static const struct {
-        const char *key, *words;
-    } uses[USE_COUNT] = {[USE_COMPUTING] = {"computing", "computing"},
-                         [USE_WAITING_FOR_READS] = {"waiting_for_reads", "waiting for reads"},
-                         [USE_WAITING_FOR_WRITES] = {"waiting_for_writes", "waiting for writes"},
-                         [USE_OTHER] = {"other", "other"}};
-    report_integer(session, "bytes_read", result->bytes_read);
-    report_integer(session, "bytes_written", result->bytes_written);
-    report_integer(session, "error_flags", result->error_flags);
-    text_format(&session->text, "  external memory: %s bytes read, %s written\n", grouped(session, result->bytes_read),
-                grouped(session, result->bytes_written));
-    if (!result->knows_clock_uses || result->cycles == 0)
-        return;
-    json_t *clocks = json_object();
-    text_format(&session->text, "  clocks:");
-    for (int i = 0; i < USE_COUNT; i++) {
-        json_object_set_new(clocks, uses[i].key, json_integer(result->clock_uses[i]));
-        text_format(&session->text, " %.1f%% %s%c", 100.0 * (double)result->clock_uses[i] / (double)result->cycles,
-                    uses[i].words, i + 1 < USE_COUNT ? ',' : '\n');
-    }
-    json_object_set_new(session->json, "clocks", clocks);
-}
-
-static void report_run(struct session *session, const struct design *design, const struct bound_kernel *bound,
-                       const struct sim_result *result)
-{
-    const struct options *options = &session->options;
-    struct text *text = &session->text;
-    bool is_right = diag_ok(session->diag);
-    json_object_set_new(session->json, "match", is_right && !result->outputs ? json_null() : json_boolean(is_right));
-    json_object_set_new(session->json, "hang", json_boolean(result->has_hung));
-    report_integer(session, "cycles", result->cycles);
-    if (options->host)
-        text_format(text, "%s: the host program succeeded\n", design->name);
-    else if (options->bus_error)
-        text_format(text, "%s: the run ended cleanly, with error flags 0x%x\n", design->name, result->error_flags);
-    else
-        text_format(text, "%s: the hardware matches the reference\n", design->name);
-
-    text_format(text, "  %s cycles", grouped(session, result->cycles));
-    if (!options->host) {
-        int64_t pixels = frame_pixels(design, bound->stimulus.scalars);
-        double pace = (double)result->cycles / (double)pixels / (double)options->frames;
-        text_format(text, " for %s frame%s of %s pixels: %.3f clocks per pixel", grouped(session, options->frames),
-                    options->frames == 1 ? "" : "s", grouped(session, pixels), pace);
-        report_integer(session, "frames", options->frames);
-        json_object_set_new(session->json, "clocks_per_pixel", json_real(pace));
-    }
-    text_format(text, "\n  on-chip memory: %s bits\n", grouped(session, design->on_chip_bits));
-    if (design_uses_memory(design))
-        report_memory(session, result);
-}
+/* ---- The targets ---- */
 
 /* A waveform is kept after a mismatch too, since that is when it is wanted. */
 static void keep_trace(struct session *session, const char *partial, const char *path, bool has_run)
@@ -136,64 +84,98 @@ static void keep_trace(struct session *session, const char *partial, const char 
         report_note(session, arena_format(session->arena, "the waveform is in %s", path));
 }
 
-static bool check_run_options(struct session *session, const struct design *design)
+static bool run_simulator(struct session *session, const struct outcome *outcome, struct sim_result *result)
 {
     const struct options *options = &session->options;
-    const char *hosted = "the host program decides that", *no_memory = "the design has no buffer in memory";
-    return refuse_if(session, options->host && options->bindings.count, "name=value", hosted) &&
-           refuse_if(session, options->host && options->frames > 1, "--frames", hosted) &&
-           refuse_if(session, options->host && options->misalign, "--misalign", hosted) &&
-           refuse_if(session, options->bus_error && !design_uses_memory(design), "--bus-error", no_memory);
-}
-
-static bool run_hardware(struct session *session, struct outcome *outcome)
-{
-    const struct bound_kernel *bound = &outcome->bound;
-    const struct options *options = &session->options;
-    struct hardware hardware;
-    if (!compile_hardware(session, bound->p, &hardware) || !check_output_paths(session, bound) ||
-        !check_run_options(session, hardware.design))
-        return false;
-    const char *trace = output_file_path(session, hardware.design->name, ".vcd");
+    const struct hardware *hardware = &outcome->hardware;
+    const char *trace = output_file_path(session, hardware->design->name, ".vcd");
     struct sim_options simulation = {
-        .stimulus = bound->stimulus,
+        .stimulus = outcome->bound.stimulus,
         .frames = (int)options->frames,
         .stall = (int)options->stall,
         .memory_latency = (int)options->memory_latency,
         .misaligns = options->misalign,
         .bus_error = (enum bus_error)options->bus_error,
+        .breakage = (enum breakage)options->breakage,
+        .video = options->video,
+        .approx_irq = options->approx_irq,
+        .approx_budget = options->approx_budget,
+        .counts_toggles = options->toggles || options->sweeps,
         .trace = options->trace ? arena_format(session->arena, "%s.%d.partial", trace, getpid()) : NULL,
         .host = options->host,
         .observer = report_observer(session)};
-    struct sim_result result;
-    simulate(hardware.design, hardware.verilog, &simulation, &result);
+    simulate(hardware->design, hardware->verilog, &simulation, result);
     report_clear_progress(session);
-    if (result.has_run)
-        report_run(session, hardware.design, bound, &result);
     if (simulation.trace)
-        keep_trace(session, simulation.trace, trace, result.has_run);
-    outcome->hardware = hardware;
-    outcome->result = result;
-    outcome->outputs = result.outputs;
+        keep_trace(session, simulation.trace, trace, result->has_run);
     return diag_ok(session->diag);
 }
 
-bool run_bound_kernel(struct session *session, struct outcome *outcome)
+/* At the stimulus's level. */
+static bool run_once(struct session *session, const struct outcome *outcome, struct sim_result *result)
 {
-    static bool (*const targets[])(struct session *, struct outcome *) = {
-        [TARGET_RTL] = run_hardware, [TARGET_REFERENCE] = run_reference, [TARGET_CPU] = run_cpu};
     const struct bound_kernel *bound = &outcome->bound;
+    if (session->options.target == TARGET_RTL)
+        return run_simulator(session, outcome, result);
+    if (session->options.target == TARGET_CPU)
+        return cpu_frames(session, bound->p, &bound->stimulus, &result->findings);
+    return interpret_frames(bound->p, &bound->stimulus, session->options.frames, NULL, &result->findings);
+}
+
+/* The run at level 0 has been made. */
+static bool sweep(struct session *session, struct outcome *outcome)
+{
+    enum { STEP = 4 };
+    VEC_PUSH(session->arena, outcome->sweep, (struct sweep_point){0, outcome->result});
+    for (int level = STEP; level <= APPROX_LEVELS; level += STEP) {
+        struct sweep_point point = {.level = MIN(level, APPROX_LEVELS - 1)};
+        outcome->bound.stimulus.approx_level = point.level;
+        if (!run_once(session, outcome, &point.result)) {
+            json_object_set_new(session->json, "match", json_false());
+            session->diag->cause = arena_format(session->arena, "at level %d, %s", point.level, session->diag->cause);
+            return false;
+        }
+        VEC_PUSH(session->arena, outcome->sweep, point);
+    }
+    outcome->bound.stimulus.approx_level = 0;
+    report_sweep(session, outcome);
+    return true;
+}
+
+static bool prepare_target(struct session *session, struct outcome *outcome)
+{
+    const sl_pipeline *p = outcome->bound.p;
     if (session->options.target == TARGET_HALIDE) {
         diag_error(session->diag, NOWHERE, "--target halide writes a generator, and runs nothing");
         return diag_hint(session->diag, "use it with `sluice build`, and then run the generator that it writes");
     }
-    if (!targets[session->options.target](session, outcome))
+    if (!check_options(session, p))
         return false;
-    if (kernel_source(session) == SOURCE_GENERATOR && outcome->outputs &&
-        !generator_judge(session, bound->p, bound->stimulus.scalars, first_inputs(bound->p, &bound->stimulus),
-                         outcome->outputs))
+    if (session->options.target == TARGET_REFERENCE)
+        text_format(&session->text, "%s: computed by the reference interpreter\n", p->name);
+    return session->options.target != TARGET_RTL ||
+           (compile_hardware(session, p, &outcome->hardware) && check_design_options(session, outcome->hardware.design));
+}
+
+bool run_bound_kernel(struct session *session, struct outcome *outcome)
+{
+    struct bound_kernel *bound = &outcome->bound;
+    if (!prepare_target(session, outcome) || !check_output_paths(session, bound))
         return false;
-    return add_outputs(session, bound, outcome->outputs);
+    if (!session->options.bus_error)
+        outputs_open(session, bound);
+    bool is_right = run_once(session, outcome, &outcome->result);
+    outputs_close(session, bound);
+    if (outcome->result.has_run)
+        report_simulation(session, outcome);
+    if (!is_right)
+        return false;
+    outcome->outputs = outcome->result.findings.outputs;
+    report_findings(session, bound->p, &outcome->result);
+    if (session->options.sweeps && !sweep(session, outcome))
+        return false;
+    return kernel_source(session) != SOURCE_GENERATOR || !outcome->outputs ||
+           generator_judge(session, bound->p, bound->stimulus.scalars, first_inputs(bound->p, &bound->stimulus), outcome->outputs);
 }
 
 bool run_kernel(struct session *session, struct outcome *outcome)

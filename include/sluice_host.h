@@ -23,6 +23,20 @@ typedef struct {
     void (*send)(void *context, const char *input, const void *elements);
     void (*receive)(void *context, const char *output, void *elements);
     void (*wait_for_streams)(void *context);
+
+    /* The clocks since reset, and a way to let some pass. */
+    uint64_t (*clock)(void *context);
+    void (*wait_clocks)(void *context, uint64_t clocks);
+
+    /* The command line's files and --frames. Elements are dense, as in a .npy file. */
+    int frames;
+    /* Of an input, an output or a loadable table, as the first frame's files make it. Dimension 0 is innermost. */
+    int64_t (*extent)(void *context, const char *name, int dimension);
+    /* Copies a frame of an input or a loadable table into `bytes` of room. Where no file is bound, an input is random,
+     * and a table is as the kernel declares it. */
+    void (*read_file)(void *context, const char *name, int frame, void *elements, size_t bytes);
+    /* Gives an output's next frame, at the sizes last written, to its file if one is bound. */
+    void (*write_file)(void *context, const char *output, const void *elements);
 } sluice_board;
 
 /* Returns 0 for success. */

@@ -96,6 +96,61 @@ int64_t data_compare(const struct array *a, const struct array *b, int64_t *firs
     return differences;
 }
 
+void data_copy_overlap(struct array *to, const struct array *from)
+{
+    struct array shared = *to;
+    for (int d = 0; d < to->rank; d++)
+        shared.extents[d] = MIN(to->extents[d], from->extents[d]);
+    for (int64_t at = 0, count = array_count(&shared); at < count; at++) {
+        int64_t source = 0, target = 0, rest = at, from_stride = 1, to_stride = 1;
+        for (int d = 0; d < to->rank; rest /= shared.extents[d++]) {
+            source += rest % shared.extents[d] * from_stride;
+            target += rest % shared.extents[d] * to_stride;
+            from_stride *= from->extents[d];
+            to_stride *= to->extents[d];
+        }
+        array_set(to, target, array_get(from, source));
+    }
+}
+
+static double number_at(const struct array *array, int64_t at)
+{
+    uint64_t value = array_get(array, at);
+    if (array->type.kind == SL_FLOAT)
+        return value_real(array->type, value);
+    return array->type.kind == SL_INT ? (double)(int64_t)value : (double)value;
+}
+
+void deviation_add(struct deviation *deviation, const struct array *approximate, const struct array *exact)
+{
+    if (deviation->elements == 0)
+        *deviation = (struct deviation){.low = INFINITY, .high = -INFINITY};
+    for (int64_t at = 0, count = array_count(exact); at < count; at++) {
+        double right = number_at(exact, at), given = number_at(approximate, at);
+        double error = given == right || (isnan(given) && isnan(right)) ? 0 : fabs(given - right);
+        error = isnan(error) ? INFINITY : error;
+        deviation->squares += error * error;
+        deviation->largest = MAX(deviation->largest, error);
+        if (isfinite(right)) {
+            deviation->low = MIN(deviation->low, right);
+            deviation->high = MAX(deviation->high, right);
+        }
+    }
+    deviation->elements += array_count(exact);
+}
+
+double deviation_psnr(const struct deviation *deviation, sl_type type)
+{
+    if (deviation->squares == 0)
+        return INFINITY;
+    double peak = deviation->high > deviation->low ? deviation->high - deviation->low : fabs(deviation->high);
+    if (type.kind == SL_UINT && type.bits <= 16)
+        peak = (double)type_range(type).hi;
+    if (isinf(deviation->squares) || peak == 0)
+        return -INFINITY;
+    return 20 * log10(peak) - 10 * log10(deviation->squares / (double)deviation->elements);
+}
+
 uint64_t random_split(uint64_t seed, uint64_t index)
 {
     uint64_t state = random_next(&seed) ^ index;

@@ -31,16 +31,33 @@ static bool connect(struct board *board, struct arena *arena, const struct desig
     if (design_uses_memory(design))
         board->memory = axi_open(
             bus, model, (struct axi_options){options->memory_latency, design->options.max_burst, options->bus_error});
+    if (options->video.width)
+        board->video = video_open(bus, board->streams.at, board->streams.count, options->stimulus.scalars, options->video);
+    board->frame_error = design->has_frame_error ? model_pin(model, bus->diag, "", "frame_error") : NULL;
+    board->approx_irq = options->approx_irq.to ? model_pin(model, bus->diag, "", "approx_irq") : NULL;
+    board->approx_interrupt = options->approx_irq;
+    board->wait_for_start = model_find_pin(model, "wait_for_start");
+    if (board->wait_for_start)
+        pin_set_bit(board->wait_for_start, true);
     for (const struct pin *pin = model->pins; pin->name; pin++)
         if (strncmp(pin->name, PROBE_PREFIX, strlen(PROBE_PREFIX)) == 0)
             VEC_PUSH(arena, board->probes, pin);
     return diag_ok(bus->diag);
 }
 
+bool level_moves(const struct sim_options *options)
+{
+    return options->approx_irq.to || options->approx_budget;
+}
+
 bool board_open(struct board *board, struct arena *arena, const struct design *design, const char *verilog,
                 const struct sim_options *options, bool is_optimised)
 {
-    struct model_options model = {is_optimised, options->stimulus.seed, options->trace, options->observer};
+    const char **nets = NEW_ARRAY(arena, const char *, design->probes.count + 1);
+    VEC_EACH(probe, design->probes)
+        nets[probe_at] = probe.name;
+    struct model_options model = {.is_optimised = is_optimised, .seed = options->stimulus.seed, .trace = options->trace,
+       .observer = options->observer, .counts_toggles = options->counts_toggles, .nets = nets};
     return model_open(&board->model, design->algorithm->diag, verilog, model) && connect(board, arena, design, options);
 }
 
@@ -77,6 +94,9 @@ void board_measure(const struct board *board, struct sim_result *result)
     result->has_run = true;
     result->has_hung = board->has_hung;
     result->cycles = bus->first_clock < 0 ? 0 : MAX(bus->last_clock - bus->first_clock + 1, 0);
+    result->frame_errors = board->frame_errors;
+    if (board->video)
+        video_finish(board->video, &result->video);
     if (!board->memory)
         return;
     result->bytes_read = axi_traffic(board->memory)->bytes_read;
@@ -134,6 +154,19 @@ static void sample_memory(struct board *board)
         memcpy(board->uses_at_last_output, board->uses, sizeof board->uses);
 }
 
+static void drive_approx_irq(const struct board *board)
+{
+    /* A request from clock 0 is there beforehand, so that it need not pass a register first. */
+    int64_t clock = board->bus.first_clock < 0 ? 0 : board->bus.clock - board->bus.first_clock;
+    pin_set_bit(board->approx_irq, clock >= board->approx_interrupt.from && clock < board->approx_interrupt.to);
+}
+
+static void end_frame(struct board *board, struct stream *stream)
+{
+    board->frames_ended++;
+    board->on_frame(board->owner, stream);
+}
+
 void board_clock(struct board *board)
 {
     struct bus *bus = &board->bus;
@@ -145,11 +178,16 @@ void board_clock(struct board *board)
         lite_drive(board->lite, bus);
     if (board->memory)
         axi_drive(board->memory);
+    if (board->approx_irq)
+        drive_approx_irq(board);
 
     model->harness->settle(model->instance);
+    if (board->on_clock)
+        board->on_clock(board->owner);
+    board->frame_errors += board->frame_error && pin_is_set(board->frame_error);
     for (int i = 0; i < board->streams.count; i++)
         if (stream_sample(board->streams.at[i], bus))
-            board->on_frame(board->owner, board->streams.at[i]);
+            end_frame(board, board->streams.at[i]);
     if (board->lite)
         lite_sample(board->lite, bus);
     if (board->memory)
@@ -187,7 +225,7 @@ uint32_t board_read(void *context, uint32_t offset)
 void board_write(void *context, uint32_t offset, uint32_t value)
 {
     struct board *board = context;
-    if (board->memory && offset == REGISTER_CONTROL && value & START_BIT)
+    if ((board->memory || board->wait_for_start) && !board->video && offset == REGISTER_CONTROL && value & START_BIT)
         bus_mark_start(&board->bus);
     transfer(board, true, offset, value);
 }
@@ -203,10 +241,21 @@ void board_wait_for_interrupt(void *context)
         board_clock(board);
 }
 
+void board_wait_for_frame(struct board *board)
+{
+    for (int64_t ended = board->frames_ended; board->frames_ended == ended;)
+        board_clock(board);
+}
+
+int64_t board_toggles(const struct board *board)
+{
+    return (int64_t)board->model.harness->toggles(board->model.instance);
+}
+
 void board_wait_for_streams(void *context)
 {
     struct board *board = context;
     VEC_EACH(stream, board->streams)
         while (stream->frame.data)
-            board_clock(board);
+            board_wait_for_frame(board);
 }

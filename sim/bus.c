@@ -60,7 +60,7 @@ bool handshake_offer(struct handshake *channel, struct bus *bus, bool has_payloa
 {
     if (channel->is_stalled)
         return false;
-    bool offers = has_payload && !bus_idles(bus);
+    bool offers = has_payload && (channel->never_idles || !bus_idles(bus));
     if (!offers && (has_payload || pin_is_set(channel->valid) || bus->clock == 0))
         drive_junk(channel, bus);
     pin_set_bit(channel->valid, offers);

@@ -39,6 +39,7 @@ struct handshake {
     const struct pin *valid, *ready;
     const struct pin *payload[MAX_PAYLOAD];
     int payload_count;
+    bool never_idles; /* the partner does not, whatever the stalls */
     bool is_stalled; /* on the last clock, valid without ready */
     uint8_t *held;   /* the payload of that clock */
 };
@@ -67,15 +68,41 @@ struct stream {
     /* An output may discard beats, unchecked, until it has a frame to fill and `skip_until` frames have gone by. */
     bool is_skipping;
     int64_t skip_until, frames_skipped;
+    bool is_in_frame; /* of a packet stream: the last beat had no tlast */
+
+    int64_t held_from; /* an input keeps back the last beat of this frame, and of later ones */
+    enum breakage breakage; /* what is yet to be done to an input's present frame */
+    int extra_beats;        /* that a long row has been given */
+    struct video *video;    /* NULL without video timing */
+    bool is_sensor;
+    int64_t ended_at; /* the clock of the last frame's last beat */
 };
 
 void stream_open(struct stream *stream, struct bus *bus, const struct model *model, const struct port *port);
 void stream_begin(struct stream *stream, const struct array *frame);
+/* Spoils the frame that an input has just begun. It is an error if the frame is too small for that. */
+bool stream_break(struct stream *stream, struct bus *bus, enum breakage breakage);
 void stream_drive(struct stream *stream, struct bus *bus);
 /* Returns true when a frame has ended. */
 bool stream_sample(struct stream *stream, struct bus *bus);
 /* "beat 3 of 8 in row 2 of 5 of frame 0" */
 const char *stream_position(const struct stream *stream, struct arena *arena);
+
+/* ---- A sensor's timing ---- */
+
+struct video;
+
+/* Makes sensors of the input streams that have the largest frame. NULL after an error. */
+struct video *video_open(struct bus *bus, struct stream *const *streams, int count, const uint64_t *scalars,
+                         struct video_timing timing);
+/* Whether a sensor has produced its next beat. While that is held back, its time stands still. */
+bool video_has_beat(struct stream *stream, bool is_held);
+/* Takes note of a stream's present beat, as it is transferred. */
+void video_transfer(const struct stream *stream, bool is_frame_end);
+/* A frame's results were complete on this clock. */
+void video_frame_ends(struct video *video, int64_t frame, int64_t clock);
+/* Reports an overflow. */
+bool video_finish(const struct video *video, struct video_result *result);
 
 /* ---- AXI4-Lite, as the master ---- */
 

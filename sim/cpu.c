@@ -30,19 +30,20 @@ static bool put_argument(struct workshop *shop, const struct array *array, bool 
     return put_file(shop, shop->files.at[number + 1], array->data, data_bytes(array));
 }
 
-static bool put_arguments(struct workshop *shop, const struct frames *frames)
+static bool put_arguments(struct workshop *shop, const struct stimulus *stimulus, const struct array *outputs)
 {
     const sl_pipeline *p = shop->p;
-    VEC_EACH(input, p->inputs)
-        put_argument(shop, frames_input(frames, input, 0, &frames->inputs[input_at]), false);
+    const struct array *inputs = first_inputs(p, stimulus);
+    for (int i = 0; i < p->inputs.count; i++)
+        put_argument(shop, &inputs[i], false);
     VEC_EACH(scalar, p->scalars) {
         struct array value = {.type = scalar->type, .data = NEW(p->arena, uint64_t)};
-        array_set(&value, 0, frames->stimulus->scalars[scalar->id]);
+        array_set(&value, 0, stimulus->scalars[scalar->id]);
         if (!scalar->is_size)
             put_argument(shop, &value, true);
     }
     for (int i = 0; i < p->outputs.count; i++)
-        put_argument(shop, &frames->outputs[i], false);
+        put_argument(shop, &outputs[i], false);
     return diag_ok(p->diag);
 }
 
@@ -119,10 +120,9 @@ bool cpu_run(const sl_pipeline *p, const struct cpu_job *job, struct cpu_result 
     if (!shop.folder)
         return false;
     VEC_PUSH(p->arena, shop.files, arena_format(p->arena, "%s/program", shop.folder));
-    struct frames frames;
-    frames_open(&frames, p->arena, p, job->stimulus);
-    *result = (struct cpu_result){.outputs = frames.outputs};
-    bool has_run = put_arguments(&shop, &frames) && build(&shop, job, result) && execute(&shop, result);
+    *result = (struct cpu_result){.outputs = outputs_new(p->arena, p, job->stimulus->scalars)};
+    bool has_run =
+        put_arguments(&shop, job->stimulus, result->outputs) && build(&shop, job, result) && execute(&shop, result);
     folder_remove(shop.folder);
     return has_run;
 }

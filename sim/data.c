@@ -138,7 +138,7 @@ static bool value_outside_type(const struct encoded *file, const sl_func *input,
     text_wide(&limits, type_range(array->type).hi);
     diag_error(file->diag, file->where, "the value %s at %s does not fit '%s', which is %s", value,
                data_coordinates_text(file->arena, array, at), input->name, type_name(file->arena, array->type));
-    return diag_hint(file->diag, "scale or clip the data to %s, or declare the input with a wider type",
+    return diag_hint(file->diag, "scale or clip the data to %s, or declare it with a wider type",
                      text_string(&limits));
 }
 
@@ -250,7 +250,7 @@ bool data_read(struct arena *arena, struct diag *diag, const char *path, const s
     if (load(&file, &stored, &is_picture))
         return is_picture ? fit_picture(&file, &stored, input, array, note) : fit_array(&file, &stored, input, array);
     if (!file.bytes)
-        diag_hint(diag, "'%s' is an input, so this must name a file that holds its data", input->name);
+        diag_hint(diag, "'%s' is %s, so this must name a file that holds its data", input->name, input->kind == FUNC_TABLE ? "a table" : "an input");
     return false;
 }
 

@@ -34,6 +34,21 @@ const char *data_value_text(struct arena *arena, sl_type type, uint64_t value);
 /* How many elements differ, and the first that does. A NaN equals any other. */
 int64_t data_compare(const struct array *a, const struct array *b, int64_t *first);
 
+/* Copies the elements whose coordinates both arrays have. */
+void data_copy_overlap(struct array *to, const struct array *from);
+
+/* How far approximate data is from the exact. A zeroed one has seen nothing. */
+struct deviation {
+    int64_t elements;
+    double squares, largest; /* infinite, once only one side of an element is finite */
+    double low, high;        /* of the exact data's finite values */
+};
+
+void deviation_add(struct deviation *deviation, const struct array *approximate, const struct array *exact);
+/* In decibels; infinite for no error. The peak is an unsigned type's maximum, up to 16 bits, else the exact data's
+ * span. */
+double deviation_psnr(const struct deviation *deviation, sl_type type);
+
 /* Integers over the whole type, now and then at its ends; floats between -8 and 8. */
 void data_randomize(struct array *array, uint64_t seed);
 

@@ -11,10 +11,17 @@ struct placement {
 };
 
 struct driver_glue {
-    /* Takes a value for each scalar, and a placement for each port. Returns the first frame that has them. */
-    uint32_t (*configure)(const sluice_board *board, const uint64_t *scalars, const struct placement *placements);
-    /* Starts a frame, and returns after its interrupt. */
-    void (*run_frame)(const sluice_board *board);
+    /* Holds what is written next, or keeps results still. */
+    void (*hold)(const sluice_board *board);
+    /* Returns once what was written has taken effect: for an unpaced design, with the first frame that has it. */
+    uint32_t (*release)(const sluice_board *board, int has_written);
+    /* Takes a value for each scalar, and a placement for each port. */
+    void (*configure)(const sluice_board *board, const uint64_t *scalars, const struct placement *placements);
+    /* Writes a table or an input in registers, or reads an output there, by the function's id. */
+    void (*move)(const sluice_board *board, int id, void *elements);
+    void (*start)(const sluice_board *board);
+    /* Returns after the frame's interrupt. */
+    void (*wait)(const sluice_board *board);
     uint32_t (*frames_finished)(const sluice_board *board);
     uint32_t (*errors)(const sluice_board *board);
 };

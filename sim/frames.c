@@ -1,82 +1,257 @@
 /* What goes into each frame, and what must come out. */
 #include "sim/frames.h"
 
-int buffer_number(const sl_pipeline *p, const sl_func *func)
+#include <string.h>
+
+int buffer_number(const sl_pipeline *p, const sl_func *func, bool is_output)
 {
-    sl_func *const *list = func->kind == FUNC_INPUT ? p->inputs.at : p->outputs.at;
-    int number = 0;
-    while (list[number] != func)
-        number++;
+    sl_func *const *list = is_output ? p->outputs.at : p->inputs.at;
+    int number = (is_output ? p->outputs.count : p->inputs.count) - 1;
+    while (number >= 0 && list[number] != func)
+        number--;
     return number;
 }
 
-void frames_open(struct frames *frames, struct arena *arena, const sl_pipeline *p, const struct stimulus *stimulus)
+struct array *outputs_new(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars)
+{
+    struct array *outputs = NEW_ARRAY(arena, struct array, p->outputs.count);
+    for (int i = 0; i < p->outputs.count; i++)
+        outputs[i] = array_for(arena, p->outputs.at[i], scalars);
+    return outputs;
+}
+
+struct array table_array(struct arena *arena, const sl_func *table, const struct frame_inputs *frame)
+{
+    const uint64_t *values = frame->tables && frame->tables[table->id] ? frame->tables[table->id] : table->table;
+    struct array array = array_for(arena, table, NULL);
+    for (int64_t at = 0, count = array_count(&array); at < count; at++)
+        array_set(&array, at, values[at]);
+    return array;
+}
+
+bool stimulus_frame(const sl_pipeline *p, const struct stimulus *stimulus, struct arena *arena, int64_t number,
+                    struct frame_inputs *frame)
+{
+    *frame = (struct frame_inputs){.scalars = stimulus->scalars,
+                                   .inputs = stimulus->inputs,
+                                   .tables = stimulus->tables,
+                                   .approx_level = stimulus->approx_level,
+                                   .approx_seed = stimulus->approx_seed,
+                                   .cancel_bits = stimulus->cancel_bits};
+    if (number > 0 && stimulus->later && !stimulus->later(stimulus->later_context, arena, number, frame))
+        return false;
+    struct array *inputs = arena_copy(arena, frame->inputs, sizeof *inputs * (size_t)p->inputs.count);
+    frame->inputs = inputs;
+    for (int i = 0; i < p->inputs.count; i++) {
+        if (inputs[i].data)
+            continue;
+        inputs[i] = array_for(arena, p->inputs.at[i], frame->scalars);
+        data_randomize(&inputs[i], random_split(random_split(stimulus->seed, (uint64_t)i), (uint64_t)number));
+    }
+    return true;
+}
+
+const struct array *first_inputs(const sl_pipeline *p, const struct stimulus *stimulus)
+{
+    struct frame_inputs frame;
+    stimulus_frame(p, stimulus, p->arena, 0, &frame);
+    return frame.inputs;
+}
+
+/* ---- Frames in flight ---- */
+
+static bool are_all_alike(const sl_pipeline *p, const struct stimulus *stimulus)
+{
+    VEC_EACH(input, p->inputs)
+        if (input->is_continuous || !stimulus->inputs[input_at].data)
+            return false;
+    VEC_EACH(site, p->sites)
+        if (site->is_watched)
+            return false;
+    return !stimulus->later && !p->states.count && !p->approximations.count;
+}
+
+void frames_open(struct frames *frames, struct arena *arena, const sl_pipeline *p, const struct stimulus *stimulus,
+                 struct counted_boxes boxes, struct findings *findings)
 {
     *frames = (struct frames){.p = p,
                               .stimulus = stimulus,
-                              .inputs = NEW_ARRAY(arena, struct array, p->inputs.count),
-                              .outputs = NEW_ARRAY(arena, struct array, p->outputs.count),
-                              .held = -1,
-                              .all_alike = true};
-    for (int i = 0; i < p->inputs.count; i++) {
-        bool is_bound = stimulus->inputs[i].data;
-        frames->inputs[i] = is_bound ? stimulus->inputs[i] : array_for(arena, p->inputs.at[i], stimulus->scalars);
-        frames->all_alike &= is_bound;
+                              .findings = findings,
+                              .interpreter = interpreter_new(arena, p, boxes),
+                              .all_alike = are_all_alike(p, stimulus)};
+    *findings = (struct findings){0};
+    if (p->approximations.count) {
+        frames->exact = interpreter_new(arena, p, boxes);
+        findings->deviations = NEW_ARRAY(p->arena, struct deviation, p->outputs.count);
     }
-    for (int i = 0; i < p->outputs.count; i++)
-        frames->outputs[i] = array_for(arena, p->outputs.at[i], stimulus->scalars);
 }
 
-const struct array *frames_input(const struct frames *frames, const sl_func *input, int64_t frame, struct array *spare)
+static void drop_oldest(struct frames *frames)
 {
-    int number = buffer_number(frames->p, input);
-    if (frames->stimulus->inputs[number].data)
-        return &frames->stimulus->inputs[number];
-    data_randomize(spare, random_split(random_split(frames->stimulus->seed, (uint64_t)number), (uint64_t)frame));
-    return spare;
+    struct frame *frame = frames->oldest;
+    frames->oldest = frame->next;
+    arena_free(frame->arena);
 }
 
-static bool compute(struct frames *frames, int64_t frame)
+void frames_close(struct frames *frames)
 {
-    const sl_pipeline *p = frames->p;
-    if (frames->held == frame || (frames->held >= 0 && frames->all_alike))
-        return true;
-    for (int i = 0; i < p->inputs.count; i++)
-        frames_input(frames, p->inputs.at[i], frame, &frames->inputs[i]);
-    frames->held = frame;
-    return interpret(p, frames->stimulus->scalars, frames->inputs, frames->outputs);
+    while (frames->oldest)
+        drop_oldest(frames);
 }
 
-bool frames_check(struct frames *frames, const sl_func *output, int64_t frame, const struct array *given)
+static bool add_frame(struct frames *frames)
 {
-    if (!compute(frames, frame))
+    struct arena *arena = arena_new();
+    struct frame *frame = NEW(arena, struct frame);
+    *frame = (struct frame){.arena = arena, .number = frames->made++};
+    *(frames->oldest ? &frames->newest->next : &frames->oldest) = frame;
+    frames->newest = frame;
+    if (!stimulus_frame(frames->p, frames->stimulus, arena, frame->number, &frame->given))
         return false;
-    struct arena *arena = frames->p->arena;
-    const struct array *right = &frames->outputs[buffer_number(frames->p, output)];
+    frame->outputs = outputs_new(arena, frames->p, frame->given.scalars);
+    return true;
+}
+
+struct frame *frames_get(struct frames *frames, int64_t number)
+{
+    while (frames->made <= number)
+        if (!add_frame(frames))
+            return NULL;
+    struct frame *frame = frames->newest->number == number ? frames->newest : frames->oldest;
+    while (frame->number != number)
+        frame = frame->next;
+    return frame;
+}
+
+/* ---- Checking ---- */
+
+static bool check_output(const sl_pipeline *p, const struct frame *frame, int number, const struct array *right,
+                         const char *maker)
+{
+    const sl_func *output = p->outputs.at[number];
+    const struct array *given = &frame->outputs[number];
     int64_t first = 0, differences = data_compare(given, right, &first);
     if (differences == 0)
         return true;
-    return diag_report(frames->p->diag, STATUS_WRONG_HARDWARE, output->where,
-                       "mismatch in frame %lld: %s%s is %s in the hardware and %s in the reference; %lld of %lld "
-                       "elements differ",
-                       (long long)frame, output->name, data_coordinates_text(arena, right, first),
-                       data_value_text(arena, right->type, array_get(given, first)),
-                       data_value_text(arena, right->type, array_get(right, first)), (long long)differences,
+    return diag_report(p->diag, STATUS_WRONG_HARDWARE, output->where,
+                       "mismatch in frame %lld: %s%s is %s in %s and %s in the reference; %lld of %lld elements differ",
+                       (long long)frame->number, output->name, data_coordinates_text(p->arena, right, first),
+                       data_value_text(p->arena, right->type, array_get(given, first)), maker,
+                       data_value_text(p->arena, right->type, array_get(right, first)), (long long)differences,
                        (long long)array_count(right));
 }
 
-struct array *first_inputs(const sl_pipeline *p, const struct stimulus *stimulus)
+static bool measure_deviations(struct frames *frames, const struct frame *frame, const struct array *approximate)
 {
+    const sl_pipeline *p = frames->p;
+    struct frame_inputs at_level_0 = frame->given;
+    at_level_0.approx_level = 0;
+    at_level_0.level_maps = NULL;
+    struct array *exact = outputs_new(frame->arena, p, at_level_0.scalars);
+    if (!interpreter_frame(frames->exact, &at_level_0, exact))
+        return false;
+    for (int i = 0; i < p->outputs.count; i++)
+        deviation_add(&frames->findings->deviations[i], &approximate[i], &exact[i]);
+    return true;
+}
+
+/* NULL after an error. */
+static const struct array *right_outputs(struct frames *frames, const struct frame *frame)
+{
+    const sl_pipeline *p = frames->p;
+    if (frames->all_alike && frame->number > 0)
+        return frames->findings->outputs;
+    struct array *right = outputs_new(frame->number ? frame->arena : p->arena, p, frame->given.scalars);
+    if (frame->number == 0)
+        frames->findings->outputs = right;
+    if (!interpreter_frame(frames->interpreter, &frame->given, right))
+        return NULL;
+    return !frames->exact || measure_deviations(frames, frame, right) ? right : NULL;
+}
+
+bool frames_retire(struct frames *frames, const char *maker)
+{
+    const sl_pipeline *p = frames->p;
+    const struct stimulus *stimulus = frames->stimulus;
+    const struct frame *frame = frames->oldest;
+    const struct array *right = right_outputs(frames, frame);
+    for (int i = 0; right && i < p->outputs.count; i++) {
+        const struct array *kept = maker ? &frame->outputs[i] : &right[i];
+        if ((maker && !frame->is_unchecked && !check_output(p, frame, i, &right[i], maker)) ||
+            (stimulus->keep && !stimulus->keep(stimulus->keep_context, frame->number, i, kept)))
+            return false;
+        /* The two can differ in the payloads of NaNs. */
+        if (maker && frame->number == 0)
+            memcpy(right[i].data, kept->data, data_bytes(kept));
+    }
+    drop_oldest(frames);
+    return right;
+}
+
+bool interpret_frames(const sl_pipeline *p, const struct stimulus *stimulus, int64_t count,
+                      const struct frame_maker *maker, struct findings *findings)
+{
+    struct arena *arena = arena_new();
     struct frames frames;
-    frames_open(&frames, p->arena, p, stimulus);
-    for (int i = 0; i < p->inputs.count; i++)
-        frames_input(&frames, p->inputs.at[i], 0, &frames.inputs[i]);
-    return frames.inputs;
+    frames_open(&frames, arena, p, stimulus, (struct counted_boxes){0}, findings);
+    bool ok = true;
+    for (int64_t number = 0; ok && number < count; number++) {
+        struct frame *frame = frames_get(&frames, number);
+        ok = frame && (!maker || maker->make(maker->context, number, &frame->given, frame->outputs)) &&
+             frames_retire(&frames, maker ? maker->name : NULL);
+    }
+    if (ok) {
+        struct frame_counts *counts = &findings->counts;
+        *counts = *interpreter_counts(frames.interpreter);
+        counts->sites = arena_copy(p->arena, counts->sites, sizeof *counts->sites * (size_t)p->sites.count);
+    }
+    frames_close(&frames);
+    arena_free(arena);
+    return ok;
 }
 
 struct array *reference_outputs(const sl_pipeline *p, const struct stimulus *stimulus)
 {
-    struct frames frames;
-    frames_open(&frames, p->arena, p, stimulus);
-    return compute(&frames, 0) ? frames.outputs : NULL;
+    struct findings findings;
+    return interpret_frames(p, stimulus, 1, NULL, &findings) ? findings.outputs : NULL;
+}
+
+/* ---- Counts ---- */
+
+struct comparison {
+    const sl_pipeline *p;
+    const char *maker, *subject;
+    struct location where;
+};
+
+static bool counts_agree(const struct comparison *comparison, const char *what, int64_t given, int64_t right)
+{
+    return given == right || diag_report(comparison->p->diag, STATUS_WRONG_HARDWARE, comparison->where,
+                                         "mismatch in %s of %s: %lld in %s and %lld in the reference", what,
+                                         comparison->subject, (long long)given, comparison->maker, (long long)right);
+}
+
+static bool site_agrees(const sl_pipeline *p, const char *maker, const struct site *site,
+                        const struct site_counts *given, const struct site_counts *right)
+{
+    struct comparison comparison = {p, maker, arena_format(p->arena, "'%s'", site->text), site->where};
+    bool ok = counts_agree(&comparison, "the cancellations", given->cancellations, right->cancellations) &&
+              counts_agree(&comparison, "the absorptions", given->absorptions, right->absorptions) &&
+              counts_agree(&comparison, "the worst loss", given->worst_bits, right->worst_bits);
+    for (int d = 0; ok && (right->cancellations || right->absorptions) && d < site->func->rank; d++)
+        ok = counts_agree(&comparison, arena_format(p->arena, "coordinate %d of the first event", d), given->first[d],
+                          right->first[d]);
+    return ok;
+}
+
+bool counts_check(const sl_pipeline *p, const char *maker, const struct frame_counts *given,
+                  const struct frame_counts *right)
+{
+    struct comparison comparison = {p, maker, "the approximated iterations",
+                                    p->approximations.count ? p->approximations.at[0]->where : NOWHERE};
+    bool ok = counts_agree(&comparison, "the total", given->approx_total, right->approx_total) &&
+              counts_agree(&comparison, "the number taken", given->approx_taken, right->approx_taken);
+    VEC_EACH(site, p->sites)
+        ok = ok && (!site->is_watched || site_agrees(p, maker, site, &given->sites[site->id], &right->sites[site->id]));
+    return ok;
 }

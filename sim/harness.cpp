@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include "Vtop.h"
+#include "Vtop__Syms.h"
 #include "Vtop___024root.h"
 #if SLUICE_TRACE
 #include "verilated_vcd_c.h"
@@ -54,6 +55,16 @@ struct Instance {
         context.timeInc(5);
 #endif
     }
+
+    unsigned long long toggles()
+    {
+        unsigned long long sum = 0;
+#if SLUICE_TOGGLES
+        for (const auto &count : top.rootp->vlSymsp->__Vcoverage)
+            sum += count;
+#endif
+        return sum;
+    }
 };
 
 } // namespace
@@ -65,5 +76,6 @@ extern "C" __attribute__((visibility("default"))) const harness sluice_harness =
     [](void *instance) -> const pin * { return static_cast<Instance *>(instance)->pins; },
     [](void *instance) { static_cast<Instance *>(instance)->set_clock(false); },
     [](void *instance) { static_cast<Instance *>(instance)->set_clock(true); },
+    [](void *instance) { return static_cast<Instance *>(instance)->toggles(); },
     [](void *instance) { delete static_cast<Instance *>(instance); },
 };

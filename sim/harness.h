@@ -19,6 +19,8 @@ struct harness {
     void (*settle)(void *instance);
     /* Raises the clock. */
     void (*tick)(void *instance);
+    /* The changes of every bit of every net so far, if the model was built to count them. */
+    unsigned long long (*toggles)(void *instance);
     void (*close)(void *instance);
 };
 

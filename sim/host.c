@@ -2,6 +2,7 @@
 #include "sim/host.h"
 
 #include "sim/cache.h"
+#include "sim/frames.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -59,6 +60,13 @@ static void print_buffer_settings(struct text *text, const struct port *port, in
                         number, name, d, number, d);
 }
 
+/* A table or a buffer that the host writes or reads through registers. */
+static void print_window(struct text *text, const char *action, const sl_func *func)
+{
+    text_format(text, " if (id == %d) DRIVER(%s_%s)(&device, elements);", func->id, action,
+                driver_name(text->arena, func->identifier));
+}
+
 static const char *glue_text(const struct design *design)
 {
     struct text text = {.arena = design->arena};
@@ -70,6 +78,12 @@ static const char *glue_text(const struct design *design)
     for (int i = 0; i < design->ports.count; i++)
         if (design->ports.at[i]->kind == PORT_MEMORY)
             print_buffer_settings(&text, design->ports.at[i], i);
+    text_format(&text, "\n#define WINDOWS");
+    VEC_EACH(table, design->tables)
+        print_window(&text, "load", table.func);
+    VEC_EACH(port, design->ports)
+        if (port->kind == PORT_REGISTERS)
+            print_window(&text, port->is_output ? "fetch" : "load", port->func);
     text_format(&text, "\n%s", glue_source);
     return text_string(&text);
 }
@@ -100,6 +114,7 @@ struct host {
     int (*program)(const sluice_board *board);
     uint64_t *scalars; /* the sizes last written */
     struct frame_queue *queues;
+    int64_t *frames_written; /* for each output */
 };
 
 static void host_write(void *context, uint32_t offset, uint32_t value)
@@ -170,6 +185,89 @@ static void host_receive(void *context, const char *output, void *elements)
     queue_frame(context, output, true, elements);
 }
 
+static uint64_t host_clock(void *context)
+{
+    const struct board *board = context;
+    return (uint64_t)board->bus.clock;
+}
+
+static void host_wait_clocks(void *context, uint64_t clocks)
+{
+    struct board *board = context;
+    for (; clocks > 0; clocks--) {
+        board->silence = 0;
+        board_clock(board);
+    }
+}
+
+enum { FILES_IN = 1, FILES_OUT = 2 };
+
+static const sl_func *func_with_file(struct host *host, const char *name, int directions)
+{
+    const sl_pipeline *p = host->board.design->algorithm;
+    VEC_EACH(func, p->funcs) {
+        int direction = func->is_output ? FILES_OUT : func->is_loadable || buffer_number(p, func, false) >= 0;
+        if (direction & directions && strcmp(func->name, name) == 0)
+            return func;
+    }
+    static const char *const kinds[] = {NULL, "input or loadable table", "output", "input, output or loadable table"};
+    diag_error(p->diag, (struct location){host->options->host, 0}, "the kernel has no %s '%s'", kinds[directions], name);
+    board_stop(&host->board);
+}
+
+static int64_t host_extent(void *context, const char *name, int dimension)
+{
+    struct host *host = context;
+    struct array shape = data_shape(func_with_file(host, name, FILES_IN | FILES_OUT), host->options->stimulus.scalars);
+    return dimension >= 0 && dimension < shape.rank ? shape.extents[dimension] : 1;
+}
+
+static bool copy_file(const struct host *host, struct arena *arena, const sl_func *func, int number, void *elements,
+                      size_t bytes)
+{
+    const sl_pipeline *p = host->board.design->algorithm;
+    struct location where = {host->options->host, 0};
+    struct frame_inputs frame;
+    if (number < 0 || number >= host->options->frames) {
+        diag_error(p->diag, where, "the host program reads frame %d of '%s', and there are %d", number, func->name, host->options->frames);
+        return diag_hint(p->diag, "board->frames is the number that --frames gives");
+    }
+    if (!stimulus_frame(p, &host->options->stimulus, arena, number, &frame))
+        return false;
+    struct array array = func->is_loadable ? table_array(arena, func, &frame) : frame.inputs[buffer_number(p, func, false)];
+    if (data_bytes(&array) > bytes) {
+        diag_error(p->diag, where, "'%s' is %s, which takes %zu bytes, but the host program has room for %zu", func->name,
+                   data_extents_text(arena, &array), data_bytes(&array), bytes);
+        return diag_hint(p->diag, "board->extent gives its size");
+    }
+    memcpy(elements, array.data, data_bytes(&array));
+    return true;
+}
+
+static void host_read_file(void *context, const char *name, int number, void *elements, size_t bytes)
+{
+    struct host *host = context;
+    const sl_func *func = func_with_file(host, name, FILES_IN);
+    struct arena *arena = arena_new();
+    bool ok = copy_file(host, arena, func, number, elements, bytes);
+    arena_free(arena);
+    if (!ok)
+        board_stop(&host->board);
+}
+
+static void host_write_file(void *context, const char *name, const void *elements)
+{
+    struct host *host = context;
+    const struct stimulus *stimulus = &host->options->stimulus;
+    const sl_func *func = func_with_file(host, name, FILES_OUT);
+    int output = buffer_number(host->board.design->algorithm, func, true);
+    struct array array = data_shape(func, host->scalars);
+    array.data = (void *)elements;
+    if (!data_check_extents(host->board.bus.diag, func, &array) ||
+        (stimulus->keep && !stimulus->keep(stimulus->keep_context, host->frames_written[output]++, output, &array)))
+        board_stop(&host->board);
+}
+
 static void show_progress(void *context)
 {
     struct host *host = context;
@@ -181,8 +279,9 @@ static void show_progress(void *context)
 static void call_program(void *context)
 {
     struct host *host = context;
-    const sluice_board lent = {host,          board_read, host_write,   board_wait_for_interrupt,
-                               host_allocate, host_send,  host_receive, board_wait_for_streams};
+    const sluice_board lent = {.context = host, .read = board_read, .write = host_write, .wait_for_interrupt = board_wait_for_interrupt,
+.allocate = host_allocate, .send = host_send, .receive = host_receive, .wait_for_streams = board_wait_for_streams,
+.clock = host_clock, .wait_clocks = host_wait_clocks, .frames = host->options->frames, .extent = host_extent, .read_file = host_read_file, .write_file = host_write_file};
     int status = host->program(&lent);
     if (status != 0)
         diag_report(host->board.bus.diag, STATUS_WRONG_HARDWARE, (struct location){host->options->host, 0},
@@ -209,6 +308,7 @@ static bool run_program(struct host *host, const struct design *design, const ch
     if (!board_open(board, p->arena, design, verilog, host->options, true))
         return false;
     host->queues = NEW_ARRAY(p->arena, struct frame_queue, board->streams.count);
+    host->frames_written = NEW_ARRAY(p->arena, int64_t, p->outputs.count);
     host->scalars = NEW_ARRAY(p->arena, uint64_t, p->scalars.count);
     VEC_EACH(scalar, p->scalars)
         host->scalars[scalar->id] = scalar->reset;
@@ -217,6 +317,7 @@ static bool run_program(struct host *host, const struct design *design, const ch
     board->on_interval = show_progress;
     bool ok = board_run(board, call_program);
     board_measure(board, result);
+    result->toggles = board_toggles(board);
     return ok;
 }
 

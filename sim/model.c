@@ -22,7 +22,9 @@ EMBED(recipe, "sim/model.c");
 enum { UNIT_BYTES = 300000, MAX_UNITS = 16 };
 
 static const char *const levels[] = {"-O0", "-O1"};
-static const char probe_rules[] = "`verilator_config\npublic_flat_rd -module \"*\" -var \"*" PROBE_MARK "*\"\n";
+
+/* Stands in for Verilator's header, whose database of coverage points is not needed to add up the counters. */
+static const char coverage_header[] = "#define VL_COVER_INSERT(...)\n";
 
 struct build {
     struct arena *arena;
@@ -136,6 +138,22 @@ static const char *verilog_name(struct arena *arena, const char *member)
     return text_string(&name);
 }
 
+/* From a line like VlWide<3>/ *85:0* / top__DOT__name; */
+static void list_net(struct text *pins, const char *members, const char *net)
+{
+    static const char after_width[] = ":0*/ ", dot[] = "__DOT__";
+    for (const char *at = members; (at = strstr(at, after_width)); at++) {
+        const char *width = at, *start = at + strlen(after_width);
+        const char *member = arena_format(pins->arena, "%.*s", (int)strcspn(start, ";"), start);
+        const char *name = strstr(member, dot);
+        if (!name || strcmp(verilog_name(pins->arena, name + strlen(dot)), net) != 0)
+            continue;
+        while (isdigit(width[-1]))
+            width--;
+        text_format(pins, "PIN(\"%s\", rootp->%s, %ld, 0)\n", net, member, strtol(width, NULL, 10) + 1);
+    }
+}
+
 /* Lists the ports, from lines like VL_IN8(&aclk,0,0), and the probes, from lines like CData... top__DOT__name; */
 static bool write_pins(const struct build *build, const char *folder)
 {
@@ -161,22 +179,37 @@ static bool write_pins(const struct build *build, const char *folder)
         if (name && strstr(name, PROBE_MARK) && !strstr(member, "__V"))
             text_format(&pins, "PIN(\"" PROBE_PREFIX "%s\", rootp->%s, 1, 0)\n", name, member);
     }
+    for (const char *const *net = build->options.nets; net && *net; net++)
+        list_net(&pins, nets, *net);
     return write_text_in(build->diag, folder, "pins.inc", text_string(&pins));
+}
+
+static const char *public_nets(const struct build *build)
+{
+    struct text rules = {.arena = build->arena};
+    text_format(&rules, "`verilator_config\npublic_flat_rd -module \"*\" -var \"*" PROBE_MARK "*\"\n");
+    for (const char *const *net = build->options.nets; net && *net; net++)
+        text_format(&rules, "public_flat_rd -module \"*\" -var \"%s\"\n", *net);
+    return rules.data;
 }
 
 static bool verilate(const struct build *build, const char *folder)
 {
-    const char *const argv[] = {"verilator",   "--cc",        "--prefix",
-                                "Vtop",        "--Mdir",      ".",
-                                "-O3",         "-Wno-fatal",  "-Wno-lint",
-                                "-Wno-style",  "--x-assign",  "unique",
-                                "--x-initial", "unique",      "--output-split-cfuncs",
-                                "1000",        "--timescale", "1ns/1ns",
-                                "probes.vlt",  "design.v",    build->options.trace ? "--trace" : NULL,
-                                NULL};
+    struct arena *arena = build->arena;
+    char *line =
+        arena_format(arena,
+                     "verilator --cc --prefix Vtop --Mdir . -O3 -Wno-fatal -Wno-lint -Wno-style --x-assign unique "
+                     "--x-initial unique --output-split-cfuncs 1000 --timescale 1ns/1ns probes.vlt design.v%s%s",
+                     build->options.trace ? " --trace" : "",
+                     build->options.counts_toggles ? " --coverage-toggle --coverage-max-width 1024" : "");
+    words argv = {0};
+    do
+        VEC_PUSH(arena, argv, strsep(&line, " "));
+    while (argv.at[argv.count - 1]);
     return write_text_in(build->diag, folder, "design.v", build->verilog) &&
-           write_text_in(build->diag, folder, "probes.vlt", probe_rules) && run(build, folder, argv) &&
-           write_pins(build, folder) && write_text_in(build->diag, folder, "harness.h", harness_header) &&
+           write_text_in(build->diag, folder, "probes.vlt", public_nets(build)) && run(build, folder, argv.at) &&
+           write_pins(build, folder) && write_text_in(build->diag, folder, "verilated_cov.h", coverage_header) &&
+           write_text_in(build->diag, folder, "harness.h", harness_header) &&
            write_text_in(build->diag, folder, "harness.cpp", harness_source);
 }
 
@@ -241,6 +274,7 @@ static bool compile(const struct build *build, const char *folder, const char *l
         link[5 + count] = arena_format(build->arena, "unit%d.o", i);
         commands[count++] =
             compiler(build, build->runtime, levels[units[i].is_optimised], "-fno-semantic-interposition",
+                     build->options.counts_toggles ? "-DSLUICE_TOGGLES=1" : "-DSLUICE_TOGGLES=0",
                      build->options.trace ? "-DSLUICE_TRACE=1" : "-DSLUICE_TRACE=0", "-c", source, NULL);
     }
     return run_all(build, folder, commands, count) && run(build, folder, link);
@@ -283,6 +317,8 @@ static const char *model_entry(const struct build *build, struct digest digest, 
     digest_add(&digest, harness_source);
     digest_add(&digest, levels[is_optimised]);
     digest_add(&digest, build->options.trace ? "traced" : "");
+    digest_add(&digest, build->options.counts_toggles ? "toggles" : "");
+    digest_add(&digest, public_nets(build));
     digest_add(&digest, build->verilog);
     return cache_path(build->diag, "model", digest);
 }
@@ -324,12 +360,20 @@ void model_close(struct model *model)
     *model = (struct model){0};
 }
 
+const struct pin *model_find_pin(const struct model *model, const char *name)
+{
+    for (const struct pin *pin = model->pins; pin->name; pin++)
+        if (strcmp(pin->name, name) == 0)
+            return pin;
+    return NULL;
+}
+
 const struct pin *model_pin(const struct model *model, struct diag *diag, const char *prefix, const char *name)
 {
     const char *whole = arena_format(diag->arena, "%s%s", prefix, name);
-    for (const struct pin *pin = model->pins; pin->name; pin++)
-        if (strcmp(pin->name, whole) == 0)
-            return pin;
+    const struct pin *pin = model_find_pin(model, whole);
+    if (pin)
+        return pin;
     diag_internal(diag, "the design has no pin %s", whole);
     return arena_copy(diag->arena, &(struct pin){whole, NEW(diag->arena, uint64_t), 64, false}, sizeof(struct pin));
 }

@@ -14,6 +14,8 @@ struct model_options {
     uint64_t seed;
     const char *trace; /* a VCD file to write, or NULL */
     struct observer observer;
+    bool counts_toggles;
+    const char *const *nets; /* wires of the top module to list among the pins, up to a NULL; or NULL */
 };
 
 struct model {
@@ -27,6 +29,8 @@ struct model {
 bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options);
 void model_close(struct model *model);
 
+/* NULL if there is none. */
+const struct pin *model_find_pin(const struct model *model, const char *name);
 /* The pin called `prefix` and then `name`. After an error, a stand-in of 64 bits. */
 const struct pin *model_pin(const struct model *model, struct diag *diag, const char *prefix, const char *name);
 

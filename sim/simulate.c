@@ -1,66 +1,75 @@
-/* A checked run: feeds a design its frames, through streams or memory, and compares what it gives back. */
-#include "sim/frames.h"
-#include "sim/host.h"
+/* A checked run: feeds a design its frames, through streams, memory and registers, and compares what it gives back.
+ * The streams move by themselves, up to the last frame released. The host goes one frame ahead of them. */
+#include "sim/run.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 /* Compiling and simulating both grow with the design, so the length of run that repays optimising does not. */
 enum { OPTIMISE_FROM_CLOCKS = 200000 };
-enum { LONGEST_DRAIN = 1024, MOST_SKIPPED_FRAMES = 1 << 16, PAGE = 4096, SCRATCH_ALIGNMENT = 8 };
+enum { LONGEST_DRAIN = 1024, MOST_SKIPPED_FRAMES = 1 << 16 };
 
-/* A port's data on the host's side. */
-struct bound_buffer {
-    const struct port *port;
-    struct array array;
-    struct stream *stream;
-    struct axi_region *region;
-    int64_t strides[MAX_RANK]; /* in memory, in bytes */
-};
-
-struct run {
-    struct board board;
-    const struct sim_options *options;
-    struct sim_result *result;
-    const struct driver_glue *glue;
-    sluice_board lent;
-    struct frames frames;
-    struct bound_buffer *buffers; /* one for each port */
-    int buffer_count;
-    struct axi_traffic at_start, at_last_write; /* of the present frame */
-    bool may_give_up, gave_up;                  /* on an unoptimised model, for an optimised one */
-};
-
-static void finish_output(struct run *run, const struct bound_buffer *buffer, int64_t frame)
+struct frame *run_frame(struct run *run, int64_t number)
 {
-    const sl_func *output = buffer->port->func;
-    if (!run->result->outputs || !frames_check(&run->frames, output, frame, &buffer->array) || frame > 0)
-        return;
-    struct array *kept = &run->result->outputs[buffer_number(run->frames.p, output)];
-    memcpy(kept->data, buffer->array.data, data_bytes(kept));
+    struct frame *frame = frames_get(&run->frames, number);
+    if (!frame)
+        board_stop(&run->board);
+    return frame;
+}
+
+/* One party has no more to do with a frame. Those that every party is done with are checked. */
+static void leave_frame(struct run *run, int64_t number)
+{
+    const struct sim_options *options = run->options;
+    run_frame(run, number)->parties_done++;
+    for (struct frame *frame; (frame = run->frames.oldest) && frame->parties_done == run->parties;) {
+        frame->is_unchecked =
+            options->bus_error || (options->breakage > BREAK_MID_START && frame->number == BROKEN_FRAME);
+        if (!diag_ok(run->board.bus.diag) || !frames_retire(&run->frames, "the hardware"))
+            board_stop(&run->board);
+    }
 }
 
 /* ---- Streams ---- */
 
-static void begin_stream_frame(struct run *run, struct bound_buffer *buffer)
+static void begin_stream_frame(struct run *run, const struct bound_buffer *buffer)
 {
     struct stream *stream = buffer->stream;
-    if (stream->frames == run->options->frames)
+    enum breakage breakage = run->options->breakage;
+    if (!stream || stream->frame.data || stream->frames == run->released)
         return;
-    stream_begin(stream, buffer->port->is_output
-                             ? &buffer->array
-                             : frames_input(&run->frames, buffer->port->func, stream->frames, &buffer->array));
+    struct frame *frame = run_frame(run, stream->frames);
+    stream_begin(stream, buffer->port->is_output ? &frame->outputs[buffer->number] : &frame->given.inputs[buffer->number]);
+    if (breakage && stream == run->first_input && frame->number == (breakage == BREAK_MID_START ? 0 : BROKEN_FRAME) &&
+        !stream_break(stream, &run->board.bus, breakage))
+        board_stop(&run->board);
 }
 
 static void on_frame(void *owner, struct stream *stream)
 {
     struct run *run = owner;
-    struct bound_buffer *buffer = run->buffers;
+    const struct bound_buffer *buffer = run->buffers;
     while (buffer->stream != stream)
         buffer++;
-    if (buffer->port->is_output)
-        finish_output(run, buffer, stream->frames - 1);
+    leave_frame(run, stream->frames - 1);
     begin_stream_frame(run, buffer);
+}
+
+static void release_frame(struct run *run)
+{
+    run->released++;
+    for (int i = 0; i < run->buffer_count; i++)
+        begin_stream_frame(run, &run->buffers[i]);
+}
+
+/* Runs until the stream that is furthest on has come to the last frame released. */
+static void wait_for_room(struct run *run)
+{
+    while (run->board.streams.count) {
+        VEC_EACH(stream, run->board.streams)
+            if (stream->frames >= run->released - 1)
+                return;
+        board_wait_for_frame(&run->board);
+    }
 }
 
 static void idle(struct board *board)
@@ -86,146 +95,155 @@ static void check_for_surplus(struct board *board)
             bus_fault(&board->bus, stream->name, "it offers a beat after the end of the last frame");
 }
 
-/* ---- Memory ---- */
-
-static bool place(struct run *run, struct bound_buffer *buffer)
-{
-    struct bus *bus = &run->board.bus;
-    const struct port *port = buffer->port;
-    bool misaligns = run->options->misaligns;
-    int64_t alignment = port->func ? type_bytes(buffer->array.type) : SCRATCH_ALIGNMENT;
-    int64_t size = port->func ? alignment : port->scratch_bytes;
-    for (int d = 0; d < buffer->array.rank; d++) {
-        bool is_padded = misaligns && port->stride_offsets[d] && d > 0;
-        int64_t dense = d ? buffer->strides[d - 1] * buffer->array.extents[d - 1] : alignment;
-        buffer->strides[d] = dense + (is_padded ? alignment * (int64_t)(1 + random_next(&bus->random) % 23) : 0);
-        size += buffer->strides[d] * (buffer->array.extents[d] - 1);
-    }
-    /* Just short of a page's end, so that even a small buffer crosses one. */
-    int64_t offset = misaligns ? PAGE - alignment * (int64_t)(1 + 2 * (random_next(&bus->random) % 32)) : 0;
-    buffer->region = axi_allocate(run->board.memory, port->name, (uint64_t)size, (uint64_t)offset);
-    return buffer->region;
-}
-
-enum row_action { ROWS_STORE, ROWS_LOAD, ROWS_ALLOW };
-
-/* Walks the runs of elements that are adjacent both in `array` and in memory. */
-static void each_row(const struct bound_buffer *buffer, const struct array *array, enum row_action action)
-{
-    int64_t row_bytes = type_bytes(array->type);
-    int first = 0;
-    while (first < array->rank && buffer->strides[first] == row_bytes)
-        row_bytes *= array->extents[first++];
-    for (int64_t row = 0, rows = (int64_t)data_bytes(array) / row_bytes; row < rows; row++) {
-        int64_t at = 0, rest = row;
-        for (int d = first; d < array->rank; rest /= array->extents[d++])
-            at += rest % array->extents[d] * buffer->strides[d];
-        char *dense = (char *)array->data + row * row_bytes;
-        if (action == ROWS_STORE)
-            memcpy(buffer->region->bytes + at, dense, (size_t)row_bytes);
-        else if (action == ROWS_LOAD)
-            memcpy(dense, buffer->region->bytes + at, (size_t)row_bytes);
-        else
-            memset(buffer->region->writable + at, true, (size_t)row_bytes);
-    }
-}
-
-/* All but the inputs' elements is junk, so that an element that is never written shows. */
-static void fill_memory(struct run *run, struct bound_buffer *buffer, int64_t frame)
-{
-    const struct port *port = buffer->port;
-    random_bytes(&run->board.bus.random, buffer->region->bytes, buffer->region->size);
-    if (!port->func)
-        memset(buffer->region->writable, true, buffer->region->size);
-    else if (port->is_output)
-        each_row(buffer, &buffer->array, ROWS_ALLOW);
-    else
-        each_row(buffer, frames_input(&run->frames, port->func, frame, &buffer->array), ROWS_STORE);
-}
-
-static void run_memory_frame(struct run *run, int64_t frame)
+static void check_frame_errors(struct run *run)
 {
     struct board *board = &run->board;
-    const struct axi_traffic *traffic = axi_traffic(board->memory);
-    for (int i = 0; i < run->buffer_count; i++)
-        if (run->buffers[i].region)
-            fill_memory(run, &run->buffers[i], frame);
-    run->at_start = run->at_last_write = *traffic;
-    run->glue->run_frame(&run->lent);
-    if (traffic->is_reading || traffic->is_writing)
-        bus_fault(&board->bus, "m_axi", "the frame is marked done, but a burst is still open");
-    for (int i = 0; i < run->buffer_count; i++) {
-        struct bound_buffer *buffer = &run->buffers[i];
-        if (!buffer->region || !buffer->port->func || !buffer->port->is_output)
-            continue;
-        each_row(buffer, &buffer->array, ROWS_LOAD);
-        finish_output(run, buffer, frame);
-    }
+    if (run->options->breakage && !board->frame_errors)
+        bus_fault(&board->bus, "frame_error", "it did not rise for a broken frame");
+    if (!run->options->breakage && board->frame_errors)
+        bus_fault(&board->bus, "frame_error", "it rose, though every frame was whole");
 }
 
-/* A design that bursts for ever is never silent. But each tile ends by writing, and a phase writes each result once.
- * The allowances are far above what that needs, since they only have to end a run that would never end. */
-static void check_for_endless_bursts(struct run *run)
+/* ---- The host ---- */
+
+/* Such a design has begun frames before the host can write, and goes on after the last that is wanted. */
+static bool runs_freely(const struct run *run)
 {
-    enum { WORDS_A_STEP = 1024, REWRITES = 1024 };
+    return design_is_unpaced(run->board.design) && !run->needs_start;
+}
+
+/* Whether the host has something to do after each frame. A moving level is logged until then. */
+static bool attends_frames(const struct run *run)
+{
+    return run->needs_start || run->has_results || run->probes;
+}
+
+static void wait_for_count(struct run *run, int64_t count)
+{
     struct board *board = &run->board;
-    const struct axi_traffic *traffic = axi_traffic(board->memory);
-    if (traffic->bytes_written != run->at_last_write.bytes_written)
-        run->at_last_write = *traffic;
-    int64_t room = 0;
-    for (int i = 0; i < run->buffer_count; i++)
-        room += run->buffers[i].region ? (int64_t)run->buffers[i].region->size : 0;
-    int64_t read = traffic->bytes_read - run->at_last_write.bytes_read;
-    int64_t written = traffic->bytes_written - run->at_start.bytes_written;
-    bool reads_on = read / (board->design->options.bus_bits / 8) / WORDS_A_STEP > board->design->longest_silence;
-    if (!reads_on && written / REWRITES <= room)
+    VEC_EACH(stream, board->streams)
+        while (stream->frames < count)
+            board_wait_for_frame(board);
+    if (!board->lite || runs_freely(run))
         return;
-    board->has_hung = true;
-    diag_report(board->bus.diag, STATUS_WRONG_HARDWARE, NOWHERE, "the hardware hung: m_axi has %s %lld bytes %s",
-                reads_on ? "read" : "written", (long long)(reads_on ? read : written),
-                reads_on ? "since it last wrote" : "without finishing the frame");
-}
-
-/* ---- Registers ---- */
-
-static uint32_t configure(struct run *run)
-{
-    struct board *board = &run->board;
-    struct placement *placements = NEW_ARRAY(board->bus.arena, struct placement, run->buffer_count);
-    for (int i = 0; i < run->buffer_count; i++) {
-        struct bound_buffer *buffer = &run->buffers[i];
-        if (buffer->stream) {
-            buffer->stream->is_skipping = design_is_unpaced(board->design);
-            continue;
-        }
-        if (!place(run, buffer))
-            board_stop(board);
-        placements[i] = (struct placement){buffer->region->address, run->options->misaligns ? buffer->strides : NULL};
-    }
-    return run->glue->configure(&run->lent, run->options->stimulus.scalars, placements);
-}
-
-static void check_registers(struct run *run)
-{
-    struct board *board = &run->board;
-    uint32_t frames = (uint32_t)run->options->frames, counted = frames, expected = 0;
-    while (!design_is_unpaced(board->design) && (counted = run->glue->frames_finished(&run->lent)) < frames)
+    uint32_t counted;
+    while ((int32_t)((counted = run->glue->frames_finished(&run->lent)) - (uint32_t)count) < 0)
         continue;
-    if (counted != frames)
-        bus_fault(&board->bus, "s_axil", "the design counts %u frames after %u", counted, frames);
-    if (board->memory && axi_traffic(board->memory)->gave_error)
-        expected = run->options->bus_error == BUS_ERROR_READ ? ERROR_FLAG_READ : ERROR_FLAG_WRITE;
-    run->result->error_flags = run->glue->errors(&run->lent);
-    if (run->result->error_flags != expected)
-        bus_fault(&board->bus, "s_axil", "the error flags are 0x%x, and should be 0x%x", run->result->error_flags,
-                  expected);
+    if ((int32_t)(counted - (uint32_t)run->released) > 0)
+        bus_fault(&board->bus, "s_axil", "the design counts %u frames after %lld", counted, (long long)run->released);
 }
 
-/* ---- The run ---- */
-
-static int64_t beats_in_frame(const struct port *port, const struct array *shape)
+/* Waits until the design has finished `count` frames, and takes what the last of them left in memory. */
+static void finish_frames(struct run *run, int64_t count)
 {
-    return ceil_div(array_count(shape), (int64_t)port->channels * MAX(port->lanes, 1));
+    struct board *board = &run->board;
+    if (run->finished >= count)
+        return;
+    if (run->needs_start)
+        run->glue->wait(&run->lent);
+    else
+        wait_for_count(run, count);
+    run->finished = count;
+    if (board->memory)
+        load_outputs(run, run_frame(run, count - 1));
+    if (run->has_results && run->has_only_results)
+        board->bus.last_clock = board->bus.clock;
+    if (board->video && (board->memory || run->has_only_results))
+        video_frame_ends(board->video, count - 1, board->bus.last_clock);
+}
+
+/* Until a frame's results are read, the inputs keep back the last beat of the next, so that they are not replaced. */
+static void hold_inputs(struct run *run)
+{
+    VEC_EACH(stream, run->board.streams)
+        stream->held_from = run->has_results ? run->collected + 1 : INT64_MAX;
+}
+
+/* Does all that is left for the host to do with the first `count` frames. */
+static void collect_frames(struct run *run, int64_t count)
+{
+    finish_frames(run, count);
+    if (run->collected >= count || !attends_frames(run))
+        return;
+    if (run->has_results)
+        read_results(run, run_frame(run, count - 1));
+    run->collected = count;
+    hold_inputs(run);
+    leave_frame(run, count - 1);
+}
+
+/* Where it can, the host writes while the frame before still runs, which the hold register must then protect. */
+static void change_values(struct run *run, const struct frame *frame)
+{
+    struct board *board = &run->board;
+    if (run->options->breakage > BREAK_MID_START && frame->number == BROKEN_FRAME + 1) {
+        diag_error(board->bus.diag, NOWHERE, "values cannot change straight after a broken frame, which may not end until the next begins");
+        diag_hint(board->bus.diag, "with --break-frame, give frames %d and %d the same values", BROKEN_FRAME, BROKEN_FRAME + 1);
+        board_stop(board);
+    }
+    if (attends_frames(run) || runs_freely(run))
+        collect_frames(run, frame->number);
+    VEC_EACH(stream, board->streams)
+        stream->is_skipping = runs_freely(run);
+    write_values(run, frame);
+    finish_frames(run, frame->number);
+    uint32_t first_frame = run->glue->release(&run->lent, true);
+    VEC_EACH(stream, board->streams)
+        stream->skip_until = first_frame;
+}
+
+static void begin_frame(struct run *run, int64_t number)
+{
+    struct board *board = &run->board;
+    wait_for_room(run);
+    const struct frame *frame = run_frame(run, number);
+    if (board->lite && values_change(run, frame))
+        change_values(run, frame);
+    if (number == 0)
+        run->result->toggles = -board_toggles(board);
+    release_frame(run);
+    if (run->needs_start) {
+        finish_frames(run, number);
+        if (!run->first_input)
+            collect_frames(run, number);
+        if (board->memory)
+            store_inputs(run, frame);
+        run->glue->start(&run->lent);
+    }
+    if (attends_frames(run))
+        collect_frames(run, number);
+}
+
+static void drive(void *owner)
+{
+    struct run *run = owner;
+    struct board *board = &run->board;
+    int frames = run->options->frames;
+    if (level_moves(run->options))
+        log_levels(run);
+    run->parties = board->streams.count + attends_frames(run);
+    hold_inputs(run);
+    if (runs_freely(run) && !board->lite)
+        bus_mark_start(&board->bus);
+    for (int64_t number = 0; number < frames; number++)
+        begin_frame(run, number);
+    finish_frames(run, frames);
+    run->result->toggles += board_toggles(board);
+    collect_frames(run, frames);
+    wait_for_count(run, frames);
+    if (board->lite)
+        check_registers(run);
+    if (!runs_freely(run))
+        check_for_surplus(board);
+    check_frame_errors(run);
+}
+
+/* ---- Progress ---- */
+
+static int64_t beats_in_frame(const struct port *port, const uint64_t *scalars)
+{
+    struct array shape = data_shape(port->func, scalars);
+    return ceil_div(array_count(&shape), (int64_t)port->channels * MAX(port->lanes, 1));
 }
 
 static double share_done(const struct run *run)
@@ -235,14 +253,14 @@ static double share_done(const struct run *run)
         const struct bound_buffer *buffer = &run->buffers[i];
         if (buffer->stream) {
             done += (double)buffer->stream->beats;
-            all += (double)beats_in_frame(buffer->port, &buffer->array);
-        } else if (buffer->port->is_output || !buffer->port->func) {
+            all += (double)beats_in_frame(buffer->port, run->options->stimulus.scalars);
+        } else if (buffer->region && (buffer->port->is_output || buffer->number < 0)) {
             all += (double)buffer->region->size;
         }
     }
     if (run->board.memory)
         done += (double)axi_traffic(run->board.memory)->bytes_written;
-    return MIN(done / (all * run->options->frames), 0.99);
+    return MIN((all ? done / all : (double)run->finished) / run->options->frames, 0.99);
 }
 
 static void on_interval(void *owner)
@@ -253,7 +271,7 @@ static void on_interval(void *owner)
     if (observer.progress)
         observer.progress(observer.context, board->bus.clock, share_done(run));
     VEC_EACH(stream, board->streams)
-        if (stream->frames_skipped > MOST_SKIPPED_FRAMES)
+        if (stream->frames_skipped > MOST_SKIPPED_FRAMES * (run->released + 1))
             bus_fault(&board->bus, "s_axil", "the values that were written never take effect");
     if (board->memory)
         check_for_endless_bursts(run);
@@ -263,43 +281,26 @@ static void on_interval(void *owner)
         board_stop(board);
 }
 
-static void drive(void *owner)
-{
-    struct run *run = owner;
-    struct board *board = &run->board;
-    bool is_unpaced = design_is_unpaced(board->design);
-    uint32_t first_frame = board->lite ? configure(run) : 0;
-    if (is_unpaced && !board->lite)
-        bus_mark_start(&board->bus);
-    for (int i = 0; i < run->buffer_count; i++) {
-        if (!run->buffers[i].stream)
-            continue;
-        run->buffers[i].stream->skip_until = first_frame;
-        begin_stream_frame(run, &run->buffers[i]);
-    }
-    for (int frame = 0; board->memory && frame < run->options->frames; frame++)
-        run_memory_frame(run, frame);
-    board_wait_for_streams(board);
-    if (board->lite)
-        check_registers(run);
-    if (!is_unpaced)
-        check_for_surplus(board);
-}
+/* ---- The run ---- */
 
 static void open_buffers(struct run *run, struct arena *arena)
 {
-    const struct design *design = run->board.design;
+    const struct board *board = &run->board;
+    const struct design *design = board->design;
     run->buffer_count = design->ports.count;
     run->buffers = NEW_ARRAY(arena, struct bound_buffer, run->buffer_count);
+    run->needs_start = board->memory || board->wait_for_start;
+    run->has_only_results = true;
     for (int i = 0, streams = 0; i < run->buffer_count; i++) {
         struct bound_buffer *buffer = &run->buffers[i];
-        buffer->port = design->ports.at[i];
-        if (buffer->port->func)
-            buffer->array = array_for(arena, buffer->port->func, run->options->stimulus.scalars);
-        if (buffer->port->kind == PORT_STREAM)
-            buffer->stream = run->board.streams.at[streams++];
+        const struct port *port = buffer->port = design->ports.at[i];
+        buffer->number = buffer_number(design->algorithm, port->func, port->is_output);
+        if (port->kind == PORT_STREAM)
+            buffer->stream = board->streams.at[streams++];
+        if (buffer->stream && !port->is_output && !run->first_input)
+            run->first_input = buffer->stream;
+        run->has_only_results &= !port->is_output || port->kind == PORT_REGISTERS || buffer->number < 0;
     }
-    frames_open(&run->frames, arena, design->algorithm, &run->options->stimulus);
 }
 
 /* Returns whether it gave up, for an optimised model to take over. */
@@ -307,6 +308,7 @@ static bool attempt(struct run run, const struct design *design, const char *ver
 {
     struct arena *arena = arena_new();
     struct board *board = &run.board;
+    *run.result = (struct sim_result){0};
     if (board_open(board, arena, design, verilog, run.options, is_optimised)) {
         board->owner = &run;
         board->on_frame = on_frame;
@@ -315,8 +317,16 @@ static bool attempt(struct run run, const struct design *design, const char *ver
             .context = board, .read = board_read, .write = board_write, .wait_for_interrupt = board_wait_for_interrupt};
         run.may_give_up = !board->model.is_optimised;
         open_buffers(&run, arena);
+        open_registers(&run);
+        frames_open(&run.frames, arena, design->algorithm, &run.options->stimulus, design->counted_boxes,
+                    &run.result->findings);
         board_run(board, drive);
-        board_measure(board, run.result);
+        if (design->algorithm->diag->status == STATUS_WRONG_HARDWARE)
+            diag_hint(design->algorithm->diag,
+                      "this is a fault in Sluice, not in the kernel; --trace writes a waveform of it");
+        if (!run.gave_up)
+            board_measure(board, run.result);
+        frames_close(&run.frames);
     }
     model_close(&board->model);
     arena_free(arena);
@@ -326,20 +336,16 @@ static bool attempt(struct run run, const struct design *design, const char *ver
 /* No run is shorter than its busiest port takes. Serial loops may make it far longer, which the first attempt finds. */
 static bool is_surely_long(const struct design *design, const struct sim_options *options)
 {
-    VEC_EACH(port, design->ports) {
-        if (!port->func)
-            continue;
-        struct array shape = data_shape(port->func, options->stimulus.scalars);
-        if ((wide)beats_in_frame(port, &shape) * options->frames * 100 / (100 - options->stall) > OPTIMISE_FROM_CLOCKS)
+    VEC_EACH(port, design->ports)
+        if (port->func && (wide)beats_in_frame(port, options->stimulus.scalars) * options->frames * 100 /
+                                  (100 - options->stall) > OPTIMISE_FROM_CLOCKS)
             return true;
-    }
     return false;
 }
 
 bool simulate(const struct design *design, const char *verilog, const struct sim_options *options,
               struct sim_result *result)
 {
-    const sl_pipeline *p = design->algorithm;
     *result = (struct sim_result){0};
     if (options->host)
         return host_simulate(design, verilog, options, result);
@@ -348,16 +354,11 @@ bool simulate(const struct design *design, const char *verilog, const struct sim
     struct run run = {.options = options, .result = result};
     if (design->registers.count && !(run.glue = glue_load(design, &library)))
         return false;
-    if (options->bus_error == BUS_ERROR_NONE) {
-        result->outputs = NEW_ARRAY(p->arena, struct array, p->outputs.count);
-        for (int i = 0; i < p->outputs.count; i++)
-            result->outputs[i] = array_for(p->arena, p->outputs.at[i], options->stimulus.scalars);
-    }
     if (attempt(run, design, verilog, is_surely_long(design, options)))
         attempt(run, design, verilog, true);
     if (library)
         dlclose(library);
-    if (p->diag->status == STATUS_WRONG_HARDWARE)
-        diag_hint(p->diag, "this is a fault in Sluice, not in the kernel; --trace writes a waveform of it");
-    return diag_ok(p->diag);
+    if (options->bus_error)
+        result->findings = (struct findings){0};
+    return diag_ok(design->algorithm->diag);
 }

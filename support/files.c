@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,20 +47,58 @@ char *file_read(struct arena *arena, struct diag *diag, const char *path, size_t
     return data;
 }
 
-static bool write_and_close(int fd, const char *data, size_t size)
+static bool write_all(int fd, const char *data, size_t size)
 {
     while (size > 0) {
         ssize_t put = write(fd, data, size);
-        if (put < 0 && errno != EINTR) {
-            int cause = errno;
-            close(fd);
-            errno = cause;
+        if (put < 0 && errno != EINTR)
             return false;
-        }
         data += MAX(put, 0);
         size -= (size_t)MAX(put, 0);
     }
-    return close(fd) == 0;
+    return true;
+}
+
+static bool write_and_close(int fd, const char *data, size_t size)
+{
+    if (write_all(fd, data, size))
+        return close(fd) == 0;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return false;
+}
+
+/* An interrupt then waits until no draft is left lying about. */
+static void block_interrupts(sigset_t *before)
+{
+    sigset_t interrupts;
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    sigaddset(&interrupts, SIGHUP);
+    sigaddset(&interrupts, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &interrupts, before);
+}
+
+static int spool_open(struct diag *diag, const char *path)
+{
+    char *name = arena_format(diag->arena, "%.*s.sluice-XXXXXX", (int)(basename(path) - path), path);
+    sigset_t before;
+    block_interrupts(&before);
+    int spool = mkostemp(name, O_CLOEXEC);
+    if (spool >= 0)
+        unlink(name);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return MAX(spool, 0);
+}
+
+bool spool_add(struct diag *diag, int *spool, const struct file_contents *file, struct spooled_file *spooled)
+{
+    if (!*spool && !(*spool = spool_open(diag, file->path)))
+        return fail(diag, "write the file", file->path);
+    *spooled = (struct spooled_file){file->path, *spool, (size_t)lseek(*spool, 0, SEEK_END), file->size};
+    return write_all(*spool, file->data, file->size) || fail(diag, "write the file", file->path);
 }
 
 /* A file written beside the one that it will replace. */
@@ -92,29 +131,42 @@ static bool draft_write(struct diag *diag, const struct file_contents *file, int
     return (fd >= 0 && write_and_close(fd, file->data, file->size)) || fail(diag, "write the file", file->path);
 }
 
-bool files_write(struct diag *diag, const struct file_contents *files, int count)
+static bool draft_write_spooled(struct diag *diag, const struct spooled_file *spooled, int number, struct draft *draft)
 {
-    /* An interrupt waits until no draft is left lying about. */
-    sigset_t interrupts, before;
-    sigemptyset(&interrupts);
-    sigaddset(&interrupts, SIGINT);
-    sigaddset(&interrupts, SIGTERM);
-    sigaddset(&interrupts, SIGHUP);
-    sigaddset(&interrupts, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &interrupts, &before);
+    size_t lead = spooled->offset % (size_t)sysconf(_SC_PAGESIZE), size = lead + spooled->size;
+    char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE, spooled->spool, (off_t)(spooled->offset - lead));
+    if (pages == MAP_FAILED)
+        return fail(diag, "write the file", spooled->path);
+    bool ok = draft_write(diag, &(struct file_contents){spooled->path, pages + lead, spooled->size}, number, draft);
+    munmap(pages, size);
+    /* So that the disk need not hold a long sequence twice. Not every file system can. */
+    fallocate(spooled->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)spooled->offset, (off_t)spooled->size);
+    return ok;
+}
 
-    struct draft *drafts = NEW_ARRAY(diag->arena, struct draft, count);
+bool files_write_with_spooled(struct diag *diag, const struct file_contents *files, int count,
+                              const struct spooled_file *spooled, int spooled_count)
+{
+    sigset_t before;
+    block_interrupts(&before);
+    struct draft *drafts = NEW_ARRAY(diag->arena, struct draft, count + spooled_count);
     bool ok = true;
-    for (int i = 0; ok && i < count; i++)
-        ok = draft_write(diag, &files[i], i, &drafts[i]);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; ok && i < count + spooled_count; i++)
+        ok = i < count ? draft_write(diag, &files[i], i, &drafts[i])
+                       : draft_write_spooled(diag, &spooled[i - count], i, &drafts[i]);
+    for (int i = 0; i < count + spooled_count; i++) {
         if (ok && drafts[i].path && rename(drafts[i].path, drafts[i].target) != 0)
-            ok = fail(diag, "write the file", files[i].path);
+            ok = fail(diag, "write the file", i < count ? files[i].path : spooled[i - count].path);
         if (!ok && drafts[i].path)
             unlink(drafts[i].path);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return ok;
+}
+
+bool files_write(struct diag *diag, const struct file_contents *files, int count)
+{
+    return files_write_with_spooled(diag, files, count, NULL, 0);
 }
 
 bool file_write(struct diag *diag, const char *path, const void *data, size_t size)

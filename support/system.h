@@ -19,8 +19,20 @@ struct file_contents {
     size_t size;
 };
 
+/* A file whose contents wait on the disk, in a spool: a file with no name, which nothing can leave behind. */
+struct spooled_file {
+    const char *path;
+    int spool;
+    size_t offset, size;
+};
+
+/* Appends the contents to `*spool`. If that is 0, it makes one in the file's folder, for the caller to close. */
+bool spool_add(struct diag *diag, int *spool, const struct file_contents *file, struct spooled_file *spooled);
+
 /* Writes every file beside its place before it replaces any, so that a full disk leaves them all as they were. */
 bool files_write(struct diag *diag, const struct file_contents *files, int count);
+bool files_write_with_spooled(struct diag *diag, const struct file_contents *files, int count,
+                              const struct spooled_file *spooled, int spooled_count);
 /* Makes the folder and its parents. */
 bool folder_make(struct diag *diag, const char *path);
 /* A new private folder for temporary files, or NULL after an error. */

@@ -53,7 +53,7 @@ static struct sim_result run(struct diag *diag, enum fault fault, int stall, int
     bool is_right = simulate(design, faulty_verilog, &options, &result);
     assert_int_equal(is_right, diag_ok(diag));
     if (is_right)
-        assert_memory_equal(result.outputs[0].data, pixels, sizeof pixels);
+        assert_memory_equal(result.findings.outputs[0].data, pixels, sizeof pixels);
     return result;
 }
 

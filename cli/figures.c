@@ -1,0 +1,320 @@
+/* What a run found, as text and as JSON. */
+#include "cli/cli.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* ---- The simulation ---- */
+
+/* The pixels of the largest input or output. */
+static int64_t frame_pixels(const struct design *design, const uint64_t *scalars)
+{
+    int64_t pixels = 1;
+    VEC_EACH(port, design->ports) {
+        struct array shape = port->func ? data_shape(port->func, scalars) : (struct array){0};
+        pixels = MAX(pixels, array_count(&shape) / port->channels);
+    }
+    return pixels;
+}
+
+static void report_memory(struct session *session, const struct sim_result *result)
+{
+    static const struct {
+        const char *key, *words;
+    } uses[USE_COUNT] = {[USE_COMPUTING] = {"computing", "computing"},
+                         [USE_WAITING_FOR_READS] = {"waiting_for_reads", "waiting for reads"},
+                         [USE_WAITING_FOR_WRITES] = {"waiting_for_writes", "waiting for writes"},
+                         [USE_OTHER] = {"other", "other"}};
+    report_integer(session, "bytes_read", result->bytes_read);
+    report_integer(session, "bytes_written", result->bytes_written);
+    report_integer(session, "error_flags", result->error_flags);
+    text_format(&session->text, "  external memory: %s bytes read, %s written\n", grouped(session, result->bytes_read),
+                grouped(session, result->bytes_written));
+    if (!result->knows_clock_uses || result->cycles == 0)
+        return;
+    json_t *clocks = json_object();
+    text_format(&session->text, "  clocks:");
+    for (int i = 0; i < USE_COUNT; i++) {
+        json_object_set_new(clocks, uses[i].key, json_integer(result->clock_uses[i]));
+        text_format(&session->text, " %.1f%% %s%c", 100.0 * (double)result->clock_uses[i] / (double)result->cycles,
+                    uses[i].words, i + 1 < USE_COUNT ? ',' : '\n');
+    }
+    json_object_set_new(session->json, "clocks", clocks);
+}
+
+static void report_video(struct session *session, const struct video_result *video)
+{
+    const struct video_timing *timing = &session->options.video;
+    struct text *text = &session->text;
+    double rows = (double)video->latency / (double)video->line_clocks;
+    json_object_set_new(session->json, "video",
+        json_pack("{sb sI sI sI so sI sI sI}", "overflow", video->has_overflowed, "backlog", (json_int_t)video->backlog,
+                  "margin", (json_int_t)(timing->fifo - video->backlog), "spare_clocks", (json_int_t)video->spare_clocks,
+                  "latency_rows", video->latency < 0 ? json_null() : json_real(rows), "line_clocks",
+                  (json_int_t)video->line_clocks, "frame_clocks", (json_int_t)video->frame_clocks, "host_delay", (json_int_t)video->host_delay));
+    text_format(text, "  %lldx%lld timing: no overflow, with a margin of %s of the FIFO's %s beats\n", (long long)timing->width,
+                (long long)timing->height, grouped(session, timing->fifo - video->backlog), grouped(session, timing->fifo));
+    text_format(text, "  a frame ends %s clocks %s the next begins", grouped(session, llabs(video->spare_clocks)),
+                video->spare_clocks < 0 ? "after" : "before");
+    if (video->latency >= 0)
+        text_format(text, "; latency %.2f rows", rows);
+    text_format(text, "\n");
+    if (video->host_delay)
+        report_note(session, arena_format(session->arena, "the sensor was stopped for %s clocks in all, while the host wrote or read registers; a real one would need more vertical blanking", grouped(session, video->host_delay)));
+}
+
+static void report_extras(struct session *session, const struct sim_result *result)
+{
+    const struct options *options = &session->options;
+    if (options->toggles) {
+        report_integer(session, "toggles", result->toggles);
+        text_format(&session->text, "  %s toggles\n", grouped(session, result->toggles));
+    }
+    if (options->breakage) {
+        report_integer(session, "frame_errors", result->frame_errors);
+        text_format(&session->text, "  frame_error rose for the broken frame, and the next frame is right\n");
+    }
+    if (options->video.width)
+        report_video(session, &result->video);
+}
+
+void report_simulation(struct session *session, const struct outcome *outcome)
+{
+    const struct design *design = outcome->hardware.design;
+    const struct sim_result *result = &outcome->result;
+    const struct options *options = &session->options;
+    struct text *text = &session->text;
+    bool is_right = diag_ok(session->diag);
+    json_object_set_new(session->json, "match", is_right && !result->findings.outputs ? json_null() : json_boolean(is_right));
+    json_object_set_new(session->json, "hang", json_boolean(result->has_hung));
+    report_integer(session, "cycles", result->cycles);
+    if (options->host)
+        text_format(text, "%s: the host program succeeded\n", design->name);
+    else if (options->bus_error)
+        text_format(text, "%s: the run ended cleanly, with error flags 0x%x\n", design->name, result->error_flags);
+    else
+        text_format(text, "%s: the hardware matches the reference\n", design->name);
+
+    text_format(text, "  %s cycles", grouped(session, result->cycles));
+    if (!options->host) {
+        int64_t pixels = frame_pixels(design, outcome->bound.stimulus.scalars);
+        double pace = (double)result->cycles / (double)pixels / (double)options->frames;
+        text_format(text, " for %s frame%s of %s pixels: %.3f clocks per pixel", grouped(session, options->frames),
+                    options->frames == 1 ? "" : "s", grouped(session, pixels), pace);
+        report_integer(session, "frames", options->frames);
+        json_object_set_new(session->json, "clocks_per_pixel", json_real(pace));
+    }
+    text_format(text, "\n  on-chip memory: %s bits\n", grouped(session, design->on_chip_bits));
+    if (design_uses_memory(design))
+        report_memory(session, result);
+    report_extras(session, result);
+}
+
+/* ---- Approximation ---- */
+
+/* JSON has no infinity. */
+static json_t *finite_real(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static double percent_taken(const struct frame_counts *counts)
+{
+    return 100.0 * (double)counts->approx_taken / (double)MAX(counts->approx_total, 1);
+}
+
+/* The least PSNR and the largest error of any output. */
+static void worst_error(const sl_pipeline *p, const struct deviation *deviations, double *psnr, double *largest)
+{
+    *psnr = INFINITY;
+    *largest = 0;
+    VEC_EACH(output, p->outputs) {
+        *psnr = fmin(*psnr, deviation_psnr(&deviations[output_at], output->types[0]));
+        *largest = fmax(*largest, deviations[output_at].largest);
+    }
+}
+
+static json_t *approx_json(struct session *session, const sl_pipeline *p, int level, const struct findings *findings)
+{
+    json_t *outputs = json_array();
+    VEC_EACH(output, p->outputs) {
+        const struct deviation *deviation = &findings->deviations[output_at];
+        json_array_append_new(outputs, json_pack("{so so so}", "name", json_of_text(session, output->name), "psnr",
+                                                 finite_real(deviation_psnr(deviation, output->types[0])), "max_error",
+                                                 finite_real(deviation->largest)));
+    }
+    double psnr, largest;
+    worst_error(p, findings->deviations, &psnr, &largest);
+    return json_pack("{si sI sI so so so}", "level", level, "taken", (json_int_t)findings->counts.approx_taken, "total",
+                     (json_int_t)findings->counts.approx_total, "psnr", finite_real(psnr), "max_error", finite_real(largest),
+                     "outputs", outputs);
+}
+
+static void report_moving_level(struct session *session, const struct sim_result *result, json_t *approx)
+{
+    const struct options *options = &session->options;
+    json_t *iterations = json_array();
+    int low = APPROX_LEVELS, high = 0;
+    double sum = 0, count = 0;
+    for (int level = 0; level < APPROX_LEVELS; level++) {
+        int64_t met = result->level_iterations[level];
+        json_array_append_new(iterations, json_integer(met));
+        low = met ? MIN(low, level) : low;
+        high = met ? level : high;
+        sum += (double)met * level;
+        count += (double)met;
+    }
+    json_object_set_new(approx, "level_iterations", iterations);
+    text_format(&session->text, "levels %d to %d, %.1f on average", MIN(low, high), high, sum / fmax(count, 1));
+    /* Allowing for the clocks between frames. */
+    double frame = (double)result->cycles / (double)options->frames;
+    if (options->approx_budget && !options->video.width && frame > 1.01 * (double)options->approx_budget)
+        report_note(session, arena_format(session->arena, "a frame takes %s clocks, over the budget of %s",
+                                          grouped(session, (int64_t)frame), grouped(session, options->approx_budget)));
+}
+
+static void report_approximation(struct session *session, const sl_pipeline *p, const struct sim_result *result)
+{
+    const struct options *options = &session->options;
+    const struct findings *findings = &result->findings;
+    struct text *text = &session->text;
+    json_t *approx = approx_json(session, p, (int)options->approx_level, findings);
+    json_object_set_new(session->json, "approx", approx);
+    text_format(text, "  approximation at ");
+    if (options->approx_budget || options->approx_irq.to)
+        report_moving_level(session, result, approx);
+    else
+        text_format(text, "level %d", (int)options->approx_level);
+    text_format(text, ": %s of %s iterations (%.1f%%)\n", grouped(session, findings->counts.approx_taken),
+                grouped(session, findings->counts.approx_total), percent_taken(&findings->counts));
+    VEC_EACH(output, p->outputs) {
+        const struct deviation *deviation = &findings->deviations[output_at];
+        if (deviation->largest > 0)
+            text_format(text, "  %s against level 0: PSNR %.2f dB, largest error %.6g\n", output->name,
+                        deviation_psnr(deviation, output->types[0]), deviation->largest);
+        else if (findings->counts.approx_taken)
+            text_format(text, "  %s is the same as at level 0\n", output->name);
+    }
+}
+
+void report_sweep(struct session *session, const struct outcome *outcome)
+{
+    const sl_pipeline *p = outcome->bound.p;
+    struct text *text = &session->text;
+    bool has_clocks = outcome->hardware.design;
+    json_t *rows = json_array();
+    text_format(text, "\n  level   taken");
+    if (has_clocks)
+        text_format(text, " %14s %16s", "clocks", "toggles");
+    text_format(text, "  PSNR (dB)  largest error\n");
+    VEC_EACH(point, outcome->sweep) {
+        const struct findings *findings = &point.result.findings;
+        json_t *row = approx_json(session, p, point.level, findings);
+        text_format(text, "  %5d %6.1f%%", point.level, percent_taken(&findings->counts));
+        if (has_clocks) {
+            json_object_set_new(row, "cycles", json_integer(point.result.cycles));
+            json_object_set_new(row, "toggles", json_integer(point.result.toggles));
+            text_format(text, " %14s %16s", grouped(session, point.result.cycles), grouped(session, point.result.toggles));
+        }
+        double psnr, largest;
+        worst_error(p, findings->deviations, &psnr, &largest);
+        text_format(text, " %10s %14.6g\n", largest > 0 ? arena_format(session->arena, "%.2f", psnr) : "exact", largest);
+        json_array_append_new(rows, row);
+    }
+    json_object_set_new(session->json, "sweep", rows);
+}
+
+/* ---- Checkers ---- */
+
+struct finding {
+    const struct site *site;
+    const struct site_counts *counts;
+};
+
+static bool has_events(const struct site_counts *counts)
+{
+    return counts->cancellations || counts->absorptions;
+}
+
+static const char *func_name(const struct site *site)
+{
+    return (site->func->owner ? site->func->owner : site->func)->name;
+}
+
+/* Cancellations by the bits that they lose, then absorptions, each by their number; else in the source's order. */
+static int worst_first(const void *left, const void *right)
+{
+    const struct finding *findings[] = {left, right};
+    int64_t keys[2][4];
+    for (int i = 0; i < 2; i++) {
+        const struct site_counts *counts = findings[i]->counts;
+        keys[i][0] = counts->cancellations ? counts->worst_bits : 0;
+        keys[i][1] = counts->cancellations;
+        keys[i][2] = counts->absorptions;
+        keys[i][3] = -findings[i]->site->id;
+    }
+    for (int key = 0; key < 4; key++)
+        if (keys[0][key] != keys[1][key])
+            return keys[0][key] > keys[1][key] ? -1 : 1;
+    return 0;
+}
+
+static json_t *finding_json(struct session *session, struct finding finding)
+{
+    const struct site *site = finding.site;
+    const struct site_counts *counts = finding.counts;
+    json_t *first = has_events(counts) ? json_array() : json_null();
+    for (int d = 0; has_events(counts) && d < site->func->rank; d++)
+        json_array_append_new(first, json_integer(counts->first[d]));
+    return json_pack("{so so si so sI sI si so}", "func", json_of_text(session, func_name(site)), "file",
+                     json_of_text(session, site->where.file ? site->where.file : ""), "line", site->where.line, "text",
+                     json_of_text(session, site->text), "cancellations", (json_int_t)counts->cancellations, "absorptions",
+                     (json_int_t)counts->absorptions, "worst_bits", counts->worst_bits, "first", first);
+}
+
+static void print_warning(struct session *session, struct finding finding)
+{
+    const struct site *site = finding.site;
+    const struct site_counts *counts = finding.counts;
+    struct text *text = &session->text;
+    text_format(text, "%s:", site->where.file ? site->where.file : session->options.kernel);
+    if (site->where.line)
+        text_format(text, "%d:", site->where.line);
+    text_format(text, " warning: '%s' in %s: ", site->text, func_name(site));
+    if (counts->cancellations)
+        text_format(text, "%s cancellation%s, losing up to %d bits%s", grouped(session, counts->cancellations),
+                    counts->cancellations == 1 ? "" : "s", counts->worst_bits, counts->absorptions ? "; " : "");
+    if (counts->absorptions)
+        text_format(text, "%s absorption%s", grouped(session, counts->absorptions), counts->absorptions == 1 ? "" : "s");
+    for (int d = 0; d < site->func->rank; d++)
+        text_format(text, "%s%lld%s", d ? ", " : "; first at (", (long long)counts->first[d], d + 1 == site->func->rank ? ")" : "");
+    text_format(text, "\n");
+}
+
+static void report_checks(struct session *session, const sl_pipeline *p, const struct frame_counts *counts)
+{
+    VEC(struct finding) warnings = {0};
+    json_t *checks = json_array();
+    VEC_EACH(site, p->sites) {
+        struct finding finding = {site, &counts->sites[site->id]};
+        if (site->is_watched)
+            json_array_append_new(checks, finding_json(session, finding));
+        if (site->is_watched && has_events(finding.counts))
+            VEC_PUSH(session->arena, warnings, finding);
+    }
+    if (warnings.count)
+        qsort(warnings.at, (size_t)warnings.count, sizeof *warnings.at, worst_first);
+    text_format(&session->text, "  precision: %d of %zu watched sums absorb an operand or cancel more than %lld bits\n",
+                warnings.count, json_array_size(checks), (long long)session->options.cancel_bits);
+    VEC_EACH(finding, warnings)
+        print_warning(session, finding);
+    json_object_set_new(session->json, "checks", checks);
+}
+
+void report_findings(struct session *session, const sl_pipeline *p, const struct sim_result *result)
+{
+    if (result->findings.deviations)
+        report_approximation(session, p, result);
+    if (session->options.check && result->findings.counts.sites)
+        report_checks(session, p, &result->findings.counts);
+}
