@@ -296,6 +296,11 @@ enum directive_kind {
     DIRECTIVE_SYSTOLIC = SL_SYSTOLIC
 };
 
+const char *directive_name(enum directive_kind kind);
+
+/* A directive's number that is written `?`, for the tuner to fill. */
+enum { DIRECTIVE_OPEN = SL_TUNED };
+
 /* A reduction variable of the function's updates or of a reduction that it owns, or else its dimension `dim`. */
 struct directive_var {
     const char *name;
@@ -354,6 +359,8 @@ bool pipeline_finish(sl_pipeline *p);
 /* Replaces the directives of a finished pipeline, or of a shallow copy of one, and changes nothing else. After an error
  * they are as they were. The text's first line is at `where`. */
 bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where);
+/* Refuses a directive that still has a `?`. Only the tuner may go on with one. */
+bool algorithm_check_filled(const sl_pipeline *p);
 /* Marks as watched the sites of the functions in `names`, a list split by commas; all, if it is empty. It is an error
  * if that leaves none. */
 bool algorithm_watch(sl_pipeline *p, const char *names);

@@ -27,6 +27,28 @@ static const struct form {
 
 /* ---- Form ---- */
 
+const char *directive_name(enum directive_kind kind)
+{
+    return forms[kind].name;
+}
+
+bool algorithm_check_filled(const sl_pipeline *p)
+{
+    VEC_EACH(directive, p->directives) {
+        bool is_open = directive.count == DIRECTIVE_OPEN;
+        VEC_EACH(var, directive.vars)
+            is_open |= var.size == DIRECTIVE_OPEN;
+        if (is_open) {
+            diag_error(p->diag, directive.where, "%s has a '?' in place of a number", directive.text);
+            return diag_hint(
+                p->diag,
+                "'sluice tune' fills it in, and writes a file for --schedule @FILE; or give a number, as in %s",
+                forms[directive.kind].example);
+        }
+    }
+    return true;
+}
+
 static bool malformed(sl_pipeline *p, enum directive_kind kind, const char *func_name)
 {
     build_error(p, "'%s' of '%s' has the wrong operands", forms[kind].name, func_name);
@@ -49,7 +71,7 @@ static bool check_form(sl_pipeline *p, enum directive_kind kind, const char *fun
     for (int i = 0; i < count; i++) {
         if (!loops[i].name != (kind == DIRECTIVE_PARALLEL) || form->sizing == (loops[i].size ? SIZE_NONE : SIZE_NEEDED))
             return malformed(p, kind, func_name);
-        if (loops[i].size && !check_size(p, kind, func_name, loops[i].size))
+        if (loops[i].size && loops[i].size != DIRECTIVE_OPEN && !check_size(p, kind, func_name, loops[i].size))
             return false;
         for (int j = 0; j < i; j++)
             if (strcmp(loops[i].name, loops[j].name) == 0) {
@@ -75,7 +97,9 @@ static void request(sl_pipeline *p, enum directive_kind kind, const char *func_n
             VEC_PUSH(p->arena, directive.vars,
                      (struct directive_var){.name = arena_string(p->arena, loops[i].name), .size = loops[i].size});
         }
-        if (loops[i].size)
+        if (loops[i].size == DIRECTIVE_OPEN)
+            text_format(&text, ", ?");
+        else if (loops[i].size)
             text_format(&text, ", %d", loops[i].size);
     }
     text_format(&text, ")");
@@ -96,10 +120,9 @@ void sl_add_directive(sl_pipeline *p, sl_directive kind, sl_func *func, int coun
 static bool parse_size(struct parser *parser, enum directive_kind kind, const char *func_name, int *size)
 {
     sl_pipeline *p = parser->p;
-    if (parser_sees(parser, "?")) {
-        build_error(p, "the '?' in '%s' of '%s' is for 'sluice tune' to fill", forms[kind].name, func_name);
-        return build_hint(p, "run 'sluice tune' with this schedule, or give a number, as in %s", forms[kind].example);
-    }
+    *size = DIRECTIVE_OPEN;
+    if (parser_accept(parser, "?"))
+        return true;
     return parse_integer(parser, arena_format(p->arena, "the number in '%s' of '%s'", forms[kind].name, func_name),
                          size) &&
            check_size(p, kind, func_name, *size);

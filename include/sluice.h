@@ -152,7 +152,8 @@ typedef enum {
     SL_SYSTOLIC
 } sl_directive;
 
-/* A variable and the number after it, or 0. SL_PARALLEL takes one, with no name. */
+/* A variable and the number after it, or 0. SL_PARALLEL takes one, with no name. SL_TUNED stands for `?`. */
+enum { SL_TUNED = -1 };
 typedef struct {
     const char *name;
     int size;

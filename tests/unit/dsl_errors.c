@@ -15,7 +15,7 @@ struct refusal {
 
 static void assert_refused(sl_pipeline *p, const char *cause, const char *hint)
 {
-    assert_false(pipeline_finish(p));
+    assert_false(pipeline_finish(p) && algorithm_check_filled(p));
     assert_int_equal(p->diag->status, STATUS_BAD_INPUT);
     assert_contains(p->diag->cause, cause);
     assert_contains(p->diag->hint ? p->diag->hint : "", hint);
@@ -189,7 +189,9 @@ static void bad_schedules(void **state)
         {"schedule vectorize(blur, x, W)", 6, "not a constant", "sl_const"},
         {"schedule parallel(blur, x, 2)", 6, "'parallel' of 'blur'", "parallel(f, 4)"},
         {"schedule tile(blur, x, 2, x, 2)", 6, "'x' twice", "once"},
-        {"schedule tile(blur, x, ?)", 6, "'?' in 'tile' of 'blur' is for 'sluice tune'", "number"},
+        {"schedule tile(blur, x, ?)", 6, "tile(blur, x, ?) has a '?'", "sluice tune"},
+        {"schedule parallel(blur, ?)", 6, "parallel(blur, ?) has a '?'", "sluice tune"},
+        {"schedule tile(blur, x, -1)", 6, "the number -1", "from 1"},
         {"schedule systolic(blur)", 6, "'systolic' of 'blur'", "j, 16, i, 16"},
         {"schedule store(blur\r\r", 6, "expected ')'", "^"},
         {"schedule store(blur)\r\rinline(blur)", 8, "inline(blur) contradicts store(blur)", "one of them"},
