@@ -133,7 +133,8 @@ static bool sample_values(struct flattener *fl, const struct instance *instance,
         version->values[i] = term_substitute(fl->t, values[i], coords);
     bool is_addressed =
         func->kind == FUNC_TABLE || version_of(fl, &whole)->array || !(values[0]->uses & USES_STATEMENT);
-    version->stored = is_addressed || fl->pl->purpose == FOR_CHECKING ? version->values : make_statement(fl, instance, version);
+    version->stored =
+        is_addressed || fl->pl->purpose == FOR_CHECKING ? version->values : make_statement(fl, instance, version);
     return true;
 }
 
@@ -279,7 +280,8 @@ static struct term *read_or_constant(struct flattener *fl, const sl_func *func, 
     struct term *conditions[2] = {term_truth(t, true), term_truth(t, true)}; /* of the free and the fixed indices */
     for (int d = 0; d < func->rank; d++) {
         struct term **condition = &conditions[instance.fixed[d] != NULL];
-        *condition = term_and(t, *condition, term_between(t, args[d], first_inside(fl, func, d), last_inside(fl, func, d)));
+        *condition =
+            term_and(t, *condition, term_between(t, args[d], first_inside(fl, func, d), last_inside(fl, func, d)));
     }
     if (conditions[1] == term_truth(t, false))
         return outside;
@@ -354,7 +356,8 @@ static struct term *read_function(struct flattener *fl, const sl_func *func, str
         uses |= args[d]->uses;
     if (func->boundary == BOUNDARY_CONSTANT)
         return read_or_constant(fl, func, count, args, index);
-    if (func->boundary == BOUNDARY_REPEAT_IMAGE && func->kind != FUNC_TABLE && !func->is_continuous && !(uses & USES_DATA))
+    if (func->boundary == BOUNDARY_REPEAT_IMAGE && func->kind != FUNC_TABLE && !func->is_continuous &&
+        !(uses & USES_DATA))
         return read_periodic(fl, func, count, args, index);
     if (func->boundary != BOUNDARY_NONE)
         bring_inside(fl, func, func->boundary, args, args);
@@ -448,10 +451,10 @@ bool flatten(struct planner *pl)
                            .t = pl->terms,
                            .sources = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
                            .continued = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
-.arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
+                           .arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
                            .stubs = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count)};
     flatten_ports(&fl);
-statements_sort(pl);
+    statements_sort(pl);
     pl->sizes_context = sizes_context(pl);
     solver_set_context(pl->solver, pl->sizes_context);
     return diag_ok(pl->diag);

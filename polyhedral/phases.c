@@ -107,7 +107,7 @@ static struct plan_port *scratch_port(struct planner *pl, const struct statement
     *port = (struct plan_port){.id = pl->plan->ports.count,
                                .name = name,
                                .in_memory = true,
-.reach = REACH_MEMORY,
+                               .reach = REACH_MEMORY,
                                .type = s->types[value],
                                .channels = 1,
                                .rank = s->rank,
@@ -307,7 +307,9 @@ static bool same_tiles(const struct directive *a, const struct directive *b)
 static bool refuse_stream(struct planner *pl, const struct statement *s, const struct directive *directive)
 {
     const sl_func *func = s->port->func;
-    diag_error(pl->diag, func->port.where, "'%s' cannot be a stream: %s takes it a tile at a time, and a stream goes by once, row after row", func->name, directive->text);
+    diag_error(pl->diag, func->port.where,
+               "'%s' cannot be a stream: %s takes it a tile at a time, and a stream goes by once, row after row",
+               func->name, directive->text);
     return diag_hint(pl->diag, "use sl_port(p, %s, memory), or a schedule without tile", func->name);
 }
 

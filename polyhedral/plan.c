@@ -27,8 +27,9 @@ static bool run_passes(struct planner *pl, pass *const *passes, int count)
 
 bool plan_phase(struct planner *pl, struct phase *phase)
 {
-    static pass *const PASSES[] = {assign_lanes, match_state_lanes, widen_transfers, order_loops, fuse_statements,
-                                   schedule_stages, select_taps, check_histories, measure_state_leads, lay_out_buffers, synchronise_stages};
+    static pass *const PASSES[] = {assign_lanes,        match_state_lanes, widen_transfers,   order_loops,
+                                   fuse_statements,     schedule_stages,   select_taps,       check_histories,
+                                   measure_state_leads, lay_out_buffers,   synchronise_stages};
     pl->phase = phase;
     VEC_PUSH(pl->arena, pl->plan->phases, phase);
     VEC_EACH(s, pl->statements)
@@ -79,7 +80,8 @@ static struct plan *run_until_settled(struct planner pl, enum purpose purpose, p
 
 static struct planner planner_for(struct arena *arena, const sl_pipeline *p)
 {
-    struct planner pl = {.arena = arena, .algorithm = p, .terms = NEW(arena, struct terms), .survey = NEW(arena, struct survey)};
+    struct planner pl = {
+        .arena = arena, .algorithm = p, .terms = NEW(arena, struct terms), .survey = NEW(arena, struct survey)};
     pl.terms->arena = arena;
     pl.survey->histories = NEW_ARRAY(arena, struct history_plan, p->funcs.count);
     return pl;

@@ -76,7 +76,7 @@ struct planner {
     struct term *sizes_context;
     int statement_count, stage_count, pick_count;
     enum purpose purpose;
-struct survey *survey;
+    struct survey *survey;
     struct map picks;
 
     /* What the passes work on: the whole algorithm at first, then each phase. */

@@ -125,7 +125,7 @@ struct statement {
     bool is_recurrence;
 
     bool is_systolic;
-bool keeps_window; /* of a continuous input: its window starts as 0, and carries over from frame to frame */
+    bool keeps_window; /* of a continuous input: its window starts as 0, and carries over from frame to frame */
 
     struct stage *stage;
     struct axis *axes;                            /* for each loop of the stage */

@@ -161,9 +161,11 @@ static bool is_read_first(struct planner *pl, const struct statement *read, cons
         if (d != dim_on_loop(write, loop))
             return false;
         struct term *own = term_leaf(pl->terms, TERM_COORD, MAX(d, 0));
-        struct term *moved = d < 0 ? own : index_add(pl->terms, own, index_sub(pl->terms, write->dims[d].lo, read->dims[d].lo));
+        struct term *moved =
+            d < 0 ? own : index_add(pl->terms, own, index_sub(pl->terms, write->dims[d].lo, read->dims[d].lo));
         struct range delay;
-        solver_range(pl->solver, index_sub(pl->terms, work_time(pl, write, loop, moved), work_time(pl, read, loop, own)),
+        solver_range(pl->solver,
+                     index_sub(pl->terms, work_time(pl, write, loop, moved), work_time(pl, read, loop, own)),
                      statement_domain(pl, read, d < 0 ? 0 : 1U << d), &delay);
         if (delay.lo != 0)
             return delay.lo > 0;

@@ -195,7 +195,8 @@ static double guess_latency(struct planner *pl, const struct stage *stage)
             int depth = term->kind == TERM_READ ? results[term->source->id] : 0;
             for (int i = 0; i < term->count; i++)
                 depth = MAX(depth, depths[term->args[i]->id]);
-            bool divides = term->kind == TERM_OP && (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT || op_is_maths(term->op));
+            bool divides = term->kind == TERM_OP &&
+                           (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT || op_is_maths(term->op));
             depth += divides                                                ? term->type.bits
                      : term->kind == TERM_OP && term->type.kind == SL_FLOAT ? FLOAT_OPERATOR
                                                                             : 1;

@@ -277,7 +277,8 @@ static struct term *fold_read(struct terms *t, const struct term *model, struct 
         plain.value = 0;
         return term_like(t, &plain, args);
     }
-    return model->source->kind == STATEMENT_TABLE && !model->source->func->is_loadable ? fold_table_read(t, model, args) : NULL;
+    return model->source->kind == STATEMENT_TABLE && !model->source->func->is_loadable ? fold_table_read(t, model, args)
+                                                                                       : NULL;
 }
 
 static struct term *fold_boundary(struct terms *t, const struct term *model, struct term *const *args)
