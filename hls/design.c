@@ -140,8 +140,13 @@ struct design *design_build(const struct plan *plan, struct design_options optio
     struct design *design = NEW(plan->arena, struct design);
     struct builder b = {.arena = plan->arena, .diag = p->diag, .plan = plan, .terms = plan->terms, .design = design};
     options.mhz = options.mhz ? options.mhz : options.device->default_mhz;
-    *design = (struct design){
-        .arena = b.arena, .algorithm = p, .options = options, .name = p->name, .plan = plan, .longest_silence = 1000};
+    *design = (struct design){.arena = b.arena,
+                              .algorithm = p,
+                              .options = options,
+                              .name = p->name,
+                              .plan = plan,
+                              .counted_boxes = plan->counted_boxes,
+                              .longest_silence = 1000};
     b.top = design->top = module_new(b.arena, p->name);
     if (!check_buffers(&b))
         return NULL;

@@ -57,6 +57,10 @@ struct evaluator {
     struct map done;
 };
 struct net *evaluate(struct evaluator *e, struct term *term);
+/* Makes `term` stand for a net of the graph. */
+void evaluate_as(struct evaluator *e, struct term *term, struct net *net);
+/* What `net` was for the item `lag` before this one, or 0 for the first items after a reset. */
+struct net *evaluate_late(struct evaluator *e, struct net *net, int lag);
 struct net *constant_net(struct module *m, const struct term *term);
 struct net *lower_term_operator(struct module *m, const struct term *term, struct net *const *args);
 

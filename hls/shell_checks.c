@@ -4,7 +4,7 @@
 
 enum { COUNTER_BITS = 32, LOSS_BITS = 11, THRESHOLD_BITS = 11 };
 
-struct tally {
+struct site_sums {
     const char *name;
     VEC(struct site_events) events;
     struct range ranges[MAX_RANK]; /* of each coordinate, over all the events */
@@ -12,7 +12,7 @@ struct tally {
 
 struct checks {
     struct net *threshold, *clears;
-    struct tally *tallies; /* by site */
+    struct site_sums *tallies; /* by site */
 };
 
 /* Events whose coordinates are packed into one number that rises in memory order. */
@@ -54,7 +54,7 @@ void checks_new(struct shell *shell)
 {
     struct design *design = shell->design;
     struct checks *checks = shell->checks = NEW(shell->arena, struct checks);
-    checks->tallies = NEW_ARRAY(shell->arena, struct tally, design->algorithm->sites.count);
+    checks->tallies = NEW_ARRAY(shell->arena, struct site_sums, design->algorithm->sites.count);
     struct design_register threshold = {.name = "cancel_bits",
                                         .meaning = "a cancellation loses more bits than this",
                                         .role = ROLE_CHECK,
@@ -81,7 +81,7 @@ struct net *shell_cancel_bits(struct shell *shell)
 
 void shell_check(struct shell *shell, const struct site *site, const struct site_events *events)
 {
-    struct tally *tally = &shell->checks->tallies[site->id];
+    struct site_sums *tally = &shell->checks->tallies[site->id];
     for (int d = 0; d < site->func->rank; d++) {
         struct range range = net_range(events->first[d]);
         tally->ranges[d] = tally->events.count ? range_union(tally->ranges[d], range) : range;
@@ -102,7 +102,7 @@ static struct net *flip_sign(struct module *m, struct net *bits, struct range ra
     return range.lo < 0 ? net_xor(m, bits, net_const(m, (wide)1 << (range_bits(range) - 1))) : bits;
 }
 
-static struct net *place_of(struct module *m, const struct tally *tally, int rank, struct net *const *coordinates)
+static struct net *place_of(struct module *m, const struct site_sums *tally, int rank, struct net *const *coordinates)
 {
     struct bundle place = {0};
     for (int d = 0; d < rank; d++) {
@@ -112,7 +112,7 @@ static struct net *place_of(struct module *m, const struct tally *tally, int ran
     return place.width ? bundle_net(m, &place) : net_const(m, 0);
 }
 
-static void show_place(struct shell *shell, const struct design_checker *checker, const struct tally *tally,
+static void show_place(struct shell *shell, const struct design_checker *checker, const struct site_sums *tally,
                        struct net *place)
 {
     struct module *m = shell->m;
@@ -133,7 +133,7 @@ static struct net *has_event(struct module *m, struct finding finding)
 }
 
 /* The events of several pipelines meet two at a time, with a clock for each meeting. */
-static struct finding merge(struct shell *shell, const struct tally *tally, int rank, int from, int to)
+static struct finding merge(struct shell *shell, const struct site_sums *tally, int rank, int from, int to)
 {
     struct module *m = shell->m;
     if (to - from == 1) {
@@ -170,7 +170,7 @@ static void count(struct shell *shell, const char *name, int offset, struct net 
 }
 
 /* Returns whether the site has an event on this clock. */
-static struct net *keep_results(struct shell *shell, const struct design_checker *checker, struct tally *tally)
+static struct net *keep_results(struct shell *shell, const struct design_checker *checker, struct site_sums *tally)
 {
     struct module *m = shell->m;
     tally->name = arena_format(shell->arena, "check%d", checker->site->id);
@@ -201,7 +201,7 @@ void checks_finish(struct shell *shell)
     int outer = module_section(m, "checks", NULL, NOWHERE);
     struct net *any = net_const(m, 0);
     VEC_EACH(checker, shell->design->checkers) {
-        struct tally *tally = &shell->checks->tallies[checker.site->id];
+        struct site_sums *tally = &shell->checks->tallies[checker.site->id];
         if (tally->events.count)
             any = net_or(m, any, keep_results(shell, &checker, tally));
     }

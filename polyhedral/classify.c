@@ -172,7 +172,9 @@ static bool is_order_free(struct classifier *c)
         return false;
     struct term *old = convert(&c->scope, c->self_reads.at[0]);
     for (int i = 0; i < COUNT_OF(OPERATORS); i++)
-        if (accumulates(c, convert(&c->scope, c->update->values[0]), old, OPERATORS[i])) {
+        if (accumulates(c, convert(&c->scope, c->update->values[0]), old, OPERATORS[i]) &&
+            (!c->update->approx ||
+             accumulates(c, convert(&c->scope, c->update->approx->values[0]), old, OPERATORS[i]))) {
             c->shape->is_sum = OPERATORS[i] == OP_ADD;
             return true;
         }
@@ -273,6 +275,15 @@ static void choose_unrolling(struct classifier *c)
     }
 }
 
+/* Asking at each point whether a step hits it would choose that step's body many times over. */
+static bool has_data_place(const struct classifier *c)
+{
+    for (int d = 0; d < c->func->rank; d++)
+        if (c->place[d]->uses & USES_DATA)
+            return true;
+    return false;
+}
+
 enum self_read classify_self_read(const struct update_shape *shape, const sl_expr *read)
 {
     const enum self_read *kind = map_get(&shape->self_reads, &read->id, sizeof read->id);
@@ -296,11 +307,16 @@ const struct update_shape *classify_update(struct flattener *fl, const sl_func *
         find_self_reads(&c, update->args[d]);
     }
     bool place_reads_itself = c.self_reads.count > 0;
-    for (int i = 0; i < func->tuple_size; i++)
+    for (int i = 0; i < func->tuple_size; i++) {
         find_self_reads(&c, update->values[i]);
+        if (update->approx)
+            find_self_reads(&c, update->approx->values[i]);
+    }
 
     bind_dimensions(&c);
     c.shape->kind = place_reads_itself && update->rvars.count ? UPDATE_SCATTER : classify_reads(&c);
+    if (update->approx && c.shape->kind == UPDATE_LOCAL && has_data_place(&c))
+        c.shape->kind = UPDATE_SCATTER;
     c.shape->is_order_free = c.shape->kind == UPDATE_LOCAL && is_order_free(&c);
     if (c.shape->kind == UPDATE_LOCAL)
         choose_unrolling(&c);

@@ -64,8 +64,7 @@ static bool windows_keep_history(struct planner *pl, const struct statement *inp
         return false;
     const struct dim *dim = &input->dims[0];
     struct term *spare = index_mod(t, index_plus(t, dim->hi, 1), dim->lanes);
-    struct term *idles =
-        term_and(t, input->axes[0].shifts, term_op(t, OP_NOT, TYPE_BOOL, input->axes[0].active, NULL, NULL));
+    struct term *idles = term_and(t, input->axes[0].shifts, term_not(t, input->axes[0].active));
     return !solver_possible(pl->solver, term_le(t, index_const(t, 1), spare)) &&
            !solver_possible(pl->solver, term_and(t, loop_domain(pl, input->stage, 0), idles)) &&
            taps_can_be_reset(input);

@@ -72,6 +72,8 @@ static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
         return d == 0 && channels_of(fl, func);
     if (fl->pl->purpose != FOR_CHECKING && (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d)))
         return false;
+    if (fl->pl->survey->is_whole[func->id] || reuses_along(fl, func, d))
+        return false;
     for (int i = 1; i < count; i++)
         if (!classify_update(fl, func, func->definitions.at[i])->dims[d].can_fix)
             return false;
@@ -88,15 +90,36 @@ static struct term **source_values(struct flattener *fl, const struct instance *
     return &reads_here(fl, source)[channel];
 }
 
+struct own_points {
+    const struct instance *instance;
+    struct statement *statement;
+};
+
+static struct term *read_earlier_point(struct scope *scope, const sl_expr *read, struct term **args)
+{
+    const struct own_points *own = scope->context;
+    struct term *coords[MAX_RANK];
+    free_coordinates(own->instance, args, coords);
+    own->statement->is_recurrence = true;
+    return term_read(scope->fl->t, own->statement, read->index, coords);
+}
+
+/* What is counted has a statement to itself, so that no reader computes it again. */
 static struct term **pure_values(struct flattener *fl, const struct instance *instance)
 {
     const sl_func *func = instance->func;
-    struct scope scope = {.fl = fl, .definition = func->definitions.at[0]};
+    const struct definition *pure = func->definitions.at[0];
+    struct own_points own = {instance,
+                             is_counted(fl, pure) ? instance_statement(fl, instance, STATEMENT_MAP, pure) : NULL};
+    struct scope scope = {.fl = fl, .definition = pure, .self = func, .read_self = read_earlier_point, .context = &own};
+    tally_list tallies = {0};
     instance_point(fl, instance, scope.vars);
-    struct term **values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size);
-    for (int i = 0; i < func->tuple_size; i++)
-        values[i] = convert(&scope, scope.definition->values[i]);
-    return values;
+    struct term **values = convert_bodies(&scope, func, NULL, term_truth(fl->t, true), &tallies);
+    if (!own.statement)
+        return values;
+    own.statement->values = values;
+    count_in(fl, instance, own.statement, tallies);
+    return reads_here(fl, own.statement);
 }
 
 static struct term **stored_values(struct flattener *fl, const struct instance *instance);
@@ -453,6 +476,7 @@ bool flatten(struct planner *pl)
                            .continued = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
                            .arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
                            .stubs = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count)};
+    find_watched(&fl);
     flatten_ports(&fl);
     statements_sort(pl);
     pl->sizes_context = sizes_context(pl);

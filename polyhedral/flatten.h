@@ -8,6 +8,7 @@ struct flattener {
     struct planner *pl;
     struct terms *t;
     struct map versions, shapes, wrappers;
+    struct map watched;                               /* from a definition to a site_list */
     struct statement **sources, **continued, **stubs; /* by function */
     struct arrival **arrivals;
 };
@@ -51,6 +52,22 @@ void instance_point(struct flattener *fl, const struct instance *instance, struc
 struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
                                      const struct definition *definition);
 struct term **reads_here(struct flattener *fl, struct statement *s);
+
+/* ---- bodies.c ---- */
+
+typedef VEC(const struct site *) site_list;
+
+void find_watched(struct flattener *fl);
+/* Whether it is approximated or watched. */
+bool is_counted(const struct flattener *fl, const struct definition *definition);
+/* Whether the approximate body of the pure definition reads the function at another index of dimension d. */
+bool reuses_along(struct flattener *fl, const sl_func *func, int d);
+/* The values that one step of the scope's definition gives; `old` are the point's before it, or NULL. Appends what the
+ * step counts, where `guard` holds. */
+struct term **convert_bodies(struct scope *scope, const sl_func *func, struct term *const *old, struct term *guard,
+                             tally_list *tallies);
+/* Gives the tallies to the statement that takes those steps. */
+void count_in(struct flattener *fl, const struct instance *instance, struct statement *s, tally_list tallies);
 
 /* ---- ports.c, continuous.c ---- */
 

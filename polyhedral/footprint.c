@@ -129,7 +129,7 @@ static void confine_steps(struct reader *reader)
                 reader->stepped |= 1U << d;
             }
     copy->notes->per_step |= reader->stepped != 0;
-    copy->notes->preset = reader->stepped;
+    copy->notes->preset |= reader->stepped;
 }
 
 /* `drift` is by the dimensions of `s`, or of the array that it writes. */
@@ -156,6 +156,9 @@ static void fill_copy(struct copier *c, struct statement *copy, struct statement
     copy->starts = copied_terms(pl, s->starts, s->value_count);
     copy->place = copied_terms(pl, s->place, indexed->rank);
     copy->guard = s->guard;
+    copy->notes->fixed = s->notes->fixed;
+    VEC_EACH(tally, s->tallies)
+        VEC_PUSH(pl->arena, copy->tallies, tally);
     if (s->kind == STATEMENT_REDUCE && s->definition == c->job->stepped && !copy->notes->per_step)
         confine_steps(&reader);
     VEC_EACH(writer, s->writers) {

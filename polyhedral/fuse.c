@@ -240,7 +240,8 @@ static bool try_merging(struct fusion *f, struct statement *s, struct statement 
 {
     struct group *a = f->groups[producer->id];
     struct group *b = f->groups[s->id];
-    if (a == b || s->is_systolic || producer->is_systolic || s->notes->per_step != producer->notes->per_step)
+    if (a == b || s->is_systolic || producer->is_systolic || s->jumps || producer->jumps ||
+        s->notes->per_step != producer->notes->per_step)
         return false;
     struct merger m = {.outer = a->loop_count >= b->loop_count ? a : b,
                        .inner = a->loop_count >= b->loop_count ? b : a};

@@ -71,8 +71,17 @@ static struct hoisted hoist(struct planner *pl, struct statement *s, int d)
 {
     struct search search = {.dim = d};
     statement_rewrite(pl, s, &(struct rewriter){.terms = pl->terms, .before = note_use, .context = &search});
-    if (search.fails || !search.rule.lo)
+    struct dim *dim = &s->dims[d];
+    if (search.fails || !search.rule.lo ||
+        (dim->counted_lo && (search.rule.mode != BOUNDARY_REPEAT_EDGE || s->definition->approx)))
         return (struct hoisted){0};
+    if (dim->counted_lo) {
+        struct term *is_counted = term_le(pl->terms, dim->counted_lo, dim->counted_hi);
+        if (solver_possible(pl->solver, term_not(pl->terms, is_counted)))
+            return (struct hoisted){0};
+        dim->counted_lo = index_clamped(pl, dim->counted_lo, search.rule.lo, search.rule.hi);
+        dim->counted_hi = index_clamped(pl, dim->counted_hi, search.rule.lo, search.rule.hi);
+    }
     if (search.rule.is_whole)
         statement_rewrite(pl, s, &(struct rewriter){.terms = pl->terms, .before = drop_rule, .context = &search});
     return search.rule;

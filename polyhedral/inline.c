@@ -24,7 +24,7 @@ static struct term *inline_read(struct rewriter *r, struct term *term)
     return term_select(t, inside, value, term_const(t, term->type, term->value));
 }
 
-static bool apply(struct planner *pl, bool *inlined)
+bool inline_marked(struct planner *pl, bool *inlined)
 {
     bool any = false;
     VEC_EACH(s, pl->statements)
@@ -37,7 +37,7 @@ static bool apply(struct planner *pl, bool *inlined)
     return infer_regions(pl);
 }
 
-static bool may_inline(const struct statement *s)
+bool may_inline(const struct statement *s)
 {
     return s->kind == STATEMENT_MAP && !s->is_recurrence && !s->notes->is_kept;
 }
@@ -77,7 +77,7 @@ static bool inline_addressed(struct planner *pl)
             if (!reads_itself(s, read) && (inlined[s->id] || !read_can_stream(pl, s, read)))
                 ports[read->source->id]++;
     }
-    return apply(pl, inlined);
+    return inline_marked(pl, inlined);
 }
 
 /* ---- Stencils: line buffers against logic ---- */
@@ -272,7 +272,7 @@ static bool inline_stencils(struct planner *pl)
     bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
     for (int i = 0; i < m.count; i++)
         inlined[m.nodes[i].s->id] = m.nodes[i].is_inlined;
-    return apply(pl, inlined);
+    return inline_marked(pl, inlined);
 }
 
 bool inline_statements(struct planner *pl)

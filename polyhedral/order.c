@@ -21,7 +21,7 @@ static int64_t steps_wanted(struct planner *pl, const struct statement *s)
     for (int d = 0; d < s->dim_count; d++)
         chain *= s->dims[d].whole_lo ? s->dims[d].lanes : 1;
     if (has_slow_recurrence(pl, s))
-        return INTERLEAVED * chain;
+        return INTERLEAVED * (s->jumps ? JUMPING_PACE : chain);
     return s->is_systolic && chain > 1 ? 2 * chain + 2 : 1;
 }
 
@@ -136,6 +136,10 @@ static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t b
     coords[d] = term_boundary(t, BOUNDARY_NONE, index_add(t, whole.lo, offset), whole.lo, whole.hi);
     struct rewriter renumber = substitution(t, coords);
     statement_rewrite(pl, s, &renumber);
+    /* The last strip may reach past the end. */
+    for (int i = 0; i < s->tallies.count; i++)
+        s->tallies.at[i].guard =
+            term_and(t, s->tallies.at[i].guard, term_le(t, index_add(t, whole.lo, offset), whole.hi));
     VEC_EACH(reader, pl->statements) {
         strip.is_own = reader == s;
         statement_rewrite(pl, reader, &(struct rewriter){.terms = t, .after = read_in_strips, .context = &strip});
@@ -166,7 +170,7 @@ static void order_reduction(struct planner *pl, struct statement *s, bool is_dir
         nest(s, s->rank);
         return;
     }
-    if (!s->is_systolic && follow_source(pl, s, s->kind == STATEMENT_SCATTER ? 1 : wanted))
+    if (!s->is_systolic && !s->jumps && follow_source(pl, s, s->kind == STATEMENT_SCATTER ? 1 : wanted))
         return;
     int inner = 0;
     for (int64_t steps = 1; inner < s->rank && steps < wanted; inner++) {

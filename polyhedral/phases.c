@@ -255,6 +255,46 @@ static bool prepare(struct splitter *sp, struct job *job)
     }
 }
 
+/* The job of a copy that keeps the iterations of `s` from counting once each, or NULL. */
+static const struct job *miscounting_job(struct splitter *sp, const struct statement *s)
+{
+    int copies = 0;
+    VEC_EACH(job, sp->jobs)
+        VEC_EACH(copy, job->statements) {
+            if (copy->notes->original != s || !copy->tallies.count)
+                continue;
+            solver_set_context(sp->pl->solver, job->context);
+            if (copies++ || !tiles_count_once(sp->pl, job->phase, copy))
+                return job;
+        }
+    return NULL;
+}
+
+/* Gives the last such statement a phase of its own, whose tiles do not overlap. Returns whether there was one. */
+static bool split_miscounted(struct splitter *sp)
+{
+    struct planner *pl = sp->pl;
+    for (int i = sp->whole.count - 1; i >= 0; i--) {
+        struct statement *s = sp->whole.at[i];
+        struct statement *result = s->array ? s->array : s;
+        const struct job *job = s->tallies.count ? miscounting_job(sp, s) : NULL;
+        if (!job)
+            continue;
+        if (sp->scratches.writers[result->id]) {
+            diag_error(pl->diag, s->where, "with %s, no tile can count each step of '%s' once", job->directive->text,
+                       s->definition->text);
+            return diag_hint(pl->diag, "tile other variables, or leave '%s' %s", s->name,
+                             s->definition->approx ? "exact" : "out of --check");
+        }
+        plan_note(pl, "'%s' gets a pass over memory of its own, so that each of its points %s once", s->name,
+                  s->definition->approx ? "is chosen" : "counts");
+        solver_set_context(pl->solver, pl->sizes_context);
+        split_off(sp, result, job->directive);
+        return true;
+    }
+    return false;
+}
+
 /* ---- The outputs' phases ---- */
 
 /* An output of another shape, such as a residual, may need what an earlier phase has at hand. That phase then writes
@@ -267,8 +307,9 @@ static void share_work(struct splitter *sp, const struct statement *output)
         for (int i = sp->whole.count - 1; i >= 0; i--) {
             struct statement *s = sp->whole.at[i];
             const struct statement *model = job->results.at[0];
-            if (!has_outputs(job) || !needed[s->id] || (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) ||
-                sp->scratches.writers[s->id] || !tiles_alike(pl, job->directive, model, s) ||
+            if (!has_outputs(job) || !needed[s->id] || (s->tallies.count && s->definition->approx) ||
+                (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) || sp->scratches.writers[s->id] ||
+                !tiles_alike(pl, job->directive, model, s) ||
                 2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
                 continue;
             VEC_PUSH(pl->arena, job->results, s);
@@ -461,9 +502,13 @@ bool plan_tiles(struct planner *pl)
     VEC_EACH(root, pl->roots)
         if (is_taken_whole(root) && !place_whole_port(&sp, root))
             return false;
-    VEC_EACH(job, sp.jobs)
-        if (!prepare(&sp, job) || !check_streams(&sp, job))
-            return false;
+    do
+        VEC_EACH(job, sp.jobs)
+            if (!prepare(&sp, job) || !check_streams(&sp, job))
+                return false;
+    while (split_miscounted(&sp));
+    if (!diag_ok(pl->diag))
+        return false;
     VEC_EACH(job, sp.jobs)
         if (job->results.at[0]->port && !plan_job(&sp, job))
             return false;

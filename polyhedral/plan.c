@@ -27,9 +27,10 @@ static bool run_passes(struct planner *pl, pass *const *passes, int count)
 
 bool plan_phase(struct planner *pl, struct phase *phase)
 {
-    static pass *const PASSES[] = {assign_lanes,        match_state_lanes, widen_transfers,   order_loops,
-                                   fuse_statements,     schedule_stages,   select_taps,       check_histories,
-                                   measure_state_leads, lay_out_buffers,   synchronise_stages};
+    static pass *const PASSES[] = {assign_lanes,    match_state_lanes, settle_counts,   widen_transfers,
+                                   choose_jumps,    finish_bodies,     order_loops,     fuse_statements,
+                                   schedule_stages, select_taps,       check_histories, measure_state_leads,
+                                   lay_out_buffers, synchronise_stages};
     pl->phase = phase;
     VEC_PUSH(pl->arena, pl->plan->phases, phase);
     VEC_EACH(s, pl->statements)
@@ -59,7 +60,8 @@ static struct plan *run_planner(struct planner pl, enum purpose purpose, pass *c
     pl.diag = p->diag;
     pl.survey->has_changed = false;
     pl.plan = NEW(pl.arena, struct plan);
-    *pl.plan = (struct plan){.arena = pl.arena, .algorithm = p, .terms = pl.terms};
+    *pl.plan = (struct plan){
+        .arena = pl.arena, .algorithm = p, .terms = pl.terms, .counted_boxes = counted_boxes_of(pl.survey)};
     VEC_EACH(directive, p->directives)
         pl.plan->is_tiled |= directive.kind == DIRECTIVE_TILE && purpose != FOR_CHECKING;
     pl.solver = solver_new(pl.terms, pl.diag);
@@ -84,12 +86,13 @@ static struct planner planner_for(struct arena *arena, const sl_pipeline *p)
         .arena = arena, .algorithm = p, .terms = NEW(arena, struct terms), .survey = NEW(arena, struct survey)};
     pl.terms->arena = arena;
     pl.survey->histories = NEW_ARRAY(arena, struct history_plan, p->funcs.count);
+    pl.survey->is_whole = NEW_ARRAY(arena, bool, p->funcs.count);
     return pl;
 }
 
 bool regions_check(const sl_pipeline *p)
 {
-    static pass *const PASSES[] = {flatten, infer_regions, check_regions};
+    static pass *const PASSES[] = {flatten, infer_regions, check_counted_regions, check_regions};
     struct arena *arena = arena_new();
     bool is_good = run_planner(planner_for(arena, p), FOR_CHECKING, PASSES, COUNT_OF(PASSES));
     arena_free(arena);
@@ -101,14 +104,18 @@ static bool needs_survey(const sl_pipeline *p)
     VEC_EACH(input, p->inputs)
         if (input->is_continuous)
             return true;
-    return false;
+    VEC_EACH(site, p->sites)
+        if (site->is_watched)
+            return true;
+    return p->approximations.count > 0;
 }
 
 struct plan *plan_build(const sl_pipeline *p, struct plan_options options)
 {
-    static pass *const SURVEY[] = {flatten, infer_regions, survey_histories};
-    static pass *const PASSES[] = {flatten,           hoist_boundaries,    infer_regions,
-                                   inline_statements, map_systolic_arrays, plan_phases};
+    static pass *const SURVEY[] = {flatten, infer_regions, survey_counts, survey_histories};
+    static pass *const PASSES[] = {
+        flatten,           cover_counted_boxes, hoist_boundaries, infer_regions, inline_skipped_work,
+        inline_statements, map_systolic_arrays, plan_phases};
     struct planner pl = planner_for(p->arena, p);
     pl.options = options;
     if (needs_survey(p) && !run_until_settled(pl, FOR_SURVEYING, SURVEY, COUNT_OF(SURVEY)))

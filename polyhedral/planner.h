@@ -7,6 +7,8 @@
 
 /* Regions end here, so that sums of coordinates fit an index. A region that gets here counts as unbounded. */
 enum { FAR_AWAY = 1 << 29 };
+/* What surrounds a stage that jumps is sized for so many of its steps a clock. */
+enum { JUMPING_PACE = 8 };
 
 struct ratio {
     int64_t num, den;
@@ -29,11 +31,12 @@ struct timing {
 typedef VEC(struct statement *) statement_list;
 
 struct notes {
-    bool is_kept;                  /* a directive wants it as a statement of its own */
-    bool is_order_free;            /* its reduction gives the same result in any order */
-    bool is_sum;                   /* and is a sum */
-    uint32_t preset;               /* the dimensions whose region and base are given, not inferred */
-    bool per_step;                 /* it runs for each step of the tiled reduction */
+    bool is_kept;        /* a directive wants it as a statement of its own */
+    bool is_order_free;  /* its reduction gives the same result in any order */
+    bool is_sum;         /* and is a sum */
+    struct term **fixed; /* with tallies: by the function's dimensions, the index that this instance is for, or NULL */
+    uint32_t preset;     /* the dimensions whose region and base are given, not inferred */
+    bool per_step;       /* it runs for each step of the tiled reduction */
     struct statement *original;    /* of a phase's copy */
     int64_t steps_wanted;          /* between two steps of its recurrence, to hide their latency */
     int order[MAX_DIMS];           /* its dimensions, innermost loop first */
@@ -53,9 +56,20 @@ struct history_plan {
     bool is_state;
 };
 
+/* The points at which a definition's iterations count. */
+struct census {
+    struct term *lo[MAX_RANK], *hi[MAX_RANK];
+    bool is_fixed[MAX_RANK]; /* each index has an instance of its own */
+    int instances;
+    struct term *tile_origin[MAX_RANK];
+    int64_t tile[MAX_RANK]; /* 0 where tiles do not cut a reuse of earlier points */
+};
+
 /* What earlier runs of the planner found, that flattening needs to know. */
 struct survey {
     struct history_plan *histories; /* by function */
+    struct map censuses;            /* by definition */
+    bool *is_whole;                 /* by function: it has no instances for fixed indices */
     bool has_changed;               /* so the planner must start over */
 };
 
@@ -103,6 +117,7 @@ bool statement_roams(const struct statement *s);
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
 int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
 double statement_points(struct planner *pl, const struct statement *s, int dim_count);
+double statement_beats(struct planner *pl, const struct statement *s);
 /* The positions of its region, over all tiles and sizes. */
 struct range dim_positions(struct planner *pl, const struct dim *dim);
 /* The dimension of `s` on a loop of its stage, or -1. */
@@ -129,6 +144,8 @@ struct bounds term_bounds(struct planner *pl, struct statement *s, struct term *
 void bound_values(struct planner *pl);
 /* An index as the solver takes it: what is not quasi-affine is a TERM_UNKNOWN with bounds. */
 struct term *index_form(struct planner *pl, struct statement *s, struct term *index);
+/* `e` clamped, in the simplest form that the solver finds. */
+struct term *index_clamped(struct planner *pl, struct term *e, struct term *lo, struct term *hi);
 /* The linear trend of an index form, without its boundaries, remainders and unknown parts. */
 struct term *index_trend(struct planner *pl, struct term *form);
 /* The slope of that trend by coordinate `dim`. */
@@ -154,6 +171,13 @@ bool flatten(struct planner *pl);
 bool hoist_boundaries(struct planner *pl);
 bool infer_regions(struct planner *pl);
 bool check_regions(struct planner *pl);
+bool check_counted_regions(struct planner *pl);
+bool survey_counts(struct planner *pl);
+bool cover_counted_boxes(struct planner *pl);
+bool inline_skipped_work(struct planner *pl);
+bool settle_counts(struct planner *pl);
+bool choose_jumps(struct planner *pl);
+bool finish_bodies(struct planner *pl);
 bool survey_histories(struct planner *pl);
 bool inline_statements(struct planner *pl);
 bool assign_lanes(struct planner *pl);
@@ -172,10 +196,34 @@ bool plan_tiles(struct planner *pl);
 bool plan_phase(struct planner *pl, struct phase *phase);
 void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* ---- inline.c ---- */
+
+bool may_inline(const struct statement *s);
+/* Inlines the statements that are marked, by id, and infers the regions anew. */
+bool inline_marked(struct planner *pl, bool *inlined);
+
+/* ---- census.c, savings.c ---- */
+
+struct counted_boxes counted_boxes_of(const struct survey *survey);
+/* Whether a phase's copy of a statement with tallies can count each iteration once, if it is the only copy. */
+bool tiles_count_once(struct planner *pl, const struct phase *phase, struct statement *s);
+/* Whether it is a pure definition whose approximate body reads earlier points. */
+bool reuses_points(const struct statement *s);
+/* Whether it skips steps, and takes them one at a time. */
+bool can_jump(const struct statement *s);
+
 /* ---- systolic.c ---- */
 
 /* Gives the statements of systolic directives their lanes and skews. */
 bool map_systolic_arrays(struct planner *pl);
+
+/* ---- share.c, overlap.c ---- */
+
+/* Gives what neighbouring points of a stencil have in common a statement of its own. */
+bool share_sums(struct planner *pl);
+bool rows_should_overlap(struct planner *pl, const struct stage *stage);
+/* A row keeps at least `least` steps. */
+void overlap_rows(struct planner *pl, struct stage *stage, int64_t least);
 
 /* ---- lanes.c ---- */
 

@@ -10,7 +10,7 @@
 #include "polyhedral/cpu.h"
 #include "polyhedral/term.h"
 
-enum { MAX_DIMS = 32 };
+enum { MAX_DIMS = 32, LONGEST_JUMP = 16 };
 
 /* ---- Statements ---- */
 
@@ -39,12 +39,23 @@ struct dim {
     int64_t largest;      /* the most points in one tile */
     /* Of a reduction variable or a recurrence: the coordinates that are computed whatever is needed. */
     struct term *whole_lo, *whole_hi;
+    /* Of a statement with tallies, or its array: the coordinates that count. The region covers them. */
+    struct term *counted_lo, *counted_hi;
     int64_t reach;  /* of a recurrence: how far back it reads */
     bool is_roamed; /* a recurrence reads ahead along it, or anywhere, in earlier rows */
     /* A coordinate's position is its distance from `base` in the order of execution, plus `shift`. Lane l of beat b
      * has position b * lanes + l. */
     struct term *base;
     int shift;
+};
+
+/* A window that goes on beyond its statement's region, with the edge's value or with `fill`, so that its readers need
+ * no multiplexers there. */
+struct padding {
+    int64_t before, after; /* beats */
+    bool has_fill;
+    uint64_t fill;
+    struct term *is_early, *is_past; /* the present beat is no later than the second; it follows the last */
 };
 
 /* What a statement does along one loop of its stage. The terms depend on that loop's counter alone, besides sizes and
@@ -58,7 +69,8 @@ struct axis {
     struct term *is_first, *is_last; /* given `active` */
     struct term **has_lane;          /* given `active`: by lane, of an output or a reduction variable */
     int64_t shift_count;             /* the most steps at which `shifts` holds */
-    struct range beats;              /* over all tiles and sizes */
+    struct padding padding;
+    struct range beats; /* over all tiles and sizes */
 };
 
 /* Along one loop, a read takes the value that was in `lane`, `tap` shifts ago; with tap 0, the present one. */
@@ -103,6 +115,15 @@ struct plan_port {
     int lanes;                 /* of a stream */
 };
 
+/* What is counted at each step where `guard` holds: a watched site's operation, or else the choice of a body. */
+struct tally {
+    const struct site *site;
+    struct term *guard;
+    struct term *result; /* the sum; or that the approximate body is taken */
+    struct term *operands[2];
+};
+typedef VEC(struct tally) tally_list;
+
 struct statement {
     int id;
     enum statement_kind kind;
@@ -124,9 +145,15 @@ struct statement {
     VEC(struct statement *) writers;
     bool is_recurrence;
 
+    tally_list tallies;
+    struct term **point; /* with tallies: what a step writes, by the function's dimensions */
+    struct term *weight; /* and how many of the function's points that stands for */
+    bool jumps;          /* it has a stage to itself, which spends no clock on most of the steps that it skips */
+
     bool is_systolic;
     bool keeps_window; /* of a continuous input: its window starts as 0, and carries over from frame to frame */
 
+    int lag; /* where rows overlap: the steps by which its counters trail the stage's */
     struct stage *stage;
     struct axis *axes;                            /* for each loop of the stage */
     struct buffer *buffer;                        /* if other stages read it */
@@ -139,10 +166,17 @@ struct statement {
 struct term *statement_position(struct terms *t, const struct dim *dim, struct term *coordinate);
 /* The coordinate of a lane, in terms of its loop's counter. */
 struct term *statement_coordinate(struct terms *t, const struct statement *s, int dim, int lane);
+/* The tally of the choice, if a step makes just one. */
+const struct tally *only_choice(const struct statement *s);
 const struct window_read *statement_window(const struct statement *s, const struct term *read);
 int statement_loop(const struct statement *s, int dim);
 /* For a read by a recurrence of its own earlier rows that no window can serve: the dimension of the rows. Else -1. */
 int roaming_read_dim(struct terms *t, const struct statement *s, const struct term *read);
+
+/* Where rows overlap: that the step is not one of the idle ones between two rows. */
+struct term *term_is_working(struct terms *t);
+/* `term`, with the counters as they were `lag` steps ago. */
+struct term *term_lagged(struct terms *t, struct term *term, int lag);
 
 /* ---- Buffers ---- */
 
@@ -189,6 +223,7 @@ struct stage {
     VEC(struct statement *) statements; /* producers first */
     VEC(struct wait) waits;
     int64_t progress_period; /* a power of two */
+    int tail; /* where rows overlap (overlap.c): the largest lag, and so the further steps of a frame. Else 0. */
     int progress_loop;
     int loop_count; /* at least 1 */
     int id;
@@ -212,6 +247,7 @@ struct plan {
     bool is_tiled;
     VEC(struct plan_port *) ports;
     VEC(struct phase *) phases;
+    struct counted_boxes counted_boxes;
     VEC(const char *) notes; /* for the user: where the design is not what a directive suggests */
 };
 

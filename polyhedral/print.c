@@ -82,6 +82,8 @@ static void print_term(struct printer *p, const struct term *term, bool is_opera
             text_format(&p->text, "[%d]", term->index);
     } else if (term->kind == TERM_BOUNDARY && term->index != BOUNDARY_NONE && term->index != BOUNDARY_CONSTANT)
         print_call(p, "boundary", term);
+    else if (term->kind == TERM_CHOICE)
+        print_call(p, "approximate", term);
     else if (term->count)
         print_term(p, term->args[0], is_operand);
     else
@@ -164,6 +166,9 @@ static void print_statement(struct text *text, struct terms *terms, const struct
             text_format(text, "      only when %s\n", term_text(arena, s, s->axes[loop].active));
     for (int i = 0; s->values && i < s->value_count; i++)
         text_format(text, "      = %s\n", term_text(arena, s, s->values[i]));
+    VEC_EACH(tally, s->tallies)
+        text_format(text, "      counts %s when %s\n", tally.site ? tally.site->text : "the choice",
+                    term_text(arena, s, tally.guard));
     print_windows(text, s);
     if (s->buffer)
         print_buffer(text, s->buffer);

@@ -113,7 +113,7 @@ static void choose_base(struct planner *pl, struct dim *dim, term_list candidate
 static void fill_gaps(struct planner *pl, struct dim *dim, struct term *is_needed)
 {
     struct terms *t = pl->terms;
-    if (!solver_possible(pl->solver, term_op(t, OP_NOT, TYPE_BOOL, is_needed, NULL, NULL)))
+    if (!solver_possible(pl->solver, term_not(t, is_needed)))
         return;
     struct range span = span_from(pl, dim, dim->base, is_needed);
     struct term *point = index_plus(t, dim->base, (int64_t)(dim->is_reversed ? span.hi : span.lo));
@@ -121,7 +121,7 @@ static void fill_gaps(struct planner *pl, struct dim *dim, struct term *is_neede
     dim->hi = solver_simplify(pl->solver, term_select(t, is_needed, dim->hi, point), NULL);
 }
 
-static struct term *clamped(struct planner *pl, struct term *e, struct term *lo, struct term *hi)
+struct term *index_clamped(struct planner *pl, struct term *e, struct term *lo, struct term *hi)
 {
     return solver_simplify(pl->solver, index_min(pl->terms, index_max(pl->terms, e, lo), hi), NULL);
 }
@@ -148,6 +148,12 @@ static void settle_dim(struct inference *in, struct statement *s, int d)
         ask(in, s, d, dim->whole_lo, is_walked);
         ask(in, s, d, dim->whole_hi, is_walked);
     }
+    /* A tile's copy has only its share of these. */
+    if (dim->counted_lo && !s->notes->original) {
+        struct term *is_counted = term_le(t, dim->counted_lo, dim->counted_hi);
+        ask(in, s, d, dim->counted_lo, is_counted);
+        ask(in, s, d, dim->counted_hi, is_counted);
+    }
     dim->lo = extreme_result(pl->solver, &demand->lo[d], index_const(t, 1), NULL);
     dim->hi = extreme_result(pl->solver, &demand->hi[d], index_const(t, 0), NULL);
     measure(pl, dim);
@@ -157,8 +163,8 @@ static void settle_dim(struct inference *in, struct statement *s, int d)
     choose_base(pl, dim, demand->bases[d], is_needed);
     fill_gaps(pl, dim, is_needed);
     if (s->port) {
-        dim->lo = clamped(pl, dim->lo, s->port->lo[d], s->port->hi[d]);
-        dim->hi = clamped(pl, dim->hi, s->port->lo[d], s->port->hi[d]);
+        dim->lo = index_clamped(pl, dim->lo, s->port->lo[d], s->port->hi[d]);
+        dim->hi = index_clamped(pl, dim->hi, s->port->lo[d], s->port->hi[d]);
     }
     measure(pl, dim);
 }

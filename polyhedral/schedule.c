@@ -315,7 +315,7 @@ static bool schedule_stage(struct planner *pl, struct stage *stage)
         VEC_EACH(s, stage->statements) {
             int d = dim_on_loop(s, loop);
             s->axes[loop] = d < 0 ? single_step_axis(pl, s, loop) : walking_axis(pl, s, loop, d);
-            if (d >= s->rank || (d == 0 && s->kind == STATEMENT_OUTPUT))
+            if (d >= s->rank || (d == 0 && s->kind == STATEMENT_OUTPUT) || (d >= 0 && s->tallies.count))
                 mark_lanes(pl, s, loop);
         }
         if (stage->loops[loop].range.hi > 0)

@@ -43,6 +43,17 @@ static term_places places_of(struct planner *pl, struct statement *s)
         VEC_PUSH(pl->arena, places, &s->place[d]);
     if (s->guard)
         VEC_PUSH(pl->arena, places, &s->guard);
+    for (int i = 0; i < s->tallies.count; i++) {
+        struct tally *tally = &s->tallies.at[i];
+        VEC_PUSH(pl->arena, places, &tally->guard);
+        VEC_PUSH(pl->arena, places, &tally->result);
+        for (int side = 0; tally->site && side < 2; side++)
+            VEC_PUSH(pl->arena, places, &tally->operands[side]);
+    }
+    for (int d = 0; s->point && d < s->func->rank; d++)
+        VEC_PUSH(pl->arena, places, &s->point[d]);
+    if (s->weight)
+        VEC_PUSH(pl->arena, places, &s->weight);
     return places;
 }
 
@@ -140,6 +151,14 @@ double statement_points(struct planner *pl, const struct statement *s, int dim_c
     for (int d = 0; d < dim_count; d++)
         points *= (double)dim_extent(pl, &s->dims[d]);
     return points;
+}
+
+double statement_beats(struct planner *pl, const struct statement *s)
+{
+    double beats = 1;
+    for (int d = 0; d < s->dim_count; d++)
+        beats *= (double)ceil_div(dim_extent(pl, &s->dims[d]), s->dims[d].lanes);
+    return beats;
 }
 
 int statement_bits(const struct statement *s)

@@ -207,6 +207,15 @@ static double guess_latency(struct planner *pl, const struct stage *stage)
     return CONTROL + deepest;
 }
 
+/* The most steps in an iteration of the progress loop. */
+static double inner_steps(const struct stage *stage)
+{
+    double steps = 1;
+    for (int l = 0; l < stage->progress_loop; l++)
+        steps *= (double)stage->loops[l].range.hi + 1;
+    return steps;
+}
+
 static void set_periods(struct timetable *tt)
 {
     enum { NEGLIGIBLE_SHARE = 32 };
@@ -214,16 +223,19 @@ static void set_periods(struct timetable *tt)
     double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
     VEC_EACH(stage, phase->stages) {
         struct runner *runner = runner_of(tt, stage);
-        double clocks = 1;
-        for (int l = 0; l < stage->progress_loop; l++)
-            clocks *= (double)stage->loops[l].range.hi + 1;
+        double clocks = inner_steps(stage) / (stage->statements.at[0]->jumps ? JUMPING_PACE : 1);
         units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
         /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
         runner->latency = guess_latency(tt->pl, stage);
         runner->latency = NEGLIGIBLE_SHARE * runner->latency <= clocks ? 0 : runner->latency;
     }
-    VEC_EACH(stage, phase->stages)
-        runner_of(tt, stage)->period = units[runner_of(tt, stage)->team] * ratio_value(runner_of(tt, stage)->pace);
+    VEC_EACH(stage, phase->stages) {
+        struct runner *runner = runner_of(tt, stage);
+        runner->period = units[runner->team] * ratio_value(runner->pace);
+        /* It waits for a whole jump's operands and room at once, and reports its progress only then. */
+        if (stage->statements.at[0]->jumps && 2 * inner_steps(stage) <= LONGEST_JUMP)
+            runner->latency += 2 * LONGEST_JUMP * runner->period;
+    }
 }
 
 static void measure_link(struct timetable *tt, struct link *link)

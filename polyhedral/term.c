@@ -11,7 +11,11 @@ static void summarise(struct term *term)
         term->coords = 1U << term->index;
         break;
     case TERM_LOOP:
+    case TERM_MEMBER:
         term->uses = USES_LOOP;
+        break;
+    case TERM_CHOICE:
+        term->uses = USES_CHOICE;
         break;
     case TERM_TILE:
         term->uses = USES_TILE;

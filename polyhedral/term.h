@@ -10,13 +10,16 @@ enum term_kind {
     TERM_CONST,
     TERM_OP,
     TERM_COORD,    /* the statement's coordinate in dimension `index` */
-    TERM_LOOP,     /* the stage's counter `index`, from 0 */
+    TERM_LOOP,     /* the stage's counter `index`, from 0, as it was `value` steps ago */
     TERM_TILE,     /* the phase's tile counter `index`, from 0 */
     TERM_SCALAR,   /* a run-time parameter or size */
     TERM_READ,     /* value `index` of source(args); `value` where an index under BOUNDARY_CONSTANT is outside */
     TERM_PARTIAL,  /* value `index` of the reduction so far */
     TERM_BOUNDARY, /* args[0] brought into [args[1], args[2]] by mode `index`; with no mode, unused outside */
-    TERM_UNKNOWN   /* args[0], of which only this is known: it lies in [args[1], args[2]] */
+    TERM_UNKNOWN,  /* args[0], of which only this is known: it lies in [args[1], args[2]] */
+    TERM_CHOICE,   /* approximation `index` takes its approximate body in the iteration whose coordinates are args */
+    TERM_HELD,     /* args[0]; where args[1] holds, any value, and best the one that it had before */
+    TERM_MEMBER    /* of a stage that jumps: see hls/lookahead.c */
 };
 
 enum term_uses {
@@ -29,7 +32,8 @@ enum term_uses {
     USES_STATEMENT = 64, /* reads a statement other than a table, or a reduction so far */
     USES_UNKNOWN = 128,
     USES_PARTIAL = 256,
-    USES_DATA = USES_PARAMETER | USES_TABLE | USES_STATEMENT | USES_UNKNOWN
+    USES_CHOICE = 512,
+    USES_DATA = USES_CHOICE | USES_PARAMETER | USES_TABLE | USES_STATEMENT | USES_UNKNOWN
 };
 
 struct term {
@@ -74,6 +78,7 @@ bool term_is_invariant(const struct term *term);
 
 /* Truth values. */
 struct term *term_truth(struct terms *t, bool truth);
+struct term *term_not(struct terms *t, struct term *a);
 struct term *term_and(struct terms *t, struct term *a, struct term *b);
 struct term *term_or(struct terms *t, struct term *a, struct term *b);
 struct term *term_eq(struct terms *t, struct term *a, struct term *b);

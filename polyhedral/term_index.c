@@ -14,6 +14,11 @@ struct term *term_truth(struct terms *t, bool truth)
     return term_const(t, TYPE_BOOL, truth);
 }
 
+struct term *term_not(struct terms *t, struct term *a)
+{
+    return term_op(t, OP_NOT, TYPE_BOOL, a, NULL, NULL);
+}
+
 struct term *term_and(struct terms *t, struct term *a, struct term *b)
 {
     return term_op(t, OP_AND, TYPE_BOOL, a, b, NULL);

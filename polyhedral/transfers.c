@@ -6,18 +6,11 @@ static int bus_elements(const struct planner *pl, sl_type type)
     return MAX(pl->options.bus_bits / 8 / type_bytes(type), 1);
 }
 
-static double beats_of(struct planner *pl, const struct statement *s)
-{
-    double beats = 1;
-    for (int d = 0; d < s->dim_count; d++)
-        beats *= (double)ceil_div(dim_extent(pl, &s->dims[d]), s->dims[d].lanes);
-    return beats;
-}
-
 /* A small operand or result moves a point at a time, well within the time that the array takes. */
 static bool needs_lanes(struct planner *pl, const struct statement *array, const struct statement *s)
 {
-    return s->rank && !s->is_systolic && can_have_lanes(s, 0) && 16 * beats_of(pl, s) > beats_of(pl, array);
+    return s->rank && !s->is_systolic && can_have_lanes(s, 0) &&
+           16 * statement_beats(pl, s) > statement_beats(pl, array);
 }
 
 static void feed(struct planner *pl, struct statement *array, const struct term *read)
@@ -45,9 +38,10 @@ static void drain(struct planner *pl, const struct statement *array, struct stat
 /* An input with many more points than any stage has steps comes in as many lanes as keep up, and as the bus has. */
 static void widen_input(struct planner *pl, struct statement *input, double steps)
 {
-    if (!input->rank || input->dims[0].lanes > 1 || beats_of(pl, input) < 1.5 * steps)
+    if (!input->rank || input->dims[0].lanes > 1 || statement_beats(pl, input) < 1.5 * steps)
         return;
-    int64_t wanted = MIN((int64_t)MIN(beats_of(pl, input) / steps + 0.9, FAR_AWAY), dim_extent(pl, &input->dims[0]));
+    int64_t wanted =
+        MIN((int64_t)MIN(statement_beats(pl, input) / steps + 0.9, FAR_AWAY), dim_extent(pl, &input->dims[0]));
     input->dims[0].lanes = MIN(1 << ceil_log2(wanted), MAX(bus_elements(pl, input->types[0]) / input->value_count, 1));
 }
 
@@ -65,7 +59,7 @@ bool widen_transfers(struct planner *pl)
         }
     VEC_EACH(s, pl->statements)
         if (s->kind != STATEMENT_INPUT && s->kind != STATEMENT_TABLE)
-            steps = MAX(steps, beats_of(pl, s));
+            steps = MAX(steps, statement_beats(pl, s) / (can_jump(s) ? JUMPING_PACE : 1));
     VEC_EACH(s, pl->statements)
         if (s->kind == STATEMENT_INPUT && s->port->in_memory)
             widen_input(pl, s, steps);

@@ -13,8 +13,10 @@ struct updater {
     struct version *before;
     struct term *point[MAX_RANK];
     struct term *rvars[MAX_DIMS];
-    struct term *applies;        /* the update does something at this point, or step */
-    struct term **current;       /* the point's values before this step */
+    struct term *applies;  /* the update does something at this point, or step */
+    struct term **current; /* the point's values before this step */
+    struct term *inside;   /* the bound variables come to this point */
+    tally_list tallies;
     struct statement *statement; /* what reads of earlier points go to */
 };
 
@@ -59,14 +61,6 @@ static struct term **select_values(struct updater *u, struct term *condition, st
     return values;
 }
 
-static struct term **convert_values(struct updater *u, struct scope *scope)
-{
-    struct term **values = new_values(u);
-    for (int i = 0; i < u->instance->func->tuple_size; i++)
-        values[i] = convert(scope, u->update->values[i]);
-    return values;
-}
-
 /* A read at the place written stands for the point's own value, which is right only if the place is the point.
  * So the place itself reads the function where it says. */
 static struct term *read_for_place(struct scope *scope, const sl_expr *read, struct term **args)
@@ -85,8 +79,11 @@ static void step(struct updater *u)
         if (!u->shape->dims[d].is_pure && u->shape->dims[d].rvar < 0)
             hits = term_and(u->t, hits, term_eq(u->t, u->point[d], convert(&scope, u->update->args[d])));
     scope = scope_of(u);
-    if (hits != term_truth(u->t, false))
-        u->current = select_values(u, hits, convert_values(u, &scope), u->current);
+    if (hits == term_truth(u->t, false))
+        return;
+    struct term *happens = term_and(u->t, hits, term_and(u->t, u->inside, u->applies));
+    struct term **values = convert_bodies(&scope, u->instance->func, u->current, happens, &u->tallies);
+    u->current = select_values(u, hits, values, u->current);
 }
 
 /* All the steps of the unrolled variables up to `r`. */
@@ -214,6 +211,7 @@ static struct term **reduce(struct updater *u, struct term *const *confined)
     u->current = partial;
     unrolled_steps(u, u->update->rvars.count - 1);
     s->values = select_values(u, u->applies, u->current, partial);
+    count_in(u->fl, u->instance, s, u->tallies);
     struct term **results = new_values(u);
     for (int i = 0; i < s->value_count; i++)
         results[i] = term_read(u->t, s, i, confined);
@@ -223,20 +221,26 @@ static struct term **reduce(struct updater *u, struct term *const *confined)
 static struct term **apply_local(struct updater *u)
 {
     struct term *confined[MAX_RANK];
-    struct term *inside = bind_rvars(u, confined);
+    struct term *inside = u->inside = bind_rvars(u, confined);
     for (int r = 0; r < u->update->rvars.count; r++)
         if (!u->shape->rvars[r].is_bound && !u->shape->rvars[r].is_unrolled) {
             refuse_inlining(u);
             return select_values(u, inside, reduce(u, confined), u->before->values);
         }
     unrolled_steps(u, u->update->rvars.count - 1);
-    return select_values(u, inside, u->current, u->before->values);
+    struct term **values = select_values(u, inside, u->current, u->before->values);
+    if (!u->tallies.count)
+        return values;
+    struct statement *s = instance_statement(u->fl, u->instance, STATEMENT_MAP, u->update);
+    s->values = values;
+    count_in(u->fl, u->instance, s, u->tallies);
+    return reads_here(u->fl, s);
 }
 
 static struct term **apply_recurrence(struct updater *u)
 {
     struct term *confined[MAX_RANK];
-    struct term *inside = bind_rvars(u, confined);
+    struct term *inside = u->inside = bind_rvars(u, confined);
     struct statement *s = u->statement = update_statement(u, STATEMENT_MAP);
     s->is_recurrence = true;
     for (int i = 0; i < s->rank; i++) {
@@ -254,6 +258,7 @@ static struct term **apply_recurrence(struct updater *u)
     }
     step(u);
     s->values = select_values(u, inside, u->current, u->before->values);
+    count_in(u->fl, u->instance, s, u->tallies);
     return reads_here(u->fl, s);
 }
 
@@ -305,8 +310,9 @@ static struct statement *apply_scatter(struct updater *u)
             s->place[free_index(u, d)] = convert(&scope, u->update->args[d]);
         else
             u->applies = term_and(u->t, u->applies, term_eq(u->t, u->point[d], convert(&scope, u->update->args[d])));
-    s->values = convert_values(u, &scope);
+    s->values = convert_bodies(&scope, func, NULL, u->applies, &u->tallies);
     s->guard = u->applies;
+    count_in(u->fl, u->instance, s, u->tallies);
     return array;
 }
 
@@ -334,7 +340,8 @@ struct term **apply_update(struct flattener *fl, const struct instance *instance
                         .update = version->definition,
                         .shape = classify_update(fl, instance->func, version->definition),
                         .before = version_of(fl, &previous),
-                        .applies = term_truth(fl->t, true)};
+                        .applies = term_truth(fl->t, true),
+                        .inside = term_truth(fl->t, true)};
     instance_point(fl, instance, u.point);
     u.current = u.before->values;
     if (!diag_ok(fl->pl->diag) || does_nothing(&u))
