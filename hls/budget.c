@@ -27,7 +27,9 @@ static struct term *iterations(struct terms *t, const struct loop *loops, int co
 {
     struct term *product = wide_const(t, 1);
     for (int l = 0; l < count; l++)
-        product = times(t, product, loops[l].last->tiles ? wide_const(t, (double)loops[l].range.hi + 1) : index_plus(t, loops[l].last, 1));
+        product = times(t, product,
+                        loops[l].last->tiles ? wide_const(t, (double)loops[l].range.hi + 1)
+                                             : index_plus(t, loops[l].last, 1));
     return product;
 }
 
@@ -58,7 +60,16 @@ void budget_add_work(struct copy *copy, const struct stage *stage, struct net *s
         return;
     int64_t weight = ceil_div((int64_t)WORK_UNIT * interval, copy->phase->copies);
     struct term *whole = wide_const(t, copy->index ? 0 : (double)weight);
-    whole = times(t, whole, s->iterations);
+    for (int d = 0; d < s->dim_count; d++) {
+        const struct dim *dim = &s->dims[d];
+        bool is_reduced = d >= s->rank && dim->rvar;
+        if (is_reduced || dim->func_dim >= 0)
+            whole = times(t, whole,
+                          index_plus(t,
+                                     is_reduced ? index_sub(t, dim->whole_hi, dim->whole_lo)
+                                                : index_sub(t, dim->counted_hi, dim->counted_lo),
+                                     1));
+    }
     shell_approx_work(b->shell, walker_value(b->sizes, whole), net_mul(b->top, steps, net_const(b->top, weight)));
     b->steps_ahead = MAX(b->steps_ahead, STEPS_AHEAD * interval);
 }
@@ -87,7 +98,8 @@ void budget_add_tail(struct builder *b)
         VEC_EACH(stage, phase->stages) {
             if (pacer ? stage->id <= pacer->id : !has_begun || stage != longest_stage(phase, false))
                 continue;
-            struct term *clocks = iterations(t, stage->loops, follows_whole(b, stage) ? stage->loop_count : stage->progress_loop);
+            struct term *clocks =
+                iterations(t, stage->loops, follows_whole(b, stage) ? stage->loop_count : stage->progress_loop);
             clocks = pacer ? clocks : times(t, clocks, iterations(t, phase->tile_loops, phase->tile_loop_count));
             tail = term_op(t, OP_ADD, WIDE, tail, clocks, NULL);
         }

@@ -82,12 +82,18 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
 struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
                       struct walker *context)
 {
+    return nest_of_groups(b, name, step_name, loops, count, context, net_const(b->top, 1));
+}
+
+struct nest *nest_of_groups(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
+                            int count, struct walker *context, struct net *moves)
+{
     struct module *m = b->top;
     struct nest *nest = NEW(b->arena, struct nest);
     nest->module = m;
     nest->count = count;
     nest->step = net_wire(m, arena_format(b->arena, "%s_%s", name, step_name), (struct range){0, 1});
-    nest->ends[0] = net_const(m, 1);
+    nest->ends[0] = moves;
     for (int l = 0; l < count; l++) {
         struct counter *counter = &nest->counters[l];
         counter->name = arena_format(b->arena, "%s_%s", name, loops[l].name);
@@ -183,6 +189,11 @@ static struct net *evaluate_once(struct evaluator *e, struct term *term)
     for (int i = 0; i < term->count; i++)
         args[i] = evaluate(e, term->args[i]);
     return lower_term_operator(graph, term, args);
+}
+
+void evaluate_as(struct evaluator *e, struct term *term, struct net *net)
+{
+    *map_slot(e->builder->arena, &e->done, &term->id, sizeof term->id) = net;
 }
 
 struct net *evaluate(struct evaluator *e, struct term *term)

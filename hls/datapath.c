@@ -1,5 +1,5 @@
 /* Lowers statements' values to operators, lane by lane and on demand, so that only what is read is built. */
-#include "hls/lowering.h"
+#include "hls/counting.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,10 +44,15 @@ int enter_statement(struct lowering *l, const struct statement *s)
 /* Confining an index only narrows it, and would hide that it is linear. */
 static struct term *to_counters(struct rewriter *r, struct term *term)
 {
-    const struct scope *scope = r->context;
+    struct term *const *coords = r->context;
     if (term->kind == TERM_BOUNDARY)
         return term_rewrite(r, term->args[0]);
-    return term->kind == TERM_COORD ? scope->coords[term->index] : NULL;
+    return term->kind == TERM_COORD ? coords[term->index] : NULL;
+}
+
+struct term *term_in_counters(struct terms *t, struct term *term, struct term *const *coords)
+{
+    return term_rewrite(&(struct rewriter){.terms = t, .before = to_counters, .context = (void *)coords}, term);
 }
 
 struct scope *scope_of(struct lowering *l, const struct statement *s, const int *lanes)
@@ -61,7 +66,7 @@ struct scope *scope_of(struct lowering *l, const struct statement *s, const int 
     struct scope *scope = *slot = NEW(b->arena, struct scope);
     scope->lowering = l;
     scope->statement = s;
-    scope->to_counters = (struct rewriter){.terms = b->terms, .before = to_counters, .context = scope};
+    scope->to_counters = (struct rewriter){.terms = b->terms, .before = to_counters, .context = scope->coords};
     scope->values = NEW_ARRAY(b->arena, struct net *, s->value_count);
     for (int d = 0; d < s->dim_count; d++) {
         scope->lanes[d] = lanes[d];
@@ -101,6 +106,11 @@ static struct net *lower_node(struct scope *scope, struct term *term,
         return scope->partial[term->index];
     if (term->kind == TERM_READ)
         return lower_read(scope, term);
+    if (term->kind == TERM_CHOICE)
+        return l->lookahead ? lookahead_is_skipped(l->lookahead)
+                            : chooser_choose(l->chooser, scope_control(scope, term));
+    if (term->kind == TERM_HELD)
+        return hold_still(l, lower(scope, term->args[0]), lower(scope, term->args[1]));
     struct net *args[MAX_OPERANDS];
     for (int i = 0; i < term->count; i++) {
         wide condition = 0;
@@ -114,7 +124,7 @@ static struct net *lower_node(struct scope *scope, struct term *term,
 struct net *lower_term(struct scope *scope, struct term *term)
 {
     struct lowering *l = scope->lowering;
-    if (!(term->uses & (USES_STATEMENT | USES_TABLE)))
+    if (!(term->uses & (USES_STATEMENT | USES_TABLE | USES_CHOICE)))
         return evaluate(&l->control, scope_control(scope, term));
     void **slot = map_slot(l->builder->arena, &scope->done, &term->id, sizeof term->id);
     if (!*slot)
@@ -157,7 +167,7 @@ static struct net *lower_in_array(struct scope *scope, struct term *term)
     void **slot = map_slot(scope->lowering->builder->arena, &scope->skewed, &term->id, sizeof term->id);
     if (*slot)
         return *slot;
-    bool is_own = term->kind == TERM_OP;
+    bool is_own = term->kind == TERM_OP || term->kind == TERM_HELD;
     int skew = 0;
     for (int d = 0; d < s->dim_count; d++) {
         is_own &= !s->dims[d].skew || term->coords >> d & 1;
@@ -168,6 +178,11 @@ static struct net *lower_in_array(struct scope *scope, struct term *term)
     else
         *slot = hop(scope->lowering, lower_term(scope, term), is_handed_on(s, term) ? skew : 0);
     return *slot;
+}
+
+struct net *lower_step_term(struct scope *scope, struct term *term)
+{
+    return (scope->statement->is_systolic ? lower_in_array : lower_term)(scope, term);
 }
 
 /* ---- Reductions ---- */
@@ -240,7 +255,7 @@ static struct net **reduce_beat(struct scope *first, struct net **partial, bool 
         scope->partial = partial;
         partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
         for (int i = 0; i < s->value_count; i++) {
-            struct net *next = (s->is_systolic ? lower_in_array : lower_term)(scope, s->values[i]);
+            struct net *next = lower_step_term(scope, s->values[i]);
             next = net_mux(l->graph, is_step, next, scope->partial[i]);
             next = is_bounded ? net_assume(l->graph, next, s->bounds[i].range) : next;
             partial[i] = hop(l, next, s->is_systolic && more);
@@ -285,7 +300,7 @@ static void reduce(struct scope *scope)
     struct net **partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     struct store *store = net_is_const(is_first, NULL) ? NULL : accumulators(l, s);
     for (int i = 0; i < s->value_count; i++) {
-        partial[i] = (s->is_systolic ? lower_in_array : lower_term)(scope, s->starts[i]);
+        partial[i] = lower_step_term(scope, s->starts[i]);
         if (!store)
             continue;
         columns[i] = store_column(store, arena_format(l->builder->arena, "%s_so_far", s->name), s->bounds[i].range);

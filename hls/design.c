@@ -1,5 +1,5 @@
 /* Builds a design from a plan: its ports, its phases in turn, and the account of its memory. */
-#include "hls/lowering.h"
+#include "hls/counting.h"
 
 #include <string.h>
 
@@ -122,6 +122,7 @@ static bool lower_tiled_phases(struct builder *b)
     struct net *granted = shell_join(b->shell, (struct frame_party){net_const(m, 0), ends, ends});
     struct net *cause =
         net_and(m, granted, net_not(m, latch(m, "frame_runs", net_and(m, granted, net_not(m, ends)), ends)));
+    b->frame_number = frame_number(m, "frame_number", ends);
     VEC_EACH(phase, b->plan->phases) {
         struct net *go = pulse(m, arena_format(b->arena, "%s_phase_begins", phase->name), cause);
         struct net *is_done = net_const(m, 1);
@@ -155,8 +156,10 @@ struct design *design_build(const struct plan *plan, struct design_options optio
     if (!b.shell)
         return NULL;
     b.sizes = walker_for_sizes(&b);
-    if (!(plan->is_tiled ? lower_tiled_phases(&b) : lower_phase(&b, plan->phases.at[0], NULL, NULL)) ||
-        !walker_finish(b.sizes, NULL))
+    if (!(plan->is_tiled ? lower_tiled_phases(&b) : lower_phase(&b, plan->phases.at[0], NULL, NULL)))
+        return NULL;
+    budget_add_tail(&b);
+    if (!walker_finish(b.sizes, NULL))
         return NULL;
     shell_finish(b.shell);
     circuit_finish(b.top);

@@ -20,6 +20,8 @@ struct builder {
     struct port **ports;  /* by the plan's */
     struct walker *sizes; /* works out what depends on the run-time sizes alone */
     struct map tables;
+    struct net *frame_number; /* of a tiled design */
+    int steps_ahead;          /* the most clocks by which a stage that jumps trails its choices */
 };
 
 struct pipeline *builder_pipeline(struct builder *b, const char *name);
@@ -45,6 +47,10 @@ struct nest {
 /* Bounds that are not constant come from `context`. */
 struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
                       struct walker *context);
+
+/* The same, for loops that move only on the steps where `moves` is 1. */
+struct nest *nest_of_groups(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
+                            int count, struct walker *context, struct net *moves);
 
 /* Lowers terms without data, which depend on counters and sizes alone. */
 struct evaluator {
@@ -113,6 +119,8 @@ struct lowering {
     })
     own_reads; /* of earlier rows */
     struct windows *windows;
+    struct chooser *chooser;
+    struct lookahead *lookahead; /* or NULL */
     struct map scopes, sections, hops;
 };
 
@@ -156,6 +164,10 @@ struct scope {
 
 struct scope *scope_of(struct lowering *l, const struct statement *s, const int *lanes);
 struct net *lower_term(struct scope *scope, struct term *term);
+/* The same for a part of a reduction's step, which in an array is handed from element to element. */
+struct net *lower_step_term(struct scope *scope, struct term *term);
+/* A term whose coordinates become `coords`, which are terms of the counters. */
+struct term *term_in_counters(struct terms *t, struct term *term, struct term *const *coords);
 /* A term without data, in the stage's counters. */
 struct term *scope_control(struct scope *scope, struct term *term);
 /* A statement's result at the present step. */

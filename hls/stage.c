@@ -1,6 +1,6 @@
 /* Builds one stage: its counters, its pipeline, and the gate at which an item waits for its inputs, for other stages,
  * and for recurrences that take more than a clock. */
-#include "hls/lowering.h"
+#include "hls/counting.h"
 
 /* Stages that wait on each other are never more than three frames apart. */
 enum { FRAME_BITS = 4 };
@@ -8,6 +8,7 @@ enum { FRAME_BITS = 4 };
 struct stage_control {
     struct lowering *l;
     struct walker *walker; /* NULL for a stream */
+    struct watches *watches;
     struct net *ends_tile; /* top: the item at level 0 is the last of its tile, steps and all */
     VEC(struct tap *) needs;
     struct tap *gate_ends[MAX_DIMS + 1];
@@ -122,8 +123,10 @@ static void report_progress(struct stage_control *c, struct net *enable)
     struct net *moves = net_and(m, tap_valid(c->ends_iteration), enable);
     struct net *rest = net_const(m, l->stage->progress_period - 1);
     struct net *own = progress_of(l->copy, l->stage, l->stage->per_step);
-    register_drive(own, net_add(m, net_mux(m, tap_value(c->ends_frame), net_or(m, own, rest), own), net_const(m, 1)),
-                   net_and(m, moves, tap_value(c->ends_iteration)));
+    int stride = l->lookahead ? lookahead_group_steps(l->lookahead, l->stage->progress_loop) : 1;
+    struct net *from =
+        net_mux(m, tap_value(c->ends_frame), net_or(m, own, rest), net_add(m, own, net_const(m, stride - 1)));
+    register_drive(own, net_add(m, from, net_const(m, 1)), net_and(m, moves, tap_value(c->ends_iteration)));
     if (!l->stage->per_step)
         return;
     struct net *tiles = progress_of(l->copy, l->stage, false);
@@ -135,16 +138,18 @@ static void report_progress(struct stage_control *c, struct net *enable)
 
 /* Puts a gap after each iteration of a loop, and returns whether the gate is shut for that. The gap is what the
  * shortest iteration needs. In a longer one the dependent items are further apart, so its further items count as idle
- * clocks; but not if a row's first item may read the last of the row before. */
+ * clocks; but not if a row's first item may read the last of the row before, or the stage jumps. */
 static struct net *stretch(struct stage_control *c, int loop, int gap, struct net *passed, struct net *enable)
 {
     struct module *m = c->l->builder->top;
     int64_t clocks = gap + stage_least_steps(c->l->stage, loop);
+    bool is_fixed = c->l->lookahead != NULL;
     VEC_EACH(own, c->l->own_reads)
-        if (own.loop == loop) {
-            clocks = gap + 1;
-            passed = net_and(m, passed, tap_value(c->gate_ends[loop]));
-        }
+        is_fixed |= own.loop == loop;
+    if (is_fixed) {
+        clocks = gap + 1;
+        passed = net_and(m, passed, tap_value(c->gate_ends[loop]));
+    }
     struct net *left = net_register(m, named(c->l, "clocks_left"), (struct range){0, clocks - 1});
     struct net *pauses = net_register(m, named(c->l, "pauses"), (struct range){0, 1});
     struct net *ticks = net_or(m, passed, net_and(m, pauses, enable));
@@ -180,21 +185,24 @@ static struct net *frame_permit(struct stage_control *c, const struct pipeline_t
         is_through);
 }
 
-static void note_stage(struct lowering *l, const struct pipeline_timing *timing)
+/* Returns the clocks that a step takes. */
+static int note_stage(struct lowering *l, const struct pipeline_timing *timing)
 {
     struct builder *b = l->builder;
+    const struct stage *planned = l->copy->phase->stages.at[l->stage->id];
     struct text loops = {.arena = b->arena};
-    for (int i = 0; i < l->stage->loop_count; i++)
-        text_format(&loops, "%s%s %lld", i ? ", " : "", l->stage->loops[i].name,
-                    (long long)l->stage->loops[i].range.hi + 1);
+    for (int i = 0; i < planned->loop_count; i++)
+        text_format(&loops, "%s%s %lld", i ? ", " : "", planned->loops[i].name,
+                    (long long)planned->loops[i].range.hi + 1);
     int interval = 1;
     double clocks = 1;
     for (int i = 0; i < l->stage->loop_count; i++) {
         double steps = clocks / interval;
         if (timing->gaps[i])
-            clocks = MAX(clocks, (double)(timing->gaps[i] + stage_least_steps(l->stage, i)));
+            clocks = l->lookahead ? clocks + timing->gaps[i]
+                                  : MAX(clocks, (double)(timing->gaps[i] + stage_least_steps(l->stage, i)));
         interval = MAX(interval, (int)(clocks / steps + 0.5));
-        clocks *= (double)l->stage->loops[i].range.hi + 1;
+        clocks *= (double)planned->loops[i].range.hi + 1;
     }
     if (!l->copy->index)
         VEC_PUSH(b->arena, b->design->stages,
@@ -205,6 +213,7 @@ static void note_stage(struct lowering *l, const struct pipeline_timing *timing)
                   .mhz = timing->mhz});
     clocks = (clocks + timing->depth) * l->copy->phase->most_steps;
     b->design->longest_silence = (int64_t)MIN((double)b->design->longest_silence + 2 * clocks, 1e18);
+    return interval;
 }
 
 static bool emit(struct stage_control *c, struct stage_ports *ports)
@@ -214,7 +223,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     struct pipeline_timing timing;
     if (!pipeline_schedule(l->pipeline, l->builder->diag, &timing))
         return false;
-    note_stage(l, &timing);
+    int interval = note_stage(l, &timing);
     struct port_signals signals = ports_signals(ports);
     struct net *enable = net_name(signals.has_room, named(l, "enable"));
     bool is_free = !c->walker && !l->builder->design->grants_frames;
@@ -236,9 +245,14 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     if (c->ends_iteration)
         report_progress(c, enable);
     ports_close(ports, net_and(m, net_and(m, events.waiting, is_open), enable), events.passed, enable);
-    if (!is_free)
-        net_drive(offer, c->walker ? walker_valid(c->walker)
-                                   : frame_permit(c, &timing, signals.is_offered, events.passed, enable));
+    tallies_close(c->watches, enable);
+    if (!is_free) {
+        struct net *may_offer =
+            c->walker ? walker_valid(c->walker) : frame_permit(c, &timing, signals.is_offered, events.passed, enable);
+        net_drive(offer, l->lookahead ? net_and(m, may_offer, lookahead_offers(l->lookahead)) : may_offer);
+    }
+    if (l->lookahead && !lookahead_finish(l->lookahead, events.taken, interval))
+        return false;
     return !c->walker || walker_finish(c->walker, net_and(m, events.taken, l->nest->ends[l->nest->count]));
 }
 
@@ -261,9 +275,15 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     struct walker *context = c.walker ? c.walker : b->sizes;
     l.pipeline = builder_pipeline(b, l.name);
     l.graph = pipeline_graph(l.pipeline);
-    l.nest = nest_new(b, l.name, step_name(b, stage), stage->loops, stage->loop_count, context);
+    l.lookahead = lookahead_new(copy, stage);
+    l.stage = stage = l.lookahead ? lookahead_stage(l.lookahead) : stage;
+    l.nest = nest_of_groups(b, l.name, step_name(b, stage), stage->loops, stage->loop_count, context,
+                            l.lookahead ? lookahead_ends_group(l.lookahead) : net_const(b->top, 1));
     l.control = (struct evaluator){
         .builder = b, .pipeline = l.pipeline, .nest = l.nest, .counter_kind = TERM_LOOP, .context = context};
+    l.chooser = &(struct chooser){.control = &l.control, .name = l.name};
+    if (l.lookahead)
+        lookahead_enter(l.lookahead, &l);
     count_frames(&c);
 
     struct stage_ports *ports = ports_open(&l);
@@ -274,10 +294,13 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
         (s->array ? scatter_write : buffer_write)(&l, s);
         module_resume(l.graph, section);
     }
+    c.watches = tallies_open(&l);
     windows_close(&l);
     ask_for_progress(&c);
     for (int loop = 0; loop <= stage->loop_count; loop++)
-        c.gate_ends[loop] = pipeline_at_gate(l.pipeline, pipeline_source(l.pipeline, l.nest->ends[loop]));
+        c.gate_ends[loop] = pipeline_at_gate(l.pipeline, l.lookahead && lookahead_is_inside_group(l.lookahead, loop)
+                                                             ? net_const(l.graph, 1)
+                                                             : pipeline_source(l.pipeline, l.nest->ends[loop]));
     if (!c.walker && b->design->grants_frames)
         c.leaves_frame = pipeline_at_exit(l.pipeline, pipeline_source(l.pipeline, c.ends_tile));
     return diag_ok(b->diag) && emit(&c, ports);

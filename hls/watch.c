@@ -56,7 +56,12 @@ static struct findings inspect(struct scope *scope, const struct tally *tally, s
     struct net *absorbs = net_and(g, counts, is_far);
     struct net *weight = lower_term(scope, scope->statement->weight);
     weight = net_assume(g, weight, (struct range){1, MAX(net_range(weight).hi, 1)});
-    return (struct findings){net_mux(g, cancels, weight, zero), net_mux(g, absorbs, weight, zero), loss, net_or(g, cancels, absorbs), {0}, 0};
+    return (struct findings){net_mux(g, cancels, weight, zero),
+                             net_mux(g, absorbs, weight, zero),
+                             loss,
+                             net_or(g, cancels, absorbs),
+                             {0},
+                             0};
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -87,7 +92,8 @@ static struct net *lane_works(struct scope *scope)
     const struct statement *s = scope->statement;
     struct net *works = s->kind == STATEMENT_MAP ? ALL_AXES(l, s, emits) : ALL_AXES(l, s, active);
     for (int d = 0; d < s->dim_count; d++)
-        works = net_and(l->graph, works, evaluate(&l->control, s->axes[statement_loop(s, d)].has_lane[scope->lanes[d]]));
+        works =
+            net_and(l->graph, works, evaluate(&l->control, s->axes[statement_loop(s, d)].has_lane[scope->lanes[d]]));
     return works;
 }
 
@@ -105,7 +111,8 @@ static struct net *distance_from(struct scope *origin, struct scope *scope, stru
     struct lowering *l = scope->lowering;
     if (scope == origin)
         return net_const(l->graph, 0);
-    return evaluate(&l->control, index_sub(l->builder->terms, scope_control(scope, coordinate), scope_control(origin, coordinate)));
+    return evaluate(&l->control,
+                    index_sub(l->builder->terms, scope_control(scope, coordinate), scope_control(origin, coordinate)));
 }
 
 static void watch_site(struct watches *watches, const struct statement *s, const struct site *site)
@@ -121,10 +128,11 @@ static void watch_site(struct watches *watches, const struct statement *s, const
         VEC_EACH(tally, s->tallies) {
             if (tally.site != site)
                 continue;
-            struct findings found = inspect(scope, &tally, net_and(g, lane_works(scope), lower_term(scope, tally.guard)));
+            struct findings found =
+                inspect(scope, &tally, net_and(g, lane_works(scope), lower_term(scope, tally.guard)));
             for (int d = 0; d < rank; d++)
                 found.first[d] = distance_from(origin, scope, s->point[d]);
-            found.rank = lane_rank(s, lanes) * s->tallies.count * MOST_STEP_LANES + list.count % MOST_STEP_LANES;
+            found.rank = lane_rank(s, lanes);
             VEC_PUSH(l->builder->arena, list, found);
         }
     } while (next_lanes(s, 0, s->dim_count, lanes));
@@ -135,7 +143,8 @@ static void watch_site(struct watches *watches, const struct statement *s, const
     struct net *values[3 + MAX_RANK] = {all.cancellations, all.absorptions, all.worst_bits};
     for (int d = 0; d < rank; d++)
         values[3 + d] = net_add(g, lower_term(origin, s->point[d]), all.first[d]);
-    struct site_taps taps = {.site = site, .name = arena_format(l->builder->arena, "%s_site%d", copy_name(l->copy, s->name), site->id)};
+    struct site_taps taps = {
+        .site = site, .name = arena_format(l->builder->arena, "%s_site%d", copy_name(l->copy, s->name), site->id)};
     pipeline_after(l->pipeline, NULL, 0, values, 3 + rank, taps.taps);
     VEC_PUSH(l->builder->arena, watches->sites, taps);
 }
@@ -189,7 +198,8 @@ void tallies_close(struct watches *watches, struct net *enable)
         struct site_events events = {
             tap_event(m, arena_format(b->arena, "%s_cancellations", site.name), site.taps[0], enable),
             tap_event(m, arena_format(b->arena, "%s_absorptions", site.name), site.taps[1], enable),
-            tap_event(m, arena_format(b->arena, "%s_bits_lost", site.name), site.taps[2], enable), {0}};
+            tap_event(m, arena_format(b->arena, "%s_bits_lost", site.name), site.taps[2], enable),
+            {0}};
         for (int d = 0; d < site.site->func->rank; d++) {
             struct net *coordinate = events.first[d] = tap_value(site.taps[3 + d]);
             if (net_is_const(coordinate, NULL))

@@ -191,6 +191,8 @@ static struct net *tapped(struct lowering *l, const struct stream *stream)
     const char *name = arena_format(l->builder->arena, "%s_%s%s%lld", s->name, l->stage->loops[stream->loop].name,
                                     stream->tap < 0 ? "_edge" : "", (long long)MAX(stream->tap, -stream->tap - 2));
     *slot = feed.column = store_column(feed.store, copy_name(l->copy, name), range);
+    if (s->keeps_window)
+        store_reset(feed.store, feed.column, 0);
     note_column(l, stream, line->depth * MAX(stream->tap - feed.from.tap, 1), range);
     if (value)
         store_set(feed.store, feed.column, value);

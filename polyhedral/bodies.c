@@ -19,10 +19,10 @@ void find_watched(struct flattener *fl)
 
 bool reuses_along(struct flattener *fl, const sl_func *func, int d)
 {
-    const struct definition *pure = func->definitions.at[0];
-    struct expr_order order = pure->approx ? definition_exprs(fl->pl->arena, func, pure) : (struct expr_order){0};
-    VEC_EACH(e, order)
-        if (e->op == OP_READ && e->func == func && e->args[d] != pure->args[d])
+    struct expr_order reads = reused_points(fl->pl->arena, func);
+    int64_t offsets[MAX_RANK];
+    VEC_EACH(read, reads)
+        if (read_offsets(read, offsets) && offsets[d])
             return true;
     return false;
 }

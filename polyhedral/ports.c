@@ -99,11 +99,9 @@ static struct statement *output_statement(struct flattener *fl, const sl_func *b
 {
     struct statement *s = buffer_statement(fl, STATEMENT_OUTPUT, buffer);
     struct instance instance = {.func = func};
-    if (func->kind == FUNC_DEFINED) {
-        s->func = func;
-        for (int d = 0; d < s->rank; d++)
-            s->dims[d].name = dimension_name(func, s->dims[d].func_dim);
-    }
+    s->func = func;
+    for (int d = 0; d < s->rank; d++)
+        s->dims[d].name = dimension_name(func, s->dims[d].func_dim);
     s->values = NEW_ARRAY(fl->pl->arena, struct term *, s->value_count);
     for (int c = 0; c < s->value_count; c++) {
         struct term *point[MAX_RANK] = {0};
