@@ -89,7 +89,9 @@ bool check_algorithm(struct session *session, const sl_pipeline *p)
     json_object_set_new(session->json, "kernel", json_of_text(session, p->name));
     if (session->options.dump == DUMP_ALGORITHM)
         algorithm_print(&session->listing, p);
-    return (!session->options.verify || algorithm_verify(p)) && regions_check(p);
+    bool tunes = session->options.command == COMMAND_TUNE || session->options.command == COMMAND_REPORT;
+    return (tunes || algorithm_check_filled(p)) && (!session->options.verify || algorithm_verify(p)) &&
+           regions_check(p);
 }
 
 /* A recurrence keeps its one step a clock even if that clock is slower than was asked for. */
@@ -111,7 +113,7 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
 {
     const struct options *options = &session->options;
     const struct device *device = device_find(session->arena, session->diag, options->device);
-    if (!device)
+    if (!device || !algorithm_check_filled(p))
         return NULL;
 
     struct plan *plan = plan_build(
