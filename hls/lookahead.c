@@ -1,8 +1,8 @@
 /* Lets a serial loop jump over the steps that it skips.
  *
  * The innermost loops are cut into groups of a few steps. A scanner with counters of its own runs ahead and makes a
- * whole group's choices on one clock. An issuer offers the stage the steps that remain, one a clock, and the stage's own
- * counters count groups. A group with no step left still takes a clock, so whatever happens at its end does.
+ * whole group's choices on one clock. An issuer offers the stage the steps that remain, one a clock, and the stage's
+ * own counters count groups. A group with no step left still takes a clock, so whatever happens at its end does.
  *
  * Where a group runs along the reduction, its first and last remaining steps stand in for those of the whole group.
  * Where it runs along other points, the reduction's first and last steps are all issued. */
@@ -41,7 +41,7 @@ static double clocks_left(int64_t length, int steps, int inner)
 /* The fewest steps that lose little to empty groups. Four neighbours share a hash, if they stay aligned. */
 static int steps_along(int64_t length, int inner)
 {
-    const double good_enough = 0.28;
+    const double good_enough = 0.26;
     int most = (int)MIN(LONGEST_JUMP / inner, length);
     for (int steps = 1; steps < most; steps++)
         if ((inner > 1 || steps % (1 << APPROX_SHARED_BITS) == 0) && clocks_left(length, steps, inner) <= good_enough)
@@ -104,7 +104,8 @@ static struct term *place_counter(struct rewriter *r, struct term *term)
 static struct term *placed(const struct lookahead *ahead, struct term *term, int place)
 {
     struct placing placing = {ahead, place};
-    return term_rewrite(&(struct rewriter){.terms = ahead->copy->builder->terms, .before = place_counter, .context = &placing}, term);
+    return term_rewrite(
+        &(struct rewriter){.terms = ahead->copy->builder->terms, .before = place_counter, .context = &placing}, term);
 }
 
 static struct term *member_flag(struct terms *t, int which)
@@ -165,7 +166,8 @@ struct lookahead *lookahead_new(struct copy *copy, const struct stage *stage)
     if (!s->jumps)
         return NULL;
     struct lookahead *ahead = NEW(b->arena, struct lookahead);
-    *ahead = (struct lookahead){.copy = copy, .planned = stage, .name = arena_format(b->arena, "%s_ahead", copy_name(copy, stage->name))};
+    *ahead = (struct lookahead){
+        .copy = copy, .planned = stage, .name = arena_format(b->arena, "%s_ahead", copy_name(copy, stage->name))};
     shape_group(ahead, s);
     if (ahead->size == 1)
         return NULL;
@@ -210,7 +212,8 @@ void lookahead_enter(struct lookahead *ahead, struct lowering *l)
     struct terms *t = l->builder->terms;
     for (int loop = 0; loop < ahead->loop_count; loop++)
         if (ahead->places[loop])
-            evaluate_as(&l->control, term_leaf(t, TERM_MEMBER, loop), pipeline_source(l->pipeline, ahead->places[loop]));
+            evaluate_as(&l->control, term_leaf(t, TERM_MEMBER, loop),
+                        pipeline_source(l->pipeline, ahead->places[loop]));
     evaluate_as(&l->control, member_flag(t, MEMBER_IS_FIRST), pipeline_source(l->pipeline, ahead->is_first));
     evaluate_as(&l->control, member_flag(t, MEMBER_IS_LAST), pipeline_source(l->pipeline, ahead->is_last));
     ahead->skipped = pipeline_source(l->pipeline, ahead->is_skipped);
@@ -259,7 +262,8 @@ static struct net *scan_group(const struct lookahead *ahead, struct chooser *cho
         const struct loop *planned = &ahead->planned->loops[loop];
         coords[d] = statement_coordinate(t, s, d, 0);
         exists = term_and(t, exists, s->axes[loop].active);
-        if (planned->range.lo < planned->range.hi ? ahead->steps[loop] > 1 : (planned->range.hi + 1) % ahead->steps[loop] != 0)
+        if (planned->range.lo < planned->range.hi ? ahead->steps[loop] > 1
+                                                  : (planned->range.hi + 1) % ahead->steps[loop] != 0)
             exists = term_and(t, exists, term_le(t, term_leaf(t, TERM_LOOP, loop), planned->last));
     }
     struct term *counts = term_and(t, exists, term_in_counters(t, only_choice(s)->guard, coords));
@@ -277,7 +281,9 @@ static struct net *scan_group(const struct lookahead *ahead, struct chooser *cho
         issued[i] = net_or(g, exact[i], net_and(g, is_there, forced));
     }
     struct net *masks[] = {mask_of(g, issued, ahead->size), mask_of(g, exact, ahead->size)};
-    return net_is_const(forced, NULL) && masks[0] == masks[1] ? masks[0] : net_concat(g, masks, (int[]){ahead->size, ahead->size}, 2);
+    return net_is_const(forced, NULL) && masks[0] == masks[1]
+               ? masks[0]
+               : net_concat(g, masks, (int[]){ahead->size, ahead->size}, 2);
 }
 
 /* ---- The issuer ---- */
@@ -326,9 +332,15 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
     struct copy *copy = ahead->copy;
     struct builder *b = copy->builder;
     struct module *m = b->top;
-    module_section(m, ahead->name, arena_format(b->arena, "Stage %s: looking ahead over the steps that it skips", copy_name(copy, ahead->stage.name)), ahead->statement.where);
+    module_section(m, ahead->name,
+                   arena_format(b->arena, "Stage %s: looking ahead over the steps that it skips",
+                                copy_name(copy, ahead->stage.name)),
+                   ahead->statement.where);
     struct walker *walker = b->plan->is_tiled ? walker_for_tiles(copy, ahead->name, ahead->stage.per_step) : NULL;
-    struct evaluator e = {.builder = b, .pipeline = builder_pipeline(b, ahead->name), .counter_kind = TERM_LOOP, .context = walker ? walker : b->sizes};
+    struct evaluator e = {.builder = b,
+                          .pipeline = builder_pipeline(b, ahead->name),
+                          .counter_kind = TERM_LOOP,
+                          .context = walker ? walker : b->sizes};
     struct chooser chooser = {.control = &e, .name = ahead->name};
     e.nest = nest_new(b, ahead->name, "step", ahead->stage.loops, ahead->stage.loop_count, e.context);
     struct net *token = scan_group(ahead, &chooser);
@@ -338,9 +350,12 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
     if (!pipeline_schedule(e.pipeline, b->diag, &timing))
         return false;
     struct net *ends = net_and(m, e.nest->step, e.nest->ends[e.nest->count]);
-    struct net *may_begin = walker ? walker_valid(walker) : shell_join(b->shell, (struct frame_party){net_const(m, 0), ends, ends});
-    struct fifo queue = shell_fifo(b->shell, arena_format(b->arena, "%s_queue", ahead->name), net_width(token) > ahead->size ? 2 * ahead->size : ahead->size, GROUPS_AHEAD);
-    net_drive(e.nest->step, pipeline_emit(e.pipeline, (struct pipeline_control){may_begin, net_const(m, 1), queue.in.ready}).taken);
+    struct net *may_begin =
+        walker ? walker_valid(walker) : shell_join(b->shell, (struct frame_party){net_const(m, 0), ends, ends});
+    struct fifo queue = shell_fifo(b->shell, arena_format(b->arena, "%s_queue", ahead->name),
+                                   net_width(token) > ahead->size ? 2 * ahead->size : ahead->size, GROUPS_AHEAD);
+    net_drive(e.nest->step,
+              pipeline_emit(e.pipeline, (struct pipeline_control){may_begin, net_const(m, 1), queue.in.ready}).taken);
     net_drive(queue.in.data, tap_value(exit));
     net_drive(queue.in.valid, tap_valid(exit));
     issue(ahead, queue.out, taken);
