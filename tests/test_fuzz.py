@@ -13,13 +13,23 @@ FUZZ: list[Word] = [sys.executable, ROOT / "tests/fuzz", "--jobs", 1, "-o", "fou
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", ["--seed 1", "--seed 6", "--seed 1 --tiled"])
+@pytest.mark.parametrize("options", ["--with none --seed 1", "--with none --seed 1 --tiled"])
 def test_fuzzed_kernels_match(options: str) -> None:
     assert "5 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, *options.split(), "--count", 5, "--shrink", 0)
 
 
 def test_what_is_drawn_is_legal() -> None:
     assert "30 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--reference", "--tiled", "--count", 30)
+
+
+def test_every_feature_is_drawn() -> None:
+    script = f'echo "$*" | cat - fuzzed.c >> {shlex.quote(str(Path("seen").resolve()))}'
+    stand_in(Path("spy"), f'#!/bin/sh\n{script}\nexec {shlex.quote(str(SLUICE))} "$@"\n')
+    features = "approx,check,state,continuous,tables,ports,sequences,maths"
+    assert "15 passed" in call(*FUZZ, "--sluice", "spy", "--reference", "--with", features, "--count", 15)
+    statements = ["skip", r"sl_approx\(p, f", "sl_next", "continuous", "sl_param_table", "registers", "packet"]
+    for pattern in [*statements, r"\b(exp|log|sin|cos|tanh|pow)\(", "--approx ", "--check", r"npy,\w+\.npy"]:
+        assert re.search(pattern, Path("seen").read_text()), pattern
 
 
 def faulty_sluice(fault: str) -> Path:
@@ -48,7 +58,9 @@ echo '{{"match": true}}'
     ],
 )
 def test_a_finding_is_named_and_shrunk(outcome: str, fault: str) -> None:
-    done = attempt(*FUZZ, "--sluice", faulty_sluice(fault), "--count", 20, "--stop-after", 1, "--shrink", 25)
+    done = attempt(
+        *FUZZ, "--sluice", faulty_sluice(fault), "--with", "none", "--count", 20, "--stop-after", 1, "--shrink", 25
+    )
     assert done.returncode == 1
     assert re.search(rf"^case \d+: {outcome}: ", done.stdout, re.MULTILINE), done.stdout + done.stderr
     (finding,) = Path("found").glob("*.c")

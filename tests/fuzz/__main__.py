@@ -4,7 +4,6 @@ Each case has a number, from which it can be drawn again: --seed N --count 1.
 """
 
 import argparse
-import dataclasses
 import os
 import random
 import sys
@@ -17,6 +16,7 @@ from pathlib import Path
 
 from cases import Case, draw_case
 from dice import Dice, Rolls
+from features import FEATURES, Menu
 from findings import write_finding
 from judge import Judge, Outcome, Verdict, is_lively
 from shrink import shrink
@@ -31,6 +31,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--count", type=int, default=100, help="how many cases (100)")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="cases at a time (one for each core)")
     parser.add_argument("--tiled", action="store_true", help="draw tile, parallel and systolic too")
+    parser.add_argument(
+        "--with",
+        dest="features",
+        metavar="A,B",
+        help=f"give every case these features and no others: {', '.join(FEATURES)}; or none",
+    )
     parser.add_argument("--shrink", type=int, default=40, metavar="N", help="most trials to shrink a finding (40)")
     parser.add_argument("--stop-after", type=int, metavar="N", help="start no case after N findings")
     parser.add_argument("--reference", action="store_true", help="only check that the interpreter takes the kernels")
@@ -41,6 +47,12 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"{options.sluice} is not a program; run make first")
     if options.count < 1 or options.jobs < 1:
         parser.error("--count and --jobs are at least 1")
+    options.menu = Menu(options.tiled)
+    if options.features is not None:
+        features = [] if options.features == "none" else options.features.split(",")
+        if not set(features) <= set(FEATURES):
+            parser.error(f"--with takes none, or some of {', '.join(FEATURES)}")
+        options.menu = Menu(options.tiled, features, 99)  # a roll of 0 leaves one out, so that it can be shrunk away
     return options
 
 
@@ -59,7 +71,7 @@ class Campaign:
         source = random.Random(number)
         for _ in range(ATTEMPTS):
             rolls: Rolls = {}
-            case = draw_case(Dice(source, {}, rolls), self.options.tiled)
+            case = draw_case(Dice(source, {}, rolls), self.options.menu)
             verdict = self.judge.interpret(case, folder)
             if verdict.is_finding or is_lively(case, folder):
                 break
@@ -80,7 +92,7 @@ class Campaign:
             return True
 
         if not is_known and verdict.outcome is not Outcome.TIMEOUT:
-            shrink(rolls, self.options.tiled, still_fails, self.options.shrink)
+            shrink(rolls, self.options.menu, still_fails, self.options.shrink)
         name = f"{'tiled' if self.options.tiled else 'fuzzed'}_{number}"
         path = write_finding(self.options.folder, name, case, verdict)
         print(f"case {number}: {verdict.outcome.value}: {verdict.headline}\n  {path}", flush=True)
@@ -93,10 +105,10 @@ class Campaign:
             rolls, case, verdict = self.draw(number, folder)
             if not verdict.is_finding and not self.options.reference:
                 verdict = self.judge.verdict(case, folder)
-            if verdict.outcome is Outcome.DECLINED:
+            if verdict.outcome is Outcome.DECLINED and case.fallback:
                 with self.lock:
                     self.declined[verdict.symptom.removeprefix("declined ")] += 1
-                case = dataclasses.replace(case, schedule=case.sure_schedule)
+                case = case.fallback
                 verdict = self.judge.verdict(case, folder)
             if verdict.is_finding:
                 self.report(number, rolls, case, verdict, folder)
@@ -112,7 +124,7 @@ class Campaign:
             list(pool.map(self.try_case, range(self.options.seed, self.options.seed + self.options.count)))
         finally:
             pool.shutdown(cancel_futures=True)
-        for heading, counts in (("findings", self.symptoms), ("doubtful schedules refused", self.declined)):
+        for heading, counts in (("findings", self.symptoms), ("doubtful cases refused", self.declined)):
             if counts:
                 print(f"{heading}:", *(f"{count:6} {text}" for text, count in counts.most_common()), sep="\n")
         passed = self.outcomes[Outcome.PASSED]

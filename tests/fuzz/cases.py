@@ -1,11 +1,12 @@
 """Draws a whole case: a kernel, its sizes and schedule, and how it is run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dice import Dice
+from features import Menu, approximate, draw_ports, moving_level
 from kernel import Extent, Func, Kernel, Shape, fixed, listed
 from schedules import draw_schedule
-from stages import STAGES, draw_input, product
+from stages import STAGES, difference, draw_input, product, remember
 
 AXES = {"x": "W", "y": "H", "z": "D", "w": "N"}
 LONGEST = {1: 40, 2: 14, 3: 7, 4: 4}  # by rank
@@ -15,14 +16,10 @@ LONGEST = {1: 40, 2: 14, 3: 7, 4: 4}  # by rank
 class Case:
     source: str
     outputs: tuple[str, ...]
-    settings: tuple[str, ...]  # name=value
+    settings: tuple[str, ...]  # name=value, and the options that the interpreter takes too
     schedule: str
-    sure_schedule: str  # the part of the schedule that is certainly legal
     options: tuple[str, ...]
-
-    @property
-    def is_sure(self) -> bool:
-        return self.schedule == self.sure_schedule
+    fallback: "Case | None" = None  # the part that is certainly legal, if there is any other
 
     def arguments(self) -> list[str]:
         return [*self.settings, *(["--schedule", self.schedule] if self.schedule else []), *self.options]
@@ -32,13 +29,15 @@ def draw_extent(dice: Dice, kernel: Kernel, name: str, longest: int, is_size: bo
     most = dice.between(1, 3) if dice.chance(10) else dice.between(min(4, longest - 2), longest)
     if not is_size:
         return Extent(kernel.declare(name, f"sl_const(p, @, {most});"), most)
-    kernel.settings[name] = str(most - dice.below(most) * dice.chance(75))
+    kernel.set(dice, name, lambda own: str(most - own.below(most) * own.chance(75)))
     return Extent(kernel.declare(name, f"sl_size(p, @, {most});"), most, False)
 
 
 def draw_shape(dice: Dice, kernel: Kernel) -> Shape:
     rank = dice.weighted({2: 12, 1: 3, 3: 3, 4: 1})
     shape = {"c": fixed(dice.pick([3, 3, 2, 4, 1]))} if rank in (2, 3) and dice.chance(15) else {}
+    if rank == 1 and kernel.wants(dice, "ports", 60):
+        shape = {"c": fixed(2)}
     has_sizes = dice.chance(18)
     # A row of more than 64 points is stored in a memory, and a shorter one in registers.
     is_wide = rank <= 2 and dice.chance(25)
@@ -57,8 +56,6 @@ def make_output(dice: Dice, kernel: Kernel, func: Func) -> Func:
 
 def draw_options(dice: Dice, is_tiled: bool) -> list[str]:
     options = []
-    if dice.chance(75):
-        options += ["--frames", str(dice.between(2, 3))]
     if dice.chance(70):
         options += ["--stall", str(dice.pick([30, 5, 60, 85]))]
     if dice.chance(20):
@@ -79,8 +76,8 @@ def draw_options(dice: Dice, is_tiled: bool) -> list[str]:
     return options
 
 
-def draw_case(dice: Dice, is_tiled: bool) -> Case:
-    kernel = Kernel(has_floats=dice.chance(22), budget=90)
+def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
+    """Fills the kernel, and returns its outputs."""
     shape = draw_shape(dice.fork("shape"), kernel)
     results = [draw_input(dice.fork("input"), kernel, shape)]
     stages = STAGES | {product: 14} if is_tiled else STAGES
@@ -88,16 +85,53 @@ def draw_case(dice: Dice, is_tiled: bool) -> Case:
         kernel.stage = str(number + 1)
         own = dice.fork(f"stage{number}")
         source = own.pick(results[::-1]) if own.chance(12) else results[-1]
+        if kernel.wants(own, "state", 20 if kernel.states else 75):
+            source = remember(own.fork("remember"), kernel, source)
         results.append(own.weighted(stages)(own, kernel, source))
     kernel.stage = ""
+    if "check" in kernel.features:
+        results.append(difference(dice.fork("difference"), kernel, results[-1]))
     chosen = [results[-1]]
     for number, func in enumerate(results[1:-1]):
         if dice.fork(f"output{number}").chance(15) and func not in chosen:
             chosen.append(func)
     outputs = [make_output(dice.fork(f"element{i}"), kernel, func) for i, func in enumerate(chosen)]
     kernel.keep_only([func.name for func in outputs])
-    schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, is_tiled)
-    settings = tuple(f"{name}={value}" for name, value in kernel.settings.items())
-    options = tuple(draw_options(dice.fork("options"), is_tiled))
+    return outputs
+
+
+def draw_settings(dice: Dice, kernel: Kernel, first_output: Func) -> list[str]:
+    frames = dice.between(2, 3) if dice.chance(75) else 1
+    frames = 3 if kernel.features & {"state", "continuous", "sequences", "framing"} else frames
+    settings = [
+        f"{name}={','.join([value, *kernel.later_settings.get(name, [])])}" for name, value in kernel.settings.items()
+    ]
+    settings += ["--frames", str(frames)] if frames > 1 else []
+    if "check" in kernel.features:
+        own = dice.fork("check")
+        settings += [f"--check={first_output.name}" if own.chance(15) else "--check"]
+        settings += ["--cancel-bits", str(own.pick([0, 1, 3]))] if own.chance(80) else []
+    return settings
+
+
+def draw_case(dice: Dice, menu: Menu) -> Case:
+    features = menu.draw(dice.fork("features"))
+    kernel = Kernel(has_floats=dice.chance(70 if "check" in features else 22), budget=90, features=features)
+    outputs = draw_stages(dice, kernel, menu.is_tiled)
+    level = approximate(dice.fork("approx"), kernel) if "approx" in features else []
+    schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, menu.is_tiled)
+    own = dice.fork("options")
+    settings = draw_settings(own, kernel, outputs[0])
+    options = draw_options(own, menu.is_tiled) + (moving_level(own.fork("level")) if level else [])
+    settings += [] if "--approx-budget" in options else level
+    ports = draw_ports(dice.fork("ports"), kernel, outputs, menu.is_tiled) if "ports" in features else {}
+
+    kernel.declarations["ports"] = [port for port, is_sure in ports.items() if is_sure]
     names = tuple(func.name for func in outputs)
-    return Case(kernel.source(), names, settings, "; ".join(schedule.directives), "; ".join(schedule.sure), options)
+    sure = Case(kernel.source(), names, tuple(settings), "; ".join(schedule.sure), tuple(options))
+    kernel.declarations["ports"] = list(ports)
+    if "framing" in features:
+        fault = own.fork("framing").pick(["", "mid-start", "cut-short", "short-row", "long-row"])
+        options += ["--break-frame", fault] if fault else ["--trust-framing"]
+    case = replace(sure, source=kernel.source(), schedule="; ".join(schedule.directives), options=tuple(options))
+    return sure if case == sure else replace(case, fallback=sure)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dice import Dice
 from kernel import BOOL, INDEX, Func, Kernel, Shape, Type, Value, listed
+from tables import table_file
 
 COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
 REALS = ["1.0", "0.5", "2.0", "0.0", "-0.0", "-1.5", "3.0", "0.1", "255.0", "0.00390625", "-7.25", "1e-37", "3e37"]
@@ -56,7 +57,12 @@ def draw_table(dice: Dice, kernel: Kernel, extents: Sequence[int]) -> tuple[str,
         signed = "(int64_t)" if type_.kind == "i" else ""
         term = f"{signed}((i + {1 + dice.below(9)}) * 0x9e3779b97f4a7c15u) >> {64 - type_.bits}"
     lines = [f"static {element} @_data[{count}];", f"for (int i = 0; i < {count}; i++)", f"    @_data[i] = {term};"]
-    return kernel.declare("table", *lines, f"sl_table(p, @, {type_}, @_data, {listed(extents)});"), type_
+    is_loadable = kernel.wants(dice, "tables", 85)
+    statement = "sl_param_table" if is_loadable else "sl_table"
+    name = kernel.declare("table", *lines, f"{statement}(p, @, {type_}, @_data, {listed(extents)});")
+    if is_loadable and dice.chance(80):
+        kernel.set(dice.fork("file"), name, lambda own: table_file(type_, extents, own.below(100)))
+    return name, type_
 
 
 def read_within(dice: Dice, func: Func, shape: Shape) -> Value:
@@ -90,7 +96,8 @@ class Scope:
     # ---- Operands ----
 
     def leaf(self, dice: Dice, type_: Type) -> Value:
-        kind = dice.weighted({"constant": 2, "func": 9, "variable": 3, "parameter": 2, "extent": 1})
+        parameters = 12 if "sequences" in self.kernel.features else 2
+        kind = dice.weighted({"constant": 2, "func": 9, "variable": 3, "parameter": parameters, "extent": 1})
         funcs = [func for func in reversed(self.funcs) if func.is_total or not self.is_total]
         if kind == "func" and funcs:
             return read_within(dice, dice.pick(funcs), self.shape)
@@ -98,7 +105,7 @@ class Scope:
             type_ = draw_type(dice.fork("type"), self.kernel)
             name = self.kernel.declare("gain", f"sl_param(p, @, {type_}, {draw_literal(dice, type_)});")
             if dice.chance(70):
-                self.kernel.settings[name] = draw_literal(dice, type_).removesuffix("f")
+                self.kernel.set(dice, name, lambda own: draw_literal(own, type_).removesuffix("f"))
             return Value(name, type_)
         if kind == "constant" or not self.shape:
             return draw_constant(dice, type_)
@@ -194,6 +201,14 @@ class Scope:
         name, type_ = draw_table(dice.fork("table"), self.kernel, [count])
         return Value(f"{name}({self.index(dice, a, 0, count - 1)})", type_)
 
+    def maths(self, dice: Dice, a: Value) -> Value:
+        if not self.kernel.afford(30 * self.copies):
+            return a
+        name, real = dice.pick(["exp", "log", "sin", "cos", "tanh", "pow"]), Type("f", 32)
+        operands = [str(a.to(real)) if a.type.is_float else f"{a.to(real)} / {max(a.type.most // 8, 1)}.0f"]
+        operands += [self.beside(dice.fork("exponent"), real)] if name == "pow" else []
+        return Value(f"{name}({listed(operands)})", real)
+
     def vary(self, dice: Dice, value: Value, most: int) -> Value:
         """Applies up to `most` operators to the value."""
         operators: dict[Callable[[Dice, Value], Value] | None, int] = {
@@ -204,7 +219,8 @@ class Scope:
             self.unary: 3,
             self.shift: 3,
             self.select: 3,
-            self.lookup: 1,
+            self.lookup: 9 if "tables" in self.kernel.features else 1,
+            self.maths: 12 * ("maths" in self.kernel.features),
         }
         for step in range(most):
             own = dice.fork(step)

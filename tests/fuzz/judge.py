@@ -11,13 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from cases import Case
+from tables import write_tables
 
 PATIENCE = 120  # seconds for one command
 
 
 class Outcome(enum.Enum):
     PASSED = "passed"
-    DECLINED = "declined"  # a schedule that may be illegal was refused
+    DECLINED = "declined"  # a schedule, a port or an option that may be illegal was refused
     MISMATCH = "mismatch"
     HANG = "hang"
     CRASH = "crash"
@@ -71,6 +72,7 @@ class Judge:
 
     def run(self, case: Case, folder: Path, *arguments: str) -> Verdict:
         (folder / "fuzzed.c").write_text(case.source)
+        write_tables(folder, case.settings)
         status, output, errors = self.command(folder, str(self.sluice), "run", "fuzzed.c", "-o", ".", *arguments)
         if status is None:
             return Verdict(Outcome.TIMEOUT, errors)
@@ -86,14 +88,15 @@ class Judge:
 
     def interpret(self, case: Case, folder: Path) -> Verdict:
         files = [f"{name}={name}.npy" for name in case.outputs]
-        schedule = ["--schedule", case.sure_schedule] if case.sure_schedule else []
+        case = case.fallback or case
+        schedule = ["--schedule", case.schedule] if case.schedule else []
         return self.run(case, folder, "--target", "reference", *case.settings, *schedule, *files)
 
     def verdict(self, case: Case, folder: Path) -> Verdict:
         if self.is_reference_only:
             return self.interpret(case, folder)
         verdict = self.run(case, folder, "--verify", "--json", *case.arguments())
-        if verdict.outcome is Outcome.REFUSAL and not case.is_sure:
+        if verdict.outcome is Outcome.REFUSAL and case.fallback:
             return Verdict(Outcome.DECLINED, verdict.message)
         if verdict.is_finding:
             return verdict

@@ -3,8 +3,10 @@
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+
+from dice import Dice
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Func:
     is_input: bool = False
     has_boundary: bool = False
     has_updates: bool = False
+    reuses_points: bool = False  # its approximate body reads the function itself
     is_ordered: bool = False  # a scan or a scatter: points depend on each other
     rvars: dict[str, Extent] = field(default_factory=dict)  # innermost first
 
@@ -106,10 +109,13 @@ NAME = re.compile(r"[A-Za-z_]\w*")
 class Kernel:
     has_floats: bool
     budget: int  # what is left for costly operators, in 32-bit adders
+    features: frozenset[str] = frozenset()
     stage: str = ""  # goes into new names, so that they stay the same when an earlier stage is shrunk away
     declarations: dict[str, list[str]] = field(default_factory=dict)  # the lines of C for each name
     funcs: list[Func] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)  # run-time values of parameters and sizes
+    later_settings: dict[str, list[str]] = field(default_factory=dict)  # their values from the second frame on
+    states: dict[str, str] = field(default_factory=dict)  # the declaration that holds each one's sl_next
 
     def declare(self, stem: str, *lines: str) -> str:
         """Adds lines in which @ stands for a new name, and returns the name."""
@@ -131,6 +137,16 @@ class Kernel:
         func.has_updates = True
         self.declarations[func.name] = [*self.declarations.pop(func.name), f"sl_def(p, {statement});"]
 
+    def wants(self, dice: Dice, feature: str, percent: int) -> bool:
+        """Rolls nothing in a kernel without the feature."""
+        return feature in self.features and dice.fork(feature).chance(percent)
+
+    def set(self, dice: Dice, name: str, draw: Callable[[Dice], str]) -> None:
+        """Gives a parameter, a size or a table its value, and perhaps others for later frames."""
+        self.settings[name] = draw(dice)
+        if self.wants(dice, "sequences", 70):
+            self.later_settings[name] = [draw(dice.fork(f"frame{frame}")) for frame in (1, 2)]
+
     def afford(self, cost: int) -> bool:
         if cost > self.budget:
             return False
@@ -140,9 +156,12 @@ class Kernel:
     def keep_only(self, roots: Sequence[str]) -> None:
         """Drops what the roots do not need."""
         needed = set(roots)
-        for name in reversed(self.declarations):
-            if name in needed:
-                needed.update(NAME.findall(" ".join(self.declarations[name])))
+        for _ in range(len(self.states) + 1):
+            needed.update(next_ for state, next_ in self.states.items() if state in needed)
+            for name in reversed(self.declarations):
+                if name in needed:
+                    needed.update(NAME.findall(" ".join(self.declarations[name])))
+        self.states = {state: next_ for state, next_ in self.states.items() if state in needed}
         self.declarations = {name: lines for name, lines in self.declarations.items() if name in needed}
         self.funcs = [func for func in self.funcs if func.name in needed]
         self.settings = {name: value for name, value in self.settings.items() if name in needed}

@@ -23,7 +23,7 @@ def order_loops(dice: Dice, schedule: Schedule, func: Func) -> None:
     rvars = iter(func.rvars)
     order = [next(rvars) if var in func.rvars else var for var in dice.shuffled([*func.rvars, *func.shape])]
     if len(order) > 1:
-        schedule.add("reorder", func, *order, is_sure=not func.is_ordered)
+        schedule.add("reorder", func, *order, is_sure=not func.is_ordered and not func.reuses_points)
 
 
 def lay_out_reduction(dice: Dice, kernel: Kernel, schedule: Schedule, func: Func) -> None:
@@ -45,7 +45,7 @@ def place(dice: Dice, schedule: Schedule, func: Func, is_output: bool) -> None:
     if kind == "store" and not is_output:
         schedule.add("store", func)
     elif kind == "inline" and not is_output and not func.has_updates:
-        schedule.add("inline", func, is_sure=not func.rvars and not func.has_boundary)
+        schedule.add("inline", func, is_sure=not (func.rvars or func.has_boundary or func.reuses_points))
     elif kind == "reorder":
         order_loops(dice, schedule, func)
     elif kind == "channels" and "c" in func.shape:
@@ -66,7 +66,7 @@ def tile(dice: Dice, schedule: Schedule, func: Func, is_sure: bool) -> None:
 
 def draw_schedule(dice: Dice, kernel: Kernel, outputs: Sequence[Func], is_tiled: bool) -> Schedule:
     schedule = Schedule()
-    funcs = [func for func in kernel.funcs if not func.is_input]
+    funcs = [func for func in kernel.funcs if not func.is_input and func.axes]
     reductions = [func for func in funcs if func.rvars and len(func.shape) > 1]
     is_free = not any(func.is_ordered for func in funcs)
     array = None

@@ -27,7 +27,27 @@ def draw_input(dice: Dice, kernel: Kernel, shape: Shape) -> Func:
     name = kernel.declare("in", f"sl_input(p, @, {type_}, {listed(list(shape.values()))});")
     func = Func(name, shape, [type_], is_total=False, is_input=True)
     kernel.funcs.append(func)
-    return bound(dice.fork("boundary"), kernel, func) if dice.chance(65) else func
+    func = bound(dice.fork("boundary"), kernel, func) if dice.chance(65) else func
+    return continued(dice.fork("past"), kernel, func) if kernel.wants(dice, "continuous", 80) else func
+
+
+def continued(dice: Dice, kernel: Kernel, f: Func) -> Func:
+    """Makes an input continuous, and looks back along it, sometimes by more than a frame."""
+    kernel.declarations[f.name].append(f"sl_boundary(p, {f.name}, continuous);")
+    var, extent = list(f.shape.items())[-1]
+    reach = dice.between(1, 2 * extent.most + 1 if dice.chance(25) else 3)
+    can_shrink = not kernel.stage and extent.is_fixed and extent.most >= 3  # a later input has its shape for a reason
+    stride = dice.weighted({1: 3, 2: 1, 3: 1}) if can_shrink else 1
+    shape = f.shape | {var: fixed(extent.most // stride)} if stride > 1 else f.shape
+    newest = plus(f"{stride} * {var}", dice.below(stride)) if stride > 1 else var
+    if dice.chance(40):
+        taps = fixed(min(reach, 8) + 1)
+        rvar = kernel.rdom(0, taps)
+        return reduce(
+            dice, kernel, shape, widened(dice, f.read(**{var: f"{newest} - {rvar}"})), {rvar: taps}, f.is_total
+        )
+    values = [f.read(**{var: plus(newest, -back)}) for back in (dice.below(reach), reach)]
+    return kernel.define(shape, [blend(dice, scope_of(kernel, shape, f.is_total), values)], f.is_total)
 
 
 def bound(dice: Dice, kernel: Kernel, f: Func) -> Func:
@@ -368,6 +388,43 @@ def product(dice: Dice, kernel: Kernel, f: Func) -> Func:
     forms = ["({} * {})", "({} * {})", "({} + {})"] if Scope(kernel, {}, [], True, copies).afford(a.type, 1, 14) else []
     term = Value(dice.pick([*forms, "min({}, {})"]).format(a, b.to(a.type)), a.type)
     return reduce(dice, kernel, shape, term, {rvar: f.shape[var]}, False)
+
+
+# ---- From one frame to the next ----
+
+
+def remember(dice: Dice, kernel: Kernel, f: Func) -> Func:
+    """Meets a state: the last frame of the source, of the result, or of a sum over some axes."""
+    kind = dice.pick(["result", "result", "source", "sum"])
+    summed = (list(f.shape) if dice.chance(60) else some_axes(dice, f)) if kind == "sum" else []
+    shape = {var: extent for var, extent in f.shape.items() if var not in summed}
+    shape = shape if set(shape) != {"c"} else {}
+    type_ = f.types[0]
+    name = kernel.declare("state", f"sl_state(p, {listed(['@', type_, draw_literal(dice, type_), *shape.values()])});")
+    state = Func(name, shape, [type_], is_total=not shape, is_input=True)
+    state = bound(dice.fork("boundary"), kernel, state) if shape and dice.chance(40) else state
+    is_total = f.is_total and state.is_total
+    scope = Scope(kernel, f.shape, [], is_total)
+    g = kernel.define(
+        f.shape, [scope.combine(dice, f.read(), read_within(dice.fork("read"), state, f.shape))], is_total
+    )
+    next_ = f if kind == "source" and len(f.types) == 1 else g
+    if kind == "sum":
+        names, rvars = whole_axes(dice, kernel, g, [var for var in g.shape if var not in shape])
+        next_ = kernel.define(
+            shape, [Value(f"{'maximum' if type_.is_float else 'sum'}({g.at(**names)})", type_)], False
+        )
+        next_.rvars = rvars
+    kernel.states[name] = kernel.declare("next", f"sl_next(p, {name}, {next_.name});")
+    return g
+
+
+def difference(dice: Dice, kernel: Kernel, f: Func) -> Func:
+    """A float subtraction or addition, so that the checkers have a site."""
+    value = element(dice, f)
+    value = value if value.type.is_float else value.to(Type("f", dice.weighted({32: 4, 64: 1})))
+    other = scope_of(kernel, f.shape, f.is_total).leaf(dice.fork("other"), value.type).to(value.type)
+    return kernel.define(f.shape, [Value(f"({value} {dice.pick('-+')} {other})", value.type)], f.is_total)
 
 
 def skip(_dice: Dice, _kernel: Kernel, f: Func) -> Func:
