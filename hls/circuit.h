@@ -88,6 +88,8 @@ struct instance *instance_of_module(struct module *m, const char *name, struct m
 struct instance *instance_of_block(struct module *m, const char *name, const char *block, int64_t memory_bits);
 void instance_parameter(struct instance *instance, const char *name, int64_t value);
 void instance_input(struct instance *instance, const char *port, int width, struct net *value);
+/* Resets it also on clocks where `clear` is 1. */
+void instance_reset(struct instance *instance, struct net *clear);
 struct net *instance_output(struct instance *instance, const char *port, int width);
 
 /* Drops what no output depends on and the bits that nothing reads, in `top` and below it. Run once, when all is built.

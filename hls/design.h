@@ -21,7 +21,8 @@ enum port_kind { PORT_STREAM, PORT_MEMORY, PORT_REGISTERS };
 /* How a buffer is reached. A row is the first dimension after the channels; with no such dimension, one pixel. */
 struct port {
     const char *name;
-    const sl_func *func; /* NULL for a scratch buffer, which may hold a state */
+    const sl_func *func;  /* NULL for a scratch buffer */
+    const sl_func *state; /* the state whose two copies a scratch buffer holds, or NULL */
     enum port_kind kind;
     bool is_output;
     int channels; /* elements a pixel, at least 1 */
@@ -55,6 +56,8 @@ enum {
     /* Only where nothing paces the frames (no input stream, no buffer in memory), so that some have begun before the
      * host can write: the number of the first frame that has the present values. */
     REGISTER_APPLIED_FRAME = 0x1c,
+    /* Only with an output in registers: the value of REGISTER_FRAMES when the results on show were made. */
+    REGISTER_RESULT_FRAMES = 0x20,
     REGISTER_FIRST_OWN = 0x40
 };
 
@@ -122,6 +125,11 @@ struct design_stage {
     const char *name;
     const char *loops;
     int depth, initiation_interval, mhz;
+    const struct stage *stage;
+    int gate, progress_level; /* the levels at which an item waits, and at which other stages are told of it */
+    /* By loop: an iteration takes at least `least_clocks`, and `pauses` idle clocks follow it. */
+    int64_t least_clocks[MAX_DIMS];
+    int pauses[MAX_DIMS];
 };
 
 /* A DMA engine, for the estimator. The copies of a phase share one entry. */
@@ -159,10 +167,15 @@ struct design {
  * m_axi_{aw,ar}{id addr len size burst cache prot valid ready}, m_axi_w{data strb last valid ready},
  * m_axi_b{id resp valid ready} and m_axi_r{id data resp last valid ready}. An id is one bit, always 0. */
 bool design_uses_memory(const struct design *design);
+bool design_has_port(const struct design *design, enum port_kind kind, bool is_output);
 /* Whether it has REGISTER_APPLIED_FRAME, given that it has registers. */
 bool design_is_unpaced(const struct design *design);
 /* Whether some site is watched. */
 bool design_is_checked(const struct design *design);
+/* The bytes that a value of this width takes among the registers. */
+int register_bytes(int bits);
+/* The elements of an input, an output or a table, at its largest extents; at most 2^62. */
+int64_t func_elements(const sl_func *func);
 /* 1 if dimension 0 of the port's function holds its channels, else 0. */
 int port_channel_rank(const struct port *port);
 

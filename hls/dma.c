@@ -37,13 +37,15 @@ static int place_bits(const struct engine *engine)
     return ceil_log2(word_units(engine) + engine->beat_units);
 }
 
-/* Enough for a beat on every clock in the largest box, at the worst alignment. */
+/* Enough for a beat on every clock in the largest box, at the worst alignment. Twice that beside an input stream,
+ * whose source may be a sensor that cannot wait while memory is slow. */
 static int choose_fifo_words(const struct engine *engine, int full_rate_words)
 {
     int64_t pixels = engine->shape->largest[0];
     int64_t beats = ceil_div(pixels, engine->shape->lanes);
     int64_t words = ceil_div(pixels * engine->pixel_units - 1, word_units(engine)) + 1;
-    return (int)MAX(LEAST_CHOSEN_WORDS, ceil_div(full_rate_words * MIN(words, beats), beats));
+    int64_t enough = MAX(LEAST_CHOSEN_WORDS, ceil_div(full_rate_words * MIN(words, beats), beats));
+    return (int)(design_has_port(engine->shell->design, PORT_STREAM, false) ? 2 * enough : enough);
 }
 
 /* A register's value in units. One that is not a multiple of an element raises the alignment flag. */
@@ -64,6 +66,11 @@ static void find_strides(struct engine *engine)
     if (skipped > port_channel_rank(port))
         diag_internal(engine->shell->diag, "the engine %s leaves out dimensions of '%s'", shape->name, port->name);
     engine->base = in_units(engine, nets->address);
+    if (shape->offset) {
+        struct net *sum = net_add(engine->m, engine->base, net_shr(engine->m, shape->offset, engine->unit_shift));
+        engine->base =
+            net_latch(engine->m, engine_name(engine, "base"), net_slice(engine->m, sum, 0, engine->address_bits), NULL);
+    }
     wide dense = (wide)engine->pixel_units << engine->unit_shift;
     for (int dim = 1; dim < shape->rank; dim++) {
         dense *= shape->extents[dim - 1];
@@ -180,7 +187,7 @@ static struct fifo fetch_words(const struct engine *engine, const struct bursts 
     bundle_add(m, &tag, bursts->row_end, engine->word_shift);
     int last_at = bundle_add(m, &tag, bursts->is_last, 1);
     struct fifo words = shell_fifo_for(engine->shell, engine_name(engine, "words"), "hides the memory's latency",
-                                       word_bits(engine) + tag.width, engine->fifo_words);
+                                       word_bits(engine) + tag.width, engine->fifo_words, NULL);
     struct credit credit = count_credit(engine, bursts, net_and(m, words.out.valid, words.out.ready));
     *is_empty = credit.is_unused;
 
@@ -277,7 +284,7 @@ static struct net *send_bursts(const struct engine *engine, const struct bursts 
     struct module *m = engine->m;
     struct bus_writer writer = pack_bursts(engine, bursts, pack);
     struct fifo words = shell_fifo_for(engine->shell, engine_name(engine, "words"), "gathers whole bursts",
-                                       word_bits(engine), engine->fifo_words);
+                                       word_bits(engine), engine->fifo_words, NULL);
     block_gives(engine->shell, pack, "word", word_bits(engine), words.in);
     writer.data = words.out;
     writer.data.data = net_resize_fields(m, words.out.data, word_units(engine), engine->unit_bits,

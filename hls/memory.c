@@ -1,5 +1,5 @@
 /* Addressed memory: the buffers between stages, arrays that are updated in place, and tables. */
-#include "hls/lowering.h"
+#include "hls/reach.h"
 
 #include <string.h>
 
@@ -373,6 +373,27 @@ void scatter_write(struct lowering *l, const struct statement *s)
 
 /* ---- Tables ---- */
 
+struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *index)
+{
+    struct shell *shell = l->builder->shell;
+    struct module *g = l->graph;
+    struct range reach = net_range(index);
+    reach = (struct range){MAX(reach.lo, 0), MIN(reach.hi, func_elements(func) - 1)};
+    if (reach.lo > reach.hi)
+        return net_const(g, 0);
+    if (reach.hi - reach.lo >= LARGEST_LOGIC_TABLE) {
+        struct loaded_memory ram = shell_loaded_memory(shell, func);
+        struct net *address = net_or(g, net_shl(g, index, 1), pipeline_steady(l->pipeline, ram.bank));
+        return decode(g, pipeline_read(l->pipeline, ram.memory, address), 0, type_range(func->types[0]));
+    }
+    struct net *entries[LARGEST_LOGIC_TABLE];
+    int used = (int)(reach.hi - reach.lo + 1);
+    for (int i = 0; i < used; i++)
+        entries[i] = pipeline_steady(l->pipeline, shell_loaded_entry(shell, func, (int64_t)reach.lo + i));
+    struct net *bits = net_choose(g, net_sub(g, index, net_const(g, reach.lo)), entries, used);
+    return decode(g, bits, 0, type_range(func->types[0]));
+}
+
 struct net *table_read(struct scope *scope, const struct term *read)
 {
     struct lowering *l = scope->lowering;
@@ -387,6 +408,8 @@ struct net *table_read(struct scope *scope, const struct term *read)
         address = net_add(g, address, net_mul(g, index, net_const(g, count)));
         count *= (int64_t)table->dims[d].range.hi + 1;
     }
+    if (table->func->is_loadable)
+        return loaded_read(l, table->func, address);
     struct range reach = net_range(address);
     if (reach.hi - reach.lo < LARGEST_LOGIC_TABLE || range.lo == range.hi) {
         struct net *entries[LARGEST_LOGIC_TABLE];

@@ -205,6 +205,13 @@ void instance_input(struct instance *instance, const char *port, int width, stru
     VEC_PUSH(m->arena, instance->connections, (struct connection){copied(m, port), width, false, value});
 }
 
+void instance_reset(struct instance *instance, struct net *clear)
+{
+    wide constant = 0;
+    if (!net_is_const(clear, &constant) || constant)
+        instance_input(instance, "aresetn", 1, net_not(instance->module, clear));
+}
+
 struct net *instance_output(struct instance *instance, const char *port, int width)
 {
     VEC_EACH(connection, instance->connections)

@@ -18,6 +18,13 @@ struct port_nets *shell_port_nets(struct shell *shell, const struct port *port)
     return &shell->ports[at];
 }
 
+void channel_join(struct channel from, struct channel to)
+{
+    net_drive(to.data, from.data);
+    net_drive(to.valid, from.valid);
+    net_drive(from.ready, to.ready);
+}
+
 /* ---- Blocks ---- */
 
 void block_takes(struct shell *shell, struct instance *block, const char *name, int width, struct channel from)
@@ -55,14 +62,15 @@ void pins_join(struct instance *block, const struct pin *pins, int count)
 
 /* ---- FIFOs ---- */
 
-int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int depth)
+int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int64_t depth)
 {
-    struct design_buffer buffer = {.name = name, .kind = "FIFO", .reason = reason, .bits = (int64_t)width * depth};
+    struct design_buffer buffer = {.name = name, .kind = "FIFO", .reason = reason, .bits = width * depth};
     VEC_PUSH(shell->arena, shell->design->buffers, buffer);
     return buffer.bits;
 }
 
-struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *reason, int width, int depth)
+struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *reason, int width, int64_t depth,
+                           struct net *clear)
 {
     struct module *m = shell->m;
     struct instance *block = NULL;
@@ -73,6 +81,8 @@ struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *re
         instance_parameter(block, "DEPTH", depth);
     }
     instance_parameter(block, "WIDTH", width);
+    if (clear)
+        instance_reset(block, clear);
 
     struct fifo fifo;
     fifo.in.data = net_bus_wire(m, shell_name(shell, name, "in_data"), width);
@@ -89,7 +99,7 @@ struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *re
 
 struct fifo shell_fifo(struct shell *shell, const char *name, int width, int depth)
 {
-    return shell_fifo_for(shell, name, "its two sides run at different paces", width, depth);
+    return shell_fifo_for(shell, name, "its two sides run at different paces", width, depth, NULL);
 }
 
 /* ---- Streams ---- */
@@ -121,6 +131,27 @@ struct channel shell_stream_input(struct shell *shell, const struct port *port)
     nets->is_claimed = true;
     return (struct channel){net_slice(shell->m, nets->pins.data, 0, beat_bits(port)), nets->pins.valid,
                             nets->pins.ready};
+}
+
+struct channel shell_framed_input(struct shell *shell, const struct port *port, struct net *ends_row,
+                                  struct net *ends_frame)
+{
+    struct module *m = shell->m;
+    const struct port_nets *nets = shell_port_nets(shell, port);
+    struct instance *framer = instance_of_block(m, shell_name(shell, port->name, "framer"), "framer", 0);
+    instance_parameter(framer, "WIDTH", beat_bits(port));
+    instance_parameter(framer, "PACKET", port->is_packet);
+    block_takes(shell, framer, "in", beat_bits(port), shell_stream_input(shell, port));
+    instance_input(framer, "in_first", 1, nets->first);
+    instance_input(framer, "in_last", 1, nets->last);
+    instance_input(framer, "ends_row", 1, ends_row);
+    instance_input(framer, "ends_frame", 1, ends_frame);
+    shell->framing_fault = net_or(m, shell->framing_fault, instance_output(framer, "error", 1));
+    struct channel beats = {instance_output(framer, "out_data", beat_bits(port)),
+                            instance_output(framer, "out_valid", 1),
+                            net_wire(m, shell_name(shell, port->name, "is_taken"), FLAG)};
+    instance_input(framer, "out_ready", 1, beats.ready);
+    return beats;
 }
 
 struct channel shell_stream_output(struct shell *shell, const struct port *port, struct net *first, struct net *last)
@@ -167,13 +198,40 @@ static bool check_top_name(const struct shell *shell)
     return diag_hint(shell->diag, "rename it, as in SL_KERNEL(%s_kernel, p)", design->name);
 }
 
+/* Whether software has more to set or read than scalars and the places of buffers. */
+static bool has_further_registers(const struct design *design)
+{
+    VEC_EACH(func, design->algorithm->funcs)
+        if (func->is_loadable)
+            return true;
+    return design->algorithm->approximations.count || design_is_checked(design) ||
+           design_has_port(design, PORT_REGISTERS, false) || design_has_port(design, PORT_REGISTERS, true);
+}
+
+static void make_control(struct shell *shell)
+{
+    struct design *design = shell->design;
+    bool has_state = design->algorithm->states.count;
+    bool has_registers = shell->bus || design->algorithm->scalars.count || has_further_registers(design);
+    design->has_frame_error = !design->options.trusts_framing && design_has_port(design, PORT_STREAM, false);
+    if (design->has_frame_error)
+        shell->frame_error = module_output(shell->m, "frame_error", 1);
+    if (has_registers && design_is_unpaced(design) && (has_state || has_further_registers(design)))
+        shell->waits_for_start = module_input(shell->m, "wait_for_start", 1);
+    if (has_registers || has_state)
+        frames_new(shell);
+    if (has_registers)
+        register_file_new(shell);
+}
+
 struct shell *shell_new(struct design *design, struct diag *diag)
 {
     struct shell *shell = NEW(design->arena, struct shell);
     struct module *m = design->top;
     *shell = (struct shell){.design = design, .arena = design->arena, .diag = diag, .m = m};
     shell->drained = shell->may_grant = net_const(m, 1);
-    shell->read_fault = shell->write_fault = shell->misaligned = shell->check_event = net_const(m, 0);
+    shell->read_fault = shell->write_fault = shell->misaligned = shell->check_event = shell->framing_fault =
+        net_const(m, 0);
 
     shell->ports = NEW_ARRAY(shell->arena, struct port_nets, design->ports.count);
     for (int i = 0; i < design->ports.count; i++) {
@@ -185,11 +243,8 @@ struct shell *shell_new(struct design *design, struct diag *diag)
     }
     if (design_uses_memory(design) && !bus_new(shell))
         return NULL;
-    if (shell->bus || design->algorithm->scalars.count || design->algorithm->approximations.count ||
-        design_is_checked(design))
-        register_file_new(shell);
-    design->grants_frames = shell->registers;
-    return check_top_name(shell) ? shell : NULL;
+    make_control(shell);
+    return diag_ok(diag) && check_top_name(shell) ? shell : NULL;
 }
 
 void shell_finish(struct shell *shell)
@@ -208,6 +263,13 @@ void shell_finish(struct shell *shell)
         approximation_finish(shell);
     if (shell->checks)
         checks_finish(shell);
-    if (shell->registers)
+    if (shell->frame_error)
+        net_drive(shell->frame_error, shell->framing_fault);
+    struct net *never = net_const(shell->m, 0);
+    if (shell->design->grants_frames && !shell->parties.count)
+        diag_internal(shell->diag, "the design grants frames, but nothing takes part in them");
+    else if (shell->registers)
         register_file_finish(shell);
+    else if (shell->design->grants_frames)
+        frames_finish(shell, never, never, never);
 }

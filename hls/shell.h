@@ -19,10 +19,17 @@ struct channel {
     struct net *data, *valid, *ready;
 };
 
+/* Drives the wires of both, so that what `from` gives goes to `to`. */
+void channel_join(struct channel from, struct channel to);
+
 /* ---- Streams. Data is the beat's elements at their own width, without the padding to bytes. ---- */
 
 /* The port's own pins: `ready` must come from registers alone. */
 struct channel shell_stream_input(struct shell *shell, const struct port *port);
+/* Through a register that repairs damaged frames. `ends_row` and `ends_frame` say where the beat that is taken should
+ * stand. Those and `ready` must come from registers alone, as `valid` does. */
+struct channel shell_framed_input(struct shell *shell, const struct port *port, struct net *ends_row,
+                                  struct net *ends_frame);
 /* Through a skid buffer, so `ready` is a register's output. `valid` may fall without a transfer. */
 struct channel shell_stream_output(struct shell *shell, const struct port *port, struct net *first, struct net *last);
 
@@ -34,8 +41,8 @@ struct fifo {
 struct fifo shell_fifo(struct shell *shell, const char *name, int width, int depth);
 
 /* ---- Frames ----
- * With registers, frames are granted one by one, and every party does its share of each. Written values take effect
- * when all parties have finished all granted frames; while some wait to, no frame is granted. */
+ * With registers or state, frames are granted one by one, and every party does its share of each. Written values take
+ * effect when all parties have finished all granted frames; while some wait to, no frame is granted. */
 
 /* A parameter's or a size's value for the frames in flight. It is steady for `settle` clocks before a grant. */
 struct net *shell_scalar(struct shell *shell, const struct scalar *scalar);
@@ -50,10 +57,46 @@ struct frame_party {
 };
 
 /* Returns a net that is 1 while the party has a granted frame that it has not wholly issued; it is 0 from the clock
- * after `issued` unless there is another. Without registers it is the constant 1. A frame is granted on the start bit
+ * after `issued` unless there is another. Without either it is the constant 1. A frame is granted on the start bit
  * if there are buffers in memory, else when a party without a grant asks, or freely if none can ask.
  * With buffers in memory one frame is in flight at a time; otherwise up to 15 are. */
 struct net *shell_join(struct shell *shell, struct frame_party party);
+
+/* ---- Arrays among the registers. Elements are numbered densely at the largest extents. ---- */
+
+/* The bits of an element of a loadable table or of an input in registers. They are steady, as a parameter is. */
+struct net *shell_loaded_entry(struct shell *shell, const sl_func *func, int64_t index);
+/* The same elements in RAM: element e is word 2 e + bank, and `bank` is steady. */
+struct loaded_memory {
+    struct memory *memory;
+    struct net *bank;
+};
+struct loaded_memory shell_loaded_memory(struct shell *shell, const sl_func *func);
+
+/* As shell_stream_output. `element` is the number of the beat's first. */
+struct channel shell_register_output(struct shell *shell, const struct port *port, struct net *element,
+                                     struct net *ends_frame);
+
+/* ---- State. A frame reads the reset value if it is the first, or if its extents differ from the last one's. ---- */
+
+struct state_shape {
+    const sl_func *func;
+    int beat_elements, rank;
+    struct net *extents[MAX_RANK]; /* steady, and perhaps less a constant */
+};
+
+/* On the chip: a queue for `beats`. Every call for one state gives the same loop. */
+struct state_loop {
+    struct channel previous, next;
+    struct net *ends_frame; /* a wire: the beat of `previous` is its frame's last */
+};
+struct state_loop shell_state_loop(struct shell *shell, const struct state_shape *shape, int64_t beats);
+
+/* In memory: the byte in the scratch buffer at which the copy begins that a frame reads, or that it writes. */
+struct net *shell_state_offset(struct shell *shell, const struct state_shape *shape, const struct port *port,
+                               bool is_next);
+/* What a frame takes for a beat that it has read from there. */
+struct net *shell_state_beat(struct shell *shell, const struct state_shape *shape, struct net *read);
 
 /* ---- Approximation and checkers ----
  * The functions that count may be called many times, and add up. Their nets come from registers, and are 0 on idle
@@ -99,6 +142,7 @@ struct dma_shape {
      * row that is not aligned. Bytes at a pixel a clock, in rows of 34, need 8. 0 chooses enough for a beat of `lanes`
      * on every clock, and at least 32. */
     int fifo_beats;
+    struct net *offset; /* bytes to add to the buffer's address, steady while a frame is in flight; or NULL */
 };
 
 /* A box lies inside its buffer, and no count is 0. `pad`, below `lanes`, is the number of pixels in each row's first

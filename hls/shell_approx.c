@@ -115,7 +115,7 @@ static struct net *monitored_level(struct shell *shell, struct net *is_on)
 {
     struct module *m = shell->m;
     struct approximation *a = shell->approximation;
-    struct frame_events events = register_events(shell);
+    struct frame_events events = shell->events;
     if (!a->whole.count) /* no level saves a clock */
         return net_const(m, 0);
     shell_approx_tail(shell, net_const(m, MONITOR_MARGIN));

@@ -8,8 +8,23 @@ struct register_file;
 struct bus;
 struct approximation;
 struct checks;
+struct results;
 
 typedef VEC(struct net *) net_vec;
+
+struct frame_events {
+    struct net *commit;       /* for one clock: written values take effect */
+    struct net *settling;     /* from then until frames are granted again */
+    struct net *grant, *done; /* for one clock each */
+    struct net *running;      /* from a grant until no frame is in flight */
+};
+
+/* The elements of a function among the registers: 2^span words, at a multiple of that. */
+struct region_map {
+    const sl_func *func;
+    int64_t count;
+    int offset, span;
+};
 
 /* The nets behind a port. */
 struct port_nets {
@@ -18,6 +33,7 @@ struct port_nets {
     struct channel pins; /* stream */
     struct net *first, *last;
     struct net *address, *strides[MAX_RANK]; /* memory: in bytes, for the frames in flight */
+    struct region_map region;                /* an output in registers */
 };
 
 struct shell {
@@ -26,10 +42,15 @@ struct shell {
     struct diag *diag;
     struct module *m;
     struct port_nets *ports;
-    struct register_file *registers;     /* NULL where the design has none */
-    struct bus *bus;                     /* NULL where no buffer is in memory */
-    struct approximation *approximation; /* NULL where the kernel has none */
-    struct checks *checks;               /* NULL where no site is watched */
+    struct register_file *registers;           /* NULL where the design has none */
+    struct bus *bus;                           /* NULL where no buffer is in memory */
+    struct approximation *approximation;       /* NULL where the kernel has none */
+    struct checks *checks;                     /* NULL where no site is watched */
+    struct results *results;                   /* NULL where no output is in registers */
+    struct map loaded, states;                 /* by function */
+    struct frame_events events;                /* where frames are granted */
+    struct net *waits_for_start, *frame_error; /* the pins, or NULL */
+    struct net *framing_fault;                 /* for one clock: an input stream has a damaged frame */
     VEC(struct frame_party) parties;
     VEC(struct net *) grants; /* a wire for each party */
     int settle;
@@ -76,8 +97,10 @@ struct net *net_resize_fields(struct module *m, struct net *fields, int count, i
 struct port_nets *shell_port_nets(struct shell *shell, const struct port *port);
 const char *shell_name(struct shell *shell, const char *owner, const char *part);
 /* Records a memory for the summary, and returns its bits. */
-int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int depth);
-struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *reason, int width, int depth);
+int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int64_t depth);
+/* `clear`, unless NULL, empties it. */
+struct fifo shell_fifo_for(struct shell *shell, const char *name, const char *reason, int width, int64_t depth,
+                           struct net *clear);
 /* Joins a block's ports <name>_data, <name>_valid and <name>_ready to a channel that feeds it, or that it feeds. */
 void block_takes(struct shell *shell, struct instance *block, const char *name, int width, struct channel from);
 void block_gives(struct shell *shell, struct instance *block, const char *name, int width, struct channel to);
@@ -92,7 +115,7 @@ struct pin {
 void pins_make(struct shell *shell, const char *prefix, struct pin *pins, int count);
 void pins_join(struct instance *block, const struct pin *pins, int count);
 
-/* ---- shell_registers.c: the AXI4-Lite port and frame control ---- */
+/* ---- shell_registers.c: the AXI4-Lite port and its map ---- */
 
 void register_file_new(struct shell *shell);
 void register_file_finish(struct shell *shell);
@@ -114,13 +137,36 @@ void register_show(struct shell *shell, const struct design_register *reg, struc
 /* One word. If `value` has a bit 32 and that is 1, it reads as all ones. */
 void register_show_word(struct shell *shell, int offset, struct net *value);
 
-struct frame_events {
-    struct net *commit;       /* for one clock: written values take effect */
-    struct net *settling;     /* from then until frames are granted again */
-    struct net *grant, *done; /* for one clock each */
-    struct net *running;      /* from a grant until no frame is in flight */
+/* What software has written at the register's offset, whether or not the design lists it. */
+struct setting_nets register_written(struct shell *shell, const struct design_register *reg);
+
+/* The AXI4-Lite port, for what lies in RAM. Words are offsets divided by 4. */
+struct lite_port {
+    struct net *write_offered, *writing, *write_word, *write_data, *write_strobes;
+    struct net *read_word;                    /* there a clock before the read */
+    struct net *defers_writes, *defers_reads; /* to be ORed with further reasons */
 };
-struct frame_events register_events(const struct shell *shell);
+struct lite_port *register_port(struct shell *shell);
+
+/* Sets aside the words for a function's elements. */
+struct region_map register_region(struct shell *shell, const sl_func *func);
+/* Whether a word belongs to one of the elements, and to which. */
+struct net *region_holds(struct module *m, const struct region_map *map, struct net *word);
+struct net *region_index(struct module *m, const struct region_map *map, struct net *word);
+/* `element` is the one at the port's read_word. */
+void register_show_region(struct shell *shell, const struct region_map *map, struct net *element);
+
+/* ---- shell_frames.c ---- */
+
+void frames_new(struct shell *shell);
+struct instance *frames_finish(struct shell *shell, struct net *start, struct net *hold, struct net *written);
+
+/* ---- shell_tables.c and shell_results.c. Each `new` returns the offset of the elements. ---- */
+
+int loaded_new(struct shell *shell, const sl_func *func);
+void loaded_finish(struct shell *shell);
+int result_new(struct shell *shell, const struct port *port);
+void results_finish(struct shell *shell, struct net *hold, struct net *frames);
 
 /* ---- shell_values.c: the kernel's own registers ---- */
 
@@ -130,6 +176,8 @@ struct values {
     int settle;           /* clocks from a commit until the strides are right */
 };
 struct values values_new(struct shell *shell);
+/* The copy of a written value that the frames in flight use. */
+struct net *register_in_effect(struct shell *shell, const char *name, struct net *written, wide reset);
 /* Adds a register that behaves as a parameter does, and returns its value for the frames in flight. */
 struct net *register_setting(struct shell *shell, struct design_register *reg);
 

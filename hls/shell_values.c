@@ -1,7 +1,7 @@
 /* The kernel's own registers: parameters, sizes, and buffers' addresses and strides. Each has a copy that software
  * writes, and one that the frames in flight use. */
 #include <inttypes.h>
-#include <limits.h>
+#include <stdlib.h>
 
 #include "hls/operators.h"
 #include "hls/shell_parts.h"
@@ -20,19 +20,19 @@ static uint64_t low_bits(uint64_t value, int bits)
     return bits < 64 ? value & ((UINT64_C(1) << bits) - 1) : value;
 }
 
-static struct net *in_effect(struct shell *shell, const char *name, struct net *written, wide reset)
+struct net *register_in_effect(struct shell *shell, const char *name, struct net *written, wide reset)
 {
     struct net *reg = net_register(shell->m, name, net_range(written));
-    register_drive(reg, written, register_events(shell).commit);
+    register_drive(reg, written, shell->events.commit);
     register_reset(reg, reset);
     return reg;
 }
 
 struct net *register_setting(struct shell *shell, struct design_register *reg)
 {
-    struct net *written = register_add(shell, reg, reg->bits > 32 ? 8 : 4).value;
+    struct net *written = register_add(shell, reg, register_bytes(reg->bits)).value;
     register_show(shell, reg, written);
-    return in_effect(shell, reg->name, written, reg->reset);
+    return register_in_effect(shell, reg->name, written, reg->reset);
 }
 
 /* ---- Scalars ---- */
@@ -71,7 +71,7 @@ static void add_size(struct shell *shell, struct values *values, const struct sc
     struct net *within = net_assume(m, written, (struct range){1, scalar->reset});
     struct net *kept = net_mux(m, too_large, most, net_mux(m, too_small, least, within));
     register_show(shell, &reg, kept);
-    values->scalars[scalar->id] = in_effect(shell, scalar->name, kept, scalar->reset);
+    values->scalars[scalar->id] = register_in_effect(shell, scalar->name, kept, scalar->reset);
 }
 
 /* ---- Dense strides ---- */
@@ -116,7 +116,7 @@ static struct derived derive_product(struct shell *shell, const char *name, stru
     struct instance *block = instance_of_block(m, shell_name(shell, name, "dense"), "product", 0);
     instance_parameter(block, "WIDTH", width);
     instance_parameter(block, "FACTOR_BITS", net_width(factor));
-    instance_input(block, "run", 1, register_events(shell).settling);
+    instance_input(block, "run", 1, shell->events.settling);
     instance_input(block, "value", width, stride.net);
     instance_input(block, "factor", net_width(factor), factor);
     return (struct derived){instance_output(block, "product", width), delay + 2 * (net_width(factor) + 1)};
@@ -132,14 +132,14 @@ static struct net *add_stride(struct shell *shell, struct values *values, struct
     struct setting_nets written = register_add(shell, reg, ADDRESS_BYTES);
     if (net_is_const(dense.net, NULL)) {
         register_show(shell, reg, written.value);
-        return net_latch(m, reg->name, written.value, register_events(shell).commit);
+        return net_latch(m, reg->name, written.value, shell->events.commit);
     }
     struct net *is_set = flag_new(m, shell_name(shell, reg->name, "is_set"));
     flag_drive(m, is_set, net_or(m, is_set, written.writing));
     struct net *stride = net_mux(m, is_set, written.value, dense.net);
     register_show(shell, reg, stride);
     values->settle = MAX(values->settle, dense.delay + 2);
-    return net_latch(m, reg->name, stride, register_events(shell).settling);
+    return net_latch(m, reg->name, stride, shell->events.settling);
 }
 
 static void add_strides(struct shell *shell, struct values *values, struct port *port)
@@ -173,7 +173,7 @@ static void add_buffer(struct shell *shell, struct values *values, struct port *
                                   .bits = shell->design->options.address_bits};
     struct net *written = register_add(shell, &reg, ADDRESS_BYTES).value;
     register_show(shell, &reg, written);
-    shell_port_nets(shell, port)->address = net_latch(shell->m, reg.name, written, register_events(shell).commit);
+    shell_port_nets(shell, port)->address = net_latch(shell->m, reg.name, written, shell->events.commit);
     port->address_offset = reg.offset;
     if (port->func)
         add_strides(shell, values, port);
@@ -181,37 +181,54 @@ static void add_buffer(struct shell *shell, struct values *values, struct port *
 
 /* ---- In the order of declaration, and scratch buffers last ---- */
 
-static int port_order(const struct port *port)
+static void add_declared(struct shell *shell, struct values *values, const sl_func *func)
 {
-    return port->func ? port->func->order : INT_MAX;
+    struct design *design = shell->design;
+    if (func->is_loadable)
+        VEC_PUSH(shell->arena, design->tables, {func, loaded_new(shell, func)});
+    VEC_EACH(port, design->ports) {
+        if (port->func != func && port->state != func)
+            continue;
+        if (port->kind == PORT_MEMORY)
+            add_buffer(shell, values, port);
+        else if (port->kind == PORT_REGISTERS)
+            port->data_offset = port->is_output ? result_new(shell, port) : loaded_new(shell, func);
+    }
 }
 
-/* The buffer in memory, of those without registers so far, that was declared first; or NULL. */
-static struct port *next_buffer(const struct design *design)
+/* A scalar or a function. */
+struct declaration {
+    int order;
+    const struct scalar *scalar;
+    const sl_func *func;
+};
+
+static int by_order(const void *left, const void *right)
 {
-    struct port *next = NULL;
-    VEC_EACH(port, design->ports)
-        if (port->kind == PORT_MEMORY && !port->address_offset && (!next || port_order(port) < port_order(next)))
-            next = port;
-    return next;
+    return ((const struct declaration *)left)->order - ((const struct declaration *)right)->order;
 }
 
+/* A buffer's extents name only sizes that were declared before it. */
 struct values values_new(struct shell *shell)
 {
     const sl_pipeline *algorithm = shell->design->algorithm;
     struct values values = {.scalars = NEW_ARRAY(shell->arena, struct net *, algorithm->scalars.count),
                             .bad_size = net_const(shell->m, 0)};
-    /* A buffer's extents name only sizes that were declared before it. */
-    struct port *port = next_buffer(shell->design);
-    VEC_EACH(scalar, algorithm->scalars) {
-        for (; port && port_order(port) < scalar->order; port = next_buffer(shell->design))
-            add_buffer(shell, &values, port);
-        if (scalar->is_size)
-            add_size(shell, &values, scalar);
+    VEC(struct declaration) declarations = {0};
+    VEC_EACH(scalar, algorithm->scalars)
+        VEC_PUSH(shell->arena, declarations, {scalar->order, scalar, NULL});
+    VEC_EACH(func, algorithm->funcs)
+        if (func->kind == FUNC_INPUT || func->is_output || func->is_loadable)
+            VEC_PUSH(shell->arena, declarations, {func->order, NULL, func});
+    qsort(declarations.at, (size_t)declarations.count, sizeof(struct declaration), by_order);
+    VEC_EACH(declared, declarations) {
+        if (declared.func)
+            add_declared(shell, &values, declared.func);
         else
-            add_parameter(shell, &values, scalar);
+            (declared.scalar->is_size ? add_size : add_parameter)(shell, &values, declared.scalar);
     }
-    for (; port; port = next_buffer(shell->design))
-        add_buffer(shell, &values, port);
+    VEC_EACH(port, shell->design->ports)
+        if (port->kind == PORT_MEMORY && !port->func && !port->state)
+            add_buffer(shell, &values, port);
     return values;
 }

@@ -1,5 +1,6 @@
 /* Prints a design's C driver: the fixed part in driver.h.in, then functions for the kernel's own registers.
- * Those begin with set_, get_, place_, stride_ or BYTES_, and nothing in the fixed part does, so no names collide. */
+ * Those begin with set_, get_, load_, fetch_, place_, stride_, COUNT_ or BYTES_, and nothing in the fixed part does, so
+ * no names collide. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 #include "rtl/rtl.h"
 
 EMBED(driver_template, "rtl/driver.h.in");
+EMBED(approx_template, "rtl/driver_approx.h.in");
+EMBED(checks_template, "rtl/driver_checks.h.in");
 
 struct driver {
     struct text *text;
@@ -73,32 +76,118 @@ static void print_size(const struct driver *driver, const struct design_register
           reg->offset);
 }
 
-static void print_parameter(const struct driver *driver, const struct design_register *reg, const char *name)
+/* Statements that write `value` to the register at `offset`. */
+static void print_store(const struct driver *driver, sl_type type, const char *offset)
 {
-    struct arena *arena = driver->text->arena;
-    sl_type type = reg->scalar->type;
-    const char *spelling = c_type(arena, type);
-
-    print(driver, "\n/* The parameter %s, of type %s. */\n", name, type_name(arena, type));
-    print(driver, "static inline void $_set_%s($_device *device, %s value)\n{\n", name, spelling);
     if (type.kind == SL_FLOAT)
         print(driver, "    uint%d_t bits;\n    memcpy(&bits, &value, sizeof bits);\n", type.bits);
-    print(driver, "    $_write_value(device, 0x%x, %d, (uint64_t)%s);\n}\n", reg->offset, reg->bits,
+    print(driver, "    $_write_value(device, %s, %d, (uint64_t)%s);\n", offset, type.bits,
           type.kind == SL_FLOAT ? "bits" : "value");
+}
 
-    print(driver, "\nstatic inline %s $_get_%s($_device *device)\n{\n", spelling, name);
-    const char *read = arena_format(arena, "$_read_value(device, 0x%x, %d)", reg->offset, reg->bits);
+/* Statements that return what the register at `offset` holds. */
+static void print_return(const struct driver *driver, sl_type type, const char *offset)
+{
+    struct arena *arena = driver->text->arena;
+    const char *spelling = c_type(arena, type);
+    const char *read = arena_format(arena, "$_read_value(device, %s, %d)", offset, type.bits);
     uint64_t sign = UINT64_C(1) << (type.bits - 1);
     if (type.kind == SL_FLOAT)
         print(driver,
               "    uint%d_t bits = (uint%d_t)%s;\n    %s value;\n"
-              "    memcpy(&value, &bits, sizeof value);\n    return value;\n}\n",
+              "    memcpy(&value, &bits, sizeof value);\n    return value;\n",
               type.bits, type.bits, read, spelling);
     else if (type.kind == SL_INT)
-        print(driver, "    return (%s)((%s ^ 0x%" PRIx64 "u) - 0x%" PRIx64 "u);\n}\n", spelling, read, sign, sign);
+        print(driver, "    return (%s)((%s ^ 0x%" PRIx64 "u) - 0x%" PRIx64 "u);\n", spelling, read, sign, sign);
     else
-        print(driver, "    return (%s)%s;\n}\n", spelling, read);
+        print(driver, "    return (%s)%s;\n", spelling, read);
 }
+
+static void print_parameter(const struct driver *driver, const struct design_register *reg, const char *name)
+{
+    struct arena *arena = driver->text->arena;
+    sl_type type = reg->scalar->type;
+    const char *offset = arena_format(arena, "0x%x", reg->offset);
+    print(driver, "\n/* The parameter %s, of type %s. */\n", name, type_name(arena, type));
+    print(driver, "static inline void $_set_%s($_device *device, %s value)\n{\n", name, c_type(arena, type));
+    print_store(driver, type, offset);
+    print(driver, "}\n\nstatic inline %s $_get_%s($_device *device)\n{\n", c_type(arena, type), name);
+    print_return(driver, type, offset);
+    print(driver, "}\n");
+}
+
+/* A loadable table, or an input or output in registers. */
+static void print_array(const struct driver *driver, const sl_func *func, int base, bool is_output)
+{
+    struct arena *arena = driver->text->arena;
+    sl_type type = func->types[0];
+    const char *name = driver_name(arena, func->identifier);
+    const char *spelling = c_type(arena, type);
+    const char *offset = arena_format(arena, "0x%xu + %du * index", base, register_bytes(type.bits));
+    const char *role = is_output ? "output" : func->is_loadable ? "table" : "input";
+    print(driver,
+          "\n/* The %s %s, of type %s, dense at its largest extents. An index must be below the count. */\n"
+          "#define $_COUNT_%s %" PRId64 "u\n\n"
+          "static inline %s $_get_%s($_device *device, uint32_t index)\n{\n",
+          role, name, type_name(arena, type), name, func_elements(func), spelling, name);
+    print_return(driver, type, offset);
+    if (!is_output) {
+        print(driver, "}\n\nstatic inline void $_set_%s($_device *device, uint32_t index, %s value)\n{\n", name,
+              spelling);
+        print_store(driver, type, offset);
+    }
+    print(driver,
+          "}\n\n/* All of it, %s one frame. */\nstatic inline void $_%s_%s($_device *device, %s%s *values)\n{\n"
+          "    bool was_held = $_begin_hold(device);\n    uint32_t index;\n"
+          "    for (index = 0; index < $_COUNT_%s; index++)\n",
+          is_output ? "from" : "to land in", is_output ? "fetch" : "load", name, is_output ? "" : "const ", spelling,
+          name);
+    print(driver,
+          is_output ? "        values[index] = $_get_%s(device, index);\n"
+                    : "        $_set_%s(device, index, values[index]);\n",
+          name);
+    print(driver, "    $_end_hold(device, was_held);\n}\n");
+}
+
+/* ---- Approximation and checkers: their offsets, and then the fixed code that uses them ---- */
+
+static void print_offsets(const struct driver *driver, enum register_role role)
+{
+    print(driver, "\n");
+    VEC_EACH(reg, driver->design->registers) {
+        if (reg.role != role || strchr(reg.name, '.'))
+            continue;
+        char *name = arena_string(driver->text->arena, reg.name);
+        for (char *c = name; *c; c++)
+            *c = (char)toupper(*c);
+        print(driver, "enum { $_REG_%s = 0x%x };\n", name, reg.offset);
+    }
+}
+
+static void print_checkers(const struct driver *driver)
+{
+    int rank = 1;
+    VEC_EACH(checker, driver->design->checkers)
+        rank = MAX(rank, checker.site->func->rank);
+    print_offsets(driver, ROLE_CHECK);
+    print(driver,
+          "enum { $_INTERRUPT_CHECK = %d, $_CHECKS = %d, $_CHECK_RANK = %d };\n\n"
+          "/* For each site: its line, its rank, and the offsets of its cancellations, absorptions, worst loss and "
+          "first\n"
+          " * coordinates. */\nstatic const uint32_t $_check_sites[$_CHECKS][5 + $_CHECK_RANK] = {\n",
+          INTERRUPT_CHECK, driver->design->checkers.count, rank);
+    VEC_EACH(checker, driver->design->checkers) {
+        print(driver, "    {%d, %d, 0x%x, 0x%x, 0x%x", checker.site->where.line, checker.site->func->rank,
+              checker.cancellations, checker.absorptions, checker.worst_bits);
+        for (int d = 0; d < checker.site->func->rank; d++)
+            print(driver, ", 0x%x", checker.first[d]);
+        print(driver, "},\n");
+    }
+    print(driver, "};\n\n");
+    print_code(driver, checks_template);
+}
+
+/* ---- Buffers in memory ---- */
 
 static void print_strides(const struct driver *driver, const struct port *port, const char *name)
 {
@@ -124,7 +213,7 @@ static void print_buffer(const struct driver *driver, const struct port *port)
     const char *name = driver_port_name(driver->text->arena, port);
     const char *role = port->is_output ? "output" : "input";
     if (!port->func) {
-        role = "scratch buffer";
+        role = port->state ? "state" : "scratch buffer";
         print(driver, "\n#define $_BYTES_%s UINT64_C(%" PRId64 ")\n", name, port->scratch_bytes);
     }
     print(driver,
@@ -145,14 +234,30 @@ void driver_print(struct text *text, const struct design *design)
               "\n/* The number, counted from 0, of the first frame with the values now in effect. */\n"
               "static inline uint32_t $_applied_frame($_device *device)\n{\n    return $_read(device, 0x%x);\n}\n",
               REGISTER_APPLIED_FRAME);
+    if (design_has_port(design, PORT_REGISTERS, true))
+        print(&driver,
+              "\n/* How many frames had finished when the outputs now in registers were made; 0 before the first. */\n"
+              "static inline uint32_t $_result_frames($_device *device)\n{\n    return $_read(device, 0x%x);\n}\n",
+              REGISTER_RESULT_FRAMES);
+    if (design->algorithm->approximations.count) {
+        print_offsets(&driver, ROLE_APPROX);
+        print_code(&driver, approx_template);
+    }
+    if (design->checkers.count)
+        print_checkers(&driver);
+    VEC_EACH(table, design->tables)
+        print_array(&driver, table.func, table.offset, false);
     VEC_EACH(reg, design->registers) {
         if (reg.role == ROLE_SIZE)
             print_size(&driver, &reg, driver_name(text->arena, reg.scalar->identifier));
         else if (reg.role == ROLE_PARAMETER)
             print_parameter(&driver, &reg, driver_name(text->arena, reg.scalar->identifier));
     }
-    VEC_EACH(port, design->ports)
+    VEC_EACH(port, design->ports) {
         if (port->kind == PORT_MEMORY)
             print_buffer(&driver, port);
+        else if (port->kind == PORT_REGISTERS)
+            print_array(&driver, port->func, port->data_offset, port->is_output);
+    }
     print(&driver, "\n#endif\n");
 }

@@ -27,22 +27,24 @@ static json_t *extent_json(struct arena *arena, const sl_expr *extent)
     return json_pack("{ss so}", "op", op_name(extent->op), "args", args);
 }
 
-static void describe_shape(struct arena *arena, json_t *object, const struct port *port)
+static void describe_shape(struct arena *arena, json_t *object, const sl_func *func, int channels)
 {
     json_t *extents = json_array();
-    for (int dim = 0; dim < port->func->rank; dim++)
-        json_array_append_new(extents, extent_json(arena, port->func->extents[dim]));
-    json_object_update_new(object, json_pack("{ss so si}", "type", type_name(arena, port->func->types[0]), "extents",
-                                             extents, "channels", port->channels));
+    for (int dim = 0; dim < func->rank; dim++)
+        json_array_append_new(extents, extent_json(arena, func->extents[dim]));
+    json_object_update_new(object, json_pack("{ss so si}", "type", type_name(arena, func->types[0]), "extents", extents,
+                                             "channels", channels));
 }
 
 static json_t *stream_json(struct arena *arena, const struct port *port)
 {
     json_t *object = json_pack("{so ss so}", "name", json_text(arena, port->name), "direction",
                                port->is_output ? "output" : "input", "prefix", json_text(arena, port->prefix));
-    describe_shape(arena, object, port);
+    describe_shape(arena, object, port->func, port->channels);
     json_object_update_new(object, json_pack("{si si si}", "pixels_per_beat", port->lanes, "element_bits",
                                              port->func->types[0].bits, "data_bits", port->data_bits));
+    if (port->is_packet)
+        json_object_set_new(object, "packet", json_true());
     return object;
 }
 
@@ -53,9 +55,11 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
                                port->func ? direction : "scratch", "address_offset", port->address_offset);
     if (!port->func) {
         json_object_set_new(object, "bytes", json_integer(port->scratch_bytes));
+        if (port->state)
+            json_object_set_new(object, "state", json_text(arena, port->state->name));
         return object;
     }
-    describe_shape(arena, object, port);
+    describe_shape(arena, object, port->func, port->channels);
     json_t *strides = json_array();
     for (int dim = 0; dim < port->func->rank; dim++)
         json_array_append_new(strides,
@@ -103,6 +107,58 @@ static json_t *ports_json(struct arena *arena, const struct design *design)
     return ports;
 }
 
+static json_t *array_json(struct arena *arena, const sl_func *func, const char *role, int offset, int channels)
+{
+    json_t *object =
+        json_pack("{so ss si sI si}", "name", json_text(arena, func->name), "role", role, "offset", offset, "elements",
+                  (json_int_t)func_elements(func), "element_bytes", register_bytes(func->types[0].bits));
+    describe_shape(arena, object, func, channels);
+    return object;
+}
+
+static json_t *arrays_json(struct arena *arena, const struct design *design)
+{
+    json_t *arrays = json_array();
+    VEC_EACH(table, design->tables)
+        json_array_append_new(arrays, array_json(arena, table.func, "table", table.offset, 1));
+    VEC_EACH(port, design->ports)
+        if (port->kind == PORT_REGISTERS)
+            json_array_append_new(arrays, array_json(arena, port->func, port->is_output ? "output" : "input",
+                                                     port->data_offset, port->channels));
+    return arrays;
+}
+
+static json_t *checks_json(struct arena *arena, const struct design *design)
+{
+    json_t *checks = json_array();
+    VEC_EACH(checker, design->checkers) {
+        const struct site *site = checker.site;
+        const sl_func *func = site->func->owner ? site->func->owner : site->func;
+        json_t *first = json_array();
+        for (int dim = 0; dim < site->func->rank; dim++)
+            json_array_append_new(first, json_integer(checker.first[dim]));
+        json_array_append_new(checks,
+                              json_pack("{so si so si si si so}", "func", json_text(arena, func->name), "line",
+                                        site->where.line, "text", json_text(arena, site->text), "cancellations_offset",
+                                        checker.cancellations, "absorptions_offset", checker.absorptions,
+                                        "worst_bits_offset", checker.worst_bits, "first_offsets", first));
+    }
+    return checks;
+}
+
+/* Those that belong to no bus. */
+static json_t *pins_json(const struct design *design)
+{
+    static const char *const names[] = {"irq", "frame_error", "approx_irq", "wait_for_start"};
+    json_t *pins = json_array();
+    VEC_EACH(pin, design->top->ports)
+        for (int i = 0; i < COUNT_OF(names); i++)
+            if (strcmp(pin->name, names[i]) == 0)
+                json_array_append_new(pins, json_pack("{ss ss}", "name", pin->name, "direction",
+                                                      pin->op == NET_INPUT ? "input" : "output"));
+    return pins;
+}
+
 static int append_json(const char *data, size_t size, void *text)
 {
     text_append(text, data, size);
@@ -124,6 +180,8 @@ void interface_print(struct text *text, const struct design *design)
                              "kernel", json_text(arena, design->name), "clock", "aclk", "reset", "aresetn",
                              "on_chip_bits", (json_int_t)design->on_chip_bits, "ports", ports_json(arena, design),
                              "registers", registers, "buffers", buffers);
+    json_object_update_new(root, json_pack("{so so so}", "arrays", arrays_json(arena, design), "checks",
+                                           checks_json(arena, design), "pins", pins_json(design)));
     json_dump_callback(root, append_json, text, JSON_INDENT(2));
     json_decref(root);
     text_format(text, "\n");

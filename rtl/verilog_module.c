@@ -309,6 +309,11 @@ static void print_parameters(struct text *text, const struct instance *instance)
     }
 }
 
+static bool is_reset(const struct connection *connection)
+{
+    return strcmp(connection->port, "aresetn") == 0;
+}
+
 static void print_instance(struct layout *l, const struct instance *instance)
 {
     struct text *text = l->p.text;
@@ -324,10 +329,19 @@ static void print_instance(struct layout *l, const struct instance *instance)
         l->entry->has_clock = true;
     }
     if (inner->has_reset) {
-        next_item(text, &count, "        .aresetn(aresetn)");
+        next_item(text, &count, "        .aresetn(aresetn");
+        VEC_EACH(connection, instance->connections)
+            if (is_reset(&connection)) {
+                text_format(text, " && (");
+                print_whole(l, connection.net, 1);
+                text_format(text, ")");
+            }
+        text_format(text, ")");
         l->entry->has_reset = true;
     }
     VEC_EACH(connection, instance->connections) {
+        if (is_reset(&connection))
+            continue;
         next_item(text, &count, "        ");
         text_format(text, ".%s(", exact_name(l->arena, connection.port));
         if (connection.is_output)

@@ -1,5 +1,6 @@
 // The handshakes of an AXI4-Lite slave. It stores no address and no written data: the registers take them from the
-// port on the clock on which `writing` or `reading` is 1. Every access is answered OKAY.
+// port on the clock on which `writing` or `reading` is 1. An address is there a clock sooner, in time for a RAM.
+// Every access is answered OKAY.
 module sluice_axil (
     input  wire        aclk,
     input  wire        aresetn,
@@ -18,6 +19,8 @@ module sluice_axil (
     input  wire        rready,
 
     input  wire        defer_writes,
+    input  wire        defer_reads,
+    output wire        write_offered,  // until the end of `writing`
     output reg         writing,
     output reg         reading,
     input  wire [31:0] read_data
@@ -25,13 +28,14 @@ module sluice_axil (
     assign awready = writing;
     assign wready = writing;
     assign arready = reading;
+    assign write_offered = awvalid && wvalid && !bvalid;
     assign bresp = 2'b00;
     assign rresp = 2'b00;
 
     always @(posedge aclk) begin
-        writing <= awvalid && wvalid && !writing && !bvalid && !defer_writes;
+        writing <= write_offered && !writing && !defer_writes;
         bvalid <= writing || (bvalid && !bready);
-        reading <= arvalid && !reading && !rvalid;
+        reading <= arvalid && !reading && !rvalid && !defer_reads;
         rvalid <= reading || (rvalid && !rready);
         if (reading) rdata <= read_data;
         if (!aresetn) {writing, bvalid, reading, rvalid} <= 4'b0000;
