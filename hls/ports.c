@@ -197,7 +197,8 @@ static bool is_wanted_at_once(struct lowering *l, const struct statement *s)
     return true;
 }
 
-/* A stage whose first step takes no beat of a stream would begin a frame that may never come, so it waits for one. */
+/* A stage whose first step takes no beat of a stream would begin a frame that may never come, so it waits for one.
+ * After a start the frame is sure to come, and the stage runs ahead so that it is ready for the first beat. */
 static void await_frame(struct stage_ports *ports)
 {
     struct lowering *l = ports->l;
@@ -210,7 +211,7 @@ static void await_frame(struct stage_ports *ports)
             return;
         stream = s;
     }
-    if (!stream)
+    if (!stream || design_uses_memory(l->builder->design))
         return;
     struct term *at_origin = term_truth(t, true);
     for (int loop = 0; loop < l->stage->loop_count; loop++)
