@@ -167,41 +167,59 @@ static void end_frame(struct board *board, struct stream *stream)
     board->on_frame(board->owner, stream);
 }
 
-void board_clock(struct board *board)
+static void drive_others(struct board *board)
 {
-    struct bus *bus = &board->bus;
-    const struct model *model = &board->model;
-    bus->is_active = false;
-    for (int i = 0; i < board->streams.count; i++)
-        stream_drive(board->streams.at[i], bus);
     if (board->lite)
-        lite_drive(board->lite, bus);
+        lite_drive(board->lite, &board->bus);
     if (board->memory)
         axi_drive(board->memory);
     if (board->approx_irq)
         drive_approx_irq(board);
+}
 
-    model->harness->settle(model->instance);
+static void sample_others(struct board *board)
+{
     if (board->on_clock)
         board->on_clock(board->owner);
+    if (board->lite)
+        lite_sample(board->lite, &board->bus);
+    if (board->memory)
+        sample_memory(board);
+}
+
+static void check_progress(struct board *board)
+{
+    if (board->silence - SILENCE_MARGIN > board->design->longest_silence)
+        report_hang(board);
+    if (board->bus.diag->status != STATUS_OK)
+        board_stop(board);
+    if (board->bus.clock % INTERVAL == 0)
+        board->on_interval(board->owner);
+}
+
+/* The second half of a clock, once the partners have driven their pins and the design has settled. */
+static void sample_and_tick(struct board *board)
+{
+    struct bus *bus = &board->bus;
     board->frame_errors += board->frame_error && pin_is_set(board->frame_error);
+    sample_others(board);
     for (int i = 0; i < board->streams.count; i++)
         if (stream_sample(board->streams.at[i], bus))
             end_frame(board, board->streams.at[i]);
-    if (board->lite)
-        lite_sample(board->lite, bus);
-    if (board->memory)
-        sample_memory(board);
-    model->harness->tick(model->instance);
-
+    board->model.harness->tick(board->model.instance);
     bus->clock++;
     board->silence = bus->is_active ? 0 : board->silence + 1;
-    if (board->silence - SILENCE_MARGIN > board->design->longest_silence)
-        report_hang(board);
-    if (bus->diag->status != STATUS_OK)
-        board_stop(board);
-    if (bus->clock % INTERVAL == 0)
-        board->on_interval(board->owner);
+    check_progress(board);
+}
+
+void board_clock(struct board *board)
+{
+    board->bus.is_active = false;
+    for (int i = 0; i < board->streams.count; i++)
+        stream_drive(board->streams.at[i], &board->bus);
+    drive_others(board);
+    board->model.harness->settle(board->model.instance);
+    sample_and_tick(board);
 }
 
 static uint32_t transfer(struct board *board, bool is_write, uint32_t offset, uint32_t value)

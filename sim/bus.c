@@ -96,6 +96,11 @@ void lite_begin(struct lite_master *master, bool is_write, uint32_t offset, uint
 
 void lite_drive(struct lite_master *master, struct bus *bus)
 {
+    /* One idle clock lowers the pins. */
+    bool was_idle = master->is_idle;
+    master->is_idle = !master->is_busy;
+    if (was_idle && master->is_idle)
+        return;
     if (handshake_offer(&master->aw, bus, master->address_is_due && master->is_write))
         pin_set(master->aw.payload[0], master->offset);
     if (handshake_offer(&master->ar, bus, master->address_is_due && !master->is_write))
@@ -127,6 +132,8 @@ static void take_response(struct lite_master *master, struct bus *bus, struct ha
 
 void lite_sample(struct lite_master *master, struct bus *bus)
 {
+    if (master->is_idle && !pin_is_set(master->b.valid) && !pin_is_set(master->r.valid))
+        return;
     take_response(master, bus, &master->b, true);
     take_response(master, bus, &master->r, false);
     bool wrote_address = handshake_sent(&master->aw), read_address = handshake_sent(&master->ar);

@@ -5,6 +5,8 @@
 
 #include "sim/model.h"
 
+#include <string.h>
+
 /* What the partners share. */
 struct bus {
     struct arena *arena;
@@ -56,7 +58,19 @@ bool handshake_sent(struct handshake *channel);
 
 /* ---- AXI4-Stream ---- */
 
+/* Most beats are whole bytes in the middle of a row, with a partner that never idles. They take a short cut, on which
+ * the partner's valid or ready stays high, and the flags low. */
+struct plain_beats {
+    int64_t left;
+    char *next; /* in the frame */
+    size_t bytes;
+    bool is_output;
+    void *data;
+    const uint8_t *answer, *last, *user; /* the first is the design's valid or ready */
+};
+
 struct stream {
+    struct plain_beats plain;
     const struct port *port;
     const char *name;
     struct handshake channel;
@@ -82,11 +96,56 @@ void stream_open(struct stream *stream, struct bus *bus, const struct model *mod
 void stream_begin(struct stream *stream, const struct array *frame);
 /* Spoils the frame that an input has just begun. It is an error if the frame is too small for that. */
 bool stream_break(struct stream *stream, struct bus *bus, enum breakage breakage);
-void stream_drive(struct stream *stream, struct bus *bus);
-/* Returns true when a frame has ended. */
-bool stream_sample(struct stream *stream, struct bus *bus);
+void stream_drive_any(struct stream *stream, struct bus *bus);
+bool stream_sample_any(struct stream *stream, struct bus *bus);
 /* "beat 3 of 8 in row 2 of 5 of frame 0" */
 const char *stream_position(const struct stream *stream, struct arena *arena);
+
+static inline void copy_beat(void *to, const void *from, size_t bytes)
+{
+    if (bytes == 1)
+        memcpy(to, from, 1);
+    else if (bytes == 2)
+        memcpy(to, from, 2);
+    else if (bytes == 4)
+        memcpy(to, from, 4);
+    else
+        memcpy(to, from, bytes);
+}
+
+static inline void stream_drive(struct stream *stream, struct bus *bus)
+{
+    const struct plain_beats *plain = &stream->plain;
+    if (!plain->left)
+        stream_drive_any(stream, bus);
+    else if (!plain->is_output)
+        copy_beat(plain->data, plain->next, plain->bytes);
+}
+
+/* Returns true when a frame has ended. */
+static inline bool stream_sample(struct stream *stream, struct bus *bus)
+{
+    struct plain_beats *plain = &stream->plain;
+    if (!plain->left)
+        return stream_sample_any(stream, bus);
+    if (!*plain->answer) {
+        stream->channel.is_stalled = !plain->is_output;
+        return false;
+    }
+    if (plain->is_output) {
+        if (*plain->last | *plain->user)
+            return stream_sample_any(stream, bus);
+        copy_beat(plain->next, plain->data, plain->bytes);
+        bus->last_clock = bus->clock;
+    }
+    bus->is_active = true;
+    stream->channel.is_stalled = false;
+    stream->column += stream->beat_elements;
+    stream->beats++;
+    plain->next += plain->bytes;
+    plain->left--;
+    return false;
+}
 
 /* ---- A sensor's timing ---- */
 
@@ -108,7 +167,7 @@ bool video_finish(const struct video *video, struct video_result *result);
 
 struct lite_master {
     struct handshake aw, w, b, ar, r;
-    bool address_is_due, data_is_due, is_write, is_busy;
+    bool address_is_due, data_is_due, is_write, is_busy, is_idle;
     uint32_t offset, value;
 };
 

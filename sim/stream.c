@@ -213,7 +213,7 @@ static bool has_beat(struct stream *stream)
     return stream->frame.data && (stream->is_sensor ? video_has_beat(stream, is_held(stream)) : !is_held(stream));
 }
 
-void stream_drive(struct stream *stream, struct bus *bus)
+void stream_drive_any(struct stream *stream, struct bus *bus)
 {
     struct handshake *channel = &stream->channel;
     if (stream->port->is_output) {
@@ -269,12 +269,36 @@ static bool send(struct stream *stream, struct bus *bus)
     return is_sent;
 }
 
-bool stream_sample(struct stream *stream, struct bus *bus)
+/* After a transfer in mid-row, so that the partner's valid or ready is high and the flags are low. */
+static void look_for_plain_beats(struct stream *stream, const struct bus *bus)
 {
+    const struct handshake *channel = &stream->channel;
+    bool is_output = stream->port->is_output;
+    if (bus->stall || stream->breakage || stream->is_sensor || stream->frame.type.bits != 8 * stream->element_bytes ||
+        pin_is_set(channel->payload[LAST]) || pin_is_set(channel->payload[USER]) || ends_row(stream))
+        return;
+    int64_t count, at = beat_start(stream, &count);
+    stream->plain = (struct plain_beats){.left = (stream->row_elements - stream->column - 1) / stream->beat_elements,
+                                         .next = (char *)stream->frame.data + at * stream->element_bytes,
+                                         .bytes = (size_t)(count * stream->element_bytes),
+                                         .is_output = is_output,
+                                         .data = channel->payload[DATA]->value,
+                                         .answer = (is_output ? channel->valid : channel->ready)->value,
+                                         .last = channel->payload[LAST]->value,
+                                         .user = channel->payload[USER]->value};
+}
+
+bool stream_sample_any(struct stream *stream, struct bus *bus)
+{
+    stream->plain.left = 0;
     if (!(stream->port->is_output ? receive(stream, bus) : send(stream, bus)))
         return false;
     stream->beats++;
     if (stream->video)
         video_transfer(stream, ends_frame(stream));
-    return stream->breakage ? advance_broken(stream, bus) : advance(stream, bus);
+    if (stream->breakage ? advance_broken(stream, bus) : advance(stream, bus))
+        return true;
+    if (stream->column > 0)
+        look_for_plain_beats(stream, bus);
+    return false;
 }
