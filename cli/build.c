@@ -5,18 +5,30 @@ static void describe_port(struct session *session, const struct port *port)
 {
     struct text *text = &session->text;
     if (!port->func) {
-        text_format(text, "  %s: scratch buffer in memory, %s bytes\n", port->name,
+        text_format(text, "  %s: %s in memory, %s bytes\n", port->name, port->state ? "state" : "scratch buffer",
                     grouped(session, port->scratch_bytes));
         return;
     }
     struct array shape = data_shape(port->func, NULL);
-    text_format(text, "  %s: %s of %s, %s; ", port->name, port->is_output ? "output" : "input",
+    text_format(text, "  %s: %s of %s, %s; ", port->name,
+                port->func->next  ? "state"
+                : port->is_output ? "output"
+                                  : "input",
                 type_name(session->arena, shape.type), data_extents_text(session->arena, &shape));
     if (port->kind == PORT_MEMORY)
         text_format(text, "in memory, through m_axi\n");
+    else if (port->kind == PORT_REGISTERS)
+        text_format(text, "in registers, from 0x%x\n", port->data_offset);
     else
-        text_format(text, "stream %s, %d pixel%s a beat in %d bits\n", port->prefix, port->lanes,
-                    port->lanes == 1 ? "" : "s", port->data_bits);
+        text_format(text, "%sstream %s, %d pixel%s a beat in %d bits\n", port->is_packet ? "packet " : "", port->prefix,
+                    port->lanes, port->lanes == 1 ? "" : "s", port->data_bits);
+}
+
+static void describe_table(struct session *session, struct design_table table)
+{
+    struct array shape = data_shape(table.func, NULL);
+    text_format(&session->text, "  %s: loadable table of %s, %s; in registers, from 0x%x\n", table.func->name,
+                type_name(session->arena, shape.type), data_extents_text(session->arena, &shape), table.offset);
 }
 
 static void describe_stages(struct session *session, const struct design *design)
@@ -64,6 +76,8 @@ bool command_build(struct session *session)
     text_format(&session->text, "%s for %s\nports\n", design->name, design->options.device->name);
     VEC_EACH(port, design->ports)
         describe_port(session, port);
+    VEC_EACH(table, design->tables)
+        describe_table(session, table);
     describe_stages(session, design);
     describe_buffers(session, design);
     if (design->registers.count)

@@ -35,6 +35,8 @@ struct options {
     VEC(struct binding) setting_texts; /* every --set, each name once */
     VEC(struct setting) settings;      /* the same as numbers, unless the kernel is a generator */
     VEC(struct binding) shapes;
+    /* The options that `estimate` and `run` both take, as given, but for the schedule and the answer's form. */
+    VEC(const char *) design_words;
     const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
     const char *check; /* the functions to watch, "" for all, or NULL */
     int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form;
@@ -62,9 +64,9 @@ struct session {
     struct progress progress;
     const char *schedule_file;
     struct kernel *kernel;
-    struct onnx_model *model;        /* read once */
-    struct generator *generator;     /* what importing one learned, for its judge */
-    VEC(struct file_contents) files; /* written together, if the command succeeds */
+    struct onnx_model *model;         /* read once */
+    struct generator *generator;      /* what importing one learned, for its judge */
+    VEC(struct file_contents) files;  /* written together, if the command succeeds */
     VEC(struct spooled_file) spooled; /* and with them, the sequences */
 };
 
@@ -117,7 +119,8 @@ const char *output_file_path(struct session *session, const char *kernel, const 
 
 bool cpu_build(struct session *session);
 /* Prints the C at the given sizes, adds its files to the session's, runs it and checks it. */
-bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus, struct findings *findings);
+bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus,
+                struct findings *findings);
 
 /* ---- estimate.c, tune.c ---- */
 
@@ -201,8 +204,8 @@ struct sweep_point {
 /* What a run was given, and what came of it. */
 struct outcome {
     struct bound_kernel bound;
-    struct hardware hardware;    /* zero unless the target is rtl */
-    struct sim_result result;    /* likewise, but for its findings; under --approx sweep, those of level 0 */
+    struct hardware hardware; /* zero unless the target is rtl */
+    struct sim_result result; /* likewise, but for its findings; under --approx sweep, those of level 0 */
     VEC(struct sweep_point) sweep;
     const struct array *outputs; /* the first frame's, or NULL; first_inputs() gives what they came from */
 };

@@ -60,14 +60,20 @@ static const struct option table[] = {
     {"--launcher", "COMMAND", TUNE, TEXT, FIELD(launcher), 0, 0, "what starts each evaluation, as 'srun -n 1'"},
     {"--frames", "N", TIMING, NUMBER, FIELD(frames), 1, INT32_MAX,
      "send N frames back to back, and check them all (1)"},
-    {"--approx", "LEVEL|sweep", RUN | REPORT, TEXT, FIELD(approx_text), 0, 0, "approximate LEVEL in 32 iterations, or tabulate the levels (0)"},
-    {"--approx-seed", "N", RUN | REPORT, NUMBER, FIELD(approx_seed), 0, UINT32_MAX, "for the choice of those iterations (0)"},
-    {"--approx-irq", "FROM:TO:LEVEL", RUN, TEXT, FIELD(approx_irq_text), 0, 0, "raise the pin approx_irq between those clocks"},
-    {"--approx-budget", "CLOCKS", RUN, NUMBER, FIELD(approx_budget), 1, UINT32_MAX, "let the design approximate just enough for each frame"},
+    {"--approx", "LEVEL|sweep", RUN | REPORT, TEXT, FIELD(approx_text), 0, 0,
+     "approximate LEVEL in 32 iterations, or tabulate the levels (0)"},
+    {"--approx-seed", "N", RUN | REPORT, NUMBER, FIELD(approx_seed), 0, UINT32_MAX,
+     "for the choice of those iterations (0)"},
+    {"--approx-irq", "FROM:TO:LEVEL", RUN, TEXT, FIELD(approx_irq_text), 0, 0,
+     "raise the pin approx_irq between those clocks"},
+    {"--approx-budget", "CLOCKS", RUN, NUMBER, FIELD(approx_budget), 1, UINT32_MAX,
+     "let the design approximate just enough for each frame"},
     {"--toggles", NULL, RUN | REPORT, SWITCH, FIELD(toggles), 0, 0, "count the signals' transitions"},
-    {"--video-timing", "WxH", RUN, TEXT, FIELD(video_text), 0, 0, "play a sensor that cannot be stalled; totals, with blanking"},
+    {"--video-timing", "WxH", RUN, TEXT, FIELD(video_text), 0, 0,
+     "play a sensor that cannot be stalled; totals, with blanking"},
     {"--video-fifo", "N", RUN, NUMBER, FIELD(video.fifo), 0, INT32_MAX, "beats that can wait after that sensor (32)"},
-    {"--break-frame", "mid-start|cut-short|short-row|long-row", RUN, CHOICE, FIELD(breakage), BREAK_MID_START, 0, "spoil a frame, and check the recovery"},
+    {"--break-frame", "mid-start|cut-short|short-row|long-row", RUN, CHOICE, FIELD(breakage), BREAK_MID_START, 0,
+     "spoil a frame, and check the recovery"},
     {"--stall", "PCT", RUN, NUMBER, FIELD(stall), 0, 99, "every port's partner idles on this share of clocks (0)"},
     {"--seed", "N", SIMULATING | SYNTH, NUMBER, FIELD(seed), 0, INT64_MAX,
      "for random data and stalls, or placement (1)"},
@@ -94,7 +100,7 @@ static const struct options defaults = {.command = COMMAND_COUNT,
                                         .address_bits = 32,
                                         .max_burst = 256,
                                         .frames = 1,
-.video = {.fifo = 32},
+                                        .video = {.fifo = 32},
                                         .seed = 1,
                                         .memory_latency = 40,
                                         .place_seconds = 600};
@@ -329,14 +335,17 @@ static bool read_approximation(struct session *session)
     const char *level = options->approx_text, *irq = options->approx_irq_text;
     options->sweeps = level && strcmp(level, "sweep") == 0;
     if (level && !options->sweeps &&
-        (!parse_numbers(session->arena, level, "", 1, &options->approx_level) || options->approx_level >= APPROX_LEVELS)) {
+        (!parse_numbers(session->arena, level, "", 1, &options->approx_level) ||
+         options->approx_level >= APPROX_LEVELS)) {
         diag_error(session->diag, NOWHERE, "--approx cannot be '%s'", level);
         return diag_hint(session->diag, "it takes a level from 0 to %d, or sweep", APPROX_LEVELS - 1);
     }
     int64_t numbers[3] = {0};
-    if (irq && (!parse_numbers(session->arena, irq, ":", 3, numbers) || numbers[0] >= numbers[1] || numbers[2] >= APPROX_LEVELS)) {
+    if (irq && (!parse_numbers(session->arena, irq, ":", 3, numbers) || numbers[0] >= numbers[1] ||
+                numbers[2] >= APPROX_LEVELS)) {
         diag_error(session->diag, NOWHERE, "--approx-irq cannot be '%s'", irq);
-        return diag_hint(session->diag, "it takes a clock, a later clock, and a level from 0 to %d, as in 1000:5000:24", APPROX_LEVELS - 1);
+        return diag_hint(session->diag, "it takes a clock, a later clock, and a level from 0 to %d, as in 1000:5000:24",
+                         APPROX_LEVELS - 1);
     }
     options->approx_irq = (struct approx_interrupt){numbers[0], numbers[1], (int)numbers[2]};
     return true;
@@ -349,7 +358,8 @@ static bool read_timing(struct session *session)
     if (options->video_text && (!parse_numbers(session->arena, options->video_text, "xX", 2, totals) ||
                                 MIN(totals[0], totals[1]) < 1 || MAX(totals[0], totals[1]) > INT32_MAX)) {
         diag_error(session->diag, NOWHERE, "--video-timing cannot be '%s'", options->video_text);
-        return diag_hint(session->diag, "it takes the pixels of a line and the lines of a frame, with blanking, as in 2200x1125");
+        return diag_hint(session->diag,
+                         "it takes the pixels of a line and the lines of a frame, with blanking, as in 2200x1125");
     }
     options->video.width = totals[0];
     options->video.height = totals[1];
@@ -359,8 +369,17 @@ static bool read_timing(struct session *session)
         options->frames = options->video_text ? 2 : least;
     if (options->frames >= least || options->host)
         return true;
-    diag_error(session->diag, NOWHERE, "--break-frame spoils frame %d, and checks the next, so --frames %lld is too few", BROKEN_FRAME, (long long)options->frames);
+    diag_error(session->diag, NOWHERE,
+               "--break-frame spoils frame %d, and checks the next, so --frames %lld is too few", BROKEN_FRAME,
+               (long long)options->frames);
     return diag_hint(session->diag, "give %lld or more", (long long)least);
+}
+
+static bool describes_design(const struct option *option)
+{
+    if (option->commands == EVERY)
+        return option->kind == SETTING || option->field == FIELD(device);
+    return (option->commands & (RUN | ESTIMATE)) == (RUN | ESTIMATE) && option->field != FIELD(dump);
 }
 
 bool options_parse(struct session *session, int argc, char **argv)
@@ -379,11 +398,16 @@ bool options_parse(struct session *session, int argc, char **argv)
             continue;
         bool takes_next = option->kind != SWITCH && option->kind != OPTIONAL_TEXT && !joined.name && i + 1 < argc &&
                           strncmp(argv[i + 1], "--", 2) != 0;
-        apply(session, option, takes_next ? argv[++i] : joined.value);
+        const char *value = takes_next ? argv[++i] : joined.value;
+        apply(session, option, value);
+        if (describes_design(option))
+            VEC_PUSH(session->arena, session->options.design_words,
+                     value ? arena_format(session->arena, "%s=%s", option->name, value) : option->name);
         is_given[option - table] = true;
         session->options.has_frames |= option->field == FIELD(frames);
     }
-    return diag_ok(session->diag) && read_settings(session) && check_complete(session, is_given) && read_approximation(session) && read_timing(session);
+    return diag_ok(session->diag) && read_settings(session) && check_complete(session, is_given) &&
+           read_approximation(session) && read_timing(session);
 }
 
 static void print_overview(struct text *text)
@@ -411,9 +435,9 @@ void options_help(struct text *text, enum command_id command)
     if (command == COMMAND_RUN)
         text_format(text,
                     "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm, .ppm or .pb; an unbound input is random\n"
-"  TABLE=FILE                the contents of an sl_param_table\n"
+                    "  TABLE=FILE                the contents of an sl_param_table\n"
                     "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n"
-"  With --frames, f%%03d.npy is a sequence from 0, and 16,20 is a value for each frame.\n\n");
+                    "  With --frames, f%%03d.npy is a sequence from 0, and 16,20 is a value for each frame.\n\n");
     text_format(text, "options, with their defaults:\n");
     for (int i = 0; i < COUNT_OF(table); i++) {
         const struct option *option = &table[i];

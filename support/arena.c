@@ -8,6 +8,13 @@
 
 enum { BLOCK_BYTES = 64 * 1024 };
 
+/* AddressSanitizer sees an overrun only at the end of a block, so there each allocation gets its own. */
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+enum { SHARES_BLOCKS = false };
+#else
+enum { SHARES_BLOCKS = true };
+#endif
+
 struct block {
     struct block *next;
     alignas(max_align_t) char bytes[];
@@ -55,7 +62,7 @@ static char *add_block(struct arena *arena, size_t size)
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-    if (size > BLOCK_BYTES / 8)
+    if (!SHARES_BLOCKS || size > BLOCK_BYTES / 8)
         return add_block(arena, size);
     size = (MAX(size, 1) + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
     if (size > arena->left) {
