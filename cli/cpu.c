@@ -40,17 +40,26 @@ bool cpu_build(struct session *session)
     return true;
 }
 
-bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus, struct findings *findings)
+bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus,
+                struct findings *findings)
 {
     struct cpu_job job = {.stimulus = stimulus};
     struct cpu_result result;
-    if (!print_c(session, p, stimulus->scalars, &job) || !cpu_run(p, &job, &result))
+    if (!print_c(session, p, stimulus->scalars, &job))
         return false;
-    bool is_right = cpu_check(p, &job, &result);
+    bool is_right = cpu_run_frames(p, &job, session->options.frames, &result, findings);
+    if (!is_right && session->diag->status != STATUS_WRONG_HARDWARE)
+        return false;
     json_object_set_new(session->json, "match", json_boolean(is_right));
     json_object_set_new(session->json, "seconds", json_real(result.seconds));
+    json_object_set_new(session->json, "seconds_median", json_real(result.median_seconds));
+    json_object_set_new(session->json, "avx2", json_boolean(result.uses_avx2));
     report_integer(session, "tiled_statements", result.tiled_statements);
-    text_format(&session->text, "%s: the C matches the reference\n  %.3f ms of wall time; Polly tiled %d statement%s\n",
-                p->name, result.seconds * 1e3, result.tiled_statements, result.tiled_statements == 1 ? "" : "s");
-    return is_right && interpret_frames(p, stimulus, 1, NULL, findings);
+    report_integer(session, "frames", session->options.frames);
+    text_format(&session->text, "%s: the C matches the reference\n  %.3f ms of wall time a frame, with%s AVX2\n",
+                p->name, result.seconds * 1e3, result.uses_avx2 ? "" : "out");
+    if (result.tiled_statements > 0)
+        text_format(&session->text, "  Polly tiled %d statement%s\n", result.tiled_statements,
+                    result.tiled_statements == 1 ? "" : "s");
+    return is_right;
 }

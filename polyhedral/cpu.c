@@ -1,78 +1,20 @@
-/* Prints an algorithm as C. Each stored function is a C function of its own, with perfect loop nests over arrays of
- * fixed shape that cannot overlap: the form in which Polly detects, tiles and threads them. */
+/* Prints an algorithm as C. Each stored function is a C function of its own, with loop nests over arrays of fixed shape
+ * that cannot overlap: the form in which a compiler vectorises them, and Polly tiles them. */
 #include "polyhedral/cpu_printer.h"
 
 #include <string.h>
 
+EMBED(cpu_checks_source, "polyhedral/cpu_checks.c.in");
+
+enum { MOST_INLINED = 1000 /* expressions */ };
+
 static const char prologue[] =
-    "#include <math.h>\n#include <stdint.h>\n#include <stdlib.h>\n\n"
+    "#include <math.h>\n#include <stdint.h>\n#include <stdlib.h>\n#include <string.h>\n\n"
     "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#endif\n"
-    "#ifdef __GNUC__\n#define STAGE __attribute__((noinline)) static void\n#else\n#define STAGE static void\n#endif\n\n"
+    "#ifdef __GNUC__\n#define STAGE __attribute__((noinline)) static void\n"
+    "#define INLINE __attribute__((always_inline)) static inline\n"
+    "#else\n#define STAGE static void\n#define INLINE static inline\n#endif\n\n"
     "_Static_assert(-1 >> 1 == -1 && (int8_t)255 == -1, \"shifts must keep the sign, and conversions must wrap\");\n\n";
-
-/* ---- The schedule ---- */
-
-static const struct directive *first_directive(const sl_pipeline *p, enum directive_kind kind)
-{
-    for (int i = 0; i < p->directives.count; i++)
-        if (p->directives.at[i].kind == kind)
-            return &p->directives.at[i];
-    return NULL;
-}
-
-static void add_tile_size(struct text *sizes, const struct directive *tile, const struct rvar *rvar, int dim)
-{
-    int size = INT32_MAX / 2;
-    VEC_EACH(var, tile->vars)
-        if (var.rvar == rvar && (rvar || var.dim == dim))
-            size = var.size;
-    text_format(sizes, "%s%d", sizes->length ? "," : "-polly-tile-sizes=", size);
-}
-
-/* Polly takes sizes by place, outermost first, and puts the loops that carry a reduction inside the others. */
-static const char *tile_sizes(struct arena *arena, const struct directive *tile)
-{
-    struct text sizes = {.arena = arena};
-    for (int d = tile->func->rank - 1; d >= 0; d--)
-        add_tile_size(&sizes, tile, NULL, d);
-    int outer = INT32_MAX;
-    for (;;) {
-        const struct rvar *next = NULL;
-        VEC_EACH(var, tile->vars)
-            if (var.rvar && var.rvar->id < outer && (!next || var.rvar->id > next->id))
-                next = var.rvar;
-        if (!next)
-            return sizes.data;
-        add_tile_size(&sizes, tile, next, 0);
-        outer = next->id;
-    }
-}
-
-const char *const *cpu_options(const sl_pipeline *p)
-{
-    const struct directive *tile = first_directive(p, DIRECTIVE_TILE);
-    const struct directive *parallel = first_directive(p, DIRECTIVE_PARALLEL);
-    /* Passing a load on from one iteration to the next, as PRE does, would be a dependence that stops the tiling. */
-    const char *const polly[] = {"-polly",
-                                 "-enable-load-pre=false",
-                                 "-enable-pre=false",
-                                 "-polly-allow-nonaffine",
-                                 "-polly-process-unprofitable",
-                                 "-polly-pattern-matching-based-opts=false",
-                                 tile ? tile_sizes(p->arena, tile) : "-polly-tiling=false",
-                                 parallel ? "-polly-parallel" : NULL,
-                                 parallel ? arena_format(p->arena, "-polly-num-threads=%d", parallel->count) : NULL};
-    const char *const always[] = {"-std=c11", "-O3", "-ffp-contract=off", "-fno-math-errno"};
-    const char **options = NEW_ARRAY(p->arena, const char *, COUNT_OF(always) + 2 * COUNT_OF(polly) + 3);
-    const char **next = mempcpy(options, always, sizeof always);
-    for (int i = 0; i < COUNT_OF(polly) && polly[i] && (tile || parallel); i++) {
-        *next++ = "-mllvm";
-        *next++ = polly[i];
-    }
-    *next++ = "-lm";
-    *next = parallel ? "-lgomp" : NULL;
-    return options;
-}
 
 /* ---- What is stored ---- */
 
@@ -91,12 +33,9 @@ static bool is_stored(const sl_func *func, const struct region *region)
     return !region->is_on_demand || (has_loops(func) && region->points <= MIN(2 * region->reads, 0x1p28));
 }
 
-static bool runs(const struct cpu_printer *c, const struct definition *definition)
+static bool is_constant(const sl_func *func)
 {
-    VEC_EACH(rvar, definition->rvars)
-        if (extent_value(rvar->extent, c->scalars) <= 0)
-            return false;
-    return true;
+    return func->kind == FUNC_TABLE && !func->is_loadable;
 }
 
 static void need_array(struct cpu_printer *c, struct cpu_func *own, const sl_func *array)
@@ -120,25 +59,44 @@ static void need_for(struct cpu_printer *c, const sl_func *func, const sl_expr *
     struct cpu_func *own = &c->funcs[func->id];
     if (e->op == OP_SCALAR && !e->scalar->is_size)
         need_parameter(c, own, e->scalar);
-    if (e->op != OP_READ || e->func == func || e->func->kind == FUNC_TABLE)
+    if (e->op != OP_READ || e->func == func || is_constant(e->func))
         return;
     const struct cpu_func *source = &c->funcs[e->func->id];
     if (source->is_stored) {
         need_array(c, own, e->func);
         return;
     }
+    own->size += source->size;
     VEC_EACH(array, source->arrays)
         need_array(c, own, array);
     VEC_EACH(parameter, source->parameters)
         need_parameter(c, own, parameter);
 }
 
-static struct box buffer_box(const sl_func *func, const uint64_t *scalars)
+static bool counts(const struct cpu_printer *c, const sl_func *func)
 {
-    struct box box = {0};
-    for (int d = 0; d < func->rank; d++)
-        box.extent[d] = extent_value(func->extents[d], scalars);
-    return box;
+    VEC_EACH(approx, c->p->approximations)
+        if (approx->func == func)
+            return !c->is_exact;
+    return cpu_has_packed(c, func);
+}
+
+/* Slices along a dimension that is pure in every definition do not depend on each other. The outermost that has a slice
+ * for each thread serves, or else the longest. */
+static void choose_slices(struct cpu_printer *c, const sl_func *func)
+{
+    struct cpu_func *own = &c->funcs[func->id];
+    int threads = c->is_exact || own->counts || !own->is_stored ? 1 : cpu_threads(c->p);
+    own->threads = 1;
+    for (int d = func->rank - 1; d >= 0; d--) {
+        bool is_pure = func->kind == FUNC_DEFINED;
+        VEC_EACH(definition, func->definitions)
+            is_pure &= definition->var_names[d] != NULL;
+        if (is_pure && MIN(own->box.extent[d], threads) > own->threads) {
+            own->threads = (int)MIN(own->box.extent[d], threads);
+            own->slice_dim = d;
+        }
+    }
 }
 
 static void place(struct cpu_printer *c, const sl_func *func)
@@ -149,28 +107,28 @@ static void place(struct cpu_printer *c, const sl_func *func)
     if (!own->is_needed)
         return;
     own->is_stored = is_stored(func, region);
-    own->box = func->kind == FUNC_DEFINED ? region->boxes[0] : buffer_box(func, c->scalars);
+    own->box = func->kind == FUNC_DEFINED ? region->boxes[0] : cpu_buffer_box(func, c->scalars);
+    if (func->is_continuous) {
+        int last = func->rank - 1;
+        own->box.min[last] = MIN(region->boxes[0].min[last], 0);
+        own->box.extent[last] -= own->box.min[last];
+    }
+    own->counts = counts(c, func);
+    choose_slices(c, func);
     VEC_EACH(definition, func->definitions) {
         struct expr_order exprs = definition_exprs(c->arena, func, definition);
-        for (int i = 0; i < exprs.count && runs(c, definition); i++)
+        own->size += exprs.count;
+        for (int i = 0; i < exprs.count && cpu_runs(c, definition); i++)
             need_for(c, func, exprs.at[i]);
     }
 }
 
 /* ---- Functions ---- */
 
-static const char *shape(struct arena *arena, const struct box *box, int rank)
-{
-    struct text text = {.arena = arena};
-    for (int d = MAX(rank, 1) - 1; d >= 0; d--)
-        text_format(&text, "[%lld]", (long long)MAX(box->extent[d], 1));
-    return text.data;
-}
-
 /* As pointers to rows, since clang-14 ignores `restrict` between an array's brackets. */
 static void add_array_parameters(const struct cpu_printer *c, struct text *list, const sl_func *func)
 {
-    const char *row = strchr(shape(c->arena, &c->funcs[func->id].box, func->rank), ']') + 1;
+    const char *row = strchr(cpu_shape(c->arena, &c->funcs[func->id].box, func->rank), ']') + 1;
     for (int i = 0; i < func->tuple_size; i++)
         text_format(list, ",\n    %s %s*restrict %s%s%s", cpu_type(func->types[i]), *row ? "(" : "",
                     cpu_storage_name(c, func, i), *row ? ")" : "", row);
@@ -183,26 +141,16 @@ static const char *parameter_list(const struct cpu_printer *c, const sl_func *fu
     if (own->is_stored)
         add_array_parameters(c, &list, func);
     for (int d = 0; d < func->rank && !own->is_stored; d++)
-        text_format(&list, ",%sint64_t %s", d ? " " : "\n    ", cpu_var_name(c, func->definitions.at[0], d));
+        text_format(&list, ",%sintptr_t %s", d ? " " : "\n    ", cpu_var_name(c, func->definitions.at[0], d));
     VEC_EACH(array, own->arrays)
         add_array_parameters(c, &list, array);
     VEC_EACH(parameter, own->parameters)
         text_format(&list, ",\n    %s p_%s", cpu_type(parameter->type), parameter->identifier);
+    if (own->counts)
+        text_format(&list, ",\n    struct %s_context *context", c->p->name);
+    if (own->threads > 1)
+        text_format(&list, ",\n    intptr_t slice_start, intptr_t slice_end");
     return list.length ? list.data + 1 : "void";
-}
-
-static void open_loop(struct cpu_printer *c, const char *name, long long min, long long extent)
-{
-    cpu_line(c, "for (int64_t %s = %lld; %s < %lld; %s++) {", name, min, name, min + extent, name);
-    c->indent++;
-}
-
-static void close_blocks(struct cpu_printer *c, int indent)
-{
-    while (c->indent > indent) {
-        c->indent--;
-        cpu_line(c, "}");
-    }
 }
 
 /* The kernel's text, such that it cannot end or continue a comment. */
@@ -225,18 +173,11 @@ static void print_definition(struct cpu_printer *c, const sl_func *func, int k)
         memcpy(renamed.var_names, func->definitions.at[0]->var_names, sizeof renamed.var_names);
     c->func = func;
     c->definition = &renamed;
-    c->points = &c->regions[func->id].boxes[k];
+    c->region = &c->regions[func->id].boxes[k];
+    c->counted = &c->regions[func->id].boxes[MAX(k - 1, 0)];
+    c->original = definition;
     cpu_line(c, "// line %d: %s", definition->where.line, comment_text(c->arena, definition->text));
-    for (int d = func->rank - 1; d >= 0 && has_array; d--)
-        if (definition->var_names[d])
-            open_loop(c, cpu_var_name(c, definition, d), c->points->min[d], c->points->extent[d]);
-    for (int i = definition->rvars.count - 1; i >= 0; i--) {
-        const struct rvar *rvar = definition->rvars.at[i];
-        open_loop(c, arena_format(c->arena, "r_%s", rvar->identifier), extent_value(rvar->min, c->scalars),
-                  extent_value(rvar->extent, c->scalars));
-    }
-    cpu_print_statement(c);
-    close_blocks(c, 1);
+    cpu_print_loops(c);
     c->definition = NULL;
 }
 
@@ -244,15 +185,20 @@ static void print_definitions(struct cpu_printer *c, const sl_func *func)
 {
     c->temporaries = 0;
     VEC_EACH(definition, func->definitions)
-        if (runs(c, definition))
+        if (cpu_runs(c, definition))
             print_definition(c, func, definition_at);
 }
 
-static void print_stage(struct cpu_printer *c, const sl_func *func)
+static void print_stage(struct cpu_printer *c, const sl_func *func, bool packs)
 {
-    text_format(&c->body, "STAGE compute_%s(%s)\n{\n", func->identifier, parameter_list(c, func));
+    c->packs = packs;
+    text_format(&c->body, "%s_%s(%s)\n{\n", packs ? "#if HAS_AVX2\nAVX2 STAGE packed" : "STAGE compute",
+                func->identifier, parameter_list(c, func));
+    cpu_open_counts(c, func);
     print_definitions(c, func);
-    text_format(&c->body, "}\n\n");
+    cpu_close_counts(c, func);
+    text_format(&c->body, "}\n%s\n", packs ? "#endif\n" : "");
+    c->packs = false;
 }
 
 static void print_point_function(struct cpu_printer *c, const sl_func *func)
@@ -267,7 +213,8 @@ static void print_point_function(struct cpu_printer *c, const sl_func *func)
         func->tuple_size > 1 ? arena_format(c->arena, "struct tuple_%s", func->identifier) : cpu_type(func->types[0]);
     if (func->tuple_size > 1)
         text_format(&c->body, "%s {\n%s};\n\n", type, members.data);
-    text_format(&c->body, "static inline %s at_%s(%s)\n{\n", type, func->identifier, parameter_list(c, func));
+    text_format(&c->body, "%s %s at_%s(%s)\n{\n", c->funcs[func->id].size <= MOST_INLINED ? "INLINE" : "static inline",
+                type, func->identifier, parameter_list(c, func));
     for (int i = 0; i < func->tuple_size; i++)
         cpu_line(c, "%s %s;", cpu_type(func->types[i]), cpu_storage_name(c, func, i));
     print_definitions(c, func);
@@ -280,7 +227,7 @@ static void print_point_function(struct cpu_printer *c, const sl_func *func)
 static void print_entries(struct cpu_printer *c, const sl_func *func, int dim, int64_t *next)
 {
     enum { PER_LINE = 12 };
-    int64_t extent = func->rank ? c->funcs[func->id].box.extent[dim] : 1;
+    int64_t extent = func->rank ? extent_value(func->extents[dim], NULL) : 1;
     text_format(&c->body, "{");
     for (int64_t i = 0; i < extent; i++) {
         bool breaks = dim > 0 || (extent > PER_LINE && i % PER_LINE == 0);
@@ -296,151 +243,116 @@ static void print_entries(struct cpu_printer *c, const sl_func *func, int dim, i
 static void print_table(struct cpu_printer *c, const sl_func *func)
 {
     int64_t next = 0;
-    text_format(&c->body, "static const %s %s%s = ", cpu_type(func->types[0]), cpu_storage_name(c, func, 0),
-                shape(c->arena, &c->funcs[func->id].box, func->rank));
+    struct box box = cpu_buffer_box(func, NULL);
+    text_format(&c->body, "static const %s %s_%s%s = ", cpu_type(func->types[0]), func->is_loadable ? "first" : "f",
+                func->identifier, cpu_shape(c->arena, &box, func->rank));
     print_entries(c, func, MAX(func->rank - 1, 0), &next);
     text_format(&c->body, ";\n\n");
 }
 
-/* ---- The entry point ---- */
+/* ---- Files ---- */
 
-static void print_signature(struct text *text, const sl_pipeline *p)
+static bool printer_open(struct cpu_printer *c, struct arena *arena, const sl_pipeline *p, const uint64_t *scalars,
+                         bool is_exact)
 {
-    struct text list = {.arena = text->arena};
-    VEC_EACH(input, p->inputs)
-        text_format(&list, ", const %s *in_%s", cpu_type(input->types[0]), input->identifier);
-    VEC_EACH(scalar, p->scalars)
-        if (!scalar->is_size)
-            text_format(&list, ", %s p_%s", cpu_type(scalar->type), scalar->identifier);
-    VEC_EACH(output, p->outputs)
-        text_format(&list, ", %s *out_%s", cpu_type(output->types[0]), output->identifier);
-    text_format(text, "int %s_run(%s)", p->name, list.data + 2);
+    *c = (struct cpu_printer){.arena = arena,
+                              .p = p,
+                              .scalars = scalars,
+                              .is_exact = is_exact,
+                              .regions = regions_estimate(arena, p, scalars),
+                              .funcs = NEW_ARRAY(arena, struct cpu_func, p->funcs.count),
+                              .helpers.arena = arena,
+                              .body.arena = arena,
+                              .codes = NEW_ARRAY(arena, struct code, p->expr_count),
+                              .uses = NEW_ARRAY(arena, int, p->expr_count),
+                              .indent = 1};
+    for (int id = 0; c->regions && id < p->funcs.count; id++)
+        place(c, p->funcs.at[id]);
+    return c->regions != NULL;
 }
 
-static bool is_scratch(const struct cpu_printer *c, const sl_func *func)
+static void print_func(struct cpu_printer *c, const sl_func *func)
 {
     const struct cpu_func *own = &c->funcs[func->id];
-    if (func->kind != FUNC_DEFINED || !own->is_stored)
-        return false;
-    struct box asked = func->is_output ? buffer_box(func, c->scalars) : own->box;
-    return !func->is_output || memcmp(&asked, &own->box, sizeof asked) != 0;
+    if (func->kind == FUNC_TABLE && (own->is_needed || func->is_loadable))
+        print_table(c, func);
+    if (func->kind != FUNC_DEFINED || !own->is_needed)
+        return;
+    if (own->is_stored)
+        print_stage(c, func, false);
+    else
+        print_point_function(c, func);
+    if (cpu_has_packed(c, func))
+        print_stage(c, func, true);
 }
 
-/* For an output that is computed over more than its own extents. */
-static void print_copy(struct cpu_printer *c, const sl_func *func)
+static void print_source(struct cpu_printer *c, struct text *text)
 {
-    const struct box *stored = &c->funcs[func->id].box;
-    struct box asked = buffer_box(func, c->scalars);
-    struct text offset = {.arena = c->arena};
-    for (int d = func->rank - 1; d >= 0; d--) {
-        long long stride = 1;
-        for (int inner = 0; inner < d; inner++)
-            stride *= stored->extent[inner];
-        open_loop(c, arena_format(c->arena, "v%d", d), 0, asked.extent[d]);
-        text_format(&offset, "%s(v%d + %lld) * %lld", offset.length ? " + " : "", d, -(long long)stored->min[d],
-                    stride);
-    }
-    cpu_line(c, "*out_%s++ = ((%s *)%s)[%s];", func->identifier, cpu_type(func->types[0]), cpu_storage_name(c, func, 0),
-             offset.data);
-    close_blocks(c, 2);
-}
-
-static void print_call(struct cpu_printer *c, const sl_func *func)
-{
-    struct text arrays = {.arena = c->arena};
-    for (int i = 0; i < func->tuple_size; i++)
-        text_format(&arrays, "%s%s", i ? ", " : "", cpu_storage_name(c, func, i));
-    cpu_line(c, "compute_%s(%s%s);", func->identifier, arrays.data, cpu_arguments(c, func));
-    if (func->is_output && is_scratch(c, func))
-        print_copy(c, func);
-}
-
-static void print_entry(struct cpu_printer *c)
-{
-    struct text frees = {.arena = c->arena};
-    print_signature(&c->body, c->p);
-    text_format(&c->body, "\n{\n    int has_memory = 1;\n");
-    VEC_EACH(func, c->p->funcs) {
-        const struct cpu_func *own = &c->funcs[func->id];
-        for (int i = 0; i < func->tuple_size && own->is_stored && func->kind != FUNC_TABLE; i++) {
-            const char *name = cpu_storage_name(c, func, i);
-            if (!is_scratch(c, func)) {
-                cpu_line(c, "void *%s = %s_%s;", name, func->is_output ? "out" : "(void *)in", func->identifier);
-                continue;
-            }
-            cpu_line(c, "void *%s = malloc(sizeof(%s%s));", name, cpu_type(func->types[i]),
-                     shape(c->arena, &own->box, func->rank));
-            cpu_line(c, "has_memory &= %s != NULL;", name);
-            text_format(&frees, "    free(%s);\n", name);
-        }
-    }
-    cpu_line(c, "if (has_memory) {");
-    c->indent++;
     VEC_EACH(func, c->p->funcs)
-        if (func->kind == FUNC_DEFINED && c->funcs[func->id].is_stored)
-            print_call(c, func);
-    close_blocks(c, 1);
-    text_format(&c->body, "%s    return has_memory ? 0 : -1;\n}\n", text_string(&frees));
+        print_func(c, func);
+    cpu_print_entry(c);
+    text_format(text,
+                "/* %s, generated by Sluice. Any C11 compiler that fuses no float operations gives the same results.\n "
+                "* clang-14 takes:",
+                c->p->name);
+    for (const char *const *option = cpu_options(c->p); *option; option++)
+        text_format(text, " %s", *option);
+    text_format(text, " */\n%s", prologue);
+    cpu_print_declarations(c, text);
+    text_format(text, "%s%s%s", cpu_has_checks(c->p) && !c->is_exact ? cpu_checks_source : "", text_string(&c->helpers),
+                c->body.data);
 }
 
 bool cpu_print_source(struct text *text, const sl_pipeline *p, const uint64_t *scalars)
 {
-    struct arena *arena = text->arena;
-    struct cpu_printer c = {arena,
-                            p,
-                            scalars,
-                            regions_estimate(arena, p, scalars),
-                            NEW_ARRAY(arena, struct cpu_func, p->funcs.count),
-                            .helpers.arena = arena,
-                            .body.arena = arena,
-                            .codes = NEW_ARRAY(arena, struct code, p->expr_count),
-                            .uses = NEW_ARRAY(arena, int, p->expr_count),
-                            .indent = 1};
-    if (!c.regions)
+    struct cpu_printer c;
+    if (!printer_open(&c, text->arena, p, scalars, false))
         return false;
-    VEC_EACH(func, p->funcs) {
-        place(&c, func);
-        if (!c.funcs[func->id].is_needed || func->kind == FUNC_INPUT)
-            continue;
-        if (func->kind == FUNC_TABLE)
-            print_table(&c, func);
-        else if (c.funcs[func->id].is_stored)
-            print_stage(&c, func);
-        else
-            print_point_function(&c, func);
-    }
-    print_entry(&c);
-    text_format(text,
-                "/* %s, generated by Sluice. Any C11 compiler that fuses no float operations gives the same results.\n "
-                "* clang-14 takes:",
-                p->name);
-    for (const char *const *option = cpu_options(p); *option; option++)
-        text_format(text, " %s", *option);
-    text_format(text, " */\n%s%s%s", prologue, text_string(&c.helpers), c.body.data);
+    print_source(&c, text);
     return true;
-}
-
-static void describe_buffer(struct text *text, const sl_func *func, const uint64_t *scalars)
-{
-    struct box box = buffer_box(func, scalars);
-    text_format(text, " *   %s_%s%s of %s\n", func->is_output ? "out" : "in", func->identifier,
-                shape(text->arena, &box, func->rank), type_name(text->arena, func->types[0]));
 }
 
 void cpu_print_header(struct text *text, const sl_pipeline *p, const uint64_t *scalars)
 {
+    struct cpu_printer c;
+    if (!printer_open(&c, text->arena, p, scalars, false))
+        return;
     text_format(
         text,
         "/* %s, generated by Sluice. */\n#ifndef SLUICE_%s_CPU_H\n#define SLUICE_%s_CPU_H\n\n#include <stdint.h>\n\n",
         p->name, p->name, p->name);
-    text_format(
-        text,
-        "/* Returns 0, or -1 if memory ran out. Each value must lie within its type. The buffers must not overlap:\n");
-    VEC_EACH(input, p->inputs)
-        describe_buffer(text, input, scalars);
-    VEC_EACH(output, p->outputs)
-        describe_buffer(text, output, scalars);
-    text_format(text, " */\n");
-    print_signature(text, p);
-    text_format(text, ";\n\n#endif\n");
+    cpu_print_declarations(&c, text);
+    text_format(text, "#endif\n");
+}
+
+static void add_to_layout(const struct cpu_printer *c, const sl_func *func, struct cpu_layout *layout)
+{
+    const struct cpu_func *own = &c->funcs[func->id];
+    double bytes = 0;
+    for (int i = 0; i < func->tuple_size; i++)
+        bytes += type_bytes(func->types[i]);
+    for (int d = 0; d < func->rank; d++)
+        bytes *= (double)own->box.extent[d];
+    VEC_PUSH(c->arena, layout->buffers, (struct cpu_buffer){func, bytes});
+    if (func->kind != FUNC_DEFINED)
+        return;
+    struct cpu_stage stage = {func, arena_format(c->arena, "compute_%s", func->identifier), bytes, {0}};
+    VEC_EACH(array, own->arrays)
+        VEC_EACH(earlier, layout->stages)
+            if (earlier.func == array)
+                VEC_PUSH(c->arena, stage.sources, earlier_at);
+    VEC_PUSH(c->arena, layout->stages, stage);
+}
+
+bool cpu_print_exact(struct text *text, const sl_pipeline *p, const uint64_t *scalars, struct cpu_layout *layout)
+{
+    struct cpu_printer c;
+    if (!printer_open(&c, text->arena, p, scalars, true))
+        return false;
+    print_source(&c, text);
+    *layout = (struct cpu_layout){0};
+    VEC_EACH(func, p->funcs)
+        if (c.funcs[func->id].is_stored)
+            add_to_layout(&c, func, layout);
+    return true;
 }

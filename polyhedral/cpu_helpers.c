@@ -49,12 +49,18 @@ const char *cpu_type(sl_type type)
     static const char *const names[][4] = {[SL_UINT] = {"uint8_t", "uint16_t", "uint32_t", "uint64_t"},
                                            [SL_INT] = {"int8_t", "int16_t", "int32_t", "int64_t"},
                                            [SL_FLOAT] = {[2] = "float", "double"}};
-    return names[type.kind][ceil_log2(type_bytes(type))];
+    return type.bits == 0 ? (type.kind == SL_INT ? "intptr_t" : "uintptr_t")
+                          : names[type.kind][ceil_log2(type_bytes(type))];
 }
 
 sl_type cpu_work_type(sl_type type)
 {
     return (sl_type){type.kind, type.bits <= 32 ? 32 : 64};
+}
+
+static const char *suffix(struct arena *arena, sl_type type)
+{
+    return type.bits == 0 ? "index" : type_name(arena, type);
 }
 
 static void expand(struct text *text, const char *template, sl_type type)
@@ -68,13 +74,14 @@ static void expand(struct text *text, const char *template, sl_type type)
             text_format(text, "%d", type.bits);
         else
             text_format(text, "%s",
-                        *at == 'N' ? type_name(text->arena, type) : cpu_type(*at == 'T' ? type : SL_U(type.bits)));
+                        *at == 'N' ? suffix(text->arena, type)
+                                   : cpu_type(*at == 'T' ? type : (sl_type){SL_UINT, type.bits}));
     }
 }
 
 const char *cpu_helper(struct cpu_printer *c, const char *name, sl_type type)
 {
-    char *full_name = arena_format(c->arena, "%s_%s", name, type_name(c->arena, type));
+    char *full_name = arena_format(c->arena, "%s_%s", name, suffix(c->arena, type));
     void **defined = map_slot(c->arena, &c->has_helper, full_name, strlen(full_name));
     for (int i = 0; i < COUNT_OF(helpers) && !*defined; i++) {
         const struct helper *helper = &helpers[i];

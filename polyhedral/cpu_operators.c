@@ -112,8 +112,20 @@ static struct code conversion(struct cpu_printer *c, const sl_expr *e, struct co
         call_with_limits(c, "clamp", from, a, (struct range){MAX(limits.lo, source.lo), MIN(limits.hi, source.hi)}));
 }
 
+static struct code maths_operator(struct cpu_printer *c, const sl_expr *e, struct code a, struct code b)
+{
+    void **is_printed = map_slot(c->arena, &c->has_helper, "maths", strlen("maths"));
+    if (!*is_printed)
+        maths_print_c(&c->helpers);
+    *is_printed = c;
+    return simple(arena_format(c->arena, "sluice_%s(%s%s%s)", op_name(e->op), a.text, e->arg_count > 1 ? ", " : "",
+                               e->arg_count > 1 ? b.text : ""));
+}
+
 static struct code float_operator(struct cpu_printer *c, const sl_expr *e, struct code a, struct code b)
 {
+    if (op_is_maths(e->op))
+        return maths_operator(c, e, a, b);
     if (op_is_infix(e->op))
         return infix(c, a, op_name(e->op), b);
     if (e->op == OP_NEG)

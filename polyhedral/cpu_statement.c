@@ -53,7 +53,7 @@ static struct code temporary(struct cpu_printer *c, sl_type type, struct code co
 
 /* ---- Indices ---- */
 
-static struct range span(const struct box *box, int dim)
+struct range cpu_span(const struct box *box, int dim)
 {
     return (struct range){box->min[dim], box->min[dim] + box->extent[dim] - 1};
 }
@@ -63,14 +63,13 @@ static struct code clamped(struct cpu_printer *c, struct code index, struct rang
     struct range range = index.bounds.range;
     if (range.lo >= limits.lo && range.hi <= limits.hi)
         return index;
-    const char *text = arena_format(c->arena, "%s(%s, %lld, %lld)", cpu_helper(c, "clamp", SL_I(64)), index.text,
+    const char *text = arena_format(c->arena, "%s(%s, %lld, %lld)", cpu_helper(c, "clamp", TYPE_ADDRESS), index.text,
                                     (long long)limits.lo, (long long)limits.hi);
     range = (struct range){MAX(MIN(range.lo, limits.hi), limits.lo), MAX(MIN(range.hi, limits.hi), limits.lo)};
     return (struct code){.text = text, .bounds = bounds_of_range(range)};
 }
 
-/* Adds the comparisons that bounds do not settle. */
-static void require_inside(struct cpu_printer *c, struct text *condition, struct code index, struct range limits)
+void cpu_require_inside(struct cpu_printer *c, struct text *condition, struct code index, struct range limits)
 {
     const char *operand = cpu_operand(c->arena, index);
     if (index.bounds.range.lo < limits.lo)
@@ -79,18 +78,23 @@ static void require_inside(struct cpu_printer *c, struct text *condition, struct
         text_format(condition, "%s(%s <= %lld)", condition->length ? " & " : "", operand, (long long)limits.hi);
 }
 
+/* The coordinate that a read sees. Before its start, a continuous input's array holds its past. */
 static struct code bounded(struct cpu_printer *c, const sl_func *func, int dim, struct code index,
                            struct text *is_inside)
 {
     int64_t extent = extent_value(func->boundary_extents[dim], c->scalars);
-    struct range limits = {0, MAX(extent - 1, 0)};
+    struct range range = index.bounds.range;
+    wide start = func->is_continuous && dim == func->rank - 1 ? MIN(range.lo, 0) : 0;
+    struct range limits = {start, MAX(extent - 1, 0)};
     if (func->boundary == BOUNDARY_CONSTANT)
-        require_inside(c, is_inside, index, (struct range){0, extent - 1});
-    bool stays_inside = index.bounds.range.lo >= 0 && index.bounds.range.hi < extent;
+        cpu_require_inside(c, is_inside, index, (struct range){start, extent - 1});
+    bool stays_inside = range.lo >= start && range.hi < extent;
     if (stays_inside || extent <= 1 || func->boundary == BOUNDARY_CONSTANT || func->boundary == BOUNDARY_REPEAT_EDGE)
         return clamped(c, index, limits);
-    const char *helper = cpu_helper(c, boundary_name(func->boundary), SL_I(64));
-    return (struct code){.text = arena_format(c->arena, "%s(%s, %lld)", helper, index.text, (long long)extent),
+    const char *helper = cpu_helper(c, boundary_name(func->boundary), TYPE_ADDRESS);
+    const char *operand = cpu_operand(c->arena, index);
+    const char *text = arena_format(c->arena, "%s(%s, %lld)", helper, index.text, (long long)extent);
+    return (struct code){.text = start ? arena_format(c->arena, "(%s < 0 ? %s : %s)", operand, operand, text) : text,
                          .bounds = bounds_of_range(limits)};
 }
 
@@ -121,7 +125,7 @@ static const char *fetch(struct cpu_printer *c, const sl_expr *read, struct code
     for (int d = 0; d < func->rank; d++) {
         if (box->extent[d] <= 0)
             return "0";
-        indices[d] = clamped(c, indices[d], span(box, d));
+        indices[d] = clamped(c, indices[d], cpu_span(box, d));
     }
     if (source->is_stored)
         return array_element(c, func, read->index, indices);
@@ -157,7 +161,7 @@ static struct code leaf_code(struct cpu_printer *c, const sl_expr *e)
 {
     if (e->op == OP_VAR)
         return (struct code){cpu_var_name(c, c->definition, e->index),
-                             .bounds = bounds_of_range(span(c->points, e->index))};
+                             .bounds = bounds_of_range(cpu_span(&c->points, e->index))};
     if (e->op == OP_RVAR) {
         int64_t min = extent_value(e->rvar->min, c->scalars);
         struct range range = {min, min + extent_value(e->rvar->extent, c->scalars) - 1};
@@ -179,9 +183,9 @@ static void load_choices(struct cpu_printer *c, const sl_expr *select)
     }
 }
 
-static void print_exprs(struct cpu_printer *c)
+static void print_exprs(struct cpu_printer *c, sl_expr *const *values)
 {
-    struct expr_order exprs = definition_exprs(c->arena, c->func, c->definition);
+    struct expr_order exprs = body_exprs(c->arena, c->func, c->definition, values);
     VEC_EACH(e, exprs) {
         c->uses[e->id] = 0;
         for (int i = 0; i < e->arg_count; i++)
@@ -194,7 +198,7 @@ static void print_exprs(struct cpu_printer *c)
         size_t length = strlen(code.text);
         bool is_named =
             c->uses[e->id] > 1 ? code.reads_memory || length > SHORT_CODE : c->uses[e->id] == 1 && length > LONG_CODE;
-        c->codes[e->id] = e->op >= OP_READ && is_named ? temporary(c, e->type, code) : code;
+        c->codes[e->id] = e->op >= OP_READ && (is_named || cpu_watches(c, e)) ? temporary(c, e->type, code) : code;
     }
 }
 
@@ -207,24 +211,51 @@ static struct code settled(struct cpu_printer *c, const sl_expr *e)
     return *code;
 }
 
-void cpu_print_statement(struct cpu_printer *c)
+/* The condition on which a point lies in a box; NULL if it always does. */
+static const char *inside(struct cpu_printer *c, const struct code *point, const struct box *box)
+{
+    struct text condition = {.arena = c->arena};
+    for (int d = 0; d < c->func->rank; d++)
+        cpu_require_inside(c, &condition, point[d], cpu_span(box, d));
+    return condition.data;
+}
+
+static void print_body(struct cpu_printer *c, const struct approx *approx)
 {
     const sl_func *func = c->func;
     const struct cpu_func *own = &c->funcs[func->id];
-    print_exprs(c);
-    struct code indices[MAX_RANK] = {0};
-    struct text is_inside = {.arena = c->arena};
-    for (int d = 0; d < func->rank && own->is_stored; d++) {
-        indices[d] = settled(c, c->definition->args[d]);
-        require_inside(c, &is_inside, indices[d], span(&own->box, d));
-    }
+    sl_expr *const *values = approx ? approx->values : c->definition->values;
+    print_exprs(c, values);
+    struct code point[MAX_RANK] = {0};
+    for (int d = 0; d < func->rank; d++)
+        point[d] = settled(c, c->definition->args[d]);
+    const char *counts = own->counts ? inside(c, point, c->counted) : NULL;
+    if (cpu_approx(c))
+        cpu_line(c, "%s += %s;", approx ? "taken" : "kept", counts ? counts : "1");
+    cpu_print_checks(c, approx != NULL, point, counts);
     for (int i = 0; i < func->tuple_size; i++)
-        settled(c, c->definition->values[i]);
-    for (int i = 0; i < func->tuple_size; i++) {
-        if (is_inside.length)
-            cpu_line(c, "if (%s)", is_inside.data);
-        cpu_line(c, "%s%s = %s;", is_inside.length ? "    " : "",
-                 own->is_stored ? array_element(c, func, i, indices) : cpu_storage_name(c, func, i),
-                 c->codes[c->definition->values[i]->id].text);
+        settled(c, values[i]);
+    const char *is_inside = own->is_stored ? inside(c, point, &own->box) : NULL;
+    for (int i = 0; i < func->tuple_size && !(approx && approx->is_skip); i++) {
+        if (is_inside)
+            cpu_line(c, "if (%s)", is_inside);
+        cpu_line(c, "%s%s = %s;", is_inside ? "    " : "",
+                 own->is_stored ? array_element(c, func, i, point) : cpu_storage_name(c, func, i),
+                 c->codes[values[i]->id].text);
     }
+}
+
+void cpu_print_statement(struct cpu_printer *c)
+{
+    int indent = c->indent;
+    if (cpu_approx(c)) {
+        cpu_line(c, "if (%s) {", cpu_choice(c));
+        c->indent++;
+        print_body(c, cpu_approx(c));
+        c->indent--;
+        cpu_line(c, "} else {");
+        c->indent++;
+    }
+    print_body(c, NULL);
+    cpu_close_blocks(c, indent);
 }

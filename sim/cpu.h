@@ -4,6 +4,7 @@
 
 #include "dsl/dsl.h"
 
+struct findings;
 struct stimulus;
 
 struct cpu_job {
@@ -13,14 +14,18 @@ struct cpu_job {
 };
 
 struct cpu_result {
-    double seconds;       /* wall time, the least of a few runs */
-    int tiled_statements; /* that Polly cut into more than one tile */
-    struct array *outputs;
+    double seconds, median_seconds; /* wall time of up to 25 calls on the first frame; the first is the least */
+    int tiled_statements;           /* that Polly cut into more than one tile */
+    bool uses_avx2;                 /* as this processor has it, and SLUICE_NO_AVX2 is not set */
+    struct array *outputs;          /* the first frame's */
 };
 
-/* Compiles the C, and runs it in a process of its own. */
+/* Compiles the C, and runs the first frame in a process of its own. */
 bool cpu_run(const sl_pipeline *p, const struct cpu_job *job, struct cpu_result *result);
 /* Compares the outputs with the interpreter's, and reports the first difference. */
 bool cpu_check(const sl_pipeline *p, const struct cpu_job *job, const struct cpu_result *result);
+/* Both, for `count` frames, and for the counts of approximation and checkers as well. */
+bool cpu_run_frames(const sl_pipeline *p, const struct cpu_job *job, int64_t count, struct cpu_result *result,
+                    struct findings *findings);
 
 #endif
