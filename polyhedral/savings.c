@@ -59,7 +59,7 @@ bool choose_jumps(struct planner *pl)
         const struct statement *pacer = NULL;
         VEC_EACH(read, s->notes->reads)
             if (!reads_itself(s, read) && read->source->kind != STATEMENT_TABLE &&
-                1.25 * statement_beats(pl, read->source) > clocks)
+                1.25 * statement_beats(pl, read->source) > clocks * (read->source->jumps ? JUMPING_PACE : 1))
                 pacer = read->source;
         s->jumps = !pacer;
         if (pacer)
