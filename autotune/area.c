@@ -83,17 +83,54 @@ struct area_estimate estimate_area(const struct design *design)
 {
     struct survey survey = {.arena = arena_new(), .device = design->options.device};
     struct area_estimate estimate = {0};
-    struct area *total = &estimate.total;
     survey_module(&survey, design->top);
     if (survey.shares.count)
         qsort(survey.shares.at, (size_t)survey.shares.count, sizeof(struct share), by_line);
     VEC_EACH(share, survey.shares) {
         struct amount a = share.amount;
-        struct area area = {llround(a.on_chip_bits), llround(a.luts), llround(a.ffs), llround(a.dsps), llround(a.brams)};
+        struct area area = {{llround(a.on_chip_bits), llround(a.luts), llround(a.ffs), llround(a.dsps), llround(a.brams), llround(a.luts + a.ffs - a.pairs)}};
         VEC_PUSH(design->arena, estimate.parts, {share.where, share.name, area});
-        *total = (struct area){total->on_chip_bits + area.on_chip_bits, total->luts + area.luts, total->ffs + area.ffs,
-                               total->dsps + area.dsps, total->brams + area.brams};
+        for (int i = 0; i < RESOURCE_COUNT; i++)
+            estimate.total.of[i] += area.of[i];
     }
     arena_free(survey.arena);
     return estimate;
+}
+
+/* ---- What fits ---- */
+
+struct wording resource_wording(enum resource resource)
+{
+    static const struct wording wordings[RESOURCE_COUNT] = {
+        [RESOURCE_BITS] = {"on_chip_bits", "bits of on-chip memory"},
+        [RESOURCE_LUTS] = {"luts", "LUTs"},
+        [RESOURCE_FFS] = {"ffs", "flip-flops"},
+        [RESOURCE_DSPS] = {"dsps", "DSP blocks"},
+        [RESOURCE_BRAMS] = {"brams", "block RAMs"},
+        [RESOURCE_CELLS] = {"cells", "logic cells"}};
+    return wordings[resource];
+}
+
+struct area device_capacity(const struct device *device)
+{
+    int64_t cells = device->luts + (family_of(device)->is_short_of_cells ? 0 : device->ffs);
+    return (struct area){{device->memory_bits, device->luts, device->ffs, device->dsp_blocks, device->block_rams, cells}};
+}
+
+static double share_of(struct area area, struct area capacity, enum resource resource)
+{
+    return (double)area.of[resource] / fmax((double)capacity.of[resource], 0.5);
+}
+
+enum resource fullest_resource(struct area area, struct area capacity)
+{
+    enum resource fullest = 0;
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
+        fullest = share_of(area, capacity, i) > share_of(area, capacity, fullest) ? i : fullest;
+    return fullest;
+}
+
+double area_share(struct area area, struct area capacity)
+{
+    return share_of(area, capacity, fullest_resource(area, capacity));
 }

@@ -8,12 +8,13 @@ enum { MOST_LUT_INPUTS = 6, MOST_RAM_SHAPES = 12 };
 
 struct amount {
     double on_chip_bits, luts, ffs, dsps, brams;
+    double pairs; /* flip-flops that share a logic cell with their LUT */
 };
 
 static inline void amount_add(struct amount *sum, struct amount part)
 {
     *sum = (struct amount){sum->on_chip_bits + part.on_chip_bits, sum->luts + part.luts, sum->ffs + part.ffs,
-                           sum->dsps + part.dsps, sum->brams + part.brams};
+                           sum->dsps + part.dsps, sum->brams + part.brams, sum->pairs + part.pairs};
 }
 
 /* One way to use a RAM cell. Synthesis takes the cheapest; a bit in a flip-flop costs 1. */
@@ -34,6 +35,7 @@ struct family {
     bool sums_take_luts;  /* each bit of a carry chain, whatever is added; the logic before it cannot share them */
     bool shifts_in_luts;  /* three or more registers in a row become a shift register */
     bool dsps_have_registers;
+    bool is_short_of_cells; /* a flip-flop with no LUT before it uses one up */
     struct ram_shape rams[MOST_RAM_SHAPES];
 };
 

@@ -33,6 +33,7 @@ static const struct family families[] = {
      .control_luts = 1.4,
      .rom_bit_cost = 1.0 / 16,
      .sums_take_luts = true,
+     .is_short_of_cells = true,
      .rams = {{256, 16, 1, 64, 0, 1}, {512, 8, 1, 64, 0, 1}, {1024, 4, 1, 64, 0, 1}, {2048, 2, 1, 64, 0, 1}}},
     {.device = "ecp5-85f",
      .lut_inputs = 4,
@@ -117,7 +118,8 @@ static int parameter(struct block b, const char *name)
 
 static struct amount logic(struct block b, double data_luts, double control_luts, double ffs)
 {
-    return (struct amount){.luts = data_luts + control_luts * b.family->control_luts, .ffs = ffs};
+    double luts = data_luts + control_luts * b.family->control_luts;
+    return (struct amount){.luts = luts, .ffs = ffs, .pairs = fmin(luts, ffs) / 2};
 }
 
 static struct amount skid_of(struct block b, int width)

@@ -29,6 +29,11 @@ struct account {
     const struct stage *busiest, *main; /* of all stages, and of those that compute */
 };
 
+static int64_t whole_count(double count)
+{
+    return llround(fmin(count, 0x1p62));
+}
+
 /* ---- Work ---- */
 
 /* The points of a statement, with those that several tiles compute counted once. */
@@ -76,8 +81,8 @@ static double add_work(const struct timeline *t, const struct stage *stage, doub
         double points = distinct_points(t, s), operations = 0;
         for (int i = 0; s->values && i < s->value_count; i++)
             operations += s->values[i] ? count_operations(t->arena, s->values[i], &seen) : 0;
-        e->operations += repeats * points * operations;
-        e->peak_operations += operations * lane_count(s) * t->phase->copies;
+        e->operations = whole_count((double)e->operations + repeats * points * operations);
+        e->peak_operations += llround(operations * lane_count(s) * t->phase->copies);
         if (s->port && !s->port->in_memory && s->port->reach != REACH_MEMORY && !s->port->partner)
             e->stream_bytes += llround(repeats * points * s->port->channels * s->port->type.bits / 8);
         steps = fmax(steps, points / lane_count(s));
@@ -216,11 +221,6 @@ static struct wording find_bottleneck(struct arena *arena, const struct account 
 
 /* ---- The whole run ---- */
 
-static int64_t whole_clocks(double clocks)
-{
-    return llround(fmin(clocks, 0x1p62));
-}
-
 static bool add_phases(struct arena *arena, const struct design *design, struct workload workload,
                        struct clock_estimate *e)
 {
@@ -244,11 +244,11 @@ static bool add_phases(struct arena *arena, const struct design *design, struct 
         longest = fmax(longest, a.clocks);
     }
     e->spent[SPENT_FILL] = e->cycles =
-        whole_clocks(repeats * frame + (repeats - 1) * (workload.memory_latency + RESTART_CLOCKS));
+        whole_count(repeats * frame + (repeats - 1) * (workload.memory_latency + RESTART_CLOCKS));
     for (int i = 0; i < SPENT_COUNT; i++) {
         if (i == SPENT_FILL)
             continue;
-        e->spent[i] = MIN(whole_clocks(spent[i]), e->spent[SPENT_FILL]);
+        e->spent[i] = MIN(whole_count(spent[i]), e->spent[SPENT_FILL]);
         e->spent[SPENT_FILL] -= e->spent[i];
     }
     return true;

@@ -48,8 +48,8 @@ struct clock_estimate {
     /* For a roofline. Each figure is of all frames. */
     int64_t bytes_read, bytes_written; /* through m_axi: whole bus words read, and the bytes that are written */
     int64_t stream_bytes;              /* through the stream ports */
-    double operations;                 /* arithmetic on data, at each point once */
-    double peak_operations;            /* a clock, with every operator busy */
+    int64_t operations;                /* arithmetic on data, at each point once */
+    int64_t peak_operations;           /* a clock, with every operator busy */
 };
 
 /* False after an error. */
@@ -57,9 +57,18 @@ bool estimate_clocks(const struct design *design, struct workload workload, stru
 
 /* ---- Area, in the units of `sluice synth` ---- */
 
+/* A logic cell holds a LUT and the flip-flop after it, or either alone. Only some devices run out of those first. */
+enum resource { RESOURCE_BITS, RESOURCE_LUTS, RESOURCE_FFS, RESOURCE_DSPS, RESOURCE_BRAMS, RESOURCE_CELLS, RESOURCE_COUNT };
+struct wording resource_wording(enum resource resource);
+
 struct area {
-    int64_t on_chip_bits, luts, ffs, dsps, brams;
+    int64_t of[RESOURCE_COUNT];
 };
+
+struct area device_capacity(const struct device *device);
+/* The resource of which `area` takes the greatest share, and that share. */
+enum resource fullest_resource(struct area area, struct area capacity);
+double area_share(struct area area, struct area capacity);
 
 /* What a source line takes; or, where `where.file` is NULL, the control and the ports that `name` describes. */
 struct area_part {

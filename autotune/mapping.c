@@ -107,6 +107,8 @@ static const struct node *count_flops(struct gates *g, const struct node *last)
         first = before;
         length++;
     }
+    const struct node *source = &g->nodes.at[fanin_node(first, FLOP_NEXT)];
+    g->sections[last->section].pairs += (is_gate(source) && source->fanout == 1) || source->luts > 0;
     if (length < SHORTEST_SHIFT_REGISTER)
         g->sections[last->section].ffs += length;
     else
