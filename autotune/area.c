@@ -23,7 +23,8 @@ static void add_share(struct survey *survey, const struct section *section, stru
 {
     struct arena *arena = survey->arena;
     const char *name = section->comment ? section->comment : section->prefix ? section->prefix : "Ports";
-    const char *key = section->where.file ? arena_format(arena, "%s:%d", section->where.file, section->where.line) : name;
+    const char *key =
+        section->where.file ? arena_format(arena, "%s:%d", section->where.file, section->where.line) : name;
     if (amount.on_chip_bits + amount.luts + amount.ffs + amount.dsps + amount.brams == 0)
         return;
     void **slot = map_slot(arena, &survey->known, key, strlen(key));
@@ -88,7 +89,8 @@ struct area_estimate estimate_area(const struct design *design)
         qsort(survey.shares.at, (size_t)survey.shares.count, sizeof(struct share), by_line);
     VEC_EACH(share, survey.shares) {
         struct amount a = share.amount;
-        struct area area = {{llround(a.on_chip_bits), llround(a.luts), llround(a.ffs), llround(a.dsps), llround(a.brams), llround(a.luts + a.ffs - a.pairs)}};
+        struct area area = {{llround(a.on_chip_bits), llround(a.luts), llround(a.ffs), llround(a.dsps),
+                             llround(a.brams), llround(a.luts + a.ffs - a.pairs)}};
         VEC_PUSH(design->arena, estimate.parts, {share.where, share.name, area});
         for (int i = 0; i < RESOURCE_COUNT; i++)
             estimate.total.of[i] += area.of[i];
@@ -114,7 +116,8 @@ struct wording resource_wording(enum resource resource)
 struct area device_capacity(const struct device *device)
 {
     int64_t cells = device->luts + (family_of(device)->is_short_of_cells ? 0 : device->ffs);
-    return (struct area){{device->memory_bits, device->luts, device->ffs, device->dsp_blocks, device->block_rams, cells}};
+    return (struct area){
+        {device->memory_bits, device->luts, device->ffs, device->dsp_blocks, device->block_rams, cells}};
 }
 
 static double share_of(struct area area, struct area capacity, enum resource resource)

@@ -13,8 +13,12 @@ struct amount {
 
 static inline void amount_add(struct amount *sum, struct amount part)
 {
-    *sum = (struct amount){sum->on_chip_bits + part.on_chip_bits, sum->luts + part.luts, sum->ffs + part.ffs,
-                           sum->dsps + part.dsps, sum->brams + part.brams, sum->pairs + part.pairs};
+    *sum = (struct amount){sum->on_chip_bits + part.on_chip_bits,
+                           sum->luts + part.luts,
+                           sum->ffs + part.ffs,
+                           sum->dsps + part.dsps,
+                           sum->brams + part.brams,
+                           sum->pairs + part.pairs};
 }
 
 /* One way to use a RAM cell. Synthesis takes the cheapest; a bit in a flip-flop costs 1. */
@@ -28,12 +32,12 @@ struct ram_shape {
 struct family {
     const char *device;
     int lut_inputs;
-    double logic_factor;  /* LUTs made, for each that the model's mapping has */
-    double mux_luts;      /* for each two-way multiplexer in a tree of them */
-    double control_luts;  /* for each six-input LUT of control logic */
-    double rom_bit_cost;  /* beside ram_shape.cost */
-    bool sums_take_luts;  /* each bit of a carry chain, whatever is added; the logic before it cannot share them */
-    bool shifts_in_luts;  /* three or more registers in a row become a shift register */
+    double logic_factor; /* LUTs made, for each that the model's mapping has */
+    double mux_luts;     /* for each two-way multiplexer in a tree of them */
+    double control_luts; /* for each six-input LUT of control logic */
+    double rom_bit_cost; /* beside ram_shape.cost */
+    bool sums_take_luts; /* each bit of a carry chain, whatever is added; the logic before it cannot share them */
+    bool shifts_in_luts; /* three or more registers in a row become a shift register */
     bool dsps_have_registers;
     bool is_short_of_cells; /* a flip-flop with no LUT before it uses one up */
     struct ram_shape rams[MOST_RAM_SHAPES];

@@ -86,7 +86,8 @@ struct amount memory_amount(const struct family *family, int width, int64_t dept
     struct amount best = in_logic(family, width, (double)depth, read_ports, is_rom);
     for (const struct ram_shape *ram = family->rams; ram < family->rams + MOST_RAM_SHAPES && ram->depth; ram++) {
         double slices = (double)ceil_div(depth, ram->depth), copies = (double)ceil_div(read_ports, ram->read_ports);
-        double cells = copies * (is_rom ? ceil(slices * width / ram->width) : slices * (double)ceil_div(width, ram->width));
+        double cells =
+            copies * (is_rom ? ceil(slices * width / ram->width) : slices * (double)ceil_div(width, ram->width));
         /* Yosys charges for a cell of LUTs only as far as it is filled. */
         double charged = ram->luts ? copies * slices * width / ram->width : cells;
         double cost = charged * (ram->cost - 1) + cells + mux_cost * ((slices - 1) * width * read_ports + slices - 1);
@@ -207,10 +208,17 @@ static const struct {
     const char *block, *parameter;
     double data_luts, control_luts, ffs;
 } shares[] = {
-    {"axil", NULL, 0, 4, 36},           {"control", NULL, 0, 72, 53},      {"setting", "WIDTH", 0.25, 0, 1},
-    {"product", "WIDTH", 2, 0, 2},      {"product", "FACTOR_BITS", 1, 0, 1}, {"monitor", NULL, 0, 90, 55},
-    {"monitor", "BITS", 4, 0, 3},       {"framer", NULL, 0, 12, 7},        {"framer", "WIDTH", 0, 0, 1},
-    {"shadow", "ADDRESS_BITS", 6, 0, 3}, {"shadow", "WIDTH", 1, 0, 0},
+    {"axil", NULL, 0, 4, 36},
+    {"control", NULL, 0, 72, 53},
+    {"setting", "WIDTH", 0.25, 0, 1},
+    {"product", "WIDTH", 2, 0, 2},
+    {"product", "FACTOR_BITS", 1, 0, 1},
+    {"monitor", NULL, 0, 90, 55},
+    {"monitor", "BITS", 4, 0, 3},
+    {"framer", NULL, 0, 12, 7},
+    {"framer", "WIDTH", 0, 0, 1},
+    {"shadow", "ADDRESS_BITS", 6, 0, 3},
+    {"shadow", "WIDTH", 1, 0, 0},
 };
 
 struct amount block_amount(const struct family *family, const struct instance *instance)

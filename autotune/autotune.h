@@ -7,5 +7,6 @@
 #include "autotune/estimate.h"
 #include "autotune/report/report.h"
 #include "autotune/shim/shim.h"
+#include "autotune/tuning.h"
 
 #endif

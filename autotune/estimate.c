@@ -176,7 +176,8 @@ static struct wording limit_of_stage(struct arena *arena, const struct account *
     if (!computes(a->busiest))
         return (struct wording){"port", arena_format(arena, "the port of '%s' moves a beat on every clock", name)};
     if (spent[SPENT_RECURRENCES] > spent[SPENT_COMPUTING] / 2)
-        return (struct wording){"recurrence", arena_format(arena, "stage '%s' waits for its own earlier results", name)};
+        return (struct wording){"recurrence",
+                                arena_format(arena, "stage '%s' waits for its own earlier results", name)};
     if (spent[SPENT_HALOS] > spent[SPENT_COMPUTING] / 2)
         return (struct wording){"halos", arena_format(arena, "stage '%s' spends its steps on halos and padding", name)};
     return (struct wording){"compute", arena_format(arena, "stage '%s' takes a step on nearly every clock", name)};
@@ -195,14 +196,17 @@ static struct wording greatest_loss(struct arena *arena, const struct account *a
     const char *name = a->main->name;
     if (most == SPENT_READS || most == SPENT_WRITES)
         return (struct wording){"memory_latency",
-                                arena_format(arena, "stage '%s' waits for %s: too few words are under way to hide the "
-                                             "memory's latency", name, most == SPENT_READS ? "reads" : "writes")};
+                                arena_format(arena,
+                                             "stage '%s' waits for %s: too few words are under way to hide the "
+                                             "memory's latency",
+                                             name, most == SPENT_READS ? "reads" : "writes")};
     if (most == SPENT_IMBALANCE)
         return (struct wording){"imbalance", arena_format(arena, "the tiles of '%s' fall unevenly to its %d copies",
                                                           a->timeline->phase->name, a->timeline->phase->copies)};
     if (most == SPENT_STAGES || (a->timeline->phase->stages.count > 1 && !a->timeline->movers.count))
         return (struct wording){"stage_order", arena_format(arena, "stage '%s' takes turns with other stages", name)};
-    return (struct wording){"fill", arena_format(arena, "stage '%s' has too little work to hide its start and its end", name)};
+    return (struct wording){"fill",
+                            arena_format(arena, "stage '%s' has too little work to hide its start and its end", name)};
 }
 
 static struct wording find_bottleneck(struct arena *arena, const struct account *a)
@@ -214,8 +218,8 @@ static struct wording find_bottleneck(struct arena *arena, const struct account 
         return greatest_loss(arena, a);
     if (steps > fmax(reads, writes))
         return limit_of_stage(arena, a);
-    const char *words = arena_format(arena, "the bus %s a word on %.0f%% of the clocks", reads >= writes ? "reads" : "writes",
-                                     100 * fmax(reads, writes) / a->clocks);
+    const char *words = arena_format(arena, "the bus %s a word on %.0f%% of the clocks",
+                                     reads >= writes ? "reads" : "writes", 100 * fmax(reads, writes) / a->clocks);
     return (struct wording){reads >= writes ? "read_bandwidth" : "write_bandwidth", words};
 }
 

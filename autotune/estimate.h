@@ -58,7 +58,15 @@ bool estimate_clocks(const struct design *design, struct workload workload, stru
 /* ---- Area, in the units of `sluice synth` ---- */
 
 /* A logic cell holds a LUT and the flip-flop after it, or either alone. Only some devices run out of those first. */
-enum resource { RESOURCE_BITS, RESOURCE_LUTS, RESOURCE_FFS, RESOURCE_DSPS, RESOURCE_BRAMS, RESOURCE_CELLS, RESOURCE_COUNT };
+enum resource {
+    RESOURCE_BITS,
+    RESOURCE_LUTS,
+    RESOURCE_FFS,
+    RESOURCE_DSPS,
+    RESOURCE_BRAMS,
+    RESOURCE_CELLS,
+    RESOURCE_COUNT
+};
 struct wording resource_wording(enum resource resource);
 
 struct area {

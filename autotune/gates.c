@@ -1,5 +1,5 @@
-/* Turns a module into single-bit gates, flip-flops and carry chains. Constants fold and equal nodes merge, as they do in
- * synthesis: a net's width says little of its cost. */
+/* Turns a module into single-bit gates, flip-flops and carry chains. Constants fold and equal nodes merge, as they do
+ * in synthesis: a net's width says little of its cost. */
 #include "autotune/area.h"
 
 #include <string.h>

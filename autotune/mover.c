@@ -232,8 +232,9 @@ void mover_grant(struct mover *m)
     grant = fmax(grant, fmax(channel->last_grant, earlier(channel, channel->addressed, ADDRESSES_HELD)) + 1);
     if (m->is_writer)
         grant = fmax(grant, earlier(channel, channel->started, WRITES_AHEAD) - 1);
-    double addressed = fmax(fmax(grant, earlier(channel, channel->addressed, 1)),
-                            earlier(channel, channel->answered, OPEN_BURSTS)) + 1;
+    double addressed =
+        fmax(fmax(grant, earlier(channel, channel->addressed, 1)), earlier(channel, channel->answered, OPEN_BURSTS)) +
+        1;
     burst->on_bus = fmax(channel->free, m->is_writer ? grant + GRANT_TO_DATA : addressed + t->latency);
     channel->free = burst->on_bus + (double)burst->words;
 

@@ -161,7 +161,7 @@ static void end_tile(struct runner *r)
     if (sample->ends_tile)
         report_progress(r, false, ++r->tiles_done * period, r->time);
     r->time += r->course.length - r->place;
-    if (!design->plan->is_tiled && design->registers.count)
+    if (!design->plan->is_tiled && design->grants_frames)
         r->time += GRANT_CLOCKS + r->timing->gate;
     r->sample++;
     begin_tile(r);
@@ -288,7 +288,7 @@ void runner_start(struct runner *r, struct runner *const *copy)
                                         .cause = cause_of(copy[wait->on->id])};
     }
     /* A stream that needs no grant has its first step at the gate when the first beat comes. */
-    if (design->registers.count)
+    if (design->grants_frames)
         r->time = r->timing->gate + (design->plan->is_tiled ? WALKER_CLOCKS : GRANT_CLOCKS);
     begin_tile(r);
 }

@@ -2,7 +2,8 @@
  *
  * A stage moves through a tile at a step a clock, and only stops at a few known steps: where it waits for another
  * stage, and where a burst begins or ends. The time of each such stop is the latest of a few earlier times, each plus a
- * delay. Those recurrences are solved for a sample of the tiles, and a steady stretch of a long tile is extrapolated. */
+ * delay. Those recurrences are solved for a sample of the tiles, and a steady stretch of a long tile is extrapolated.
+ */
 #ifndef AUTOTUNE_TIMING_H
 #define AUTOTUNE_TIMING_H
 
@@ -144,10 +145,10 @@ struct runner {
     int sample, tiles_done; /* `sample` is past the last when it has finished */
     struct course course;
     double last_place;
-    double place, time;      /* it may take the step at `place` at `time` */
-    double stop;             /* the next place at which something happens */
-    bool is_blocked;         /* by a time that is not known yet */
-    int64_t iterations_done; /* of the progress loop */
+    double place, time;                  /* it may take the step at `place` at `time` */
+    double stop;                         /* the next place at which something happens */
+    bool is_blocked;                     /* by a time that is not known yet */
+    int64_t iterations_done;             /* of the progress loop */
     VEC(struct milestone) milestones[2]; /* by per_step */
 
     double tallies[TALLY_COUNT];

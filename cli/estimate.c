@@ -58,18 +58,20 @@ static void report_parts(struct session *session, const struct area_estimate *ar
 {
     json_t *parts = json_array();
     struct area others = {0};
-    text_format(&session->text, "area\n%12s%12s%12s%12s%12s\n", "memory bits", "LUTs", "flip-flops", "DSPs", "block RAMs");
+    text_format(&session->text, "area\n%12s%12s%12s%12s%12s\n", "memory bits", "LUTs", "flip-flops", "DSPs",
+                "block RAMs");
     VEC_EACH(part, area->parts) {
-        json_t *entry = json_pack("{so so so}", "file", part.where.file ? json_of_text(session, part.where.file) : json_null(),
-                                  "line", part.where.file ? json_integer(part.where.line) : json_null(), "name",
-                                  json_of_text(session, part.name));
+        json_t *entry = json_pack(
+            "{so so so}", "file", part.where.file ? json_of_text(session, part.where.file) : json_null(), "line",
+            part.where.file ? json_integer(part.where.line) : json_null(), "name", json_of_text(session, part.name));
         set_area(entry, part.area);
         json_array_append_new(parts, entry);
         for (enum resource i = 0; i < RESOURCE_COUNT && !part.where.file; i++)
             others.of[i] += part.area.of[i];
         if (part.where.file)
-            print_area(session, part.area,
-                       arena_format(session->arena, "%s:%d: %s", basename(part.where.file), part.where.line, part.name));
+            print_area(
+                session, part.area,
+                arena_format(session->arena, "%s:%d: %s", basename(part.where.file), part.where.line, part.name));
     }
     print_area(session, others, "control and ports");
     print_area(session, area->total, "in all");
