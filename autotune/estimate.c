@@ -24,7 +24,7 @@ struct wording spending_wording(enum spending spending)
 /* One phase. A stage's figures are the means over its copies. */
 struct account {
     const struct timeline *timeline;
-    double clocks, spent[SPENT_COUNT], totals[TALLY_COUNT];
+    double clocks, spent[SPENT_COUNT], totals[METER_COUNT];
     double *busy;                       /* by stage */
     const struct stage *busiest, *main; /* of all stages, and of those that compute */
 };
@@ -114,12 +114,12 @@ static void sum_runners(struct account *a)
     VEC_EACH(r, t->runners) {
         a->busy[r->stage->id] += r->clocks / t->phase->copies;
         a->clocks = fmax(a->clocks, lane_end(t, r->lane));
-        for (int i = 0; i < TALLY_COUNT; i++)
-            a->totals[i] += r->tallies[i];
+        for (int i = 0; i < METER_COUNT; i++)
+            a->totals[i] += r->meters[i];
     }
     /* Copies that are out of step in the sample can hide that they share the bus. */
     if (t->phase->copies > 1)
-        a->clocks = fmax(a->clocks, fmax(a->totals[TALLY_WORDS_READ], a->totals[TALLY_WORDS_WRITTEN]));
+        a->clocks = fmax(a->clocks, fmax(a->totals[METER_WORDS_READ], a->totals[METER_WORDS_WRITTEN]));
     a->busiest = a->main = t->phase->stages.at[0];
     VEC_EACH(stage, t->phase->stages) {
         a->busiest = a->busy[stage->id] > a->busy[a->busiest->id] ? stage : a->busiest;
@@ -138,9 +138,9 @@ static void divide_clocks(struct account *a, double useful_steps)
             continue;
         a->spent[SPENT_HALOS] += share * r->steps;
         a->spent[SPENT_RECURRENCES] += share * (r->clocks - r->steps);
-        a->spent[SPENT_READS] += share * r->tallies[TALLY_READS];
-        a->spent[SPENT_WRITES] += share * r->tallies[TALLY_WRITES];
-        a->spent[SPENT_STAGES] += share * r->tallies[TALLY_STAGES];
+        a->spent[SPENT_READS] += share * r->meters[METER_READS];
+        a->spent[SPENT_WRITES] += share * r->meters[METER_WRITES];
+        a->spent[SPENT_STAGES] += share * r->meters[METER_STAGES];
         a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->lane));
     }
     a->spent[SPENT_COMPUTING] = fmin(share * useful_steps, a->spent[SPENT_HALOS]);
@@ -162,8 +162,8 @@ static struct account open_account(const struct timeline *t, double repeats, str
             divide_clocks(&a, useful_steps);
         VEC_PUSH(t->design->arena, e->stages, {t->phase, stage, fmin(a.busy[stage->id] / fmax(a.clocks, 1), 1)});
     }
-    e->bytes_read += llround(repeats * a.totals[TALLY_WORDS_READ] * t->word_bytes);
-    e->bytes_written += llround(repeats * a.totals[TALLY_BYTES_WRITTEN]);
+    e->bytes_read += llround(repeats * a.totals[METER_WORDS_READ] * t->word_bytes);
+    e->bytes_written += llround(repeats * a.totals[METER_BYTES_WRITTEN]);
     return a;
 }
 
@@ -212,7 +212,7 @@ static struct wording greatest_loss(struct arena *arena, const struct account *a
 static struct wording find_bottleneck(struct arena *arena, const struct account *a)
 {
     const double nearly_always = 0.75;
-    double reads = a->totals[TALLY_WORDS_READ], writes = a->totals[TALLY_WORDS_WRITTEN];
+    double reads = a->totals[METER_WORDS_READ], writes = a->totals[METER_WORDS_WRITTEN];
     double steps = a->busy[a->busiest->id];
     if (fmax(steps, fmax(reads, writes)) < nearly_always * a->clocks)
         return greatest_loss(arena, a);

@@ -14,7 +14,7 @@
 #define JOURNAL_VERSION "1"
 
 struct answer {
-    struct finding finding;
+    struct verdict verdict;
     bool was_cached;
 };
 
@@ -56,11 +56,11 @@ static const char *text_at(struct arena *arena, const json_t *object, const char
     return text ? arena_string(arena, text) : NULL;
 }
 
-static struct finding finding_of(struct arena *arena, const json_t *json)
+static struct verdict verdict_from(struct arena *arena, const json_t *json)
 {
     const char needs[] = "the design needs ";
     const json_t *error = json_object_get(json, "error");
-    struct finding finding = {.is_known = true,
+    struct verdict verdict = {.is_known = true,
                               .status = (enum status)json_integer_value(json_object_get(error, "status")),
                               .cause = text_at(arena, error, "cause"),
                               .hint = text_at(arena, error, "hint"),
@@ -69,12 +69,12 @@ static struct finding finding_of(struct arena *arena, const json_t *json)
                               .mhz = (int)json_integer_value(json_object_get(json, "mhz")),
                               .bottleneck = text_at(arena, json, "bottleneck_text")};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
-        finding.area.of[i] = json_integer_value(json_object_get(json, resource_wording(i).key));
-    if (finding.cause && strncmp(finding.cause, needs, strlen(needs)) == 0 && strstr(finding.cause, "on-chip memory"))
-        finding.area.of[RESOURCE_BITS] = strtoll(finding.cause + strlen(needs), NULL, 10);
-    if (error && !finding.cause)
-        finding.cause = "no cause is given";
-    return finding;
+        verdict.area.of[i] = json_integer_value(json_object_get(json, resource_wording(i).key));
+    if (verdict.cause && strncmp(verdict.cause, needs, strlen(needs)) == 0 && strstr(verdict.cause, "on-chip memory"))
+        verdict.area.of[RESOURCE_BITS] = strtoll(verdict.cause + strlen(needs), NULL, 10);
+    if (error && !verdict.cause)
+        verdict.cause = "no cause is given";
+    return verdict;
 }
 
 /* A line that an interrupt or a full disk has torn is passed over. */
@@ -86,7 +86,7 @@ static void read_journal(struct evaluator *e, const char *path)
         json_t *json = json_loads(line, 0, NULL);
         const char *key = json_string_value(json_object_get(json, "key"));
         if (key)
-            *answer_at(e, key) = (struct answer){finding_of(e->arena, json), true};
+            *answer_at(e, key) = (struct answer){verdict_from(e->arena, json), true};
         json_decref(json);
     }
 }
@@ -194,14 +194,14 @@ static void finish(struct evaluator *e, const struct slot *slot, int status)
         report_silence(e, slot, status);
         return;
     }
-    struct finding finding = answer_at(e, key)->finding =
-        json ? finding_of(e->arena, json)
-             : (struct finding){.is_known = true, .status = STATUS_FAILURE, .cause = "Sluice crashed"};
-    if (is_run && (finding.status == STATUS_BAD_INPUT || finding.status == STATUS_FAILURE)) {
-        diag_report(e->diag, finding.status, NOWHERE, "running '%s': %s", slot->question.schedule, finding.cause);
-        if (finding.hint)
-            diag_hint(e->diag, "%s", finding.hint);
-    } else if (finding.status != STATUS_FAILURE) {
+    struct verdict verdict = answer_at(e, key)->verdict =
+        json ? verdict_from(e->arena, json)
+             : (struct verdict){.is_known = true, .status = STATUS_FAILURE, .cause = "Sluice crashed"};
+    if (is_run && (verdict.status == STATUS_BAD_INPUT || verdict.status == STATUS_FAILURE)) {
+        diag_report(e->diag, verdict.status, NOWHERE, "running '%s': %s", slot->question.schedule, verdict.cause);
+        if (verdict.hint)
+            diag_hint(e->diag, "%s", verdict.hint);
+    } else if (verdict.status != STATUS_FAILURE) {
         write_journal(e, key, json);
     }
     json_decref(json);
@@ -229,7 +229,7 @@ bool evaluator_ask(struct evaluator *e, const struct question *questions, int co
     for (int i = 0; i < count && diag_ok(e->diag); i++) {
         const char *key = key_of(e, questions[i]);
         void **is_asked = map_slot(e->arena, &asked, key, strlen(key));
-        if (*is_asked || answer_at(e, key)->finding.is_known)
+        if (*is_asked || answer_at(e, key)->verdict.is_known)
             continue;
         *is_asked = e;
         while (e->running == e->job->jobs)
@@ -242,11 +242,11 @@ bool evaluator_ask(struct evaluator *e, const struct question *questions, int co
     return diag_ok(e->diag);
 }
 
-struct finding evaluator_answer(struct evaluator *e, struct question question, bool *was_cached)
+struct verdict evaluator_answer(struct evaluator *e, struct question question, bool *was_cached)
 {
     const struct answer *answer = answer_at(e, key_of(e, question));
     *was_cached = answer->was_cached;
-    return answer->finding;
+    return answer->verdict;
 }
 
 /* ---- The journal's name: all that an answer depends on, but for the schedule ---- */

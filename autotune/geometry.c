@@ -83,6 +83,8 @@ struct course course_of(struct geometry *g, const struct design_stage *timing)
         course.steps *= (double)course.trips[loop];
         course.length = course.strides[loop] * (double)course.trips[loop];
     }
+    course.steps += stage->tail;
+    course.length += stage->tail;
     return course;
 }
 
@@ -124,6 +126,7 @@ struct transfer transfer_of(struct geometry *g, const struct cadence *cadence, c
 {
     const struct statement *s = cadence->statement;
     struct transfer transfer = {.rank = MAX(s->rank, 1), .count = {1}, .beats = 1, .rows = 1, .paces = {1}};
+    transfer.first_place = s->lag;
     for (int loop = 0; loop < s->stage->loop_count; loop++)
         if (s->axes[loop].dim < 0)
             transfer.first_place += (double)only_step(g, s, loop, course->trips[loop]) * course->strides[loop];

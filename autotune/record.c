@@ -40,7 +40,7 @@ static json_t *space_record(const struct space *space)
     return json_pack("{so so}", "schedule", optional_string(space->text), "holes", holes);
 }
 
-static const char *verdict_of(const struct point *point)
+static const char *standing_of(const struct point *point)
 {
     if (point->run.status != STATUS_OK)
         return "failed";
@@ -51,12 +51,12 @@ static const char *verdict_of(const struct point *point)
 
 static json_t *point_record(const struct tuning_job *job, const struct point *point)
 {
-    const struct finding *estimate = &point->estimate, *run = &point->run;
+    const struct verdict *estimate = &point->estimate, *run = &point->run;
     json_t *values = json_array();
     for (int i = 0; i < point->space->holes.count; i++)
         json_array_append_new(values, json_integer(point->values[i]));
     json_t *record = json_pack("{si so so ss ss so}", "space", point->space->id, "values", values, "schedule",
-                               optional_string(point->schedule), "step", point->step, "verdict", verdict_of(point),
+                               optional_string(point->schedule), "step", point->step, "verdict", standing_of(point),
                                "cause", optional_string(run->cause ? run->cause : estimate->cause));
     if (job->is_for_cpu) {
         json_t *timings = json_array();

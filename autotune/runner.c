@@ -47,14 +47,14 @@ static uint32_t loops_used(struct arena *arena, struct term *term)
 }
 
 /* Waiting for a stage that only loads or stores is waiting for the memory. */
-static enum tally cause_of(const struct runner *on)
+static enum meter cause_of(const struct runner *on)
 {
     VEC_EACH(s, on->stage->statements)
         if (!s->port)
-            return TALLY_STAGES;
+            return METER_STAGES;
     if (!on->movers.count)
-        return TALLY_STAGES;
-    return on->movers.at[0]->is_writer ? TALLY_WRITES : TALLY_READS;
+        return METER_STAGES;
+    return on->movers.at[0]->is_writer ? METER_WRITES : METER_READS;
 }
 
 /* A need that changes within an iteration is greatest at the end of the loops on which it depends. */
@@ -129,7 +129,7 @@ static void begin_tile(struct runner *r)
     r->course = course_of(r->timeline->geometry, r->timing);
     r->steps += weight * r->course.steps;
     r->clocks += weight * r->course.length;
-    r->last_place = last_place(r, r->stage->loop_count);
+    r->last_place = last_place(r, r->stage->loop_count) + r->stage->tail;
     r->place = 0;
     r->iterations_done = 0;
     for (int i = 0; i < r->stage->waits.count; i++)
@@ -170,9 +170,9 @@ static void end_tile(struct runner *r)
 /* ---- Stops ---- */
 
 /* Brings `time` to when the waits and the engines at the stop allow its step, and finds the last of them. */
-static enum tally find_time(struct runner *r, bool are_writers, double *time)
+static enum meter find_time(struct runner *r, bool are_writers, double *time)
 {
-    enum tally cause = TALLY_STAGES;
+    enum meter cause = METER_STAGES;
     for (int i = 0; i < r->stage->waits.count && !are_writers; i++) {
         double allowed = r->waiters[i].place <= r->stop ? waiter_allows(&r->waiters[i]) : 0;
         cause = allowed > *time ? r->waiters[i].cause : cause;
@@ -180,7 +180,7 @@ static enum tally find_time(struct runner *r, bool are_writers, double *time)
     }
     VEC_EACH(m, r->movers) {
         double allowed = m->is_writer == are_writers && mover_stop(m) <= r->stop ? mover_allows(m) : 0;
-        cause = allowed > *time ? (are_writers ? TALLY_WRITES : TALLY_READS) : cause;
+        cause = allowed > *time ? (are_writers ? METER_WRITES : METER_READS) : cause;
         *time = fmax(*time, allowed);
     }
     return cause;
@@ -200,12 +200,12 @@ static bool has_business(const struct runner *r, bool are_writers)
 static void pass_stop(struct runner *r, bool are_writers)
 {
     double time = r->time;
-    enum tally cause = find_time(r, are_writers, &time);
+    enum meter cause = find_time(r, are_writers, &time);
     r->is_blocked = isinf(time);
     if (r->is_blocked)
         return;
     if (r->sample > 0 || r->place > 0)
-        r->tallies[cause] += (time - r->time) * present_sample(r)->weights[r->stage->per_step];
+        r->meters[cause] += (time - r->time) * present_sample(r)->weights[r->stage->per_step];
     r->time = time;
     for (int i = 0; i < r->stage->waits.count && !are_writers; i++)
         if (r->waiters[i].place <= r->stop)
@@ -269,7 +269,7 @@ struct runner *runner_new(struct timeline *t, const struct stage *stage, struct 
         if (t->design->engines.at[i].statement->stage == stage)
             VEC_PUSH(t->arena, r->movers, mover_new(r, &t->design->engines.at[i]));
     VEC_EACH(s, stage->statements)
-        if (s->kind == STATEMENT_OUTPUT && !s->port->in_memory && !s->port->partner)
+        if (s->kind == STATEMENT_OUTPUT && !s->port->in_memory && s->port->reach != REACH_MEMORY && !s->port->partner)
             VEC_PUSH(t->arena, r->outlets, cadence_of(t->geometry, s));
     for (int per_step = 0; per_step < 2; per_step++)
         VEC_PUSH(t->arena, r->milestones[per_step], {0, 0});

@@ -34,7 +34,7 @@ static int by_value(const void *left, const void *right)
  * chose the hardware, size only settles near ties; otherwise twice the size must be 3.5% faster. */
 static double score_of(const struct tuner *t, struct point *point)
 {
-    const struct finding *estimate = &point->estimate;
+    const struct verdict *estimate = &point->estimate;
     double share = area_share(estimate->area, t->tuning->caps);
     point->fits = estimate->status == STATUS_OK && share <= 1;
     if (point->run.status != STATUS_OK)
@@ -72,13 +72,13 @@ void tuner_step(struct tuner *t, const char *step)
     show_progress(t, is_new);
 }
 
-static struct finding take_answer(struct tuner *t, struct question question)
+static struct verdict take_answer(struct tuner *t, struct question question)
 {
     bool was_cached = false;
-    struct finding finding = evaluator_answer(t->evaluator, question, &was_cached);
+    struct verdict verdict = evaluator_answer(t->evaluator, question, &was_cached);
     ++*(question.probe == PROBE_RUN ? &t->tuning->simulations : &t->tuning->estimates);
     t->tuning->cached += was_cached;
-    return finding;
+    return verdict;
 }
 
 /* A CPU's time is the median of a point's timings. */

@@ -24,7 +24,7 @@ void evaluator_close(struct evaluator *e);
 /* Answers, side by side, the questions that have no answer yet. False after an error that ends the search. */
 bool evaluator_ask(struct evaluator *e, const struct question *questions, int count);
 /* `*was_cached`: an earlier search left the answer. */
-struct finding evaluator_answer(struct evaluator *e, struct question question, bool *was_cached);
+struct verdict evaluator_answer(struct evaluator *e, struct question question, bool *was_cached);
 
 /* ---- space.c ---- */
 

@@ -49,7 +49,7 @@ static bool take_event(struct timeline *t)
 /* ---- Steady stretches ---- */
 
 struct standing {
-    double place, tallies[TALLY_COUNT];
+    double place, meters[METER_COUNT];
 };
 
 struct snapshot {
@@ -63,7 +63,7 @@ static void take_snapshot(const struct timeline *t, struct snapshot *snapshot)
     VEC_EACH(r, t->runners) {
         struct standing *standing = &snapshot->standings[r_at];
         standing->place = runner_is_done(r) ? 0 : fmin(r->place + fmax(t->now - r->time, 0), r->stop);
-        memcpy(standing->tallies, r->tallies, sizeof r->tallies);
+        memcpy(standing->meters, r->meters, sizeof r->meters);
     }
 }
 
@@ -114,8 +114,8 @@ static void skip_ahead(struct timeline *t, const struct snapshot *shots)
         const struct standing *from = &shots[0].standings[r_at], *to = &shots[2].standings[r_at];
         if (to->place <= from->place)
             continue;
-        for (int i = 0; i < TALLY_COUNT; i++)
-            r->tallies[i] += (to->tallies[i] - from->tallies[i]) * clocks / window;
+        for (int i = 0; i < METER_COUNT; i++)
+            r->meters[i] += (to->meters[i] - from->meters[i]) * clocks / window;
         runner_seek(r, to->place + pace_between(&shots[0], &shots[2], r_at) * clocks, t->now);
     }
 }

@@ -75,14 +75,14 @@ struct lane *sample_tiles(struct arena *arena, struct geometry *g, const struct 
 enum { OPEN_BURSTS = 32 };
 
 /* Sums over all tiles. The first are the clocks for which a stage is held up, by their cause. */
-enum tally {
-    TALLY_READS,
-    TALLY_WRITES,
-    TALLY_STAGES,
-    TALLY_WORDS_READ,
-    TALLY_WORDS_WRITTEN,
-    TALLY_BYTES_WRITTEN,
-    TALLY_COUNT
+enum meter {
+    METER_READS,
+    METER_WRITES,
+    METER_STAGES,
+    METER_WORDS_READ,
+    METER_WORDS_WRITTEN,
+    METER_BYTES_WRITTEN,
+    METER_COUNT
 };
 
 struct burst_timing {
@@ -126,7 +126,7 @@ struct waiter {
     const struct wait *wait;
     struct runner *on;
     uint32_t inner_loops; /* those that its need depends on */
-    enum tally cause;
+    enum meter cause;
     int64_t iteration, need;
     double place;
     int milestone;
@@ -151,7 +151,7 @@ struct runner {
     int64_t iterations_done;             /* of the progress loop */
     VEC(struct milestone) milestones[2]; /* by per_step */
 
-    double tallies[TALLY_COUNT];
+    double meters[METER_COUNT];
     double steps, clocks, last_output;
 };
 

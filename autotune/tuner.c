@@ -99,7 +99,7 @@ static struct point *smallest_point(struct tuner *t, point_list ranked)
         struct point *point = ranked.at[i];
         struct question question = {PROBE_UNCAPPED, point->schedule, 0};
         if (point->estimate.status != STATUS_OK && evaluator_ask(t->evaluator, &question, 1)) {
-            struct finding whole = evaluator_answer(t->evaluator, question, &(bool){false});
+            struct verdict whole = evaluator_answer(t->evaluator, question, &(bool){false});
             point->estimate.area = whole.status == STATUS_OK ? whole.area : point->estimate.area;
         }
         if (area_share(point->estimate.area, t->tuning->caps) < area_share(smallest->estimate.area, t->tuning->caps))
@@ -127,7 +127,7 @@ static bool refuse_all(struct tuner *t, const struct point *smallest)
                         i == RESOURCE_BITS && job->max_bits ? "--max-bits" : job->device->name,
                         i == RESOURCE_BITS && job->max_bits ? "allows" : "has", (long long)caps.of[i]);
     if (!needs.length) {
-        const struct finding *failure = smallest->run.status != STATUS_OK ? &smallest->run : &smallest->estimate;
+        const struct verdict *failure = smallest->run.status != STATUS_OK ? &smallest->run : &smallest->estimate;
         diag_report(t->diag, failure->status, job->algorithm->where, "no schedule that was tried works; with '%s': %s",
                     smallest->schedule, failure->cause);
         return failure->hint && diag_hint(t->diag, "%s", failure->hint);

@@ -34,7 +34,7 @@ struct tuning_job {
 };
 
 /* What one process answered. */
-struct finding {
+struct verdict {
     bool is_known;
     enum status status;
     const char *cause, *hint; /* of a status other than STATUS_OK */
@@ -72,7 +72,7 @@ struct point {
     const int *values; /* by hole */
     const char *schedule;
     const char *step; /* of the search, which reached it first */
-    struct finding estimate, run;
+    struct verdict estimate, run;
     VEC(double) timings; /* on a CPU */
     bool fits;
     double score; /* the lower the better; every point that fits is below every other */
