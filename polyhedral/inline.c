@@ -277,5 +277,5 @@ static bool inline_stencils(struct planner *pl)
 
 bool inline_statements(struct planner *pl)
 {
-    return inline_addressed(pl) && inline_stencils(pl);
+    return inline_addressed(pl) && inline_stencils(pl) && share_sums(pl);
 }
