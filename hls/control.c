@@ -75,8 +75,8 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
     net_drive(counter->is_last, is_last);
     counter->is_last = is_last;
     register_reset(counter->value, 0);
-    register_drive(counter->value, net_mux(m, is_last, net_const(m, 0), net_add(m, counter->value, net_const(m, 1))),
-                   counter->advance);
+    register_restart(b->design->options.device, counter->value, is_last, net_add(m, counter->value, net_const(m, 1)),
+                     counter->advance);
 }
 
 struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
@@ -171,6 +171,31 @@ static struct net *compare_counter(struct evaluator *e, const struct term *term)
     return term->op == OP_EQ ? equal : term->op == OP_NE ? net_not(graph, equal) : at_most;
 }
 
+struct net *evaluate_late(struct evaluator *e, struct net *net, int lag)
+{
+    if (!lag || net_is_const(net, NULL))
+        return net;
+    struct module *graph = pipeline_graph(e->pipeline);
+    struct net *earlier = evaluate_late(e, net, lag - 1);
+    void **slot = map_slot(e->builder->arena, &e->done, &earlier, sizeof(struct net *));
+    if (!*slot) {
+        struct store *store = pipeline_store(e->pipeline, "late", 1, NULL, net_const(graph, 1), (struct hazard){0, 1});
+        *slot = store_column(store, NULL, range_union(net_range(net), (struct range){0, 0}));
+        store_set(store, *slot, earlier);
+        store_reset(store, *slot, 0);
+    }
+    return *slot;
+}
+
+/* All the counters of one term trail by as many steps. */
+static int lag_of(const struct term *term)
+{
+    for (int i = 0; i < term->count; i++)
+        if (term->args[i]->uses & USES_LOOP)
+            return lag_of(term->args[i]);
+    return term->kind == TERM_LOOP ? (int)term->value : 0;
+}
+
 static struct net *evaluate_once(struct evaluator *e, struct term *term)
 {
     struct module *graph = pipeline_graph(e->pipeline);
@@ -180,6 +205,9 @@ static struct net *evaluate_once(struct evaluator *e, struct term *term)
         return walker_value_in(e->context, e->pipeline, term);
     if (term->kind == TERM_SCALAR)
         return pipeline_steady(e->pipeline, shell_scalar(e->builder->shell, term->scalar));
+    int lag = lag_of(term);
+    if (lag && (term->kind == TERM_LOOP || type_equal(term->type, TYPE_BOOL)))
+        return evaluate_late(e, evaluate(e, term_lagged(e->builder->terms, term, 0)), lag);
     if (term->kind == e->counter_kind)
         return pipeline_source(e->pipeline, e->nest->counters[term->index - e->first_counter].value);
     struct net *flag = compare_counter(e, term);

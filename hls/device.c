@@ -59,6 +59,7 @@ static const struct device *read_device(struct arena *arena, const struct reader
         diag_internal(reader->diag, "the data of device %s is of another version", reader->device);
     device->name = reader->device;
     device->memory_bits = read_number(reader, "memory_bits");
+    device->resets_need_enable = read_number(reader, "resets_need_enable");
     for (int i = 0; i < COUNT_OF(fields); i++)
         *fields[i].value = (int)read_number(reader, fields[i].key);
     return diag_ok(reader->diag) ? device : NULL;
@@ -118,6 +119,13 @@ static int comparison_delay(const struct device *device, const struct net *net)
     return chain_delay(device, MAX(net->args[0]->width, net->args[1]->width), !has_constant);
 }
 
+/* Two multiplexers merge only in a LUT of five inputs or more. */
+static int multiplexer_delay(const struct device *device, const struct net *net)
+{
+    int inputs = 1 + (net->args[1]->op != NET_CONST) + (net->args[2]->op != NET_CONST);
+    return 2 * inputs - 1 > device->lut_inputs ? device->delays.lut : logic_delay(device, inputs);
+}
+
 int operator_delay(const struct device *device, const struct net *net)
 {
     switch (net->op) {
@@ -134,8 +142,21 @@ int operator_delay(const struct device *device, const struct net *net)
     case NET_LT:
         return comparison_delay(device, net);
     case NET_MUX:
-        return logic_delay(device, 1 + (net->args[1]->op != NET_CONST) + (net->args[2]->op != NET_CONST));
+        return multiplexer_delay(device, net);
     default:
         return 0;
     }
+}
+
+void register_restart(const struct device *device, struct net *reg, struct net *restarts, struct net *next,
+                      struct net *enable)
+{
+    struct module *m = reg->module;
+    struct net *start = net_const(m, reg->reset);
+    if (device->resets_need_enable) {
+        register_drive(reg, net_mux(m, restarts, start, next), enable);
+        return;
+    }
+    struct net *kept = net_mux(m, enable, net_held_by(m, reg, next), reg);
+    register_drive(reg, net_mux(m, net_and(m, enable, restarts), start, kept), net_const(m, 1));
 }

@@ -2,6 +2,8 @@
 #include "hls/pipeliner.h"
 
 enum { PICOSECONDS_PER_MICROSECOND = 1000000 };
+/* An enable for more register bits has to cross the chip. */
+enum { MOST_STALLED_BITS = 8192 };
 
 struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, int mhz)
 {
@@ -165,6 +167,12 @@ struct tap *pipeline_at_gate(struct pipeline *p, struct net *value)
     return add_tap(p, GATE_GROUP, value);
 }
 
+struct tap *pipeline_before_gate(struct pipeline *p, struct net *value)
+{
+    add_tap(p, GATE_GROUP, value);
+    return add_tap(p, NEXT_GROUP, value);
+}
+
 struct tap *pipeline_at_exit(struct pipeline *p, struct net *value)
 {
     return add_tap(p, EXIT_GROUP, value);
@@ -179,6 +187,21 @@ void pipeline_after(struct pipeline *p, struct net *const *events, int event_cou
     VEC_PUSH(p->arena, p->groups, group);
     for (int i = 0; i < count; i++)
         taps[i] = add_tap(p, p->groups.count - 1, values[i]);
+}
+
+void pipeline_idle(struct pipeline *p, struct net *idles)
+{
+    p->idles = idles;
+}
+
+void pipeline_allow_queue(struct pipeline *p)
+{
+    p->may_queue = true;
+}
+
+int tap_level(const struct tap *tap)
+{
+    return tap->level;
 }
 
 struct net *tap_value(const struct tap *tap)
@@ -218,7 +241,7 @@ static bool verify_graph(const struct pipeline *p, struct diag *diag)
 
 static struct pipeline_timing measure(const struct pipeline *p)
 {
-    struct pipeline_timing timing = {.gate = p->gate, .depth = p->depth};
+    struct pipeline_timing timing = {.gate = p->gate, .depth = p->depth + p->has_queue * QUEUE_LEVELS};
     VEC_EACH(edge, p->hazards)
         timing.gaps[edge->hazard->loop] = MAX(timing.gaps[edge->hazard->loop], hazard_gap(edge));
     int longest = p->device->delays.lut;
@@ -253,8 +276,13 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
         return false;
     pipeline_first_levels(p);
     struct pipeline_timing first = measure(p);
-    pipeline_retime(p);
+    bool is_large = pipeline_retime(p) > MOST_STALLED_BITS;
+    /* Other taps than the exit's go by `enable` too. */
+    p->has_queue = is_large && p->may_queue && p->groups.count == EXIT_GROUP + 1;
     *timing = measure(p);
+    VEC_EACH(group, p->groups)
+        VEC_EACH(tap, group.taps)
+            tap->level = group.node->level;
     return verify_levels(p, MIN(first.mhz, PICOSECONDS_PER_MICROSECOND / (p->budget + p->device->delays.reg)),
                          timing->mhz, diag);
 }

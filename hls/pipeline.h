@@ -72,6 +72,8 @@ void pipeline_order(struct pipeline *p, struct net *read, struct net *write, str
 /* `value` for the item at the gate. It depends on sources and steady values alone, and comes from a register or from
  * a single level of logic. */
 struct tap *pipeline_at_gate(struct pipeline *p, struct net *value);
+/* The same for the item that will be at the gate next. */
+struct tap *pipeline_before_gate(struct pipeline *p, struct net *value);
 /* `value` for the item at the last level, which follows every read and write. It comes from a register or nearly. */
 struct tap *pipeline_at_exit(struct pipeline *p, struct net *value);
 /* `values`, together, at the first level past the gate where they are ready and the item has done all the reads and
@@ -92,15 +94,23 @@ struct pipeline_control {
 };
 
 struct pipeline_events {
-    struct net *taken;   /* the item at level 0 moves on */
-    struct net *waiting; /* an item stands at the gate; does not depend on `pass` or `enable` */
-    struct net *passed;  /* that item moves on */
+    struct net *taken;    /* the item at level 0 moves on */
+    struct net *waiting;  /* an item stands at the gate; does not depend on `pass` or `enable` */
+    struct net *passed;   /* that item moves on */
+    struct net *advances; /* the next item, or a bubble, comes to the gate */
+    struct net *has_room; /* for that item to move on: `enable`, unless the pipeline runs out into a queue */
 };
 
+/* Lets a large pipeline end in a queue with room for every item past the gate. `enable` then stalls only the exit and,
+ * once the queue is full, the gate, instead of thousands of registers. */
+void pipeline_allow_queue(struct pipeline *p);
 /* Optimises the graph and gives every operator its level, to meet the clock with the fewest register bits. */
 bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_timing *timing);
+/* While the outer net `idles` is 1 and no item passes the gate, one whose sources mean nothing takes its place. */
+void pipeline_idle(struct pipeline *p, struct net *idles);
 /* Builds the scheduled pipeline. `control` holds outer nets: wires, where they depend on taps. */
 struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control control);
+int tap_level(const struct tap *tap);
 /* After pipeline_emit: a tap's outer net, and whether an item is at its level. An item at a tap past the gate moves on
  * when tap_valid and `enable` are both 1. */
 struct net *tap_value(const struct tap *tap);

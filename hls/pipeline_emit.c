@@ -15,6 +15,7 @@ struct emitter {
     struct pipeline *p;
     struct module *m;
     struct net *enable, *front_enable;
+    struct net *follows;  /* the valid bit that enters the level after the gate */
     struct net **valid;   /* by level */
     struct net **moves;   /* by level past the gate: an item leaves it */
     int *sections;        /* the outer module's, by the graph's */
@@ -23,7 +24,7 @@ struct emitter {
     struct net **columns; /* by node: a column's register */
     struct memory **rams; /* by node */
     struct node **copies; /* by node: the write of a register column that every item gives this node's result */
-    struct map lines_by_levels;
+    struct map lines_by_levels, enables;
     VEC(struct delay_line *) lines;
 };
 
@@ -182,21 +183,60 @@ static void emit_value(struct emitter *e, const struct node *node)
     }
 }
 
-static struct net *write_enable(struct emitter *e, struct net *enable, int level)
+/* That the item at `level` moves on, and `condition` is `wanted` for it. The way to an enable pin is long, so the
+ * condition joins the valid bit a level sooner if it waits in a register there. */
+static struct net *moves_if(struct emitter *e, struct net *condition, bool wanted, int level)
 {
-    return net_and(e->m, e->moves[level], value_at(e, enable, level));
+    struct module *m = e->m;
+    const struct node *node = e->p->node_of[condition->id];
+    int key[] = {condition->id, wanted, level};
+    void **slot = map_slot(e->p->arena, &e->enables, key, sizeof key);
+    if (*slot)
+        return *slot;
+    bool is_early = node && !node->is_steady && level - 1 > MAX(e->p->gate, node->level + node->latency) &&
+                    level - node->level <= MAX_CHAIN;
+    struct net *holds = value_at(e, condition, level - is_early);
+    holds = wanted ? holds : net_not(m, holds);
+    if (!is_early)
+        return *slot = net_and(m, e->moves[level], holds);
+    const char *name = arena_format(m->arena, "%s_writes_s%d", e->p->name, level);
+    struct net *writes = net_register(m, name, (struct range){0, 1});
+    writes->level = level;
+    register_drive(writes, net_and(m, e->valid[level - 1], holds), e->enable);
+    register_reset(writes, 0);
+    return *slot = net_and(m, e->enable, writes);
+}
+
+static void emit_register_write(struct emitter *e, struct net *reg, struct net *column, int level)
+{
+    struct net *next = column->args[0];
+    if (net_is_hold(next) && e->p->node_of[next->id]->level == level &&
+        (next->args[1] == column || next->args[2] == column)) {
+        bool loads_if_set = next->args[2] == column;
+        register_drive(reg, value_at(e, next->args[loads_if_set ? 1 : 2], level),
+                       moves_if(e, next->args[0], loads_if_set, level));
+        return;
+    }
+    struct net *value = value_at(e, next, level);
+    struct net *enable = moves_if(e, column->args[1], true, level);
+    struct net *choice = value->op == NET_SLICE && !value->shift && value->width >= reg->width ? value->args[0] : value;
+    if (column->has_reset && choice->op == NET_MUX && choice->args[1] == net_const(e->m, column->reset))
+        register_restart(e->p->device, reg, choice->args[0], choice->args[2], enable);
+    else
+        register_drive(reg, value, enable);
 }
 
 static void emit_column_write(struct emitter *e, const struct node *write)
 {
     struct net *column = write->net;
     int read = e->p->node_of[column->id]->index;
+    if (!e->rams[read]) {
+        emit_register_write(e, e->columns[read], column, write->level);
+        return;
+    }
     struct net *next = value_at(e, column->args[0], write->level);
-    struct net *enable = write_enable(e, column->args[1], write->level);
-    if (e->rams[read])
-        memory_write(e->rams[read], value_at(e, column->args[2], write->level), next, enable);
-    else
-        register_drive(e->columns[read], next, enable);
+    struct net *enable = moves_if(e, column->args[1], true, write->level);
+    memory_write(e->rams[read], value_at(e, column->args[2], write->level), next, enable);
 }
 
 static void emit_memory_write(struct emitter *e, const struct net *token)
@@ -204,7 +244,7 @@ static void emit_memory_write(struct emitter *e, const struct net *token)
     int level = e->p->node_of[token->id]->level;
     struct net *address = value_at(e, token->args[0], level);
     struct net *data = value_at(e, token->args[1], level);
-    memory_write(token->memory, address, data, write_enable(e, token->args[2], level));
+    memory_write(token->memory, address, data, moves_if(e, token->args[2], true, level));
 }
 
 /* Makes a column's register or RAM. Just after an item has written a register, it holds what a delay would. */
@@ -239,17 +279,21 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
     struct net *waiting = e->valid[p->gate];
     struct net *pass = net_truth(m, control.pass);
     struct net *passes = net_and(m, waiting, pass);
-    e->enable = net_truth(m, control.enable);
-    e->front_enable = net_and(m, e->enable, net_or(m, net_not(m, waiting), pass));
+    struct net *follows = p->idles ? net_or(m, passes, p->idles) : passes;
+    struct net *has_room = net_truth(m, control.enable);
+    e->enable = p->has_queue ? net_const(m, 1) : has_room;
+    e->follows = p->has_queue ? net_and(m, follows, has_room) : follows;
+    e->front_enable = net_and(m, has_room, net_or(m, net_not(m, waiting), pass));
     net_name(e->front_enable, p->gate ? arena_format(m->arena, "%s_advance", p->name) : NULL);
     for (int level = 0; level < p->depth; level++)
-        register_drive(e->valid[level + 1], level == p->gate ? passes : e->valid[level],
+        register_drive(e->valid[level + 1], level == p->gate ? e->follows : e->valid[level],
                        level < p->gate ? e->front_enable : e->enable);
     for (int level = p->gate + 1; level <= p->depth; level++)
         e->moves[level] =
             net_name(net_and(m, e->enable, e->valid[level]), arena_format(m->arena, "%s_moves_s%d", p->name, level));
-    struct net *passed = net_and(m, e->enable, passes);
-    return (struct pipeline_events){p->gate ? net_and(m, e->valid[0], e->front_enable) : passed, waiting, passed};
+    struct net *passed = net_and(m, has_room, passes);
+    return (struct pipeline_events){p->gate ? net_and(m, e->valid[0], e->front_enable) : passed, waiting, passed,
+                                    e->front_enable, has_room};
 }
 
 /* The graph's sections, in the order in which items reach their last operator. Values that come from outside are
@@ -300,6 +344,9 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
                         .copies = NEW_ARRAY(p->arena, struct node *, p->nodes.count)};
     int open_section = p->outer->section;
     open_sections(&e);
+    struct net *takes = control.enable;
+    if (p->has_queue)
+        control.enable = net_wire(e.m, arena_format(p->arena, "%s_has_room", p->name), (struct range){0, 1});
     struct pipeline_events events = emit_control(&e, control);
     VEC_EACH(node, p->nodes) {
         enter_section_of(&e, node->net);
@@ -324,6 +371,9 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
             tap->value = value_at(&e, tap->net, group.node->level);
             tap->valid = e.valid[group.node->level];
         }
+    e.m->section = e.sections[0];
+    if (p->has_queue)
+        net_drive(control.enable, queue_exit(p, e.follows, takes));
     module_resume(p->outer, open_section);
     return events;
 }

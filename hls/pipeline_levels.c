@@ -169,6 +169,8 @@ static void place_component(const struct pipeline *p, struct node_run component)
 /* State lies past the gate, so that no write waits on `pass`. */
 static int floor_of(const struct pipeline *p, const struct node *node)
 {
+    if (node == p->groups.at[NEXT_GROUP].node)
+        return MAX(p->gate - 1, 0);
     if (node->kind != NODE_VALUE)
         return node == p->groups.at[GATE_GROUP].node ? p->gate : p->gate + 1;
     if (node->net->op == NET_COLUMN)

@@ -128,6 +128,31 @@ static bool uses_only_steady(const struct pipeline *p, const struct net *net)
     return true;
 }
 
+bool net_is_hold(const struct net *net)
+{
+    for (int arm = 1; arm <= 2 && net->op == NET_MUX; arm++) {
+        const struct net *column = net->args[arm];
+        if (column->op == NET_COLUMN && !column->store->address && column->args[0] == net &&
+            column->args[1]->range.lo == 1)
+            return true;
+    }
+    return false;
+}
+
+/* A hold takes no time, if all others read the register. */
+static void make_enable(struct pipeline *p, struct node *hold)
+{
+    struct node *condition = p->node_of[net_base(hold->net->args[0])->id];
+    VEC_EACH(edge, hold->out)
+        if (edge->to->kind != NODE_WRITE && edge->to->component == hold->component)
+            return;
+    hold->delay = 0;
+    VEC_EACH(edge, hold->in)
+        edge->delay = edge->from == condition ? p->device->delays.lut : 0;
+    VEC_EACH(edge, hold->out)
+        edge->lag = edge->to->component != hold->component;
+}
+
 static void add_value_node(struct pipeline *p, struct net *net)
 {
     const struct delays *delays = &p->device->delays;
@@ -225,6 +250,8 @@ static void add_taps(struct pipeline *p)
             if (p->node_of[event->id])
                 add_edge(p, p->node_of[event->id], group->node, 1);
     }
+    if (p->groups.at[NEXT_GROUP].taps.count)
+        add_edge(p, p->groups.at[NEXT_GROUP].node, p->groups.at[GATE_GROUP].node, 1);
     struct node *exit = p->groups.at[EXIT_GROUP].node;
     VEC_EACH(node, p->nodes)
         if (node != exit && node->kind != NODE_VALUE)
@@ -280,5 +307,8 @@ bool pipeline_make_nodes(struct pipeline *p, struct diag *diag)
     if (!sort_nodes(p, false))
         return diag_internal(diag, "in pipeline %s, a store's address depends on what is read there", p->name);
     sort_nodes(p, true);
+    VEC_EACH(node, p->nodes)
+        if (node->kind == NODE_VALUE && net_is_hold(node->net))
+            make_enable(p, node);
     return true;
 }

@@ -256,7 +256,7 @@ static int64_t descend(struct retimer *t, enum direction first)
     return count_registers(t);
 }
 
-void pipeline_retime(struct pipeline *p)
+int64_t pipeline_retime(struct pipeline *p)
 {
     struct arena *arena = arena_new();
     struct retimer t = {.p = p,
@@ -269,8 +269,10 @@ void pipeline_retime(struct pipeline *p)
     VEC_EACH(node, p->nodes)
         levels[node->index] = node->level;
     sweep(&t, LATER, ALWAYS);
-    if (descend(&t, EARLIER) >= from_earliest)
+    int64_t from_latest = descend(&t, EARLIER);
+    if (from_latest >= from_earliest)
         VEC_EACH(node, p->nodes)
             node->level = levels[node->index];
     arena_free(arena);
+    return MIN(from_earliest, from_latest);
 }

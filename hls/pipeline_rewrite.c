@@ -1,6 +1,8 @@
 /* Copies a pipeline's graph into a new one, leaving out the nets, columns and bits that nothing needs. */
 #include "hls/pipeliner.h"
 
+enum { LOOKBACK = 3 };
+
 int64_t rewrite_arrival(struct rewrite *r, const struct net *net)
 {
     while (r->arrival.count <= net->id) {
@@ -43,6 +45,17 @@ static struct net *from_kept_bits(struct rewrite *r, const struct net *net, stru
 
 /* ---- Stores ---- */
 
+/* What a column feeds has no image yet, so there it is the arrival of the nearest values that have one. */
+static int64_t known_arrival(struct rewrite *r, const struct net *net, int lookback)
+{
+    if (r->old[net->id].image)
+        return rewrite_arrival(r, r->old[net->id].image);
+    int64_t arrival = 0;
+    for (int i = 0; lookback > 0 && net_is_operator(net) && i < net->arg_count; i++)
+        arrival = MAX(arrival, known_arrival(r, net->args[i], lookback - 1));
+    return arrival;
+}
+
 /* A column is about as late as what is written to it, apart from what it feeds itself, and so is a whole RAM. */
 static int64_t column_arrival(struct rewrite *r, const struct net *column)
 {
@@ -50,7 +63,7 @@ static int64_t column_arrival(struct rewrite *r, const struct net *column)
     int64_t arrival = 0;
     VEC_EACH(sharer, sharers)
         for (int i = 0; net_is_kept(sharer) && i < sharer->arg_count; i++)
-            arrival = MAX(arrival, rewrite_arrival(r, image_of(r, sharer->args[i])));
+            arrival = MAX(arrival, known_arrival(r, sharer->args[i], LOOKBACK));
     return arrival;
 }
 

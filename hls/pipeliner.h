@@ -23,6 +23,7 @@ struct store {
 struct tap {
     struct net *net;
     struct net *value, *valid; /* of the outer module */
+    int level;
 };
 
 /* Taps that share a level, which follows the events. */
@@ -32,7 +33,7 @@ struct tap_group {
     struct node *node;
 };
 
-enum { GATE_GROUP, EXIT_GROUP };
+enum { GATE_GROUP, NEXT_GROUP, EXIT_GROUP };
 
 struct order {
     struct net *read, *write;
@@ -82,6 +83,7 @@ struct pipeline {
     int free_dsp_blocks;
     int budget; /* the picoseconds of a clock that are left for logic */
     struct module *outer, *graph;
+    struct net *idles; /* or NULL */
     struct map imports;
     VEC(struct store *) stores;
     net_list writes;
@@ -92,6 +94,7 @@ struct pipeline {
     struct node **node_of;    /* by net id; of a token, its write */
     edge_list hazards;
     int gate, depth;
+    bool may_queue, has_queue;
 };
 
 /* ---- pipeline.c ---- */
@@ -160,6 +163,8 @@ struct net *split_chain(const struct pipeline *p, struct module *m, struct net *
 bool pipeline_make_nodes(struct pipeline *p, struct diag *diag);
 /* Gives a multiplier the registers that its DSP block holds, if the clock needs them, or takes them away. */
 void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_have_registers);
+/* Whether the net is a multiplexer by which a register keeps its value, and so only that register's enable. */
+bool net_is_hold(const struct net *net);
 bool edge_has_bits(const struct edge *edge);
 /* Its value reaches its user with no register on the way but those inside the node that makes it. */
 bool edge_is_direct(const struct edge *edge);
@@ -179,6 +184,15 @@ struct node_run component_at(const struct pipeline *p, int index);
 void pipeline_first_levels(struct pipeline *p);
 /* The idle clocks that a hazard's edge needs at the present levels. */
 int hazard_gap(const struct edge *edge);
-void pipeline_retime(struct pipeline *p);
+/* Returns the register bits that are left. */
+int64_t pipeline_retime(struct pipeline *p);
+
+/* ---- pipeline_queue.c ---- */
+
+enum { QUEUE_LEVELS = 2 };
+
+/* Leads the exit's taps through a queue, which `enable` empties. `enters`: an item goes past the gate. Returns whether
+ * there is room for that. */
+struct net *queue_exit(struct pipeline *p, struct net *enters, struct net *enable);
 
 #endif

@@ -1,6 +1,7 @@
 /* Builds one stage: its counters, its pipeline, and the gate at which an item waits for its inputs, for other stages,
  * and for recurrences that take more than a clock. */
 #include "hls/counting.h"
+#include "hls/net.h"
 
 /* Stages that wait on each other are never more than three frames apart. */
 enum { FRAME_BITS = 4 };
@@ -9,8 +10,10 @@ struct stage_control {
     struct lowering *l;
     struct walker *walker; /* NULL for a stream */
     struct watches *watches;
+    bool needs_grants;
     struct net *ends_tile; /* top: the item at level 0 is the last of its tile, steps and all */
-    VEC(struct tap *) needs;
+    struct net *passes;    /* top, where rows overlap: the item at the gate is no idle one */
+    VEC(struct tap *) needs, next_needs;
     struct tap *gate_ends[MAX_DIMS + 1];
     struct tap *ends_iteration, *ends_frame, *ends_tile_late, *leaves_frame;
 };
@@ -89,6 +92,7 @@ static void ask_for_progress(struct stage_control *c)
         struct net *start = net_shl(g, stage_frame(l, wait.per_step), ceil_log2(wait.on->progress_period));
         struct net *need = net_slice(g, net_add(g, start, evaluate(&l->control, wait.need)), 0, progress_bits(wait.on));
         VEC_PUSH(l->builder->arena, c->needs, pipeline_at_gate(l->pipeline, net_name(need, named(l, "needs"))));
+        VEC_PUSH(l->builder->arena, c->next_needs, pipeline_before_gate(l->pipeline, need));
     }
     if (!l->stage->waits.count)
         return;
@@ -103,17 +107,31 @@ static void ask_for_progress(struct stage_control *c)
 }
 
 /* Progress is counted modulo a few frames, so the sign of a difference compares it. */
-static struct net *others_are_far_enough(struct stage_control *c)
+static struct net *others_have_reached(struct stage_control *c, struct tap *const *needs)
 {
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
     struct net *all = net_const(m, 1);
     for (int i = 0; i < c->needs.count; i++) {
         const struct wait *wait = &l->stage->waits.at[i];
-        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->per_step), tap_value(c->needs.at[i]));
+        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->per_step), tap_value(needs[i]));
         all = net_and(m, all, net_not(m, net_slice(m, lead, progress_bits(wait->on) - 1, 1)));
     }
     return all;
+}
+
+/* The gate's answer starts the stage's longest paths, so it comes from a register. Progress only grows, so an answer
+ * that is a clock old still holds. */
+static struct net *others_are_far_enough(struct stage_control *c, struct net *advances)
+{
+    struct module *m = c->l->builder->top;
+    if (!c->needs.count)
+        return net_const(m, 1);
+    struct net *answer = net_register(m, named(c->l, "need_not_wait"), (struct range){0, 1});
+    register_drive(answer,
+                   net_mux(m, advances, others_have_reached(c, c->next_needs.at), others_have_reached(c, c->needs.at)),
+                   net_const(m, 1));
+    return answer;
 }
 
 static void report_progress(struct stage_control *c, struct net *enable)
@@ -136,6 +154,14 @@ static void report_progress(struct stage_control *c, struct net *enable)
 
 /* ---- Gaps ---- */
 
+static bool has_fixed_gap(const struct lowering *l, int loop)
+{
+    VEC_EACH(own, l->own_reads)
+        if (own.loop == loop)
+            return true;
+    return l->lookahead;
+}
+
 /* Puts a gap after each iteration of a loop, and returns whether the gate is shut for that. The gap is what the
  * shortest iteration needs. In a longer one the dependent items are further apart, so its further items count as idle
  * clocks; but not if a row's first item may read the last of the row before, or the stage jumps. */
@@ -143,10 +169,7 @@ static struct net *stretch(struct stage_control *c, int loop, int gap, struct ne
 {
     struct module *m = c->l->builder->top;
     int64_t clocks = gap + stage_least_steps(c->l->stage, loop);
-    bool is_fixed = c->l->lookahead != NULL;
-    VEC_EACH(own, c->l->own_reads)
-        is_fixed |= own.loop == loop;
-    if (is_fixed) {
+    if (has_fixed_gap(c->l, loop)) {
         clocks = gap + 1;
         passed = net_and(m, passed, tap_value(c->gate_ends[loop]));
     }
@@ -163,7 +186,55 @@ static struct net *stretch(struct stage_control *c, int loop, int gap, struct ne
     return pauses;
 }
 
+/* ---- Rows that overlap ---- */
+
+static void open_idle_steps(struct stage_control *c)
+{
+    struct lowering *l = c->l;
+    c->passes = flag_wire(l, "works");
+    evaluate_as(&l->control, term_is_working(l->builder->terms), pipeline_gated(l->pipeline, c->passes));
+}
+
+/* Between two rows the pipeline takes idle steps for as long as it has to wait. */
+static struct net *rest_between_rows(struct stage_control *c)
+{
+    struct net *rests = net_register(c->l->builder->top, named(c->l, "between_rows"), (struct range){0, 1});
+    register_reset(rests, 0);
+    pipeline_idle(c->l->pipeline, rests);
+    return rests;
+}
+
+/* For the item in which the stage's last statement finishes a frame. */
+static struct net *finishes_frame(struct stage_control *c)
+{
+    struct lowering *l = c->l;
+    struct net *ends = pipeline_source(l->pipeline, c->ends_tile);
+    if (!l->stage->tail)
+        return ends;
+    return evaluate_late(&l->control, net_and(l->graph, ends, pipeline_gated(l->pipeline, c->passes)), l->stage->tail);
+}
+
 /* ---- Frames ---- */
+
+/* A stage that has no port, and reads nothing that software can set, may run ahead of the frames, as to clear a
+ * histogram. */
+static bool depends_on_frame(const struct lowering *l)
+{
+    VEC_EACH(s, l->stage->statements) {
+        if (s->port || s->tallies.count || s->jumps)
+            return true;
+        for (int i = 0; s->values && i < s->value_count; i++)
+            if (s->values[i]->uses & USES_CHOICE)
+                return true;
+    }
+    for (int loop = 0; loop < l->stage->loop_count; loop++)
+        if (l->stage->loops[loop].range.lo != l->stage->loops[loop].range.hi)
+            return true;
+    VEC_EACH(net, l->graph->nets)
+        if (net->op == NET_STEADY || net->op == NET_LOAD)
+            return true;
+    return false;
+}
 
 /* Whether the stage may offer an item. With registers or state, each frame must be granted. */
 static struct net *frame_permit(struct stage_control *c, const struct pipeline_timing *timing, struct net *is_offered,
@@ -171,8 +242,6 @@ static struct net *frame_permit(struct stage_control *c, const struct pipeline_t
 {
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
-    if (!l->builder->design->grants_frames)
-        return net_const(m, 1);
     struct net *issued = net_and(m, l->nest->step, c->ends_tile);
     /* Until a frame's last item is through the gate, a beat on offer is still that frame's. */
     struct net *is_through = net_const(m, 1);
@@ -186,8 +255,9 @@ static struct net *frame_permit(struct stage_control *c, const struct pipeline_t
 }
 
 /* Returns the clocks that a step takes. */
-static int note_stage(struct lowering *l, const struct pipeline_timing *timing)
+static int note_stage(const struct stage_control *c, const struct pipeline_timing *timing)
 {
+    struct lowering *l = c->l;
     struct builder *b = l->builder;
     const struct stage *planned = l->copy->phase->stages.at[l->stage->id];
     struct text loops = {.arena = b->arena};
@@ -204,14 +274,22 @@ static int note_stage(struct lowering *l, const struct pipeline_timing *timing)
         interval = MAX(interval, (int)(clocks / steps + 0.5));
         clocks *= (double)planned->loops[i].range.hi + 1;
     }
+    struct design_stage note = {.name = l->stage->name,
+                                .loops = text_string(&loops),
+                                .depth = timing->depth,
+                                .initiation_interval = interval,
+                                .mhz = timing->mhz,
+                                .stage = planned,
+                                .gate = timing->gate,
+                                .progress_level = c->ends_iteration ? tap_level(c->ends_iteration) : timing->depth};
+    for (int i = 0; i < l->stage->loop_count; i++)
+        if (has_fixed_gap(l, i))
+            note.pauses[i] = timing->gaps[i];
+        else if (timing->gaps[i])
+            note.least_clocks[i] = timing->gaps[i] + stage_least_steps(l->stage, i);
     if (!l->copy->index)
-        VEC_PUSH(b->arena, b->design->stages,
-                 {.name = l->stage->name,
-                  .loops = text_string(&loops),
-                  .depth = timing->depth,
-                  .initiation_interval = interval,
-                  .mhz = timing->mhz});
-    clocks = (clocks + timing->depth) * l->copy->phase->most_steps;
+        VEC_PUSH(b->arena, b->design->stages, note);
+    clocks = (clocks + l->stage->tail + timing->depth) * l->copy->phase->most_steps;
     b->design->longest_silence = (int64_t)MIN((double)b->design->longest_silence + 2 * clocks, 1e18);
     return interval;
 }
@@ -221,30 +299,37 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
     struct pipeline_timing timing;
+    struct port_signals signals = ports_signals(ports);
+    if (!net_is_const(signals.has_room, NULL))
+        pipeline_allow_queue(l->pipeline);
     if (!pipeline_schedule(l->pipeline, l->builder->diag, &timing))
         return false;
-    int interval = note_stage(l, &timing);
-    struct port_signals signals = ports_signals(ports);
+    int interval = note_stage(c, &timing);
     struct net *enable = net_name(signals.has_room, named(l, "enable"));
-    bool is_free = !c->walker && !l->builder->design->grants_frames;
+    bool is_free = !c->walker && !c->needs_grants;
     struct net *offer = is_free ? net_const(m, 1) : flag_wire(l, "offer");
     bool has_gaps = false;
     for (int loop = 0; loop < l->stage->loop_count; loop++)
         has_gaps |= timing.gaps[loop] > 0;
     struct net *is_open = has_gaps || c->needs.count ? flag_wire(l, "gate_is_open") : net_const(m, 1);
-    struct pipeline_events events =
-        pipeline_emit(l->pipeline, (struct pipeline_control){offer, net_and(m, is_open, signals.has_data), enable});
+    struct net *rests = c->passes ? rest_between_rows(c) : NULL;
+    struct net *pass = net_and(m, is_open, signals.has_data);
+    struct pipeline_events events = pipeline_emit(l->pipeline, (struct pipeline_control){offer, pass, enable});
+    if (rests) {
+        net_drive(c->passes, net_and(m, events.waiting, pass));
+        register_drive(rests, tap_value(c->gate_ends[1]), events.passed);
+    }
     net_drive(l->nest->step, events.taken);
 
-    struct net *open = others_are_far_enough(c);
+    struct net *open = others_are_far_enough(c, events.advances);
     for (int loop = 0; loop < l->stage->loop_count; loop++)
         if (timing.gaps[loop])
-            open = net_and(m, open, net_not(m, stretch(c, loop, timing.gaps[loop], events.passed, enable)));
+            open = net_and(m, open, net_not(m, stretch(c, loop, timing.gaps[loop], events.passed, events.has_room)));
     if (has_gaps || c->needs.count)
         net_drive(is_open, open);
     if (c->ends_iteration)
         report_progress(c, enable);
-    ports_close(ports, net_and(m, net_and(m, events.waiting, is_open), enable), events.passed, enable);
+    ports_close(ports, net_and(m, net_and(m, events.waiting, is_open), events.has_room), events.passed, enable);
     tallies_close(c->watches, enable);
     if (!is_free) {
         struct net *may_offer =
@@ -285,6 +370,8 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     if (l.lookahead)
         lookahead_enter(l.lookahead, &l);
     count_frames(&c);
+    if (stage->tail)
+        open_idle_steps(&c);
 
     struct stage_ports *ports = ports_open(&l);
     VEC_EACH(s, stage->statements) {
@@ -301,7 +388,8 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
         c.gate_ends[loop] = pipeline_at_gate(l.pipeline, l.lookahead && lookahead_is_inside_group(l.lookahead, loop)
                                                              ? net_const(l.graph, 1)
                                                              : pipeline_source(l.pipeline, l.nest->ends[loop]));
-    if (!c.walker && b->design->grants_frames)
-        c.leaves_frame = pipeline_at_exit(l.pipeline, pipeline_source(l.pipeline, c.ends_tile));
+    c.needs_grants = !c.walker && b->design->grants_frames && depends_on_frame(&l);
+    if (c.needs_grants)
+        c.leaves_frame = pipeline_at_exit(l.pipeline, finishes_frame(&c));
     return diag_ok(b->diag) && emit(&c, ports);
 }

@@ -2,7 +2,8 @@
  *
  * A window is built from the outermost loop in. Along each loop, a stream of values is delayed by whole iterations, a
  * multiplexer picks the tap that the reader wants, and the result is the stream for the next loop in. So a border
- * costs one multiplexer for each row of a stencil, not one for each point. */
+ * costs one multiplexer for each row of a stencil, not one for each point. In a padded window the multiplexers lie
+ * between the delays, and the one at the far border is only a register that holds its value. */
 #include "hls/lowering.h"
 
 #include <stdlib.h>
@@ -62,6 +63,21 @@ static void collect_taps(struct lowering *l, const struct window_read *window, i
                 VEC_PUSH(l->builder->arena, line->taps, choice.tap);
 }
 
+/* Padding needs each of the first so many taps. */
+static int64_t padded_taps(const struct padding *padding)
+{
+    return padding->before ? padding->before + 1 : padding->after > 0;
+}
+
+/* For the item of statement `s`: the loops inside `loop` are at their last steps. */
+static struct net *inner_ends(struct lowering *l, const struct statement *s, int loop)
+{
+    struct net *ends = pipeline_source(l->pipeline, l->nest->ends[loop]);
+    if (!l->stage->tail || !loop)
+        return ends;
+    return net_and(l->graph, evaluate(&l->control, s->axes[0].shifts), evaluate_late(&l->control, ends, s->lag));
+}
+
 static struct net *inner_shifts(struct lowering *l, const struct statement *s, int loop)
 {
     return all_axes(l, s, offsetof(struct axis, shifts), loop);
@@ -84,14 +100,12 @@ static struct net *line_position(struct lowering *l, const struct statement *s, 
     struct net *shifts = inner_shifts(l, s, loop);
     if (depth == 1)
         return net_const(g, 0);
-    if (s->kind == STATEMENT_INPUT && loop == 1 && net_is_const(shifts, NULL))
+    if (s->kind == STATEMENT_INPUT && loop == 1 && (l->stage->tail || net_is_const(shifts, NULL)))
         return pipeline_source(l->pipeline, l->nest->counters[0].value);
     struct store *store = NULL;
     const char *name = copy_name(l->copy, arena_format(l->builder->arena, "%s_position", s->name));
     struct net *position = count_with_reset(l, name, depth - net_is_const(shifts, NULL), net_const(g, 1), &store);
-    store_set(
-        store, position,
-        net_mux(g, pipeline_source(l->pipeline, l->nest->ends[loop]), net_const(g, 0), net_add(g, position, shifts)));
+    store_set(store, position, net_mux(g, inner_ends(l, s, loop), net_const(g, 0), net_add(g, position, shifts)));
     return net_assume(g, position, (struct range){0, depth - 1});
 }
 
@@ -104,6 +118,8 @@ static struct delay_line *line_of(struct lowering *l, const struct statement *s,
     struct delay_line *line = *slot = NEW(l->builder->arena, struct delay_line);
     VEC_EACH(use, s->window_reads)
         collect_taps(l, use, loop, line);
+    for (int64_t tap = 1; line->taps.count && tap <= padded_taps(&s->axes[loop].padding); tap++)
+        VEC_PUSH(l->builder->arena, line->taps, tap);
     if (line->taps.count)
         qsort(line->taps.at, (size_t)line->taps.count, sizeof *line->taps.at, compare_taps);
     line->depth = 1;
@@ -125,15 +141,16 @@ static struct store *store_of(struct lowering *l, const struct statement *s, int
     const char *name =
         copy_name(l->copy, arena_format(l->builder->arena, "%s_%s", s->name, line->depth > 1 ? "lines" : "window"));
     struct net *moves = evaluate(&l->control, span > 0 ? axis->shifts : axis->active);
+    if (span > 0 && !loop && l->stage->tail)
+        moves = net_const(g, 1); /* on idle steps too */
     if (span < 0)
         moves = net_and(g, moves, evaluate(&l->control, span == TAP_FIRST ? axis->is_first : axis->is_last));
     span = MAX(span, 1);
     struct net *address = line->position;
     if (span > 1) {
         struct store *turns = NULL;
-        struct net *turn =
-            count_with_reset(l, arena_format(l->builder->arena, "%s_turn", name), span - 1,
-                             net_and(g, moves, pipeline_source(l->pipeline, l->nest->ends[loop])), &turns);
+        struct net *turn = count_with_reset(l, arena_format(l->builder->arena, "%s_turn", name), span - 1,
+                                            net_and(g, moves, inner_ends(l, s, loop)), &turns);
         store_set(
             turns, turn,
             net_mux(g, net_eq(g, turn, net_const(g, span - 1)), net_const(g, 0), net_add(g, turn, net_const(g, 1))));
@@ -168,13 +185,24 @@ static void note_column(struct lowering *l, const struct stream *stream, int64_t
     builder_note_buffer(l->builder, s->name, "line buffer", reason, depth > 1 ? depth * range_bits(range) : 0);
 }
 
-static struct net *tapped(struct lowering *l, const struct stream *stream)
+static struct net *tapped(struct lowering *l, const struct stream *stream);
+
+static struct net *padding_fill(struct lowering *l, const struct stream *stream)
 {
     const struct statement *s = stream->source;
-    if (stream->tap == 0)
-        return picked(l, stream, stream->loop + 1);
-    if (stream->tap == TAP_FILL)
-        return net_const(l->graph, value_number(s->types[stream->index], stream->fill));
+    return net_const(l->graph, value_number(s->types[stream->index], s->axes[stream->loop].padding.fill));
+}
+
+/* The first delay of a window that repeats its edge feeds itself. */
+static bool holds_edge(const struct stream *stream)
+{
+    const struct padding *padding = &stream->source->axes[stream->loop].padding;
+    return stream->tap == 1 && padding->after && !padding->has_fill;
+}
+
+static struct net *stored(struct lowering *l, const struct stream *stream)
+{
+    const struct statement *s = stream->source;
     void **slot = map_slot(l->builder->arena, &windows_of(l)->columns, stream, sizeof *stream);
     if (*slot)
         return *slot;
@@ -184,7 +212,9 @@ static struct net *tapped(struct lowering *l, const struct stream *stream)
     feed.from.tap = stream->tap < 0 ? 0 : previous_tap(line, stream->tap);
     feed.store = store_of(l, s, stream->loop, stream->tap - feed.from.tap);
     /* A recurrence's column is read before what goes into it can be built. */
-    struct net *value = s->is_recurrence ? NULL : tapped(l, &feed.from);
+    struct net *value = s->is_recurrence     ? NULL
+                        : holds_edge(stream) ? picked(l, &feed.from, stream->loop + 1)
+                                             : tapped(l, &feed.from);
     wide fill = value_number(s->types[stream->index], stream->fill);
     struct range range =
         value ? net_range(value) : range_union(s->bounds[stream->index].range, (struct range){fill, fill});
@@ -195,11 +225,30 @@ static struct net *tapped(struct lowering *l, const struct stream *stream)
         store_reset(feed.store, feed.column, 0);
     note_column(l, stream, line->depth * MAX(stream->tap - feed.from.tap, 1), range);
     if (value)
-        store_set(feed.store, feed.column, value);
+        store_set(feed.store, feed.column, holds_edge(stream) ? tapped(l, &feed.from) : value);
     else
         VEC_PUSH(l->builder->arena, windows_of(l)->feedbacks, feed);
     module_resume(l->graph, section);
     return feed.column;
+}
+
+static struct net *tapped(struct lowering *l, const struct stream *stream)
+{
+    const struct statement *s = stream->source;
+    if (stream->tap == TAP_FILL)
+        return net_const(l->graph, value_number(s->types[stream->index], stream->fill));
+    const struct padding *padding = &s->axes[stream->loop].padding;
+    struct net *value = stream->tap ? stored(l, stream) : picked(l, stream, stream->loop + 1);
+    if (stream->tap ? stream->tap < 2 || stream->tap > padding->before + 1 : !padding->after)
+        return value;
+    struct stream newest = *stream;
+    newest.tap = 1;
+    struct net *edge = padding->has_fill ? padding_fill(l, stream) : stored(l, &newest);
+    struct net *is_outside = evaluate(&l->control, stream->tap ? padding->is_early : padding->is_past);
+    int section = enter_statement(l, s);
+    value = net_mux(l->graph, is_outside, edge, value);
+    module_resume(l->graph, section);
+    return value;
 }
 
 static bool has_fill(const struct stream *stream, int from, int count)

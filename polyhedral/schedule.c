@@ -95,7 +95,7 @@ static bool place_single_step(struct planner *pl, struct statement *s, int loop)
 }
 
 /* Places `s` as early as its reads allow. False, with nothing changed, if none constrains it. */
-static bool place_early(struct planner *pl, struct statement *s, int loop)
+static bool place_early(struct planner *pl, struct statement *s, int loop, bool in_whole_beats)
 {
     struct terms *t = pl->terms;
     int d = dim_on_loop(s, loop);
@@ -104,7 +104,7 @@ static bool place_early(struct planner *pl, struct statement *s, int loop)
     struct dim *dim = &s->dims[d];
     struct timing *timing = timing_of(s, loop);
     /* Away from the ports, beats need not start at multiples of the lanes, so the lag is counted in points. */
-    int64_t unit = !s->port && timing->period.num == timing->period.den ? dim->lanes : 1;
+    int64_t unit = !s->port && !in_whole_beats && timing->period.num == timing->period.den ? dim->lanes : 1;
     struct term *own = index_plus(t, work_time(pl, s, loop, NULL), -timing->offset);
     if (unit > 1)
         own = index_plus(t, statement_position(t, dim, term_leaf(t, TERM_COORD, d)), -dim->shift);
@@ -119,7 +119,8 @@ static bool place_early(struct planner *pl, struct statement *s, int loop)
     if (lag == INT64_MIN)
         return false;
     timing->offset = floor_div(lag, unit);
-    dim->shift = (int)(lag - timing->offset * unit);
+    if (!in_whole_beats)
+        dim->shift = (int)(lag - timing->offset * unit);
     return true;
 }
 
@@ -181,6 +182,8 @@ static void set_periods(struct planner *pl, struct stage *stage, int loop)
         stage->loops[loop].name = "once";
     VEC_EACH(s, stage->statements) {
         int d = dim_on_loop(s, loop);
+        if (d >= 0)
+            s->dims[d].shift = 0;
         *timing_of(s, loop) =
             (struct timing){.period = d < 0 ? (struct ratio){1, 1} : ratio_over(beat_length(s, d), step),
                             .when = index_const(pl->terms, 0)};
@@ -199,19 +202,23 @@ static void align_lanes(struct planner *pl, struct statement *s, int loop)
         dim->shift = (int)((dim->lanes - lane) % dim->lanes);
 }
 
-static void place_statements(struct planner *pl, struct stage *stage, int loop)
+static void place_statements(struct planner *pl, struct stage *stage, int loop, bool in_whole_beats)
 {
     int sources = 0;
-    VEC_EACH(s, stage->statements)
-        if (!place_early(pl, s, loop)) {
+    set_periods(pl, stage, loop);
+    VEC_EACH(s, stage->statements) {
+        if (in_whole_beats)
             align_lanes(pl, s, loop);
-            delay(pl, s, loop, -(int64_t)start_time(pl, s, loop));
-            sources++;
-        }
+        if (place_early(pl, s, loop, in_whole_beats))
+            continue;
+        align_lanes(pl, s, loop);
+        delay(pl, s, loop, -(int64_t)start_time(pl, s, loop));
+        sources++;
+    }
     if (sources > 1) {
         place_late(pl, stage, loop);
         VEC_EACH(s, stage->statements)
-            place_early(pl, s, loop);
+            place_early(pl, s, loop, in_whole_beats);
     }
     wide start = INT64_MAX;
     VEC_EACH(s, stage->statements)
@@ -220,6 +227,24 @@ static void place_statements(struct planner *pl, struct stage *stage, int loop)
         delay(pl, s, loop, -(int64_t)start);
     stage->loops[loop].last = loop_end(pl, stage, loop);
     solver_range(pl->solver, stage->loops[loop].last, NULL, &stage->loops[loop].range);
+}
+
+/* A statement that starts in mid-beat takes one more. That costs nothing at a row's end, unless rows could overlap. */
+static void place_in_rows(struct planner *pl, struct stage *stage)
+{
+    place_statements(pl, stage, 0, false);
+    bool is_shifted = false;
+    int64_t beats = 0;
+    VEC_EACH(s, stage->statements) {
+        int d = dim_on_loop(s, 0);
+        is_shifted |= d >= 0 && s->dims[d].shift;
+        beats = MAX(beats, d < 0 ? 1 : ceil_div(s->dims[d].largest, s->dims[d].lanes));
+    }
+    if (!is_shifted || beats > stage->loops[0].range.hi || pl->plan->is_tiled || pl->phase->stages.count > 1)
+        return;
+    place_statements(pl, stage, 0, true);
+    if (!rows_should_overlap(pl, stage))
+        place_statements(pl, stage, 0, false);
 }
 
 /* ---- The schedule as conditions on the counters ---- */
@@ -308,8 +333,10 @@ static bool schedule_stage(struct planner *pl, struct stage *stage)
             s->dims[d].largest = dim_extent(pl, &s->dims[d]);
     }
     for (int loop = 0; loop < stage->loop_count; loop++) {
-        set_periods(pl, stage, loop);
-        place_statements(pl, stage, loop);
+        if (loop)
+            place_statements(pl, stage, loop, false);
+        else
+            place_in_rows(pl, stage);
         if (!check_length(pl, stage, loop))
             return false;
         VEC_EACH(s, stage->statements) {
