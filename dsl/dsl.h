@@ -296,6 +296,8 @@ enum directive_kind {
     DIRECTIVE_SYSTOLIC = SL_SYSTOLIC
 };
 
+const char *directive_name(enum directive_kind kind);
+
 /* A directive's number that is written `?`, for the tuner to fill. */
 enum { DIRECTIVE_OPEN = SL_TUNED };
 

@@ -27,6 +27,11 @@ static const struct form {
 
 /* ---- Form ---- */
 
+const char *directive_name(enum directive_kind kind)
+{
+    return forms[kind].name;
+}
+
 bool algorithm_check_filled(const sl_pipeline *p)
 {
     VEC_EACH(directive, p->directives) {
