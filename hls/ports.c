@@ -78,6 +78,9 @@ static struct channel open_stream(struct stage_ports *ports, const struct statem
 {
     struct builder *b = ports->l->builder;
     const struct port *port = b->ports[s->port->id];
+    int64_t lag = reach_start_lag(ports->l, s);
+    if (lag)
+        shell_queue_input(b->shell, port, "its stage first reads state or registers, and a sensor cannot wait", lag);
     if (!b->design->options.trusts_framing)
         return shell_framed_input(b->shell, port, ends_row(ports, s), ends_frame(ports, s));
     struct channel pins = shell_stream_input(b->shell, port);
@@ -158,7 +161,10 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
         return reach_memory(l, s);
     if (is_of_kind(l, s, PORT_REGISTERS)) {
         struct net *element = follow(ports, s, "element", reach_element(l, s, 0));
-        return shell_register_output(b->shell, port, element, ends_frame(ports, s));
+        struct range values = s->bounds[0].range;
+        for (int c = 1; c < s->value_count; c++)
+            values = range_union(values, s->bounds[c].range);
+        return shell_register_output(b->shell, port, values, element, ends_frame(ports, s));
     }
     struct channel sink;
     if (port) {

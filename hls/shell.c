@@ -125,6 +125,22 @@ static void make_stream_pins(struct shell *shell, struct port *port, struct port
     nets->first = pins[4].net;
 }
 
+void shell_queue_input(struct shell *shell, const struct port *port, const char *reason, int64_t depth)
+{
+    struct module *m = shell->m;
+    struct port_nets *nets = shell_port_nets(shell, port);
+    int mark_bits = shell->design->has_frame_error;
+    struct bundle beat = {0};
+    bundle_add(m, &beat, nets->pins.data, beat_bits(port));
+    int last_at = bundle_add(m, &beat, nets->last, mark_bits);
+    int first_at = bundle_add(m, &beat, nets->first, mark_bits);
+    struct fifo queue = shell_fifo_for(shell, port->name, reason, beat.width, depth, NULL);
+    channel_join((struct channel){bundle_net(m, &beat), nets->pins.valid, nets->pins.ready}, queue.in);
+    nets->pins = queue.out;
+    nets->last = net_bits(m, queue.out.data, last_at, mark_bits);
+    nets->first = net_bits(m, queue.out.data, first_at, mark_bits);
+}
+
 struct channel shell_stream_input(struct shell *shell, const struct port *port)
 {
     struct port_nets *nets = shell_port_nets(shell, port);

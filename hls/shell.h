@@ -24,6 +24,8 @@ void channel_join(struct channel from, struct channel to);
 
 /* ---- Streams. Data is the beat's elements at their own width, without the padding to bytes. ---- */
 
+/* Puts a FIFO behind the pins, before one of the next two functions is called. */
+void shell_queue_input(struct shell *shell, const struct port *port, const char *reason, int64_t depth);
 /* The port's own pins: `ready` must come from registers alone. */
 struct channel shell_stream_input(struct shell *shell, const struct port *port);
 /* Through a register that repairs damaged frames. `ends_row` and `ends_frame` say where the beat that is taken should
@@ -73,9 +75,9 @@ struct loaded_memory {
 };
 struct loaded_memory shell_loaded_memory(struct shell *shell, const sl_func *func);
 
-/* As shell_stream_output. `element` is the number of the beat's first. */
-struct channel shell_register_output(struct shell *shell, const struct port *port, struct net *element,
-                                     struct net *ends_frame);
+/* As shell_stream_output. `element` is the number of the beat's first, and all lie in `values`. */
+struct channel shell_register_output(struct shell *shell, const struct port *port, struct range values,
+                                     struct net *element, struct net *ends_frame);
 
 /* ---- State. A frame reads the reset value if it is the first, or if its extents differ from the last one's. ---- */
 

@@ -11,6 +11,7 @@ struct results {
 
 /* Element e lies in bank e % count, so that those of a beat are in different banks wherever its row begins. */
 struct result_banks {
+    struct range values;
     int beat_elements, count;
     int grain_shift; /* every beat begins at a multiple of 2^grain_shift elements */
     int64_t words;
@@ -30,12 +31,12 @@ int result_new(struct shell *shell, const struct port *port)
     return nets->region.offset;
 }
 
-static struct result_banks choose_banks(const struct port *port, int64_t elements)
+static struct result_banks choose_banks(const struct port *port, struct range values, int64_t elements)
 {
     const sl_func *func = port->func;
     int row_dim = port_channel_rank(port);
     int64_t row = port->channels * (row_dim < func->rank ? extent_value(func->extents[row_dim], NULL) : 1);
-    struct result_banks banks = {.beat_elements = port->lanes * port->channels};
+    struct result_banks banks = {.values = values, .beat_elements = port->lanes * port->channels};
     banks.count = 1 << ceil_log2(banks.beat_elements);
     banks.grain_shift = __builtin_ctzll((uint64_t)gcd(banks.beat_elements, row < elements ? row : 0));
     for (int d = 0; d < func->rank; d++)
@@ -63,7 +64,8 @@ static struct memory *fill_bank(struct shell *shell, const struct port *port, co
         choices[i] =
             net_slice(m, beat->data, ((i << banks->grain_shift) + bank % (1 << banks->grain_shift)) * bits, bits);
 
-    struct memory *memory = memory_new(m, shell_name(shell, port->func->identifier, "results"), bits, 2 * banks->words);
+    struct memory *memory = memory_new(m, shell_name(shell, port->func->identifier, "results"),
+                                       range_bits(banks->values), 2 * banks->words);
     if (banks->has_gaps)
         memory_fill(memory, NEW_ARRAY(shell->arena, uint64_t, 2 * banks->words));
     struct net *word = net_shr(m, net_add(m, beat->grain, turn), turn_bits);
@@ -85,21 +87,23 @@ static void store_and_show(struct shell *shell, const struct port *port, const s
     for (int bank = 0; bank < used; bank++)
         words[bank] = memory_read(fill_bank(shell, port, banks, bank, beat), address, net_const(m, 1));
     struct net *element = net_choose(m, net_bits(m, index, 0, bank_bits), words, used);
+    element = net_slice(m, net_wrap(m, element, range_bits(banks->values), banks->values.lo < 0), 0,
+                        port->func->types[0].bits);
     register_show_region(shell, map, net_mux(m, shell->results->is_new, net_const(m, 0), element));
     VEC_PUSH(shell->arena, shell->design->buffers,
              {port->name, "memory", "software reads one copy while a frame writes the other",
-              2 * banks->words * used * port->func->types[0].bits});
+              2 * banks->words * used * range_bits(banks->values)});
 }
 
 /* A frame's beats wait only while another part of the design finishes the frame before. They wait in a skid buffer, so
  * that their stage can finish that frame too. */
-struct channel shell_register_output(struct shell *shell, const struct port *port, struct net *element,
-                                     struct net *ends_frame)
+struct channel shell_register_output(struct shell *shell, const struct port *port, struct range values,
+                                     struct net *element, struct net *ends_frame)
 {
     struct module *m = shell->m;
     const char *name = port->func->identifier;
     int outer = module_section(m, name, arena_format(shell->arena, "%s, for software to read", port->name), NOWHERE);
-    struct result_banks banks = choose_banks(port, shell_port_nets(shell, port)->region.count);
+    struct result_banks banks = choose_banks(port, values, shell_port_nets(shell, port)->region.count);
     int width = banks.beat_elements * port->func->types[0].bits;
     int grain_bits = MAX(0, ceil_log2(shell_port_nets(shell, port)->region.count) - banks.grain_shift);
     struct net *data = net_bus_wire(m, shell_name(shell, name, "beat"), width);

@@ -1,4 +1,4 @@
-/* Prints a design: its Verilog, its interface as JSON, and its C driver. */
+/* Prints a design: its Verilog, its interface as JSON, its C driver, its testbench and its core file. */
 #ifndef RTL_RTL_H
 #define RTL_RTL_H
 
@@ -14,5 +14,12 @@ void driver_print(struct text *text, const struct design *design);
  * It spells the kernel's name in the same way. */
 const char *driver_name(struct arena *arena, const char *name);
 const char *driver_port_name(struct arena *arena, const struct port *port);
+
+/* A FuseSoC core file. It names <kernel>.v, <kernel>.json, <kernel>_driver.h and <kernel>_tb.v. */
+void core_print(struct text *text, const struct design *design, bool has_testbench);
+/* A self-checking testbench. Unless `is_full`, a frame that would keep the interpreter long gets no expected values.
+ * There is none where the buffers do not fit the addresses, or take more than 1 GiB. */
+enum testbench { TESTBENCH_NONE, TESTBENCH_WITHOUT_VALUES, TESTBENCH_FULL };
+enum testbench testbench_print(struct text *text, const struct design *design, bool is_full);
 
 #endif

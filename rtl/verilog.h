@@ -34,6 +34,16 @@ bool is_name_char(char c);
 /* A comment line for each line of `comment`, which no tool can take for anything else. */
 void print_comment(struct text *text, const char *indent, const char *comment);
 
+/* ---- verilog_attributes.c ---- */
+
+/* Whole lines, to stand before a pin of the top module. */
+void print_pin_attributes(struct text *text, const struct module *top, const char *pin);
+
+/* ---- testbench.c ---- */
+
+/* Of its module. */
+const char *testbench_name(struct arena *arena, const struct design *design);
+
 /* ---- verilog_expression.c ---- */
 
 /* How a net appears in the text. */

@@ -19,6 +19,7 @@ struct layout {
     const struct module_entry *const *inners;
     struct contents *sections;
     net_list probes;
+    bool is_top;
     net_list *reads;           /* by memory */
     const char **memory_names; /* by memory */
 };
@@ -455,17 +456,29 @@ static void print_unused(struct layout *l)
         text_format(l->p.text, "};\n");
 }
 
+static void open_pin(struct layout *l, int *count, const char *name, bool is_input)
+{
+    next_item(l->p.text, count, "");
+    if (l->is_top)
+        print_pin_attributes(l->p.text, l->p.m, name);
+    text_format(l->p.text, "    %s wire ", is_input ? "input" : "output");
+}
+
 static void print_header(struct layout *l)
 {
     struct text *text = l->p.text;
     int count = 0;
     text_format(text, "module %s (", l->entry->name);
-    if (l->entry->has_clock)
-        next_item(text, &count, "    input wire aclk");
-    if (l->entry->has_reset)
-        next_item(text, &count, "    input wire aresetn");
+    if (l->entry->has_clock) {
+        open_pin(l, &count, "aclk", true);
+        text_format(text, "aclk");
+    }
+    if (l->entry->has_reset) {
+        open_pin(l, &count, "aresetn", true);
+        text_format(text, "aresetn");
+    }
     VEC_EACH(port, l->p.m->ports) {
-        next_item(text, &count, port->op == NET_INPUT ? "    input wire " : "    output wire ");
+        open_pin(l, &count, port->name, port->op == NET_INPUT);
         print_range(text, port->kept);
         text_format(text, "%s", signal_of(l, port)->name);
     }
@@ -497,6 +510,7 @@ void print_module(struct text *text, const struct module *m, struct module_entry
                        .arena = arena,
                        .scope = scope_new(arena),
                        .entry = entry,
+                       .is_top = m->name == top_name,
                        .inners = inners,
                        .sections = NEW_ARRAY(arena, struct contents, m->sections.count),
                        .reads = NEW_ARRAY(arena, net_list, m->memories.count),
