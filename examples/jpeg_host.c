@@ -143,7 +143,7 @@ int sluice_host(const sluice_board *board)
     for (int i = 0; i < 3 && !status; i++) {
         char path[32];
         board->read_file(board->context, "in", 0, picture, (size_t)width * height);
-        jpeg_set_approx_level(&device, LEVELS[i]);
+        jpeg_approximate(&device, LEVELS[i]);
         uint64_t start = board->clock(board->context);
         board->send(board->context, "in", picture);
         board->receive(board->context, "out", coefficients);

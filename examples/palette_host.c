@@ -33,7 +33,7 @@ static int cluster(const sluice_board *board, uint8_t *picture, uint8_t *poster,
     for (int n = 0; n < 3 * count; n++)
         centres[n / 3][n % 3] = picture[3 * ((2 * (n / 3) + 1) * pixels / (2 * count)) + n % 3];
     for (int round = 1, level = FIRST_LEVEL; round <= MOST_ROUNDS; round++, level /= 2) {
-        palette_set_approx_level(&device, level);
+        palette_approximate(&device, level);
         uint64_t start = board->clock(board->context);
         board->send(board->context, "centre", centres);
         board->send(board->context, "in", picture);

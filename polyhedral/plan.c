@@ -114,7 +114,7 @@ struct plan *plan_build(const sl_pipeline *p, struct plan_options options)
 {
     static pass *const SURVEY[] = {flatten, infer_regions, survey_counts, survey_histories};
     static pass *const PASSES[] = {
-        flatten,           cover_counted_boxes, hoist_boundaries, infer_regions, inline_skipped_work,
+        flatten,           cover_counted_boxes, hoist_boundaries, infer_regions, inline_into_bodies,
         inline_statements, map_systolic_arrays, plan_phases};
     struct planner pl = planner_for(p->arena, p);
     pl.options = options;

@@ -174,7 +174,7 @@ bool check_regions(struct planner *pl);
 bool check_counted_regions(struct planner *pl);
 bool survey_counts(struct planner *pl);
 bool cover_counted_boxes(struct planner *pl);
-bool inline_skipped_work(struct planner *pl);
+bool inline_into_bodies(struct planner *pl);
 bool settle_counts(struct planner *pl);
 bool choose_jumps(struct planner *pl);
 bool finish_bodies(struct planner *pl);

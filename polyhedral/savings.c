@@ -30,21 +30,46 @@ bool can_jump(const struct statement *s)
     return skips_serially(s) && !has_lanes && only_choice(s) && !(only_choice(s)->guard->uses & USES_DATA);
 }
 
-/* A function with a point for nearly every step would hold the loop to its own pace. */
-bool inline_skipped_work(struct planner *pl)
+/* Who reads a statement, among the approximated ones and what is inlined into them. */
+struct readers {
+    const struct statement *approximated; /* the one that they all belong to */
+    const struct term *read;              /* the first */
+    bool has_others;                      /* or it is read at several points */
+    double skipped_steps;                 /* the most that a reader which skips takes */
+};
+
+static void note_reader(struct planner *pl, struct readers *readers, const struct statement *approximated,
+                        const struct term *read, double skipped_steps)
+{
+    bool is_here = read == term_read_here(pl->terms, read->source, read->index);
+    bool was_here = readers->read && readers->read == term_read_here(pl->terms, read->source, readers->read->index);
+    readers->has_others |= !approximated || (readers->read && (readers->approximated != approximated || !is_here || !was_here));
+    readers->approximated = approximated;
+    readers->read = read;
+    readers->skipped_steps = MAX(readers->skipped_steps, skipped_steps);
+}
+
+/* What only one approximated point needs becomes part of its body, to rest with it. So does a function with a point for
+ * nearly every step of a loop that skips, which would hold that loop to its own pace. */
+bool inline_into_bodies(struct planner *pl)
 {
     enum { LEAST_REUSE = 4 };
+    if (!pl->algorithm->approximations.count)
+        return true;
     bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
-    double *steps = NEW_ARRAY(pl->arena, double, pl->statement_count);
+    struct readers *all = NEW_ARRAY(pl->arena, struct readers, pl->statement_count);
     for (int i = pl->statements.count - 1; i >= 0; i--) {
         const struct statement *s = pl->statements.at[i];
-        if (skips_serially(s) && only_choice(s))
-            steps[s->id] = statement_points(pl, s, s->dim_count);
-        else if (steps[s->id] > 0)
-            inlined[s->id] = may_inline(s) && LEAST_REUSE * statement_points(pl, s, s->rank) > steps[s->id];
+        struct readers own = all[s->id];
+        double points = statement_points(pl, s, s->dim_count);
+        bool is_private = own.read && !own.has_others && points >= statement_points(pl, own.approximated, own.approximated->dim_count);
+        inlined[s->id] = may_inline(s) && (is_private || (own.skipped_steps > 0 && LEAST_REUSE * points > own.skipped_steps));
+        if (s->tallies.count && s->definition->approx)
+            own = (struct readers){.approximated = s, .skipped_steps = skips_serially(s) && only_choice(s) ? points : 0};
+        else if (!inlined[s->id])
+            own = (struct readers){0};
         VEC_EACH(read, s->notes->reads)
-            if (skips_serially(s) || inlined[s->id])
-                steps[read->source->id] = MAX(steps[read->source->id], steps[s->id]);
+            note_reader(pl, &all[read->source->id], own.approximated, read, own.skipped_steps);
     }
     return inline_marked(pl, inlined);
 }

@@ -1,4 +1,4 @@
-"""Follows the tutorial: saves its files, runs its commands, and compares what they print."""
+"""Follows the tutorials: saves their files, runs their commands, and compares what they print."""
 
 import re
 import shlex
@@ -10,12 +10,13 @@ from command import BUILD, EXAMPLES, ROOT, attempt
 
 
 @pytest.mark.slow
-def test_tutorial() -> None:
-    page = (ROOT / "docs/tutorial.md").read_text()
+@pytest.mark.parametrize("name", ["tutorial", "precision"])
+def test_tutorial(name: str) -> None:
+    page = (ROOT / f"docs/{name}.md").read_text()
     Path("build").symlink_to(BUILD)
     Path("examples").symlink_to(EXAMPLES)
-    for name, text in re.findall(r"Save this as `(.+?)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
-        Path(name).write_text(text)
+    for file, text in re.findall(r"Save this as `(.+?)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
+        Path(file).write_text(text)
 
     sessions = re.findall(r"```console\n\$ (.*?)\n(.*?)```", page, re.DOTALL)
     assert len(sessions) == page.count("\n$ ") > 0
