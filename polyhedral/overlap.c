@@ -48,7 +48,7 @@ static bool can_trail(struct planner *pl, const struct statement *s)
     struct ratio period = s->notes->timings[0].period;
     if (dim_on_loop(s, 0) < 0 || period.num != period.den || s->is_recurrence || (!s->port && s->kind != STATEMENT_MAP))
         return false;
-    if (s->tallies.count || s->func->is_continuous || (s->port && (s->port->partner || s->port->reach != REACH_STREAM)))
+    if (s->func->is_continuous || (s->port && (s->port->partner || s->port->reach != REACH_STREAM)))
         return false;
     return first_step(pl, s) <= (s->kind == STATEMENT_INPUT ? 0 : LONGEST_TAIL);
 }
