@@ -1,14 +1,191 @@
-/* ONNX models as kernels. */
-#include "cli/cli.h"
+/* ONNX models as kernels: their names and shapes from the command line, and the choice between their two forms. */
+#include "cli/model.h"
+
+#include <string.h>
+
+/* Past either, tables or a simulation of every layer at once grow unwieldy. */
+enum { MOST_DATAFLOW_WEIGHT_BITS = 1 << 22, MOST_DATAFLOW_PRODUCTS = 1 << 28 };
+
+/* ---- Names ---- */
+
+/* The command line may spell a port as the model does; the rest of the command knows only its function's name. */
+static void respell(struct binding *words, int count, const struct onnx_model *model)
+{
+    for (int i = 0; i < count; i++) {
+        const char *name = words[i].name;
+        VEC_EACH(port, model->outputs)
+            name = strcmp(port->model_name, words[i].name) == 0 ? port->name : name;
+        VEC_EACH(port, model->inputs)
+            name = strcmp(port->model_name, words[i].name) == 0 ? port->name : name;
+        words[i].name = name;
+    }
+}
+
+static void unbind(struct options *options, const char *name)
+{
+    int kept = 0;
+    VEC_EACH(binding, options->bindings)
+        if (strcmp(binding.name, name) != 0)
+            options->bindings.at[kept++] = binding;
+    options->bindings.count = kept;
+}
+
+static bool check_name(struct session *session, const char *name, const char *option)
+{
+    const struct onnx_model *model = session->model;
+    struct text names = {.arena = session->arena};
+    int count = model->inputs.count + (option ? 0 : model->outputs.count);
+    for (int i = 0; i < count; i++) {
+        bool is_input = i < model->inputs.count;
+        const struct onnx_port *port = is_input ? model->inputs.at[i] : model->outputs.at[i - model->inputs.count];
+        if (strcmp(port->name, name) == 0)
+            return true;
+        text_format(&names, "%s %s",
+                    i == 0 && is_input         ? "its inputs:"
+                    : i == model->inputs.count ? "; its outputs:"
+                                               : ",",
+                    port->name);
+    }
+    diag_error(session->diag, (struct location){session->options.kernel, 0}, "the model has no input%s called '%s'%s",
+               option ? "" : " or output", name, option ? option : "");
+    return diag_hint(session->diag, "%s%s; initialisers are weights, and take no file",
+                     model->inputs.count ? "" : "it has no input", text_string(&names));
+}
+
+/* ---- Reading ---- */
+
+static bool describe_input(struct session *session, struct onnx_port *port)
+{
+    const char *path = bound_file(session, port->name);
+    port->source = path ? path : "--shape";
+    if (path && *path)
+        return data_load(session->arena, session->diag, path, &port->given, &port->is_picture);
+    return shape_option(session, port->name, &port->given);
+}
+
+/* An output with no elements has no place in an algorithm, and its file is known already. */
+static bool write_empty_output(struct session *session, const struct onnx_port *port)
+{
+    const char *path = bound_file(session, port->name);
+    struct file_contents file;
+    if (!path || session->options.command != COMMAND_RUN)
+        return true;
+    if (!data_encode(session->arena, session->diag, path, &port->shape, &file))
+        return false;
+    VEC_PUSH(session->arena, session->files, file);
+    return true;
+}
+
+static bool is_varying(const struct session *session, const char *name)
+{
+    VEC_EACH(binding, session->options.bindings)
+        if (strcmp(binding.name, name) == 0 && is_sequence(session, binding.value))
+            return true;
+    return false;
+}
+
+static bool drop_absent_ports(struct session *session)
+{
+    VEC_EACH(port, session->model->inputs) {
+        if (port->is_frozen && is_varying(session, port->name)) {
+            diag_error(session->diag, NOWHERE, "'%s' decides a shape, so it cannot change from frame to frame",
+                       port->name);
+            return diag_hint(session->diag, "bind one file to it");
+        }
+        if (port->is_absent)
+            unbind(&session->options, port->name);
+    }
+    VEC_EACH(port, session->model->outputs) {
+        if (port->is_absent && !write_empty_output(session, port))
+            return false;
+        if (port->is_absent)
+            unbind(&session->options, port->name);
+    }
+    return true;
+}
+
+static bool read_model(struct session *session)
+{
+    struct options *options = &session->options;
+    size_t size = 0;
+    if (options->generator) {
+        diag_error(session->diag, NOWHERE, "--generator does not apply to an ONNX model");
+        return diag_hint(session->diag, "leave it out");
+    }
+    const char *bytes = file_read(session->arena, session->diag, options->kernel, &size);
+    struct onnx_model *model = bytes ? onnx_open(session->arena, session->diag, options->kernel, bytes, size) : NULL;
+    if (!(session->model = model))
+        return false;
+    respell(options->bindings.at, options->bindings.count, model);
+    respell(options->shapes.at, options->shapes.count, model);
+    VEC_EACH(binding, options->bindings)
+        check_name(session, binding.name, NULL);
+    VEC_EACH(shape, options->shapes)
+        check_name(session, shape.name, ", which --shape names");
+    VEC_EACH(setting, options->settings)
+        VEC_PUSH(session->arena, model->settings, setting);
+    VEC_EACH(port, model->inputs)
+        if (diag_ok(session->diag))
+            describe_input(session, port);
+    if (!diag_ok(session->diag) || !onnx_import(model))
+        return false;
+    VEC_EACH(note, model->notes)
+        report_note(session, note);
+    return drop_absent_ports(session);
+}
 
 sl_pipeline *model_algorithm(struct session *session)
 {
-    diag_error(session->diag, NOWHERE, "model is not supported yet");
-    return 0;
+    const struct options *options = &session->options;
+    if (!session->model && !read_model(session))
+        return NULL;
+    if (session->model->stand_in)
+        return session->model->stand_in;
+    enum onnx_blocks blocks = options->target == TARGET_CPU ? ONNX_BLOCKS_WIDE : ONNX_BLOCKS_BALANCED;
+    return onnx_algorithm(session->model, options->command == COMMAND_TUNE ? ONNX_BLOCKS_OPEN : blocks);
+}
+
+/* ---- The two forms ---- */
+
+static bool is_large(struct session *session)
+{
+    const struct onnx_model *model = session->model;
+    const struct device *device = device_find(session->arena, session->diag, session->options.device);
+    int64_t memory_bits = session->options.max_bits ? session->options.max_bits : device ? device->memory_bits : 0;
+    return model->weight_bits > MIN(memory_bits, MOST_DATAFLOW_WEIGHT_BITS) || model->products > MOST_DATAFLOW_PRODUCTS;
+}
+
+static bool has_only_empty_outputs(const struct onnx_model *model)
+{
+    VEC_EACH(port, model->outputs)
+        if (!port->is_absent)
+            return false;
+    return true;
 }
 
 bool model_command(struct session *session, bool *is_done)
 {
+    const struct options *options = &session->options;
     *is_done = false;
-    return diag_ok(session->diag);
+    if (!read_model(session))
+        return false;
+    if (has_only_empty_outputs(session->model)) {
+        text_format(&session->text, "%s: no output has any element, so there is nothing to compute\n",
+                    session->model->name);
+        return *is_done = true;
+    }
+    /* A schedule is taken to name the model's own layers, unless it is asked for on the engine. */
+    bool wants_engine =
+        options->form == FORM_AUTO ? !options->schedule && is_large(session) : options->form == FORM_ENGINE;
+    if (options->target != TARGET_RTL || !wants_engine)
+        return diag_ok(session->diag);
+    struct engine_program *program = onnx_engine_program(session->model);
+    if (program && !program->kernel && options->form == FORM_ENGINE) {
+        diag_error(session->diag, (struct location){options->kernel, 0}, "no layer of this model suits the engine");
+        return diag_hint(
+            session->diag,
+            "it takes convolutions and dense layers with constant weights, on bytes or f32; use --form dataflow");
+    }
+    *is_done = program && program->kernel;
+    return *is_done ? engine_command(session, program) : program != NULL;
 }

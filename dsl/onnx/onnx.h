@@ -10,4 +10,97 @@ bool onnx_tensor_decode(struct arena *arena, struct diag *diag, struct location 
 /* Appends the file's contents. An integer type that ONNX lacks is written as the next wider one. */
 void onnx_tensor_encode(struct text *out, const char *name, const struct array *array);
 
+/* ---- Models ---- */
+
+/* An input or an output of a model. Arrays have ONNX's dimensions reversed. */
+struct onnx_port {
+    const char *model_name; /* any text */
+    const char *name;       /* of its function */
+    /* The caller may give an input's extents, and its data too; else the rank is -1. `source` says who gave them. */
+    struct array given;
+    const char *source;
+    bool is_picture; /* (channels, width, height), which is fitted to the model's own axes */
+
+    /* After onnx_import: */
+    struct array shape;
+    bool is_frozen; /* an input whose values decide a shape, so that the given ones are built in */
+    bool is_absent; /* from the algorithm, since it is frozen or has no elements */
+    struct tensor *tensor;
+};
+
+struct onnx_model {
+    const char *name;
+    VEC(struct onnx_port *) inputs, outputs;
+    VEC(struct setting) settings; /* the caller's values for symbolic dimensions */
+    int64_t folding_budget;       /* the caller may lower it: the interpreter's steps that constants may take */
+
+    /* After onnx_import: */
+    VEC(const char *) notes;
+    int64_t weight_bits, products;
+    sl_pipeline *stand_in; /* the caller's */
+    struct importer *importer;
+};
+
+/* Unpacks a file's contents, and refuses every node whose operator is not supported. NULL after an error. */
+struct onnx_model *onnx_open(struct arena *arena, struct diag *diag, const char *path, const void *bytes, size_t size);
+/* Infers shapes, folds constants and fuses nodes. */
+bool onnx_import(struct onnx_model *model);
+
+/* How many output channels a layer computes at a time: as few as keep up with the slowest layer, always a whole
+ * block, or `?`. */
+enum onnx_blocks { ONNX_BLOCKS_BALANCED, ONNX_BLOCKS_WIDE, ONNX_BLOCKS_OPEN };
+
+/* The whole model as a finished algorithm, with its weights in tables and its default directives. */
+sl_pipeline *onnx_algorithm(struct onnx_model *model, enum onnx_blocks blocks);
+/* An algorithm with the same inputs and outputs that computes nothing, to bind files to. */
+sl_pipeline *onnx_interface(struct onnx_model *model);
+
+/* ---- A model as layers on a shared engine ---- */
+
+enum { ENGINE_RANK = 5 };
+
+/* A value that passes between layers. */
+struct engine_tensor {
+    const char *name;
+    struct array shape;
+    int64_t offset;            /* of its first element in the engine's memory, or -1 if the engine never meets it */
+    int64_t strides[MAX_RANK]; /* in bytes */
+};
+
+struct engine_view {
+    int64_t offset, strides[ENGINE_RANK];
+};
+
+/* One frame of the engine. */
+struct engine_step {
+    uint64_t *scalars;
+    struct engine_view *views; /* for each of the kernel's inputs, then for its output */
+};
+
+typedef VEC(int) engine_tensor_list;
+
+struct engine_layer {
+    const char *name, *operators;
+    int64_t products;
+    engine_tensor_list inputs, outputs;
+    VEC(struct engine_step) steps;
+    sl_pipeline *own; /* what the engine cannot compute gets a design of its own, and no steps */
+    const struct part *part;
+};
+
+struct engine_program {
+    struct onnx_model *model;
+    sl_pipeline *kernel; /* with its default directives; NULL if no layer of the model suits an engine */
+    VEC(struct engine_tensor) tensors;
+    engine_tensor_list inputs, outputs; /* in the order of onnx_interface's */
+    VEC(struct engine_layer) layers;
+    struct text memory; /* as a run begins: the tensors, with their borders filled, and the weights */
+};
+
+/* NULL after an error. */
+struct engine_program *onnx_engine_program(struct onnx_model *model);
+/* What the interpreter makes of the model's own nodes in this layer, in `arena`. */
+bool onnx_layer_reference(const struct engine_program *program, const struct engine_layer *layer,
+                          const struct array *inputs, struct array *outputs, struct arena *arena);
+
 #endif
