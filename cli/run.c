@@ -1,9 +1,6 @@
 /* sluice run. */
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 /* ---- Options that have no meaning ---- */
@@ -42,15 +39,20 @@ static bool check_options(struct session *session, const sl_pipeline *p)
                        breakage = {o->breakage, "--break-frame"}, bus_error = {o->bus_error, "--bus-error"},
                        trace = {o->trace, "--trace"}, timing = {o->video_text, "--video-timing"};
     return refuse_if(session, o->target != TARGET_RTL,
-                     ANY_OF(trace, bus_error, irq, budget, breakage, timing, {o->host, "--host"}, {o->toggles, "--toggles"},
-                            {o->dump > DUMP_ALGORITHM, "a --dump past the algorithm"}),
+                     ANY_OF(trace, bus_error, irq, budget, breakage, timing, {o->host, "--host"},
+                            {o->toggles, "--toggles"}, {o->dump > DUMP_ALGORITHM, "a --dump past the algorithm"}),
                      "this target makes no hardware") &&
-           refuse_if(session, o->target == TARGET_CPU, ANY_OF({o->sweeps, "--approx sweep"}), "it is for --target rtl and reference") &&
-           refuse_if(session, !p->approximations.count, ANY_OF(level, irq, budget, seed), "the kernel has no sl_approx") &&
-           refuse_if(session, !o->check, ANY_OF({o->cancel_bits != DEFAULT_CANCEL_BITS, "--cancel-bits"}), "it is the threshold of --check") &&
-           refuse_if(session, o->sweeps, ANY_OF(irq, budget, trace, bus_error, breakage), "--approx sweep makes a plain run at each level") &&
+           refuse_if(session, o->target == TARGET_CPU, ANY_OF({o->sweeps, "--approx sweep"}),
+                     "it is for --target rtl and reference") &&
+           refuse_if(session, !p->approximations.count, ANY_OF(level, irq, budget, seed),
+                     "the kernel has no sl_approx") &&
+           refuse_if(session, !o->check, ANY_OF({o->cancel_bits != DEFAULT_CANCEL_BITS, "--cancel-bits"}),
+                     "it is the threshold of --check") &&
+           refuse_if(session, o->sweeps, ANY_OF(irq, budget, trace, bus_error, breakage),
+                     "--approx sweep makes a plain run at each level") &&
            refuse_if(session, o->host,
-                     ANY_OF(level, irq, budget, seed, breakage, {binds_scalar(session, p), "a parameter's or a size's value"}, {o->misalign, "--misalign"}),
+                     ANY_OF(level, irq, budget, seed, breakage,
+                            {binds_scalar(session, p), "a parameter's or a size's value"}, {o->misalign, "--misalign"}),
                      "the host program decides that") &&
            refuse_if(session, o->trusts_framing, ANY_OF(breakage), "--trust-framing leaves out the recovery") &&
            refuse_if(session, o->video_text, ANY_OF(breakage), "--video-timing sends whole frames");
@@ -65,8 +67,10 @@ static bool check_design_options(struct session *session, const struct design *d
         remembers |= input->is_continuous;
     VEC_EACH(port, design->ports)
         has_input_stream |= port->kind == PORT_STREAM && !port->is_output;
-    return refuse_if(session, !design_uses_memory(design), ANY_OF({o->bus_error, "--bus-error"}), "the design has no buffer in memory") &&
-           refuse_if(session, !has_input_stream, ANY_OF({o->breakage, "--break-frame"}), "the design has no input stream") &&
+    return refuse_if(session, !design_uses_memory(design), ANY_OF({o->bus_error, "--bus-error"}),
+                     "the design has no buffer in memory") &&
+           refuse_if(session, !has_input_stream, ANY_OF({o->breakage, "--break-frame"}),
+                     "the design has no input stream") &&
            refuse_if(session, remembers, ANY_OF({o->breakage > BREAK_MID_START, "any --break-frame but mid-start"}),
                      "the kernel remembers the spoilt frame, so no later one could be compared");
 }
@@ -74,14 +78,13 @@ static bool check_design_options(struct session *session, const struct design *d
 /* ---- The targets ---- */
 
 /* A waveform is kept after a mismatch too, since that is when it is wanted. */
-static void keep_trace(struct session *session, const char *partial, const char *path, bool has_run)
+static void keep_trace(struct session *session, const char *path, int spool, bool has_run)
 {
-    if (!has_run)
-        unlink(partial);
-    else if (rename(partial, path) != 0)
-        diag_error(session->diag, (struct location){path, 0}, "cannot write the waveform: %s", strerror(errno));
-    else
+    struct spooled_file file = {path, spool, 0, (size_t)lseek(spool, 0, SEEK_END)};
+    if (has_run && session->diag->status != STATUS_FAILURE &&
+        files_write_with_spooled(session->diag, NULL, 0, &file, 1))
         report_note(session, arena_format(session->arena, "the waveform is in %s", path));
+    close(spool);
 }
 
 static bool run_simulator(struct session *session, const struct outcome *outcome, struct sim_result *result)
@@ -89,25 +92,27 @@ static bool run_simulator(struct session *session, const struct outcome *outcome
     const struct options *options = &session->options;
     const struct hardware *hardware = &outcome->hardware;
     const char *trace = output_file_path(session, hardware->design->name, ".vcd");
-    struct sim_options simulation = {
-        .stimulus = outcome->bound.stimulus,
-        .frames = (int)options->frames,
-        .stall = (int)options->stall,
-        .memory_latency = (int)options->memory_latency,
-        .misaligns = options->misalign,
-        .bus_error = (enum bus_error)options->bus_error,
-        .breakage = (enum breakage)options->breakage,
-        .video = options->video,
-        .approx_irq = options->approx_irq,
-        .approx_budget = options->approx_budget,
-        .counts_toggles = options->toggles || options->sweeps,
-        .trace = options->trace ? arena_format(session->arena, "%s.%d.partial", trace, getpid()) : NULL,
-        .host = options->host,
-        .observer = report_observer(session)};
+    int spool = options->trace ? spool_open(session->diag, trace) : 0;
+    if (options->trace && !spool)
+        return false;
+    struct sim_options simulation = {.stimulus = outcome->bound.stimulus,
+                                     .frames = (int)options->frames,
+                                     .stall = (int)options->stall,
+                                     .memory_latency = (int)options->memory_latency,
+                                     .misaligns = options->misalign,
+                                     .bus_error = (enum bus_error)options->bus_error,
+                                     .breakage = (enum breakage)options->breakage,
+                                     .video = options->video,
+                                     .approx_irq = options->approx_irq,
+                                     .approx_budget = options->approx_budget,
+                                     .counts_toggles = options->toggles || options->sweeps,
+                                     .trace = spool ? arena_format(session->arena, "/proc/self/fd/%d", spool) : NULL,
+                                     .host = options->host,
+                                     .observer = report_observer(session)};
     simulate(hardware->design, hardware->verilog, &simulation, result);
     report_clear_progress(session);
     if (simulation.trace)
-        keep_trace(session, simulation.trace, trace, result->has_run);
+        keep_trace(session, trace, spool, result->has_run);
     return diag_ok(session->diag);
 }
 
@@ -153,8 +158,8 @@ static bool prepare_target(struct session *session, struct outcome *outcome)
         return false;
     if (session->options.target == TARGET_REFERENCE)
         text_format(&session->text, "%s: computed by the reference interpreter\n", p->name);
-    return session->options.target != TARGET_RTL ||
-           (compile_hardware(session, p, &outcome->hardware) && check_design_options(session, outcome->hardware.design));
+    return session->options.target != TARGET_RTL || (compile_hardware(session, p, &outcome->hardware) &&
+                                                     check_design_options(session, outcome->hardware.design));
 }
 
 bool run_bound_kernel(struct session *session, struct outcome *outcome)
@@ -175,7 +180,8 @@ bool run_bound_kernel(struct session *session, struct outcome *outcome)
     if (session->options.sweeps && !sweep(session, outcome))
         return false;
     return kernel_source(session) != SOURCE_GENERATOR || !outcome->outputs ||
-           generator_judge(session, bound->p, bound->stimulus.scalars, first_inputs(bound->p, &bound->stimulus), outcome->outputs);
+           generator_judge(session, bound->p, bound->stimulus.scalars, first_inputs(bound->p, &bound->stimulus),
+                           outcome->outputs);
 }
 
 bool run_kernel(struct session *session, struct outcome *outcome)

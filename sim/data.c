@@ -138,8 +138,7 @@ static bool value_outside_type(const struct encoded *file, const sl_func *input,
     text_wide(&limits, type_range(array->type).hi);
     diag_error(file->diag, file->where, "the value %s at %s does not fit '%s', which is %s", value,
                data_coordinates_text(file->arena, array, at), input->name, type_name(file->arena, array->type));
-    return diag_hint(file->diag, "scale or clip the data to %s, or declare it with a wider type",
-                     text_string(&limits));
+    return diag_hint(file->diag, "scale or clip the data to %s, or declare it with a wider type", text_string(&limits));
 }
 
 static const char *conversion_note(const struct encoded *file, const sl_func *input, const struct array *picture,
@@ -165,12 +164,15 @@ static bool fit_picture(const struct encoded *file, const struct array *picture,
 
     sl_type type = array->type;
     bool is_scaled = picture->type.bits == 16 && type_equal(type, (sl_type){SL_UINT, 8});
-    wide largest = type_range(type).hi;
+    bool is_mask = type_equal(type, TYPE_BOOL);
+    wide largest = type_range(type).hi, white = type_range(picture->type).hi;
     for (int64_t pixel = 0, count = picture->extents[1] * picture->extents[2]; pixel < count; pixel++) {
         for (int channel = 0; channel < axes.channels; channel++) {
             uint64_t sample = converted_sample(picture, pixel, channel, axes.channels);
             int64_t at = sample_place(array, axes, pixel, channel);
-            if (is_scaled)
+            if (is_mask && sample == white)
+                sample = 1;
+            else if (is_scaled)
                 sample = (sample + 128) / 257;
             if (sample > largest)
                 return value_outside_type(file, input, array, at, data_value_text(file->arena, picture->type, sample));
@@ -250,7 +252,8 @@ bool data_read(struct arena *arena, struct diag *diag, const char *path, const s
     if (load(&file, &stored, &is_picture))
         return is_picture ? fit_picture(&file, &stored, input, array, note) : fit_array(&file, &stored, input, array);
     if (!file.bytes)
-        diag_hint(diag, "'%s' is %s, so this must name a file that holds its data", input->name, input->kind == FUNC_TABLE ? "a table" : "an input");
+        diag_hint(diag, "'%s' is %s, so this must name a file that holds its data", input->name,
+                  input->kind == FUNC_TABLE ? "a table" : "an input");
     return false;
 }
 

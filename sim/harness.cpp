@@ -1,13 +1,19 @@
 // Wraps any Verilated design in the interface of harness.h. It is compiled with the design, at run time, beside
-// pins.inc, which has a line PIN(name, member, bits, is_input) for each port and probe.
+// pins.inc, which has a line PIN(name, member, bits, is_input) for each port and probe, and nets.inc,
+// which has a line NET(member) for each net whose toggles count.
 #include "harness.h"
 
 #include "Vtop.h"
-#include "Vtop__Syms.h"
 #include "Vtop___024root.h"
 #if SLUICE_TRACE
 #include "verilated_vcd_c.h"
 #endif
+
+#include <cerrno>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <vector>
 
 // The two regions of a step: what follows from the inputs, and what follows from the clock's edge.
 void Vtop___024root___eval_ico(Vtop___024root *root);
@@ -41,7 +47,8 @@ template <typename Root> void run_input_region(Root *, long)
 
 template <typename Root, typename Triggers = decltype(Root::__VnbaTriggered)>
 auto run_region(Root *root, bool is_edge, int)
-    -> std::enable_if_t<std::is_same_v<decltype(std::declval<Triggers &>().at(0)), bool &> && sizeof(Triggers) == 1, bool>
+    -> std::enable_if_t<std::is_same_v<decltype(std::declval<Triggers &>().at(0)), bool &> && sizeof(Triggers) == 1,
+                        bool>
 {
     if (is_edge) {
         root->__VnbaTriggered.at(0) = true;
@@ -57,6 +64,62 @@ template <typename Root> bool run_region(Root *, bool, long)
     return false;
 }
 
+#if SLUICE_TOGGLES
+// Verilator's own toggle coverage tests and counts each bit by itself, which is fifty times slower than comparing the
+// model's words with those of the clock before.
+class Toggles
+{
+    struct Word {
+        size_t offset;
+        uint64_t mask, last;
+    };
+    std::vector<Word> words;
+
+  public:
+    unsigned long long count = 0;
+
+    Toggles()
+    {
+        static const size_t nets[][2] = {
+#define NET(member) {offsetof(Vtop___024root, member), sizeof Vtop___024root::member},
+#include "nets.inc"
+            {0, 0}};
+        std::map<size_t, uint64_t> masks;
+        for (const auto &[offset, size] : nets)
+            for (size_t byte = offset; byte < offset + size; byte++)
+                masks[byte / 8 * 8] |= uint64_t{0xff} << byte % 8 * 8;
+        for (const auto &[offset, mask] : masks)
+            words.push_back({offset, mask, 0});
+    }
+
+    void sample(const Vtop___024root *root)
+    {
+        for (Word *word = words.data(), *end = word + words.size(); word < end; word++) {
+            uint64_t now;
+            memcpy(&now, reinterpret_cast<const char *>(root) + word->offset, sizeof now);
+            if (uint64_t changed = (now ^ word->last) & word->mask)
+                count += __builtin_popcountll(changed);
+            word->last = now;
+        }
+    }
+};
+#endif
+
+#if SLUICE_TRACE
+// Verilator aborts if it cannot write. This file takes note of the error instead.
+struct Waveform : VerilatedVcdFile {
+    int error = 0;
+
+    ssize_t write(const char *bytes, ssize_t size) override
+    {
+        ssize_t written = error ? size : VerilatedVcdFile::write(bytes, size);
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
+            error = errno;
+        return error ? size : written;
+    }
+};
+#endif
+
 #define PIN(name, member, bits, is_input) +1
 constexpr int PIN_COUNT = 0
 #include "pins.inc"
@@ -71,7 +134,11 @@ struct Instance {
 #include "pins.inc"
     };
 #if SLUICE_TRACE
-    VerilatedVcdC trace;
+    Waveform waveform;
+    VerilatedVcdC trace{&waveform};
+#endif
+#if SLUICE_TOGGLES
+    Toggles toggles;
 #endif
 
     Instance(int seed, [[maybe_unused]] const char *trace_path) : top{prepared(&context, seed)}
@@ -86,7 +153,11 @@ struct Instance {
 
     template <bool level> void set_clock()
     {
-        if (!SLUICE_TRACE && !SLUICE_TOGGLES && has_begun && run_region(top.rootp, level, 0))
+#if SLUICE_TOGGLES
+        if (level)
+            toggles.sample(top.rootp);
+#endif
+        if (!SLUICE_TRACE && has_begun && run_region(top.rootp, level, 0))
             return;
         has_begun = true;
         top.aclk = level;
@@ -97,14 +168,23 @@ struct Instance {
 #endif
     }
 
-    unsigned long long toggles()
+    unsigned long long toggle_count() const
     {
-        unsigned long long sum = 0;
 #if SLUICE_TOGGLES
-        for (const auto &count : top.rootp->vlSymsp->__Vcoverage)
-            sum += count;
+        return toggles.count;
+#else
+        return 0;
 #endif
-        return sum;
+    }
+
+    int close_trace()
+    {
+#if SLUICE_TRACE
+        trace.close();
+        return waveform.error;
+#else
+        return 0;
+#endif
     }
 };
 
@@ -117,6 +197,11 @@ extern "C" __attribute__((visibility("default"))) const harness sluice_harness =
     [](void *instance) -> const pin * { return static_cast<Instance *>(instance)->pins; },
     [](void *instance) { static_cast<Instance *>(instance)->set_clock<false>(); },
     [](void *instance) { static_cast<Instance *>(instance)->set_clock<true>(); },
-    [](void *instance) { return static_cast<Instance *>(instance)->toggles(); },
-    [](void *instance) { delete static_cast<Instance *>(instance); },
+    [](void *instance) { return static_cast<Instance *>(instance)->toggle_count(); },
+    [](void *instance) {
+        return std::unique_ptr<Instance>
+        {
+            static_cast<Instance *>(instance)
+            } -> close_trace();
+    },
 };

@@ -19,9 +19,10 @@ struct harness {
     void (*settle)(void *instance);
     /* Raises the clock. */
     void (*tick)(void *instance);
-    /* The changes of every bit of every net so far, if the model was built to count them. */
+    /* The changes of every net's bits from one clock to the next, so far, if the model was built to count them. */
     unsigned long long (*toggles)(void *instance);
-    void (*close)(void *instance);
+    /* Returns 0, or the errno of a failure to write the waveform. */
+    int (*close)(void *instance);
 };
 
 #endif

@@ -23,9 +23,6 @@ enum { UNIT_BYTES = 300000, MAX_UNITS = 16 };
 
 static const char *const levels[] = {"-O0", "-O1"};
 
-/* Stands in for Verilator's header, whose database of coverage points is not needed to add up the counters. */
-static const char coverage_header[] = "#define VL_COVER_INSERT(...)\n";
-
 struct build {
     struct arena *arena;
     struct diag *diag;
@@ -138,23 +135,41 @@ static const char *verilog_name(struct arena *arena, const char *member)
     return text_string(&name);
 }
 
-/* From a line like VlWide<3>/ *85:0* / top__DOT__name; */
-static void list_net(struct text *pins, const char *members, const char *net)
+/* A net that the model keeps. */
+struct net_member {
+    const char *member, *path; /* as C++ spells it; as Verilog does, from below the top module */
+    long bits;
+};
+
+/* Finds the next line like CData/ *7:0* / top__DOT__name; which memories and Verilator's own variables do not have. */
+static bool next_net(struct arena *arena, const char **at, struct net_member *net)
 {
     static const char after_width[] = ":0*/ ", dot[] = "__DOT__";
-    for (const char *at = members; (at = strstr(at, after_width)); at++) {
-        const char *width = at, *start = at + strlen(after_width);
-        const char *member = arena_format(pins->arena, "%.*s", (int)strcspn(start, ";"), start);
-        const char *name = strstr(member, dot);
-        if (!name || strcmp(verilog_name(pins->arena, name + strlen(dot)), net) != 0)
+    while ((*at = strstr(*at, after_width))) {
+        const char *width = *at, *start = *at += strlen(after_width);
+        size_t length = strcspn(start, "; ");
+        net->member = arena_format(arena, "%.*s", (int)length, start);
+        const char *path = strstr(net->member, dot);
+        if (start[length] != ';' || !path || strstr(net->member, "__V"))
             continue;
         while (isdigit(width[-1]))
             width--;
-        text_format(pins, "PIN(\"%s\", rootp->%s, %ld, 0)\n", net, member, strtol(width, NULL, 10) + 1);
+        net->path = verilog_name(arena, path + strlen(dot));
+        net->bits = strtol(width, NULL, 10) + 1;
+        return true;
     }
+    return false;
 }
 
-/* Lists the ports, from lines like VL_IN8(&aclk,0,0), and the probes, from lines like CData... top__DOT__name; */
+static bool is_asked_for(const struct build *build, const char *path)
+{
+    for (const char *const *name = build->options.nets; name && *name; name++)
+        if (strcmp(*name, path) == 0)
+            return true;
+    return false;
+}
+
+/* Lists the ports, from lines like VL_IN8(&aclk,0,0), the probes, and the nets whose toggles count. */
 static bool write_pins(const struct build *build, const char *folder)
 {
     struct arena *arena = build->arena;
@@ -172,16 +187,17 @@ static bool write_pins(const struct build *build, const char *folder)
         long top_bit = strtol(at + strlen(member) + 1, NULL, 10);
         text_format(&pins, "PIN(\"%s\", %s, %ld, %d)\n", verilog_name(arena, member), member, top_bit + 1, is_input);
     }
-    static const char one_bit[] = " CData/*0:0*/ ";
-    for (const char *at = nets; (at = strstr(at, one_bit));) {
-        at += strlen(one_bit);
-        const char *member = arena_format(arena, "%.*s", (int)strcspn(at, ";"), at), *name = strstr(member, "__DOT__");
-        if (name && strstr(name, PROBE_MARK) && !strstr(member, "__V"))
-            text_format(&pins, "PIN(\"" PROBE_PREFIX "%s\", rootp->%s, 1, 0)\n", name, member);
+    struct text counted = {.arena = arena};
+    for (struct net_member net; next_net(arena, &nets, &net);) {
+        if (is_asked_for(build, net.path))
+            text_format(&pins, "PIN(\"%s\", rootp->%s, %ld, 0)\n", net.path, net.member, net.bits);
+        else if (build->options.counts_toggles && strncmp(net.path, "unused", strlen("unused")) != 0)
+            text_format(&counted, "NET(%s)\n", net.member);
+        if (net.bits == 1 && strstr(net.path, PROBE_MARK))
+            text_format(&pins, "PIN(\"" PROBE_PREFIX "%s\", rootp->%s, 1, 0)\n", net.path, net.member);
     }
-    for (const char *const *net = build->options.nets; net && *net; net++)
-        list_net(&pins, nets, *net);
-    return write_text_in(build->diag, folder, "pins.inc", text_string(&pins));
+    return write_text_in(build->diag, folder, "pins.inc", text_string(&pins)) &&
+           write_text_in(build->diag, folder, "nets.inc", text_string(&counted));
 }
 
 static const char *public_nets(const struct build *build)
@@ -196,20 +212,18 @@ static const char *public_nets(const struct build *build)
 static bool verilate(const struct build *build, const char *folder)
 {
     struct arena *arena = build->arena;
-    char *line =
-        arena_format(arena,
-                     "verilator --cc --prefix Vtop --Mdir . -O3 -Wno-fatal -Wno-lint -Wno-style --x-assign unique "
-                     "--x-initial unique --output-split-cfuncs 1000 --timescale 1ns/1ns probes.vlt design.v%s%s",
-                     build->options.trace ? " --trace" : "",
-                     build->options.counts_toggles ? " --coverage-toggle --coverage-max-width 1024" : "");
+    char *line = arena_format(
+        arena,
+        "verilator --cc --prefix Vtop --Mdir . -O3 -Wno-fatal -Wno-lint -Wno-style --x-assign unique "
+        "--x-initial unique --output-split-cfuncs 1000 --timescale 1ns/1ns probes.vlt design.v%s%s",
+        build->options.trace ? " --trace" : "", build->options.counts_toggles ? " --flatten --public-flat-rw" : "");
     words argv = {0};
     do
         VEC_PUSH(arena, argv, strsep(&line, " "));
     while (argv.at[argv.count - 1]);
     return write_text_in(build->diag, folder, "design.v", build->verilog) &&
            write_text_in(build->diag, folder, "probes.vlt", public_nets(build)) && run(build, folder, argv.at) &&
-           write_pins(build, folder) && write_text_in(build->diag, folder, "verilated_cov.h", coverage_header) &&
-           write_text_in(build->diag, folder, "harness.h", harness_header) &&
+           write_pins(build, folder) && write_text_in(build->diag, folder, "harness.h", harness_header) &&
            write_text_in(build->diag, folder, "harness.cpp", harness_source);
 }
 
@@ -330,7 +344,7 @@ bool model_open(struct model *model, struct diag *diag, const char *verilog, str
     digest_add_tool(&tools, diag->arena, "verilator");
     digest_add_tool(&tools, diag->arena, "g++");
     struct build build = {diag->arena, diag, options, verilog, cache_path(diag, "runtime", tools)};
-    *model = (struct model){0};
+    *model = (struct model){.diag = diag};
 
     int shared = RTLD_GLOBAL | RTLD_NODELETE;
     if (!load(&build, build.runtime, make_runtime, "runtime.so", shared) ||
@@ -353,8 +367,9 @@ bool model_open(struct model *model, struct diag *diag, const char *verilog, str
 
 void model_close(struct model *model)
 {
-    if (model->instance)
-        model->harness->close(model->instance);
+    int error = model->instance ? model->harness->close(model->instance) : 0;
+    if (error)
+        diag_report(model->diag, STATUS_FAILURE, NOWHERE, "cannot write the waveform: %s", strerror(error));
     if (model->library)
         dlclose(model->library);
     *model = (struct model){0};

@@ -19,6 +19,7 @@ struct model_options {
 };
 
 struct model {
+    struct diag *diag;
     const struct harness *harness;
     void *instance, *library;
     const struct pin *pins;
@@ -27,6 +28,7 @@ struct model {
 
 /* The Verilog's top module has a clock `aclk`. Its other inputs start at 0. */
 bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options);
+/* Reports a waveform that could not be written. */
 void model_close(struct model *model);
 
 /* NULL if there is none. */

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -59,9 +58,24 @@ static bool write_all(int fd, const char *data, size_t size)
     return true;
 }
 
-static bool write_and_close(int fd, const char *data, size_t size)
+/* The spool gives up its room as it goes, where the file system can, so that the disk need not hold both. */
+static bool write_spooled(int fd, const struct spooled_file *file)
 {
-    if (write_all(fd, data, size))
+    char chunk[1 << 16];
+    for (size_t done = 0; done < file->size;) {
+        off_t at = (off_t)(file->offset + done);
+        ssize_t got = pread(file->spool, chunk, MIN(sizeof chunk, file->size - done), at);
+        if (got <= 0 || !write_all(fd, chunk, (size_t)got))
+            return false;
+        fallocate(file->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, got);
+        done += (size_t)got;
+    }
+    return true;
+}
+
+static bool close_written(int fd, bool is_written)
+{
+    if (is_written)
         return close(fd) == 0;
     int cause = errno;
     close(fd);
@@ -81,7 +95,7 @@ static void block_interrupts(sigset_t *before)
     sigprocmask(SIG_BLOCK, &interrupts, before);
 }
 
-static int spool_open(struct diag *diag, const char *path)
+int spool_open(struct diag *diag, const char *path)
 {
     char *name = arena_format(diag->arena, "%.*s.sluice-XXXXXX", (int)(basename(path) - path), path);
     sigset_t before;
@@ -90,13 +104,20 @@ static int spool_open(struct diag *diag, const char *path)
     if (spool >= 0)
         unlink(name);
     sigprocmask(SIG_SETMASK, &before, NULL);
+    /* A caller may have closed standard input. */
+    if (spool == 0) {
+        spool = fcntl(0, F_DUPFD_CLOEXEC, 1);
+        close(0);
+    }
+    if (spool < 0)
+        fail(diag, "write the file", path);
     return MAX(spool, 0);
 }
 
 bool spool_add(struct diag *diag, int *spool, const struct file_contents *file, struct spooled_file *spooled)
 {
     if (!*spool && !(*spool = spool_open(diag, file->path)))
-        return fail(diag, "write the file", file->path);
+        return false;
     *spooled = (struct spooled_file){file->path, *spool, (size_t)lseek(*spool, 0, SEEK_END), file->size};
     return write_all(*spool, file->data, file->size) || fail(diag, "write the file", file->path);
 }
@@ -106,19 +127,20 @@ struct draft {
     const char *path, *target;
 };
 
-static bool draft_write(struct diag *diag, const struct file_contents *file, int number, struct draft *draft)
+/* Returns its descriptor, or -1. */
+static int draft_open(struct diag *diag, const char *path, int number, struct draft *draft)
 {
     struct stat old;
-    bool exists = stat(file->path, &old) == 0;
+    bool exists = stat(path, &old) == 0;
     int fd;
     if (exists && !S_ISREG(old.st_mode)) {
         /* A device or a pipe must not be replaced, and a folder fails here. */
-        fd = open(file->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+        fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
         if (fd >= 0)
             fcntl(fd, F_SETFL, 0);
     } else {
-        char *linked = realpath(file->path, NULL);
-        draft->target = arena_string(diag->arena, linked ? linked : file->path);
+        char *linked = realpath(path, NULL);
+        draft->target = arena_string(diag->arena, linked ? linked : path);
         free(linked);
         const char *slash = strrchr(draft->target, '/');
         int folder_length = slash ? (int)(slash + 1 - draft->target) : 0;
@@ -128,20 +150,7 @@ static bool draft_write(struct diag *diag, const struct file_contents *file, int
         if (fd >= 0 && exists)
             fchmod(fd, old.st_mode & 0777);
     }
-    return (fd >= 0 && write_and_close(fd, file->data, file->size)) || fail(diag, "write the file", file->path);
-}
-
-static bool draft_write_spooled(struct diag *diag, const struct spooled_file *spooled, int number, struct draft *draft)
-{
-    size_t lead = spooled->offset % (size_t)sysconf(_SC_PAGESIZE), size = lead + spooled->size;
-    char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE, spooled->spool, (off_t)(spooled->offset - lead));
-    if (pages == MAP_FAILED)
-        return fail(diag, "write the file", spooled->path);
-    bool ok = draft_write(diag, &(struct file_contents){spooled->path, pages + lead, spooled->size}, number, draft);
-    munmap(pages, size);
-    /* So that the disk need not hold a long sequence twice. Not every file system can. */
-    fallocate(spooled->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)spooled->offset, (off_t)spooled->size);
-    return ok;
+    return fd;
 }
 
 bool files_write_with_spooled(struct diag *diag, const struct file_contents *files, int count,
@@ -151,9 +160,14 @@ bool files_write_with_spooled(struct diag *diag, const struct file_contents *fil
     block_interrupts(&before);
     struct draft *drafts = NEW_ARRAY(diag->arena, struct draft, count + spooled_count);
     bool ok = true;
-    for (int i = 0; ok && i < count + spooled_count; i++)
-        ok = i < count ? draft_write(diag, &files[i], i, &drafts[i])
-                       : draft_write_spooled(diag, &spooled[i - count], i, &drafts[i]);
+    for (int i = 0; ok && i < count + spooled_count; i++) {
+        const char *path = i < count ? files[i].path : spooled[i - count].path;
+        int fd = draft_open(diag, path, i, &drafts[i]);
+        ok = fd >= 0 && close_written(fd, i < count ? write_all(fd, files[i].data, files[i].size)
+                                                    : write_spooled(fd, &spooled[i - count]));
+        if (!ok)
+            fail(diag, "write the file", path);
+    }
     for (int i = 0; i < count + spooled_count; i++) {
         if (ok && drafts[i].path && rename(drafts[i].path, drafts[i].target) != 0)
             ok = fail(diag, "write the file", i < count ? files[i].path : spooled[i - count].path);

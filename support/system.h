@@ -26,7 +26,9 @@ struct spooled_file {
     size_t offset, size;
 };
 
-/* Appends the contents to `*spool`. If that is 0, it makes one in the file's folder, for the caller to close. */
+/* The descriptor of a new spool in the folder of `path`, or 0 after an error. */
+int spool_open(struct diag *diag, const char *path);
+/* Appends the contents to `*spool`, which is opened first if it is 0. */
 bool spool_add(struct diag *diag, int *spool, const struct file_contents *file, struct spooled_file *spooled);
 
 /* Writes every file beside its place before it replaces any, so that a full disk leaves them all as they were. */

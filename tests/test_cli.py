@@ -223,6 +223,19 @@ def test_a_size_that_leaves_an_output_empty(target: str, width: int) -> None:
     refused("run", kernel, f"W={width}", "--target", target, says=["kernel.c:", "'out'", "empty", "larger"])
 
 
+@pytest.mark.parametrize("name", ["module", "logic"])
+def test_keywords_as_names_in_a_windows_file_at_an_awkward_path(name: str) -> None:
+    folder = Path("""it's my "$folder"; %s""")
+    folder.mkdir()
+    body = "sl_param(p, wire, u8, 1); sl_input(p, begin, u8, 9);\nsl_def(p, end(x) = begin(x) * wire);"
+    text = write_kernel(f"{body} sl_output(p, end, 9);", name).read_text()
+    (folder / "my kernel.c").write_text(text, "utf-8-sig", newline="\r\n")
+    sluice("build", folder / "my kernel.c", "-o", folder)
+    shutil.copy(folder / f"{name}.v", ".")
+    call("verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", f"{name}.v")
+    call("cc", "-fsyntax-only", "-x", "c", folder / f"{name}_driver.h")
+
+
 def test_a_limit_on_file_sizes_is_not_blamed_on_the_kernel() -> None:
     kernel = write_kernel(
         """static char zeros[50000]; sl_table(p, w, u8, zeros, 50000);

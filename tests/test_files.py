@@ -85,6 +85,12 @@ def test_planar_colour() -> None:
     same(np.asarray(Image.open("out.png")), RGB)
 
 
+def test_a_bilevel_png_is_a_mask_or_black_and_white() -> None:
+    Image.fromarray(GREY > 99).save("in.png")
+    same(read("in.png", "u1"), (GREY > 99).astype(np.uint8))
+    same(read("in.png"), np.where(GREY > 99, 255, 0).astype(np.uint8))
+
+
 def test_palette_png() -> None:
     picture = Image.fromarray(RGB).quantize(13)
     picture.save("in.png", transparency=2)
@@ -124,6 +130,7 @@ def test_pgm_as_editors_write_it(contents: bytes) -> None:
     [
         (RGB, "W, H", np.asarray(Image.fromarray(RGB).convert("L")), "is RGB, and was converted to grey"),
         (GREY, "3, W, H", np.dstack([GREY] * 3), "is grey, and was converted to RGB"),
+        (RGBA[:, :, :2], "W, H", RGBA[:, :, 0], "is grey with alpha, and was converted to grey"),
         (RGBA, "3, W, H", RGB, "is RGBA, and was converted to RGB"),
         (RGB, "4, W, H", np.dstack([RGB, np.full_like(GREY, 255)]), "converted to RGBA"),
         (DEEP.astype(np.int32), "W, H", np.round(DEEP / 257).astype(np.uint8), "converted to 8-bit grey"),

@@ -80,6 +80,31 @@ def test_the_waveform_has_the_ports_and_every_clock() -> None:
     assert waveform.count("\n#") > 2 * cycles
 
 
+def test_a_waveform_that_fills_the_disk_or_is_interrupted_leaves_nothing() -> None:
+    sluice("run", *SMALL, "--trace")
+    before = {path: path.read_bytes() for path in Path("sluice-out").iterdir()}
+    command = [str(word) for word in [SLUICE, "run", *SMALL, "--trace", "out=sluice-out/f%d.npy", "--frames", 100]]
+    full = attempt("prlimit", "--fsize=200000", *command)
+    assert full.returncode == 3
+    assert "cannot write the waveform: File too large" in full.stderr
+    assert attempt("timeout", "--signal=KILL", "0.5", *command, "--stall", 99).returncode != 0
+    assert {path: path.read_bytes() for path in Path("sluice-out").iterdir()} == before
+
+
+@pytest.mark.slow
+def test_toggles_are_the_changes_of_the_nets_bits() -> None:
+    """Only the data differs between these runs, and every net that carries it changes on each beat or on none."""
+    kernel = write_kernel("sl_input(p, in, u8, 1000); sl_def(p, out(x) = ~in(x)); sl_output(p, out, 1000);")
+
+    def toggles(other: int) -> int:
+        np.save("in.npy", np.array([0, other] * 500, np.uint8))
+        return int(sluice("run", kernel, "in=in.npy", "--toggles")["toggles"])
+
+    still, one_bit, three_bits = toggles(0), toggles(1), toggles(7)
+    assert one_bit - still >= 2 * 999
+    assert three_bits - still == pytest.approx(3 * (one_bit - still), rel=0.01)
+
+
 def test_a_design_without_inputs_is_checked_with_its_parameters() -> None:
     kernel = write_kernel(
         "sl_size(p, W, 9); sl_param(p, step, u8, 1); sl_def(p, out(x) = u8(x) * step); sl_output(p, out, W);"
