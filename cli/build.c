@@ -63,6 +63,19 @@ static void describe_buffers(struct session *session, const struct design *desig
     json_object_set_new(session->json, "buffers", buffers);
 }
 
+/* What only `build` writes: a self-checking testbench, and a FuseSoC core file. */
+static void add_project_files(struct session *session, const struct design *design)
+{
+    struct text testbench = {.arena = session->arena}, core = testbench;
+    enum testbench made = testbench_print(&testbench, design, session->options.full_testbench);
+    if (made == TESTBENCH_WITHOUT_VALUES && !session->options.full_testbench)
+        report_note(session, "the frame is large, so the testbench has no expected values; --full-testbench adds them");
+    if (made != TESTBENCH_NONE)
+        add_design_file(session, design, "_tb.v", testbench);
+    core_print(&core, design, made != TESTBENCH_NONE);
+    add_design_file(session, design, ".core", core);
+}
+
 bool command_build(struct session *session)
 {
     if (session->options.target == TARGET_CPU)
@@ -73,6 +86,7 @@ bool command_build(struct session *session)
     if (!compile_kernel(session, &hardware))
         return false;
     const struct design *design = hardware.design;
+    add_project_files(session, design);
     text_format(&session->text, "%s for %s\nports\n", design->name, design->options.device->name);
     VEC_EACH(port, design->ports)
         describe_port(session, port);
@@ -84,5 +98,5 @@ bool command_build(struct session *session)
         text_format(&session->text, "registers, through s_axil\n");
     VEC_EACH(reg, design->registers)
         text_format(&session->text, "  0x%02x %s: %s\n", reg.offset, reg.name, reg.meaning);
-    return true;
+    return diag_ok(session->diag);
 }

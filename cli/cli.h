@@ -39,7 +39,7 @@ struct options {
     VEC(const char *) design_words;
     const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
     const char *check; /* the functions to watch, "" for all, or NULL */
-    int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form;
+    int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form, full_testbench;
     int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
     const char *approx_text, *approx_irq_text, *video_text; /* as given; the fields below have them parsed */
     int64_t approx_level, approx_seed, approx_budget, toggles, breakage;
@@ -112,6 +112,8 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
 bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware);
 /* All of the above, for a command that binds no files. */
 bool compile_kernel(struct session *session, struct hardware *hardware);
+/* Adds DIR/<kernel><ending> to the session's files. */
+void add_design_file(struct session *session, const struct design *design, const char *ending, struct text text);
 /* DIR/<kernel><ending> */
 const char *output_file_path(struct session *session, const char *kernel, const char *ending);
 

@@ -149,7 +149,7 @@ const char *output_file_path(struct session *session, const char *kernel, const 
                         ending);
 }
 
-static void add_file(struct session *session, const struct design *design, const char *ending, struct text text)
+void add_design_file(struct session *session, const struct design *design, const char *ending, struct text text)
 {
     VEC_PUSH(session->arena, session->files,
              (struct file_contents){output_file_path(session, design->name, ending), text.data, text.length});
@@ -171,12 +171,12 @@ bool compile_hardware(struct session *session, const sl_pipeline *p, struct hard
         return false;
     struct text verilog = {.arena = session->arena}, interface = verilog, driver = verilog;
     verilog_print(&verilog, design->top, heading(session, p));
-    add_file(session, design, ".v", verilog);
+    add_design_file(session, design, ".v", verilog);
     interface_print(&interface, design);
-    add_file(session, design, ".json", interface);
+    add_design_file(session, design, ".json", interface);
     if (design->registers.count) {
         driver_print(&driver, design);
-        add_file(session, design, "_driver.h", driver);
+        add_design_file(session, design, "_driver.h", driver);
     }
     report_integer(session, "on_chip_bits", design->on_chip_bits);
     *hardware = (struct hardware){design, text_string(&verilog)};

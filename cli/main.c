@@ -11,8 +11,8 @@
 #define VERSION "0.1.0"
 
 const struct command commands[COMMAND_COUNT] = {
-    [COMMAND_BUILD] = {"build", "KERNEL [OPTIONS]", "Write the Verilog, its interface as JSON, and its C driver.",
-                       command_build},
+    [COMMAND_BUILD] = {"build", "KERNEL [OPTIONS]",
+                       "Write the Verilog, its interface, driver, testbench and core file.", command_build},
     [COMMAND_RUN] = {"run", "KERNEL [NAME=VALUE]... [OPTIONS]",
                      "Build, simulate in Verilator, check against the interpreter, and write the outputs.",
                      command_run},
@@ -54,7 +54,8 @@ static void catch_crashes(struct arena *arena)
 static bool write_files(struct session *session)
 {
     const struct spooled_file *spooled = session->spooled.at;
-    if (!files_write_with_spooled(session->diag, session->files.at, session->files.count, spooled, session->spooled.count))
+    if (!files_write_with_spooled(session->diag, session->files.at, session->files.count, spooled,
+                                  session->spooled.count))
         return false;
     json_t *paths = json_array();
     VEC_EACH(file, session->files) {
@@ -66,7 +67,8 @@ static bool write_files(struct session *session)
         json_array_append_new(paths, json_of_text(session, spooled[i].path));
         if (i + 1 < session->spooled.count && spooled[i + 1].spool == spooled[i].spool)
             continue;
-        text_format(&session->text, "wrote %s%s%s\n", spooled[first].path, i > first ? " to " : "", i > first ? spooled[i].path : "");
+        text_format(&session->text, "wrote %s%s%s\n", spooled[first].path, i > first ? " to " : "",
+                    i > first ? spooled[i].path : "");
         first = i + 1;
     }
     json_object_set_new(session->json, "files", paths);

@@ -53,6 +53,8 @@ static const struct option table[] = {
      "a cancellation loses more bits than this (10)"},
     {"--trust-framing", NULL, COMPILING, SWITCH, FIELD(trusts_framing), 0, 0,
      "leave out the recovery from broken frames"},
+    {"--full-testbench", NULL, 1 << COMMAND_BUILD, SWITCH, FIELD(full_testbench), 0, 0,
+     "give the testbench expected values, however long that takes"},
     {"--shim", "FILE.xml", ESTIMATE, TEXT, FIELD(shim), 0, 0, "the processor, for --target cpu"},
     {"--strategy", "patt|exhaustive|anneal|simplex", TUNE | REPORT, CHOICE, FIELD(strategy), 0, 0, "the search (patt)"},
     {"--measure", NULL, TUNE, SWITCH, FIELD(measure), 0, 0, "simulate every point, not only the best"},

@@ -147,7 +147,7 @@ def test_json_is_alone_on_standard_output_even_after_an_error() -> None:
 def test_the_summary_names_ports_stages_buffers_and_registers() -> None:
     summary = call(SLUICE, "build", GAUSS3, "-o", "a/b")
     answer = sluice("build", GAUSS3, "-o", "a/b")
-    assert answer["files"] == ["a/b/gauss3.v", "a/b/gauss3.json"]
+    assert answer["files"] == ["a/b/gauss3.v", "a/b/gauss3.json", "a/b/gauss3_tb.v", "a/b/gauss3.core"]
     assert sum(buffer["bits"] for buffer in answer["buffers"]) == answer["on_chip_bits"] >= 2 * 1919 * 8
     for phrase in ["s_axis_in", "m_axis_out", answer["buffers"][0]["reason"], answer["stages"][0]["loops"]]:
         assert phrase in summary
