@@ -46,6 +46,7 @@ static void add_memories(const struct gates *g)
             continue;
         struct amount amount =
             memory_amount(g->family, memory->width, memory->depth, read_ports[memory->id], !memory->writers.count);
+        g->is_in_blocks[memory->id] = amount.brams > 0;
         amount.on_chip_bits = (double)memory->width * (double)memory->depth;
         amount_add(&g->sections[memory->section], amount);
     }
@@ -58,9 +59,10 @@ static void survey_module(struct survey *survey, const struct module *module)
                       .device = survey->device,
                       .module = module,
                       .sections = NEW_ARRAY(survey->arena, struct amount, module->sections.count)};
+    g.is_in_blocks = NEW_ARRAY(survey->arena, bool, module->memories.count);
+    add_memories(&g);
     gates_of_module(&g);
     map_gates(&g);
-    add_memories(&g);
     VEC_EACH(instance, module->instances) {
         if (instance->is_live && instance->inner)
             survey_module(survey, instance->inner);

@@ -46,14 +46,15 @@ struct family {
 /* ---- area_blocks.c ---- */
 
 const struct family *family_of(const struct device *device);
+/* Without the registers at its read ports, which only a block RAM has built in. */
 struct amount memory_amount(const struct family *family, int width, int64_t depth, int read_ports, bool is_rom);
 /* Of a hand-written block. */
 struct amount block_amount(const struct family *family, const struct instance *instance);
 
 /* ---- gates.c: a module, bit by bit ---- */
 
-/* A bit is twice a node's number, plus 1 if it is inverted. Node 0 is the constant 0. */
-enum { BIT_0, BIT_1, MOST_FANINS = 3 };
+/* A bit is twice a node's number, plus 1 if it is inverted. Node 0 is the constant 0, and node 1 the reset. */
+enum { BIT_0, BIT_1, BIT_RESET, MOST_FANINS = 3 };
 
 enum node_kind {
     NODE_AND,
@@ -83,6 +84,7 @@ struct gates {
     struct map shared;
     int section;
     struct amount *sections;
+    bool *is_in_blocks;          /* by memory */
     struct signal_bits *signals; /* by net */
     net_list deferred;
 };

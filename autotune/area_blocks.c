@@ -76,7 +76,7 @@ static struct amount in_logic(const struct family *family, double width, double 
     double leaves = is_rom ? ceil(depth / (1 << family->lut_inputs)) : depth;
     return (struct amount){.luts = read_ports * width * (choice_luts(family, leaves) + is_rom * leaves) +
                                    (is_rom ? 0 : depth * family->control_luts),
-                           .ffs = width * (read_ports + (is_rom ? 0 : depth))};
+                           .ffs = is_rom ? 0 : width * depth};
 }
 
 struct amount memory_amount(const struct family *family, int width, int64_t depth, int read_ports, bool is_rom)
@@ -96,7 +96,7 @@ struct amount memory_amount(const struct family *family, int width, int64_t dept
         least = cost;
         best = (struct amount){.luts = cells * ram->luts + read_ports * width * choice_luts(family, slices) +
                                        (slices > 1 && !is_rom ? slices : 0),
-                               .ffs = read_ports * (ram->luts ? width : ceil_log2((int64_t)slices)),
+                               .ffs = ram->luts ? 0 : read_ports * ceil_log2((int64_t)slices),
                                .brams = cells * ram->brams};
     }
     return best;
@@ -132,6 +132,7 @@ static struct amount fifo_of(struct block b, int width, int depth)
 {
     int bits = ceil_log2(depth);
     struct amount amount = memory_amount(b.family, width, depth, 1, false);
+    amount.ffs += amount.brams > 0 ? 0 : width;
     amount_add(&amount, logic(b, 0, (depth == 1 << bits ? 2.5 : 4.5) * bits + 2, 2 * bits + 3));
     return amount;
 }

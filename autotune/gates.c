@@ -97,6 +97,12 @@ static void add_roots(struct gates *g, const struct net *net)
 
 /* ---- Arithmetic ---- */
 
+/* Before a carry chain, an inversion is a gate like any other. */
+static int inverter(struct gates *g, int bit)
+{
+    return bit <= BIT_1 ? bit : shared_node(g, NODE_AND, bit, bit, BIT_0);
+}
+
 /* Low bits that cannot carry pass through. Past both operands there is only the carry. */
 static void add_bits(struct gates *g, const struct net *net, int *bits)
 {
@@ -110,8 +116,7 @@ static void add_bits(struct gates *g, const struct net *net, int *bits)
             bits[i] = gate_xor(g, differs, carry);
             carry = gate_mux(g, differs, carry, a);
         } else if (g->family->sums_take_luts) {
-            int inverters = subtracts && b > BIT_1 && g->nodes.at[b / 2].kind >= NODE_FLOP;
-            carry = bits[i] = hard_node(g, (a > BIT_1 || b > BIT_1) + inverters, a, b, carry);
+            carry = bits[i] = hard_node(g, a > BIT_1 || b > BIT_1, a, subtracts ? inverter(g, b) : b, carry);
         } else {
             carry = bits[i] = hard_node(g, 0, differs, a, carry);
         }
@@ -143,8 +148,10 @@ static int less_bit(struct gates *g, const struct net *net)
         double share = (a > BIT_1) + (b > BIT_1);
         if (inputs <= g->family->lut_inputs)
             less = gate_mux(g, gate_xor(g, a, b), b, less);
+        else if (g->family->sums_take_luts)
+            less = hard_node(g, 0, a, a > BIT_1 ? inverter(g, b) : b, less);
         else
-            less = hard_node(g, g->family->sums_take_luts ? 0.3 * share * share : share / 3, a, b, less);
+            less = hard_node(g, share / 3, a, b, less);
     }
     return less;
 }
@@ -210,23 +217,32 @@ static bool adds_in_dsp(struct gates *g, const struct net *net)
 
 /* ---- Registers ---- */
 
-/* A choice between a constant and another value, just before a flip-flop, becomes its reset. */
+/* Just before a flip-flop, a choice of a constant becomes its reset, and a choice of its own value its enable. */
 static void flop_inputs(struct gates *g, const struct net *reg, int at, int *next, int *reset)
 {
-    const struct net *value = reg->args[0];
-    while (value->op == NET_SLICE && signal_of(g, value)->uses == 1 && at < value->width) {
-        at += value->shift;
-        value = value->args[0];
-    }
-    *next = bit_of(g, value, at);
-    *reset = reg->has_reset ? BIT_1 : BIT_0;
-    if (value->op != NET_MUX || signal_of(g, value)->uses != 1 || at >= value->width || *next <= BIT_1)
-        return;
-    for (int side = 1; side <= 2; side++)
-        if (bit_of(g, value->args[side], at) <= BIT_1) {
-            *next = bit_of(g, value->args[3 - side], at);
-            *reset = bit_of(g, value->args[0], 0);
+    int own = signal_of(g, reg)->bits[at];
+    *reset = reg->has_reset ? BIT_RESET : BIT_0;
+    for (const struct net *value = reg->args[0];;) {
+        *next = bit_of(g, value, at);
+        if (signal_of(g, value)->uses != 1 || at >= value->width || *next <= BIT_1)
+            return;
+        if (value->op == NET_SLICE) {
+            at += value->shift;
+            value = value->args[0];
+            continue;
         }
+        if (value->op != NET_MUX)
+            return;
+        int condition = bit_of(g, value->args[0], 0), if_set = bit_of(g, value->args[1], at);
+        int side = if_set <= BIT_1 || if_set == own ? 1 : 2, chosen = bit_of(g, value->args[side], at);
+        if (chosen > BIT_1 && chosen != own)
+            return;
+        if (chosen <= BIT_1)
+            *reset = gate_or(g, *reset, condition);
+        else
+            VEC_PUSH(g->arena, g->roots, condition);
+        value = value->args[3 - side];
+    }
 }
 
 static void make_bits(struct gates *g, const struct net *net, enum node_kind kind)
@@ -257,7 +273,7 @@ static void close_register(struct gates *g, const struct net *reg, int depth)
         flop_inputs(g, reg, i, &next, &reset);
         if (is_made)
             memcpy(g->nodes.at[signal->bits[i] / 2].fanins, (int[]){next, enable, reset}, sizeof(int[MOST_FANINS]));
-        else if (next <= BIT_1 && (!reset || (reset == BIT_1 && (wide_shr(reg->reset, i) & 1) == next)))
+        else if (next <= BIT_1 && (!reset || (reset == BIT_RESET && (wide_shr(reg->reset, i) & 1) == next)))
             signal->bits[i] = next;
         else
             signal->bits[i] = shared_node(g, NODE_FLOP, next, enable, reset);
@@ -335,6 +351,15 @@ static void build_operator(struct gates *g, const struct net *net, int depth)
             bits[i] = operator_bit(g, net, i);
 }
 
+/* The register after a RAM of LUTs is an ordinary one. */
+static void build_read(struct gates *g, const struct net *read)
+{
+    make_bits(g, read, NODE_HARD);
+    int *bits = signal_of(g, read)->bits;
+    for (int i = read->kept.low; i < read->kept.high && !g->is_in_blocks[read->memory->id]; i++)
+        bits[i] = new_node(g, NODE_FLOP, bits[i], read->args[1]->id, BIT_0);
+}
+
 static void build(struct gates *g, const struct net *net, int depth)
 {
     struct signal_bits *signal = signal_of(g, net);
@@ -346,6 +371,8 @@ static void build(struct gates *g, const struct net *net, int depth)
             signal->bits[i] = (int)(wide_shr(net->range.lo, i) & 1);
     } else if (net->op == NET_REGISTER) {
         build_register(g, net, depth);
+    } else if (net->op == NET_READ) {
+        build_read(g, net);
     } else if (net_is_operator(net) || net->op == NET_WIRE) {
         build_operator(g, net, depth);
     } else {
@@ -379,7 +406,8 @@ void gates_of_module(struct gates *g)
 {
     net_list outward = outward_nets(g);
     g->signals = NEW_ARRAY(g->arena, struct signal_bits, g->module->nets.count);
-    new_node(g, NODE_HARD, BIT_0, BIT_0, BIT_0);
+    while (2 * g->nodes.count <= BIT_RESET)
+        new_node(g, NODE_HARD, BIT_0, BIT_0, BIT_0);
     VEC_EACH(net, g->module->live)
         for (int i = 0; i < net->arg_count; i++)
             signal_of(g, net->args[i])->uses++;

@@ -3,8 +3,11 @@
 
 #include <math.h>
 
-/* Clocks from the start of a phase until a walker has its first tile, and that a stream's frame takes to be granted. */
-enum { WALKER_CLOCKS = 4, GRANT_CLOCKS = 2 };
+enum {
+    WALKER_CLOCKS = 4,  /* from the start of a phase to a walker's first tile */
+    GRANT_CLOCKS = 2,   /* for a stream's frame */
+    PROGRESS_CLOCKS = 2 /* a stage's progress is counted, and then compared */
+};
 
 sample_list runner_samples(const struct runner *r)
 {
@@ -88,7 +91,7 @@ static double waiter_allows(struct waiter *w)
 /* The step that the stage takes at `time` brings it this far. */
 static void report_progress(struct runner *r, bool per_step, int64_t progress, double time)
 {
-    double seen = time + r->timing->progress_level - r->timing->gate + 1;
+    double seen = time + r->timing->progress_level - r->timing->gate + PROGRESS_CLOCKS;
     VEC_PUSH(r->timeline->arena, r->milestones[per_step], {progress, seen});
 }
 

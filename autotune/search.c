@@ -24,6 +24,19 @@ bool score_fits(double score)
     return score < over_caps;
 }
 
+double logic_share(struct area area, struct area caps)
+{
+    area.of[RESOURCE_BITS] = area.of[RESOURCE_DSPS] = area.of[RESOURCE_BRAMS] = 0;
+    return area_share(area, caps);
+}
+
+/* A design that may not fit must be much faster than one that surely does. */
+static double risk_of(double share)
+{
+    const double nearly_full = 0.95;
+    return share > nearly_full ? 4 : share > CROWDED ? 2 : 1;
+}
+
 static int by_value(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
@@ -44,7 +57,7 @@ static double score_of(const struct tuner *t, struct point *point)
     if (!point->fits)
         return share > 1 ? over_caps * share : INFINITY;
     double slowness = fmax(1, 0.75 * t->job->mhz / MAX(estimate->mhz, 1));
-    return (double)MAX(point_cycles(point), 1) * slowness *
+    return (double)MAX(point_cycles(point), 1) * slowness * risk_of(logic_share(estimate->area, t->tuning->caps)) *
            pow((double)MAX(area_size(estimate->area), 1), t->job->picks_all ? 0.05 : 0.002);
 }
 

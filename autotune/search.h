@@ -83,6 +83,9 @@ void tuner_step(struct tuner *t, const char *step);
 /* Runs the points, side by side, and scores them anew. */
 bool tuner_run(struct tuner *t, struct point *const *points, int count, int repeat);
 bool score_fits(double score);
+/* The share of the device's logic that a design takes. Above CROWDED it may not fit, since logic is only estimated. */
+double logic_share(struct area area, struct area caps);
+#define CROWDED 0.85
 
 struct search search_new(struct tuner *t, struct space *space);
 /* Values are first brought into their ranges. */

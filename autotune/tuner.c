@@ -108,17 +108,10 @@ static struct point *smallest_point(struct tuner *t, point_list ranked)
     return smallest;
 }
 
-static struct area hard_caps(const struct tuning_job *job)
-{
-    struct area caps = device_capacity(job->device);
-    caps.of[RESOURCE_BITS] = job->max_bits ? job->max_bits : caps.of[RESOURCE_BITS];
-    return caps;
-}
-
 static bool refuse_all(struct tuner *t, const struct point *smallest)
 {
     const struct tuning_job *job = t->job;
-    struct area caps = hard_caps(job), area = smallest->estimate.area;
+    struct area caps = t->tuning->caps, area = smallest->estimate.area;
     struct text needs = {.arena = t->arena};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         if (area.of[i] > caps.of[i])
@@ -139,25 +132,6 @@ static bool refuse_all(struct tuner *t, const struct point *smallest)
                      is_capped ? arena_format(t->arena, "raise --max-bits to %lld", (long long)area.of[RESOURCE_BITS])
                                : "choose a larger --device",
                      job->picks_all ? "make the kernel smaller" : "put a ? for more of the schedule's numbers");
-}
-
-/* The smallest design may still fit the device, without the margin for the estimate's error. */
-static bool settle_for_smallest(struct tuner *t, point_list ranked)
-{
-    struct point *smallest = smallest_point(t, ranked);
-    struct area caps = hard_caps(t->job);
-    if (isinf(smallest->score) || smallest->estimate.status != STATUS_OK ||
-        area_share(smallest->estimate.area, caps) > 1)
-        return refuse_all(t, smallest);
-    VEC_PUSH(
-        t->arena, t->tuning->notes,
-        arena_format(t->arena,
-                     "even the smallest design takes about %.0f%% of the device's %s: check it with `sluice synth`",
-                     100 * area_share(smallest->estimate.area, caps),
-                     resource_wording(fullest_resource(smallest->estimate.area, caps)).words));
-    t->tuning->caps = caps;
-    t->tuning->best = smallest;
-    return tuner_run(t, &smallest, 1, 0) && (smallest->run.status == STATUS_OK || refuse_all(t, smallest));
 }
 
 /* ---- Confirmation ---- */
@@ -217,7 +191,7 @@ static bool confirm(struct tuner *t)
         return diag_internal(t->diag, "the search tried no schedule");
     tuner_step(t, "confirm");
     if (!score_fits(ranked.at[0]->score))
-        return settle_for_smallest(t, ranked);
+        return refuse_all(t, smallest_point(t, ranked));
     if (t->job->is_for_cpu)
         ranked = confirm_on_cpu(t, ranked);
     else
@@ -244,14 +218,14 @@ static void find_front(struct tuner *t)
             VEC_PUSH(t->arena, *front, point);
 }
 
-/* LUTs and flip-flops are estimates, and a full device does not route. */
-static struct area caps_of(const struct tuning_job *job)
+static void note_crowding(struct tuner *t)
 {
-    struct area caps = hard_caps(job);
-    const enum resource estimated[] = {RESOURCE_LUTS, RESOURCE_FFS, RESOURCE_CELLS};
-    for (int i = 0; i < COUNT_OF(estimated); i++)
-        caps.of[estimated[i]] = caps.of[estimated[i]] * 85 / 100;
-    return caps;
+    double share = logic_share(t->tuning->best->estimate.area, t->tuning->caps);
+    if (share > CROWDED)
+        VEC_PUSH(t->arena, t->tuning->notes,
+                 arena_format(t->arena,
+                              "the design takes about %.0f%% of the device's logic: check it with `sluice synth`",
+                              100 * share));
 }
 
 static bool search_spaces(struct tuner *t)
@@ -269,12 +243,16 @@ static bool search_spaces(struct tuner *t)
 
 bool tune(struct arena *arena, const struct tuning_job *job, struct tuning *tuning)
 {
-    *tuning = (struct tuning){.caps = caps_of(job)};
+    *tuning = (struct tuning){.caps = device_capacity(job->device)};
+    if (job->max_bits)
+        tuning->caps.of[RESOURCE_BITS] = job->max_bits;
     struct tuner t = {.arena = arena, .diag = job->algorithm->diag, .job = job, .tuning = tuning};
     if (!(t.evaluator = evaluator_open(arena, job)))
         return false;
-    if (search_spaces(&t) && confirm(&t) && !job->is_for_cpu)
+    if (search_spaces(&t) && confirm(&t) && !job->is_for_cpu) {
         find_front(&t);
+        note_crowding(&t);
+    }
     evaluator_close(t.evaluator);
     return diag_ok(t.diag);
 }
