@@ -1,21 +1,251 @@
-/* Halide generators as kernels. */
-#include "cli/cli.h"
+/* Halide generators as kernels: what the command line says of their parameters and extents. */
+#include "cli/generator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *setting_of(const struct generator *generator, const char *name)
+{
+    VEC_EACH(setting, generator->settings)
+        if (strcmp(setting.name, name) == 0)
+            return setting.value;
+    return NULL;
+}
+
+static bool add_setting(struct session *session, const char *input, const char *suffix, const char *value)
+{
+    struct binding setting = {arena_format(session->arena, "%s.%s", input, suffix), value};
+    bool is_new = !setting_of(session->generator, setting.name);
+    if (is_new)
+        VEC_PUSH(session->arena, session->generator->settings, setting);
+    return is_new;
+}
+
+/* An input that is declared without a type or a rank takes its file's. False if that adds nothing. */
+static bool adopt_type(struct session *session, const char *input)
+{
+    struct arena *arena = session->arena;
+    const char *path = bound_file(session, input);
+    path = path ? path : bound_file(session, arena_format(arena, "%s_0", input));
+    struct array stored;
+    bool is_picture;
+    if (!path || !data_load(arena, session->diag, path, &stored, &is_picture))
+        return false;
+    static const char *const kinds[] = {[SL_UINT] = "uint", [SL_INT] = "int", [SL_FLOAT] = "float"};
+    int rank = is_picture && stored.extents[0] == 1 ? 2 : stored.rank;
+    bool is_new =
+        add_setting(session, input, "?type", arena_format(arena, "%s%d", kinds[stored.type.kind], stored.type.bits));
+    return add_setting(session, input, "?dim", arena_format(arena, "%d", rank)) || is_new;
+}
+
+static struct halide_program *describe(struct session *session)
+{
+    const char *folder = cache_scratch(session->diag);
+    struct halide_program *program = NULL;
+    for (bool is_due = folder; is_due;) {
+        struct diag diag = {.arena = session->arena};
+        const char *untyped = NULL;
+        program = generator_ask(session, &diag, "describe", folder, &untyped);
+        is_due = untyped && adopt_type(session, untyped);
+        if (!program && !is_due && diag_ok(session->diag))
+            *session->diag = diag;
+    }
+    if (folder)
+        folder_remove(folder);
+    if (program)
+        program->diag = session->diag;
+    return program;
+}
+
+/* ---- --set ---- */
+
+static bool fix_scalar(struct session *session, struct halide_scalar *scalar, const char *text)
+{
+    char *end = NULL;
+    wide number = strcmp(text, "true") == 0;
+    if (scalar->type.kind == SL_FLOAT) {
+        scalar->value = value_of_real(scalar->type, scalar->type.bits == 32 ? strtof(text, &end) : strtod(text, &end));
+        scalar->is_fixed = end != text && (!*end || strcmp(end, "f") == 0);
+    } else {
+        scalar->is_fixed = (scalar->type.bits == 1 && (number || strcmp(text, "false") == 0)) ||
+                           parse_whole_number(text, type_range(scalar->type), &number);
+        scalar->value = value_wrap(scalar->type, number);
+    }
+    if (scalar->is_fixed)
+        return true;
+    diag_error(session->diag, NOWHERE, "--set cannot make the input '%s' %s", scalar->name, text);
+    return diag_hint(session->diag, "it takes a number that fits %s", type_name(session->arena, scalar->type));
+}
+
+/* The importer has set the GeneratorParams. A scalar input that is set becomes a constant. */
+static bool apply_setting(struct session *session, struct halide_program *program, struct binding setting)
+{
+    struct text names = {.arena = session->arena};
+    VEC_EACH(name, program->generator_params) {
+        if (strcmp(name, setting.name) == 0)
+            return true;
+        bool is_halides =
+            strcmp(name, "target") == 0 || strcmp(name, "auto_schedule") == 0 || strcmp(name, "machine_params") == 0;
+        if (!is_halides && !strchr(name, '.'))
+            text_format(&names, " %s", name);
+    }
+    VEC_EACH(scalar, program->scalars) {
+        if (strcmp(scalar.name, setting.name) == 0)
+            return fix_scalar(session, &program->scalars.at[scalar_at], setting.value);
+        text_format(&names, " %s", scalar.name);
+    }
+    diag_error(session->diag, (struct location){program->path, 0},
+               "--set names '%s', which is not a GeneratorParam or a scalar input of '%s'", setting.name,
+               program->name);
+    return diag_hint(session->diag, "%s%s",
+                     names.length ? "the names that can be set:" : "it has none; --shape gives extents",
+                     text_string(&names));
+}
+
+/* ---- Extents ---- */
+
+static bool give_extents(struct session *session, struct halide_port *port, const struct array *shape, const char *path)
+{
+    if (shape->rank != port->rank) {
+        diag_error(session->diag, (struct location){path, 0}, "%s %d dimension%s (%s), but '%s' has %d",
+                   path ? "the file has" : "--shape gives", shape->rank, shape->rank == 1 ? "" : "s",
+                   data_extents_text(session->arena, shape), port->name, port->rank);
+        return diag_hint(session->diag, "extents run from dimension 0 on; a NumPy shape is those reversed");
+    }
+    memcpy(port->box.extent, shape->extents, sizeof shape->extents);
+    return port->is_given = true;
+}
+
+static bool give_file(struct session *session, struct halide_program *program, struct halide_port *port,
+                      const char *path)
+{
+    struct array stored;
+    bool is_picture;
+    if (!data_load(session->arena, session->diag, path, &stored, &is_picture))
+        return false;
+    if (!is_picture)
+        return give_extents(session, port, &stored, path);
+    if (port->rank != 2 && port->rank != 3) {
+        diag_error(session->diag, (struct location){path, 0}, "this is a picture, but '%s' has %d dimensions",
+                   port->name, port->rank);
+        return diag_hint(session->diag, "a .npy file holds any array");
+    }
+    halide_give_picture(program, port, stored.extents);
+    return true;
+}
+
+static bool give_shape(struct session *session, struct halide_program *program, struct halide_port *port)
+{
+    struct array shape;
+    if (!shape_option(session, port->name, &shape) || (shape.rank < 0 && !shape_option(session, port->group, &shape)))
+        return false;
+    if (shape.rank >= 0)
+        return give_extents(session, port, &shape, NULL);
+    const char *path = port->is_output ? NULL : bound_file(session, port->name);
+    return !path || give_file(session, program, port, path);
+}
+
+static bool check_buffer_name(struct session *session, const struct halide_program *program, const char *name,
+                              bool is_binding)
+{
+    struct text names = {.arena = session->arena};
+    VEC_EACH(port, program->ports) {
+        if (strcmp(port.name, name) == 0 || (!is_binding && strcmp(port.group, name) == 0))
+            return true;
+        text_format(&names, " %s%s", port.name, is_binding ? "=FILE" : "");
+    }
+    VEC_EACH(scalar, program->scalars) {
+        if (is_binding && !scalar.is_fixed && strcmp(scalar.name, name) == 0)
+            return true;
+        if (is_binding && !scalar.is_fixed)
+            text_format(&names, " %s=VALUE", scalar.name);
+    }
+    VEC_EACH(param, program->generator_params)
+        if (is_binding && strcmp(param, name) == 0)
+            text_format(&names, "; for a GeneratorParam, write --set %s=VALUE", name);
+    diag_error(session->diag, (struct location){program->path, 0}, "%s has no %s called '%s'", program->name,
+               is_binding ? "input, output or parameter" : "buffer for --shape", name);
+    return diag_hint(session->diag, "it takes%s", text_string(&names));
+}
+
+/* ---- The whole ---- */
+
+/* Files and streams count from 0, so the user must hear where the generator's coordinates begin. */
+static void report_origins(struct session *session, const struct halide_program *program)
+{
+    json_t *mins = json_object();
+    VEC_EACH(port, program->ports) {
+        struct text text = {.arena = session->arena};
+        json_t *list = json_array();
+        bool is_moved = false;
+        for (int d = 0; d < port.rank; d++) {
+            is_moved |= port.box.min[d] != 0;
+            text_format(&text, "%s%lld", d ? ", " : "", (long long)port.box.min[d]);
+            json_array_append_new(list, json_integer(port.box.min[d]));
+        }
+        json_object_set_new(mins, port.name, list);
+        if (is_moved)
+            report_note(session,
+                        arena_format(session->arena, "'%s' begins at the generator's (%s)", port.name, text.data));
+    }
+    json_object_set_new(session->json, "mins", mins);
+}
+
+/* The same error as a C kernel would get, with what would work in a generator. */
+static bool check_reads(struct session *session, const sl_pipeline *p)
+{
+    if (regions_check(p))
+        return true;
+    if (session->diag->hint && strstr(session->diag->hint, "sl_boundary"))
+        session->diag->hint =
+            "use BoundaryConditions, clamp the index, give a scalar input a range, or choose the extents with --shape";
+    return false;
+}
 
 sl_pipeline *generator_algorithm(struct session *session)
 {
-    diag_error(session->diag, NOWHERE, "generator is not supported yet");
-    return 0;
+    const struct options *options = &session->options;
+    struct generator *generator = session->generator = NEW(session->arena, struct generator);
+    VEC_EACH(setting, options->setting_texts)
+        VEC_PUSH(session->arena, generator->settings, setting);
+    generator->executable = generator_executable(session);
+    struct halide_program *program = generator->program = generator->executable ? describe(session) : NULL;
+    if (!program)
+        return NULL;
+    VEC_EACH(setting, options->setting_texts)
+        apply_setting(session, program, setting);
+    VEC_EACH(shape, options->shapes)
+        check_buffer_name(session, program, shape.name, false);
+    VEC_EACH(binding, options->bindings)
+        check_buffer_name(session, program, binding.name, true);
+    for (int i = 0; i < program->ports.count && diag_ok(session->diag); i++)
+        give_shape(session, program, &program->ports.at[i]);
+    sl_pipeline *p = diag_ok(session->diag) ? halide_import(program) : NULL;
+    if (!p || (program->may_overrun && !check_reads(session, p)))
+        return NULL;
+    report_origins(session, program);
+    return p;
 }
 
 bool generator_export(struct session *session)
 {
-    diag_error(session->diag, NOWHERE, "generator is not supported yet");
-    return 0;
-}
-
-bool generator_judge(struct session *session, const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs,
-                     const struct array *outputs)
-{
-    (void)p, (void)scalars, (void)inputs, (void)outputs;
-    return diag_error(session->diag, NOWHERE, "generator is not supported yet");
+    const sl_pipeline *p = compile_algorithm(session);
+    if (!p || !check_algorithm(session, p) || !folder_make(session->diag, session->options.folder))
+        return false;
+    struct text text = {.arena = session->arena};
+    halide_export(&text, p, basename(session->options.kernel));
+    const char *path = output_file_path(session, p->name, ".cpp");
+    char *target = realpath(path, NULL);
+    char *source = realpath(session->options.kernel, NULL);
+    bool is_same = target && source && strcmp(target, source) == 0;
+    free(target);
+    free(source);
+    if (is_same) {
+        diag_error(session->diag, (struct location){path, 0}, "the export would overwrite the generator itself");
+        return diag_hint(session->diag, "name another folder with -o");
+    }
+    VEC_PUSH(session->arena, session->files, (struct file_contents){path, text.data, text.length});
+    json_object_set_new(session->json, "generator", json_of_text(session, path));
+    text_format(&session->text, "%s: a Halide generator, in %s\n", p->name, path);
+    return true;
 }

@@ -1,4 +1,5 @@
-# make maths-exhaustive   the error bound of exp, log, sin, cos and tanh on every f32, and of pow on 400 million pairs
+# make maths-exhaustive   the error bound of exp on every f32, of log, sin, cos and tanh on every positive one, and of
+#                         pow on 400 million pairs
 
 .PHONY: maths-exhaustive
 

@@ -1,0 +1,199 @@
+/* Compiles a generator with the importer, keeps both in the cache, and runs the result. */
+#include "cli/generator.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { ERROR_LINES_SHOWN = 12 };
+
+#define COMPILER "c++"
+
+struct installation {
+    const char *headers, *tools, *libraries, *library;
+};
+
+struct compilation {
+    struct session *session;
+    struct installation halide;
+    const struct halide_source *sources;
+    const char *importer; /* its cache entry */
+};
+
+/* A release of Halide 14 under $HALIDE_ROOT, or else Debian's. */
+static struct installation installation(struct arena *arena)
+{
+    const char *root = getenv("HALIDE_ROOT");
+    if (!root || !root[0])
+        return (struct installation){"/usr/include/halide14", "/usr/src/halide14", "/usr/lib", "-lHalide14"};
+    return (struct installation){arena_format(arena, "%s/include", root),
+                                 arena_format(arena, "%s/share/Halide/tools", root),
+                                 arena_format(arena, "%s/lib", root), "-lHalide"};
+}
+
+const char *generator_halide_header(struct arena *arena)
+{
+    const char *path = arena_format(arena, "%s/Halide.h", installation(arena).headers);
+    return access(path, R_OK) == 0 ? path : NULL;
+}
+
+static bool make_importer(void *context, const char *folder)
+{
+    const struct compilation *c = context;
+    struct session *session = c->session;
+    for (const struct halide_source *source = c->sources; source->name; source++)
+        if (!write_text_in(session->diag, folder, source->name, source->text))
+            return false;
+    report_note(session, "compiling the Halide importer, once for all generators");
+    const char *argv[] = {COMPILER, "-std=c++17",     "-w", "-fno-access-control", "-I", c->halide.headers,
+                          "-c",     c->sources->name, "-o", "importer.o",          NULL};
+    struct tool_result result;
+    return tool_run(session->arena, session->diag, argv, folder, &result) &&
+           tool_succeeded(session->diag, COMPILER, &result);
+}
+
+/* The user's own fault, so it is told in the compiler's words, from the first error on. */
+static bool compile_error(struct session *session, const struct tool_result *result)
+{
+    const char *path = session->options.kernel;
+    const char *error = strstr(result->output, "error: ");
+    const char *undefined = strstr(result->output, "undefined reference");
+    if (result->signal || !error)
+        return tool_succeeded(session->diag, COMPILER, result);
+    if (undefined) {
+        diag_error(session->diag, (struct location){path, 0}, "%.*s", (int)strcspn(undefined, "\n"), undefined);
+        return diag_hint(session->diag, "a generator is built from one file, which can #include the other .cpp files");
+    }
+    const char *start = error;
+    while (start > result->output && start[-1] != '\n')
+        start--;
+    const char *end = start;
+    for (int lines = 0; *end && lines < ERROR_LINES_SHOWN; end++)
+        lines += *end == '\n';
+    size_t length = strcspn(start, ":\n");
+    int line = (int)strtol(start + length + 1, NULL, 10);
+    struct location where = {line ? arena_format(session->arena, "%.*s", (int)length, start) : path, line};
+    error += strlen("error: ");
+    return diag_error(session->diag, where, "%.*s", (int)(end - error - (end[-1] == '\n')), error);
+}
+
+/* A name that the compiler cannot take for an option. */
+static const char *source_word(struct session *session)
+{
+    const char *path = session->options.kernel;
+    return strchr("-@", path[0]) ? arena_format(session->arena, "./%s", path) : path;
+}
+
+static bool make_generator(void *context, const char *folder)
+{
+    struct compilation *c = context;
+    struct session *session = c->session;
+    struct arena *arena = session->arena;
+    if (!cache_make(session->diag, c->importer, make_importer, c))
+        return false;
+    const char *argv[] = {COMPILER,
+                          "-std=c++17",
+                          "-w",
+                          "-fdiagnostics-color=never",
+                          "-Dmain=generator_main",
+                          "-I",
+                          c->halide.headers,
+                          "-I",
+                          c->halide.tools,
+                          source_word(session),
+                          arena_format(arena, "%s/importer.o", c->importer),
+                          "-rdynamic",
+                          "-s",
+                          "-L",
+                          c->halide.libraries,
+                          "-Xlinker",
+                          "-rpath",
+                          "-Xlinker",
+                          c->halide.libraries,
+                          c->halide.library,
+                          "-lpthread",
+                          "-ldl",
+                          "-o",
+                          arena_format(arena, "%s/generator", folder),
+                          NULL};
+    struct tool_result result;
+    return tool_run(arena, session->diag, argv, NULL, &result) &&
+           (result.exit_status == 0 || compile_error(session, &result));
+}
+
+/* Adds the generator's own headers. Without the system's, which count as missing, the preprocessor is quick. */
+static bool digest_headers(struct session *session, struct digest *digest)
+{
+    const char *argv[] = {COMPILER, "-std=c++17", "-nostdinc", "-M", "-MG", "-H", source_word(session), NULL};
+    struct tool_result result;
+    if (!tool_run(session->arena, session->diag, argv, NULL, &result))
+        return false;
+    struct diag quiet = {.arena = session->arena};
+    for (char *rest = arena_string(session->arena, result.output), *line; (line = strsep(&rest, "\n"));) {
+        size_t depth = strspn(line, ".");
+        const char *text =
+            depth && line[depth] == ' ' ? file_read(session->arena, &quiet, line + depth + 1, NULL) : NULL;
+        if (text)
+            digest_add(digest, text);
+    }
+    return true;
+}
+
+const char *generator_executable(struct session *session)
+{
+    struct arena *arena = session->arena;
+    struct compilation c = {session, installation(arena), halide_importer_sources(arena), NULL};
+    const char *text = file_read(arena, session->diag, session->options.kernel, NULL);
+    const char *header = generator_halide_header(arena);
+    struct stat status;
+    if (!text)
+        return NULL;
+    if (!header || stat(header, &status) != 0) {
+        diag_report(session->diag, STATUS_FAILURE, (struct location){session->options.kernel, 0},
+                    "a generator needs Halide 14, and there is no Halide.h in %s", c.halide.headers);
+        diag_hint(session->diag, "install the package libhalide14-0-dev, or set HALIDE_ROOT to a release's folder");
+        return NULL;
+    }
+    struct digest digest = {0};
+    digest_add_tool(&digest, arena, COMPILER);
+    digest_add(&digest,
+               arena_format(arena, "%s %lld %lld", header, (long long)status.st_size, (long long)status.st_mtime));
+    for (const struct halide_source *source = c.sources; source->name; source++)
+        digest_add(&digest, source->text);
+    c.importer = cache_path(session->diag, "importer", digest);
+    digest_add(&digest, text);
+    const char *entry =
+        c.importer && digest_headers(session, &digest) ? cache_path(session->diag, "generator", digest) : NULL;
+    return entry && cache_make(session->diag, entry, make_generator, &c) ? arena_format(arena, "%s/generator", entry)
+                                                                         : NULL;
+}
+
+struct halide_program *generator_ask(struct session *session, struct diag *diag, const char *question,
+                                     const char *folder, const char **untyped)
+{
+    const struct generator *generator = session->generator;
+    struct arena *arena = session->arena;
+    const char **argv = NEW_ARRAY(arena, const char *, 5 + 2 * generator->settings.count);
+    const char *start[] = {generator->executable, question, folder,
+                           session->options.generator ? session->options.generator : ""};
+    memcpy(argv, start, sizeof start);
+    VEC_EACH(setting, generator->settings) {
+        argv[4 + 2 * setting_at] = setting.name;
+        argv[5 + 2 * setting_at] = setting.value;
+    }
+    const char *path = arena_format(arena, "%s/answer.json", folder);
+    unlink(path);
+    struct tool_result result;
+    if (!tool_run(arena, diag, argv, NULL, &result))
+        return NULL;
+    if (result.exit_status != 0 || access(path, R_OK) != 0) {
+        diag_error(diag, (struct location){session->options.kernel, 0}, "the generator %s%s%.2000s",
+                   result.signal ? arena_format(arena, "was ended by a signal: %s", strsignal(result.signal))
+                                 : arena_format(arena, "exited with status %d", result.exit_status),
+                   result.output[0] ? "\n" : "", result.output);
+        return NULL;
+    }
+    const char *answer = file_read(arena, diag, path, NULL);
+    return answer ? halide_read(arena, diag, session->options.kernel, answer, untyped) : NULL;
+}

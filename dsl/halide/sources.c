@@ -1,0 +1,22 @@
+/* The importer's C++, which is compiled when a generator first needs it. */
+#include "dsl/dsl.h"
+
+EMBED(halide_importer_text, "dsl/halide/importer.cpp");
+EMBED(halide_program_text, "dsl/halide/program.hpp");
+EMBED(halide_lower_text, "dsl/halide/lower.hpp");
+EMBED(halide_describe_text, "dsl/halide/describe.hpp");
+EMBED(halide_guards_text, "dsl/halide/guards.hpp");
+EMBED(halide_judge_text, "dsl/halide/judge.hpp");
+
+const struct halide_source *halide_importer_sources(struct arena *arena)
+{
+    struct text maths = {.arena = arena};
+    maths_print_c(&maths);
+    const struct halide_source sources[] = {
+        {"importer.cpp", halide_importer_text}, {"program.hpp", halide_program_text},
+        {"lower.hpp", halide_lower_text},       {"describe.hpp", halide_describe_text},
+        {"guards.hpp", halide_guards_text},     {"judge.hpp", halide_judge_text},
+        {"maths.hpp", text_string(&maths)},     {NULL, NULL},
+    };
+    return arena_copy(arena, sources, sizeof sources);
+}
