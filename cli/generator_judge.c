@@ -15,7 +15,7 @@ struct trial {
 };
 
 /* How the outputs differ from Halide's. */
-struct verdict {
+struct ruling {
     bool is_exact;
     double largest;
     int64_t misses; /* beyond the tolerance, in the first output that has any */
@@ -75,12 +75,12 @@ static double mean_size(const struct array *array)
 }
 
 static void compare(struct arena *arena, const struct halide_port *port, const struct array *ours,
-                    const struct array *theirs, bool is_tolerant, struct verdict *verdict)
+                    const struct array *theirs, bool is_tolerant, struct ruling *ruling)
 {
     int64_t first;
     if (data_compare(ours, theirs, &first) == 0)
         return;
-    verdict->is_exact = false;
+    ruling->is_exact = false;
     double mean = mean_size(theirs);
     double step = ours->type.kind != SL_FLOAT && ours->type.bits > 1;
     for (int64_t at = first, count = array_count(ours); at < count; at++) {
@@ -88,11 +88,11 @@ static void compare(struct arena *arena, const struct halide_port *port, const s
         double b = real_at(theirs, at);
         if (array_get(ours, at) == array_get(theirs, at) || (isnan(a) && isnan(b)))
             continue;
-        verdict->largest = fmax(verdict->largest, fabs(a - b));
+        ruling->largest = fmax(ruling->largest, fabs(a - b));
         if ((is_tolerant && isfinite(b) && fabs(a - b) <= fmax(TOLERANCE * fmax(fabs(b), mean), step)) ||
-            verdict->misses++)
+            ruling->misses++)
             continue;
-        verdict->first_miss = arena_format(arena, "'%s' at %s is %s, but Halide gives %s", port->name,
+        ruling->first_miss = arena_format(arena, "'%s' at %s is %s, but Halide gives %s", port->name,
                                            data_coordinates_text(arena, ours, at),
                                            data_value_text(arena, ours->type, array_get(ours, at)),
                                            data_value_text(arena, ours->type, array_get(theirs, at)));
@@ -101,10 +101,10 @@ static void compare(struct arena *arena, const struct halide_port *port, const s
 
 /* `question` is the importer's: "judge" for Halide as it is, or "settle" for Halide with Sluice's own answers where
  * its language leaves them open. Then there is no tolerance. */
-static bool hear(const struct trial *trial, const char *question, struct verdict *verdict)
+static bool hear(const struct trial *trial, const char *question, struct ruling *ruling)
 {
     struct session *session = trial->session;
-    *verdict = (struct verdict){.is_exact = true};
+    *ruling = (struct ruling){.is_exact = true};
     if (!generator_ask(session, session->diag, question, trial->folder, NULL))
         return false;
     const struct array *ours = trial->outputs;
@@ -116,38 +116,38 @@ static bool hear(const struct trial *trial, const char *question, struct verdict
         theirs.data = file_read(session->arena, session->diag, port_path(trial, port_at), &size);
         if (!theirs.data || size != data_bytes(ours))
             return diag_report(session->diag, STATUS_FAILURE, NOWHERE, "Halide could not write all of '%s'", port.name);
-        compare(session->arena, &port, ours++, &theirs, port.is_inexact && strcmp(question, "judge") == 0, verdict);
+        compare(session->arena, &port, ours++, &theirs, port.is_inexact && strcmp(question, "judge") == 0, ruling);
     }
     return true;
 }
 
-static void report_verdict(struct session *session, struct verdict verdict, bool is_settled)
+static void report_ruling(struct session *session, struct ruling ruling, bool is_settled)
 {
-    bool agrees = verdict.misses == 0 || is_settled;
-    const char *agreement = verdict.is_exact      ? "exact"
-                            : verdict.misses == 0 ? "tolerance"
+    bool agrees = ruling.misses == 0 || is_settled;
+    const char *agreement = ruling.is_exact      ? "exact"
+                            : ruling.misses == 0 ? "tolerance"
                             : is_settled          ? "settled"
                                                   : "none";
     json_object_set_new(session->json, "halide",
                         json_pack("{sb ss so}", "match", agrees, "agreement", agreement, "largest_difference",
-                                  isfinite(verdict.largest) ? json_real(verdict.largest) : json_null()));
-    if (verdict.is_exact)
+                                  isfinite(ruling.largest) ? json_real(ruling.largest) : json_null()));
+    if (ruling.is_exact)
         text_format(&session->text, "  Halide gives the same bits\n");
-    else if (verdict.misses == 0)
+    else if (ruling.misses == 0)
         text_format(&session->text,
                     "  Halide agrees within the tolerance of the maths functions; the largest difference is %.3g\n",
-                    verdict.largest);
+                    ruling.largest);
     else if (is_settled)
         text_format(&session->text,
                     "  Halide gives the same bits once it has Sluice's maths functions, conversions of floats out of "
                     "range and long shifts;\n"
                     "  with its own, %s values differ: %s\n",
-                    grouped(session, verdict.misses), verdict.first_miss);
+                    grouped(session, ruling.misses), ruling.first_miss);
     if (agrees)
         return;
     json_object_set_new(session->json, "match", json_false());
     diag_report(session->diag, STATUS_WRONG_HARDWARE, (struct location){session->options.kernel, 0},
-                "%s values differ from Halide's: %s", grouped(session, verdict.misses), verdict.first_miss);
+                "%s values differ from Halide's: %s", grouped(session, ruling.misses), ruling.first_miss);
     diag_hint(session->diag,
               "Halide leaves the overflow of int32 and int64 undefined, where Sluice wraps; random inputs "
               "cover their whole type, so bind real data");
@@ -157,11 +157,11 @@ bool generator_judge(struct session *session, const sl_pipeline *p, const uint64
                      const struct array *outputs)
 {
     struct trial trial = {session, session->generator->program, outputs, cache_scratch(session->diag)};
-    struct verdict verdict;
-    struct verdict settled = {0};
-    if (trial.folder && write_request(&trial, p, scalars, inputs) && hear(&trial, "judge", &verdict) &&
-        (verdict.misses == 0 || hear(&trial, "settle", &settled)))
-        report_verdict(session, verdict, settled.is_exact);
+    struct ruling ruling;
+    struct ruling settled = {0};
+    if (trial.folder && write_request(&trial, p, scalars, inputs) && hear(&trial, "judge", &ruling) &&
+        (ruling.misses == 0 || hear(&trial, "settle", &settled)))
+        report_ruling(session, ruling, settled.is_exact);
     if (trial.folder)
         folder_remove(trial.folder);
     return diag_ok(session->diag);
