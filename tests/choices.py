@@ -1,4 +1,4 @@
-"""Which iterations take their approximate body, worked out from the rule that docs/approximation.md states."""
+"""Which iterations take their approximate body, worked out from the rule that dsl/approx.h states."""
 
 import numpy as np
 
