@@ -1,0 +1,35 @@
+# make install and make deb. docs/library.md lists what they install.
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^.define SLUICE_VERSION "\(.*\)"/\1/p' include/sluice_library.h)
+SONAME := libsluice.so.0
+INSTALLED = $(DESTDIR)$(PREFIX)
+
+.PHONY: install deb
+
+$(BUILD)/$(SONAME): $(call objects,library) $(BUILD)/libsluice.a packaging/exports.map
+	@echo "link $@"
+	$(QUIET)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,packaging/exports.map,--no-undefined \
+		$(call objects,library) -Wl,--whole-archive $(BUILD)/libsluice.a -Wl,--no-whole-archive $(LDLIBS) -o $@
+
+test: $(BUILD)/$(SONAME)
+
+install: $(BUILD)/sluice $(BUILD)/$(SONAME)
+	$(QUIET)install -D -s -t "$(INSTALLED)/bin" $(BUILD)/sluice
+	$(QUIET)install -D -s -m 644 -t "$(INSTALLED)/lib" $(BUILD)/$(SONAME)
+	$(QUIET)ln -sf $(SONAME) "$(INSTALLED)/lib/libsluice.so"
+	$(QUIET)install -D -m 644 -t "$(INSTALLED)/include" include/*.h
+	$(QUIET)install -D -m 644 packaging/sluice.bash "$(INSTALLED)/share/bash-completion/completions/sluice"
+	$(QUIET)install -D -m 644 -t "$(INSTALLED)/share/doc/sluice" README.md
+	$(QUIET)install -d "$(INSTALLED)/lib/pkgconfig" "$(INSTALLED)/share/man/man1"
+	$(QUIET)cp -R docs examples "$(INSTALLED)/share/doc/sluice"
+	$(QUIET){ printf 'prefix=%s\n' "$$(printf %s "$$(realpath -ms "$(PREFIX)")" | sed 's/ /\\ /g')"; \
+		sed 's/@VERSION@/$(VERSION)/' packaging/sluice.pc.in; } >"$(INSTALLED)/lib/pkgconfig/sluice.pc"
+	$(QUIET)packaging/man-page $(BUILD)/sluice >"$(INSTALLED)/share/man/man1/sluice.1"
+	@echo "installed under $(INSTALLED)"
+
+deb: $(BUILD)/sluice $(BUILD)/$(SONAME)
+	$(QUIET)rm -rf $(BUILD)/deb
+	$(QUIET)$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb
+	$(QUIET)gzip -9n $(BUILD)/deb/usr/share/man/man1/sluice.1
+	$(QUIET)packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
