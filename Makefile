@@ -3,7 +3,8 @@
 # make test       every test; TESTS='-k gauss3' chooses some
 # make lint       formatters and static checks; `make format` applies the formatters
 # make sanitize   the unit and command-line tests under ASan and UBSan
-# make bench      the measured targets; SECTIONS='area' chooses some
+# make install    under PREFIX=/usr/local; `make deb` gives a Debian package of the same
+# make bench       the measured targets; SECTIONS='area' chooses some
 
 FOLDERS := support dsl dsl/halide dsl/onnx polyhedral hls rtl sim autotune autotune/shim autotune/report
 LIBRARIES := isl jansson libpng libjpeg libxml-2.0 libprotobuf-c
@@ -13,7 +14,7 @@ PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
-LANGUAGE = -std=c11 -ffp-contract=off -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(LIBRARIES))
+LANGUAGE = -std=c11 -fPIC -fno-semantic-interposition -ffp-contract=off -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(LIBRARIES))
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm -ldl
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -38,7 +39,7 @@ all: $(BUILD)/sluice
 step_if = $(if $(filter $(2),$(MAKECMDGOALS)),$(1))
 STEP := $(or $(call step_if,ci,lint% format packages),$(call step_if,bench,bench fuzz-readers fuzz-onnx),\
 	$(call step_if,test,test sanitize fuzz% $(BUILD)/unit/%),\
-	$(call step_if,run,demo),build)
+	$(call step_if,run,demo install deb),build)
 
 packages:
 	$(QUIET)tools/install-packages $(STEP)
@@ -90,7 +91,7 @@ bench: $(BUILD)/sluice | packages
 
 # ---- Lint ----
 
-C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) cli tests/unit tests/support))
+C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) library cli tests/unit tests/support))
 FORMATTED := $(C_SOURCES) $(wildcard $(addsuffix /*.h,$(FOLDERS) cli include tests/support) sim/*.cpp)
 VENV := $(BUILD)/venv
 
@@ -122,5 +123,5 @@ format: $(VENV)/ready
 	$(VENV)/bin/ruff format
 
 # Generated sources and long runs have their rules beside their sources.
--include $(wildcard */*/rules.mk)
+-include $(wildcard */rules.mk */*/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -116,10 +116,15 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
     if (!device || !algorithm_check_filled(p))
         return NULL;
 
-    struct plan *plan = plan_build(
-        p, (struct plan_options){.scheduler = (enum scheduler)options->scheduler,
-                                 .bus_bits = (int)options->bus_bits,
-                                 .memory_bits = options->max_bits ? options->max_bits : device->memory_bits});
+    struct design_options wanted = {.device = device,
+                                    .mhz = (int)options->mhz,
+                                    .max_bits = options->max_bits,
+                                    .bus_bits = (int)options->bus_bits,
+                                    .address_bits = (int)options->address_bits,
+                                    .max_burst = (int)options->max_burst,
+                                    .cancel_bits = reset_cancel_bits(options),
+                                    .trusts_framing = options->trusts_framing};
+    struct plan *plan = plan_build(p, plan_options_for(wanted, (enum scheduler)options->scheduler));
     for (int i = 0; plan && i < plan->notes.count; i++)
         report_note(session, plan->notes.at[i]);
     if (plan && options->dump == DUMP_PLAN)
@@ -127,14 +132,7 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
     if (!plan || (options->verify && !plan_verify(plan)))
         return NULL;
 
-    struct design *design = design_build(plan, (struct design_options){.device = device,
-                                                                       .mhz = (int)options->mhz,
-                                                                       .max_bits = options->max_bits,
-                                                                       .bus_bits = (int)options->bus_bits,
-                                                                       .address_bits = (int)options->address_bits,
-                                                                       .max_burst = (int)options->max_burst,
-                                                                       .cancel_bits = reset_cancel_bits(options),
-                                                                       .trusts_framing = options->trusts_framing});
+    struct design *design = design_build(plan, wanted);
     if (design)
         note_slow_stages(session, design);
     if (design && options->dump == DUMP_CIRCUIT)

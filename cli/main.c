@@ -1,5 +1,6 @@
 /* Runs one command, writes its files, and prints its answer. */
 #include "cli/cli.h"
+#include "sluice_library.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-#define VERSION "0.1.0"
 
 const struct command commands[COMMAND_COUNT] = {
     [COMMAND_BUILD] = {"build", "KERNEL [OPTIONS]",
@@ -89,8 +88,8 @@ static void dispatch(struct session *session)
     if (options->help) {
         options_help(&session->listing, options->command);
     } else if (options->version) {
-        text_format(&session->text, "sluice " VERSION "\n");
-        json_object_set_new(session->json, "version", json_string(VERSION));
+        text_format(&session->text, "sluice " SLUICE_VERSION "\n");
+        json_object_set_new(session->json, "version", json_string(SLUICE_VERSION));
     } else if (run_command(session)) {
         write_files(session);
     } else if (diag_ok(session->diag)) {

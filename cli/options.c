@@ -37,7 +37,7 @@ static const struct option table[] = {
     {"--schedule", "TEXT|@FILE", EVERY, TEXT, FIELD(schedule), 0, 0, "directives in place of the kernel's own"},
     {"--scheduler", "isl|polly", COMPILING, CHOICE, FIELD(scheduler), 0, 0, "what orders the tiles (isl)"},
     {"--device", "NAME", EVERY, TEXT, FIELD(device), 0, 0, "the FPGA: xc7, ice40-hx8k or ecp5-85f (xc7)"},
-    {"--clock", "MHZ", COMPILING, NUMBER, FIELD(mhz), 1, 2000, "the clock to pipeline for (the device's)"},
+    {"--clock", "MHZ", COMPILING, NUMBER, FIELD(mhz), 1, MOST_MHZ, "the clock to pipeline for (the device's)"},
     {"--max-bits", "N", COMPILING, NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
     {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
@@ -95,16 +95,16 @@ static const struct option table[] = {
 };
 
 static const struct options defaults = {.command = COMMAND_COUNT,
-                                        .device = "xc7",
+                                        .device = DEFAULT_DEVICE,
                                         .folder = "sluice-out",
                                         .cancel_bits = DEFAULT_CANCEL_BITS,
-                                        .bus_bits = 128,
-                                        .address_bits = 32,
-                                        .max_burst = 256,
+                                        .bus_bits = DEFAULT_BUS_BITS,
+                                        .address_bits = DEFAULT_ADDRESS_BITS,
+                                        .max_burst = LONGEST_BURST,
                                         .frames = 1,
                                         .video = {.fifo = 32},
                                         .seed = 1,
-                                        .memory_latency = 40,
+                                        .memory_latency = DEFAULT_MEMORY_LATENCY,
                                         .place_seconds = 600};
 
 /* The place of `word` in a list split by |, or -1. */

@@ -135,6 +135,13 @@ static bool lower_tiled_phases(struct builder *b)
     return true;
 }
 
+struct plan_options plan_options_for(struct design_options options, enum scheduler scheduler)
+{
+    return (struct plan_options){.scheduler = scheduler,
+                                 .bus_bits = options.bus_bits,
+                                 .memory_bits = options.max_bits ? options.max_bits : options.device->memory_bits};
+}
+
 struct design *design_build(const struct plan *plan, struct design_options options)
 {
     const sl_pipeline *p = plan->algorithm;

@@ -11,10 +11,15 @@ struct sl_design {
     const char *verilog;
 };
 
+struct owner {
+    struct diag diag; /* first, so that a pipeline leads to its owner */
+    bool is_finished;
+};
+
 sl_pipeline *sl_pipeline_new(const char *name)
 {
     struct arena *arena = arena_new();
-    struct diag *diag = NEW(arena, struct diag);
+    struct diag *diag = &NEW(arena, struct owner)->diag;
     diag->arena = arena;
     return algorithm_new(arena, diag, name);
 }
@@ -67,8 +72,10 @@ static bool prepare(sl_pipeline *p, const sl_options *options)
 sl_design *sl_compile(sl_pipeline *p, const sl_options *options)
 {
     options = options ? options : &(const sl_options){0};
-    if (!sl_ok(p) || (!p->is_finished && !pipeline_finish(p)))
+    struct owner *owner = (struct owner *)p->diag;
+    if (!sl_ok(p) || (!owner->is_finished && !pipeline_finish(p)))
         return NULL;
+    owner->is_finished = true;
     sl_design *made = NEW(p->arena, sl_design);
     made->algorithm = *p;
     struct design_options settled = design_options_of(p, options);

@@ -33,9 +33,9 @@ NEAREST = """
 """
 PRODUCT = """
     sl_const(p, N, 18);
-    sl_input(p, A, {0}, 70, N);
-    sl_input(p, B, {0}, N, 70);
-    sl_rdom(p, k, 0, 70);
+    sl_input(p, A, {0}, 140, N);
+    sl_input(p, B, {0}, N, 140);
+    sl_rdom(p, k, 0, 140);
     sl_def(p, C(j, i) = {1}(0));
     sl_def(p, C(j, i) += {1}(A(k, i)) * B(j, k));
     sl_approx(p, skip);
@@ -121,12 +121,12 @@ def test_the_monitor_meets_a_budget_with_little_to_spare(share):
 )
 def test_a_tiled_product_skips_the_same_steps(types, schedule, most_clocks):
     dtype = np.int8 if types[0] == "i8" else np.float32
-    a, b = (saved(name, RANDOM.integers(-99, 99, shape).astype(dtype)) for name, shape in [("A", (18, 70)), ("B", (70, 18))])
+    a, b = (saved(name, RANDOM.integers(-99, 99, shape).astype(dtype)) for name, shape in [("A", (18, 140)), ("B", (140, 18))])
     words = ["run", write_kernel(PRODUCT.format(*types)), "A=A.npy", "B=B.npy", "C=C.npy", "--schedule", schedule]
     exact = sluice(*words)
     assert sluice(*words, "--approx-irq", "400:900:20", "--stall", 20)["match"]
     figures = sluice(*words, "--approx", 24)
-    is_kept = draws((18, 18, 70)) >= 24
+    is_kept = draws((18, 18, 140)) >= 24
     np.testing.assert_array_equal(np.load("C.npy"), np.einsum("ik,kj,ijk->ij", a.astype(int), b.astype(int), is_kept))
     assert figures["approx"]["taken"] == (~is_kept).sum()
     assert figures["cycles"] <= most_clocks * exact["cycles"]

@@ -7,7 +7,7 @@ import pytest
 
 from command import ROOT
 
-ORDER = ["support", "dsl", "polyhedral", "hls", "rtl", "sim", "autotune", "cli"]
+ORDER = ["support", "dsl", "polyhedral", "hls", "rtl", "sim", "autotune", "library", "cli"]
 
 
 def sources(folder: str) -> list[Path]:

@@ -1,0 +1,86 @@
+"""make install and make deb, and a program that uses the library alone."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from command import BUILD, ROOT, attempt, call
+
+pytestmark = pytest.mark.slow
+MAKE = ["make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", "--old-file=packages"]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed") / "a prefix"
+    call(*MAKE, "install", f"PREFIX={folder}")
+    return folder
+
+
+def compiled(prefix, source):
+    flags = call("pkg-config", "--cflags", "--libs", "sluice", env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"})
+    call("cc", "-Wall", "-Wextra", "-Werror", source, *shlex.split(flags), "-o", "program")
+    return Path("program").resolve()
+
+
+def test_the_installed_command_needs_no_checkout(prefix):
+    assert "matches" in call(prefix / "bin/sluice", "run", prefix / "share/doc/sluice/examples/rotate.c")
+    for path in prefix.rglob("*"):
+        assert not path.is_file() or str(ROOT).encode() not in path.read_bytes(), path
+
+
+def test_a_program_builds_estimates_and_simulates(prefix):
+    printed = call(compiled(prefix, prefix / "share/doc/sluice/examples/library.c"))
+    *guesses, measured = (int(clocks) for clocks in re.findall(r"(\d+) clocks", printed))
+    assert guesses[0] > 1.8 * guesses[1] > 3.2 * guesses[2]
+    assert abs(measured - guesses[2]) <= 20
+    assert "becomes 15, on a ground of 5" in printed
+    assert all(name.startswith("sl_") for name in call("nm", "-Dj", "--defined-only", prefix / "lib/libsluice.so").split())
+
+
+@pytest.mark.parametrize(
+    ("call_", "says"),
+    [
+        ('sl_compile(p, &(sl_options){.schedule = "vectorize(f, y, 2)"})', "no variable 'y'"),
+        ("sl_compile(p, &(sl_options){.bus_bits = 48})", "bus_bits cannot be 48"),
+        ('sl_set_integer(sl_compile(p, NULL), "W", 9)', "'W' cannot be 9"),
+        ('sl_simulate(sl_compile(p, NULL), 1, &(sl_buffer){"f", (char[3]){0}, 3}, NULL)', "takes 8 bytes"),
+    ],
+)
+def test_the_library_returns_its_errors(prefix, call_, says):
+    Path("user.c").write_text(f"""
+        #include <sluice_library.h>
+        #include <stdio.h>
+        int main(void) {{
+            sl_pipeline *p = sl_pipeline_new("copy");
+            sl_size(p, W, 8);
+            sl_input(p, in, u8, W);
+            sl_def(p, f(x) = in(x));
+            sl_output(p, f, W);
+            int has_failed = !{call_};
+            return has_failed && !sl_compile(p, NULL) && puts(sl_error(p)) > 0 ? 7 : 0;
+        }}""")
+    done = attempt(compiled(prefix, "user.c"))
+    assert done.returncode == 7
+    assert says in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"), [("tu", "tune"), ("run k.c --mem", "--mem-latency"), ("tune k.c --strategy an", "anneal")]
+)
+def test_completion(prefix, line, wanted):
+    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _sluice "$1"; echo "${COMPREPLY[@]}"'
+    completion = prefix / "share/bash-completion/completions/sluice"
+    assert call("bash", "-c", script, "bash", completion, prefix / "bin/sluice", *line.split()).split() == [wanted]
+
+
+def test_the_package_holds_the_same_files(prefix):
+    call(*MAKE, "deb")
+    package = max(BUILD.glob("sluice_*.deb"), key=lambda path: path.stat().st_mtime)
+    call("dpkg-deb", "--extract", package, "tree")
+    trees = [{str(path.relative_to(top)).removesuffix(".gz") for path in top.rglob("*")} for top in (prefix, Path("tree/usr"))]
+    assert trees[0] == trees[1]
+    assert {"verilator", "libisl23"} <= set(re.findall(r"[\w+.-]+", call("dpkg-deb", "--field", package, "Depends")))
+    assert "\\-\\-max\\-bits" in (prefix / "share/man/man1/sluice.1").read_text()
