@@ -69,6 +69,8 @@ static struct window continue_input(struct interpreter *in, struct arena *arena,
 {
     struct carried *past = &in->carried[input->id];
     int last = input->rank - 1;
+    if (memcmp(past->window.array.extents, block->extents, sizeof(int64_t) * (size_t)last) != 0)
+        past->window.min[last] = past->window.array.extents[last] = 0;
     struct window whole = {.array = *block};
     whole.min[last] = past->window.min[last];
     whole.array.extents[last] -= whole.min[last];
