@@ -57,16 +57,16 @@ def bench_text(top: str, pins: dict[str, dict[str, int]]) -> str:
 class Rig:
     """Streams idle on a share `pauses` of the clocks. Idle data is X, and an X on an output that matters fails."""
 
-    def __init__(self, interface: dict[str, Any], sources: Iterable[Word] = (), pauses: float = 0) -> None:
+    def __init__(self, interface: dict[str, Any], pauses: float = 0) -> None:
         self.interface = interface
         verilog = OUT / f"{interface['kernel']}.v"
         pins: dict[str, dict[str, int]] = {"input": {}, "output": {}}
-        header = verilog.read_text().split(");")[0]
+        header = verilog.read_text().split("\n);")[0]
         for direction, high, name in re.findall(r"(input|output) wire (?:\[(\d+):0\] )?(\w+)", header):
             pins[direction][name] = int(high or 0) + 1
         del pins["input"]["aclk"]
         Path("pins.v").write_text(bench_text(interface["kernel"], pins))
-        call("iverilog", "-g2005", "-s", "pins", "-o", "pins.vvp", "pins.v", *(sources or [verilog]))
+        call("iverilog", "-g2005", "-s", "pins", "-o", "pins.vvp", "pins.v", verilog)
         self.process = subprocess.Popen(["vvp", "-n", "pins.vvp"], stdin=-1, stdout=-1, text=True)
         self.inputs: dict[str, int | None] = dict.fromkeys(pins["input"], 0)
         self.outputs = dict.fromkeys(pins["output"], "x")

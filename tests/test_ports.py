@@ -260,6 +260,28 @@ def test_unread_results_never_stall_the_video(rig_of: Opener) -> None:
     assert rig.fetch("counts") + rig.fetch("rows") == statistics(frames[-1])
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        """sl_rdom(p, i, 0, 40); sl_rdom(p, j, 0, 3); sl_def(p, out(x, y) = in(x, y));
+           sl_def(p, h(v) = u16(0)); sl_def(p, h(i32(in(i, j) >> 2)) += 1);
+           sl_output(p, h, 64); sl_port(p, h, registers);""",
+        """sl_state(p, s, u8, 0, 40, 3); sl_boundary(p, s, repeat_edge); sl_def(p, zero(x, y) = in(x, y) & s(x, y));
+           sl_next(p, s, zero); sl_def(p, out(x, y) = in(x, y) + s(x, y + 1));""",
+        """sl_input(p, c, u8, 64); sl_port(p, c, registers);
+           sl_def(p, out(x, y) = in(x, y) + c(i32(in(x, y) >> 2)));""",
+    ],
+    ids=["histogram", "state_read_ahead", "registers_looked_up"],
+)
+def test_work_at_the_start_of_a_frame_does_not_hold_a_sensor_up(rig_of: Opener, body: str) -> None:
+    rig = rig_of(f"sl_input(p, in, u8, 40, 3); {body} sl_output(p, out, 40, 3);", pauses=0)
+    for frame in pictures(3, 3, 40):
+        rig.tick(200)
+        rig.send("in", frame)
+        rig.expect("out", frame)
+    assert rig.refusals <= 3 * 4
+
+
 # ---- Memory beside streams ----
 
 
