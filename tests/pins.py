@@ -4,6 +4,7 @@ import json
 import random
 import re
 import subprocess
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -68,6 +69,7 @@ class Rig:
         Path("pins.v").write_text(bench_text(interface["kernel"], pins))
         call("iverilog", "-g2005", "-s", "pins", "-o", "pins.vvp", "pins.v", verilog)
         self.process = subprocess.Popen(["vvp", "-n", "pins.vvp"], stdin=-1, stdout=-1, text=True)
+        weakref.finalize(self, self.process.communicate)  # the bench ends with its input
         self.inputs: dict[str, int | None] = dict.fromkeys(pins["input"], 0)
         self.outputs = dict.fromkeys(pins["output"], "x")
         self.streams = {port["name"]: port for port in interface["ports"] if port["protocol"] == "axi4-stream"}
@@ -78,9 +80,6 @@ class Rig:
         self.pauses = pauses
         self.clock = self.refusals = self.frame_errors = 0
         self.reset()
-
-    def close(self) -> None:
-        self.process.communicate()
 
     def __getitem__(self, pin: str) -> int:
         assert re.fullmatch("[0-9a-f]+", self.outputs[pin]), f"{pin} is {self.outputs[pin]} at clock {self.clock}"
@@ -117,7 +116,9 @@ class Rig:
         prefix = port["prefix"]
         if port["direction"] == "output":
             if self[f"{prefix}_tvalid"] and self.inputs[f"{prefix}_tready"]:
-                queue.append(Beat(self[f"{prefix}_tdata"], bool(self[f"{prefix}_tuser"]), bool(self[f"{prefix}_tlast"])))
+                queue.append(
+                    Beat(self[f"{prefix}_tdata"], bool(self[f"{prefix}_tuser"]), bool(self[f"{prefix}_tlast"]))
+                )
         elif self[f"{prefix}_tready"] and self.inputs[f"{prefix}_tvalid"]:
             queue.popleft()
             self.inputs[f"{prefix}_tvalid"] = 0
@@ -256,3 +257,7 @@ def build(body: str, *words: Word, name: str = "part") -> dict[str, Any]:
     call("verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", OUT / f"{name}.v")
     interface: dict[str, Any] = json.loads((OUT / f"{name}.json").read_text())
     return interface
+
+
+def rig_for(body: str, *words: Word, pauses: float = 0.3) -> Rig:
+    return Rig(build(body, *words), pauses)

@@ -1,31 +1,16 @@
 """What stands around the pipelines, seen from the pins: recovery, tables, registers, memory and state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from command import Word, call, refused, write_kernel
+from command import call, refused, write_kernel
 from hardware import check_verilog
-from pins import AUTO_RESTART, CONTROL, ERRORS, FRAMES, HOLD, OUT, START, Beat, Rig, beats_of, build
+from pins import AUTO_RESTART, CONTROL, ERRORS, FRAMES, HOLD, OUT, START, Beat, Rig, beats_of, build, rig_for
 
 pytestmark = pytest.mark.slow
-
-Opener = Callable[..., Rig]
-
-
-@pytest.fixture
-def rig_of() -> Iterator[Opener]:
-    rigs = []
-
-    def opener(body: str, *words: Word, pauses: float = 0.3) -> Rig:
-        rigs.append(Rig(build(body, *words), pauses=pauses))
-        return rigs[-1]
-
-    yield opener
-    for rig in rigs:
-        rig.close()
 
 
 def pictures(count: int, *shape: int, bits: int = 8) -> np.ndarray:
@@ -57,7 +42,13 @@ def damages(beats: list[Beat]) -> Iterator[list[Beat]]:
     for at, beat in enumerate(beats):
         end = next(i for i in range(at, len(beats)) if beats[i].last)
         if beat.last:
-            yield [*beats[:at], beat._replace(last=False), Beat(1, False, False), Beat(2, False, True), *beats[at + 1 :]]
+            yield [
+                *beats[:at],
+                beat._replace(last=False),
+                Beat(1, False, False),
+                Beat(2, False, True),
+                *beats[at + 1 :],
+            ]
         else:
             yield [*beats[:at], beat._replace(last=True), *beats[end + 1 :]]
     yield [*beats, Beat(3, False, True)]
@@ -68,8 +59,8 @@ def damages(beats: list[Beat]) -> Iterator[list[Beat]]:
     [("", ""), ("sl_param(p, idle, u8, 0);", "vectorize(out, x, 2)")],
     ids=["plain", "registers"],
 )
-def test_the_frame_after_any_damage_is_right(rig_of: Opener, more: str, schedule: str) -> None:
-    rig = rig_of(more + ROWS_ADDED, "--schedule", schedule)
+def test_the_frame_after_any_damage_is_right(more: str, schedule: str) -> None:
+    rig = rig_for(more + ROWS_ADDED, "--schedule", schedule)
     spoilt, good = pictures(2, 3, 5)
     framing = [beat[1:] for beat in beats_of(rig.streams["out"], good)]
     for count, damaged in enumerate(damages(beats_of(rig.streams["in"], spoilt)), 1):
@@ -84,14 +75,14 @@ def test_the_frame_after_any_damage_is_right(rig_of: Opener, more: str, schedule
         assert rig.read(ERRORS) == 16
 
 
-def test_a_short_or_long_row_spoils_no_other(rig_of: Opener) -> None:
-    rig = rig_of("sl_input(p, in, u8, 3, 3); sl_def(p, out(x, y) = in(x, y)); sl_output(p, out, 3, 3);")
+def test_a_short_or_long_row_spoils_no_other() -> None:
+    rig = rig_for("sl_input(p, in, u8, 3, 3); sl_def(p, out(x, y) = in(x, y)); sl_output(p, out, 3, 3);")
     rig.queues["in"].extend(Beat(value, value == 1, value in (2, 7, 10)) for value in range(1, 11))
     rig.expect("out", np.array([[1, 2, 2], [3, 4, 5], [8, 9, 10]]))
 
 
-def test_packets_end_with_the_frame_and_recover(rig_of: Opener) -> None:
-    rig = rig_of(ROWS_ADDED + "sl_port(p, in, stream, packet); sl_port(p, out, stream, packet);")
+def test_packets_end_with_the_frame_and_recover() -> None:
+    rig = rig_for(ROWS_ADDED + "sl_port(p, in, stream, packet); sl_port(p, out, stream, packet);")
     (frame,) = pictures(1, 3, 5)
     packet = [beat._replace(first=beat.data % 2 == 0) for beat in beats_of(rig.streams["in"], frame)]
     assert [beat.last for beat in packet] == [False] * 14 + [True]
@@ -107,8 +98,8 @@ def test_trusted_framing_leaves_recovery_out() -> None:
     assert "framer" not in (OUT / "part.v").read_text()
 
 
-def test_a_sensor_never_waits_for_a_design_without_registers(rig_of: Opener) -> None:
-    rig = rig_of(ROWS_ADDED, pauses=0)
+def test_a_sensor_never_waits_for_a_design_without_registers() -> None:
+    rig = rig_for(ROWS_ADDED, pauses=0)
     for frame in pictures(3, 3, 5):
         rig.tick(20)
         rig.send("in", frame)
@@ -133,8 +124,8 @@ def curved(frame: np.ndarray, curve: np.ndarray, w: list[int]) -> np.ndarray:
     return curve[frame] * w[0] + w[1] + np.resize(w, 8)
 
 
-def test_tables_land_whole_between_frames(rig_of: Opener) -> None:
-    rig = rig_of(CURVE, "--schedule", "vectorize(out, x, 2)")
+def test_tables_land_whole_between_frames() -> None:
+    rig = rig_for(CURVE, "--schedule", "vectorize(out, x, 2)")
     assert rig.interface["on_chip_bits"] == 2 * 100 * 10
     check_tools(rig)
     frames = pictures(60, 4, 8) % 100
@@ -155,8 +146,8 @@ def test_tables_land_whole_between_frames(rig_of: Opener) -> None:
     assert (rig.fetch("curve"), rig.fetch("w")) == (list(new), [59, 7, 9])
 
 
-def test_a_table_keeps_what_is_not_rewritten(rig_of: Opener) -> None:
-    rig = rig_of(CURVE)
+def test_a_table_keeps_what_is_not_rewritten() -> None:
+    rig = rig_for(CURVE)
     curve = 3 * np.arange(100)
     for step, (start, count) in enumerate([(99, 1), (0, 1), (40, 9), (45, 2), (0, 0)]):
         curve[start : start + count] = 1000 - step
@@ -174,15 +165,15 @@ def test_a_table_keeps_what_is_not_rewritten(rig_of: Opener) -> None:
     assert rig.fetch("curve") == list(curve)
 
 
-def test_loading_without_hold_takes_no_longer_for_a_large_table(rig_of: Opener) -> None:
-    rig = rig_of(CURVE)
+def test_loading_without_hold_takes_no_longer_for_a_large_table() -> None:
+    rig = rig_for(CURVE)
     rig.load("curve", range(100))
     assert rig.clock < 100 * 10
 
 
 @pytest.mark.parametrize(("width", "schedule"), [(3, ""), (11, "vectorize(out, x, 3)")])
-def test_registers_in_and_out(rig_of: Opener, width: int, schedule: str) -> None:
-    rig = rig_of(
+def test_registers_in_and_out(width: int, schedule: str) -> None:
+    rig = rig_for(
         f"""sl_input(p, in, u40, 3, {width}, 2);
             sl_def(p, out(c, x, y) = in(c, x, y) + u40(c + 10 * x + 1000 * y));
             sl_output(p, out, 3, {width}, 2);
@@ -228,8 +219,8 @@ def statistics(frame: np.ndarray) -> list[int]:
     return [*np.bincount((frame >> 5).flat, minlength=8), *frame.sum(axis=1)]
 
 
-def test_results_are_of_one_frame_and_still_under_hold(rig_of: Opener) -> None:
-    rig = rig_of(STATISTICS)
+def test_results_are_of_one_frame_and_still_under_hold() -> None:
+    rig = rig_for(STATISTICS)
     frames = pictures(40, 4, 6)
     rig.send("in", *frames)
     rig.await_frames(1)
@@ -248,8 +239,8 @@ def test_results_are_of_one_frame_and_still_under_hold(rig_of: Opener) -> None:
     rig.expect("out", *frames)
 
 
-def test_unread_results_never_stall_the_video(rig_of: Opener) -> None:
-    rig = rig_of(STATISTICS, pauses=0)
+def test_unread_results_never_stall_the_video() -> None:
+    rig = rig_for(STATISTICS, pauses=0)
     frames = pictures(9, 4, 6)
     rig.write(HOLD, 1)
     rig.send("in", *frames)
@@ -273,8 +264,8 @@ def test_unread_results_never_stall_the_video(rig_of: Opener) -> None:
     ],
     ids=["histogram", "state_read_ahead", "registers_looked_up"],
 )
-def test_work_at_the_start_of_a_frame_does_not_hold_a_sensor_up(rig_of: Opener, body: str) -> None:
-    rig = rig_of(f"sl_input(p, in, u8, 40, 3); {body} sl_output(p, out, 40, 3);", pauses=0)
+def test_work_at_the_start_of_a_frame_does_not_hold_a_sensor_up(body: str) -> None:
+    rig = rig_for(f"sl_input(p, in, u8, 40, 3); {body} sl_output(p, out, 40, 3);", pauses=0)
     for frame in pictures(3, 3, 40):
         rig.tick(200)
         rig.send("in", frame)
@@ -286,8 +277,8 @@ def test_work_at_the_start_of_a_frame_does_not_hold_a_sensor_up(rig_of: Opener, 
 
 
 @pytest.mark.parametrize("schedule", ["", "vectorize(out, x, 3)"])
-def test_a_stream_meets_buffers_in_memory(rig_of: Opener, schedule: str) -> None:
-    rig = rig_of(
+def test_a_stream_meets_buffers_in_memory(schedule: str) -> None:
+    rig = rig_for(
         """sl_size(p, W, 9);
            sl_input(p, in, u12, W, 3);
            sl_input(p, dark, u12, W, 3);
@@ -334,8 +325,8 @@ def echoes(frames: np.ndarray) -> Iterator[np.ndarray]:
 
 @pytest.mark.parametrize("schedule", ["", "vectorize(out, x, 2)"])
 @pytest.mark.parametrize("port", ["", "sl_port(p, prev, memory);"], ids=["chip", "memory"])
-def test_state_starts_over_after_reset_and_resizing(rig_of: Opener, port: str, schedule: str) -> None:
-    rig = rig_of(echo(port), "--schedule", schedule)
+def test_state_starts_over_after_reset_and_resizing(port: str, schedule: str) -> None:
+    rig = rig_for(echo(port), "--schedule", schedule)
     for widths in [7, 4, 7], [7]:
         rig.reset()
         if rig.memory:
@@ -352,8 +343,8 @@ def test_state_starts_over_after_reset_and_resizing(rig_of: Opener, port: str, s
     check_tools(rig)
 
 
-def test_a_sensor_never_waits_for_state_in_memory(rig_of: Opener) -> None:
-    rig = rig_of(echo("sl_port(p, prev, memory);"), pauses=0)
+def test_a_sensor_never_waits_for_state_in_memory() -> None:
+    rig = rig_for(echo("sl_port(p, prev, memory);"), pauses=0)
     assert rig.memory
     before = rig.memory.bytes.copy()
     rig.write("prev.address", 0x100)
@@ -370,8 +361,8 @@ def test_a_sensor_never_waits_for_state_in_memory(rig_of: Opener) -> None:
     assert all(0x100 <= at < end for at in np.flatnonzero(rig.memory.bytes != before))
 
 
-def test_a_delayed_frame_waits_for_its_input(rig_of: Opener) -> None:
-    rig = rig_of("""
+def test_a_delayed_frame_waits_for_its_input() -> None:
+    rig = rig_for("""
         sl_input(p, in, u8, 4, 3);
         sl_state(p, prev, u8, 9, 4, 3);
         sl_def(p, out(x, y) = prev(x, y));
@@ -385,8 +376,8 @@ def test_a_delayed_frame_waits_for_its_input(rig_of: Opener) -> None:
     rig.expect_silence()
 
 
-def test_a_running_sum_needs_no_memory(rig_of: Opener) -> None:
-    rig = rig_of("""
+def test_a_running_sum_needs_no_memory() -> None:
+    rig = rig_for("""
         sl_input(p, in, u8, 3);
         sl_rdom(p, i, 0, 3);
         sl_state(p, before, i20, -4);

@@ -33,7 +33,7 @@ def is_proved(top: str, blocks: Path) -> bool:
         "write_aiger -zinit proof.aig"
     )
     call("yosys", "-q", "-p", script)
-    verdict = call("yosys-abc", "-c", "read proof.aig; fold; strash; pdr")
+    verdict = call("yosys-abc", "-c", "read proof.aig; fold; strash; dc2; pdr")
     assert "Property proved" in verdict or "was asserted in frame" in verdict
     return "Property proved" in verdict
 
@@ -126,5 +126,7 @@ def test_every_bus_pin_has_its_interface_attribute() -> None:
     pins = re.findall(r"wire (?:\S+ )?([sm]_axi\w+)", header)
     marked = re.findall(r'interface:(axis|aximm):1.0 (\w+) (\w+)" \*\)\n +\w+ wire (?:\S+ )?(\w+)', header)
     assert [pin for _, _, _, pin in marked] == pins
-    assert all(f"{bus}_{signal.lower()}" == pin and (kind == "axis") == ("axis" in bus) for kind, bus, signal, pin in marked)
+    assert all(
+        f"{bus}_{signal.lower()}" == pin and (kind == "axis") == ("axis" in bus) for kind, bus, signal, pin in marked
+    )
     assert "ASSOCIATED_BUSIF s_axis_in:m_axis_out:m_axi:s_axil, ASSOCIATED_RESET aresetn" in header

@@ -76,9 +76,9 @@ module read_proof (
     wire request_ready, word_data, word_last, word_valid, fault, arlen, arvalid, rready;
     wire [1:0] araddr, word_tag;
     reg was_reset = 1'b0;
-    reg [2:0] asked, sent, answered, delivered;  // bursts; each is addressed and tagged with its number
+    reg [1:0] asked, sent, answered, delivered;  // bursts; each is addressed and tagged with its number
     sluice_axi_read #(2, 1, 1, 2, 2) master (
-        .request_address(asked[1:0]), .request_tag(asked[1:0]), .rdata(1'b0), .rresp(2'b00), .*);
+        .request_address(asked), .request_tag(asked), .rdata(1'b0), .rresp(2'b00), .*);
     steady #(3) ar (aclk, aresetn, arvalid, arready, {araddr, arlen});
     steady #(1, 1) r (aclk, aresetn, rvalid, rready, rlast);
 
@@ -87,14 +87,14 @@ module read_proof (
         sent <= sent + (arvalid && arready);
         answered <= answered + (rvalid && rready && rlast);
         delivered <= delivered + (word_valid && word_last);
-        if (!aresetn) {was_reset, asked, sent, answered, delivered} <= 13'h1000;
+        if (!aresetn) {was_reset, asked, sent, answered, delivered} <= 9'h100;
     end
 
     always @* if (was_reset) begin
         assume (!rvalid || sent != answered);
         assert (arvalid == (asked != sent));
-        if (arvalid) assert (araddr == sent[1:0]);
-        if (word_valid) assert (word_tag == delivered[1:0]);
+        if (arvalid) assert (araddr == sent);
+        if (word_valid) assert (word_tag == delivered);
     end
 endmodule
 
@@ -113,11 +113,11 @@ module write_proof (
     wire [1:0] word_ready, answered, awaddr, awlen, wstrb;
     wire [15:0] wdata;
     reg was_reset = 1'b0;
-    reg [2:0] asked, addressed, written, responses, told;  // bursts; each one's number gives its engine and length
+    reg [1:0] asked, addressed, written, responses, told;  // bursts; each one's number gives its engine and length
     reg [1:0] beat;
     reg [2:0] idle;
     sluice_axi_write #(2, 2, 16, 2, 2, 2) master (
-        .request_engine(asked[0]), .request_address(asked[1:0]), .request_length(asked[1:0]),
+        .request_engine(asked[0]), .request_address(asked), .request_length(asked),
         .request_first_byte(1'b0), .request_last_byte(1'b1), .word_data(32'h00010000), .bresp(2'b00), .*);
     steady #(4) aw (aclk, aresetn, awvalid, awready, {awaddr, awlen});
     steady #(4) w (aclk, aresetn, wvalid, wready, {wdata[0], wstrb, wlast});
@@ -131,15 +131,15 @@ module write_proof (
         told <= told + (answered != 2'b00);
         if (wvalid && wready) beat <= wlast ? 2'd0 : beat + 2'd1;
         idle <= asked != written && word_valid == 2'b11 && !wvalid ? idle + 3'd1 : 3'd0;
-        if (!aresetn) {was_reset, asked, addressed, written, responses, told, beat, idle} <= 21'h100000;
+        if (!aresetn) {was_reset, asked, addressed, written, responses, told, beat, idle} <= 16'h8000;
     end
 
     always @* if (was_reset) begin
         assume (!bvalid || (responses != addressed && responses != written));
         assert (awvalid == (asked != addressed));
         assert (idle < 5);
-        if (awvalid) assert (awlen == addressed[1:0]);
-        if (wvalid) assert (asked != written && wlast == (beat == written[1:0]) && wdata[0] == written[0]);
+        if (awvalid) assert (awlen == addressed);
+        if (wvalid) assert (asked != written && wlast == (beat == written) && wdata[0] == written[0]);
         if (answered != 2'b00) assert (answered == 2'b01 << told[0]);
     end
 endmodule
