@@ -161,7 +161,7 @@ static struct whereabouts locate(struct scope *scope, const struct buffer *buffe
 
 struct history {
     struct store *store;
-    struct net *valid[FORWARDED_WRITES], *address[FORWARDED_WRITES], *data[FORWARDED_WRITES]; /* latest first */
+    struct net *valid[FORWARDED_WRITES], *address[FORWARDED_WRITES], **values[FORWARDED_WRITES]; /* latest first */
     VEC(struct net *) reads;
 };
 
@@ -180,14 +180,15 @@ static struct net *flat_address(struct lowering *l, const struct buffer *buffer,
 }
 
 /* A scatter's own latest writes may not have reached the RAM. */
-static struct net *forwarded(struct lowering *l, struct history *history, struct net *address, struct net *word)
+static struct net *forwarded(struct lowering *l, struct history *history, struct net *address, int index,
+                             struct net *value)
 {
-    VEC_PUSH(l->builder->arena, history->reads, word);
+
     for (int i = FORWARDED_WRITES - 1; i >= 0; i--) {
         struct net *hits = net_and(l->graph, history->valid[i], net_eq(l->graph, history->address[i], address));
-        word = net_mux(l->graph, hits, history->data[i], word);
+        value = net_mux(l->graph, hits, history->values[i][index], value);
     }
-    return word;
+    return value;
 }
 
 static struct net *read_bank(struct access *a)
@@ -203,12 +204,13 @@ static struct net *read_bank(struct access *a)
     if (source == a->scope->statement)
         VEC_PUSH(l->builder->arena, l->own_reads,
                  {source, word, statement_loop(source, roaming_read_dim(l->builder->terms, source, a->read))});
-    if (source == a->scope->statement->array)
-        word =
-            forwarded(l, a->scope->history,
-                      flat_address(l, buffer, net_const(l->graph, bank_number(buffer, a->bank, false)), address), word);
     int low = bank_number(buffer, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
-    return decode(l->graph, word, low, source->bounds[a->read->index].range);
+    struct net *value = decode(l->graph, word, low, source->bounds[a->read->index].range);
+    if (source != a->scope->statement->array)
+        return value;
+    VEC_PUSH(l->builder->arena, a->scope->history->reads, word);
+    address = flat_address(l, buffer, net_const(l->graph, bank_number(buffer, a->bank, false)), address);
+    return forwarded(l, a->scope->history, address, a->read->index, value);
 }
 
 /* Selects along dimension d and those inside it. */
@@ -323,8 +325,10 @@ static struct history *open_history(struct lowering *l, const struct statement *
             store_column(history->store, arena_format(arena, "%s_valid%d", name, i), (struct range){0, 1});
         history->address[i] = store_column(history->store, arena_format(arena, "%s_address%d", name, i),
                                            (struct range){0, banks->count * banks->words - 1});
-        history->data[i] = store_column(history->store, arena_format(arena, "%s_data%d", name, i),
-                                        (struct range){0, ((wide)1 << banks->lane_bits) - 1});
+        history->values[i] = NEW_ARRAY(arena, struct net *, s->value_count);
+        for (int v = 0; v < s->value_count; v++)
+            history->values[i][v] =
+                store_column(history->store, arena_format(arena, "%s_data%d", name, i), s->array->bounds[v].range);
         store_reset(history->store, history->valid[i], 0);
     }
     return history;
@@ -367,7 +371,8 @@ void scatter_write(struct lowering *l, const struct statement *s)
         store_set(history->store, history->valid[i], net_and(g, i ? history->valid[i - 1] : enable, goes_on));
         store_set(history->store, history->address[i],
                   i ? history->address[i - 1] : flat_address(l, array->buffer, bank, address));
-        store_set(history->store, history->data[i], i ? history->data[i - 1] : data);
+        for (int v = 0; v < s->value_count; v++)
+            store_set(history->store, history->values[i][v], i ? history->values[i - 1][v] : parts.nets.at[v]);
     }
 }
 

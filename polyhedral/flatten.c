@@ -54,6 +54,22 @@ static bool is_read_here(struct flattener *fl, const struct term *term, int rank
            term == term_read_here(fl->t, term->source, term->index);
 }
 
+static bool is_within_limits(const struct flattener *fl, const struct definition *definition)
+{
+    struct diag *diag = fl->pl->diag;
+    if (fl->depth > LONGEST_CHAIN) {
+        diag_error(diag, definition->where,
+                   "this definition ends a chain of over %d functions and updates, or of fewer long ones",
+                   LONGEST_CHAIN / (DEPTH_OF_A_READ + 1));
+        return diag_hint(diag, "write repeated steps as an update over an sl_rdom, or run several frames");
+    }
+    if (fl->t->count > MOST_TERMS) {
+        diag_error(diag, definition->where, "the design lays out more than %d operators", MOST_TERMS);
+        return diag_hint(diag, "inline and unroll less: store functions, and leave reductions serial");
+    }
+    return true;
+}
+
 /* ---- Versions ---- */
 
 static bool is_side_of_array(const struct flattener *fl, const sl_func *func, int d)
@@ -173,10 +189,13 @@ struct version *version_of(struct flattener *fl, const struct instance *instance
         return version;
     if (instance->func->kind != FUNC_DEFINED)
         version->values = source_values(fl, instance);
-    else if (instance->count == 1)
+    else if (instance->count == 1 || !is_within_limits(fl, version->definition))
         version->values = pure_values(fl, instance);
-    else
+    else {
+        fl->depth += DEPTH_OF_A_READ;
         version->values = apply_update(fl, instance, version);
+        fl->depth -= DEPTH_OF_A_READ;
+    }
     return version;
 }
 
@@ -440,8 +459,14 @@ static struct term *convert_node(struct scope *scope, const sl_expr *e)
 struct term *convert(struct scope *scope, const sl_expr *e)
 {
     void **slot = map_slot(scope->fl->pl->arena, &scope->done, &e->id, sizeof e->id);
-    if (!*slot)
-        *slot = convert_node(scope, e);
+    if (*slot)
+        return *slot;
+    int depth = e->op == OP_READ ? DEPTH_OF_A_READ : 1;
+    scope->fl->depth += depth;
+    *slot = !scope->definition->values || is_within_limits(scope->fl, scope->definition)
+                ? convert_node(scope, e)
+                : term_const(scope->fl->t, e->type, 0);
+    scope->fl->depth -= depth;
     return *slot;
 }
 

@@ -4,6 +4,9 @@
 
 #include "polyhedral/planner.h"
 
+/* docs/language.md lists these limits. A read takes as much of the stack as several operators do. */
+enum { LONGEST_CHAIN = 12000, DEPTH_OF_A_READ = 5, MOST_TERMS = 1 << 19 };
+
 struct flattener {
     struct planner *pl;
     struct terms *t;
@@ -11,6 +14,7 @@ struct flattener {
     struct map watched;                               /* from a definition to a site_list */
     struct statement **sources, **continued, **stubs; /* by function */
     struct arrival **arrivals;
+    int depth; /* of the conversion in progress */
 };
 
 /* A function after its first `count` definitions, with some dimensions fixed. The other dimensions, in their order,

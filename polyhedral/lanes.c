@@ -1,7 +1,7 @@
 /* vectorize and unroll: how many points of each dimension a statement takes at a step. */
 #include "polyhedral/planner.h"
 
-enum { MAX_LANES = 1024, MAX_IMPLIED_LANES = 64 };
+enum { MAX_LANES = 1024, MAX_IMPLIED_LANES = 64, MOST_COPIES = 16384 };
 
 struct spread {
     struct planner *pl;
@@ -142,6 +142,16 @@ bool assign_lanes(struct planner *pl)
         if ((directive->kind == DIRECTIVE_VECTORIZE || directive->kind == DIRECTIVE_UNROLL) &&
             !apply_directive(pl, directive))
             return false;
+    }
+    VEC_EACH(s, pl->statements) {
+        double copies = pl->phase->copies;
+        for (int d = 0; d < s->dim_count; d++)
+            copies *= s->dims[d].lanes;
+        if (copies > MOST_COPIES) {
+            diag_error(pl->diag, s->where, "the schedule lays out '%s' %.0f times, and the limit is %d", s->name,
+                       copies, MOST_COPIES);
+            return diag_hint(pl->diag, "use fewer lanes, a smaller array or fewer copies");
+        }
     }
     return diag_ok(pl->diag);
 }

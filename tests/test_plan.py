@@ -77,3 +77,22 @@ def test_an_unbounded_warp_is_told_to_clamp() -> None:
     body = f"""{PICTURE} sl_input(p, to, i16, {W}, {H});
         sl_def(p, out(x, y) = in(x, i32(to(x, y)))); sl_output(p, out, {W}, {H});"""
     refused("build", write_kernel(body), says=["largest buffer is 'in'", "clamp"])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "sl_def(p, u[t](x) = u[t - 1](x) * 3 + 1);",
+        "sl_def(p, u[0](x) = u[0](x) * 3 + 1); if (t == N) sl_def(p, u[t](x) = u[0](x));",
+    ],
+)
+@pytest.mark.slow
+def test_a_design_past_the_limits_is_refused(step: str) -> None:
+    kernel = write_kernel(f"""
+        sl_const(p, N, 8000);
+        sl_input(p, in, u8, 64);
+        sl_def(p, u[0](x) = in(x));
+        for (int t = 1; t <= N; t++) {{ sl_let(p, t); {step} }}
+        sl_output(p, u[N], 64);
+    """)
+    refused("build", kernel, says=["a chain of over 2000"])
