@@ -224,10 +224,19 @@ static bool has_further_registers(const struct design *design)
            design_has_port(design, PORT_REGISTERS, false) || design_has_port(design, PORT_REGISTERS, true);
 }
 
+/* The plan may add states to the kernel's own. */
+static bool plans_state(const struct plan *plan)
+{
+    for (int i = 0; plan && i < plan->ports.count; i++)
+        if (plan->ports.at[i]->partner)
+            return true;
+    return false;
+}
+
 static void make_control(struct shell *shell)
 {
     struct design *design = shell->design;
-    bool has_state = design->algorithm->states.count;
+    bool has_state = plans_state(design->plan);
     bool has_registers = shell->bus || design->algorithm->scalars.count || has_further_registers(design);
     design->has_frame_error = !design->options.trusts_framing && design_has_port(design, PORT_STREAM, false);
     if (design->has_frame_error)

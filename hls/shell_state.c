@@ -45,7 +45,7 @@ static struct net *reset_beat(struct module *m, const sl_func *state, int elemen
 /* The state, and whether this call made it. */
 static bool find_state(struct shell *shell, const struct state_shape *shape, struct state **state)
 {
-    void **slot = map_slot(shell->arena, &shell->states, &shape->func->id, sizeof shape->func->id);
+    void **slot = map_slot(shell->arena, &shell->states, &shape->func, sizeof(void *));
     bool is_new = !*slot;
     *state = *slot = is_new ? NEW(shell->arena, struct state) : *slot;
     if (is_new) {

@@ -227,8 +227,8 @@ struct values values_new(struct shell *shell)
         else
             (declared.scalar->is_size ? add_size : add_parameter)(shell, &values, declared.scalar);
     }
-    VEC_EACH(port, shell->design->ports)
-        if (port->kind == PORT_MEMORY && !port->func && !port->state)
+    VEC_EACH(port, shell->design->ports) /* those that the plan has added */
+        if (port->kind == PORT_MEMORY && !port->address_offset)
             add_buffer(shell, &values, port);
     return values;
 }

@@ -82,6 +82,27 @@ def test_the_testbench_passes_and_catches_a_fault(body: str, schedule: str, pin:
     assert says in verdict("part")
 
 
+@pytest.mark.parametrize("schedule", ["tile(out, x, 3)", "tile(out, x, 4); parallel(out, 2); vectorize(out, x, 3)"])
+def test_tiles_meet_state_registers_and_earlier_blocks(schedule: str) -> None:
+    build(
+        """sl_size(p, N, 11);
+           sl_input(p, in, u8, N);
+           sl_input(p, gain, u8, 2);
+           sl_port(p, gain, registers);
+           sl_boundary(p, in, continuous);
+           sl_state(p, prev, i12, -7, N);
+           sl_boundary(p, prev, mirror_image);
+           sl_state(p, count, u8, 1);
+           sl_def(p, counted() = count() + 1);
+           sl_def(p, out(x) = i12(in(x - 2) * gain(x % 2) + count()) + prev(x + 1));
+           sl_next(p, prev, out);
+           sl_next(p, count, counted);
+           sl_output(p, out, N);""",
+        *["--schedule", schedule],
+    )
+    assert verdict("part") == "PASS"
+
+
 def test_a_large_frame_gets_expected_values_only_when_asked() -> None:
     words = ["build", EXAMPLES / "harris.c"]
     sluice(*words)
