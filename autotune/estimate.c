@@ -6,6 +6,8 @@
 /* From the start bit to the first phase; from a phase's last write being answered to the next phase; and from that of
  * the last phase, by way of the interrupt and the driver, to the next start bit. */
 enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 21 };
+/* From the end of the last stage until the host sees that results in registers are ready. */
+enum { RESULT_CLOCKS = 6 };
 
 struct wording spending_wording(enum spending spending)
 {
@@ -24,7 +26,8 @@ struct wording spending_wording(enum spending spending)
 /* One phase. A stage's figures are the means over its copies. */
 struct account {
     const struct timeline *timeline;
-    double clocks, spent[SPENT_COUNT], totals[METER_COUNT];
+    double clocks, drain; /* to the last beat, and from that until all is over */
+    double spent[SPENT_COUNT], totals[METER_COUNT];
     double *busy;                       /* by stage */
     const struct stage *busiest, *main; /* of all stages, and of those that compute */
 };
@@ -83,7 +86,7 @@ static double add_work(const struct timeline *t, const struct stage *stage, doub
             operations += s->values[i] ? count_operations(t->arena, s->values[i], &seen) : 0;
         e->operations = whole_count((double)e->operations + repeats * points * operations);
         e->peak_operations += llround(operations * lane_count(s) * t->phase->copies);
-        if (s->port && !s->port->in_memory && s->port->reach != REACH_MEMORY && !s->port->partner)
+        if (s->port && port_is_stream(s->port))
             e->stream_bytes += llround(repeats * points * s->port->channels * s->port->type.bits / 8);
         steps = fmax(steps, points / lane_count(s));
     }
@@ -100,12 +103,18 @@ static bool computes(const struct stage *stage)
     return false;
 }
 
-static double lane_end(const struct timeline *t, const struct lane *lane)
+/* When a copy's last beat leaves, or with `is_over` when all is done. Results in registers have no beats. */
+static double lane_end(const struct timeline *t, const struct lane *lane, bool is_over)
 {
-    double end = 0;
+    double last_output = 0, done = 0;
     VEC_EACH(r, t->runners)
-        end = r->lane == lane ? fmax(end, r->last_output + 1) : end;
-    return end + lane_skipped_clocks(lane);
+        if (r->lane == lane) {
+            last_output = fmax(last_output, r->last_output);
+            done = fmax(done, r->done);
+        }
+    if (!lane->samples[false].count)
+        return 0;
+    return (is_over ? done : last_output > 0 ? last_output : done + RESULT_CLOCKS) + 1 + lane_skipped_clocks(lane);
 }
 
 static void sum_runners(struct account *a)
@@ -113,10 +122,12 @@ static void sum_runners(struct account *a)
     const struct timeline *t = a->timeline;
     VEC_EACH(r, t->runners) {
         a->busy[r->stage->id] += r->clocks / t->phase->copies;
-        a->clocks = fmax(a->clocks, lane_end(t, r->lane));
+        a->clocks = fmax(a->clocks, lane_end(t, r->lane, false));
+        a->drain = fmax(a->drain, lane_end(t, r->lane, true));
         for (int i = 0; i < METER_COUNT; i++)
             a->totals[i] += r->meters[i];
     }
+    a->drain -= a->clocks;
     /* Copies that are out of step in the sample can hide that they share the bus. */
     if (t->phase->copies > 1)
         a->clocks = fmax(a->clocks, fmax(a->totals[METER_WORDS_READ], a->totals[METER_WORDS_WRITTEN]));
@@ -141,7 +152,7 @@ static void divide_clocks(struct account *a, double useful_steps)
         a->spent[SPENT_READS] += share * r->meters[METER_READS];
         a->spent[SPENT_WRITES] += share * r->meters[METER_WRITES];
         a->spent[SPENT_STAGES] += share * r->meters[METER_STAGES];
-        a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->lane));
+        a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->lane, false));
     }
     a->spent[SPENT_COMPUTING] = fmin(share * useful_steps, a->spent[SPENT_HALOS]);
     a->spent[SPENT_HALOS] -= a->spent[SPENT_COMPUTING];
@@ -233,22 +244,22 @@ static bool add_phases(struct arena *arena, const struct design *design, struct 
     /* The host starts each frame of a design with buffers in memory when the one before is over. */
     bool is_started = design_uses_memory(design);
     double repeats = is_started ? (double)workload.frames : 1, frame = is_started ? START_CLOCKS : 0, longest = -1;
-    double spent[SPENT_COUNT] = {0};
+    double spent[SPENT_COUNT] = {0}, drain = 0;
     workload.frames = is_started ? 1 : workload.frames;
     VEC_EACH(phase, plan->phases) {
         const struct timeline *t = timeline_solve(arena, design, phase, &g, workload);
         if (!t)
             return false;
         struct account a = open_account(t, repeats, e);
-        frame += a.clocks + (phase_at ? workload.memory_latency + PHASE_CLOCKS : 0);
+        frame += (phase_at ? drain + PHASE_CLOCKS : 0) + a.clocks;
+        drain = a.drain;
         for (int i = 0; i < SPENT_COUNT; i++)
             spent[i] += repeats * a.spent[i];
         if (a.clocks > longest)
             e->bottleneck = find_bottleneck(design->arena, &a);
         longest = fmax(longest, a.clocks);
     }
-    e->spent[SPENT_FILL] = e->cycles =
-        whole_count(repeats * frame + (repeats - 1) * (workload.memory_latency + RESTART_CLOCKS));
+    e->spent[SPENT_FILL] = e->cycles = whole_count(repeats * frame + (repeats - 1) * (drain + RESTART_CLOCKS));
     for (int i = 0; i < SPENT_COUNT; i++) {
         if (i == SPENT_FILL)
             continue;

@@ -247,6 +247,7 @@ void mover_grant(struct mover *m)
     m->request = INFINITY;
     if (m->is_writer) {
         m->runner->last_output = fmax(m->runner->last_output, channel->free - 1);
+        m->runner->done = fmax(m->runner->done, channel->answered[slot]);
         return;
     }
     make_burst(m, grant);

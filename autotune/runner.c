@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum {
+    HEAD_START = 64,    /* of a stage that need not wait for the start bit */
     WALKER_CLOCKS = 4,  /* from the start of a phase to a walker's first tile */
     GRANT_CLOCKS = 2,   /* for a stream's frame */
     PROGRESS_CLOCKS = 2 /* a stage's progress is counted, and then compared */
@@ -97,6 +98,15 @@ static void report_progress(struct runner *r, bool per_step, int64_t progress, d
 
 /* ---- Tiles ---- */
 
+static bool needs_grants(const struct runner *r)
+{
+    const struct design *design = r->timeline->design;
+    VEC_EACH(s, r->stage->statements)
+        if (s->port)
+            return design->grants_frames && !design->plan->is_tiled;
+    return false;
+}
+
 static double last_place(const struct runner *r, int loop_count)
 {
     double place = 0;
@@ -153,7 +163,6 @@ static void note_last_beats(struct runner *r)
 
 static void end_tile(struct runner *r)
 {
-    const struct design *design = r->timeline->design;
     struct sample *sample = present_sample(r);
     int64_t period = r->stage->progress_period;
     note_last_beats(r);
@@ -163,8 +172,9 @@ static void end_tile(struct runner *r)
         report_progress(r, true, (r->sample + 1) * period, r->time);
     if (sample->ends_tile)
         report_progress(r, false, ++r->tiles_done * period, r->time);
+    r->done = fmax(r->done, r->time + r->timing->depth - r->timing->gate);
     r->time += r->course.length - r->place;
-    if (!design->plan->is_tiled && design->grants_frames)
+    if (needs_grants(r))
         r->time += GRANT_CLOCKS + r->timing->gate;
     r->sample++;
     begin_tile(r);
@@ -177,12 +187,12 @@ static enum meter find_time(struct runner *r, bool are_writers, double *time)
 {
     enum meter cause = METER_STAGES;
     for (int i = 0; i < r->stage->waits.count && !are_writers; i++) {
-        double allowed = r->waiters[i].place <= r->stop ? waiter_allows(&r->waiters[i]) : 0;
+        double allowed = r->waiters[i].place <= r->stop ? waiter_allows(&r->waiters[i]) : -INFINITY;
         cause = allowed > *time ? r->waiters[i].cause : cause;
         *time = fmax(*time, allowed);
     }
     VEC_EACH(m, r->movers) {
-        double allowed = m->is_writer == are_writers && mover_stop(m) <= r->stop ? mover_allows(m) : 0;
+        double allowed = m->is_writer == are_writers && mover_stop(m) <= r->stop ? mover_allows(m) : -INFINITY;
         cause = allowed > *time ? (are_writers ? METER_WRITES : METER_READS) : cause;
         *time = fmax(*time, allowed);
     }
@@ -272,10 +282,10 @@ struct runner *runner_new(struct timeline *t, const struct stage *stage, struct 
         if (t->design->engines.at[i].statement->stage == stage)
             VEC_PUSH(t->arena, r->movers, mover_new(r, &t->design->engines.at[i]));
     VEC_EACH(s, stage->statements)
-        if (s->kind == STATEMENT_OUTPUT && !s->port->in_memory && s->port->reach != REACH_MEMORY && !s->port->partner)
+        if (s->kind == STATEMENT_OUTPUT && port_is_stream(s->port))
             VEC_PUSH(t->arena, r->outlets, cadence_of(t->geometry, s));
     for (int per_step = 0; per_step < 2; per_step++)
-        VEC_PUSH(t->arena, r->milestones[per_step], {0, 0});
+        VEC_PUSH(t->arena, r->milestones[per_step], {0, -INFINITY});
     return r;
 }
 
@@ -291,7 +301,9 @@ void runner_start(struct runner *r, struct runner *const *copy)
                                         .cause = cause_of(copy[wait->on->id])};
     }
     /* A stream that needs no grant has its first step at the gate when the first beat comes. */
-    if (design->grants_frames)
+    if (design->plan->is_tiled || needs_grants(r))
         r->time = r->timing->gate + (design->plan->is_tiled ? WALKER_CLOCKS : GRANT_CLOCKS);
+    else if (design_uses_memory(design))
+        r->time = -HEAD_START;
     begin_tile(r);
 }

@@ -9,6 +9,11 @@
 
 #include "autotune/estimate.h"
 
+static inline bool port_is_stream(const struct plan_port *port)
+{
+    return !port->in_memory && !port->partner && port->reach != REACH_MEMORY && port->reach != REACH_REGISTERS;
+}
+
 /* ---- geometry.c: the plan's terms as numbers ---- */
 
 struct geometry {
@@ -152,7 +157,8 @@ struct runner {
     VEC(struct milestone) milestones[2]; /* by per_step */
 
     double meters[METER_COUNT];
-    double steps, clocks, last_output;
+    double steps, clocks;
+    double last_output, done; /* its last beat leaves the design; all that it began is over */
 };
 
 /* One half of the bus, with the times of its latest bursts. */
