@@ -9,6 +9,13 @@
 
 #include "dsl/row.h"
 
+/* Compiles a function, with all that it calls in its file, once more for processors with wider vectors. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDENED __attribute__((flatten, target_clones("avx2", "default")))
+#else
+#define WIDENED
+#endif
+
 #define EACH_LANE(value)                                                                                               \
     for (int i = 0; i < count; i++)                                                                                    \
     out[i] = (uint64_t)(value)

@@ -225,7 +225,7 @@ static bool apply_quickly(const sl_expr *e, struct row *const *args, uint64_t *o
                            : apply_float(e->op, SL_F(64), out, a, b, count);
 }
 
-void row_apply(const sl_expr *e, struct row *const *args, struct row *result, int count)
+WIDENED void row_apply(const sl_expr *e, struct row *const *args, struct row *result, int count)
 {
     if (apply_linear(e, args[0], args[e->arg_count - 1], result, count))
         return;

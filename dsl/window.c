@@ -86,7 +86,7 @@ static void load_inside(const struct window *window, const struct addresses *add
         LOAD_AS(uint64_t);
 }
 
-void window_load(const struct window *window, struct row *const *at, struct row *result, int count)
+WIDENED void window_load(const struct window *window, struct row *const *at, struct row *result, int count)
 {
     struct addresses addresses;
     locate(window, at, count, &addresses);
@@ -104,10 +104,16 @@ void window_load(const struct window *window, struct row *const *at, struct row 
 }
 
 #define STORE_AS(element)                                                                                              \
-    for (int i = 0; i < inside; i++)                                                                                   \
-    ((element *)data)[first + i * step] = (element)lanes[i]
+    do {                                                                                                               \
+        if (step == 1)                                                                                                 \
+            for (int i = 0; i < inside; i++)                                                                           \
+                ((element *)data)[first + i] = (element)lanes[i];                                                      \
+        else                                                                                                           \
+            for (int i = 0; i < inside; i++)                                                                           \
+                ((element *)data)[first + i * step] = (element)lanes[i];                                               \
+    } while (0)
 
-void window_store(struct window *window, struct row *const *at, struct row *values, int count)
+WIDENED void window_store(struct window *window, struct row *const *at, struct row *values, int count)
 {
     struct addresses addresses;
     locate(window, at, count, &addresses);

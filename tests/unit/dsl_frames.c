@@ -76,6 +76,22 @@ static void a_continuous_input_has_no_seams(void **state)
     }
 }
 
+static void rows_of_another_length_have_no_past(void **state)
+{
+    sl_pipeline *p = test_finished(test_statements(
+        state, "size W, 4\ninput in, u8, W, 1\nboundary in, continuous\ndef out() = in(0, -1)\noutput out"));
+    static const uint64_t width_and_past[][2] = {{4, 0}, {4, 1}, {2, 0}, {2, 3}};
+    struct interpreter *in = started(p);
+    for (int frame = 0; frame < COUNT_OF(width_and_past); frame++) {
+        const uint64_t *sizes = width_and_past[frame];
+        struct array block = array_for(*state, p->inputs.at[0], sizes);
+        array_set(&block, 0, (uint64_t)frame + 1);
+        struct array *out = test_empty_outputs(p, sizes);
+        assert_true(interpreter_frame(in, &(struct frame_inputs){.scalars = sizes, .inputs = &block}, out));
+        assert_int_equal(array_get(out, 0), width_and_past[frame][1]);
+    }
+}
+
 static void a_second_boundary_holds_on_the_other_sides(void **state)
 {
     sl_pipeline *p =
@@ -118,8 +134,11 @@ static void a_loaded_table_replaces_the_kernels(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ARENA_TEST(a_state_holds_the_previous_frame),    ARENA_TEST(a_state_is_reset_when_its_extents_change),
-        ARENA_TEST(a_continuous_input_has_no_seams),     ARENA_TEST(a_second_boundary_holds_on_the_other_sides),
+        ARENA_TEST(a_state_holds_the_previous_frame),
+        ARENA_TEST(a_state_is_reset_when_its_extents_change),
+        ARENA_TEST(a_continuous_input_has_no_seams),
+        ARENA_TEST(rows_of_another_length_have_no_past),
+        ARENA_TEST(a_second_boundary_holds_on_the_other_sides),
         ARENA_TEST(a_loaded_table_replaces_the_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
