@@ -71,9 +71,10 @@ def draw_schedule(dice: Dice, kernel: Kernel, outputs: Sequence[Func], is_tiled:
     is_free = not any(func.is_ordered for func in funcs)
     array = None
     if is_tiled:
+        is_counted = bool(kernel.features & {"approx", "check"})  # which not every tiling can do once for each point
         for func in outputs:
             if func is outputs[0] or dice.chance(50):
-                tile(dice.fork(f"tile {func.name}"), schedule, func, not func.is_ordered)
+                tile(dice.fork(f"tile {func.name}"), schedule, func, not func.is_ordered and not is_counted)
         if reductions and dice.chance(50):
             own = dice.fork("systolic")
             array = reductions[-1]

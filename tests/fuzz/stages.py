@@ -345,16 +345,23 @@ def histogram(dice: Dice, kernel: Kernel, f: Func) -> Func:
     names, _ = whole_axes(dice, kernel, f, list(f.shape))
     scope = Scope(kernel, {}, [], True)
     type_ = draw_type(dice.fork("type"), kernel) if dice.chance(30) else Type("u", dice.pick([16, 32]))
-    counts = kernel.define({"x": fixed(bins)}, [draw_constant(dice, type_)], True)
+    extras = [Type("u", 64), Type("i", 47), Type("u", 64)][: dice.fork("extras").weighted({0: 8, 1: 1, 3: 1})]
+    starts = [draw_constant(dice, each) for each in (type_, *extras)]
+    counts = kernel.define({"x": fixed(bins)}, starts, True)
     counts.is_ordered = True
-    target = counts.read(x=scope.index(dice.fork("bin"), element(dice, f, **names), 0, bins - 1))
+    place = scope.index(dice.fork("bin"), element(dice, f, **names), 0, bins - 1)
+    target = counts.read(x=place)
     sample = element(dice, f, **names)
     forms = [f"+= {type_}({int(type_.most > 0)})", f"= {scope.combine(dice, target, sample)}", f"= {sample.to(type_)}"]
-    kernel.update(counts, f"{target} {dice.weighted(dict(zip(forms, [3, 2, 1], strict=True)))}")
+    if extras:
+        news = [scope.combine(dice, counts.read(i, x=place), sample) for i in range(len(starts))]
+        kernel.update(counts, f"{counts.at(x=place)} = {braced(news)}")
+    else:
+        kernel.update(counts, f"{target} {dice.weighted(dict(zip(forms, [3, 2, 1], strict=True)))}")
     counts = scan(dice.fork("scan"), kernel, counts) if dice.chance(30) else counts
     if not dice.chance(65):
         return counts
-    value = counts.read(x=scope.index(dice.fork("again"), element(dice, f), 0, bins - 1))
+    value = element(dice, counts, x=scope.index(dice.fork("again"), element(dice, f), 0, bins - 1))
     return finish(dice, kernel, f.shape, value, f.is_total)
 
 
