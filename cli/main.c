@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -127,6 +128,14 @@ static FILE *reserve_output(bool is_json)
     return out ? out : stdout;
 }
 
+/* Each frame of a run frees what the next one allocates, which is then not worth a trip to the system. */
+static void keep_freed_memory(void)
+{
+    enum { LARGEST_KEPT = 32 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT);
+    mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_KEPT);
+}
+
 int main(int argc, char **argv)
 {
     struct arena *arena = arena_new();
@@ -134,6 +143,7 @@ int main(int argc, char **argv)
     struct session session = {
         .arena = arena, .diag = &diag, .text = {.arena = arena}, .listing = {.arena = arena}, .json = json_object()};
     catch_crashes(arena);
+    keep_freed_memory();
     signal(SIGXFSZ, SIG_IGN);
     bool is_parsed = options_parse(&session, argc, argv);
     FILE *out = reserve_output(session.options.json);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { RESET_CLOCKS = 4, INTERVAL = 4096, SILENCE_MARGIN = 20000, START_BIT = 1 };
+enum { RESET_CLOCKS = 4, INTERVAL = 4096, SILENCE_MARGIN = 20000, START_BIT = 1, MOST_COASTING = 8 };
 
 static bool connect(struct board *board, struct arena *arena, const struct design *design,
                     const struct sim_options *options)
@@ -32,7 +32,8 @@ static bool connect(struct board *board, struct arena *arena, const struct desig
         board->memory = axi_open(
             bus, model, (struct axi_options){options->memory_latency, design->options.max_burst, options->bus_error});
     if (options->video.width)
-        board->video = video_open(bus, board->streams.at, board->streams.count, options->stimulus.scalars, options->video);
+        board->video =
+            video_open(bus, board->streams.at, board->streams.count, options->stimulus.scalars, options->video);
     board->frame_error = design->has_frame_error ? model_pin(model, bus->diag, "", "frame_error") : NULL;
     board->approx_irq = options->approx_irq.to ? model_pin(model, bus->diag, "", "approx_irq") : NULL;
     board->approx_interrupt = options->approx_irq;
@@ -56,8 +57,12 @@ bool board_open(struct board *board, struct arena *arena, const struct design *d
     const char **nets = NEW_ARRAY(arena, const char *, design->probes.count + 1);
     VEC_EACH(probe, design->probes)
         nets[probe_at] = probe.name;
-    struct model_options model = {.is_optimised = is_optimised, .seed = options->stimulus.seed, .trace = options->trace,
-       .observer = options->observer, .counts_toggles = options->counts_toggles, .nets = nets};
+    struct model_options model = {.is_optimised = is_optimised,
+                                  .seed = options->stimulus.seed,
+                                  .trace = options->trace,
+                                  .observer = options->observer,
+                                  .counts_toggles = options->counts_toggles,
+                                  .nets = nets};
     return model_open(&board->model, design->algorithm->diag, verilog, model) && connect(board, arena, design, options);
 }
 
@@ -259,10 +264,78 @@ void board_wait_for_interrupt(void *context)
         board_clock(board);
 }
 
+/* For how many clocks nothing but plain beats can move, on every stream. */
+static int64_t room_to_coast(const struct board *board)
+{
+    if (board->bus.clock < board->coast_from || board->streams.count > MOST_COASTING || board->memory ||
+        board->approx_irq || board->on_clock || (board->lite && !board->lite->is_idle))
+        return 0;
+    int64_t room = INTERVAL - 1 - board->bus.clock % INTERVAL;
+    for (int i = 0; i < board->streams.count; i++)
+        room = MIN(room, board->streams.at[i]->plain.left);
+    return room;
+}
+
+/* Runs up to `room` clocks on which every stream moves a plain beat, and returns their number. If it is less, the next
+ * clock has been driven and has settled. */
+static inline int64_t move_plain_beats(const struct board *board, int count, int64_t room)
+{
+    struct plain_beats beats[MOST_COASTING];
+    for (int i = 0; i < count; i++)
+        beats[i] = board->streams.at[i]->plain;
+    void (*settle)(void *) = board->model.harness->settle, (*tick)(void *) = board->model.harness->tick;
+    void *instance = board->model.instance;
+    const uint8_t *frame_error = board->frame_error ? board->frame_error->value : &(const uint8_t){0};
+    for (int64_t clock = 0; clock < room; clock++) {
+#pragma GCC unroll 2
+        for (int i = 0; i < count; i++)
+            if (!beats[i].is_output)
+                copy_beat(beats[i].data, beats[i].next + (size_t)clock * beats[i].bytes, beats[i].bytes);
+        settle(instance);
+        int is_odd = *frame_error;
+#pragma GCC unroll 2
+        for (int i = 0; i < count; i++) {
+            is_odd |= (*beats[i].answer ^ 1) | *beats[i].last | *beats[i].user;
+            if (beats[i].is_output)
+                copy_beat(beats[i].next + (size_t)clock * beats[i].bytes, beats[i].data, beats[i].bytes);
+        }
+        if (is_odd)
+            return clock;
+        tick(instance);
+    }
+    return room;
+}
+
+/* The usual clock of a video pipeline, with the books done afterwards. */
+static void coast(struct board *board, int64_t room)
+{
+    enum { WORTHWHILE = 8, PAUSE = 256 };
+    struct bus *bus = &board->bus;
+    int count = board->streams.count;
+    int64_t clocks = count == 2 ? move_plain_beats(board, 2, room) : move_plain_beats(board, count, room);
+    for (int i = 0; clocks > 0 && i < count; i++) {
+        struct stream *stream = board->streams.at[i];
+        stream_count_plain_beats(stream, clocks);
+        bus->last_clock = stream->plain.is_output ? bus->clock + clocks - 1 : bus->last_clock;
+        board->silence = 0;
+    }
+    bus->clock += clocks;
+    if (clocks == room)
+        return;
+    board->coast_from = bus->clock + (clocks < WORTHWHILE ? PAUSE : 0);
+    bus->is_active = false;
+    sample_and_tick(board);
+}
+
 void board_wait_for_frame(struct board *board)
 {
-    for (int64_t ended = board->frames_ended; board->frames_ended == ended;)
-        board_clock(board);
+    for (int64_t ended = board->frames_ended; board->frames_ended == ended;) {
+        int64_t room = room_to_coast(board);
+        if (room > 0)
+            coast(board, room);
+        else
+            board_clock(board);
+    }
 }
 
 int64_t board_toggles(const struct board *board)

@@ -28,7 +28,7 @@ struct board {
 
     /* A driver's loops cannot be told to give up, so after an error the clock jumps out of them, to board_run. */
     jmp_buf escape;
-    int64_t silence;
+    int64_t silence, coast_from;
     bool has_hung;
     int64_t uses[USE_COUNT], uses_at_last_output[USE_COUNT];
 };

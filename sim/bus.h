@@ -42,8 +42,8 @@ struct handshake {
     const struct pin *payload[MAX_PAYLOAD];
     int payload_count;
     bool never_idles; /* the partner does not, whatever the stalls */
-    bool is_stalled; /* on the last clock, valid without ready */
-    uint8_t *held;   /* the payload of that clock */
+    bool is_stalled;  /* on the last clock, valid without ready */
+    uint8_t *held;    /* the payload of that clock */
 };
 
 /* `name` is the pins' common prefix. `payload` names the other pins, and ends with NULL. */
@@ -84,7 +84,7 @@ struct stream {
     int64_t skip_until, frames_skipped;
     bool is_in_frame; /* of a packet stream: the last beat had no tlast */
 
-    int64_t held_from; /* an input keeps back the last beat of this frame, and of later ones */
+    int64_t held_from;      /* an input keeps back the last beat of this frame, and of later ones */
     enum breakage breakage; /* what is yet to be done to an input's present frame */
     int extra_beats;        /* that a long row has been given */
     struct video *video;    /* NULL without video timing */
@@ -113,6 +113,16 @@ static inline void copy_beat(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+/* Once they have been moved. */
+static inline void stream_count_plain_beats(struct stream *stream, int64_t count)
+{
+    stream->channel.is_stalled = false;
+    stream->column += count * stream->beat_elements;
+    stream->beats += count;
+    stream->plain.next += (size_t)count * stream->plain.bytes;
+    stream->plain.left -= count;
+}
+
 static inline void stream_drive(struct stream *stream, struct bus *bus)
 {
     const struct plain_beats *plain = &stream->plain;
@@ -139,11 +149,7 @@ static inline bool stream_sample(struct stream *stream, struct bus *bus)
         bus->last_clock = bus->clock;
     }
     bus->is_active = true;
-    stream->channel.is_stalled = false;
-    stream->column += stream->beat_elements;
-    stream->beats++;
-    plain->next += plain->bytes;
-    plain->left--;
+    stream_count_plain_beats(stream, 1);
     return false;
 }
 

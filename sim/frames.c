@@ -71,10 +71,12 @@ static bool are_all_alike(const sl_pipeline *p, const struct stimulus *stimulus)
     return !stimulus->later && !p->states.count && !p->approximations.count;
 }
 
-void frames_open(struct frames *frames, struct arena *arena, const sl_pipeline *p, const struct stimulus *stimulus,
+void frames_open(struct frames *frames, const sl_pipeline *p, const struct stimulus *stimulus,
                  struct counted_boxes boxes, struct findings *findings)
 {
+    struct arena *arena = arena_new();
     *frames = (struct frames){.p = p,
+                              .arena = arena,
                               .stimulus = stimulus,
                               .findings = findings,
                               .interpreter = interpreter_new(arena, p, boxes),
@@ -86,6 +88,56 @@ void frames_open(struct frames *frames, struct arena *arena, const sl_pipeline *
     }
 }
 
+static void make_room_for_answers(struct frames *frames, struct frame *frame)
+{
+    const sl_pipeline *p = frames->p;
+    frame->right = outputs_new(frame->number ? frame->arena : p->arena, p, frame->given.scalars);
+    frame->exact = frames->exact ? outputs_new(frame->arena, p, frame->given.scalars) : NULL;
+    if (frame->number == 0)
+        frames->findings->outputs = frame->right;
+}
+
+static void *interpret_oldest(void *context)
+{
+    struct frames *frames = context;
+    const struct frame *frame = frames->oldest;
+    struct frame_inputs at_level_0 = frame->given;
+    at_level_0.approx_level = 0;
+    at_level_0.level_maps = NULL;
+    frames->is_interpreted = interpreter_frame(frames->interpreter, &frame->given, frame->right) &&
+                             (!frame->exact || interpreter_frame(frames->exact, &at_level_0, frame->exact));
+    for (int i = 0; frames->is_interpreted && frame->exact && i < frames->p->outputs.count; i++)
+        deviation_add(&frames->findings->deviations[i], &frame->right[i], &frame->exact[i]);
+    return NULL;
+}
+
+/* Only at the sizes of the first frame, where the interpreter has nothing more to plan or to report. */
+static void start_worker(struct frames *frames)
+{
+    enum { WORTH_A_THREAD = 1 << 16 }; /* elements */
+    struct frame *frame = frames->oldest;
+    if (!frames->works_ahead || frames->all_alike || frames->has_resized || frames->is_working || !frame ||
+        frame->number == 0)
+        return;
+    int64_t elements = 0;
+    for (int i = 0; i < frames->p->outputs.count; i++)
+        elements += array_count(&frame->outputs[i]);
+    if (elements < WORTH_A_THREAD)
+        return;
+    make_room_for_answers(frames, frame);
+    frames->is_working = pthread_create(&frames->worker, NULL, interpret_oldest, frames) == 0;
+}
+
+/* Returns whether there was one. */
+static bool join_worker(struct frames *frames)
+{
+    bool was_working = frames->is_working;
+    if (was_working)
+        pthread_join(frames->worker, NULL);
+    frames->is_working = false;
+    return was_working;
+}
+
 static void drop_oldest(struct frames *frames)
 {
     struct frame *frame = frames->oldest;
@@ -95,8 +147,10 @@ static void drop_oldest(struct frames *frames)
 
 void frames_close(struct frames *frames)
 {
+    join_worker(frames);
     while (frames->oldest)
         drop_oldest(frames);
+    arena_free(frames->arena);
 }
 
 static bool add_frame(struct frames *frames)
@@ -109,6 +163,10 @@ static bool add_frame(struct frames *frames)
     if (!stimulus_frame(frames->p, frames->stimulus, arena, frame->number, &frame->given))
         return false;
     frame->outputs = outputs_new(arena, frames->p, frame->given.scalars);
+    VEC_EACH(scalar, frames->p->scalars)
+        frames->has_resized |=
+            scalar->is_size && frame->given.scalars[scalar->id] != frames->stimulus->scalars[scalar->id];
+    start_worker(frames);
     return true;
 }
 
@@ -141,39 +199,23 @@ static bool check_output(const sl_pipeline *p, const struct frame *frame, int nu
                        (long long)array_count(right));
 }
 
-static bool measure_deviations(struct frames *frames, const struct frame *frame, const struct array *approximate)
-{
-    const sl_pipeline *p = frames->p;
-    struct frame_inputs at_level_0 = frame->given;
-    at_level_0.approx_level = 0;
-    at_level_0.level_maps = NULL;
-    struct array *exact = outputs_new(frame->arena, p, at_level_0.scalars);
-    if (!interpreter_frame(frames->exact, &at_level_0, exact))
-        return false;
-    for (int i = 0; i < p->outputs.count; i++)
-        deviation_add(&frames->findings->deviations[i], &approximate[i], &exact[i]);
-    return true;
-}
-
 /* NULL after an error. */
-static const struct array *right_outputs(struct frames *frames, const struct frame *frame)
+static const struct array *right_outputs(struct frames *frames, struct frame *frame)
 {
-    const sl_pipeline *p = frames->p;
     if (frames->all_alike && frame->number > 0)
         return frames->findings->outputs;
-    struct array *right = outputs_new(frame->number ? frame->arena : p->arena, p, frame->given.scalars);
-    if (frame->number == 0)
-        frames->findings->outputs = right;
-    if (!interpreter_frame(frames->interpreter, &frame->given, right))
-        return NULL;
-    return !frames->exact || measure_deviations(frames, frame, right) ? right : NULL;
+    if (!join_worker(frames)) {
+        make_room_for_answers(frames, frame);
+        interpret_oldest(frames);
+    }
+    return frames->is_interpreted ? frame->right : NULL;
 }
 
 bool frames_retire(struct frames *frames, const char *maker)
 {
     const sl_pipeline *p = frames->p;
     const struct stimulus *stimulus = frames->stimulus;
-    const struct frame *frame = frames->oldest;
+    struct frame *frame = frames->oldest;
     const struct array *right = right_outputs(frames, frame);
     for (int i = 0; right && i < p->outputs.count; i++) {
         const struct array *kept = maker ? &frame->outputs[i] : &right[i];
@@ -185,15 +227,16 @@ bool frames_retire(struct frames *frames, const char *maker)
             memcpy(right[i].data, kept->data, data_bytes(kept));
     }
     drop_oldest(frames);
+    if (right)
+        start_worker(frames);
     return right;
 }
 
 bool interpret_frames(const sl_pipeline *p, const struct stimulus *stimulus, int64_t count,
                       const struct frame_maker *maker, struct findings *findings)
 {
-    struct arena *arena = arena_new();
     struct frames frames;
-    frames_open(&frames, arena, p, stimulus, (struct counted_boxes){0}, findings);
+    frames_open(&frames, p, stimulus, (struct counted_boxes){0}, findings);
     bool ok = true;
     for (int64_t number = 0; ok && number < count; number++) {
         struct frame *frame = frames_get(&frames, number);
@@ -206,7 +249,6 @@ bool interpret_frames(const sl_pipeline *p, const struct stimulus *stimulus, int
         counts->sites = arena_copy(p->arena, counts->sites, sizeof *counts->sites * (size_t)p->sites.count);
     }
     frames_close(&frames);
-    arena_free(arena);
     return ok;
 }
 

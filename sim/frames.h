@@ -5,11 +5,14 @@
 
 #include "sim/sim.h"
 
+#include <pthread.h>
+
 struct frame {
     struct arena *arena;
     int64_t number;
     struct frame_inputs given;
     struct array *outputs;        /* for whatever is being checked to fill */
+    struct array *right, *exact;  /* for the interpreters to fill */
     struct level_map *level_maps; /* `given` has them, once a level is logged */
     int parties_done;             /* for the owner of the frames */
     bool is_unchecked;
@@ -24,10 +27,17 @@ struct frames {
     struct frame *oldest, *newest;
     int64_t made;
     bool all_alike; /* so that the first frame's answer is every frame's */
+
+    /* Set by an owner who changes nothing that a frame is given. The oldest frame is then interpreted on a second
+     * thread, while it is being simulated. */
+    bool works_ahead;
+    bool has_resized, is_working, is_interpreted;
+    pthread_t worker;
+    struct arena *arena; /* the interpreters' own, for that reason */
 };
 
-/* `findings`, and what it points to, outlive `arena`. */
-void frames_open(struct frames *frames, struct arena *arena, const sl_pipeline *p, const struct stimulus *stimulus,
+/* What `findings` points to lies in the pipeline's arena. */
+void frames_open(struct frames *frames, const sl_pipeline *p, const struct stimulus *stimulus,
                  struct counted_boxes boxes, struct findings *findings);
 void frames_close(struct frames *frames);
 /* A frame that has not been retired. NULL after an error. */

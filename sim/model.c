@@ -215,7 +215,7 @@ static bool verilate(const struct build *build, const char *folder)
     char *line = arena_format(
         arena,
         "verilator --cc --prefix Vtop --Mdir . -O3 -Wno-fatal -Wno-lint -Wno-style --x-assign unique "
-        "--x-initial unique --output-split-cfuncs 1000 --timescale 1ns/1ns probes.vlt design.v%s%s",
+        "--x-initial unique --output-split-cfuncs 4000 --timescale 1ns/1ns probes.vlt design.v%s%s",
         build->options.trace ? " --trace" : "", build->options.counts_toggles ? " --flatten --public-flat-rw" : "");
     words argv = {0};
     do

@@ -38,7 +38,8 @@ static void begin_stream_frame(struct run *run, const struct bound_buffer *buffe
     if (!stream || stream->frame.data || stream->frames == run->released)
         return;
     struct frame *frame = run_frame(run, stream->frames);
-    stream_begin(stream, buffer->port->is_output ? &frame->outputs[buffer->number] : &frame->given.inputs[buffer->number]);
+    stream_begin(stream,
+                 buffer->port->is_output ? &frame->outputs[buffer->number] : &frame->given.inputs[buffer->number]);
     if (breakage && stream == run->first_input && frame->number == (breakage == BREAK_MID_START ? 0 : BROKEN_FRAME) &&
         !stream_break(stream, &run->board.bus, breakage))
         board_stop(&run->board);
@@ -177,8 +178,10 @@ static void change_values(struct run *run, const struct frame *frame)
 {
     struct board *board = &run->board;
     if (run->options->breakage > BREAK_MID_START && frame->number == BROKEN_FRAME + 1) {
-        diag_error(board->bus.diag, NOWHERE, "values cannot change straight after a broken frame, which may not end until the next begins");
-        diag_hint(board->bus.diag, "with --break-frame, give frames %d and %d the same values", BROKEN_FRAME, BROKEN_FRAME + 1);
+        diag_error(board->bus.diag, NOWHERE,
+                   "values cannot change straight after a broken frame, which may not end until the next begins");
+        diag_hint(board->bus.diag, "with --break-frame, give frames %d and %d the same values", BROKEN_FRAME,
+                  BROKEN_FRAME + 1);
         board_stop(board);
     }
     if (attends_frames(run) || runs_freely(run))
@@ -318,8 +321,9 @@ static bool attempt(struct run run, const struct design *design, const char *ver
         run.may_give_up = !board->model.is_optimised;
         open_buffers(&run, arena);
         open_registers(&run);
-        frames_open(&run.frames, arena, design->algorithm, &run.options->stimulus, design->counted_boxes,
+        frames_open(&run.frames, design->algorithm, &run.options->stimulus, design->counted_boxes,
                     &run.result->findings);
+        run.frames.works_ahead = !level_moves(run.options);
         board_run(board, drive);
         if (design->algorithm->diag->status == STATUS_WRONG_HARDWARE)
             diag_hint(design->algorithm->diag,
@@ -337,8 +341,9 @@ static bool attempt(struct run run, const struct design *design, const char *ver
 static bool is_surely_long(const struct design *design, const struct sim_options *options)
 {
     VEC_EACH(port, design->ports)
-        if (port->func && (wide)beats_in_frame(port, options->stimulus.scalars) * options->frames * 100 /
-                                  (100 - options->stall) > OPTIMISE_FROM_CLOCKS)
+        if (port->func &&
+            (wide)beats_in_frame(port, options->stimulus.scalars) * options->frames * 100 / (100 - options->stall) >
+                OPTIMISE_FROM_CLOCKS)
             return true;
     return false;
 }
