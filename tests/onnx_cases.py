@@ -1,0 +1,81 @@
+"""Runs the cases of Debian's libonnx-testdata. As a script, prints what became of each."""
+
+import re
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, numpy_helper
+
+from command import ROOT, SLUICE, Word, attempt
+
+DATA = Path("/usr/share/libonnx-testdata/data")
+TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.BOOL}
+TYPES |= {getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)}
+
+
+def listed_operators() -> set[str]:
+    """Those of the manual's table."""
+    section = (ROOT / "docs/onnx.md").read_text().split("## Operators")[1].split("\n## ")[0]
+    cells = [line.split("|")[2] for line in section.splitlines() if line.startswith("|")]
+    return {name for cell in cells for name in re.findall(r"`(\w+)`", cell)}
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name.removeprefix("test_")
+
+    @property
+    def graph(self) -> onnx.GraphProto:
+        return onnx.load(self.folder / "model.onnx").graph
+
+    def is_promised(self, operators: set[str]) -> bool:
+        graph = self.graph
+        types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
+        return types <= TYPES and all(node.op_type in operators and not node.domain for node in graph.node)
+
+    def run(self, folder: Path, *options: Word) -> tuple[str, str]:
+        """'passed', 'refused' or 'wrong', and why."""
+        graph, data = self.graph, self.folder / "test_data_set_0"
+        weights = {tensor.name for tensor in graph.initializer}
+        inputs = [port.name for port in graph.input if port.name not in weights]
+        words = [f"{name}={data}/input_{i}.pb" for i, name in enumerate(inputs)]
+        words += [f"{port.name}={folder}/output_{i}.pb" for i, port in enumerate(graph.output)]
+        done = attempt(SLUICE, "run", self.folder / "model.onnx", *words, "-o", folder, *options)
+        if done.returncode:
+            return "refused" if done.returncode == 1 else "wrong", done.stderr.strip()
+        for i in range(len(graph.output)):
+            ours, right = (numpy_helper.to_array(onnx.load_tensor(f"{at}/output_{i}.pb")) for at in (folder, data))
+            if (ours.shape, ours.dtype) != (right.shape, right.dtype):
+                return "wrong", f"output {i} is {ours.dtype} {ours.shape}, not {right.dtype} {right.shape}"
+            # The tolerance of ONNX's own runner, and none for integers.
+            is_close = np.isclose(ours, right, 1e-3, 1e-7, equal_nan=True) if right.dtype.kind == "f" else ours == right
+            if not is_close.all():
+                return "wrong", f"output {i} has {ours[~is_close][:4]} for {right[~is_close][:4]}"
+        return "passed", ""
+
+
+def all_cases() -> list[Case]:
+    return [Case(path.parent) for path in sorted(DATA.glob("*/*/model.onnx"))]
+
+
+def main() -> None:
+    counts: Counter[str] = Counter()
+    for case in all_cases():
+        with tempfile.TemporaryDirectory() as folder:
+            verdict, why = case.run(Path(folder), "--target", "reference")
+        counts[verdict] += 1
+        print(verdict, case.name, " ".join(why.replace(str(case.folder), "").split()))
+    print(dict(counts), file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
