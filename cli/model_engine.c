@@ -224,13 +224,64 @@ static bool run_system(struct session *session, struct engine_system *system)
     return true;
 }
 
+/* ---- Estimating ---- */
+
+/* Steps of one layer mostly have the same sizes, and so the same clocks. */
+static int64_t estimate_layer(struct session *session, const struct engine_system *system, int index)
+{
+    enum { CLOCKS_BETWEEN_STEPS = 40 };
+    const struct engine_layer *layer = &system->program->layers.at[index];
+    struct workload workload = {NULL, 1, (int)session->options.memory_latency};
+    struct clock_estimate estimate = {0};
+    if (layer->own)
+        return estimate_clocks(system->own[index].design, workload, &estimate) ? estimate.cycles : 0;
+    size_t bytes = sizeof *workload.scalars * (size_t)system->program->kernel->scalars.count;
+    int64_t clocks = 0;
+    VEC_EACH(step, layer->steps) {
+        bool is_new = !workload.scalars || memcmp(workload.scalars, step.scalars, bytes) != 0;
+        workload.scalars = step.scalars;
+        if (is_new && !estimate_clocks(system->engine.design, workload, &estimate))
+            return 0;
+        clocks += estimate.cycles + CLOCKS_BETWEEN_STEPS;
+    }
+    return clocks;
+}
+
+static bool estimate_system(struct session *session, struct engine_system *system)
+{
+    int count = system->program->layers.count;
+    if (!build_system(session, system))
+        return false;
+    session->files.count = 0;
+    int64_t *clocks = NEW_ARRAY(session->arena, int64_t, count);
+    struct area total = estimate_area(system->engine.design).total;
+    for (int i = 0; i < count; i++) {
+        clocks[i] = session->options.frames * estimate_layer(session, system, i);
+        struct area own = system->own[i].design ? estimate_area(system->own[i].design).total : (struct area){0};
+        for (enum resource r = 0; r < RESOURCE_COUNT; r++)
+            total.of[r] += own.of[r];
+    }
+    text_format(&session->text, "%s on %s, estimated\n", session->model->name, session->options.device);
+    report_layers(session, system, clocks);
+    for (enum resource r = RESOURCE_LUTS; r < RESOURCE_COUNT; r++) {
+        report_integer(session, resource_wording(r).key, total.of[r]);
+        if (r != RESOURCE_CELLS)
+            text_format(&session->text, "  about %s %s\n", grouped(session, total.of[r]), resource_wording(r).words);
+    }
+    return diag_ok(session->diag);
+}
+
 bool engine_command(struct session *session, struct engine_program *program)
 {
     enum command_id command = session->options.command;
     struct engine_system system = {.program = program};
     if (command == COMMAND_RUN)
         return run_system(session, &system);
+    if (command == COMMAND_ESTIMATE)
+        return estimate_system(session, &system);
     if (command == COMMAND_SYNTH) {
+        report_note(session,
+                    "this is the engine alone; a layer's own design is measured from the Verilog that `build` writes");
         session->model->stand_in = program->kernel;
         return command_synth(session);
     }
@@ -238,7 +289,8 @@ bool engine_command(struct session *session, struct engine_program *program)
         diag_error(session->diag, NOWHERE,
                    "`sluice %s` takes a model as one design, and this one runs on the shared engine",
                    commands[command].name);
-        return diag_hint(session->diag, "use `sluice run` for its layers' clocks, or give --form dataflow");
+        return diag_hint(session->diag,
+                         "use `sluice estimate` or `sluice run` for its layers' clocks, or give --form dataflow");
     }
     if (!build_system(session, &system))
         return false;

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -33,21 +34,44 @@ class Case:
     def name(self) -> str:
         return self.folder.name.removeprefix("test_")
 
-    @property
+    @cached_property
     def graph(self) -> onnx.GraphProto:
         return onnx.load(self.folder / "model.onnx").graph
 
-    def is_promised(self, operators: set[str]) -> bool:
+    @property
+    def data(self) -> Path:
+        return self.folder / "test_data_set_0"
+
+    @property
+    def inputs(self) -> list[str]:
         graph = self.graph
+        weights = {tensor.name for tensor in graph.initializer}
+        return [port.name for port in graph.input if port.name not in weights]
+
+    @property
+    def has_elements(self) -> bool:
+        return all(dim.dim_value for port in self.graph.output for dim in port.type.tensor_type.shape.dim)
+
+    def is_promised(self, operators: set[str]) -> bool:
+        """It has only listed operators and types, and draws no random numbers."""
+        graph = self.graph
+        if self.name.startswith("training_dropout") and "zero_ratio" not in self.name:
+            return False
         types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
         return types <= TYPES and all(node.op_type in operators and not node.domain for node in graph.node)
 
+    def with_constants(self, keep: int) -> onnx.ModelProto:
+        """The model, with the data of all but its first inputs as initialisers."""
+        model = onnx.load(self.folder / "model.onnx")
+        for i, name in list(enumerate(self.inputs))[keep:]:
+            model.graph.initializer.append(onnx.load_tensor(f"{self.data}/input_{i}.pb"))
+            model.graph.initializer[-1].name = name
+        return model
+
     def run(self, folder: Path, *options: Word) -> tuple[str, str]:
         """'passed', 'refused' or 'wrong', and why."""
-        graph, data = self.graph, self.folder / "test_data_set_0"
-        weights = {tensor.name for tensor in graph.initializer}
-        inputs = [port.name for port in graph.input if port.name not in weights]
-        words = [f"{name}={data}/input_{i}.pb" for i, name in enumerate(inputs)]
+        graph, data = self.graph, self.data
+        words = [f"{name}={data}/input_{i}.pb" for i, name in enumerate(self.inputs)]
         words += [f"{port.name}={folder}/output_{i}.pb" for i, port in enumerate(graph.output)]
         done = attempt(SLUICE, "run", self.folder / "model.onnx", *words, "-o", folder, *options)
         if done.returncode:

@@ -148,3 +148,11 @@ def every_layer(model: Model, samples: int = 2) -> Value:
     x = r(model.pool("MaxPool", x, 2, 2, pad=1))
     x = r(model.apply("Sigmoid", lambda a: 1 / (1 + np.exp(-a)), r(model.conv(x, 18, 1, group=2))))
     return r(model.dense(r(model.pool("AveragePool", x, 3, 2, pad=1)), 7))
+
+
+def residual_block(model: Model) -> Value:
+    r = model.rounded
+    x = r(model.input("x", 1, 2, 4, 4))
+    y = model.conv(x, 2, 3, pad=1)
+    y = r(model.relu(model.apply("Add", np.add, r(y) if model.quantised else model.normalised(y), x)))
+    return r(model.dense(r(model.pool("MaxPool", y, 2, 2)), 3))

@@ -65,11 +65,11 @@ struct sliding {
     } axes[MAX_SPATIAL];
 };
 
-/* An index of a view's input: (step * i + offset) / divisor, modulo the input's extent if it `wraps`, where i is the
+/* An index of a view's input: step * i + offset, modulo the input's extent if it `wraps`, where i is the
  * index along the output's axis `from`. */
 struct axis_map {
     int from; /* or -1, for an i of 0 */
-    int64_t step, offset, divisor;
+    int64_t step, offset;
     bool wraps;
 };
 

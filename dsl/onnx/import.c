@@ -513,6 +513,7 @@ static bool read_output(struct importer *im, struct onnx_port *port, const Onnx_
             return false;
         port->tensor->is_constant = false;
     }
+    port->tensor->name = port->model_name;
     return true;
 }
 
@@ -536,6 +537,8 @@ static void measure(struct importer *im)
             void **slot = map_slot(im->g.arena, &seen, &t, sizeof t);
             im->model->weight_bits += t->is_constant && !*slot ? shape_count(&t->shape) * t->type.bits : 0;
             *slot = t;
+            im->model->largest_tensor =
+                MAX(im->model->largest_tensor, MAX(shape_count(&t->shape), shape_count(&node->output->shape)));
         }
     }
 }

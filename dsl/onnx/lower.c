@@ -292,8 +292,10 @@ static sl_expr *window_index(struct lowering *l, const struct node *node, const 
                              sl_expr *tap)
 {
     const struct slide *s = &node->window.axes[i];
-    sl_expr *position = node->output->shape.rank > 2 ? point->at[2 + i] : sl_int(l->p, 0);
-    return plus(l, sl_add(l->p, times(l, position, s->stride), times(l, tap, s->dilation)), -s->before);
+    sl_expr *index = times(l, tap, s->dilation);
+    if (node->output->shape.rank > 2)
+        index = sl_add(l->p, times(l, point->at[2 + i], s->stride), index);
+    return plus(l, index, -s->before);
 }
 
 /* Reads the first input under the window, in `channel`. The spatial axes of `taps` get the window's variables. */
@@ -424,7 +426,6 @@ static sl_expr *view_value(struct lowering *l, const struct node *node, const st
     for (int d = 0; d < x->shape.rank; d++) {
         const struct axis_map *map = &node->axes[d];
         at.at[d] = plus(l, map->from < 0 ? sl_int(l->p, 0) : times(l, point->at[map->from], map->step), map->offset);
-        at.at[d] = over(l, at.at[d], map->divisor);
         if (map->wraps)
             at.at[d] = sl_mod(l->p, at.at[d], sl_int(l->p, x->shape.dims[d]));
         if (node->boundary && (map->offset < 0 || node->output->shape.dims[d] + map->offset > x->shape.dims[d]))

@@ -42,7 +42,7 @@ static struct node whole_view(struct graph *g, const struct tensor *a)
 {
     struct node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
     for (int d = 0; d < a->shape.rank; d++)
-        view.axes[d] = (struct axis_map){.from = d, .step = 1, .divisor = 1};
+        view.axes[d] = (struct axis_map){.from = d, .step = 1};
     return view;
 }
 

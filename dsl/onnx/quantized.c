@@ -247,6 +247,8 @@ static struct tensor *import_quantize(struct call *call)
 {
     sl_type type = SL_U(8);
     int64_t code = call_int(call, "output_dtype", 0);
+    if (call->in[0]->producer) /* the layer that this ends keeps its own name */
+        call->g->output_name = call->in[0]->name;
     call_attribute(call, "saturate"); /* it is for 8-bit floats */
     if (code && !proto_type(code, &type))
         return graph_error(call->g, "the type %s is not supported", proto_type_name(call->g->arena, code));

@@ -16,3 +16,21 @@ $(ONNX_CODE).o: $(ONNX_CODE).c
 
 $(call objects,dsl/onnx): $(ONNX_CODE).h
 $(BUILD)/sluice $(BUILD)/libsluice.a: $(ONNX_CODE).o
+
+# make fuzz-onnx   libFuzzer on the importer, from Debian's small models and some that are written here: SECONDS=60
+# make test-onnx   a case of each operator in Verilator
+
+ONNX_FUZZED := $(patsubst %.c,$(BUILD)/readers/obj/%.o,$(wildcard dsl/onnx/*.c))
+
+.PHONY: fuzz-onnx test-onnx
+
+$(ONNX_FUZZED): $(ONNX_CODE).h
+$(BUILD)/readers/onnx.fuzzer: $(ONNX_FUZZED)
+fuzz-onnx: fuzz-reader-onnx
+fuzz-reader-onnx: $(BUILD)/readers/onnx.seeded
+
+$(BUILD)/readers/onnx.seeded: tests/onnx_seeds.py | packages
+	$(QUIET)$(PYTHON) $< $(@D)/onnx.corpus && touch $@
+
+test-onnx: $(BUILD)/sluice | packages
+	$(QUIET)SLUICE_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) tests/onnx_operators.py
