@@ -75,8 +75,8 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
     net_drive(counter->is_last, is_last);
     counter->is_last = is_last;
     register_reset(counter->value, 0);
-    register_restart(b->design->options.device, counter->value, is_last, net_add(m, counter->value, net_const(m, 1)),
-                     counter->advance);
+    register_load(b->design->options.device, counter->value,
+                  net_mux(m, is_last, net_const(m, 0), net_add(m, counter->value, net_const(m, 1))), counter->advance);
 }
 
 struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,

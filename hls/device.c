@@ -44,6 +44,7 @@ static const struct device *read_device(struct arena *arena, const struct reader
         {"dsp_blocks", &device->dsp_blocks},
         {"dsp_long_bits", &device->dsp_long_bits},
         {"dsp_short_bits", &device->dsp_short_bits},
+        {"dsp_sum_bits", &device->dsp_sum_bits},
         {"register", &delays->reg},
         {"lut", &delays->lut},
         {"carry", &delays->carry},
@@ -148,15 +149,43 @@ int operator_delay(const struct device *device, const struct net *net)
     }
 }
 
-void register_restart(const struct device *device, struct net *reg, struct net *restarts, struct net *next,
-                      struct net *enable)
+/* The arm of a multiplexer that is a constant, or 0. */
+static int constant_arm(const struct net *net)
 {
+    for (int arm = 1; arm <= 2 && net->op == NET_MUX; arm++)
+        if (net->args[arm]->op == NET_CONST)
+            return arm;
+    return 0;
+}
+
+/* `net` without the views that keep its low `bits` as they are. */
+static struct net *unviewed(struct net *net, int bits)
+{
+    while (net->op == NET_SLICE && !net->shift && net->width >= bits)
+        net = net->args[0];
+    return net;
+}
+
+void register_load(const struct device *device, struct net *reg, struct net *next, struct net *enable)
+{
+    enum { FEWEST_BITS = 3 };
     struct module *m = reg->module;
-    struct net *start = net_const(m, reg->reset);
-    if (device->resets_need_enable) {
-        register_drive(reg, net_mux(m, restarts, start, next), enable);
+    struct net *constant = NULL;
+    struct net *forces = net_const(m, 0);
+    struct net *rest = next;
+    for (struct net *choice = unviewed(rest, reg->width); constant_arm(choice); choice = unviewed(rest, reg->width)) {
+        int arm = constant_arm(choice);
+        if (constant && constant->range.lo != choice->args[arm]->range.lo)
+            break;
+        constant = choice->args[arm];
+        forces = net_or(m, forces, arm == 1 ? choice->args[0] : net_not(m, choice->args[0]));
+        rest = choice->args[3 - arm];
+    }
+    if (!constant || device->resets_need_enable || reg->width < FEWEST_BITS || net_is_bus(reg) ||
+        rest->op == NET_CONST || (reg->has_reset && reg->reset != constant->range.lo)) {
+        register_drive(reg, next, enable);
         return;
     }
-    struct net *kept = net_mux(m, enable, net_held_by(m, reg, next), reg);
-    register_drive(reg, net_mux(m, net_and(m, enable, restarts), start, kept), net_const(m, 1));
+    struct net *kept = net_mux(m, enable, net_held_by(m, reg, rest), reg);
+    register_drive(reg, net_mux(m, net_and(m, enable, forces), constant, kept), net_const(m, 1));
 }

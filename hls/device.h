@@ -24,6 +24,7 @@ struct device {
     int lut_inputs;
     int luts, ffs, block_rams, dsp_blocks; /* what the part holds, in the units of `sluice synth` */
     int dsp_long_bits, dsp_short_bits;     /* a hard multiplier's signed operands, or 0 if there is none */
+    int dsp_sum_bits;                      /* of the adder behind it, if synthesis uses one; else 0 */
     bool resets_need_enable;               /* a flip-flop ignores its reset pin unless it is enabled */
     struct delays delays;
 };
@@ -34,9 +35,8 @@ const struct device *device_find(struct arena *arena, struct diag *diag, const c
 /* The time through an operator. A gate costs its share of a LUT, since neighbours merge. */
 int operator_delay(const struct device *device, const struct net *net);
 
-/* As register_drive, but the register takes its reset value where `restarts` and `enable` are 1. Where the device
- * allows, it is written so that synthesis uses the reset pins for that too, and no multiplexer. */
-void register_restart(const struct device *device, struct net *reg, struct net *restarts, struct net *next,
-                      struct net *enable);
+/* As register_drive. Where `next` chooses a constant, and the device allows, it is written so that synthesis makes one
+ * signal for the flip-flops' reset pins, and no gate for each bit. */
+void register_load(const struct device *device, struct net *reg, struct net *next, struct net *enable);
 
 #endif

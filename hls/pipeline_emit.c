@@ -68,7 +68,7 @@ static struct net *registered(struct emitter *e, const char *name, struct net *v
         return value;
     struct net *reg =
         net_is_bus(value) ? net_bus_register(e->m, name, value->width) : net_register(e->m, name, value->range);
-    register_drive(reg, value, enable);
+    register_load(e->p->device, reg, value, enable);
     return reg;
 }
 
@@ -218,12 +218,7 @@ static void emit_register_write(struct emitter *e, struct net *reg, struct net *
         return;
     }
     struct net *value = value_at(e, next, level);
-    struct net *enable = moves_if(e, column->args[1], true, level);
-    struct net *choice = value->op == NET_SLICE && !value->shift && value->width >= reg->width ? value->args[0] : value;
-    if (column->has_reset && choice->op == NET_MUX && choice->args[1] == net_const(e->m, column->reset))
-        register_restart(e->p->device, reg, choice->args[0], choice->args[2], enable);
-    else
-        register_drive(reg, value, enable);
+    register_load(e->p->device, reg, value, moves_if(e, column->args[1], true, level));
 }
 
 static void emit_column_write(struct emitter *e, const struct node *write)

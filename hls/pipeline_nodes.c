@@ -4,6 +4,7 @@
 enum {
     FAR = 1 << 24,       /* a distance that no pipeline's depth reaches */
     MAX_VIEW_PARTS = 12, /* a concatenation of more is a node, so that the edges stay few */
+    ROOMY_DISTANCE = 4,  /* a level each to read, choose, add and write */
     WIDE_MUX_BITS = 24,  /* a select with this many loads is slow */
 };
 
@@ -45,6 +46,10 @@ void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_h
     node->latency = !may_have_registers || 2 * delays->dsp <= p->budget ? 0 : delays->dsp <= p->budget ? 1 : 2;
     node->delay = node->latency == 2 ? delays->dsp_setup : delays->dsp;
     node->output_delay = node->latency ? delays->dsp_output : 0;
+    if (node->sum && node->latency == 2) {
+        node->latency = 1; /* the block's last register follows the adder */
+        node->output_delay = 0;
+    }
     VEC_EACH(edge, node->out)
         if (edge_has_bits(edge))
             edge->lag = node->latency;
@@ -151,6 +156,27 @@ static void make_enable(struct pipeline *p, struct node *hold)
         edge->delay = edge->from == condition ? p->device->delays.lut : 0;
     VEC_EACH(edge, hold->out)
         edge->lag = edge->to->component != hold->component;
+}
+
+/* Puts an adder into the DSP block of a product that nothing else uses. It takes a whole clock there, between the
+ * block's registers, but leaves time for a LUT in a recurrence that is too short for those. */
+static void fuse_with_product(struct pipeline *p, struct node *sum)
+{
+    for (int i = 0; i < 2 && sum->net->width <= p->device->dsp_sum_bits; i++) {
+        struct net *operand = sum->net->args[i];
+        struct net *base = net_base(operand);
+        struct node *product = p->node_of[base->id];
+        if (base->op != NET_MUL || product->is_steady || product->latency != 2 || product->out.count != 1 ||
+            net_low_zeros(operand) || bits_viewed(operand).low || base == net_base(sum->net->args[!i]))
+            continue;
+        product->sum = sum;
+        node_set_multiplier(p, product, true);
+        bool is_tight = false;
+        VEC_EACH(edge, p->hazards)
+            is_tight |= edge->to->component == sum->component && edge->hazard->distance < ROOMY_DISTANCE;
+        sum->delay = MAX(sum->delay, p->budget - is_tight * p->device->delays.lut);
+        return;
+    }
 }
 
 static void add_value_node(struct pipeline *p, struct net *net)
@@ -307,8 +333,11 @@ bool pipeline_make_nodes(struct pipeline *p, struct diag *diag)
     if (!sort_nodes(p, false))
         return diag_internal(diag, "in pipeline %s, a store's address depends on what is read there", p->name);
     sort_nodes(p, true);
-    VEC_EACH(node, p->nodes)
+    VEC_EACH(node, p->nodes) {
         if (node->kind == NODE_VALUE && net_is_hold(node->net))
             make_enable(p, node);
+        if (node->kind == NODE_VALUE && node->net->op == NET_ADD)
+            fuse_with_product(p, node);
+    }
     return true;
 }

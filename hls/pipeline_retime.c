@@ -273,6 +273,10 @@ int64_t pipeline_retime(struct pipeline *p)
     if (from_latest >= from_earliest)
         VEC_EACH(node, p->nodes)
             node->level = levels[node->index];
+    /* A DSP block has one register between its multiplier and its adder, so a product does not wait there. */
+    VEC_EACH(node, p->nodes)
+        if (node->sum && node->latency)
+            node->level = node->sum->level - 1;
     arena_free(arena);
     return MIN(from_earliest, from_latest);
 }

@@ -70,6 +70,7 @@ struct node {
     int output_delay; /* after them */
     bool is_pinned;   /* stays at its first level */
     bool is_steady;   /* depends on steady values alone, so one register serves all later levels */
+    struct node *sum; /* of a multiplier: the adder that lies in its DSP block, or NULL */
     int component;    /* shared by the nodes of a recurrence */
     int floor, level;
     int fan_visit; /* for pipeline_retime */

@@ -11,12 +11,17 @@
 /* Longer stretches between the taps in use get a RAM of their own. */
 enum { LONGEST_REGISTER_CHAIN = 32, MOST_PACKED_ROWS = 8 };
 
+/* The RAMs of delay lines that move in step, and the counter that addresses them. */
+struct rack {
+    struct net *position;
+    struct map stores;
+};
+
 /* The delays of one statement along one loop. */
 struct delay_line {
     VEC(int64_t) taps; /* those in use, ascending */
     int64_t depth;     /* the values in one iteration */
-    struct net *position;
-    struct map stores;
+    struct rack *rack;
 };
 
 /* The values of `source` in given lanes of the loops up to `loop`, picked along the loops outside that.
@@ -37,7 +42,8 @@ struct feedback {
 };
 
 struct windows {
-    struct map lines, columns;
+    struct map lines, racks, columns;
+    int *heights; /* by statement: the longest chain of statements that leads to it */
     VEC(struct feedback) feedbacks;
 };
 
@@ -109,6 +115,35 @@ static struct net *line_position(struct lowering *l, const struct statement *s, 
     return net_assume(g, position, (struct range){0, depth - 1});
 }
 
+static int height_of(struct lowering *l, const struct statement *s)
+{
+    struct windows *windows = windows_of(l);
+    if (windows->heights)
+        return windows->heights[s->id];
+    int count = 0;
+    VEC_EACH(member, l->stage->statements)
+        count = MAX(count, member->id + 1);
+    int *heights = windows->heights = NEW_ARRAY(l->builder->arena, int, count);
+    VEC_EACH(source, l->stage->statements)
+        VEC_EACH(use, source->window_reads)
+            if (use->reader != source)
+                heights[use->reader->id] = MAX(heights[use->reader->id], heights[source->id] + 1);
+    return heights[s->id];
+}
+
+/* Statements of one height do not read each other, and are ready at about the same level. So their rows can lie side by
+ * side in one word, which fills block RAMs better. */
+static struct rack *rack_of(struct lowering *l, const struct statement *s, int loop, int64_t depth)
+{
+    bool is_alone = !loop || s->is_recurrence || s->keeps_window;
+    int64_t key[] = {is_alone ? -1 - s->id : height_of(l, s), loop, depth, inner_shifts(l, s, loop)->id, s->lag};
+    void **slot = map_slot(l->builder->arena, &windows_of(l)->racks, key, sizeof key);
+    if (!*slot)
+        *slot = arena_copy(l->builder->arena, &(struct rack){.position = line_position(l, s, loop, depth)},
+                           sizeof(struct rack));
+    return *slot;
+}
+
 static struct delay_line *line_of(struct lowering *l, const struct statement *s, int loop)
 {
     int key[] = {s->id, loop};
@@ -125,7 +160,7 @@ static struct delay_line *line_of(struct lowering *l, const struct statement *s,
     line->depth = 1;
     for (int inner = 0; inner < loop; inner++)
         line->depth = MIN(line->depth * MAX(s->axes[inner].shift_count, 1), INT32_MAX);
-    line->position = line_position(l, s, loop, line->depth);
+    line->rack = rack_of(l, s, loop, line->depth);
     return line;
 }
 
@@ -134,9 +169,6 @@ static struct store *store_of(struct lowering *l, const struct statement *s, int
 {
     struct module *g = l->graph;
     struct delay_line *line = line_of(l, s, loop);
-    void **slot = map_slot(l->builder->arena, &line->stores, &span, sizeof span);
-    if (*slot)
-        return *slot;
     const struct axis *axis = &s->axes[loop];
     const char *name =
         copy_name(l->copy, arena_format(l->builder->arena, "%s_%s", s->name, line->depth > 1 ? "lines" : "window"));
@@ -146,7 +178,11 @@ static struct store *store_of(struct lowering *l, const struct statement *s, int
     if (span < 0)
         moves = net_and(g, moves, evaluate(&l->control, span == TAP_FIRST ? axis->is_first : axis->is_last));
     span = MAX(span, 1);
-    struct net *address = line->position;
+    int64_t key[] = {span, moves->id};
+    void **slot = map_slot(l->builder->arena, &line->rack->stores, key, sizeof key);
+    if (*slot)
+        return *slot;
+    struct net *address = line->rack->position;
     if (span > 1) {
         struct store *turns = NULL;
         struct net *turn = count_with_reset(l, arena_format(l->builder->arena, "%s_turn", name), span - 1,
