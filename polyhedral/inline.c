@@ -1,6 +1,8 @@
 /* Decides, where no directive does, which statements are recomputed at each use instead of being stored. */
 #include "polyhedral/planner.h"
 
+#include <string.h>
+
 /* Costs are in bits of block RAM. The rates are those at which a mid-range FPGA holds the three. */
 enum { LUT_COST = 64, REGISTER_COST = 16 };
 enum { MAX_READ_PORTS = 16, MOST_NODE_VISITS = 1000000 };
@@ -198,6 +200,15 @@ static double operator_size(struct planner *pl, struct statement *s, struct term
     return bits;
 }
 
+static double logic_cost(struct planner *pl, struct statement *s)
+{
+    double cost = 0;
+    term_list subterms = statement_subterms(pl, s);
+    VEC_EACH(term, subterms)
+        cost += LUT_COST * operator_size(pl, s, term);
+    return cost;
+}
+
 /* The offsets of a read that only shifts each coordinate, without what a boundary does to them. */
 static bool as_stencil(struct planner *pl, struct statement *s, const struct term *read, struct footprint *stencil)
 {
@@ -217,10 +228,7 @@ static bool as_stencil(struct planner *pl, struct statement *s, const struct ter
 static void add_node(struct planner *pl, struct model *m, struct statement *s, const int *places)
 {
     struct node *node = &m->nodes[m->count++];
-    *node = (struct node){.s = s, .is_candidate = may_inline(s)};
-    term_list subterms = statement_subterms(pl, s);
-    VEC_EACH(term, subterms)
-        node->logic += LUT_COST * operator_size(pl, s, term);
+    *node = (struct node){.s = s, .is_candidate = may_inline(s), .logic = logic_cost(pl, s)};
     for (int d = 0; d < s->rank; d++)
         node->slab[d] = statement_bits(s) * (d ? statement_points(pl, s, d) : REGISTER_COST);
     VEC_EACH(read, s->notes->reads) {
@@ -275,7 +283,92 @@ static bool inline_stencils(struct planner *pl)
     return inline_marked(pl, inlined);
 }
 
+/* ---- Frames that wait for a later pass ---- */
+
+struct lineage {
+    bool has_input;
+    bool gathers; /* it depends on a reduction of an input, such as a histogram or a mean */
+    int pass;
+};
+
+static bool follows_rows(const struct statement *s, const struct term *read)
+{
+    for (int d = 0; d < read->count && s->rank; d++)
+        if (read->args[d]->coords >> (s->rank - 1) & 1 && !(read->args[d]->uses & USES_DATA))
+            return true;
+    return !s->rank || reads_itself(s, read);
+}
+
+static void inherit(struct lineage *own, struct lineage source, bool is_later)
+{
+    *own = (struct lineage){own->has_input || source.has_input, own->gathers || source.gathers,
+                            MAX(own->pass, source.pass + (is_later && source.gathers))};
+}
+
+/* Marks the statements whose frames are kept for a reader in a later pass. */
+static bool *find_waiting(struct planner *pl)
+{
+    struct lineage *lineages = NEW_ARRAY(pl->arena, struct lineage, pl->statement_count);
+    bool *waits = NEW_ARRAY(pl->arena, bool, pl->statement_count);
+    VEC_EACH(s, pl->statements) {
+        struct lineage *own = &lineages[s->id];
+        own->has_input = s->kind == STATEMENT_INPUT;
+        VEC_EACH(writer, s->writers)
+            inherit(own, lineages[writer->id], false);
+        VEC_EACH(read, s->notes->reads)
+            inherit(own, lineages[read->source->id], !follows_rows(s, read));
+        own->gathers |= own->has_input && (s->kind == STATEMENT_ARRAY || s->kind == STATEMENT_REDUCE);
+        VEC_EACH(read, s->notes->reads)
+            waits[read->source->id] |= lineages[read->source->id].pass < own->pass && read->source->rank == s->rank &&
+                                       read_can_stream(pl, s, read);
+    }
+    return waits;
+}
+
+static bool is_pointwise(struct planner *pl, struct statement *s)
+{
+    VEC_EACH(read, s->notes->reads) {
+        struct footprint stencil = HERE;
+        if (read->source->kind == STATEMENT_TABLE)
+            continue;
+        if (!as_stencil(pl, s, read, &stencil) || memcmp(stencil.lo, HERE.lo, sizeof HERE.lo) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Moves the cut between the passes towards the inputs, one statement at a time, and keeps the cheapest. What is on the
+ * later side is computed again. */
+static bool inline_across_passes(struct planner *pl)
+{
+    if (pl->plan->is_tiled)
+        return true;
+    bool *waits = find_waiting(pl);
+    statement_list moved = {0};
+    double cost = 0;
+    double least = 0;
+    int best = 0;
+    for (int i = pl->statements.count - 1; i >= 0; i--) {
+        struct statement *s = pl->statements.at[i];
+        if (!waits[s->id] || !may_inline(s) || !is_pointwise(pl, s))
+            continue;
+        cost += logic_cost(pl, s) - statement_stored_bits(pl, s);
+        VEC_EACH(read, s->notes->reads)
+            if (read->source->kind != STATEMENT_TABLE && !waits[read->source->id]) {
+                waits[read->source->id] = true;
+                cost += statement_stored_bits(pl, read->source);
+            }
+        VEC_PUSH(pl->arena, moved, s);
+        best = cost < least ? moved.count : best;
+        least = MIN(least, cost);
+    }
+    bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
+    for (int i = 0; i < best; i++)
+        inlined[moved.at[i]->id] = true;
+    return inline_marked(pl, inlined);
+}
+
 bool inline_statements(struct planner *pl)
 {
-    return inline_addressed(pl) && inline_stencils(pl) && share_sums(pl);
+    return inline_addressed(pl) && inline_across_passes(pl) && inline_stencils(pl) && share_sums(pl);
 }
