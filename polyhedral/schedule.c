@@ -160,6 +160,33 @@ static void place_late(struct planner *pl, const struct stage *stage, int loop)
     }
 }
 
+/* share.c gives its statements functions that are not the algorithm's. */
+static bool is_shared_sum(const struct planner *pl, const struct statement *s)
+{
+    int id = s->func->id;
+    return s->kind == STATEMENT_MAP && id >= 0 && id < pl->algorithm->funcs.count &&
+           pl->algorithm->funcs.at[id] != s->func;
+}
+
+/* A shared sum is made in the row of its one reader, so that it needs no line buffer of its own. */
+static void place_shared_sums(struct planner *pl, const struct stage *stage, int loop)
+{
+    for (int i = stage->statements.count - 1; i >= 0; i--) {
+        struct statement *s = stage->statements.at[i];
+        const struct statement *placed = NULL;
+        VEC_EACH(read, s->notes->reads) {
+            struct range room;
+            if (read->source == placed || !is_window_read(s, read) || !is_shared_sum(pl, read->source) ||
+                dim_on_loop(read->source, loop) <= 0)
+                continue;
+            placed = read->source;
+            struct term *wait = index_sub(pl->terms, work_time(pl, s, loop, NULL), result_time(pl, s, read, loop));
+            if (solver_range(pl->solver, wait, own_domain(pl, s, loop), &room))
+                delay(pl, placed, loop, (int64_t)room.lo);
+        }
+    }
+}
+
 static struct ratio beat_length(const struct statement *s, int d)
 {
     return ratio_times(s->notes->scales[d], (struct ratio){s->dims[d].lanes, 1});
@@ -220,6 +247,7 @@ static void place_statements(struct planner *pl, struct stage *stage, int loop, 
         VEC_EACH(s, stage->statements)
             place_early(pl, s, loop, in_whole_beats);
     }
+    place_shared_sums(pl, stage, loop);
     wide start = INT64_MAX;
     VEC_EACH(s, stage->statements)
         start = MIN(start, start_time(pl, s, loop));
