@@ -279,6 +279,7 @@ void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind)
     for (int i = order.count - 1; i >= 0 && kind == REWRITE_TREES; i--)
         if (net_is_kept(order.at[i]) && !r.old[order.at[i]->id].is_absorbed)
             tree_collect(&r, order.at[i]);
+    trees_share_pairs(&r, order);
     VEC_EACH(net, order)
         rewrite_net(&r, net, kind);
     VEC_EACH(store, p->stores)

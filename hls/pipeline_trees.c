@@ -13,14 +13,6 @@ enum {
     MAX_ROW_BITS = 3,         /* an operand this narrow is not worth a DSP block */
 };
 
-/* What joins a tree's terms. */
-enum joint { NO_JOINT, SUM, AND, OR, XOR, LEAST, GREATEST };
-
-/* factor * net, of the old graph. */
-struct leaf {
-    wide factor;
-    struct net *net;
-};
 typedef VEC(struct leaf) leaf_list;
 
 /* A net of the new graph, and when it can join. */
@@ -36,7 +28,7 @@ static bool is_sum(const struct net *net)
     return net->op == NET_ADD || net->op == NET_SUB;
 }
 
-static enum joint joint_of(const struct net *net)
+enum joint tree_joint(const struct net *net)
 {
     if (net_is_bus(net))
         return NO_JOINT;
@@ -99,7 +91,7 @@ static leaf_list collect_sum(struct rewrite *r, struct net *root)
     int bits = root->kept.high;
     leaf_list leaves = {0};
     leaf_list work = {0};
-    VEC_PUSH(arena, work, (struct leaf){1, root});
+    VEC_PUSH(arena, work, (struct leaf){1, root, NULL});
     while (work.count) {
         struct leaf leaf = work.at[--work.count];
         struct net *net = leaf.net;
@@ -107,14 +99,14 @@ static leaf_list collect_sum(struct rewrite *r, struct net *root)
             continue;
         if (net != root && !can_open(r, root, net, bits - factor_zeros(leaf.factor), LOOKAHEAD)) {
             if (net->op == NET_SHL)
-                leaf = (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0]};
+                leaf = (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0], NULL};
             VEC_PUSH(arena, leaves, leaf);
             continue;
         }
         r->old[net->id].is_absorbed = net != root;
-        VEC_PUSH(arena, work, (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0]});
+        VEC_PUSH(arena, work, (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0], NULL});
         if (is_sum(net))
-            VEC_PUSH(arena, work, (struct leaf){net->op == NET_SUB ? -leaf.factor : leaf.factor, net->args[1]});
+            VEC_PUSH(arena, work, (struct leaf){net->op == NET_SUB ? -leaf.factor : leaf.factor, net->args[1], NULL});
     }
     return leaves;
 }
@@ -131,7 +123,7 @@ static leaf_list collect_logic(struct rewrite *r, struct net *root)
                 r->old[arg->id].is_absorbed = true;
                 VEC_PUSH(r->p->arena, work, arg);
             } else {
-                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, arg});
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, arg, NULL});
             }
         }
     return leaves;
@@ -143,7 +135,7 @@ static struct net *inner_choice(const struct rewrite *r, const struct net *root,
     bool is_view = net->op == NET_SLICE && net->is_exact && net->shift == 0;
     struct net *choice = is_view ? net->args[0] : net;
     bool is_own = r->old[net->id].uses == 2 && (!is_view || r->old[choice->id].uses == 1);
-    bool is_alike = joint_of(choice) == joint_of(root) && choice->is_rigid == root->is_rigid;
+    bool is_alike = tree_joint(choice) == tree_joint(root) && choice->is_rigid == root->is_rigid;
     return is_own && is_alike && r->old[choice->args[0]->id].uses == 1 ? choice : NULL;
 }
 
@@ -160,7 +152,7 @@ static leaf_list collect_choices(struct rewrite *r, struct net *root)
                 r->old[net->args[i]->id].is_absorbed = r->old[inner->id].is_absorbed = true;
                 VEC_PUSH(r->p->arena, work, inner);
             } else {
-                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, net->args[i]});
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, net->args[i], NULL});
             }
         }
     }
@@ -169,7 +161,7 @@ static leaf_list collect_choices(struct rewrite *r, struct net *root)
 
 void tree_collect(struct rewrite *r, struct net *root)
 {
-    enum joint joint = joint_of(root);
+    enum joint joint = tree_joint(root);
     leaf_list leaves = {0};
     if (joint == SUM && root->kept.high <= MAX_SUM_BITS)
         leaves = collect_sum(r, root);
@@ -311,12 +303,19 @@ static int by_factor(const void *left, const void *right)
 
 static int by_net(const void *left, const void *right)
 {
-    return ((const struct leaf *)left)->net->id - ((const struct leaf *)right)->net->id;
+    const struct leaf *a = left;
+    const struct leaf *b = right;
+    if (a->net != b->net)
+        return a->net->id - b->net->id;
+    return a->pair && b->pair ? by_net(&a->pair[1], &b->pair[1]) : (a->pair != NULL) - (b->pair != NULL);
 }
 
-static struct term term_of(struct rewrite *r, const struct net *root, const struct net *leaf, enum joint joint)
+static struct term term_of(struct rewrite *r, const struct net *root, const struct leaf *leaf, enum joint joint)
 {
-    const struct old_net *old = &r->old[leaf->id];
+    if (leaf->pair)
+        return join_two(r->m, joint, term_of(r, root, &leaf->pair[0], joint), term_of(r, root, &leaf->pair[1], joint),
+                        root->kept.high);
+    const struct old_net *old = &r->old[leaf->net->id];
     struct net *image = old->image ? old->image : net_const(r->m, 0);
     bool closes_loop = old->is_recurrent && old->component == r->old[root->id].component;
     return (struct term){image, false, turn_of(r, image, joint) + (closes_loop ? RECURRENT_TURN : 0)};
@@ -338,11 +337,12 @@ static multiple_list gather(struct rewrite *r, const struct net *root, wide *con
     multiple_list multiples = {0};
     qsort(old->leaves, (size_t)old->leaf_count, sizeof *old->leaves, by_net);
     for (int i = 0; i < old->leaf_count;) {
-        const struct net *net = old->leaves[i].net;
+        const struct leaf *leaf = &old->leaves[i];
+        const struct net *net = leaf->net;
         wide factor = 0;
-        for (; i < old->leaf_count && old->leaves[i].net == net; i++)
+        for (; i < old->leaf_count && old->leaves[i].net == net && old->leaves[i].pair == leaf->pair; i++)
             factor = wide_wrap(factor + old->leaves[i].factor, bits, true);
-        struct term term = term_of(r, root, net, SUM);
+        struct term term = term_of(r, root, leaf, SUM);
         if (net->op == NET_CONST || term.net->op == NET_CONST) {
             wide value = (net->op == NET_CONST ? net : term.net)->range.lo;
             *constant = wide_wrap(*constant + wrapped_product(value, factor, bits + 1), bits + 1, true);
@@ -396,8 +396,8 @@ struct net *tree_build(struct rewrite *r, const struct net *root)
     const struct old_net *old = &r->old[root->id];
     term_list terms = {0};
     for (int i = 0; i < old->leaf_count; i++)
-        VEC_PUSH(r->p->arena, terms, term_of(r, root, old->leaves[i].net, joint_of(root)));
-    return join(r, joint_of(root), terms, root->width).net;
+        VEC_PUSH(r->p->arena, terms, term_of(r, root, &old->leaves[i], tree_joint(root)));
+    return join(r, tree_joint(root), terms, root->width).net;
 }
 
 /* ---- Products ---- */

@@ -1,10 +1,10 @@
 /* The parts of the pipeliner. Only its own files include this.
  *
  * pipeline.c       records the graph, and runs the passes
- * pipeline_rewrite.c, _trees.c, _split.c    rewrite it as a better one
+ * pipeline_rewrite.c, _trees.c, _pairs.c, _split.c    rewrite it as a better one
  * pipeline_nodes.c turns that into nodes and the constraints between their levels
  * pipeline_levels.c, _retime.c              give each node its first level, then move nodes to save registers
- * pipeline_emit.c  builds the result into the outer module */
+ * pipeline_emit.c, _queue.c    build the result into the outer module */
 #ifndef HLS_PIPELINER_H
 #define HLS_PIPELINER_H
 
@@ -124,6 +124,16 @@ enum rewrite_kind {
 };
 void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind);
 
+/* What joins a tree's terms. */
+enum joint { NO_JOINT, SUM, AND, OR, XOR, LEAST, GREATEST };
+
+/* factor * net, of the old graph; or, with a pair, factor * those two leaves joined, whatever their own factors. */
+struct leaf {
+    wide factor;
+    struct net *net; /* with a pair, one of its nets */
+    struct leaf *pair;
+};
+
 /* What a rewrite knows of a net of the old graph. */
 struct old_net {
     struct net *image;  /* in the new graph: equal in the kept bits, and equal outright if all are kept */
@@ -147,11 +157,17 @@ int64_t rewrite_arrival(struct rewrite *r, const struct net *net);
 
 /* ---- pipeline_trees.c ---- */
 
+enum joint tree_joint(const struct net *net);
 /* Finds the leaves of the tree that ends in `root`, if it is a sum or logic, and marks what the tree absorbs. */
 void tree_collect(struct rewrite *r, struct net *root);
 struct net *tree_build(struct rewrite *r, const struct net *root);
 /* a * b modulo 2^bits, from multipliers that the device has. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits);
+
+/* ---- pipeline_pairs.c ---- */
+
+/* Once the trees among the nets have their leaves. */
+void trees_share_pairs(struct rewrite *r, net_list order);
 
 /* ---- pipeline_split.c ---- */
 

@@ -98,6 +98,28 @@ static void chains_become_balanced_trees(void **state)
     assert_int_equal(rig.timing.depth, 4);
 }
 
+static void neighbouring_windows_share_their_pairs(void **state)
+{
+    enum { LANES = 8, WINDOW = 5 };
+    for (int is_sum = 0; is_sum < 2; is_sum++) {
+        struct rig rig = rig_new(*state, "xc7", 0);
+        struct net *pixels[LANES + WINDOW - 1];
+        struct net *results[LANES];
+        int widths[LANES];
+        for (int i = 0; i < COUNT_OF(pixels); i++)
+            pixels[i] = source(&rig, 8);
+        for (int lane = 0; lane < LANES; lane++) {
+            struct net *all = pixels[lane];
+            for (int i = 1; i < WINDOW; i++)
+                all = is_sum ? net_add(rig.g, all, pixels[lane + i]) : net_extremum(rig.g, all, pixels[lane + i], true);
+            results[lane] = all;
+            widths[lane] = net_width(all);
+        }
+        rig_finish(&rig, net_concat(rig.g, results, widths, LANES));
+        assert_in_range(count_nets(rig.m, is_sum ? NET_ADD : NET_LT), LANES, 17); /* of 32 */
+    }
+}
+
 static void equal_coefficients_are_factored(void **state)
 {
     struct rig rig = rig_new(*state, "xc7", 0);
@@ -260,6 +282,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(random_pipelines_agree_with_one_item_at_a_time, &count),
         ARENA_TEST(chains_become_balanced_trees),
+        ARENA_TEST(neighbouring_windows_share_their_pairs),
         ARENA_TEST(equal_coefficients_are_factored),
         ARENA_TEST(a_difference_that_cancels_stays_whole),
         ARENA_TEST(values_wait_in_their_narrowest_form),
