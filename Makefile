@@ -37,7 +37,7 @@ all: $(BUILD)/sluice
 # ---- Set-up: the packages of the furthest step that the goals need ----
 
 step_if = $(if $(filter $(2),$(MAKECMDGOALS)),$(1))
-STEP := $(or $(call step_if,ci,lint% format packages),$(call step_if,bench,bench fuzz-readers fuzz-onnx),\
+STEP := $(or $(call step_if,ci,lint% format packages),$(call step_if,bench,bench% fuzz-readers fuzz-onnx test-browser),\
 	$(call step_if,test,test sanitize fuzz% $(BUILD)/unit/%),\
 	$(call step_if,run,demo install deb),build)
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { RECORD_VERSION = 1, SCHEDULE_FILE_VERSION = 1 };
+enum { SCHEDULE_FILE_VERSION = 1 };
 
 void tuning_print_schedule(struct text *text, const struct tuning *tuning)
 {
@@ -94,7 +94,7 @@ json_t *tuning_record(const struct tuning_job *job, const struct tuning *tuning)
         json_array_append_new(spaces, space_record(space));
     VEC_EACH(point, tuning->points)
         json_array_append_new(points, point_record(job, point));
-    return json_pack("{si so ss so ss so si si si so so so so}", "version", RECORD_VERSION, "kernel",
+    return json_pack("{si so ss so ss so si si si so so so so}", "version", TUNING_RECORD_VERSION, "kernel",
                      optional_string(job->algorithm->name), "target", job->is_for_cpu ? "cpu" : "rtl", "device",
                      optional_string(job->is_for_cpu ? NULL : job->device->name), "strategy", strategies[job->strategy],
                      "caps", job->is_for_cpu ? json_null() : area_record(tuning->caps), "estimates", tuning->estimates,

@@ -101,6 +101,8 @@ int64_t area_size(struct area area);
 
 /* For --schedule @file. */
 void tuning_print_schedule(struct text *text, const struct tuning *tuning);
+#define TUNING_RECORD_ENDING "_tuning.json"
+enum { TUNING_RECORD_VERSION = 1 };
 /* As docs/tuning.md describes it. */
 json_t *tuning_record(const struct tuning_job *job, const struct tuning *tuning);
 

@@ -20,7 +20,8 @@ static bool has_same_directives(const sl_pipeline *p, const char *schedule)
 {
     sl_pipeline other = *p;
     other.diag = &(struct diag){.arena = p->arena};
-    bool is_same = schedule && algorithm_reschedule(&other, schedule, NOWHERE) && other.directives.count == p->directives.count;
+    bool is_same =
+        schedule && algorithm_reschedule(&other, schedule, NOWHERE) && other.directives.count == p->directives.count;
     for (int i = 0; is_same && i < p->directives.count; i++)
         is_same = strcmp(p->directives.at[i].text, other.directives.at[i].text) == 0;
     return is_same;
@@ -31,7 +32,8 @@ static json_t *earlier_tuning(struct session *session, const sl_pipeline *p)
 {
     json_t *record = json_load_file(output_file_path(session, p->name, TUNING_RECORD_ENDING), 0, NULL);
     const char *target = json_string_value(json_object_get(record, "target"));
-    if (json_integer_value(json_object_get(record, "version")) == TUNING_RECORD_VERSION && target && strcmp(target, "rtl") == 0 && has_same_directives(p, best_schedule(record)))
+    if (json_integer_value(json_object_get(record, "version")) == TUNING_RECORD_VERSION && target &&
+        strcmp(target, "rtl") == 0 && has_same_directives(p, best_schedule(record)))
         return record;
     json_decref(record);
     return NULL;
@@ -41,7 +43,7 @@ static bool run_and_print(struct session *session, struct outcome *outcome, cons
 {
     struct options *options = &session->options;
     const sl_pipeline *p = outcome->bound.p;
-    options->sweeps |= p->approximations.count > 0;
+    options->sweeps |= p->approximations.count && !options->approx_text;
     if (!check_algorithm(session, p) || !run_bound_kernel(session, outcome))
         return false;
     struct text html = {.arena = session->arena};
@@ -56,7 +58,8 @@ static bool run_and_print(struct session *session, struct outcome *outcome, cons
                         .tuning = tuning};
     if (!page_print(&html, &page))
         return false;
-    VEC_PUSH(session->arena, session->files, (struct file_contents){output_file_path(session, p->name, ".html"), html.data, html.length});
+    VEC_PUSH(session->arena, session->files,
+             (struct file_contents){output_file_path(session, p->name, ".html"), html.data, html.length});
     return true;
 }
 
@@ -71,7 +74,8 @@ bool command_report(struct session *session)
         return false;
     bool tunes = has_holes(outcome.bound.p);
     json_t *tuning = tunes ? tune_kernel(session) : earlier_tuning(session, outcome.bound.p);
-    bool is_ready = !tunes || (tuning && algorithm_reschedule(outcome.bound.p, best_schedule(tuning), (struct location){"--schedule", 1}));
+    bool is_ready = !tunes || (tuning && algorithm_reschedule(outcome.bound.p, best_schedule(tuning),
+                                                              (struct location){"--schedule", 1}));
     bool is_done = is_ready && run_and_print(session, &outcome, tuning);
     json_decref(tuning);
     return is_done;

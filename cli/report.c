@@ -24,9 +24,7 @@ void report_integer(struct session *session, const char *key, int64_t value)
 
 const char *grouped(struct session *session, int64_t value)
 {
-    if (value < 1000)
-        return arena_format(session->arena, "%lld", (long long)value);
-    return arena_format(session->arena, "%s,%03d", grouped(session, value / 1000), (int)(value % 1000));
+    return grouped_digits(session->arena, value);
 }
 
 void report_note(struct session *session, const char *note)

@@ -219,7 +219,8 @@ static void add_files(struct session *session, const char *kernel, const struct 
              {output_file_path(session, kernel, ".schedule"), schedule.data, schedule.length});
     char *json = json_dumps(record, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
     const char *text = arena_format(session->arena, "%s\n", json ? json : "");
-    VEC_PUSH(session->arena, session->files, {output_file_path(session, kernel, "_tuning.json"), text, strlen(text)});
+    VEC_PUSH(session->arena, session->files,
+             {output_file_path(session, kernel, TUNING_RECORD_ENDING), text, strlen(text)});
     free(json);
 }
 

@@ -166,6 +166,8 @@ struct statement {
 struct term *statement_position(struct terms *t, const struct dim *dim, struct term *coordinate);
 /* The coordinate of a lane, in terms of its loop's counter. */
 struct term *statement_coordinate(struct terms *t, const struct statement *s, int dim, int lane);
+/* Each read in its terms, once. */
+term_list statement_reads(const struct statement *s);
 /* The tally of the choice, if a step makes just one. */
 const struct tally *only_choice(const struct statement *s);
 const struct window_read *statement_window(const struct statement *s, const struct term *read);

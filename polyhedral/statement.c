@@ -106,6 +106,11 @@ void statements_sort(struct planner *pl)
         visit(pl, root, seen);
 }
 
+term_list statement_reads(const struct statement *s)
+{
+    return s->notes->reads;
+}
+
 bool reads_itself(const struct statement *s, const struct term *read)
 {
     return read->source == s || read->source == s->array;

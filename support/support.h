@@ -101,6 +101,8 @@ void text_append(struct text *text, const char *data, size_t length);
 void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_wide(struct text *text, wide value);
 const char *text_string(const struct text *text);
+/* "2,073,600" */
+const char *grouped_digits(struct arena *arena, int64_t value);
 
 /* ---- Diagnostics. The first error sticks; later ones are dropped. ---- */
 

@@ -74,3 +74,10 @@ char *arena_format(struct arena *arena, const char *format, ...)
     va_end(arguments);
     return string;
 }
+
+const char *grouped_digits(struct arena *arena, int64_t value)
+{
+    if (value > -1000 && value < 1000)
+        return arena_format(arena, "%lld", (long long)value);
+    return arena_format(arena, "%s,%03d", grouped_digits(arena, value / 1000), (int)MAX(value % 1000, -(value % 1000)));
+}

@@ -66,9 +66,12 @@ static void print_ticks(struct writer *w, const struct scale *scale, bool is_x)
         double at = (is_x ? across : down)(scale, in_octaves ? tick : along(scale, tick));
         const char *label = tick_text(w, in_octaves ? exp2(tick) : tick);
         if (is_x)
-            text_format(w->text, "<path class=\"grid\" d=\"M%.1f %dV%d\"/><text x=\"%.1f\" y=\"%d\">%s</text>\n", at, TOP, HEIGHT - BOTTOM, at, HEIGHT - BOTTOM + 15, label);
+            text_format(w->text, "<path class=\"grid\" d=\"M%.1f %dV%d\"/><text x=\"%.1f\" y=\"%d\">%s</text>\n", at,
+                        TOP, HEIGHT - BOTTOM, at, HEIGHT - BOTTOM + 15, label);
         else
-            text_format(w->text, "<path class=\"grid\" d=\"M%d %.1fH%d\"/><text class=\"end\" x=\"%d\" y=\"%.1f\">%s</text>\n", LEFT, at, WIDTH - RIGHT, LEFT - 4, at + 4, label);
+            text_format(w->text,
+                        "<path class=\"grid\" d=\"M%d %.1fH%d\"/><text class=\"end\" x=\"%d\" y=\"%.1f\">%s</text>\n",
+                        LEFT, at, WIDTH - RIGHT, LEFT - 4, at + 4, label);
     }
 }
 
@@ -93,7 +96,8 @@ static void print_series(struct writer *w, const struct scale *x, const struct s
     text_format(w->text, "%s", text_string(&dots));
 }
 
-void print_chart(struct writer *w, const char *caption, struct scale x, struct scale y, const struct series *series, int count)
+void print_chart(struct writer *w, const char *caption, struct scale x, struct scale y, const struct series *series,
+                 int count)
 {
     for (int i = 0; i < count; i++)
         VEC_EACH(mark, series[i].marks)
@@ -103,11 +107,14 @@ void print_chart(struct writer *w, const char *caption, struct scale x, struct s
             }
     add_margin(&x);
     add_margin(&y);
-    text_format(w->text, "<figure><svg class=\"chart\" role=\"img\" aria-label=\"%s\" viewBox=\"0 0 %d %d\" width=\"%d\">\n", escaped(w, caption), WIDTH, HEIGHT, WIDTH);
+    text_format(w->text,
+                "<figure><svg class=\"chart\" role=\"img\" aria-label=\"%s\" viewBox=\"0 0 %d %d\" width=\"%d\">\n",
+                escaped(w, caption), WIDTH, HEIGHT, WIDTH);
     print_ticks(w, &x, true);
     print_ticks(w, &y, false);
     text_format(w->text, "<text x=\"%d\" y=\"%d\">%s</text>\n", (WIDTH + LEFT) / 2, HEIGHT - 6, escaped(w, x.title));
-    text_format(w->text, "<text transform=\"translate(10 %d) rotate(-90)\">%s</text>\n", (HEIGHT - BOTTOM) / 2, escaped(w, y.title));
+    text_format(w->text, "<text transform=\"translate(10 %d) rotate(-90)\">%s</text>\n", (HEIGHT - BOTTOM) / 2,
+                escaped(w, y.title));
     for (int i = 0; i < count; i++)
         print_series(w, &x, &y, &series[i]);
     text_format(w->text, "</svg><figcaption>%s</figcaption></figure>\n", escaped(w, caption));

@@ -32,7 +32,8 @@ static void add_source(struct writer *w, const struct drawing *d, struct node *n
 
 static struct drawing lay_out(struct writer *w, const struct phase *phase)
 {
-    struct drawing d = {NEW_ARRAY(w->arena, struct node, phase->statements.count), phase->statements.count, 0, 0, NEW_ARRAY(w->arena, int, phase->statements.count)};
+    struct drawing d = {NEW_ARRAY(w->arena, struct node, phase->statements.count), phase->statements.count, 0, 0,
+                        NEW_ARRAY(w->arena, int, phase->statements.count)};
     for (int i = 0; i < d.count; i++) {
         struct node *node = &d.nodes[i];
         node->s = phase->statements.at[i];
@@ -69,7 +70,9 @@ static void print_edge(struct writer *w, const struct drawing *d, const struct n
     /* It goes round a box that would hide it. */
     double swing = to->layer > from->layer + 1 && x[0] == x[1] ? COLUMN * 0.85 : 0;
     bool is_buffered = from->s->buffer && from->s->stage != to->s->stage;
-    text_format(w->text, "<path class=\"%s\" d=\"M%.0f %dC%.0f %d %.0f %d %.0f %d\"/>\n", is_buffered ? "buffered" : "edge", x[0], y[0], x[0] + swing, y[0] + (swing ? 0 : 18), x[1] + swing, y[1] - (swing ? 0 : 18), x[1], y[1]);
+    text_format(w->text, "<path class=\"%s\" d=\"M%.0f %dC%.0f %d %.0f %d %.0f %d\"/>\n",
+                is_buffered ? "buffered" : "edge", x[0], y[0], x[0] + swing, y[0] + (swing ? 0 : 18), x[1] + swing,
+                y[1] - (swing ? 0 : 18), x[1], y[1]);
 }
 
 static const char *role_of(struct writer *w, const struct statement *s)
@@ -78,19 +81,28 @@ static const char *role_of(struct writer *w, const struct statement *s)
     int64_t bits = 0;
     int64_t lanes = 1;
     VEC_EACH(buffer, w->design->buffers)
-        bits += s->kind != STATEMENT_OUTPUT && s->kind != STATEMENT_SCATTER && strcmp(buffer.name, s->name) == 0 ? buffer.bits : 0;
+        bits += s->kind != STATEMENT_OUTPUT && s->kind != STATEMENT_SCATTER && strcmp(buffer.name, s->name) == 0
+                    ? buffer.bits
+                    : 0;
     for (int d = 0; d < s->dim_count; d++)
         lanes *= s->dims[d].lanes;
-    return arena_format(w->arena, "%s%s%s", KINDS[s->kind], lanes > 1 ? arena_format(w->arena, " ×%lld", (long long)lanes) : "", bits ? arena_format(w->arena, ", %s b", figure(w, (double)bits)) : "");
+    return arena_format(w->arena, "%s%s%s", KINDS[s->kind],
+                        lanes > 1 ? arena_format(w->arena, " ×%lld", (long long)lanes) : "",
+                        bits ? arena_format(w->arena, ", %s b", figure(w, (double)bits)) : "");
 }
 
 static void print_node(struct writer *w, const struct drawing *d, const struct node *node)
 {
     const struct statement *s = node->s;
-    const char *label = strlen(s->name) > LONGEST_LABEL ? arena_format(w->arena, "%.*s…", LONGEST_LABEL - 1, s->name) : s->name;
-    text_format(w->text, "<g transform=\"translate(%.0f %d)\"><title>%s</title>", centre_of(d, node), node->layer * ROW + 2, escaped(w, s->definition ? s->definition->text : s->name));
-    text_format(w->text, "<rect class=\"c%d\" x=\"%d\" width=\"%d\" height=\"%d\" rx=\"%d\"/>", s->stage ? s->stage->id % COLOURS : COLOURS, -BOX_WIDTH / 2, BOX_WIDTH, BOX_HEIGHT, s->port ? BOX_HEIGHT / 2 : 4);
-    text_format(w->text, "<text class=\"name\" y=\"16\">%s</text><text y=\"31\">%s</text></g>\n", escaped(w, label), role_of(w, s));
+    const char *label =
+        strlen(s->name) > LONGEST_LABEL ? arena_format(w->arena, "%.*s…", LONGEST_LABEL - 1, s->name) : s->name;
+    text_format(w->text, "<g transform=\"translate(%.0f %d)\"><title>%s</title>", centre_of(d, node),
+                node->layer * ROW + 2, escaped(w, s->definition ? s->definition->text : s->name));
+    text_format(w->text, "<rect class=\"c%d\" x=\"%d\" width=\"%d\" height=\"%d\" rx=\"%d\"/>",
+                s->stage ? s->stage->id % COLOURS : COLOURS, -BOX_WIDTH / 2, BOX_WIDTH, BOX_HEIGHT,
+                s->port ? BOX_HEIGHT / 2 : 4);
+    text_format(w->text, "<text class=\"name\" y=\"16\">%s</text><text y=\"31\">%s</text></g>\n", escaped(w, label),
+                role_of(w, s));
 }
 
 static void print_phase_heading(struct writer *w, const struct phase *phase)
@@ -102,11 +114,15 @@ static void print_phase_heading(struct writer *w, const struct phase *phase)
 void print_dataflow(struct writer *w)
 {
     open_section(w, "dataflow", "Dataflow");
-    text_format(w->text, "<p>Data flows downwards. Boxes of one colour share a pipeline, and a thick line passes through addressed memory. A box gives its lanes, and the bits that hold its values.</p>\n");
+    text_format(w->text, "<p>Data flows downwards. Boxes of one colour share a pipeline, and a thick line passes "
+                         "through addressed memory. A box gives its lanes, and the bits that hold its values.</p>\n");
     VEC_EACH(phase, w->design->plan->phases) {
         struct drawing d = lay_out(w, phase);
         print_phase_heading(w, phase);
-        text_format(w->text, "<div class=\"wide\"><svg class=\"graph\" role=\"img\" aria-label=\"dataflow\" width=\"%d\" height=\"%d\">\n", COLUMN * (d.widest + 1), ROW * (d.layers - 1) + BOX_HEIGHT + 4);
+        text_format(w->text,
+                    "<div class=\"wide\"><svg class=\"graph\" role=\"img\" aria-label=\"dataflow\" width=\"%d\" "
+                    "height=\"%d\">\n",
+                    COLUMN * (d.widest + 1), ROW * (d.layers - 1) + BOX_HEIGHT + 4);
         for (int i = 0; i < d.count; i++)
             VEC_EACH(source, d.nodes[i].sources)
                 print_edge(w, &d, source, &d.nodes[i]);
@@ -118,7 +134,8 @@ void print_dataflow(struct writer *w)
         return;
     open_table(w, "Buffer|Kind|>Bits||Why");
     VEC_EACH(buffer, w->design->buffers) {
-        text_format(w->text, "<tr><td>%s</td><td>%s</td><td class=\"n\">%s</td>", escaped(w, buffer.name), buffer.kind, figure(w, (double)buffer.bits));
+        text_format(w->text, "<tr><td>%s</td><td>%s</td><td class=\"n\">%s</td>", escaped(w, buffer.name), buffer.kind,
+                    figure(w, (double)buffer.bits));
         bar_cell(w, (double)buffer.bits / (double)MAX(w->design->on_chip_bits, 1));
         text_format(w->text, "<td>%s</td></tr>\n", escaped(w, buffer.reason));
     }
@@ -136,15 +153,20 @@ static void print_tile_grid(struct writer *w, const struct phase *phase)
         counts[i] = (int64_t)phase->tile_loops[phase->step_loop_count + i].range.hi + 1;
     int columns = (int)MIN(counts[0], MOST_COLUMNS);
     int rows = (int)MIN(counts[1], MOST_ROWS);
-    text_format(w->text, "<figure><svg class=\"graph\" role=\"img\" aria-label=\"tiles\" width=\"%d\" height=\"%d\">\n", columns * CELL + 2, rows * CELL + 2);
+    text_format(w->text, "<figure><svg class=\"graph\" role=\"img\" aria-label=\"tiles\" width=\"%d\" height=\"%d\">\n",
+                columns * CELL + 2, rows * CELL + 2);
     for (int y = 0; y < rows; y++)
         for (int x = 0; x < columns; x++) {
             int64_t number = y * counts[0] + x;
-            text_format(w->text, "<rect class=\"c%d\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>", (int)(number % phase->copies % COLOURS), x * CELL + 1, y * CELL + 1, CELL, CELL);
+            text_format(w->text, "<rect class=\"c%d\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>",
+                        (int)(number % phase->copies % COLOURS), x * CELL + 1, y * CELL + 1, CELL, CELL);
             if (number < 1000)
-                text_format(w->text, "<text x=\"%d\" y=\"%d\">%d</text>\n", x * CELL + 1 + CELL / 2, y * CELL + 18, (int)number);
+                text_format(w->text, "<text x=\"%d\" y=\"%d\">%d</text>\n", x * CELL + 1 + CELL / 2, y * CELL + 18,
+                            (int)number);
         }
-    text_format(w->text, "</svg><figcaption>%s tiles in their order%s.</figcaption></figure>\n", columns < counts[0] || rows < counts[1] ? "The first" : "The", phase->copies > 1 ? ", coloured by the copy that takes them" : "");
+    text_format(w->text, "</svg><figcaption>%s tiles in their order%s.</figcaption></figure>\n",
+                columns < counts[0] || rows < counts[1] ? "The first" : "The",
+                phase->copies > 1 ? ", coloured by the copy that takes them" : "");
 }
 
 static void print_footprints(struct writer *w, const struct phase *phase)
@@ -158,7 +180,9 @@ static void print_footprints(struct writer *w, const struct phase *phase)
             text_format(&whole, "%s%s", d ? " × " : "", figure(w, (double)s->port->extents[d]));
         }
         if (s->port)
-            text_format(w->text, "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>\n", escaped(w, s->port->name), s->kind == STATEMENT_INPUT ? "in" : "out", text_string(&box), text_string(&whole), s->stage->per_step ? "each step of the reduction" : "each tile");
+            text_format(w->text, "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>\n",
+                        escaped(w, s->port->name), s->kind == STATEMENT_INPUT ? "in" : "out", text_string(&box),
+                        text_string(&whole), s->stage->per_step ? "each step of the reduction" : "each tile");
     }
     close_table(w);
 }
@@ -167,14 +191,17 @@ void print_tiling(struct writer *w)
 {
     open_section(w, "tiling", "Tiling");
     if (!w->design->plan->is_tiled) {
-        text_format(w->text, "<p>The schedule has no <code>tile</code>, so each frame streams through in one piece.</p>\n");
+        text_format(w->text,
+                    "<p>The schedule has no <code>tile</code>, so each frame streams through in one piece.</p>\n");
         return;
     }
     VEC_EACH(phase, w->design->plan->phases) {
         print_phase_heading(w, phase);
         text_format(w->text, "<p>%s", phase->tile_loop_count ? "From the innermost loop out:" : "One tile");
         for (int l = 0; l < phase->tile_loop_count; l++)
-            text_format(w->text, "%s %s %s along <code>%s</code>", l ? "," : "", figure(w, (double)phase->tile_loops[l].range.hi + 1), l < phase->step_loop_count ? "steps" : "tiles", escaped(w, phase->tile_loops[l].name));
+            text_format(w->text, "%s %s %s along <code>%s</code>", l ? "," : "",
+                        figure(w, (double)phase->tile_loops[l].range.hi + 1),
+                        l < phase->step_loop_count ? "steps" : "tiles", escaped(w, phase->tile_loops[l].name));
         text_format(w->text, ".</p>\n");
         if (phase->tile_loop_count > phase->step_loop_count)
             print_tile_grid(w, phase);

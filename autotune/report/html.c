@@ -45,7 +45,8 @@ void open_table(struct writer *w, const char *headings)
     text_format(w->text, "<div class=\"wide\"><table>\n<tr>");
     for (const char *at = headings; at; at = strchr(at, '|') ? strchr(at, '|') + 1 : NULL) {
         bool is_number = *at == '>';
-        text_format(w->text, "<th%s>%.*s</th>", is_number ? " class=\"n\"" : "", (int)strcspn(at + is_number, "|"), at + is_number);
+        text_format(w->text, "<th%s>%.*s</th>", is_number ? " class=\"n\"" : "", (int)strcspn(at + is_number, "|"),
+                    at + is_number);
     }
     text_format(w->text, "</tr>\n");
 }

@@ -50,7 +50,8 @@ struct series {
 
 void scale_include(struct scale *scale, double value);
 /* The scales grow to hold every mark. Marks that a scale cannot hold are left out. */
-void print_chart(struct writer *w, const char *caption, struct scale x, struct scale y, const struct series *series, int count);
+void print_chart(struct writer *w, const char *caption, struct scale x, struct scale y, const struct series *series,
+                 int count);
 
 /* ---- The sections ---- */
 

@@ -12,20 +12,25 @@ static void print_head(struct writer *w)
     text_format(w->text,
                 "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
+                "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src "
+                "'unsafe-inline'\">\n"
                 "<title>%s: Sluice report</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>%s</h1>\n",
                 name, page_style, name);
-    text_format(w->text, "<p><code>%s</code> for %s, pipelined for %d MHz, with ", escaped(w, w->page->source), w->design->options.device->name, w->design->options.mhz);
+    text_format(w->text, "<p><code>%s</code> for %s, pipelined for %d MHz, with ", escaped(w, w->page->source),
+                w->design->options.device->name, w->design->options.mhz);
     for (int i = 0; i < p->directives.count; i++)
         text_format(w->text, "%s<code>%s</code>", i ? "; " : "", escaped(w, p->directives.at[i].text));
-    text_format(w->text, "%s. In Verilator, the hardware matches the reference.</p>\n", p->directives.count ? "" : "no schedule");
+    text_format(w->text, "%s. In Verilator, the hardware matches the reference.</p>\n",
+                p->directives.count ? "" : "no schedule");
 }
 
 static void print_headline(struct writer *w, const struct area *area)
 {
-    text_format(w->text, "<ul class=\"headline\">\n<li><b>%s</b>clocks, simulated</li>\n", figure(w, (double)w->page->cycles));
+    text_format(w->text, "<ul class=\"headline\">\n<li><b>%s</b>clocks, simulated</li>\n",
+                figure(w, (double)w->page->cycles));
     for (enum resource i = 0; i < RESOURCE_CELLS; i++)
-        text_format(w->text, "<li><b>%s</b>%s%s</li>\n", figure(w, (double)area->of[i]), resource_wording(i).words, i == RESOURCE_BITS ? "" : ", estimated");
+        text_format(w->text, "<li><b>%s</b>%s%s</li>\n", figure(w, (double)area->of[i]), resource_wording(i).words,
+                    i == RESOURCE_BITS ? "" : ", estimated");
     text_format(w->text, "</ul>\n");
     VEC_EACH(note, w->design->plan->notes)
         text_format(w->text, "<p class=\"note\">Note: %s.</p>\n", escaped(w, note));
@@ -34,13 +39,15 @@ static void print_headline(struct writer *w, const struct area *area)
 static void print_clocks(struct writer *w, const struct clock_estimate *e)
 {
     open_section(w, "clocks", "Where the clocks go");
-    text_format(w->text, "<p>The model predicts %s clocks%s. The bottleneck: %s.</p>\n", figure(w, (double)e->cycles), w->design->algorithm->approximations.count ? " at level 0" : "", escaped(w, e->bottleneck.words));
+    text_format(w->text, "<p>The model predicts %s clocks%s. The bottleneck: %s.</p>\n", figure(w, (double)e->cycles),
+                w->design->algorithm->approximations.count ? " at level 0" : "", escaped(w, e->bottleneck.words));
     open_table(w, "Spent on|>Clocks|>Share|");
     for (enum spending i = 0; i < SPENT_COUNT; i++) {
         double share = (double)e->spent[i] / (double)MAX(e->cycles, 1);
         if (!e->spent[i])
             continue;
-        text_format(w->text, "<tr><td>%s</td><td class=\"n\">%s</td><td class=\"n\">%.1f%%</td>", spending_wording(i).words, figure(w, (double)e->spent[i]), 100 * share);
+        text_format(w->text, "<tr><td>%s</td><td class=\"n\">%s</td><td class=\"n\">%.1f%%</td>",
+                    spending_wording(i).words, figure(w, (double)e->spent[i]), 100 * share);
         bar_cell(w, share);
         text_format(w->text, "</tr>\n");
     }
@@ -50,7 +57,11 @@ static void print_clocks(struct writer *w, const struct clock_estimate *e)
         VEC_EACH(guess, e->stages) {
             if (guess.stage != stage.stage)
                 continue;
-            text_format(w->text, "<tr><td>%s</td><td>%s</td><td class=\"n\">%d</td><td class=\"n\">%d</td><td class=\"n\">%.1f%%</td>", escaped(w, stage.name), escaped(w, stage.loops), stage.depth, stage.initiation_interval, 100 * guess.busy);
+            text_format(
+                w->text,
+                "<tr><td>%s</td><td>%s</td><td class=\"n\">%d</td><td class=\"n\">%d</td><td class=\"n\">%.1f%%</td>",
+                escaped(w, stage.name), escaped(w, stage.loops), stage.depth, stage.initiation_interval,
+                100 * guess.busy);
             bar_cell(w, guess.busy);
             text_format(w->text, "</tr>\n");
         }
@@ -92,7 +103,8 @@ static void print_roofline(struct writer *w, const struct clock_estimate *e)
     bytes = bytes > 0 ? bytes : (double)e->stream_bytes;
     open_section(w, "roofline", "Roofline");
     if (!e->operations || bytes == 0 || bandwidth == 0) {
-        text_format(w->text, "<p>The design %s, so it has no roofline.</p>\n", e->operations ? "moves no data but through registers" : "only moves data");
+        text_format(w->text, "<p>The design %s, so it has no roofline.</p>\n",
+                    e->operations ? "moves no data but through registers" : "only moves data");
         return;
     }
     double peak = (double)e->peak_operations;
@@ -101,17 +113,23 @@ static void print_roofline(struct writer *w, const struct clock_estimate *e)
     double knee = peak / bandwidth;
     double ends[] = {fmin(knee, intensity) / 8, fmax(knee, intensity) * 8};
     struct mark roof[] = {{.x = ends[0], .y = ends[0] * bandwidth}, {.x = knee, .y = peak}, {.x = ends[1], .y = peak}};
-    struct mark design = {intensity, pace, "best", NULL, arena_format(w->arena, "%s operations a clock", figure(w, pace))};
-    text_format(w->text, "<p>%s operations a clock, at %s a byte: %.1f%% of the roof there. The operators allow %s a clock, and %s %s bytes.</p>\n",
-                figure(w, pace), figure(w, intensity), 100 * pace / fmin(peak, intensity * bandwidth), figure(w, peak), way, figure(w, bandwidth));
-    print_chart(w, intensity < knee ? "Moving the data sets the roof" : "The operators set the roof", (struct scale){.title = "operations a byte", .is_logarithmic = true},
+    struct mark design = {intensity, pace, "best", NULL,
+                          arena_format(w->arena, "%s operations a clock", figure(w, pace))};
+    text_format(w->text,
+                "<p>%s operations a clock, at %s a byte: %.1f%% of the roof there. The operators allow %s a clock, and "
+                "%s %s bytes.</p>\n",
+                figure(w, pace), figure(w, intensity), 100 * pace / fmin(peak, intensity * bandwidth), figure(w, peak),
+                way, figure(w, bandwidth));
+    print_chart(w, intensity < knee ? "Moving the data sets the roof" : "The operators set the roof",
+                (struct scale){.title = "operations a byte", .is_logarithmic = true},
                 (struct scale){.title = "operations a clock", .is_logarithmic = true},
                 (struct series[]){{{roof, COUNT_OF(roof), 0}, "other"}, {{&design, 1, 0}, NULL}}, 2);
 }
 
 static void print_approximation(struct writer *w)
 {
-    static const struct wording CURVES[] = {{"cycles", "clocks"}, {"toggles", "signal transitions"}, {"psnr", "PSNR against level 0, in dB"}};
+    static const struct wording CURVES[] = {
+        {"cycles", "clocks"}, {"toggles", "signal transitions"}, {"psnr", "PSNR against level 0, in dB"}};
     open_section(w, "approximation", "Approximation");
     for (int c = 0; c < COUNT_OF(CURVES); c++) {
         struct series curve = {.line_style = "line"};
@@ -134,15 +152,20 @@ static void print_precision(struct writer *w)
     const json_t *site = NULL;
     open_section(w, "precision", "Precision");
     if (!w->page->checks) {
-        text_format(w->text, "<p>The kernel adds floats. Add <code>--check</code> to see where that loses precision.</p>\n");
+        text_format(w->text,
+                    "<p>The kernel adds floats. Add <code>--check</code> to see where that loses precision.</p>\n");
         return;
     }
     open_table(w, ">Line|Function|Sum|>Cancellations|>Absorptions|>Most bits lost|First at");
     for (size_t i = 0; (site = json_array_get(w->page->checks, i)); i++) {
         const json_t *first = json_object_get(site, "first");
-        text_format(w->text, "<tr%s><td class=\"n\">%s</td><td>%s</td><td><code>%s</code></td><td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td><td>",
-                    json_is_array(first) ? " class=\"finding\"" : "", figure(w, json_figure(site, "line")), escaped(w, json_text(site, "func")), escaped(w, json_text(site, "text")),
-                    figure(w, json_figure(site, "cancellations")), figure(w, json_figure(site, "absorptions")), figure(w, json_figure(site, "worst_bits")));
+        text_format(w->text,
+                    "<tr%s><td class=\"n\">%s</td><td>%s</td><td><code>%s</code></td><td class=\"n\">%s</td><td "
+                    "class=\"n\">%s</td><td class=\"n\">%s</td><td>",
+                    json_is_array(first) ? " class=\"finding\"" : "", figure(w, json_figure(site, "line")),
+                    escaped(w, json_text(site, "func")), escaped(w, json_text(site, "text")),
+                    figure(w, json_figure(site, "cancellations")), figure(w, json_figure(site, "absorptions")),
+                    figure(w, json_figure(site, "worst_bits")));
         for (size_t d = 0; d < json_array_size(first); d++)
             text_format(w->text, "%s%lld", d ? ", " : "", (long long)json_integer_value(json_array_get(first, d)));
         text_format(w->text, "</td></tr>\n");

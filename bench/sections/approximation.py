@@ -17,7 +17,7 @@ def sweep(name: str, skips: bool, *words: str) -> Iterator[Figure]:
         most = 0.30 if skips and row["level"] == 24 else None
         yield Figure(f"{title}: clocks", row["cycles"], rows[0]["cycles"], at_most=most)
         yield Figure(f"{title}: toggles", row["toggles"], rows[0]["toggles"], at_most=1.0)
-        yield Figure(f"{title}: PSNR of `out`, dB", row["psnr"])
+        yield Figure(f"{title}: PSNR of `out`, dB", next(out["psnr"] for out in row["outputs"] if out["name"] == "out"))
 
 
 def measure() -> Iterator[Figure]:
