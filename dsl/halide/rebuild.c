@@ -1,54 +1,9 @@
 /* Builds a described generator through the builder API. A function is built when it is first read. */
-#include "dsl/halide/import.h"
+#include "dsl/halide/rebuilder.h"
 
 #include <string.h>
 
-/* The most steps of a reduction variable whose bounds are known only at run time. */
-enum { MAX_PREDICATED_STEPS = 4096 };
-
-struct rebuilder {
-    const struct halide_program *program;
-    sl_pipeline *p;
-    const struct form *forms;
-    sl_func **funcs;
-    sl_expr **scalars;
-    struct map rvars;
-    bool *has_absorbed; /* by input */
-    struct intervals intervals;
-};
-
-/* The definition that is being built. `func` is -1 outside any. */
-struct scope {
-    struct rebuilder *b;
-    int func;
-    sl_expr **rvars;
-    struct map built; /* by node */
-};
-
-static sl_expr *expr(struct scope *scope, int node);
 static sl_func *func_at(struct rebuilder *b, int index);
-
-static sl_expr *constant(sl_pipeline *p, sl_type type, uint64_t value)
-{
-    if (type.kind == SL_FLOAT)
-        return sl_cast(p, type, sl_double(p, value_real(type, value)));
-    return sl_cast(p, type, sl_uint(p, value));
-}
-
-static sl_expr *index_constant(sl_pipeline *p, int64_t value)
-{
-    return constant(p, TYPE_INDEX, (uint64_t)value);
-}
-
-static sl_expr *plus(sl_pipeline *p, sl_expr *e, int64_t offset)
-{
-    return offset ? sl_add(p, e, index_constant(p, offset)) : e;
-}
-
-static bool is_number(struct rebuilder *b, const sl_expr *e, int64_t *number)
-{
-    return e && e->type.kind != SL_FLOAT && interval_is_point(&b->intervals, e, (uint64_t *)number);
-}
 
 /* ---- Where a function's points lie ---- */
 
@@ -100,7 +55,7 @@ static sl_expr *index_of(struct scope *scope, int func, int dim, int at)
     struct rebuilder *b = scope->b;
     const struct halide_node *node = &b->program->nodes.at[at];
     if (node->kind != NODE_VAR)
-        return plus(b->p, expr(scope, at), -origin(b, func, dim));
+        return plus(b->p, node_expr(scope, at), -origin(b, func, dim));
     sl_expr *var = sl_var(b->p, b->program->funcs.at[scope->func].vars[node->index]);
     return plus(b->p, var, origin(b, scope->func, (int)node->index) - origin(b, func, dim));
 }
@@ -115,7 +70,7 @@ static int unclamped(struct scope *scope, int input, int dim, int at)
     for (int side = 0; side < 2 && (is_min || strcmp(node->op, "max") == 0); side++) {
         int64_t limit;
         if (!(b->program->nodes.at[node->args.at[side]].depends & (ON_POINT | ON_DATA)) &&
-            is_number(b, expr(scope, node->args.at[side]), &limit) &&
+            is_number(b, node_expr(scope, node->args.at[side]), &limit) &&
             limit == box->min[dim] + (is_min ? box->extent[dim] - 1 : 0)) {
             b->has_absorbed[input] = true;
             return unclamped(scope, input, dim, node->args.at[!side]);
@@ -148,13 +103,13 @@ static sl_expr *scalar_at(struct rebuilder *b, int index)
     struct scope scope = {.b = b, .func = -1};
     sl_expr *reset = b->scalars[index] = constant(b->p, scalar->type, 0);
     uint64_t value;
-    if (scalar->reset >= 0 && expr(&scope, scalar->reset) &&
-        interval_is_point(&b->intervals, expr(&scope, scalar->reset), &value))
+    if (scalar->reset >= 0 && node_expr(&scope, scalar->reset) &&
+        interval_is_point(&b->intervals, node_expr(&scope, scalar->reset), &value))
         reset = constant(b->p, scalar->type, value);
     sl_expr *limits[2] = {0};
     for (int i = 0; i < 2; i++) {
         int node = i ? scalar->max : scalar->min;
-        sl_expr *limit = node >= 0 ? expr(&scope, node) : NULL;
+        sl_expr *limit = node >= 0 ? node_expr(&scope, node) : NULL;
         if (limit && interval_is_point(&b->intervals, limit, &value))
             reset = (i ? sl_min : sl_max)(b->p, reset, limits[i] = limit);
     }
@@ -208,7 +163,7 @@ static sl_expr *operation(struct scope *scope, const struct halide_node *node)
     sl_pipeline *p = scope->b->p;
     sl_expr *args[MAX_OPERANDS] = {0};
     for (int i = 0; i < node->args.count; i++)
-        args[i] = expr(scope, node->args.at[i]);
+        args[i] = node_expr(scope, node->args.at[i]);
     for (int i = 0; i < COUNT_OF(operators); i++)
         if (strcmp(operators[i].name, node->op) == 0)
             return operators[i].unary ? operators[i].unary(p, args[0]) : operators[i].binary(p, args[0], args[1]);
@@ -241,140 +196,12 @@ static sl_expr *new_expr(struct scope *scope, const struct halide_node *node)
     }
 }
 
-static sl_expr **slot_of(struct scope *scope, int node)
+sl_expr *node_expr(struct scope *scope, int node)
 {
-    return (sl_expr **)map_slot(scope->b->p->arena, &scope->built, &node, sizeof node);
-}
-
-static sl_expr *expr(struct scope *scope, int node)
-{
-    sl_expr **slot = slot_of(scope, node);
+    sl_expr **slot = (sl_expr **)map_slot(scope->b->p->arena, &scope->built, &node, sizeof node);
     if (!*slot && sl_ok(scope->b->p))
         *slot = new_expr(scope, &scope->b->program->nodes.at[node]);
     return *slot;
-}
-
-/* ---- Reduction domains ---- */
-
-/* What a condition says of an index that depends on the point: node >= bound, or node <= bound. */
-struct limit {
-    int node;
-    bool is_upper;
-    int64_t bound;
-};
-
-static bool limit_of(struct scope *scope, int condition, struct limit *limit)
-{
-    const struct halide_node *nodes = scope->b->program->nodes.at;
-    const char *op = nodes[condition].op;
-    if (strlen(op) != 2 || !strchr("lg", op[0]))
-        return false;
-    const int *sides = nodes[condition].args.at;
-    int varying = (nodes[sides[1]].depends & ON_POINT) != 0;
-    *limit = (struct limit){.node = sides[varying], .is_upper = (op[0] == 'l') != varying};
-    if (!type_equal(nodes[limit->node].type, TYPE_INDEX) || nodes[limit->node].kind == NODE_VAR ||
-        !(nodes[limit->node].depends & ON_POINT) || nodes[sides[!varying]].depends & (ON_POINT | ON_DATA) ||
-        !is_number(scope->b, expr(scope, sides[!varying]), &limit->bound))
-        return false;
-    limit->bound += op[1] == 'e' ? 0 : limit->is_upper ? -1 : 1;
-    return true;
-}
-
-static bool is_rvar_limit(const struct scope *scope, struct limit limit)
-{
-    return scope->b->program->nodes.at[limit.node].kind == NODE_RVAR;
-}
-
-static bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum node_kind kind,
-                       int index)
-{
-    VEC_EACH(at, nodes) {
-        const struct halide_node *node = &program->nodes.at[at];
-        void **slot = map_slot(program->arena, seen, &at, sizeof at);
-        if (!*slot &&
-            ((node->kind == kind && node->index == index) || holds_node(program, seen, node->args, kind, index)))
-            return true;
-        *slot = seen;
-    }
-    return false;
-}
-
-static void refuse_unbounded(const struct scope *scope, struct halide_rvar rvar, int line)
-{
-    const struct halide_program *program = scope->b->program;
-    struct diag *diag = scope->b->p->diag;
-    const struct halide_func *func = &program->funcs.at[scope->func];
-    const char *cause = "the data";
-    VEC_EACH(scalar, program->scalars)
-        if (!scalar.is_fixed && holds_node(program, &(struct map){0}, (node_list){(int[]){rvar.min, rvar.extent}, 2, 2},
-                                           NODE_SCALAR, scalar_at))
-            cause = scalar.name;
-    diag_error(diag, (struct location){program->path, line}, "the RDom of '%s' is unbounded: its extent depends on %s",
-               (func->caller >= 0 ? &program->funcs.at[func->caller] : func)->name, cause);
-    if (strchr(cause, ' '))
-        diag_hint(diag, "clamp the extent to at most %d", MAX_PREDICATED_STEPS);
-    else
-        diag_hint(diag,
-                  "make it a constant with --set %s=VALUE, or give it a range, as in Input<int> %s{\"%s\", 3, 1, 7}",
-                  cause, cause, cause);
-}
-
-static sl_expr *both(sl_pipeline *p, sl_expr *a, sl_expr *b)
-{
-    return a ? sl_and(p, a, b) : b;
-}
-
-/* Declares reduction variable `i`. Where its bounds vary, it runs over all that they can cover, under `*condition`. */
-static void declare_rvar(struct scope *scope, const struct halide_definition *definition, int i, sl_expr **condition)
-{
-    struct rebuilder *b = scope->b;
-    struct halide_rvar rvar = definition->rvars.at[i];
-    sl_expr *min = expr(scope, rvar.min);
-    sl_expr *end = sl_add(b->p, min, expr(scope, rvar.extent));
-    sl_expr *last = expr(scope, rvar.last);
-    if (!sl_ok(b->p))
-        return;
-    struct range first = interval_of(&b->intervals, min).range;
-    struct range after = interval_of(&b->intervals, end).range;
-    bool varies = first.lo < first.hi || after.lo < after.hi;
-    struct range steps = {first.lo, varies ? interval_of(&b->intervals, last).range.hi : after.hi - 1};
-    struct limit limit;
-    VEC_EACH(node, definition->conditions)
-        if (limit_of(scope, node, &limit) && is_rvar_limit(scope, limit) && b->program->nodes.at[limit.node].index == i)
-            steps = limit.is_upper ? (struct range){steps.lo, MIN(steps.hi, limit.bound)}
-                                   : (struct range){MAX(steps.lo, limit.bound), steps.hi};
-    if (varies && steps.hi - steps.lo >= MAX_PREDICATED_STEPS)
-        refuse_unbounded(scope, rvar, definition->line);
-    int64_t count = (int64_t)MAX(steps.hi - steps.lo + 1, 0);
-    /* Updates over one domain share its variables, so that one directive reaches them all. */
-    const char *key = arena_format(b->p->arena, "%d %s %d %lld %lld", scope->func, rvar.halide_name, i,
-                                   (long long)steps.lo, (long long)count);
-    sl_expr **shared = (sl_expr **)map_slot(b->p->arena, &b->rvars, key, strlen(key));
-    if (!*shared || (i > 0 && (*shared)->rvar->id < scope->rvars[i - 1]->rvar->id))
-        *shared = sl_new_rvar(b->p, rvar.name, sl_int(b->p, (int64_t)steps.lo), sl_int(b->p, count));
-    sl_expr *r = scope->rvars[i] = *shared;
-    /* Halide runs over all of a domain, but an update here only over the variables that it names. */
-    struct map seen = {0};
-    bool is_named = holds_node(b->program, &seen, definition->args, NODE_RVAR, i) ||
-                    holds_node(b->program, &seen, definition->values, NODE_RVAR, i);
-    if (first.lo < first.hi || (!is_named && count != 1))
-        *condition = both(b->p, *condition, sl_ge(b->p, r, min));
-    if (after.lo < after.hi)
-        *condition = both(b->p, *condition, sl_lt(b->p, r, end));
-}
-
-/* Both sides of a select count as read, so an index that a condition keeps in bounds is clamped to them. */
-static void clamp_limited(struct scope *scope, const struct halide_definition *definition)
-{
-    sl_pipeline *p = scope->b->p;
-    struct limit limit;
-    scope->built = (struct map){0};
-    VEC_EACH(node, definition->conditions)
-        if (limit_of(scope, node, &limit) && !is_rvar_limit(scope, limit)) {
-            sl_expr *index =
-                (limit.is_upper ? sl_min : sl_max)(p, expr(scope, limit.node), index_constant(p, limit.bound));
-            *slot_of(scope, limit.node) = index;
-        }
 }
 
 /* ---- Functions ---- */
@@ -383,15 +210,8 @@ static void define(struct rebuilder *b, int func, const struct halide_definition
 {
     sl_pipeline *p = b->p;
     struct scope scope = {.b = b, .func = func, .rvars = NEW_ARRAY(p->arena, sl_expr *, definition->rvars.count)};
-    sl_expr *condition = NULL;
-    struct limit limit;
     sl_at(p, b->program->path, definition->line);
-    for (int i = 0; i < definition->rvars.count; i++)
-        declare_rvar(&scope, definition, i, &condition);
-    VEC_EACH(node, definition->conditions)
-        if (!limit_of(&scope, node, &limit) || !is_rvar_limit(&scope, limit))
-            condition = both(p, condition, expr(&scope, node));
-    clamp_limited(&scope, definition);
+    sl_expr *condition = declare_domain(&scope, definition);
 
     sl_expr *indices[MAX_RANK];
     for (int i = 0; i < definition->args.count; i++) {
@@ -403,7 +223,7 @@ static void define(struct rebuilder *b, int func, const struct halide_definition
     }
     sl_expr **values = NEW_ARRAY(p->arena, sl_expr *, definition->values.count);
     VEC_EACH(node, definition->values)
-        values[node_at] = expr(&scope, node);
+        values[node_at] = node_expr(&scope, node);
     sl_expr *value = sl_tuple(sl_at(p, b->program->path, definition->line), definition->values.count, values);
     if (condition)
         value = sl_select(p, condition, value, sl_read(p, b->funcs[func], definition->args.count, indices));
@@ -549,5 +369,5 @@ bool node_number(const struct halide_program *program, int node, int64_t *number
     struct diag quiet = {.arena = program->arena};
     struct rebuilder b = rebuilder_new(program, &quiet, NULL);
     struct scope scope = {.b = &b, .func = -1};
-    return is_number(&b, expr(&scope, node), number);
+    return is_number(&b, node_expr(&scope, node), number);
 }
