@@ -198,7 +198,7 @@ static bool check_reads(struct session *session, const sl_pipeline *p)
         return true;
     if (session->diag->hint && strstr(session->diag->hint, "sl_boundary"))
         session->diag->hint =
-            "use BoundaryConditions, clamp the index, give a scalar input a range, or choose the extents with --shape";
+            "use BoundaryConditions, clamp the index, give a scalar input a range or --set it, or choose the extents with --shape";
     return false;
 }
 

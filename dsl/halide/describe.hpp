@@ -91,11 +91,12 @@ class Describer
     {
         if (table_numbers.emplace(buffer.name(), tables.size()).second) {
             vector<int> dims;
-            Runtime::Buffer<> dense = buffer.get()->copy_to_planar();
             string bytes;
-            for (size_t i = 0; i < dense.size_in_bytes(); i++)
-                for (int shift : {4, 0})
-                    bytes += "0123456789abcdef"[static_cast<const uint8_t *>(dense.data())[i] >> shift & 15];
+            buffer.get()->for_each_element([&](const int *at) {
+                for (int i = 0; i < buffer.type().bytes(); i++)
+                    for (int shift : {4, 0})
+                        bytes += "0123456789abcdef"[buffer.raw_buffer()->address_of(at)[i] >> shift & 15];
+            });
             for (int d = 0; d < buffer.dimensions(); d++)
                 dims.push_back(d);
             auto side = [&](int d) { return list({number(buffer.dim(d).min()), number(buffer.dim(d).extent())}); };

@@ -86,20 +86,20 @@ static Expr float_of_bits(const FloatFormat &f, const Expr &bits)
     const Expr unit = f.word(uint64_t(1) << f.fraction_bits);
     Expr field = (bits >> f.fraction_bits) & (2 * f.bias + 1), fraction = bits & (unit - 1);
     Expr value = cast(f.real, select(field == 0, fraction << 1, fraction | unit)) * f.power(-f.fraction_bits);
+    /* Downwards from the top of its half of the exponents, so that no step is smaller than the result. */
+    Expr is_large = field > f.bias, steps = select(is_large, f.word(2 * f.bias), f.word(f.bias)) - field;
+    value = select(is_large, value * f.power(f.bias), value);
     for (int k = 0; k < f.exponent_bits - 1; k++)
-        value = select((field & (1 << k)) != 0, value, value * f.power(-(1 << k)));
-    /* The field's top bit comes in two halves, since its whole weight is not a float. */
-    Expr half = f.power((f.bias + 1) / 2);
-    value = select(field > f.bias, value * half * half, value);
-    value = select(field == 2 * f.bias + 1 && fraction != 0, make_const(f.real, double(NAN)), value);
+        value = select((steps & (1 << k)) != 0, value * f.power(-(1 << k)), value);
+    value = select(field != 2 * f.bias + 1, value, fraction == 0, f.real.max(), make_const(f.real, double(NAN)));
     return select(bits >> (f.bits.bits() - 1) != 0, value * make_const(f.real, -1), value);
 }
 
 static Expr bits_of_float(const FloatFormat &f, const Expr &x)
 {
-    Expr is_large = abs(x) >= f.power(1), half = f.power(-(f.bias + 1) / 2);
-    Expr value = select(is_large, abs(x) * half * half, abs(x));
-    Expr field = select(is_large, f.word(2 * f.bias + 1), f.word(f.bias));
+    Expr is_large = abs(x) >= f.power(1);
+    Expr value = select(is_large, abs(x) * f.power(-f.bias), abs(x));
+    Expr field = select(is_large, f.word(2 * f.bias), f.word(f.bias));
     for (int k = f.exponent_bits - 2; k >= 0; k--) {
         Expr is_small = value < f.power(1 - (1 << k));
         field = select(is_small, field - (1 << k), field);

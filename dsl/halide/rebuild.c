@@ -83,6 +83,9 @@ static sl_expr *read_at(struct scope *scope, int func, node_list args, int eleme
 {
     struct rebuilder *b = scope->b;
     const struct form *form = form_of(b, func);
+    /* Reading the input itself lets all its readers share one buffer. The copy is left for a schedule to name. */
+    if (form->bounds_source && func_at(b, func))
+        return read_at(scope, form->source, args, element);
     sl_expr *indices[MAX_RANK];
     for (int i = 0; i < args.count; i++) {
         int dim = dim_at(form, i);
