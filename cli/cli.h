@@ -20,6 +20,7 @@ enum command_id {
 enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU, TARGET_HALIDE };
 enum form { FORM_AUTO, FORM_DATAFLOW, FORM_ENGINE };
 
+enum { DEFAULT_VIDEO_FIFO = 32 };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
 
 /* name=value on the command line */

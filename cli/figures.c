@@ -59,6 +59,8 @@ static void report_video(struct session *session, const struct video_result *vid
     if (video->latency >= 0)
         text_format(text, "; latency %.2f rows", rows);
     text_format(text, "\n");
+    if (video->drift > 0 && !video->has_overflowed)
+        report_note(session, arena_format(session->arena, "the last frame ended %s clocks further behind the sensor than the one before, so more --frames may overflow", grouped(session, video->drift)));
     if (video->host_delay)
         report_note(session, arena_format(session->arena, "the sensor was stopped for %s clocks in all, while the host wrote or read registers; a real one would need more vertical blanking", grouped(session, video->host_delay)));
 }

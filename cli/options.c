@@ -102,7 +102,7 @@ static const struct options defaults = {.command = COMMAND_COUNT,
                                         .address_bits = DEFAULT_ADDRESS_BITS,
                                         .max_burst = LONGEST_BURST,
                                         .frames = 1,
-                                        .video = {.fifo = 32},
+                                        .video = {.fifo = DEFAULT_VIDEO_FIFO},
                                         .seed = 1,
                                         .memory_latency = DEFAULT_MEMORY_LATENCY,
                                         .place_seconds = 600};

@@ -37,7 +37,8 @@ static bool connect(struct board *board, struct arena *arena, const struct desig
     board->frame_error = design->has_frame_error ? model_pin(model, bus->diag, "", "frame_error") : NULL;
     board->approx_irq = options->approx_irq.to ? model_pin(model, bus->diag, "", "approx_irq") : NULL;
     board->approx_interrupt = options->approx_irq;
-    board->wait_for_start = model_find_pin(model, "wait_for_start");
+    /* A user's host program gets the design that runs freely. */
+    board->wait_for_start = options->host ? NULL : model_find_pin(model, "wait_for_start");
     if (board->wait_for_start)
         pin_set_bit(board->wait_for_start, true);
     for (const struct pin *pin = model->pins; pin->name; pin++)

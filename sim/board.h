@@ -15,7 +15,7 @@ struct board {
     struct axi_memory *memory; /* NULL without buffers in memory */
     struct video *video;       /* NULL without video timing */
     const struct pin *reset, *irq;
-    const struct pin *frame_error, *approx_irq, *wait_for_start; /* each NULL if the design has none */
+    const struct pin *frame_error, *approx_irq, *wait_for_start; /* each NULL unless it is in use */
     struct approx_interrupt approx_interrupt;
     int64_t frame_errors, frames_ended;
     VEC(const struct pin *) probes;

@@ -11,6 +11,7 @@ struct video {
     int64_t lead_in;                  /* the vertical blanking before the first frame */
     int64_t starts[FRAMES_IN_FLIGHT]; /* the clock of a frame's first beat, by its number modulo the size */
     int64_t begun, stopped_at;
+    int64_t ended, lateness; /* the frames whose last beat has been taken, and how late the latest was */
     const char *overflow; /* where it first happened */
 };
 
@@ -122,6 +123,10 @@ void video_transfer(const struct stream *stream, bool is_frame_end)
         if (result->backlog > video->timing.fifo && !video->overflow)
             video->overflow = arena_format(video->bus->arena, "%s is late for %s", stream->name,
                                            stream_position(stream, video->bus->arena));
+    }
+    if (stream->is_sensor && is_frame_end && stream->frames == video->ended) {
+        result->drift = video->ended++ ? clock - due_clock(stream) - video->lateness : 0;
+        video->lateness = clock - due_clock(stream);
     }
     if (stream->port->is_output && stream->row == 0 && stream->column == 0)
         result->latency = MAX(result->latency, clock - *start_of(video, stream->frames));

@@ -94,6 +94,7 @@ def test_a_design_with_no_input_has_its_values_from_its_first_frame(target: str)
         (["w=f0.npy"], ["2 dimensions", "'w' has 1"]),
         (["fixed=five.npy"], ["kernel.c:5", "constant", "sl_param_table"]),
         (["v=five.npy"], ["w=FILE"]),
+        (["--video-fifo", "4"], ["--video-timing"]),
         (["--video-timing", "1080p"], ["2200x1125"]),
         (["--video-timing", "20x10"], ["no hardware"]),
         (["--break-frame", "short-row", "--frames", "2"], ["3 or more"]),
@@ -138,6 +139,7 @@ def test_a_sensor_with_blanking_is_served_in_time() -> None:
     answer = sluice(*GAUSS3, "--video-timing", "50x12", "--frames", 3)
     video = answer["video"]
     assert (video["overflow"], video["backlog"], video["margin"], video["frame_clocks"]) == (False, 0, 32, 600)
+    assert "notes" not in answer
     assert 1 < video["latency_rows"] < 1.5
     assert answer["cycles"] + video["spare_clocks"] == 3 * 600
 
@@ -153,6 +155,7 @@ def test_an_overflow_says_how_deep_a_fifo_would_do() -> None:
     assert 33 <= backlog <= 40
     assert f"up to {backlog} beats wait" in done.stderr
     assert sluice(*tight, "--video-fifo", backlog)["video"]["margin"] == 0
+    assert "more --frames may overflow" in sluice(*tight, "--video-fifo", 999)["notes"][0]
     refused(*GAUSS3, "--video-timing", "36x20", says=["smaller than a frame of 'in', which is 37x9"])
 
 

@@ -146,6 +146,10 @@ def test_a_host_program_places_buffers_and_takes_the_interrupt() -> None:
         ("return 7;", 2, "returned 7"),
         ("return absent;", 1, "does not compile"),
         ('board->send(board->context, "out", ""); return 0;', 1, "no input stream 'out'"),
+        ('char in[9]; board->read_file(board->context, "in", 0, in, 9); return 0;', 1, "has room for 9"),
+        ('char in[128]; board->read_file(board->context, "in", 1, in, 128); return 0;', 1, "reads frame 1 of 'in'"),
+        ('board->write_file(board->context, "in", ""); return 0;', 1, "no output 'in'"),
+        ("board->wait_clocks(board->context, 99999); return (int)board->clock(board->context);", 2, "returned 99999"),
         ("return (int)board->read(board->context, 0x100000);", 1, "no register"),
         (
             'short out[999]; board->receive(board->context, "out", out);'
