@@ -110,13 +110,16 @@ static bool unknown_name(const struct binder *binder, struct binding binding)
         text_format(&names, "; for an sl_const, write --set %s=%s", binding.name, binding.value);
     const sl_func *func = find_func(p, binding.name);
     if (func && func->kind == FUNC_TABLE) {
-        diag_error(binder->diag, func->where, "the table '%s' is constant, so no file can be loaded into it", func->name);
+        diag_error(binder->diag, func->where, "the table '%s' is constant, so no file can be loaded into it",
+                   func->name);
         return diag_hint(binder->diag, "declare it with sl_param_table");
     }
     if (func && func->next)
-        diag_error(binder->diag, func->where, "'%s' is a state, which starts from its reset value and takes no file", func->name);
+        diag_error(binder->diag, func->where, "'%s' is a state, which starts from its reset value and takes no file",
+                   func->name);
     else
-        diag_error(binder->diag, p->where, "%s has no input, output, parameter or size called '%s'", p->name, binding.name);
+        diag_error(binder->diag, p->where, "%s has no input, output, parameter or size called '%s'", p->name,
+                   binding.name);
     return diag_hint(binder->diag, "it takes%s", text_string(&names));
 }
 
@@ -262,6 +265,16 @@ static uint64_t *bind_scalars(struct binder *binder)
     return scalars;
 }
 
+static bool check_extents(const struct binder *binder, const sl_func *func, const struct array *shape)
+{
+    bool is_empty = false;
+    for (int d = 0; d < shape->rank; d++)
+        is_empty |= shape->extents[d] < 1;
+    /* An estimate holds no data, so this machine's memory is no limit to it. */
+    return (binder->session->options.command == COMMAND_ESTIMATE && !is_empty) ||
+           data_check_extents(binder->diag, func, shape);
+}
+
 static const struct array *bind_inputs(struct binder *binder, const uint64_t *scalars)
 {
     const sl_pipeline *p = binder->p;
@@ -269,13 +282,13 @@ static const struct array *bind_inputs(struct binder *binder, const uint64_t *sc
     VEC_EACH(input, p->inputs) {
         const struct loaded *file = loaded_for(binder, input);
         inputs[input_at] = file ? file->array : data_shape(input, scalars);
-        if (file ? !check_shape(binder, input, file, scalars) : !data_check_extents(binder->diag, input, &inputs[input_at]))
+        if (file ? !check_shape(binder, input, file, scalars) : !check_extents(binder, input, &inputs[input_at]))
             return NULL;
     }
     VEC_EACH(output, p->outputs) {
         struct array shape = data_shape(output, scalars);
         const char *path = bound_value(binder->session, output->name);
-        if (!data_check_extents(binder->diag, output, &shape) || (path && !data_check_output(binder->diag, path, output, &shape)))
+        if (!check_extents(binder, output, &shape) || (path && !data_check_output(binder->diag, path, output, &shape)))
             return NULL;
     }
     return inputs;
@@ -286,8 +299,10 @@ static const uint64_t *table_contents(struct binder *binder, const sl_func *tabl
     struct array shape = data_shape(table, NULL);
     if (memcmp(shape.extents, file->array.extents, sizeof *shape.extents * (size_t)shape.rank) != 0) {
         diag_error(binder->diag, (struct location){file->path, 0}, "the file is %s, but the table '%s' is %s",
-                   data_extents_text(binder->arena, &file->array), table->name, data_extents_text(binder->arena, &shape));
-        diag_hint(binder->diag, "give every entry of the table that %s:%d declares (a NumPy shape is its extents reversed)",
+                   data_extents_text(binder->arena, &file->array), table->name,
+                   data_extents_text(binder->arena, &shape));
+        diag_hint(binder->diag,
+                  "give every entry of the table that %s:%d declares (a NumPy shape is its extents reversed)",
                   table->where.file, table->where.line);
         return NULL;
     }
@@ -345,7 +360,8 @@ static bool frames_differ(const struct binder *binder)
 {
     VEC_EACH(binding, binder->session->options.bindings) {
         const sl_func *func = find_buffer(binder->p, binding.name);
-        if (func ? func->kind != FUNC_DEFINED && is_sequence(binder->session, binding.value) : strchr(binding.value, ',') != NULL)
+        if (func ? func->kind != FUNC_DEFINED && is_sequence(binder->session, binding.value)
+                 : strchr(binding.value, ',') != NULL)
             return true;
     }
     return false;
@@ -357,11 +373,13 @@ bool bind_kernel(struct session *session, struct bound_kernel *bound)
     if (!check_words(session))
         return false;
     struct binder *binder = NEW(session->arena, struct binder);
-    *binder = (struct binder){.session = session, .arena = session->arena, .diag = session->diag, .p = compile_algorithm(session)};
+    *binder = (struct binder){
+        .session = session, .arena = session->arena, .diag = session->diag, .p = compile_algorithm(session)};
     VEC_EACH(setting, options->settings)
         *origin_of(binder, setting.name) = arena_format(session->arena, "--set %s=%d", setting.name, setting.value);
     struct frame_inputs first;
-    if (!binder->p || !load_inputs(binder) || !check_names(binder) || !load_tables(binder) || !bind_frame(binder, &first))
+    if (!binder->p || !load_inputs(binder) || !check_names(binder) || !load_tables(binder) ||
+        !bind_frame(binder, &first))
         return false;
     *bound = (struct bound_kernel){.p = binder->p,
                                    .stimulus = {.scalars = first.scalars,
