@@ -194,6 +194,9 @@ double buffer_bits(const struct buffer *buffer);
 struct net *buffer_read(struct scope *scope, const struct term *read);
 void buffer_write(struct lowering *l, const struct statement *s);
 void scatter_write(struct lowering *l, const struct statement *s);
+
+/* ---- table.c ---- */
+
 struct net *table_read(struct scope *scope, const struct term *read);
 
 #endif

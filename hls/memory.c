@@ -1,12 +1,10 @@
-/* Addressed memory: the buffers between stages, arrays that are updated in place, and tables. */
+/* Addressed memory: the buffers between stages, and arrays that are updated in place. */
 #include "hls/reach.h"
 
 #include <string.h>
 
-enum {
-    FORWARDED_WRITES = 2, /* a RAM's read, and the level that holds the update, are in flight */
-    LARGEST_LOGIC_TABLE = 16
-};
+/* A RAM's read, and the level that holds the update, are in flight. */
+enum { FORWARDED_WRITES = 2 };
 
 /* A word holds the packed lanes, each with the values that are read. */
 struct banks {
@@ -374,66 +372,4 @@ void scatter_write(struct lowering *l, const struct statement *s)
         for (int v = 0; v < s->value_count; v++)
             store_set(history->store, history->values[i][v], i ? history->values[i - 1][v] : parts.nets.at[v]);
     }
-}
-
-/* ---- Tables ---- */
-
-struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *index)
-{
-    struct shell *shell = l->builder->shell;
-    struct module *g = l->graph;
-    struct range reach = net_range(index);
-    reach = (struct range){MAX(reach.lo, 0), MIN(reach.hi, func_elements(func) - 1)};
-    if (reach.lo > reach.hi)
-        return net_const(g, 0);
-    if (reach.hi - reach.lo >= LARGEST_LOGIC_TABLE) {
-        struct loaded_memory ram = shell_loaded_memory(shell, func);
-        struct net *address = net_or(g, net_shl(g, index, 1), pipeline_steady(l->pipeline, ram.bank));
-        return decode(g, pipeline_read(l->pipeline, ram.memory, address), 0, type_range(func->types[0]));
-    }
-    struct net *entries[LARGEST_LOGIC_TABLE];
-    int used = (int)(reach.hi - reach.lo + 1);
-    for (int i = 0; i < used; i++)
-        entries[i] = pipeline_steady(l->pipeline, shell_loaded_entry(shell, func, (int64_t)reach.lo + i));
-    struct net *bits = net_choose(g, net_sub(g, index, net_const(g, reach.lo)), entries, used);
-    return decode(g, bits, 0, type_range(func->types[0]));
-}
-
-struct net *table_read(struct scope *scope, const struct term *read)
-{
-    struct lowering *l = scope->lowering;
-    struct builder *b = l->builder;
-    struct module *g = l->graph;
-    const struct statement *table = read->source;
-    struct range range = table->bounds[0].range;
-    struct net *address = net_const(g, 0);
-    int64_t count = 1;
-    for (int d = 0; d < read->count; d++) {
-        struct net *index = net_assume(g, lower_term(scope, read->args[d]), table->dims[d].range);
-        address = net_add(g, address, net_mul(g, index, net_const(g, count)));
-        count *= (int64_t)table->dims[d].range.hi + 1;
-    }
-    if (table->func->is_loadable)
-        return loaded_read(l, table->func, address);
-    struct range reach = net_range(address);
-    if (reach.hi - reach.lo < LARGEST_LOGIC_TABLE || range.lo == range.hi) {
-        struct net *entries[LARGEST_LOGIC_TABLE];
-        int used = (int)MIN(reach.hi - reach.lo + 1, LARGEST_LOGIC_TABLE);
-        for (int i = 0; i < used; i++)
-            entries[i] = net_const(g, value_number(read->type, table->func->table[reach.lo + i]));
-        return net_choose(g, net_sub(g, address, net_const(g, reach.lo)), entries, used);
-    }
-    void **slot = map_slot(b->arena, &b->tables, &table->func->id, sizeof table->func->id);
-    if (!*slot) {
-        uint64_t *words = NEW_ARRAY(b->arena, uint64_t, count);
-        for (int64_t i = 0; i < count; i++)
-            words[i] = value_wrap((sl_type){SL_UINT, range_bits(range)}, table->func->table[i]);
-        *slot = memory_new(b->top, table->name, range_bits(range), count);
-        memory_fill(*slot, words);
-        builder_note_buffer(
-            b, table->name, "table",
-            arena_format(b->arena, "%s reads %s", scope->statement->name, term_text(b->arena, scope->statement, read)),
-            count * range_bits(range));
-    }
-    return decode(g, pipeline_read(l->pipeline, *slot, address), 0, range);
 }

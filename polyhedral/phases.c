@@ -191,7 +191,7 @@ static void visit_cone(struct splitter *sp, struct job *job, struct statement *s
     if (seen[s->id] || job_loads(&sp->scratches, job, s))
         return;
     seen[s->id] = true;
-    const struct directive *own = s->kind == STATEMENT_INPUT ? NULL : directive_for(sp->pl, DIRECTIVE_TILE, s->func);
+    const struct directive *own = s->port ? NULL : directive_for(sp->pl, DIRECTIVE_TILE, s->func);
     if (own && own != job->directive && !is_result_of(job, own->func) && s->kind != STATEMENT_SCATTER &&
         !sp->scratches.writers[s->id]) {
         split_off(sp, s, own);

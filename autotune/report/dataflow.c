@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { BOX_WIDTH = 150, BOX_HEIGHT = 38, COLUMN = 166, ROW = 66, LONGEST_LABEL = 20, COLOURS = 6 };
+enum { BOX_WIDTH = 150, BOX_HEIGHT = 38, COLUMN = 166, ROW = 66, LONGEST_LABEL = 18, COLOURS = 6 };
 
 struct node {
     const struct statement *s;
