@@ -143,6 +143,9 @@ sl_pipeline *halide_import(struct halide_program *program)
     struct halide_port *outputs = program->ports.at + first;
     struct rebuilt plain = rebuild(program, program->diag, outputs, program->ports.count - first, NULL, false);
     const struct region *regions = plain.p ? regions_estimate(program->arena, plain.p, NULL) : NULL;
+    if (plain.p && !regions)
+        program->diag->hint =
+            "clamp the indices at which it is read; where they depend on a scalar input, give that a range or --set it";
     if (!regions)
         return NULL;
     for (int i = program->first_defined; i < program->funcs.count; i++)
