@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* Past either, tables or a simulation of every layer at once grow unwieldy. */
-enum { MOST_DATAFLOW_WEIGHT_BITS = 1 << 22, MOST_DATAFLOW_PRODUCTS = 1 << 28 };
+/* Past any of these, one array for all layers is smaller or faster than a block of multipliers for each. */
+enum { MOST_DATAFLOW_WEIGHT_BITS = 1 << 22, MOST_DATAFLOW_LAYERS = 12, MOST_DATAFLOW_PRODUCTS = 1 << 28 };
 
 /* ---- Names ---- */
 
@@ -152,7 +152,8 @@ static bool is_large(struct session *session)
     const struct onnx_model *model = session->model;
     const struct device *device = device_find(session->arena, session->diag, session->options.device);
     int64_t memory_bits = session->options.max_bits ? session->options.max_bits : device ? device->memory_bits : 0;
-    return model->weight_bits > MIN(memory_bits, MOST_DATAFLOW_WEIGHT_BITS) || model->products > MOST_DATAFLOW_PRODUCTS;
+    return model->weight_bits > MIN(memory_bits, MOST_DATAFLOW_WEIGHT_BITS) ||
+           model->product_layers > MOST_DATAFLOW_LAYERS || model->products > MOST_DATAFLOW_PRODUCTS;
 }
 
 static bool has_only_empty_outputs(const struct onnx_model *model)

@@ -177,7 +177,7 @@ static void run_layers(void *owner)
 bool engine_run(const struct engine_system *system, const sl_pipeline *interface, const struct sim_options *options,
                 struct arena *arena, const struct array *inputs, struct array *outputs, int64_t *clocks)
 {
-    enum { OPTIMISE_FROM_PRODUCTS = 1 << 24 };
+    enum { OPTIMISE_FROM_PRODUCTS = 1 << 22 };
     const struct engine_program *program = system->program;
     struct inference run = {.system = system,
                             .options = options,

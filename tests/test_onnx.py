@@ -138,6 +138,12 @@ def test_a_shape_that_the_model_computes_is_folded() -> None:
     assert function_names(algorithm(model, y)) == [y.name]
 
 
+def test_a_sum_counts_each_repeat_of_a_broadcast() -> None:
+    model = Model()
+    x = model.apply("Expand", np.broadcast_to, model.input("x", 3, 1), model.constant(np.int64([3, 5])))
+    algorithm(model, model.apply("ReduceSum", lambda a: a.sum(keepdims=True), x))
+
+
 def test_nodes_may_stand_in_any_order() -> None:
     model = Model()
     y = residual_block(model)

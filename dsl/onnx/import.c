@@ -532,6 +532,7 @@ static void measure(struct importer *im)
     struct map seen = {0};
     node_list nodes = part_nodes(im->g.arena, &im->part);
     VEC_EACH(node, nodes) {
+        im->model->product_layers += node_products(node) > 0;
         im->model->products += MIN(node_products(node), INT64_MAX / 2 - im->model->products);
         VEC_EACH(t, node->inputs) {
             void **slot = map_slot(im->g.arena, &seen, &t, sizeof t);
