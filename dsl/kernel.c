@@ -42,17 +42,10 @@ struct shared_page {
 static bool check_kind(struct diag *diag, const char *path)
 {
     const char *dot = strrchr(path, '.');
-    const char *suffix = dot ? dot : "";
-    struct location where = {path, 0};
-    if (strcmp(suffix, ".c") == 0)
+    if (dot && strcmp(dot, ".c") == 0)
         return true;
-    if (strcmp(suffix, ".cpp") == 0)
-        diag_error(diag, where, "Halide generators (.cpp) are not supported yet");
-    else if (strcmp(suffix, ".onnx") == 0)
-        diag_error(diag, where, "ONNX models (.onnx) are not supported yet");
-    else
-        diag_error(diag, where, "this is not a kernel file");
-    return diag_hint(diag, "give a C file, ending in .c, that has an SL_KERNEL");
+    diag_error(diag, (struct location){path, 0}, "this is not a kernel file in C");
+    return diag_hint(diag, "give a C file, ending in .c, that has an SL_KERNEL; the sluice command also takes Halide generators (.cpp) and ONNX models (.onnx)");
 }
 
 /* The place at the start of a compiler's message, "file:line:column: ...", whose text starts at `end`. */

@@ -18,6 +18,12 @@ def test_fuzzed_kernels_match(options: str) -> None:
     assert "5 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, *options.split(), "--count", 5, "--shrink", 0)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("features", ["approx,check", "state,continuous,tables,ports,sequences"])
+def test_fuzzed_features_match(features: str) -> None:
+    assert "2 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--with", features, "--count", 2, "--shrink", 0)
+
+
 def test_what_is_drawn_is_legal() -> None:
     assert "30 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--reference", "--tiled", "--count", 30)
 

@@ -17,7 +17,7 @@ fuzz-reader-%: $(READER_BUILD)/%.fuzzer
 	$(QUIET)$< -max_total_time=$(SECONDS) -timeout=10 -max_len=4096 -dict=tests/readers/$*.dict \
 		-artifact_prefix=$(READER_BUILD)/$*- $(READER_BUILD)/$*.corpus $(wildcard tests/readers/seeds/$*) \
 		2> $(READER_BUILD)/$*.log || { tail -n 60 $(READER_BUILD)/$*.log; exit 1; }
-	@tail -n 2 $(READER_BUILD)/$*.log
+	@tail -n 1 $(READER_BUILD)/$*.log
 
 $(READER_BUILD)/obj/%.o: %.c | packages
 	@mkdir -p $(@D) && echo "cc $< for fuzzing"
