@@ -5,7 +5,7 @@
 
 /* From the start bit to the first phase; from a phase's last write being answered to the next phase; and from that of
  * the last phase, by way of the interrupt and the driver, to the next start bit. */
-enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 21 };
+enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 17 };
 /* From the end of the last stage until the host sees that results in registers are ready. */
 enum { RESULT_CLOCKS = 6 };
 

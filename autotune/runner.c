@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum {
+    STATE_CLOCKS = 2,   /* through the FIFO of a state */
     HEAD_START = 64,    /* of a stage that need not wait for the start bit */
     WALKER_CLOCKS = 4,  /* from the start of a phase to a walker's first tile */
     GRANT_CLOCKS = 2,   /* for a stream's frame */
@@ -161,6 +162,27 @@ static void note_last_beats(struct runner *r)
     }
 }
 
+static double first_beat_place(struct runner *r, const struct statement *s)
+{
+    struct cadence cadence = cadence_of(r->timeline->geometry, s);
+    return transfer_of(r->timeline->geometry, &cadence, &r->course).first_place;
+}
+
+/* The clocks by which the next frame must start late, so that it finds the state that this one leaves on the chip. */
+static double wait_for_state(struct runner *r)
+{
+    double late = 0;
+    VEC_EACH(in, r->stage->statements) {
+        if (in->kind != STATEMENT_INPUT || !in->port->partner || in->port->reach != REACH_DEFAULT)
+            continue;
+        VEC_EACH(out, r->stage->statements)
+            if (out->port == in->port->partner)
+                late = fmax(late, first_beat_place(r, out) + r->timing->depth - r->timing->gate + STATE_CLOCKS -
+                                      first_beat_place(r, in) - r->course.length);
+    }
+    return late;
+}
+
 static void end_tile(struct runner *r)
 {
     struct sample *sample = present_sample(r);
@@ -175,7 +197,7 @@ static void end_tile(struct runner *r)
     r->done = fmax(r->done, r->time + r->timing->depth - r->timing->gate);
     r->time += r->course.length - r->place;
     if (needs_grants(r))
-        r->time += GRANT_CLOCKS + r->timing->gate;
+        r->time += fmax(GRANT_CLOCKS + r->timing->gate, wait_for_state(r));
     r->sample++;
     begin_tile(r);
 }

@@ -1,10 +1,10 @@
 """Seeded random designs, for measuring the estimator: an example or a test kernel, its sizes, a schedule and options.
 
-The model was developed on designs of the seed FITTED. Those of the seed JUDGED are only ever measured.
+Whoever changes the model compares it with the designs of the seed FITTED. Those of the seed JUDGED are only measured.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from random import Random
 
@@ -105,6 +105,31 @@ def tiled_product(dice: Random) -> Design:
     return through_memory(dice, kernel, sizes, f"tile(C, j, {j}, i, {i}, k, {k})", array)
 
 
+def large_frame(dice: Random) -> Design:
+    """With too many tiles or rows for the model to visit them all."""
+    kernel = dice.choice(["gauss3", "sobel", "box_blur", "rotate"])
+    sizes = {"W": dice.randint(700, 2000), "H": dice.randint(400, 900)}
+    lanes = "" if kernel == "rotate" else f"vectorize(out, x, {dice.choice([2, 4, 8, 16])})"
+    strips = f"tile(out, x, {dice.randint(40, 400)})"
+    tiles = strips if lanes and dice.choice([True, False, False]) else tile(dice)
+    design = through_memory(dice, kernel, sizes, tiles, lanes, dice.choice(["", "", "parallel(out, 2)"]))
+    return replace(design, timing=dice.choice([(), ("--mem-latency", "80")]))
+
+
+def application(dice: Random) -> Design:
+    grid = {name: dice.randint(6, 30) for name in "XYZ"}
+    blocks = {"W": 8 * dice.randint(2, 8), "H": 8 * dice.randint(2, 6)}
+    choices: list[tuple[str, dict[str, int], str | None]] = [
+        ("heat", {**picture(dice), "STEPS": dice.randint(1, 2)}, None),
+        ("fir_iq", {"N": 64 * dice.randint(4, 60), "TAPS": dice.choice([8, 16, 32])}, None),
+        ("himeno", grid, f"tile(next, x, {dice.randint(5, 20)}, y, {dice.randint(4, 16)})"),
+        ("jpeg", blocks, None),
+        ("harris_float", picture(dice), None),
+        ("stereo", {**picture(dice), "DISPARITIES": 4}, None),
+    ]
+    return Design(*dice.choice(choices), timing=frames(dice))
+
+
 FAMILIES: list[Callable[[Random], Design]] = [
     streamed_stencil,
     tiled_stencil,
@@ -112,6 +137,8 @@ FAMILIES: list[Callable[[Random], Design]] = [
     streamed_stages,
     tiled_stages,
     tiled_stencil,
+    large_frame,
+    application,
 ]
 
 
@@ -119,3 +146,8 @@ def designs(seed: int) -> Iterator[Design]:
     """An endless run of designs, from each family in turn."""
     dice = Random(seed)
     return (family(dice) for family in cycle(FAMILIES))
+
+
+def take(family: Callable[[Random], Design], seed: int, count: int) -> list[Design]:
+    dice = Random(f"{family.__name__} {seed}")
+    return [family(dice) for _ in range(count)]

@@ -1,0 +1,172 @@
+"""sluice tune. Most tests search through a launcher that stands in for Verilator, so that they cost only estimates."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from command import EXAMPLES, SLUICE, attempt, refused, sluice, stand_in, write_kernel
+
+# Logs each command. It answers a `run` with the estimate, unless the schedule holds what $WRONG does; and it gives
+# up once the log has $DIES_AT lines.
+LAUNCHER = """#!/bin/sh
+first=$1 program=$2 command=$3
+shift 3
+echo "$first|$command|$*" >> launched.log
+[ "$(wc -l < launched.log)" -ge "${DIES_AT:-9999}" ] && echo "the node is down" >&2 && exit 9
+case "$command $*" in run*"${WRONG:-nothing}"*) echo '{"error": {"status": 2, "cause": "mismatch"}}'; exit 2;; esac
+echo "a banner"
+exec "$program" estimate "$@"
+"""
+
+BLUR = """
+    sl_const(p, W, 60);
+    sl_const(p, H, 14);
+    sl_input(p, in, u8, W, H);
+    sl_boundary(p, in, repeat_edge);
+    sl_def(p, out(x, y) = in(x, y - 1) + in(x, y) + in(x, y + 1));
+    sl_output(p, out, W, H);"""
+ROWS = ["--schedule", "tile(out, y, ?); parallel(out, 2)"]
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(request, tmp_path, monkeypatch):
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setenv("SLUICE_CACHE", str(tmp_path / "cache"))
+    stand_in(tmp_path / "launch", LAUNCHER)
+
+
+def launched(*words):
+    return ["tune", *words, "--launcher", "./launch 'two words;$HOME'"]
+
+
+def log():
+    return [line.split("|") for line in Path("launched.log").read_text().splitlines()]
+
+
+def record(name="kernel"):
+    return json.loads(Path(f"sluice-out/{name}_tuning.json").read_text())
+
+
+def test_every_strategy_balances_the_copies():
+    kernel = write_kernel(BLUR)
+    best = sluice(*launched(kernel, *ROWS, "--strategy", "exhaustive"))
+    assert (best["schedule"], best["estimates"]) == ("tile(out, y, 7); parallel(out, 2)", 14)
+    for strategy in ("patt", "anneal", "simplex"):
+        answer = sluice(*launched(kernel, *ROWS, "--strategy", strategy))
+        assert answer["schedule"] == best["schedule"]
+        assert answer["cached"] >= answer["estimates"] > 2
+    assert {first for first, _, _ in log()} == {"two words;$HOME"}
+
+    points = record()["points"]
+    assert (record()["version"], record()["strategy"]) == (1, "simplex")
+    assert record()["spaces"][0]["holes"] == [{"name": "tile(out).y", "kind": "tile", "largest": 14}]
+    assert points[record()["best"]]["values"] == [7]
+    on_path = [points[number]["estimated_cycles"] for number in record()["path"]]
+    assert on_path == sorted(on_path, reverse=True)
+    assert sluice("estimate", kernel, "--schedule", "@sluice-out/kernel.schedule")["cycles"] == best["cycles"]
+
+    measured = sluice(*launched(kernel, *ROWS, "--measure"))
+    assert measured["simulations"] == measured["estimates"] > best["simulations"]
+
+
+def test_a_search_resumes_and_is_the_same_for_any_jobs():
+    words = launched(write_kernel(BLUR), *ROWS)
+    refused(*words, "--jobs=1", says=["the node is down", "status 9"], status=3, env={"DIES_AT": "4"})
+    assert not list(Path("sluice-out").iterdir())
+    journal = next(Path("cache").glob("*tuning*/journal.jsonl"))
+    journal.write_text(journal.read_text() + '{"key": "0 0 ti')
+    assert sluice(*words, "--jobs=1")["cached"] == 3
+    alone = record()
+    assert sluice(*words, "--jobs=3", env={"SLUICE_CACHE": "other"})["cached"] == 0
+    assert record() == alone
+
+
+def test_a_changed_kernel_is_not_answered_from_the_cache():
+    words = launched(write_kernel(BLUR), "--schedule", "vectorize(out, x, 2)")
+    before = sluice(*words)
+    write_kernel(BLUR.replace("H, 14", "H, 28"))
+    assert sluice(*words)["cycles"] > 1.5 * before["cycles"]
+    assert "only checked" in before["notes"][0]
+
+
+def test_a_design_that_mismatches_is_never_the_answer():
+    words = launched(write_kernel(BLUR), *ROWS)
+    answer = sluice(*words, env={"WRONG": "y, 7"})
+    assert "y, 7" not in answer["schedule"]
+    assert "mismatch" in answer["notes"][0]
+    refused(*words, says=["mismatch"], status=2, env={"WRONG": "tile", "SLUICE_CACHE": "other"})
+
+
+def test_the_cap_that_a_refusal_names_is_enough():
+    words = launched(write_kernel(BLUR), "--set=W=4000", "--schedule", "tile(out, x, ?)")
+    done = attempt(SLUICE, *words, "--max-bits=100")
+    assert done.returncode == 1
+    needed = int(re.search(r"nothing fits: the smallest design, .* needs (\d+) bits", done.stderr)[1])
+    assert sluice(*words, f"--max-bits={needed}")["on_chip_bits"] == needed
+
+
+def test_fills_the_kernels_own_holes():
+    kernel = write_kernel(BLUR + "sl_schedule(p, vectorize(out, x, ?));")
+    assert sluice(*launched(kernel, "--set=W=6"))["schedule"] == "vectorize(out, x, 6)"
+
+
+def test_with_no_schedule_streams_get_the_lanes_of_the_bus():
+    answer = sluice(*launched(write_kernel(BLUR), "--set=H=200", "--bus-bits=32"))
+    assert answer["schedule"] == "vectorize(out, x, 4)"
+    cycles, luts = ([point[key] for point in answer["trade_off"]] for key in ("cycles", "luts"))
+    assert answer["trade_off"][0]["schedule"] == ""
+    assert cycles == sorted(cycles, reverse=True)
+    assert luts[0] < luts[-1]
+
+
+def test_with_no_schedule_a_frame_too_wide_is_tiled():
+    kernel = write_kernel("""
+        sl_input(p, in, u32, 9000, 3);
+        sl_def(p, out(x, y) = in(x, 0) + in(x, 2));
+        sl_output(p, out, 9000, 1);""")
+    answer = sluice(*launched(kernel, "--device=ice40-hx8k", "--bus-bits=32", "--strategy=simplex"))
+    assert answer["schedule"].startswith("tile(out, x, ")
+    assert answer["brams"] <= 32
+
+
+def test_refusals():
+    kernel = write_kernel(BLUR)
+    refused("tune", kernel, "--launcher", "srun 'x", says=["never closed"])
+    refused("tune", kernel, "--launcher", "./absent -n 1", says=["cannot run ./absent"], status=3)
+    refused("tune", kernel, "--target", "reference", says=["no schedule to tune"])
+    refused("tune", kernel, "--schedule", "tile(out, z, ?)", says=["no variable 'z'"])
+    vast = ["--set=M=9999", "--set=N=9999", "--set=K=9999", "--schedule", "tile(C, j, ?, i, ?, k, ?)"]
+    refused("tune", EXAMPLES / "gemm.c", *vast, "--strategy=exhaustive", says=["too many", "--strategy patt"])
+
+
+def test_a_lucky_timing_does_not_win_on_a_cpu():
+    timer = f"""#!{sys.executable} -S
+import os, re, sys
+size = int(re.search(r"y, (\\d+)", " ".join(sys.argv))[1])
+is_first = not os.path.exists(f"seen{{size}}")
+open(f"seen{{size}}", "w")
+print('{{"kernel": "kernel", "seconds": %f}}' % (0.5 if size == 14 and is_first else 1 + abs(size - 4) / 10))
+"""
+    stand_in(Path("timer"), timer)
+    words = [write_kernel(BLUR), "--schedule", "tile(out, y, ?)", "--target=cpu", "--launcher=./timer"]
+    answer = sluice("tune", *words)
+    assert (answer["schedule"], answer["seconds"]) == ("tile(out, y, 4)", 1)
+
+
+@pytest.mark.slow
+def test_the_answer_is_simulated():
+    kernel = write_kernel(BLUR)
+    answer = sluice("tune", kernel, "--schedule", "tile(out, y, ?)", "--mem-latency=9")
+    run = sluice("run", kernel, "--schedule", "@sluice-out/kernel.schedule", "--mem-latency=9")
+    assert answer["schedule"] == "tile(out, y, 14)"
+    assert (answer["cycles"], answer["on_chip_bits"]) == (run["cycles"], run["on_chip_bits"])
+
+
+@pytest.mark.slow
+def test_times_c_on_this_processor():
+    answer = sluice("tune", write_kernel(BLUR), "--schedule", "tile(out, y, 7)", "--target=cpu")
+    assert answer["seconds"] > 0
+    assert len(record()["points"][0]["timings"]) == 5
