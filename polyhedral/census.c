@@ -213,13 +213,17 @@ static bool tiles_cover(struct planner *pl, const struct phase *phase, const str
 }
 
 /* For a dimension whose tiles begin at equal steps, returns that step, and sets where they begin. Else 0. */
-static int64_t tile_grid(struct terms *t, const struct dim *dim, struct term **origin)
+static int64_t tile_grid(struct planner *pl, const struct dim *dim, struct term **origin)
 {
+    struct terms *t = pl->terms;
     int v = __builtin_ctz(tiles_of(dim));
-    int64_t step = 0;
+    struct term *tile = term_leaf(t, TERM_TILE, v);
+    struct term *before = in_tile(t, dim->lo, v, index_plus(t, tile, -1));
+    struct range step;
     *origin = in_tile(t, dim->lo, v, index_const(t, 0));
-    struct term *next = in_tile(t, dim->lo, v, index_plus(t, term_leaf(t, TERM_TILE, v), 1));
-    return term_is_number(index_sub(t, next, dim->lo), &step) && step > 0 ? step : 0;
+    bool has_steps =
+        solver_range(pl->solver, index_sub(t, dim->lo, before), term_le(t, index_const(t, 1), tile), &step);
+    return has_steps && step.lo == step.hi && step.lo > 0 ? (int64_t)step.lo : 0;
 }
 
 bool tiles_count_once(struct planner *pl, const struct phase *phase, struct statement *s)
@@ -239,7 +243,7 @@ bool tiles_count_once(struct planner *pl, const struct phase *phase, struct stat
                 dim.hi = s->dims[own].hi;
             }
         if (seen & tiles_of(&dim) || !tiles_cover(pl, phase, &dim, may_repeat) ||
-            (reuses_points(s) && tiles_of(&dim) && !tile_grid(pl->terms, &dim, &origin)))
+            (reuses_points(s) && tiles_of(&dim) && !tile_grid(pl, &dim, &origin)))
             return false;
         seen |= tiles_of(&dim);
     }
@@ -296,7 +300,7 @@ static void settle_statement(struct planner *pl, struct statement *s, struct cen
         if (!s->array)
             weigh_edges(pl, s, census, dim);
         if (reuses_points(s) && tiles_of(dim))
-            census->tile[dim->func_dim] = tile_grid(t, dim, &census->tile_origin[dim->func_dim]);
+            census->tile[dim->func_dim] = tile_grid(pl, dim, &census->tile_origin[dim->func_dim]);
     }
     for (int i = 0; i < s->tallies.count; i++)
         s->tallies.at[i].guard = term_and(t, s->tallies.at[i].guard, counts);
