@@ -192,6 +192,7 @@ struct tensor *graph_add(struct graph *g, struct node node, sl_type type, struct
         return graph_error(g, "it ends a chain of over %d operations", MAX_GRAPH_DEPTH);
     node.id = g->node_count++;
     node.op_type = node.op_type ? node.op_type : g->op_type;
+    node.line = node.line ? node.line : g->line;
     node.output = t;
     t->producer = arena_copy(g->arena, &node, sizeof node);
     return t;

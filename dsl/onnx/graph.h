@@ -77,6 +77,7 @@ struct node {
     int id; /* producers have lower ones */
     enum node_kind kind;
     const char *op_type; /* the model's, that it came from */
+    int line;            /* that node's place in the model, from 1 */
     tensor_list inputs;
     struct tensor *output;
 
@@ -101,6 +102,7 @@ struct graph {
     int64_t folding_budget; /* in steps of the interpreter */
     /* Of the model's node that is being read. */
     const char *op_type, *label, *output_name;
+    int line;
 };
 
 /* ---- graph.c ---- */

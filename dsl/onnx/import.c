@@ -71,7 +71,7 @@ static const char *node_label(const struct importer *im, size_t index)
     const char *op = shown(im, full_name(im->g.arena, node));
     if (node->name && *node->name)
         return arena_format(im->g.arena, "node '%s' (%s)", shown(im, node->name), op);
-    return arena_format(im->g.arena, "node %zu (%s, giving '%s')", index, op,
+    return arena_format(im->g.arena, "node %zu (%s, giving '%s')", index + 1, op,
                         shown(im, node->n_output ? node->output[0] : ""));
 }
 
@@ -432,6 +432,7 @@ static bool import_node(struct importer *im, size_t index)
     call.is_read = NEW_ARRAY(g->arena, bool, node->n_attribute);
     g->label = node_label(im, index);
     g->op_type = node->op_type;
+    g->line = (int)index + 1;
     g->output_name = node->n_output ? node->output[0] : "";
     for (int i = 0; i < call.input_count; i++)
         call.in[i] = *node->input[i] ? tensor_named(im, node->input[i]) : NULL;

@@ -267,6 +267,7 @@ static void define_node(struct lowerer *l, const struct node *node)
 {
     struct holder *h = holder_of(l, node->output);
     sl_expr *vars[MAX_RANK];
+    sl_at(l->p, l->g->where.file, node->line);
     struct point point = begin_function(l, h, vars);
     l->layer = (struct product_layer){.name = h->func ? h->func->name : NULL};
     sl_define(l->p, h->func, h->rank, vars, node_value(l, node, &point));
