@@ -310,7 +310,7 @@ static inline int64_t move_plain_beats(const struct board *board, int count, int
 /* The usual clock of a video pipeline, with the books done afterwards. */
 static void coast(struct board *board, int64_t room)
 {
-    enum { WORTHWHILE = 8, PAUSE = 256 };
+    enum { WORTHWHILE = 8, PAUSE = 32 };
     struct bus *bus = &board->bus;
     int count = board->streams.count;
     int64_t clocks = count == 2 ? move_plain_beats(board, 2, room) : move_plain_beats(board, count, room);
