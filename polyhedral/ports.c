@@ -3,6 +3,8 @@
 
 /* A larger state goes to external memory, unless sl_port says where it lives. */
 enum { LARGEST_STATE_ON_CHIP = 1 << 20 };
+/* Software moves one element at a time, in several clocks. */
+enum { MOST_IN_REGISTERS = 1 << 16 };
 
 const char *dimension_name(const sl_func *func, int d)
 {
@@ -18,6 +20,14 @@ int channels_of(const struct flattener *fl, const sl_func *func)
     return fl->pl->purpose == FOR_CHECKING || func->kind == FUNC_TABLE ? 0 : func_channels(func);
 }
 
+static double elements_of(const struct statement *s)
+{
+    double elements = s->value_count;
+    for (int d = 0; d < s->rank; d++)
+        elements *= (double)s->dims[d].range.hi + 1;
+    return elements;
+}
+
 static enum reach reach_of(struct planner *pl, const struct statement *s)
 {
     const sl_func *func = s->func;
@@ -27,15 +37,19 @@ static enum reach reach_of(struct planner *pl, const struct statement *s)
         return REACH_MEMORY;
     if (!func->next)
         return REACH_STREAM;
-    double bits = s->value_count * func->types[0].bits;
-    for (int d = 0; d < s->rank; d++)
-        bits *= (double)s->dims[d].range.hi + 1;
+    double bits = elements_of(s) * func->types[0].bits;
     return bits > (double)MIN(LARGEST_STATE_ON_CHIP, pl->options.memory_bits / 4) ? REACH_MEMORY : REACH_DEFAULT;
 }
 
 static void add_port(struct planner *pl, struct statement *s)
 {
     enum reach reach = reach_of(pl, s);
+    if (reach == REACH_REGISTERS && pl->purpose != FOR_CHECKING && elements_of(s) > MOST_IN_REGISTERS) {
+        diag_error(pl->diag, s->func->port.where,
+                   "'%s' cannot be in registers: it has %.0f elements, and the limit is %d", s->func->name,
+                   elements_of(s), MOST_IN_REGISTERS);
+        diag_hint(pl->diag, "make it a stream, or a buffer in memory, as in sl_port(p, %s, memory)", s->func->name);
+    }
     s->port = NEW(pl->arena, struct plan_port);
     *s->port = (struct plan_port){.id = pl->plan->ports.count,
                                   .name = s->func->name,

@@ -96,3 +96,21 @@ def test_a_design_past_the_limits_is_refused(step: str) -> None:
         sl_output(p, u[N], 64);
     """)
     refused("build", kernel, says=["a chain of over 2000"])
+
+
+@pytest.mark.parametrize(
+    ("port", "schedule", "says"),
+    [
+        ("in, stream", "tile(out, x, 8, y, 8)", "'in' cannot be a stream"),
+        ("out, stream", "tile(out, x, 8)", "'out' cannot be a stream"),
+        ("out, registers", "", "'out' cannot be in registers"),
+    ],
+)
+def test_a_port_that_the_accesses_cannot_have_is_refused(port: str, schedule: str, says: str) -> None:
+    kernel = write_kernel(f"""
+        sl_input(p, in, u8, 300, 300);
+        sl_def(p, out(x, y) = in(y, x));
+        sl_output(p, out, 300, 300);
+        sl_port(p, {port});
+    """)
+    refused("build", kernel, "--schedule", schedule, says=["kernel.c:6:", says, "memory)"])
