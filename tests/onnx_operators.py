@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from onnx import compose, helper
 
 from onnx_cases import Case, all_cases, listed_operators
+from onnx_models import NEWER_OPERATORS, Model, runtime_operators
 
 TOGETHER = 6  # cases in one design, to share the simulator's fixed cost
 
@@ -46,3 +48,22 @@ def side_by_side(cases: list[Case], folder: Path) -> Case:
 @pytest.mark.parametrize("cases", samples(), ids=lambda cases: "+".join(case.name for case in cases))
 def test_the_hardware_gives_the_stored_outputs(cases: list[Case]) -> None:
     assert side_by_side(cases, Path.cwd() / "together").run(Path.cwd(), "--stall", 20) == ("passed", "")
+
+
+def test_the_samples_hold_every_operator_that_has_a_case() -> None:
+    sampled = {node.op_type for cases in samples() for case in cases for node in case.graph.node}
+    assert sampled == listed_operators() & {node.op_type for case in all_cases() for node in case.graph.node}
+
+
+def test_operators_that_debians_cases_lack() -> None:
+    model = Model(opset=24)
+    y = model.input("x", 1, 2, 3, 6)
+    for operator, attributes, function in sorted(NEWER_OPERATORS, key=lambda row: row[0].startswith("Global")):
+        y = model.apply(operator, function, y, **attributes)
+    np.testing.assert_allclose(model.run(y)[0], y.data, rtol=1e-4)
+
+
+def test_onnx_runtimes_operators() -> None:
+    model = Model()
+    y = runtime_operators(model)
+    np.testing.assert_array_equal(model.run(y)[0], y.data)

@@ -12,7 +12,7 @@ from onnx import TensorProto, helper
 
 from command import refused, sluice
 from onnx_cases import DATA, Case, all_cases, listed_operators
-from onnx_models import Array, Model, Value, every_layer, residual_block
+from onnx_models import NEWER_OPERATORS, Array, Model, Value, every_layer, residual_block, runtime_operators
 
 REFERENCE = ("--target", "reference")
 SMALL_ARRAY = "tile(total, c, 8, x, 4, y, 4, k, 8, kx, 1, ky, 1); systolic(total, c, 2, k, 2); vectorize(out, c, 1)"
@@ -21,7 +21,7 @@ SHARES = 4  # of Debian's cases, so that several workers can take them
 
 def assert_close(model: Model, ours: Array, right: Value) -> None:
     """Floats agree to rounding, and quantised values to one step."""
-    np.testing.assert_allclose(ours, right.data, rtol=1e-4, atol=1.01 * model.scales.get(right.name, 1e-5))
+    np.testing.assert_allclose(ours, right.data, rtol=1e-4, atol=1.01 * float(model.scales.get(right.name, 1e-5)))
 
 
 def algorithm(model: Model, output: Value) -> str:
@@ -59,17 +59,7 @@ def test_weights_give_the_same_results_as_initialisers_as_they_do_as_inputs(name
     assert case.run(Path.cwd(), *REFERENCE) == ("passed", "")
 
 
-@pytest.mark.parametrize(
-    ("operator", "attributes", "function"),
-    [
-        ("Gelu", {"approximate": "tanh"}, lambda a: a / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (a + 0.044715 * a**3)))),
-        ("Mish", {}, lambda a: a * np.tanh(np.log1p(np.exp(a)))),
-        ("Swish", {"alpha": 2.0}, lambda a: a / (1 + np.exp(-2 * a))),
-        ("GlobalLpPool", {"p": 3}, lambda a: np.cbrt((np.abs(a) ** 3).sum(axis=(2, 3), keepdims=True))),
-        ("LpPool", {"kernel_shape": [1, 2]}, lambda a: np.hypot(a[..., 1:], a[..., :-1])),
-        ("AveragePool", {"kernel_shape": [1, 2], "dilations": [1, 2]}, lambda a: (a[..., 2:] + a[..., :-2]) / 2),
-    ],
-)
+@pytest.mark.parametrize(("operator", "attributes", "function"), NEWER_OPERATORS)
 def test_operators_that_are_newer_than_debians_cases(operator: str, attributes: dict[str, Any], function: Any) -> None:
     model = Model(opset=24)
     algorithm(model, model.apply(operator, function, model.input("x", 1, 2, 3, 4), **attributes))
@@ -77,28 +67,8 @@ def test_operators_that_are_newer_than_debians_cases(operator: str, attributes: 
 
 def test_onnx_runtimes_operators_mean_what_their_qdq_forms_do() -> None:
     model = Model()
-    scale, zero = model.constant(np.float32(1 / 64)), model.constant(np.uint8(120))
-
-    def rounded(real: Array) -> Array:
-        return np.clip(np.rint(real * 64) + 120, 0, 255).astype(np.uint8)
-
-    def real(value: Value) -> Array:
-        return (value.data - 120.0) / 64
-
-    def node(operator: str, inputs: list[Value], result: Array, **attributes: Any) -> Value:
-        return model.node(operator, inputs, rounded(result), domain="com.microsoft", **attributes)
-
-    x = model.input("x", 1, 3, 2, 2)
-    a = node("QuantizeLinear", [x, scale, zero], x.data)
-    b = node("QLinearLeakyRelu", [a, *[scale, zero] * 2], np.maximum(real(a), real(a) / 2), alpha=0.5)
-    c = node("QLinearAdd", [a, scale, zero, b, *[scale, zero] * 2], real(a) + real(b))
-    d = node("QLinearMul", [a, scale, zero, c, *[scale, zero] * 2], real(a) * real(c))
-    e = node("QLinearConcat", [scale, zero, c, scale, zero, d, scale, zero], np.hstack([real(c), real(d)]), axis=1)
-    f = node("QLinearGlobalAveragePool", [e, *[scale, zero] * 2], real(e).mean(axis=(2, 3), keepdims=True))
-    g = model.node("Flatten", [f], f.data.reshape(1, 6))
-    w, bias = model.constant(rounded(model.noise(4, 6))), model.constant(np.int32([4096, 0, -2048, 100]))
-    h = node("QGemm", [g, scale, zero, w, scale, zero, bias, scale, zero], real(g) @ real(w).T + bias.data / 4096, transB=1)
-    np.testing.assert_array_equal(model.run(h, *REFERENCE)[0], h.data)
+    y = runtime_operators(model)
+    np.testing.assert_array_equal(model.run(y, *REFERENCE)[0], y.data)
 
 
 # ---- Folding and fusion ----
@@ -132,15 +102,20 @@ def test_quantised_layers_sum_integers_and_pass_on_bytes() -> None:
 def test_a_shape_that_the_model_computes_is_folded() -> None:
     model = Model()
     x = model.input("x", 2, 3, 4, declared=["batch", 3, 4])
-    batch = model.apply("Gather", np.take, model.apply("Shape", lambda a: np.int64(a.shape), x), model.constant(np.int64([0])))
-    shape = model.apply("Concat", np.append, batch, model.constant(np.int64([-1])), axis=0)
+    batch = model.apply(
+        "Gather",
+        np.take,
+        model.apply("Shape", lambda a: np.array(a.shape, np.int64), x),
+        model.constant(np.array([0], np.int64)),
+    )
+    shape = model.apply("Concat", np.append, batch, model.constant(np.array([-1], np.int64)), axis=0)
     y = model.apply("Reshape", np.reshape, x, shape)
     assert function_names(algorithm(model, y)) == [y.name]
 
 
 def test_a_sum_counts_each_repeat_of_a_broadcast() -> None:
     model = Model()
-    x = model.apply("Expand", np.broadcast_to, model.input("x", 3, 1), model.constant(np.int64([3, 5])))
+    x = model.apply("Expand", np.broadcast_to, model.input("x", 3, 1), model.constant(np.array([3, 5], np.int64)))
     algorithm(model, model.apply("ReduceSum", lambda a: a.sum(keepdims=True), x))
 
 
@@ -195,7 +170,9 @@ def test_bound_files_are_checked_against_the_model() -> None:
 def test_every_unsupported_node_is_listed_and_nothing_is_built() -> None:
     model = Model()
     x = model.input("x", 3, 3)
-    y = model.node("Det", [model.relu(model.node("Mine", [x], x.data, "first", domain="org.example"))], x.data, "second")
+    y = model.node(
+        "Det", [model.relu(model.node("Mine", [x], x.data, "first", domain="org.example"))], x.data, "second"
+    )
     refused("build", model.save(y), "-o", "out", says=["2 nodes", "'first' (org.example.Mine)", "'second' (Det)"])
     assert not Path("out").exists()
 
@@ -213,7 +190,9 @@ def test_graphs_that_nest_without_end_are_refused() -> None:
         return bytes([number << 3 | 2, *(size >> shift & 127 | 128 for shift in (0, 7, 14)), size >> 21])
 
     numbers = [7, *[1, 5, 6] * 100_000]  # the model's graph; its node, that node's attribute, that attribute's graph
-    Path("deep.onnx").write_bytes(b"".join(field(number, 5 * (len(numbers) - 1 - at)) for at, number in enumerate(numbers)))
+    Path("deep.onnx").write_bytes(
+        b"".join(field(number, 5 * (len(numbers) - 1 - at)) for at, number in enumerate(numbers))
+    )
     refused("build", "deep.onnx", says=["not an ONNX model"])
 
 
@@ -242,12 +221,12 @@ def test_an_inconsistent_model_is_told_what_is_wrong(spoil: Any, says: str) -> N
 def test_external_data_is_read_only_from_beside_the_model() -> None:
     Path("net").mkdir()
     for path in ("net/weights", "outside", "network"):
-        Path(path).write_bytes(b"junk" + np.float32([1, 2, 3]).tobytes())
+        Path(path).write_bytes(b"junk" + np.array([1, 2, 3], np.float32).tobytes())
     Path("net/link").symlink_to("../network")
 
     def save(location: str, offset: int = 4) -> Path:
         model = Model()
-        y = model.apply("Identity", lambda a: a, model.constant(np.float32([0, 0, 0])))
+        y = model.apply("Identity", lambda a: a, model.constant(np.array([0, 0, 0], np.float32)))
         model.weights[0].ClearField("raw_data")
         model.weights[0].data_location = TensorProto.EXTERNAL
         for key, value in {"location": location, "offset": str(offset)}.items():
@@ -277,7 +256,9 @@ def test_a_large_model_takes_the_engine_and_its_files_describe_it() -> None:
     assert (magic, version, steps) == (b"SLUICEEN", 1, 1)
     offsets = [struct.unpack_from("<I", image, 24 + 8 * i)[0] for i in range(columns)]
     row = dict(zip(offsets, struct.unpack_from(f"<{columns}Q", image, 24 + 8 * columns), strict=True))
-    registers = {register["name"]: register["offset"] for register in json.loads(Path("model.json").read_text())["registers"]}
+    registers = {
+        register["name"]: register["offset"] for register in json.loads(Path("model.json").read_text())["registers"]
+    }
     assert [row[registers[name]] for name in ("C", "K", "KW", "KH")] == [256, 768, 1, 3]
     assert row[registers["out.address"]] == program["tensors"][program["layers"][1]["outputs"][0]]["offset"]
 
@@ -311,7 +292,10 @@ def test_every_kind_of_layer_runs_on_the_engine() -> None:
     model = Model(np.uint8)
     y = every_layer(model)
     ours, answer = model.run(y, "--form", "engine", "--schedule", SMALL_ARRAY)
-    assert [layer["operators"] for layer in answer["layers"] if not layer["steps"]] == ["QuantizeLinear", "DequantizeLinear"]
+    assert [layer["operators"] for layer in answer["layers"] if not layer["steps"]] == [
+        "QuantizeLinear",
+        "DequantizeLinear",
+    ]
     assert answer["cycles"] == sum(layer["cycles"] for layer in answer["layers"])
     assert 0.5 < max(layer["utilisation"] for layer in answer["layers"]) <= 1
     np.testing.assert_array_equal(ours, model.run(y, *REFERENCE)[0])
