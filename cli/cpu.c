@@ -53,6 +53,7 @@ bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stim
     json_object_set_new(session->json, "match", json_boolean(is_right));
     json_object_set_new(session->json, "seconds", json_real(result.seconds));
     json_object_set_new(session->json, "seconds_median", json_real(result.median_seconds));
+    json_object_set_new(session->json, "processor_seconds", json_real(result.processor_seconds));
     json_object_set_new(session->json, "avx2", json_boolean(result.uses_avx2));
     report_integer(session, "tiled_statements", result.tiled_statements);
     report_integer(session, "frames", session->options.frames);

@@ -192,7 +192,7 @@ static void print_definitions(struct cpu_printer *c, const sl_func *func)
 static void print_stage(struct cpu_printer *c, const sl_func *func, bool packs)
 {
     c->packs = packs;
-    text_format(&c->body, "%s_%s(%s)\n{\n", packs ? "#if HAS_AVX2\nAVX2 STAGE packed" : "STAGE compute",
+    text_format(&c->body, "%s_%s(%s)\n{\n", packs ? "#if HAS_AVX2\nPACKED_STAGE packed" : "STAGE compute",
                 func->identifier, parameter_list(c, func));
     cpu_open_counts(c, func);
     print_definitions(c, func);

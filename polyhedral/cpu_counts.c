@@ -5,7 +5,8 @@
 
 enum {
     VECTOR_EXPONENTS = 16,
-    LONGEST_STRIP = 256,
+    MOST_ROWS = 32,
+    LONGEST_STRIP = 512,
     STRIP_BYTES = 24 * 1024 /* the operands of a strip stay in the first-level cache */
 };
 
@@ -137,7 +138,7 @@ void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *
 {
     if (c->strip) {
         VEC_EACH(value, c->strip->values)
-            cpu_line(c, "seen%d[lane] = %s;", value_at, c->codes[value->id].text);
+            cpu_line(c, "seen%d[filled + lane] = %s;", value_at, c->codes[value->id].text);
         return;
     }
     VEC_EACH(site, c->p->sites) {
@@ -189,33 +190,57 @@ struct strip *cpu_strip(struct cpu_printer *c)
         bytes += type_bytes(value->type);
     if (bytes == 0 || cpu_approx(c) || !writes_plainly(c))
         return NULL;
-    strip->most = MAX(MIN(STRIP_BYTES / bytes, LONGEST_STRIP) / VECTOR_EXPONENTS, 1) * VECTOR_EXPONENTS;
+    strip->most = MAX(MIN(STRIP_BYTES / bytes, LONGEST_STRIP) / VECTOR_EXPONENTS, 2) * VECTOR_EXPONENTS;
     return strip;
+}
+
+/* How C names coordinate `dim` of the point that c->definition writes. */
+static const char *coordinate(const struct cpu_printer *c, int dim)
+{
+    const sl_expr *index = c->definition->args[dim];
+    return index->op == OP_VAR    ? cpu_var_name(c, c->definition, index->index)
+           : index->op == OP_RVAR ? arena_format(c->arena, "r_%s", index->rvar->identifier)
+                                  : cpu_literal(c->arena, index->type, index->value);
 }
 
 void cpu_open_strip(struct cpu_printer *c)
 {
+    unsigned moving = 0;
+    for (int d = 0; d < c->func->rank; d++)
+        moving |= (unsigned)(strcmp(coordinate(c, d), c->strip->var) == 0) << d;
+    cpu_line(c, "{");
+    c->indent++;
     VEC_EACH(value, c->strip->values)
         cpu_line(c, "_Alignas(32) %s seen%d[%d];", cpu_type(value->type), value_at, c->strip->most + VECTOR_EXPONENTS);
+    cpu_line(c, "struct row rows[%d];", MOST_ROWS);
+    cpu_line(c, "struct strip strip = {cancel_bits, %d, 0x%x, rows, 0};", c->func->rank, moving);
+    cpu_line(c, "intptr_t filled = 0;");
+}
+
+static void print_emptying(struct cpu_printer *c, const char *condition)
+{
+    cpu_line(c, "if (%s) {", condition);
+    VEC_EACH(site, c->p->sites)
+        if (cpu_is_watched(c, site))
+            cpu_line(c, "    check_%s_f%d(&context->sites[%d], seen%d, seen%d, filled, &strip);",
+                     site->expr->op == OP_ADD ? "sums" : "differences", site->expr->type.bits, site->id,
+                     array_of(c, c->strip, site->expr->args[0]), array_of(c, c->strip, site->expr->args[1]));
+    cpu_line(c, "    filled = strip.row_count = 0;");
+    cpu_line(c, "}");
+}
+
+/* A row has at most half of a strip's length. */
+void cpu_add_to_strip(struct cpu_printer *c, int64_t lanes)
+{
+    for (int d = 0; d < c->func->rank; d++)
+        cpu_line(c, "rows[strip.row_count].start[%d] = %s;", d,
+                 strcmp(coordinate(c, d), c->strip->var) == 0 ? "block" : coordinate(c, d));
+    cpu_line(c, "rows[strip.row_count++].end = filled += %lld;", (long long)lanes);
+    print_emptying(c, arena_format(c->arena, "filled > %d || strip.row_count == %d", c->strip->most / 2, MOST_ROWS));
 }
 
 void cpu_close_strip(struct cpu_printer *c)
 {
-    struct code point[MAX_RANK] = {0};
-    unsigned moving = 0;
-    for (int d = 0; d < c->func->rank; d++) {
-        const sl_expr *index = c->definition->args[d];
-        const char *name = index->op == OP_VAR    ? cpu_var_name(c, c->definition, index->index)
-                           : index->op == OP_RVAR ? arena_format(c->arena, "r_%s", index->rvar->identifier)
-                                                  : cpu_literal(c->arena, index->type, index->value);
-        bool moves = strcmp(name, c->strip->var) == 0;
-        moving |= (unsigned)moves << d;
-        point[d].text = moves ? "block" : name;
-    }
-    cpu_line(c, "const struct strip strip = {lanes, cancel_bits, 0x%x, %s};", moving, point_arguments(c, point));
-    VEC_EACH(site, c->p->sites)
-        if (cpu_is_watched(c, site))
-            cpu_line(c, "check_%s_f%d(&context->sites[%d], seen%d, seen%d, &strip);",
-                     site->expr->op == OP_ADD ? "sums" : "differences", site->expr->type.bits, site->id,
-                     array_of(c, c->strip, site->expr->args[0]), array_of(c, c->strip, site->expr->args[1]));
+    print_emptying(c, "filled > 0");
+    cpu_close_blocks(c, c->indent - 1);
 }

@@ -9,6 +9,7 @@
 
 enum {
     LONG_LOOP = 16,
+    VECTOR_BYTES = 32,
     MOST_REPEATED = 2000, /* expressions in a statement that is printed for each border */
     FAR = INT32_MAX
 };
@@ -25,7 +26,6 @@ struct nest {
     int sliced, cut, blocked; /* places among the loops, or -1 */
     struct range interior;    /* of the loop that is cut */
     int64_t block;
-    struct strip *strip;
 };
 
 void cpu_open_loop(struct cpu_printer *c, const char *name, long long min, long long extent)
@@ -197,11 +197,11 @@ static void choose_strip(struct cpu_printer *c, struct nest *nest)
             if (nest->loops[i].dim >= 0 && length_of(nest->loops[i].range) > length_of(nest->loops[along].range))
                 along = i;
     }
-    if (along < 0 || !(nest->strip = cpu_strip(c)))
+    if (along < 0 || !(c->strip = cpu_strip(c)))
         return;
-    nest->strip->var = nest->loops[along].name;
+    c->strip->var = nest->loops[along].name;
     nest->blocked = along;
-    nest->block = nest->strip->most;
+    nest->block = c->strip->most / 2;
 }
 
 /* Lanes are worth asking for where they let a reduction run on several points at once. */
@@ -220,21 +220,30 @@ static void choose_lanes(const struct cpu_printer *c, struct nest *nest)
 
 /* ---- Printing ---- */
 
-static void print_from(struct cpu_printer *c, const struct nest *nest, int place, const char *lanes);
+static void print_from(struct cpu_printer *c, const struct nest *nest, int place, int64_t lanes);
 
-/* The points of a block, which start at `block`. */
-static void print_lanes(struct cpu_printer *c, const struct nest *nest, const char *lanes)
+/* Some points of the block that starts at `block`. */
+static void print_lanes(struct cpu_printer *c, const struct nest *nest, int64_t first, int64_t count)
 {
     int indent = c->indent;
     if (c->strip)
-        cpu_open_strip(c);
-    cpu_line(c, "for (intptr_t lane = 0; lane < %s; lane++) {", lanes);
-    c->indent++;
+        cpu_line(c, "SHORT_LOOP");
+    cpu_open_loop(c, "lane", first, count);
     cpu_line(c, "const intptr_t %s = block + lane;", nest->loops[nest->blocked].name);
     cpu_print_statement(c);
     cpu_close_blocks(c, indent);
+}
+
+/* A pure definition may compute a point twice, so the end of a strip's row is one whole vector, which overlaps. */
+static void print_block(struct cpu_printer *c, const struct nest *nest, int64_t lanes)
+{
+    int64_t vector = c->strip ? VECTOR_BYTES / type_bytes(c->strip->values.at[0]->type) : 1, rest = lanes % vector;
+    bool overlaps = rest > 1 && lanes > vector && c->original == c->func->definitions.at[0];
+    print_lanes(c, nest, 0, overlaps ? lanes - rest : lanes);
+    if (overlaps)
+        print_lanes(c, nest, lanes - vector, vector);
     if (c->strip)
-        cpu_close_strip(c);
+        cpu_add_to_strip(c, lanes);
 }
 
 static void open_blocks(struct cpu_printer *c, long long start, long long end, long long step)
@@ -243,21 +252,8 @@ static void open_blocks(struct cpu_printer *c, long long start, long long end, l
     c->indent++;
 }
 
-/* Strips are of about equal length, and whole vectors but for the last. */
-static void print_strips(struct cpu_printer *c, const struct nest *nest, int place, struct range range)
-{
-    long long length = length_of(range), end = (long long)range.hi + 1;
-    long long step = ceil_div(ceil_div(length, ceil_div(length, nest->block)), LONG_LOOP) * LONG_LOOP;
-    open_blocks(c, (long long)range.lo, end, step);
-    cpu_line(c, "const intptr_t lanes = %lld - block < %lld ? %lld - block : %lld;", end, step, end, step);
-    c->strip = nest->strip;
-    print_from(c, nest, place + 1, "lanes");
-    c->strip = NULL;
-}
-
 /* One stretch of a loop, and all that is inside it. */
-static void print_stretch(struct cpu_printer *c, const struct nest *nest, int place, struct range range,
-                          const char *lanes)
+static void print_stretch(struct cpu_printer *c, const struct nest *nest, int place, struct range range, int64_t lanes)
 {
     struct loop loop = nest->loops[place];
     int indent = c->indent;
@@ -268,15 +264,15 @@ static void print_stretch(struct cpu_printer *c, const struct nest *nest, int pl
         c->points.min[loop.dim] = (int64_t)range.lo;
         c->points.extent[loop.dim] = length;
     }
-    if (place == nest->blocked && nest->strip && 2 * length >= LONG_LOOP) {
-        print_strips(c, nest, place, range);
-    } else if (whole > 0 && !nest->strip) {
-        open_blocks(c, (long long)range.lo, (long long)range.lo + whole, nest->block);
-        print_from(c, nest, place + 1, arena_format(c->arena, "%lld", (long long)nest->block));
-        cpu_close_blocks(c, indent);
+    if (place == nest->blocked && whole == 0) {
         struct nest rest = *nest;
-        rest.block = MAX(length - whole, 1);
-        print_stretch(c, &rest, place, (struct range){range.lo + whole, range.hi}, lanes);
+        rest.block = length;
+        print_stretch(c, &rest, place, range, lanes);
+    } else if (place == nest->blocked) {
+        open_blocks(c, (long long)range.lo, (long long)range.lo + whole, nest->block);
+        print_from(c, nest, place + 1, nest->block);
+        cpu_close_blocks(c, indent);
+        print_stretch(c, nest, place, (struct range){range.lo + whole, range.hi}, lanes);
     } else if (place == nest->sliced) {
         cpu_line(c, "for (intptr_t %s = slice_start; %s < slice_end; %s++) {", loop.name, loop.name, loop.name);
         c->indent++;
@@ -288,19 +284,22 @@ static void print_stretch(struct cpu_printer *c, const struct nest *nest, int pl
     cpu_close_blocks(c, indent);
 }
 
-/* `lanes` is the length of the block that is open, or NULL. */
-static void print_from(struct cpu_printer *c, const struct nest *nest, int place, const char *lanes)
+/* `lanes` is the length of the block that is open, or 0. */
+static void print_from(struct cpu_printer *c, const struct nest *nest, int place, int64_t lanes)
 {
     if (place == nest->count) {
         if (lanes)
-            print_lanes(c, nest, lanes);
+            print_block(c, nest, lanes);
         else
             cpu_print_statement(c);
         return;
     }
     struct range all = nest->loops[place].range, interior = place == nest->cut ? nest->interior : all;
-    print_stretch(c, nest, place, (struct range){all.lo, interior.lo - 1}, lanes);
-    print_stretch(c, nest, place, interior, lanes);
+    /* A border just before the interior would lend it values that it loaded, and so chain its iterations together. */
+    struct range before = {all.lo, interior.lo - 1};
+    bool keeps_order = cpu_approx(c) != NULL;
+    print_stretch(c, nest, place, keeps_order ? before : interior, lanes);
+    print_stretch(c, nest, place, keeps_order ? interior : before, lanes);
     print_stretch(c, nest, place, (struct range){interior.hi + 1, all.hi}, lanes);
 }
 
@@ -316,5 +315,10 @@ void cpu_print_loops(struct cpu_printer *c)
     }
     if (c->packs)
         choose_strip(c, &nest);
-    print_from(c, &nest, 0, NULL);
+    if (c->strip)
+        cpu_open_strip(c);
+    print_from(c, &nest, 0, 0);
+    if (c->strip)
+        cpu_close_strip(c);
+    c->strip = NULL;
 }

@@ -86,6 +86,8 @@ void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *
 /* A strip for c->definition, or NULL if it checks nothing or must do so by itself. */
 struct strip *cpu_strip(struct cpu_printer *c);
 void cpu_open_strip(struct cpu_printer *c);
+/* After the loop that put `lanes` more iterations in the strip. */
+void cpu_add_to_strip(struct cpu_printer *c, int64_t lanes);
 void cpu_close_strip(struct cpu_printer *c);
 void cpu_open_counts(struct cpu_printer *c, const sl_func *func);
 void cpu_close_counts(struct cpu_printer *c, const sl_func *func);

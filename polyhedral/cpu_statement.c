@@ -153,7 +153,7 @@ static struct code read_code(struct cpu_printer *c, const sl_expr *read)
         return code;
     const char *outside = cpu_literal(c->arena, read->type, func->boundary_value);
     return (struct code){
-        arena_format(c->arena, "%s ? %s : %s", is_inside.data, temporary(c, read->type, code).text, outside),
+        arena_format(c->arena, "(%s) ? %s : %s", is_inside.data, temporary(c, read->type, code).text, outside),
         .is_compound = true, .bounds = bounds_union(code.bounds, bounds_of_value(read->type, func->boundary_value))};
 }
 

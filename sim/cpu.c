@@ -207,10 +207,11 @@ static void read_figures(struct workshop *shop, int64_t number, const char *prin
         diag_internal(p->diag, "the C for '%s' printed no figures", p->name);
         return;
     }
-    double least = strtod(at + strlen("figures "), &at), median = strtod(at, &at);
+    double least = strtod(at + strlen("figures "), &at), median = strtod(at, &at), busy = strtod(at, &at);
     if (number == 0) {
         shop->result->seconds = least;
         shop->result->median_seconds = median;
+        shop->result->processor_seconds = busy;
     }
     if (p->approximations.count > 0) {
         shop->counts.approx_taken = strtoll(at, &at, 10);
