@@ -31,9 +31,9 @@ static void report_total(struct session *session, const sl_pipeline *p, const st
     json_object_set_new(session->json, "seconds", seconds);
     json_object_set_new(session->json, "mhz", json_real(prediction->hz / 1e6));
     report_integer(session, "frames", frames);
-    text_format(&session->text, "%s: about %s cycles for %s frame%s, %.4g ms at %g MHz\n  at best %s, at worst %s\n",
+    text_format(&session->text, "%s: about %s cycles for %s frame%s, %.4g s at %g MHz\n  at best %s, at worst %s\n",
                 p->name, grouped(session, whole(cycles[SHIM_TYPICAL])), grouped(session, frames),
-                frames == 1 ? "" : "s", 1e3 * cycles[SHIM_TYPICAL] / prediction->hz, prediction->hz / 1e6,
+                frames == 1 ? "" : "s", cycles[SHIM_TYPICAL] / prediction->hz, prediction->hz / 1e6,
                 grouped(session, whole(cycles[SHIM_BEST])), grouped(session, whole(cycles[SHIM_WORST])));
 }
 

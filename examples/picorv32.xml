@@ -2,7 +2,7 @@
 <!-- PicoRV32 as RV32IM (BARREL_SHIFTER, ENABLE_FAST_MUL, ENABLE_DIV), on 4 MiB with no wait states.
 
      The core does one instruction at a time, so each pitch is its latency. Those of plain instructions are from its
-     manual; a branch takes 3 clocks, or 5 if it is taken. A select is a branch over a move, sometimes after another move.
+     manual; a branch takes 3 clocks, or 5 if it is taken. It has no select.
      The multiplier and libgcc's routines were measured in Verilator, by bench/picorv32/latencies.py.
      The frequency is an example. -->
 <Shim xmlns="http://www.multicore-association.org/2017/SHIM2.0/" name="PicoRV32" shimVersion="2.0">
@@ -72,16 +72,9 @@
             <Instruction operation="ret" inputBitWidth="32" outputBitWidth="32">
               <Performance><Pitch typical="6"/><Latency typical="6"/></Performance>
             </Instruction>
-            <Instruction operation="select" inputBitWidth="32" outputBitWidth="32" isEmulated="true">
-              <Performance><Pitch best="5" typical="7" worst="9"/><Latency best="5" typical="7" worst="9"/></Performance>
-            </Instruction>
             <CustomInstruction name="branch">
               <Performance><Pitch best="3" typical="5" worst="5"/><Latency best="3" typical="5" worst="5"/></Performance>
               <InstructionOperation operation="icmp"/><InstructionOperation operation="br"/>
-            </CustomInstruction>
-            <CustomInstruction name="branch over a move">
-              <Performance><Pitch best="5" typical="7" worst="9"/><Latency best="5" typical="7" worst="9"/></Performance>
-              <InstructionOperation operation="icmp"/><InstructionOperation operation="select"/>
             </CustomInstruction>
           </FunctionalUnit>
           <FunctionalUnit name="libgcc">

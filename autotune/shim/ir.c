@@ -15,7 +15,8 @@ static bool starts(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* Cuts the text at each `separator` outside brackets, up to a closing bracket that it did not open. */
+/* Cuts the text at each `separator` outside brackets, up to a closing bracket that it did not open.
+ * Empty text gives the one piece "void". */
 static piece_list split(struct arena *arena, const char *text, char separator)
 {
     piece_list pieces = {0};
@@ -33,6 +34,8 @@ static piece_list split(struct arena *arena, const char *text, char separator)
         start = text + 1;
         depth = *text ? depth : -1;
     }
+    if (pieces.count == 0)
+        VEC_PUSH(arena, pieces, arena_string(arena, "void"));
     return pieces;
 }
 
@@ -61,7 +64,7 @@ static int64_t type_size(const struct ir_module *module, const char *type)
 static void add_operand(struct ir_module *module, struct ir_value *value, const char *piece)
 {
     piece_list words = split(module->arena, piece, ' ');
-    struct ir_operand operand = {.text = words.count ? words.at[words.count - 1] : "undef",
+    struct ir_operand operand = {.text = words.at[words.count - 1],
                                  .bits = value->operands.count ? value->operands.at[0].bits : value->bits};
     for (int i = 0; i + 1 < words.count; i++) {
         if (strcmp(words.at[i], "label") == 0) {
@@ -80,7 +83,7 @@ static void add_operands(struct ir_module *module, struct ir_value *value, const
 {
     piece_list pieces = split(module->arena, text, ',');
     for (int i = first; i < pieces.count; i++)
-        if (!starts(pieces.at[i], "align ") && pieces.at[i][0] != '!')
+        if (!starts(pieces.at[i], "align ") && pieces.at[i][0] != '!' && strcmp(pieces.at[i], "void") != 0)
             add_operand(module, value, pieces.at[i]);
 }
 
@@ -89,10 +92,8 @@ static void set_type(struct ir_module *module, struct ir_value *value, const cha
 {
     piece_list words = split(module->arena, split(module->arena, text, ',').at[0], ' ');
     for (int i = words.count - 1; i >= 0; i--)
-        if (type_bits(module, words.at[i])) {
+        if (type_bits(module, words.at[i]))
             value->bits = type_bits(module, words.at[i]);
-            value->is_float = words.at[i][0] != 'i' && isalpha((unsigned char)words.at[i][strlen(words.at[i]) - 1]);
-        }
 }
 
 static void parse_address(struct ir_module *module, struct ir_value *value, const char *text)
@@ -100,7 +101,6 @@ static void parse_address(struct ir_module *module, struct ir_value *value, cons
     const char *type = split(module->arena, text + (starts(text, "inbounds ") ? 9 : 0), ',').at[0];
     add_operands(module, value, text, 1);
     value->bits = module->word_bits;
-    value->is_float = false;
     for (int i = 1; i < value->operands.count; i++) {
         value->operands.at[i].scale = type_size(module, type);
         type = *type == '[' ? strstr(type, " x ") + 3 : type;
@@ -141,7 +141,6 @@ static void parse_operands(struct ir_module *module, struct ir_value *value, con
     if (ir_is(value, "icmp") || ir_is(value, "fcmp")) {
         value->detail = words.at[0];
         value->bits = 1;
-        value->is_float = false;
     }
 }
 

@@ -31,7 +31,6 @@ struct ir_value {
     const char *opcode;
     const char *detail; /* the predicate of a comparison, or the function called */
     int bits;           /* of the result */
-    bool is_float;      /* the result */
     VEC(struct ir_operand) operands;
     VEC(struct ir_value *) users;
     struct ir_block *block;
@@ -98,7 +97,7 @@ bool ir_loop_holds(const struct ir_loop *loop, const struct ir_block *block);
 /* ---- operations.c ---- */
 
 /* Fills in each block's charges and callees. */
-void operations_select(struct ir_module *module, const sl_pipeline *p);
+void operations_select(struct ir_module *module, const sl_pipeline *p, bool has_select);
 
 /* ---- prices.c ---- */
 

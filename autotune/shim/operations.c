@@ -17,7 +17,10 @@ struct selector {
     struct map buffers;    /* by identifier */
     struct map operations; /* by their description */
     struct ir_block *block;
+    struct map done; /* the work of this block that later instructions share */
+    double share;    /* of the block's runs in which the present instruction runs */
     int word;
+    bool has_select;
 };
 
 static void charge_buffer(struct selector *s, const char *name, int bits, const sl_func *buffer, double count)
@@ -32,12 +35,30 @@ static void charge_buffer(struct selector *s, const char *name, int bits, const 
         *slot = arena_copy(arena, &operation, sizeof operation);
         VEC_PUSH(arena, s->module->operations, *slot);
     }
-    VEC_PUSH(arena, s->block->charges, (struct charge){*slot, count});
+    VEC_PUSH(arena, s->block->charges, (struct charge){*slot, count * s->share});
 }
 
 static void charge(struct selector *s, const char *name, double count)
 {
     charge_buffer(s, name, s->word, NULL, count);
+}
+
+/* True only the first time in a block, since the code generator computes equal things once. */
+static bool is_new(struct selector *s, const char *key)
+{
+    void **slot = map_slot(s->module->arena, &s->done, key, strlen(key));
+    bool was_missing = !*slot;
+    *slot = s;
+    return was_missing;
+}
+
+/* Arithmetic that is hidden in an address leaves the loops only if none of them changes its operands. */
+static bool varies(const struct selector *s, struct ir_operand operand)
+{
+    const struct ir_value *v = operand.value;
+    while (ir_is(v, "bitcast"))
+        v = v->operands.at[0].value;
+    return !s->block->loop || (v && v->block->loop);
 }
 
 static int words_of(const struct selector *s, int bits)
@@ -236,6 +257,27 @@ static void compare(struct selector *s, const struct ir_value *v)
     charge(s, "icmp+br", a.bits > s->word && !is_with_zero);
 }
 
+/* Without a select instruction, what only one choice needs is computed behind the branch. */
+static bool is_sunk(const struct selector *s, const struct ir_value *v)
+{
+    if (s->has_select || !v || v->users.count != 1 || is_any(v->opcode, "load phi call zext trunc icmp select"))
+        return false;
+    const struct ir_value *user = v->users.at[0];
+    return user->block == v->block &&
+           (ir_is(user, "select") ? user->operands.at[0].value != v && user->bits > 1 : is_sunk(s, user));
+}
+
+static void choose(struct selector *s, bool compares, int words)
+{
+    if (s->has_select) {
+        charge(s, compares ? "icmp+select" : "select", 1);
+        charge(s, "select", words - 1);
+    } else {
+        charge(s, compares ? "icmp+br" : "br", 1);
+        charge(s, "add", 0.5 * words);
+    }
+}
+
 static void decide(struct selector *s, const struct ir_value *v)
 {
     const struct ir_block *block = v->block;
@@ -250,8 +292,13 @@ static void decide(struct selector *s, const struct ir_value *v)
         charge(s, "and", 1);
         charge(s, "icmp", compares);
     } else {
-        charge(s, compares ? "icmp+select" : "select", 1);
-        charge(s, "add", words_of(s, v->bits) - 1);
+        bool needs_move = !is_sunk(s, v->operands.at[1].value) && !is_sunk(s, v->operands.at[2].value);
+        const struct ir_value *before = v->place ? block->values.at[v->place - 1] : NULL;
+        if (!s->has_select && before && ir_is(before, "select") &&
+            before->operands.at[0].value == v->operands.at[0].value)
+            charge(s, "add", 0.5 * words_of(s, v->bits)); /* behind the same branch */
+        else
+            choose(s, compares, needs_move ? words_of(s, v->bits) : 0);
     }
 }
 
@@ -296,17 +343,24 @@ static bool is_only_accessed(const struct ir_value *address)
 /* A load or a store adds a small constant by itself. */
 static void address(struct selector *s, const struct ir_value *v)
 {
+    struct arena *arena = s->module->arena;
     struct ir_operand offset = {.is_number = true};
+    const char *sum = v->operands.at[0].text;
+    bool sum_varies = varies(s, v->operands.at[0]);
     for (int i = 1; i < v->operands.count; i++) {
         struct ir_operand index = v->operands.at[i];
         if (index.is_number) {
             offset.number += (int32_t)index.number * (int64_t)(int32_t)index.scale;
             continue;
         }
-        multiply_by(s, index.scale);
-        charge(s, "getelementptr", 1);
+        const char *term = arena_format(arena, "%s*%lld", index.text, (long long)index.scale);
+        if (varies(s, index) && is_new(s, term))
+            multiply_by(s, index.scale);
+        sum = arena_format(arena, "%s+%s", sum, term);
+        sum_varies |= varies(s, index);
+        charge(s, "getelementptr", sum_varies && is_new(s, sum));
     }
-    charge(s, "getelementptr", offset.number != 0 && !(is_immediate(offset) && is_only_accessed(v)));
+    charge(s, "getelementptr", sum_varies && offset.number != 0 && !(is_immediate(offset) && is_only_accessed(v)));
 }
 
 static void access(struct selector *s, const struct ir_value *v)
@@ -338,7 +392,7 @@ static void intrinsic(struct selector *s, const struct ir_value *v, const char *
         extend(s, v->operands.at[0], *name == 's');
         extend(s, v->operands.at[1], *name == 's');
         charge(s, "add", words_of(s, v->bits) * (name[1] != 'm'));
-        charge(s, "icmp+select", words_of(s, v->bits) * (is_any(name, "sadd ssub") ? 2 : 1));
+        choose(s, true, words_of(s, v->bits));
     } else if (is_any(name, "abs fshl fshr")) {
         extend(s, v->operands.at[0], *name == 'a');
         charge(s, "ashr", words_of(s, v->bits));
@@ -458,7 +512,7 @@ static void select_value(struct selector *s, struct ir_value *v)
     if (is_any(v->opcode, "and or xor"))
         charge(s, v->opcode, words_of(s, v->bits));
     else if (!is_any(v->opcode, "trunc bitcast ptrtoint inttoptr freeze extractvalue insertvalue alloca unreachable"))
-        charge_buffer(s, v->opcode, v->is_float || !v->operands.count ? v->bits : v->operands.at[0].bits, NULL, 1);
+        charge_buffer(s, v->opcode, v->operands.count ? v->operands.at[0].bits : v->bits, NULL, 1);
 }
 
 static void select_function(struct selector *s, const struct ir_function *function)
@@ -466,10 +520,13 @@ static void select_function(struct selector *s, const struct ir_function *functi
     int pressure = 0;
     VEC_EACH(block, function->blocks) {
         s->block = block;
+        s->done = (struct map){0};
         VEC_EACH(v, block->values) {
+            s->share = is_sunk(s, v) ? 0.5 : 1;
             select_value(s, v);
             note_register(s, v);
         }
+        s->share = 1;
         int needed = spill(s, block);
         pressure = MAX(pressure, needed);
     }
@@ -479,9 +536,9 @@ static void select_function(struct selector *s, const struct ir_function *functi
     charge(s, "load", saved);
 }
 
-void operations_select(struct ir_module *module, const sl_pipeline *p)
+void operations_select(struct ir_module *module, const sl_pipeline *p, bool has_select)
 {
-    struct selector s = {.module = module, .word = module->word_bits};
+    struct selector s = {.has_select = has_select, .module = module, .word = module->word_bits};
     VEC_EACH(func, p->funcs)
         *map_slot(module->arena, &s.buffers, func->identifier, strlen(func->identifier)) = func;
     VEC_EACH(function, module->functions)

@@ -49,7 +49,7 @@ static const char *name_of(const struct xml_element *element)
 static double number(struct reader *r, const struct xml_element *element, const char *attribute, double otherwise)
 {
     const char *text = xml_attribute(element, attribute);
-    if (!text || !text[strspn(text, " ")])
+    if (!element || !text || !text[strspn(text, " ")])
         return otherwise;
     char *end = NULL;
     double value = strtod(text, &end);
@@ -116,6 +116,7 @@ static void add_instruction(struct reader *r, struct shim_core *core, const stru
             return;
         }
     VEC_PUSH(r->arena, core->instructions, instruction);
+    core->has_select |= strcasecmp(operation, "select") == 0 && !says(element, "isEmulated", "true");
     if (strcasecmp(operation, "add") == 0 && instruction.bits && !says(element, "isEmulated", "true"))
         core->word_bits = MAX(core->word_bits, instruction.bits > 32 ? 64 : 32);
 }

@@ -60,21 +60,22 @@ static void visit(struct arena *arena, const struct ir_function *function, const
     VEC_PUSH(arena, flow->order, block);
 }
 
-/* The IR for one width of word. */
+/* The IR for one kind of core. */
 struct program {
     struct ir_module *module;
     struct flow *flows; /* by function */
     const struct ir_function *entry;
 };
 
-static bool program_open(struct program *program, const sl_pipeline *p, const char *source, int word_bits)
+static bool program_open(struct program *program, const sl_pipeline *p, const char *source,
+                         const struct shim_core *core)
 {
     struct arena *arena = p->arena;
     if (program->module)
         return true;
-    if (!(program->module = ir_compile(arena, p->diag, source, word_bits)))
+    if (!(program->module = ir_compile(arena, p->diag, source, core->word_bits)))
         return false;
-    operations_select(program->module, p);
+    operations_select(program->module, p, core->has_select);
     program->flows = NEW_ARRAY(arena, struct flow, program->module->functions.count);
     VEC_EACH(function, program->module->functions) {
         struct flow *flow = &program->flows[function->id];
@@ -309,11 +310,11 @@ bool shim_predict(struct shim_platform *platform, const sl_pipeline *p, const ui
         prediction->hz = MAX(prediction->hz, core.hz);
     struct split_problem problem = {platform, &layout, NEW_ARRAY(arena, struct shim_cycles *, platform->cores.count),
                                     NEW_ARRAY(arena, struct shim_cycles *, platform->cores.count), 1};
-    struct program programs[2] = {0};
+    struct program programs[2][2] = {0};
     for (int i = 0; i < platform->cores.count; i++) {
         const struct shim_core *core = &platform->cores.at[i];
-        struct program *program = &programs[core->word_bits == 64];
-        if (!program_open(program, p, source.data, core->word_bits))
+        struct program *program = &programs[core->word_bits == 64][core->has_select];
+        if (!program_open(program, p, source.data, core))
             return false;
         struct price_list list = prices_open(platform, core, p, &layout);
         struct bill bill = bill_open(program, &list);

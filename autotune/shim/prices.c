@@ -29,16 +29,16 @@ static const struct stand_in {
     const char *name, *other;
     int times;
     bool is_exact; /* compilers do just this, so nothing is assumed */
-} stand_ins[] = {{"fneg", "xor", 1, true},        {"fabs", "and", 1, true},         {"fsub", "fadd", 1, false},
-                 {"fcmp", "fadd", 1, false},      {"fmul", "fadd", 1, false},       {"fdiv", "fmul", 8, false},
-                 {"sqrt", "fdiv", 1, false},      {"floor", "fadd", 2, false},      {"ceil", "fadd", 2, false},
-                 {"nearbyint", "fadd", 2, false}, {"fptosi", "fptoui", 1, false},   {"fptoui", "sitofp", 1, false},
-                 {"uitofp", "sitofp", 1, false},  {"sitofp", "fadd", 1, false},     {"fpext", "fadd", 1, false},
-                 {"fptrunc", "fadd", 1, false},   {"srem", "sdiv", 1, false},       {"sdiv", "udiv", 1, false},
-                 {"urem", "udiv", 1, false},      {"udiv", "add", 32, false},       {"ashr", "lshr", 1, false},
-                 {"lshr", "shl", 1, false},       {"ctpop", "add", 12, false},      {"ctlz", "add", 24, false},
-                 {"switch", "br", 2, false},      {"select", "br", 1, false},       {"call", "br", 1, false},
-                 {"ret", "br", 1, false},         {"getelementptr", "add", 1, true}};
+} stand_ins[] = {{"fneg", "xor", 1, true},         {"fabs", "and", 1, true},       {"fsub", "fadd", 1, false},
+                 {"fcmp", "fadd", 1, false},       {"fmul", "fadd", 1, false},     {"fdiv", "fmul", 8, false},
+                 {"sqrt", "fdiv", 1, false},       {"floor", "fadd", 2, false},    {"ceil", "fadd", 2, false},
+                 {"nearbyint", "fadd", 2, false},  {"fptosi", "fptoui", 1, false}, {"fptoui", "sitofp", 1, false},
+                 {"uitofp", "sitofp", 1, false},   {"sitofp", "fadd", 1, false},   {"fpext", "fadd", 1, false},
+                 {"fptrunc", "fadd", 1, false},    {"srem", "sdiv", 1, false},     {"sdiv", "udiv", 1, false},
+                 {"urem", "udiv", 1, false},       {"udiv", "add", 32, false},     {"ashr", "lshr", 1, false},
+                 {"lshr", "shl", 1, false},        {"ctpop", "add", 12, false},    {"ctlz", "add", 24, false},
+                 {"switch", "br", 2, false},       {"call", "br", 1, false},       {"ret", "br", 1, false},
+                 {"getelementptr", "add", 1, true}};
 
 static struct shim_cycles scaled(struct shim_cycles cycles, double times)
 {
@@ -99,7 +99,7 @@ static bool access_latency(const struct shim_memory *memory, bool writes, int by
 /* With a cache, every access hits at best and misses at worst. Typically a line is fetched once, and used whole. */
 static bool access_price(const struct shim_memory *memory, bool writes, int bytes, struct shim_cycles *price)
 {
-    struct shim_access hit, miss;
+    struct shim_access hit = {0}, miss = {0};
     bool can_hit = access_latency(memory, writes, bytes, true, &hit);
     bool can_miss = access_latency(memory, writes, bytes, false, &miss);
     if (can_hit || can_miss)

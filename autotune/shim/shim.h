@@ -40,7 +40,8 @@ struct shim_link {
 struct shim_core {
     const char *name;
     double hz;
-    int word_bits; /* 32 or 64 */
+    int word_bits;   /* 32 or 64 */
+    bool has_select; /* else it branches round a move */
     VEC(struct shim_instruction) instructions;
     VEC(struct shim_memory) memories;
     struct shim_link *links; /* from each core */
