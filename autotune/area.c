@@ -24,7 +24,7 @@ static void add_share(struct survey *survey, const struct section *section, stru
     struct arena *arena = survey->arena;
     const char *name = section->comment ? section->comment : section->prefix ? section->prefix : "Ports";
     const char *key =
-        section->where.file ? arena_format(arena, "%s:%d", section->where.file, section->where.line) : name;
+        section->where.line ? arena_format(arena, "%s:%d", section->where.file, section->where.line) : name;
     if (amount.on_chip_bits + amount.luts + amount.ffs + amount.dsps + amount.brams == 0)
         return;
     void **slot = map_slot(arena, &survey->known, key, strlen(key));
@@ -79,7 +79,7 @@ static int by_line(const void *left, const void *right)
     if (!a->where.file || !b->where.file)
         return a->where.file ? -1 : b->where.file ? 1 : a->order - b->order;
     int files = strcmp(a->where.file, b->where.file);
-    return files ? files : a->where.line - b->where.line;
+    return files ? files : a->where.line != b->where.line ? a->where.line - b->where.line : a->order - b->order;
 }
 
 struct area_estimate estimate_area(const struct design *design)

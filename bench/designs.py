@@ -80,7 +80,7 @@ def tiled_stencil(dice: Random) -> Design:
     kernel = dice.choice(["gauss3", "gauss3", "sobel", "box_blur", "conv5", "harris", "unsharp"])
     is_light = kernel in ("gauss3", "sobel", "box_blur")
     lanes = dice.choice([1, 1, 2, 4, 8, 16] if is_light else [1, 1, 2])
-    copies = dice.choice([1, 1, 2, 3, 4] if is_light and lanes < 16 else [1])  # noqa: PLR2004
+    copies = dice.choice([1, 1, 2, 3, 4] if is_light and lanes < 16 else [1])
     vectorize, parallel = f"vectorize(out, x, {lanes})", f"parallel(out, {copies})"
     return through_memory(dice, kernel, picture(dice), tile(dice), vectorize * (lanes > 1), parallel * (copies > 1))
 

@@ -54,6 +54,14 @@ static void print_area(struct session *session, struct area area, const char *na
     text_format(&session->text, "  %.*s%s\n", LONGEST_NAME, name, length > LONGEST_NAME ? "..." : "");
 }
 
+/* A model's layers have a file and no lines. */
+static const char *part_label(struct session *session, const struct area_part *part)
+{
+    if (!part->where.line)
+        return part->name;
+    return arena_format(session->arena, "%s:%d: %s", basename(part->where.file), part->where.line, part->name);
+}
+
 static void report_parts(struct session *session, const struct area_estimate *area)
 {
     json_t *parts = json_array();
@@ -63,15 +71,13 @@ static void report_parts(struct session *session, const struct area_estimate *ar
     VEC_EACH(part, area->parts) {
         json_t *entry = json_pack(
             "{so so so}", "file", part.where.file ? json_of_text(session, part.where.file) : json_null(), "line",
-            part.where.file ? json_integer(part.where.line) : json_null(), "name", json_of_text(session, part.name));
+            part.where.line ? json_integer(part.where.line) : json_null(), "name", json_of_text(session, part.name));
         set_area(entry, part.area);
         json_array_append_new(parts, entry);
         for (enum resource i = 0; i < RESOURCE_COUNT && !part.where.file; i++)
             others.of[i] += part.area.of[i];
         if (part.where.file)
-            print_area(
-                session, part.area,
-                arena_format(session->arena, "%s:%d: %s", basename(part.where.file), part.where.line, part.name));
+            print_area(session, part.area, part_label(session, &part));
     }
     print_area(session, others, "control and ports");
     print_area(session, area->total, "in all");

@@ -64,7 +64,10 @@ def test_a_vast_problem_is_sampled():
     [
         ("compute", "examples/gauss3.c"),
         ("halos", "examples/gauss3.c --schedule 'tile(out, x, 4, y, 4)'"),
-        ("read_bandwidth", "examples/gauss3.c --schedule 'tile(out, x, 512, y, 64); vectorize(out, x, 8)' --bus-bits 32"),
+        (
+            "read_bandwidth",
+            "examples/gauss3.c --schedule 'tile(out, x, 512, y, 64); vectorize(out, x, 8)' --bus-bits 32",
+        ),
         ("write_bandwidth", "examples/integral.c --schedule 'tile(out, x, 512, y, 512); vectorize(out, x, 8)'"),
         ("memory_latency", "examples/gauss3.c --schedule 'tile(out, x, 64, y, 64)' --mem-latency 2000"),
         ("imbalance", "examples/gauss3.c --schedule 'tile(out, x, 1900, y, 60); parallel(out, 2)'"),

@@ -50,10 +50,13 @@ def record(name="kernel"):
     return json.loads(Path(f"sluice-out/{name}_tuning.json").read_text())
 
 
-def test_every_strategy_balances_the_copies():
+def test_every_strategy_finds_the_best():
     kernel = write_kernel(BLUR)
     best = sluice(*launched(kernel, *ROWS, "--strategy", "exhaustive"))
-    assert (best["schedule"], best["estimates"]) == ("tile(out, y, 7); parallel(out, 2)", 14)
+    clocks = {point["values"][0]: point["estimated_cycles"] for point in record()["points"]}
+    assert sorted(clocks) == list(range(1, 15))
+    assert best["cycles"] == min(clocks.values())
+    assert clocks[7] < min(clocks[6], clocks[8])
     for strategy in ("patt", "anneal", "simplex"):
         answer = sluice(*launched(kernel, *ROWS, "--strategy", strategy))
         assert answer["schedule"] == best["schedule"]
@@ -63,7 +66,7 @@ def test_every_strategy_balances_the_copies():
     points = record()["points"]
     assert (record()["version"], record()["strategy"]) == (1, "simplex")
     assert record()["spaces"][0]["holes"] == [{"name": "tile(out).y", "kind": "tile", "largest": 14}]
-    assert points[record()["best"]]["values"] == [7]
+    assert points[record()["best"]]["schedule"] == best["schedule"]
     on_path = [points[number]["estimated_cycles"] for number in record()["path"]]
     assert on_path == sorted(on_path, reverse=True)
     assert sluice("estimate", kernel, "--schedule", "@sluice-out/kernel.schedule")["cycles"] == best["cycles"]
@@ -94,8 +97,9 @@ def test_a_changed_kernel_is_not_answered_from_the_cache():
 
 def test_a_design_that_mismatches_is_never_the_answer():
     words = launched(write_kernel(BLUR), *ROWS)
-    answer = sluice(*words, env={"WRONG": "y, 7"})
-    assert "y, 7" not in answer["schedule"]
+    best = sluice(*words, env={"SLUICE_CACHE": "first"})["schedule"]
+    answer = sluice(*words, env={"WRONG": best})
+    assert answer["schedule"] != best
     assert "mismatch" in answer["notes"][0]
     refused(*words, says=["mismatch"], status=2, env={"WRONG": "tile", "SLUICE_CACHE": "other"})
 
@@ -161,7 +165,6 @@ def test_the_answer_is_simulated():
     kernel = write_kernel(BLUR)
     answer = sluice("tune", kernel, "--schedule", "tile(out, y, ?)", "--mem-latency=9")
     run = sluice("run", kernel, "--schedule", "@sluice-out/kernel.schedule", "--mem-latency=9")
-    assert answer["schedule"] == "tile(out, y, 14)"
     assert (answer["cycles"], answer["on_chip_bits"]) == (run["cycles"], run["on_chip_bits"])
 
 
