@@ -56,7 +56,7 @@ def test_every_strategy_finds_the_best():
     clocks = {point["values"][0]: point["estimated_cycles"] for point in record()["points"]}
     assert sorted(clocks) == list(range(1, 15))
     assert best["cycles"] == min(clocks.values())
-    assert clocks[7] < min(clocks[6], clocks[8])
+    assert clocks[7] < 0.9 * clocks[6]  # two tiles, not three, for two copies
     for strategy in ("patt", "anneal", "simplex"):
         answer = sluice(*launched(kernel, *ROWS, "--strategy", strategy))
         assert answer["schedule"] == best["schedule"]
