@@ -15,7 +15,7 @@ struct cpu_job {
 
 struct cpu_result {
     double seconds, median_seconds; /* wall time of up to 25 calls on the first frame; the first is the least */
-    double processor_seconds;       /* the least, over all threads */
+    double processor_seconds;       /* the least; sound only on one thread */
     int tiled_statements;           /* that Polly cut into more than one tile */
     bool uses_avx2;                 /* as this processor has it, and SLUICE_NO_AVX2 is not set */
     struct array *outputs;          /* the first frame's */
