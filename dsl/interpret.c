@@ -14,7 +14,7 @@ static void fetch(struct machine *in, const sl_expr *read, struct row *const *at
         window_load(&source->windows[read->index], at, result, count);
         return;
     }
-    for (int d = 0; d < read->arg_count; d++)
+    for (int d = 0; d < read->func->rank; d++)
         row_copy(&source->vars[d], at[d], count);
     compute_points(in, source, count);
     row_copy(result, &source->own[read->index], count);

@@ -45,7 +45,8 @@ static bool check_kind(struct diag *diag, const char *path)
     if (dot && strcmp(dot, ".c") == 0)
         return true;
     diag_error(diag, (struct location){path, 0}, "this is not a kernel file in C");
-    return diag_hint(diag, "give a C file, ending in .c, that has an SL_KERNEL; the sluice command also takes Halide generators (.cpp) and ONNX models (.onnx)");
+    return diag_hint(diag, "give a C file, ending in .c, that has an SL_KERNEL; the sluice command also takes Halide "
+                           "generators (.cpp) and ONNX models (.onnx)");
 }
 
 /* The place at the start of a compiler's message, "file:line:column: ...", whose text starts at `end`. */

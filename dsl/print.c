@@ -10,7 +10,7 @@ struct printer {
     VEC(int) labelled;
 };
 
-static void print_expr(const struct printer *printer, const sl_expr *e);
+static void print_expr(const struct printer *outer, const sl_expr *e);
 
 static int label_of(const struct printer *printer, const sl_expr *e)
 {
@@ -211,7 +211,9 @@ static void print_func(struct printer *printer, const sl_func *func)
 
 void algorithm_print(struct text *text, const sl_pipeline *p)
 {
+    const struct definition outside = {0};
     struct printer printer = {.text = text,
+                              .definition = &outside,
                               .uses = NEW_ARRAY(text->arena, int, p->expr_count),
                               .labels = NEW_ARRAY(text->arena, int, p->expr_count)};
     text_format(text, "kernel %s\n", p->name);

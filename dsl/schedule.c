@@ -73,7 +73,7 @@ static bool check_form(sl_pipeline *p, enum directive_kind kind, const char *fun
             return malformed(p, kind, func_name);
         if (loops[i].size && loops[i].size != DIRECTIVE_OPEN && !check_size(p, kind, func_name, loops[i].size))
             return false;
-        for (int j = 0; j < i; j++)
+        for (int j = 0; j < i && kind != DIRECTIVE_PARALLEL; j++)
             if (strcmp(loops[i].name, loops[j].name) == 0) {
                 build_error(p, "'%s' of '%s' names '%s' twice", form->name, func_name, loops[i].name);
                 return build_hint(p, "name each variable once");

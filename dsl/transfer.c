@@ -132,7 +132,7 @@ static void move_func(struct channel *c, sl_func *func)
 /* A definition travels as its place among those of its function. */
 static void move_place(struct channel *c, const sl_func **func, const struct definition **definition)
 {
-    MOVE_LINK(c, *func, funcs);
+    *func = c->p->funcs.at[move_id(c, c->packed ? (*func)->id : 0, c->p->funcs.count)];
     int k = 0;
     while (c->packed && (*func)->definitions.at[k] != *definition)
         k++;
