@@ -197,8 +197,8 @@ static bool check_reads(struct session *session, const sl_pipeline *p)
     if (regions_check(p))
         return true;
     if (session->diag->hint && strstr(session->diag->hint, "sl_boundary"))
-        session->diag->hint =
-            "use BoundaryConditions, clamp the index, give a scalar input a range or --set it, or choose the extents with --shape";
+        session->diag->hint = "use BoundaryConditions, clamp the index, give a scalar input a range or --set it, or "
+                              "choose the extents with --shape";
     return false;
 }
 

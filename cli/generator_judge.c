@@ -93,9 +93,9 @@ static void compare(struct arena *arena, const struct halide_port *port, const s
             ruling->misses++)
             continue;
         ruling->first_miss = arena_format(arena, "'%s' at %s is %s, but Halide gives %s", port->name,
-                                           data_coordinates_text(arena, ours, at),
-                                           data_value_text(arena, ours->type, array_get(ours, at)),
-                                           data_value_text(arena, ours->type, array_get(theirs, at)));
+                                          data_coordinates_text(arena, ours, at),
+                                          data_value_text(arena, ours->type, array_get(ours, at)),
+                                          data_value_text(arena, ours->type, array_get(theirs, at)));
     }
 }
 
@@ -126,8 +126,8 @@ static void report_ruling(struct session *session, struct ruling ruling, bool is
     bool agrees = ruling.misses == 0 || is_settled;
     const char *agreement = ruling.is_exact      ? "exact"
                             : ruling.misses == 0 ? "tolerance"
-                            : is_settled          ? "settled"
-                                                  : "none";
+                            : is_settled         ? "settled"
+                                                 : "none";
     json_object_set_new(session->json, "halide",
                         json_pack("{sb ss so}", "match", agrees, "agreement", agreement, "largest_difference",
                                   isfinite(ruling.largest) ? json_real(ruling.largest) : json_null()));

@@ -91,7 +91,7 @@ static int line_of(const char *source, const char *name, int k)
 {
     const char *found = NULL;
     size_t length = strlen(name);
-    for (const char *at = source; length && k >= 0 && (at = strstr(at, name)); at += length) {
+    for (const char *at = source; at && length && k >= 0 && (at = strstr(at, name)); at += length) {
         bool is_definition = is_word_at(source, at, length) && is_assignment(at + length);
         if (is_definition || (!found && at > source && at[-1] == '"' && at[length] == '"'))
             found = at;
@@ -223,7 +223,8 @@ static void read_func(struct reader *r, const json_t *item)
         VEC_PUSH(r->arena, func.definitions,
                  read_definition(r, json_array_get(definitions, k), line_of(r->source, func.stem, (int)k)));
     for (int i = program->ports.count - 1; i >= 0; i--)
-        if (program->ports.at[i].source == program->funcs.count && func.definitions.at[0].values.count == 1)
+        if (program->ports.at[i].source == program->funcs.count && func.definitions.count &&
+            func.definitions.at[0].values.count == 1)
             func.port = i;
     func.name = func.port >= 0 ? program->ports.at[func.port].name : unused_name(r->arena, &r->names, func.stem);
     add_func(r, func);

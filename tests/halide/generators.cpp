@@ -66,9 +66,11 @@ class Borders : public Generator<Borders>
         Func doubled("doubled"), by_hand("by_hand");
         doubled(x, y) = 2 * images[0](x, y);
         Expr is_inside = x >= 0 && x < images[0].width() && y >= 0 && y < images[0].height();
-        by_hand(x, y) = select(is_inside, doubled(clamp(x, 0, images[0].width() - 1), clamp(y, 0, images[0].height() - 1)), 5);
+        by_hand(x, y) =
+            select(is_inside, doubled(clamp(x, 0, images[0].width() - 1), clamp(y, 0, images[0].height() - 1)), 5);
         Expr total = i16(0);
-        for (Func f : {constant_exterior(images[0], i16(-7)), repeat_image(images[0]), mirror_image(doubled, {{2, 5}, {1, 4}}), by_hand})
+        for (Func f : {constant_exterior(images[0], i16(-7)), repeat_image(images[0]),
+                       mirror_image(doubled, {{2, 5}, {1, 4}}), by_hand})
             total = 3 * total + f(x - 2, y + 1) - f(x + 1, y - 1);
         output(x, y) = total + images[1](max(x - 1, 0), min(y + 2, images[1].height() - 1));
     }
@@ -126,14 +128,42 @@ class Intrinsics : public Generator<Intrinsics>
         curve.for_each_element([&](int i) { curve(i) = 50 * i; });
         Expr p = a(x), q = b(x), f = real(x), unit = clamp(f / 8, 0.0f, 1.0f), g = real(real.width() - 1 - x);
         Expr bits = reinterpret<uint32_t>(f);
-        std::vector<Expr> values = {
-            lerp(p, q, u8(p)), lerp(u8(p), u8(q), unit), lerp(f, g, u8(q)), lerp(f, g, unit), saturating_add(p, q),
-            saturating_sub(u8(p), u8(q)), rounding_halving_add(p, q), halving_sub(p, q), widening_mul(p, q),
-            rounding_shift_right(p, 3), rounding_mul_shift_right(p, q, 15), absd(p, q), p / (q % 9), p % q,
-            div_round_to_zero(p, (q & ~2) | 1), mod_round_to_zero(p, (q & ~2) | 1), popcount(p), count_leading_zeros(p),
-            count_trailing_zeros(p), p >> (q % 16), u8_sat(p), i8_sat(select(is_nan(f), 0, f * 40)), curve(p % 4 - 2), likely(p) + print_when(x < 0, q),
-            f / 3, f % 1.5f, trunc(f), round(f), sqrt(abs(f)), fast_exp(unit), is_finite(f), is_inf(f), random_uint(7),
-            reinterpret<float>(bits >> 1 | bits << 31), f32(f64(f) / 7), f32(reinterpret<double>(reinterpret<uint64_t>(f64(f)) ^ 1 << 30))};
+        std::vector<Expr> values = {lerp(p, q, u8(p)),
+                                    lerp(u8(p), u8(q), unit),
+                                    lerp(f, g, u8(q)),
+                                    lerp(f, g, unit),
+                                    saturating_add(p, q),
+                                    saturating_sub(u8(p), u8(q)),
+                                    rounding_halving_add(p, q),
+                                    halving_sub(p, q),
+                                    widening_mul(p, q),
+                                    rounding_shift_right(p, 3),
+                                    rounding_mul_shift_right(p, q, 15),
+                                    absd(p, q),
+                                    p / (q % 9),
+                                    p % q,
+                                    div_round_to_zero(p, (q & ~2) | 1),
+                                    mod_round_to_zero(p, (q & ~2) | 1),
+                                    popcount(p),
+                                    count_leading_zeros(p),
+                                    count_trailing_zeros(p),
+                                    p >> (q % 16),
+                                    u8_sat(p),
+                                    i8_sat(select(is_nan(f), 0, f * 40)),
+                                    curve(p % 4 - 2),
+                                    likely(p) + print_when(x < 0, q),
+                                    f / 3,
+                                    f % 1.5f,
+                                    trunc(f),
+                                    round(f),
+                                    sqrt(abs(f)),
+                                    fast_exp(unit),
+                                    is_finite(f),
+                                    is_inf(f),
+                                    random_uint(7),
+                                    reinterpret<float>(bits >> 1 | bits << 31),
+                                    f32(f64(f) / 7),
+                                    f32(reinterpret<double>(reinterpret<uint64_t>(f64(f)) ^ 1 << 30))};
         for (Expr &value : values)
             value = value.type().is_float() ? select(is_nan(value), u32(1), reinterpret<uint32_t>(value)) : u32(value);
         output(x, y) = mux(y, values);
@@ -153,7 +183,8 @@ class Maths : public Generator<Maths>
         if (magnify)
             output(x, y) = select(y == 0, fract(exp(v) * 1e4f), f32(u8(v * 100)));
         else
-            output(x, y) = mux(y, {exp(v / 4), log(abs(v)), pow(abs(v), v / 8), sin(v), cos(v), tanh(v), tan(v / 8), sinh(v / 4), atan2(v, v - 1), acos(v / 8)});
+            output(x, y) = mux(y, {exp(v / 4), log(abs(v)), pow(abs(v), v / 8), sin(v), cos(v), tanh(v), tan(v / 8),
+                                   sinh(v / 4), atan2(v, v - 1), acos(v / 8)});
     }
 };
 
