@@ -151,8 +151,8 @@ static const int64_t FX_TANH_ROWS[] = {
 };
 static const struct fx_polynomials FX_TANH = {34, 4, 29, {26, 22, 18, 13}, FX_TANH_ROWS};
 
-/* For each 16 exponent fields from 112 on: 2 / pi times the weight of the last one's lowest significand bit, in units
- * of 2^-83. The columns hold its bits from 51, 17 and 0 on, and overlap by 15. */
+/* For each 16 exponents from 112 on: 2 / pi times the weight of the lowest significand bit of the last,
+ * in units of 2^-83. The columns hold bits from 51, 17 and 0 on, and overlap by 15. */
 static const int64_t FX_TWO_OVER_PI[] = {
     0x145, 0x517cc1b7272, 0xe4e44152,
     0x145f306, 0x1cc1b727220a9, 0x41529fc2,

@@ -48,9 +48,13 @@ def round_trips(kernels: dict[Path, list[str]]) -> list[str]:
         common = ["--target", "reference", *inputs]
         sluice("run", kernel, *kernels[kernel], *common, *(f"{port}={port}_c.npy" for port in outputs))
         try:
-            answer = sluice("run", "all.cpp", "--generator", name, *common, *(f"{port}={port}_halide.npy" for port in outputs))
+            answer = sluice(
+                "run", "all.cpp", "--generator", name, *common, *(f"{port}={port}_halide.npy" for port in outputs)
+            )
             # Halide must need no help with what it leaves undefined.
-            assert answer["halide"]["agreement"] == "exact" or re.search(r"\b(exp|log|pow|sin|cos|tanh)\(", kernel.read_text())
+            assert answer["halide"]["agreement"] == "exact" or re.search(
+                r"\b(exp|log|pow|sin|cos|tanh)\(", kernel.read_text()
+            )
             for port in outputs:
                 np.testing.assert_array_equal(np.load(f"{port}_halide.npy"), np.load(f"{port}_c.npy"))
         except AssertionError as error:
@@ -65,7 +69,11 @@ def drawn_kernel(seed: int) -> Path:
     from features import Menu
 
     path = Path(f"drawn{seed}.c")
-    path.write_text(draw_case(Dice(random.Random(seed), {}, {}), Menu(False)).source.replace("SL_KERNEL(fuzzed,", f"SL_KERNEL({path.stem},"))
+    path.write_text(
+        draw_case(Dice(random.Random(seed), {}, {}), Menu(False)).source.replace(
+            "SL_KERNEL(fuzzed,", f"SL_KERNEL({path.stem},"
+        )
+    )
     return path
 
 

@@ -1,5 +1,6 @@
 """Halide generators in, kernels out to Halide, and the maths operators in hardware."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ GENERATORS = ROOT / "tests/halide/generators.cpp"
 @pytest.fixture(scope="module", autouse=True)
 def _compiled(tmp_path_factory: pytest.TempPathFactory) -> None:
     """So that an error in the generators is met once, and not by a compilation for each test."""
-    sluice("build", GENERATORS, "--generator", "overflow", "--shape", "input=1", "-o", tmp_path_factory.mktemp("halide"))
+    sluice(
+        "build", GENERATORS, "--generator", "overflow", "--shape", "input=1", "-o", tmp_path_factory.mktemp("halide")
+    )
 
 
 def saved(name: str, dtype: DTypeLike, *shape: int) -> NDArray:
@@ -51,8 +54,8 @@ def test_planar_colour_streams_at_one_pixel_a_clock_and_files_stay_planar() -> N
     assert answer["cycles"] < 1.05 * 60 * 100
     assert answer["on_chip_bits"] < 3 * 100 * 24
     weights = np.array([[5, 9, 5], [9, 16, 9], [5, 9, 5]])
-    windows = sliding_window_view(np.pad(image, ((0, 0), (1, 1), (1, 1)), "reflect"), (3, 3), (1, 2))
-    blurred = (windows * weights).sum((3, 4)) // weights.sum()
+    windows = sliding_window_view(np.pad(image, ((0, 0), (1, 1), (1, 1)), "reflect"), (1, 3, 3))
+    blurred = (windows * weights).sum((3, 4, 5)) // weights.sum()
     holds("output", (image * 155 + blurred * 100 + 127) // 255)
 
 
@@ -87,7 +90,13 @@ def test_an_output_is_the_largest_region_that_the_inputs_allow() -> None:
 def test_boundary_conditions_become_rules() -> None:
     shapes = ["--shape", "images_0=9,7", "--shape", "images_1=9,7"]
     listing = algorithm("borders", *shapes)
-    for rule in "constant -7 beyond(9, 7)", "repeat_image beyond(9, 7)", "mirror_image beyond(5, 4)", "constant 5", "repeat_edge":
+    for rule in (
+        "constant -7 beyond(9, 7)",
+        "repeat_image beyond(9, 7)",
+        "mirror_image beyond(5, 4)",
+        "constant 5",
+        "repeat_edge",
+    ):
         assert rule in listing
     assert "select" not in listing and "min(" not in listing
     assert interpreted("borders", *shapes)["halide"]["agreement"] == "exact"
@@ -191,7 +200,18 @@ def test_an_export_imports_with_the_same_results() -> None:
     samples, past, before = (saved(name, np.uint16, 6) for name in ("class", "class_before", "before"))
     weight = saved("weight", np.int16, 3).astype(int)
     buffers = files("a", "real", "class", "class_before", "before", "weight", "out", "before_next")
-    sluice("run", "all.cpp", "--generator", "awkward", "--target", "reference", "--set", "load_weight=true", "first_frame=0", *buffers)
+    sluice(
+        "run",
+        "all.cpp",
+        "--generator",
+        "awkward",
+        "--target",
+        "reference",
+        "--set",
+        "load_weight=true",
+        "first_frame=0",
+        *buffers,
+    )
     holds("before_next", before + samples)
     np.testing.assert_array_equal(np.load("out.npy")[:, 11], np.convolve([*past, *samples], weight)[6:12])
 
@@ -215,3 +235,7 @@ def test_the_maths_operators_are_pipelined_and_match_the_interpreter() -> None:
         exact = [f(v.astype(float)) for f in (np.exp, np.log, np.tanh, np.sin, np.cos)] + [v.astype(float) ** (v - 2)]
         expected = np.array(exact, np.float32).T
     np.testing.assert_array_max_ulp(np.hstack([np.load("near.npy")[0], np.load("far.npy")[0]]), expected, 1)
+
+
+def test_the_maths_tables_are_what_their_script_prints() -> None:
+    assert call(sys.executable, ROOT / "tests/maths/tables.py") == (ROOT / "dsl/maths_tables.h").read_text()

@@ -222,11 +222,13 @@ static void read_func(struct reader *r, const json_t *item)
     for (size_t k = 0; k < json_array_size(definitions); k++)
         VEC_PUSH(r->arena, func.definitions,
                  read_definition(r, json_array_get(definitions, k), line_of(r->source, func.stem, (int)k)));
-    for (int i = program->ports.count - 1; i >= 0; i--)
-        if (program->ports.at[i].source == program->funcs.count && func.definitions.count &&
-            func.definitions.at[0].values.count == 1)
-            func.port = i;
-    func.name = func.port >= 0 ? program->ports.at[func.port].name : unused_name(r->arena, &r->names, func.stem);
+    bool is_tuple = json_array_size(json_array_get(json_array_get(definitions, 0), 1)) > 1;
+    VEC_EACH(port, program->ports)
+        if (port.source == program->funcs.count && !is_tuple && !func.name) {
+            func.port = port_at;
+            func.name = port.name;
+        }
+    func.name = func.name ? func.name : unused_name(r->arena, &r->names, func.stem);
     add_func(r, func);
 }
 

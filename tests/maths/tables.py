@@ -1,10 +1,14 @@
 """Prints dsl/maths_tables.h. The arithmetic is decimal, so every machine prints the same."""
 
 import math
+from collections.abc import Callable
 from decimal import Decimal, getcontext
 from fractions import Fraction
 
 getcontext().prec = 100
+
+Function = Callable[[Decimal], Decimal]
+Piece = tuple[Function, Decimal, Decimal]
 
 HEADING = """\
 /* The constants of maths_algorithms.h, as tests/maths/tables.py prints them. */
@@ -20,7 +24,7 @@ struct fx_polynomials {
 """
 
 
-def series(first, ratio):
+def series(first: Decimal, ratio: Callable[[int], Decimal]) -> Decimal:
     total, term = Decimal(0), first
     for n in range(1, 200):
         total, term = total + term, term * ratio(n)
@@ -30,33 +34,33 @@ def series(first, ratio):
 PI = 3 * series(Decimal(1), lambda n: Decimal((2 * n - 1) ** 2) / (8 * n * (2 * n + 1)))
 
 
-def sin(x):
+def sin(x: Decimal) -> Decimal:
     return series(x, lambda n: -x * x / (2 * n * (2 * n + 1)))
 
 
-def tanh(x):
+def tanh(x: Decimal) -> Decimal:
     return 1 - 2 / ((2 * x).exp() + 1)
 
 
-def interpolate(function, low, high, degree):
+def interpolate(function: Function, low: Decimal, high: Decimal, degree: int) -> list[Fraction]:
     nodes = [sin(PI * (degree - 2 * i) / (2 * degree + 2)) for i in range(degree + 1)]
     total = [Fraction(0)] * (degree + 1)
     for node in nodes:
         basis = [Fraction(function((low + high + node * (high - low)) / 2))]
         for other in nodes:
             if other != node:
-                pairs = zip([0, *basis], [*basis, 0], strict=True)
+                pairs = zip([Fraction(0), *basis], [*basis, Fraction(0)], strict=True)
                 basis = [(a - b * Fraction(other)) / Fraction(node - other) for a, b in pairs]
         total = [a + b for a, b in zip(total, basis, strict=True)]
     return total
 
 
-def segments(function, low, high, count):
+def segments(function: Function, low: float, high: float, count: int) -> list[Piece]:
     step = (Decimal(high) - Decimal(low)) / count
     return [(function, Decimal(low) + i * step, Decimal(low) + (i + 1) * step) for i in range(count)]
 
 
-def polynomials(name, comment, pieces, degree, bits):
+def polynomials(name: str, comment: str, pieces: list[Piece], degree: int, bits: int) -> str:
     # Products are rounded down, which a half added to the coefficient beside them makes good.
     rows = [
         [round(c * 2**bits + Fraction(k < degree, 2)) for k, c in enumerate(interpolate(*piece, degree))]
@@ -70,19 +74,19 @@ def polynomials(name, comment, pieces, degree, bits):
     )
 
 
-def windows():
+def windows() -> str:
     rows = ""
     for group in range(7, 16):
         bits = math.floor(2 / PI * Decimal(2) ** (16 * group + 15 - 150 + 83))
         rows += f"    {(bits >> 51) % 2**49:#x}, {(bits >> 17) % 2**49:#x}, {bits % 2**32:#x},\n"
     return (
-        "/* For each 16 exponent fields from 112 on: 2 / pi times the weight of the last one's lowest significand bit, in units\n"
-        " * of 2^-83. The columns hold its bits from 51, 17 and 0 on, and overlap by 15. */\n"
+        "/* For each 16 exponents from 112 on: 2 / pi times the weight of the lowest significand bit of the last,\n"
+        " * in units of 2^-83. The columns hold bits from 51, 17 and 0 on, and overlap by 15. */\n"
         f"static const int64_t FX_TWO_OVER_PI[] = {{\n{rows}}};\n"
     )
 
 
-def header():
+def header() -> str:
     logs = segments(lambda f: (1 + f).ln() / f, -0.25, 0.5, 24)
     tanhs = segments(lambda x: tanh(x) / x, 0, 1, 8)
     for low, high, count in (1, 2, 8), (2, 4, 8), (4, 8, 8), (8, 10, 2):
