@@ -36,7 +36,7 @@ static struct port *port_new(struct builder *b, const struct plan_port *planned)
                           .is_output = planned->is_output,
                           .channels = planned->channels,
                           .lanes = planned->lanes};
-    port->is_packet = port->kind == PORT_STREAM && port->func->port.is_packet;
+    port->is_packet = port->kind == PORT_STREAM && port->func && port->func->port.is_packet;
     if (port->func && !port_is_state(planned))
         return port;
     port->scratch_bytes = (int64_t)type_bytes(planned->type) * planned->channels;

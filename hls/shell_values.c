@@ -220,7 +220,8 @@ struct values values_new(struct shell *shell)
     VEC_EACH(func, algorithm->funcs)
         if (func->kind == FUNC_INPUT || func->is_output || func->is_loadable)
             VEC_PUSH(shell->arena, declarations, {func->order, NULL, func});
-    qsort(declarations.at, (size_t)declarations.count, sizeof(struct declaration), by_order);
+    if (declarations.count)
+        qsort(declarations.at, (size_t)declarations.count, sizeof(struct declaration), by_order);
     VEC_EACH(declared, declarations) {
         if (declared.func)
             add_declared(shell, &values, declared.func);

@@ -77,6 +77,8 @@ static void choose_signals(struct layout *l)
             continue;
         bool is_shared = signal->uses > 1 && !net_inverse_of(net);
         signal->is_declared |= !net_is_operator(net) || signal->name || is_shared || net->op == NET_MUL;
+        if (net->op == NET_MUL && net_base(net->args[0]) == net_base(net->args[1]))
+            signal_of(l, net_base(net->args[0]))->is_squared = true;
         if (net_inverse_of(net) && signal->uses > 1)
             signal_of(l, net_base(net->args[0]))->is_declared = true;
     }
@@ -126,9 +128,11 @@ static void print_range(struct text *text, struct span span)
         text_format(text, "[%d:%d] ", span.high - 1, span.low);
 }
 
+/* Unless it is kept, Yosys moves a sum that is squared into a DSP block's pre-adder, and loses the other operand. */
 static void print_declaration(struct layout *l, const struct net *net)
 {
-    text_format(l->p.text, "    %s ", net->op == NET_REGISTER || net->op == NET_READ ? "reg" : "wire");
+    text_format(l->p.text, "    %s%s ", signal_of(l, net)->is_squared ? "(* keep *) " : "",
+                net->op == NET_REGISTER || net->op == NET_READ ? "reg" : "wire");
     print_range(l->p.text, net->kept);
     text_format(l->p.text, "%s", signal_of(l, net)->name);
 }
