@@ -52,7 +52,7 @@ struct signal {
     bool is_declared; /* it has a name, where other nets are written out at their one use */
     bool is_visible;  /* its declaration has been printed */
     bool is_early;    /* it is used before its place, so it is declared at the top of the module */
-    bool is_squared;  /* it is both operands of a multiplier */
+    bool is_kept;     /* synthesis must leave it as it is */
     const char *name;
     bool *is_read; /* by bit */
 };

@@ -67,6 +67,13 @@ static void count_uses(struct layout *l)
     }
 }
 
+/* Yosys moves a multiplier's operand that is a sum into the DSP block's pre-adder, and so takes it from other users. */
+static void keep_shared_sum(struct layout *l, const struct net *operand)
+{
+    const struct net *source = operand->op == NET_REGISTER ? net_base(operand->args[0]) : operand;
+    signal_of(l, operand)->is_kept = source->op == NET_ADD && signal_of(l, operand)->uses > 1;
+}
+
 /* Finds the operators that need names by printing every expression once, users first. */
 static void choose_signals(struct layout *l)
 {
@@ -77,8 +84,8 @@ static void choose_signals(struct layout *l)
             continue;
         bool is_shared = signal->uses > 1 && !net_inverse_of(net);
         signal->is_declared |= !net_is_operator(net) || signal->name || is_shared || net->op == NET_MUL;
-        if (net->op == NET_MUL && net_base(net->args[0]) == net_base(net->args[1]))
-            signal_of(l, net_base(net->args[0]))->is_squared = true;
+        for (int i = 0; net->op == NET_MUL && i < net->arg_count; i++)
+            keep_shared_sum(l, net_base(net->args[i]));
         if (net_inverse_of(net) && signal->uses > 1)
             signal_of(l, net_base(net->args[0]))->is_declared = true;
     }
@@ -128,10 +135,9 @@ static void print_range(struct text *text, struct span span)
         text_format(text, "[%d:%d] ", span.high - 1, span.low);
 }
 
-/* Unless it is kept, Yosys moves a sum that is squared into a DSP block's pre-adder, and loses the other operand. */
 static void print_declaration(struct layout *l, const struct net *net)
 {
-    text_format(l->p.text, "    %s%s ", signal_of(l, net)->is_squared ? "(* keep *) " : "",
+    text_format(l->p.text, "    %s%s ", signal_of(l, net)->is_kept ? "(* keep *) " : "",
                 net->op == NET_REGISTER || net->op == NET_READ ? "reg" : "wire");
     print_range(l->p.text, net->kept);
     text_format(l->p.text, "%s", signal_of(l, net)->name);
