@@ -42,7 +42,7 @@ def hardware() -> Iterator[Figure]:
 
 
 def processor() -> Iterator[Figure]:
-    layer = float_layer(64, 28)
+    layer = float_layer(64, 14)
 
     def microseconds(block: int, threads: int = 1) -> float:
         schedule = f"vectorize(y, c, {block}); parallel(y, {threads})"

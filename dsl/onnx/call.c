@@ -163,7 +163,7 @@ bool call_has_types(struct call *call, enum typing typing, int count, struct ten
         if (t && !obeys(typing, t->type))
             graph_error(call->g, "'%s' is of the type %s, and this operator is supported for %s",
                         proto_printable(arena, t->name), type_name(arena, t->type), words[typing]);
-        else if (t && !type_equal(t->type, tensors[0]->type))
+        else if (t && tensors[0] && !type_equal(t->type, tensors[0]->type))
             graph_error(call->g, "'%s' is of the type %s, but '%s' is of %s", proto_printable(arena, t->name),
                         type_name(arena, t->type), proto_printable(arena, tensors[0]->name),
                         type_name(arena, tensors[0]->type));

@@ -96,7 +96,7 @@ static struct tensor *import_binary(struct call *call)
 static struct tensor *import_test(struct call *call)
 {
     struct tensor *operands[] = {call->in[0], call->input_count > 1 ? second_operand(call) : NULL};
-    return graph_map_as(call->g, ROLE_OTHER, TYPE_BOOL, call->op->formula, call->input_count, operands);
+    return graph_map_as(call->g, ROLE_OTHER, TYPE_BOOL, call->op->formula, MIN(call->input_count, 2), operands);
 }
 
 static struct tensor *import_add(struct call *call)

@@ -314,7 +314,7 @@ static bool read_input(struct importer *im, struct onnx_port *port, const Onnx__
 {
     const Onnx__TypeProto__Tensor *declared = tensor_type(info);
     sl_type type;
-    struct shape shape;
+    struct shape shape = {0};
     if (!declared || !proto_type(declared->elem_type, &type)) {
         graph_error(&im->g, "the input '%s' has %s, which is not supported", shown(im, info->name),
                     declared

@@ -137,7 +137,7 @@ static struct tensor *add_conv(struct graph *g, struct node conv, struct operand
         return NULL;
     int64_t channels = weights.values->shape.dims[0];
     struct tensor *w = centred(g, weights.values, graph_along(g, weights.zero, 0, weights.values->shape.rank));
-    bool moves_zero = w && w->is_constant && tensor_is_uniform(g, x.zero);
+    bool moves_zero = w && w->is_constant && x.zero && tensor_is_uniform(g, x.zero);
     if (moves_zero)
         conv.fill = array_get(&(struct array){.type = x.zero->type, .data = x.zero->data}, 0);
     struct tensor *data = moves_zero ? x.values : centred(g, x.values, x.zero);

@@ -79,7 +79,7 @@ static void lay_out(struct lowerer *l, struct holder *h)
         if (first >> d & 1 && (is_port || t->shape.dims[d] > 1))
             h->axes[h->rank++] = d;
     for (int d = t->shape.rank - 1; d >= 0; d--)
-        if (!(first >> d & 1) && (is_port || t->shape.dims[d] > 1))
+        if ((d >= 2 || !(first >> d & 1)) && (is_port || t->shape.dims[d] > 1))
             h->axes[h->rank++] = d;
 }
 
@@ -344,8 +344,10 @@ bool part_evaluate(struct graph *g, const struct part *part, const struct array 
     struct lowerer l = {.g = g, .arena = arena_new(), .is_for_interpreter = true};
     if (lower_part(&l, part, "part", NULL)) {
         struct array *all = NEW_ARRAY(l.arena, struct array, l.p->inputs.count);
-        for (int i = 0; i < l.p->inputs.count; i++)
-            all[i] = i < part->inputs.count ? inputs[i] : tensor_array(l.constants.at[i - part->inputs.count]);
+        for (int i = 0; i < part->inputs.count; i++)
+            all[i] = inputs[i];
+        VEC_EACH(constant, l.constants)
+            all[part->inputs.count + constant_at] = tensor_array(constant);
         VEC_EACH(output, l.p->outputs)
             outputs[output_at] = array_for(arena, output, NULL);
         interpret(l.p, NULL, all, outputs);

@@ -53,7 +53,7 @@ bool call_window(struct call *call, const struct tensor *x, const int64_t *sizes
     if (!kernel || !strides || !pads || !dilations)
         return graph_error(call->g, "it needs the attribute 'kernel_shape'");
     *shape = x->shape;
-    for (int i = 0; i < rank; i++) {
+    for (int i = 0; i < MIN(rank, MAX_SPATIAL); i++) {
         if (sizes && kernel[i] != sizes[i])
             return graph_error(call->g, "'kernel_shape' differs from the shape of the weights");
         window->axes[i] = (struct slide){kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]};
