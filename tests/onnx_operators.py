@@ -14,11 +14,11 @@ TOGETHER = 6  # cases in one design, to share the simulator's fixed cost
 
 
 def samples() -> list[list[Case]]:
-    """For each operator, the case with the fewest nodes and then the most attributes, in groups of one opset."""
+    """For each operator, a small case with the fewest nodes and then the most attributes, in groups of one opset."""
     operators = listed_operators()
     cases = [case for case in all_cases() if case.is_promised(operators) and case.has_elements]
-    cases = [case for case in cases if sum(file.stat().st_size for file in case.data.iterdir()) < 20_000]
     cases.sort(key=lambda case: (len(case.graph.node), -sum(len(node.attribute) for node in case.graph.node)))
+    cases.sort(key=lambda case: sum(file.stat().st_size for file in case.data.iterdir()) > 20_000)
     chosen = {}
     for case in reversed(cases):
         chosen.update({node.op_type: case for node in case.graph.node})

@@ -25,7 +25,7 @@ static struct tensor *mean(struct graph *g, struct tensor *a, uint32_t axes)
     if (a && a->is_blocked && a->shape.rank <= 2 + MAX_SPATIAL && axes == axes_from(2, a->shape.rank))
         return graph_global_mean(g, a);
     struct tensor *sum = graph_reduce(g, FOLD_SUM, a, axes);
-    if (!sum)
+    if (!a || !sum)
         return NULL;
     return graph_scale(g, sum,
                        tensor_scalar(g, a->type, (double)shape_count(&sum->shape) / (double)shape_count(&a->shape)));
