@@ -5,7 +5,7 @@
 nextpnr-ecp5: $(BUILD)/ecp5/ready
 
 $(BUILD)/ecp5/ready: bench/sections/requirements.txt | packages
-	$(PYTHON) -m venv $(@D)
+	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --requirement $< && touch $@
 
 ifneq ($(filter ecp5,$(or $(SECTIONS),ecp5)),)
