@@ -115,7 +115,8 @@ def test_the_placer_is_found_under_yowasps_name() -> None:
         Path("bin", name).symlink_to(Path("/usr/bin", name))
     report = {"utilization": {"TRELLIS_COMB": {"used": 7}}, "fmax": {"aclk": {"achieved": 123.0}}}
     stand_in(Path("bin/yowasp-nextpnr-ecp5"), f"#!/bin/sh\necho '{json.dumps(report)}' > report.json\n")
-    Path("sum.v").write_text("module sum(input aclk, input [7:0] a, output reg [7:0] b);\n"
-                             "always @(posedge aclk) b <= b + a;\nendmodule\n")
+    Path("sum.v").write_text(
+        "module sum(input aclk, input [7:0] a, output reg [7:0] b);\nalways @(posedge aclk) b <= b + a;\nendmodule\n"
+    )
     figures = sluice("synth", "sum.v", "--device", "ecp5-85f", env={"PATH": str(Path("bin").resolve())})
     assert [figures[key] for key in ("luts", "ffs", "cells", "mhz")] == [8, 8, 7, 123]
