@@ -13,10 +13,12 @@ struct inference {
     const struct sim_options *options;
     struct arena *arena;
     struct diag *diag;
-    struct axi_region *region;
+    uint8_t *memory, *writable; /* they outlast the board */
+    uint64_t address;
     struct array *values; /* by tensor, in ONNX's order */
     int64_t *clocks;
-    int64_t step, products, products_done;
+    int layer;
+    int64_t step, first_step, products_done, clocks_before; /* the first step and the clocks are of this board */
 };
 
 /* ---- Tensors ---- */
@@ -49,9 +51,9 @@ static void each_element(struct inference *run, int index, enum tensor_action ac
     }
     int64_t at[MAX_RANK] = {0}, offset = run->system->base + t->offset;
     for (int64_t i = 0, count = t->offset < 0 ? 0 : array_count(&t->shape); i < count; i++) {
-        uint8_t *own = (uint8_t *)value->data + (size_t)i * bytes, *stored = run->region->bytes + offset;
+        uint8_t *own = (uint8_t *)value->data + (size_t)i * bytes, *stored = run->memory + offset;
         memcpy(action == TENSOR_LOAD ? own : stored, action == TENSOR_LOAD ? stored : own, bytes);
-        memset(run->region->writable + offset, action == TENSOR_OPEN, bytes);
+        memset(run->writable + offset, action == TENSOR_OPEN, bytes);
         for (int d = 0; d < t->shape.rank && (offset += t->strides[d], ++at[d] == t->shape.extents[d]); at[d++] = 0)
             offset -= t->strides[d] * t->shape.extents[d];
     }
@@ -69,12 +71,13 @@ static void give_tensor(struct inference *run, int index, const sl_func *func, c
 static void run_step(struct inference *run)
 {
     struct board *board = &run->board;
-    const struct image_header *header = (const struct image_header *)run->region->bytes;
+    const struct image_header *header = (const struct image_header *)run->memory;
     const struct image_column *columns = (const struct image_column *)(header + 1);
     const uint64_t *row = (const uint64_t *)(columns + header->columns) + run->step * header->columns;
     for (int64_t i = 0; i < header->columns; i++) {
-        uint64_t value = row[i] + (columns[i].is_address ? run->region->address : 0);
-        for (int low = 0; low < columns[i].bits && (run->step == 0 || row[i] != row[i - header->columns]); low += 32)
+        uint64_t value = row[i] + (columns[i].is_address ? run->address : 0);
+        for (int low = 0; low < columns[i].bits && (run->step == run->first_step || row[i] != row[i - header->columns]);
+             low += 32)
             board_write(board, columns[i].offset + (uint32_t)low / 8, (uint32_t)(value >> low));
     }
     board_write(board, REGISTER_CONTROL, START_BIT);
@@ -156,48 +159,72 @@ static void show_progress(void *owner)
     const struct inference *run = owner;
     struct observer observer = run->options->observer;
     if (observer.progress)
-        observer.progress(observer.context, run->board.bus.clock,
-                          (double)run->products_done / (double)MAX(run->products, 1));
+        observer.progress(observer.context, run->clocks_before + run->board.bus.clock,
+                          (double)run->products_done / (double)MAX(run->system->program->model->products, 1));
 }
 
-static void run_layers(void *owner)
+/* Up to the next layer that has a design of its own. */
+static void run_engine_layers(void *owner)
 {
     struct inference *run = owner;
+    const struct engine_program *program = run->system->program;
     board_write(&run->board, REGISTER_INTERRUPT_MASTER, 1);
     board_write(&run->board, REGISTER_INTERRUPT_ENABLE, INTERRUPT_DONE);
-    VEC_EACH(layer, run->system->program->layers) {
-        run->clocks[layer_at] +=
-            layer.own ? run_on_own_design(run, &layer, run->system->own[layer_at]) : run_on_engine(run, &layer);
-        run->products_done += layer.products;
-        if (!diag_ok(run->diag))
-            return;
+    for (; run->layer < program->layers.count && !program->layers.at[run->layer].own && diag_ok(run->diag);
+         run->layer++) {
+        run->clocks[run->layer] += run_on_engine(run, &program->layers.at[run->layer]);
+        run->products_done += program->layers.at[run->layer].products;
     }
+}
+
+/* Verilator's models share state, so the engine's is closed before another is opened. */
+static void use_engine(struct inference *run)
+{
+    enum { OPTIMISE_FROM_PRODUCTS = 1 << 22 };
+    const struct engine_system *system = run->system;
+    struct arena *arena = arena_new();
+    struct board *board = memset(&run->board, 0, sizeof *board);
+    struct axi_region *region = NULL;
+    if (board_open(board, arena, system->engine.design, system->engine.verilog, run->options,
+                   system->program->model->products > OPTIMISE_FROM_PRODUCTS))
+        region = axi_allocate(board->memory, "the model's memory", system->image.length, 0);
+    if (region) {
+        region->bytes = run->memory;
+        region->writable = run->writable;
+        run->address = region->address;
+        run->first_step = run->step;
+        board->owner = run;
+        board->on_interval = show_progress;
+        board_run(board, run_engine_layers);
+        run->clocks_before += board->bus.clock;
+    }
+    model_close(&board->model);
+    arena_free(arena);
 }
 
 bool engine_run(const struct engine_system *system, const sl_pipeline *interface, const struct sim_options *options,
                 struct arena *arena, const struct array *inputs, struct array *outputs, int64_t *clocks)
 {
-    enum { OPTIMISE_FROM_PRODUCTS = 1 << 22 };
     const struct engine_program *program = system->program;
     struct inference run = {.system = system,
                             .options = options,
                             .arena = arena,
                             .diag = interface->diag,
+                            .memory = arena_copy(arena, system->image.data, system->image.length),
+                            .writable = arena_alloc(arena, system->image.length),
                             .values = NEW_ARRAY(arena, struct array, program->tensors.count),
-                            .products = program->model->products};
-    run.clocks = clocks;
-    struct board *board = &run.board;
-    if (board_open(board, arena, system->engine.design, system->engine.verilog, options,
-                   run.products > OPTIMISE_FROM_PRODUCTS) &&
-        (run.region = axi_allocate(board->memory, "the model's memory", system->image.length, 0))) {
-        memcpy(run.region->bytes, system->image.data, system->image.length);
-        VEC_EACH(index, program->inputs)
-            give_tensor(&run, index, interface->inputs.at[index_at], &inputs[index_at]);
-        board->owner = &run;
-        board->on_interval = show_progress;
-        board_run(board, run_layers);
+                            .clocks = clocks};
+    VEC_EACH(index, program->inputs)
+        give_tensor(&run, index, interface->inputs.at[index_at], &inputs[index_at]);
+    while (run.layer < program->layers.count && diag_ok(run.diag)) {
+        const struct engine_layer *layer = &program->layers.at[run.layer];
+        if (!layer->own) {
+            use_engine(&run);
+            continue;
+        }
+        clocks[run.layer] += run_on_own_design(&run, layer, system->own[run.layer]);
+        run.layer++;
     }
-    model_close(&board->model);
     for (int i = 0; i < program->outputs.count && diag_ok(run.diag); i++)
         outputs[i] = in_port_order(arena, interface->outputs.at[i], &run.values[program->outputs.at[i]]);
     return diag_ok(run.diag);
