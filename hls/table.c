@@ -60,8 +60,8 @@ static uint64_t entry_of(const struct statement *table, const struct share *shar
 {
     int64_t whole = 0;
     int64_t stride = 1;
-    for (int d = 0; d < table->rank; at /= share->extent[d++]) {
-        whole += (share->first[d] + at % share->extent[d] * share->step[d]) * stride;
+    for (int d = 0; d < table->rank; at /= MAX(share->extent[d], 1), d++) {
+        whole += (share->first[d] + at % MAX(share->extent[d], 1) * share->step[d]) * stride;
         stride *= (int64_t)table->dims[d].range.hi + 1;
     }
     return table->func->table[whole];

@@ -46,12 +46,10 @@ static bool add_instance(struct planner *pl, struct census *census, struct state
             census->lo[d] = lo;
             census->hi[d] = hi;
             census->is_fixed[d] = fixed != NULL;
-        } else if (census->is_fixed[d] != (fixed != NULL))
-            return false;
-        else if (fixed && term_is_number(fixed, NULL) && term_is_number(census->lo[d], NULL)) {
+        } else if (census->is_fixed[d] && fixed && term_is_number(fixed, NULL) && term_is_number(census->lo[d], NULL)) {
             census->lo[d] = index_min(pl->terms, census->lo[d], fixed);
             census->hi[d] = index_max(pl->terms, census->hi[d], fixed);
-        } else if (lo != census->lo[d] || hi != census->hi[d])
+        } else if (census->is_fixed[d] != (fixed != NULL) || lo != census->lo[d] || hi != census->hi[d])
             return false;
     }
     return true;

@@ -276,7 +276,9 @@ struct term *read_version(struct flattener *fl, const sl_func *func, int count, 
     struct instance instance = instance_at(func, count, args);
     struct term *coords[MAX_RANK];
     free_coordinates(&instance, args, coords);
-    return term_substitute(fl->t, stored_values(fl, &instance)[index], coords);
+    struct term *value = stored_values(fl, &instance)[index];
+    /* Past a limit, each reader up the chain would copy the whole of what grew too large. */
+    return diag_ok(fl->pl->diag) ? term_substitute(fl->t, value, coords) : term_const(fl->t, value->type, 0);
 }
 
 static struct term *last_inside(struct flattener *fl, const sl_func *func, int d)
@@ -394,7 +396,7 @@ static struct term *read_function(struct flattener *fl, const sl_func *func, str
 {
     int count = func->definitions.count;
     unsigned uses = 0;
-    for (int d = 0; d < func->rank; d++)
+    for (int d = 0; d < func->rank && args[d]; d++)
         uses |= args[d]->uses;
     if (func->boundary == BOUNDARY_CONSTANT)
         return read_or_constant(fl, func, count, args, index);

@@ -149,6 +149,12 @@ struct Instance {
 #endif
     }
 
+    // Verilator's destructors use the thread's context, which is that of the model that was opened last.
+    ~Instance()
+    {
+        Verilated::threadContextp(&context);
+    }
+
     bool has_begun = false;
 
     template <bool level> void set_clock()

@@ -121,7 +121,10 @@ def test_the_monitor_meets_a_budget_with_little_to_spare(share):
 )
 def test_a_tiled_product_skips_the_same_steps(types, schedule, most_clocks):
     dtype = np.int8 if types[0] == "i8" else np.float32
-    a, b = (saved(name, RANDOM.integers(-99, 99, shape).astype(dtype)) for name, shape in [("A", (18, 140)), ("B", (140, 18))])
+    a, b = (
+        saved(name, RANDOM.integers(-99, 99, shape).astype(dtype))
+        for name, shape in [("A", (18, 140)), ("B", (140, 18))]
+    )
     words = ["run", write_kernel(PRODUCT.format(*types)), "A=A.npy", "B=B.npy", "C=C.npy", "--schedule", schedule]
     exact = sluice(*words)
     assert sluice(*words, "--approx-irq", "400:900:20", "--stall", 20)["match"]

@@ -68,7 +68,9 @@ def test_each_point_counts_once_under_any_schedule(schedule):
 
 
 def test_checking_keeps_the_pace():
-    plain, checked = (sluice("run", write_kernel(STENCIL), "--frames", 1, *more)["cycles"] for more in ([], ["--check"]))
+    plain, checked = (
+        sluice("run", write_kernel(STENCIL), "--frames", 1, *more)["cycles"] for more in ([], ["--check"])
+    )
     assert plain <= checked <= plain + 8
 
 

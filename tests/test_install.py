@@ -37,7 +37,9 @@ def test_a_program_builds_estimates_and_simulates(prefix):
     assert guesses[0] > 1.8 * guesses[1] > 3.2 * guesses[2]
     assert abs(measured - guesses[2]) <= 20
     assert "becomes 15, on a ground of 5" in printed
-    assert all(name.startswith("sl_") for name in call("nm", "-Dj", "--defined-only", prefix / "lib/libsluice.so").split())
+    assert all(
+        name.startswith("sl_") for name in call("nm", "-Dj", "--defined-only", prefix / "lib/libsluice.so").split()
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,7 +82,10 @@ def test_the_package_holds_the_same_files(prefix):
     call(*MAKE, "deb")
     package = max(BUILD.glob("sluice_*.deb"), key=lambda path: path.stat().st_mtime)
     call("dpkg-deb", "--extract", package, "tree")
-    trees = [{str(path.relative_to(top)).removesuffix(".gz") for path in top.rglob("*")} for top in (prefix, Path("tree/usr"))]
+    trees = [
+        {str(path.relative_to(top)).removesuffix(".gz") for path in top.rglob("*")}
+        for top in (prefix, Path("tree/usr"))
+    ]
     assert trees[0] == trees[1]
     assert {"verilator", "libisl23"} <= set(re.findall(r"[\w+.-]+", call("dpkg-deb", "--field", package, "Depends")))
     assert "\\-\\-max\\-bits" in (prefix / "share/man/man1/sluice.1").read_text()

@@ -12,7 +12,16 @@ from test_report import TRAP, Page, everything
 def chromium(*words):
     page = Path("sluice-out/kernel.html").resolve().as_uri()
     quiet = ["--disable-background-networking", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    done = attempt("chromium", "--headless", "--no-sandbox", "--user-data-dir=profile", "--enable-logging=stderr", *quiet, *words, page)
+    done = attempt(
+        "chromium",
+        "--headless",
+        "--no-sandbox",
+        "--user-data-dir=profile",
+        "--enable-logging=stderr",
+        *quiet,
+        *words,
+        page,
+    )
     assert done.returncode == 0, done.stderr
     assert "CONSOLE" not in done.stderr, "the page broke its own content policy"
     return done.stdout
