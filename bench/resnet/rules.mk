@@ -1,4 +1,4 @@
-# make bench-resnet   ResNet-50 in int8, whole, in Verilator; it fetches the weights, and takes about ten minutes
+# make bench-resnet   ResNet-50 in int8, whole, in Verilator; it fetches the weights, and takes ten minutes of processor time
 
 RESNET_VENV := $(BUILD)/resnet/venv
 
