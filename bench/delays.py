@@ -48,7 +48,7 @@ class Probe:
 
 def luts(device: str, levels: int) -> Probe:
     cell = "SB_LUT4 #(.LUT_INIT(16'h6996))" if device.startswith("ice40") else "LUT4 #(.INIT(16'h6996))"
-    *pins, output = "ABCDZ" if device.startswith("ecp5") else ("I0", "I1", "I2", "I3", "O")
+    *pins, output = ("A", "B", "C", "D", "Z") if device.startswith("ecp5") else ("I0", "I1", "I2", "I3", "O")
     lines = ["wire [15:0] t0 = x;"]
     for level in range(levels):
         lines.append(f"wire [15:0] t{level + 1};")

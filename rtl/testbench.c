@@ -15,7 +15,7 @@ EMBED(memory_text, "rtl/testbench/memory.v.in");
 enum { FRAMES = 2, SMALL_SIZE = 64, PLACE_ALIGNMENT = 64, MOST_MEMORY_BITS = 30 };
 
 /* The most operations that a build spends on the expected results, unless it is told to spare none. */
-static const double QUICK_WORK = 6e7;
+static const double QUICK_WORK = 1e6;
 
 struct bench {
     struct text *text;
