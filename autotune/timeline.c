@@ -34,7 +34,7 @@ static bool take_event(struct timeline *t)
             soonest = m->request;
             mover = m;
         }
-    if (isinf(soonest))
+    if (!mover && runner < 0)
         return false;
     t->now = fmax(t->now, soonest);
     if (mover) {

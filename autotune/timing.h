@@ -34,7 +34,7 @@ struct course {
     double strides[MAX_DIMS];
     double steps, length;
 };
-struct course course_of(struct geometry *g, const struct design_stage *stage);
+struct course course_of(struct geometry *g, const struct design_stage *timing);
 
 /* Along each dimension, a port's beat b is at step offset + b * period of a loop. */
 struct cadence {
