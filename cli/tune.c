@@ -184,7 +184,8 @@ static void report_hardware(struct session *session, const struct tuning *tuning
                 grouped(session, area[RESOURCE_LUTS]), grouped(session, area[RESOURCE_FFS]),
                 grouped(session, area[RESOURCE_DSPS]), grouped(session, area[RESOURCE_BRAMS]), session->options.device);
     report_trade_off(session, tuning);
-    text_format(&session->text, "%d estimates and %d simulations", tuning->estimates, tuning->simulations);
+    text_format(&session->text, "%d estimate%s and %d simulation%s", tuning->estimates,
+                tuning->estimates == 1 ? "" : "s", tuning->simulations, tuning->simulations == 1 ? "" : "s");
 }
 
 static void report_cpu(struct session *session, const struct tuning *tuning)
