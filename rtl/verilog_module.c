@@ -143,7 +143,7 @@ static void print_declaration(struct layout *l, const struct net *net)
     text_format(l->p.text, "%s", signal_of(l, net)->name);
 }
 
-static void declare_state(struct layout *l, const struct net *net)
+static void declare_apart(struct layout *l, const struct net *net)
 {
     struct signal *signal = signal_of(l, net);
     if (l->p.is_named && !signal->is_early) {
@@ -158,7 +158,10 @@ static void print_wire(struct layout *l, const struct net *net)
     struct signal *signal = signal_of(l, net);
     if (!l->p.is_named || !signal->is_declared)
         return;
-    if (signal->is_early)
+    /* Icarus drops an attribute from a declaration that also assigns. */
+    if (signal->is_kept)
+        declare_apart(l, net);
+    if (signal->is_early || signal->is_kept)
         text_format(l->p.text, "    assign %s", signal->name);
     else
         print_declaration(l, net);
@@ -389,7 +392,7 @@ static void print_section(struct layout *l, int index)
         return;
     print_heading(l, &l->p.m->sections.at[index]);
     VEC_EACH(net, c->state)
-        declare_state(l, net);
+        declare_apart(l, net);
     VEC_EACH(net, c->operators)
         print_wire(l, net);
     VEC_EACH(memory, c->memories)

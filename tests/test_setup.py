@@ -5,6 +5,7 @@ from pathlib import Path
 from command import ROOT, Finished, attempt, first_on_path, stand_in
 
 INSTALLED = ["gcc", "libc6-dev", "pkgconf pkg-config (= 1.8)", "libisl-dev", "libjansson-dev", "libjpeg-dev", "g++"]
+INSTALLED += ["libonnx-dev", "libprotobuf-c-dev", "libxml2-dev", "protobuf-c-compiler", "dpkg-dev"]
 
 
 def install(step: str, user: int = 0, apt_status: int = 0, no_install: str = "") -> Finished:
