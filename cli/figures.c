@@ -48,21 +48,30 @@ static void report_video(struct session *session, const struct video_result *vid
     struct text *text = &session->text;
     double rows = (double)video->latency / (double)video->line_clocks;
     json_object_set_new(session->json, "video",
-        json_pack("{sb sI sI sI so sI sI sI}", "overflow", video->has_overflowed, "backlog", (json_int_t)video->backlog,
-                  "margin", (json_int_t)(timing->fifo - video->backlog), "spare_clocks", (json_int_t)video->spare_clocks,
-                  "latency_rows", video->latency < 0 ? json_null() : json_real(rows), "line_clocks",
-                  (json_int_t)video->line_clocks, "frame_clocks", (json_int_t)video->frame_clocks, "host_delay", (json_int_t)video->host_delay));
-    text_format(text, "  %lldx%lld timing: no overflow, with a margin of %s of the FIFO's %s beats\n", (long long)timing->width,
-                (long long)timing->height, grouped(session, timing->fifo - video->backlog), grouped(session, timing->fifo));
+                        json_pack("{sb sI sI sI so sI sI sI}", "overflow", video->has_overflowed, "backlog",
+                                  (json_int_t)video->backlog, "margin", (json_int_t)(timing->fifo - video->backlog),
+                                  "spare_clocks", (json_int_t)video->spare_clocks, "latency_rows",
+                                  video->latency < 0 ? json_null() : json_real(rows), "line_clocks",
+                                  (json_int_t)video->line_clocks, "frame_clocks", (json_int_t)video->frame_clocks,
+                                  "host_delay", (json_int_t)video->host_delay));
+    text_format(text, "  %lldx%lld timing: no overflow, with a margin of %s of the FIFO's %s beats\n",
+                (long long)timing->width, (long long)timing->height, grouped(session, timing->fifo - video->backlog),
+                grouped(session, timing->fifo));
     text_format(text, "  a frame ends %s clocks %s the next begins", grouped(session, llabs(video->spare_clocks)),
                 video->spare_clocks < 0 ? "after" : "before");
     if (video->latency >= 0)
         text_format(text, "; latency %.2f rows", rows);
     text_format(text, "\n");
     if (video->drift > 0 && !video->has_overflowed)
-        report_note(session, arena_format(session->arena, "the last frame ended %s clocks further behind the sensor than the one before, so more --frames may overflow", grouped(session, video->drift)));
+        report_note(session, arena_format(session->arena,
+                                          "the last frame ended %s clocks further behind the sensor than the one "
+                                          "before, so more --frames may overflow",
+                                          grouped(session, video->drift)));
     if (video->host_delay)
-        report_note(session, arena_format(session->arena, "the sensor was stopped for %s clocks in all, while the host wrote or read registers; a real one would need more vertical blanking", grouped(session, video->host_delay)));
+        report_note(session, arena_format(session->arena,
+                                          "the sensor was stopped for %s clocks in all, while the host wrote or read "
+                                          "registers; a real one would need more vertical blanking",
+                                          grouped(session, video->host_delay)));
 }
 
 static void report_extras(struct session *session, const struct sim_result *result)
@@ -87,7 +96,8 @@ void report_simulation(struct session *session, const struct outcome *outcome)
     const struct options *options = &session->options;
     struct text *text = &session->text;
     bool is_right = diag_ok(session->diag);
-    json_object_set_new(session->json, "match", is_right && !result->findings.outputs ? json_null() : json_boolean(is_right));
+    json_object_set_new(session->json, "match",
+                        is_right && !result->findings.outputs ? json_null() : json_boolean(is_right));
     json_object_set_new(session->json, "hang", json_boolean(result->has_hung));
     report_integer(session, "cycles", result->cycles);
     if (options->host)
@@ -148,8 +158,8 @@ static json_t *approx_json(struct session *session, const sl_pipeline *p, int le
     double psnr, largest;
     worst_error(p, findings->deviations, &psnr, &largest);
     return json_pack("{si sI sI so so so}", "level", level, "taken", (json_int_t)findings->counts.approx_taken, "total",
-                     (json_int_t)findings->counts.approx_total, "psnr", finite_real(psnr), "max_error", finite_real(largest),
-                     "outputs", outputs);
+                     (json_int_t)findings->counts.approx_total, "psnr", finite_real(psnr), "max_error",
+                     finite_real(largest), "outputs", outputs);
 }
 
 static void report_moving_level(struct session *session, const struct sim_result *result, json_t *approx)
@@ -216,11 +226,13 @@ void report_sweep(struct session *session, const struct outcome *outcome)
         if (has_clocks) {
             json_object_set_new(row, "cycles", json_integer(point.result.cycles));
             json_object_set_new(row, "toggles", json_integer(point.result.toggles));
-            text_format(text, " %14s %16s", grouped(session, point.result.cycles), grouped(session, point.result.toggles));
+            text_format(text, " %14s %16s", grouped(session, point.result.cycles),
+                        grouped(session, point.result.toggles));
         }
         double psnr, largest;
         worst_error(p, findings->deviations, &psnr, &largest);
-        text_format(text, " %10s %14.6g\n", largest > 0 ? arena_format(session->arena, "%.2f", psnr) : "exact", largest);
+        text_format(text, " %10s %14.6g\n", largest > 0 ? arena_format(session->arena, "%.2f", psnr) : "exact",
+                    largest);
         json_array_append_new(rows, row);
     }
     json_object_set_new(session->json, "sweep", rows);
@@ -270,8 +282,8 @@ static json_t *finding_json(struct session *session, struct finding finding)
         json_array_append_new(first, json_integer(counts->first[d]));
     return json_pack("{so so si so sI sI si so}", "func", json_of_text(session, func_name(site)), "file",
                      json_of_text(session, site->where.file ? site->where.file : ""), "line", site->where.line, "text",
-                     json_of_text(session, site->text), "cancellations", (json_int_t)counts->cancellations, "absorptions",
-                     (json_int_t)counts->absorptions, "worst_bits", counts->worst_bits, "first", first);
+                     json_of_text(session, site->text), "cancellations", (json_int_t)counts->cancellations,
+                     "absorptions", (json_int_t)counts->absorptions, "worst_bits", counts->worst_bits, "first", first);
 }
 
 static void print_warning(struct session *session, struct finding finding)
@@ -287,9 +299,11 @@ static void print_warning(struct session *session, struct finding finding)
         text_format(text, "%s cancellation%s, losing up to %d bits%s", grouped(session, counts->cancellations),
                     counts->cancellations == 1 ? "" : "s", counts->worst_bits, counts->absorptions ? "; " : "");
     if (counts->absorptions)
-        text_format(text, "%s absorption%s", grouped(session, counts->absorptions), counts->absorptions == 1 ? "" : "s");
+        text_format(text, "%s absorption%s", grouped(session, counts->absorptions),
+                    counts->absorptions == 1 ? "" : "s");
     for (int d = 0; d < site->func->rank; d++)
-        text_format(text, "%s%lld%s", d ? ", " : "; first at (", (long long)counts->first[d], d + 1 == site->func->rank ? ")" : "");
+        text_format(text, "%s%lld%s", d ? ", " : "; first at (", (long long)counts->first[d],
+                    d + 1 == site->func->rank ? ")" : "");
     text_format(text, "\n");
 }
 

@@ -52,7 +52,8 @@ static bool check_output_path(struct session *session, const sl_pipeline *p, con
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return diag_error(session->diag, where, "this is a folder, and '%s' needs a file", name);
     VEC_EACH(binding, session->options.bindings) {
-        const char *other = names_scalar(p, binding.name) ? NULL : resolved(session->arena, bound_file(session, binding.name), &folder);
+        const char *other =
+            names_scalar(p, binding.name) ? NULL : resolved(session->arena, bound_file(session, binding.name), &folder);
         if (!other || strcmp(binding.name, name) == 0 || strcmp(other, file) != 0)
             continue;
         diag_error(session->diag, where, "writing '%s' here would overwrite '%s'", name, binding.name);
@@ -70,7 +71,8 @@ bool check_output_paths(struct session *session, const struct bound_kernel *boun
         bool has_folders = path && is_numbered(session, path) && !is_numbered(session, basename(path));
         for (int64_t frame = 0; path && frame < (has_folders ? session->options.frames : 1); frame++)
             if (!check_output_path(session, p, p->outputs.at[i]->name,
-                                   is_numbered(session, path) ? frame_path(session, session->arena, path, frame) : path))
+                                   is_numbered(session, path) ? frame_path(session, session->arena, path, frame)
+                                                              : path))
                 return false;
     }
     return true;
@@ -80,7 +82,8 @@ static bool encode(struct session *session, struct arena *arena, const sl_func *
                    const struct array *array, struct file_contents *file)
 {
     struct array stored = data_in_file_order(arena, path, output, array);
-    return data_check_output(session->diag, path, output, array) && data_encode(arena, session->diag, path, &stored, file);
+    return data_check_output(session->diag, path, output, array) &&
+           data_encode(arena, session->diag, path, &stored, file);
 }
 
 static bool keep(void *context, int64_t number, int output, const struct array *array)
@@ -97,7 +100,8 @@ static bool keep(void *context, int64_t number, int output, const struct array *
     const char *path = arena_string(session->arena, frame_path(session, arena, file->path, number));
     struct file_contents contents;
     struct spooled_file spooled;
-    bool ok = encode(session, arena, file->func, path, array, &contents) && spool_add(session->diag, &file->spool, &contents, &spooled);
+    bool ok = encode(session, arena, file->func, path, array, &contents) &&
+              spool_add(session->diag, &file->spool, &contents, &spooled);
     arena_free(arena);
     file->sequence.count = (int)number;
     if (ok)
@@ -125,7 +129,8 @@ void outputs_close(struct session *session, struct bound_kernel *bound)
         VEC_EACH(spooled, file->sequence)
             VEC_PUSH(session->arena, session->spooled, spooled);
         if (file->path && !file->single.path && !file->sequence.count && diag_ok(session->diag))
-            report_note(session, arena_format(session->arena, "the host program gave no '%s', so %s is not written", file->func->name, file->path));
+            report_note(session, arena_format(session->arena, "the host program gave no '%s', so %s is not written",
+                                              file->func->name, file->path));
     }
     bound->stimulus.keep = NULL;
     bound->stimulus.keep_context = NULL;

@@ -54,7 +54,8 @@ static bool check_options(struct session *session, const sl_pipeline *p)
                      ANY_OF(level, irq, budget, seed, breakage,
                             {binds_scalar(session, p), "a parameter's or a size's value"}, {o->misalign, "--misalign"}),
                      "the host program decides that") &&
-           refuse_if(session, !o->video_text, ANY_OF({o->video.fifo != DEFAULT_VIDEO_FIFO, "--video-fifo"}), "it follows the sensor of --video-timing") &&
+           refuse_if(session, !o->video_text, ANY_OF({o->video.fifo != DEFAULT_VIDEO_FIFO, "--video-fifo"}),
+                     "it follows the sensor of --video-timing") &&
            refuse_if(session, o->trusts_framing, ANY_OF(breakage), "--trust-framing leaves out the recovery") &&
            refuse_if(session, o->video_text, ANY_OF(breakage), "--video-timing sends whole frames");
 }

@@ -82,14 +82,15 @@ static bool report_gap(struct session *session, struct binding binding, int64_t 
 {
     const char *path = frame_path(session, session->arena, binding.value, frame);
     long long frames = session->options.frames;
-    diag_error(session->diag, (struct location){path, 0}, "frame %lld of the sequence for '%s' is missing", (long long)frame,
-               binding.name);
+    diag_error(session->diag, (struct location){path, 0}, "frame %lld of the sequence for '%s' is missing",
+               (long long)frame, binding.name);
     if (!is_numbered(session, binding.value))
         return diag_hint(session->diag, "name a file for each frame, with commas between them");
     return diag_hint(session->diag, "--frames %lld reads %s to %s, counted from 0 with no gap%s", frames,
                      frame_path(session, session->arena, binding.value, 0),
                      frame_path(session, session->arena, binding.value, frames - 1),
-                     frame ? arena_format(session->arena, "; add the file, or use --frames %lld", (long long)frame) : "");
+                     frame ? arena_format(session->arena, "; add the file, or use --frames %lld", (long long)frame)
+                           : "");
 }
 
 bool check_sequence(struct session *session, struct binding binding)

@@ -11,7 +11,8 @@ static struct net *rotated(struct module *g, struct net *half, int count)
 {
     if (!count)
         return half;
-    return net_concat(g, (struct net *[]){net_slice(g, half, HALF - count, count), half}, (int[]){count, HALF - count}, 2);
+    return net_concat(g, (struct net *[]){net_slice(g, half, HALF - count, count), half}, (int[]){count, HALF - count},
+                      2);
 }
 
 static struct halves mixed(struct module *g, struct halves state, int rounds)
@@ -48,7 +49,8 @@ static struct net *frame_of(struct chooser *chooser)
     if (b->frame_number)
         return pipeline_steady(e->pipeline, b->frame_number);
     if (!chooser->frames)
-        chooser->frames = frame_number(b->top, arena_format(b->arena, "%s_frame_number", chooser->name), net_and(b->top, e->nest->step, e->nest->ends[e->nest->count]));
+        chooser->frames = frame_number(b->top, arena_format(b->arena, "%s_frame_number", chooser->name),
+                                       net_and(b->top, e->nest->step, e->nest->ends[e->nest->count]));
     return pipeline_source(e->pipeline, chooser->frames);
 }
 
@@ -114,7 +116,8 @@ void chooser_log(struct chooser *chooser, struct net *happens, const struct term
 {
     struct evaluator *e = chooser->control;
     struct net *values[LOG_FIELDS + MAX_ITERATION_RANK] = {happens, level_of(chooser), frame_of(chooser)};
-    struct choice_log log = {.approx = e->builder->plan->algorithm->approximations.at[choice->index], .rank = choice->count};
+    struct choice_log log = {.approx = e->builder->plan->algorithm->approximations.at[choice->index],
+                             .rank = choice->count};
     for (int i = 0; i < choice->count; i++)
         values[LOG_FIELDS + i] = evaluate(e, choice->args[i]);
     pipeline_after(e->pipeline, NULL, 0, values, LOG_FIELDS + choice->count, log.taps);
@@ -124,7 +127,8 @@ void chooser_log(struct chooser *chooser, struct net *happens, const struct term
 void chooser_close(struct chooser *chooser)
 {
     if (chooser->total)
-        pipeline_after(chooser->control->pipeline, NULL, 0, (struct net *[]){chooser->taken, chooser->total}, 2, chooser->sums);
+        pipeline_after(chooser->control->pipeline, NULL, 0, (struct net *[]){chooser->taken, chooser->total}, 2,
+                       chooser->sums);
 }
 
 struct net *tap_event(struct module *m, const char *name, const struct tap *tap, struct net *enable)
@@ -145,7 +149,8 @@ struct net *chooser_connect(struct chooser *chooser, struct net *enable)
         for (int i = 0; i < LOG_FIELDS + log.rank; i++)
             values[i] = tap_value(log.taps[i]);
         struct net *chooses = net_and(m, net_and(m, tap_valid(log.taps[0]), enable), tap_value(log.taps[0]));
-        shell_approx_probe(b->shell, log.approx, chooses, tap_value(log.taps[1]), tap_value(log.taps[2]), log.rank, values + LOG_FIELDS, values + LOG_FIELDS);
+        shell_approx_probe(b->shell, log.approx, chooses, tap_value(log.taps[1]), tap_value(log.taps[2]), log.rank,
+                           values + LOG_FIELDS, values + LOG_FIELDS);
     }
     if (!chooser->total)
         return NULL;

@@ -71,7 +71,8 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval);
 
 /* ---- budget.c ---- */
 
-/* Tells the monitor of the work of a stage that jumps. It gets through `steps` on a clock, of `interval` clocks each. */
+/* Tells the monitor of the work of a stage that jumps. It gets through `steps` on a clock, of `interval` clocks each.
+ */
 void budget_add_work(struct copy *copy, const struct stage *stage, struct net *steps, int interval);
 /* And of what follows all such work. */
 void budget_add_tail(struct builder *b);

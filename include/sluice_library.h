@@ -1,8 +1,8 @@
-/* Sluice without its command: a C program builds an algorithm with the statements or the builder API of sluice.h, and then
- * compiles, estimates and simulates it. docs/library.md is the guide. Link with `pkg-config --libs sluice`.
+/* Sluice without its command: a C program builds an algorithm with the statements or the builder API of sluice.h, and
+ * then compiles, estimates and simulates it. docs/library.md is the guide. Link with `pkg-config --libs sluice`.
  *
- * The first error sticks to the pipeline: after it every call fails, and sl_error says why. All that a call returns lives
- * until the pipeline is freed. */
+ * The first error sticks to the pipeline: after it every call fails, and sl_error says why. All that a call returns
+ * lives until the pipeline is freed. */
 #ifndef SLUICE_LIBRARY_H
 #define SLUICE_LIBRARY_H
 
@@ -29,7 +29,8 @@ typedef struct {
  * Returns NULL after an error. */
 sl_design *sl_compile(sl_pipeline *p, const sl_options *options);
 
-/* What `sluice build` writes as <kernel>.v, <kernel>.json and <kernel>_driver.h. A design with no registers has no driver. */
+/* What `sluice build` writes as <kernel>.v, <kernel>.json and <kernel>_driver.h. A design with no registers has no
+ * driver. */
 const char *sl_verilog(const sl_design *design);
 const char *sl_interface(const sl_design *design);
 const char *sl_driver(const sl_design *design);
@@ -53,8 +54,8 @@ typedef struct {
     size_t bytes;
 } sl_buffer;
 
-/* As `sluice run`: simulates one frame in Verilator, and fails unless it equals the interpreter's. An input that is not among
- * the buffers gets random data. `cycles` may be NULL. */
+/* As `sluice run`: simulates one frame in Verilator, and fails unless it equals the interpreter's. An input that is not
+ * among the buffers gets random data. `cycles` may be NULL. */
 int sl_simulate(sl_design *design, int count, const sl_buffer *buffers, int64_t *cycles);
 
 #endif

@@ -37,11 +37,13 @@ const char *sl_error(const sl_pipeline *p)
 
 /* ---- Compiling ---- */
 
-static int option(struct diag *diag, const char *name, int value, int otherwise, struct range allowed, bool is_power_of_two)
+static int option(struct diag *diag, const char *name, int value, int otherwise, struct range allowed,
+                  bool is_power_of_two)
 {
     if (value && (value < allowed.lo || value > allowed.hi || (is_power_of_two && value & (value - 1)))) {
         diag_error(diag, NOWHERE, "the option %s cannot be %d", name, value);
-        diag_hint(diag, "it takes %s from %d to %d", is_power_of_two ? "a power of two" : "a number", (int)allowed.lo, (int)allowed.hi);
+        diag_hint(diag, "it takes %s from %d to %d", is_power_of_two ? "a power of two" : "a number", (int)allowed.lo,
+                  (int)allowed.hi);
     }
     return value ? value : otherwise;
 }
@@ -53,8 +55,10 @@ static struct design_options design_options_of(sl_pipeline *p, const sl_options 
         .mhz = option(p->diag, "clock", given->clock, 0, (struct range){1, MOST_MHZ}, false),
         .max_bits = MAX(given->max_bits, 0),
         .bus_bits = option(p->diag, "bus_bits", given->bus_bits, DEFAULT_BUS_BITS, (struct range){32, 512}, true),
-        .address_bits = option(p->diag, "addr_bits", given->addr_bits, DEFAULT_ADDRESS_BITS, (struct range){16, 64}, false),
-        .max_burst = option(p->diag, "max_burst", given->max_burst, LONGEST_BURST, (struct range){1, LONGEST_BURST}, true),
+        .address_bits =
+            option(p->diag, "addr_bits", given->addr_bits, DEFAULT_ADDRESS_BITS, (struct range){16, 64}, false),
+        .max_burst =
+            option(p->diag, "max_burst", given->max_burst, LONGEST_BURST, (struct range){1, LONGEST_BURST}, true),
         .cancel_bits = DEFAULT_CANCEL_BITS,
         .trusts_framing = given->trust_framing != 0};
 }
@@ -129,7 +133,8 @@ static const struct scalar *scalar_named(const sl_design *design, const char *na
     VEC_EACH(scalar, p->scalars)
         if (strcmp(scalar->name, name) == 0 && (scalar->type.kind == SL_FLOAT) == is_real)
             return scalar;
-    diag_error(p->diag, p->where, "'%s' has no %s called '%s'", p->name, is_real ? "float parameter" : "integer parameter or size", name);
+    diag_error(p->diag, p->where, "'%s' has no %s called '%s'", p->name,
+               is_real ? "float parameter" : "integer parameter or size", name);
     return NULL;
 }
 
@@ -158,10 +163,13 @@ int sl_set_real(sl_design *design, const char *name, double value)
 int sl_estimate(sl_design *design, sl_prediction *prediction)
 {
     struct clock_estimate clocks;
-    if (!is_usable(design) || !estimate_clocks(design->design, (struct workload){design->scalars, 1, DEFAULT_MEMORY_LATENCY}, &clocks))
+    if (!is_usable(design) ||
+        !estimate_clocks(design->design, (struct workload){design->scalars, 1, DEFAULT_MEMORY_LATENCY}, &clocks))
         return 0;
     struct area area = estimate_area(design->design).total;
-    *prediction = (sl_prediction){clocks.cycles, area.of[RESOURCE_BITS], area.of[RESOURCE_LUTS], area.of[RESOURCE_FFS], area.of[RESOURCE_DSPS], area.of[RESOURCE_BRAMS], clocks.bottleneck.words};
+    *prediction =
+        (sl_prediction){clocks.cycles,          area.of[RESOURCE_BITS],  area.of[RESOURCE_LUTS], area.of[RESOURCE_FFS],
+                        area.of[RESOURCE_DSPS], area.of[RESOURCE_BRAMS], clocks.bottleneck.words};
     return 1;
 }
 
@@ -177,7 +185,8 @@ static int place_of(const sl_design *design, const sl_buffer *buffer)
         size_t bytes = (size_t)array_count(&shape) * (size_t)type_bytes(shape.type);
         if (bytes == buffer->bytes && buffer->elements)
             return i;
-        diag_error(p->diag, func->where, "'%s' takes %zu bytes, and its buffer has %zu", func->name, bytes, buffer->elements ? buffer->bytes : 0);
+        diag_error(p->diag, func->where, "'%s' takes %zu bytes, and its buffer has %zu", func->name, bytes,
+                   buffer->elements ? buffer->bytes : 0);
         return -1;
     }
     diag_error(p->diag, p->where, "'%s' has no input or output called '%s'", p->name, buffer->name);
@@ -203,8 +212,10 @@ int sl_simulate(sl_design *design, int count, const sl_buffer *buffers, int64_t 
         if (place >= 0 && place < p->inputs.count)
             inputs[place].data = buffers[i].elements;
     }
-    struct sim_options options = {.stimulus = {.scalars = design->scalars, .inputs = inputs, .seed = 1, .cancel_bits = DEFAULT_CANCEL_BITS},
-                                  .frames = 1, .memory_latency = DEFAULT_MEMORY_LATENCY};
+    struct sim_options options = {
+        .stimulus = {.scalars = design->scalars, .inputs = inputs, .seed = 1, .cancel_bits = DEFAULT_CANCEL_BITS},
+        .frames = 1,
+        .memory_latency = DEFAULT_MEMORY_LATENCY};
     struct sim_result result;
     if (!diag_ok(p->diag) || !simulate(design->design, design->verilog, &options, &result))
         return 0;

@@ -43,7 +43,8 @@ static void note_reader(struct planner *pl, struct readers *readers, const struc
 {
     bool is_here = read == term_read_here(pl->terms, read->source, read->index);
     bool was_here = readers->read && readers->read == term_read_here(pl->terms, read->source, readers->read->index);
-    readers->has_others |= !approximated || (readers->read && (readers->approximated != approximated || !is_here || !was_here));
+    readers->has_others |=
+        !approximated || (readers->read && (readers->approximated != approximated || !is_here || !was_here));
     readers->approximated = approximated;
     readers->read = read;
     readers->skipped_steps = MAX(readers->skipped_steps, skipped_steps);
@@ -62,10 +63,13 @@ bool inline_into_bodies(struct planner *pl)
         const struct statement *s = pl->statements.at[i];
         struct readers own = all[s->id];
         double points = statement_points(pl, s, s->dim_count);
-        bool is_private = own.read && !own.has_others && points >= statement_points(pl, own.approximated, own.approximated->dim_count);
-        inlined[s->id] = may_inline(s) && (is_private || (own.skipped_steps > 0 && LEAST_REUSE * points > own.skipped_steps));
+        bool is_private = own.read && !own.has_others &&
+                          points >= statement_points(pl, own.approximated, own.approximated->dim_count);
+        inlined[s->id] =
+            may_inline(s) && (is_private || (own.skipped_steps > 0 && LEAST_REUSE * points > own.skipped_steps));
         if (s->tallies.count && s->definition->approx)
-            own = (struct readers){.approximated = s, .skipped_steps = skips_serially(s) && only_choice(s) ? points : 0};
+            own =
+                (struct readers){.approximated = s, .skipped_steps = skips_serially(s) && only_choice(s) ? points : 0};
         else if (!inlined[s->id])
             own = (struct readers){0};
         VEC_EACH(read, s->notes->reads)

@@ -211,7 +211,8 @@ static const sl_func *func_with_file(struct host *host, const char *name, int di
             return func;
     }
     static const char *const kinds[] = {NULL, "input or loadable table", "output", "input, output or loadable table"};
-    diag_error(p->diag, (struct location){host->options->host, 0}, "the kernel has no %s '%s'", kinds[directions], name);
+    diag_error(p->diag, (struct location){host->options->host, 0}, "the kernel has no %s '%s'", kinds[directions],
+               name);
     board_stop(&host->board);
 }
 
@@ -229,15 +230,17 @@ static bool copy_file(const struct host *host, struct arena *arena, const sl_fun
     struct location where = {host->options->host, 0};
     struct frame_inputs frame;
     if (number < 0 || number >= host->options->frames) {
-        diag_error(p->diag, where, "the host program reads frame %d of '%s', and there are %d", number, func->name, host->options->frames);
+        diag_error(p->diag, where, "the host program reads frame %d of '%s', and there are %d", number, func->name,
+                   host->options->frames);
         return diag_hint(p->diag, "board->frames is the number that --frames gives");
     }
     if (!stimulus_frame(p, &host->options->stimulus, arena, number, &frame))
         return false;
-    struct array array = func->is_loadable ? table_array(arena, func, &frame) : frame.inputs[buffer_number(p, func, false)];
+    struct array array =
+        func->is_loadable ? table_array(arena, func, &frame) : frame.inputs[buffer_number(p, func, false)];
     if (data_bytes(&array) > bytes) {
-        diag_error(p->diag, where, "'%s' is %s, which takes %zu bytes, but the host program has room for %zu", func->name,
-                   data_extents_text(arena, &array), data_bytes(&array), bytes);
+        diag_error(p->diag, where, "'%s' is %s, which takes %zu bytes, but the host program has room for %zu",
+                   func->name, data_extents_text(arena, &array), data_bytes(&array), bytes);
         return diag_hint(p->diag, "board->extent gives its size");
     }
     memcpy(elements, array.data, data_bytes(&array));
@@ -279,9 +282,20 @@ static void show_progress(void *context)
 static void call_program(void *context)
 {
     struct host *host = context;
-    const sluice_board lent = {.context = host, .read = board_read, .write = host_write, .wait_for_interrupt = board_wait_for_interrupt,
-.allocate = host_allocate, .send = host_send, .receive = host_receive, .wait_for_streams = board_wait_for_streams,
-.clock = host_clock, .wait_clocks = host_wait_clocks, .frames = host->options->frames, .extent = host_extent, .read_file = host_read_file, .write_file = host_write_file};
+    const sluice_board lent = {.context = host,
+                               .read = board_read,
+                               .write = host_write,
+                               .wait_for_interrupt = board_wait_for_interrupt,
+                               .allocate = host_allocate,
+                               .send = host_send,
+                               .receive = host_receive,
+                               .wait_for_streams = board_wait_for_streams,
+                               .clock = host_clock,
+                               .wait_clocks = host_wait_clocks,
+                               .frames = host->options->frames,
+                               .extent = host_extent,
+                               .read_file = host_read_file,
+                               .write_file = host_write_file};
     int status = host->program(&lent);
     if (status != 0)
         diag_report(host->board.bus.diag, STATUS_WRONG_HARDWARE, (struct location){host->options->host, 0},

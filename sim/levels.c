@@ -41,7 +41,8 @@ static struct level_map *maps_of(const struct design *design, struct frame *fram
 {
     const sl_pipeline *p = design->algorithm;
     if (!frame->level_maps) {
-        frame->given.level_maps = frame->level_maps = NEW_ARRAY(frame->arena, struct level_map, p->approximations.count);
+        frame->given.level_maps = frame->level_maps =
+            NEW_ARRAY(frame->arena, struct level_map, p->approximations.count);
         VEC_EACH(approx, p->approximations)
             frame->level_maps[approx->id] = map_new(design, frame, approx);
     }

@@ -47,15 +47,17 @@ void open_registers(struct run *run)
     struct arena *arena = run->board.bus.arena;
     run->scalars = NEW_ARRAY(arena, uint64_t, design->algorithm->scalars.count);
     VEC_EACH(table, design->tables)
-        VEC_PUSH(arena, run->windows,
-                 (struct register_window){table.func, table_array(arena, table.func, &(struct frame_inputs){0}), false});
+        VEC_PUSH(
+            arena, run->windows,
+            (struct register_window){table.func, table_array(arena, table.func, &(struct frame_inputs){0}), false});
     VEC_EACH(port, design->ports) {
         if (port->kind != PORT_REGISTERS || run->buffers[port_at].number < 0)
             continue;
         if (port->is_output)
             run->has_results = true;
         else
-            VEC_PUSH(arena, run->windows, (struct register_window){port->func, array_for(arena, port->func, NULL), true});
+            VEC_PUSH(arena, run->windows,
+                     (struct register_window){port->func, array_for(arena, port->func, NULL), true});
     }
 }
 

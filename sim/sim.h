@@ -112,12 +112,12 @@ enum clock_use { USE_COMPUTING, USE_WAITING_FOR_READS, USE_WAITING_FOR_WRITES, U
 /* The backlog, the spare clocks and the latency are the worst frame's. */
 struct video_result {
     int64_t line_clocks, frame_clocks;
-    int64_t backlog;     /* the most beats that waited between the sensor and the design */
-    bool has_overflowed; /* that is more than the FIFO holds */
-    int64_t spare_clocks;   /* from a frame's last output to the sensor's next frame; negative if they overlap */
-    int64_t latency;    /* clocks from a frame's first beat in to its first beat out; -1 with no output stream */
-    int64_t drift; /* by how many clocks more the last frame's last beat was late than that of the one before */
-    int64_t host_delay; /* clocks in all for which the sensor was stopped, since the simulated host was late */
+    int64_t backlog;      /* the most beats that waited between the sensor and the design */
+    bool has_overflowed;  /* that is more than the FIFO holds */
+    int64_t spare_clocks; /* from a frame's last output to the sensor's next frame; negative if they overlap */
+    int64_t latency;      /* clocks from a frame's first beat in to its first beat out; -1 with no output stream */
+    int64_t drift;        /* by how many clocks more the last frame's last beat was late than that of the one before */
+    int64_t host_delay;   /* clocks in all for which the sensor was stopped, since the simulated host was late */
 };
 
 struct sim_result {

@@ -12,7 +12,7 @@ struct video {
     int64_t starts[FRAMES_IN_FLIGHT]; /* the clock of a frame's first beat, by its number modulo the size */
     int64_t begun, stopped_at;
     int64_t ended, lateness; /* the frames whose last beat has been taken, and how late the latest was */
-    const char *overflow; /* where it first happened */
+    const char *overflow;    /* where it first happened */
 };
 
 static int64_t *start_of(struct video *video, int64_t frame)
@@ -46,7 +46,8 @@ struct video *video_open(struct bus *bus, struct stream *const *streams, int cou
     }
     if (timing.width < width || timing.height < height) {
         diag_error(bus->diag, NOWHERE, "--video-timing %lldx%lld is smaller than a frame of '%s', which is %lldx%lld",
-                   (long long)timing.width, (long long)timing.height, sensor->name, (long long)width, (long long)height);
+                   (long long)timing.width, (long long)timing.height, sensor->name, (long long)width,
+                   (long long)height);
         diag_hint(bus->diag, "give the totals with blanking, such as 2200x1125 for 1920x1080");
         return NULL;
     }
@@ -136,7 +137,8 @@ void video_transfer(const struct stream *stream, bool is_frame_end)
 
 void video_frame_ends(struct video *video, int64_t frame, int64_t clock)
 {
-    video->result.spare_clocks = MIN(video->result.spare_clocks, *start_of(video, frame) + video->result.frame_clocks - 1 - clock);
+    video->result.spare_clocks =
+        MIN(video->result.spare_clocks, *start_of(video, frame) + video->result.frame_clocks - 1 - clock);
 }
 
 bool video_finish(const struct video *video, struct video_result *result)
