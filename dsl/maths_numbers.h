@@ -22,7 +22,7 @@ typedef int64_t fx;
 #define fx_append(high, low, width) (fx_shl(high, width) | (low))
 #define fx_known(a, least, most) fx_clamped(a, least, most)
 #define fx_shift_up(a, count, width)                                                                                   \
-    ((fx)((uint64_t)(a) << fx_clamped(count, 0, 63) << (64 - (width)) >> (64 - (width))))
+    ((fx)((uint64_t)(a) * ((uint64_t)1 << fx_clamped(count, 0, 63)) & UINT64_MAX >> (64 - (width))))
 #define fx_shift_down(a, count) ((a) >> fx_clamped(count, 0, 63))
 #define fx_zeros_above(a, width) ((fx)__builtin_clzll((uint64_t)(a) | 1) - (64 - (width)))
 #define fx_lookup(column, stride, count, index) ((column)[(stride)*fx_clamped(index, 0, (count)-1)])

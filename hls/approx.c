@@ -120,27 +120,26 @@ void chooser_log(struct chooser *chooser, struct net *happens, const struct term
                              .rank = choice->count};
     for (int i = 0; i < choice->count; i++)
         values[LOG_FIELDS + i] = evaluate(e, choice->args[i]);
-    pipeline_after(e->pipeline, NULL, 0, values, LOG_FIELDS + choice->count, log.taps);
+    pipeline_aside(e->pipeline, values, LOG_FIELDS + choice->count, log.taps);
     VEC_PUSH(e->builder->arena, chooser->logs, log);
 }
 
 void chooser_close(struct chooser *chooser)
 {
     if (chooser->total)
-        pipeline_after(chooser->control->pipeline, NULL, 0, (struct net *[]){chooser->taken, chooser->total}, 2,
-                       chooser->sums);
+        pipeline_aside(chooser->control->pipeline, (struct net *[]){chooser->taken, chooser->total}, 2, chooser->sums);
 }
 
-struct net *tap_event(struct module *m, const char *name, const struct tap *tap, struct net *enable)
+struct net *tap_event(struct module *m, const char *name, const struct tap *tap)
 {
     struct net *value = tap_value(tap);
     struct net *event = net_register(m, name, (struct range){0, MAX(net_range(value).hi, 1)});
     register_reset(event, 0);
-    register_drive(event, net_mux(m, net_and(m, tap_valid(tap), enable), value, net_const(m, 0)), net_const(m, 1));
+    register_drive(event, net_mux(m, tap_valid(tap), value, net_const(m, 0)), net_const(m, 1));
     return event;
 }
 
-struct net *chooser_connect(struct chooser *chooser, struct net *enable)
+struct net *chooser_connect(struct chooser *chooser)
 {
     struct builder *b = chooser->control->builder;
     struct module *m = b->top;
@@ -148,14 +147,14 @@ struct net *chooser_connect(struct chooser *chooser, struct net *enable)
         struct net *values[LOG_FIELDS + MAX_ITERATION_RANK];
         for (int i = 0; i < LOG_FIELDS + log.rank; i++)
             values[i] = tap_value(log.taps[i]);
-        struct net *chooses = net_and(m, net_and(m, tap_valid(log.taps[0]), enable), tap_value(log.taps[0]));
+        struct net *chooses = net_and(m, tap_valid(log.taps[0]), tap_value(log.taps[0]));
         shell_approx_probe(b->shell, log.approx, chooses, tap_value(log.taps[1]), tap_value(log.taps[2]), log.rank,
                            values + LOG_FIELDS, values + LOG_FIELDS);
     }
     if (!chooser->total)
         return NULL;
-    struct net *taken = tap_event(m, arena_format(b->arena, "%s_taken", chooser->name), chooser->sums[0], enable);
-    struct net *total = tap_event(m, arena_format(b->arena, "%s_chosen", chooser->name), chooser->sums[1], enable);
+    struct net *taken = tap_event(m, arena_format(b->arena, "%s_taken", chooser->name), chooser->sums[0]);
+    struct net *total = tap_event(m, arena_format(b->arena, "%s_chosen", chooser->name), chooser->sums[1]);
     shell_approx_count(b->shell, taken, total);
     return total;
 }

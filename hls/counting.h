@@ -33,12 +33,12 @@ void chooser_count(struct chooser *chooser, struct net *counts, struct net *is_t
 void chooser_log(struct chooser *chooser, struct net *happens, const struct term *choice);
 /* Before the pipeline is scheduled, and after it is emitted. Returns the iterations chosen on a clock, or NULL. */
 void chooser_close(struct chooser *chooser);
-struct net *chooser_connect(struct chooser *chooser, struct net *enable);
+struct net *chooser_connect(struct chooser *chooser);
 
 /* `value`, or where `is_idle`, what that was for the item before. */
 struct net *hold_still(struct lowering *l, struct net *value, struct net *is_idle);
 /* A register with a tap's value, which is not negative, as its item moves on; else 0. */
-struct net *tap_event(struct module *m, const char *name, const struct tap *tap, struct net *enable);
+struct net *tap_event(struct module *m, const char *name, const struct tap *tap);
 
 /* ---- watch.c ---- */
 
@@ -47,7 +47,7 @@ struct watches;
 /* Puts all the stage's tallies into its graph, once its values are there. */
 struct watches *tallies_open(struct lowering *l);
 /* Once the pipeline is emitted. */
-void tallies_close(struct watches *watches, struct net *enable);
+void tallies_close(struct watches *watches);
 
 /* ---- lookahead.c ---- */
 

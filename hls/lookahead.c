@@ -359,6 +359,6 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
     net_drive(queue.in.data, tap_value(exit));
     net_drive(queue.in.valid, tap_valid(exit));
     issue(ahead, queue.out, taken);
-    budget_add_work(copy, ahead->planned, chooser_connect(&chooser, queue.in.ready), interval);
+    budget_add_work(copy, ahead->planned, chooser_connect(&chooser), interval);
     return !walker || walker_finish(walker, ends);
 }

@@ -204,6 +204,12 @@ int tap_level(const struct tap *tap)
     return tap->level;
 }
 
+void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct tap **taps)
+{
+    pipeline_after(p, NULL, 0, values, count, taps);
+    p->groups.at[p->groups.count - 1].is_aside = true;
+}
+
 struct net *tap_value(const struct tap *tap)
 {
     return tap->value;
@@ -276,9 +282,12 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
         return false;
     pipeline_first_levels(p);
     struct pipeline_timing first = measure(p);
-    bool is_large = pipeline_retime(p) > MOST_STALLED_BITS;
-    /* Other taps than the exit's go by `enable` too. */
-    p->has_queue = is_large && p->may_queue && p->groups.count == EXIT_GROUP + 1;
+    int64_t bits = pipeline_retime(p);
+    /* Taps that others wait on go by `enable` too. Those aside must not be what tips a pipeline into the latency of a
+     * queue. */
+    p->has_queue = p->may_queue && bits > MOST_STALLED_BITS;
+    for (int i = EXIT_GROUP + 1; i < p->groups.count; i++)
+        p->has_queue &= p->groups.at[i].is_aside && bits > 2 * (int64_t)MOST_STALLED_BITS;
     *timing = measure(p);
     VEC_EACH(group, p->groups)
         VEC_EACH(tap, group.taps)

@@ -81,6 +81,9 @@ struct tap *pipeline_at_exit(struct pipeline *p, struct net *value);
 void pipeline_after(struct pipeline *p, struct net *const *events, int event_count, struct net *const *values,
                     int count, struct tap **taps);
 
+/* The same for values that nothing waits on. Their tap_valid is 1 only on the clock on which the item moves on. */
+void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct tap **taps);
+
 struct pipeline_timing {
     int gate, depth;     /* the levels of the gate and of the exit */
     int gaps[MAX_LOOPS]; /* idle clocks that must pass the gate after the last item of each iteration of each loop */

@@ -365,6 +365,8 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
         VEC_EACH(tap, group.taps) {
             tap->value = value_at(&e, tap->net, group.node->level);
             tap->valid = e.valid[group.node->level];
+            if (group.is_aside)
+                tap->valid = net_and(p->outer, tap->valid, e.enable);
         }
     e.m->section = e.sections[0];
     if (p->has_queue)

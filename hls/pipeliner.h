@@ -28,6 +28,7 @@ struct tap {
 
 /* Taps that share a level, which follows the events. */
 struct tap_group {
+    bool is_aside;
     VEC(struct tap *) taps;
     net_list events;
     struct node *node;

@@ -330,7 +330,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     if (c->ends_iteration)
         report_progress(c, enable);
     ports_close(ports, net_and(m, net_and(m, events.waiting, is_open), events.has_room), events.passed, enable);
-    tallies_close(c->watches, enable);
+    tallies_close(c->watches);
     if (!is_free) {
         struct net *may_offer =
             c->walker ? walker_valid(c->walker) : frame_permit(c, &timing, signals.is_offered, events.passed, enable);

@@ -27,12 +27,8 @@ static struct net *exponent_of(struct module *g, sl_type type, struct net *value
     return type.bits == 32 ? net_slice(g, value, 23, 8) : net_slice(g, value, 52, 11);
 }
 
-static struct net *is_finite_and_nonzero(struct module *g, sl_type type, struct net *value)
-{
-    struct net *is_special = net_eq(g, exponent_of(g, type, value), net_const(g, type.bits == 32 ? 0xff : 0x7ff));
-    return net_not(g, net_or(g, is_special, net_not(g, net_slice(g, value, 0, type.bits - 1))));
-}
-
+/* An operand that is zero or not finite gives the result the larger exponent, so only an absorption must rule it out.
+ */
 static struct findings inspect(struct scope *scope, const struct tally *tally, struct net *counts)
 {
     struct lowering *l = scope->lowering;
@@ -40,20 +36,24 @@ static struct findings inspect(struct scope *scope, const struct tally *tally, s
     struct net *zero = net_const(g, 0);
     sl_type type = tally->result->type;
     struct net *exponents[2];
+    struct net *absorbs = counts;
     for (int side = 0; side < 2; side++) {
         struct net *operand = lower_step_term(scope, tally->operands[side]);
         exponents[side] = exponent_of(g, type, operand);
-        counts = net_and(g, counts, is_finite_and_nonzero(g, type, operand));
+        absorbs = net_and(g, absorbs, net_not(g, net_not(g, net_slice(g, operand, 0, type.bits - 1))));
     }
     int precision = type.bits == 32 ? 23 : 52;
     struct net *gap = net_sub(g, exponents[0], exponents[1]);
     struct net *is_far = net_or(g, net_lt(g, net_const(g, precision), gap), net_lt(g, gap, net_const(g, -precision)));
-    /* With 0 for the larger exponent, nothing is lost. */
-    struct net *larger = net_mux(g, counts, net_mux(g, net_lt(g, gap, zero), exponents[1], exponents[0]), zero);
+    struct net *larger = net_mux(g, net_lt(g, gap, zero), exponents[1], exponents[0]);
+    struct net *is_finite = net_not(g, net_eq(g, larger, net_const(g, type.bits == 32 ? 0xff : 0x7ff)));
     struct net *loss = net_sub(g, larger, exponent_of(g, type, lower_step_term(scope, tally->result)));
-    loss = net_assume(g, net_mux(g, net_lt(g, loss, zero), zero, loss), (struct range){0, MAX(net_range(loss).hi, 0)});
-    struct net *cancels = net_lt(g, pipeline_steady(l->pipeline, shell_cancel_bits(l->builder->shell)), loss);
-    struct net *absorbs = net_and(g, counts, is_far);
+    struct net *loses = net_and(g, counts, net_not(g, net_lt(g, loss, zero)));
+    loss = net_slice(g, loss, 0, type.bits == 32 ? 8 : 11);
+    struct net *cancels =
+        net_and(g, loses, net_lt(g, pipeline_steady(l->pipeline, shell_cancel_bits(l->builder->shell)), loss));
+    absorbs = net_and(g, absorbs, net_and(g, is_far, is_finite));
+    loss = net_mux(g, loses, loss, zero);
     struct net *weight = lower_term(scope, scope->statement->weight);
     weight = net_assume(g, weight, (struct range){1, MAX(net_range(weight).hi, 1)});
     return (struct findings){net_mux(g, cancels, weight, zero),
@@ -145,7 +145,7 @@ static void watch_site(struct watches *watches, const struct statement *s, const
         values[3 + d] = net_add(g, lower_term(origin, s->point[d]), all.first[d]);
     struct site_taps taps = {
         .site = site, .name = arena_format(l->builder->arena, "%s_site%d", copy_name(l->copy, s->name), site->id)};
-    pipeline_after(l->pipeline, NULL, 0, values, 3 + rank, taps.taps);
+    pipeline_aside(l->pipeline, values, 3 + rank, taps.taps);
     VEC_PUSH(l->builder->arena, watches->sites, taps);
 }
 
@@ -189,17 +189,16 @@ struct watches *tallies_open(struct lowering *l)
     return watches;
 }
 
-void tallies_close(struct watches *watches, struct net *enable)
+void tallies_close(struct watches *watches)
 {
     struct builder *b = watches->l->builder;
     struct module *m = b->top;
-    chooser_connect(watches->l->chooser, enable);
+    chooser_connect(watches->l->chooser);
     VEC_EACH(site, watches->sites) {
-        struct site_events events = {
-            tap_event(m, arena_format(b->arena, "%s_cancellations", site.name), site.taps[0], enable),
-            tap_event(m, arena_format(b->arena, "%s_absorptions", site.name), site.taps[1], enable),
-            tap_event(m, arena_format(b->arena, "%s_bits_lost", site.name), site.taps[2], enable),
-            {0}};
+        struct site_events events = {tap_event(m, arena_format(b->arena, "%s_cancellations", site.name), site.taps[0]),
+                                     tap_event(m, arena_format(b->arena, "%s_absorptions", site.name), site.taps[1]),
+                                     tap_event(m, arena_format(b->arena, "%s_bits_lost", site.name), site.taps[2]),
+                                     {0}};
         for (int d = 0; d < site.site->func->rank; d++) {
             struct net *coordinate = events.first[d] = tap_value(site.taps[3 + d]);
             if (net_is_const(coordinate, NULL))
