@@ -204,7 +204,7 @@ static int64_t previous_tap(const struct delay_line *line, int64_t tap)
     int64_t previous = 0;
     VEC_EACH(used, line->taps)
         previous = used < tap ? used : previous;
-    bool is_used = bsearch(&tap, line->taps.at, (size_t)line->taps.count, sizeof tap, compare_taps);
+    bool is_used = line->taps.count && bsearch(&tap, line->taps.at, (size_t)line->taps.count, sizeof tap, compare_taps);
     return is_used && tap - previous > (line->depth > 1 ? MOST_PACKED_ROWS : LONGEST_REGISTER_CHAIN) ? previous
                                                                                                      : tap - 1;
 }

@@ -123,6 +123,7 @@ def test_a_sequence_is_written_whole_or_not_at_all() -> None:
     assert (sorted(Path().iterdir()), Path("g0.npy").read_text()) == (before, "old")
 
 
+@pytest.mark.slow  # and ASan keeps freed memory back
 def test_memory_does_not_grow_with_a_sequence_that_is_written() -> None:
     kernel = write_kernel("sl_input(p, in, u8, 1000000); sl_def(p, out(x) = ~in(x)); sl_output(p, out, 1000000);")
 
