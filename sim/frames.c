@@ -252,12 +252,6 @@ bool interpret_frames(const sl_pipeline *p, const struct stimulus *stimulus, int
     return ok;
 }
 
-struct array *reference_outputs(const sl_pipeline *p, const struct stimulus *stimulus)
-{
-    struct findings findings;
-    return interpret_frames(p, stimulus, 1, NULL, &findings) ? findings.outputs : NULL;
-}
-
 /* ---- Counts ---- */
 
 struct comparison {

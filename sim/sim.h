@@ -63,8 +63,6 @@ struct frame_maker {
  */
 bool interpret_frames(const sl_pipeline *p, const struct stimulus *stimulus, int64_t count,
                       const struct frame_maker *maker, struct findings *findings);
-/* The interpreter's outputs for the first frame. NULL after an error. */
-struct array *reference_outputs(const sl_pipeline *p, const struct stimulus *stimulus);
 /* Reports the first difference between the counts that `maker` gave and the interpreter's. */
 bool counts_check(const sl_pipeline *p, const char *maker, const struct frame_counts *given,
                   const struct frame_counts *right);
