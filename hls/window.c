@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Longer stretches between the taps in use get a RAM of their own. */
-enum { LONGEST_REGISTER_CHAIN = 32, MOST_PACKED_ROWS = 8 };
+enum { MOST_PACKED_ROWS = 8 };
 
 /* The RAMs of delay lines that move in step, and the counter that addresses them. */
 struct rack {

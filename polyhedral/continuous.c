@@ -5,9 +5,6 @@
  * the next frame. */
 #include "polyhedral/flatten.h"
 
-/* hls/window.c makes longer delays of RAM, which a reset does not clear. */
-enum { LONGEST_RESET_DELAY = 32 };
-
 static bool is_continuous(const struct statement *s)
 {
     return s->kind == STATEMENT_INPUT && s->func->is_continuous;
@@ -41,8 +38,8 @@ static bool taps_can_be_reset(const struct statement *input)
                 VEC_EACH(choice, window->picks[0][lane]->choices) {
                     if (choice.tap < TAP_FILL)
                         return false;
-                    is_beyond |= choice.tap > reached + LONGEST_RESET_DELAY;
-                    if (choice.tap > reached && choice.tap <= reached + LONGEST_RESET_DELAY) {
+                    is_beyond |= choice.tap > reached + LONGEST_REGISTER_CHAIN;
+                    if (choice.tap > reached && choice.tap <= reached + LONGEST_REGISTER_CHAIN) {
                         reached = choice.tap;
                         grew = true;
                     }

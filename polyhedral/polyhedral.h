@@ -79,6 +79,8 @@ struct choice {
     int64_t tap;
     int lane;
 };
+/* Along a row, a longer stretch between the taps in use is a RAM, which a reset does not clear. */
+enum { LONGEST_REGISTER_CHAIN = 32 };
 /* In place of a tap: the constant outside a boundary; or the first or last beat, which a clamped index reads for long.
  */
 enum { TAP_FILL = -1, TAP_FIRST = -2, TAP_LAST = -3 };

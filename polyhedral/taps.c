@@ -36,11 +36,6 @@ struct picker {
     struct term *remaining; /* the steps that no choice covers yet */
 };
 
-static struct term *negated(struct terms *t, struct term *condition)
-{
-    return term_op(t, OP_NOT, TYPE_BOOL, condition, NULL, NULL);
-}
-
 static struct read_key key_of(const struct statement *s, const struct term *read, int loop)
 {
     int theirs = read->source->axes[loop].dim;
@@ -68,10 +63,10 @@ static bool rule_fits_region(struct planner *pl, const struct dim *dim, struct t
                              struct term *domain)
 {
     struct terms *t = pl->terms;
-    struct term *differs = negated(t, term_eq(t, form, index_min(t, index_max(t, index, dim->lo), dim->hi)));
+    struct term *differs = term_not(t, term_eq(t, form, index_min(t, index_max(t, index, dim->lo), dim->hi)));
     if (has_fill(form))
         differs = term_and(t, term_between(t, index, dim->lo, dim->hi),
-                           negated(t, term_between(t, index, form->args[1], form->args[2])));
+                           term_not(t, term_between(t, index, form->args[1], form->args[2])));
     return !solver_possible(pl->solver, term_and(t, domain, differs));
 }
 
@@ -102,7 +97,7 @@ static struct overhang measure_overhang(struct planner *pl, struct statement *s,
         overhang.after = 0;
     struct term *short_by = index_sub(t, dim->lo, index);
     struct term *is_early = term_le(t, now, work_time(pl, source, loop, dim->lo));
-    overhang.before = greatest(pl, short_by, term_and(t, domain, negated(t, is_early)));
+    overhang.before = greatest(pl, short_by, term_and(t, domain, term_not(t, is_early)));
     struct range early;
     if (overhang.before && solver_range(pl->solver, short_by, term_and(t, domain, is_early), &early)) {
         overhang.is_early = early.hi > 0;
@@ -154,7 +149,7 @@ static void add_choice(struct picker *p, struct term *condition, int64_t tap, in
     if (simple == term_truth(pl->terms, false))
         return;
     VEC_PUSH(pl->arena, p->pick.choices, {simple, tap, lane});
-    p->remaining = term_and(pl->terms, p->remaining, negated(pl->terms, simple));
+    p->remaining = term_and(pl->terms, p->remaining, term_not(pl->terms, simple));
 }
 
 /* `distance` counts positions back from the first lane of the source's next beat. */
@@ -206,7 +201,7 @@ static void pick_position(struct picker *p, const struct statement *source, int 
     const struct axis *axis = &source->axes[loop];
     const struct dim *dim = &source->dims[axis->dim];
     if (has_fill(index)) {
-        add_choice(p, negated(t, term_between(t, index->args[0], index->args[1], index->args[2])), TAP_FILL, 0);
+        add_choice(p, term_not(t, term_between(t, index->args[0], index->args[1], index->args[2])), TAP_FILL, 0);
         index = index->args[0];
     }
     struct term *distance = index_sub(t, index_times(t, axis->beat, dim->lanes), statement_position(t, dim, index));
@@ -240,9 +235,9 @@ static struct term *padded_index(struct picker *p, const struct statement *sourc
         return pads_after ? index : index_min(t, index, dim->hi);
     }
     if (!pads_before)
-        add_choice(p, negated(t, term_le(t, dim->lo, index)), TAP_FILL, 0);
+        add_choice(p, term_not(t, term_le(t, dim->lo, index)), TAP_FILL, 0);
     if (!pads_after)
-        add_choice(p, negated(t, term_le(t, index, dim->hi)), TAP_FILL, 0);
+        add_choice(p, term_not(t, term_le(t, index, dim->hi)), TAP_FILL, 0);
     return index;
 }
 
