@@ -7,13 +7,14 @@
 # make bench       the measured targets; SECTIONS='area' chooses some
 
 FOLDERS := support dsl dsl/halide dsl/onnx polyhedral hls rtl sim autotune autotune/shim autotune/report
-LIBRARIES := isl jansson libpng libjpeg libxml-2.0 libprotobuf-c
+LIBRARIES := isl jansson libpng libjpeg libexif netpbm libxml-2.0 libprotobuf-c
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror
+# A newer compiler or library may warn where ours do not, which must not stop a user's build. CI sets WERROR=1.
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 LANGUAGE = -std=c11 -fPIC -fno-semantic-interposition -ffp-contract=off -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(LIBRARIES))
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm -ldl
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -34,15 +35,18 @@ UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 
 all: $(BUILD)/sluice
 
-# ---- Set-up: the packages of the furthest step that the goals need ----
+# ---- Set-up: the steps of packages.txt that the goals need. A goal that is not named here gets the tests'. ----
 
+BUILD_GOALS := all clean $(BUILD)/sluice $(BUILD)/obj/% $(BUILD)/lib%
+RUN_GOALS := demo install deb
 step_if = $(if $(filter $(2),$(MAKECMDGOALS)),$(1))
-STEP := $(or $(call step_if,ci,lint% format packages),$(call step_if,bench,bench% fuzz-readers fuzz-onnx test-browser),\
-	$(call step_if,test,test sanitize fuzz% $(BUILD)/unit/%),\
-	$(call step_if,run,demo install deb),build)
+STEPS := build $(call step_if,run,$(RUN_GOALS)) $(if $(filter-out $(BUILD_GOALS) $(RUN_GOALS),$(MAKECMDGOALS)),test) \
+	$(call step_if,lint pip,lint% format packages $(BUILD)/tidy/%) \
+	$(call step_if,pip,bench% nextpnr-ecp5 partners current-tools $(BUILD)/picorv32/%) \
+	$(call step_if,bench,bench) $(call step_if,libfuzzer,fuzz-reader% fuzz-onnx) $(call step_if,browser,test-browser)
 
 packages:
-	$(QUIET)tools/install-packages $(STEP)
+	$(QUIET)tools/install-packages $(STEPS)
 
 # ---- Building ----
 
@@ -100,9 +104,10 @@ lint: lint-format lint-python lint-verilog $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C
 lint-format: | packages
 	$(QUIET)clang-format --dry-run --Werror $(FORMATTED)
 
-# By way of the object, which is built with -Werror and knows the headers.
+# By way of the object, which knows the headers.
 $(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D) && echo "tidy $*.c"
+	$(QUIET)$(CC) $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $*.c
 	$(QUIET)clang-tidy --quiet $*.c -- $(LANGUAGE) 2>/dev/null && touch $@
 
 $(VENV)/ready: tools/requirements.txt | packages

@@ -2,7 +2,7 @@
 
 PICORV32 := $(BUILD)/picorv32
 
-$(PICORV32)/picorv32.v: bench/picorv32/requirements.txt
+$(PICORV32)/picorv32.v: bench/picorv32/requirements.txt | packages
 	$(PYTHON) -m venv $(PICORV32)/venv
 	$(PICORV32)/venv/bin/pip install --quiet --requirement $<
 	cp $(PICORV32)/venv/lib/*/site-packages/pythondata_cpu_picorv32/verilog/picorv32.v $@

@@ -7,7 +7,7 @@ CURRENT_TOOLS := $(abspath $(BUILD))/current-tools
 
 .PHONY: partners netlists current-tools
 
-$(PARTNERS_VENV)/ready: tests/trust/requirements.txt
+$(PARTNERS_VENV)/ready: tests/trust/requirements.txt | packages
 	$(PYTHON) -m venv --system-site-packages $(PARTNERS_VENV)
 	$(PARTNERS_VENV)/bin/pip install --quiet --requirement $< && touch $@
 
