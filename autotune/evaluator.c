@@ -66,7 +66,7 @@ static struct verdict verdict_from(struct arena *arena, const json_t *json)
                               .hint = text_at(arena, error, "hint"),
                               .cycles = json_integer_value(json_object_get(json, "cycles")),
                               .seconds = json_number_value(json_object_get(json, "seconds")),
-                              .mhz = (int)json_integer_value(json_object_get(json, "mhz")),
+                              .mhz = json_number_value(json_object_get(json, "mhz")),
                               .bottleneck = text_at(arena, json, "bottleneck_text")};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         verdict.area.of[i] = json_integer_value(json_object_get(json, resource_wording(i).key));

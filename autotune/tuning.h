@@ -17,7 +17,8 @@ struct tuning_job {
     bool picks_all, is_for_cpu;
     const struct device *device;
     int64_t max_bits; /* 0 for the device's memory */
-    int mhz, bus_bits;
+    double mhz;
+    int bus_bits;
 
     enum strategy strategy;
     bool measures; /* every point is simulated */
@@ -40,7 +41,7 @@ struct verdict {
     const char *cause, *hint; /* of a status other than STATUS_OK */
     int64_t cycles;
     double seconds;
-    int mhz;
+    double mhz;
     struct area area; /* of a design that was refused for its memory, only the bits */
     const char *bottleneck;
 };

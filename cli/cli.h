@@ -28,7 +28,7 @@ struct binding {
     const char *name, *value;
 };
 
-/* Numbers, switches and choices are all int64_t, so that one table can parse them. */
+/* Whole numbers, switches and choices are all int64_t, so that one table can parse them. */
 struct options {
     enum command_id command; /* COMMAND_COUNT for none */
     const char *kernel;
@@ -41,7 +41,8 @@ struct options {
     const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
     const char *check; /* the functions to watch, "" for all, or NULL */
     int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form, full_testbench;
-    int64_t help, version, json, verify, dump, target, scheduler, mhz, max_bits, bus_bits, address_bits, max_burst;
+    int64_t help, version, json, verify, dump, target, scheduler, max_bits, bus_bits, address_bits, max_burst;
+    double mhz;                                             /* 0 for the device's default */
     const char *approx_text, *approx_irq_text, *video_text; /* as given; the fields below have them parsed */
     int64_t approx_level, approx_seed, approx_budget, toggles, breakage;
     struct approx_interrupt approx_irq;
@@ -230,6 +231,8 @@ void report_sweep(struct session *session, const struct outcome *outcome);
 /* A JSON string, with U+FFFD for bytes that are not UTF-8. */
 json_t *json_of_text(struct session *session, const char *text);
 void report_integer(struct session *session, const char *key, int64_t value);
+/* A whole value is printed with no fraction. */
+json_t *json_of_number(double value);
 /* "2,073,600" */
 const char *grouped(struct session *session, int64_t value);
 void report_note(struct session *session, const char *note);

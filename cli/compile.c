@@ -99,7 +99,7 @@ static void note_slow_stages(struct session *session, const struct design *desig
 {
     VEC_EACH(stage, design->stages)
         if (4 * stage.mhz < 3 * design->options.mhz)
-            report_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %d",
+            report_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %g",
                                               stage.name, stage.mhz, design->options.mhz));
 }
 
@@ -117,7 +117,7 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
         return NULL;
 
     struct design_options wanted = {.device = device,
-                                    .mhz = (int)options->mhz,
+                                    .mhz = options->mhz,
                                     .max_bits = options->max_bits,
                                     .bus_bits = (int)options->bus_bits,
                                     .address_bits = (int)options->address_bits,

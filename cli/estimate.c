@@ -89,10 +89,10 @@ static void report_fit(struct session *session, const struct design *design, str
 {
     const struct device *device = design->options.device;
     struct area capacity = device_capacity(device);
-    int mhz = design->options.mhz;
+    double mhz = design->options.mhz;
     VEC_EACH(stage, design->stages)
         mhz = MIN(mhz, stage.mhz);
-    report_integer(session, "mhz", mhz);
+    json_object_set_new(session->json, "mhz", json_of_number(mhz));
     enum resource fullest = fullest_resource(total, capacity);
     json_object_set_new(session->json, "device", json_string(device->name));
     json_object_set_new(session->json, "fits", json_boolean(total.of[fullest] <= capacity.of[fullest]));

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum option_kind { SWITCH, NUMBER, POWER_OF_TWO, CHOICE, TEXT, OPTIONAL_TEXT, SETTING, SHAPE };
+enum option_kind { SWITCH, NUMBER, DECIMAL, POWER_OF_TWO, CHOICE, TEXT, OPTIONAL_TEXT, SETTING, SHAPE };
 
 enum {
     RUN = 1 << COMMAND_RUN,
@@ -37,7 +37,7 @@ static const struct option table[] = {
     {"--schedule", "TEXT|@FILE", EVERY, TEXT, FIELD(schedule), 0, 0, "directives in place of the kernel's own"},
     {"--scheduler", "isl|polly", COMPILING, CHOICE, FIELD(scheduler), 0, 0, "what orders the tiles (isl)"},
     {"--device", "NAME", EVERY, TEXT, FIELD(device), 0, 0, "the FPGA: xc7, ice40-hx8k or ecp5-85f (xc7)"},
-    {"--clock", "MHZ", COMPILING, NUMBER, FIELD(mhz), 1, MOST_MHZ, "the clock to pipeline for (the device's)"},
+    {"--clock", "MHZ", COMPILING, DECIMAL, FIELD(mhz), 1, MOST_MHZ, "the clock to pipeline for (the device's)"},
     {"--max-bits", "N", COMPILING, NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
     {"--bus-bits", "N", COMPILING, POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
@@ -191,6 +191,17 @@ static bool set_number(struct diag *diag, const struct option *option, const cha
     return diag_hint(diag, "it takes a %s from %lld to %lld", kind, (long long)option->low, (long long)option->high);
 }
 
+static bool set_decimal(struct diag *diag, const struct option *option, const char *text, double *field)
+{
+    char *end;
+    *field = strtod(text, &end);
+    if (!*end && *field >= (double)option->low && *field <= (double)option->high)
+        return true;
+    diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
+    return diag_hint(diag, "it takes a number from %lld to %lld, such as 148.5", (long long)option->low,
+                     (long long)option->high);
+}
+
 static bool set_choice(struct diag *diag, const struct option *option, const char *text, int64_t *field)
 {
     int place = place_in(option->value, text);
@@ -236,6 +247,8 @@ static bool apply(struct session *session, const struct option *option, const ch
         return add_shape(session, value);
     if (option->kind == CHOICE)
         return set_choice(session->diag, option, value, field);
+    if (option->kind == DECIMAL)
+        return set_decimal(session->diag, option, value, field);
     if (option->kind != TEXT && option->kind != OPTIONAL_TEXT)
         return set_number(session->diag, option, value, field);
     if (option->field == FIELD(schedule) && session->options.schedule) {

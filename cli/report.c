@@ -1,6 +1,7 @@
 /* What the commands say: figures for standard output, notes and progress for standard error. */
 #include "cli/cli.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -20,6 +21,11 @@ json_t *json_of_text(struct session *session, const char *text)
 void report_integer(struct session *session, const char *key, int64_t value)
 {
     json_object_set_new(session->json, key, json_integer(value));
+}
+
+json_t *json_of_number(double value)
+{
+    return value == trunc(value) ? json_integer((json_int_t)value) : json_real(value);
 }
 
 const char *grouped(struct session *session, int64_t value)

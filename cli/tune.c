@@ -121,7 +121,7 @@ static bool make_job(struct session *session, const struct bound_kernel *bound, 
                                .progress = show_progress};
     if (!diag_ok(session->diag))
         return false;
-    job->mhz = options->mhz ? (int)options->mhz : job->device->default_mhz;
+    job->mhz = options->mhz > 0 ? options->mhz : job->device->default_mhz;
     if (!job->picks_all && !has_holes(p))
         report_note(session, "the schedule has no ?, so it is only checked; leave --schedule out to have one chosen");
     return split_launcher(session, &job->launcher);

@@ -9,7 +9,7 @@
 
 struct design_options {
     const struct device *device;
-    int mhz;          /* 0 for the device's default */
+    double mhz;       /* 0 for the device's default */
     int64_t max_bits; /* 0 for the device's memory */
     int bus_bits, address_bits, max_burst;
     int cancel_bits; /* the threshold's value after reset */

@@ -5,11 +5,11 @@ enum { PICOSECONDS_PER_MICROSECOND = 1000000 };
 /* An enable for more register bits has to cross the chip. */
 enum { MOST_STALLED_BITS = 8192 };
 
-struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, int mhz)
+struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, double mhz)
 {
     struct arena *arena = outer->arena;
     struct pipeline *p = NEW(arena, struct pipeline);
-    int period = PICOSECONDS_PER_MICROSECOND / (mhz > 0 ? mhz : device->default_mhz);
+    int period = (int)(PICOSECONDS_PER_MICROSECOND / (mhz > 0 ? mhz : device->default_mhz));
     *p = (struct pipeline){.arena = arena,
                            .name = arena_string(arena, name),
                            .device = device,

@@ -16,7 +16,7 @@ struct store;
 struct tap;
 
 /* The pipeline will be built into `outer`. */
-struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, int mhz);
+struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, double mhz);
 /* The graph: build on it with the combinational net_* operators and with the functions below. */
 struct module *pipeline_graph(struct pipeline *p);
 

@@ -28,6 +28,8 @@ typedef struct {
 /* Ends the algorithm, and makes hardware of it. It may be called again for other options. `options` may be NULL.
  * Returns NULL after an error. */
 sl_design *sl_compile(sl_pipeline *p, const sl_options *options);
+/* The same for a clock that may have a fraction, such as 148.5 MHz. It takes the place of `options->clock`. */
+sl_design *sl_compile_at(sl_pipeline *p, const sl_options *options, double mhz);
 
 /* What `sluice build` writes as <kernel>.v, <kernel>.json and <kernel>_driver.h. A design with no registers has no
  * driver. */

@@ -48,11 +48,20 @@ static int option(struct diag *diag, const char *name, int value, int otherwise,
     return value ? value : otherwise;
 }
 
-static struct design_options design_options_of(sl_pipeline *p, const sl_options *given)
+static double clock_option(struct diag *diag, double mhz)
+{
+    if (mhz != 0 && !(mhz >= 1 && mhz <= MOST_MHZ)) {
+        diag_error(diag, NOWHERE, "the option clock cannot be %g", mhz);
+        diag_hint(diag, "it takes a number from 1 to %d", MOST_MHZ);
+    }
+    return mhz;
+}
+
+static struct design_options design_options_of(sl_pipeline *p, const sl_options *given, double mhz)
 {
     return (struct design_options){
         .device = device_find(p->arena, p->diag, given->device ? given->device : DEFAULT_DEVICE),
-        .mhz = option(p->diag, "clock", given->clock, 0, (struct range){1, MOST_MHZ}, false),
+        .mhz = clock_option(p->diag, mhz),
         .max_bits = MAX(given->max_bits, 0),
         .bus_bits = option(p->diag, "bus_bits", given->bus_bits, DEFAULT_BUS_BITS, (struct range){32, 512}, true),
         .address_bits =
@@ -75,6 +84,11 @@ static bool prepare(sl_pipeline *p, const sl_options *options)
 
 sl_design *sl_compile(sl_pipeline *p, const sl_options *options)
 {
+    return sl_compile_at(p, options, options ? options->clock : 0);
+}
+
+sl_design *sl_compile_at(sl_pipeline *p, const sl_options *options, double mhz)
+{
     options = options ? options : &(const sl_options){0};
     struct owner *owner = (struct owner *)p->diag;
     if (!sl_ok(p) || (!owner->is_finished && !pipeline_finish(p)))
@@ -82,7 +96,7 @@ sl_design *sl_compile(sl_pipeline *p, const sl_options *options)
     owner->is_finished = true;
     sl_design *made = NEW(p->arena, sl_design);
     made->algorithm = *p;
-    struct design_options settled = design_options_of(p, options);
+    struct design_options settled = design_options_of(p, options, mhz);
     if (!sl_ok(p) || !prepare(&made->algorithm, options))
         return NULL;
     const struct plan *plan = plan_build(&made->algorithm, plan_options_for(settled, SCHEDULER_ISL));

@@ -53,6 +53,8 @@ def test_help_lists_only_options_that_the_manual_describes(command: str) -> None
         (["build", GAUSS3, "--set", "W=0"], ["gauss3.c:"]),
         (["build", GAUSS3, "--device", "xc9"], ["xc9", "ice40-hx8k"]),
         (["build", GAUSS3, "--bus-bits", "100"], ["power of two"]),
+        (["build", GAUSS3, "--clock", "148,5"], ["'148,5'", "such as 148.5"]),
+        (["build", GAUSS3, "--clock", "nan"], ["from 1 to 2000"]),
         (["build", GAUSS3, "--dump=all"], ["algorithm|plan|circuit"]),
         (["build", GAUSS3, "--verify=yes"], ["takes no value"]),
         (["build", GAUSS3, "--max-bits", "1000"], ["1000"]),
@@ -245,3 +247,8 @@ def test_a_limit_on_file_sizes_is_not_blamed_on_the_kernel() -> None:
     assert done.returncode == 3
     assert "File too large" in done.stderr
     assert "ulimit -f" in done.stderr
+
+
+def test_the_clock_may_have_a_fraction() -> None:
+    assert sluice("estimate", *SMALL, "--clock", "148.5")["mhz"] == 148.5
+    assert repr(sluice("estimate", *SMALL, "--clock", "150")["mhz"]) == "150"

@@ -47,6 +47,7 @@ def test_a_program_builds_estimates_and_simulates(prefix):
     [
         ('sl_compile(p, &(sl_options){.schedule = "vectorize(f, y, 2)"})', "no variable 'y'"),
         ("sl_compile(p, &(sl_options){.bus_bits = 48})", "bus_bits cannot be 48"),
+        ("sl_compile_at(p, NULL, 0.5)", "clock cannot be 0.5"),
         ('sl_set_integer(sl_compile(p, NULL), "W", 9)', "'W' cannot be 9"),
         ('sl_simulate(sl_compile(p, NULL), 1, &(sl_buffer){"f", (char[3]){0}, 3}, NULL)', "takes 8 bytes"),
     ],

@@ -16,7 +16,7 @@ static void print_head(struct writer *w)
                 "'unsafe-inline'\">\n"
                 "<title>%s: Sluice report</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>%s</h1>\n",
                 name, page_style, name);
-    text_format(w->text, "<p><code>%s</code> for %s, pipelined for %d MHz, with ", escaped(w, w->page->source),
+    text_format(w->text, "<p><code>%s</code> for %s, pipelined for %g MHz, with ", escaped(w, w->page->source),
                 w->design->options.device->name, w->design->options.mhz);
     for (int i = 0; i < p->directives.count; i++)
         text_format(w->text, "%s<code>%s</code>", i ? "; " : "", escaped(w, p->directives.at[i].text));
