@@ -19,7 +19,7 @@ def test_fuzzed_kernels_match(options: str) -> None:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("features", ["approx,check", "state,continuous,tables,ports,sequences"])
+@pytest.mark.parametrize("features", ["approx,check", "state,continuous,tables,ports,sequences", "sizes"])
 def test_fuzzed_features_match(features: str) -> None:
     assert "2 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--with", features, "--count", 2, "--shrink", 0)
 
@@ -31,9 +31,10 @@ def test_what_is_drawn_is_legal() -> None:
 def test_every_feature_is_drawn() -> None:
     script = f'echo "$*" | cat - fuzzed.c >> {shlex.quote(str(Path("seen").resolve()))}'
     stand_in(Path("spy"), f'#!/bin/sh\n{script}\nexec {shlex.quote(str(SLUICE))} "$@"\n')
-    features = "approx,check,state,continuous,tables,ports,sequences,maths"
+    features = "approx,check,state,continuous,tables,ports,sequences,maths,sizes"
     assert "15 passed" in call(*FUZZ, "--sluice", "spy", "--reference", "--with", features, "--count", 15)
     statements = ["skip", r"sl_approx\(p, f", "sl_next", "continuous", "sl_param_table", "registers", "packet"]
+    statements += [r"sl_rdom\(p, \w+, \(*K", r"sl_rdom\(p, \w+, [^,]*, \(*K", r"K\w*=\d+,\d+,\d+"]
     for pattern in [*statements, r"\b(exp|log|sin|cos|tanh|pow)\(", "--approx ", "--check", r"npy,\w+\.npy"]:
         assert re.search(pattern, Path("seen").read_text()), pattern
 

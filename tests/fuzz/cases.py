@@ -6,6 +6,7 @@ from dice import Dice
 from features import Menu, approximate, draw_ports, moving_level
 from kernel import Extent, Func, Kernel, Shape, fixed, listed
 from schedules import draw_schedule
+from sizes import SIZED_STAGES, make_sizes_legal
 from stages import STAGES, difference, draw_input, product, remember
 
 AXES = {"x": "W", "y": "H", "z": "D", "w": "N"}
@@ -27,10 +28,9 @@ class Case:
 
 def draw_extent(dice: Dice, kernel: Kernel, name: str, longest: int, is_size: bool) -> Extent:
     most = dice.between(1, 3) if dice.chance(10) else dice.between(min(4, longest - 2), longest)
-    if not is_size:
-        return Extent(kernel.declare(name, f"sl_const(p, @, {most});"), most)
-    kernel.set(dice, name, lambda own: str(most - own.below(most) * own.chance(75)))
-    return Extent(kernel.declare(name, f"sl_size(p, @, {most});"), most, False)
+    if is_size:
+        return kernel.size(dice, name, most)
+    return replace(fixed(most), text=kernel.declare(name, f"sl_const(p, @, {most});"))
 
 
 def draw_shape(dice: Dice, kernel: Kernel) -> Shape:
@@ -38,7 +38,7 @@ def draw_shape(dice: Dice, kernel: Kernel) -> Shape:
     shape = {"c": fixed(dice.pick([3, 3, 2, 4, 1]))} if rank in (2, 3) and dice.chance(15) else {}
     if rank == 1 and kernel.wants(dice, "ports", 60):
         shape = {"c": fixed(2)}
-    has_sizes = dice.chance(18)
+    has_sizes = dice.chance(18) or kernel.wants(dice, "sizes", 85)
     # A row of more than 64 points is stored in a memory, and a shorter one in registers.
     is_wide = rank <= 2 and dice.chance(25)
     for var, name in list(AXES.items())[:rank]:
@@ -87,7 +87,8 @@ def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
         source = own.pick(results[::-1]) if own.chance(12) else results[-1]
         if kernel.wants(own, "state", 20 if kernel.states else 75):
             source = remember(own.fork("remember"), kernel, source)
-        results.append(own.weighted(stages)(own, kernel, source))
+        is_sized = kernel.wants(own, "sizes", 35 if number else 99)
+        results.append(own.weighted(SIZED_STAGES if is_sized else stages)(own, kernel, source))
     kernel.stage = ""
     if "check" in kernel.features:
         results.append(difference(dice.fork("difference"), kernel, results[-1]))
@@ -102,7 +103,8 @@ def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
 
 def draw_settings(dice: Dice, kernel: Kernel, first_output: Func) -> list[str]:
     frames = dice.between(2, 3) if dice.chance(75) else 1
-    frames = 3 if kernel.features & {"state", "continuous", "sequences", "framing"} else frames
+    frames = 3 if kernel.features & {"state", "continuous", "sequences", "framing", "sizes"} else frames
+    make_sizes_legal(kernel)
     settings = [
         f"{name}={','.join([value, *kernel.later_settings.get(name, [])])}" for name, value in kernel.settings.items()
     ]

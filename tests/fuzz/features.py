@@ -9,7 +9,7 @@ from expressions import Scope, draw_constant, read_within
 from kernel import Func, Kernel, Value, braced, points
 from stages import plus
 
-FEATURES = ("approx", "check", "state", "continuous", "tables", "ports", "sequences", "maths", "framing")
+FEATURES = ("approx", "check", "state", "continuous", "tables", "ports", "sequences", "maths", "framing", "sizes")
 
 
 @dataclass(frozen=True)

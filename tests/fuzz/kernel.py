@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dice import Dice
@@ -46,23 +46,41 @@ class Value:
         return self if self.type == type_ else Value(f"{type_}({self})", type_)
 
 
+Sizes = Mapping[str, int]
+
+
 @dataclass(frozen=True)
 class Extent:
-    """`text` is at most `most`. It equals that unless it depends on a size, and is never below 1."""
+    """`text` is at most `most`. It equals that unless it depends on a size. In a shape, it is never below 1."""
 
     text: str
     most: int
+    at: Callable[[Sizes], int] = field(compare=False)
     is_fixed: bool = True
 
     def __str__(self) -> str:
         return self.text
 
-    def changed(self, formula: str, most: int) -> "Extent":
-        return fixed(most) if self.is_fixed else Extent(f"({formula.format(self)})", most, False)
+    def changed(self, formula: str, change: Callable[[int], int]) -> "Extent":
+        """`change` does what the formula says, and never decreases."""
+        if self.is_fixed:
+            return fixed(change(self.most))
+        return Extent(f"({formula.format(self)})", change(self.most), lambda sizes: change(self.at(sizes)), False)
+
+    def plus(self, offset: int) -> "Extent":
+        return (
+            self.changed(f"{{}} {'+' if offset > 0 else '-'} {abs(offset)}", lambda n: n + offset) if offset else self
+        )
+
+    def times(self, factor: int) -> "Extent":
+        return self.changed(f"{factor} * {{}}", lambda n: factor * n)
+
+    def over(self, divisor: int) -> "Extent":
+        return self.changed(f"{{}} / {divisor}", lambda n: n // divisor)
 
 
 def fixed(count: int) -> Extent:
-    return Extent(str(count), count)
+    return Extent(str(count), count, lambda _: count)
 
 
 Shape = dict[str, Extent]  # by variable, dimension 0 first
@@ -116,6 +134,8 @@ class Kernel:
     settings: dict[str, str] = field(default_factory=dict)  # run-time values of parameters and sizes
     later_settings: dict[str, list[str]] = field(default_factory=dict)  # their values from the second frame on
     states: dict[str, str] = field(default_factory=dict)  # the declaration that holds each one's sl_next
+    maxima: dict[str, int] = field(default_factory=dict)  # of the sizes
+    narrow_extents: list[Extent] = field(default_factory=list)  # those of shapes that some sizes leave empty
 
     def declare(self, stem: str, *lines: str) -> str:
         """Adds lines in which @ stands for a new name, and returns the name."""
@@ -124,7 +144,19 @@ class Kernel:
         self.declarations[name] = [line.replace("@", name) for line in lines]
         return name
 
-    def rdom(self, first: int, extent: Extent) -> str:
+    def size(self, dice: Dice, stem: str, most: int) -> Extent:
+        name = self.declare(stem, f"sl_size(p, @, {most});")
+        self.maxima[name] = most
+        self.set(dice, name, lambda own: str(most - own.below(most) * own.chance(75)))
+        return Extent(name, most, lambda sizes: sizes[name], False)
+
+    def allows(self, extent: Extent) -> bool:
+        """Whether it can be a shape's extent. If so, the sizes will be drawn to leave it some points."""
+        is_allowed = extent.at(self.maxima) > 0 and (extent.is_fixed or "sizes" in self.features)
+        self.narrow_extents += [extent] * is_allowed
+        return is_allowed
+
+    def rdom(self, first: int | Extent, extent: Extent) -> str:
         return self.declare("r", f"sl_rdom(p, @, {first}, {extent});")
 
     def define(self, shape: Shape, values: Sequence[Value], is_total: bool) -> Func:
@@ -144,7 +176,7 @@ class Kernel:
     def set(self, dice: Dice, name: str, draw: Callable[[Dice], str]) -> None:
         """Gives a parameter, a size or a table its value, and perhaps others for later frames."""
         self.settings[name] = draw(dice)
-        if self.wants(dice, "sequences", 70):
+        if self.wants(dice, "sequences", 70) or (name in self.maxima and "sizes" in self.features):
             self.later_settings[name] = [draw(dice.fork(f"frame{frame}")) for frame in (1, 2)]
 
     def afford(self, cost: int) -> bool:

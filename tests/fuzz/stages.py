@@ -147,9 +147,8 @@ def channels(dice: Dice, kernel: Kernel, f: Func) -> Func:
 
 def window(dice: Dice, kernel: Kernel, f: Func, sizes: dict[str, int]) -> tuple[Func, Shape, dict[str, int]]:
     """The function to read, the result's shape, and the window's first offsets."""
-    fits = all(f.shape[var].is_fixed and f.shape[var].most >= size for var, size in sizes.items())
-    if fits and not f.is_total and dice.chance(60):
-        shape = f.shape | {var: fixed(f.shape[var].most - size + 1) for var, size in sizes.items()}
+    shape = f.shape | {var: f.shape[var].plus(1 - size) for var, size in sizes.items()}
+    if not f.is_total and all(kernel.allows(shape[var]) for var in sizes) and dice.chance(60):
         return f, shape, dict.fromkeys(sizes, 0)
     firsts = {var: dice.around_zero(3) if dice.chance(30) else -(size // 2) for var, size in sizes.items()}
     return total(dice, kernel, f), f.shape, firsts
@@ -231,9 +230,7 @@ def filter_(dice: Dice, kernel: Kernel, f: Func) -> Func:
 def downsample(dice: Dice, kernel: Kernel, f: Func, strides: dict[str, int] | None = None) -> Func:
     strides = strides or {var: dice.pick([2, 2, 3, 4]) for var in some_axes(dice, f)}
     f = total(dice, kernel, f)
-    shape = f.shape | {
-        var: f.shape[var].changed(f"({{}} + {n - 1}) / {n}", -(-f.shape[var].most // n)) for var, n in strides.items()
-    }
+    shape = f.shape | {var: f.shape[var].plus(n - 1).over(n) for var, n in strides.items()}
     if dice.chance(35):
         names, rvars = declare_rvars(dice, kernel, {var: (0, fixed(min(n, 3))) for var, n in strides.items()})
         term = element(dice, f, **{var: f"{n} * {var} + {names[var]}" for var, n in strides.items()})
@@ -254,7 +251,7 @@ def enlarged(dice: Dice, f: Func, factors: dict[str, int]) -> list[Value]:
 
 def upsample(dice: Dice, kernel: Kernel, f: Func) -> Func:
     factors = {var: dice.pick([2, 2, 3]) for var in some_axes(dice, f)}
-    shape = f.shape | {var: f.shape[var].changed(f"{n} * {{}}", n * f.shape[var].most) for var, n in factors.items()}
+    shape = f.shape | {var: f.shape[var].times(n) for var, n in factors.items()}
     if points(shape) > MOST_POINTS:
         return f
     taps = enlarged(dice.fork("taps"), total(dice, kernel, f), factors)
@@ -306,11 +303,16 @@ def warp(dice: Dice, kernel: Kernel, f: Func) -> Func:
 # ---- Recurrences, scatters and whole-frame results ----
 
 
+def can_skip(kernel: Kernel, extent: Extent, count: int) -> bool:
+    """Whether a reduction variable can start so far in. At small sizes it then has no points."""
+    return extent.at(kernel.maxima) > count and (extent.is_fixed or "sizes" in kernel.features)
+
+
 def scan(dice: Dice, kernel: Kernel, f: Func) -> Func:
     """Recurrences along one axis after another, in either direction, or over two at once."""
     axes = some_axes(dice, f)[:2]
     distance = dice.pick([1, 1, 1, 2, 3])
-    is_inside = all(f.shape[var].is_fixed and f.shape[var].most > distance for var in axes) and dice.chance(60)
+    is_inside = all(can_skip(kernel, f.shape[var], distance) for var in axes) and dice.chance(60)
     f = f if is_inside else total(dice, kernel, f)
     first = distance if is_inside else 0
     g = kernel.define(f.shape, [widened(dice, element(dice, f))], f.is_total)
@@ -319,8 +321,7 @@ def scan(dice: Dice, kernel: Kernel, f: Func) -> Func:
         own = dice.fork("".join(group))
         here, before = {}, {}
         for var in group:
-            extent = fixed(f.shape[var].most - first) if first else f.shape[var]
-            rvar = kernel.rdom(first, extent)
+            rvar = kernel.rdom(first, f.shape[var].plus(-first))
             is_backwards = own.chance(35)
             here[var] = f"{f.shape[var]} - 1 - {rvar}" if is_backwards else rvar
             before[var] = plus(here[var], distance if is_backwards else -distance)
