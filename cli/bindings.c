@@ -267,12 +267,8 @@ static uint64_t *bind_scalars(struct binder *binder)
 
 static bool check_extents(const struct binder *binder, const sl_func *func, const struct array *shape)
 {
-    bool is_empty = false;
-    for (int d = 0; d < shape->rank; d++)
-        is_empty |= shape->extents[d] < 1;
     /* An estimate holds no data, so this machine's memory is no limit to it. */
-    return (binder->session->options.command == COMMAND_ESTIMATE && !is_empty) ||
-           data_check_extents(binder->diag, func, shape);
+    return binder->session->options.command == COMMAND_ESTIMATE || data_check_extents(binder->diag, func, shape);
 }
 
 static const struct array *bind_inputs(struct binder *binder, const uint64_t *scalars)
@@ -325,8 +321,8 @@ static const uint64_t *const *bind_tables(struct binder *binder)
 
 static bool bind_frame(struct binder *binder, struct frame_inputs *frame)
 {
-    return (frame->scalars = bind_scalars(binder)) && (frame->inputs = bind_inputs(binder, frame->scalars)) &&
-           (frame->tables = bind_tables(binder));
+    return (frame->scalars = bind_scalars(binder)) && sizes_check(binder->p, binder->diag, frame->scalars) &&
+           (frame->inputs = bind_inputs(binder, frame->scalars)) && (frame->tables = bind_tables(binder));
 }
 
 static bool bind_later_frame(void *context, struct arena *arena, int64_t number, struct frame_inputs *frame)

@@ -128,7 +128,7 @@ static bool parse_real(const char *text, sl_type type, uint64_t *value)
 
 static bool parse_scalar(struct session *session, const struct scalar *scalar, const char *text, uint64_t *value)
 {
-    struct range range = scalar->is_size ? (struct range){1, scalar->reset} : type_range(scalar->type);
+    struct range range = scalar_range(scalar);
     bool is_real = scalar->type.kind == SL_FLOAT;
     wide number = 0;
     if (is_real ? parse_real(text, scalar->type, value) : parse_whole_number(text, range, &number)) {

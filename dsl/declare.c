@@ -129,8 +129,8 @@ sl_expr *sl_new_size(sl_pipeline *p, const char *name, sl_expr *maximum)
     int most = setting_or(p, name, (int)value);
     if (!check_range(p, role, most, 1))
         return NULL;
-    return declare_scalar(p,
-                          (struct scalar){.name = name, .type = TYPE_INDEX, .is_size = true, .reset = (uint64_t)most});
+    return declare_scalar(
+        p, (struct scalar){.name = name, .type = TYPE_INDEX, .is_size = true, .least = 1, .reset = (uint64_t)most});
 }
 
 sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset)
@@ -142,25 +142,13 @@ sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *r
     return declare_scalar(p, (struct scalar){.name = name, .type = type, .reset = value});
 }
 
-/* The values that an extent takes as the sizes vary. */
-static struct bounds extent_bounds(const sl_expr *e)
-{
-    if (e->op == OP_CONST)
-        return bounds_of_value(e->type, e->value);
-    if (e->op == OP_SCALAR)
-        return bounds_of_range((struct range){1, e->scalar->reset});
-    const sl_type types[] = {TYPE_INDEX, TYPE_INDEX};
-    const struct bounds args[] = {extent_bounds(e->args[0]), extent_bounds(e->args[1])};
-    return op_bounds(e->op, e->type, types, args);
-}
-
 /* It must reach `least` when every size is at its maximum. */
 static sl_expr *checked_extent(sl_pipeline *p, sl_expr *e, const char *role, int64_t least)
 {
     sl_expr *extent = lower_extent(p, e, role);
     if (!extent || !check_range(p, role, extent_value(extent, NULL), least))
         return NULL;
-    return check_range(p, role, (int64_t)extent_bounds(extent).range.hi, least) ? extent : NULL;
+    return check_range(p, role, (int64_t)extent_range(extent).hi, least) ? extent : NULL;
 }
 
 sl_expr *sl_new_rvar(sl_pipeline *p, const char *name, sl_expr *min, sl_expr *extent)

@@ -149,7 +149,8 @@ struct scalar {
     const char *name;
     const char *identifier;
     sl_type type;
-    bool is_size;   /* an i32 from 1 to `reset` */
+    bool is_size;   /* an i32 from `least` to `reset` */
+    int64_t least;  /* of a size: anything smaller leaves a buffer or a boundary empty */
     uint64_t reset; /* its value after reset */
     int order;      /* its place among the declarations of scalars and buffers */
     struct location where;
@@ -402,10 +403,10 @@ int64_t array_count(const struct array *array);
 uint64_t array_get(const struct array *array, int64_t at);
 void array_set(struct array *array, int64_t at, uint64_t value);
 
-/* The value of an extent. `scalars` holds a value for each of p->scalars; NULL stands for their reset values. */
-int64_t extent_value(const sl_expr *extent, const uint64_t *scalars);
 /* Zeroed data in the shape of an input or output. */
 struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars);
+/* The same with each extent at its greatest. */
+struct array largest_array_for(struct arena *arena, const sl_func *func);
 
 /* ---- Regions by interval arithmetic, for running an algorithm in software ---- */
 
@@ -437,6 +438,7 @@ struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const
 #include "dsl/halide/halide.h"
 #include "dsl/maths.h"
 #include "dsl/onnx/onnx.h"
+#include "dsl/sizes.h"
 
 /* One frame after reset, at level 0. Fills `outputs`, made by array_for, from `inputs`. Both are in the order of
  * p->inputs and p->outputs. */

@@ -147,6 +147,7 @@ bool pipeline_finish(sl_pipeline *p)
     forget_dropped(p);
     keep_numbers(p);
     number_exprs(p);
+    sizes_find_least(p);
     identifiers_assign(p);
     sites_finish(p);
     return algorithm_verify(p);

@@ -55,11 +55,11 @@ static void note_extreme_reaches(struct interpreter *in)
     struct diag ignored = {.arena = arena};
     sl_pipeline p = *in->p;
     p.diag = &ignored;
-    uint64_t *ones = NEW_ARRAY(arena, uint64_t, p.scalars.count);
+    uint64_t *least = NEW_ARRAY(arena, uint64_t, p.scalars.count);
     VEC_EACH(scalar, p.scalars)
-        ones[scalar->id] = 1;
+        least[scalar->id] = (uint64_t)scalar->least;
     note_reaches(in, regions_estimate(arena, &p, NULL));
-    note_reaches(in, regions_estimate(arena, &p, ones));
+    note_reaches(in, regions_estimate(arena, &p, least));
     arena_free(arena);
 }
 

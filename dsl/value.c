@@ -96,19 +96,13 @@ void array_set(struct array *array, int64_t at, uint64_t value)
     }
 }
 
-int64_t extent_value(const sl_expr *extent, const uint64_t *scalars)
+struct array largest_array_for(struct arena *arena, const sl_func *func)
 {
-    if (extent->op == OP_CONST)
-        return (int64_t)extent->value;
-    if (extent->op == OP_SCALAR)
-        return (int64_t)(scalars ? scalars[extent->scalar->id] : extent->scalar->reset);
-    sl_type types[MAX_OPERANDS] = {0};
-    uint64_t args[MAX_OPERANDS] = {0};
-    for (int i = 0; i < extent->arg_count; i++) {
-        types[i] = extent->args[i]->type;
-        args[i] = (uint64_t)extent_value(extent->args[i], scalars);
-    }
-    return (int64_t)op_evaluate(extent->op, extent->type, types, args);
+    struct array array = {.type = func->types[0], .rank = func->rank};
+    for (int d = 0; d < func->rank; d++)
+        array.extents[d] = (int64_t)extent_range(func->extents[d]).hi;
+    array.data = arena_alloc(arena, (size_t)array_count(&array) * (size_t)type_bytes(array.type));
+    return array;
 }
 
 struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars)

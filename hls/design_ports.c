@@ -28,7 +28,7 @@ int64_t func_elements(const sl_func *func)
 {
     wide count = 1;
     for (int d = 0; d < func->rank; d++)
-        count = MIN(count * extent_value(func->extents[d], NULL), (wide)1 << 62);
+        count = MIN(count * extent_range(func->extents[d]).hi, (wide)1 << 62);
     return (int64_t)count;
 }
 

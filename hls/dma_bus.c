@@ -1,4 +1,6 @@
 /* The AXI4 master that all the engines share. */
+#include <string.h>
+
 #include "hls/dma.h"
 
 enum {
@@ -50,7 +52,7 @@ static wide buffer_bytes(const struct port *port)
         return port->scratch_bytes;
     wide bytes = type_bytes(port->func->types[0]);
     for (int dim = 0; dim < port->func->rank && bytes <= (wide)1 << 64; dim++)
-        bytes *= extent_value(port->func->extents[dim], NULL);
+        bytes *= extent_range(port->func->extents[dim]).hi;
     return bytes;
 }
 
@@ -204,7 +206,14 @@ static struct instance *master_new(struct shell *shell, const char *block, const
     struct net *word = instance_output(master, arena_format(shell->arena, "%saddr", channel), address_bits);
     net_drive(half->address, net_shl(m, word, byte_bits(shell)));
     net_drive(half->length, instance_output(master, arena_format(shell->arena, "%slen", channel), length_bits));
-    pins_join(master, half->pins, half->pin_count);
+    for (int i = 0; i < half->pin_count; i++) {
+        const struct pin *pin = &half->pins[i];
+        if (strcmp(pin->name, "wstrb") == 0)
+            net_drive(pin->net,
+                      net_mux(m, shell->drops_writes, net_const(m, 0), instance_output(master, pin->name, pin->width)));
+        else
+            pins_join(master, pin, 1);
+    }
     return master;
 }
 

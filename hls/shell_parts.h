@@ -59,7 +59,8 @@ struct shell {
     struct net *check_event;
     struct net *drained;                  /* no engine has work */
     struct net *read_fault, *write_fault; /* for one clock: an error response */
-    struct net *misaligned;               /* some address or stride in effect is not a multiple of its element */
+    struct net *drops_writes; /* the frame is larger than software asked for, and must not write to memory */
+    struct net *misaligned;   /* some address or stride in effect is not a multiple of its element */
 };
 
 #define FLAG ((struct range){0, 1})
@@ -168,12 +169,37 @@ void loaded_finish(struct shell *shell);
 int result_new(struct shell *shell, const struct port *port);
 void results_finish(struct shell *shell, struct net *hold, struct net *frames);
 
+/* ---- shell_sizes.c ---- */
+
+/* What software has written to the size registers. */
+struct sizes {
+    struct net **clamped;     /* by id: each brought into its range */
+    struct net *out_of_range; /* one was not in it */
+    struct net *too_small;    /* one was below a least size that is not 1 */
+    struct net *clash;        /* together they leave an extent empty, so frames will run at the maxima */
+};
+struct sizes sizes_new(struct shell *shell);
+/* Adds its register, and returns its value for the frames in flight. */
+struct net *size_add(struct shell *shell, struct sizes *sizes, const struct scalar *size);
+/* `written` is 1 for a clock at each write of a register. Returns whether a commit must still wait for the last. */
+struct net *sizes_look_for_clash(struct shell *shell, const struct sizes *sizes, struct net *written);
+/* Whether the frames in flight run at larger sizes than were written, since those left an extent empty. */
+struct net *sizes_outgrow_buffers(struct shell *shell, const struct sizes *sizes);
+
+/* A value that follows the sizes, and is right `delay` clocks after they change. */
+struct derived {
+    struct net *net;
+    int delay;
+};
+/* `sizes` are by id. */
+struct derived derive_extent(struct shell *shell, struct net *const *sizes, const sl_expr *extent);
+
 /* ---- shell_values.c: the kernel's own registers ---- */
 
 struct values {
     struct net **scalars; /* by id */
-    struct net *bad_size; /* some written size is out of range */
-    int settle;           /* clocks from a commit until the strides are right */
+    struct sizes sizes;
+    int settle; /* clocks from a commit until the strides are right */
 };
 struct values values_new(struct shell *shell);
 /* The copy of a written value that the frames in flight use. */

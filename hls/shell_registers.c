@@ -228,6 +228,7 @@ void register_file_new(struct shell *shell)
     list_control_registers(shell);
     file->values = values_new(shell);
     shell_settle(shell, file->values.settle);
+    shell->drops_writes = sizes_outgrow_buffers(shell, &file->values.sizes);
     if (shell->design->algorithm->approximations.count)
         approximation_new(shell);
     if (design_is_checked(shell->design))
@@ -246,7 +247,9 @@ static struct net *faults(struct shell *shell, struct net *grant)
     struct bundle flags = {0};
     bundle_add(m, &flags, shell->read_fault, 1);
     bundle_add(m, &flags, shell->write_fault, 1);
-    bundle_add(m, &flags, net_and(m, shell->events.commit, file->values.bad_size), 1);
+    /* Sizes are written one at a time, so a clash is no error until a frame runs with it. */
+    struct net *commits_bad_size = net_and(m, shell->events.commit, file->values.sizes.out_of_range);
+    bundle_add(m, &flags, net_or(m, commits_bad_size, net_and(m, grant, shell->drops_writes)), 1);
     bundle_add(m, &flags, net_and(m, grant, net_latch(m, "misaligned", shell->misaligned, NULL)), 1);
     bundle_add(m, &flags, shell->framing_fault, 1);
     return bundle_net(m, &flags);
@@ -257,7 +260,7 @@ static struct net *word_below(struct module *m, struct net *word, int end)
     return net_lt(m, word, net_const(m, end));
 }
 
-static void make_control(struct shell *shell, struct net *reading, struct net *read_word)
+static void make_control(struct shell *shell, struct net *reading, struct net *read_word, struct net *written)
 {
     struct module *m = shell->m;
     struct register_file *file = shell->registers;
@@ -283,8 +286,6 @@ static void make_control(struct shell *shell, struct net *reading, struct net *r
     struct net *start = instance_output(control, "start", 1);
     struct net *hold = instance_output(control, "hold", 1);
     struct net *count = instance_output(control, "frames", 32);
-    struct net *written =
-        net_and(m, file->lite.writing, net_not(m, word_below(m, word, REGISTER_FIRST_OWN / WORD_BYTES)));
     struct instance *frames = frames_finish(shell, start, hold, written);
     struct net *grant = instance_output(frames, "grant", 1);
     instance_input(control, "grant", 1, grant);
@@ -330,15 +331,19 @@ void register_file_finish(struct shell *shell)
     struct register_file *file = shell->registers;
     loaded_finish(shell);
     int outer = module_section(m, "registers", "The AXI4-Lite port, and the granting of frames", NOWHERE);
+    struct net *is_own =
+        net_not(m, word_below(m, net_shr(m, file->pins[PIN_AWADDR].net, 2), REGISTER_FIRST_OWN / WORD_BYTES));
+    struct net *written = net_and(m, file->lite.writing, is_own);
+    struct net *is_checking = sizes_look_for_clash(shell, &file->values.sizes, written);
     struct instance *slave = instance_of_block(m, "axil", "axil", 0);
     pins_join(slave, file->pins + PIN_HANDSHAKES, PIN_COUNT - PIN_HANDSHAKES);
-    instance_input(slave, "defer_writes", 1, file->lite.defers_writes);
+    instance_input(slave, "defer_writes", 1, net_or(m, file->lite.defers_writes, is_checking));
     instance_input(slave, "defer_reads", 1, file->lite.defers_reads);
     net_drive(file->lite.write_offered, instance_output(slave, "write_offered", 1));
     net_drive(file->lite.writing, instance_output(slave, "writing", 1));
 
     struct net *word = net_shr(m, file->pins[PIN_ARADDR].net, 2);
-    make_control(shell, instance_output(slave, "reading", 1), word);
+    make_control(shell, instance_output(slave, "reading", 1), word, net_or(m, written, is_checking));
     instance_input(slave, "read_data", 32, word_read(shell, word));
     module_resume(m, outer);
 }

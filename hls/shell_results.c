@@ -35,7 +35,7 @@ static struct result_banks choose_banks(const struct port *port, struct range va
 {
     const sl_func *func = port->func;
     int row_dim = port_channel_rank(port);
-    int64_t row = port->channels * (row_dim < func->rank ? extent_value(func->extents[row_dim], NULL) : 1);
+    int64_t row = port->channels * (row_dim < func->rank ? (int64_t)extent_range(func->extents[row_dim]).hi : 1);
     struct result_banks banks = {.values = values, .beat_elements = port->lanes * port->channels};
     banks.count = 1 << ceil_log2(banks.beat_elements);
     banks.grain_shift = __builtin_ctzll((uint64_t)gcd(banks.beat_elements, row < elements ? row : 0));

@@ -1,19 +1,11 @@
-/* The kernel's own registers: parameters, sizes, and buffers' addresses and strides. Each has a copy that software
+/* The kernel's own registers: parameters, and buffers' addresses and strides. Each has a copy that software
  * writes, and one that the frames in flight use. */
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "hls/operators.h"
 #include "hls/shell_parts.h"
 
 /* Addresses and strides take two words whatever their width, so that offsets do not depend on it. */
-enum { ADDRESS_BYTES = 8, SIZE_BITS = 32 };
-
-/* A value that follows the sizes, and is right `delay` clocks after they change. */
-struct derived {
-    struct net *net;
-    int delay;
-};
+enum { ADDRESS_BYTES = 8 };
 
 static uint64_t low_bits(uint64_t value, int bits)
 {
@@ -35,8 +27,6 @@ struct net *register_setting(struct shell *shell, struct design_register *reg)
     return register_in_effect(shell, reg->name, written, reg->reset);
 }
 
-/* ---- Scalars ---- */
-
 static void add_parameter(struct shell *shell, struct values *values, const struct scalar *scalar)
 {
     sl_type type = scalar->type;
@@ -49,51 +39,7 @@ static void add_parameter(struct shell *shell, struct values *values, const stru
     values->scalars[scalar->id] = net_wrap(shell->m, register_setting(shell, &reg), type.bits, type.kind == SL_INT);
 }
 
-/* The comparisons lag a clock behind the written value, which is sooner than any commit. */
-static void add_size(struct shell *shell, struct values *values, const struct scalar *scalar)
-{
-    struct module *m = shell->m;
-    struct design_register reg = {.name = scalar->name,
-                                  .meaning = arena_format(shell->arena, "a size, from 1 to %" PRIu64, scalar->reset),
-                                  .role = ROLE_SIZE,
-                                  .bits = SIZE_BITS,
-                                  .reset = scalar->reset,
-                                  .scalar = scalar};
-    struct net *written = register_add(shell, &reg, SIZE_BITS / 8).value;
-    struct net *least = net_const(m, 1);
-    struct net *most = net_const(m, scalar->reset);
-    struct net *too_small = flag_new(m, shell_name(shell, scalar->name, "too_small"));
-    struct net *too_large = flag_new(m, shell_name(shell, scalar->name, "too_large"));
-    flag_drive(m, too_small, net_not(m, written));
-    flag_drive(m, too_large, net_lt(m, most, written));
-    values->bad_size = net_or(m, values->bad_size, net_or(m, too_small, too_large));
-
-    struct net *within = net_assume(m, written, (struct range){1, scalar->reset});
-    struct net *kept = net_mux(m, too_large, most, net_mux(m, too_small, least, within));
-    register_show(shell, &reg, kept);
-    values->scalars[scalar->id] = register_in_effect(shell, scalar->name, kept, scalar->reset);
-}
-
 /* ---- Dense strides ---- */
-
-static struct derived derive_extent(struct shell *shell, const struct values *values, const sl_expr *extent)
-{
-    if (extent->op == OP_CONST)
-        return (struct derived){net_const(shell->m, value_number(extent->type, extent->value)), 0};
-    if (extent->op == OP_SCALAR)
-        return (struct derived){values->scalars[extent->scalar->id], 0};
-    sl_type *types = NEW_ARRAY(shell->arena, sl_type, extent->arg_count);
-    struct net **args = NEW_ARRAY(shell->arena, struct net *, extent->arg_count);
-    int delay = 0;
-    for (int i = 0; i < extent->arg_count; i++) {
-        struct derived arg = derive_extent(shell, values, extent->args[i]);
-        types[i] = extent->args[i]->type;
-        args[i] = arg.net;
-        delay = MAX(delay, arg.delay);
-    }
-    struct net *value = lower_operator(shell->m, extent->op, extent->type, types, args);
-    return (struct derived){net_latch(shell->m, "extent", value, NULL), delay + 1};
-}
 
 static bool is_power_of_two(const struct net *net)
 {
@@ -151,7 +97,7 @@ static void add_strides(struct shell *shell, struct values *values, struct port 
     for (int dim = 1; dim < func->rank; dim++) {
         const char *name = arena_format(shell->arena, "%s.stride%d", port->name, dim);
         largest *= (uint64_t)extent_value(func->extents[dim - 1], NULL);
-        dense = derive_product(shell, name, dense, derive_extent(shell, values, func->extents[dim - 1]));
+        dense = derive_product(shell, name, dense, derive_extent(shell, values->scalars, func->extents[dim - 1]));
         if (dim == port_channel_rank(port))
             continue;
         struct design_register reg = {
@@ -213,7 +159,7 @@ struct values values_new(struct shell *shell)
 {
     const sl_pipeline *algorithm = shell->design->algorithm;
     struct values values = {.scalars = NEW_ARRAY(shell->arena, struct net *, algorithm->scalars.count),
-                            .bad_size = net_const(shell->m, 0)};
+                            .sizes = sizes_new(shell)};
     VEC(struct declaration) declarations = {0};
     VEC_EACH(scalar, algorithm->scalars)
         VEC_PUSH(shell->arena, declarations, {scalar->order, scalar, NULL});
@@ -225,8 +171,10 @@ struct values values_new(struct shell *shell)
     VEC_EACH(declared, declarations) {
         if (declared.func)
             add_declared(shell, &values, declared.func);
+        else if (declared.scalar->is_size)
+            values.scalars[declared.scalar->id] = size_add(shell, &values.sizes, declared.scalar);
         else
-            (declared.scalar->is_size ? add_size : add_parameter)(shell, &values, declared.scalar);
+            add_parameter(shell, &values, declared.scalar);
     }
     VEC_EACH(port, shell->design->ports) /* those that the plan has added */
         if (port->kind == PORT_MEMORY && !port->address_offset)

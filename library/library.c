@@ -157,7 +157,7 @@ int sl_set_integer(sl_design *design, const char *name, int64_t value)
     const struct scalar *scalar = is_usable(design) ? scalar_named(design, name, false) : NULL;
     if (!scalar)
         return 0;
-    struct range allowed = scalar->is_size ? (struct range){1, scalar->reset} : type_range(scalar->type);
+    struct range allowed = scalar_range(scalar);
     if (value < allowed.lo || value > allowed.hi)
         return diag_error(design->algorithm.diag, scalar->where, "'%s' cannot be %lld", name, (long long)value);
     design->scalars[scalar->id] = (uint64_t)value;
@@ -177,7 +177,7 @@ int sl_set_real(sl_design *design, const char *name, double value)
 int sl_estimate(sl_design *design, sl_prediction *prediction)
 {
     struct clock_estimate clocks;
-    if (!is_usable(design) ||
+    if (!is_usable(design) || !sizes_check(&design->algorithm, design->algorithm.diag, design->scalars) ||
         !estimate_clocks(design->design, (struct workload){design->scalars, 1, DEFAULT_MEMORY_LATENCY}, &clocks))
         return 0;
     struct area area = estimate_area(design->design).total;
@@ -212,6 +212,8 @@ int sl_simulate(sl_design *design, int count, const sl_buffer *buffers, int64_t 
     if (!is_usable(design))
         return 0;
     const sl_pipeline *p = &design->algorithm;
+    if (!sizes_check(p, p->diag, design->scalars))
+        return 0;
     struct array *inputs = NEW_ARRAY(p->arena, struct array, p->inputs.count);
     for (int i = 0; i < p->inputs.count; i++) {
         inputs[i] = data_shape(p->inputs.at[i], design->scalars);

@@ -25,7 +25,7 @@ static struct bounds find_bounds(struct planner *pl, struct statement *s, struct
     if (term->kind == TERM_READ)
         return read_bounds(term);
     if (term->kind == TERM_SCALAR && term->scalar->is_size)
-        return bounds_of_range((struct range){1, term->scalar->reset});
+        return bounds_of_range(scalar_range(term->scalar));
     if (term->kind == TERM_COORD && s)
         return bounds_of_range(s->dims[term->index].range);
     if (term->kind == TERM_PARTIAL && s)

@@ -478,19 +478,19 @@ struct term *convert_extent(struct flattener *fl, const sl_expr *e)
     return convert(&(struct scope){.fl = fl, .definition = &none}, e);
 }
 
-/* Sizes are within their limits, and leave no buffer empty. */
-static struct term *sizes_context(struct planner *pl)
+/* Sizes are within their limits, and leave no buffer or boundary empty. */
+static struct term *sizes_context(struct flattener *fl)
 {
-    struct terms *t = pl->terms;
+    struct terms *t = fl->t;
     struct term *context = term_truth(t, true);
-    VEC_EACH(scalar, pl->algorithm->scalars)
-        if (scalar->is_size) {
-            struct term *largest = index_const(t, (int64_t)scalar->reset);
-            context = term_and(t, context, term_between(t, term_scalar(t, scalar), index_const(t, 1), largest));
-        }
-    VEC_EACH(port, pl->plan->ports)
-        for (int d = 0; d < port->rank; d++)
-            context = term_and(t, context, term_le(t, port->lo[d], port->hi[d]));
+    VEC_EACH(scalar, fl->pl->algorithm->scalars)
+        if (scalar->is_size)
+            context = term_and(t, context,
+                               term_between(t, term_scalar(t, scalar), index_const(t, scalar->least),
+                                            index_const(t, (int64_t)scalar->reset)));
+    struct expr_order extents = sized_extents(fl->pl->algorithm);
+    VEC_EACH(extent, extents)
+        context = term_and(t, context, term_le(t, index_const(t, 1), convert_extent(fl, extent)));
     return context;
 }
 
@@ -506,7 +506,7 @@ bool flatten(struct planner *pl)
     find_watched(&fl);
     flatten_ports(&fl);
     statements_sort(pl);
-    pl->sizes_context = sizes_context(pl);
+    pl->sizes_context = sizes_context(&fl);
     solver_set_context(pl->solver, pl->sizes_context);
     return diag_ok(pl->diag);
 }

@@ -211,13 +211,25 @@ static isl_set *set_of(struct solver *s, struct term *term)
     return isl_set_copy(*slot);
 }
 
-/* Every question starts here. */
-static isl_set *assumed(struct solver *s, struct term *given)
+/* The parts of a conjunction that name no tile counter outside the mask. */
+static struct term *context_within(struct solver *s, struct term *context, uint32_t tiles)
+{
+    if (!(context->tiles & ~tiles))
+        return context;
+    if (context->kind != TERM_OP || context->op != OP_AND)
+        return term_truth(s->terms, true);
+    return term_and(s->terms, context_within(s, context->args[0], tiles), context_within(s, context->args[1], tiles));
+}
+
+/* Every question starts here. isl may answer with any variable that it is told of, and a stage that runs once a tile
+ * has no step counters. So it hears only of the tile counters in `tiles` and in `given`. */
+static isl_set *assumed(struct solver *s, uint32_t tiles, struct term *given)
 {
     if (!diag_ok(s->diag))
         return NULL;
     isl_ctx_reset_operations(s->isl);
-    return set_of(s, given ? term_and(s->terms, s->context, given) : s->context);
+    struct term *context = context_within(s, s->context, tiles | (given ? given->tiles : 0));
+    return set_of(s, given ? term_and(s->terms, context, given) : context);
 }
 
 /* ---- From isl ---- */
@@ -327,7 +339,7 @@ static struct term *term_of_set(struct solver *s, isl_set *set, isl_set *context
 
 bool solver_possible(struct solver *s, struct term *condition)
 {
-    isl_set *set = assumed(s, condition);
+    isl_set *set = assumed(s, 0, condition);
     isl_bool is_empty = isl_set_is_empty(set);
     isl_set_free(set);
     if (is_empty == isl_bool_error)
@@ -337,7 +349,7 @@ bool solver_possible(struct solver *s, struct term *condition)
 
 static isl_set *values_of(struct solver *s, struct term *e, struct term *given)
 {
-    isl_set *domain = assumed(s, given);
+    isl_set *domain = assumed(s, e->tiles, given);
     return isl_set_intersect_params(isl_set_from_pw_aff(function_of(s, e)), domain);
 }
 
@@ -392,7 +404,7 @@ struct term *solver_simplify(struct solver *s, struct term *e, struct term *give
         return e;
     void **slot = answer_slot(s, &s->simplified, e, given);
     if (!*slot) {
-        isl_set *context = assumed(s, given);
+        isl_set *context = assumed(s, e->tiles, given);
         *slot = type_equal(e->type, TYPE_BOOL) ? term_of_set(s, set_of(s, e), context)
                                                : term_of_function(s, function_of(s, e), context);
     }
@@ -413,6 +425,7 @@ static isl_set *keep_only(isl_set *set, unsigned keep)
 
 void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, struct term *given)
 {
+    extreme->tiles |= e->tiles | (given ? given->tiles : 0);
     isl_set *values = isl_set_coalesce(keep_only(values_of(s, e, given), extreme->keep));
     isl_pw_aff *bound = extreme->is_max ? isl_set_dim_max(values, 0) : isl_set_dim_min(values, 0);
     if (extreme->found)
@@ -429,7 +442,7 @@ struct term *extreme_result(struct solver *s, struct extreme *extreme, struct te
     extreme->found = NULL;
     if (!found)
         return otherwise;
-    isl_set *context = assumed(s, given);
+    isl_set *context = assumed(s, extreme->tiles | otherwise->tiles, given);
     isl_pw_aff *rest = isl_pw_aff_subtract_domain(function_of(s, otherwise), isl_pw_aff_domain(isl_pw_aff_copy(found)));
     return term_of_function(s, isl_pw_aff_union_add(found, rest), context);
 }
@@ -453,7 +466,7 @@ bool solver_tiles_reverse(struct solver *s, const struct tiled_value *values, in
 {
     if (!count)
         return false;
-    isl_set *sources = isl_set_from_params(assumed(s, dependence));
+    isl_set *sources = isl_set_from_params(assumed(s, UINT32_MAX, dependence));
     isl_set *sinks = isl_set_from_params(universe(s));
     isl_multi_val *sizes = isl_multi_val_zero(isl_space_set_alloc(s->isl, 0, (unsigned)count));
     for (int i = 0; i < count; i++) {

@@ -272,11 +272,13 @@ static const struct pick *find_pick(struct selector *selector, struct statement 
                        .remaining = term_and(t, loop_domain(pl, s->stage, loop), s->axes[loop].active)};
     struct term *coords[MAX_DIMS] = {0};
     int own = s->axes[loop].dim;
+    int theirs = source->axes[loop].dim;
     if (own >= 0) {
         coords[own] = statement_coordinate(t, s, own, lane);
-        p.remaining = term_and(t, p.remaining, term_between(t, coords[own], s->dims[own].lo, s->dims[own].hi));
+        /* A reduction's start is made by the first lane, even where that lane lies before the first step. */
+        if (own < s->rank || (theirs >= 0 && theirs < read->count && read->args[theirs]->coords))
+            p.remaining = term_and(t, p.remaining, term_between(t, coords[own], s->dims[own].lo, s->dims[own].hi));
     }
-    int theirs = source->axes[loop].dim;
     if (theirs >= 0 && theirs < source->rank) {
         struct read_key key = key_of(s, read, loop);
         const struct overhang *overhang = *map_slot(pl->arena, &selector->overhangs, &key, sizeof key);

@@ -66,11 +66,12 @@ static const char *c_type(struct arena *arena, sl_type type)
 static void print_size(const struct driver *driver, const struct design_register *reg, const char *name)
 {
     print(driver,
-          "\n/* The size %s, from 1 to %" PRIu64 ". Returns false, and writes nothing, for any other value. */\n"
+          "\n/* The size %s, from %" PRId64 " to %" PRIu64
+          ". Returns false, and writes nothing, for any other value. */\n"
           "static inline bool $_set_%s($_device *device, int32_t value)\n{\n"
-          "    if (value < 1 || (uint32_t)value > %" PRIu64 "u)\n        return false;\n"
+          "    if (value < %" PRId64 " || (uint32_t)value > %" PRIu64 "u)\n        return false;\n"
           "    $_write(device, 0x%x, (uint32_t)value);\n    return true;\n}\n",
-          name, reg->reset, name, reg->reset, reg->offset);
+          name, reg->scalar->least, reg->reset, name, reg->scalar->least, reg->reset, reg->offset);
     print(driver,
           "\nstatic inline int32_t $_get_%s($_device *device)\n{\n    return (int32_t)$_read(device, 0x%x);\n}\n", name,
           reg->offset);

@@ -81,8 +81,10 @@ static json_t *register_json(struct arena *arena, const struct design_register *
                   arena_format(arena, "0x%" PRIx64, reg->reset), "meaning", json_text(arena, reg->meaning));
     if (reg->scalar)
         json_object_set_new(object, "type", json_string(type_name(arena, reg->scalar->type)));
-    if (reg->role == ROLE_SIZE)
+    if (reg->role == ROLE_SIZE) {
+        json_object_set_new(object, "minimum", json_integer(reg->scalar->least));
         json_object_set_new(object, "maximum", json_integer((json_int_t)reg->reset));
+    }
     return object;
 }
 

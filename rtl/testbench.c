@@ -70,10 +70,9 @@ static bool has_empty_extent(const struct bench *b)
 {
     const sl_pipeline *p = b->design->algorithm;
     bool is_empty = false;
-    VEC_EACH(func, p->funcs)
-        for (int d = 0; d < func->rank; d++)
-            is_empty |= (func->extents[d] && extent_value(func->extents[d], b->scalars) < 1) ||
-                        (func->boundary_extents[d] && extent_value(func->boundary_extents[d], b->scalars) < 1);
+    struct expr_order extents = sized_extents(p);
+    VEC_EACH(extent, extents)
+        is_empty |= extent_value(extent, b->scalars) < 1;
     VEC_EACH(rvar, p->rvars)
         is_empty |= extent_value(rvar->extent, b->scalars) < 1;
     return is_empty;

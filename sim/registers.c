@@ -57,7 +57,7 @@ void open_registers(struct run *run)
             run->has_results = true;
         else
             VEC_PUSH(arena, run->windows,
-                     (struct register_window){port->func, array_for(arena, port->func, NULL), true});
+                     (struct register_window){port->func, largest_array_for(arena, port->func), true});
     }
 }
 
@@ -135,7 +135,7 @@ void read_results(struct run *run, struct frame *frame)
         const struct bound_buffer *buffer = &run->buffers[i];
         if (buffer->port->kind != PORT_REGISTERS || !buffer->port->is_output || buffer->number < 0)
             continue;
-        struct array largest = array_for(frame->arena, buffer->port->func, NULL);
+        struct array largest = largest_array_for(frame->arena, buffer->port->func);
         run->glue->move(&run->lent, buffer->port->func->id, largest.data);
         data_copy_overlap(&frame->outputs[buffer->number], &largest);
     }

@@ -42,7 +42,7 @@ static struct bounds new_interval(struct intervals *intervals, const sl_expr *e)
     case OP_SCALAR:
         if (intervals->scalars_are_reset)
             return bounds_of_value(e->type, e->scalar->reset);
-        return e->scalar->is_size ? bounds_of_range((struct range){1, e->scalar->reset}) : bounds_of_type(e->type);
+        return e->scalar->is_size ? bounds_of_range(scalar_range(e->scalar)) : bounds_of_type(e->type);
     case OP_READ:
         return read_interval(intervals, e);
     default:
