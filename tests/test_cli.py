@@ -216,15 +216,6 @@ def test_a_kernel_named_after_one_of_its_pins(name: str) -> None:
     refused("build", write_kernel(SCALED, name), says=[f"{name}.c:2: error", f"'{name}'", "pins", "rename"])
 
 
-@pytest.mark.parametrize("target", ["reference", "rtl", "cpu"])
-@pytest.mark.parametrize("width", [1, 2])
-def test_a_size_that_leaves_an_output_empty(target: str, width: int) -> None:
-    kernel = write_kernel(
-        "sl_size(p, W, 9); sl_input(p, in, u8, W); sl_def(p, out(x) = in(x + 2));\nsl_output(p, out, W - 2);"
-    )
-    refused("run", kernel, f"W={width}", "--target", target, says=["kernel.c:", "'out'", "empty", "larger"])
-
-
 @pytest.mark.parametrize("name", ["module", "logic"])
 def test_keywords_as_names_in_a_windows_file_at_an_awkward_path(name: str) -> None:
     folder = Path("""it's my "$folder"; %s""")

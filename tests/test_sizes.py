@@ -21,11 +21,12 @@ def test_the_interface_gives_each_least_size() -> None:
     }
 
 
+@pytest.mark.parametrize("target", ["reference", "rtl", "cpu"])
 @pytest.mark.parametrize(
     ("sizes", "says"), [("W=2 K=1", "from 3 to 12"), ("W=5 K=5", "with W = 5 and K = 5, extent 0 of 'right'")]
 )
-def test_sizes_that_leave_a_buffer_empty_are_refused(sizes: str, says: str) -> None:
-    refused("run", CROP, "--target", "reference", *sizes.split(), says=["crop.c:", says])
+def test_sizes_that_leave_a_buffer_empty_are_refused(target: str, sizes: str, says: str) -> None:
+    refused("run", CROP, "--target", target, *sizes.split(), says=["crop.c:", says])
 
 
 def test_a_size_that_leaves_a_boundary_empty_is_refused() -> None:
