@@ -3,7 +3,9 @@
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define SLUICE_VERSION "\(.*\)"/\1/p' include/sluice_library.h)
 SONAME := libsluice.so.0
-INSTALLED = $(DESTDIR)$(PREFIX)
+# sh leaves the ~ of PREFIX=~/.local as it is.
+at_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(subst ^~,$(HOME),^$(1)),$(1))
+INSTALLED = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
 
 .PHONY: install deb
 
@@ -20,10 +22,11 @@ install: $(BUILD)/sluice $(BUILD)/$(SONAME)
 	$(QUIET)ln -sf $(SONAME) "$(INSTALLED)/lib/libsluice.so"
 	$(QUIET)install -D -m 644 -t "$(INSTALLED)/include" include/*.h
 	$(QUIET)install -D -m 644 packaging/sluice.bash "$(INSTALLED)/share/bash-completion/completions/sluice"
-	$(QUIET)install -D -m 644 -t "$(INSTALLED)/share/doc/sluice" README.md
+	$(QUIET)install -D -m 644 -t "$(INSTALLED)/share/doc/sluice" $(wildcard *.md)
+	$(QUIET)install -m 644 LICENSE "$(INSTALLED)/share/doc/sluice/copyright"
 	$(QUIET)install -d "$(INSTALLED)/lib/pkgconfig" "$(INSTALLED)/share/man/man1"
 	$(QUIET)cp -R docs examples "$(INSTALLED)/share/doc/sluice"
-	$(QUIET){ printf 'prefix=%s\n' "$$(printf %s "$$(realpath -ms "$(PREFIX)")" | sed 's/ /\\ /g')"; \
+	$(QUIET){ printf 'prefix=%s\n' "$$(printf %s "$$(realpath -ms "$(call at_home,$(PREFIX))")" | sed 's/ /\\ /g')"; \
 		sed 's/@VERSION@/$(VERSION)/' packaging/sluice.pc.in; } >"$(INSTALLED)/lib/pkgconfig/sluice.pc"
 	$(QUIET)packaging/man-page $(BUILD)/sluice >"$(INSTALLED)/share/man/man1/sluice.1"
 	@echo "installed under $(INSTALLED)"

@@ -14,9 +14,9 @@ MAKE = ["make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", "--old-file=pack
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed") / "a prefix"
-    call(*MAKE, "install", f"PREFIX={folder}")
-    return folder
+    home = tmp_path_factory.mktemp("installed")
+    call(*MAKE, "install", "PREFIX=~/a prefix", env={"HOME": str(home)})  # sh passes the ~ on like this
+    return home / "a prefix"
 
 
 def compiled(prefix, source):
@@ -89,4 +89,12 @@ def test_the_package_holds_the_same_files(prefix):
     ]
     assert trees[0] == trees[1]
     assert {"verilator", "libisl23"} <= set(re.findall(r"[\w+.-]+", call("dpkg-deb", "--field", package, "Depends")))
-    assert "\\-\\-max\\-bits" in (prefix / "share/man/man1/sluice.1").read_text()
+    assert Path("tree/usr/share/doc/sluice/copyright").read_text() == (ROOT / "LICENSE").read_text()
+
+
+def test_the_man_page_renders_all_of_the_help_without_warnings(prefix):
+    page = attempt(
+        "groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", "-rLL=200n", prefix / "share/man/man1/sluice.1"
+    )
+    assert (page.returncode, page.stderr) == (0, "")
+    assert set(call(prefix / "bin/sluice", "run", "--help").split()) - {"usage:"} <= set(page.stdout.split())
