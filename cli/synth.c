@@ -27,10 +27,22 @@ static void report_area(struct session *session, const char *top, const struct s
         report_note(session, "the ports need more pins than the package has, so the design was placed without them");
 }
 
+static void report_missed_clock(struct session *session, double wanted, const struct synth_result *result)
+{
+    bool is_judged = wanted > 0 && result->mhz > 0;
+    json_object_set_new(session->json, "meets_clock", is_judged ? json_boolean(result->mhz >= wanted) : json_null());
+    if (is_judged && result->mhz < wanted)
+        report_note(session, arena_format(session->arena,
+                                          "the routed clock of %.2f MHz misses --clock %g; run the design slower, or "
+                                          "try another --seed or a higher --clock, which pipelines it more deeply",
+                                          result->mhz, wanted));
+}
+
 bool command_synth(struct session *session)
 {
     const struct options *options = &session->options;
     const char *top, *verilog;
+    double mhz = options->mhz;
     bool is_verilog = fnmatch("*.v", options->kernel, 0) == 0;
     if (is_verilog) {
         const char *name = basename(options->kernel);
@@ -42,6 +54,7 @@ bool command_synth(struct session *session)
             return false;
         top = hardware.design->name;
         verilog = hardware.verilog;
+        mhz = hardware.design->options.mhz;
     }
     struct synth_job job = {.verilog = verilog,
                             .top = top,
@@ -55,5 +68,6 @@ bool command_synth(struct session *session)
         return false;
     report_clear_progress(session);
     report_area(session, top, &result);
+    report_missed_clock(session, mhz, &result);
     return true;
 }

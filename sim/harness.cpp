@@ -15,9 +15,13 @@
 #include <memory>
 #include <vector>
 
-// The two regions of a step: what follows from the inputs, and what follows from the clock's edge.
+// The two regions of a step: what follows from the inputs, and what follows from the clock's edge. They are Verilator's
+// internals, which change from release to release, so only the release that they were checked with takes the short cut.
+#define CALLS_REGIONS (VERILATOR_VERSION_INTEGER == 5006000)
+#if CALLS_REGIONS
 void Vtop___024root___eval_ico(Vtop___024root *root);
 void Vtop___024root___eval_nba(Vtop___024root *root);
+#endif
 
 namespace
 {
@@ -31,9 +35,10 @@ VerilatedContext *prepared(VerilatedContext *context, int seed)
     return context;
 }
 
+#if CALLS_REGIONS
 // Vtop::eval looks for edges and iterates until nothing changes, which costs as much as a small design does. With one
-// clock, each region is due once a step, so it can be called directly. Where a model has more than one trigger, or
-// another version of Verilator lays them out differently, the templates drop out and the whole of eval runs.
+// clock, each region is due once a step, so it can be called directly. Where a model has more than one trigger, the
+// templates drop out and the whole of eval runs.
 template <typename Root> auto run_input_region(Root *root, int) -> decltype(void(root->__VicoTriggered.at(0) = true))
 {
     root->__VicoTriggered.at(0) = true;
@@ -58,6 +63,7 @@ auto run_region(Root *root, bool is_edge, int)
     }
     return true;
 }
+#endif
 
 template <typename Root> bool run_region(Root *, bool, long)
 {

@@ -69,32 +69,31 @@ static json_t *load_json(const struct synthesis *job, const char *name)
     return json;
 }
 
-/* `stat` lists each cell type, and how many there are, on a line of its own. */
 static bool count_cells(const struct synthesis *job)
 {
-    struct arena *arena = job->diag->arena;
-    char *report = file_read(arena, job->diag, arena_format(arena, "%s/cells.txt", job->folder), NULL), *rest = NULL;
-    if (!report)
-        return false;
+    json_t *report = load_json(job, "cells.json"), *count;
+    json_t *counts = json_object_get(json_object_get(report, "design"), "num_cells_by_type");
+    if (report && !json_is_object(counts))
+        diag_report(job->diag, STATUS_FAILURE, NOWHERE, "Yosys's report does not count the design's cells by type");
     int64_t totals[RESOURCE_COUNT] = {0};
-    for (char *line = strtok_r(report, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        char *words = NULL;
-        const char *type = strtok_r(line, " ", &words), *count = type ? strtok_r(NULL, " ", &words) : NULL;
+    const char *type;
+    json_object_foreach(counts, type, count) {
         const struct cell_rule *rule = job->flow->cells;
-        while (count && rule->pattern && fnmatch(rule->pattern, type, 0) != 0)
+        while (rule->pattern && fnmatch(rule->pattern, type, 0) != 0)
             rule++;
-        if (count && rule->pattern)
-            totals[rule->resource] += rule->weight * strtoll(count, NULL, 10);
+        if (rule->pattern)
+            totals[rule->resource] += rule->weight * json_integer_value(count);
     }
+    json_decref(report);
     *job->result =
         (struct synth_result){.luts = totals[LUTS], .ffs = totals[FFS], .dsps = totals[DSPS], .brams = totals[BRAMS]};
-    return true;
+    return diag_ok(job->diag);
 }
 
 static bool run_yosys(const struct synthesis *job, const char *source)
 {
     struct arena *arena = job->diag->arena;
-    const char *script = arena_format(arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.txt stat",
+    const char *script = arena_format(arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.json stat -json",
                                       job->flow->synthesis, job->top, job->flow->placer ? " -json netlist.json" : "");
     struct tool_result run;
     if (!tool_run(arena, job->diag, (const char *[]){"yosys", "-q", "-p", script, NULL}, job->folder, &run))
@@ -153,6 +152,8 @@ static bool read_placement(const struct synthesis *job)
     json_t *report = load_json(job, "report.json"), *clock;
     json_t *cells = json_object_get(json_object_get(report, "utilization"), job->flow->logic_cell);
     const char *name;
+    if (report && (!cells || !json_object_get(report, "fmax")))
+        diag_report(job->diag, STATUS_FAILURE, NOWHERE, "%s's report lacks the cells or the clock", job->placer);
     job->result->is_placed = true;
     job->result->cells = json_integer_value(json_object_get(cells, "used"));
     json_object_foreach(json_object_get(report, "fmax"), name, clock)

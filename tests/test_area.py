@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from command import EXAMPLES, Word, call, refused, sluice, stand_in, write_kernel
+from command import EXAMPLES, ROOT, Word, call, first_on_path, refused, sluice, stand_in, write_kernel
 
 W, H = 1920, 1080
 PICTURE = f"sl_input(p, in, u8, {W}, {H});"
@@ -120,3 +120,16 @@ def test_the_placer_is_found_under_yowasps_name() -> None:
     )
     figures = sluice("synth", "sum.v", "--device", "ecp5-85f", env={"PATH": str(Path("bin").resolve())})
     assert [figures[key] for key in ("luts", "ffs", "cells", "mhz")] == [8, 8, 7, 123]
+    assert figures["meets_clock"] is None
+    for clock, is_met in [("123", True), ("123.5", False)]:
+        figures = sluice(
+            "synth", "sum.v", "--device", "ecp5-85f", "--clock", clock, env={"PATH": str(Path("bin").resolve())}
+        )
+        assert figures["meets_clock"] == is_met
+        assert any(f"123.00 MHz misses --clock {clock}" in note for note in figures.get("notes", [])) != is_met
+
+
+@pytest.mark.parametrize("report", ["", "{}", '{"design": {"num_cells": 9}}'])
+def test_a_count_that_cannot_be_read_is_an_error(report: str) -> None:
+    stand_in(Path("yosys"), f"#!/bin/sh\necho '{report}' > cells.json\n")
+    refused("synth", ROOT / "bench/gauss3.v", says=["report"], status=3, env=first_on_path(Path.cwd()))

@@ -1,6 +1,7 @@
 /* A tree of elements, from libxml2. */
 #include "autotune/shim/xml.h"
 
+#include <libxml/SAX2.h>
 #include <libxml/parser.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -20,10 +21,10 @@ enum { MAX_DEPTH = 200 };
 
 static struct location here(const struct parse *parse)
 {
-    return (struct location){parse->path, parse->parser->input ? parse->parser->input->line : 0};
+    return (struct location){parse->path, xmlSAX2GetLineNumber(parse->parser)};
 }
 
-static void on_error(void *context, xmlError *error)
+static void on_error(void *context, const xmlError *error)
 {
     struct parse *parse = context;
     const char *message = error->message ? error->message : "";
@@ -101,14 +102,15 @@ bool xml_parse(struct arena *arena, struct diag *diag, const char *path, const c
     struct parse parse = {arena, diag, path, xmlNewParserCtxt(), document, NULL};
     if (!parse.parser)
         return diag_internal(diag, "libxml2 has no memory");
+    xmlStructuredErrorFunc report = (xmlStructuredErrorFunc)on_error; /* older headers lack the const */
     /* With no other handler, nothing resolves an entity or loads a DTD. */
     *parse.parser->sax = (xmlSAXHandler){.initialized = XML_SAX2_MAGIC,
                                          .startElementNs = on_start,
                                          .endElementNs = on_end,
                                          .entityDecl = on_entity,
-                                         .serror = on_error};
+                                         .serror = report};
     parse.parser->userData = &parse;
-    xmlSetStructuredErrorFunc(&parse, on_error); /* errors of encoding come with no parser */
+    xmlSetStructuredErrorFunc(&parse, report); /* errors of encoding come with no parser */
     xmlFreeDoc(xmlCtxtReadMemory(parse.parser, text, (int)size, NULL, NULL, XML_PARSE_NONET));
     xmlSetStructuredErrorFunc(NULL, NULL);
     if (!parse.parser->wellFormed || !document->root)
