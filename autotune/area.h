@@ -56,6 +56,8 @@ struct amount block_amount(const struct family *family, const struct instance *i
 /* A bit is twice a node's number, plus 1 if it is inverted. Node 0 is the constant 0, and node 1 the reset. */
 enum { BIT_0, BIT_1, BIT_RESET, MOST_FANINS = 3 };
 
+enum { NO_ENABLE = -1 }; /* of a flip-flop, in place of the id of a net */
+
 enum node_kind {
     NODE_AND,
     NODE_XOR,

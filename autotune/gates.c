@@ -269,7 +269,7 @@ static void close_register(struct gates *g, const struct net *reg, int depth)
     signal->bits = is_made ? signal->bits : NEW_ARRAY(g->arena, int, reg->width);
     g->section = reg->section;
     for (int i = reg->kept.low; i < reg->kept.high; i++) {
-        int next = 0, reset = 0, enable = reg->args[1]->id;
+        int next = 0, reset = 0, enable = reg->args[1]->op == NET_CONST ? NO_ENABLE : reg->args[1]->id;
         flop_inputs(g, reg, i, &next, &reset);
         if (is_made)
             memcpy(g->nodes.at[signal->bits[i] / 2].fanins, (int[]){next, enable, reset}, sizeof(int[MOST_FANINS]));

@@ -90,9 +90,10 @@ static void choose_cuts(struct gates *g)
 
 /* ---- Flip-flops ---- */
 
+/* The Verilog keeps flip-flops with an enable out of shift registers. */
 static bool may_shift(const struct node *node)
 {
-    return node->kind == NODE_FLOP && node->fanins[FLOP_RESET] == BIT_0;
+    return node->kind == NODE_FLOP && node->fanins[FLOP_RESET] == BIT_0 && node->fanins[FLOP_ENABLE] == NO_ENABLE;
 }
 
 /* Counts the row of flip-flops that ends in `last`, and returns its first. */
@@ -102,7 +103,7 @@ static const struct node *count_flops(struct gates *g, const struct node *last)
     int length = 1;
     while (g->family->shifts_in_luts && may_shift(first) && first->fanins[FLOP_NEXT] % 2 == 0) {
         const struct node *before = &g->nodes.at[fanin_node(first, FLOP_NEXT)];
-        if (!may_shift(before) || before->fanout > 1 || before->fanins[FLOP_ENABLE] != last->fanins[FLOP_ENABLE])
+        if (!may_shift(before) || before->fanout > 1)
             break;
         first = before;
         length++;

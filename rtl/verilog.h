@@ -53,6 +53,7 @@ struct signal {
     bool is_visible;  /* its declaration has been printed */
     bool is_early;    /* it is used before its place, so it is declared at the top of the module */
     bool is_kept;     /* synthesis must leave it as it is */
+    bool ends_chain;  /* a register that must not become part of a shift register */
     const char *name;
     bool *is_read; /* by bit */
 };
@@ -72,6 +73,11 @@ void print_use(struct printer *p, const struct net *net, struct span span);
 void print_definition(struct printer *p, const struct net *net);
 /* Some bits of a declared net, by name. */
 void print_reference(struct printer *p, const struct net *net, struct span span);
+
+/* ---- verilog_chains.c ---- */
+
+/* Sets ends_chain in enough registers that no three others with an enable stand in a row. */
+void mark_chain_ends(struct arena *arena, struct printer *p);
 
 /* ---- verilog_module.c ---- */
 

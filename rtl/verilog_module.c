@@ -19,7 +19,7 @@ struct layout {
     const struct module_entry *const *inners;
     struct contents *sections;
     net_list probes;
-    bool is_top;
+    bool is_top, has_kept_block;
     net_list *reads;           /* by memory */
     const char **memory_names; /* by memory */
 };
@@ -229,22 +229,23 @@ static void print_resets(struct layout *l, net_list registers)
         text_format(l->p.text, "        end\n");
 }
 
-static void open_always(struct layout *l)
+static void open_always(struct layout *l, bool is_kept)
 {
     l->entry->has_clock = true;
-    text_format(l->p.text, "    always @(posedge aclk) begin\n");
+    l->has_kept_block |= is_kept;
+    text_format(l->p.text, "    %salways @(posedge aclk) begin\n", is_kept ? "(* keep *) " : "");
 }
 
-static void print_registers(struct layout *l, net_list state)
+static void print_registers(struct layout *l, net_list state, bool end_chains)
 {
     net_list registers = {0};
     VEC_EACH(net, state)
-        if (net->op == NET_REGISTER)
+        if (net->op == NET_REGISTER && signal_of(l, net)->ends_chain == end_chains)
             VEC_PUSH(l->arena, registers, net);
     if (!registers.count)
         return;
     qsort(registers.at, (size_t)registers.count, sizeof(struct net *), by_enable);
-    open_always(l);
+    open_always(l, end_chains);
     for (int first = 0, end = 0; first < registers.count; first = end) {
         while (end < registers.count && registers.at[end]->args[1] == registers.at[first]->args[1])
             end++;
@@ -287,7 +288,7 @@ static void print_memory(struct layout *l, const struct memory *memory)
         if (memory->words)
             print_contents(l, memory);
     }
-    open_always(l);
+    open_always(l, false);
     VEC_EACH(writer, memory->writers) {
         text_format(text, "%s", open_group(l, writer.enable, 1));
         print_word(l, memory, writer.address);
@@ -397,7 +398,8 @@ static void print_section(struct layout *l, int index)
         print_wire(l, net);
     VEC_EACH(memory, c->memories)
         print_memory(l, memory);
-    print_registers(l, c->state);
+    print_registers(l, c->state, false);
+    print_registers(l, c->state, true);
     VEC_EACH(instance, c->instances)
         print_instance(l, instance);
     VEC_EACH(output, c->outputs) {
@@ -503,6 +505,9 @@ static void print_header(struct layout *l)
     if (l->p.has_fence)
         print_comment(text, "    ",
                       "~(~sum) costs nothing, and keeps Yosys from merging carry chains into larger logic.");
+    if (l->has_kept_block)
+        print_comment(text, "    ",
+                      "`keep` on a block stops Yosys from making a shift register that has lost its enable.");
     count = 0;
     VEC_EACH(net, l->p.m->live) {
         if (!signal_of(l, net)->is_early)
@@ -533,6 +538,7 @@ void print_module(struct text *text, const struct module *m, struct module_entry
         scope_reserve(&l.scope, reserved[i]);
     sort_into_sections(&l);
     count_uses(&l);
+    mark_chain_ends(arena, &l.p);
     choose_signals(&l);
     give_names(&l);
 

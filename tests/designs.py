@@ -25,10 +25,9 @@ EVERY_PORT = """
     sl_port(p, prev, memory);"""
 
 # Yosys's command, and its models of the family's cells. Those of Xilinx's block RAM are empty, so none is made.
-# Nor is a shift register, whose enable Yosys 0.23 drops.
 FAMILIES = {
     "ice40": ("synth_ice40", "ice40"),
-    "xc7": ("synth_xilinx -flatten -nobram -nosrl -noiopad -noclkbuf", "xilinx"),
+    "xc7": ("synth_xilinx -flatten -nobram -noiopad -noclkbuf", "xilinx"),
 }
 
 

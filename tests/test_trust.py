@@ -122,6 +122,18 @@ def test_a_netlist_passes_the_testbench_of_its_source() -> None:
     assert "SB_RAM40_4K" in Path("netlist.v").read_text()
 
 
+def test_rows_of_registers_keep_their_enable_on_xc7() -> None:
+    """Bits wait in a window, beside a long sum, and pass unchanged through sums and multiplexers."""
+    build(
+        """sl_input(p, in, u4, 20, 2);
+           sl_def(p, spread(x, y) = u16(in(x, y)) + (u16(in(x + 9, y)) << 3));
+           sl_def(p, chosen(x, y) = in(x + 1, y) > 4 ? spread(x, y) >> 1 << 1 | 1 : spread(x, y));
+           sl_def(p, out(x, y) = (chosen(x, y) * 77 / 5 + (spread(x, y) << 9)) ^ in(x + 4, y));
+           sl_output(p, out, 11, 2);"""
+    )
+    assert verdict("part") == netlist_verdict("part", "xc7") == "PASS"
+
+
 # ---- Names ----
 
 
