@@ -283,7 +283,7 @@ static struct digest digest_job(struct arena *arena, const struct tuning_job *jo
     /* Wall times hold for one machine and one compiler. */
     gethostname(host, sizeof host - 1);
     digest_add(&digest, host);
-    digest_add_tool(&digest, arena, "clang-14");
+    digest_add_tool(&digest, arena, tool_of_llvm(arena, "clang"));
     VEC_EACH(word, job->launcher)
         digest_add(&digest, word);
     return digest;

@@ -35,7 +35,7 @@ bool cpu_build(struct session *session)
     struct cpu_job job;
     if (!p || !check_algorithm(session, p) || !print_c(session, p, NULL, &job))
         return false;
-    text_format(&session->text, "%s as the C function %s_run; its file starts with the options for clang-14\n", p->name,
+    text_format(&session->text, "%s as the C function %s_run; its file starts with the options for clang\n", p->name,
                 p->name);
     return true;
 }

@@ -15,7 +15,7 @@ bool cpu_has_context(const sl_pipeline *p);
 bool cpu_has_checks(const sl_pipeline *p);
 /* The C type that holds an element. */
 const char *cpu_type(sl_type type);
-/* What clang-14 needs to keep the results exact, and to tile and thread as the schedule says. Ends with NULL. */
+/* What clang needs to keep the results exact, and to tile and thread as the schedule says. Ends with NULL. */
 const char *const *cpu_options(const sl_pipeline *p);
 
 struct cpu_buffer {

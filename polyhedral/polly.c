@@ -41,11 +41,17 @@ static bool compile_nest(const struct session *s)
 {
     struct text source = {.arena = s->arena};
     polly_nest_print(&source, &s->nest);
-    const char *clang[] = {"clang-14",   "-O0",    "-Xclang", "-disable-O0-optnone", "-fno-discard-value-names", "-S",
-                           "-emit-llvm", "nest.c", NULL};
-    const char *opt[] = {"opt-14", "-enable-new-pm=0", "-polly-canonicalize", "nest.ll", "-o", "nest.bc", NULL};
+    const char *clang[] = {tool_of_llvm(s->arena, "clang"),
+                           "-O0",
+                           "-Xclang",
+                           "-disable-O0-optnone",
+                           "-fno-discard-value-names",
+                           "-S",
+                           "-emit-llvm",
+                           "nest.c",
+                           NULL};
     return file_write(s->diag, arena_format(s->arena, "%s/nest.c", s->folder), source.data, source.length) &&
-           run(s, clang) && run(s, opt);
+           run(s, clang);
 }
 
 static __isl_give isl_map *main_schedule(isl_ctx *ctx, const json_t *scop)
@@ -88,17 +94,17 @@ static __isl_give isl_map *ask(const struct session *s)
     struct text sizes = {.arena = s->arena};
     for (int place = 0; place < s->nest.depth; place++)
         text_format(&sizes, "%s%d", place ? "," : "-polly-tile-sizes=", s->sizes[place]);
-    const char *opt[] = {"opt-14",
-                         "-enable-new-pm=0",
-                         "-basic-aa",
+    /* The passes before Polly's own put the loops into the form that it looks for. */
+    const char *passes = "-passes=function(mem2reg,early-cse,instcombine,simplifycfg,reassociate,loop(loop-rotate),"
+                         "instcombine,loop(indvars),polly-prepare,scop(polly-opt-isl,polly-export-jscop))";
+    const char *opt[] = {tool_of_llvm(s->arena, "opt"),
+                         passes,
                          "-polly-process-unprofitable",
                          "-polly-use-llvm-names",
                          "-polly-stmt-granularity=bb",
                          "-polly-pattern-matching-based-opts=false",
                          sizes.data,
-                         "-polly-opt-isl",
-                         "-polly-export-jscop",
-                         "nest.bc",
+                         "nest.ll",
                          "-disable-output",
                          NULL};
     return run(s, opt) ? take_schedule(s) : NULL;

@@ -90,7 +90,7 @@ static const char *run_tool(const struct workshop *shop, struct arena *arena, wo
     diag_report(p->diag, STATUS_FAILURE, NOWHERE, "%s the C for '%s' failed: %.2000s", activity, p->name,
                 result.signal ? strsignal(result.signal) : result.output);
     if (strstr(result.output, "-lomp"))
-        diag_hint(p->diag, "parallel() needs the Debian package libomp-14-dev");
+        diag_hint(p->diag, "parallel() needs the Debian package libomp-dev, in the version of clang");
     return NULL;
 }
 
@@ -151,7 +151,8 @@ static bool build(const struct workshop *shop, const struct call *call)
     if (!write_text_in(shop->p->diag, shop->folder, "kernel.c", job->source) ||
         !write_text_in(shop->p->diag, shop->folder, "main.c", main_source(shop, call)))
         return false;
-    const char *const start[] = {job->command ? job->command[0] : "clang-14", "kernel.c", "main.c", "-o", "program"};
+    const char *const start[] = {job->command ? job->command[0] : tool_of_llvm(arena, "clang"), "kernel.c", "main.c",
+                                 "-o", "program"};
     word_list words = {0};
     for (int i = 0; i < COUNT_OF(start); i++)
         VEC_PUSH(arena, words, start[i]);

@@ -10,7 +10,7 @@ struct stimulus;
 struct cpu_job {
     const struct stimulus *stimulus;
     const char *source, *header; /* from cpu_print_source and cpu_print_header, at its scalars */
-    const char *const *command;  /* a compiler and its options; NULL for clang-14 with cpu_options */
+    const char *const *command;  /* a compiler and its options; NULL for clang with cpu_options */
 };
 
 struct cpu_result {

@@ -56,6 +56,9 @@ bool tools_run(struct arena *arena, struct diag *diag, const char *const *const 
                const char *folder, struct tool_result *results);
 /* Where a tool is on PATH, or NULL. */
 const char *tool_find(struct arena *arena, const char *tool);
+/* The name of one of LLVM's tools, such as "clang", with the suffix of the version that is installed, if it needs one.
+ */
+const char *tool_of_llvm(struct arena *arena, const char *tool);
 /* The Debian package that has a tool. */
 const char *tool_package(const char *tool);
 

@@ -14,7 +14,7 @@ const char *tool_package(const char *tool)
 {
     static const struct {
         const char *tool, *package;
-    } packages[] = {{"cc", "gcc"}, {"c++", "g++"}, {"opt-14", "llvm-14"}, {"vvp", "iverilog"}, {"ld", "binutils"}};
+    } packages[] = {{"cc", "gcc"}, {"c++", "g++"}, {"opt", "llvm"}, {"vvp", "iverilog"}, {"ld", "binutils"}};
     for (int i = 0; i < COUNT_OF(packages); i++)
         if (strcmp(tool, packages[i].tool) == 0)
             return packages[i].package;
@@ -31,6 +31,22 @@ const char *tool_find(struct arena *arena, const char *tool)
         folders += length + (folders[length] == ':');
     }
     return NULL;
+}
+
+/* opt reads only the IR of a clang that is no newer, so both come from one version: the default, or else the newest. */
+const char *tool_of_llvm(struct arena *arena, const char *tool)
+{
+    enum { OLDEST = 14, UNNUMBERED = 64 };
+    const char *clang_alone = NULL;
+    for (int version = UNNUMBERED; version >= OLDEST; version--) {
+        const char *suffix = version == UNNUMBERED ? "" : arena_format(arena, "-%d", version);
+        if (!tool_find(arena, arena_format(arena, "clang%s", suffix)))
+            continue;
+        if (tool_find(arena, arena_format(arena, "opt%s", suffix)))
+            return arena_format(arena, "%s%s", tool, suffix);
+        clang_alone = clang_alone ? clang_alone : suffix;
+    }
+    return clang_alone && strcmp(tool, "clang") == 0 ? arena_format(arena, "clang%s", clang_alone) : tool;
 }
 
 struct job {

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command import EXAMPLES, ROOT, SLUICE, Word, attempt, call, refused, sluice, write_kernel
+from command import EXAMPLES, ROOT, SLUICE, Word, attempt, call, refused, sluice, stand_in, write_kernel
 
 GAUSS3 = EXAMPLES / "gauss3.c"
 SMALL: list[Word] = [GAUSS3, "--set", "W=80", "--set", "H=4"]
@@ -204,6 +204,21 @@ def test_a_missing_tool_is_status_3_with_its_package() -> None:
     assert done.returncode == 3
     assert re.search(r"verilator +MISSING", done.stdout)
     assert "apt-get install verilator g++ yosys" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("installed", "chosen"),
+    [
+        ("clang opt clang-19 opt-19", ["clang", "opt"]),
+        ("clang clang-14 opt-14 clang-17 opt-17 clang-19", ["clang-17", "opt-17"]),
+        ("clang-15 opt-16", ["clang-15", None]),
+    ],
+)
+def test_clang_and_opt_come_from_one_version(installed: str, chosen: list[str | None]) -> None:
+    for name in ["cc", "g++", "verilator", *installed.split()]:
+        stand_in(Path(name), f"#!/bin/sh\necho {name} 1.0\n")
+    versions = {tool["name"]: tool["version"] for tool in sluice("doctor", env={"PATH": str(Path.cwd())})["tools"]}
+    assert [versions["clang"], versions["opt"]] == [name and f"{name} 1.0" for name in chosen]
 
 
 def test_doctor_gives_versions() -> None:

@@ -27,7 +27,7 @@ def test_a_tiled_and_threaded_product_is_exact() -> None:
 
 def test_polly_uses_the_directives() -> None:
     options = sluice("build", *GEMM, *TILED, "-o", ".")["clang_options"]
-    done = attempt("clang-14", *options, "gemm_cpu.c", "-mllvm", "-polly-optimized-scops", "-S")
+    done = attempt("clang", *options, "gemm_cpu.c", "-mllvm", "-polly-optimized-scops", "-S")
     assert re.search(r"i0 - 16o\d, i1 - 32o\d, i2 - 8o\d", done.stdout + done.stderr)
     assert "GOMP_parallel_loop" in Path("gemm_cpu.s").read_text()
 
@@ -89,7 +89,7 @@ def test_lanes_borders_and_threads_keep_the_result() -> None:
     padded = np.pad(data, [(0, 0), (3, 1)], constant_values=2)
     assert np.array_equal(np.load("out.npy"), sum(padded[:, 3 + k :][:, :45] * k for k in range(-3, 2)))
     options = sluice("build", "kernel.c", "--target", "cpu", *schedule, "-o", ".")["clang_options"]
-    call("clang-14", *options, "-mavx2", "-w", "-S", "kernel_cpu.c")
+    call("clang", *options, "-mavx2", "-w", "-S", "kernel_cpu.c")
     assembly = Path("kernel_cpu.s").read_text()
     assert "__kmpc_fork_call" in assembly
     assert re.search(r"vaddps.*%ymm", assembly)

@@ -117,7 +117,7 @@ def write_addresses(waveform: str) -> list[int]:
 @pytest.mark.slow
 def test_the_hardware_walks_the_tiles_in_the_order_that_polly_gives() -> None:
     kernel = write_kernel("sl_input(p, in, u8, 48, 48); sl_def(p, out(x, y) = ~in(x, y)); sl_output(p, out, 48, 48);")
-    stand_in(Path("opt-14"), INTERCHANGING_OPT.format(python=sys.executable, opt=shutil.which("opt-14")))
+    stand_in(Path("opt"), INTERCHANGING_OPT.format(python=sys.executable, opt=shutil.which("opt")))
 
     def corners(env: dict[str, str]) -> list[tuple[int, int]]:
         words = ["--schedule", "tile(out, x, 16, y, 16)", "--scheduler", "polly", "--trace"]

@@ -42,7 +42,7 @@ static piece_list split(struct arena *arena, const char *text, char separator)
 /* 0 for a word that is no type. */
 static int type_bits(const struct ir_module *module, const char *word)
 {
-    if (word[strlen(word) - 1] == '*' || *word == '{')
+    if (word[strlen(word) - 1] == '*' || strcmp(word, "ptr") == 0 || *word == '{')
         return module->word_bits;
     if (word[0] == 'i' && isdigit((unsigned char)word[1]))
         return (int)strtol(word + 1, NULL, 10);
@@ -98,7 +98,8 @@ static void set_type(struct ir_module *module, struct ir_value *value, const cha
 
 static void parse_address(struct ir_module *module, struct ir_value *value, const char *text)
 {
-    const char *type = split(module->arena, text + (starts(text, "inbounds ") ? 9 : 0), ',').at[0];
+    piece_list flags_and_type = split(module->arena, split(module->arena, text, ',').at[0], ' ');
+    const char *type = flags_and_type.at[flags_and_type.count - 1];
     add_operands(module, value, text, 1);
     value->bits = module->word_bits;
     for (int i = 1; i < value->operands.count; i++) {
@@ -131,7 +132,7 @@ static void parse_operands(struct ir_module *module, struct ir_value *value, con
     } else if (ir_is(value, "phi")) {
         parse_phi(module, value, text);
     } else if (words.count > 3 && strcmp(words.at[words.count - 2], "to") == 0) {
-        add_operand(module, value, arena_format(arena, "%s %s", words.at[0], words.at[words.count - 3]));
+        add_operand(module, value, arena_format(arena, "%.*s", (int)(strstr(text, " to ") - text), text));
         set_type(module, value, words.at[words.count - 1]);
     } else {
         add_operands(module, value, text, ir_is(value, "load"));
@@ -139,7 +140,7 @@ static void parse_operands(struct ir_module *module, struct ir_value *value, con
     if (ir_is(value, "select"))
         set_type(module, value, split(arena, text, ',').at[1]);
     if (ir_is(value, "icmp") || ir_is(value, "fcmp")) {
-        value->detail = words.at[0];
+        value->detail = words.at[starts(text, "samesign ")];
         value->bits = 1;
     }
 }
@@ -254,7 +255,8 @@ static void add_loop(struct arena *arena, const struct ir_function *function, co
     }
 }
 
-/* "Loop %a: backedge-taken count is 255". The exact count comes first, and the greatest stands in for it. */
+/* "Loop %a: backedge-taken count is 255", or "is i32 255". The exact count comes first, and the greatest stands in for
+ * it. */
 static void set_trips(const struct ir_function *function, const char *line)
 {
     const char *name = line + strlen("Loop %"), *count = strstr(line, "backedge-taken count is ");
@@ -262,6 +264,8 @@ static void set_trips(const struct ir_function *function, const char *line)
     if (!header || !header->loop || !count || header->loop->trips > 0)
         return;
     count += strlen("backedge-taken count is ");
+    if (*count == 'i' && strchr(count, ' '))
+        count = strchr(count, ' ') + 1;
     if (isdigit((unsigned char)*count) && strtod(count, NULL) < INT32_MAX)
         header->loop->trips = strtod(count, NULL) + 1;
 }
@@ -323,17 +327,19 @@ struct ir_module *ir_compile(struct arena *arena, struct diag *diag, const char 
     for (int i = 0; i < COUNT_OF(files); i++)
         file_write(diag, arena_format(arena, "%s/%s", folder, files[i]), i ? library : source,
                    strlen(i ? library : source));
+    const char *opt = tool_of_llvm(arena, "opt");
     run_in(arena, diag, folder,
-           (const char *[]){"clang-14", arena_format(arena, "--target=riscv%d", word_bits),
+           (const char *[]){tool_of_llvm(arena, "clang"), arena_format(arena, "--target=riscv%d", word_bits),
                             arena_format(arena, "-march=rv%dim", word_bits), "-std=c11", "-O2", "-ffp-contract=off",
                             "-fno-math-errno", "-fno-vectorize", "-fno-slp-vectorize", "-fno-discard-value-names",
                             "-nostdlibinc", "-I.", "-S", "-emit-llvm", "kernel.c", NULL});
+    /* Two runs, since LLVM 17 and older have these passes in different pass managers. */
     run_in(arena, diag, folder,
-           (const char *[]){"opt-14", "-enable-new-pm=0", "-loop-reduce", "-codegenprepare", "-S", "kernel.ll", "-o",
-                            "ready.ll", NULL});
+           (const char *[]){opt, "-passes=loop-reduce", "-S", "kernel.ll", "-o", "reduced.ll", NULL});
+    run_in(arena, diag, folder, (const char *[]){opt, "-codegenprepare", "-S", "reduced.ll", "-o", "ready.ll", NULL});
     char *loops =
         run_in(arena, diag, folder,
-               (const char *[]){"opt-14", "-passes=print<loops>,print<scalar-evolution>",
+               (const char *[]){opt, "-passes=print<loops>,print<scalar-evolution>",
                                 "-scalar-evolution-classify-expressions=false", "-disable-output", "ready.ll", NULL});
     char *text = loops ? file_read(arena, diag, arena_format(arena, "%s/ready.ll", folder), NULL) : NULL;
     folder_remove(folder);

@@ -86,7 +86,7 @@ struct shim_prediction {
     VEC(struct shim_tally) tallies;  /* in its own clock, the dearest first */
 };
 
-/* Predicts the kernel's C, as clang-14 compiles it at -O2. `scalars` gives the sizes; NULL stands for their maxima. */
+/* Predicts the kernel's C, as clang compiles it at -O2. `scalars` gives the sizes; NULL stands for their maxima. */
 bool shim_predict(struct shim_platform *platform, const sl_pipeline *p, const uint64_t *scalars, int64_t frames,
                   struct shim_prediction *prediction);
 

@@ -9,7 +9,7 @@ from command import BUILD, ROOT, call
 HERE = Path(__file__).parent
 SIMULATOR = BUILD / "picorv32" / "Vpicorv32"
 DATA = 0x300000  # the last of the memory's 4 MiB is the caller's
-CLANG = ["clang-14", "--target=riscv32", "-march=rv32im", "-mno-relax", "-std=c11", "-O2", "-ffp-contract=off"]
+CLANG = ["clang", "--target=riscv32", "-march=rv32im", "-mno-relax", "-std=c11", "-O2", "-ffp-contract=off"]
 LINK = ["riscv64-unknown-elf-gcc", "-march=rv32im", "-mabi=ilp32", "-nostdlib"]
 LAYOUT = """SECTIONS { . = 0; .all : { *(.start) *(.text* .rodata* .srodata* .data* .sdata* .sbss* .bss*) }
     /DISCARD/ : { *(.eh_frame) } }"""

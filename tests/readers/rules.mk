@@ -21,13 +21,13 @@ fuzz-reader-%: $(READER_BUILD)/%.fuzzer
 
 $(READER_BUILD)/obj/%.o: %.c | packages
 	@mkdir -p $(@D) && echo "cc $< for fuzzing"
-	$(QUIET)clang-14 $(LANGUAGE) $(READER_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(QUIET)clang $(LANGUAGE) $(READER_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(READER_BUILD)/npy.fuzzer: $(call reader_objects,sim/npy.c sim/arrays.c sim/data.c)
 $(READER_BUILD)/shim.fuzzer: $(call reader_objects,autotune/shim/*.c)
 
 # What a reader names but does not run comes from the ordinary library.
 $(READER_BUILD)/%.fuzzer: $(READER_BUILD)/obj/tests/readers/%.o $(call reader_objects,support/*.c dsl/*.c) | $(BUILD)/libsluice.a
-	$(QUIET)clang-14 $(READER_FLAGS) -fsanitize=fuzzer $^ $| $(LDLIBS) -o $@
+	$(QUIET)clang $(READER_FLAGS) -fsanitize=fuzzer $^ $| $(LDLIBS) -o $@
 
 -include $(shell find $(READER_BUILD)/obj -name '*.d' 2>/dev/null)
