@@ -130,6 +130,7 @@ struct design_stage {
     /* By loop: an iteration takes at least `least_clocks`, and `pauses` idle clocks follow it. */
     int64_t least_clocks[MAX_DIMS];
     int pauses[MAX_DIMS];
+    bool needs_grants; /* it waits for each frame to be granted, and cannot work ahead */
 };
 
 /* A DMA engine, for the estimator. The copies of a phase share one entry. */

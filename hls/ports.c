@@ -78,9 +78,9 @@ static struct channel open_stream(struct stage_ports *ports, const struct statem
 {
     struct builder *b = ports->l->builder;
     const struct port *port = b->ports[s->port->id];
-    int64_t lag = reach_start_lag(ports->l, s);
+    int64_t lag = frame_start_lag(ports->l, s);
     if (lag)
-        shell_queue_input(b->shell, port, "its stage first reads state or registers, and a sensor cannot wait", lag);
+        shell_queue_input(b->shell, port, "a frame begins with other work, and a sensor cannot wait", lag);
     if (!b->design->options.trusts_framing)
         return shell_framed_input(b->shell, port, ends_row(ports, s), ends_frame(ports, s));
     struct channel pins = shell_stream_input(b->shell, port);
@@ -203,8 +203,7 @@ static bool is_wanted_at_once(struct lowering *l, const struct statement *s)
     return true;
 }
 
-/* A stage whose first step takes no beat of a stream would begin a frame that may never come, so it waits for one.
- * After a start the frame is sure to come, and the stage runs ahead so that it is ready for the first beat. */
+/* Holds the stage at its first step until a stream offers a beat. */
 static void await_frame(struct stage_ports *ports)
 {
     struct lowering *l = ports->l;
@@ -217,7 +216,7 @@ static void await_frame(struct stage_ports *ports)
             return;
         stream = s;
     }
-    if (!stream || design_uses_memory(l->builder->design))
+    if (!stream || !frame_start_awaits(l, stream))
         return;
     struct term *at_origin = term_truth(t, true);
     for (int loop = 0; loop < l->stage->loop_count; loop++)

@@ -1,12 +1,7 @@
 /* How each of a plan's buffers is reached: the design's ports, DMA engines, and the loops of state. */
 #include "hls/reach.h"
 
-enum {
-    STATE_COPY_ALIGNMENT = 64,
-    SMALL_LAG = 16,     /* beats that any sensor's own FIFO holds */
-    LAG_MARGIN = 16,    /* for the grant, and the depth of the pipeline that is waited for */
-    FARTHEST_LAG = 1024 /* steps along one loop */
-};
+enum { STATE_COPY_ALIGNMENT = 64 };
 
 int port_lanes(const struct statement *s)
 {
@@ -159,67 +154,4 @@ struct net *reach_element(struct lowering *l, const struct statement *s, int lan
         element = net_add(g, element, net_mul(g, inside, net_const(g, stride)));
     }
     return element;
-}
-
-/* ---- The start of a frame ---- */
-
-static struct term *at_step(struct rewriter *r, struct term *term)
-{
-    if (term->kind == TERM_SCALAR)
-        return index_const(r->terms, (int64_t)term->scalar->reset);
-    return term->kind == TERM_LOOP ? index_const(r->terms, *(const int64_t *)r->context) : NULL;
-}
-
-static int64_t steps_inside(const struct stage *stage, int loop)
-{
-    int64_t steps = 1;
-    for (int inner = 0; inner < loop; inner++)
-        steps *= (int64_t)stage->loops[inner].range.hi + 1;
-    return steps;
-}
-
-/* The steps that its stage takes before the statement's first, at the largest sizes. */
-static int64_t idle_steps(struct terms *t, const struct statement *s)
-{
-    int64_t steps = 0;
-    for (int loop = 0; loop < s->stage->loop_count; loop++)
-        for (int64_t step = 0; step < FARTHEST_LAG; step++) {
-            struct rewriter r = {.terms = t, .before = at_step, .context = &step};
-            if (term_rewrite(&r, s->axes[loop].active) != term_truth(t, false))
-                break;
-            steps += steps_inside(s->stage, loop);
-        }
-    return steps;
-}
-
-static bool is_on_chip_input(const struct statement *s)
-{
-    return s->kind == STATEMENT_INPUT && (port_is_state(s->port) || kind_of(s->port) == PORT_REGISTERS);
-}
-
-static bool only_reads_registers(const struct stage *stage)
-{
-    bool reads = false;
-    VEC_EACH(s, stage->statements) {
-        if (s->port && (s->kind != STATEMENT_INPUT || kind_of(s->port) != PORT_REGISTERS))
-            return false;
-        reads |= s->port != NULL;
-    }
-    return reads;
-}
-
-int64_t reach_start_lag(struct lowering *l, const struct statement *s)
-{
-    if (design_uses_memory(l->builder->design))
-        return 0;
-    int64_t lag = 0;
-    VEC_EACH(wait, l->stage->waits)
-        if (only_reads_registers(wait.on))
-            lag = MAX(lag, steps_inside(wait.on, wait.on->loop_count));
-    VEC_EACH(other, l->stage->statements)
-        if (is_on_chip_input(other)) {
-            lag += idle_steps(l->builder->terms, s);
-            break;
-        }
-    return lag > SMALL_LAG ? MIN(lag + LAG_MARGIN, steps_inside(l->stage, l->stage->loop_count) + 2) : 0;
 }

@@ -1,4 +1,4 @@
-/* What stands behind a plan's ports besides pins. Only ports.c, reach.c and memory.c include this. */
+/* What stands behind a plan's ports besides pins. Only ports.c, reach.c, frame_start.c and memory.c include this. */
 #ifndef HLS_REACH_H
 #define HLS_REACH_H
 
@@ -14,9 +14,13 @@ struct channel reach_memory(struct lowering *l, const struct statement *s);
 struct state_loop reach_state(struct lowering *l, const struct statement *s);
 /* In the graph: the number of the first element of a lane's pixel, in a buffer that is dense at its largest extents. */
 struct net *reach_element(struct lowering *l, const struct statement *s, int lane);
-/* The beats that an input stream may have to wait at the start of a frame, while its stage or another takes in state or
- * registers. 0 if those are few, or if frames begin with a start. */
-int64_t reach_start_lag(struct lowering *l, const struct statement *s);
+
+/* frame_start.c. Whether the stage of a streamed input must wait for a beat before it takes the steps that need none.
+ */
+bool frame_start_awaits(const struct lowering *l, const struct statement *input);
+/* The beats that the input may have to queue at the start of a frame. 0 if those are few, or if frames begin with a
+ * start. */
+int64_t frame_start_lag(const struct lowering *l, const struct statement *input);
 
 /* memory.c. In the graph: element `index` of a loadable table, or of an input in registers. */
 struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *index);

@@ -281,6 +281,7 @@ static int note_stage(const struct stage_control *c, const struct pipeline_timin
                                 .mhz = timing->mhz,
                                 .stage = planned,
                                 .gate = timing->gate,
+                                .needs_grants = c->needs_grants,
                                 .progress_level = c->ends_iteration ? tap_level(c->ends_iteration) : timing->depth};
     for (int i = 0; i < l->stage->loop_count; i++)
         if (has_fixed_gap(l, i))

@@ -251,6 +251,10 @@ def test_unread_results_never_stall_the_video() -> None:
     assert rig.fetch("counts") + rig.fetch("rows") == statistics(frames[-1])
 
 
+DIFFUSION = """sl_rdom(p, i, 0, 40); sl_rdom(p, j, 0, 3); sl_def(p, e(i, j) = e(i + 1, j - 1) & in(i, j));
+               sl_def(p, out(x, y) = in(x, y) + e(x, y));"""
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -261,8 +265,22 @@ def test_unread_results_never_stall_the_video() -> None:
            sl_next(p, s, zero); sl_def(p, out(x, y) = in(x, y) + s(x, y + 1));""",
         """sl_input(p, c, u8, 64); sl_port(p, c, registers);
            sl_def(p, out(x, y) = in(x, y) + c(i32(in(x, y) >> 2)));""",
+        """sl_state(p, s, u8, 0, 64); sl_def(p, same(v) = s(v)); sl_next(p, s, same);
+           sl_def(p, out(x, y) = in(x, y) + s(i32(in(x, y) >> 2)));""",
+        """sl_param(p, gain, u8, 0); sl_def(p, curve(v) = u8(v) * gain); sl_schedule(p, store(curve));
+           sl_def(p, out(x, y) = in(x, y) + curve(i32(in(x, y) >> 2)));""",
+        f"sl_def(p, e(x, y) = u8(0)); {DIFFUSION}",
+        f"sl_param(p, start, u8, 0); sl_def(p, e(x, y) = start); {DIFFUSION}",
     ],
-    ids=["histogram", "state_read_ahead", "registers_looked_up"],
+    ids=[
+        "histogram",
+        "state_read_ahead",
+        "registers_looked_up",
+        "state_looked_up",
+        "curve",
+        "row_before",
+        "set_row_before",
+    ],
 )
 def test_work_at_the_start_of_a_frame_does_not_hold_a_sensor_up(body: str) -> None:
     rig = rig_for(f"sl_input(p, in, u8, 40, 3); {body} sl_output(p, out, 40, 3);", pauses=0)
