@@ -55,6 +55,9 @@ struct draft {
     struct location first_read;
     bool is_state;
     struct location next_at;
+    bool is_carried;          /* a defined function that is continuous */
+    sl_expr *block[MAX_RANK]; /* its extents in one frame */
+    struct location carried_at;
 };
 
 /* A directive whose names are not yet resolved, since it may stand before the functions that it names. */
@@ -165,6 +168,8 @@ bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, 
 /* A function that no name leads to. */
 sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind);
 bool func_is_ready(sl_pipeline *p, const sl_func *func);
+/* Lowers and checks an extent for each of the function's dimensions. */
+bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape);
 
 /* "an input", "a state", "a table" or "a function". */
 const char *func_kind_name(const sl_func *func);
@@ -173,6 +178,13 @@ const char *func_kind_name(const sl_func *func);
 
 /* Checks what only the whole kernel shows of its states and ports, and makes each state's `next` a defined function. */
 bool ports_finish(sl_pipeline *p);
+
+/* ---- continuous.c ---- */
+
+bool continuous_declare(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents);
+/* Once the functions are ordered: refuses a recurrence along an endless stream that has no rule, and gives each
+ * continuous function its states. They must then be ordered again. */
+bool continuous_finish(sl_pipeline *p);
 
 /* ---- sites.c ---- */
 

@@ -206,7 +206,7 @@ bool func_is_ready(sl_pipeline *p, const sl_func *func)
     return build_hint(p, "define it first");
 }
 
-static bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape)
+bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape)
 {
     if (!terms_present(p, func->rank, extents))
         return false;
@@ -406,31 +406,13 @@ static bool can_take_boundary(sl_pipeline *p, const sl_func *func, sl_boundary_m
     return rank == 0 || rank_check(p, func, rank, "extents");
 }
 
-static bool make_continuous(sl_pipeline *p, sl_func *func, int rank)
-{
-    if (func->kind != FUNC_INPUT || draft_of(func)->is_state) {
-        build_error(p, "'%s' is %s, and only an input can be continuous", func->name, func_kind_name(func));
-        return build_hint(p, "make the input continuous: what is computed from it then has no seam either");
-    }
-    if (func->rank == 0) {
-        build_error(p, "'%s' has no dimension along which to be continuous", func->name);
-        return build_hint(p, "give it an extent, or keep its last value in an sl_state");
-    }
-    if (rank != 0) {
-        build_error(p, "the mode continuous of '%s' takes no extents", func->name);
-        return build_hint(p, "write sl_boundary(p, %s, continuous)", func->name);
-    }
-    func->is_continuous = true;
-    return true;
-}
-
 void sl_set_boundary(sl_pipeline *p, sl_func *func, sl_boundary_mode mode, sl_expr *outside, int rank,
                      sl_expr *const *extents)
 {
     if (!func_is_ready(p, func))
         return;
     if (mode == SL_CONTINUOUS) {
-        make_continuous(p, func, rank);
+        continuous_declare(p, func, rank, extents);
         return;
     }
     if (!can_take_boundary(p, func, mode, rank))

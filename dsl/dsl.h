@@ -196,6 +196,9 @@ struct definition {
     struct location where;
 };
 
+/* The furthest that anything continuous can be read before its start. */
+enum { LONGEST_HISTORY = 1 << 24 };
+
 enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED };
 
 /* What sl_port said of an input, an output or a state. */

@@ -144,10 +144,13 @@ bool pipeline_finish(sl_pipeline *p)
     if (!sl_ok(p) || !check_settings(p) || !check_ports(p) || !ports_finish(p) || !schedule_resolve(p))
         return false;
     order_funcs(p);
+    sizes_find_least(p);
+    if (!continuous_finish(p))
+        return false;
+    order_funcs(p);
     forget_dropped(p);
     keep_numbers(p);
     number_exprs(p);
-    sizes_find_least(p);
     identifiers_assign(p);
     sites_finish(p);
     return algorithm_verify(p);

@@ -55,11 +55,8 @@ static void note_extreme_reaches(struct interpreter *in)
     struct diag ignored = {.arena = arena};
     sl_pipeline p = *in->p;
     p.diag = &ignored;
-    uint64_t *least = NEW_ARRAY(arena, uint64_t, p.scalars.count);
-    VEC_EACH(scalar, p.scalars)
-        least[scalar->id] = (uint64_t)scalar->least;
     note_reaches(in, regions_estimate(arena, &p, NULL));
-    note_reaches(in, regions_estimate(arena, &p, least));
+    note_reaches(in, regions_estimate(arena, &p, least_sizes(arena, &p)));
     arena_free(arena);
 }
 

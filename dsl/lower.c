@@ -207,14 +207,19 @@ static uint64_t identity(enum reduction reduction, sl_type type)
     return (uint64_t)(is_least ? type_range(type).hi : type_range(type).lo);
 }
 
-sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element)
+sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args)
 {
     return shared(p, (sl_expr){.op = OP_READ,
                                .type = func->types[element],
                                .arg_count = func->rank,
-                               .args = update->args,
+                               .args = args,
                                .index = element,
                                .func = func});
+}
+
+sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element)
+{
+    return shared_read(p, func, element, update->args);
 }
 
 /* Gives a reduction's function its start, and the update that folds `body` in. */

@@ -148,6 +148,14 @@ void sizes_find_least(sl_pipeline *p)
                 (int64_t)first_legal(extents, (struct size_box){size, scalar_range(size), NULL}, &(int){MOST_BOXES});
 }
 
+uint64_t *least_sizes(struct arena *arena, const sl_pipeline *p)
+{
+    uint64_t *least = NEW_ARRAY(arena, uint64_t, p->scalars.count);
+    VEC_EACH(scalar, p->scalars)
+        least[scalar->id] = (uint64_t)scalar->least;
+    return least;
+}
+
 static void name_sizes(struct text *text, const sl_expr *e, const uint64_t *scalars, bool *is_named)
 {
     for (int i = 0; i < e->arg_count; i++)

@@ -14,6 +14,8 @@ struct range extent_range(const sl_expr *extent);
 struct expr_order sized_extents(const sl_pipeline *p);
 /* Raises each size's `least` above the values that are legal with no other sizes. */
 void sizes_find_least(sl_pipeline *p);
+/* A value for each of p->scalars: the least of a size, and 0 for a parameter. */
+uint64_t *least_sizes(struct arena *arena, const sl_pipeline *p);
 /* Refuses sizes that are not legal together. */
 bool sizes_check(const sl_pipeline *p, struct diag *diag, const uint64_t *scalars);
 

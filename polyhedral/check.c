@@ -1,8 +1,6 @@
 /* Refuses reads outside inputs and tables, and updates over regions without bounds. */
 #include "polyhedral/planner.h"
 
-enum { LONGEST_HISTORY = 1 << 24 };
-
 static const char *extents_text(struct planner *pl, const struct statement *source)
 {
     struct text text = {.arena = pl->arena};

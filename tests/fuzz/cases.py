@@ -7,7 +7,7 @@ from features import Menu, approximate, draw_ports, moving_level
 from kernel import Extent, Func, Kernel, Shape, fixed, listed
 from schedules import draw_schedule
 from sizes import SIZED_STAGES, make_sizes_legal
-from stages import STAGES, difference, draw_input, product, remember
+from stages import STAGES, difference, draw_input, product, remember, scan
 
 AXES = {"x": "W", "y": "H", "z": "D", "w": "N"}
 LONGEST = {1: 40, 2: 14, 3: 7, 4: 4}  # by rank
@@ -81,6 +81,7 @@ def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
     shape = draw_shape(dice.fork("shape"), kernel)
     results = [draw_input(dice.fork("input"), kernel, shape)]
     stages = STAGES | {product: 14} if is_tiled else STAGES
+    stages = stages | {scan: 25} if "continuous" in kernel.features else stages
     for number in range(dice.weighted({1: 3, 2: 5, 3: 5, 4: 3, 6: 1})):
         kernel.stage = str(number + 1)
         own = dice.fork(f"stage{number}")

@@ -3,7 +3,7 @@
 from dice import Dice
 from expressions import Scope
 from kernel import Extent, Func, Kernel, fixed
-from stages import Stage, blend, element, finish, plus, reduce, scope_of, some_axes, total, widened
+from stages import Stage, blend, element, finish, give_rule, plus, reduce, scope_of, some_axes, total, widened
 
 
 def draw_size(dice: Dice, kernel: Kernel) -> Extent:
@@ -56,7 +56,7 @@ def sized_update(dice: Dice, kernel: Kernel, f: Func) -> Func:
     other = g.read(**{var: plus(rvar, -dice.pick([1, 1, 2]))}) if g.is_ordered else element(dice, f, **{var: rvar})
     value = Scope(kernel, {}, [], True).combine(dice, g.read(**{var: rvar}), other)
     kernel.update(g, f"{g.at(**{var: rvar})} = {value}")
-    return g
+    return give_rule(dice, kernel, g)
 
 
 def sized_crop(dice: Dice, kernel: Kernel, f: Func) -> Func:

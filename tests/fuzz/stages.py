@@ -308,6 +308,17 @@ def can_skip(kernel: Kernel, extent: Extent, count: int) -> bool:
     return extent.at(kernel.maxima) > count and (extent.is_fixed or "sizes" in kernel.features)
 
 
+def give_rule(dice: Dice, kernel: Kernel, f: Func, can_go_on: bool = False) -> Func:
+    """A recurrence that may run along a continuous input must say whether it goes on from block to block."""
+    if "continuous" not in kernel.features:
+        return f
+    if not can_go_on or not dice.fork("goes on").chance(80):
+        return bound(dice.fork("rule"), kernel, f)
+    kernel.declarations[f.name].append(f"sl_boundary(p, {listed([f.name, 'continuous', *f.shape.values()])});")
+    f.has_boundary = True
+    return f
+
+
 def scan(dice: Dice, kernel: Kernel, f: Func) -> Func:
     """Recurrences along one axis after another, in either direction, or over two at once."""
     axes = some_axes(dice, f)[:2]
@@ -317,12 +328,14 @@ def scan(dice: Dice, kernel: Kernel, f: Func) -> Func:
     first = distance if is_inside else 0
     g = kernel.define(f.shape, [widened(dice, element(dice, f))], f.is_total)
     scope = Scope(kernel, {}, [], True)
+    directions = []
     for group in [axes] if dice.chance(25) else [[var] for var in dice.shuffled(axes)]:
         own = dice.fork("".join(group))
         here, before = {}, {}
         for var in group:
             rvar = kernel.rdom(first, f.shape[var].plus(-first))
             is_backwards = own.chance(35)
+            directions.append((var, is_backwards))
             here[var] = f"{f.shape[var]} - 1 - {rvar}" if is_backwards else rvar
             before[var] = plus(here[var], distance if is_backwards else -distance)
         value = g.read(**here) if own.chance(70) else element(own, f, **here).to(g.types[0])
@@ -331,7 +344,9 @@ def scan(dice: Dice, kernel: Kernel, f: Func) -> Func:
             value = scope.combine(own, value, earlier)
         kernel.update(g, f"{g.at(**here)} = {value}")
     g.is_ordered = True
-    return g
+    return give_rule(
+        dice, kernel, g, can_go_on=f.is_total and first == 0 and directions == [(list(f.shape)[-1], False)]
+    )
 
 
 def whole_axes(dice: Dice, kernel: Kernel, f: Func, axes: Sequence[str]) -> tuple[dict[str, str], Shape]:
