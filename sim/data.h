@@ -5,7 +5,8 @@
 #include "dsl/dsl.h"
 
 /* Reads a .npy, PNG, JPEG, PGM or PPM file, known by its contents, as data for `input`. The result has the input's
- * type and rank, and the file's extents. Where a picture had to be converted, `note` says how; else it is NULL. */
+ * type and rank, and the file's extents. Where the data had to be converted or rounded, `note` says how; else it is
+ * NULL. */
 bool data_read(struct arena *arena, struct diag *diag, const char *path, const sl_func *input, struct array *array,
                const char **note);
 /* A file as it is stored. A picture has the extents (channels, width, height). */

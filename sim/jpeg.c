@@ -3,6 +3,7 @@
 
 #include <setjmp.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <jerror.h>
 #include <jpeglib.h>
@@ -51,10 +52,11 @@ static JSAMPROW row_of(const struct array *picture, int64_t y)
     return (JSAMPROW)picture->data + y * picture->extents[0] * picture->extents[1];
 }
 
-static bool read_picture(struct jpeg_decompress_struct *codec, const struct encoded *file, struct array *picture)
+static bool read_picture(struct jpeg_decompress_struct *codec, const struct encoded *file, struct decoded *picture)
 {
     jpeg_create_decompress(codec);
     jpeg_mem_src(codec, file->bytes, file->size);
+    jpeg_save_markers(codec, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(codec, TRUE);
     if (codec->out_color_space != JCS_GRAYSCALE && codec->out_color_space != JCS_RGB) {
         diag_error(file->diag, file->where, "this JPEG is in CMYK or another printing colour space");
@@ -64,11 +66,17 @@ static bool read_picture(struct jpeg_decompress_struct *codec, const struct enco
         return false;
     jpeg_start_decompress(codec);
     while (codec->output_scanline < codec->output_height)
-        jpeg_read_scanlines(codec, (JSAMPROW[]){row_of(picture, codec->output_scanline)}, 1);
+        jpeg_read_scanlines(codec, (JSAMPROW[]){row_of(&picture->array, codec->output_scanline)}, 1);
+    /* XMP data comes under the same kind of marker. */
+    jpeg_saved_marker_ptr marker = codec->marker_list;
+    while (marker && (marker->data_length < sizeof "Exif" || memcmp(marker->data, "Exif", sizeof "Exif") != 0))
+        marker = marker->next;
+    if (marker)
+        picture_orient(file->arena, marker->data, marker->data_length, &picture->array);
     return jpeg_finish_decompress(codec);
 }
 
-bool jpeg_decode(const struct encoded *file, struct array *picture)
+bool jpeg_decode(const struct encoded *file, struct decoded *picture)
 {
     struct jpeg_errors errors;
     struct jpeg_decompress_struct codec = {.err = errors_to(&errors, file->diag, file->where)};

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +28,7 @@ static bool parse_type(const struct encoded *file, const char *descr, sl_type *t
 {
     const char *code = descr + 1 + (descr[1] && strchr("<>|=", descr[1]));
     bool is_plain = (descr[0] == '\'' || descr[0] == '"') && code[0] && strchr("uifb", code[0]) && code[1] &&
-                    strchr(code[0] == 'f' ? "48" : "1248", code[1]) && code[2] == descr[0];
+                    strchr(code[0] == 'f' ? "248" : "1248", code[1]) && code[2] == descr[0];
     if (!is_plain) {
         diag_error(file->diag, file->where, "the array's dtype, %.*s, is none of the language's types",
                    (int)MIN(strcspn(descr, ",}\n"), 40), descr);
@@ -89,8 +90,23 @@ static bool check_length(const struct encoded *file, const struct array *array, 
     return diag_hint(file->diag, "save or copy it again");
 }
 
-bool npy_decode(const struct encoded *file, struct array *array)
+/* The language has no type of 16 bits for floats, and f32 holds each of them exactly. */
+static void widen_halves(struct arena *arena, struct array *array)
 {
+    const uint16_t *halves = array->data;
+    array->type.bits = 32;
+    float *reals = array->data = arena_alloc(arena, data_bytes(array));
+    for (int64_t at = 0, count = array_count(array); at < count; at++) {
+        int exponent = halves[at] >> 10 & 31, fraction = halves[at] & 1023;
+        float size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                                    : ldexpf((float)(exponent ? 1024 + fraction : fraction), MAX(exponent, 1) - 25);
+        reals[at] = halves[at] >> 15 ? -size : size;
+    }
+}
+
+bool npy_decode(const struct encoded *file, struct decoded *stored)
+{
+    struct array *array = &stored->array;
     size_t start = file->size > MAGIC_BYTES && file->bytes[MAGIC_BYTES] > 1 ? 12 : 10, length = 0;
     if (file->size >= start)
         memcpy(&length, file->bytes + 8, start - 8);
@@ -115,6 +131,8 @@ bool npy_decode(const struct encoded *file, struct array *array)
         copy_from_fortran_order(array, file->bytes + start + length);
     if (is_big_endian)
         swap_bytes(array->data, array_count(array), type_bytes(array->type));
+    if (array->type.kind == SL_FLOAT && array->type.bits == 16)
+        widen_halves(file->arena, array);
     return true;
 }
 

@@ -40,7 +40,29 @@ static png_bytep *rows_of(struct arena *arena, const struct array *picture)
     return rows;
 }
 
-static void read_picture(png_structp png, png_infop info, const struct encoded *file, struct array *picture)
+/* An sBIT chunk says how many high bits of each sample came from the source. */
+static int padding_bits(png_structp png, png_infop info)
+{
+    png_color_8p bits;
+    if (!png_get_sBIT(png, info, &bits))
+        return 0;
+    bool has_colour = png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR;
+    return png_get_bit_depth(png, info) - (has_colour ? MAX(bits->red, MAX(bits->green, bits->blue)) : bits->gray);
+}
+
+static void orient(png_structp png, png_infop info, struct arena *arena, struct array *picture)
+{
+    png_bytep tags;
+    png_uint_32 size;
+    if (!png_get_eXIf_1(png, info, &size, &tags))
+        return;
+    struct text exif = {.arena = arena};
+    text_append(&exif, "Exif\0", sizeof "Exif\0");
+    text_append(&exif, (const char *)tags, size);
+    picture_orient(arena, (const uint8_t *)exif.data, exif.length, picture);
+}
+
+static void read_picture(png_structp png, png_infop info, const struct encoded *file, struct decoded *picture)
 {
     png_read_info(png, info);
     png_set_expand(png);
@@ -50,11 +72,13 @@ static void read_picture(png_structp png, png_infop info, const struct encoded *
     if (!picture_new(file, png_get_bit_depth(png, info), png_get_channels(png, info), png_get_image_width(png, info),
                      png_get_image_height(png, info), picture))
         return;
-    png_read_image(png, rows_of(file->arena, picture));
-    png_read_end(png, NULL);
+    picture->padding_bits = padding_bits(png, info);
+    png_read_image(png, rows_of(file->arena, &picture->array));
+    png_read_end(png, info);
+    orient(png, info, file->arena, &picture->array);
 }
 
-bool png_decode(const struct encoded *file, struct array *picture)
+bool png_decode(const struct encoded *file, struct decoded *picture)
 {
     struct png_source source = {file, 0};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &source, on_read_error, on_warning);

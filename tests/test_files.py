@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from command import IMAGES, Word, refused, sluice, write_kernel
 
@@ -43,6 +43,42 @@ def test_npy_in_any_order_of_bytes_and_dimensions(dtype: str, order: Any) -> Non
     np.save("in.npy", array)
     type_name = f"{array.dtype.kind}{8 * array.itemsize}"
     same(read("in.npy", type_name, "W, 6, H"), array.astype(array.dtype.newbyteorder("=")))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f2", "f8"])
+@pytest.mark.parametrize("type_name", ["u8", "u10", "i32", "f32"])
+def test_an_array_of_another_type_keeps_its_values(dtype: str, type_name: str) -> None:
+    np.save("in.npy", GREY.astype(dtype))
+    assert "notes" not in sluice(*copier(type_name), "in=in.npy", "out=out.npy")
+    assert np.load("out.npy").tolist() == GREY.tolist()
+
+
+@pytest.mark.parametrize("values", [[0.1, 0.5, np.nan, -np.inf], [2**60 + 2**36 + 1, 2, 3, 4]])
+def test_rounding_gets_a_note(values: list[float]) -> None:
+    np.save("in.npy", values)
+    assert "1 of its values was rounded to f32" in sluice(*copier("f32", "W"), "in=in.npy", "out=out.npy")["notes"][0]
+    same(np.load("out.npy"), np.array(values).astype(np.float32))
+
+
+def test_every_float16_is_read() -> None:
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    np.save("in.npy", halves)
+    same(read("in.npy", "f32", "W"), halves.astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("stored", "extents", "wanted"),
+    [
+        ((7, 11, 1), "W, H", (7, 11)),
+        ((1, 1, 7, 11), "W, H", (7, 11)),
+        ((1, 77, 1), "W, H", (1, 77)),
+        ((7, 11), "1, W, H", (7, 11, 1)),
+        ((7, 11), "W, H, 1", (1, 7, 11)),
+    ],
+)
+def test_extents_of_one_come_and_go(stored: tuple[int, ...], extents: str, wanted: tuple[int, ...]) -> None:
+    np.save("in.npy", GREY.reshape(stored))
+    same(read("in.npy", "u8", extents), GREY.reshape(wanted))
 
 
 def test_npy_of_truth_values_and_with_a_long_header() -> None:
@@ -97,16 +133,57 @@ def test_palette_png() -> None:
     same(read("in.png", "u8", "3, W, H"), np.asarray(picture.convert("RGB")))
 
 
-def test_interlaced_png() -> None:
-    def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+def chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
-    adam7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)]
-    rows = b"".join(b"\0" + row.tobytes() for x, y, across, down in adam7 for row in GREY[y::down, x::across])
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 11, 7, 8, 0, 0, 0, 1))
+
+def write_png(header: bytes, rows: bytes) -> None:
     Path("in.png").write_bytes(
         b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
     )
+
+
+@pytest.mark.parametrize(
+    ("type_name", "wanted"),
+    [("u12", [0, 1000, 4095]), ("i14", [0, 1000, 4095]), ("u10", [0, 250, 1023]), ("u8", [0, 62, 255])]
+    + [("u16", [0, 16003, 65535])],
+)
+def test_a_png_is_read_by_its_significant_bits(type_name: str, wanted: list[int]) -> None:
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 3, 1, 16, 0, 0, 0, 0)) + chunk(b"sBIT", bytes([12]))
+    write_png(header, b"\0" + struct.pack(">3H", 0, 1000 << 4 | 1000 >> 8, 65535))
+    assert read("in.png", type_name).tolist() == [wanted]
+
+
+@pytest.mark.parametrize(
+    ("maxval", "samples", "type_name", "wanted"),
+    [
+        (4095, [0, 1000, 4095], "u8", [0, 62, 255]),
+        (100, [0, 50, 100], "u8", [0, 128, 255]),
+        (4095, [0, 1000, 4095], "u10", [0, 250, 1023]),
+        (4095, [0, 1000, 4095], "u12", [0, 1000, 4095]),
+        (4095, [0, 1000, 4095], "f32", [0, 1000, 4095]),
+        (65535, [0, 1000, 1023], "u10", [0, 1000, 1023]),
+        (15, [0, 15, 15], "u1", [0, 1, 1]),
+    ],
+)
+def test_white_is_a_pgms_maxval(maxval: int, samples: list[int], type_name: str, wanted: list[int]) -> None:
+    Path("in.pgm").write_bytes(b"P5 3 1 %d " % maxval + np.array(samples, ">u2" if maxval > 255 else "u1").tobytes())
+    assert read("in.pgm", type_name).tolist() == [wanted]
+
+
+@pytest.mark.parametrize("name", ["in.jpg", "in.png"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_a_photograph_stands_as_a_viewer_shows_it(name: str, orientation: int) -> None:
+    tags = Image.Exif()
+    tags[0x0112] = orientation
+    Image.fromarray(RGB).save(name, exif=tags)
+    same(read(name, "u8", "3, W, H"), np.asarray(ImageOps.exif_transpose(Image.open(name))))
+
+
+def test_interlaced_png() -> None:
+    adam7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)]
+    rows = b"".join(b"\0" + row.tobytes() for x, y, across, down in adam7 for row in GREY[y::down, x::across])
+    write_png(chunk(b"IHDR", struct.pack(">IIBBBBB", 11, 7, 8, 0, 0, 0, 1)), rows)
     same(read("in.png"), GREY)
 
 
@@ -164,8 +241,13 @@ def test_a_truncated_file(name: str, kept: float) -> None:
 @pytest.mark.parametrize(
     ("array", "kernel", "says"),
     [
-        (GREY.astype(np.int64), ("u8", "W, H"), ["holds int64", "'in' is u8", "astype(numpy.uint8)"]),
-        (GREY.astype(np.float16), ("f32", "W, H"), ["<f2", "astype"]),
+        (np.array([[1, -1]]), ("u8", "W, H"), ["-1 at (1, 0)", "0 to 255"]),
+        (np.array([[2**63]], np.uint64), ("i64", "W, H"), ["9223372036854775808 at (0, 0)"]),
+        (np.array([[1, 0.5]]), ("u8", "W, H"), ["0.5 at (1, 0) is not a whole number"]),
+        (np.array([[np.nan]]), ("i32", "W, H"), ["not a whole number"]),
+        (np.array([[np.inf]]), ("u64", "W, H"), ["does not fit"]),
+        (np.array([[1e300]]), ("f32", "W, H"), ["does not fit 'in', which is f32"]),
+        (GREY.astype(np.complex64), ("f32", "W, H"), ["<c8", "astype"]),
         (np.array([["a"]]), ("u8", "W, H"), ["<U1"]),
         (RGB, ("u8", "W, H"), ["3 dimensions (3 x 11 x 7)", "has 2"]),
         (GREY, ("u8", "12, H"), ["the file is 11 x 7", "'in' is 12 x 7"]),
