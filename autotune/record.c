@@ -5,10 +5,25 @@
 
 enum { SCHEDULE_FILE_VERSION = 1 };
 
-void tuning_print_schedule(struct text *text, const struct tuning *tuning)
+static struct heading tuning_heading(const struct tuning_job *job, const struct tuning *tuning)
 {
-    text_format(text, "version %d\n", SCHEDULE_FILE_VERSION);
-    for (const char *at = tuning->best->schedule; *at; at += strspn(at, "; ")) {
+    struct heading heading = heading_of(job->algorithm->arena, job->algorithm, job->scalars);
+    heading.schedule = tuning->best->schedule;
+    heading.device = job->is_for_cpu ? NULL : job->device->name;
+    heading.mhz = job->mhz;
+    return heading;
+}
+
+void tuning_print_schedule(struct text *text, const struct tuning_job *job, const struct tuning *tuning)
+{
+    text_format(text, "version %d\n# %s\n", SCHEDULE_FILE_VERSION,
+                heading_text(text->arena, job->algorithm->name, tuning_heading(job, tuning), "\n# "));
+    schedule_print_lines(text, tuning->best->schedule);
+}
+
+void schedule_print_lines(struct text *text, const char *schedule)
+{
+    for (const char *at = schedule; *at; at += strspn(at, "; ")) {
         int length = (int)strcspn(at, ";");
         text_format(text, "%.*s;\n", length, at);
         at += length;
@@ -94,10 +109,17 @@ json_t *tuning_record(const struct tuning_job *job, const struct tuning *tuning)
         json_array_append_new(spaces, space_record(space));
     VEC_EACH(point, tuning->points)
         json_array_append_new(points, point_record(job, point));
-    return json_pack("{si so ss so ss so si si si so so so so}", "version", TUNING_RECORD_VERSION, "kernel",
+    return json_pack("{si so so ss so ss so si si si so so so so}", "version", TUNING_RECORD_VERSION, "generated",
+                     heading_json(job->algorithm->arena, tuning_heading(job, tuning)), "kernel",
                      optional_string(job->algorithm->name), "target", job->is_for_cpu ? "cpu" : "rtl", "device",
                      optional_string(job->is_for_cpu ? NULL : job->device->name), "strategy", strategies[job->strategy],
                      "caps", job->is_for_cpu ? json_null() : area_record(tuning->caps), "estimates", tuning->estimates,
                      "simulations", tuning->simulations, "best", tuning->best->id, "path", point_numbers(tuning->path),
                      "front", point_numbers(tuning->front), "spaces", spaces, "points", points);
+}
+
+const char *tuning_record_best(const json_t *record)
+{
+    size_t best = (size_t)json_integer_value(json_object_get(record, "best"));
+    return json_string_value(json_object_get(json_array_get(json_object_get(record, "points"), best), "schedule"));
 }

@@ -101,10 +101,14 @@ int64_t point_cycles(const struct point *point);
 int64_t area_size(struct area area);
 
 /* For --schedule @file. */
-void tuning_print_schedule(struct text *text, const struct tuning *tuning);
+void tuning_print_schedule(struct text *text, const struct tuning_job *job, const struct tuning *tuning);
+/* The directives alone, as that file has them. */
+void schedule_print_lines(struct text *text, const char *schedule);
 #define TUNING_RECORD_ENDING "_tuning.json"
 enum { TUNING_RECORD_VERSION = 1 };
 /* As docs/tuning.md describes it. */
 json_t *tuning_record(const struct tuning_job *job, const struct tuning *tuning);
+/* The schedule that a record's search chose, or NULL if it is no such record. */
+const char *tuning_record_best(const json_t *record);
 
 #endif

@@ -176,6 +176,8 @@ static bool load_file(struct binder *binder, const sl_func *func)
     if ((binder->frame == 0 && !check_sequence(session, binding)) ||
         !data_read(binder->arena, binder->diag, file.path, func, &file.array, &note))
         return false;
+    if (binder->frame == 0)
+        claim_input(session, binding);
     if (note && binder->frame == 0)
         report_note(session, note);
     VEC_PUSH(binder->arena, binder->files, file);
@@ -284,6 +286,7 @@ static const struct array *bind_inputs(struct binder *binder, const uint64_t *sc
     VEC_EACH(output, p->outputs) {
         struct array shape = data_shape(output, scalars);
         const char *path = bound_value(binder->session, output->name);
+        path = path ? output_frame_path(binder->session, binder->arena, path, 0) : NULL;
         if (!check_extents(binder, output, &shape) || (path && !data_check_output(binder->diag, path, output, &shape)))
             return NULL;
     }

@@ -64,16 +64,18 @@ static void describe_buffers(struct session *session, const struct design *desig
 }
 
 /* What only `build` writes: a self-checking testbench, and a FuseSoC core file. */
-static void add_project_files(struct session *session, const struct design *design)
+static bool add_project_files(struct session *session, const struct design *design)
 {
+    if (!reserve_file(session, design->name, "_tb.v") || !reserve_file(session, design->name, ".core"))
+        return false;
     struct text testbench = {.arena = session->arena}, core = testbench;
     enum testbench made = testbench_print(&testbench, design, session->options.full_testbench);
     if (made == TESTBENCH_WITHOUT_VALUES && !session->options.full_testbench)
         report_note(session, "the frame is large, so the testbench has no expected values; --full-testbench adds them");
     if (made != TESTBENCH_NONE)
-        add_design_file(session, design, "_tb.v", testbench);
+        add_file(session, design->name, "_tb.v", testbench);
     core_print(&core, design, made != TESTBENCH_NONE);
-    add_design_file(session, design, ".core", core);
+    return add_file(session, design->name, ".core", core);
 }
 
 bool command_build(struct session *session)
@@ -83,10 +85,10 @@ bool command_build(struct session *session)
     if (session->options.target == TARGET_HALIDE)
         return generator_export(session);
     struct hardware hardware;
-    if (!compile_kernel(session, &hardware))
+    if (!compile_kernel(session, &hardware) || !add_project_files(session, hardware.design))
         return false;
     const struct design *design = hardware.design;
-    add_project_files(session, design);
+    report_fit(session, design->options.device, estimate_area(design).total);
     text_format(&session->text, "%s for %s\nports\n", design->name, design->options.device->name);
     VEC_EACH(port, design->ports)
         describe_port(session, port);

@@ -47,6 +47,7 @@ struct options {
     int64_t approx_level, approx_seed, approx_budget, toggles, breakage;
     struct approx_interrupt approx_irq;
     struct video_timing video;
+    bool has_folder;         /* -o is given */
     bool sweeps, has_frames; /* --approx sweep; --frames is given, so that numbered names are sequences */
     int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error, place_seconds;
 };
@@ -68,6 +69,10 @@ struct session {
     struct kernel *kernel;
     struct onnx_model *model;         /* read once */
     struct generator *generator;      /* what importing one learned, for its judge */
+    struct map claims;                /* the files that the command reads or will write: see claims.c */
+    struct map reserved;              /* the paths of the generated files among them */
+    const char *design_folder;        /* where the design's files go, once that is settled: see folder.c */
+    VEC(const char *) outdated;       /* an earlier design's files, removed if the command succeeds */
     VEC(struct file_contents) files;  /* written together, if the command succeeds */
     VEC(struct spooled_file) spooled; /* and with them, the sequences */
 };
@@ -114,10 +119,28 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
 bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware);
 /* All of the above, for a command that binds no files. */
 bool compile_kernel(struct session *session, struct hardware *hardware);
-/* Adds DIR/<kernel><ending> to the session's files. */
-void add_design_file(struct session *session, const struct design *design, const char *ending, struct text text);
-/* DIR/<kernel><ending> */
+
+/* ---- claims.c: no file is written that the command reads, or writes for another purpose ---- */
+
+/* `what` names the file in messages. A file can be read for several purposes. */
+void claim_to_read(struct session *session, const char *path, const char *what);
+/* The kernel, and the files that options name. */
+void claim_sources(struct session *session);
+bool claim_to_write(struct session *session, const char *path, const char *what);
+bool is_claimed(struct session *session, const char *path);
+
+/* ---- folder.c: the generated files, DIR/<kernel><ending> ---- */
+
+/* In a file that `build` writes too, this says that `run` did. */
+#define RUN_MARK "written by sluice run"
+
 const char *output_file_path(struct session *session, const char *kernel, const char *ending);
+/* Makes the folder, and refuses if the file there is not Sluice's to replace. Asked before slow work. */
+bool reserve_file(struct session *session, const char *kernel, const char *ending);
+/* Reserves the file, and adds it to the session's. */
+bool add_file(struct session *session, const char *kernel, const char *ending, struct text text);
+/* Lists what the session's files would leave behind of an earlier design. Asked before they are written. */
+void find_outdated_files(struct session *session);
 
 /* ---- cpu.c ---- */
 
@@ -130,6 +153,8 @@ bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stim
 
 /* All of `sluice estimate` on a design: its figures go to the session's text and JSON. */
 bool report_estimate(struct session *session, const struct design *design, const uint64_t *scalars);
+/* Gives "fits" to the session's JSON, and a note if a design of that area does not. */
+void report_fit(struct session *session, const struct device *device, struct area area);
 /* All of `sluice tune`. Returns the tuning record (docs/tuning.md), which the caller owns; NULL after an error. */
 json_t *tune_kernel(struct session *session);
 
@@ -165,6 +190,7 @@ struct bound_kernel {
     sl_pipeline *p;
     struct stimulus stimulus;
     const char **output_paths; /* for each output, or NULL */
+    bool has_checked_paths;
 };
 
 /* The file that the command line binds to a name (the first, of a sequence), or NULL. */
@@ -177,8 +203,16 @@ bool bind_kernel(struct session *session, struct bound_kernel *bound);
 
 /* A name such as f%03d.npy, given --frames. */
 bool is_numbered(const struct session *session, const char *path);
-/* The file of one frame: a numbered name's, one of a list split by commas, or the path itself. */
+/* The file that an input or a table has in one frame: a numbered name's, one of a list split by commas, or the path
+ * itself. */
 const char *frame_path(const struct session *session, struct arena *arena, const char *path, int64_t frame);
+/* Claims every such file, to read. */
+void claim_input(struct session *session, struct binding binding);
+/* How many frames of an output have a file, and the file of one of those. */
+int64_t output_file_count(const struct session *session, const char *path);
+const char *output_frame_path(const struct session *session, struct arena *arena, const char *path, int64_t frame);
+/* That an output's list has no more files than there are frames. */
+bool check_output_list(struct session *session, struct binding binding);
 /* Whether an input or a table has different files in different frames. */
 bool is_sequence(const struct session *session, const char *path);
 /* That it has one for every frame. */
@@ -192,11 +226,13 @@ bool check_scalar_list(struct session *session, const struct scalar *scalar, con
 /* ---- outputs.c ---- */
 
 /* Whether each output's file could be written. Asked before slow work. */
-bool check_output_paths(struct session *session, const struct bound_kernel *bound);
+bool check_output_paths(struct session *session, struct bound_kernel *bound);
 /* Has the stimulus keep the bound outputs as a run gives them. */
 void outputs_open(struct session *session, struct bound_kernel *bound);
 /* Adds what it kept to the session's files, and keeps no more. */
 void outputs_close(struct session *session, struct bound_kernel *bound);
+/* Whether the file can be written, and is no other file of the command's. */
+bool check_output_path(struct session *session, const char *name, const char *path);
 
 /* ---- run.c ---- */
 

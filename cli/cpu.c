@@ -1,20 +1,16 @@
 /* --target cpu. */
 #include "cli/cli.h"
 
-static void add_file(struct session *session, const sl_pipeline *p, const char *ending, struct text text)
-{
-    VEC_PUSH(session->arena, session->files,
-             (struct file_contents){output_file_path(session, p->name, ending), text.data, text.length});
-}
-
 static bool print_c(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job)
 {
     struct text source = {.arena = session->arena}, header = source;
-    if (!cpu_print_source(&source, p, scalars) || !folder_make(session->diag, session->options.folder))
+    if (!cpu_print_source(&source, p, scalars))
         return false;
     cpu_print_header(&header, p, scalars);
-    add_file(session, p, "_cpu.c", source);
-    add_file(session, p, "_cpu.h", header);
+    if (session->options.command != COMMAND_BUILD)
+        text_format(&header, "/* This was " RUN_MARK ". */\n");
+    if (!add_file(session, p->name, "_cpu.c", source) || !add_file(session, p->name, "_cpu.h", header))
+        return false;
     job->source = source.data;
     job->header = header.data;
 

@@ -85,21 +85,26 @@ static void report_parts(struct session *session, const struct area_estimate *ar
     json_object_set_new(session->json, "parts", parts);
 }
 
-static void report_fit(struct session *session, const struct design *design, struct area total)
+static void report_clock(struct session *session, const struct design *design)
 {
-    const struct device *device = design->options.device;
-    struct area capacity = device_capacity(device);
     double mhz = design->options.mhz;
     VEC_EACH(stage, design->stages)
         mhz = MIN(mhz, stage.mhz);
     json_object_set_new(session->json, "mhz", json_of_number(mhz));
-    enum resource fullest = fullest_resource(total, capacity);
+}
+
+void report_fit(struct session *session, const struct device *device, struct area area)
+{
+    struct area capacity = device_capacity(device);
+    enum resource fullest = fullest_resource(area, capacity);
+    bool fits = area.of[fullest] <= capacity.of[fullest];
     json_object_set_new(session->json, "device", json_string(device->name));
-    json_object_set_new(session->json, "fits", json_boolean(total.of[fullest] <= capacity.of[fullest]));
-    if (total.of[fullest] > capacity.of[fullest])
-        report_note(session, arena_format(session->arena, "the design needs about %s %s, and %s has %s",
-                                          grouped(session, total.of[fullest]), resource_wording(fullest).words,
-                                          device->name, grouped(session, capacity.of[fullest])));
+    json_object_set_new(session->json, "fits", json_boolean(fits));
+    if (!fits)
+        report_note(session,
+                    arena_format(session->arena, "the design does not fit: it needs about %s %s, and %s has %s",
+                                 grouped(session, area.of[fullest]), resource_wording(fullest).words, device->name,
+                                 grouped(session, capacity.of[fullest])));
 }
 
 bool report_estimate(struct session *session, const struct design *design, const uint64_t *scalars)
@@ -120,7 +125,8 @@ bool report_estimate(struct session *session, const struct design *design, const
     report_work(session, design, &clocks);
     struct area_estimate area = estimate_area(design);
     report_parts(session, &area);
-    report_fit(session, design, area.total);
+    report_clock(session, design);
+    report_fit(session, design->options.device, area.total);
     return true;
 }
 

@@ -230,21 +230,13 @@ sl_pipeline *generator_algorithm(struct session *session)
 bool generator_export(struct session *session)
 {
     const sl_pipeline *p = compile_algorithm(session);
-    if (!p || !check_algorithm(session, p) || !folder_make(session->diag, session->options.folder))
+    if (!p || !check_algorithm(session, p))
         return false;
     struct text text = {.arena = session->arena};
-    halide_export(&text, p, basename(session->options.kernel));
+    halide_export(&text, p);
     const char *path = output_file_path(session, p->name, ".cpp");
-    char *target = realpath(path, NULL);
-    char *source = realpath(session->options.kernel, NULL);
-    bool is_same = target && source && strcmp(target, source) == 0;
-    free(target);
-    free(source);
-    if (is_same) {
-        diag_error(session->diag, (struct location){path, 0}, "the export would overwrite the generator itself");
-        return diag_hint(session->diag, "name another folder with -o");
-    }
-    VEC_PUSH(session->arena, session->files, (struct file_contents){path, text.data, text.length});
+    if (!add_file(session, p->name, ".cpp", text))
+        return false;
     json_object_set_new(session->json, "generator", json_of_text(session, path));
     text_format(&session->text, "%s: a Halide generator, in %s\n", p->name, path);
     return true;

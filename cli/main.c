@@ -54,6 +54,7 @@ static void catch_crashes(struct arena *arena)
 static bool write_files(struct session *session)
 {
     const struct spooled_file *spooled = session->spooled.at;
+    find_outdated_files(session);
     if (!files_write_with_spooled(session->diag, session->files.at, session->files.count, spooled,
                                   session->spooled.count))
         return false;
@@ -72,12 +73,19 @@ static bool write_files(struct session *session)
         first = i + 1;
     }
     json_object_set_new(session->json, "files", paths);
+    VEC_EACH(path, session->outdated) {
+        if (unlink(path) != 0 && errno != ENOENT)
+            return diag_error(session->diag, (struct location){path, 0},
+                              "cannot remove this file of an earlier design: %s", strerror(errno));
+        text_format(&session->text, "removed %s, which was an earlier design's\n", path);
+    }
     return true;
 }
 
 static bool run_command(struct session *session)
 {
     bool is_done = false;
+    claim_sources(session);
     if (session->options.kernel && kernel_source(session) == SOURCE_MODEL && !model_command(session, &is_done))
         return false;
     return is_done || commands[session->options.command].run(session);

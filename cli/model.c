@@ -58,6 +58,7 @@ static bool describe_input(struct session *session, struct onnx_port *port)
 {
     const char *path = bound_file(session, port->name);
     port->source = path ? path : "--shape";
+    claim_to_read(session, path, arena_format(session->arena, "'%s'", port->name));
     if (path && *path)
         return data_load(session->arena, session->diag, path, &port->given, &port->is_picture);
     return shape_option(session, port->name, &port->given);
@@ -70,7 +71,8 @@ static bool write_empty_output(struct session *session, const struct onnx_port *
     struct file_contents file;
     if (!path || session->options.command != COMMAND_RUN)
         return true;
-    if (!data_encode(session->arena, session->diag, path, &port->shape, &file))
+    if (!check_output_path(session, port->name, path) ||
+        !data_encode(session->arena, session->diag, path, &port->shape, &file))
         return false;
     VEC_PUSH(session->arena, session->files, file);
     return true;

@@ -41,7 +41,7 @@ static json_t *describe_layer(struct session *session, const struct engine_layer
                      (json_int_t)layer->products, "steps", layer->steps.count);
 }
 
-static void add_program_files(struct session *session, const struct engine_system *system)
+static bool add_program_files(struct session *session, const struct engine_system *system)
 {
     const struct engine_program *program = system->program;
     json_t *tensors = json_array(), *layers = json_array();
@@ -53,18 +53,19 @@ static void add_program_files(struct session *session, const struct engine_syste
         json_object_set_new(entry, "outputs", index_list(layer.outputs));
         json_array_append_new(layers, entry);
     }
-    json_t *all = json_pack("{ss si so so so so}", "format", "sluice-layers", "version", LAYERS_VERSION, "inputs",
-                            index_list(program->inputs), "outputs", index_list(program->outputs), "tensors", tensors,
-                            "layers", layers);
-    char *dump = json_dumps(all, JSON_INDENT(2));
-    const char *text = arena_format(session->arena, "%s\n", dump), *name = session->model->name;
+    json_t *heading = heading_json(session->arena, design_heading(session->arena, system->engine.design));
+    if (session->options.command != COMMAND_BUILD)
+        json_object_set_new(heading, "note", json_string(RUN_MARK));
+    json_t *all = json_pack("{ss si so so so so so}", "format", "sluice-layers", "version", LAYERS_VERSION, "generated",
+                            heading, "inputs", index_list(program->inputs), "outputs", index_list(program->outputs),
+                            "tensors", tensors, "layers", layers);
+    char *dump = json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    struct text text = {.arena = session->arena};
+    text_format(&text, "%s\n", dump);
     free(dump);
     json_decref(all);
-    VEC_PUSH(session->arena, session->files,
-             (struct file_contents){output_file_path(session, name, "_layers.json"), text, strlen(text)});
-    VEC_PUSH(session->arena, session->files,
-             (struct file_contents){output_file_path(session, name, "_memory.bin"), system->image.data,
-                                    system->image.length});
+    return add_file(session, session->model->name, "_layers.json", text) &&
+           add_file(session, session->model->name, "_memory.bin", system->image);
 }
 
 static bool build_design(struct session *session, const sl_pipeline *p, struct built_design *built, int64_t *bits)
@@ -90,8 +91,18 @@ static bool build_system(struct session *session, struct engine_system *system)
         return false;
     report_integer(session, "on_chip_bits", bits);
     json_object_set_new(session->json, "form", json_string("engine"));
-    add_program_files(session, system);
-    return true;
+    return add_program_files(session, system);
+}
+
+static struct area system_area(const struct engine_system *system)
+{
+    struct area total = estimate_area(system->engine.design).total;
+    for (int i = 0; i < system->program->layers.count; i++) {
+        struct area own = system->own[i].design ? estimate_area(system->own[i].design).total : (struct area){0};
+        for (enum resource r = 0; r < RESOURCE_COUNT; r++)
+            total.of[r] += own.of[r];
+    }
+    return total;
 }
 
 /* ---- Reporting ---- */
@@ -252,15 +263,11 @@ static bool estimate_system(struct session *session, struct engine_system *syste
     int count = system->program->layers.count;
     if (!build_system(session, system))
         return false;
-    session->files.count = 0;
     int64_t *clocks = NEW_ARRAY(session->arena, int64_t, count);
-    struct area total = estimate_area(system->engine.design).total;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         clocks[i] = session->options.frames * estimate_layer(session, system, i);
-        struct area own = system->own[i].design ? estimate_area(system->own[i].design).total : (struct area){0};
-        for (enum resource r = 0; r < RESOURCE_COUNT; r++)
-            total.of[r] += own.of[r];
-    }
+    struct area total = system_area(system);
+    report_fit(session, system->engine.design->options.device, total);
     text_format(&session->text, "%s on %s, estimated\n", session->model->name, session->options.device);
     report_layers(session, system, clocks);
     for (enum resource r = RESOURCE_LUTS; r < RESOURCE_COUNT; r++) {
@@ -297,5 +304,6 @@ bool engine_command(struct session *session, struct engine_program *program)
     text_format(&session->text, "%s for %s, on a shared engine\n", session->model->name,
                 system.engine.design->options.device->name);
     report_layers(session, &system, NULL);
+    report_fit(session, system.engine.design->options.device, system_area(&system));
     return true;
 }

@@ -419,6 +419,7 @@ bool options_parse(struct session *session, int argc, char **argv)
             VEC_PUSH(session->arena, session->options.design_words,
                      value ? arena_format(session->arena, "%s=%s", option->name, value) : option->name);
         is_given[option - table] = true;
+        session->options.has_folder |= option->field == FIELD(folder);
         session->options.has_frames |= option->field == FIELD(frames);
     }
     return diag_ok(session->diag) && read_settings(session) && check_complete(session, is_given) &&
@@ -452,7 +453,7 @@ void options_help(struct text *text, enum command_id command)
                     "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm, .ppm or .pb; an unbound input is random\n"
                     "  TABLE=FILE                the contents of an sl_param_table\n"
                     "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n"
-                    "  With --frames, f%%03d.npy is a sequence from 0, and 16,20 is a value for each frame.\n\n");
+                    "  With --frames, f%%03d.npy is a sequence, and 16,20 is a value for each frame.\n\n");
     text_format(text, "options, with their defaults:\n");
     for (int i = 0; i < COUNT_OF(table); i++) {
         const struct option *option = &table[i];

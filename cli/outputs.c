@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,9 +9,10 @@
 struct output_file {
     const sl_func *func;
     const char *path;
-    struct file_contents single; /* unless the path is numbered */
+    VEC(struct file_contents) listed; /* unless the path is numbered */
     VEC(struct spooled_file) sequence;
     int spool;
+    int64_t claimed; /* the frames whose files are claimed, once that is more than --frames */
 };
 
 struct keeper {
@@ -20,60 +20,38 @@ struct keeper {
     struct output_file *files;
 };
 
-/* The file that a path leads to, whether or not it is there yet. NULL if its folder is not. */
-static const char *resolved(struct arena *arena, const char *path, const char **folder)
-{
-    const char *name = basename(path);
-    *folder = name == path ? "." : arena_format(arena, "%.*s", (int)(name - path), path);
-    char *whole = realpath(path, NULL), *parent = whole ? NULL : realpath(*folder, NULL);
-    const char *file = whole ? arena_string(arena, whole) : parent ? arena_format(arena, "%s/%s", parent, name) : NULL;
-    free(whole);
-    free(parent);
-    return file;
-}
-
-static bool names_scalar(const sl_pipeline *p, const char *name)
-{
-    VEC_EACH(scalar, p->scalars)
-        if (strcmp(scalar->name, name) == 0)
-            return true;
-    return false;
-}
-
-static bool check_output_path(struct session *session, const sl_pipeline *p, const char *name, const char *path)
+bool check_output_path(struct session *session, const char *name, const char *path)
 {
     struct location where = {path, 0};
-    const char *folder, *file = resolved(session->arena, path, &folder);
+    int folder_length = (int)(basename(path) - path);
+    const char *folder = folder_length ? arena_format(session->arena, "%.*s", folder_length, path) : ".";
     struct stat status;
-    if (!file || access(folder, W_OK) != 0) {
+    if (access(folder, W_OK) != 0) {
         diag_error(session->diag, where, "cannot write '%s' in the folder %s: %s", name, folder, strerror(errno));
         return diag_hint(session->diag, "make the folder, or name another");
     }
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return diag_error(session->diag, where, "this is a folder, and '%s' needs a file", name);
-    VEC_EACH(binding, session->options.bindings) {
-        const char *other =
-            names_scalar(p, binding.name) ? NULL : resolved(session->arena, bound_file(session, binding.name), &folder);
-        if (!other || strcmp(binding.name, name) == 0 || strcmp(other, file) != 0)
-            continue;
-        diag_error(session->diag, where, "writing '%s' here would overwrite '%s'", name, binding.name);
-        return diag_hint(session->diag, "give each output a file of its own");
-    }
-    return true;
+    return claim_to_write(session, path, arena_format(session->arena, "'%s'", name)) ||
+           diag_hint(session->diag, "give each output a file of its own");
 }
 
-bool check_output_paths(struct session *session, const struct bound_kernel *bound)
+bool check_output_paths(struct session *session, struct bound_kernel *bound)
 {
-    const sl_pipeline *p = bound->p;
-    for (int i = 0; i < p->outputs.count; i++) {
-        const char *path = bound->output_paths[i];
-        /* Only where the number is in a folder's name can later frames fare worse than the first. */
-        bool has_folders = path && is_numbered(session, path) && !is_numbered(session, basename(path));
-        for (int64_t frame = 0; path && frame < (has_folders ? session->options.frames : 1); frame++)
-            if (!check_output_path(session, p, p->outputs.at[i]->name,
-                                   is_numbered(session, path) ? frame_path(session, session->arena, path, frame)
-                                                              : path))
+    if (bound->has_checked_paths)
+        return true;
+    bound->has_checked_paths = true;
+    VEC_EACH(output, bound->p->outputs) {
+        const char *path = bound->output_paths[output_at];
+        if (path && !check_output_list(session, (struct binding){output->name, path}))
+            return false;
+        struct array shape = data_shape(output, bound->stimulus.scalars);
+        for (int64_t frame = 0, count = path ? output_file_count(session, path) : 0; frame < count; frame++) {
+            const char *file = output_frame_path(session, session->arena, path, frame);
+            if (!data_check_output(session->diag, file, output, &shape) ||
+                !check_output_path(session, output->name, file))
                 return false;
+        }
     }
     return true;
 }
@@ -91,14 +69,26 @@ static bool keep(void *context, int64_t number, int output, const struct array *
     const struct keeper *keeper = context;
     struct session *session = keeper->session;
     struct output_file *file = &keeper->files[output];
-    if (!file->path)
+    bool is_spooled = file->path && is_numbered(session, file->path);
+    if (!is_spooled && (!file->path || number >= output_file_count(session, file->path)))
         return true;
-    if (!is_numbered(session, file->path))
-        return number > 0 || encode(session, session->arena, file->func, file->path, array, &file->single);
+    const char *path = output_frame_path(session, session->arena, file->path, number);
+    struct file_contents contents;
+    if (!is_spooled) {
+        file->listed.count = (int)number;
+        if (!encode(session, session->arena, file->func, path, array, &contents))
+            return false;
+        VEC_PUSH(session->arena, file->listed, contents);
+        return true;
+    }
+    /* A host program may give more frames than --frames says. */
+    if (number >= MAX(session->options.frames, file->claimed)) {
+        file->claimed = number + 1;
+        if (!check_output_path(session, file->func->name, path))
+            return false;
+    }
 
     struct arena *arena = arena_new();
-    const char *path = arena_string(session->arena, frame_path(session, arena, file->path, number));
-    struct file_contents contents;
     struct spooled_file spooled;
     bool ok = encode(session, arena, file->func, path, array, &contents) &&
               spool_add(session->diag, &file->spool, &contents, &spooled);
@@ -124,11 +114,11 @@ void outputs_close(struct session *session, struct bound_kernel *bound)
     const struct keeper *keeper = bound->stimulus.keep_context;
     for (int i = 0; keeper && i < bound->p->outputs.count; i++) {
         const struct output_file *file = &keeper->files[i];
-        if (file->single.path)
-            VEC_PUSH(session->arena, session->files, file->single);
+        VEC_EACH(contents, file->listed)
+            VEC_PUSH(session->arena, session->files, contents);
         VEC_EACH(spooled, file->sequence)
             VEC_PUSH(session->arena, session->spooled, spooled);
-        if (file->path && !file->single.path && !file->sequence.count && diag_ok(session->diag))
+        if (file->path && !file->listed.count && !file->sequence.count && diag_ok(session->diag))
             report_note(session, arena_format(session->arena, "the host program gave no '%s', so %s is not written",
                                               file->func->name, file->path));
     }

@@ -10,12 +10,6 @@ static bool has_holes(const sl_pipeline *p)
     return !algorithm_check_filled(&trial);
 }
 
-static const char *best_schedule(const json_t *record)
-{
-    size_t best = (size_t)json_integer_value(json_object_get(record, "best"));
-    return json_string_value(json_object_get(json_array_get(json_object_get(record, "points"), best), "schedule"));
-}
-
 static bool has_same_directives(const sl_pipeline *p, const char *schedule)
 {
     sl_pipeline other = *p;
@@ -33,7 +27,7 @@ static json_t *earlier_tuning(struct session *session, const sl_pipeline *p)
     json_t *record = json_load_file(output_file_path(session, p->name, TUNING_RECORD_ENDING), 0, NULL);
     const char *target = json_string_value(json_object_get(record, "target"));
     if (json_integer_value(json_object_get(record, "version")) == TUNING_RECORD_VERSION && target &&
-        strcmp(target, "rtl") == 0 && has_same_directives(p, best_schedule(record)))
+        strcmp(target, "rtl") == 0 && has_same_directives(p, tuning_record_best(record)))
         return record;
     json_decref(record);
     return NULL;
@@ -56,11 +50,7 @@ static bool run_and_print(struct session *session, struct outcome *outcome, cons
                         .sweep = json_object_get(session->json, "sweep"),
                         .checks = json_object_get(session->json, "checks"),
                         .tuning = tuning};
-    if (!page_print(&html, &page))
-        return false;
-    VEC_PUSH(session->arena, session->files,
-             (struct file_contents){output_file_path(session, p->name, ".html"), html.data, html.length});
-    return true;
+    return page_print(&html, &page) && add_file(session, p->name, ".html", html);
 }
 
 bool command_report(struct session *session)
@@ -70,11 +60,15 @@ bool command_report(struct session *session)
         diag_error(session->diag, NOWHERE, "a report is of hardware, and this target makes none");
         return diag_hint(session->diag, "leave --target out");
     }
-    if (!bind_kernel(session, &outcome.bound))
+    if (!bind_kernel(session, &outcome.bound) || !reserve_file(session, outcome.bound.p->name, ".html"))
         return false;
     bool tunes = has_holes(outcome.bound.p);
+    if (tunes &&
+        !(reserve_file(session, outcome.bound.p->name, ".v") && reserve_file(session, outcome.bound.p->name, ".json") &&
+          check_output_paths(session, &outcome.bound)))
+        return false;
     json_t *tuning = tunes ? tune_kernel(session) : earlier_tuning(session, outcome.bound.p);
-    bool is_ready = !tunes || (tuning && algorithm_reschedule(outcome.bound.p, best_schedule(tuning),
+    bool is_ready = !tunes || (tuning && algorithm_reschedule(outcome.bound.p, tuning_record_best(tuning),
                                                               (struct location){"--schedule", 1}));
     bool is_done = is_ready && run_and_print(session, &outcome, tuning);
     json_decref(tuning);

@@ -80,9 +80,12 @@ static bool check_design_options(struct session *session, const struct design *d
 /* ---- The targets ---- */
 
 /* A waveform is kept after a mismatch too, since that is when it is wanted. */
-static void keep_trace(struct session *session, const char *path, int spool, bool has_run)
+static void keep_trace(struct session *session, const struct design *design, const char *path, int spool, bool has_run)
 {
-    struct spooled_file file = {path, spool, 0, (size_t)lseek(spool, 0, SEEK_END)};
+    struct arena *arena = session->arena;
+    const char *heading = heading_text(arena, design->name, design_heading(arena, design), "\n  ");
+    struct spooled_file file = {path, spool, 0, (size_t)lseek(spool, 0, SEEK_END),
+                                arena_format(arena, "$comment %s\n$end\n", heading)};
     if (has_run && session->diag->status != STATUS_FAILURE &&
         files_write_with_spooled(session->diag, NULL, 0, &file, 1))
         report_note(session, arena_format(session->arena, "the waveform is in %s", path));
@@ -94,6 +97,8 @@ static bool run_simulator(struct session *session, const struct outcome *outcome
     const struct options *options = &session->options;
     const struct hardware *hardware = &outcome->hardware;
     const char *trace = output_file_path(session, hardware->design->name, ".vcd");
+    if (options->trace && !reserve_file(session, hardware->design->name, ".vcd"))
+        return false;
     int spool = options->trace ? spool_open(session->diag, trace) : 0;
     if (options->trace && !spool)
         return false;
@@ -114,7 +119,7 @@ static bool run_simulator(struct session *session, const struct outcome *outcome
     simulate(hardware->design, hardware->verilog, &simulation, result);
     report_clear_progress(session);
     if (simulation.trace)
-        keep_trace(session, trace, spool, result->has_run);
+        keep_trace(session, hardware->design, trace, spool, result->has_run);
     return diag_ok(session->diag);
 }
 

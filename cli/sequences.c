@@ -67,15 +67,40 @@ bool is_sequence(const struct session *session, const char *path)
     return is_numbered(session, path) || is_list(path);
 }
 
-const char *frame_path(const struct session *session, struct arena *arena, const char *path, int64_t frame)
+static const char *numbered_path(struct arena *arena, const char *path, int64_t number)
 {
-    if (!is_numbered(session, path))
-        return is_list(path) ? list_item(arena, path, frame) : path;
     const char *field = number_field(path);
     char *end;
     int width = (int)strtol(field + 1, &end, 10);
     return arena_format(arena, field[1] == '0' ? "%.*s%0*lld%s" : "%.*s%*lld%s", (int)(field - path), path, width,
-                        (long long)frame, end + 1);
+                        (long long)number, end + 1);
+}
+
+/* Cameras and video tools count from 1. */
+static int first_number(struct arena *arena, const char *path)
+{
+    return access(numbered_path(arena, path, 0), F_OK) != 0 && access(numbered_path(arena, path, 1), F_OK) == 0;
+}
+
+const char *frame_path(const struct session *session, struct arena *arena, const char *path, int64_t frame)
+{
+    if (is_numbered(session, path))
+        return numbered_path(arena, path, first_number(arena, path) + frame);
+    return is_list(path) ? list_item(arena, path, frame) : path;
+}
+
+static int64_t input_file_count(const struct session *session, const char *path)
+{
+    return is_numbered(session, path) ? session->options.frames : is_list(path) ? list_length(path) : 1;
+}
+
+void claim_input(struct session *session, struct binding binding)
+{
+    const char *what = arena_format(session->arena, "'%s'", binding.name);
+    /* An estimate writes nothing, and may be asked about any number of frames. */
+    int64_t count = session->options.command == COMMAND_ESTIMATE ? 0 : input_file_count(session, binding.value);
+    for (int64_t frame = 0; frame < count; frame++)
+        claim_to_read(session, frame_path(session, session->arena, binding.value, frame), what);
 }
 
 static bool report_gap(struct session *session, struct binding binding, int64_t frame)
@@ -86,7 +111,7 @@ static bool report_gap(struct session *session, struct binding binding, int64_t 
                (long long)frame, binding.name);
     if (!is_numbered(session, binding.value))
         return diag_hint(session->diag, "name a file for each frame, with commas between them");
-    return diag_hint(session->diag, "--frames %lld reads %s to %s, counted from 0 with no gap%s", frames,
+    return diag_hint(session->diag, "--frames %lld reads %s to %s, counted from 0 or 1 with no gap%s", frames,
                      frame_path(session, session->arena, binding.value, 0),
                      frame_path(session, session->arena, binding.value, frames - 1),
                      frame ? arena_format(session->arena, "; add the file, or use --frames %lld", (long long)frame)
@@ -100,12 +125,11 @@ bool check_sequence(struct session *session, struct binding binding)
         if (!number_field(path) || access(path, F_OK) == 0)
             return true;
         diag_error(session->diag, (struct location){path, 0}, "there is no file of this name");
-        return diag_hint(session->diag, "with --frames N, it stands for a sequence of N files, counted from 0");
+        return diag_hint(session->diag, "with --frames N, it stands for a sequence of N files, counted from 0 or 1");
     }
     if (!is_numbered(session, path) && !check_length(session, binding.name, path, "files"))
         return false;
-    int64_t count = is_numbered(session, path) ? session->options.frames : list_length(path);
-    for (int64_t frame = 0; frame < count; frame++) {
+    for (int64_t frame = 0, count = input_file_count(session, path); frame < count; frame++) {
         struct arena *arena = arena_new();
         bool is_there = access(frame_path(session, arena, path, frame), F_OK) == 0;
         arena_free(arena);
@@ -113,6 +137,37 @@ bool check_sequence(struct session *session, struct binding binding)
             return report_gap(session, binding, frame);
     }
     return true;
+}
+
+/* ---- The files of outputs ---- */
+
+/* These need not be there yet, so a comma splits a list where it follows the extension of a data file. */
+static bool is_output_list(struct arena *arena, const char *path)
+{
+    return strchr(path, ',') && data_is_file_name(list_item(arena, path, 0));
+}
+
+int64_t output_file_count(const struct session *session, const char *path)
+{
+    if (is_numbered(session, path))
+        return session->options.frames;
+    struct arena *arena = arena_new();
+    int64_t count = is_output_list(arena, path) ? list_length(path) : 1;
+    arena_free(arena);
+    return count;
+}
+
+const char *output_frame_path(const struct session *session, struct arena *arena, const char *path, int64_t frame)
+{
+    if (is_numbered(session, path))
+        return numbered_path(arena, path, frame);
+    return is_output_list(arena, path) ? list_item(arena, path, frame) : path;
+}
+
+bool check_output_list(struct session *session, struct binding binding)
+{
+    return !is_output_list(session->arena, binding.value) ||
+           check_length(session, binding.name, binding.value, "files");
 }
 
 /* ---- Parameters and sizes ---- */

@@ -212,16 +212,15 @@ static void report_tuning(struct session *session, const struct tuning_job *job,
     text_format(&session->text, tuning->cached ? ", %d of them from an earlier search\n" : "\n", tuning->cached);
 }
 
-static void add_files(struct session *session, const char *kernel, const struct tuning *tuning, const json_t *record)
+static void add_files(struct session *session, const struct tuning_job *job, const struct tuning *tuning,
+                      const json_t *record)
 {
-    struct text schedule = {.arena = session->arena};
-    tuning_print_schedule(&schedule, tuning);
-    VEC_PUSH(session->arena, session->files,
-             {output_file_path(session, kernel, ".schedule"), schedule.data, schedule.length});
+    struct text schedule = {.arena = session->arena}, text = schedule;
+    tuning_print_schedule(&schedule, job, tuning);
+    add_file(session, job->algorithm->name, ".schedule", schedule);
     char *json = json_dumps(record, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
-    const char *text = arena_format(session->arena, "%s\n", json ? json : "");
-    VEC_PUSH(session->arena, session->files,
-             {output_file_path(session, kernel, TUNING_RECORD_ENDING), text, strlen(text)});
+    text_format(&text, "%s\n", json ? json : "");
+    add_file(session, job->algorithm->name, TUNING_RECORD_ENDING, text);
     free(json);
 }
 
@@ -237,7 +236,8 @@ json_t *tune_kernel(struct session *session)
     struct tuning_job job;
     struct tuning tuning;
     if (!bind_kernel(session, &bound) || !check_algorithm(session, bound.p) || !make_job(session, &bound, &job) ||
-        !folder_make(session->diag, options->folder))
+        !reserve_file(session, bound.p->name, ".schedule") ||
+        !reserve_file(session, bound.p->name, TUNING_RECORD_ENDING))
         return NULL;
     job.context = &(struct pacer){session, time(NULL)};
     /* A caller that ignores SIGCHLD would leave no children to wait for. */
@@ -250,7 +250,7 @@ json_t *tune_kernel(struct session *session)
         return NULL;
     json_t *record = tuning_record(&job, &tuning);
     report_tuning(session, &job, &tuning);
-    add_files(session, bound.p->name, &tuning, record);
+    add_files(session, &job, &tuning, record);
     return record;
 }
 

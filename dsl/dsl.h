@@ -330,6 +330,7 @@ struct named_number {
     bool is_real;
     wide integer;
     double real;
+    bool is_const;
 };
 
 struct sl_pipeline {
@@ -439,6 +440,7 @@ struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const
 #include "dsl/approx.h"
 #include "dsl/frames.h"
 #include "dsl/halide/halide.h"
+#include "dsl/heading.h"
 #include "dsl/maths.h"
 #include "dsl/onnx/onnx.h"
 #include "dsl/sizes.h"

@@ -101,7 +101,8 @@ static void keep_numbers(sl_pipeline *p)
         const struct term *term = term_of(e);
         if (is_literal(e))
             VEC_PUSH(p->arena, p->numbers,
-                     (struct named_number){name, term->kind == TERM_REAL, term->integer, term->real});
+                     (struct named_number){name, term->kind == TERM_REAL, term->integer, term->real,
+                                           symbol_named(p, name)->kind == SYMBOL_CONST});
     }
 }
 

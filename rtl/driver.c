@@ -229,6 +229,8 @@ static void print_buffer(const struct driver *driver, const struct port *port)
 void driver_print(struct text *text, const struct design *design)
 {
     struct driver driver = {text, design, driver_name(text->arena, design->name)};
+    const char *subject = arena_format(text->arena, "The driver of %s, for C99 or C++", design->name);
+    text_format(text, "/* %s */\n", heading_text(text->arena, subject, design_heading(text->arena, design), "\n * "));
     print_code(&driver, driver_template);
     if (design_is_unpaced(design))
         print(&driver,

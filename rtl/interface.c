@@ -14,6 +14,15 @@ static json_t *json_text(struct arena *arena, const char *text)
     return string ? string : json_string(driver_name(arena, text));
 }
 
+json_t *heading_json(struct arena *arena, struct heading heading)
+{
+    return json_pack("{ss so? so so so? so?}", "sluice", heading.version, "source",
+                     heading.source ? json_text(arena, heading.source) : NULL, "sizes", json_text(arena, heading.sizes),
+                     "schedule", json_text(arena, heading.schedule), "device",
+                     heading.device ? json_text(arena, heading.device) : NULL, "mhz",
+                     heading.device ? json_real(heading.mhz) : NULL);
+}
+
 /* A number if it is constant, a name if it is a size, else {"op", "args"}. */
 static json_t *extent_json(struct arena *arena, const sl_expr *extent)
 {
@@ -178,13 +187,14 @@ void interface_print(struct text *text, const struct design *design)
         if (port->kind == PORT_MEMORY)
             json_array_append_new(buffers, buffer_json(arena, port));
 
-    json_t *root = json_pack("{ss si so ss ss sI so so so}", "format", "sluice-interface", "version", INTERFACE_VERSION,
+    json_t *root = json_pack("{ss si so so ss ss sI so so so}", "format", "sluice-interface", "version",
+                             INTERFACE_VERSION, "generated", heading_json(arena, design_heading(arena, design)),
                              "kernel", json_text(arena, design->name), "clock", "aclk", "reset", "aresetn",
                              "on_chip_bits", (json_int_t)design->on_chip_bits, "ports", ports_json(arena, design),
                              "registers", registers, "buffers", buffers);
     json_object_update_new(root, json_pack("{so so so}", "arrays", arrays_json(arena, design), "checks",
                                            checks_json(arena, design), "pins", pins_json(design)));
-    json_dump_callback(root, append_json, text, JSON_INDENT(2));
+    json_dump_callback(root, append_json, text, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     json_decref(root);
     text_format(text, "\n");
 }

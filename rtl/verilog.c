@@ -118,3 +118,17 @@ void verilog_print(struct text *text, const struct module *top, const char *head
     text_format(text, "%s%s\n`default_nettype wire\n", text_string(&file.modules), text_string(&file.blocks));
     arena_free(arena);
 }
+
+struct heading design_heading(struct arena *arena, const struct design *design)
+{
+    struct heading heading = heading_of(arena, design->algorithm, NULL);
+    heading.device = design->options.device->name;
+    heading.mhz = design->options.mhz;
+    return heading;
+}
+
+void design_print(struct text *text, const struct design *design)
+{
+    verilog_print(text, design->top,
+                  heading_text(text->arena, design->name, design_heading(text->arena, design), "\n"));
+}

@@ -112,6 +112,11 @@ bool data_read(struct arena *arena, struct diag *diag, const char *path, const s
 
 /* ---- Writing ---- */
 
+bool data_is_file_name(const char *path)
+{
+    return format_of_name(path);
+}
+
 bool data_check_output(struct diag *diag, const char *path, const sl_func *output, const struct array *shape)
 {
     const struct format *format = format_of_name(path);

@@ -11,6 +11,8 @@ bool data_read(struct arena *arena, struct diag *diag, const char *path, const s
                const char **note);
 /* A file as it is stored. A picture has the extents (channels, width, height). */
 bool data_load(struct arena *arena, struct diag *diag, const char *path, struct array *stored, bool *is_picture);
+/* Whether the name ends in the extension of such a file. */
+bool data_is_file_name(const char *path);
 /* Whether the kind of file that `path` names can hold `output`, whose type and extents are those of `shape`. */
 bool data_check_output(struct diag *diag, const char *path, const sl_func *output, const struct array *shape);
 /* An output's data with its dimensions in the order that they have in such a file. */

@@ -62,6 +62,8 @@ static bool write_all(int fd, const char *data, size_t size)
 static bool write_spooled(int fd, const struct spooled_file *file)
 {
     char chunk[1 << 16];
+    if (file->heading && !write_all(fd, file->heading, strlen(file->heading)))
+        return false;
     for (size_t done = 0; done < file->size;) {
         off_t at = (off_t)(file->offset + done);
         ssize_t got = pread(file->spool, chunk, MIN(sizeof chunk, file->size - done), at);
@@ -118,7 +120,7 @@ bool spool_add(struct diag *diag, int *spool, const struct file_contents *file, 
 {
     if (!*spool && !(*spool = spool_open(diag, file->path)))
         return false;
-    *spooled = (struct spooled_file){file->path, *spool, (size_t)lseek(*spool, 0, SEEK_END), file->size};
+    *spooled = (struct spooled_file){file->path, *spool, (size_t)lseek(*spool, 0, SEEK_END), file->size, NULL};
     return write_all(*spool, file->data, file->size) || fail(diag, "write the file", file->path);
 }
 

@@ -24,6 +24,7 @@ struct spooled_file {
     const char *path;
     int spool;
     size_t offset, size;
+    const char *heading; /* text that goes before those contents, or NULL */
 };
 
 /* The descriptor of a new spool in the folder of `path`, or 0 after an error. */

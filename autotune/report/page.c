@@ -9,8 +9,11 @@ static void print_head(struct writer *w)
 {
     const sl_pipeline *p = w->design->algorithm;
     const char *name = escaped(w, w->design->name);
+    struct arena *arena = w->text->arena;
+    text_format(w->text, "<!DOCTYPE html>\n<!-- %s -->\n",
+                heading_text(arena, w->design->name, design_heading(arena, w->design), "\n     "));
     text_format(w->text,
-                "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                "<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                 "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src "
                 "'unsafe-inline'\">\n"

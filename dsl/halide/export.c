@@ -125,14 +125,6 @@ static const char MEMBER[] = "    ";
 static const char BODY[] = "        ";
 
 /* Users' text, made harmless in a // comment. */
-static const char *comment_text(struct arena *arena, const char *text)
-{
-    char *copy = arena_string(arena, text);
-    for (char *at = copy; *at; at++)
-        *at = (unsigned char)*at < ' ' || (unsigned char)*at > '~' || *at == '\\' ? ' ' : *at;
-    return copy;
-}
-
 /* ---- Extents ---- */
 
 static void phrase_extent(struct exporter *x, const sl_expr *e)
@@ -530,15 +522,13 @@ static const char *needed_guards(struct arena *arena, const char *code)
     return guards;
 }
 
-static void print_file(struct text *text, struct generator_text *g, const char *origin)
+static void print_file(struct text *text, struct generator_text *g)
 {
     struct arena *arena = text->arena;
     const sl_pipeline *p = g->x.p;
     const char *name = public_name(p->name, fresh_name(&g->x, p->name));
     const char *class = suffixed(&g->x, name, "generator");
-    text_format(text, "// %s, exported by Sluice from %s.\n", name, comment_text(arena, origin));
-    VEC_EACH(directive, p->directives)
-        text_format(text, "// In hardware: %s\n", comment_text(arena, directive.text));
+    text_format(text, "// %s\n", heading_text(arena, name, heading_of(arena, p, NULL), "\n// "));
     text_format(text,
                 "#include \"Halide.h\"\n\nnamespace {\nnamespace %s_file {\n\nusing namespace Halide;\nusing namespace "
                 "Halide::ConciseCasts;\n\n%s",
@@ -559,7 +549,7 @@ static void print_file(struct text *text, struct generator_text *g, const char *
                 class, class, class, name);
 }
 
-void halide_export(struct text *text, const sl_pipeline *p, const char *origin)
+void halide_export(struct text *text, const sl_pipeline *p)
 {
     struct arena *arena = text->arena;
     struct text empty = {.arena = arena};
@@ -580,5 +570,5 @@ void halide_export(struct text *text, const sl_pipeline *p, const char *origin)
     g.members = g.configure = g.hints = g.schedule = g.vars = empty;
     declare_members(&g);
     export_funcs(&g);
-    print_file(text, &g, origin);
+    print_file(text, &g);
 }

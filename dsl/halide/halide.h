@@ -64,6 +64,6 @@ void halide_give_picture(struct halide_program *program, struct halide_port *inp
 sl_pipeline *halide_import(struct halide_program *program);
 
 /* Prints a generator that computes what `p` does at approximation level 0. */
-void halide_export(struct text *text, const sl_pipeline *p, const char *origin);
+void halide_export(struct text *text, const sl_pipeline *p);
 
 #endif

@@ -1,0 +1,62 @@
+/* Keeps a command from writing over a file that it reads, or from writing one file twice. Files are told apart by what
+ * they are and not by their names, so a link or another spelling of a path is the same file. */
+#include "cli/cli.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+/* Names the file that a path leads to, or the entry that it would get in its folder. NULL for a device or a pipe, where
+ * nothing is replaced, and where there is no such folder. */
+static const char *identity(struct arena *arena, const char *path)
+{
+    struct stat status;
+    const char *name = "";
+    if (stat(path, &status) != 0) {
+        name = basename(path);
+        if (stat(arena_format(arena, "%.*s.", (int)(name - path), path), &status) != 0)
+            return NULL;
+    } else if (!S_ISREG(status.st_mode)) {
+        return NULL;
+    }
+    return arena_format(arena, "%jx:%jx/%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, name);
+}
+
+/* Returns what had claimed the file before, or NULL. With no `what`, it only asks. */
+static const char *claim(struct session *session, const char *path, const char *what)
+{
+    const char *key = identity(session->arena, path);
+    if (!key)
+        return NULL;
+    const char **slot = (const char **)map_slot(session->arena, &session->claims, key, strlen(key));
+    const char *earlier = *slot;
+    *slot = earlier ? earlier : what;
+    return earlier;
+}
+
+bool is_claimed(struct session *session, const char *path)
+{
+    return claim(session, path, NULL);
+}
+
+void claim_to_read(struct session *session, const char *path, const char *what)
+{
+    if (path)
+        claim(session, path, arena_format(session->arena, "%s (%s)", what, path));
+}
+
+void claim_sources(struct session *session)
+{
+    const struct options *options = &session->options;
+    bool is_generator = options->kernel && kernel_source(session) == SOURCE_GENERATOR;
+    claim_to_read(session, options->kernel, is_generator ? "the generator itself" : "the kernel itself");
+    claim_to_read(session, options->host, "the host program");
+    if (options->schedule && options->schedule[0] == '@')
+        claim_to_read(session, options->schedule + 1, "the schedule that is read");
+}
+
+bool claim_to_write(struct session *session, const char *path, const char *what)
+{
+    const char *earlier = claim(session, path, what);
+    return !earlier ||
+           diag_error(session->diag, (struct location){path, 0}, "writing %s here would overwrite %s", what, earlier);
+}
