@@ -53,6 +53,17 @@ static bool run_and_print(struct session *session, struct outcome *outcome, cons
     return page_print(&html, &page) && add_file(session, p->name, ".html", html);
 }
 
+/* Before a search, which is slow, the files that the run after it is sure to write. */
+static bool reserve_run_files(struct session *session, struct bound_kernel *bound)
+{
+    const sl_pipeline *p = bound->p;
+    bool has_registers = p->scalars.count || p->approximations.count || session->options.check;
+    VEC_EACH(directive, p->directives)
+        has_registers |= directive.kind == DIRECTIVE_TILE;
+    return reserve_file(session, p->name, ".v") && reserve_file(session, p->name, ".json") &&
+           (!has_registers || reserve_file(session, p->name, "_driver.h")) && check_output_paths(session, bound);
+}
+
 bool command_report(struct session *session)
 {
     struct outcome outcome = {0};
@@ -63,9 +74,7 @@ bool command_report(struct session *session)
     if (!bind_kernel(session, &outcome.bound) || !reserve_file(session, outcome.bound.p->name, ".html"))
         return false;
     bool tunes = has_holes(outcome.bound.p);
-    if (tunes &&
-        !(reserve_file(session, outcome.bound.p->name, ".v") && reserve_file(session, outcome.bound.p->name, ".json") &&
-          check_output_paths(session, &outcome.bound)))
+    if (tunes && !reserve_run_files(session, &outcome.bound))
         return false;
     json_t *tuning = tunes ? tune_kernel(session) : earlier_tuning(session, outcome.bound.p);
     bool is_ready = !tunes || (tuning && algorithm_reschedule(outcome.bound.p, tuning_record_best(tuning),

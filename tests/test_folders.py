@@ -173,4 +173,4 @@ def test_build_says_when_a_design_does_not_fit() -> None:
     assert sluice("build", "k.c", "--device", "ice40-hx8k")["fits"]
     answer = sluice("build", "k.c", "--device", "ice40-hx8k", "--set", "W=128", "--schedule", "vectorize(out, x, 128)")
     assert not answer["fits"]
-    assert re.search("does not fit: it needs about .* and ice40-hx8k has 7,680", " ".join(answer["notes"]))
+    assert re.search("does not fit: it needs about [0-9]+ block RAMs, and ice40-hx8k has 32", " ".join(answer["notes"]))
