@@ -93,8 +93,10 @@ static bool count_cells(const struct synthesis *job)
 static bool run_yosys(const struct synthesis *job, const char *source)
 {
     struct arena *arena = job->diag->arena;
+    /* A new Yosys leaves a cell in memory of each flattened module, which an old nextpnr cannot place. */
+    const char *netlist = "; delete t:$scopeinfo; write_json netlist.json";
     const char *script = arena_format(arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.json stat -json",
-                                      job->flow->synthesis, job->top, job->flow->placer ? " -json netlist.json" : "");
+                                      job->flow->synthesis, job->top, job->flow->placer ? netlist : "");
     struct tool_result run;
     if (!tool_run(arena, job->diag, (const char *[]){"yosys", "-q", "-p", script, NULL}, job->folder, &run))
         return false;

@@ -15,6 +15,7 @@ struct parse {
     xmlParserCtxt *parser;
     struct xml_document *document;
     struct xml_element *open;
+    int depth; /* of `open` */
 };
 
 enum { MAX_DEPTH = 200 };
@@ -80,7 +81,7 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, 
     else
         parse->document->root = element;
     parse->open = element;
-    if (parse->parser->nameNr > MAX_DEPTH) {
+    if (++parse->depth > MAX_DEPTH) {
         diag_error(parse->diag, here(parse), "elements are nested more than %d deep", MAX_DEPTH);
         xmlStopParser(parse->parser);
     }
@@ -91,6 +92,7 @@ static void on_end(void *context, const xmlChar *name, const xmlChar *prefix, co
     (void)name, (void)prefix, (void)uri;
     struct parse *parse = context;
     parse->open = parse->open ? parse->open->parent : NULL;
+    parse->depth--;
 }
 
 bool xml_parse(struct arena *arena, struct diag *diag, const char *path, const char *text, size_t size,
@@ -99,7 +101,7 @@ bool xml_parse(struct arena *arena, struct diag *diag, const char *path, const c
     *document = (struct xml_document){0};
     if (size == 0 || size > INT_MAX)
         return diag_error(diag, (struct location){path, 1}, "the file is %s", size ? "over 2 GiB" : "empty");
-    struct parse parse = {arena, diag, path, xmlNewParserCtxt(), document, NULL};
+    struct parse parse = {arena, diag, path, xmlNewParserCtxt(), document, NULL, 0};
     if (!parse.parser)
         return diag_internal(diag, "libxml2 has no memory");
     xmlStructuredErrorFunc report = (xmlStructuredErrorFunc)on_error; /* older headers lack the const */

@@ -23,3 +23,28 @@ def test_every_port(family: str) -> None:
 def test_example(name: str, family: str, words: list[str]) -> None:
     sluice("build", EXAMPLES / f"{name}.c", *words)
     assert verdict(name) == netlist_verdict(name, family) == "PASS"
+
+
+# The designs of docs/area.md, with its options and its width, but with few rows.
+MEASURED = [
+    *(("gauss3", device, lanes) for device in ("xc7", "ice40-hx8k") for lanes in (1, 2, 4)),
+    ("gauss3", "xc7", 16),
+    *((name, "xc7", 1) for name in ("sobel", "conv5", "unsharp", "canny", "harris", "camera")),
+]
+
+
+@pytest.mark.parametrize(("name", "device", "lanes"), MEASURED)
+def test_a_measured_design(name: str, device: str, lanes: int) -> None:
+    schedule = ["--schedule", f"vectorize(out, x, {lanes})"] if lanes > 1 else []
+    sluice(
+        "build",
+        EXAMPLES / f"{name}.c",
+        "--set",
+        "H=4",
+        "--trust-framing",
+        "--device",
+        device,
+        "--full-testbench",
+        *schedule,
+    )
+    assert netlist_verdict(name, device.split("-")[0]) == "PASS"
