@@ -238,6 +238,41 @@ static int contested_value(const struct statement *s, bool *seeks_least)
                                                                                                       : -1;
 }
 
+/* The operand that leaves value `index` of a reduction as it is under `step`'s operator. False if there is none. */
+static bool find_identity(const struct statement *s, int index, const struct term *step, wide *identity)
+{
+    struct range all = type_range(step->type);
+    const wide IDENTITIES[OP_COUNT] = {[OP_MUL] = 1,
+                                       [OP_AND] = all.lo ? -1 : all.hi,
+                                       [OP_MIN] = s->bounds[index].range.hi,
+                                       [OP_MAX] = s->bounds[index].range.lo};
+    enum op op = step->op;
+    *identity = IDENTITIES[op];
+    return step->kind == TERM_OP && step->type.kind != SL_FLOAT &&
+           (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_MIN || op == OP_MAX || op == OP_AND ||
+            op == OP_OR || op == OP_XOR);
+}
+
+/* A step that does nothing unless `is_step`, because its operands are then identities. A multiplexer on the partial
+ * result would keep the lanes from being combined in a tree. NULL if the step has no such form. */
+static struct net *masked_step(struct scope *scope, int index, struct term *step, struct net *is_step)
+{
+    struct module *g = scope->lowering->graph;
+    wide identity = 0;
+    if (step->kind == TERM_PARTIAL && step->index == index)
+        return scope->partial[index];
+    if (!find_identity(scope->statement, index, step, &identity))
+        return NULL;
+    int operand = step->op == OP_SUB || step->args[0]->uses & USES_PARTIAL;
+    struct net *args[2];
+    args[!operand] =
+        step->args[operand]->uses & USES_PARTIAL ? NULL : masked_step(scope, index, step->args[!operand], is_step);
+    if (!args[!operand])
+        return NULL;
+    args[operand] = net_mux(g, is_step, lower_term(scope, step->args[operand]), net_const(g, identity));
+    return lower_term_operator(g, step, args);
+}
+
 /* The steps that one beat of the reduction variables holds, in their order. */
 static struct net **reduce_beat(struct scope *first, struct net **partial, bool is_bounded)
 {
@@ -255,8 +290,9 @@ static struct net **reduce_beat(struct scope *first, struct net **partial, bool 
         scope->partial = partial;
         partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
         for (int i = 0; i < s->value_count; i++) {
-            struct net *next = lower_step_term(scope, s->values[i]);
-            next = net_mux(l->graph, is_step, next, scope->partial[i]);
+            bool may_mask = !s->is_systolic && !net_is_const(is_step, NULL);
+            struct net *next = may_mask ? masked_step(scope, i, s->values[i], is_step) : NULL;
+            next = next ? next : net_mux(l->graph, is_step, lower_step_term(scope, s->values[i]), scope->partial[i]);
             next = is_bounded ? net_assume(l->graph, next, s->bounds[i].range) : next;
             partial[i] = hop(l, next, s->is_systolic && more);
         }

@@ -29,6 +29,16 @@ def cells(top: str, script: str = "proc; opt") -> dict[str, int]:
     return {name: int(count) for name, count in re.findall(r"^ +(\S+) +(\d+)$", log.split("cells:")[-1], re.MULTILINE)}
 
 
+@pytest.mark.parametrize("update", ["+= u16(a(k, n))", "-= u16(a(k, n))", "= min(u16(a(k, n)), y(n))"])
+def test_lanes_that_do_not_divide_a_reduction_keep_its_clock(update: str) -> None:
+    def mhz(extent: int) -> int:
+        kernel = write_kernel(f"""sl_input(p, a, u8, {extent}, 8); sl_rdom(p, k, 0, {extent}); sl_def(p, y(n) = u16(999));
+            sl_def(p, y(n) {update}); sl_output(p, y, 8); sl_schedule(p, vectorize(y, k, 16));""")
+        return int(built(kernel, "--device", "ice40-hx8k")[0]["stages"][0]["mhz"])
+
+    assert mhz(100) >= 0.9 * mhz(112)
+
+
 @pytest.mark.parametrize(("lanes", "steps"), [(1, W + 1), (8, W // 8), (16, W // 16)])
 def test_rows_overlap_where_that_saves_enough(lanes: int, steps: int) -> None:
     design, _ = built(EXAMPLES / "gauss3.c", "--schedule", f"vectorize(out, x, {lanes})")
