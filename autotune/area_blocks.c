@@ -209,17 +209,10 @@ static const struct {
     const char *block, *parameter;
     double data_luts, control_luts, ffs;
 } shares[] = {
-    {"axil", NULL, 0, 4, 36},
-    {"control", NULL, 0, 72, 53},
-    {"setting", "WIDTH", 0.25, 0, 1},
-    {"product", "WIDTH", 2, 0, 2},
-    {"product", "FACTOR_BITS", 1, 0, 1},
-    {"monitor", NULL, 0, 90, 55},
-    {"monitor", "BITS", 4, 0, 3},
-    {"framer", NULL, 0, 12, 7},
-    {"framer", "WIDTH", 0, 0, 1},
-    {"shadow", "ADDRESS_BITS", 6, 0, 3},
-    {"shadow", "WIDTH", 1, 0, 0},
+    {"axil", NULL, 0, 4, 36},      {"control", NULL, 0, 72, 53},        {"setting", "WIDTH", 0.25, 0, 1},
+    {"product", "WIDTH", 2, 0, 2}, {"product", "FACTOR_BITS", 1, 0, 1}, {"monitor", NULL, 0, 90, 55},
+    {"monitor", "BITS", 4, 0, 3},  {"framer", NULL, 0, 12, 7},          {"framer", "WIDTH", 0, 0, 1},
+    {"shadow", "BITS", 7, 0, 2},
 };
 
 struct amount block_amount(const struct family *family, const struct instance *instance)

@@ -243,7 +243,7 @@ struct sl_func {
     bool has_file_dims;
     int file_dims[MAX_RANK];
 
-    bool is_loadable; /* a table that software can rewrite; `table` holds its contents after configuration */
+    bool is_loadable; /* a table that software can rewrite; `table` holds its contents after reset */
     /* A state is a FUNC_INPUT that is among p->states and not p->inputs. It holds what `next` was over its extents in
      * the previous frame, and `reset` in the first. Its `next` is a FUNC_DEFINED of its type and rank, taken without
      * its boundary rule, and counts as an output when dead functions are dropped. */

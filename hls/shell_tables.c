@@ -84,6 +84,26 @@ static struct net *overwritten(struct module *m, const struct lite_port *lite, s
     return bundle_net(m, &merged);
 }
 
+/* Entry `index` as it was declared, a clock later. Only a table whose entries differ needs a ROM for that. */
+static struct net *declared_entry(struct shell *shell, const struct region_map *map, struct net *index)
+{
+    const sl_func *func = map->func;
+    uint64_t *words = NEW_ARRAY(shell->arena, uint64_t, map->count);
+    bool is_uniform = true;
+    for (int64_t i = 0; i < map->count; i++) {
+        words[i] = initial_bits(func, i);
+        is_uniform &= words[i] == words[0];
+    }
+    if (is_uniform)
+        return net_const(shell->m, words[0]);
+    const char *name = shell_name(shell, func->name, "declared");
+    struct memory *rom = memory_new(shell->m, name, func->types[0].bits, map->count);
+    memory_fill(rom, words);
+    VEC_PUSH(shell->arena, shell->design->buffers,
+             {name, "table", "a reset brings these entries back", map->count * func->types[0].bits});
+    return memory_read(rom, net_assume(shell->m, index, (struct range){0, map->count - 1}), net_const(shell->m, 1));
+}
+
 /* Software's reads and writes, and the copying, share one port of the RAM. */
 static void finish_ram(struct shell *shell, const struct loaded *loaded)
 {
@@ -95,6 +115,7 @@ static void finish_ram(struct shell *shell, const struct loaded *loaded)
     struct net *is_offered = net_and(m, lite->write_offered, is_written);
     struct instance *shadow = instance_of_block(m, shell_name(shell, map->func->identifier, "shadow"), "shadow", 0);
     instance_parameter(shadow, "BITS", bits);
+    instance_parameter(shadow, "ENTRIES", map->count);
     instance_input(shadow, "write_offered", 1, is_offered);
     instance_input(shadow, "writing", 1, net_and(m, lite->writing, is_written));
     instance_input(shadow, "write_index", bits, region_index(m, map, lite->write_word));
@@ -105,8 +126,12 @@ static void finish_ram(struct shell *shell, const struct loaded *loaded)
     struct net *copying = instance_output(shadow, "copying", 1);
     struct net *address = instance_output(shadow, "address", bits + 1);
     struct net *old = memory_read(loaded->ram.memory, address, net_const(m, 1));
-    memory_write(loaded->ram.memory, address, overwritten(m, lite, old, map->func->types[0].bits, net_not(m, copying)),
+    struct net *restoring = instance_output(shadow, "restoring", 1);
+    struct net *declared = declared_entry(shell, map, instance_output(shadow, "next_index", bits));
+    struct net *merged = overwritten(m, lite, old, map->func->types[0].bits, net_not(m, copying));
+    memory_write(loaded->ram.memory, address, net_mux(m, restoring, declared, merged),
                  instance_output(shadow, "stores", 1));
+    shell->may_grant = net_and(m, shell->may_grant, net_not(m, restoring));
     register_show_region(shell, map, old);
     struct net *is_read = region_holds(m, map, lite->read_word);
     lite->defers_writes = net_or(m, lite->defers_writes, net_and(m, is_written, copying));

@@ -47,7 +47,8 @@ def test_a_cascade_of_filters_on_two_channels_has_no_seam(target: str) -> None:
 def test_a_tuple_goes_on_and_others_read_its_past() -> None:
     kernel = """
         sl_input(p, in, i8, 4); sl_boundary(p, in, continuous); sl_rdom(p, i, 0, 4);
-        sl_def(p, y(n) = {0, 0}); sl_def(p, y(i) = {y(i - 1)[0] + in(i), y(i - 1)[1] + 1}); sl_boundary(p, y, continuous);
+        sl_def(p, y(n) = {0, 0}); sl_def(p, y(i) = {y(i - 1)[0] + in(i), y(i - 1)[1] + 1});
+        sl_boundary(p, y, continuous);
         sl_def(p, out(n) = y(n)[0] - y(n - 6)[0] + 1000 * y(n)[1]); sl_output(p, out, 4);"""
     samples = np.random.default_rng(2).integers(-128, 128, 16, np.int8)
     expected = np.convolve(samples.astype(int), np.ones(6, int))[:16] + 1000 * np.arange(1, 17)

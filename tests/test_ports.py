@@ -126,7 +126,7 @@ def curved(frame: np.ndarray, curve: np.ndarray, w: list[int]) -> np.ndarray:
 
 def test_tables_land_whole_between_frames() -> None:
     rig = rig_for(CURVE, "--schedule", "vectorize(out, x, 2)")
-    assert rig.interface["on_chip_bits"] == 2 * 100 * 10
+    assert rig.interface["on_chip_bits"] == 3 * 100 * 10
     check_tools(rig)
     frames = pictures(60, 4, 8) % 100
     old, new = 3 * np.arange(100), pictures(1, 100, bits=10)[0]
@@ -161,8 +161,24 @@ def test_a_table_keeps_what_is_not_rewritten() -> None:
     curve[1] = 0x203
     rig.write(rig.offset("curve") + 4 * 100, 7)
     assert rig.read(rig.offset("curve") + 4 * 100) == 0
-    rig.reset()
     assert rig.fetch("curve") == list(curve)
+
+
+def test_after_a_reset_every_table_is_as_declared() -> None:
+    """The second reset comes while the first is still being made good."""
+    rig = rig_for(CURVE)
+    declared, frame = 3 * np.arange(100), np.arange(68, 100).reshape(4, 8)
+    for hold, pause in [(0, None), (1, 60), (0, 1)]:
+        rig.write(HOLD, hold)
+        rig.load("curve", range(900, 1000))
+        rig.load("w", [4, 4, 4])
+        rig.reset()
+        if pause:
+            rig.tick(pause)
+            rig.reset()
+        rig.send("in", frame)
+        rig.expect("out", curved(frame, declared, [1, -2, 3]))
+        assert (rig.fetch("curve"), rig.fetch("w")) == (list(declared), [1, 62, 3])
 
 
 def test_loading_without_hold_takes_no_longer_for_a_large_table() -> None:
