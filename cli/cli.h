@@ -172,6 +172,8 @@ bool generator_judge(struct session *session, const sl_pipeline *p, const uint64
                      const struct array *outputs);
 /* The path of Halide.h, or NULL if Halide is not installed. */
 const char *generator_halide_header(struct arena *arena);
+/* As apt-get takes it, since the name holds the version. */
+#define HALIDE_PACKAGE "'libhalide*-dev'"
 /* build --target halide */
 bool generator_export(struct session *session);
 

@@ -81,7 +81,7 @@ bool command_doctor(struct session *session)
             essential = tool->name;
     }
     list_debian_tool(&inventory, "Halide", generator_halide_header(session->arena), "Halide generators as kernels",
-                     "libhalide14-0-dev");
+                     HALIDE_PACKAGE);
     list_ecp5_placer(&inventory);
     json_object_set_new(session->json, "tools", inventory.list);
     struct text packages = inventory.packages;

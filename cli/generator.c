@@ -84,8 +84,8 @@ static bool apply_setting(struct session *session, struct halide_program *progra
     VEC_EACH(name, program->generator_params) {
         if (strcmp(name, setting.name) == 0)
             return true;
-        bool is_halides =
-            strcmp(name, "target") == 0 || strcmp(name, "auto_schedule") == 0 || strcmp(name, "machine_params") == 0;
+        bool is_halides = strcmp(name, "target") == 0 || strcmp(name, "auto_schedule") == 0 ||
+                          strcmp(name, "autoscheduler") == 0 || strcmp(name, "machine_params") == 0;
         if (!is_halides && !strchr(name, '.'))
             text_format(&names, " %s", name);
     }
@@ -191,17 +191,6 @@ static void report_origins(struct session *session, const struct halide_program 
     json_object_set_new(session->json, "mins", mins);
 }
 
-/* The same error as a C kernel would get, with what would work in a generator. */
-static bool check_reads(struct session *session, const sl_pipeline *p)
-{
-    if (regions_check(p))
-        return true;
-    if (session->diag->hint && strstr(session->diag->hint, "sl_boundary"))
-        session->diag->hint = "use BoundaryConditions, clamp the index, give a scalar input a range or --set it, or "
-                              "choose the extents with --shape";
-    return false;
-}
-
 sl_pipeline *generator_algorithm(struct session *session)
 {
     const struct options *options = &session->options;
@@ -220,8 +209,8 @@ sl_pipeline *generator_algorithm(struct session *session)
         check_buffer_name(session, program, binding.name, true);
     for (int i = 0; i < program->ports.count && diag_ok(session->diag); i++)
         give_shape(session, program, &program->ports.at[i]);
-    sl_pipeline *p = diag_ok(session->diag) ? halide_import(program) : NULL;
-    if (!p || (program->may_overrun && !check_reads(session, p)))
+    sl_pipeline *p = diag_ok(session->diag) ? generator_import(program) : NULL;
+    if (!p)
         return NULL;
     report_origins(session, program);
     return p;

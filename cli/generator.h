@@ -18,4 +18,9 @@ const char *generator_executable(struct session *session);
 struct halide_program *generator_ask(struct session *session, struct diag *diag, const char *question,
                                      const char *folder, const char **untyped);
 
+/* ---- generator_import.c ---- */
+
+/* halide_import, with the reads checked, and with a hint that names the scalar inputs at fault. */
+sl_pipeline *generator_import(struct halide_program *program);
+
 #endif

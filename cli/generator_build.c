@@ -1,6 +1,7 @@
 /* Compiles a generator with the importer, keeps both in the cache, and runs the result. */
 #include "cli/generator.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 enum { ERROR_LINES_SHOWN = 12 };
 
 #define COMPILER "c++"
+#define DEBIAN_HEADERS "/usr/include/halide"
 
 struct installation {
     const char *headers, *tools, *libraries, *library;
@@ -21,15 +23,43 @@ struct compilation {
     const char *importer; /* its cache entry */
 };
 
-/* A release of Halide 14 under $HALIDE_ROOT, or else Debian's. */
+/* `folder` under `root` if it holds `file`, and otherwise `other`. */
+static const char *folder_with(struct arena *arena, const char *root, const char *file, const char *folder,
+                               const char *other)
+{
+    bool is_there = access(arena_format(arena, "%s/%s/%s", root, folder, file), F_OK) == 0;
+    return arena_format(arena, "%s/%s", root, is_there ? folder : other);
+}
+
+/* Debian puts the version in each name, and several can be installed. */
+static struct installation debians_newest(struct arena *arena)
+{
+    const char *version = "";
+    glob_t found;
+    if (glob(DEBIAN_HEADERS "[0-9]*/Halide.h", 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            const char *own = found.gl_pathv[i] + strlen(DEBIAN_HEADERS);
+            if (strverscmp(own, version) > 0)
+                version = arena_format(arena, "%.*s", (int)strcspn(own, "/"), own);
+        }
+    globfree(&found);
+    return (struct installation){arena_format(arena, DEBIAN_HEADERS "%s", version),
+                                 arena_format(arena, "/usr/src/halide%s", version), "/usr/lib",
+                                 arena_format(arena, "-lHalide%s", version)};
+}
+
+/* $HALIDE_ROOT is a release's folder, or that of the Python package. */
 static struct installation installation(struct arena *arena)
 {
-    const char *root = getenv("HALIDE_ROOT");
-    if (!root || !root[0])
-        return (struct installation){"/usr/include/halide14", "/usr/src/halide14", "/usr/lib", "-lHalide14"};
+    const char *given = getenv("HALIDE_ROOT");
+    if (!given || !given[0])
+        return debians_newest(arena);
+    char *real = realpath(given, NULL);
+    const char *root = arena_string(arena, real ? real : given);
+    free(real);
     return (struct installation){arena_format(arena, "%s/include", root),
-                                 arena_format(arena, "%s/share/Halide/tools", root),
-                                 arena_format(arena, "%s/lib", root), "-lHalide"};
+                                 folder_with(arena, root, "RunGen.h", "share/tools", "share/Halide/tools"),
+                                 folder_with(arena, root, "libHalide.so", "lib64", "lib"), "-lHalide"};
 }
 
 const char *generator_halide_header(struct arena *arena)
@@ -98,12 +128,13 @@ static bool make_generator(void *context, const char *folder)
                           "-fdiagnostics-color=never",
                           "-Dmain=generator_main",
                           "-I",
+                          c->importer,
+                          "-I",
                           c->halide.headers,
                           "-I",
                           c->halide.tools,
                           source_word(session),
                           arena_format(arena, "%s/importer.o", c->importer),
-                          "-rdynamic",
                           "-s",
                           "-L",
                           c->halide.libraries,
@@ -151,8 +182,8 @@ const char *generator_executable(struct session *session)
         return NULL;
     if (!header || stat(header, &status) != 0) {
         diag_report(session->diag, STATUS_FAILURE, (struct location){session->options.kernel, 0},
-                    "a generator needs Halide 14, and there is no Halide.h in %s", c.halide.headers);
-        diag_hint(session->diag, "install the package libhalide14-0-dev, or set HALIDE_ROOT to a release's folder");
+                    "a generator needs Halide, and there is no Halide.h in %s", c.halide.headers);
+        diag_hint(session->diag, "install the package %s, or set HALIDE_ROOT to a release's folder", HALIDE_PACKAGE);
         return NULL;
     }
     struct digest digest = {0};
@@ -192,6 +223,8 @@ struct halide_program *generator_ask(struct session *session, struct diag *diag,
                    result.signal ? arena_format(arena, "was ended by a signal: %s", strsignal(result.signal))
                                  : arena_format(arena, "exited with status %d", result.exit_status),
                    result.output[0] ? "\n" : "", result.output);
+        if (strstr(result.output, "arget"))
+            diag_hint(diag, "if it needs a feature of its target, give that as in --set target=host-user_context");
         return NULL;
     }
     const char *answer = file_read(arena, diag, path, NULL);

@@ -10,8 +10,11 @@ static const double TOLERANCE = 1e-4;
 struct trial {
     struct session *session;
     const struct halide_program *program;
-    const struct array *outputs;
+    const uint64_t *scalars;
+    const struct array *inputs, *outputs;
     const char *folder;
+    struct array *theirs;
+    bool **is_open; /* by output and element: the value hangs on something that Halide leaves open */
 };
 
 /* How the outputs differ from Halide's. */
@@ -39,9 +42,10 @@ static void request_buffer(struct text *request, const struct halide_port *port)
     }
 }
 
-static bool write_request(const struct trial *trial, const sl_pipeline *p, const uint64_t *scalars,
-                          const struct array *inputs)
+static bool write_request(const struct trial *trial, const sl_pipeline *p)
 {
+    const uint64_t *scalars = trial->scalars;
+    const struct array *inputs = trial->inputs;
     struct session *session = trial->session;
     struct text request = {.arena = session->arena};
     VEC_EACH(scalar, trial->program->scalars) {
@@ -74,23 +78,35 @@ static double mean_size(const struct array *array)
     return mean;
 }
 
-static void compare(struct arena *arena, const struct halide_port *port, const struct array *ours,
-                    const struct array *theirs, bool is_tolerant, struct ruling *ruling)
+/* `mean` is the mean size of the output's values. */
+static bool is_tolerable(sl_type type, double value, double right, double mean)
 {
+    double step = type.kind != SL_FLOAT && type.bits > 1;
+    return isfinite(right) && fabs(value - right) <= fmax(TOLERANCE * fmax(fabs(right), mean), step);
+}
+
+static bool is_same_at(const struct array *a, const struct array *b, int64_t at)
+{
+    return array_get(a, at) == array_get(b, at) || (isnan(real_at(a, at)) && isnan(real_at(b, at)));
+}
+
+static void compare(const struct trial *trial, const struct halide_port *port, int output, struct ruling *ruling)
+{
+    struct arena *arena = trial->session->arena;
+    const struct array *ours = &trial->outputs[output], *theirs = &trial->theirs[output];
     int64_t first;
     if (data_compare(ours, theirs, &first) == 0)
         return;
     ruling->is_exact = false;
     double mean = mean_size(theirs);
-    double step = ours->type.kind != SL_FLOAT && ours->type.bits > 1;
     for (int64_t at = first, count = array_count(ours); at < count; at++) {
         double a = real_at(ours, at);
         double b = real_at(theirs, at);
-        if (array_get(ours, at) == array_get(theirs, at) || (isnan(a) && isnan(b)))
+        if (is_same_at(ours, theirs, at))
             continue;
         ruling->largest = fmax(ruling->largest, fabs(a - b));
-        if ((is_tolerant && isfinite(b) && fabs(a - b) <= fmax(TOLERANCE * fmax(fabs(b), mean), step)) ||
-            ruling->misses++)
+        if ((port->is_inexact && is_tolerable(ours->type, a, b, mean)) ||
+            (trial->is_open && trial->is_open[output][at]) || ruling->misses++)
             continue;
         ruling->first_miss = arena_format(arena, "'%s' at %s is %s, but Halide gives %s", port->name,
                                           data_coordinates_text(arena, ours, at),
@@ -99,37 +115,80 @@ static void compare(struct arena *arena, const struct halide_port *port, const s
     }
 }
 
-/* `question` is the importer's: "judge" for Halide as it is, or "settle" for Halide with Sluice's own answers where
- * its language leaves them open. Then there is no tolerance. */
-static bool hear(const struct trial *trial, const char *question, struct ruling *ruling)
+static struct ruling rule(const struct trial *trial)
+{
+    struct ruling ruling = {.is_exact = true};
+    int output = 0;
+    VEC_EACH(port, trial->program->ports)
+        if (port.is_output)
+            compare(trial, &port, output++, &ruling);
+    return ruling;
+}
+
+static bool ask_halide(const struct trial *trial)
 {
     struct session *session = trial->session;
-    *ruling = (struct ruling){.is_exact = true};
-    if (!generator_ask(session, session->diag, question, trial->folder, NULL))
+    if (!generator_ask(session, session->diag, "judge", trial->folder, NULL))
         return false;
-    const struct array *ours = trial->outputs;
+    int output = 0;
     VEC_EACH(port, trial->program->ports) {
         if (!port.is_output)
             continue;
-        struct array theirs = *ours;
+        struct array *theirs = &trial->theirs[output];
         size_t size = 0;
-        theirs.data = file_read(session->arena, session->diag, port_path(trial, port_at), &size);
-        if (!theirs.data || size != data_bytes(ours))
+        *theirs = trial->outputs[output++];
+        theirs->data = file_read(session->arena, session->diag, port_path(trial, port_at), &size);
+        if (!theirs->data || size != data_bytes(theirs))
             return diag_report(session->diag, STATUS_FAILURE, NOWHERE, "Halide could not write all of '%s'", port.name);
-        compare(session->arena, &port, ours++, &theirs, port.is_inexact && strcmp(question, "judge") == 0, ruling);
     }
     return true;
 }
 
-static void report_ruling(struct session *session, struct ruling ruling, bool is_settled)
+/* Marks the values that a variant changes by more than the tolerance. One that cannot run marks none. */
+static void mark_open_values(const struct trial *trial, int variant)
 {
-    bool agrees = ruling.misses == 0 || is_settled;
+    struct arena *arena = arena_new();
+    struct diag quiet = {.arena = arena};
+    const sl_pipeline *p = halide_variant(trial->program, &quiet, variant);
+    int count = p ? p->outputs.count : 0;
+    struct array *others = NEW_ARRAY(arena, struct array, count);
+    for (int i = 0; i < count; i++)
+        others[i] = array_for(arena, p->outputs.at[i], NULL);
+    if (p && !interpret(p, trial->scalars, trial->inputs, others))
+        count = 0;
+    for (int i = 0; i < count; i++) {
+        const struct array *ours = &trial->outputs[i];
+        double mean = mean_size(ours);
+        for (int64_t at = 0, end = array_count(ours); at < end; at++)
+            trial->is_open[i][at] |= !is_same_at(ours, &others[i], at) &&
+                                     (ours->type.kind != SL_FLOAT ||
+                                      !is_tolerable(ours->type, real_at(&others[i], at), real_at(ours, at), mean));
+    }
+    arena_free(arena);
+}
+
+/* The ruling on the values that Halide's language decides. */
+static struct ruling rule_on_the_rest(struct trial *trial, int count, struct ruling ruling)
+{
+    trial->is_open = NEW_ARRAY(trial->session->arena, bool *, count);
+    for (int i = 0; i < count; i++)
+        trial->is_open[i] = NEW_ARRAY(trial->session->arena, bool, array_count(&trial->outputs[i]));
+    for (int variant = HALIDE_VARIANTS; variant > 0 && ruling.misses; variant--) {
+        mark_open_values(trial, variant);
+        ruling = rule(trial);
+    }
+    return ruling;
+}
+
+static void report_ruling(struct session *session, struct ruling ruling, struct ruling rest)
+{
+    bool is_settled = rest.misses == 0;
     const char *agreement = ruling.is_exact      ? "exact"
                             : ruling.misses == 0 ? "tolerance"
                             : is_settled         ? "settled"
                                                  : "none";
     json_object_set_new(session->json, "halide",
-                        json_pack("{sb ss so}", "match", agrees, "agreement", agreement, "largest_difference",
+                        json_pack("{sb ss so}", "match", is_settled, "agreement", agreement, "largest_difference",
                                   isfinite(ruling.largest) ? json_real(ruling.largest) : json_null()));
     if (ruling.is_exact)
         text_format(&session->text, "  Halide gives the same bits\n");
@@ -139,15 +198,14 @@ static void report_ruling(struct session *session, struct ruling ruling, bool is
                     ruling.largest);
     else if (is_settled)
         text_format(&session->text,
-                    "  Halide gives the same bits once it has Sluice's maths functions, conversions of floats out of "
-                    "range and long shifts;\n"
-                    "  with its own, %s values differ: %s\n",
+                    "  Halide agrees but for %s values that hang on what it leaves open (the last bits of a maths "
+                    "function, a float\n  that does not fit its integer, a long shift or undef): %s\n",
                     grouped(session, ruling.misses), ruling.first_miss);
-    if (agrees)
+    if (is_settled)
         return;
     json_object_set_new(session->json, "match", json_false());
     diag_report(session->diag, STATUS_WRONG_HARDWARE, (struct location){session->options.kernel, 0},
-                "%s values differ from Halide's: %s", grouped(session, ruling.misses), ruling.first_miss);
+                "%s values differ from Halide's: %s", grouped(session, rest.misses), rest.first_miss);
     diag_hint(session->diag,
               "Halide leaves the overflow of int32 and int64 undefined, where Sluice wraps; random inputs "
               "cover their whole type, so bind real data");
@@ -156,12 +214,17 @@ static void report_ruling(struct session *session, struct ruling ruling, bool is
 bool generator_judge(struct session *session, const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs,
                      const struct array *outputs)
 {
-    struct trial trial = {session, session->generator->program, outputs, cache_scratch(session->diag)};
-    struct ruling ruling;
-    struct ruling settled = {0};
-    if (trial.folder && write_request(&trial, p, scalars, inputs) && hear(&trial, "judge", &ruling) &&
-        (ruling.misses == 0 || hear(&trial, "settle", &settled)))
-        report_ruling(session, ruling, settled.is_exact);
+    struct trial trial = {session,
+                          session->generator->program,
+                          scalars,
+                          inputs,
+                          outputs,
+                          cache_scratch(session->diag),
+                          .theirs = NEW_ARRAY(session->arena, struct array, p->outputs.count)};
+    if (trial.folder && write_request(&trial, p) && ask_halide(&trial)) {
+        struct ruling ruling = rule(&trial);
+        report_ruling(session, ruling, rule_on_the_rest(&trial, p->outputs.count, ruling));
+    }
     if (trial.folder)
         folder_remove(trial.folder);
     return diag_ok(session->diag);

@@ -126,8 +126,38 @@ def test_maths_functions_agree_within_the_tolerance() -> None:
     assert verdict["agreement"] == "tolerance" and 0 < verdict["largest_difference"] < 1e-4
 
 
-def test_what_halide_leaves_open_is_settled_as_sluice_has_it() -> None:
+def test_values_that_hang_on_what_halide_leaves_open_may_differ() -> None:
     assert interpreted("maths", "--shape", "input=500", "--set", "magnify=true")["halide"]["agreement"] == "settled"
+
+
+def test_a_generator_may_use_todays_names_and_insist_on_its_target() -> None:
+    a = saved("input", np.uint8, 9).astype(int)
+    assert interpreted("modern", *files("input", "output"))["halide"]["agreement"] == "exact"
+    holds("output", (a[:-1] + a[1:] + a[:-1]) * 8)
+    words = ["--generator", "modern", "--shape", "input=9"]
+    refused("build", GENERATORS, *words, "--set", "target=host", says=["Assertion", "--set target="])
+    sluice("build", GENERATORS, *words, "--set", "target=host-no_bounds_query", "--set", "auto_schedule=false")
+
+
+@pytest.mark.parametrize("use", ["add", "part", "choice", "inlined", "scatter", "carried"])
+def test_an_output_that_can_show_its_old_contents_is_refused(use: str) -> None:
+    words = ["--generator", "undefined", "--set", f"use={use}", "--shape", "input=8", "--shape", "output=8"]
+    refused("build", GENERATORS, *words, says=["the output 'output'", "undef", "in place", "further Input"])
+
+
+@pytest.mark.parametrize("use", ["scan", "cleared", "halves"])
+def test_an_undef_that_is_overwritten_everywhere_is_taken(use: str) -> None:
+    a = saved("input", np.int32, 8)
+    answer = interpreted("undefined", "--set", f"use={use}", "--shape", "output=8", *files("input", "output"))
+    assert answer["halide"]["agreement"] == "exact"
+    holds("output", {"scan": a.cumsum(), "cleared": np.bincount(a % 8, minlength=8), "halves": [*a[:4], *-a[4:]]}[use])
+
+
+def test_every_scalar_input_that_must_be_built_in_is_named_with_a_value_that_works() -> None:
+    words = ["--generator", "stretchy", "--shape", "input=16", "--shape", "output=16"]
+    cure = "--set scale=0.5 --set step=0.125"
+    refused("build", GENERATORS, *words, says=["every value of 'scale', 'step';", cure])
+    assert interpreted(*words[1:], *cure.split(), "gain=3")["halide"]["agreement"] == "exact"
 
 
 def test_a_difference_from_halide_fails_the_run() -> None:
@@ -183,7 +213,7 @@ def test_a_broken_generator_or_a_missing_halide_is_explained() -> None:
     refused("build", "empty.cpp", says=["registers no Halide generator"])
     Path("helper.h").write_text("#error the cache must see this\n")
     refused("build", "empty.cpp", says=["the cache must see this"])
-    refused("build", "empty.cpp", says=["libhalide14-0-dev"], status=3, env={"HALIDE_ROOT": "nowhere"})
+    refused("build", "empty.cpp", says=["libhalide*-dev"], status=3, env={"HALIDE_ROOT": "nowhere"})
     sluice("build", EXAMPLES / "gauss3.c", "--target", "halide", env={"HALIDE_ROOT": "nowhere"})
 
 

@@ -135,7 +135,7 @@ static int source_index(const struct recogniser *r, const sl_func *func)
 
 /* Whether the view is the form's rule around its box, wherever it is needed. */
 static bool follows_rule(const struct recogniser *r, const struct view *view, const struct box *needed,
-                         const struct form *form)
+                         const struct halide_form *form)
 {
     for (int d = 0; d < view->source->rank; d++) {
         int64_t min = form->box.min[d];
@@ -177,7 +177,8 @@ static bool shown_box(const struct recogniser *r, const struct view *view, const
     return reaches_out;
 }
 
-static bool find_rule(const struct recogniser *r, const struct view *view, const struct box *needed, struct form *form)
+static bool find_rule(const struct recogniser *r, const struct view *view, const struct box *needed,
+                      struct halide_form *form)
 {
     for (form->boundary = BOUNDARY_REPEAT_EDGE; form->boundary <= BOUNDARY_CONSTANT; form->boundary++)
         if ((form->boundary == BOUNDARY_CONSTANT) == (view->constant != NULL) && follows_rule(r, view, needed, form))
@@ -187,9 +188,9 @@ static bool find_rule(const struct recogniser *r, const struct view *view, const
 
 /* The rule goes to the input itself if it can: then what is computed from each pixel alone need not be bounded too. */
 static bool bound_input(const struct recogniser *r, const struct view *view, const struct box *needed,
-                        struct form *form, struct form *input)
+                        struct halide_form *form, struct halide_form *input)
 {
-    struct form whole = *form;
+    struct halide_form whole = *form;
     whole.box = r->program->ports.at[form->source].box;
     if (!find_rule(r, view, needed, &whole) ||
         (input->boundary && (input->boundary != whole.boundary || input->outside != whole.outside)))
@@ -201,7 +202,7 @@ static bool bound_input(const struct recogniser *r, const struct view *view, con
 }
 
 void recognise_boundaries(const struct halide_program *program, struct rebuilt plain, const struct region *regions,
-                          struct form *forms)
+                          struct halide_form *forms)
 {
     struct recogniser r = {program, plain, regions, NEW_ARRAY(program->arena, uint64_t, plain.p->expr_count)};
     for (int i = program->funcs.count - 1; i >= program->first_defined; i--) {
@@ -210,7 +211,7 @@ void recognise_boundaries(const struct halide_program *program, struct rebuilt p
         if (!needed || program->funcs.at[i].port >= 0 || forms[i].table.data ||
             !view_of(program->arena, plain.funcs[i], &view))
             continue;
-        struct form form = forms[i];
+        struct halide_form form = forms[i];
         form.source = source_index(&r, view.source);
         form.outside = view.constant ? view.constant->value : 0;
         if (shown_box(&r, &view, needed, form.source, &form.box) &&

@@ -37,6 +37,7 @@ class Describer
     /* The definition in hand, and the numbers of its expressions. */
     const Function *function = nullptr;
     vector<ReductionVariable> rvars;
+    bool is_update = false;
     std::map<Expr, string, ExprCompare> known;
     string subject;
 
@@ -131,6 +132,8 @@ class Describer
                                               "count_leading_zeros", "bitwise_and", "bitwise_or", "bitwise_xor",
                                               "bitwise_not", "shift_left", "shift_right", "rounding_shift_right"}))
             return node(name, call->type, call->args, 0, is_maths(call));
+        if (name == "undef" && !is_update)
+            return node(name, call->type, {});
         type(call->type);
         if (Expr lowered = lower_inexact(call); lowered.defined())
             return node("cast", call->type, {lowered}, 0, true);
@@ -166,6 +169,13 @@ class Describer
             return variable(var);
         if (const Cast *cast = e.as<Cast>())
             return node("cast", e.type(), {cast->value});
+#ifndef SLUICE_HALIDE_14
+        if (const Reinterpret *bits = e.as<Reinterpret>()) {
+            type(e.type());
+            type(bits->value.type());
+            return expr(lower_reinterpret(e.type(), bits->value));
+        }
+#endif
         if (const Not *inverse = e.as<Not>())
             return node("bitwise_not", e.type(), {inverse->a});
         if (const Select *choice = e.as<Select>())
@@ -212,11 +222,15 @@ class Describer
     {
         known.clear();
         rvars = d.schedule().rvars();
+        is_update = !d.is_init();
+        vector<Expr> values = d.values();
+        for (size_t i = 0; is_update && i < values.size(); i++)
+            values[i] = without_undef(values[i], Call::make(*function, d.args(), i));
         auto each = [&](const Expr &e) { return root(e); };
         auto rvar = [&](const ReductionVariable &r) {
             return list({json_string(r.var), root(r.min), root(r.extent), root(simplify(r.min + r.extent - 1))});
         };
-        return list({list(d.args(), each), list(d.values(), each), list(rvars, rvar), list(d.split_predicate(), each)});
+        return list({list(d.args(), each), list(values, each), list(rvars, rvar), list(d.split_predicate(), each)});
     }
 
     string defined(const Function &f)
@@ -249,7 +263,7 @@ class Describer
         auto typed = [&](const Expr &e) { return hint(e.defined() ? cast(p.type(), e) : e); };
         return list({json_string(p.name()), type(p.type()),
                      typed(p.default_value().defined() ? p.default_value() : p.estimate()), typed(p.min_value()),
-                     typed(p.max_value())});
+                     typed(p.max_value()), typed(p.estimate())});
     }
 
   public:

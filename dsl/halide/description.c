@@ -366,7 +366,8 @@ static void read_program(struct reader *r, const json_t *root)
                                         .type = type_at(item, 1),
                                         .reset = integer_at(item, 2),
                                         .min = integer_at(item, 3),
-                                        .max = integer_at(item, 4)});
+                                        .max = integer_at(item, 4),
+                                        .estimate = integer_at(item, 5)});
     r->first_table = (int)json_array_size(json_object_get(root, "inputs"));
     program->first_defined = r->first_table + (int)json_array_size(json_object_get(root, "tables"));
     json_array_foreach(json_object_get(root, "inputs"), i, item) read_port(r, item, false);

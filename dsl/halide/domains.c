@@ -31,8 +31,7 @@ static bool limit_of(struct scope *scope, int condition, struct limit *limit)
     return true;
 }
 
-static bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum node_kind kind,
-                       int index)
+bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum node_kind kind, int index)
 {
     VEC_EACH(at, nodes) {
         const struct halide_node *node = &program->nodes.at[at];
@@ -50,19 +49,15 @@ static void refuse_unbounded(const struct scope *scope, struct halide_rvar rvar,
     const struct halide_program *program = scope->b->program;
     struct diag *diag = scope->b->p->diag;
     const struct halide_func *func = &program->funcs.at[scope->func];
-    const char *cause = "the data";
+    struct text names = {.arena = program->arena};
     VEC_EACH(scalar, program->scalars)
         if (!scalar.is_fixed && holds_node(program, &(struct map){0}, (node_list){(int[]){rvar.min, rvar.extent}, 2, 2},
                                            NODE_SCALAR, scalar_at))
-            cause = scalar.name;
+            text_format(&names, "%s%s", names.length ? ", " : "", scalar.name);
     diag_error(diag, (struct location){program->path, line}, "the RDom of '%s' is unbounded: its extent depends on %s",
-               (func->caller >= 0 ? &program->funcs.at[func->caller] : func)->name, cause);
-    if (strchr(cause, ' '))
-        diag_hint(diag, "clamp the extent to at most %d", MAX_PREDICATED_STEPS);
-    else
-        diag_hint(diag,
-                  "make it a constant with --set %s=VALUE, or give it a range, as in Input<int> %s{\"%s\", 3, 1, 7}",
-                  cause, cause, cause);
+               (func->caller >= 0 ? &program->funcs.at[func->caller] : func)->name,
+               names.length ? names.data : "the data");
+    diag_hint(diag, "clamp the extent to at most %d", MAX_PREDICATED_STEPS);
 }
 
 static sl_expr *both(sl_pipeline *p, sl_expr *a, sl_expr *b)

@@ -24,7 +24,7 @@ static const char RESERVED[] =
     "f64 u8_sat u16_sat u32_sat u64_sat i8_sat i16_sat i32_sat i64_sat add_input auto_schedule build configure "
     "generate "
     "get_target machine_params schedule target as_unsigned divided remainder_of saturated shifted_left shifted_right "
-    "shifted_to_nearest table_of truncated wrapped ";
+    "shifted_to_nearest table_of truncated wrapped using_autoscheduler get_auto_schedule autoscheduler autoscheduler_ ";
 
 struct generator_text {
     struct exporter x;
@@ -67,7 +67,7 @@ static const char *public_name(const char *identifier, const char *member)
 {
     bool is_valid = isalpha((unsigned char)identifier[0]) && !strstr(identifier, "__") &&
                     strcmp(identifier, "target") != 0 && strcmp(identifier, "auto_schedule") != 0 &&
-                    strcmp(identifier, "machine_params") != 0;
+                    strcmp(identifier, "machine_params") != 0 && strcmp(identifier, "autoscheduler") != 0;
     return is_valid ? identifier : member;
 }
 
@@ -534,6 +534,9 @@ static void print_file(struct text *text, struct generator_text *g)
                 "Halide::ConciseCasts;\n\n%s",
                 class, needed_guards(arena, text_string(&g->x.body)));
     text_format(text, "class %s : public Generator<%s> {\npublic:\n%s\n", class, class, text_string(&g->members));
+    if (g->schedule.length)
+        text_format(text, "#ifndef HALIDE_ABSTRACT_GENERATOR_H_ // before Halide 15\n"
+                          "    bool using_autoscheduler() const { return auto_schedule; }\n#endif\n\n");
     text_format(
         text,
         "    void configure()\n    {\n        // The kernel's floats are never fused or reordered.\n"
@@ -543,7 +546,7 @@ static void print_file(struct text *text, struct generator_text *g)
         line(text, BODY, "Var %s;", g->vars.data);
     text_format(text, "\n%s%s", text_string(&g->x.body), text_string(&g->hints));
     if (g->schedule.length)
-        text_format(text, "\n        if (!auto_schedule) {\n%s        }\n", g->schedule.data);
+        text_format(text, "\n        if (!using_autoscheduler()) {\n%s        }\n", g->schedule.data);
     text_format(text,
                 "    }\n};\n\n} // namespace %s_file\n} // namespace\n\nHALIDE_REGISTER_GENERATOR(%s_file::%s, %s)\n",
                 class, class, class, name);

@@ -12,14 +12,14 @@ static bool is_planar(const struct halide_port *port)
     return port->colour_dim == 2 || (port->rank == 3 && extents[0] > MOST_CHANNELS && extents[2] <= MOST_CHANNELS);
 }
 
-static void move_to_front(struct form *form, int rank, int dim)
+static void move_to_front(struct halide_form *form, int rank, int dim)
 {
     form->is_reordered = true;
     for (int i = 0; i < rank; i++)
         form->order[i] = i == 0 ? dim : i <= dim ? i - 1 : i;
 }
 
-static int position_of(const struct form *form, int dim)
+static int position_of(const struct halide_form *form, int dim)
 {
     int position = form->is_reordered ? 0 : dim;
     while (form->is_reordered && form->order[position] != dim)
@@ -28,8 +28,8 @@ static int position_of(const struct form *form, int dim)
 }
 
 /* Halide lists an inline reduction's variables as it meets them. They take the order of the caller's loops. */
-static void order_like_caller(const struct halide_program *program, const struct halide_func *func, struct form *form,
-                              const struct form *caller)
+static void order_like_caller(const struct halide_program *program, const struct halide_func *func,
+                              struct halide_form *form, const struct halide_form *caller)
 {
     int keys[MAX_RANK];
     for (int d = 0; d < func->rank; d++) {
@@ -46,7 +46,7 @@ static void order_like_caller(const struct halide_program *program, const struct
 }
 
 static void order_dimensions(const struct halide_program *program, struct rebuilt plain, const struct region *regions,
-                             struct form *forms)
+                             struct halide_form *forms)
 {
     bool has_planes = false;
     bool *is_port = NEW_ARRAY(program->arena, bool, program->funcs.count);
@@ -95,7 +95,7 @@ static struct constancy *constancy_of(const sl_pipeline *p)
     return all;
 }
 
-static void tabulate(const struct halide_program *program, int func, const struct box *box, struct form *form)
+static void tabulate(const struct halide_program *program, int func, const struct box *box, struct halide_form *form)
 {
     struct diag quiet = {.arena = program->arena};
     struct halide_port port = {.name = "table[0]", .rank = program->funcs.at[func].rank, .box = *box, .source = func};
@@ -104,12 +104,12 @@ static void tabulate(const struct halide_program *program, int func, const struc
         return;
     struct array table = array_for(program->arena, closed.outputs[0], NULL);
     if (interpret(closed.p, NULL, NULL, &table))
-        *form = (struct form){.box = *box, .table = table};
+        *form = (struct halide_form){.box = *box, .table = table};
 }
 
 /* A costly function of its coordinates alone is computed now, if it is a short curve or each point is read often. */
 static void choose_tables(const struct halide_program *program, struct rebuilt plain, const struct region *regions,
-                          struct form *forms)
+                          struct halide_form *forms)
 {
     const struct constancy *constancy = constancy_of(plain.p);
     for (int i = program->first_defined; i < program->funcs.count; i++) {
@@ -144,21 +144,21 @@ sl_pipeline *halide_import(struct halide_program *program)
     struct rebuilt plain = rebuild(program, program->diag, outputs, program->ports.count - first, NULL, false);
     const struct region *regions = plain.p ? regions_estimate(program->arena, plain.p, NULL) : NULL;
     if (plain.p && !regions)
-        program->diag->hint =
-            "clamp the indices at which it is read; where they depend on a scalar input, give that a range or --set it";
-    if (!regions)
+        program->diag->hint = "clamp the indices at which it is read";
+    if (!regions || !check_undef(program))
         return NULL;
     for (int i = program->first_defined; i < program->funcs.count; i++)
         VEC_PUSH(program->arena, program->is_stored,
                  needed_box(regions, plain.funcs[i]) && !regions[plain.funcs[i]->id].is_on_demand);
 
-    struct form *forms = NEW_ARRAY(program->arena, struct form, program->funcs.count);
+    struct halide_form *forms = NEW_ARRAY(program->arena, struct halide_form, program->funcs.count);
     choose_tables(program, plain, regions, forms);
     order_dimensions(program, plain, regions, forms);
     /* A rule would also cover a read that Halide would refuse. */
     program->may_overrun = may_overrun(plain.p, regions);
     if (!program->may_overrun)
         recognise_boundaries(program, plain, regions, forms);
+    program->forms = forms;
     struct rebuilt built = rebuild(program, program->diag, outputs, program->ports.count - first, forms, false);
     for (int i = 0; i < program->ports.count; i++)
         program->ports.at[i].func = i < first ? built.funcs[i] : built.outputs[i - first];

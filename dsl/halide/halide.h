@@ -35,7 +35,7 @@ struct halide_scalar {
     sl_type type;
     bool is_fixed; /* the caller has made it the constant `value`; else it becomes a parameter */
     uint64_t value;
-    int reset, min, max; /* nodes, or -1 */
+    int reset, min, max, estimate; /* nodes, or -1 */
 };
 
 struct halide_program {
@@ -51,6 +51,8 @@ struct halide_program {
     VEC(struct halide_node) nodes;
     VEC(struct halide_func) funcs;
     int first_defined;
+    const struct halide_form *forms; /* after halide_import */
+    int variant;                     /* that is being built, or 0 */
 };
 
 /* Reads an answer of the importer for the generator in the file at `path`. NULL after an error, which may be the
@@ -62,6 +64,13 @@ struct halide_program *halide_read(struct arena *arena, struct diag *diag, const
 void halide_give_picture(struct halide_program *program, struct halide_port *input, const int64_t *extents);
 /* Settles every port's box, and builds the finished algorithm. NULL after an error. */
 sl_pipeline *halide_import(struct halide_program *program);
+/* A scalar input's estimate, else its default unless that is 0, else 1. */
+uint64_t halide_typical_value(const struct halide_program *program, const struct halide_scalar *scalar);
+
+enum { HALIDE_VARIANTS = 11 };
+
+/* The imported algorithm again, with other results wherever Halide leaves them open. Variants count from 1. */
+sl_pipeline *halide_variant(const struct halide_program *program, struct diag *diag, int variant);
 
 /* Prints a generator that computes what `p` does at approximation level 0. */
 void halide_export(struct text *text, const sl_pipeline *p);

@@ -55,7 +55,7 @@ struct halide_func {
 };
 
 /* How a function is put for hardware. A zeroed one leaves it as it is. */
-struct form {
+struct halide_form {
     bool is_reordered;
     int order[MAX_RANK]; /* dimension i in the algorithm is the generator's order[i] */
     /* With a boundary, the function is a copy of function `source` over `box`, under that rule beyond it. An input has
@@ -80,11 +80,22 @@ struct rebuilt {
 /* The finished algorithm of some outputs, at the ports' present boxes. With no `forms`, dimensions keep their order,
  * and only ports and tables move, to begin at 0. A `closed` one has no inputs. `p` is NULL after an error. */
 struct rebuilt rebuild(const struct halide_program *program, struct diag *diag, const struct halide_port *outputs,
-                       int count, const struct form *forms, bool is_closed);
+                       int count, const struct halide_form *forms, bool is_closed);
 /* Whether a node is a whole number that is known by now. */
 bool node_number(const struct halide_program *program, int node, int64_t *number);
 /* The generator's coordinate that is 0 in an algorithm with no forms. */
 int64_t plain_origin(const struct halide_program *program, int func, int dim);
+
+/* ---- domains.c ---- */
+
+/* Whether the nodes, or their operands, include one of this kind and index. */
+bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum node_kind kind,
+                int index);
+
+/* ---- undef.c ---- */
+
+/* Refuses an output that can depend on its buffer's old contents. */
+bool check_undef(const struct halide_program *program);
 
 /* ---- shapes.c ---- */
 
@@ -106,7 +117,7 @@ struct slopes slopes_of(const sl_pipeline *p, const sl_func *output, int dim);
 /* ---- boundaries.c ---- */
 
 void recognise_boundaries(const struct halide_program *program, struct rebuilt plain, const struct region *regions,
-                          struct form *forms);
+                          struct halide_form *forms);
 /* The region that is needed of a function, or NULL. */
 const struct box *needed_box(const struct region *regions, const sl_func *func);
 

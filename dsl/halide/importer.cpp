@@ -1,15 +1,13 @@
 /* Linked with a user's generator, this makes the program that Sluice runs to read the generator or to be judged by it.
  *
- *     importer describe|judge|settle FOLDER GENERATOR [NAME VALUE]...
+ *     importer describe|judge FOLDER GENERATOR [NAME VALUE]...
  *
- * It answers in FOLDER/answer.json. Compile it with -fno-access-control: Halide 14 has no public way to a generator's
- * inputs and outputs. Each part builds on those before it. */
+ * It answers in FOLDER/answer.json. Compile it with -fno-access-control: Halide has no public way to list a
+ * generator's parameters. Each part builds on those before it. */
 /* clang-format off */
 #include "program.hpp"
 #include "lower.hpp"
 #include "describe.hpp"
-#include "guards.hpp"
-#include "maths.hpp" /* what maths_print_c gives */
 #include "judge.hpp"
 /* clang-format on */
 
@@ -28,9 +26,7 @@ static string answer(const vector<string> &words)
         settings[words[i]] = words[i + 1];
     try {
         Program program = load(words[3], settings);
-        for (const Function &f : program.functions)
-            define_undefs(f);
-        return words[1] == "describe" ? Describer(program).describe() : judge(program, words[2], words[1] == "settle");
+        return words[1] == "describe" ? Describer(program).describe() : judge(program, words[2]);
     } catch (const Refusal &refusal) {
         return refused(refusal);
     } catch (const Halide::Error &error) {

@@ -147,7 +147,8 @@ static Expr lower_as_halide_does(const Call *call)
 static Expr lower_by_widening(const Call *call)
 {
     const string &name = call->name;
-    if (call->type.bits() > 32 || !(starts_with(name, "saturating_") || name.find("halving_") != string::npos))
+    if (call->type.bits() > 32 || call->args.size() != 2 ||
+        !(starts_with(name, "saturating_") || name.find("halving_") != string::npos))
         return Expr();
     Expr a = cast<int64_t>(call->args[0]), b = cast<int64_t>(call->args[1]);
     Expr exact = ends_with(name, "_add") ? a + b : a - b;
@@ -169,6 +170,17 @@ static Expr lower_library_call(const Call *call)
     if (name == "trunc")
         return select(args[0] < 0, ceil(args[0]), floor(args[0]));
     return Expr();
+}
+
+/* Every float is strict here, so these are the plain operators. */
+static Expr lower_strict(const Call *call)
+{
+    static const std::map<string, Expr (*)(Expr, Expr)> operators = {
+        {"strict_add", Add::make}, {"strict_sub", Sub::make}, {"strict_mul", Mul::make},
+        {"strict_div", Div::make}, {"strict_min", Min::make}, {"strict_max", Max::make},
+        {"strict_eq", EQ::make},   {"strict_lt", LT::make},   {"strict_le", LE::make}};
+    auto found = operators.find(call->name);
+    return found == operators.end() ? Expr() : found->second(call->args[0], call->args[1]);
 }
 
 /* Undefined if the call has no such form. */
@@ -201,13 +213,21 @@ static Expr lower_call(const Call *call)
         Expr size = cast(call->type, abs(args[0]) % abs(args[1]));
         return select(args[0] < 0, -size, size);
     }
-    if (call->is_intrinsic(Call::reinterpret))
+    if (call->name == "reinterpret")
         return lower_reinterpret(call->type, args[0]);
+    if (starts_with(call->name, "strict_"))
+        return lower_strict(call);
+#ifndef SLUICE_HALIDE_14
+    if (call->is_intrinsic(Call::extract_bits))
+        return lower_extract_bits(call);
+    if (call->is_intrinsic(Call::concat_bits))
+        return lower_concat_bits(call);
+#endif
     Expr wider = lower_by_widening(call);
     return wider.defined() ? wider : lower_as_halide_does(call);
 }
 
-/* An undef() that is a definition's value, or a choice of a select there, leaves `kept` in place. */
+/* An undef() that is an update's value, or a choice of a select there, leaves `kept` in place. */
 static Expr without_undef(const Expr &value, const Expr &kept)
 {
     if (Call::as_intrinsic(value, {Call::undef}))
@@ -218,13 +238,4 @@ static Expr without_undef(const Expr &value, const Expr &kept)
         return Select::make(choice->condition, without_undef(choice->true_value, kept),
                             without_undef(choice->false_value, kept));
     return value;
-}
-
-static void define_undefs(Function f)
-{
-    for (Expr &value : f.definition().values())
-        value = without_undef(value, make_zero(value.type()));
-    for (size_t k = 0; k < f.updates().size(); k++)
-        for (int i = 0; i < f.outputs(); i++)
-            f.update(k).values()[i] = without_undef(f.update(k).values()[i], Call::make(f, f.update(k).args(), i));
 }

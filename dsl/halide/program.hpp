@@ -1,5 +1,5 @@
 /* Runs a generator, and keeps its algorithm without its schedule and its constraints. */
-#include "Halide.h"
+#include "Halide.h" /* versions.hpp */
 
 #include <fstream>
 #include <iostream>
@@ -137,31 +137,70 @@ static string chosen_generator(const string &name)
                   hint};
 }
 
+/* Hardware answers no bounds query and has no assertions, and some generators insist on a target that says so. */
+static GeneratorContext context_for(const std::map<string, string> &settings, bool auto_schedule)
+{
+    Target target = settings.count("target")
+                        ? Target(settings.at("target"))
+                        : baseline_target().with_feature(Target::NoBoundsQuery).with_feature(Target::NoAsserts);
+#ifdef SLUICE_HALIDE_14
+    return GeneratorContext(target, auto_schedule);
+#else
+    return GeneratorContext(target, AutoschedulerParams(auto_schedule ? "Sluice" : ""));
+#endif
+}
+
+static bool has_types(const GeneratorInputBase *input)
+{
+#ifdef SLUICE_HALIDE_14
+    return input->types_defined();
+#else
+    return input->gio_types_defined();
+#endif
+}
+
+/* What --set gives to the context, and not to a GeneratorParam. */
+static bool is_of_context(const string &name)
+{
+    return name == "target" || name == "auto_schedule";
+}
+
 static Pipeline generate(Program &program, const std::map<string, string> &settings, bool auto_schedule)
 {
-    program.generator = GeneratorRegistry::create(program.name, GeneratorContext(baseline_target(), auto_schedule));
+    program.generator.reset(static_cast<GeneratorBase *>(
+        GeneratorRegistry::create(program.name, context_for(settings, auto_schedule)).release()));
     GeneratorParamInfo &info = program.generator->param_info();
-    program.generator_params.clear();
+    program.generator_params = {"target", "auto_schedule"};
     for (GeneratorParamBase *param : info.generator_params()) {
+        if (is_of_context(param->name()))
+            continue;
         program.generator_params.push_back(param->name());
         if (settings.count(param->name()))
-            program.generator->set_generator_param_values({{param->name(), settings.at(param->name())}});
+            param->set_from_string(settings.at(param->name()));
     }
     program.generator->ensure_configure_has_been_called();
     for (GeneratorInputBase *input : info.inputs()) {
         /* NAME.?type and NAME.?dim are those of a bound file, for an input that has none. */
         const string &name = input->name();
-        if (!input->types_defined() && settings.count(name + ".?type"))
+        if (!has_types(input) && settings.count(name + ".?type"))
             input->types_ = parse_halide_type_list(settings.at(name + ".?type"));
         if (!input->dims_defined() && settings.count(name + ".?dim"))
             input->dims_ = std::stoi(settings.at(name + ".?dim"));
-        if (!input->types_defined() || !input->dims_defined())
+        if (!has_types(input) || !input->dims_defined())
             throw Refusal{"the input '" + name + "' has no type or no number of dimensions",
                           "bind a file to it, or give what it lacks, as in --set " + name + ".type=uint8 --set " +
                               name + ".dim=2",
                           name, true};
     }
     return program.generator->build_pipeline();
+}
+
+static bool wants_estimates(const std::map<string, string> &settings)
+{
+    const string value = settings.count("auto_schedule") ? settings.at("auto_schedule") : "true";
+    if (value != "true" && value != "True" && value != "false" && value != "False")
+        throw Refusal{"--set cannot make auto_schedule " + value, "it is true or false"};
+    return value == "true" || value == "True";
 }
 
 static Program load(const string &name, const std::map<string, string> &settings)
@@ -171,7 +210,7 @@ static Program load(const string &name, const std::map<string, string> &settings
     /* A generator that expects an autoscheduler gives its estimates, and leaves its definitions as they were written.
      */
     try {
-        pipeline = generate(program, settings, true);
+        pipeline = generate(program, settings, wants_estimates(settings));
     } catch (const Halide::Error &) {
         pipeline = generate(program, settings, false);
     }

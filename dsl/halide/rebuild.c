@@ -13,32 +13,33 @@ int64_t plain_origin(const struct halide_program *program, int func, int dim)
     return source->port >= 0 ? program->ports.at[source->port].box.min[dim] : source->box.min[dim];
 }
 
-static const struct form *form_of(const struct rebuilder *b, int func)
+static const struct halide_form *form_of(const struct rebuilder *b, int func)
 {
-    static const struct form plain;
+    static const struct halide_form plain;
     return b->forms ? &b->forms[func] : &plain;
 }
 
 static int64_t origin(const struct rebuilder *b, int func, int dim)
 {
-    const struct form *form = form_of(b, func);
+    const struct halide_form *form = form_of(b, func);
     bool has_box = form->table.data || (form->boundary && b->program->funcs.at[func].kind == FUNC_DEFINED);
     return has_box ? form->box.min[dim] : plain_origin(b->program, func, dim);
 }
 
 /* The generator's dimension that is the algorithm's `position`. */
-static int dim_at(const struct form *form, int position)
+static int dim_at(const struct halide_form *form, int position)
 {
     return form->is_reordered ? form->order[position] : position;
 }
 
-static void extents_of(sl_pipeline *p, const struct form *form, int rank, const struct box *box, sl_expr **extents)
+static void extents_of(sl_pipeline *p, const struct halide_form *form, int rank, const struct box *box,
+                       sl_expr **extents)
 {
     for (int i = 0; i < rank; i++)
         extents[i] = sl_int(p, box->extent[dim_at(form, i)]);
 }
 
-static void keep_file_order(sl_pipeline *p, sl_func *func, const struct form *form, int rank)
+static void keep_file_order(sl_pipeline *p, sl_func *func, const struct halide_form *form, int rank)
 {
     int dims[MAX_RANK];
     for (int i = 0; i < rank; i++)
@@ -82,7 +83,7 @@ static int unclamped(struct scope *scope, int input, int dim, int at)
 static sl_expr *read_at(struct scope *scope, int func, node_list args, int element)
 {
     struct rebuilder *b = scope->b;
-    const struct form *form = form_of(b, func);
+    const struct halide_form *form = form_of(b, func);
     /* Reading the input itself lets all its readers share one buffer. The copy is left for a schedule to name. */
     if (form->bounds_source && func_at(b, func))
         return read_at(scope, form->source, args, element);
@@ -170,6 +171,8 @@ static sl_expr *operation(struct scope *scope, const struct halide_node *node)
     for (int i = 0; i < COUNT_OF(operators); i++)
         if (strcmp(operators[i].name, node->op) == 0)
             return operators[i].unary ? operators[i].unary(p, args[0]) : operators[i].binary(p, args[0], args[1]);
+    if (strcmp(node->op, "undef") == 0)
+        return constant(p, node->type, 0);
     return strcmp(node->op, "select") == 0 ? sl_select(p, args[0], args[1], args[2]) : sl_cast(p, node->type, args[0]);
 }
 
@@ -195,7 +198,7 @@ static sl_expr *new_expr(struct scope *scope, const struct halide_node *node)
     case NODE_READ:
         return read_at(scope, index, node->args, node->part);
     default:
-        return operation(scope, node);
+        return b->program->variant ? varied(scope, node, operation(scope, node)) : operation(scope, node);
     }
 }
 
@@ -234,7 +237,7 @@ static void define(struct rebuilder *b, int func, const struct halide_definition
 }
 
 /* Defines `copy`, in the order of `form`, as function `source` from the generator's coordinates `min` on. */
-static void define_copy(struct rebuilder *b, sl_func *copy, const struct form *form, const char *const *vars,
+static void define_copy(struct rebuilder *b, sl_func *copy, const struct halide_form *form, const char *const *vars,
                         int source, const int64_t *min, int element)
 {
     sl_pipeline *p = b->p;
@@ -249,7 +252,7 @@ static void define_copy(struct rebuilder *b, sl_func *copy, const struct form *f
     sl_define(p, copy, rank, own, sl_element(p, sl_read(p, func_at(b, source), rank, indices), element));
 }
 
-static void set_boundary(struct rebuilder *b, sl_func *func, const struct form *form)
+static void set_boundary(struct rebuilder *b, sl_func *func, const struct halide_form *form)
 {
     sl_expr *extents[MAX_RANK];
     if (!sl_ok(b->p))
@@ -271,7 +274,7 @@ static sl_func *new_table(sl_pipeline *p, const char *name, const struct array *
 static sl_func *func_at(struct rebuilder *b, int index)
 {
     const struct halide_func *source = &b->program->funcs.at[index];
-    const struct form *form = form_of(b, index);
+    const struct halide_form *form = form_of(b, index);
     if (b->funcs[index] || !sl_ok(b->p))
         return b->funcs[index];
     if (source->kind == FUNC_TABLE || form->table.data)
@@ -307,7 +310,7 @@ static void declare_inputs(struct rebuilder *b)
 static sl_func *declare_output(struct rebuilder *b, const struct halide_port *port)
 {
     const struct halide_func *source = &b->program->funcs.at[port->source];
-    const struct form *form = form_of(b, port->source);
+    const struct halide_form *form = form_of(b, port->source);
     sl_func *func = func_at(b, port->source);
     if (strcmp(source->name, port->name) != 0) {
         func = sl_new_func(b->p, port->name);
@@ -333,7 +336,8 @@ static void set_owners(struct rebuilder *b)
     }
 }
 
-static struct rebuilder rebuilder_new(const struct halide_program *program, struct diag *diag, const struct form *forms)
+static struct rebuilder rebuilder_new(const struct halide_program *program, struct diag *diag,
+                                      const struct halide_form *forms)
 {
     struct arena *arena = diag->arena;
     struct rebuilder b = {.program = program,
@@ -349,7 +353,7 @@ static struct rebuilder rebuilder_new(const struct halide_program *program, stru
 }
 
 struct rebuilt rebuild(const struct halide_program *program, struct diag *diag, const struct halide_port *outputs,
-                       int count, const struct form *forms, bool is_closed)
+                       int count, const struct halide_form *forms, bool is_closed)
 {
     struct rebuilder b = rebuilder_new(program, diag, forms);
     struct rebuilt result = {.funcs = b.funcs, .outputs = NEW_ARRAY(diag->arena, sl_func *, count)};
@@ -373,4 +377,16 @@ bool node_number(const struct halide_program *program, int node, int64_t *number
     struct rebuilder b = rebuilder_new(program, &quiet, NULL);
     struct scope scope = {.b = &b, .func = -1};
     return is_number(&b, node_expr(&scope, node), number);
+}
+
+uint64_t halide_typical_value(const struct halide_program *program, const struct halide_scalar *scalar)
+{
+    struct diag quiet = {.arena = program->arena};
+    struct rebuilder b = rebuilder_new(program, &quiet, NULL);
+    int node = scalar->estimate >= 0 ? scalar->estimate : scalar->reset;
+    sl_expr *e = node >= 0 ? node_expr(&(struct scope){.b = &b, .func = -1}, node) : NULL;
+    uint64_t value;
+    if (e && interval_is_point(&b.intervals, e, &value) && (value || scalar->estimate >= 0))
+        return value;
+    return scalar->type.kind == SL_FLOAT ? value_of_real(scalar->type, 1) : 1;
 }

@@ -1,4 +1,4 @@
-/* An algorithm while it is being rebuilt, for rebuild.c and domains.c. */
+/* An algorithm while it is being rebuilt, for rebuild.c, domains.c and variants.c. */
 #ifndef DSL_HALIDE_REBUILDER_H
 #define DSL_HALIDE_REBUILDER_H
 
@@ -7,7 +7,7 @@
 struct rebuilder {
     const struct halide_program *program;
     sl_pipeline *p;
-    const struct form *forms;
+    const struct halide_form *forms;
     sl_func **funcs;
     sl_expr **scalars;
     struct map rvars;
@@ -48,6 +48,11 @@ static inline bool is_number(struct rebuilder *b, const sl_expr *e, int64_t *num
 /* ---- rebuild.c ---- */
 
 sl_expr *node_expr(struct scope *scope, int node);
+
+/* ---- variants.c ---- */
+
+/* What the program's variant has in place of an operator's `value`. */
+sl_expr *varied(struct scope *scope, const struct halide_node *node, sl_expr *value);
 
 /* ---- domains.c ---- */
 

@@ -5,18 +5,19 @@ EMBED(halide_importer_text, "dsl/halide/importer.cpp");
 EMBED(halide_program_text, "dsl/halide/program.hpp");
 EMBED(halide_lower_text, "dsl/halide/lower.hpp");
 EMBED(halide_describe_text, "dsl/halide/describe.hpp");
-EMBED(halide_guards_text, "dsl/halide/guards.hpp");
+EMBED(halide_versions_text, "dsl/halide/versions.hpp");
 EMBED(halide_judge_text, "dsl/halide/judge.hpp");
 
 const struct halide_source *halide_importer_sources(struct arena *arena)
 {
-    struct text maths = {.arena = arena};
-    maths_print_c(&maths);
     const struct halide_source sources[] = {
-        {"importer.cpp", halide_importer_text}, {"program.hpp", halide_program_text},
-        {"lower.hpp", halide_lower_text},       {"describe.hpp", halide_describe_text},
-        {"guards.hpp", halide_guards_text},     {"judge.hpp", halide_judge_text},
-        {"maths.hpp", text_string(&maths)},     {NULL, NULL},
+        {"importer.cpp", halide_importer_text},
+        {"program.hpp", halide_program_text},
+        {"lower.hpp", halide_lower_text},
+        {"describe.hpp", halide_describe_text},
+        {"Halide.h", halide_versions_text},
+        {"judge.hpp", halide_judge_text},
+        {NULL, NULL},
     };
     return arena_copy(arena, sources, sizeof sources);
 }

@@ -1,6 +1,8 @@
 // Generators for test_halide.py, in one file so that Halide.h is compiled once.
 #include "Halide.h"
 
+#include <cassert>
+
 namespace
 {
 
@@ -201,6 +203,78 @@ class Overflow : public Generator<Overflow>
     }
 };
 
+// Names that came with Halide 15, a demand on the target, and an output's own extent.
+class Modern : public Generator<Modern>
+{
+  public:
+    Input<Buffer<uint8_t, 1>> input{"input"};
+    Output<Buffer<uint16_t, 1>> output{"output"};
+
+    void generate()
+    {
+        assert(get_target().has_feature(Target::NoBoundsQuery));
+        Expr total = Halide::widen_right_add(Halide::widening_add(input(x), input(x + 1)), input(x));
+        output(x) = total * u16(output.dim(0).extent());
+        if (!using_autoscheduler())
+            output.vectorize(x, 8);
+    }
+};
+
+class Undefined : public Generator<Undefined>
+{
+  public:
+    GeneratorParam<std::string> use{"use", ""};
+    Input<Buffer<int, 1>> input{"input"};
+    Output<Buffer<int, 1>> output{"output"};
+
+    void generate()
+    {
+        const std::string &kind = use;
+        RDom all(0, 8), rest(1, 7), upper(4, 4);
+        Func positive("positive");
+        positive(x) = select(input(x) > 0, input(x), undef<int>());
+        output(x) = kind == "choice"    ? select(input(x) > 0, input(x), undef<int>())
+                    : kind == "inlined" ? positive(x) + 1
+                    : kind == "halves"  ? select(x < 4, input(x), undef<int>())
+                                        : undef<int>();
+        if (kind == "add")
+            output(x) += input(x);
+        if (kind == "part" || kind == "halves")
+            output(upper) = -input(upper);
+        if (kind == "scan")
+            output(0) = input(0);
+        if (kind == "scan" || kind == "carried")
+            output(rest) = output(rest - 1) + input(rest);
+        if (kind == "carried")
+            output(0) = 0;
+        if (kind == "cleared")
+            output(all) = 0;
+        if (kind == "cleared" || kind == "scatter")
+            output(input(all) % 8) += 1;
+    }
+};
+
+// One scalar input sets a loop's length, one a number of bins, and one does no harm.
+class Stretchy : public Generator<Stretchy>
+{
+  public:
+    Input<Buffer<float, 1>> input{"input"};
+    Input<float> scale{"scale"}, gain{"gain"}, step{"step"};
+    Output<Buffer<float, 1>> output{"output"};
+
+    void generate()
+    {
+        Func level("level"), counts("counts");
+        RDom near(0, i32(2 / scale));
+        level(x) = i32(clamp(BoundaryConditions::repeat_edge(input)(x), 0.0f, 1.0f) / step);
+        counts(x, c) = 0.0f;
+        counts(x, level(x + near)) += gain;
+        output(x) = counts(x, level(x));
+        scale.set_estimate(0.5f);
+        step.set_estimate(0.125f);
+    }
+};
+
 class Faulty : public Generator<Faulty>
 {
   public:
@@ -238,4 +312,7 @@ HALIDE_REGISTER_GENERATOR(Updates, updates)
 HALIDE_REGISTER_GENERATOR(Intrinsics, intrinsics)
 HALIDE_REGISTER_GENERATOR(Maths, maths)
 HALIDE_REGISTER_GENERATOR(Overflow, overflow)
+HALIDE_REGISTER_GENERATOR(Modern, modern)
+HALIDE_REGISTER_GENERATOR(Undefined, undefined)
+HALIDE_REGISTER_GENERATOR(Stretchy, stretchy)
 HALIDE_REGISTER_GENERATOR(Faulty, faulty)

@@ -1,0 +1,78 @@
+/* Imports a described generator. If that fails because scalar inputs can take any value, it finds out which. */
+#include "cli/generator.h"
+
+#include <string.h>
+
+static sl_pipeline *checked_import(struct halide_program *program)
+{
+    sl_pipeline *p = halide_import(program);
+    if (!p || !program->may_overrun || regions_check(p))
+        return p;
+    /* The same error as a C kernel would get, with what would work in a generator. */
+    if (program->diag->hint && strstr(program->diag->hint, "sl_boundary"))
+        program->diag->hint = "use BoundaryConditions, clamp the index, or choose the extents with --shape";
+    return NULL;
+}
+
+/* Importing settles the ports, so each try needs its own. */
+static struct halide_program copy_of(const struct halide_program *program)
+{
+    struct halide_program copy = *program;
+    memset(&copy.ports, 0, sizeof copy.ports);
+    memset(&copy.scalars, 0, sizeof copy.scalars);
+    VEC_EACH(port, program->ports)
+        VEC_PUSH(program->arena, copy.ports, port);
+    VEC_EACH(scalar, program->scalars)
+        VEC_PUSH(program->arena, copy.scalars, scalar);
+    return copy;
+}
+
+/* The cause of the error that importing would give, or "". */
+static const char *obstacle(const struct halide_program *program)
+{
+    struct halide_program copy = copy_of(program);
+    copy.diag = arena_copy(program->arena, &(struct diag){.arena = program->arena}, sizeof *copy.diag);
+    return checked_import(&copy) || diag_ok(copy.diag) ? "" : copy.diag->cause;
+}
+
+/* Makes every scalar input a constant. If that helps, it frees each again that can do without, and the rest are the
+ * culprits. So the hint's options have been tried. */
+static void name_culprits(const struct halide_program *program)
+{
+    struct arena *arena = program->arena;
+    struct halide_program trial = copy_of(program);
+    VEC_EACH(scalar, program->scalars)
+        if (!scalar.is_fixed) {
+            trial.scalars.at[scalar_at].is_fixed = true;
+            trial.scalars.at[scalar_at].value = halide_typical_value(program, &scalar);
+        }
+    const char *remaining = obstacle(&trial);
+    struct text names = {.arena = arena}, options = {.arena = arena};
+    int count = 0;
+    if (strcmp(remaining, program->diag->cause) == 0)
+        return;
+    VEC_EACH(scalar, program->scalars) {
+        struct halide_scalar *tried = &trial.scalars.at[scalar_at];
+        tried->is_fixed = scalar.is_fixed;
+        if (scalar.is_fixed || strcmp(obstacle(&trial), remaining) == 0)
+            continue;
+        tried->is_fixed = true;
+        text_format(&names, "%s'%s'", count++ ? ", " : "", scalar.name);
+        text_format(&options, " --set %s=%s", scalar.name, data_value_text(arena, scalar.type, tried->value));
+    }
+    const char *hint = arena_format(arena, "hardware must allow for every value of %s; build %s in, as with%s",
+                                    text_string(&names), count > 1 ? "them" : "it", text_string(&options));
+    if (count && *remaining)
+        program->diag->hint = arena_format(arena, "%s; what then remains is that %s", hint, remaining);
+    else if (count)
+        program->diag->hint = hint;
+}
+
+sl_pipeline *generator_import(struct halide_program *program)
+{
+    struct halide_program untouched = copy_of(program);
+    sl_pipeline *p = checked_import(program);
+    if (!p && program->scalars.count)
+        name_culprits(&untouched);
+    return p;
+}
