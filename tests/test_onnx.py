@@ -242,7 +242,34 @@ def test_external_data_is_read_only_from_beside_the_model() -> None:
     refused("build", save("missing"), says=["'missing'", "cannot be opened"])
 
 
+def test_external_data_is_read_where_a_linked_model_lies() -> None:
+    """Hugging Face's cache keeps each file under its hash, and a snapshot holds only links."""
+    model = Model()
+    y = model.conv(model.input("x", 1, 2, 4, 4), 2, 3)
+    for folder in ("blobs", "snapshots/main"):
+        Path(folder).mkdir(parents=True)
+    onnx.save(
+        model.proto(y), "snapshots/main/model.onnx", save_as_external_data=True, location="data", size_threshold=0
+    )
+    for name, blob in ("model.onnx", "12ab"), ("data", "34cd"):
+        Path("snapshots/main", name).rename(f"blobs/{blob}")
+        Path("snapshots/main", name).symlink_to(f"../../blobs/{blob}")
+    np.save("x.npy", model.inputs[0][0].data)
+    sluice("run", "snapshots/main/model.onnx", "x=x.npy", f"{y.name}=y.npy", *REFERENCE)
+    assert_close(model, np.load("y.npy"), y)
+    Path("blobs/34cd").rename("elsewhere")
+    Path("blobs/34cd").symlink_to("../elsewhere")
+    refused("build", "snapshots/main/model.onnx", says=["outside the model's folder"])
+
+
 # ---- The two forms ----
+
+
+@pytest.mark.parametrize(("quantised", "samples"), [(None, 1), (None, 3), (np.int8, 1)])
+def test_the_engine_takes_its_default_schedule_for_a_single_row(quantised: type | None, samples: int) -> None:
+    model = Model(quantised)
+    y = model.rounded(model.dense(model.rounded(model.input("x", samples, 8)), 4))
+    assert any(layer["steps"] for layer in sluice("estimate", model.save(y), "--form", "engine")["layers"])
 
 
 def test_a_large_model_takes_the_engine_and_its_files_describe_it() -> None:

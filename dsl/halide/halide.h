@@ -67,7 +67,7 @@ sl_pipeline *halide_import(struct halide_program *program);
 /* A scalar input's estimate, else its default unless that is 0, else 1. */
 uint64_t halide_typical_value(const struct halide_program *program, const struct halide_scalar *scalar);
 
-enum { HALIDE_VARIANTS = 11 };
+enum { HALIDE_VARIANTS = 19 };
 
 /* The imported algorithm again, with other results wherever Halide leaves them open. Variants count from 1. */
 sl_pipeline *halide_variant(const struct halide_program *program, struct diag *diag, int variant);

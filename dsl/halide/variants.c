@@ -12,14 +12,14 @@ enum { MATHS_VARIANTS = HALIDE_VARIANTS - 3 };
 /* More than the error of Halide's maths functions, as a share of the result. */
 static const double MATHS_ERROR = 1.0 / 65536;
 
-/* Variants come in pairs that move each result in opposite ways. The first pair moves all results alike, and the others
- * mix the directions, so that a difference of two results moves too. */
+/* Variants come in pairs that move each result in opposite ways. The last pair moves all results alike. Each before it
+ * moves them half as far, down to the last bit, and mixes the directions so that a difference of two results moves too. */
 static sl_expr *nudged(sl_pipeline *p, int variant, uint32_t node, sl_expr *value)
 {
-    int pair = (variant - 1) / 2;
+    int pair = (MATHS_VARIANTS - variant) / 2;
     bool is_up = (variant + (pair ? node * 2654435761U >> (32 - pair) : 0)) & 1;
     sl_expr *size = sl_add(p, sl_abs(p, value), sl_double(p, 1.0 / 64));
-    return sl_add(p, value, sl_mul(p, size, sl_double(p, is_up ? MATHS_ERROR : -MATHS_ERROR)));
+    return sl_add(p, value, sl_mul(p, size, sl_double(p, ldexp(is_up ? MATHS_ERROR : -MATHS_ERROR, -pair))));
 }
 
 /* The condition under which Halide does not define the node's result, or NULL if it always does. */
@@ -44,8 +44,14 @@ sl_expr *varied(struct scope *scope, const struct halide_node *node, sl_expr *va
 {
     const struct halide_program *program = scope->b->program;
     sl_pipeline *p = scope->b->p;
+    uint32_t number = (uint32_t)(node - program->nodes.at);
+    if (program->variant <= MATHS_VARIANTS && node->type.kind == SL_FLOAT && strcmp(node->op, "mod") == 0) {
+        /* Halide 21 may take this quotient as a product with the reciprocal, even with strict floats. */
+        sl_expr *a = node_expr(scope, node->args.at[0]), *b = node_expr(scope, node->args.at[1]);
+        return sl_sub(p, a, sl_mul(p, b, sl_floor(p, nudged(p, program->variant, number, sl_div(p, a, b)))));
+    }
     if (program->variant <= MATHS_VARIANTS)
-        return node->is_inexact ? nudged(p, program->variant, (uint32_t)(node - program->nodes.at), value) : value;
+        return node->is_inexact ? nudged(p, program->variant, number, value) : value;
     sl_expr *condition = undefined_when(scope, node);
     uint64_t point;
     if (!condition || (interval_is_point(&scope->b->intervals, condition, &point) && !point))

@@ -47,6 +47,15 @@ struct tensor *graph_scale(struct graph *g, struct tensor *a, struct tensor *b)
     return commuted(g, ROLE_SCALE, a, b);
 }
 
+struct tensor *graph_share(struct graph *g, struct tensor *a, int64_t count)
+{
+    if (!a)
+        return NULL;
+    if ((count & (count - 1)) == 0)
+        return graph_scale(g, a, tensor_scalar(g, a->type, 1 / (double)count));
+    return graph_map_as(g, ROLE_QUOTIENT, a->type, "a / b", TENSORS(a, tensor_scalar(g, a->type, (double)count)));
+}
+
 struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *least, struct tensor *greatest)
 {
     if (!a || (!least && !greatest))
@@ -126,32 +135,12 @@ static struct tensor *import_div(struct call *call)
     return graph_map(call->g, formula, TENSORS(call->in[0], second_operand(call)));
 }
 
-/* By squaring. A power that does not overflow has an exponent under 64, or a base of -1, 0 or 1. */
-static struct tensor *integer_power(struct graph *g, struct tensor *base, struct tensor *exponent)
-{
-    struct tensor *power = tensor_scalar(g, base->type, 1), *square = base;
-    for (int bit = 0; bit < ceil_log2(base->type.bits); bit++) {
-        power = graph_map(g, arena_format(g->arena, "(c >> %d & 1) != 0 ? a * b : a", bit),
-                          TENSORS(power, square, exponent));
-        square = graph_map(g, "a * a", TENSORS(square));
-    }
-    return graph_map(g, "(c < 0 && abs(b) != 1) || (c > 0 && b == 0) ? 0 : a", TENSORS(power, base, exponent));
-}
-
 static struct tensor *import_pow(struct call *call)
 {
-    struct graph *g = call->g;
     struct tensor *a = call->in[0], *b = second_operand(call);
     if (!b || !call_has_types(call, TYPES_NUMBERS, TENSORS(a)) || !call_has_types(call, TYPES_NUMBERS, TENSORS(b)))
         return NULL;
-    double known = tensor_is_uniform(g, b) ? tensor_real(g, b, 0) : 0;
-    if (known == 2 || known == 3)
-        return graph_map(g, known == 2 ? "a * a" : "a * a * a", TENSORS(a, b));
-    if (a->type.kind != SL_FLOAT && b->type.kind != SL_FLOAT)
-        return integer_power(g, a, b);
-    if (a->type.kind == SL_FLOAT && !call_has_types(call, TYPES_F32, TENSORS(a)))
-        return NULL;
-    return graph_map(g, "pow(f32(a), f32(b))", TENSORS(a, b));
+    return graph_power(call->g, a, b);
 }
 
 static struct tensor *import_variadic(struct call *call)
@@ -166,8 +155,7 @@ static struct tensor *import_variadic(struct call *call)
 
 static struct tensor *import_mean(struct call *call)
 {
-    return graph_scale(call->g, import_variadic(call),
-                       tensor_scalar(call->g, call->in[0]->type, 1.0 / call->input_count));
+    return graph_share(call->g, import_variadic(call), call->input_count);
 }
 
 static struct tensor *import_relu(struct call *call)
@@ -250,11 +238,11 @@ const struct onnx_operator elementwise_operators[] = {
     {"Pow", 2, 2, TYPES_ANY, .import = import_pow},
     {"Sum", 1, MANY, TYPES_NUMBERS, .import = import_variadic},
     {"Mean", 1, MANY, TYPES_FLOATS, .import = import_mean},
-    {"Min", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "min(a, b)"},
-    {"Max", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "max(a, b)"},
+    {"Min", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "a != a ? a : min(a, b)"},
+    {"Max", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "a != a ? a : max(a, b)"},
     {"Neg", 1, 1, TYPES_NUMBERS, import_unary, .formula = "-a"},
     {"Abs", 1, 1, TYPES_NUMBERS, import_unary, .formula = "abs(a)"},
-    {"Sign", 1, 1, TYPES_NUMBERS, import_unary, .formula = "a > 0 ? 1 : a < 0 ? -1 : 0"},
+    {"Sign", 1, 1, TYPES_NUMBERS, import_unary, .formula = "a != a ? a : a > 0 ? 1 : a < 0 ? -1 : 0"},
     {"Reciprocal", 1, 1, TYPES_FLOATS, import_unary, .formula = "1 / a"},
     {"Sqrt", 1, 1, TYPES_FLOATS, import_unary, .formula = "sqrt(a)"},
     {"Floor", 1, 1, TYPES_FLOATS, import_unary, .formula = "floor(a)"},

@@ -30,15 +30,26 @@ enum engine_scalar {
     SCALAR_COUNT
 };
 
-/* The kernel's inputs, in order. An engine with no curve has its output in that place. */
-enum engine_buffer { BUFFER_IN, BUFFER_WEIGHT, BUFFER_BIAS, BUFFER_SCALE, BUFFER_SIDE, BUFFER_CURVE, BUFFER_COUNT = 7 };
+/* The kernel's inputs, in order, and its output. The curve and the offset are there only if the model needs them, and
+ * what follows moves up. */
+enum engine_buffer {
+    BUFFER_IN,
+    BUFFER_WEIGHT,
+    BUFFER_BIAS,
+    BUFFER_SCALE,
+    BUFFER_SIDE,
+    BUFFER_CURVE,
+    BUFFER_OFFSET,
+    BUFFER_OUT,
+    BUFFER_COUNT
+};
 
-/* How the result meets the side input. */
-enum join { JOIN_NONE, JOIN_SUM, JOIN_MAX };
+/* How the result meets the side input. With the last it does not, and the scale divides it. */
+enum join { JOIN_NONE, JOIN_SUM, JOIN_MAX, JOIN_QUOTIENT };
 
 struct engine_shape {
-    sl_type type, weight_type;
-    bool has_curve;
+    sl_type type, weight_type, sum_type;
+    bool has_curve, has_offset, has_quotient;
     int64_t sizes[SIZE_COUNT]; /* the largest */
 };
 
@@ -65,5 +76,8 @@ typedef VEC(struct segment *) segment_list;
 /* engine_chains.c. `type` is the engine's. */
 segment_list split_into_segments(struct graph *g, const struct part *whole, sl_type type);
 struct tensor *chain_side(const struct chain *chain);
+bool chain_divides(const struct chain *chain);
+/* What a requantisation adds after its product, or NULL. */
+struct tensor *scaling_offset(const struct node *scaling);
 
 #endif

@@ -57,10 +57,23 @@ static bool is_core(struct splitter *sp, const struct node *node)
     return (node->kind == NODE_POOL || node->inputs.at[1]->is_constant) && can_fill_border(sp, node);
 }
 
+struct tensor *scaling_offset(const struct node *scaling)
+{
+    return scaling && scaling->inputs.count > 4 ? scaling->inputs.at[4] : NULL;
+}
+
+bool chain_divides(const struct chain *chain)
+{
+    return chain->scaling && chain->scaling->role == ROLE_QUOTIENT;
+}
+
 static bool is_scaling(const struct splitter *sp, const struct node *node, const struct tensor *t)
 {
-    return node->role == (sp->type.kind == SL_FLOAT ? ROLE_SCALE : ROLE_REQUANTIZE) && node->inputs.at[0] == t &&
-           tensor_is_per_channel(node->inputs.at[1], &t->shape) && are_single_constants(node, 0xc);
+    bool has_role = sp->type.kind == SL_FLOAT ? node->role == ROLE_SCALE || node->role == ROLE_QUOTIENT
+                                              : node->role == ROLE_REQUANTIZE;
+    return has_role && node->inputs.at[0] == t && tensor_is_per_channel(node->inputs.at[1], &t->shape) &&
+           are_single_constants(node, 0xc) &&
+           (!scaling_offset(node) || tensor_is_per_channel(scaling_offset(node), &t->shape));
 }
 
 static bool is_clip(const struct splitter *sp, const struct node *node, const struct tensor *t)
@@ -106,7 +119,7 @@ static void extend(const struct splitter *sp, struct chain *chain, const struct 
                  {is_curve, &chain->curve}};
     for (int i = 0; i < COUNT_OF(links) && next; i++) {
         if (!fits_engine(sp, next->output) || !shape_equal(&next->output->shape, &chain->output->shape) ||
-            !links[i].fits(sp, next, chain->output))
+            !links[i].fits(sp, next, chain->output) || (links[i].place == &chain->sum && chain_divides(chain)))
             continue;
         if (links[i].place == &chain->sum)
             chain->own_term = next->inputs.at[0] != chain->output;

@@ -40,16 +40,19 @@ static void define_outputs(sl_pipeline *p, const struct engine_shape *shape)
     static const char *const terms[] = {"own(c, x, y)",  "own_factor",  "own_zero",
                                         "side(c, x, y)", "side_factor", "side_zero"};
     bool is_float = shape->type.kind == SL_FLOAT;
-    const char *scaled =
-        is_float ? "(total(c, x, y) + bias(c)) * scale(c)"
-                 : requantize_formula(p->arena, shape->type, "total(c, x, y) + bias(c)", "scale(c)", "zero");
+    const char *scaled = is_float ? "(total(c, x, y) + bias(c)) * scale(c)"
+                                  : requantize_formula(p->arena, shape->type, "total(c, x, y) + bias(c)", "scale(c)",
+                                                       shape->has_offset ? "offset(c)" : NULL, "zero");
+    if (shape->has_quotient)
+        scaled =
+            arena_format(p->arena, "join == %d ? (total(c, x, y) + bias(c)) / scale(c) : %s", JOIN_QUOTIENT, scaled);
     const char *sum =
         is_float ? "own(c, x, y) + side(c, x, y)" : quantized_sum_formula(p->arena, shape->type, terms, "sum_zero");
     const char *last = "min(last_greatest, max(last_least, joined(c, x, y)))";
     say(p, "def", "own(c, x, y) = min(greatest, max(least, %s))", scaled);
     say(p, "def",
-        "joined(c, x, y) = select(join == %d, %s, join == %d, max(side(c, x, y), own(c, x, y)), own(c, x, y))",
-        JOIN_SUM, sum, JOIN_MAX);
+        "joined(c, x, y) = select(join == %d, %s, join == %d, %smax(side(c, x, y), own(c, x, y)), own(c, x, y))",
+        JOIN_SUM, sum, JOIN_MAX, is_float ? "side(c, x, y) != side(c, x, y) ? side(c, x, y) : " : "");
     say(p, "def", shape->has_curve ? "out(c, x, y) = curve(u8(%s))" : "out(c, x, y) = %s", last);
     say(p, "output", "out, C, W, H");
 }
@@ -67,7 +70,7 @@ static const char *default_schedule(sl_type type)
 sl_pipeline *engine_kernel(struct graph *g, const char *name, const struct engine_shape *shape)
 {
     sl_pipeline *p = algorithm_new(g->arena, g->diag, name);
-    const char *type = type_name(g->arena, shape->type), *sum = shape->type.kind == SL_FLOAT ? type : "i32";
+    const char *type = type_name(g->arena, shape->type), *sum = type_name(g->arena, shape->sum_type);
     p->where = g->where;
     sl_at(p, g->where.file, 0);
     declare_scalars(p, shape);
@@ -78,6 +81,8 @@ sl_pipeline *engine_kernel(struct graph *g, const char *name, const struct engin
     say(p, "input", "side, %s, C, W, H", type);
     if (shape->has_curve)
         say(p, "input", "curve, %s, 256", type);
+    if (shape->has_offset)
+        say(p, "input", "offset, f32, C");
     say(p, "rdom", "k, 0, K");
     say(p, "rdom", "kx, 0, KW");
     say(p, "rdom", "ky, 0, KH");

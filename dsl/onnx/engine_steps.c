@@ -117,8 +117,8 @@ static void place_tensor(struct programmer *pr, struct tensor *t)
 /* A run of groups that the array takes at once. Weights between different groups are 0. */
 struct pack {
     int64_t first_group, groups;
-    int64_t inputs, outputs;      /* channels in each group */
-    int64_t weights, bias, scale; /* in memory */
+    int64_t inputs, outputs;              /* channels in each group */
+    int64_t weights, bias, scale, offset; /* in memory */
 };
 
 static uint64_t element(struct programmer *pr, struct tensor *t, int64_t at)
@@ -153,11 +153,13 @@ static void store_weights(struct programmer *pr, const struct node *conv, int64_
 static void store_channels(struct programmer *pr, const struct chain *chain, struct pack *pack)
 {
     bool is_float = pr->shape.type.kind == SL_FLOAT;
-    sl_type sum_type = is_float ? TYPE_F32 : SL_I(32);
+    sl_type sum_type = pr->shape.sum_type;
+    struct tensor *offset = scaling_offset(chain->scaling);
     int64_t count = pack->groups * pack->outputs, first = pack->first_group * pack->outputs;
     bool has_bias = chain->core && chain->core->kind == NODE_CONV && chain->core->inputs.count > 2;
     pack->bias = append_filled(pr, sum_type, (double)count, 0);
     pack->scale = append_filled(pr, TYPE_F32, (double)count, number(TYPE_F32, 1));
+    pack->offset = pr->shape.has_offset ? append_filled(pr, TYPE_F32, (double)count, 0) : 0;
     for (int64_t c = 0; c < count && diag_ok(pr->g->diag); c++) {
         uint64_t bias = has_bias ? element(pr, chain->core->inputs.at[2], first + c) : 0;
         if (chain->scaling && !is_float)
@@ -166,6 +168,9 @@ static void store_channels(struct programmer *pr, const struct chain *chain, str
         array_set(&biases, c, bias);
         if (chain->scaling)
             array_set(&scales, c, element(pr, chain->scaling->inputs.at[1], first + c));
+        struct array offsets = in_memory(pr, TYPE_F32, pack->offset);
+        if (offset)
+            array_set(&offsets, c, element(pr, offset, first + c));
     }
 }
 
@@ -188,7 +193,7 @@ static void set_parameters(struct programmer *pr, const struct chain *chain, uin
 {
     set_bounds(pr, chain->clip, &scalars[PARAM_LEAST]);
     set_bounds(pr, chain->last_clip, &scalars[PARAM_LAST_LEAST]);
-    scalars[PARAM_JOIN] = chain->sum ? JOIN_SUM : JOIN_NONE;
+    scalars[PARAM_JOIN] = chain->sum ? JOIN_SUM : chain_divides(chain) ? JOIN_QUOTIENT : JOIN_NONE;
     if (pr->shape.type.kind == SL_FLOAT)
         return;
     if (chain->scaling)
@@ -263,7 +268,7 @@ static void add_step(struct programmer *pr, struct engine_layer *layer, const st
         pack->groups * pack->outputs, has_samples_along_x(pass) ? pass->input->shape.dims[0] : pass->count[ALONG_X],
         pass->count[ALONG_Y],         pack->groups * pack->inputs,
         pass->slides[ALONG_X].size,   pass->slides[ALONG_Y].size};
-    struct engine_view *views = step.views, *out = &views[BUFFER_CURVE + pr->shape.has_curve];
+    struct engine_view *views = step.views, *out = &views[BUFFER_OUT - !pr->shape.has_curve - !pr->shape.has_offset];
     int64_t channel = pass->first_channel + pack->first_group * pack->outputs,
             bytes = type_bytes(pr->shape.weight_type);
     views[BUFFER_IN] = view_of(pr, pass, pass->input, true, sample, pack->first_group * pack->inputs);
@@ -277,6 +282,7 @@ static void add_step(struct programmer *pr, struct engine_layer *layer, const st
     views[BUFFER_BIAS].offset = pack->bias;
     views[BUFFER_SCALE].offset = pack->scale;
     views[BUFFER_CURVE].offset = pass->curve;
+    views[BUFFER_OFFSET - !pr->shape.has_curve].offset = pack->offset;
     *out = view_of(pr, pass, pass->chain->output, false, sample, channel);
     views[BUFFER_SIDE] = pass->side ? view_of(pr, pass, pass->side, false, sample, channel) : *out;
     for (int i = 0; i < SIZE_COUNT; i++) {
@@ -423,6 +429,7 @@ static bool choose_type(struct programmer *pr, const struct part *whole)
         most = MAX(most, products);
     }
     pr->shape.weight_type = pr->shape.type.kind == SL_FLOAT ? TYPE_F32 : SL_I(8);
+    pr->shape.sum_type = pr->shape.type.kind == SL_FLOAT ? TYPE_F32 : SL_I(32);
     pr->element_bytes = most > 0 ? type_bytes(pr->shape.type) : 0;
     return most > 0;
 }
@@ -432,6 +439,10 @@ static void fit_engine_to(struct programmer *pr, const struct chain *chain)
 {
     struct tensor *weights = chain->core && chain->core->kind == NODE_CONV ? chain->core->inputs.at[1] : NULL;
     pr->shape.has_curve |= chain->curve != NULL;
+    pr->shape.has_offset |= scaling_offset(chain->scaling) != NULL;
+    pr->shape.has_quotient |= chain_divides(chain);
+    if (weights && chain->core->output->type.bits > pr->shape.sum_type.bits)
+        pr->shape.sum_type = chain->core->output->type;
     if (!weights || weights->type.kind == SL_FLOAT || type_equal(weights->type, SL_I(8)))
         return;
     for (int64_t i = shape_count(&weights->shape) - 1; i >= 0 && pr->shape.weight_type.bits == 8; i--) {
@@ -462,9 +473,12 @@ struct engine_program *onnx_engine_program(struct onnx_model *model)
     struct graph *g = model_graph(model);
     const struct part *whole = model_part(model);
     struct engine_program *program = NEW(g->arena, struct engine_program);
-    /* At least a block of channels, since a first extent of up to 4 would be taken for a pixel's. */
+    /* At least a block of channels, since a first extent of up to 4 would be taken for a pixel's. And at least two
+     * columns and rows: a size of up to 1 is a constant, along which `total` and `out` would not share their tiles. */
     struct programmer pr = {
-        .g = g, .program = program, .shape.sizes = {[SIZE_C] = ENGINE_BLOCK, [SIZE_K] = ENGINE_BLOCK}};
+        .g = g,
+        .program = program,
+        .shape.sizes = {[SIZE_C] = ENGINE_BLOCK, [SIZE_W] = 2, [SIZE_H] = 2, [SIZE_K] = ENGINE_BLOCK}};
     *program = (struct engine_program){.model = model, .memory = {.arena = g->arena}};
     program->inputs = indices_of(&pr, whole->inputs);
     program->outputs = indices_of(&pr, whole->outputs);

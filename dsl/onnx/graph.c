@@ -1,6 +1,7 @@
 /* Shapes, tensors and nodes, and the folding of constants. */
 #include "dsl/onnx/graph.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Simplification and lowering recurse along chains of nodes. */
@@ -139,6 +140,14 @@ double tensor_real(struct graph *g, struct tensor *t, int64_t at)
         return 0;
     uint64_t value = array_get(&(struct array){.type = t->type, .data = t->data}, at);
     return t->type.kind == SL_FLOAT ? value_real(t->type, value) : (double)value_number(t->type, value);
+}
+
+double tensor_largest(struct graph *g, struct tensor *t)
+{
+    double largest = t && t->is_constant ? 0 : INFINITY;
+    for (int64_t i = 0; isfinite(largest) && i < shape_count(&t->shape); i++)
+        largest = isnan(tensor_real(g, t, i)) ? INFINITY : fmax(largest, fabs(tensor_real(g, t, i)));
+    return largest;
 }
 
 bool tensor_is_uniform(struct graph *g, struct tensor *t)

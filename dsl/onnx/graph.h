@@ -48,9 +48,10 @@ enum role {
     ROLE_OTHER,
     ROLE_SUM,           /* a + b */
     ROLE_SCALE,         /* a * b */
+    ROLE_QUOTIENT,      /* a / b */
     ROLE_CLIP,          /* value, least, greatest */
     ROLE_DEQUANTIZE,    /* value, scale, zero */
-    ROLE_REQUANTIZE,    /* value, factor, its zero, the result's zero */
+    ROLE_REQUANTIZE,    /* value, factor, its zero, the result's zero, and perhaps an offset in the result's steps */
     ROLE_QUANTIZED_SUM, /* value, factor and zero of each term; `zero` is the result's */
     ROLE_CURVE          /* a gather: a table of 256 values, and the bytes that index it */
 };
@@ -87,6 +88,7 @@ struct node {
     enum fold reduction;
     struct sliding window;
     int64_t groups;
+    double largest_sum; /* of quantised operands, less their zeros; else 0 */
     int axis;
     bool is_column_major; /* FOLD_ARGMAX of a pool counts its spatial axes in reverse */
     struct axis_map *axes;
@@ -128,6 +130,8 @@ struct array tensor_array(const struct tensor *t);
 void *tensor_data(struct graph *g, struct tensor *t);
 /* An element of a constant; 0 after an error. */
 double tensor_real(struct graph *g, struct tensor *t, int64_t at);
+/* The greatest size of a constant's elements. It is infinite for any other tensor, and if there is a NaN. */
+double tensor_largest(struct graph *g, struct tensor *t);
 /* Whether it is a constant with one value throughout. */
 bool tensor_is_uniform(struct graph *g, struct tensor *t);
 /* Whether it is a constant that varies along axis 1 alone, if at all, when broadcast to `shape`. */
@@ -156,8 +160,14 @@ struct tensor *graph_map(struct graph *g, const char *formula, int count, struct
 struct tensor *graph_cast(struct graph *g, struct tensor *a, sl_type type);
 struct tensor *graph_sum(struct graph *g, struct tensor *a, struct tensor *b);
 struct tensor *graph_scale(struct graph *g, struct tensor *a, struct tensor *b);
+/* Floats over a count. A product with its reciprocal could put the mean of equal values beside them. */
+struct tensor *graph_share(struct graph *g, struct tensor *a, int64_t count);
 /* Either bound may be NULL. */
 struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *least, struct tensor *greatest);
+
+/* ---- powers.c ---- */
+
+struct tensor *graph_power(struct graph *g, struct tensor *base, struct tensor *exponent);
 
 /* ---- movement.c ---- */
 
@@ -173,6 +183,8 @@ struct tensor *graph_expand(struct graph *g, struct tensor *a, struct shape shap
 
 /* The convolution that alone gives `a`, with each channel times `factor` or plus `term`, or NULL if there is none. */
 struct tensor *fold_into_conv(struct graph *g, struct tensor *a, struct tensor *factor, struct tensor *term);
+/* Whether these are the integer sums of a quantised layer, and still fit their type with a bias of up to this size. */
+bool sums_have_room(struct graph *g, const struct tensor *sums, double bias);
 
 /* ---- pools.c ---- */
 
@@ -192,9 +204,9 @@ struct tensor *graph_quantize(struct graph *g, struct tensor *a, struct tensor *
 struct node *plain_dequantizer(struct graph *g, const struct tensor *a);
 /* `integers` under the scale and zero of such a node. */
 struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct node *dequantizer);
-/* The formulas of ROLE_REQUANTIZE and ROLE_QUANTIZED_SUM, on operands that are spelt as given. */
+/* The formulas of ROLE_REQUANTIZE and ROLE_QUANTIZED_SUM, on operands that are spelt as given. `offset` may be NULL. */
 const char *requantize_formula(struct arena *arena, sl_type type, const char *value, const char *factor,
-                               const char *zero);
+                               const char *offset, const char *zero);
 const char *quantized_sum_formula(struct arena *arena, sl_type type, const char *const operands[6], const char *zero);
 
 /* ---- lower.c ---- */

@@ -68,9 +68,36 @@ static struct tensor *centred(struct graph *g, struct tensor *values, struct ten
     return graph_map_as(g, ROLE_OTHER, SL_I(16), "i16(a) - i16(b)", TENSORS(values, zero));
 }
 
-static sl_type sum_type(const struct tensor *operand)
+/* The greatest size of a byte less its zero. */
+static double largest_operand(struct graph *g, struct operand operand)
 {
-    return operand->type.kind == SL_FLOAT || operand->type.bits > 16 ? operand->type : SL_I(32);
+    struct range range = type_range(operand.values->type);
+    if (!tensor_is_uniform(g, operand.zero))
+        return (double)(range.hi - range.lo);
+    double zero = tensor_real(g, operand.zero, 0);
+    return fmax((double)range.hi - zero, zero - (double)range.lo);
+}
+
+static double largest_sum(struct graph *g, struct operand x, struct operand weights, int64_t terms)
+{
+    return x.scale ? (double)terms * largest_operand(g, x) * largest_operand(g, weights) : 0;
+}
+
+/* ConvInteger's and MatMulInteger's sums wrap at 32 bits. Those that stand for floats must not. */
+static sl_type sum_type(const struct node *node, const struct tensor *operand)
+{
+    if (operand->type.kind == SL_FLOAT || operand->type.bits > 16)
+        return operand->type;
+    return node->largest_sum > INT32_MAX ? SL_I(64) : SL_I(32);
+}
+
+bool sums_have_room(struct graph *g, const struct tensor *sums, double bias)
+{
+    const struct node *node = sums->producer;
+    if (!node || node->largest_sum == 0)
+        return false;
+    double own_bias = node->inputs.count > 2 ? tensor_largest(g, node->inputs.at[2]) : 0;
+    return node->largest_sum + own_bias + bias < (double)type_range(sums->type).hi;
 }
 
 /* `sums` has its channels along `axis`. */
@@ -93,17 +120,20 @@ static bool is_near(struct graph *g, struct tensor *a, struct tensor *b)
     return is_same;
 }
 
-/* A bias of integers at the scale of the sums joins them as it is. */
+/* A bias of integers at the scale of the sums joins them as it is, if they have room for it. */
 static struct tensor *add_bias(struct graph *g, struct tensor *y, struct tensor *bias)
 {
     if (!y || !bias)
         return y;
     const struct node *sums = producer_in_role(y, ROLE_DEQUANTIZE), *own = producer_in_role(bias, ROLE_DEQUANTIZE);
-    if (sums && own && is_near(g, sums->inputs.at[1], own->inputs.at[1]))
-        bias = graph_map_as(g, ROLE_OTHER, SL_I(32), "i32(a) - i32(b)", TENSORS(own->inputs.at[0], own->inputs.at[2]));
+    if (sums && own && is_near(g, sums->inputs.at[1], own->inputs.at[1])) {
+        struct tensor *steps =
+            graph_map_as(g, ROLE_OTHER, SL_I(32), "i32(a) - i32(b)", TENSORS(own->inputs.at[0], own->inputs.at[2]));
+        bias = sums_have_room(g, sums->inputs.at[0], tensor_largest(g, steps)) ? steps : bias;
+    }
     if (!bias || !sums || bias->type.kind == SL_FLOAT)
         return graph_sum(g, y, bias && bias->shape.rank == 1 ? graph_along(g, bias, 1, y->shape.rank) : bias);
-    return dequantize_like(g, add_bias(g, sums->inputs.at[0], bias), sums);
+    return dequantize_like(g, add_bias(g, sums->inputs.at[0], graph_cast(g, bias, sums->inputs.at[0]->type)), sums);
 }
 
 /* ---- Convolutions ---- */
@@ -145,10 +175,11 @@ static struct tensor *add_conv(struct graph *g, struct node conv, struct operand
         return NULL;
     data = absorb_padding(&conv, data);
     mark_blocked(data);
-    struct tensor *sums = graph_add(g, conv, sum_type(data), shape, TENSORS(data, w));
+    conv.largest_sum = largest_sum(g, x, weights, shape_span(&w->shape, 1, w->shape.rank));
+    struct tensor *sums = graph_add(g, conv, sum_type(&conv, data), shape, TENSORS(data, w));
     if (sums && conv.fill) {
         struct tensor *rows = graph_reshape(g, w, (struct shape){2, {channels, shape_count(&w->shape) / channels}});
-        struct tensor *totals = graph_add(g, (struct node){.kind = NODE_REDUCE, .reduction = FOLD_SUM}, SL_I(32),
+        struct tensor *totals = graph_add(g, (struct node){.kind = NODE_REDUCE, .reduction = FOLD_SUM}, sums->type,
                                           (struct shape){2, {channels, 1}}, TENSORS(rows));
         sums = add_bias(g, sums, graph_along(g, graph_map(g, "-a * i32(b)", TENSORS(totals, x.zero)), 0, 1));
     }
@@ -240,8 +271,11 @@ static struct tensor *add_matmul(struct graph *g, struct tensor *a, struct tenso
     split_operands(g, &x, &weights, b->shape.rank - 1);
     a = centred(g, x.values, x.zero);
     b = centred(g, weights.values, weights.zero);
-    struct tensor *sums =
-        a && b ? graph_add(g, (struct node){.kind = NODE_MATMUL}, sum_type(a), shape, TENSORS(a, b)) : NULL;
+    if (!a || !b)
+        return NULL;
+    struct node product = {.kind = NODE_MATMUL,
+                           .largest_sum = largest_sum(g, x, weights, a->shape.dims[a->shape.rank - 1])};
+    struct tensor *sums = graph_add(g, product, sum_type(&product, a), shape, TENSORS(a, b));
     return scaled_back(g, sums, shape.rank - 1, x, weights);
 }
 

@@ -121,8 +121,9 @@ static struct tensor *import_max_pool(struct call *call)
     return dequantize_like(g, add_pool(g, pool, FOLD_MAX, x, x->type), dequantizer);
 }
 
-/* One over the number of taps that count, at each position along spatial axis `i`. */
-static struct tensor *shares(struct graph *g, const struct pool *pool, const struct tensor *x, int i, bool counts_pads)
+/* The number of taps that count, at each position along spatial axis `i`. */
+static struct tensor *tap_counts(struct graph *g, const struct pool *pool, const struct tensor *x, int i,
+                                 bool counts_pads)
 {
     const struct slide *s = &pool->node.window.axes[i];
     int64_t first = counts_pads ? -s->before : 0, end = x->shape.dims[2 + i] + (counts_pads ? s->after : 0);
@@ -133,22 +134,22 @@ static struct tensor *shares(struct graph *g, const struct pool *pool, const str
     for (int64_t at = 0; at < list.extents[0]; at++) {
         int64_t start = at * s->stride - s->before;
         int64_t taps = MIN(ceil_div(end - start, s->dilation), s->size) - MAX(ceil_div(first - start, s->dilation), 0);
-        array_set(&list, at, value_of_real(x->type, 1.0 / (double)MAX(taps, 1)));
+        array_set(&list, at, value_of_real(x->type, (double)MAX(taps, 1)));
     }
     return graph_along(g, tensor_of_array(g, &list), 2 + i, x->shape.rank);
 }
 
 /* The padding of quantised data is its zero, which is then taken off for every tap. */
-static struct tensor *scaled_sum(struct graph *g, struct pool pool, struct tensor *x, double factor)
+static struct tensor *divided_sum(struct graph *g, struct pool pool, struct tensor *x, int64_t count)
 {
     const struct node *dequantizer = plain_dequantizer(g, x);
     double taps = (double)window_taps(&pool.node.window);
     if (!dequantizer || ldexp(taps, dequantizer->inputs.at[0]->type.bits) > MAX_ELEMENTS)
-        return graph_scale(g, add_pool(g, pool, FOLD_SUM, x, x->type), tensor_scalar(g, x->type, factor));
+        return graph_share(g, add_pool(g, pool, FOLD_SUM, x, x->type), count);
     double zero = tensor_real(g, dequantizer->inputs.at[2], 0), scale = tensor_real(g, dequantizer->inputs.at[1], 0);
     pool.node.fill = (uint64_t)(int64_t)zero;
     return graph_dequantize(g, add_pool(g, pool, FOLD_SUM, dequantizer->inputs.at[0], SL_I(32)),
-                            tensor_scalar(g, TYPE_F32, scale * factor), tensor_scalar(g, SL_I(32), zero * taps));
+                            tensor_scalar(g, TYPE_F32, scale / (double)count), tensor_scalar(g, SL_I(32), zero * taps));
 }
 
 static struct tensor *import_average_pool(struct call *call)
@@ -159,24 +160,21 @@ static struct tensor *import_average_pool(struct call *call)
     if (!read_pool(call, &pool) || !tensor_new(g, x->type, pool.shape, NULL))
         return NULL;
     bool counts_pads = call_int(call, "count_include_pad", 0);
-    tensor_list varying = {0};
-    double taps = 1;
+    struct tensor *counts = tensor_scalar(g, x->type, 1);
     for (int i = 0; i < pool.node.window.rank; i++) {
-        struct tensor *share = shares(g, &pool, x, i, counts_pads);
-        if (tensor_is_uniform(g, share))
-            taps *= round(1 / tensor_real(g, share, 0));
-        else
-            VEC_PUSH(g->arena, varying, share);
+        struct tensor *along = tap_counts(g, &pool, x, i, counts_pads);
+        if (tensor_is_uniform(g, along))
+            along = tensor_scalar(g, x->type, tensor_real(g, along, 0));
+        counts = graph_map(g, "a * b", TENSORS(counts, along));
     }
-    struct tensor *y = scaled_sum(g, pool, x, 1 / taps);
-    VEC_EACH(share, varying)
-        y = graph_scale(g, y, share);
-    return y;
+    if (tensor_is_uniform(g, counts))
+        return divided_sum(g, pool, x, (int64_t)tensor_real(g, counts, 0));
+    return graph_map(g, "a / b", TENSORS(divided_sum(g, pool, x, 1), counts));
 }
 
 struct tensor *graph_global_mean(struct graph *g, struct tensor *a)
 {
-    return scaled_sum(g, whole_pool(a), a, 1 / (double)shape_span(&a->shape, 2, a->shape.rank));
+    return divided_sum(g, whole_pool(a), a, shape_span(&a->shape, 2, a->shape.rank));
 }
 
 static struct tensor *import_lp_pool(struct call *call)

@@ -141,19 +141,33 @@ static const char *real_path(struct arena *arena, const char *path)
     return copy;
 }
 
-/* Links are followed first, so that none can lead out of the model's folder. NULL after an error. */
+/* With its last slash. */
+static const char *folder_of(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? arena_format(arena, "%.*s", (int)(slash + 1 - path), path) : "./";
+}
+
+/* Neither holds a link. `folder` may be NULL. */
+static bool is_below(const char *path, const char *folder)
+{
+    return folder && strncmp(path, folder, strlen(folder)) == 0 && (!folder[1] || path[strlen(folder)] == '/');
+}
+
+/* Links are followed first, so that none can lead out of the model's folder. If the model is a link itself, as in
+ * Hugging Face's cache, its data may also lie beside the file that this link leads to. NULL after an error. */
 static const char *external_path(const struct proto_file *file, const char *what, const char *location)
 {
-    const char *model = file->where.file, *slash = strrchr(model, '/');
-    const char *folder = slash ? arena_format(file->arena, "%.*s", (int)(slash + 1 - model), model) : "./";
-    const char *shown = proto_printable(file->arena, location);
-    bool climbs = location[0] == '/' || strstr(arena_format(file->arena, "/%s/", location), "/../");
-    const char *root = real_path(file->arena, folder);
-    const char *path = climbs ? NULL : real_path(file->arena, arena_format(file->arena, "%s%s", folder, location));
-    if (!climbs && (!root || !path)) {
+    struct arena *arena = file->arena;
+    const char *folder = folder_of(arena, file->where.file), *model = real_path(arena, file->where.file);
+    const char *shown = proto_printable(arena, location);
+    bool climbs = location[0] == '/' || strstr(arena_format(arena, "/%s/", location), "/../");
+    const char *path = climbs ? NULL : real_path(arena, arena_format(arena, "%s%s", folder, location));
+    if (!climbs && !path) {
         diag_error(file->diag, file->where, "%s has its data in '%s', which cannot be opened: %s", what, shown,
                    strerror(errno));
-    } else if (climbs || strncmp(path, root, strlen(root)) != 0 || (root[1] && path[strlen(root)] != '/')) {
+    } else if (climbs || !(is_below(path, real_path(arena, folder)) ||
+                           (model && strcmp(folder_of(arena, path), folder_of(arena, model)) == 0))) {
         diag_error(file->diag, file->where, "%s has its data in '%s', which is outside the model's folder", what,
                    shown);
     } else {

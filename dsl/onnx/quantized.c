@@ -7,9 +7,19 @@
 
 enum { CURVE_POINTS = 256, LONGEST_CURVE = 8 };
 
+/* The most that rounding a bias may move a result, in that result's steps. */
+static const double BIAS_ERROR = 1.0 / 4096;
+
+/* The formula of the integers `a` less their zero `c`. */
+static const char *less_zero(const struct tensor *a)
+{
+    return a && a->type.bits > 32 ? "a - c" : "i32(a) - i32(c)";
+}
+
 struct tensor *graph_dequantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
 {
-    return graph_map_as(g, ROLE_DEQUANTIZE, TYPE_F32, "f32(i32(a) - i32(c)) * b", TENSORS(a, scale, zero));
+    return graph_map_as(g, ROLE_DEQUANTIZE, TYPE_F32, arena_format(g->arena, "f32(%s) * b", less_zero(a)),
+                        TENSORS(a, scale, zero));
 }
 
 static bool is_one_constant(struct graph *g, struct tensor *t)
@@ -46,9 +56,11 @@ static const char *rounded(struct arena *arena, sl_type type, const char *real, 
 }
 
 const char *requantize_formula(struct arena *arena, sl_type type, const char *value, const char *factor,
-                               const char *zero)
+                               const char *offset, const char *zero)
 {
-    return rounded(arena, type, arena_format(arena, "f32(%s) * %s", value, factor), zero);
+    return rounded(arena, type,
+                   arena_format(arena, "f32(%s) * %s%s%s", value, factor, offset ? " + " : "", offset ? offset : ""),
+                   zero);
 }
 
 const char *quantized_sum_formula(struct arena *arena, sl_type type, const char *const operands[6], const char *zero)
@@ -73,7 +85,7 @@ static struct tensor *requantized(struct graph *g, const struct node *dequantize
         tensor_real(g, in[1], 0) == tensor_real(g, scale, 0) && tensor_real(g, in[2], 0) == tensor_real(g, zero, 0))
         return in[0];
     return graph_map_as(g, ROLE_REQUANTIZE, zero->type,
-                        requantize_formula(g->arena, zero->type, "i32(a) - i32(c)", "b", "d"),
+                        requantize_formula(g->arena, zero->type, less_zero(in[0]), "b", NULL, "d"),
                         TENSORS(in[0], ratio(g, in[1], scale), in[2], zero));
 }
 
@@ -93,6 +105,22 @@ static struct tensor *quantized_clip(struct graph *g, const struct node *clip, s
     return graph_clip(g, graph_quantize(g, clip->inputs.at[0], scale, zero), bounds[0], bounds[1]);
 }
 
+/* A layer's sums, and a bias in floats. Where the sums' scale is fine enough and their type has room, the bias is
+ * rounded to that scale. Otherwise, as in a channel whose weights are all but 0, it is added after the rescaling. */
+static struct tensor *quantized_bias(struct graph *g, const struct node *dequantizer, struct tensor *bias,
+                                     struct tensor *scale, struct tensor *zero)
+{
+    struct tensor **a = dequantizer->inputs.at;
+    struct tensor *steps = graph_map(g, "round(a / b)", TENSORS(bias, a[1]));
+    struct tensor *error = graph_map(g, "(a - b * c) / d", TENSORS(bias, steps, a[1], scale));
+    if (sums_have_room(g, a[0], tensor_largest(g, steps)) && tensor_largest(g, error) <= BIAS_ERROR)
+        return graph_quantize(g, dequantize_like(g, graph_sum(g, a[0], graph_cast(g, steps, a[0]->type)), dequantizer),
+                              scale, zero);
+    return graph_map_as(g, ROLE_REQUANTIZE, zero->type,
+                        requantize_formula(g->arena, zero->type, less_zero(a[0]), "b", "e", "d"),
+                        TENSORS(a[0], ratio(g, a[1], scale), a[2], zero, ratio(g, bias, scale)));
+}
+
 static struct tensor *quantized_sum(struct graph *g, const struct node *sum, struct tensor *scale, struct tensor *zero)
 {
     const struct node *left = producer_in_role(sum->inputs.at[0], ROLE_DEQUANTIZE);
@@ -100,12 +128,9 @@ static struct tensor *quantized_sum(struct graph *g, const struct node *sum, str
     if (!left)
         return NULL;
     struct tensor **a = left->inputs.at;
-    if (a[0]->producer && a[0]->producer->kind == NODE_CONV && sum->inputs.at[1]->is_constant) {
-        /* A bias in floats is rounded to the scale of the sums, which is far finer than the result's. */
-        struct tensor *bias = graph_map_as(g, ROLE_OTHER, a[0]->type, "round(a / b)", TENSORS(sum->inputs.at[1], a[1]));
-        return graph_quantize(g, dequantize_like(g, graph_sum(g, a[0], bias), left), scale, zero);
-    }
-    if (!right)
+    if (a[0]->producer && a[0]->producer->kind == NODE_CONV && sum->inputs.at[1]->is_constant)
+        return quantized_bias(g, left, sum->inputs.at[1], scale, zero);
+    if (!right || a[0]->type.bits > 32 || right->inputs.at[0]->type.bits > 32)
         return NULL;
     struct tensor **b = right->inputs.at;
     int64_t result_zero = (int64_t)tensor_real(g, zero, 0);
@@ -184,9 +209,12 @@ struct tensor *graph_quantize(struct graph *g, struct tensor *a, struct tensor *
     if (!a || !scale || !zero)
         return NULL;
     struct tensor *y = fused_quantization(g, a, scale, zero);
-    return y ? y
-             : graph_map_as(g, ROLE_OTHER, zero->type, rounded(g->arena, zero->type, "f32(a) / b", "c"),
-                            TENSORS(a, scale, zero));
+    if (y)
+        return y;
+    /* A NaN gives the least value, as in ONNX Runtime. */
+    const char *formula = arena_format(g->arena, "a != a ? %lld : %s", (long long)type_range(zero->type).lo,
+                                       rounded(g->arena, zero->type, "f32(a) / b", "c"));
+    return graph_map_as(g, ROLE_OTHER, zero->type, formula, TENSORS(a, scale, zero));
 }
 
 /* ---- Importing ---- */

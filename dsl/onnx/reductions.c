@@ -27,8 +27,7 @@ static struct tensor *mean(struct graph *g, struct tensor *a, uint32_t axes)
     struct tensor *sum = graph_reduce(g, FOLD_SUM, a, axes);
     if (!a || !sum)
         return NULL;
-    return graph_scale(g, sum,
-                       tensor_scalar(g, a->type, (double)shape_count(&sum->shape) / (double)shape_count(&a->shape)));
+    return graph_share(g, sum, shape_count(&a->shape) / MAX(shape_count(&sum->shape), 1));
 }
 
 static struct tensor *kept_or_dropped(struct call *call, struct tensor *y, uint32_t axes)
@@ -56,6 +55,15 @@ static struct tensor *import_reduce(struct call *call)
     return kept_or_dropped(call, graph_reduce(call->g, call->op->reduction, call->in[0], axes), axes);
 }
 
+/* A sum of int32 saturates, as ONNX Runtime's does. */
+static struct tensor *import_reduce_sum(struct call *call)
+{
+    if (!type_equal(call->in[0]->type, SL_I(32)))
+        return import_reduce(call);
+    call->in[0] = graph_cast(call->g, call->in[0], SL_I(64));
+    return graph_map_as(call->g, ROLE_OTHER, SL_I(32), "sat_i32(a)", 1, (struct tensor *[]){import_reduce(call)});
+}
+
 static struct tensor *import_reduce_mean(struct call *call)
 {
     uint32_t axes = reduced_axes(call);
@@ -70,7 +78,18 @@ static struct tensor *import_reduce_l2(struct call *call)
     return kept_or_dropped(call, graph_map(g, "sqrt(a)", TENSORS(sum)), axes);
 }
 
-/* The last best element is the first of the axis reversed. */
+static struct tensor *first_along(struct graph *g, struct tensor *a, int axis)
+{
+    struct node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
+    struct shape shape = a->shape;
+    for (int d = 0; d < shape.rank; d++)
+        view.axes[d] = (struct axis_map){.from = d, .step = 1};
+    shape.dims[axis] = 1;
+    return graph_add(g, view, a->type, shape, TENSORS(a));
+}
+
+/* The last best element is the first of the axis reversed. As in ONNX Runtime, no value beats a NaN that stands first,
+ * and other NaNs are passed over. */
 static struct tensor *import_arg(struct call *call)
 {
     struct graph *g = call->g;
@@ -82,6 +101,8 @@ static struct tensor *import_arg(struct call *call)
     struct tensor *y = graph_reduce(g, call->op->reduction, takes_last ? graph_reverse(g, a, axis) : a, 1U << axis);
     if (takes_last)
         y = graph_map(g, "b - a", TENSORS(y, tensor_scalar(g, SL_I(64), (double)a->shape.dims[axis] - 1)));
+    if (a->type.kind == SL_FLOAT)
+        y = graph_map(g, "b != b ? 0 : a", TENSORS(y, first_along(g, a, axis)));
     return kept_or_dropped(call, y, 1U << axis);
 }
 
@@ -182,7 +203,7 @@ static struct tensor *import_layer_normalization(struct call *call)
 }
 
 const struct onnx_operator reduction_operators[] = {
-    {"ReduceSum", 1, 2, TYPES_ANY, import_reduce, .reduction = FOLD_SUM},
+    {"ReduceSum", 1, 2, TYPES_ANY, import_reduce_sum, .reduction = FOLD_SUM},
     {"ReduceMin", 1, 2, TYPES_ANY, import_reduce, .reduction = FOLD_MIN},
     {"ReduceMax", 1, 2, TYPES_ANY, import_reduce, .reduction = FOLD_MAX},
     {"ReduceMean", 1, 2, TYPES_FLOAT_DATA, .import = import_reduce_mean},

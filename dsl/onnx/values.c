@@ -2,6 +2,7 @@
 #include "dsl/onnx/lower.h"
 #include "dsl/parser.h"
 
+#include <math.h>
 #include <string.h>
 
 /* `point` is one of a tensor of `rank` axes, to which `t` is broadcast. */
@@ -52,6 +53,17 @@ static sl_expr *reduce(struct lowerer *l, enum fold reduction, const struct loop
     static sl_expr *(*const builders[])(sl_pipeline *, sl_expr *) = {sl_sum, sl_minimum, sl_maximum, sl_argmin,
                                                                      sl_argmax};
     return loops->count ? builders[reduction](l->p, term) : term;
+}
+
+/* The least or the greatest of values that include a NaN is NaN, wherever that stands. */
+static sl_expr *fold_values(struct lowerer *l, const struct node *node, const struct loops *loops, sl_expr *data)
+{
+    sl_pipeline *p = l->p;
+    sl_type type = node->output->type;
+    sl_expr *value = reduce(l, node->reduction, loops, sl_cast(p, type, data));
+    if (node->reduction == FOLD_SUM || type.kind != SL_FLOAT || !loops->count)
+        return value;
+    return sl_select(p, sl_maximum(p, sl_ne(p, data, data)), sl_cast(p, type, sl_double(p, NAN)), value);
 }
 
 static sl_expr *window_index(struct lowerer *l, const struct node *node, const struct point *point, int i, sl_expr *tap)
@@ -129,7 +141,12 @@ static sl_expr *pool_index(struct lowerer *l, const struct node *node, const str
         sl_expr *tap = sl_int(l->p, 0);
         for (int loop = 0; loop < loops->count; loop++)
             tap = loops->axes[loop] == 2 + i ? sl_element(l->p, best, loop) : tap;
-        index = sl_add(l->p, times(l, index, in->dims[2 + i]), window_index(l, node, point, i, tap));
+        sl_expr *at = window_index(l, node, point, i, tap);
+        /* The padding wins only as the first tap, if no value is above it. Then the first tap inside is as good. */
+        if (node->window.axes[i].before)
+            at = sl_select(l->p, sl_lt(l->p, at, sl_int(l->p, 0)),
+                           sl_mod(l->p, at, sl_int(l->p, node->window.axes[i].dilation)), at);
+        index = sl_add(l->p, times(l, index, in->dims[2 + i]), at);
     }
     return index;
 }
@@ -141,7 +158,7 @@ static sl_expr *pool_value(struct lowerer *l, const struct node *node, const str
     sl_expr *data = read_window(l, node, point, point->at[1], &loops, &taps);
     if (node->reduction == FOLD_ARGMAX)
         return pool_index(l, node, point, &loops, reduce(l, FOLD_ARGMAX, &loops, data));
-    return reduce(l, node->reduction, &loops, sl_cast(l->p, node->output->type, data));
+    return fold_values(l, node, &loops, data);
 }
 
 static sl_expr *reduce_value(struct lowerer *l, const struct node *node, const struct point *point)
@@ -158,7 +175,7 @@ static sl_expr *reduce_value(struct lowerer *l, const struct node *node, const s
             at.at[d] = new_loop(l, &loops, x, d, x->shape.dims[d]);
     sl_expr *data = tensor_read(l, x, &at);
     if (node->reduction < FOLD_ARGMIN)
-        return reduce(l, node->reduction, &loops, sl_cast(l->p, node->output->type, data));
+        return fold_values(l, node, &loops, data);
     return loops.count ? sl_element(l->p, reduce(l, node->reduction, &loops, data), 0) : sl_int(l->p, 0);
 }
 

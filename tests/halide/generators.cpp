@@ -155,7 +155,7 @@ class Intrinsics : public Generator<Intrinsics>
                                     curve(p % 4 - 2),
                                     likely(p) + print_when(x < 0, q),
                                     f / 3,
-                                    f % 1.5f,
+                                    f % 2.0f,
                                     trunc(f),
                                     round(f),
                                     sqrt(abs(f)),
@@ -183,7 +183,7 @@ class Maths : public Generator<Maths>
     {
         Expr v = input(x);
         if (magnify)
-            output(x, y) = select(y == 0, fract(exp(v) * 1e4f), f32(u8(v * 100)));
+            output(x, y) = mux(y, {fract(exp(v) * 1e4f), f32(u8(v * 100)), v * 1e9f % 1.5f});
         else
             output(x, y) = mux(y, {exp(v / 4), log(abs(v)), pow(abs(v), v / 8), sin(v), cos(v), tanh(v), tan(v / 8),
                                    sinh(v / 4), atan2(v, v - 1), acos(v / 8)});
