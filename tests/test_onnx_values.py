@@ -98,8 +98,10 @@ def quantised_dense(model: Model, x: Array, weights: Array, scales: list[float],
     if bias.dtype == np.int32:
         b = model.dequantised(b, weight_scales / 64, zeros.astype(np.int32), axis=0)
     y = model.node("Gemm", [a, w, b], a.data.astype(float) @ w.data.T + b.data, transB=1)
-    steps = np.clip(np.rint(y.data / step), -128, 127).astype(np.int8)
-    return model.node("QuantizeLinear", [y, model.constant(np.float32(step)), model.constant(np.int8(0))], steps)
+    limits = np.iinfo(x.dtype)
+    zero = np.array(limits.min + 128, x.dtype)
+    steps = np.clip(np.rint(y.data / step) + zero, limits.min, limits.max).astype(x.dtype)
+    return model.node("QuantizeLinear", [y, model.constant(np.float32(step)), model.constant(zero)], steps)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def long_layer(model: Model) -> Value:
 def test_a_long_quantised_sum_does_not_wrap() -> None:
     model = Model()
     y = long_layer(model)
-    assert_array_equal(computed(model, y), [[73, -6]])
+    assert_array_equal(computed(model, y), [[128 + 73, 128 - 6]])
 
 
 @pytest.mark.slow
@@ -137,7 +139,7 @@ def test_the_engine_takes_long_sums_and_float_biases() -> None:
     model = Model()
     ours, answer = model.run(long_layer(model), "--form", "engine", "--schedule", TINY_ENGINE % "k")
     assert all(layer["steps"] for layer in answer["layers"])
-    assert_array_equal(ours, [[73, -6]])
+    assert_array_equal(ours, [[128 + 73, 128 - 6]])
 
 
 @pytest.mark.slow

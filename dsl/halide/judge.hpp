@@ -53,8 +53,9 @@ static Target judging_target()
 {
 #ifdef SLUICE_HALIDE_14 /* later ones leave loops alone by default */
     return baseline_target().with_feature(Target::StrictFloat).with_feature(Target::DisableLLVMLoopOpt);
-#else
-    return baseline_target().with_feature(Target::StrictFloat);
+#else /* without SSE4.1, their round() loses the sign of a zero */
+    Target target = baseline_target().with_feature(Target::StrictFloat);
+    return get_host_target().has_feature(Target::SSE41) ? target.with_feature(Target::SSE41) : target;
 #endif
 }
 

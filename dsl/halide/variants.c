@@ -13,7 +13,8 @@ enum { MATHS_VARIANTS = HALIDE_VARIANTS - 3 };
 static const double MATHS_ERROR = 1.0 / 65536;
 
 /* Variants come in pairs that move each result in opposite ways. The last pair moves all results alike. Each before it
- * moves them half as far, down to the last bit, and mixes the directions so that a difference of two results moves too. */
+ * moves them half as far, down to the last bit, and mixes the directions so that a difference of two results moves too.
+ */
 static sl_expr *nudged(sl_pipeline *p, int variant, uint32_t node, sl_expr *value)
 {
     int pair = (MATHS_VARIANTS - variant) / 2;

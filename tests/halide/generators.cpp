@@ -214,7 +214,8 @@ class Modern : public Generator<Modern>
     {
         assert(get_target().has_feature(Target::NoBoundsQuery));
         Expr total = Halide::widen_right_add(Halide::widening_add(input(x), input(x + 1)), input(x));
-        output(x) = total * u16(output.dim(0).extent());
+        output(x) = total;
+        output(x) *= u16(output.dim(0).extent());
         if (!using_autoscheduler())
             output.vectorize(x, 8);
     }
