@@ -69,10 +69,12 @@ static bool write_empty_output(struct session *session, const struct onnx_port *
 {
     const char *path = bound_file(session, port->name);
     struct file_contents file;
+    struct array empty = port->shape;
+    empty.is_bool = type_equal(empty.type, TYPE_BOOL);
     if (!path || session->options.command != COMMAND_RUN)
         return true;
     if (!check_output_path(session, port->name, path) ||
-        !data_encode(session->arena, session->diag, path, &port->shape, &file))
+        !data_encode(session->arena, session->diag, path, &empty, &file))
         return false;
     VEC_PUSH(session->arena, session->files, file);
     return true;

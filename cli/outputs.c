@@ -60,6 +60,7 @@ static bool encode(struct session *session, struct arena *arena, const sl_func *
                    const struct array *array, struct file_contents *file)
 {
     struct array stored = data_in_file_order(arena, path, output, array);
+    stored.is_bool = session->model && type_equal(stored.type, TYPE_BOOL);
     return data_check_output(session->diag, path, output, array) &&
            data_encode(arena, session->diag, path, &stored, file);
 }

@@ -401,6 +401,7 @@ struct array {
     int rank;
     int64_t extents[MAX_RANK];
     void *data;
+    bool is_bool; /* a u1 that files should hold as truth values, and not as integers */
 };
 
 int64_t array_count(const struct array *array);

@@ -140,7 +140,7 @@ bool npy_encode(struct text *out, struct diag *diag, const struct array *array)
 {
     (void)diag;
     int bytes = type_bytes(array->type);
-    char kind = array->type.kind == SL_FLOAT ? 'f' : array->type.kind == SL_INT ? 'i' : 'u';
+    char kind = array->is_bool ? 'b' : array->type.kind == SL_FLOAT ? 'f' : array->type.kind == SL_INT ? 'i' : 'u';
     struct text header = {.arena = out->arena};
     text_format(&header, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", bytes == 1 ? '|' : '<', kind, bytes);
     for (int d = array->rank - 1; d >= 0; d--)

@@ -191,7 +191,7 @@ struct array as_picture(struct arena *arena, const struct array *array)
     struct picture_axes axes = {0};
     picture_axes_of(array, &axes);
     struct array picture = {
-        array->type, 3, {axes.channels, array->extents[axes.x], array->extents[axes.y]}, array->data};
+        array->type, 3, {axes.channels, array->extents[axes.x], array->extents[axes.y]}, .data = array->data};
     if (axes.c != 2)
         return picture;
     picture.data = arena_alloc(arena, data_bytes(array));

@@ -127,7 +127,7 @@ static struct tensor *tap_counts(struct graph *g, const struct pool *pool, const
 {
     const struct slide *s = &pool->node.window.axes[i];
     int64_t first = counts_pads ? -s->before : 0, end = x->shape.dims[2 + i] + (counts_pads ? s->after : 0);
-    struct array list = {x->type, 1, {pool->shape.dims[2 + i]}, NULL};
+    struct array list = {.type = x->type, .rank = 1, .extents = {pool->shape.dims[2 + i]}};
     if (list.extents[0] > MOST_COUNTED_TAPS)
         return graph_error(g, "an axis of %lld is too long to average along", (long long)list.extents[0]);
     list.data = NEW_ARRAY(g->arena, uint64_t, list.extents[0]);

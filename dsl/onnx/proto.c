@@ -239,7 +239,7 @@ static bool read_values(const struct proto_file *file, const char *what, const O
     if (listed.count != (size_t)count)
         return diag_error(file->diag, file->where, "%s has %zu values, but its shape needs %lld", what, listed.count,
                           (long long)count);
-    struct array list = {listed.type, 1, {count}, (void *)listed.items};
+    struct array list = {listed.type, 1, {count}, .data = (void *)listed.items};
     array->data = arena_alloc(file->arena, size);
     for (int64_t i = 0; i < count; i++)
         array_set(array, i, array_get(&list, i));

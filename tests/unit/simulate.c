@@ -47,7 +47,7 @@ static struct sim_result run(struct diag *diag, enum fault fault, int stall, int
 {
     struct design *design = faulty_design(diag);
     uint8_t pixels[] = {fault, 11, 22, 33, 44, 55, 66, 77};
-    struct array input = {SL_U(7), 2, {4, 2}, pixels};
+    struct array input = {SL_U(7), 2, {4, 2}, .data = pixels};
     struct sim_options options = {.stimulus = {.inputs = &input, .seed = 1}, .frames = frames, .stall = stall};
     struct sim_result result;
     bool is_right = simulate(design, faulty_verilog, &options, &result);
@@ -104,8 +104,9 @@ static void nans_are_equal_and_zeros_have_signs(void **state)
     (void)state;
     uint32_t left[] = {0x7fc00000, 0x00000000, 0x7f800000}, right[] = {0xff800001, 0x80000000, 0x7fc00000};
     int64_t first = -1;
-    assert_int_equal(
-        data_compare(&(struct array){SL_F(32), 1, {3}, left}, &(struct array){SL_F(32), 1, {3}, right}, &first), 2);
+    assert_int_equal(data_compare(&(struct array){SL_F(32), 1, {3}, .data = left},
+                                  &(struct array){SL_F(32), 1, {3}, .data = right}, &first),
+                     2);
     assert_int_equal(first, 1);
 }
 

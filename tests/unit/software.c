@@ -94,7 +94,7 @@ static void both_give_the_worked_answers(void **state)
     }
     sl_pipeline *p = test_finished(test_statements(state, kernel.data));
     const uint64_t scalars[] = {3, (uint64_t)-2};
-    const struct array in = {SL_U(8), 1, {4}, (uint8_t[]){3, 1, 4, 1}};
+    const struct array in = {SL_U(8), 1, {4}, .data = (uint8_t[]){3, 1, 4, 1}};
     const struct array *outputs = test_interpret(p, scalars, &in);
     VEC_EACH(output, p->outputs)
         assert_string_equal(arena_format(*state, "%s: %s", output->name, listed(*state, &outputs[output_at])),
