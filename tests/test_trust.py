@@ -113,6 +113,54 @@ def test_a_large_frame_gets_expected_values_only_when_asked() -> None:
     assert len(text) < 10000
 
 
+# ---- Reads of a word that is being written ----
+
+
+def blur_collisions(verilog: Path) -> None:
+    """Each write first makes its word X, at once. The reads stand after the writes in a RAM's always block."""
+    text = verilog.read_text()
+    names = re.findall(r"no_rw_check[^;]*?(\w+) ?\[0:[^\]]*\];", text)
+    text, count = re.subn(rf"\b((?:{'|'.join(names)})\[[^;=]*\]) <= ([^;]*);", r"begin \1 = 'bx; \1 <= \2; end", text)
+    assert count > 0
+    verilog.write_text(text)
+
+
+def test_a_read_of_a_word_being_written_becomes_x() -> None:
+    verilog = Path("ram.v")
+    verilog.write_text("""module ram;
+        (* no_rw_check *) reg [3:0] words [0:1];
+        reg [3:0] same, other;
+        initial begin
+            {words[0], words[1]} = 8'h12;
+            words[0] <= 7;
+            {same, other} <= {words[0], words[1]};
+            #1 $display("%h%h%h", same, other, words[0]);
+        end
+    endmodule""")
+    blur_collisions(verilog)
+    call("iverilog", "-o", "ram", verilog)
+    assert call("vvp", "ram") == "x27\n"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "sizes", "schedule"),
+    [
+        ("gauss3", "W=70 H=4", ""),
+        ("gauss3", "W=70 H=5", "tile(out, x, 40, y, 3); vectorize(out, x, 2)"),
+        ("equalize", "W=20 H=9", ""),
+        ("integral", "W=70 H=3", ""),
+        ("gemm", "M=5 N=70 K=4", "reorder(C, j, i, k)"),
+        ("gemm", "M=9 N=7 K=11", "tile(C, j, 4, i, 4, k, 5); systolic(C, j, 2, i, 2)"),
+        ("isp", "W=36 H=6", ""),
+    ],
+)
+def test_no_result_depends_on_a_word_being_written(kernel: str, sizes: str, schedule: str) -> None:
+    settings = [word for size in sizes.split() for word in ("--set", size)]
+    sluice("build", EXAMPLES / f"{kernel}.c", *settings, *(["--schedule", schedule] if schedule else []))
+    blur_collisions(OUT / f"{kernel}.v")
+    assert verdict(kernel) == "PASS"
+
+
 # ---- Synthesis ----
 
 
