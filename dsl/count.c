@@ -116,6 +116,6 @@ void probe_count(const struct job *job, const struct probe *probe, struct row *c
             note_first(counts, probe->site->func->rank, point, i, count);
         counts->cancellations += cancels;
         counts->absorptions += absorbs;
-        counts->worst_bits = MAX(counts->worst_bits, lost);
+        counts->worst_bits = MAX(counts->worst_bits, MIN(lost, fraction + 1));
     }
 }

@@ -43,7 +43,7 @@ struct frame_inputs {
 
 struct site_counts {
     int64_t cancellations, absorptions;
-    int worst_bits; /* the most that any counted operation lost, whatever the threshold; at least 0 */
+    int worst_bits; /* the most that any counted operation lost, whatever the threshold; up to the precision */
     /* Of the points with either event in any frame, the earliest in memory order: the coordinates of site->func, and
      * for an update those that it writes. Meaningless while both counts are 0. */
     int64_t first[MAX_RANK];

@@ -181,8 +181,11 @@ static struct net *keep_results(struct shell *shell, const struct design_checker
     count(shell, shell_name(shell, tally->name, "cancellations"), checker->cancellations, found.cancellations);
     count(shell, shell_name(shell, tally->name, "absorptions"), checker->absorptions, found.absorptions);
 
-    struct net *worst = net_bus_register(m, shell_name(shell, tally->name, "worst_bits"), net_width(found.worst_bits));
-    update(shell, worst, 0, found.worst_bits, net_lt(m, worst, found.worst_bits));
+    /* A result of 0 has the least exponent of all, but has lost no more bits than there were. */
+    struct net *lost =
+        net_extremum(m, found.worst_bits, net_const(m, checker->site->expr->type.bits == 32 ? 24 : 53), false);
+    struct net *worst = net_bus_register(m, shell_name(shell, tally->name, "worst_bits"), net_width(lost));
+    update(shell, worst, 0, lost, net_lt(m, worst, found.worst_bits));
     register_show_word(shell, checker->worst_bits, worst);
 
     int bits = 0;

@@ -32,7 +32,8 @@ def cells(top: str, script: str = "proc; opt") -> dict[str, int]:
 @pytest.mark.parametrize("update", ["+= u16(a(k, n))", "-= u16(a(k, n))", "= min(u16(a(k, n)), y(n))"])
 def test_lanes_that_do_not_divide_a_reduction_keep_its_clock(update: str) -> None:
     def mhz(extent: int) -> int:
-        kernel = write_kernel(f"""sl_input(p, a, u8, {extent}, 8); sl_rdom(p, k, 0, {extent}); sl_def(p, y(n) = u16(999));
+        kernel = write_kernel(f"""sl_input(p, a, u8, {extent}, 8); sl_rdom(p, k, 0, {extent});
+            sl_def(p, y(n) = u16(999));
             sl_def(p, y(n) {update}); sl_output(p, y, 8); sl_schedule(p, vectorize(y, k, 16));""")
         return int(built(kernel, "--device", "ice40-hx8k")[0]["stages"][0]["mhz"])
 

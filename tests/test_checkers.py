@@ -22,7 +22,7 @@ def findings(a, b, result, threshold, origin=0):
     return {
         "cancellations": (loss > threshold).sum(),
         "absorptions": absorbs.sum(),
-        "worst_bits": max(loss.max(), 0),
+        "worst_bits": np.clip(loss.max(), 0, fraction + 1),
         "first": list(events[0][: len(origin)][::-1] + origin) if len(events) else None,
     }
 

@@ -215,7 +215,8 @@ def test_the_checkers_count_what_numpy_counts(bits: int, environment: dict[str, 
     assert answer["match"]
     assert not (environment and answer["avx2"])
     assert (site["cancellations"], site["absorptions"]) == ((lost > 7).sum(), absorbs.sum())
-    assert (site["worst_bits"], site["first"]) == (lost.max(), np.argwhere((lost > 7) | absorbs)[0][::-1].tolist())
+    assert site["worst_bits"] == min(lost.max(), info.nmant + 1)
+    assert site["first"] == np.argwhere((lost > 7) | absorbs)[0][::-1].tolist()
 
 
 def test_checkers_follow_the_body_that_is_taken() -> None:

@@ -72,7 +72,7 @@ static void events_are_as_defined(void **state)
     } cases[] = {
         {32, 1, 1 - 0x1p-10, 0, 0, 10},
         {32, 1, 1 - 0x1p-11, 1, 0, 11},
-        {32, 1, 1, 1, 0, 127},
+        {32, 1, 1, 1, 0, 24},
         {32, 1, -1, 0, 0, 0},
         {32, 1, 0x1p-23, 0, 0, 1},
         {32, 0x1p-24, -1, 0, 1, 0},
@@ -84,7 +84,7 @@ static void events_are_as_defined(void **state)
         {32, 0x1p-140, 0x1p-140, 0, 0, 0},
         {64, 1, -0x1p-52, 0, 0, 0},
         {64, 1, -0x1p-53, 0, 1, 0},
-        {64, 2, 2, 1, 0, 1024},
+        {64, 2, 2, 1, 0, 53},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         const char *lines = arena_format(*state, "input in, f%d, 2\ndef d() = in(0) - in(1)\noutput d", cases[i].bits);
