@@ -29,8 +29,10 @@ static void print_picture(struct writer *w, const struct array *array, int64_t c
 {
     struct scale values = {0};
     int64_t step = ceil_div(MAX(sides[0], sides[1]), LARGEST_SIDE);
-    struct array shown = {
-        SL_U(8), 3, {channels == 3 || channels == 4 ? 3 : 1, ceil_div(sides[0], step), ceil_div(sides[1], step)}, NULL};
+    struct array shown = {SL_U(8),
+                          3,
+                          {channels == 3 || channels == 4 ? 3 : 1, ceil_div(sides[0], step), ceil_div(sides[1], step)},
+                          .data = NULL};
     shown.data = arena_alloc(w->arena, data_bytes(&shown));
     for (int64_t at = 0; at < channels * sides[0] * sides[1]; at++)
         scale_include(&values, real_at(array, at));
