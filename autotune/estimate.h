@@ -10,7 +10,7 @@
 struct workload {
     const uint64_t *scalars; /* NULL for their reset values */
     int64_t frames;
-    int memory_latency;
+    int memory_latency, open_bursts;
 };
 
 /* Where the clocks of each phase's busiest computing stage go. */

@@ -220,7 +220,7 @@ static void pass_write(struct mover *m, struct burst_timing *burst, double time)
 
 static double earlier(const struct channel_timing *channel, const double *times, int bursts)
 {
-    return channel->count < bursts ? -INFINITY : times[(channel->count - bursts) % OPEN_BURSTS];
+    return channel->count < bursts ? -INFINITY : times[(channel->count - bursts) % MOST_OPEN_BURSTS];
 }
 
 void mover_grant(struct mover *m)
@@ -232,13 +232,13 @@ void mover_grant(struct mover *m)
     grant = fmax(grant, fmax(channel->last_grant, earlier(channel, channel->addressed, ADDRESSES_HELD)) + 1);
     if (m->is_writer)
         grant = fmax(grant, earlier(channel, channel->started, WRITES_AHEAD) - 1);
-    double addressed =
-        fmax(fmax(grant, earlier(channel, channel->addressed, 1)), earlier(channel, channel->answered, OPEN_BURSTS)) +
-        1;
+    double addressed = fmax(fmax(grant, earlier(channel, channel->addressed, 1)),
+                            earlier(channel, channel->answered, t->open_bursts)) +
+                       1;
     burst->on_bus = fmax(channel->free, m->is_writer ? grant + GRANT_TO_DATA : addressed + t->latency);
     channel->free = burst->on_bus + (double)burst->words;
 
-    int slot = (int)(channel->count++ % OPEN_BURSTS);
+    int slot = (int)(channel->count++ % MOST_OPEN_BURSTS);
     channel->addressed[slot] = addressed;
     channel->started[slot] = burst->on_bus;
     channel->answered[slot] = m->is_writer ? fmax(channel->free - 1, addressed) + t->latency : channel->free - 1;

@@ -177,6 +177,7 @@ struct timeline *timeline_solve(struct arena *arena, const struct design *design
                            .phase = phase,
                            .geometry = g,
                            .latency = workload.memory_latency,
+                           .open_bursts = workload.open_bursts,
                            .word_bytes = design->options.bus_bits / 8};
     t->lanes = sample_tiles(arena, g, phase, workload.frames, BUDGET / events_in_tile(t));
     for (int copy = 0; copy < phase->copies; copy++)

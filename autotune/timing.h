@@ -77,8 +77,6 @@ struct lane *sample_tiles(struct arena *arena, struct geometry *g, const struct 
 
 /* ---- The state of the recurrences ---- */
 
-enum { OPEN_BURSTS = 32 };
-
 /* Sums over all tiles. The first are the clocks for which a stage is held up, by their cause. */
 enum meter {
     METER_READS,
@@ -164,7 +162,7 @@ struct runner {
 /* One half of the bus, with the times of its latest bursts. */
 struct channel_timing {
     int64_t count;
-    double addressed[OPEN_BURSTS], started[OPEN_BURSTS], answered[OPEN_BURSTS];
+    double addressed[MOST_OPEN_BURSTS], started[MOST_OPEN_BURSTS], answered[MOST_OPEN_BURSTS];
     double free, last_grant;
     const struct mover *turn;
 };
@@ -175,7 +173,7 @@ struct timeline {
     const struct design *design;
     const struct phase *phase;
     struct geometry *geometry;
-    int latency, word_bytes;
+    int latency, open_bursts, word_bytes;
     struct lane *lanes;
     VEC(struct runner *) runners; /* copy by copy */
     VEC(struct mover *) movers;

@@ -99,6 +99,7 @@ bool command_build(struct session *session)
     if (design->registers.count)
         text_format(&session->text, "registers, through s_axil\n");
     VEC_EACH(reg, design->registers)
-        text_format(&session->text, "  0x%02x %s: %s\n", reg.offset, reg.name, reg.meaning);
+        text_format(&session->text, "  0x%02x %s: %s\n", reg.offset, register_name(session->arena, design, &reg),
+                    reg.meaning);
     return diag_ok(session->diag);
 }

@@ -49,7 +49,7 @@ struct options {
     struct video_timing video;
     bool has_folder;         /* -o is given */
     bool sweeps, has_frames; /* --approx sweep; --frames is given, so that numbered names are sequences */
-    int64_t stall, frames, seed, trace, memory_latency, misalign, bus_error, place_seconds;
+    int64_t stall, frames, seed, trace, memory_latency, open_bursts, misalign, bus_error, place_seconds;
 };
 
 struct progress {
@@ -151,6 +151,8 @@ bool cpu_frames(struct session *session, const sl_pipeline *p, const struct stim
 
 /* ---- estimate.c, tune.c ---- */
 
+/* With the memory that the options describe. */
+struct workload workload_of(const struct options *options, const uint64_t *scalars, int64_t frames);
 /* All of `sluice estimate` on a design: its figures go to the session's text and JSON. */
 bool report_estimate(struct session *session, const struct design *design, const uint64_t *scalars);
 /* Gives "fits" to the session's JSON, and a note if a design of that area does not. */
@@ -274,6 +276,8 @@ json_t *json_of_number(double value);
 /* "2,073,600" */
 const char *grouped(struct session *session, int64_t value);
 void report_note(struct session *session, const char *note);
+/* Once, however often it is called. */
+void report_warnings(struct session *session, const sl_pipeline *p);
 /* Shows slow work on standard error. */
 struct observer report_observer(struct session *session);
 void report_clear_progress(struct session *session);

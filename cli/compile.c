@@ -3,6 +3,7 @@
 
 #include <iconv.h>
 #include <string.h>
+#include <strings.h>
 
 /* Editors on Windows save text as UTF-16, or put a byte-order mark before UTF-8. */
 static const char *read_schedule(struct session *session, const char *path)
@@ -35,9 +36,10 @@ static const char *read_schedule(struct session *session, const char *path)
 enum source kernel_source(const struct session *session)
 {
     const char *ending = strrchr(session->options.kernel, '.');
-    if (ending && strcmp(ending, ".onnx") == 0)
+    if (ending && strcasecmp(ending, ".onnx") == 0)
         return SOURCE_MODEL;
-    bool is_cpp = ending && (strcmp(ending, ".cpp") == 0 || strcmp(ending, ".cc") == 0 || strcmp(ending, ".cxx") == 0);
+    bool is_cpp =
+        ending && (strcasecmp(ending, ".cpp") == 0 || strcmp(ending, ".cc") == 0 || strcmp(ending, ".cxx") == 0);
     return is_cpp ? SOURCE_GENERATOR : SOURCE_C;
 }
 
@@ -87,6 +89,9 @@ bool check_algorithm(struct session *session, const sl_pipeline *p)
     kernel_close(session->kernel);
     session->kernel = NULL;
     json_object_set_new(session->json, "kernel", json_of_text(session, p->name));
+    /* The other front ends' casts are not the user's to change. */
+    if (kernel_source(session) == SOURCE_C)
+        report_warnings(session, p);
     if (session->options.dump == DUMP_ALGORITHM)
         algorithm_print(&session->listing, p);
     bool tunes = session->options.command == COMMAND_TUNE || session->options.command == COMMAND_REPORT;

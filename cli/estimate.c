@@ -107,11 +107,16 @@ void report_fit(struct session *session, const struct device *device, struct are
                                  grouped(session, capacity.of[fullest])));
 }
 
+struct workload workload_of(const struct options *options, const uint64_t *scalars, int64_t frames)
+{
+    return (struct workload){scalars, frames, (int)options->memory_latency, (int)options->open_bursts};
+}
+
 bool report_estimate(struct session *session, const struct design *design, const uint64_t *scalars)
 {
     const struct options *options = &session->options;
     struct clock_estimate clocks;
-    if (!estimate_clocks(design, (struct workload){scalars, options->frames, (int)options->memory_latency}, &clocks))
+    if (!estimate_clocks(design, workload_of(options, scalars, options->frames), &clocks))
         return false;
     report_integer(session, "cycles", clocks.cycles);
     report_integer(session, "frames", options->frames);

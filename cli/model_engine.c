@@ -191,6 +191,7 @@ static bool run_frame(struct session *session, const struct engine_system *syste
     const struct sim_options simulation = {.stimulus.seed = bound->stimulus.seed,
                                            .stall = (int)options->stall,
                                            .memory_latency = (int)options->memory_latency,
+                                           .open_bursts = (int)options->open_bursts,
                                            .observer = report_observer(session)};
     struct arena *arena = arena_new();
     struct array *outputs = NEW_ARRAY(arena, struct array, bound->p->outputs.count);
@@ -242,7 +243,7 @@ static int64_t estimate_layer(struct session *session, const struct engine_syste
 {
     enum { CLOCKS_BETWEEN_STEPS = 40 };
     const struct engine_layer *layer = &system->program->layers.at[index];
-    struct workload workload = {NULL, 1, (int)session->options.memory_latency};
+    struct workload workload = workload_of(&session->options, NULL, 1);
     struct clock_estimate estimate = {0};
     if (layer->own)
         return estimate_clocks(system->own[index].design, workload, &estimate) ? estimate.cycles : 0;

@@ -81,6 +81,8 @@ static const struct option table[] = {
      "for random data and stalls, or placement (1)"},
     {"--trace", NULL, RUN, SWITCH, FIELD(trace), 0, 0, "write the waveform DIR/<kernel>.vcd"},
     {"--mem-latency", "N", TIMING, NUMBER, FIELD(memory_latency), 1, 100000, "clocks before memory answers (40)"},
+    {"--mem-outstanding", "N", TIMING, NUMBER, FIELD(open_bursts), 1, MOST_OPEN_BURSTS,
+     "bursts that memory accepts each way before it answers (32)"},
     {"--misalign", NULL, RUN, SWITCH, FIELD(misalign), 0, 0, "give buffers in memory odd addresses and padded rows"},
     {"--bus-error", "read|write", RUN, CHOICE, FIELD(bus_error), BUS_ERROR_READ, 0,
      "fail the first such burst, and check the error flag"},
@@ -105,6 +107,7 @@ static const struct options defaults = {.command = COMMAND_COUNT,
                                         .video = {.fifo = DEFAULT_VIDEO_FIFO},
                                         .seed = 1,
                                         .memory_latency = DEFAULT_MEMORY_LATENCY,
+                                        .open_bursts = DEFAULT_OPEN_BURSTS,
                                         .place_seconds = 600};
 
 /* The place of `word` in a list split by |, or -1. */

@@ -43,7 +43,7 @@ static bool run_and_print(struct session *session, struct outcome *outcome, cons
     struct text html = {.arena = session->arena};
     struct page page = {.design = outcome->hardware.design,
                         .source = basename(options->kernel),
-                        .workload = {outcome->bound.stimulus.scalars, options->frames, (int)options->memory_latency},
+                        .workload = workload_of(options, outcome->bound.stimulus.scalars, options->frames),
                         .inputs = first_inputs(p, &outcome->bound.stimulus),
                         .outputs = outcome->outputs,
                         .cycles = outcome->result.cycles,

@@ -41,6 +41,20 @@ void report_note(struct session *session, const char *note)
     json_array_append_new(json_object_get(session->json, "notes"), json_of_text(session, note));
 }
 
+void report_warnings(struct session *session, const sl_pipeline *p)
+{
+    if (!p->warnings.count || json_object_get(session->json, "warnings"))
+        return;
+    fputs(algorithm_warnings(p), stderr);
+    json_t *warnings = json_array();
+    VEC_EACH(warning, p->warnings)
+        json_array_append_new(warnings,
+                              json_pack("{so? si so}", "file",
+                                        warning.where.file ? json_of_text(session, warning.where.file) : NULL, "line",
+                                        warning.where.line, "text", json_of_text(session, warning.text)));
+    json_object_set_new(session->json, "warnings", warnings);
+}
+
 static double seconds(void)
 {
     struct timespec now;

@@ -106,6 +106,7 @@ static bool run_simulator(struct session *session, const struct outcome *outcome
                                      .frames = (int)options->frames,
                                      .stall = (int)options->stall,
                                      .memory_latency = (int)options->memory_latency,
+                                     .open_bursts = (int)options->open_bursts,
                                      .misaligns = options->misalign,
                                      .bus_error = (enum bus_error)options->bus_error,
                                      .breakage = (enum breakage)options->breakage,

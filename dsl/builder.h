@@ -36,7 +36,8 @@ struct term {
     /* Of a +, a - or a sum in the notation: its text, and its place in the order of evaluation. */
     const char *source;
     int serial;
-    bool is_implied; /* a subtraction that only spells out another operator */
+    bool is_implied;  /* a subtraction that only spells out another operator */
+    bool mixes_signs; /* a cast that is not written, of an unsigned operand to a signed type that is no wider */
 };
 
 enum symbol_kind { SYMBOL_CONST, SYMBOL_LET, SYMBOL_RVAR, SYMBOL_SCALAR };
@@ -76,6 +77,12 @@ typedef VEC(const char *) name_list;
 typedef VEC(sl_expr *) expr_list;
 typedef VEC(struct rvar *) rvar_list;
 
+/* Where such a cast was made. */
+struct sign_mix {
+    struct expr_site operand;
+    sl_type type;
+};
+
 struct builder {
     sl_pipeline p; /* first, so that a pipeline is its builder */
     struct location here;
@@ -90,6 +97,7 @@ struct builder {
     name_list settable;
     bool ignores_directives;
     VEC(struct request) requests;
+    VEC(struct sign_mix) sign_mixes;
 
     struct map funcs, symbols; /* by name: a function and a value may share one */
     name_list func_names, symbol_names;
@@ -130,6 +138,17 @@ sl_func *func_named(sl_pipeline *p, const char *name);
 void *unknown_value(sl_pipeline *p, const char *name, name_list others);
 void *unknown_func(sl_pipeline *p, const char *name, name_list others);
 void identifiers_assign(sl_pipeline *p);
+
+/* ---- allocations.c ---- */
+
+/* The bytes from `pointer` to the end of the block that a kernel allocated there; SIZE_MAX if it is in no such block.
+ */
+size_t allocated_bytes_from(const void *pointer);
+
+/* ---- signs.c ---- */
+
+/* Warns of each of the builder's sign_mixes that can change a value. */
+void signs_check(sl_pipeline *p);
 
 /* ---- literal.c ---- */
 

@@ -333,7 +333,14 @@ sl_func *sl_new_table(sl_pipeline *p, const char *name, sl_type type, sl_data da
         build_error(p, "the data of the table '%s' is not an array of numbers", name);
         return build_hint(p, "give a flat C array of integers or floats");
     }
-    if (data.count && data.count != (size_t)count) {
+    size_t room = MIN(data.count & SL_AT_MOST ? data.count & ~SL_AT_MOST : SIZE_MAX,
+                      allocated_bytes_from(data.items) / data.size);
+    if (room < (size_t)count) {
+        build_error(p, "the table '%s' has %lld entries, but its pointer leads to only %zu", name, (long long)count,
+                    room);
+        return build_hint(p, "allocate every entry, or make the table smaller");
+    }
+    if (data.count && !(data.count & SL_AT_MOST) && data.count != (size_t)count) {
         build_error(p, "the table '%s' has %lld entries, but its array has %zu", name, (long long)count, data.count);
         return build_hint(p, "make them agree; to use the start of a longer array, pass &array[0]");
     }

@@ -333,6 +333,12 @@ struct named_number {
     bool is_const;
 };
 
+/* Something that is legal, but that its author is unlikely to mean. */
+struct warning {
+    struct location where;
+    const char *text;
+};
+
 struct sl_pipeline {
     struct arena *arena;
     struct diag *diag;
@@ -354,6 +360,7 @@ struct sl_pipeline {
     /* The further names that a schedule may use. A directive for a dropped function does nothing. */
     VEC(struct named_number) numbers;
     VEC(const char *) dropped;
+    VEC(struct warning) warnings;
 };
 
 /* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
@@ -390,6 +397,8 @@ sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, i
 /* The name of the sl_const or sl_size that is plainly extent `dim` of an input, or NULL. */
 const char *func_extent_name(const sl_func *input, int dim);
 
+/* A line for each, as "file:line: warning: text". */
+const char *algorithm_warnings(const sl_pipeline *p);
 void algorithm_print(struct text *text, const sl_pipeline *p);
 bool algorithm_verify(const sl_pipeline *p);
 

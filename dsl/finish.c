@@ -154,5 +154,8 @@ bool pipeline_finish(sl_pipeline *p)
     number_exprs(p);
     identifiers_assign(p);
     sites_finish(p);
-    return algorithm_verify(p);
+    if (!algorithm_verify(p))
+        return false;
+    signs_check(p);
+    return true;
 }

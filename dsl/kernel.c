@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -42,7 +43,7 @@ struct shared_page {
 static bool check_kind(struct diag *diag, const char *path)
 {
     const char *dot = strrchr(path, '.');
-    if (dot && strcmp(dot, ".c") == 0)
+    if (dot && strcasecmp(dot, ".c") == 0)
         return true;
     diag_error(diag, (struct location){path, 0}, "this is not a kernel file in C");
     return diag_hint(diag, "give a C file, ending in .c, that has an SL_KERNEL; the sluice command also takes Halide "
@@ -99,19 +100,24 @@ static bool compile(const struct kernel *kernel)
         return false;
     const char *source = strchr("-@", kernel->path[0]) ? arena_format(arena, "./%s", kernel->path) : kernel->path;
     /* Strict C keeps names such as `unix` and `gamma` free, but lacks M_PI. -Bsymbolic keeps the kernel's own functions
-     * apart from Sluice's. */
+     * apart from Sluice's. -Og lets the compiler tell SL_DATA where a pointer leads, and allocations.c knows the rest.
+     */
     const char *argv[] = {"cc",
                           "-std=c11",
                           "-DM_PI=3.14159265358979323846",
                           "-ffp-contract=off",
+                          "-Og",
+                          "-fwrapv",
                           "-fPIC",
                           "-shared",
                           "-Wl,-Bsymbolic",
+                          "-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=realloc,--wrap=free",
                           "-Werror=implicit-function-declaration",
                           "-Werror=int-conversion",
                           "-fdiagnostics-color=never",
                           "-I",
                           kernel->folder,
+                          "-xc",
                           source,
                           "-lm",
                           "-o",

@@ -380,8 +380,12 @@ sl_expr *term_lower(struct scope *scope, sl_expr *e)
     if (!e)
         return NULL;
     void **slot = map_slot(scope->p->arena, &scope->lowered, &e, sizeof(sl_expr *));
-    if (!*slot)
-        *slot = lower_anew(scope, e);
+    if (*slot)
+        return *slot;
+    *slot = lower_anew(scope, e);
+    if (*slot && scope->func && term_of(e)->mixes_signs)
+        VEC_PUSH(scope->p->arena, builder_of(scope->p)->sign_mixes,
+                 (struct sign_mix){{scope->func, scope->definition, term_lower(scope, e->args[0])}, e->type});
     return *slot;
 }
 

@@ -354,3 +354,30 @@ struct region *regions_estimate(struct arena *arena, const sl_pipeline *p, const
 {
     return regions_covering(arena, p, scalars, (struct counted_boxes){0});
 }
+
+struct bounds *regions_bound(struct arena *arena, const sl_pipeline *p, int count, const struct expr_site *sites)
+{
+    /* Hardware can take a function that is too large for software. Its variables then have any value. */
+    sl_pipeline quiet = *p;
+    quiet.diag = &(struct diag){.arena = arena};
+    struct estimator s = {.arena = arena,
+                          .regions = regions_estimate(arena, &quiet, NULL),
+                          .memos = NEW_ARRAY(arena, struct memo, p->expr_count)};
+    if (!s.regions) {
+        s.regions = NEW_ARRAY(arena, struct region, p->funcs.count);
+        VEC_EACH(func, p->funcs)
+            s.regions[func->id].values = values_anywhere(&s, func);
+    }
+    struct bounds *bounds = NEW_ARRAY(arena, struct bounds, count);
+    for (int i = 0; i < count; i++) {
+        const sl_func *func = sites[i].func;
+        const struct box *box = s.regions[func->id].boxes; /* the first holds those of the updates */
+        struct scope scope = {.func = func, .own = s.regions[func->id].values, .stamp = ++s.stamp};
+        for (int d = 0; d < func->rank; d++)
+            scope.vars[d] = box && box->extent[d] > 0 ? (struct range){box->min[d], box->min[d] + box->extent[d] - 1}
+                                                      : type_range(TYPE_INDEX);
+        s.calls = 0;
+        bounds[i] = expr_bounds(&s, &scope, sites[i].expr);
+    }
+    return bounds;
+}

@@ -165,6 +165,15 @@ static void move_schedule_names(struct channel *c, sl_pipeline *p)
         move_string(c, &p->dropped.at[i]);
 }
 
+static void move_warnings(struct channel *c, sl_pipeline *p)
+{
+    MOVE_ITEMS(c, p->warnings);
+    for (int i = 0; i < p->warnings.count; i++) {
+        move_string(c, &p->warnings.at[i].where.file);
+        move_string(c, &p->warnings.at[i].text);
+    }
+}
+
 static void move_directive(struct channel *c, struct directive *directive)
 {
     MOVE_LINK(c, directive->func, funcs);
@@ -213,6 +222,7 @@ static void move_pipeline(struct channel *c)
     move_variables(c, p);
     move_approximations_and_sites(c, p);
     move_schedule_names(c, p);
+    move_warnings(c, p);
     MOVE_ITEMS(c, p->directives);
     for (int i = 0; i < p->directives.count; i++)
         move_directive(c, &p->directives.at[i]);

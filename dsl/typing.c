@@ -74,8 +74,13 @@ static bool unify(sl_pipeline *p, int count, sl_expr **terms)
         type = SL_F(64);
     else if (!has_typed)
         type = TYPE_INDEX;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        sl_type own = terms[i]->type;
+        bool mixes_signs = !is_literal(terms[i]) && own.kind == SL_UINT && type.kind == SL_INT && own.bits == type.bits;
         terms[i] = sl_cast(p, type, literal_beside(p, terms[i], type));
+        if (terms[i] && mixes_signs)
+            term_of(terms[i])->mixes_signs = true;
+    }
     return sl_ok(p);
 }
 

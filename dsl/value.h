@@ -14,4 +14,14 @@ wide integer_result(enum op op, int bits, wide a, wide b);
 uint64_t integer_converted(sl_type to, wide number, bool saturating);
 bool range_holds(struct range range, wide value);
 
+/* An expression, in one of the definitions that hold it. */
+struct expr_site {
+    const sl_func *func;
+    const struct definition *definition;
+    const sl_expr *expr;
+};
+
+/* Bounds on each expression, at the points of its definition that are needed and at the largest sizes. */
+struct bounds *regions_bound(struct arena *arena, const sl_pipeline *p, int count, const struct expr_site *sites);
+
 #endif

@@ -23,6 +23,7 @@ SL_KERNEL(isp, p)
     sl_const(p, W, 1920);
     sl_const(p, H, 1080);
     sl_const(p, CELL, 7); /* the shading mesh has a point every 2^CELL pixels */
+    sl_const(p, GBR, 0);  /* 1 gives green, blue, red from bit 0, as AMD's video blocks take them */
     const int columns = ((W - 1) >> CELL) + 2, rows = ((H - 1) >> CELL) + 2;
     sl_let(p, columns);
     sl_let(p, rows);
@@ -68,7 +69,8 @@ SL_KERNEL(isp, p)
     /* White balance, the colour matrix, and the tone curve on the top ten bits. */
     sl_def(p, warm(x, y) = min(red(x, y) * red_gain >> 8, 4095));
     sl_def(p, cool(x, y) = min(blue(x, y) * blue_gain >> 8, 4095));
-    sl_def(p, mixed(c, x, y) = matrix(0, c) * warm(x, y) + matrix(1, c) * green(x, y) + matrix(2, c) * cool(x, y));
+#define WEIGHT(k) matrix(k, (c + GBR) % 3)
+    sl_def(p, mixed(c, x, y) = WEIGHT(0) * warm(x, y) + WEIGHT(1) * green(x, y) + WEIGHT(2) * cool(x, y));
     sl_def(p, toned(c, x, y) = gamma(clamp(mixed(c, x, y) >> 10, 0, 1023)));
 
     /* Temporal denoise: what has hardly changed is averaged with the picture before. */

@@ -91,6 +91,9 @@ typedef struct {
     size_t size, count;
 } sl_data;
 
+/* Marks a `count` that is only the room behind a pointer, as far as the compiler can tell. A count of 0 is unknown. */
+#define SL_AT_MOST (~((size_t)-1 >> 1))
+
 /* clang-format off */
 #define SL_DATA(array)                                                                                                 \
     ((sl_data){array,                                                                                                  \
@@ -98,7 +101,8 @@ typedef struct {
                         default: (__typeof__((array)[0]))-1 > 0 ? SL_UINT : SL_INT),                                   \
                sizeof((array)[0]),                                                                                     \
                __builtin_types_compatible_p(__typeof__(array), __typeof__(&(array)[0]))                                \
-                   ? 0 : sizeof(__typeof__(array)) / (sizeof((array)[0])) })
+                   ? SL_AT_MOST | __builtin_object_size(array, 0) / sizeof((array)[0])                                 \
+                   : sizeof(__typeof__(array)) / (sizeof((array)[0])) })
 /* clang-format on */
 
 sl_func *sl_new_table(sl_pipeline *p, const char *name, sl_type type, sl_data data, int rank, sl_expr *const *extents);

@@ -16,6 +16,8 @@ sl_pipeline *sl_pipeline_new(const char *name);
 void sl_pipeline_free(sl_pipeline *p);
 /* "file:line: error: cause", and what would work. Empty while sl_ok holds. */
 const char *sl_error(const sl_pipeline *p);
+/* Once sl_compile has ended the algorithm, a line for each thing in it that is legal but unlikely to be meant. */
+const char *sl_warnings(const sl_pipeline *p);
 
 /* Each is the command's option of that name. 0 and NULL stand for its default. */
 typedef struct {

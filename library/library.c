@@ -35,6 +35,11 @@ const char *sl_error(const sl_pipeline *p)
     return diag_message(p->diag);
 }
 
+const char *sl_warnings(const sl_pipeline *p)
+{
+    return algorithm_warnings(p);
+}
+
 /* ---- Compiling ---- */
 
 static int option(struct diag *diag, const char *name, int value, int otherwise, struct range allowed,
@@ -178,7 +183,8 @@ int sl_estimate(sl_design *design, sl_prediction *prediction)
 {
     struct clock_estimate clocks;
     if (!is_usable(design) || !sizes_check(&design->algorithm, design->algorithm.diag, design->scalars) ||
-        !estimate_clocks(design->design, (struct workload){design->scalars, 1, DEFAULT_MEMORY_LATENCY}, &clocks))
+        !estimate_clocks(design->design,
+                         (struct workload){design->scalars, 1, DEFAULT_MEMORY_LATENCY, DEFAULT_OPEN_BURSTS}, &clocks))
         return 0;
     struct area area = estimate_area(design->design).total;
     *prediction =

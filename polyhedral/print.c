@@ -27,6 +27,11 @@ static void print_call(struct printer *p, const char *name, const struct term *t
     text_format(&p->text, ")");
 }
 
+static bool binds_as_tightly_as_sum(const struct term *term)
+{
+    return term->kind == TERM_OP && term->op >= OP_ADD && term->op <= OP_MOD;
+}
+
 static void print_operator(struct printer *p, const struct term *term, bool is_operand)
 {
     int64_t number = 0;
@@ -40,7 +45,7 @@ static void print_operator(struct printer *p, const struct term *term, bool is_o
         return;
     }
     text_format(&p->text, "%s", is_operand ? "(" : "");
-    print_term(p, term->args[0], term->op != OP_ADD);
+    print_term(p, term->args[0], term->op != OP_ADD || !binds_as_tightly_as_sum(term->args[0]));
     if (term->op == OP_ADD && term->type.kind == SL_INT && term_is_number(term->args[1], &number) && number < 0)
         text_format(&p->text, " - %llu", 0ULL - (unsigned long long)number);
     else {

@@ -78,15 +78,25 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
     return object;
 }
 
-static json_t *register_json(struct arena *arena, const struct design_register *reg)
+static const char *const roles[] = {
+    [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",  [ROLE_ADDRESS] = "address",
+    [ROLE_STRIDE] = "stride",   [ROLE_APPROX] = "approx",       [ROLE_CHECK] = "check"};
+
+const char *register_name(struct arena *arena, const struct design *design, const struct design_register *reg)
 {
-    static const char *const roles[] = {
-        [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",  [ROLE_ADDRESS] = "address",
-        [ROLE_STRIDE] = "stride",   [ROLE_APPROX] = "approx",       [ROLE_CHECK] = "check"};
+    if (!reg->scalar)
+        VEC_EACH(scalar, design->algorithm->scalars)
+            if (strcmp(scalar->name, reg->name) == 0)
+                return arena_format(arena, "%s.%s", roles[reg->role], reg->name);
+    return reg->name;
+}
+
+static json_t *register_json(struct arena *arena, const struct design *design, const struct design_register *reg)
+{
     /* The reset value is text, since many readers of JSON round integers past 2^53. */
     json_t *object =
-        json_pack("{so ss si si sb ss so}", "name", json_text(arena, reg->name), "role", roles[reg->role], "offset",
-                  reg->offset, "bits", reg->bits, "writable", reg->is_writable, "reset",
+        json_pack("{so ss si si sb ss so}", "name", json_text(arena, register_name(arena, design, reg)), "role",
+                  roles[reg->role], "offset", reg->offset, "bits", reg->bits, "writable", reg->is_writable, "reset",
                   arena_format(arena, "0x%" PRIx64, reg->reset), "meaning", json_text(arena, reg->meaning));
     if (reg->scalar)
         json_object_set_new(object, "type", json_string(type_name(arena, reg->scalar->type)));
@@ -181,7 +191,7 @@ void interface_print(struct text *text, const struct design *design)
     struct arena *arena = text->arena;
     json_t *registers = json_array();
     VEC_EACH(reg, design->registers)
-        json_array_append_new(registers, register_json(arena, &reg));
+        json_array_append_new(registers, register_json(arena, design, &reg));
     json_t *buffers = json_array();
     VEC_EACH(port, design->ports)
         if (port->kind == PORT_MEMORY)

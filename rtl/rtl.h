@@ -14,6 +14,9 @@ void design_print(struct text *text, const struct design *design);
 void verilog_print(struct text *text, const struct module *top, const char *heading);
 
 void interface_print(struct text *text, const struct design *design);
+/* A name that no other register has. Where the kernel has taken the name of one of Sluice's own, that one gets its role
+ * in front, as in control.frames. */
+const char *register_name(struct arena *arena, const struct design *design, const struct design_register *reg);
 /* Only for a design with registers. */
 void driver_print(struct text *text, const struct design *design);
 /* How the driver spells a scalar's or a port's name, as in <kernel>_set_<name>: the name itself if it is plain.

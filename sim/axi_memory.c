@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_OPEN = 32, PAGE = 4096, MAX_BEATS = 256, WRITE_BEATS = MAX_OPEN * MAX_BEATS, INCR = 1, SLVERR = 2 };
+enum { PAGE = 4096, MAX_BEATS = 256, WRITE_BEATS = MOST_OPEN_BURSTS * MAX_BEATS, INCR = 1, SLVERR = 2 };
 enum { ADDRESS, LENGTH, SIZE, BURST, ID };
 enum { DATA, STROBE, LAST };                        /* of W */
 enum { RESPONSE, ANSWER_ID, READ_DATA, READ_LAST }; /* of B and R */
@@ -18,7 +18,7 @@ struct burst {
 
 /* Counters run on, and index the ring modulo its size. */
 struct burst_queue {
-    struct burst ring[MAX_OPEN];
+    struct burst ring[MOST_OPEN_BURSTS];
     int64_t accepted, answered;
 };
 
@@ -86,7 +86,7 @@ const struct axi_traffic *axi_traffic(const struct axi_memory *memory)
 
 static struct burst *burst_at(struct burst_queue *queue, int64_t number)
 {
-    return &queue->ring[number % MAX_OPEN];
+    return &queue->ring[number % MOST_OPEN_BURSTS];
 }
 
 static uint8_t *beat_at(const struct axi_memory *memory, int64_t number)
@@ -276,8 +276,9 @@ static void accept_if(struct axi_memory *memory, const struct handshake *channel
 
 void axi_drive(struct axi_memory *memory)
 {
-    accept_if(memory, &memory->ar, memory->traffic.reads_open < MAX_OPEN);
-    accept_if(memory, &memory->aw, memory->traffic.writes_open < MAX_OPEN);
+    int most = memory->options.open_bursts ? memory->options.open_bursts : DEFAULT_OPEN_BURSTS;
+    accept_if(memory, &memory->ar, memory->traffic.reads_open < most);
+    accept_if(memory, &memory->aw, memory->traffic.writes_open < most);
     accept_if(memory, &memory->w, memory->beats_accepted - memory->beats_stored < WRITE_BEATS);
     const struct burst *read = answer(memory, &memory->r, &memory->reads, memory->reads.accepted);
     if (read)

@@ -29,8 +29,9 @@ static bool connect(struct board *board, struct arena *arena, const struct desig
         board->irq = model_pin(model, bus->diag, "", "irq");
     }
     if (design_uses_memory(design))
-        board->memory = axi_open(
-            bus, model, (struct axi_options){options->memory_latency, design->options.max_burst, options->bus_error});
+        board->memory = axi_open(bus, model,
+                                 (struct axi_options){options->memory_latency, design->options.max_burst,
+                                                      options->bus_error, options->open_bursts});
     if (options->video.width)
         board->video =
             video_open(bus, board->streams.at, board->streams.count, options->stimulus.scalars, options->video);

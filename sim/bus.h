@@ -188,6 +188,7 @@ void lite_sample(struct lite_master *master, struct bus *bus);
 struct axi_options {
     int latency, max_burst;
     enum bus_error error; /* the first burst of this kind gets SLVERR */
+    int open_bursts;      /* that it accepts each way; 0 for the default */
 };
 
 /* Bytes that the design may read. */

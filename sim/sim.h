@@ -92,6 +92,7 @@ struct sim_options {
     int frames;
     int stall;                /* the percentage of clocks on which each partner idles */
     int memory_latency;       /* in clocks */
+    int open_bursts;          /* that the memory accepts each way; 0 for the default */
     bool misaligns;           /* buffers in memory get odd addresses and padded strides */
     enum bus_error bus_error; /* the first burst of this kind is answered with an error; outputs are then unchecked */
     enum breakage breakage;

@@ -178,6 +178,10 @@ def test_a_schedule_file_as_editors_save_it(encoding: str) -> None:
     refused("build", *SMALL, "--schedule", "@bad.txt", says=["bad.txt:2: error", "absent"])
 
 
+def test_a_kernels_extension_may_be_in_capitals() -> None:
+    assert sluice("estimate", shutil.copy(GAUSS3, "GAUSS3.C"))["kernel"] == "gauss3"
+
+
 def test_an_empty_schedule_file_gets_a_note() -> None:
     Path("empty.txt").touch()
     assert "empty.txt is empty" in sluice("build", *SMALL, "--schedule", "@empty.txt")["notes"][0]

@@ -145,8 +145,13 @@ def write_png(header: bytes, rows: bytes) -> None:
 
 @pytest.mark.parametrize(
     ("type_name", "wanted"),
-    [("u12", [0, 1000, 4095]), ("i14", [0, 1000, 4095]), ("u10", [0, 250, 1023]), ("u8", [0, 62, 255])]
-    + [("u16", [0, 16003, 65535])],
+    [
+        ("u12", [0, 1000, 4095]),
+        ("i14", [0, 1000, 4095]),
+        ("u10", [0, 250, 1023]),
+        ("u8", [0, 62, 255]),
+        ("u16", [0, 16003, 65535]),
+    ],
 )
 def test_a_png_is_read_by_its_significant_bits(type_name: str, wanted: list[int]) -> None:
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 3, 1, 16, 0, 0, 0, 0)) + chunk(b"sBIT", bytes([12]))

@@ -35,7 +35,7 @@ static struct bench *bench_new(enum bus_error error)
     b->diag.arena = arena;
     b->bus = (struct bus){.arena = arena, .diag = &b->diag};
     b->model.pins = b->pins;
-    b->memory = axi_open(&b->bus, &b->model, (struct axi_options){LATENCY, 16, error});
+    b->memory = axi_open(&b->bus, &b->model, (struct axi_options){LATENCY, 16, error, DEFAULT_OPEN_BURSTS});
     b->buffer = axi_allocate(b->memory, "buffer", BUFFER_BYTES, BASE % 4096);
     assert_int_equal(b->buffer->address, BASE);
     memset(b->buffer->writable, true, 100);
