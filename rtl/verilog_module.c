@@ -257,11 +257,14 @@ static void print_registers(struct layout *l, net_list state, bool end_chains)
 
 /* ---- Memories and instances ---- */
 
-static void print_word(struct layout *l, const struct memory *memory, const struct net *address)
+/* Icarus works out an index in as many bits as its value may need, so a sum there would not wrap without the braces. */
+static void print_word(struct layout *l, const struct memory *memory, struct net *address)
 {
-    text_format(l->p.text, "%s[", l->p.is_named ? l->memory_names[memory->id] : "");
+    const struct net *base = net_base(address);
+    bool is_in_place = net_is_operator(base) && base->op != NET_CONCAT && !signal_of(l, base)->is_declared;
+    text_format(l->p.text, "%s[%s", l->p.is_named ? l->memory_names[memory->id] : "", is_in_place ? "{" : "");
     print_whole(l, address, MAX(ceil_log2(memory->depth), 1));
-    text_format(l->p.text, "]");
+    text_format(l->p.text, is_in_place ? "}]" : "]");
 }
 
 static void print_contents(struct layout *l, const struct memory *memory)

@@ -103,6 +103,16 @@ def test_tiles_meet_state_registers_and_earlier_blocks(schedule: str) -> None:
     assert verdict("part") == "PASS"
 
 
+def test_an_address_that_wraps_does_so_under_icarus() -> None:
+    build(
+        """sl_input(p, in, u8, 4, 7, 2); sl_boundary(p, in, repeat_edge); sl_rdom(p, r, 1, 3);
+           sl_def(p, f(x, y, z) = in(x, y, z) + in(x, y, z - 1)); sl_schedule(p, store(f));
+           sl_def(p, out(x, y, z) = f(x, y, z)); sl_def(p, out(3 - r, y, z) += out(4 - r, y, z));
+           sl_output(p, out, 4, 7, 2);"""
+    )
+    assert verdict("part") == "PASS"
+
+
 def test_a_large_frame_gets_expected_values_only_when_asked() -> None:
     words = ["build", EXAMPLES / "harris.c"]
     sluice(*words)
