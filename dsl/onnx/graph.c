@@ -144,7 +144,9 @@ double tensor_real(struct graph *g, struct tensor *t, int64_t at)
 
 double tensor_largest(struct graph *g, struct tensor *t)
 {
-    double largest = t && t->is_constant ? 0 : INFINITY;
+    if (!t || !t->is_constant)
+        return INFINITY;
+    double largest = 0;
     for (int64_t i = 0; isfinite(largest) && i < shape_count(&t->shape); i++)
         largest = isnan(tensor_real(g, t, i)) ? INFINITY : fmax(largest, fabs(tensor_real(g, t, i)));
     return largest;
