@@ -12,8 +12,10 @@ struct block {
     size_t size;
 };
 
+/* NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): malloc has no argument that could carry these. */
 static void *blocks;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables) */
 
 /* Blocks that overlap are equal. A block takes in the address just past its end. */
 static int compare(const void *left, const void *right)
