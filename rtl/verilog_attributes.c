@@ -51,13 +51,13 @@ void print_pin_attributes(struct text *text, const struct module *top, const cha
         print_signal(text, "interrupt", pin, "INTERRUPT", "SENSITIVITY LEVEL_HIGH");
     if (!bus_kind(pin))
         return;
+    /* An interconnect that is told nothing lets 2 bursts be open each way. It takes 32 at the most. */
+    if (strcmp(pin, "m_axi_araddr") == 0)
+        text_format(text, "    (* X_INTERFACE_PARAMETER = \"NUM_READ_OUTSTANDING 32, NUM_WRITE_OUTSTANDING 32, "
+                          "SUPPORTS_NARROW_BURST 0\" *)\n");
     text_format(text, "    (* X_INTERFACE_INFO = \"xilinx.com:interface:%s:1.0 %.*s ", bus_kind(pin), bus_length(pin),
                 pin);
     for (const char *at = pin + bus_length(pin) + 1; *at; at++)
         text_format(text, "%c", toupper(*at));
     text_format(text, "\" *)\n");
-    /* An interconnect that is told nothing lets 2 bursts be open each way. It takes 32 at the most. */
-    if (strcmp(pin, "m_axi_araddr") == 0)
-        text_format(text, "    (* X_INTERFACE_PARAMETER = \"NUM_READ_OUTSTANDING 32, NUM_WRITE_OUTSTANDING 32, "
-                          "SUPPORTS_NARROW_BURST 0\" *)\n");
 }

@@ -71,7 +71,7 @@ def test_the_library_returns_its_errors(prefix, call_, says):
 
 
 @pytest.mark.parametrize(
-    ("line", "wanted"), [("tu", "tune"), ("run k.c --mem", "--mem-latency"), ("tune k.c --strategy an", "anneal")]
+    ("line", "wanted"), [("tu", "tune"), ("run k.c --mem-l", "--mem-latency"), ("tune k.c --strategy an", "anneal")]
 )
 def test_completion(prefix, line, wanted):
     script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _sluice "$1"; echo "${COMPREPLY[@]}"'

@@ -137,7 +137,7 @@ def test_few_outstanding_bursts_slow_a_design_as_estimated() -> None:
     assert few > 3 * usual
     assert sluice("estimate", *words, "--mem-outstanding=2")["cycles"] == pytest.approx(few, rel=0.05)
     verilog = Path("sluice-out/kernel.v").read_text()
-    assert re.search(r"NUM_READ_OUTSTANDING 32, NUM_WRITE_OUTSTANDING 32.*\n.* m_axi_araddr", verilog)
+    assert re.search(r"NUM_READ_OUTSTANDING 32, NUM_WRITE_OUTSTANDING 32.*\n.* m_axi ARADDR", verilog)
 
 
 def test_the_camera_gives_amds_order_of_colours() -> None:
