@@ -6,7 +6,17 @@
 # make install    under PREFIX=/usr/local; `make deb` gives a Debian package of the same
 # make bench       the measured targets; SECTIONS='area' chooses some
 
-FOLDERS := support dsl dsl/halide dsl/onnx polyhedral hls rtl sim autotune autotune/shim autotune/report
+# Each folder is a library, and includes only the headers of those before it. docs/architecture.md says what they do.
+FOLDERS := support \
+	$(addprefix dsl/,algorithm builder kernel interpreter) \
+	$(addprefix frontends/,halide onnx) \
+	$(addprefix targets/,cpu halide) \
+	$(addprefix polyhedral/,plan solver planner flatten regions counting stages tiling verifier) polyhedral \
+	$(addprefix hls/,circuit operators pipeliner design shell stages) hls \
+	$(addprefix rtl/,verilog testbench host) \
+	$(addprefix sim/,data frames verilator board run synth cpu) \
+	$(addprefix autotune/,clocks area shim search) \
+	network report
 LIBRARIES := isl jansson libpng libjpeg libexif netpbm libxml-2.0 libprotobuf-c
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -27,7 +37,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 QUIET := $(if $(V),,@)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:=/*.c)))
-UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+HELPERS := $(CURDIR)/tests/helpers:$(CURDIR)/tests/answers:$(CURDIR)/tests/frontends
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*/*.c))
 
 .PHONY: all packages demo test sanitize bench lint lint-format lint-python lint-verilog format clean
 .DELETE_ON_ERROR:
@@ -55,7 +66,7 @@ $(BUILD)/sluice: $(call objects,cli $(FOLDERS))
 	$(QUIET)$(CC) $(CFLAGS) $(LDFLAGS) -rdynamic $^ $(LDLIBS) -o $@
 
 $(BUILD)/libsluice.a: $(call objects,$(FOLDERS))
-$(BUILD)/libtests.a: $(call objects,tests/support)
+$(BUILD)/libtests.a: $(call objects,tests/helpers/c)
 $(BUILD)/%.a:
 	$(QUIET)rm -f $@ && $(AR) rcs $@ $^
 
@@ -91,12 +102,12 @@ sanitize: | packages
 	$(QUIET)$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' TESTS="-m 'not slow' $(TESTS)"
 
 bench: $(BUILD)/sluice | packages
-	$(QUIET)SLUICE_BUILD=$(BUILD) PYTHONPATH="$(CURDIR)/tests" $(PYTHON) -m bench $(SECTIONS)
+	$(QUIET)SLUICE_BUILD=$(BUILD) PYTHONPATH="$(HELPERS)" $(PYTHON) -m bench $(SECTIONS)
 
 # ---- Lint ----
 
-C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) library cli tests/unit tests/support))
-FORMATTED := $(C_SOURCES) $(wildcard $(addsuffix /*.h,$(FOLDERS) cli include tests/support) sim/*.cpp)
+C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) library cli tests/unit/* tests/helpers/c))
+FORMATTED := $(C_SOURCES) $(wildcard $(addsuffix /*.h,$(FOLDERS) library cli include tests/helpers/c) sim/verilator/*.cpp)
 VENV := $(BUILD)/venv
 
 lint: lint-format lint-python lint-verilog $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_SOURCES))
@@ -128,5 +139,5 @@ format: $(VENV)/ready
 	$(VENV)/bin/ruff format
 
 # Generated sources and long runs have their rules beside their sources.
--include $(wildcard */rules.mk */*/rules.mk)
+-include $(wildcard */rules.mk */*/rules.mk tests/*/*/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

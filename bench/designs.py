@@ -23,7 +23,7 @@ class Design:
 
     def words(self) -> list[str]:
         example = EXAMPLES / f"{self.kernel}.c"
-        path = example if example.exists() else ROOT / "tests/kernels" / example.name
+        path = example if example.exists() else ROOT / "tests/hardware/kernels" / example.name
         settings = [word for name, size in self.sizes.items() for word in ("--set", f"{name}={size}")]
         return [str(path), *settings, *([] if self.schedule is None else ["--schedule", self.schedule]), *self.options]
 

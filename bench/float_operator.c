@@ -3,9 +3,9 @@
  *     float_operator OPERATOR BITS DEVICE MHZ
  *
  * The Verilog's heading gives the latency. An MHZ of 0 stands for the device's default. */
-#include "hls/operators.h"
-#include "hls/pipeline.h"
-#include "rtl/rtl.h"
+#include "hls/operators/operators.h"
+#include "hls/pipeliner/pipeliner.h"
+#include "rtl/verilog/verilog.h"
 
 #include <stdio.h>
 #include <stdlib.h>

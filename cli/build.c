@@ -1,5 +1,7 @@
 /* sluice build, and its summary of a design. */
 #include "cli/cli.h"
+#include "rtl/host/host.h"
+#include "rtl/testbench/testbench.h"
 
 static void describe_port(struct session *session, const struct port *port)
 {

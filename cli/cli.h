@@ -2,8 +2,9 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
-#include "autotune/autotune.h"
-#include "sim/sim.h"
+#include "autotune/clocks/clocks.h"
+#include "autotune/search/search.h"
+#include "network/network.h"
 
 #include <jansson.h>
 

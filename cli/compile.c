@@ -1,5 +1,11 @@
 /* The passes from a kernel to Verilog, each followed by its dump and its check. */
 #include "cli/cli.h"
+#include "dsl/kernel/kernel.h"
+#include "hls/hls.h"
+#include "polyhedral/polyhedral.h"
+#include "polyhedral/verifier/verifier.h"
+#include "rtl/host/host.h"
+#include "rtl/verilog/verilog.h"
 
 #include <iconv.h>
 #include <string.h>

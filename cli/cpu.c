@@ -1,5 +1,7 @@
 /* --target cpu. */
+#include "sim/cpu/cpu.h"
 #include "cli/cli.h"
+#include "targets/cpu/cpu.h"
 
 static bool print_c(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job)
 {

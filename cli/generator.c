@@ -1,6 +1,8 @@
 /* Halide generators as kernels: what the command line says of their parameters and extents. */
 #include "cli/generator.h"
 
+#include "targets/halide/halide.h"
+
 #include <stdlib.h>
 #include <string.h>
 

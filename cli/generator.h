@@ -3,6 +3,7 @@
 #define CLI_GENERATOR_H
 
 #include "cli/cli.h"
+#include "frontends/halide/halide.h"
 
 struct generator {
     const char *executable;       /* the generator linked with the importer */

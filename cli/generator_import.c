@@ -1,5 +1,6 @@
 /* Imports a described generator. If that fails because scalar inputs can take any value, it finds out which. */
 #include "cli/generator.h"
+#include "polyhedral/polyhedral.h"
 
 #include <string.h>
 

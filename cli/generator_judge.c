@@ -1,4 +1,5 @@
-/* Halide as the judge: runs the generator on the same inputs, and compares. dsl/halide/judge.hpp reads the request. */
+/* Halide as the judge: runs the generator on the same inputs, and compares. frontends/halide/judge.hpp reads the
+ * request. */
 #include "cli/generator.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 /* Runs one command, writes its files, and prints its answer. */
 #include "cli/cli.h"
+#include "dsl/kernel/kernel.h"
 #include "sluice_library.h"
 
 #include <errno.h>

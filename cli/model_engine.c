@@ -1,5 +1,6 @@
 /* The commands on a model that runs layer by layer on the shared engine. */
 #include "cli/model.h"
+#include "rtl/verilog/verilog.h"
 
 #include <stdlib.h>
 #include <string.h>

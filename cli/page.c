@@ -1,5 +1,6 @@
 /* sluice report. */
 #include "cli/cli.h"
+#include "report/report.h"
 
 #include <string.h>
 

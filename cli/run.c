@@ -1,5 +1,7 @@
 /* sluice run. */
+#include "sim/run/run.h"
 #include "cli/cli.h"
+#include "rtl/verilog/verilog.h"
 
 #include <unistd.h>
 

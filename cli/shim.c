@@ -1,4 +1,5 @@
 /* sluice estimate --target cpu. */
+#include "autotune/shim/shim.h"
 #include "cli/cli.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 /* sluice synth. */
+#include "sim/synth/synth.h"
 #include "cli/cli.h"
 
 #include <fnmatch.h>

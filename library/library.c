@@ -1,5 +1,12 @@
 /* The interface of sluice_library.h, on the layers that the command uses too. */
-#include "autotune/autotune.h"
+#include "autotune/area/area.h"
+#include "autotune/clocks/clocks.h"
+#include "dsl/builder/builder.h"
+#include "hls/hls.h"
+#include "polyhedral/polyhedral.h"
+#include "rtl/host/host.h"
+#include "rtl/verilog/verilog.h"
+#include "sim/run/run.h"
 #include "sluice_library.h"
 
 #include <string.h>

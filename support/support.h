@@ -7,7 +7,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A name for programs, and one for people. */
+struct wording {
+    const char *key, *words;
+};
+
 #include "support/system.h"
+
+#include "support/cache.h"
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

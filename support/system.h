@@ -63,4 +63,19 @@ const char *tool_of_llvm(struct arena *arena, const char *tool);
 /* The Debian package that has a tool. */
 const char *tool_package(const char *tool);
 
+/* ---- Long work ---- */
+
+/* Who is told how long work is going. Either function may be NULL. */
+struct observer {
+    void (*announce)(void *context, const char *activity);
+    void (*progress)(void *context, int64_t clocks, double share); /* the share is negative where it is not known */
+    void *context;
+};
+
+static inline void observer_announce(struct observer observer, const char *activity)
+{
+    if (observer.announce)
+        observer.announce(observer.context, activity);
+}
+
 #endif

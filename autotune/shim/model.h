@@ -3,6 +3,7 @@
 #define AUTOTUNE_SHIM_MODEL_H
 
 #include "autotune/shim/shim.h"
+#include "targets/cpu/cpu.h"
 
 static inline void cycles_add(struct shim_cycles *sum, struct shim_cycles term, double times)
 {

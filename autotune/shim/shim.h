@@ -1,8 +1,9 @@
-/* Processors described in SHIM (IEEE 2804), and a kernel's cycles on them. Include autotune.h, not this. */
+/* Processors described in SHIM (IEEE 2804), and a kernel's cycles on them. */
 #ifndef AUTOTUNE_SHIM_SHIM_H
 #define AUTOTUNE_SHIM_SHIM_H
 
-#include "sim/sim.h"
+#include "hls/circuit/net.h"
+#include "polyhedral/plan/plan.h"
 
 enum shim_case { SHIM_BEST, SHIM_TYPICAL, SHIM_WORST, SHIM_CASES };
 

@@ -2,7 +2,8 @@
 #ifndef AUTOTUNE_SHIM_XML_H
 #define AUTOTUNE_SHIM_XML_H
 
-#include "support/support.h"
+#include "hls/circuit/net.h"
+#include "polyhedral/plan/plan.h"
 
 struct xml_attribute {
     const char *name, *value;

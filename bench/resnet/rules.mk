@@ -9,4 +9,4 @@ $(RESNET_VENV)/ready: bench/resnet/requirements.txt | packages
 	$(RESNET_VENV)/bin/pip install --quiet --requirement $< && touch $@
 
 bench-resnet: $(BUILD)/sluice $(RESNET_VENV)/ready
-	$(QUIET)SLUICE_BUILD=$(BUILD) PYTHONPATH="$(CURDIR)/tests" $(RESNET_VENV)/bin/python -m bench.resnet $(BUILD)/resnet
+	$(QUIET)SLUICE_BUILD=$(BUILD) PYTHONPATH="$(HELPERS)" $(RESNET_VENV)/bin/python -m bench.resnet $(BUILD)/resnet

@@ -1,4 +1,4 @@
-"""Writes a failing case as a kernel that is a test once it is moved to tests/kernels."""
+"""Writes a failing case as a kernel that is a test once it is moved to tests/hardware/kernels."""
 
 import re
 import shlex

@@ -1,0 +1,102 @@
+/* The model of area, shared by its files. area.c is the entry. It follows what Yosys does with the Verilog. */
+#ifndef AUTOTUNE_AREA_GATES_H
+#define AUTOTUNE_AREA_GATES_H
+
+#include "autotune/area/area.h"
+
+enum { MOST_LUT_INPUTS = 6, MOST_RAM_SHAPES = 12 };
+
+struct amount {
+    double on_chip_bits, luts, ffs, dsps, brams;
+    double pairs; /* flip-flops that share a logic cell with their LUT */
+};
+
+static inline void amount_add(struct amount *sum, struct amount part)
+{
+    *sum = (struct amount){sum->on_chip_bits + part.on_chip_bits,
+                           sum->luts + part.luts,
+                           sum->ffs + part.ffs,
+                           sum->dsps + part.dsps,
+                           sum->brams + part.brams,
+                           sum->pairs + part.pairs};
+}
+
+/* One way to use a RAM cell. Synthesis takes the cheapest; a bit in a flip-flop costs 1. */
+struct ram_shape {
+    int depth, width, read_ports;
+    double cost;
+    int luts, brams;
+};
+
+/* How a family's synthesis flow builds things. */
+struct family {
+    const char *device;
+    int lut_inputs;
+    double logic_factor; /* LUTs made, for each that the model's mapping has */
+    double mux_luts;     /* for each two-way multiplexer in a tree of them */
+    double control_luts; /* for each six-input LUT of control logic */
+    double rom_bit_cost; /* beside ram_shape.cost */
+    bool sums_take_luts; /* each bit of a carry chain, whatever is added; the logic before it cannot share them */
+    bool shifts_in_luts; /* three or more registers in a row become a shift register */
+    bool dsps_have_registers;
+    bool is_short_of_cells; /* a flip-flop with no LUT before it uses one up */
+    struct ram_shape rams[MOST_RAM_SHAPES];
+};
+
+/* ---- area_blocks.c ---- */
+
+const struct family *family_of(const struct device *device);
+/* Without the registers at its read ports, which only a block RAM has built in. */
+struct amount memory_amount(const struct family *family, int width, int64_t depth, int read_ports, bool is_rom);
+/* Of a hand-written block. */
+struct amount block_amount(const struct family *family, const struct instance *instance);
+
+/* ---- gates.c: a module, bit by bit ---- */
+
+/* A bit is twice a node's number, plus 1 if it is inverted. Node 0 is the constant 0, and node 1 the reset. */
+enum { BIT_0, BIT_1, BIT_RESET, MOST_FANINS = 3 };
+
+enum { NO_ENABLE = -1 }; /* of a flip-flop, in place of the id of a net */
+
+enum node_kind {
+    NODE_AND,
+    NODE_XOR,
+    NODE_MUX,
+    NODE_FLOP, /* next, enable, reset */
+    NODE_HARD  /* an input, or an output of a carry chain, a RAM, a DSP block or a hand-written block */
+};
+
+struct node {
+    enum node_kind kind;
+    int fanins[MOST_FANINS];
+    int section;
+    float luts; /* of a hard node */
+    int fanout;
+    bool is_built;
+    int support[MOST_LUT_INPUTS], support_count; /* of a gate's LUT */
+};
+
+struct gates {
+    struct arena *arena;
+    const struct family *family;
+    const struct device *device;
+    const struct module *module;
+    VEC(struct node) nodes;
+    VEC(int) roots; /* the bits that ports, memories, DSP blocks and instances take */
+    struct map shared;
+    int section;
+    struct amount *sections;
+    bool *is_in_blocks;          /* by memory */
+    struct signal_bits *signals; /* by net */
+    net_list deferred;
+};
+
+/* Also adds the module's DSP blocks to `sections`. */
+void gates_of_module(struct gates *g);
+
+/* ---- mapping.c ---- */
+
+/* Packs the gates into LUTs, and adds them and the flip-flops to `sections`. */
+void map_gates(struct gates *g);
+
+#endif

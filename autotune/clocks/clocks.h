@@ -1,0 +1,53 @@
+/* A design's clocks, predicted without simulating it. */
+#ifndef AUTOTUNE_CLOCKS_CLOCKS_H
+#define AUTOTUNE_CLOCKS_CLOCKS_H
+
+#include "hls/design/design.h"
+
+/* How `sluice run` would drive the design, with no stalls. */
+struct workload {
+    const uint64_t *scalars; /* NULL for their reset values */
+    int64_t frames;
+    int memory_latency, open_bursts;
+};
+
+/* Where the clocks of each phase's busiest computing stage go. */
+enum spending {
+    SPENT_COMPUTING,
+    SPENT_HALOS,       /* steps for halos, borders, and lanes past an edge */
+    SPENT_RECURRENCES, /* pauses until a result comes round */
+    SPENT_READS,
+    SPENT_WRITES,
+    SPENT_STAGES,    /* waiting for another stage that computes */
+    SPENT_FILL,      /* before the first step and after the last */
+    SPENT_IMBALANCE, /* a copy of the phase has finished, and another has not */
+    SPENT_COUNT
+};
+
+struct wording spending_wording(enum spending spending);
+
+struct stage_estimate {
+    const struct phase *phase;
+    const struct stage *stage;
+    double busy; /* the share of its phase's clocks on which it steps or pauses */
+};
+
+struct clock_estimate {
+    int64_t cycles;
+    int64_t spent[SPENT_COUNT]; /* they add up to `cycles` */
+    /* The key is one of compute, halos, recurrence, port, read_bandwidth, write_bandwidth, memory_latency,
+     * stage_order, fill and imbalance. The words name the stage or the buffer. */
+    struct wording bottleneck;
+    VEC(struct stage_estimate) stages;
+
+    /* For a roofline. Each figure is of all frames. */
+    int64_t bytes_read, bytes_written; /* through m_axi: whole bus words read, and the bytes that are written */
+    int64_t stream_bytes;              /* through the stream ports */
+    int64_t operations;                /* arithmetic on data, at each point once */
+    int64_t peak_operations;           /* a clock, with every operator busy */
+};
+
+/* False after an error. */
+bool estimate_clocks(const struct design *design, struct workload workload, struct clock_estimate *estimate);
+
+#endif

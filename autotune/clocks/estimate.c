@@ -1,0 +1,279 @@
+/* Adds up the phases' clocks, and says where they go and what limits them. */
+#include "autotune/clocks/timing.h"
+
+#include <math.h>
+
+/* From the start bit to the first phase; from a phase's last write being answered to the next phase; and from that of
+ * the last phase, by way of the interrupt and the driver, to the next start bit. */
+enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 17 };
+/* From the end of the last stage until the host sees that results in registers are ready. */
+enum { RESULT_CLOCKS = 6 };
+
+struct wording spending_wording(enum spending spending)
+{
+    static const struct wording wordings[SPENT_COUNT] = {
+        [SPENT_COMPUTING] = {"computing", "computing"},
+        [SPENT_HALOS] = {"halos", "halos and padding"},
+        [SPENT_RECURRENCES] = {"recurrences", "recurrences"},
+        [SPENT_READS] = {"waiting_for_reads", "waiting for reads"},
+        [SPENT_WRITES] = {"waiting_for_writes", "waiting for writes"},
+        [SPENT_STAGES] = {"waiting_for_stages", "waiting for other stages"},
+        [SPENT_FILL] = {"fill", "filling and draining"},
+        [SPENT_IMBALANCE] = {"imbalance", "imbalance between copies"}};
+    return wordings[spending];
+}
+
+/* One phase. A stage's figures are the means over its copies. */
+struct account {
+    const struct timeline *timeline;
+    double clocks, drain; /* to the last beat, and from that until all is over */
+    double spent[SPENT_COUNT], totals[METER_COUNT];
+    double *busy;                       /* by stage */
+    const struct stage *busiest, *main; /* of all stages, and of those that compute */
+};
+
+static int64_t whole_count(double count)
+{
+    return llround(fmin(count, 0x1p62));
+}
+
+/* ---- Work ---- */
+
+/* The points of a statement, with those that several tiles compute counted once. */
+static double distinct_points(const struct timeline *t, const struct statement *s)
+{
+    double points = 0, whole = 1, frames = 0;
+    for (int copy = 0; copy < t->phase->copies; copy++)
+        VEC_EACH(sample, t->lanes[copy].samples[s->stage->per_step]) {
+            t->geometry->tile = sample->counters;
+            points += sample->weights[s->stage->per_step] * geometry_points(t->geometry, s);
+            frames += sample->weights[false];
+        }
+    for (int d = 0; d < s->dim_count; d++)
+        whole *= (double)(s->dims[d].range.hi - s->dims[d].range.lo + 1);
+    return fmin(points, t->design->plan->is_tiled ? whole : whole * frames);
+}
+
+static double lane_count(const struct statement *s)
+{
+    double lanes = 1;
+    for (int d = 0; d < s->dim_count; d++)
+        lanes *= s->dims[d].lanes;
+    return lanes;
+}
+
+/* The operators on data under a term. Casts and indices are left out. */
+static int count_operations(struct arena *arena, const struct term *term, struct map *seen)
+{
+    void **slot = map_slot(arena, seen, &term->id, sizeof term->id);
+    if (*slot || term->kind != TERM_OP || !(term->uses & (USES_STATEMENT | USES_PARTIAL)))
+        return 0;
+    *slot = seen;
+    int count = term->op != OP_CAST;
+    for (int i = 0; i < term->count; i++)
+        count += count_operations(arena, term->args[i], seen);
+    return count;
+}
+
+/* Adds a stage's work to the estimate, and returns the steps that it would take with no halos and no padding. */
+static double add_work(const struct timeline *t, const struct stage *stage, double repeats, struct clock_estimate *e)
+{
+    double steps = 0;
+    VEC_EACH(s, stage->statements) {
+        struct map seen = {0};
+        double points = distinct_points(t, s), operations = 0;
+        for (int i = 0; s->values && i < s->value_count; i++)
+            operations += s->values[i] ? count_operations(t->arena, s->values[i], &seen) : 0;
+        e->operations = whole_count((double)e->operations + repeats * points * operations);
+        e->peak_operations += llround(operations * lane_count(s) * t->phase->copies);
+        if (s->port && port_is_stream(s->port))
+            e->stream_bytes += llround(repeats * points * s->port->channels * s->port->type.bits / 8);
+        steps = fmax(steps, points / lane_count(s));
+    }
+    return steps;
+}
+
+/* ---- A phase's account ---- */
+
+static bool computes(const struct stage *stage)
+{
+    VEC_EACH(s, stage->statements)
+        if (!s->port)
+            return true;
+    return false;
+}
+
+/* When a copy's last beat leaves, or with `is_over` when all is done. Results in registers have no beats. */
+static double lane_end(const struct timeline *t, const struct lane *lane, bool is_over)
+{
+    double last_output = 0, done = 0;
+    VEC_EACH(r, t->runners)
+        if (r->lane == lane) {
+            last_output = fmax(last_output, r->last_output);
+            done = fmax(done, r->done);
+        }
+    if (!lane->samples[false].count)
+        return 0;
+    return (is_over ? done : last_output > 0 ? last_output : done + RESULT_CLOCKS) + 1 + lane_skipped_clocks(lane);
+}
+
+static void sum_runners(struct account *a)
+{
+    const struct timeline *t = a->timeline;
+    VEC_EACH(r, t->runners) {
+        a->busy[r->stage->id] += r->clocks / t->phase->copies;
+        a->clocks = fmax(a->clocks, lane_end(t, r->lane, false));
+        a->drain = fmax(a->drain, lane_end(t, r->lane, true));
+        for (int i = 0; i < METER_COUNT; i++)
+            a->totals[i] += r->meters[i];
+    }
+    a->drain -= a->clocks;
+    /* Copies that are out of step in the sample can hide that they share the bus. */
+    if (t->phase->copies > 1)
+        a->clocks = fmax(a->clocks, fmax(a->totals[METER_WORDS_READ], a->totals[METER_WORDS_WRITTEN]));
+    a->busiest = a->main = t->phase->stages.at[0];
+    VEC_EACH(stage, t->phase->stages) {
+        a->busiest = a->busy[stage->id] > a->busy[a->busiest->id] ? stage : a->busiest;
+        if (computes(stage) && (!computes(a->main) || a->busy[stage->id] > a->busy[a->main->id]))
+            a->main = stage;
+    }
+    a->main = computes(a->main) ? a->main : a->busiest;
+}
+
+static void divide_clocks(struct account *a, double useful_steps)
+{
+    const struct timeline *t = a->timeline;
+    double share = 1.0 / t->phase->copies, known = 0;
+    VEC_EACH(r, t->runners) {
+        if (r->stage != a->main)
+            continue;
+        a->spent[SPENT_HALOS] += share * r->steps;
+        a->spent[SPENT_RECURRENCES] += share * (r->clocks - r->steps);
+        a->spent[SPENT_READS] += share * r->meters[METER_READS];
+        a->spent[SPENT_WRITES] += share * r->meters[METER_WRITES];
+        a->spent[SPENT_STAGES] += share * r->meters[METER_STAGES];
+        a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->lane, false));
+    }
+    a->spent[SPENT_COMPUTING] = fmin(share * useful_steps, a->spent[SPENT_HALOS]);
+    a->spent[SPENT_HALOS] -= a->spent[SPENT_COMPUTING];
+    for (int i = 0; i < SPENT_COUNT; i++)
+        known += a->spent[i];
+    /* The last output can leave before the stage has taken its last step. */
+    for (int i = 0; i < SPENT_COUNT && known > a->clocks; i++)
+        a->spent[i] *= a->clocks / known;
+}
+
+static struct account open_account(const struct timeline *t, double repeats, struct clock_estimate *e)
+{
+    struct account a = {.timeline = t, .busy = NEW_ARRAY(t->arena, double, t->phase->stages.count)};
+    sum_runners(&a);
+    VEC_EACH(stage, t->phase->stages) {
+        double useful_steps = add_work(t, stage, repeats, e);
+        if (stage == a.main)
+            divide_clocks(&a, useful_steps);
+        VEC_PUSH(t->design->arena, e->stages, {t->phase, stage, fmin(a.busy[stage->id] / fmax(a.clocks, 1), 1)});
+    }
+    e->bytes_read += llround(repeats * a.totals[METER_WORDS_READ] * t->word_bytes);
+    e->bytes_written += llround(repeats * a.totals[METER_BYTES_WRITTEN]);
+    return a;
+}
+
+/* ---- The bottleneck ---- */
+
+static struct wording limit_of_stage(struct arena *arena, const struct account *a)
+{
+    const char *name = a->busiest->name;
+    const double *spent = a->spent;
+    if (!computes(a->busiest))
+        return (struct wording){"port", arena_format(arena, "the port of '%s' moves a beat on every clock", name)};
+    if (spent[SPENT_RECURRENCES] > spent[SPENT_COMPUTING] / 2)
+        return (struct wording){"recurrence",
+                                arena_format(arena, "stage '%s' waits for its own earlier results", name)};
+    if (spent[SPENT_HALOS] > spent[SPENT_COMPUTING] / 2)
+        return (struct wording){"halos", arena_format(arena, "stage '%s' spends its steps on halos and padding", name)};
+    return (struct wording){"compute", arena_format(arena, "stage '%s' takes a step on nearly every clock", name)};
+}
+
+/* Where nothing is nearly always busy, the greatest loss. */
+static struct wording greatest_loss(struct arena *arena, const struct account *a)
+{
+    enum spending most = SPENT_READS;
+    double spent[SPENT_COUNT], fill = a->clocks;
+    for (int i = 0; i < SPENT_COUNT; i++)
+        fill -= spent[i] = a->spent[i];
+    spent[SPENT_FILL] = fill;
+    for (enum spending i = SPENT_READS; i < SPENT_COUNT; i++)
+        most = spent[i] > spent[most] ? i : most;
+    const char *name = a->main->name;
+    if (most == SPENT_READS || most == SPENT_WRITES)
+        return (struct wording){"memory_latency",
+                                arena_format(arena,
+                                             "stage '%s' waits for %s: too few words are under way to hide the "
+                                             "memory's latency",
+                                             name, most == SPENT_READS ? "reads" : "writes")};
+    if (most == SPENT_IMBALANCE)
+        return (struct wording){"imbalance", arena_format(arena, "the tiles of '%s' fall unevenly to its %d copies",
+                                                          a->timeline->phase->name, a->timeline->phase->copies)};
+    if (most == SPENT_STAGES || (a->timeline->phase->stages.count > 1 && !a->timeline->movers.count))
+        return (struct wording){"stage_order", arena_format(arena, "stage '%s' takes turns with other stages", name)};
+    return (struct wording){"fill",
+                            arena_format(arena, "stage '%s' has too little work to hide its start and its end", name)};
+}
+
+static struct wording find_bottleneck(struct arena *arena, const struct account *a)
+{
+    const double nearly_always = 0.75;
+    double reads = a->totals[METER_WORDS_READ], writes = a->totals[METER_WORDS_WRITTEN];
+    double steps = a->busy[a->busiest->id];
+    if (fmax(steps, fmax(reads, writes)) < nearly_always * a->clocks)
+        return greatest_loss(arena, a);
+    if (steps > fmax(reads, writes))
+        return limit_of_stage(arena, a);
+    const char *words = arena_format(arena, "the bus %s a word on %.0f%% of the clocks",
+                                     reads >= writes ? "reads" : "writes", 100 * fmax(reads, writes) / a->clocks);
+    return (struct wording){reads >= writes ? "read_bandwidth" : "write_bandwidth", words};
+}
+
+/* ---- The whole run ---- */
+
+static bool add_phases(struct arena *arena, const struct design *design, struct workload workload,
+                       struct clock_estimate *e)
+{
+    const struct plan *plan = design->plan;
+    struct geometry g = geometry_new(arena, plan, workload.scalars);
+    /* The host starts each frame of a design with buffers in memory when the one before is over. */
+    bool is_started = design_uses_memory(design);
+    double repeats = is_started ? (double)workload.frames : 1, frame = is_started ? START_CLOCKS : 0, longest = -1;
+    double spent[SPENT_COUNT] = {0}, drain = 0;
+    workload.frames = is_started ? 1 : workload.frames;
+    VEC_EACH(phase, plan->phases) {
+        const struct timeline *t = timeline_solve(arena, design, phase, &g, workload);
+        if (!t)
+            return false;
+        struct account a = open_account(t, repeats, e);
+        frame += (phase_at ? drain + PHASE_CLOCKS : 0) + a.clocks;
+        drain = a.drain;
+        for (int i = 0; i < SPENT_COUNT; i++)
+            spent[i] += repeats * a.spent[i];
+        if (a.clocks > longest)
+            e->bottleneck = find_bottleneck(design->arena, &a);
+        longest = fmax(longest, a.clocks);
+    }
+    e->spent[SPENT_FILL] = e->cycles = whole_count(repeats * frame + (repeats - 1) * (drain + RESTART_CLOCKS));
+    for (int i = 0; i < SPENT_COUNT; i++) {
+        if (i == SPENT_FILL)
+            continue;
+        e->spent[i] = MIN(whole_count(spent[i]), e->spent[SPENT_FILL]);
+        e->spent[SPENT_FILL] -= e->spent[i];
+    }
+    return true;
+}
+
+bool estimate_clocks(const struct design *design, struct workload workload, struct clock_estimate *estimate)
+{
+    struct arena *arena = arena_new();
+    *estimate = (struct clock_estimate){0};
+    bool ok = add_phases(arena, design, workload, estimate);
+    arena_free(arena);
+    return ok;
+}

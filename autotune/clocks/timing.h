@@ -1,0 +1,218 @@
+/* The model of time, shared by its files. estimate.c is the entry.
+ *
+ * A stage moves through a tile at a step a clock, and only stops at a few known steps: where it waits for another
+ * stage, and where a burst begins or ends. The time of each such stop is the latest of a few earlier times, each plus a
+ * delay. Those recurrences are solved for a sample of the tiles, and a steady stretch of a long tile is extrapolated.
+ */
+#ifndef AUTOTUNE_CLOCKS_TIMING_H
+#define AUTOTUNE_CLOCKS_TIMING_H
+
+#include "autotune/clocks/clocks.h"
+
+static inline bool port_is_stream(const struct plan_port *port)
+{
+    return !port->in_memory && !port->partner && port->reach != REACH_MEMORY && port->reach != REACH_REGISTERS;
+}
+
+/* ---- geometry.c: the plan's terms as numbers ---- */
+
+struct geometry {
+    const uint64_t *scalars;
+    const int64_t *tile;
+    int64_t counters[MAX_DIMS];
+    uint64_t *values, *stamps, stamp; /* by term */
+};
+
+struct geometry geometry_new(struct arena *arena, const struct plan *plan, const uint64_t *scalars);
+int64_t geometry_value(struct geometry *g, const struct term *term);
+/* The points of a statement in the present tile. */
+double geometry_points(struct geometry *g, const struct statement *s);
+
+/* A stage's loops in one tile. A step's place is the clocks before it in the tile, if nothing holds the stage up. */
+struct course {
+    int64_t trips[MAX_DIMS];
+    double strides[MAX_DIMS];
+    double steps, length;
+};
+struct course course_of(struct geometry *g, const struct design_stage *timing);
+
+/* Along each dimension, a port's beat b is at step offset + b * period of a loop. */
+struct cadence {
+    const struct statement *statement;
+    int loops[MAX_RANK];
+    double offsets[MAX_RANK], periods[MAX_RANK];
+};
+struct cadence cadence_of(struct geometry *g, const struct statement *s);
+
+/* What a port moves in one tile, and the places of its beats. */
+struct transfer {
+    int rank; /* at least 1 */
+    int64_t origin[MAX_RANK], count[MAX_RANK];
+    int64_t pad, beats, rows; /* the pixels of a row's first beat that come before it; the beats of a row */
+    double first_place, paces[MAX_RANK];
+};
+struct transfer transfer_of(struct geometry *g, const struct cadence *cadence, const struct course *course);
+double transfer_row_place(const struct transfer *transfer, int64_t row);
+
+/* ---- sampling.c: the tiles that stand for all ---- */
+
+/* One step of a tile. A streamed frame counts as a tile. */
+struct sample {
+    int64_t counters[MAX_DIMS];
+    double weights[2]; /* how many it stands for, by per_step */
+    bool ends_tile;
+    double finished;
+};
+
+typedef VEC(struct sample *) sample_list;
+
+/* The work of one copy of a phase. */
+struct lane {
+    sample_list samples[2]; /* by per_step */
+};
+
+/* Chooses about `budget` samples, and deals them to the phase's copies. `frames` is 1 for a tiled design. */
+struct lane *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
+                          double budget);
+
+/* ---- The state of the recurrences ---- */
+
+/* Sums over all tiles. The first are the clocks for which a stage is held up, by their cause. */
+enum meter {
+    METER_READS,
+    METER_WRITES,
+    METER_STAGES,
+    METER_WORDS_READ,
+    METER_WORDS_WRITTEN,
+    METER_BYTES_WRITTEN,
+    METER_COUNT
+};
+
+struct burst_timing {
+    int sample;
+    double first_place, last_place; /* of its beats */
+    int64_t words, words_before, bytes;
+    int lead, clocks; /* in the gearbox: the clocks before its first beat or after its last, and all */
+    bool ends_row;
+    double ready;                 /* its address is known */
+    double on_bus;                /* its first word crosses the bus */
+    double in_gearbox, first_use; /* its first word or beat enters the gearbox; the stage's step for its first beat */
+};
+
+/* A DMA engine. Its bursts are numbered from 0, and kept in a ring. */
+struct mover {
+    struct runner *runner;
+    const struct design_engine *engine;
+    struct cadence cadence;
+    bool is_writer;
+    int64_t pixel_bytes, beat_bytes, strides[MAX_RANK];
+
+    int sample; /* the burst after the last that was made: its tile, its row, and its first byte in that */
+    struct transfer transfer;
+    int64_t row, byte, words;
+    double box_taken, row_loaded;
+
+    struct burst_timing *ring;
+    int ring_size;
+    int64_t made, granted, used, oldest;
+    bool is_in_burst; /* the stage has begun burst `used` */
+    double gearbox_free, last_grant, request;
+};
+
+struct milestone {
+    int64_t progress;
+    double time;
+};
+
+/* A wait, as one copy of its stage meets it. */
+struct waiter {
+    const struct wait *wait;
+    struct runner *on;
+    uint32_t inner_loops; /* those that its need depends on */
+    enum meter cause;
+    int64_t iteration, need;
+    double place;
+    int milestone;
+};
+
+/* One copy of a stage. */
+struct runner {
+    struct timeline *timeline;
+    const struct design_stage *timing;
+    const struct stage *stage;
+    struct lane *lane;
+    VEC(struct mover *) movers;
+    VEC(struct cadence) outlets; /* its output streams */
+    struct waiter *waiters;
+
+    int sample, tiles_done; /* `sample` is past the last when it has finished */
+    struct course course;
+    double last_place;
+    double place, time;                  /* it may take the step at `place` at `time` */
+    double stop;                         /* the next place at which something happens */
+    bool is_blocked;                     /* by a time that is not known yet */
+    int64_t iterations_done;             /* of the progress loop */
+    VEC(struct milestone) milestones[2]; /* by per_step */
+
+    double meters[METER_COUNT];
+    double steps, clocks;
+    double last_output, done; /* its last beat leaves the design; all that it began is over */
+};
+
+/* One half of the bus, with the times of its latest bursts. */
+struct channel_timing {
+    int64_t count;
+    double addressed[MOST_OPEN_BURSTS], started[MOST_OPEN_BURSTS], answered[MOST_OPEN_BURSTS];
+    double free, last_grant;
+    const struct mover *turn;
+};
+
+/* One phase. Times count from its start. */
+struct timeline {
+    struct arena *arena;
+    const struct design *design;
+    const struct phase *phase;
+    struct geometry *geometry;
+    int latency, open_bursts, word_bytes;
+    struct lane *lanes;
+    VEC(struct runner *) runners; /* copy by copy */
+    VEC(struct mover *) movers;
+    struct channel_timing reads, writes;
+    double now;
+    int64_t tiles_begun;
+};
+
+/* ---- runner.c ---- */
+
+struct runner *runner_new(struct timeline *t, const struct stage *stage, struct lane *lane);
+/* Once all the runners of its copy exist, in the order of the stages. */
+void runner_start(struct runner *r, struct runner *const *copy);
+sample_list runner_samples(const struct runner *r);
+bool runner_is_done(const struct runner *r);
+/* Takes the stage to its next stop, unless it is blocked there. Returns whether it reported progress. */
+bool runner_advance(struct runner *r);
+/* Puts the stage at a later place of its tile. */
+void runner_seek(struct runner *r, double place, double time);
+
+/* ---- mover.c ---- */
+
+struct mover *mover_new(struct runner *r, const struct design_engine *engine);
+/* The next place in the runner's tile at which the engine matters; INFINITY if there is none. */
+double mover_stop(const struct mover *m);
+/* The earliest time for the step there; INFINITY if that is not known yet. */
+double mover_allows(struct mover *m);
+/* The stage takes that step. */
+void mover_pass(struct mover *m, double time);
+/* Gives the bus to the engine, at m->request. */
+void mover_grant(struct mover *m);
+void mover_seek(struct mover *m, double place, double time);
+
+/* ---- timeline.c ---- */
+
+/* Solves one phase. NULL after an error. */
+struct timeline *timeline_solve(struct arena *arena, const struct design *design, const struct phase *phase,
+                                struct geometry *g, struct workload workload);
+/* The clocks that the tiles which were not sampled add to a lane. */
+double lane_skipped_clocks(const struct lane *lane);
+
+#endif

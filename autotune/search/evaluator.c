@@ -1,0 +1,323 @@
+/* Evaluates schedules in processes of their own, and keeps the answers in a journal in the cache. A line is added as
+ * each process ends, so an interrupted search loses only what was running. */
+#include "autotune/search/points.h"
+#include "sim/data/data.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define JOURNAL_VERSION "1"
+
+struct answer {
+    struct verdict verdict;
+    bool was_cached;
+};
+
+struct slot {
+    pid_t pid; /* 0 while it is free */
+    struct question question;
+    const char *folder;
+};
+
+struct evaluator {
+    struct arena *arena;
+    struct diag *diag;
+    const struct tuning_job *job;
+    struct map answers; /* by key_of */
+    const char *scratch;
+    int journal;
+    struct slot *slots;
+    int running;
+};
+
+static const char *key_of(struct evaluator *e, struct question question)
+{
+    return arena_format(e->arena, "%d %d %s", question.probe, question.repeat, question.schedule);
+}
+
+static struct answer *answer_at(struct evaluator *e, const char *key)
+{
+    void **slot = map_slot(e->arena, &e->answers, key, strlen(key));
+    if (!*slot)
+        *slot = NEW(e->arena, struct answer);
+    return *slot;
+}
+
+/* ---- Answers ---- */
+
+static const char *text_at(struct arena *arena, const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? arena_string(arena, text) : NULL;
+}
+
+static struct verdict verdict_from(struct arena *arena, const json_t *json)
+{
+    const char needs[] = "the design needs ";
+    const json_t *error = json_object_get(json, "error");
+    struct verdict verdict = {.is_known = true,
+                              .status = (enum status)json_integer_value(json_object_get(error, "status")),
+                              .cause = text_at(arena, error, "cause"),
+                              .hint = text_at(arena, error, "hint"),
+                              .cycles = json_integer_value(json_object_get(json, "cycles")),
+                              .seconds = json_number_value(json_object_get(json, "seconds")),
+                              .mhz = json_number_value(json_object_get(json, "mhz")),
+                              .bottleneck = text_at(arena, json, "bottleneck_text")};
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
+        verdict.area.of[i] = json_integer_value(json_object_get(json, resource_wording(i).key));
+    if (verdict.cause && strncmp(verdict.cause, needs, strlen(needs)) == 0 && strstr(verdict.cause, "on-chip memory"))
+        verdict.area.of[RESOURCE_BITS] = strtoll(verdict.cause + strlen(needs), NULL, 10);
+    if (error && !verdict.cause)
+        verdict.cause = "no cause is given";
+    return verdict;
+}
+
+/* A line that an interrupt or a full disk has torn is passed over. */
+static void read_journal(struct evaluator *e, const char *path)
+{
+    struct diag quiet = {.arena = e->arena};
+    char *text = file_read(e->arena, &quiet, path, NULL), *rest = NULL;
+    for (char *line = text ? strtok_r(text, "\n", &rest) : NULL; line; line = strtok_r(NULL, "\n", &rest)) {
+        json_t *json = json_loads(line, 0, NULL);
+        const char *key = json_string_value(json_object_get(json, "key"));
+        if (key)
+            *answer_at(e, key) = (struct answer){verdict_from(e->arena, json), true};
+        json_decref(json);
+    }
+}
+
+static void write_journal(struct evaluator *e, const char *key, json_t *json)
+{
+    static const char *const bulky[] = {"parts", "stages", "clocks", "files", "notes"};
+    for (int i = 0; i < COUNT_OF(bulky); i++)
+        json_object_del(json, bulky[i]);
+    json_object_set_new(json, "key", json_string(key));
+    char *text = json_dumps(json, JSON_COMPACT);
+    const char *line = arena_format(e->arena, "\n%s\n", text ? text : "");
+    (void)!write(e->journal, line, strlen(line));
+    free(text);
+}
+
+/* ---- Processes ---- */
+
+static const char *const *command_of(struct evaluator *e, const struct slot *slot)
+{
+    const struct tuning_job *job = e->job;
+    word_list words = {0};
+    VEC_EACH(word, job->launcher)
+        VEC_PUSH(e->arena, words, word);
+    VEC_PUSH(e->arena, words, job->program);
+    VEC_PUSH(e->arena, words, slot->question.probe == PROBE_RUN ? "run" : "estimate");
+    VEC_EACH(word, job->arguments)
+        VEC_PUSH(e->arena, words, word);
+    const char *last[] = {"--schedule", slot->question.schedule, "--json", "-o", slot->folder};
+    for (int i = 0; i < COUNT_OF(last); i++)
+        VEC_PUSH(e->arena, words, last[i]);
+    if (slot->question.probe == PROBE_UNCAPPED)
+        VEC_PUSH(e->arena, words, "--max-bits=4000000000");
+    VEC_PUSH(e->arena, words, NULL);
+    return words.at;
+}
+
+static const char *slot_file(struct evaluator *e, const struct slot *slot, const char *name)
+{
+    return arena_format(e->arena, "%s.%s", slot->folder, name);
+}
+
+static bool start(struct evaluator *e, struct question question)
+{
+    struct slot *slot = e->slots;
+    while (slot->pid)
+        slot++;
+    *slot = (struct slot){0, question, arena_format(e->arena, "%s/%d", e->scratch, (int)(slot - e->slots))};
+    const char *const *argv = command_of(e, slot);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, slot_file(e, slot, "out"), O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, slot_file(e, slot, "err"), O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
+    pid_t pid = 0;
+    int error = posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error) {
+        diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot run %s: %s", argv[0], strerror(error));
+        return e->job->launcher.count &&
+               diag_hint(e->diag, "--launcher takes a program on the PATH and its arguments, as in 'srun -n 1'");
+    }
+    slot->pid = pid;
+    e->running++;
+    return true;
+}
+
+/* A launcher may print lines of its own around the answer. */
+static json_t *read_answer(struct evaluator *e, const struct slot *slot)
+{
+    struct diag quiet = {.arena = e->arena};
+    const char *text = file_read(e->arena, &quiet, slot_file(e, slot, "out"), NULL);
+    const char *begin = text && text[0] != '{' ? strstr(text, "\n{") : text;
+    json_t *json = begin ? json_loads(begin, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    if (json_object_get(json, "error") || json_object_get(json, "kernel"))
+        return json;
+    json_decref(json);
+    return NULL;
+}
+
+static void report_silence(struct evaluator *e, const struct slot *slot, int status)
+{
+    enum { SHOWN = 1000 };
+    struct diag quiet = {.arena = e->arena};
+    size_t size = 0;
+    const char *said = file_read(e->arena, &quiet, slot_file(e, slot, "err"), &size);
+    const char *end =
+        WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : arena_format(e->arena, "status %d", WEXITSTATUS(status));
+    diag_report(e->diag, STATUS_FAILURE, NOWHERE, "the evaluation of '%s' ended with no answer (%s)%s%s",
+                slot->question.schedule, end, size ? ":\n" : "", size ? said + (size > SHOWN ? size - SHOWN : 0) : "");
+    diag_hint(e->diag, "%sthe same command takes up the search where it stopped",
+              e->job->launcher.count ? "the launcher must run the words after it, and pass their output on; " : "");
+}
+
+/* What depends on the schedule is kept. A fault in estimating costs that point; any other failure ends the search. */
+static void finish(struct evaluator *e, const struct slot *slot, int status)
+{
+    json_t *json = read_answer(e, slot);
+    const char *key = key_of(e, slot->question);
+    bool is_run = slot->question.probe == PROBE_RUN;
+    bool has_crashed = !json && !is_run && WIFEXITED(status) && WEXITSTATUS(status) == STATUS_FAILURE;
+    if (!json && !has_crashed) {
+        report_silence(e, slot, status);
+        return;
+    }
+    struct verdict verdict = answer_at(e, key)->verdict =
+        json ? verdict_from(e->arena, json)
+             : (struct verdict){.is_known = true, .status = STATUS_FAILURE, .cause = "Sluice crashed"};
+    if (is_run && (verdict.status == STATUS_BAD_INPUT || verdict.status == STATUS_FAILURE)) {
+        diag_report(e->diag, verdict.status, NOWHERE, "running '%s': %s", slot->question.schedule, verdict.cause);
+        if (verdict.hint)
+            diag_hint(e->diag, "%s", verdict.hint);
+    } else if (verdict.status != STATUS_FAILURE) {
+        write_journal(e, key, json);
+    }
+    json_decref(json);
+}
+
+static void await_one(struct evaluator *e)
+{
+    int status = 0;
+    pid_t pid = waitpid(-1, &status, 0);
+    if (pid < 0 && errno != EINTR) {
+        diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot wait for an evaluation: %s", strerror(errno));
+        e->running = 0;
+    }
+    for (struct slot *slot = e->slots; slot < e->slots + e->job->jobs && pid > 0; slot++)
+        if (slot->pid == pid) {
+            finish(e, slot, status);
+            slot->pid = 0;
+            e->running--;
+        }
+}
+
+bool evaluator_ask(struct evaluator *e, const struct question *questions, int count)
+{
+    struct map asked = {0};
+    for (int i = 0; i < count && diag_ok(e->diag); i++) {
+        const char *key = key_of(e, questions[i]);
+        void **is_asked = map_slot(e->arena, &asked, key, strlen(key));
+        if (*is_asked || answer_at(e, key)->verdict.is_known)
+            continue;
+        *is_asked = e;
+        while (e->running == e->job->jobs)
+            await_one(e);
+        if (diag_ok(e->diag))
+            start(e, questions[i]);
+    }
+    while (e->running)
+        await_one(e);
+    return diag_ok(e->diag);
+}
+
+struct verdict evaluator_answer(struct evaluator *e, struct question question, bool *was_cached)
+{
+    const struct answer *answer = answer_at(e, key_of(e, question));
+    *was_cached = answer->was_cached;
+    return answer->verdict;
+}
+
+/* ---- The journal's name: all that an answer depends on, but for the schedule ---- */
+
+static void digest_algorithm(struct digest *digest, struct arena *arena, const struct tuning_job *job)
+{
+    sl_pipeline p = *job->algorithm;
+    struct text text = {.arena = arena};
+    p.directives.count = 0;
+    algorithm_print(&text, &p);
+    VEC_EACH(scalar, p.scalars)
+        text_format(&text, " %llx", (unsigned long long)job->scalars[scalar->id]);
+    VEC_EACH(func, p.funcs) {
+        struct array shape = func->table ? data_shape(func, job->scalars) : (struct array){0};
+        for (int64_t i = 0, count = func->table ? array_count(&shape) : 0; i < count; i++)
+            text_format(&text, " %llx", (unsigned long long)func->table[i]);
+    }
+    digest_add(digest, text_string(&text));
+}
+
+static struct digest digest_job(struct arena *arena, const struct tuning_job *job)
+{
+    struct digest digest = {0};
+    struct stat program = {0};
+    char host[256] = "";
+    stat(job->program, &program);
+    digest_add(&digest, arena_format(arena, JOURNAL_VERSION " %lld %lld.%ld", (long long)program.st_size,
+                                     (long long)program.st_mtim.tv_sec, program.st_mtim.tv_nsec));
+    digest_algorithm(&digest, arena, job);
+    VEC_EACH(word, job->arguments)
+        digest_add(&digest, word);
+    if (!job->is_for_cpu)
+        return digest;
+    /* Wall times hold for one machine and one compiler. */
+    gethostname(host, sizeof host - 1);
+    digest_add(&digest, host);
+    digest_add_tool(&digest, arena, tool_of_llvm(arena, "clang"));
+    VEC_EACH(word, job->launcher)
+        digest_add(&digest, word);
+    return digest;
+}
+
+static bool leave_empty(void *context, const char *folder)
+{
+    (void)context;
+    (void)folder;
+    return true;
+}
+
+struct evaluator *evaluator_open(struct arena *arena, const struct tuning_job *job)
+{
+    struct evaluator *e = NEW(arena, struct evaluator);
+    *e = (struct evaluator){
+        .arena = arena, .diag = job->algorithm->diag, .job = job, .slots = NEW_ARRAY(arena, struct slot, job->jobs)};
+    const char *entry = cache_path(e->diag, "tuning", digest_job(arena, job));
+    if (!entry || !cache_make(e->diag, entry, leave_empty, NULL) || !(e->scratch = cache_scratch(e->diag)))
+        return NULL;
+    const char *path = arena_format(arena, "%s/journal.jsonl", entry);
+    read_journal(e, path);
+    e->journal = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (e->journal >= 0)
+        return e;
+    diag_error(e->diag, (struct location){path, 0}, "cannot keep the search's results here: %s", strerror(errno));
+    diag_hint(e->diag, "set SLUICE_CACHE to a folder that you can write to");
+    folder_remove(e->scratch);
+    return NULL;
+}
+
+void evaluator_close(struct evaluator *e)
+{
+    close(e->journal);
+    folder_remove(e->scratch);
+}

@@ -1,0 +1,120 @@
+/* Questions about functions and their definitions. */
+#include "dsl/algorithm/algorithm.h"
+
+int func_channels(const sl_func *func)
+{
+    if (func->port.has_channels)
+        return (int)func->extents[0]->value;
+    const sl_expr *first = func->rank >= 3 ? func->extents[0] : NULL;
+    return first && first->op == OP_CONST && first->value <= 4 ? (int)first->value : 0;
+}
+
+const char *func_extent_name(const sl_func *input, int dim)
+{
+    return input->extent_names[dim];
+}
+
+const char *boundary_name(enum boundary boundary)
+{
+    static const char *const names[] = {"none",         "repeat_edge",     "repeat_image",
+                                        "mirror_image", "mirror_interior", "constant"};
+    return names[boundary];
+}
+
+int64_t boundary_coordinate(enum boundary boundary, int64_t at, int64_t extent)
+{
+    if (at >= 0 && at < extent)
+        return at;
+    if (extent <= 1)
+        return 0;
+    if (boundary == BOUNDARY_REPEAT_IMAGE)
+        return (int64_t)wide_mod(at, extent);
+    if (boundary != BOUNDARY_MIRROR_IMAGE && boundary != BOUNDARY_MIRROR_INTERIOR)
+        return at < 0 ? 0 : extent - 1;
+    bool doubles_edge = boundary == BOUNDARY_MIRROR_IMAGE;
+    int64_t period = doubles_edge ? 2 * extent : 2 * extent - 2;
+    int64_t phase = (int64_t)wide_mod(at, period);
+    return phase < extent ? phase : period - doubles_edge - phase;
+}
+
+static void list_exprs(struct arena *arena, struct expr_order *order, struct map *seen, int count,
+                       sl_expr *const *exprs)
+{
+    for (int i = 0; i < count; i++) {
+        void **slot = map_slot(arena, seen, &exprs[i]->id, sizeof exprs[i]->id);
+        if (*slot)
+            continue;
+        *slot = exprs[i];
+        list_exprs(arena, order, seen, exprs[i]->arg_count, exprs[i]->args);
+        VEC_PUSH(arena, *order, exprs[i]);
+    }
+}
+
+struct expr_order definition_exprs(struct arena *arena, const sl_func *func, const struct definition *definition)
+{
+    struct expr_order order = {0};
+    struct map seen = {0};
+    list_exprs(arena, &order, &seen, func->rank, definition->args);
+    list_exprs(arena, &order, &seen, func->tuple_size, definition->values);
+    if (definition->approx)
+        list_exprs(arena, &order, &seen, func->tuple_size, definition->approx->values);
+    return order;
+}
+
+struct expr_order body_exprs(struct arena *arena, const sl_func *func, const struct definition *definition,
+                             sl_expr *const *values)
+{
+    struct definition body = *definition;
+    body.values = (sl_expr **)values;
+    body.approx = NULL;
+    return definition_exprs(arena, func, &body);
+}
+
+bool definition_has_rvar(const struct definition *definition, const struct rvar *rvar)
+{
+    VEC_EACH(own, definition->rvars)
+        if (own == rvar)
+            return true;
+    return false;
+}
+
+bool read_offsets(const sl_expr *read, int64_t offsets[MAX_RANK])
+{
+    for (int d = 0; d < read->arg_count; d++) {
+        const sl_expr *e = read->args[d];
+        offsets[d] = 0;
+        while (e->op == OP_ADD || e->op == OP_SUB) {
+            int fixed = e->op == OP_SUB || e->args[1]->op == OP_CONST;
+            if (e->args[fixed]->op != OP_CONST)
+                return false;
+            offsets[d] += (e->op == OP_SUB ? -1 : 1) * (int64_t)e->args[fixed]->value;
+            e = e->args[!fixed];
+        }
+        if (e->op != OP_VAR || e->index != d)
+            return false;
+    }
+    return true;
+}
+
+bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definition *definition)
+{
+    if (e->op != OP_READ || e->func != func)
+        return false;
+    for (int d = 0; d < func->rank; d++)
+        if (e->args[d] != definition->args[d])
+            return false;
+    return true;
+}
+
+struct expr_order reused_points(struct arena *arena, const sl_func *func)
+{
+    struct expr_order reads = {0};
+    const struct definition *pure = func->definitions.at[0];
+    if (!pure->approx)
+        return reads;
+    struct expr_order exprs = body_exprs(arena, func, pure, pure->approx->values);
+    VEC_EACH(e, exprs)
+        if (e->op == OP_READ && e->func == func)
+            VEC_PUSH(arena, reads, e);
+    return reads;
+}

@@ -1,0 +1,117 @@
+/* Types, scalar values and dense arrays of them. */
+#include "dsl/algorithm/algorithm.h"
+
+bool type_equal(sl_type a, sl_type b)
+{
+    return a.kind == b.kind && a.bits == b.bits;
+}
+
+const char *type_name(struct arena *arena, sl_type type)
+{
+    return arena_format(arena, "%c%d", "uif"[type.kind], type.bits);
+}
+
+int type_bytes(sl_type type)
+{
+    return type.bits <= 8 ? 1 : type.bits <= 16 ? 2 : type.bits <= 32 ? 4 : 8;
+}
+
+struct range type_range(sl_type type)
+{
+    wide count = (wide)1 << type.bits;
+    return type.kind == SL_INT ? (struct range){-count / 2, count / 2 - 1} : (struct range){0, count - 1};
+}
+
+uint64_t value_wrap(sl_type type, wide value)
+{
+    int spare = 64 - type.bits;
+    uint64_t top = (uint64_t)value << spare;
+    return type.kind == SL_INT ? (uint64_t)((int64_t)top >> spare) : top >> spare;
+}
+
+wide value_number(sl_type type, uint64_t value)
+{
+    return type.kind == SL_INT ? (wide)(int64_t)value : (wide)value;
+}
+
+wide wide_mod(wide a, wide b)
+{
+    wide remainder = b ? a % b : 0;
+    return remainder < 0 ? remainder + MAX(b, -b) : remainder;
+}
+
+wide wide_div(wide a, wide b)
+{
+    return b ? (a - wide_mod(a, b)) / b : 0;
+}
+
+wide wide_shift_right(wide a, wide count, bool to_nearest)
+{
+    int bits = (int)MIN(count, 127);
+    return (a >> bits) + (to_nearest && bits > 0 ? a >> (bits - 1) & 1 : 0);
+}
+
+bool range_holds(struct range range, wide value)
+{
+    return range.lo <= value && value <= range.hi;
+}
+
+int64_t array_count(const struct array *array)
+{
+    int64_t count = 1;
+    for (int d = 0; d < array->rank; d++)
+        count *= array->extents[d];
+    return count;
+}
+
+uint64_t array_get(const struct array *array, int64_t at)
+{
+    switch (type_bytes(array->type)) {
+    case 1:
+        return value_wrap(array->type, ((const uint8_t *)array->data)[at]);
+    case 2:
+        return value_wrap(array->type, ((const uint16_t *)array->data)[at]);
+    case 4:
+        return value_wrap(array->type, ((const uint32_t *)array->data)[at]);
+    default:
+        return value_wrap(array->type, ((const uint64_t *)array->data)[at]);
+    }
+}
+
+void array_set(struct array *array, int64_t at, uint64_t value)
+{
+    value = value_wrap(array->type, value);
+    switch (type_bytes(array->type)) {
+    case 1:
+        ((uint8_t *)array->data)[at] = (uint8_t)value;
+        break;
+    case 2:
+        ((uint16_t *)array->data)[at] = (uint16_t)value;
+        break;
+    case 4:
+        ((uint32_t *)array->data)[at] = (uint32_t)value;
+        break;
+    default:
+        ((uint64_t *)array->data)[at] = value;
+    }
+}
+
+struct array largest_array_for(struct arena *arena, const sl_func *func)
+{
+    struct array array = {.type = func->types[0], .rank = func->rank};
+    for (int d = 0; d < func->rank; d++)
+        array.extents[d] = (int64_t)extent_range(func->extents[d]).hi;
+    array.data = arena_alloc(arena, (size_t)array_count(&array) * (size_t)type_bytes(array.type));
+    return array;
+}
+
+struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars)
+{
+    struct array array = {.type = func->types[0], .rank = func->rank};
+    for (int d = 0; d < func->rank; d++) {
+        int64_t extent = extent_value(func->extents[d], scalars);
+        array.extents[d] = MAX(extent, 0);
+    }
+    array.data = arena_alloc(arena, (size_t)array_count(&array) * (size_t)type_bytes(array.type));
+    return array;
+}

@@ -1,0 +1,40 @@
+/* Makes an algorithm. What fills one is the builder API and the notation, in sluice.h. */
+#ifndef DSL_BUILDER_BUILDER_H
+#define DSL_BUILDER_BUILDER_H
+
+#include "dsl/algorithm/algorithm.h"
+
+/* An override of an sl_const, or of the maximum of an sl_size. */
+struct setting {
+    const char *name;
+    int value;
+};
+
+/* The place of the latest statement, kept where it outlives a crash. */
+struct last_place {
+    char file[4096];
+    int line;
+};
+
+/* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
+sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *name);
+/* Before anything is built in it. `progress` may be NULL. */
+void algorithm_configure(sl_pipeline *p, const struct setting *settings, int setting_count,
+                         struct last_place *progress);
+/* Runs a kernel's body, and finishes what it built. `schedule`, unless NULL, replaces the kernel's directives. */
+bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule, struct location schedule_at);
+/* An expression in the notation, over the values that are bound so far. Every call in it is of a built-in function. */
+sl_expr *algorithm_formula(sl_pipeline *p, const char *text);
+/* Checks what was built, and makes it ready for the other layers. */
+bool pipeline_finish(sl_pipeline *p);
+
+/* Replaces the directives of a finished pipeline, or of a shallow copy of one, and changes nothing else. After an error
+ * they are as they were. The text's first line is at `where`. */
+bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where);
+/* Refuses a directive that still has a `?`. Only the tuner may go on with one. */
+bool algorithm_check_filled(const sl_pipeline *p);
+/* Marks as watched the sites of the functions in `names`, a list split by commas; all, if it is empty. It is an error
+ * if that leaves none. */
+bool algorithm_watch(sl_pipeline *p, const char *names);
+
+#endif

@@ -1,0 +1,214 @@
+/* A pipeline while it is being built.
+ *
+ * The builder API hands out terms: expressions that may still hold literals without a type, variables known only by
+ * name, tuples and reductions. A statement lowers its terms to the shared expressions of dsl.h. */
+#ifndef DSL_BUILDER_DRAFT_H
+#define DSL_BUILDER_DRAFT_H
+
+#include "dsl/builder/builder.h"
+
+/* docs/language.md lists these. */
+enum {
+    MAX_NAME_LENGTH = 128,
+    MAX_EXTENT = 1 << 30,
+    MAX_BUFFER_LOG2 = 36,
+    MAX_TABLE_ENTRIES = 1 << 24,
+    MAX_TUPLE = 64,
+    MAX_CHANNELS = 64,
+    MAX_DEPTH = 4096,
+    MAX_NESTING = 1000,
+    MAX_TERMS = 1 << 21,
+    MAX_DECLARATIONS = 1 << 14,
+};
+
+enum term_kind { TERM_TYPED, TERM_INTEGER, TERM_REAL, TERM_TUPLE, TERM_REDUCTION };
+
+enum reduction { REDUCE_SUM, REDUCE_MINIMUM, REDUCE_MAXIMUM, REDUCE_ARGMIN, REDUCE_ARGMAX };
+
+struct term {
+    sl_expr expr; /* first, so that a handle is its term; a reduction gives element expr.index of its result */
+    enum term_kind kind;
+    enum reduction reduction;
+    int depth;
+    const char *name; /* of a pure variable, or of the sl_const that a literal plainly is */
+    wide integer;
+    double real;
+    /* Of a +, a - or a sum in the notation: its text, and its place in the order of evaluation. */
+    const char *source;
+    int serial;
+    bool is_implied;  /* a subtraction that only spells out another operator */
+    bool mixes_signs; /* a cast that is not written, of an unsigned operand to a signed type that is no wider */
+};
+
+enum symbol_kind { SYMBOL_CONST, SYMBOL_LET, SYMBOL_RVAR, SYMBOL_SCALAR };
+
+struct symbol {
+    const char *name;
+    enum symbol_kind kind;
+    sl_expr *value;
+    struct location where;
+};
+
+/* A function, with what only the builder needs to know of it. */
+struct draft {
+    sl_func func; /* first, so that a function is its draft */
+    const sl_func *first_reader, *last_reader;
+    struct location first_read;
+    bool is_state;
+    struct location next_at;
+    bool is_carried;          /* a defined function that is continuous */
+    sl_expr *block[MAX_RANK]; /* its extents in one frame */
+    struct location carried_at;
+};
+
+/* A directive whose names are not yet resolved, since it may stand before the functions that it names. */
+struct request {
+    struct directive directive;
+    const char *func_name;
+};
+
+typedef VEC(const char *) name_list;
+typedef VEC(sl_expr *) expr_list;
+typedef VEC(struct rvar *) rvar_list;
+
+/* Where such a cast was made. */
+struct sign_mix {
+    struct expr_site operand;
+    sl_type type;
+};
+
+struct builder {
+    sl_pipeline p; /* first, so that a pipeline is its builder */
+    struct location here;
+    const char *statement; /* the text of the definition being parsed, or NULL */
+    struct last_place *progress;
+    /* The definition made last, and the reductions in it, for its approximate body. */
+    sl_func *last_defined;
+    struct map last_reductions;
+
+    const struct setting *settings;
+    int setting_count;
+    name_list settable;
+    bool ignores_directives;
+    VEC(struct request) requests;
+    VEC(struct sign_mix) sign_mixes;
+
+    struct map funcs, symbols; /* by name: a function and a value may share one */
+    name_list func_names, symbol_names;
+    const char *missing_func; /* the function whose absence was the first error */
+    struct map shared;        /* expressions, by their contents */
+    int term_count, port_count;
+};
+
+static inline struct builder *builder_of(sl_pipeline *p)
+{
+    return (struct builder *)p;
+}
+
+static inline struct draft *draft_of(sl_func *func)
+{
+    return (struct draft *)func;
+}
+
+static inline struct term *term_of(sl_expr *e)
+{
+    return (struct term *)e;
+}
+
+/* ---- names.c ---- */
+
+/* An error at the present statement. Returns NULL. */
+void *build_error(sl_pipeline *p, const char *format, ...) PRINTF_LIKE(2, 3);
+void *build_hint(sl_pipeline *p, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *wide_string(struct arena *arena, wide value);
+const char *names_joined(struct arena *arena, name_list names);
+bool names_hold(name_list names, const char *name);
+/* "did you mean 'x'?" if one of the names is near, else `otherwise`. */
+const char *suggestion(struct arena *arena, const char *name, name_list names, const char *otherwise);
+bool name_check(sl_pipeline *p, const char *name);
+struct symbol *symbol_named(sl_pipeline *p, const char *name);
+sl_func *func_named(sl_pipeline *p, const char *name);
+/* Each reports a name that stands for nothing. `others` are the further names that would have done. */
+void *unknown_value(sl_pipeline *p, const char *name, name_list others);
+void *unknown_func(sl_pipeline *p, const char *name, name_list others);
+void identifiers_assign(sl_pipeline *p);
+
+/* ---- allocations.c ---- */
+
+/* The bytes from `pointer` to the end of the block that a kernel allocated there; SIZE_MAX if it is in no such block.
+ */
+size_t allocated_bytes_from(const void *pointer);
+
+/* ---- signs.c ---- */
+
+/* Warns of each of the builder's sign_mixes that can change a value. */
+void signs_check(sl_pipeline *p);
+
+/* ---- literal.c ---- */
+
+sl_expr *term_new(sl_pipeline *p, struct term term);
+/* Whether all are there and no error came before. */
+bool terms_present(sl_pipeline *p, int count, sl_expr *const *terms);
+/* The same, and none is a tuple. */
+bool terms_plain(sl_pipeline *p, int count, sl_expr *const *terms);
+bool is_literal(sl_expr *e);
+sl_expr *term_constant(sl_pipeline *p, sl_type type, uint64_t value);
+sl_expr *literal_integer(sl_pipeline *p, wide value);
+/* The operator on literals alone. A unary one has b == a. */
+sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b);
+sl_expr *literal_cast(sl_pipeline *p, enum op op, sl_type type, sl_expr *a);
+/* Gives a literal the type beside it, if it is of a kind that can take it, else its own. Other terms pass. */
+sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type);
+
+/* ---- typing.c ---- */
+
+bool type_check(sl_pipeline *p, sl_type type);
+const char *reduction_name(enum reduction reduction);
+/* An integer as an i32. `role` names it in an error. */
+sl_expr *term_index(sl_pipeline *p, sl_expr *e, const char *role);
+bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what);
+
+/* ---- lower.c ---- */
+
+/* The reduction variables of some terms, but for those inside reductions, innermost first. */
+rvar_list terms_rvars(sl_pipeline *p, int count, sl_expr *const *terms);
+/* Lowers a term that must be an extent, or a constant of `type`. `role` names it in an error. */
+sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role);
+bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value);
+
+/* ---- declare.c ---- */
+
+/* A function that no name leads to. */
+sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind);
+bool func_is_ready(sl_pipeline *p, const sl_func *func);
+/* Lowers and checks an extent for each of the function's dimensions. */
+bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape);
+
+/* "an input", "a state", "a table" or "a function". */
+const char *func_kind_name(const sl_func *func);
+
+/* ---- ports.c ---- */
+
+/* Checks what only the whole kernel shows of its states and ports, and makes each state's `next` a defined function. */
+bool ports_finish(sl_pipeline *p);
+
+/* ---- continuous.c ---- */
+
+bool continuous_declare(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents);
+/* Once the functions are ordered: refuses a recurrence along an endless stream that has no rule, and gives each
+ * continuous function its states. They must then be ordered again. */
+bool continuous_finish(sl_pipeline *p);
+
+/* ---- sites.c ---- */
+
+/* Records that `expr`, lowered from `term` into a definition of `func`, is a site. */
+void site_add(sl_pipeline *p, struct site site, const struct term *term);
+/* Once the functions are ordered and named: drops the sites of dropped ones, and numbers and words the rest. */
+void sites_finish(sl_pipeline *p);
+
+/* ---- schedule.c ---- */
+
+void schedule_parse(sl_pipeline *p, const char *text, struct location start);
+bool schedule_resolve(sl_pipeline *p);
+
+#endif

@@ -1,0 +1,175 @@
+/* Checks a whole pipeline, drops what feeds no output, and numbers the rest. */
+#include "dsl/builder/draft.h"
+
+#include <string.h>
+
+static bool check_settings(sl_pipeline *p)
+{
+    const struct builder *b = builder_of(p);
+    for (int i = 0; i < b->setting_count; i++) {
+        const char *name = b->settings[i].name;
+        if (names_hold(b->settable, name))
+            continue;
+        diag_error(p->diag, (struct location){p->where.file, 0},
+                   "--set names '%s', which is not an sl_const or sl_size of '%s'", name, p->name);
+        const struct symbol *symbol = symbol_named(p, name);
+        if (symbol && symbol->kind == SYMBOL_SCALAR)
+            return diag_hint(p->diag, "it is a run-time parameter: give it to 'run' as %s=VALUE", name);
+        const char *known =
+            arena_format(p->arena, "the names that can be set: %s", names_joined(p->arena, b->settable));
+        return diag_hint(p->diag, "%s", suggestion(p->arena, name, b->settable, known));
+    }
+    return true;
+}
+
+/* Buffers and scalars are bound by name on one command line. */
+static bool check_ports(sl_pipeline *p)
+{
+    if (p->outputs.count == 0) {
+        diag_error(p->diag, p->where, "the kernel '%s' has no output", p->name);
+        return diag_hint(p->diag, "name a function and its extents, as in sl_output(p, out, W, H)");
+    }
+    VEC_EACH(scalar, p->scalars) {
+        const sl_func *func = func_named(p, scalar->name);
+        if (func && (func->kind == FUNC_INPUT || func->is_output || func->is_loadable)) {
+            diag_error(p->diag, scalar->where, "'%s' is also the name of the buffer on line %d", scalar->name,
+                       func->where.line);
+            return diag_hint(p->diag, "choose another name for one of them");
+        }
+    }
+    return true;
+}
+
+typedef VEC(sl_func *) func_list;
+
+static void place_after_producers(struct arena *arena, func_list *order, bool *is_placed, sl_func *func)
+{
+    if (is_placed[func->id])
+        return;
+    is_placed[func->id] = true;
+    VEC_EACH(producer, func->producers)
+        place_after_producers(arena, order, is_placed, producer);
+    VEC_PUSH(arena, *order, func);
+}
+
+/* A function cannot change once another has read it, so there is no cycle to meet here. */
+static void order_funcs(sl_pipeline *p)
+{
+    func_list order = {0};
+    bool *is_placed = NEW_ARRAY(p->arena, bool, p->funcs.count);
+    VEC_EACH(func, p->funcs)
+        place_after_producers(p->arena, &order, is_placed, func);
+    bool *is_needed = NEW_ARRAY(p->arena, bool, p->funcs.count);
+    VEC_EACH(state, p->states)
+        is_needed[state->next->id] = true;
+    for (int i = order.count - 1; i >= 0; i--) {
+        const sl_func *func = order.at[i];
+        is_needed[func->id] |= func->is_output || func->kind == FUNC_INPUT || func->is_loadable;
+        VEC_EACH(producer, func->producers)
+            is_needed[producer->id] |= is_needed[func->id];
+    }
+    p->funcs.count = 0;
+    VEC_EACH(func, order) {
+        func->id = is_needed[func->id] ? p->funcs.count : -1;
+        if (func->id >= 0)
+            p->funcs.at[p->funcs.count++] = func;
+        else if (!func->owner)
+            VEC_PUSH(p->arena, p->dropped, func->name);
+    }
+}
+
+static void forget_dropped(sl_pipeline *p)
+{
+    int kept = 0;
+    VEC_EACH(directive, p->directives)
+        if (directive.func->id >= 0)
+            p->directives.at[kept++] = directive;
+    p->directives.count = kept;
+    kept = 0;
+    VEC_EACH(approx, p->approximations)
+        if (approx->func->id >= 0) {
+            approx->id = kept++;
+            p->approximations.at[approx->id] = approx;
+        }
+    p->approximations.count = kept;
+}
+
+static void keep_numbers(sl_pipeline *p)
+{
+    VEC_EACH(name, builder_of(p)->symbol_names) {
+        sl_expr *e = symbol_named(p, name)->value;
+        const struct term *term = term_of(e);
+        if (is_literal(e))
+            VEC_PUSH(p->arena, p->numbers,
+                     (struct named_number){name, term->kind == TERM_REAL, term->integer, term->real,
+                                           symbol_named(p, name)->kind == SYMBOL_CONST});
+    }
+}
+
+static void mark(bool *is_used, int count, sl_expr *const *exprs)
+{
+    for (int i = 0; i < count; i++)
+        if (exprs[i])
+            is_used[exprs[i]->id] = true;
+}
+
+static void number_exprs(sl_pipeline *p)
+{
+    bool *is_used = NEW_ARRAY(p->arena, bool, p->expr_count);
+    VEC_EACH(rvar, p->rvars)
+        mark(is_used, SL_LIST(rvar->min, rvar->extent));
+    VEC_EACH(func, p->funcs) {
+        mark(is_used, func->rank, func->extents);
+        mark(is_used, func->rank, func->boundary_extents);
+        VEC_EACH(definition, func->definitions) {
+            mark(is_used, func->rank, definition->args);
+            mark(is_used, func->tuple_size, definition->values);
+            if (definition->approx)
+                mark(is_used, func->tuple_size, definition->approx->values);
+        }
+    }
+    for (int id = p->expr_count - 1; id >= 0; id--)
+        if (is_used[id])
+            mark(is_used, p->exprs.at[id]->arg_count, p->exprs.at[id]->args);
+    p->expr_count = 0;
+    VEC_EACH(e, p->exprs)
+        if (is_used[e->id]) {
+            e->id = p->expr_count++;
+            p->exprs.at[e->id] = e;
+        }
+    p->exprs.count = p->expr_count;
+}
+
+bool pipeline_finish(sl_pipeline *p)
+{
+    if (!sl_ok(p) || !check_settings(p) || !check_ports(p) || !ports_finish(p) || !schedule_resolve(p))
+        return false;
+    order_funcs(p);
+    sizes_find_least(p);
+    if (!continuous_finish(p))
+        return false;
+    order_funcs(p);
+    forget_dropped(p);
+    keep_numbers(p);
+    number_exprs(p);
+    identifiers_assign(p);
+    sites_finish(p);
+    if (!algorithm_verify(p))
+        return false;
+    signs_check(p);
+    return true;
+}
+
+bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule, struct location schedule_at)
+{
+    struct builder *b = builder_of(p);
+    p->name = kernel->name;
+    p->where = b->here;
+    b->ignores_directives = schedule != NULL;
+    if (name_check(p, p->name))
+        kernel->body(p);
+    b->ignores_directives = false;
+    if (schedule)
+        schedule_parse(p, schedule, schedule_at);
+    return pipeline_finish(p);
+}

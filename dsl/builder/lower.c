@@ -1,0 +1,450 @@
+/* Lowers terms to shared expressions, and makes each reduction a function of its own. */
+#include "dsl/builder/lower.h"
+
+#include <math.h>
+#include <string.h>
+
+/* ---- Shared expressions ---- */
+
+static sl_expr *folded(sl_pipeline *p, const sl_expr *e);
+
+/* The one expression with these contents. NULL if an operand is. */
+static sl_expr *shared(sl_pipeline *p, sl_expr e)
+{
+    uint64_t key[MAX_RANK + 6] = {(uint64_t)e.op << 16 | (uint64_t)e.type.kind << 8 | (uint64_t)e.type.bits,
+                                  e.value,
+                                  (uint64_t)e.index,
+                                  (uintptr_t)e.func,
+                                  (uintptr_t)e.rvar,
+                                  (uintptr_t)e.scalar};
+    for (int i = 0; i < e.arg_count; i++) {
+        if (!e.args[i])
+            return NULL;
+        key[6 + i] = (uint64_t)e.args[i]->id;
+    }
+    sl_expr *simpler = folded(p, &e);
+    if (simpler)
+        return simpler;
+    void **slot = map_slot(p->arena, &builder_of(p)->shared, key, sizeof *key * (size_t)(6 + e.arg_count));
+    if (!*slot) {
+        e.id = p->expr_count++;
+        e.args = arena_copy(p->arena, e.args, sizeof(sl_expr *) * (size_t)e.arg_count);
+        *slot = arena_copy(p->arena, &e, sizeof e);
+        VEC_PUSH(p->arena, p->exprs, (sl_expr *)*slot);
+    }
+    return *slot;
+}
+
+sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value)
+{
+    return shared(p, (sl_expr){.op = OP_CONST, .type = type, .value = value});
+}
+
+sl_expr *shared_variable(sl_pipeline *p, int dim)
+{
+    return shared(p, (sl_expr){.op = OP_VAR, .type = TYPE_INDEX, .index = dim});
+}
+
+sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args)
+{
+    return shared(p, (sl_expr){.op = op, .type = type, .arg_count = count, .args = args});
+}
+
+static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
+{
+    if (e->op < OP_CAST)
+        return NULL;
+    sl_type types[MAX_OPERANDS] = {0};
+    uint64_t values[MAX_OPERANDS] = {0};
+    for (int i = 0; i < e->arg_count; i++) {
+        if (e->args[i]->op != OP_CONST)
+            return NULL;
+        types[i] = e->args[i]->type;
+        values[i] = e->args[i]->value;
+    }
+    return shared_constant(p, e->type, op_evaluate(e->op, e->type, types, values));
+}
+
+/* ---- What a term mentions ---- */
+
+struct mentions {
+    struct map seen;
+    bool enters_reductions;
+    name_list vars;
+    rvar_list rvars;
+};
+
+static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
+{
+    const struct term *term = term_of(e);
+    const void *key = e->op == OP_RVAR ? (const void *)e->rvar : e;
+    void **seen = map_slot(arena, &found->seen, &key, sizeof key);
+    if (*seen || (term->kind == TERM_REDUCTION && !found->enters_reductions))
+        return;
+    *seen = e;
+    if (e->op == OP_VAR && !names_hold(found->vars, term->name))
+        VEC_PUSH(arena, found->vars, term->name);
+    if (e->op == OP_RVAR)
+        VEC_PUSH(arena, found->rvars, e->rvar);
+    for (int i = 0; i < e->arg_count; i++)
+        mention(arena, found, e->args[i]);
+}
+
+rvar_list terms_rvars(sl_pipeline *p, int count, sl_expr *const *terms)
+{
+    struct mentions found = {0};
+    for (int i = 0; i < count; i++)
+        mention(p->arena, &found, terms[i]);
+    struct rvar **rvars = found.rvars.at;
+    for (int i = 1; i < found.rvars.count; i++)
+        for (int j = i; j > 0 && rvars[j - 1]->id > rvars[j]->id; j--) {
+            struct rvar *later = rvars[j - 1];
+            rvars[j - 1] = rvars[j];
+            rvars[j] = later;
+        }
+    return found.rvars;
+}
+
+/* ---- Lowering ---- */
+
+int scope_dimension(const struct scope *scope, const char *name)
+{
+    for (int d = 0; d < scope->func->rank; d++)
+        if (scope->definition->var_names[d] && strcmp(scope->definition->var_names[d], name) == 0)
+            return d;
+    return -1;
+}
+
+static void *not_pure(const struct scope *scope, const char *name)
+{
+    const sl_func *func = scope->func->owner ? scope->func->owner : scope->func;
+    build_error(scope->p, "'%s' is not a pure variable of this definition of '%s'", name, func->name);
+    return build_hint(scope->p,
+                      "a pure variable stands alone as an index on the left; sl_rdom declares one to loop over");
+}
+
+static bool check_self_read(const struct scope *scope, const sl_expr *read)
+{
+    for (int d = 0; d < read->arg_count; d++) {
+        const char *name = scope->definition->var_names[d];
+        if (name && read->args[d] != scope->definition->args[d]) {
+            build_error(scope->p, "this update of '%s' reads '%s' at another index than its pure variable '%s'",
+                        scope->func->name, scope->func->name, name);
+            return build_hint(scope->p,
+                              "to depend on other points along '%s', put a reduction variable (sl_rdom) in its place",
+                              name);
+        }
+    }
+    return true;
+}
+
+static bool check_reuse(const struct scope *scope, const sl_expr *read)
+{
+    sl_pipeline *p = scope->p;
+    const char *name = scope->func->name;
+    int64_t offsets[MAX_RANK];
+    int last = read->arg_count - 1;
+    if (!read_offsets(read, offsets)) {
+        build_error(p, "the approximate body reads '%s' itself, at a point that may be a later one", name);
+    } else {
+        while (last >= 0 && offsets[last] == 0)
+            last--;
+        if (last >= 0 && offsets[last] < 0)
+            return true;
+        if (last < 0)
+            build_error(p, "the approximate body reads '%s' at the very point that it defines", name);
+        else
+            build_error(p, "the approximate body reads a later point of '%s', at %s + %lld", name,
+                        scope->definition->var_names[last], (long long)offsets[last]);
+    }
+    return build_hint(
+        p, "it can reuse an earlier point, at a constant distance, as in %s(x - 1, y) or %s(x + 1, y - 1)", name, name);
+}
+
+static sl_expr *lower_read(struct scope *scope, sl_expr read)
+{
+    sl_pipeline *p = scope->p;
+    struct draft *source = draft_of(read.func);
+    if (read.func == scope->func && scope->is_approx && scope->func->definitions.count == 1)
+        return check_reuse(scope, &read) ? shared(p, read) : NULL;
+    if (read.func == scope->func)
+        return check_self_read(scope, &read) ? shared(p, read) : NULL;
+    if (read.func == scope->func->owner) {
+        build_error(p, "'%s' inside %s of '%s' reads '%s', which makes a cycle", scope->func->name,
+                    scope->is_approx ? "the approximate body" : "an update", read.func->name, read.func->name);
+        return build_hint(p, "write the reduction as the update itself, or give the result another name");
+    }
+    if (!source->first_reader) {
+        source->first_reader = scope->func->owner ? scope->func->owner : scope->func;
+        source->first_read = builder_of(p)->here;
+    }
+    bool is_listed = source->last_reader == scope->func;
+    for (int i = 0; i < scope->func->producers.count && !is_listed; i++)
+        is_listed = scope->func->producers.at[i] == read.func;
+    if (!is_listed)
+        VEC_PUSH(p->arena, scope->func->producers, read.func);
+    source->last_reader = scope->func;
+    return shared(p, read);
+}
+
+struct definition *definition_new(sl_pipeline *p, const sl_func *func)
+{
+    struct definition *definition = NEW(p->arena, struct definition);
+    definition->where = builder_of(p)->here;
+    definition->text = builder_of(p)->statement;
+    if (!definition->text)
+        definition->text = arena_format(p->arena, "%s(...) = ...", (func->owner ? func->owner : func)->name);
+    return definition;
+}
+
+static uint64_t identity(enum reduction reduction, sl_type type)
+{
+    if (reduction == REDUCE_SUM)
+        return 0;
+    bool is_least = reduction == REDUCE_MINIMUM || reduction == REDUCE_ARGMIN;
+    if (type.kind == SL_FLOAT)
+        return value_of_real(type, is_least ? INFINITY : -INFINITY);
+    return (uint64_t)(is_least ? type_range(type).hi : type_range(type).lo);
+}
+
+sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args)
+{
+    return shared(p, (sl_expr){.op = OP_READ,
+                               .type = func->types[element],
+                               .arg_count = func->rank,
+                               .args = args,
+                               .index = element,
+                               .func = func});
+}
+
+sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element)
+{
+    return shared_read(p, func, element, update->args);
+}
+
+/* Gives a reduction's function its start, and the update that folds `body` in. */
+static void define_reduction(sl_pipeline *p, sl_func *func, struct definition *update, enum reduction reduction,
+                             sl_expr *body)
+{
+    int last = reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX ? update->rvars.count : 0;
+    struct definition *start = arena_copy(p->arena, update, sizeof *update);
+    memset(&start->rvars, 0, sizeof start->rvars);
+    func->tuple_size = last + 1;
+    func->types = NEW_ARRAY(p->arena, sl_type, last + 1);
+    start->values = NEW_ARRAY(p->arena, sl_expr *, last + 1);
+    update->values = NEW_ARRAY(p->arena, sl_expr *, last + 1);
+    func->types[last] = body->type;
+    start->values[last] = shared_constant(p, body->type, identity(reduction, body->type));
+    sl_expr *best = shared_own_point(p, func, update, last);
+    VEC_PUSH(p->arena, func->definitions, start);
+    VEC_PUSH(p->arena, func->definitions, update);
+    if (last == 0) {
+        enum op op = reduction == REDUCE_SUM ? OP_ADD : reduction == REDUCE_MINIMUM ? OP_MIN : OP_MAX;
+        update->values[0] = shared_operation(p, op, body->type, SL_LIST(best, body));
+        return;
+    }
+    bool is_least = reduction == REDUCE_ARGMIN;
+    sl_expr *is_better = shared_operation(p, OP_LT, TYPE_BOOL, SL_LIST(is_least ? body : best, is_least ? best : body));
+    update->values[last] = shared_operation(p, OP_SELECT, body->type, SL_LIST(is_better, body, best));
+    for (int i = 0; i < last; i++) {
+        struct rvar *rvar = update->rvars.at[i];
+        func->types[i] = TYPE_INDEX;
+        start->values[i] = rvar->min;
+        sl_expr *here = shared(p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar});
+        update->values[i] =
+            shared_operation(p, OP_SELECT, TYPE_INDEX, SL_LIST(is_better, here, shared_own_point(p, func, update, i)));
+    }
+}
+
+/* The same reduction, written twice, is computed once. The spare function feeds nothing and is dropped, so its sites,
+ * from `first_site` on, pass to the other. */
+static sl_func *first_of_its_kind(struct scope *outer, enum reduction reduction, sl_func *func, const sl_expr *body,
+                                  int first_site)
+{
+    sl_pipeline *p = outer->p;
+    const struct definition *update = func->definitions.at[1];
+    struct text key = {.arena = p->arena};
+    text_format(&key, "%d %d", reduction, body->id);
+    for (int d = 0; d < func->rank; d++)
+        text_format(&key, " %s", update->var_names[d]);
+    VEC_EACH(rvar, update->rvars)
+        text_format(&key, " %d", rvar->id);
+    void **slot = map_slot(p->arena, &outer->reductions, key.data, key.length);
+    sl_func *same = *slot = *slot ? *slot : func;
+    for (int i = first_site; i < p->sites.count; i++)
+        if (p->sites.at[i]->func == func) {
+            p->sites.at[i]->func = same;
+            p->sites.at[i]->definition = same->definitions.at[1];
+        }
+    return same;
+}
+
+static sl_func *reduction_func(struct scope *outer, const struct term *term)
+{
+    sl_pipeline *p = outer->p;
+    enum reduction reduction = term->reduction;
+    sl_expr *body = term->expr.args[0];
+    int first_site = p->sites.count;
+    sl_func *func = func_add(p, reduction_name(reduction), FUNC_DEFINED);
+    if (!func)
+        return NULL;
+    func->owner = outer->func->owner ? outer->func->owner : outer->func;
+    struct scope scope = {.p = p, .func = func, .definition = definition_new(p, func), .is_approx = outer->is_approx};
+    struct mentions found = {.enters_reductions = true};
+    mention(p->arena, &found, body);
+    for (int d = 0; d < outer->func->rank; d++) {
+        const char *name = outer->definition->var_names[d];
+        if (name && names_hold(found.vars, name)) {
+            scope.definition->var_names[func->rank] = name;
+            scope.definition->args[func->rank] = shared_variable(p, func->rank);
+            func->rank++;
+        }
+    }
+    rvar_list rvars = terms_rvars(p, 1, &body);
+    VEC_EACH(rvar, rvars)
+        VEC_PUSH(p->arena, scope.definition->rvars, rvar);
+    sl_expr *value = term_lower(&scope, body);
+    if (!value)
+        return NULL;
+    define_reduction(p, func, scope.definition, reduction, value);
+    func = first_of_its_kind(outer, reduction, func, value, first_site);
+    const struct definition *update = func->definitions.at[1];
+    if (reduction == REDUCE_SUM && value->type.kind == SL_FLOAT)
+        site_add(p, (struct site){.func = func, .definition = update, .expr = update->values[0]}, term);
+    return func;
+}
+
+static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
+{
+    /* The elements of one argmin share a body, and so a function. */
+    const uintptr_t key[] = {(uintptr_t)e->args[0], term_of(e)->reduction};
+    void **slot = map_slot(scope->p->arena, &scope->lowered, key, sizeof key);
+    if (!*slot)
+        *slot = reduction_func(scope, term_of(e));
+    sl_func *func = *slot;
+    if (!func)
+        return NULL;
+    sl_expr *args[MAX_RANK] = {0};
+    for (int d = 0; d < func->rank; d++)
+        args[d] = shared_variable(scope->p, scope_dimension(scope, func->definitions.at[0]->var_names[d]));
+    return lower_read(
+        scope,
+        (sl_expr){
+            .op = OP_READ, .type = e->type, .arg_count = func->rank, .args = args, .index = e->index, .func = func});
+}
+
+static sl_expr *lower_anew(struct scope *scope, sl_expr *e)
+{
+    sl_pipeline *p = scope->p;
+    const struct term *term = term_of(e);
+    if (!scope->func && (term->kind == TERM_REDUCTION || e->op == OP_VAR || e->op == OP_RVAR || e->op == OP_READ)) {
+        build_error(p, "%s depends on '%s', so it is not known when the kernel is built", scope->role,
+                    e->func      ? e->func->name
+                    : e->rvar    ? e->rvar->name
+                    : term->name ? term->name
+                                 : reduction_name(term->reduction));
+        return build_hint(p, "use numbers and sl_const names");
+    }
+    if (term->kind == TERM_REDUCTION)
+        return lower_reduction(scope, e);
+    if (e->op == OP_VAR) {
+        int dim = scope_dimension(scope, term->name);
+        return dim < 0 ? not_pure(scope, term->name) : shared_variable(p, dim);
+    }
+    sl_expr *args[MAX_RANK] = {0};
+    sl_expr result = *e;
+    result.args = args;
+    for (int i = 0; i < e->arg_count; i++) {
+        args[i] = term_lower(scope, e->args[i]);
+        if (!args[i])
+            return NULL;
+        if (e->op == OP_SELECT && args[0]->op == OP_CONST) /* what is never chosen is not read either */
+            return term_lower(scope, e->args[args[0]->value ? 1 : 2]);
+    }
+    if (e->op == OP_READ)
+        return lower_read(scope, result);
+    sl_expr *lowered = shared(p, result);
+    if (scope->func && (lowered->op == OP_ADD || lowered->op == OP_SUB) && e->type.kind == SL_FLOAT &&
+        !term->is_implied)
+        site_add(p,
+                 (struct site){.func = scope->func,
+                               .definition = scope->definition,
+                               .expr = lowered,
+                               .is_in_approx = scope->is_approx && !scope->func->owner},
+                 term);
+    return lowered;
+}
+
+sl_expr *term_lower(struct scope *scope, sl_expr *e)
+{
+    if (!e)
+        return NULL;
+    void **slot = map_slot(scope->p->arena, &scope->lowered, &e, sizeof(sl_expr *));
+    if (*slot)
+        return *slot;
+    *slot = lower_anew(scope, e);
+    if (*slot && scope->func && term_of(e)->mixes_signs)
+        VEC_PUSH(scope->p->arena, builder_of(scope->p)->sign_mixes,
+                 (struct sign_mix){{scope->func, scope->definition, term_lower(scope, e->args[0])}, e->type});
+    return *slot;
+}
+
+/* ---- Values known at build time ---- */
+
+static bool is_small_count(const sl_expr *e)
+{
+    return e->op == OP_CONST && e->value < 31;
+}
+
+/* The extent in the few operators that dsl.h promises, or NULL. */
+static sl_expr *plain_extent(sl_pipeline *p, sl_expr *e, int *budget)
+{
+    if (--*budget < 0 || !type_equal(e->type, TYPE_INDEX))
+        return NULL;
+    if (e->arg_count == 0)
+        return e->op == OP_CONST || e->scalar->is_size ? e : NULL;
+    sl_expr *a = plain_extent(p, e->args[0], budget);
+    sl_expr *b = e->args[e->arg_count - 1];
+    if (e->op == OP_NEG)
+        return shared_operation(p, OP_SUB, TYPE_INDEX, SL_LIST(shared_constant(p, TYPE_INDEX, 0), a));
+    if ((e->op == OP_SHL || e->op == OP_SHR) && is_small_count(b))
+        return shared_operation(p, e->op == OP_SHL ? OP_MUL : OP_DIV, TYPE_INDEX,
+                                SL_LIST(a, shared_constant(p, TYPE_INDEX, 1U << b->value)));
+    bool is_scaling =
+        e->op == OP_DIV ? b->op == OP_CONST : e->op == OP_MUL && (b->op == OP_CONST || e->args[0]->op == OP_CONST);
+    if (is_scaling || e->op == OP_ADD || e->op == OP_SUB || e->op == OP_MIN || e->op == OP_MAX)
+        return shared_operation(p, e->op, TYPE_INDEX, SL_LIST(a, plain_extent(p, b, budget)));
+    return NULL;
+}
+
+sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
+{
+    struct scope scope = {.p = p, .role = role};
+    sl_expr *lowered = term_lower(&scope, term_index(p, e, role));
+    int budget = 256;
+    sl_expr *extent = lowered ? plain_extent(p, lowered, &budget) : NULL;
+    if (extent)
+        return extent;
+    build_error(p, "%s is not a simple expression of constants and sizes", role);
+    return build_hint(
+        p, "use numbers, sl_const and sl_size names (not sl_param), with + - min max, and * or / by a constant");
+}
+
+bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value)
+{
+    struct scope scope = {.p = p, .role = role};
+    const sl_expr *lowered = terms_plain(p, 1, &e) ? term_lower(&scope, literal_beside(p, e, type)) : NULL;
+    if (!lowered || lowered->op != OP_CONST) {
+        build_error(p, "%s is not a constant", role);
+        return build_hint(p, "use numbers and sl_const names");
+    }
+    bool fits = type.kind == SL_FLOAT || (lowered->type.kind != SL_FLOAT &&
+                                          range_holds(type_range(type), value_number(lowered->type, lowered->value)));
+    if (!fits) {
+        build_error(p, "%s is %s and does not fit %s", role, type_name(p->arena, lowered->type),
+                    type_name(p->arena, type));
+        return build_hint(p, "give a whole number that fits, or cast it, as in %s(...)", type_name(p->arena, type));
+    }
+    *value = op_evaluate(OP_CAST, type, &lowered->type, &lowered->value);
+    return true;
+}

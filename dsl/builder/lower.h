@@ -1,0 +1,32 @@
+/* From the builder's terms to the shared expressions of a definition. */
+#ifndef DSL_BUILDER_LOWER_H
+#define DSL_BUILDER_LOWER_H
+
+#include "dsl/builder/draft.h"
+
+/* The definition that terms are lowered into. Outside a definition `func` is NULL, and `role` names the term. */
+struct scope {
+    sl_pipeline *p;
+    sl_func *func;
+    struct definition *definition;
+    bool is_approx; /* within an approximate body */
+    const char *role;
+    struct map lowered;
+    struct map reductions;
+};
+
+/* NULL after an error. */
+sl_expr *term_lower(struct scope *scope, sl_expr *e);
+/* The dimension whose pure variable has this name, or -1. */
+int scope_dimension(const struct scope *scope, const char *name);
+/* An empty definition, at the present statement. */
+struct definition *definition_new(sl_pipeline *p, const sl_func *func);
+
+/* Each gives the one expression with these contents. */
+sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value);
+sl_expr *shared_variable(sl_pipeline *p, int dim);
+sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args);
+sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args);
+sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element);
+
+#endif

@@ -1,0 +1,101 @@
+/* Sites: the floating-point additions and subtractions of the source, which the precision checkers watch. */
+#include "dsl/builder/draft.h"
+
+#include <string.h>
+
+void site_add(sl_pipeline *p, struct site site, const struct term *term)
+{
+    site.id = term->serial; /* until sites_finish */
+    site.text = term->source;
+    site.where = builder_of(p)->here;
+    VEC_PUSH(p->arena, p->sites, (struct site *)arena_copy(p->arena, &site, sizeof site));
+}
+
+/* Lowering meets the operands of some operators, such as >, from right to left. */
+static void keep_in_source_order(sl_pipeline *p)
+{
+    int kept = 0;
+    VEC_EACH(site, p->sites) {
+        if (site->func->id < 0)
+            continue;
+        int at = kept++;
+        for (; at > 0 && site->id > 0 && p->sites.at[at - 1]->id > site->id; at--)
+            p->sites.at[at] = p->sites.at[at - 1];
+        p->sites.at[at] = site;
+    }
+    p->sites.count = kept;
+}
+
+void sites_finish(sl_pipeline *p)
+{
+    keep_in_source_order(p);
+    VEC_EACH(site, p->sites) {
+        site->id = site_at;
+        const sl_expr *e = site->expr;
+        if (site->text)
+            continue;
+        bool is_sum = site->func->owner && reads_own_point(e->args[0], site->func, site->definition);
+        site->text = is_sum ? arena_format(p->arena, "sum(%s)", expr_summary(p->arena, site->definition, e->args[1]))
+                            : expr_summary(p->arena, site->definition, e);
+    }
+}
+
+static const char *name_for_users(const sl_func *func)
+{
+    return (func->owner ? func->owner : func)->name;
+}
+
+static bool watch_named(sl_pipeline *p, const char *name)
+{
+    bool has_site = false;
+    VEC_EACH(site, p->sites)
+        if (strcmp(name, name_for_users(site->func)) == 0)
+            has_site = site->is_watched = true;
+    bool exists = has_site;
+    VEC_EACH(func, p->funcs)
+        exists |= !func->owner && strcmp(name, func->name) == 0;
+    VEC_EACH(dropped, p->dropped)
+        exists |= strcmp(name, dropped) == 0;
+    return exists;
+}
+
+static const char *watchable(const sl_pipeline *p, const char *wanted)
+{
+    name_list names = {0};
+    struct map seen = {0};
+    VEC_EACH(site, p->sites) {
+        const char *name = name_for_users(site->func);
+        void **slot = map_slot(p->arena, &seen, name, strlen(name));
+        if (!*slot)
+            VEC_PUSH(p->arena, names, name);
+        *slot = site;
+    }
+    return suggestion(p->arena, wanted, names,
+                      arena_format(p->arena, "the functions that can be checked: %s", names_joined(p->arena, names)));
+}
+
+bool algorithm_watch(sl_pipeline *p, const char *names)
+{
+    struct location file = {p->where.file, 0};
+    if (p->sites.count == 0) {
+        diag_error(p->diag, file, "--check has nothing to watch: the kernel '%s' adds and subtracts no floats",
+                   p->name);
+        return diag_hint(p->diag, "the checkers watch floating-point +, - and sum (f32 or f64); leave the option out");
+    }
+    VEC_EACH(site, p->sites)
+        site->is_watched = !*names;
+    char *rest = *names ? arena_string(p->arena, names) : NULL;
+    while (rest) {
+        const char *name = strsep(&rest, ",");
+        name += strspn(name, " ");
+        if (!watch_named(p, name)) {
+            diag_error(p->diag, file, "--check names '%s', which is not a function of '%s'", name, p->name);
+            return diag_hint(p->diag, "%s", watchable(p, name));
+        }
+    }
+    VEC_EACH(site, p->sites)
+        if (site->is_watched)
+            return true;
+    diag_error(p->diag, file, "--check has nothing to watch: no floats are added or subtracted in '%s'", names);
+    return diag_hint(p->diag, "%s", watchable(p, ""));
+}

@@ -1,0 +1,183 @@
+/* The interpreter from one frame to the next: what states and continuous inputs carry over, and the counts. */
+#include "dsl/interpreter/job.h"
+
+#include <string.h>
+
+/* A state's values, or the end of a continuous input, at negative coordinates. */
+struct carried {
+    struct window window;
+    size_t capacity;
+    int64_t reach; /* of a continuous input: the furthest back that a read is known to go */
+};
+
+struct interpreter {
+    struct arena *arena;
+    const sl_pipeline *p;
+    struct counted_boxes boxes;
+    uint32_t frame_number;
+    struct carried *carried; /* by function id */
+    struct frame_counts counts;
+};
+
+static size_t array_bytes(const struct array *array)
+{
+    return (size_t)array_count(array) * (size_t)type_bytes(array->type);
+}
+
+/* Gives `carried` a new shape, and the data that `from` has there. */
+static void carry(struct interpreter *in, struct carried *carried, struct window shape, const struct window *from)
+{
+    size_t bytes = array_bytes(&shape.array);
+    shape.array.data = carried->window.array.data;
+    if (bytes > carried->capacity) {
+        carried->capacity = MAX(bytes, 2 * carried->capacity);
+        shape.array.data = arena_alloc(in->arena, carried->capacity);
+    }
+    carried->window = shape;
+    window_copy(&carried->window, from);
+}
+
+/* ---- Continuous inputs ---- */
+
+static void note_reaches(struct interpreter *in, const struct region *regions)
+{
+    VEC_EACH(input, in->p->inputs) {
+        const struct box *box = regions && input->is_continuous ? regions[input->id].boxes : NULL;
+        if (box)
+            in->carried[input->id].reach = MAX(in->carried[input->id].reach, -box->min[input->rank - 1]);
+    }
+}
+
+/* A later frame may look further back than this one, as when a filter's length is a size. */
+static void note_extreme_reaches(struct interpreter *in)
+{
+    struct arena *arena = arena_new();
+    struct diag ignored = {.arena = arena};
+    sl_pipeline p = *in->p;
+    p.diag = &ignored;
+    note_reaches(in, regions_estimate(arena, &p, NULL));
+    note_reaches(in, regions_estimate(arena, &p, least_sizes(arena, &p)));
+    arena_free(arena);
+}
+
+/* The block after its past, which is then moved on to end with the block. */
+static struct window continue_input(struct interpreter *in, struct arena *arena, const sl_func *input,
+                                    const struct array *block)
+{
+    struct carried *past = &in->carried[input->id];
+    int last = input->rank - 1;
+    if (memcmp(past->window.array.extents, block->extents, sizeof(int64_t) * (size_t)last) != 0)
+        past->window.min[last] = past->window.array.extents[last] = 0;
+    struct window whole = {.array = *block};
+    whole.min[last] = past->window.min[last];
+    whole.array.extents[last] -= whole.min[last];
+    whole.array.data = arena_alloc(arena, array_bytes(&whole.array));
+    window_copy(&whole, &past->window);
+    window_copy(&whole, &(struct window){.array = *block});
+
+    struct window end = whole;
+    end.array.extents[last] = MIN(past->reach, whole.array.extents[last]);
+    end.min[last] = block->extents[last] - end.array.extents[last];
+    carry(in, past, end, &whole);
+    past->window.min[last] = -end.array.extents[last];
+    return whole;
+}
+
+/* ---- States and tables ---- */
+
+static struct window state_window(const struct interpreter *in, struct arena *arena, const sl_func *state,
+                                  const uint64_t *scalars)
+{
+    struct window window = {.array = array_for(arena, state, scalars)};
+    const struct window *held = &in->carried[state->id].window;
+    if (held->array.data && memcmp(held->array.extents, window.array.extents, sizeof window.array.extents) == 0)
+        return *held;
+    for (int64_t i = state->reset ? array_count(&window.array) : 0; i > 0; i--)
+        array_set(&window.array, i - 1, state->reset);
+    return window;
+}
+
+static struct window table_window(struct arena *arena, const sl_func *table, const struct frame_inputs *frame)
+{
+    const uint64_t *entries = frame->tables && frame->tables[table->id] ? frame->tables[table->id] : table->table;
+    struct window window = {.array = array_for(arena, table, NULL)};
+    for (int64_t i = array_count(&window.array) - 1; i >= 0; i--)
+        array_set(&window.array, i, entries[i]);
+    return window;
+}
+
+/* ---- Frames ---- */
+
+struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, struct counted_boxes boxes)
+{
+    struct interpreter *in = NEW(arena, struct interpreter);
+    *in = (struct interpreter){.arena = arena,
+                               .p = p,
+                               .boxes = boxes,
+                               .carried = NEW_ARRAY(arena, struct carried, p->funcs.count),
+                               .counts.sites = NEW_ARRAY(arena, struct site_counts, p->sites.count)};
+    bool has_continuous = false;
+    VEC_EACH(input, p->inputs)
+        has_continuous |= input->is_continuous;
+    if (has_continuous)
+        note_extreme_reaches(in);
+    return in;
+}
+
+static void run_frame(struct interpreter *in, struct arena *arena, struct job *job, struct array *outputs)
+{
+    const sl_pipeline *p = in->p;
+    const struct frame_inputs *frame = job->frame;
+    note_reaches(in, job->regions);
+    VEC_EACH(input, p->inputs) {
+        const struct array *data = &frame->inputs[input_at];
+        job->buffers[input->id] =
+            input->is_continuous ? continue_input(in, arena, input, data) : (struct window){.array = *data};
+    }
+    VEC_EACH(func, p->funcs)
+        if (func->kind == FUNC_TABLE)
+            job->buffers[func->id] = table_window(arena, func, frame);
+    VEC_EACH(output, p->outputs)
+        VEC_PUSH(arena, job->wanted, (struct wanted){output, &outputs[output_at]});
+    struct window *nexts = NEW_ARRAY(arena, struct window, p->states.count);
+    VEC_EACH(state, p->states) {
+        job->buffers[state->id] = state_window(in, arena, state, frame->scalars);
+        nexts[state_at].array = array_for(arena, state, frame->scalars);
+        VEC_PUSH(arena, job->wanted, (struct wanted){state->next, &nexts[state_at].array});
+    }
+    job_run(arena, job);
+    VEC_EACH(state, p->states)
+        carry(in, &in->carried[state->id], nexts[state_at], &nexts[state_at]);
+}
+
+bool interpreter_frame(struct interpreter *interpreter, const struct frame_inputs *frame, struct array *outputs)
+{
+    const sl_pipeline *p = interpreter->p;
+    struct arena *arena = arena_new();
+    struct job job = {.p = p,
+                      .frame = frame,
+                      .frame_number = interpreter->frame_number++,
+                      .regions = regions_covering(arena, p, frame->scalars, interpreter->boxes),
+                      .boxes = interpreter->boxes,
+                      .buffers = NEW_ARRAY(arena, struct window, p->funcs.count),
+                      .counts = &interpreter->counts};
+    bool is_sound = job.regions != NULL;
+    if (is_sound)
+        run_frame(interpreter, arena, &job, outputs);
+    arena_free(arena);
+    return is_sound;
+}
+
+const struct frame_counts *interpreter_counts(const struct interpreter *interpreter)
+{
+    return &interpreter->counts;
+}
+
+bool interpret(const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs, struct array *outputs)
+{
+    struct arena *arena = arena_new();
+    bool is_done = interpreter_frame(interpreter_new(arena, p, (struct counted_boxes){0}),
+                                     &(struct frame_inputs){.scalars = scalars, .inputs = inputs}, outputs);
+    arena_free(arena);
+    return is_done;
+}

@@ -1,0 +1,41 @@
+/* The interpreter's unit of work: the values of one expression along a stretch of a row. */
+#ifndef DSL_INTERPRETER_ROW_H
+#define DSL_INTERPRETER_ROW_H
+
+#include "dsl/interpreter/interpreter.h"
+
+enum { ROW_LANES = 256 };
+
+/* Most indices are constant along a row or count along it, and cost nothing while they are kept in that form. */
+struct row {
+    bool is_linear; /* lane i is base + i * step; the step is 0 unless the type is i32 */
+    uint64_t base;
+    int64_t step;
+    int filled;      /* how many of `lanes` hold their values */
+    uint64_t *lanes; /* room for ROW_LANES */
+};
+
+void row_set_linear(struct row *row, uint64_t base, int64_t step);
+/* The lanes, for the caller to write. */
+uint64_t *row_begin(struct row *row, int count);
+const uint64_t *row_lanes(struct row *row, int count);
+void row_copy(struct row *to, const struct row *from, int count);
+/* Applies the operator of `e`, from OP_CAST on. `result` is none of `args`. */
+void row_apply(const sl_expr *e, struct row *const *args, struct row *result, int count);
+
+/* An array whose first element stands at coordinates `min`. */
+struct window {
+    struct array array;
+    int64_t min[MAX_RANK];
+    uint64_t outside; /* what a read outside it gives */
+};
+
+/* Moves to the next point of a box, counted from its corner. Returns false after the last. */
+bool next_point(int64_t *at, const int64_t *extents, int rank);
+/* Copies the points that both have. A window with no data has none. */
+void window_copy(struct window *to, const struct window *from);
+/* Writes outside the window are dropped. */
+void window_load(const struct window *window, struct row *const *at, struct row *result, int count);
+void window_store(struct window *window, struct row *const *at, struct row *values, int count);
+
+#endif

@@ -1,0 +1,37 @@
+/* The default schedule of a dataflow design: each layer computes a block of output channels at a time. */
+#include "frontends/onnx/graph.h"
+
+/* A bus word of bytes, or a 512-bit word of floats. */
+enum { WIDE_BLOCK = 16 };
+
+static int64_t clocks_with(const struct product_layer *layer, int64_t block)
+{
+    return layer->products / layer->channels * ceil_div(layer->channels, block);
+}
+
+/* A sum this short is laid out whole, which is as wide as a block and needs no accumulator. */
+static bool is_unrolled(const struct product_layer *layer, enum onnx_blocks blocks)
+{
+    return layer->terms <= WIDE_BLOCK && blocks == ONNX_BLOCKS_BALANCED;
+}
+
+/* The layers work side by side, so none needs a wider block than keeps up with the slowest. */
+void blocks_schedule(struct text *schedule, layer_list layers, int64_t least_clocks, enum onnx_blocks blocks)
+{
+    int64_t pace = least_clocks;
+    VEC_EACH(layer, layers)
+        pace = MAX(pace, is_unrolled(&layer, blocks) ? layer.products / layer.terms : clocks_with(&layer, WIDE_BLOCK));
+    VEC_EACH(layer, layers) {
+        if (is_unrolled(&layer, blocks))
+            continue;
+        VEC_EACH(rvar, layer.rvars)
+            text_format(schedule, "serial(%s, %s); ", layer.name, rvar);
+        int64_t block = blocks == ONNX_BLOCKS_BALANCED ? 1 : WIDE_BLOCK;
+        while (block < WIDE_BLOCK && clocks_with(&layer, block) > pace)
+            block *= 2;
+        block = MIN(block, layer.channels);
+        if (layer.lane_var && block > 1)
+            text_format(schedule, "vectorize(%s, %s, %s); ", layer.name, layer.lane_var,
+                        blocks == ONNX_BLOCKS_OPEN ? "?" : arena_format(schedule->arena, "%lld", (long long)block));
+    }
+}

@@ -1,0 +1,98 @@
+/* A node of the model while it is being read, and the table of operators. */
+#ifndef FRONTENDS_ONNX_CALL_H
+#define FRONTENDS_ONNX_CALL_H
+
+#include "frontends/onnx/graph.h"
+
+struct call {
+    struct graph *g;
+    const Onnx__NodeProto *node;
+    const struct onnx_operator *op;
+    struct onnx_model *model;
+    int64_t opset;
+    int input_count;
+    struct tensor **in;  /* NULL where one is left out; there are always `most` or more places */
+    struct tensor **out; /* one place for each output; what `import` returns goes in the first */
+    bool *is_read;       /* by attribute */
+};
+
+/* What an operator asks of the types of its inputs. */
+enum typing {
+    TYPES_ANY,
+    TYPES_SAME,       /* all have one */
+    TYPES_NUMBERS,    /* one that is not bool */
+    TYPES_FLOATS,     /* float or double */
+    TYPES_FLOAT_DATA, /* the same, of the first alone */
+    TYPES_F32,
+    TYPES_BOOL
+};
+
+enum { MANY = 1 << 16 };
+
+struct onnx_operator {
+    const char *name; /* "com.microsoft.QGemm" outside the default domain; NULL ends a table */
+    int least, most;  /* inputs */
+    enum typing typing;
+    struct tensor *(*import)(struct call *call);
+    /* For functions that serve several operators. */
+    const char *formula;
+    struct default_attribute {
+        const char *name;
+        double value;
+    } attributes[2];
+    bool is_global;
+    enum fold reduction;
+};
+
+extern const struct onnx_operator elementwise_operators[], movement_operators[], layer_operators[], pool_operators[],
+    reduction_operators[], quantized_operators[];
+
+/* ---- call.c ---- */
+
+struct integers {
+    int count; /* -1 if the list is not given */
+    int64_t *at;
+};
+
+/* An attribute that nothing has asked for by the end is an error, since it might change the result. */
+const Onnx__AttributeProto *call_attribute(struct call *call, const char *name);
+int64_t call_int(struct call *call, const char *name, int64_t fallback);
+double call_real(struct call *call, const char *name, double fallback);
+/* The attribute's place among `choices`, which end with NULL. The first is the default. */
+int call_choice(struct call *call, const char *name, const char *const *choices);
+struct integers call_ints(struct call *call, const char *name);
+/* A list that old opsets have as an attribute, and new ones as an input. `name` may be NULL. */
+struct integers call_list(struct call *call, const char *name, int input);
+/* An input whose values must be known now. NULL if it is left out, or after an error. */
+struct tensor *call_constant(struct call *call, int input);
+/* From -rank to rank - 1, as one from 0. After an error, -1. */
+int call_axis(struct call *call, int64_t axis, int rank);
+/* A bit for each axis of the list. */
+uint32_t call_axes(struct call *call, struct integers axes, int rank);
+bool call_shape(struct call *call, struct integers dims, struct shape *shape);
+bool call_wants_output(const struct call *call, int output);
+/* Each is an error unless it holds. */
+bool call_has_rank(struct call *call, const struct tensor *t, int least, int most);
+bool call_has_types(struct call *call, enum typing typing, int count, struct tensor *const *tensors);
+bool call_has_count(struct call *call, const char *what, int64_t count, int64_t wanted);
+
+/* ---- import.c ---- */
+
+/* Makes a constant of a model's input, from the data that is bound to it. */
+bool model_freeze(struct onnx_model *model, struct tensor *input);
+bool model_tensor(struct onnx_model *model, const Onnx__TensorProto *tensor, struct array *array);
+
+/* ---- What quantised operators share with the plain ones ---- */
+
+/* Reads the attributes of a window with the given sizes, if any, and gives the result's shape with `x`'s channels. */
+bool call_window(struct call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
+                 struct shape *shape);
+/* Marks `x`, and what it is made of, as having the channels innermost. */
+void mark_blocked(struct tensor *x);
+struct tensor *import_conv_of(struct call *call, struct tensor *x, struct tensor *weights, struct tensor *bias);
+struct tensor *import_matmul_of(struct call *call, struct tensor *a, struct tensor *b);
+struct tensor *import_gemm_of(struct call *call, struct tensor *a, struct tensor *b, struct tensor *c);
+/* Imports the operator `name` with the call's attributes, on other inputs. */
+struct tensor *import_as(struct call *call, const char *name, int count, struct tensor *const *inputs);
+
+#endif

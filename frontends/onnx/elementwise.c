@@ -1,0 +1,290 @@
+/* Operators on each element: arithmetic, activations, comparisons and casts. */
+#include "frontends/onnx/call.h"
+
+#include <math.h>
+#include <string.h>
+
+struct tensor *graph_map_as(struct graph *g, enum role role, sl_type type, const char *formula, int count,
+                            struct tensor *const *inputs)
+{
+    struct shape shape = {0};
+    for (int i = 0; i < count; i++)
+        if (!inputs[i] || !shape_broadcast(g, &shape, &inputs[i]->shape))
+            return NULL;
+    return graph_add(g, (struct node){.kind = NODE_MAP, .role = role, .formula = formula}, type, shape, count, inputs);
+}
+
+struct tensor *graph_map(struct graph *g, const char *formula, int count, struct tensor *const *inputs)
+{
+    return inputs[0] ? graph_map_as(g, ROLE_OTHER, inputs[0]->type, formula, count, inputs) : NULL;
+}
+
+struct tensor *graph_cast(struct graph *g, struct tensor *a, sl_type type)
+{
+    if (!a || type_equal(a->type, type))
+        return a;
+    return graph_map_as(g, ROLE_OTHER, type, type.bits == 1 ? "a != 0" : "a", TENSORS(a));
+}
+
+/* A constant goes second, where fusion looks for it. */
+static struct tensor *commuted(struct graph *g, enum role role, struct tensor *a, struct tensor *b)
+{
+    if (!a || !b)
+        return NULL;
+    if (a->is_constant && !b->is_constant)
+        return commuted(g, role, b, a);
+    struct tensor *fused = role == ROLE_SUM ? fold_into_conv(g, a, NULL, b) : fold_into_conv(g, a, b, NULL);
+    return fused ? fused : graph_map_as(g, role, a->type, role == ROLE_SUM ? "a + b" : "a * b", TENSORS(a, b));
+}
+
+struct tensor *graph_sum(struct graph *g, struct tensor *a, struct tensor *b)
+{
+    return commuted(g, ROLE_SUM, a, b);
+}
+
+struct tensor *graph_scale(struct graph *g, struct tensor *a, struct tensor *b)
+{
+    return commuted(g, ROLE_SCALE, a, b);
+}
+
+struct tensor *graph_share(struct graph *g, struct tensor *a, int64_t count)
+{
+    if (!a)
+        return NULL;
+    if ((count & (count - 1)) == 0)
+        return graph_scale(g, a, tensor_scalar(g, a->type, 1 / (double)count));
+    return graph_map_as(g, ROLE_QUOTIENT, a->type, "a / b", TENSORS(a, tensor_scalar(g, a->type, (double)count)));
+}
+
+struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *least, struct tensor *greatest)
+{
+    if (!a || (!least && !greatest))
+        return a;
+    const struct node *dequantizer = plain_dequantizer(g, a);
+    if (dequantizer && a->uses <= 1 && dequantizer->inputs.at[0]->type.bits <= 16 && !greatest &&
+        least->shape.rank == 0 && tensor_is_uniform(g, least) && tensor_real(g, least, 0) == 0)
+        return dequantize_like(g, graph_clip(g, dequantizer->inputs.at[0], dequantizer->inputs.at[2], NULL),
+                               dequantizer);
+    /* The value stands second, so that a NaN passes. */
+    const char *formula = !greatest ? "max(b, a)" : !least ? "min(c, a)" : "min(c, max(b, a))";
+    return graph_map_as(g, ROLE_CLIP, a->type, formula,
+                        TENSORS(a, least ? least : tensor_scalar(g, a->type, -INFINITY),
+                                greatest ? greatest : tensor_scalar(g, a->type, INFINITY)));
+}
+
+/* ---- Importing ---- */
+
+/* Before opset 7, `axis` says where the second operand's axes begin among the first's. */
+static struct tensor *second_operand(struct call *call)
+{
+    struct tensor *a = call->in[0], *b = call->in[1];
+    if (call->opset >= 7 || !call_int(call, "broadcast", 0) || !call_attribute(call, "axis"))
+        return b;
+    int axis = call_axis(call, call_int(call, "axis", 0), a->shape.rank);
+    struct shape shape = b->shape;
+    while (axis >= 0 && shape.rank < a->shape.rank - axis)
+        shape.dims[shape.rank++] = 1;
+    return graph_reshape(call->g, b, shape);
+}
+
+/* The attributes follow the input, as b and c. */
+static struct tensor *import_unary(struct call *call)
+{
+    struct tensor *operands[3] = {call->in[0]};
+    int count = 1;
+    for (const struct default_attribute *a = call->op->attributes; count < 3 && a->name; a++)
+        operands[count++] = tensor_scalar(call->g, call->in[0]->type, call_real(call, a->name, a->value));
+    return graph_map(call->g, call->op->formula, count, operands);
+}
+
+static struct tensor *import_binary(struct call *call)
+{
+    return graph_map(call->g, call->op->formula, TENSORS(call->in[0], second_operand(call)));
+}
+
+static struct tensor *import_test(struct call *call)
+{
+    struct tensor *operands[] = {call->in[0], call->input_count > 1 ? second_operand(call) : NULL};
+    return graph_map_as(call->g, ROLE_OTHER, TYPE_BOOL, call->op->formula, MIN(call->input_count, 2), operands);
+}
+
+static struct tensor *import_add(struct call *call)
+{
+    return graph_sum(call->g, call->in[0], second_operand(call));
+}
+
+static struct tensor *import_mul(struct call *call)
+{
+    return graph_scale(call->g, call->in[0], second_operand(call));
+}
+
+static struct tensor *import_sub(struct call *call)
+{
+    struct tensor *b = second_operand(call);
+    if (b && b->is_constant && b->type.kind == SL_FLOAT)
+        return graph_sum(call->g, call->in[0], graph_map(call->g, "-a", TENSORS(b)));
+    return graph_map(call->g, "a - b", TENSORS(call->in[0], b));
+}
+
+/* ONNX truncates, where the language's division is Euclidean. */
+static struct tensor *import_div(struct call *call)
+{
+    const char *formula = "a / b";
+    if (call->in[0]->type.kind == SL_INT)
+        formula = "a < 0 && a % b != 0 ? (b < 0 ? a / b - 1 : a / b + 1) : a / b";
+    return graph_map(call->g, formula, TENSORS(call->in[0], second_operand(call)));
+}
+
+static struct tensor *import_pow(struct call *call)
+{
+    struct tensor *a = call->in[0], *b = second_operand(call);
+    if (!b || !call_has_types(call, TYPES_NUMBERS, TENSORS(a)) || !call_has_types(call, TYPES_NUMBERS, TENSORS(b)))
+        return NULL;
+    return graph_power(call->g, a, b);
+}
+
+static struct tensor *import_variadic(struct call *call)
+{
+    const char *formula = call->op->formula;
+    struct tensor *result = call->in[0];
+    for (int i = 1; i < call->input_count; i++)
+        result = formula ? graph_map(call->g, formula, TENSORS(result, call->in[i]))
+                         : graph_sum(call->g, result, call->in[i]);
+    return result;
+}
+
+static struct tensor *import_mean(struct call *call)
+{
+    return graph_share(call->g, import_variadic(call), call->input_count);
+}
+
+static struct tensor *import_relu(struct call *call)
+{
+    return graph_clip(call->g, call->in[0], tensor_scalar(call->g, call->in[0]->type, 0), NULL);
+}
+
+static struct tensor *import_clip(struct call *call)
+{
+    static const char *const names[] = {"min", "max"};
+    struct tensor *bounds[2];
+    for (int i = 0; i < 2; i++)
+        bounds[i] = call->opset < 11 && call_attribute(call, names[i])
+                        ? tensor_scalar(call->g, call->in[0]->type, call_real(call, names[i], 0))
+                        : graph_reshape(call->g, call->in[1 + i], (struct shape){0});
+    return graph_clip(call->g, call->in[0], bounds[0], bounds[1]);
+}
+
+static struct tensor *import_prelu(struct call *call)
+{
+    struct tensor *x = call->in[0], *slope = call->in[1];
+    if (call->opset < 7 && slope->shape.rank == 1 && x->shape.rank > 1)
+        slope = graph_along(call->g, slope, 1, x->shape.rank);
+    return graph_map(call->g, "a < 0 ? a * b : a", TENSORS(x, slope));
+}
+
+/* Near 0 the Taylor series, and elsewhere formula 7.1.26 of Abramowitz and Stegun. */
+static struct tensor *error_function(struct graph *g, struct tensor *x)
+{
+    struct tensor *t = graph_map(g, "1 / (1 + 0.3275911 * abs(a))", TENSORS(x));
+    struct tensor *far = graph_map(g,
+                                   "1 - exp(-a * a) * b * (0.254829592 + b * (-0.284496736 + b * (1.421413741 + "
+                                   "b * (-1.453152027 + b * 1.061405429))))",
+                                   TENSORS(x, t));
+    return graph_map(
+        g, "abs(a) < 0.125 ? a * (1.128379167 + a * a * (-0.376126389 + a * a * 0.112837917)) : a < 0 ? -b : b",
+        TENSORS(x, far));
+}
+
+static struct tensor *import_erf(struct call *call)
+{
+    return error_function(call->g, call->in[0]);
+}
+
+static struct tensor *import_gelu(struct call *call)
+{
+    struct graph *g = call->g;
+    struct tensor *x = call->in[0];
+    struct tensor *step = call_choice(call, "approximate", (const char *const[]){"none", "tanh", NULL})
+                              ? graph_map(g, "tanh(0.7978845608 * (a + 0.044715 * a * a * a))", TENSORS(x))
+                              : error_function(g, graph_map(g, "a * 0.7071067812", TENSORS(x)));
+    return graph_map(g, "0.5 * a * (1 + b)", TENSORS(x, step));
+}
+
+static struct tensor *import_where(struct call *call)
+{
+    if (!call_has_types(call, TYPES_BOOL, 1, call->in) || !call_has_types(call, TYPES_SAME, 2, call->in + 1))
+        return NULL;
+    return graph_map(call->g, "c ? a : b", TENSORS(call->in[1], call->in[2], call->in[0]));
+}
+
+static struct tensor *import_cast(struct call *call)
+{
+    call_attribute(call, "saturate"); /* these two are for 8-bit floats */
+    call_attribute(call, "round_mode");
+    if (call->input_count > 1)
+        return graph_cast(call->g, call->in[0], call->in[1]->type);
+    sl_type type;
+    int64_t code = call_int(call, "to", 0);
+    if (!proto_type(code, &type))
+        return graph_error(call->g, "the type %s is not supported", proto_type_name(call->g->arena, code));
+    return graph_cast(call->g, call->in[0], type);
+}
+
+const struct onnx_operator elementwise_operators[] = {
+    {"Add", 2, 2, TYPES_NUMBERS, .import = import_add},
+    {"Sub", 2, 2, TYPES_NUMBERS, .import = import_sub},
+    {"Mul", 2, 2, TYPES_NUMBERS, .import = import_mul},
+    {"Div", 2, 2, TYPES_NUMBERS, .import = import_div},
+    {"Pow", 2, 2, TYPES_ANY, .import = import_pow},
+    {"Sum", 1, MANY, TYPES_NUMBERS, .import = import_variadic},
+    {"Mean", 1, MANY, TYPES_FLOATS, .import = import_mean},
+    {"Min", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "a != a ? a : min(a, b)"},
+    {"Max", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "a != a ? a : max(a, b)"},
+    {"Neg", 1, 1, TYPES_NUMBERS, import_unary, .formula = "-a"},
+    {"Abs", 1, 1, TYPES_NUMBERS, import_unary, .formula = "abs(a)"},
+    {"Sign", 1, 1, TYPES_NUMBERS, import_unary, .formula = "a != a ? a : a > 0 ? 1 : a < 0 ? -1 : 0"},
+    {"Reciprocal", 1, 1, TYPES_FLOATS, import_unary, .formula = "1 / a"},
+    {"Sqrt", 1, 1, TYPES_FLOATS, import_unary, .formula = "sqrt(a)"},
+    {"Floor", 1, 1, TYPES_FLOATS, import_unary, .formula = "floor(a)"},
+    {"Ceil", 1, 1, TYPES_FLOATS, import_unary, .formula = "ceil(a)"},
+    {"Round", 1, 1, TYPES_FLOATS, import_unary, .formula = "round(a)"},
+    {"Exp", 1, 1, TYPES_F32, import_unary, .formula = "exp(a)"},
+    {"Log", 1, 1, TYPES_F32, import_unary, .formula = "log(a)"},
+    {"Sin", 1, 1, TYPES_F32, import_unary, .formula = "sin(a)"},
+    {"Cos", 1, 1, TYPES_F32, import_unary, .formula = "cos(a)"},
+    {"Erf", 1, 1, TYPES_F32, .import = import_erf},
+
+    {"Relu", 1, 1, TYPES_NUMBERS, .import = import_relu},
+    {"Clip", 1, 3, TYPES_NUMBERS, .import = import_clip},
+    {"PRelu", 2, 2, TYPES_NUMBERS, .import = import_prelu},
+    {"Gelu", 1, 1, TYPES_F32, .import = import_gelu},
+    {"LeakyRelu", 1, 1, TYPES_FLOATS, import_unary, "a < 0 ? a * b : a", .attributes = {{"alpha", 0.01}}},
+    {"ThresholdedRelu", 1, 1, TYPES_FLOATS, import_unary, "a > b ? a : 0", .attributes = {{"alpha", 1}}},
+    {"Elu", 1, 1, TYPES_F32, import_unary, "a < 0 ? b * (exp(a) - 1) : a", .attributes = {{"alpha", 1}}},
+    {"Celu", 1, 1, TYPES_F32, import_unary, "a < 0 ? b * (exp(a / b) - 1) : a", .attributes = {{"alpha", 1}}},
+    {"Selu", 1, 1, TYPES_F32, import_unary, "c * (a < 0 ? b * (exp(a) - 1) : a)",
+     .attributes = {{"alpha", 1.67326324}, {"gamma", 1.05070099}}},
+    {"Sigmoid", 1, 1, TYPES_F32, import_unary, .formula = "1 / (1 + exp(-a))"},
+    {"HardSigmoid", 1, 1, TYPES_FLOATS, import_unary, "min(1, max(0, a * b + c))",
+     .attributes = {{"alpha", 0.2}, {"beta", 0.5}}},
+    {"HardSwish", 1, 1, TYPES_FLOATS, import_unary, .formula = "a * min(1, max(0, a * (1.0 / 6) + 0.5))"},
+    {"Swish", 1, 1, TYPES_F32, import_unary, "a / (1 + exp(-b * a))", .attributes = {{"alpha", 1}}},
+    {"Tanh", 1, 1, TYPES_F32, import_unary, .formula = "tanh(a)"},
+    {"Softplus", 1, 1, TYPES_F32, import_unary, .formula = "max(0, a) + log(1 + exp(-abs(a)))"},
+    {"Softsign", 1, 1, TYPES_FLOATS, import_unary, .formula = "a / (1 + abs(a))"},
+    {"Mish", 1, 1, TYPES_F32, import_unary, .formula = "a * tanh(log(1 + exp(a)))"},
+
+    {"Equal", 2, 2, TYPES_SAME, import_test, .formula = "a == b"},
+    {"Less", 2, 2, TYPES_NUMBERS, import_test, .formula = "a < b"},
+    {"LessOrEqual", 2, 2, TYPES_NUMBERS, import_test, .formula = "a <= b"},
+    {"Greater", 2, 2, TYPES_NUMBERS, import_test, .formula = "a > b"},
+    {"GreaterOrEqual", 2, 2, TYPES_NUMBERS, import_test, .formula = "a >= b"},
+    {"Not", 1, 1, TYPES_BOOL, import_test, .formula = "!a"},
+    {"And", 2, 2, TYPES_BOOL, import_binary, .formula = "a && b"},
+    {"Or", 2, 2, TYPES_BOOL, import_binary, .formula = "a || b"},
+    {"Xor", 2, 2, TYPES_BOOL, import_binary, .formula = "a != b"},
+    {"Where", 3, 3, TYPES_ANY, .import = import_where},
+    {"Cast", 1, 1, TYPES_ANY, .import = import_cast},
+    {"CastLike", 2, 2, TYPES_ANY, .import = import_cast},
+    {0},
+};

@@ -1,0 +1,256 @@
+/* A model as a graph of a few kinds of node, with every shape known.
+ *
+ * The functions that add a node simplify as they go: they look at what produced their operands, and may return a tensor
+ * that is made in another way. Nodes that this leaves unread cost nothing. After an error they all return NULL, and
+ * they all accept NULL. Axes are in ONNX's order, the outermost first. */
+#ifndef FRONTENDS_ONNX_GRAPH_H
+#define FRONTENDS_ONNX_GRAPH_H
+
+#include "frontends/onnx/proto.h"
+
+enum { MAX_INPUTS = 6, MAX_SPATIAL = 3 };
+
+#define TYPE_F32 SL_F(32)
+
+struct shape {
+    int rank;
+    int64_t dims[MAX_RANK];
+};
+
+struct tensor {
+    const char *name; /* the model's, or that of the output that it helps to compute */
+    sl_type type;
+    struct shape shape;
+    struct node *producer; /* NULL for an input or stored data */
+    bool is_constant;
+    void *data;      /* of a constant, once something has asked for it: see tensor_data */
+    bool is_blocked; /* the channels, axis 1, are innermost */
+    int uses;        /* by the model's nodes and outputs */
+    int depth;       /* the nodes on the longest way to it */
+};
+
+typedef VEC(struct tensor *) tensor_list;
+
+enum node_kind {
+    NODE_MAP,     /* `formula` of the inputs, which are broadcast and called a, b, c, ... */
+    NODE_CONV,    /* data, weights and perhaps a bias; with no spatial axis, a dense layer */
+    NODE_MATMUL,  /* of two stacks of matrices */
+    NODE_POOL,    /* `reduction` over each window */
+    NODE_REDUCE,  /* `reduction` over the axes where the output's extent is 1 */
+    NODE_VIEW,    /* `axes` says which element of the input each one is */
+    NODE_RESHAPE, /* the same elements in the same order */
+    NODE_CONCAT,  /* along `axis` */
+    NODE_GATHER,  /* data and indices, along `axis` */
+};
+
+/* The nodes that fusion and the engine know. */
+enum role {
+    ROLE_OTHER,
+    ROLE_SUM,           /* a + b */
+    ROLE_SCALE,         /* a * b */
+    ROLE_QUOTIENT,      /* a / b */
+    ROLE_CLIP,          /* value, least, greatest */
+    ROLE_DEQUANTIZE,    /* value, scale, zero */
+    ROLE_REQUANTIZE,    /* value, factor, its zero, the result's zero, and perhaps an offset in the result's steps */
+    ROLE_QUANTIZED_SUM, /* value, factor and zero of each term; `zero` is the result's */
+    ROLE_CURVE          /* a gather: a table of 256 values, and the bytes that index it */
+};
+
+enum fold { FOLD_SUM, FOLD_MIN, FOLD_MAX, FOLD_ARGMIN, FOLD_ARGMAX };
+
+/* Along each spatial axis, tap t of position i reads i * stride + t * dilation - before. */
+struct sliding {
+    int rank;
+    struct slide {
+        int64_t size, stride, dilation, before, after;
+    } axes[MAX_SPATIAL];
+};
+
+/* An index of a view's input: step * i + offset, modulo the input's extent if it `wraps`, where i is the
+ * index along the output's axis `from`. */
+struct axis_map {
+    int from; /* or -1, for an i of 0 */
+    int64_t step, offset;
+    bool wraps;
+};
+
+struct node {
+    int id; /* producers have lower ones */
+    enum node_kind kind;
+    const char *op_type; /* the model's, that it came from */
+    int line;            /* that node's place in the model, from 1 */
+    tensor_list inputs;
+    struct tensor *output;
+
+    const char *formula;
+    enum role role;
+    int64_t zero;
+    enum fold reduction;
+    struct sliding window;
+    int64_t groups;
+    double largest_sum; /* of quantised operands, less their zeros; else 0 */
+    int axis;
+    bool is_column_major; /* FOLD_ARGMAX of a pool counts its spatial axes in reverse */
+    struct axis_map *axes;
+    enum boundary boundary; /* what a read outside the first input sees */
+    uint64_t fill;
+};
+
+struct graph {
+    struct arena *arena;
+    struct diag *diag;
+    struct location where;
+    int node_count;
+    int64_t folding_budget; /* in steps of the interpreter */
+    /* Of the model's node that is being read. */
+    const char *op_type, *label, *output_name;
+    int line;
+};
+
+/* ---- graph.c ---- */
+
+/* An error that names the model's node. Returns NULL. */
+void *graph_error(struct graph *g, const char *format, ...) PRINTF_LIKE(2, 3);
+int64_t shape_count(const struct shape *shape);
+/* The product of the dimensions from `first` up to `end`. */
+int64_t shape_span(const struct shape *shape, int first, int end);
+bool shape_equal(const struct shape *a, const struct shape *b);
+/* "[1, 3, 224, 224]" */
+const char *shape_text(struct arena *arena, const struct shape *shape);
+/* Widens `shape` to take in `other`, by NumPy's rule. */
+bool shape_broadcast(struct graph *g, struct shape *shape, const struct shape *other);
+
+/* An input, or with `data` a constant. */
+struct tensor *tensor_new(struct graph *g, sl_type type, struct shape shape, void *data);
+struct tensor *tensor_of_array(struct graph *g, const struct array *array);
+/* The nearest value of the type, with no axes. */
+struct tensor *tensor_scalar(struct graph *g, sl_type type, double value);
+struct array tensor_array(const struct tensor *t);
+/* Computes a constant's elements if that has not been done. NULL after an error. */
+void *tensor_data(struct graph *g, struct tensor *t);
+/* An element of a constant; 0 after an error. */
+double tensor_real(struct graph *g, struct tensor *t, int64_t at);
+/* The greatest size of a constant's elements. It is infinite for any other tensor, and if there is a NaN. */
+double tensor_largest(struct graph *g, struct tensor *t);
+/* Whether it is a constant with one value throughout. */
+bool tensor_is_uniform(struct graph *g, struct tensor *t);
+/* Whether it is a constant that varies along axis 1 alone, if at all, when broadcast to `shape`. */
+bool tensor_is_per_channel(const struct tensor *t, const struct shape *shape);
+struct node *producer_in_role(const struct tensor *t, enum role role);
+
+/* Whether axis 1 of the input is that of a result of this shape, so that the two should be laid out alike. */
+bool node_keeps_channels(const struct node *node, const struct tensor *input, const struct shape *shape);
+/* Adds the node as it is. */
+struct tensor *graph_add(struct graph *g, struct node node, sl_type type, struct shape shape, int count,
+                         struct tensor *const *inputs);
+/* The multiplications of a convolution or a matrix product; else 0. */
+int64_t node_products(const struct node *node);
+int64_t window_taps(const struct sliding *window);
+
+#define TENSORS(...)                                                                                                   \
+    ((int)(sizeof((struct tensor *[]){__VA_ARGS__}) / sizeof(struct tensor *))), ((struct tensor *[]){__VA_ARGS__})
+
+/* ---- elementwise.c ---- */
+
+/* `formula` is in the language's notation, and its value is cast to `type`. */
+struct tensor *graph_map_as(struct graph *g, enum role role, sl_type type, const char *formula, int count,
+                            struct tensor *const *inputs);
+/* The same, with the type of the first input and no role. */
+struct tensor *graph_map(struct graph *g, const char *formula, int count, struct tensor *const *inputs);
+struct tensor *graph_cast(struct graph *g, struct tensor *a, sl_type type);
+struct tensor *graph_sum(struct graph *g, struct tensor *a, struct tensor *b);
+struct tensor *graph_scale(struct graph *g, struct tensor *a, struct tensor *b);
+/* Floats over a count. A product with its reciprocal could put the mean of equal values beside them. */
+struct tensor *graph_share(struct graph *g, struct tensor *a, int64_t count);
+/* Either bound may be NULL. */
+struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *least, struct tensor *greatest);
+
+/* ---- powers.c ---- */
+
+struct tensor *graph_power(struct graph *g, struct tensor *base, struct tensor *exponent);
+
+/* ---- movement.c ---- */
+
+struct tensor *graph_reshape(struct graph *g, struct tensor *a, struct shape shape);
+/* Axis d of the result is axis order[d] of `a`. */
+struct tensor *graph_transpose(struct graph *g, struct tensor *a, const int *order);
+/* A list of values, shaped to lie along `axis` of `rank` axes. */
+struct tensor *graph_along(struct graph *g, struct tensor *a, int axis, int rank);
+struct tensor *graph_reverse(struct graph *g, struct tensor *a, int axis);
+struct tensor *graph_expand(struct graph *g, struct tensor *a, struct shape shape);
+
+/* ---- layers.c ---- */
+
+/* The convolution that alone gives `a`, with each channel times `factor` or plus `term`, or NULL if there is none. */
+struct tensor *fold_into_conv(struct graph *g, struct tensor *a, struct tensor *factor, struct tensor *term);
+/* Whether these are the integer sums of a quantised layer, and still fit their type with a bias of up to this size. */
+bool sums_have_room(struct graph *g, const struct tensor *sums, double bias);
+
+/* ---- pools.c ---- */
+
+struct tensor *graph_global_mean(struct graph *g, struct tensor *a);
+
+/* ---- reductions.c ---- */
+
+/* The result keeps `axes`, a bit each, with an extent of 1. */
+struct tensor *graph_reduce(struct graph *g, enum fold reduction, struct tensor *a, uint32_t axes);
+
+/* ---- quantized.c ---- */
+
+/* Scales and zeros are broadcast. */
+struct tensor *graph_dequantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero);
+struct tensor *graph_quantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero);
+/* The node that makes `a` from integers, with one positive scale and one zero, both constant; or NULL. */
+struct node *plain_dequantizer(struct graph *g, const struct tensor *a);
+/* `integers` under the scale and zero of such a node. */
+struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct node *dequantizer);
+/* The formulas of ROLE_REQUANTIZE and ROLE_QUANTIZED_SUM, on operands that are spelt as given. `offset` may be NULL. */
+const char *requantize_formula(struct arena *arena, sl_type type, const char *value, const char *factor,
+                               const char *offset, const char *zero);
+const char *quantized_sum_formula(struct arena *arena, sl_type type, const char *const operands[6], const char *zero);
+
+/* ---- lower.c ---- */
+
+/* The nodes that lie between some tensors and others. */
+struct part {
+    tensor_list inputs, outputs;
+};
+
+typedef VEC(struct node *) node_list;
+
+/* Producers first. Constants are not entered, unless they are outputs. */
+node_list part_nodes(struct arena *arena, const struct part *part);
+/* The finished algorithm, with its default directives. Its inputs and outputs are the part's, in order, and take the
+ * tensors' names made plain, or `port_names` if that is not NULL. */
+sl_pipeline *part_algorithm(struct graph *g, const struct part *part, const char *name, const char *const *port_names,
+                            enum onnx_blocks blocks);
+/* Runs the interpreter. Arrays are in ONNX's order, and the outputs' data is made in `arena`. */
+bool part_evaluate(struct graph *g, const struct part *part, const struct array *inputs, struct array *outputs,
+                   struct arena *arena);
+/* A name like `name` that the language accepts and that `taken` lacks. It is added to `taken`. */
+const char *plain_name(struct arena *arena, struct map *taken, const char *name);
+
+/* The same ports, with outputs of 0. */
+sl_pipeline *part_interface(struct graph *g, const struct part *part, const char *name, const char *const *port_names);
+
+/* ---- import.c ---- */
+
+struct graph *model_graph(const struct onnx_model *model);
+/* From the inputs to the outputs, but for the absent ones. */
+const struct part *model_part(const struct onnx_model *model);
+
+/* ---- blocks.c ---- */
+
+/* A function that holds a sum of products. */
+struct product_layer {
+    const char *name, *lane_var; /* the variable is NULL if the function has one channel */
+    int64_t channels, terms, products;
+    VEC(const char *) rvars;
+};
+
+typedef VEC(struct product_layer) layer_list;
+
+/* `least_clocks` is what the design takes whatever its layers do. */
+void blocks_schedule(struct text *schedule, layer_list layers, int64_t least_clocks, enum onnx_blocks blocks);
+
+#endif

@@ -1,0 +1,48 @@
+/* A graph while it becomes an algorithm. */
+#ifndef FRONTENDS_ONNX_LOWER_H
+#define FRONTENDS_ONNX_LOWER_H
+
+#include "frontends/onnx/graph.h"
+
+/* How a tensor is held. */
+struct holder {
+    struct tensor *tensor;
+    sl_func *func; /* NULL where it is an expression in its reader, or a constant that nothing has read yet */
+    int rank, axes[MAX_RANK]; /* the tensor's axis for each of the function's dimensions */
+    bool is_input, is_output, is_inlined, is_weights;
+    int reads, depth;
+    bool reduces; /* its expression holds a reduction */
+    const char *port_name;
+    struct holder *bounded; /* a copy, for another boundary rule */
+};
+
+struct lowerer {
+    struct graph *g;
+    struct arena *arena;
+    sl_pipeline *p;
+    struct map holders, names;
+    bool is_for_interpreter; /* ports are in ONNX's order, and constants are further inputs in place of tables */
+    tensor_list constants;
+    struct product_layer layer; /* of the function being defined */
+    layer_list layers;
+};
+
+/* An index for each axis. */
+struct point {
+    sl_expr *at[MAX_RANK];
+};
+
+/* ---- lower.c ---- */
+
+/* The variable that runs along an axis. */
+const char *axis_name(struct arena *arena, int axis, int rank);
+sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct point *point);
+/* `may_leave` has a bit for each axis along which the point can lie outside the tensor. */
+sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct point *point, uint32_t may_leave,
+                             enum boundary boundary, uint64_t fill);
+
+/* ---- values.c ---- */
+
+sl_expr *node_value(struct lowerer *l, const struct node *node, const struct point *point);
+
+#endif

@@ -1,0 +1,372 @@
+/* Quantisation. Each QLinear operator is read as its QDQ form: dequantise, compute, quantise. Operators take integers
+ * from under a dequantisation where they can, and a quantisation then finds them, so that no float is left between. */
+#include "frontends/onnx/call.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CURVE_POINTS = 256, LONGEST_CURVE = 8 };
+
+/* The most that rounding a bias may move a result, in that result's steps. */
+static const double BIAS_ERROR = 1.0 / 4096;
+
+/* The formula of the integers `a` less their zero `c`. */
+static const char *less_zero(const struct tensor *a)
+{
+    return a && a->type.bits > 32 ? "a - c" : "i32(a) - i32(c)";
+}
+
+struct tensor *graph_dequantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
+{
+    return graph_map_as(g, ROLE_DEQUANTIZE, TYPE_F32, arena_format(g->arena, "f32(%s) * b", less_zero(a)),
+                        TENSORS(a, scale, zero));
+}
+
+static bool is_one_constant(struct graph *g, struct tensor *t)
+{
+    return shape_count(&t->shape) == 1 && tensor_is_uniform(g, t);
+}
+
+static bool is_plain(struct graph *g, struct tensor *scale, struct tensor *zero)
+{
+    return is_one_constant(g, scale) && is_one_constant(g, zero) && tensor_real(g, scale, 0) > 0;
+}
+
+struct node *plain_dequantizer(struct graph *g, const struct tensor *a)
+{
+    struct node *node = producer_in_role(a, ROLE_DEQUANTIZE);
+    return node && node->inputs.at[1]->shape.rank == 0 && node->inputs.at[2]->shape.rank == 0 &&
+                   is_plain(g, node->inputs.at[1], node->inputs.at[2])
+               ? node
+               : NULL;
+}
+
+struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct node *dequantizer)
+{
+    return graph_dequantize(g, integers, dequantizer->inputs.at[1], dequantizer->inputs.at[2]);
+}
+
+/* ---- Quantising ---- */
+
+/* Rounding saturates two bits above the type, which no zero can bring back inside it. */
+static const char *rounded(struct arena *arena, sl_type type, const char *real, const char *zero)
+{
+    return arena_format(arena, "sat_%s(i32(sat_i%d(round(%s))) + i32(%s))", type_name(arena, type), type.bits + 2, real,
+                        zero);
+}
+
+const char *requantize_formula(struct arena *arena, sl_type type, const char *value, const char *factor,
+                               const char *offset, const char *zero)
+{
+    return rounded(arena, type,
+                   arena_format(arena, "f32(%s) * %s%s%s", value, factor, offset ? " + " : "", offset ? offset : ""),
+                   zero);
+}
+
+const char *quantized_sum_formula(struct arena *arena, sl_type type, const char *const operands[6], const char *zero)
+{
+    const char *const *o = operands;
+    return rounded(arena, type,
+                   arena_format(arena, "f32(i32(%s) - i32(%s)) * %s + f32(i32(%s) - i32(%s)) * %s", o[0], o[2], o[1],
+                                o[3], o[5], o[4]),
+                   zero);
+}
+
+static struct tensor *ratio(struct graph *g, struct tensor *a, struct tensor *b)
+{
+    return graph_map(g, "a / b", TENSORS(a, b));
+}
+
+static struct tensor *requantized(struct graph *g, const struct node *dequantizer, struct tensor *scale,
+                                  struct tensor *zero)
+{
+    struct tensor **in = dequantizer->inputs.at;
+    if (plain_dequantizer(g, dequantizer->output) && is_plain(g, scale, zero) && type_equal(in[0]->type, zero->type) &&
+        tensor_real(g, in[1], 0) == tensor_real(g, scale, 0) && tensor_real(g, in[2], 0) == tensor_real(g, zero, 0))
+        return in[0];
+    return graph_map_as(g, ROLE_REQUANTIZE, zero->type,
+                        requantize_formula(g->arena, zero->type, less_zero(in[0]), "b", NULL, "d"),
+                        TENSORS(in[0], ratio(g, in[1], scale), in[2], zero));
+}
+
+/* Quantising keeps order, so it can go before the clipping. A bound that saturation makes needless is dropped. */
+static struct tensor *quantized_clip(struct graph *g, const struct node *clip, struct tensor *scale,
+                                     struct tensor *zero)
+{
+    struct range range = type_range(zero->type);
+    struct tensor *bounds[2];
+    for (int i = 0; i < 2; i++) {
+        if (!is_one_constant(g, clip->inputs.at[1 + i]) || isnan(tensor_real(g, clip->inputs.at[1 + i], 0)))
+            return NULL;
+        bounds[i] = graph_quantize(g, clip->inputs.at[1 + i], scale, zero);
+        if (tensor_real(g, bounds[i], 0) == (double)(i ? range.hi : range.lo))
+            bounds[i] = NULL;
+    }
+    return graph_clip(g, graph_quantize(g, clip->inputs.at[0], scale, zero), bounds[0], bounds[1]);
+}
+
+/* A layer's sums, and a bias in floats. Where the sums' scale is fine enough and their type has room, the bias is
+ * rounded to that scale. Otherwise, as in a channel whose weights are all but 0, it is added after the rescaling. */
+static struct tensor *quantized_bias(struct graph *g, const struct node *dequantizer, struct tensor *bias,
+                                     struct tensor *scale, struct tensor *zero)
+{
+    struct tensor **a = dequantizer->inputs.at;
+    struct tensor *steps = graph_map(g, "round(a / b)", TENSORS(bias, a[1]));
+    struct tensor *error = graph_map(g, "(a - b * c) / d", TENSORS(bias, steps, a[1], scale));
+    if (sums_have_room(g, a[0], tensor_largest(g, steps)) && tensor_largest(g, error) <= BIAS_ERROR)
+        return graph_quantize(g, dequantize_like(g, graph_sum(g, a[0], graph_cast(g, steps, a[0]->type)), dequantizer),
+                              scale, zero);
+    return graph_map_as(g, ROLE_REQUANTIZE, zero->type,
+                        requantize_formula(g->arena, zero->type, less_zero(a[0]), "b", "e", "d"),
+                        TENSORS(a[0], ratio(g, a[1], scale), a[2], zero, ratio(g, bias, scale)));
+}
+
+static struct tensor *quantized_sum(struct graph *g, const struct node *sum, struct tensor *scale, struct tensor *zero)
+{
+    const struct node *left = producer_in_role(sum->inputs.at[0], ROLE_DEQUANTIZE);
+    const struct node *right = producer_in_role(sum->inputs.at[1], ROLE_DEQUANTIZE);
+    if (!left)
+        return NULL;
+    struct tensor **a = left->inputs.at;
+    if (a[0]->producer && a[0]->producer->kind == NODE_CONV && sum->inputs.at[1]->is_constant)
+        return quantized_bias(g, left, sum->inputs.at[1], scale, zero);
+    if (!right || a[0]->type.bits > 32 || right->inputs.at[0]->type.bits > 32)
+        return NULL;
+    struct tensor **b = right->inputs.at;
+    int64_t result_zero = (int64_t)tensor_real(g, zero, 0);
+    const char *formula =
+        quantized_sum_formula(g->arena, zero->type, (const char *const[]){"a", "b", "c", "d", "e", "f"},
+                              arena_format(g->arena, "%lld", (long long)result_zero));
+    struct tensor *y = graph_map_as(g, ROLE_QUANTIZED_SUM, zero->type, formula,
+                                    TENSORS(a[0], ratio(g, a[1], scale), a[2], b[0], ratio(g, b[1], scale), b[2]));
+    if (y && y->producer)
+        y->producer->zero = result_zero;
+    return y;
+}
+
+static struct tensor *quantized_concat(struct graph *g, const struct node *concat, struct tensor *scale,
+                                       struct tensor *zero)
+{
+    tensor_list parts = {0};
+    VEC_EACH(part, concat->inputs) {
+        if (!producer_in_role(part, ROLE_DEQUANTIZE))
+            return NULL;
+        VEC_PUSH(g->arena, parts, graph_quantize(g, part, scale, zero));
+    }
+    return graph_add(g, *concat, zero->type, concat->output->shape, parts.count, parts.at);
+}
+
+/* `t` as a function of one tensor of bytes, `*source`, at each of its values; or NULL if it is none. */
+static struct tensor *curve_of(struct graph *g, struct tensor *t, struct tensor **source, int depth)
+{
+    if (t->is_constant)
+        return t->shape.rank == 0 ? t : NULL;
+    if (t->type.bits == 8 && (!*source || *source == t)) {
+        uint8_t *bytes = NEW_ARRAY(g->arena, uint8_t, CURVE_POINTS);
+        for (int i = 0; i < CURVE_POINTS; i++)
+            bytes[i] = (uint8_t)i;
+        *source = t;
+        return tensor_new(g, t->type, (struct shape){1, {CURVE_POINTS}}, bytes);
+    }
+    const struct node *map = t->producer;
+    struct tensor *operands[MAX_INPUTS];
+    if (!map || map->kind != NODE_MAP || t->type.bits == 8 || depth == LONGEST_CURVE)
+        return NULL;
+    VEC_EACH(input, map->inputs)
+        if (!(operands[input_at] = curve_of(g, input, source, depth + 1)))
+            return NULL;
+    return graph_map_as(g, ROLE_OTHER, t->type, map->formula, map->inputs.count, operands);
+}
+
+/* An activation between bytes is a table. A negative index counts from its end, where those bytes stand. */
+static struct tensor *tabulated(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
+{
+    struct tensor *source = NULL, *curve = curve_of(g, a, &source, 0);
+    if (!curve || !source)
+        return NULL;
+    return graph_add(g, (struct node){.kind = NODE_GATHER, .role = ROLE_CURVE}, zero->type, a->shape,
+                     TENSORS(graph_quantize(g, curve, scale, zero), source));
+}
+
+static struct tensor *fused_quantization(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
+{
+    const struct node *node = a->producer;
+    if (!node || a->is_constant || scale->shape.rank || zero->shape.rank)
+        return NULL;
+    if (node->role == ROLE_DEQUANTIZE)
+        return requantized(g, node, scale, zero);
+    if (!is_plain(g, scale, zero))
+        return NULL;
+    struct tensor *y = node->role == ROLE_CLIP     ? quantized_clip(g, node, scale, zero)
+                       : node->role == ROLE_SUM    ? quantized_sum(g, node, scale, zero)
+                       : node->kind == NODE_CONCAT ? quantized_concat(g, node, scale, zero)
+                                                   : NULL;
+    return y ? y : tabulated(g, a, scale, zero);
+}
+
+struct tensor *graph_quantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
+{
+    if (!a || !scale || !zero)
+        return NULL;
+    struct tensor *y = fused_quantization(g, a, scale, zero);
+    if (y)
+        return y;
+    /* A NaN gives the least value, as in ONNX Runtime. */
+    const char *formula = arena_format(g->arena, "a != a ? %lld : %s", (long long)type_range(zero->type).lo,
+                                       rounded(g->arena, zero->type, "f32(a) / b", "c"));
+    return graph_map_as(g, ROLE_OTHER, zero->type, formula, TENSORS(a, scale, zero));
+}
+
+/* ---- Importing ---- */
+
+/* A scale or a zero, shaped to broadcast along `axis` of `x`. */
+static struct tensor *parameter(struct call *call, struct tensor *t, const struct tensor *x, int64_t axis)
+{
+    if (!t || shape_count(&t->shape) == 1)
+        return graph_reshape(call->g, t, (struct shape){0});
+    int along = call_axis(call, axis, x->shape.rank);
+    if (along < 0 || !call_has_rank(call, t, 1, 1) ||
+        !call_has_count(call, "scales or zero points", t->shape.dims[0], x->shape.dims[along]))
+        return NULL;
+    return graph_along(call->g, t, along, x->shape.rank);
+}
+
+/* The inputs from `first` on are values, a scale and perhaps a zero. */
+static struct tensor *dequantized_input(struct call *call, int first, int64_t axis)
+{
+    struct tensor *x = call->in[first], *scale = call->in[first + 1], *zero = call->in[first + 2];
+    if (!x || !scale || x->type.kind == SL_FLOAT || x->type.bits < 8 || type_range(x->type).hi > INT32_MAX)
+        return graph_error(call->g, "it needs integers of 8 or 16 bits, or int32, and their scale");
+    if (!call_has_types(call, TYPES_F32, TENSORS(scale)) || !call_has_types(call, TYPES_SAME, TENSORS(x, zero)))
+        return NULL;
+    return graph_dequantize(call->g, x, parameter(call, scale, x, axis),
+                            zero ? parameter(call, zero, x, axis) : tensor_scalar(call->g, x->type, 0));
+}
+
+/* The inputs from `first` on are a scale and perhaps a zero, whose type is the result's. */
+static struct tensor *quantized_output(struct call *call, struct tensor *y, int first, sl_type fallback, int64_t axis)
+{
+    struct tensor *scale = call->in[first], *zero = call->in[first + 1];
+    sl_type type = zero ? zero->type : fallback;
+    if (!y || !scale || (type.bits != 8 && type.bits != 16))
+        return graph_error(call->g, "it needs a scale, and must give integers of 8 or 16 bits");
+    if (!call_has_types(call, TYPES_F32, TENSORS(scale)))
+        return NULL;
+    return graph_quantize(call->g, y, parameter(call, scale, y, axis),
+                          zero ? parameter(call, zero, y, axis) : tensor_scalar(call->g, type, 0));
+}
+
+static bool has_no_blocks(struct call *call)
+{
+    if (call_int(call, "block_size", 0))
+        graph_error(call->g, "quantisation in blocks is not supported");
+    return diag_ok(call->g->diag);
+}
+
+static struct tensor *import_dequantize(struct call *call)
+{
+    int64_t code = call_int(call, "output_dtype", 0);
+    if (code && code != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT)
+        return graph_error(call->g, "the type %s is not supported", proto_type_name(call->g->arena, code));
+    return has_no_blocks(call) ? dequantized_input(call, 0, call_int(call, "axis", 1)) : NULL;
+}
+
+static struct tensor *import_quantize(struct call *call)
+{
+    sl_type type = SL_U(8);
+    int64_t code = call_int(call, "output_dtype", 0);
+    if (call->in[0]->producer) /* the layer that this ends keeps its own name */
+        call->g->output_name = call->in[0]->name;
+    call_attribute(call, "saturate"); /* it is for 8-bit floats */
+    if (code && !proto_type(code, &type))
+        return graph_error(call->g, "the type %s is not supported", proto_type_name(call->g->arena, code));
+    return has_no_blocks(call) ? quantized_output(call, call->in[0], 1, type, call_int(call, "axis", 1)) : NULL;
+}
+
+static struct tensor *import_dynamic_quantize(struct call *call)
+{
+    struct graph *g = call->g;
+    struct tensor *x = call->in[0], *ends[2];
+    for (int i = 0; i < 2; i++)
+        ends[i] = graph_reshape(g, graph_reduce(g, i ? FOLD_MAX : FOLD_MIN, x, UINT32_MAX), (struct shape){0});
+    struct tensor *scale = graph_map(g, "a == 0 && b == 0 ? 1 : (max(b, 0) - min(a, 0)) / 255", 2, ends);
+    struct tensor *zero = graph_map_as(g, ROLE_OTHER, SL_U(8), "round(-min(a, 0) / b)", TENSORS(ends[0], scale));
+    for (int i = 1; i < 3; i++)
+        if (call_wants_output(call, i))
+            call->out[i] = i == 1 ? scale : zero;
+    return graph_quantize(g, x, scale, zero);
+}
+
+static bool has_byte_operands(struct call *call, struct tensor *bias)
+{
+    if (call->in[0]->type.bits != 8 || call->in[3]->type.bits != 8 || (bias && !type_equal(bias->type, SL_I(32))))
+        graph_error(call->g, "its operands must be integers of 8 bits, and its bias int32");
+    return diag_ok(call->g->diag);
+}
+
+static struct tensor *import_qlinear_conv(struct call *call)
+{
+    if (!has_byte_operands(call, call->in[8]) ||
+        !call_has_count(call, "scales of the data", shape_count(&call->in[1]->shape) * shape_count(&call->in[2]->shape),
+                        1))
+        return NULL;
+    struct tensor *y = import_conv_of(call, dequantized_input(call, 0, 1), dequantized_input(call, 3, 0), call->in[8]);
+    return quantized_output(call, y, 6, call->in[0]->type, 1);
+}
+
+static struct tensor *import_qlinear_matmul(struct call *call)
+{
+    struct tensor *y = import_matmul_of(call, dequantized_input(call, 0, -2), dequantized_input(call, 3, -1));
+    return quantized_output(call, y, 6, call->in[0]->type, -2);
+}
+
+static struct tensor *import_qgemm(struct call *call)
+{
+    if (!has_byte_operands(call, call->in[6]) ||
+        !call_has_count(call, "scales of the data", shape_count(&call->in[1]->shape) * shape_count(&call->in[2]->shape),
+                        1))
+        return NULL;
+    struct tensor *weights = dequantized_input(call, 3, call_int(call, "transB", 0) ? 0 : 1);
+    struct tensor *y = import_gemm_of(call, dequantized_input(call, 0, 1), weights, call->in[6]);
+    return call->in[7] ? quantized_output(call, y, 7, call->in[0]->type, 1) : y;
+}
+
+/* ONNX Runtime's QLinearX is X, on each triple of inputs. QLinearConcat has the result's scale first, the others last.
+ */
+static struct tensor *import_wrapped(struct call *call)
+{
+    struct graph *g = call->g;
+    const char *name = strstr(call->op->name, "QLinear") + strlen("QLinear");
+    bool is_concat = call->op->most == MANY;
+    int count = (is_concat ? call->input_count : call->op->most) / 3;
+    struct tensor **operands = NEW_ARRAY(g->arena, struct tensor *, count);
+    if (is_concat && !call_has_count(call, "inputs", call->input_count, 3 * count + 2))
+        return NULL;
+    for (int i = 0; i < count; i++)
+        operands[i] = dequantized_input(call, 3 * i + 2 * is_concat, 1);
+    if (call_int(call, "channels_last", 0))
+        return graph_error(g, "'channels_last' is not supported");
+    call->opset = call_int(call, "opset", 13);
+    struct tensor *y = diag_ok(g->diag) ? import_as(call, name, count, operands) : NULL;
+    return quantized_output(call, y, is_concat ? 0 : 3 * count, call->in[2 * is_concat]->type, 1);
+}
+
+const struct onnx_operator quantized_operators[] = {
+    {"QuantizeLinear", 2, 3, TYPES_ANY, .import = import_quantize},
+    {"DequantizeLinear", 2, 3, TYPES_ANY, .import = import_dequantize},
+    {"DynamicQuantizeLinear", 1, 1, TYPES_F32, .import = import_dynamic_quantize},
+    {"QLinearConv", 8, 9, TYPES_ANY, .import = import_qlinear_conv},
+    {"QLinearMatMul", 8, 8, TYPES_ANY, .import = import_qlinear_matmul},
+    {"com.microsoft.QuantizeLinear", 2, 3, TYPES_ANY, .import = import_quantize},
+    {"com.microsoft.DequantizeLinear", 2, 3, TYPES_ANY, .import = import_dequantize},
+    {"com.microsoft.QGemm", 6, 9, TYPES_ANY, .import = import_qgemm},
+    {"com.microsoft.QLinearAdd", 2, 8, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearMul", 2, 8, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearConcat", 4, MANY, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearAveragePool", 2, 5, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearGlobalAveragePool", 2, 5, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearLeakyRelu", 2, 5, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearSigmoid", 2, 5, TYPES_ANY, .import = import_wrapped},
+    {"com.microsoft.QLinearSoftmax", 2, 5, TYPES_ANY, .import = import_wrapped},
+    {0},
+};

@@ -1,0 +1,40 @@
+/* What Sluice knows of an FPGA. Include circuit.h, not this. */
+#ifndef HLS_CIRCUIT_DEVICE_H
+#define HLS_CIRCUIT_DEVICE_H
+
+/* In picoseconds. Each delay but the register's includes the wire that leads to it. */
+struct delays {
+    int reg;              /* what every path pays: a register's output and the next one's setup */
+    int lut;              /* one level of logic */
+    int carry, carry_bit; /* an adder: into its chain and out again, and each bit along it */
+    int invert;           /* what a subtraction takes more */
+    int ram_setup;        /* to a block RAM's input */
+    int ram_output;       /* how much later than a register's its output is */
+    int dsp;              /* through a multiplier that uses none of its registers */
+    int dsp_setup;        /* to the register that follows its partial products */
+    int dsp_output;       /* how much later than a register's its last register's output is */
+};
+
+struct device {
+    const char *name;
+    int default_mhz;
+    int64_t memory_bits;
+    int lut_inputs;
+    int luts, ffs, block_rams, dsp_blocks; /* what the part holds, in the units of `sluice synth` */
+    int dsp_long_bits, dsp_short_bits;     /* a hard multiplier's signed operands, or 0 if there is none */
+    int dsp_sum_bits;                      /* of the adder behind it, if synthesis uses one; else 0 */
+    bool resets_need_enable;               /* a flip-flop ignores its reset pin unless it is enabled */
+    struct delays delays;
+};
+
+/* NULL after an error that lists the devices. */
+const struct device *device_find(struct arena *arena, struct diag *diag, const char *name);
+
+/* The time through an operator. A gate costs its share of a LUT, since neighbours merge. */
+int operator_delay(const struct device *device, const struct net *net);
+
+/* As register_drive. Where `next` chooses a constant, and the device allows, it is written so that synthesis makes one
+ * signal for the flip-flops' reset pins, and no gate for each bit. */
+void register_load(const struct device *device, struct net *reg, struct net *next, struct net *enable);
+
+#endif

@@ -1,0 +1,183 @@
+/* Readies a circuit for printing: wires give way to their values, constants spread, and what is not needed goes. */
+#include "hls/circuit/net.h"
+
+/* Constants cross one register a round. What is left after these rounds is still right. */
+enum { MAX_ROUNDS = 12 };
+
+static bool is_zero(const struct net *net)
+{
+    return net->op == NET_CONST && net->range.lo == 0;
+}
+
+static bool is_past_end(const struct memory *memory, const struct net *address)
+{
+    return address->op == NET_CONST && address->range.lo >= memory->depth;
+}
+
+static void merge_writers(struct memory *memory)
+{
+    struct module *m = memory->module;
+    m->section = memory->section;
+    for (struct memory_writer *port = memory->writers.at; memory->writers.count > 1;) {
+        struct memory_writer other = memory->writers.at[--memory->writers.count];
+        port->address = net_mux(m, other.enable, other.address, port->address);
+        port->data = net_mux(m, other.enable, other.data, port->data);
+        port->enable = net_or(m, other.enable, port->enable);
+    }
+}
+
+/* The one value that a register can be relied on to have, or else the register. */
+static struct net *simpler_register(struct net *reg)
+{
+    struct net *next = reg->args[0];
+    if (reg->range.lo == reg->range.hi || next == reg || is_zero(reg->args[1]))
+        return net_const(reg->module, reg->has_reset ? reg->reset : reg->range.lo);
+    if (next->op != NET_CONST)
+        return reg;
+    next = net_held_by(reg->module, reg, next);
+    return next->op == NET_CONST && (!reg->has_reset || reg->reset == next->range.lo) ? next : reg;
+}
+
+static struct net *simpler_read(struct net *read)
+{
+    const struct memory *memory = read->memory;
+    if (is_zero(read->args[1]) || is_past_end(memory, read->args[0]) || (!memory->words && !memory->writers.count))
+        return net_const(read->module, 0);
+    if (memory->words && !memory->writers.count && read->args[0]->op == NET_CONST)
+        return net_held_by(read->module, read, net_const(read->module, memory->words[read->args[0]->range.lo]));
+    return read;
+}
+
+static struct net *simpler_operator(struct net *net, struct net *const *replacements)
+{
+    bool is_same = true;
+    for (int i = 0; i < net->arg_count; i++)
+        is_same &= replacements[net->args[i]->id] == net->args[i];
+    if (is_same)
+        return net;
+    struct net **args = NEW_ARRAY(net->module->arena, struct net *, net->arg_count);
+    for (int i = 0; i < net->arg_count; i++)
+        args[i] = replacements[net->args[i]->id];
+    return net_rebuild(net->module, net, args);
+}
+
+static struct net *simpler(struct net *net, struct net *const *replacements)
+{
+    if (net_is_operator(net))
+        return simpler_operator(net, replacements);
+    if (net->op == NET_WIRE)
+        return net_held_by(net->module, net, replacements[net->args[0]->id]);
+    if (net->op == NET_REGISTER)
+        return simpler_register(net);
+    return net->op == NET_READ ? simpler_read(net) : net;
+}
+
+static void replace(struct net **use, struct net *const *replacements)
+{
+    if (replacements[(*use)->id])
+        *use = replacements[(*use)->id];
+}
+
+static void replace_in_memory(struct memory *memory, struct net *const *replacements)
+{
+    if (!memory->writers.count)
+        return;
+    struct memory_writer *port = memory->writers.at;
+    replace(&port->address, replacements);
+    replace(&port->data, replacements);
+    replace(&port->enable, replacements);
+    if (is_zero(port->enable) || is_past_end(memory, port->address))
+        memory->writers.count = 0;
+}
+
+/* Returns whether anything changed. */
+static bool simplify(struct module *m, net_list order)
+{
+    struct net **replacements = NEW_ARRAY(m->arena, struct net *, m->nets.count);
+    bool has_changed = false;
+    VEC_EACH(net, order) {
+        m->section = net->section;
+        struct net *replacement = simpler(net, replacements);
+        replacements[net->id] = net->is_port ? replacement : net_name(replacement, net->name);
+        has_changed |= replacement != net && !net->is_port;
+    }
+    VEC_EACH(net, order)
+        for (int i = 0; !net_is_operator(net) && i < net->arg_count; i++)
+            replace(&net->args[i], replacements);
+    VEC_EACH(memory, m->memories)
+        replace_in_memory(memory, replacements);
+    VEC_EACH(instance, m->instances)
+        for (int i = 0; i < instance->connections.count; i++)
+            replace(&instance->connections.at[i].net, replacements);
+    return has_changed;
+}
+
+static bool is_driven(net_list nets)
+{
+    VEC_EACH(net, nets)
+        if (net->arg_count && !net->args[0])
+            return false;
+    return true;
+}
+
+/* Gives every output of a generated instance a net, since Verilog's linters want each port named. */
+static void connect_outputs(struct instance *instance)
+{
+    VEC_EACH(port, instance->inner->ports)
+        if (port->op == NET_WIRE)
+            instance_output(instance, port->name, port->width);
+}
+
+static void mark_live(struct module *m, net_list order)
+{
+    VEC_EACH(net, order) {
+        if (net->op == NET_READ && net_is_kept(net))
+            net->memory->is_live = true;
+        if (net->op == NET_RESULT && net_is_kept(net))
+            net->instance->is_live = true;
+    }
+    /* Ports exist even where nothing reads them. */
+    VEC_EACH(net, m->nets)
+        if (net->op == NET_INPUT || (net->op == NET_RESULT && net->instance->is_live)) {
+            net->kept = (struct span){0, net->width};
+            VEC_PUSH(m->arena, m->live, net);
+        }
+    VEC_EACH(net, order)
+        if (net_is_kept(net) && net->op != NET_INPUT && net->op != NET_RESULT)
+            VEC_PUSH(m->arena, m->live, net);
+}
+
+void circuit_finish(struct module *top)
+{
+    if (top->is_finished)
+        return;
+    VEC_EACH(instance, top->instances)
+        if (instance->inner) {
+            circuit_finish(instance->inner);
+            connect_outputs(instance);
+        }
+    VEC_EACH(memory, top->memories)
+        merge_writers(memory);
+    net_list outputs = module_outputs(top);
+    struct net *loop = NULL;
+    net_list order = nets_in_order(top, outputs, &loop);
+    if (top->fault || loop || !is_driven(order)) /* circuit_verify says what is wrong */
+        return;
+    for (int round = 0; round < MAX_ROUNDS && simplify(top, order); round++)
+        order = nets_in_order(top, outputs, NULL);
+    keep_demanded_bits(top, outputs);
+    mark_live(top, nets_in_order(top, outputs, NULL));
+    top->is_finished = true;
+}
+
+int64_t module_memory_bits(const struct module *m)
+{
+    int64_t bits = 0;
+    VEC_EACH(memory, m->memories)
+        if (memory->is_live || !m->is_finished)
+            bits += memory->width * memory->depth;
+    VEC_EACH(instance, m->instances)
+        if (instance->is_live || !m->is_finished)
+            bits += instance->inner ? module_memory_bits(instance->inner) : instance->memory_bits;
+    return bits;
+}

@@ -1,0 +1,206 @@
+/* Gives every node the first level at which it fits. A read that a later item's write must precede is put off as far
+ * as that needs. Where this never ends, the nodes are a recurrence that is too long for its distance: it is crowded
+ * into fewer levels if that can close it, and otherwise its loop gets the smallest gap that does. */
+#include "hls/pipeliner/nodes.h"
+
+enum {
+    UNLIMITED = 1 << 28,  /* as a budget or a gap */
+    MAX_EFFORT = 1 << 22, /* placements in one attempt; giving up only costs a gap */
+    BUDGET_STEP = 50,     /* picoseconds */
+};
+
+int hazard_gap(const struct edge *edge)
+{
+    return (int)MAX(edge->from->level - edge->to->level + 1 - edge->hazard->distance, 0);
+}
+
+/* What an attempt to place a component may do. */
+struct licence {
+    int budget; /* for operators that are not rigid */
+    int reach;  /* the most levels from a read to its write, whatever the hazard allows */
+    int gaps[MAX_LOOPS];
+};
+
+static int lag_of(const struct edge *edge, const struct licence *licence)
+{
+    if (!edge->hazard)
+        return edge->lag;
+    return MAX(edge->lag - licence->gaps[edge->hazard->loop], -MAX(licence->reach, edge->to->latency));
+}
+
+static bool is_rigid(const struct node *node)
+{
+    return node->kind == NODE_VALUE && node->net->is_rigid;
+}
+
+/* Whether a later level, where all its inputs come from registers, would let the node start sooner. */
+static bool waits_for_logic(const struct node *node)
+{
+    VEC_EACH(edge, node->in)
+        if (edge_is_direct(edge) && (edge->from->latency ? edge->from->output_delay : edge->from->finish) > 0)
+            return true;
+    return false;
+}
+
+static void place(const struct pipeline *p, struct node *node, const struct licence *licence)
+{
+    node->level = node->floor;
+    VEC_EACH(edge, node->in)
+        node->level = MAX(node->level, edge->from->level + lag_of(edge, licence));
+    int start = node_start(node);
+    bool is_wire = node->delay == 0 && node->kind == NODE_VALUE;
+    if (!is_wire && start + node->delay > (is_rigid(node) ? p->budget : licence->budget) && waits_for_logic(node)) {
+        node->level++;
+        start = node_start(node);
+    }
+    node->finish = start + node->delay;
+}
+
+/* The level from which nothing outside the component holds any of it back. */
+static int clear_level(struct node_run component)
+{
+    int level = 0;
+    VEC_EACH(node, component) {
+        level = MAX(level, node->floor);
+        VEC_EACH(edge, node->in)
+            if (edge->from->component != node->component)
+                level = MAX(level, edge->from->level + edge->lag + 1);
+    }
+    return level;
+}
+
+/* Raises levels until every edge holds. Fails once all have passed the clear level, since any solution from there on
+ * would have been found a level sooner. */
+static bool settle(const struct pipeline *p, struct node_run component, const struct licence *licence)
+{
+    int hazards = 0;
+    VEC_EACH(node, component) {
+        node->level = -1;
+        if (node->kind == NODE_VALUE && node->net->op == NET_MUL)
+            node_set_multiplier(p, node, is_rigid(node) || licence->budget == p->budget);
+        VEC_EACH(edge, node->in)
+            hazards += edge->hazard != NULL;
+    }
+    int clear = clear_level(component);
+    int rounds = MIN(2 * hazards, MAX_EFFORT / component.count) + 4;
+    for (int round = 0; round < rounds; round++) {
+        bool has_moved = false;
+        int lowest = UNLIMITED;
+        VEC_EACH(node, component) {
+            int before = node->level;
+            place(p, node, licence);
+            has_moved |= node->level != before;
+            lowest = MIN(lowest, node->level);
+        }
+        if (!has_moved || lowest > clear)
+            return !has_moved;
+    }
+    return false;
+}
+
+/* Lowers *limit, a field of the licence at which the component settles, as far towards `failing` as it still does. */
+static void tighten(const struct pipeline *p, struct node_run component, struct licence *licence, int *limit,
+                    int failing, int step)
+{
+    int working = *limit;
+    for (int stride = step; working - failing > step; stride = MIN(2 * stride, UNLIMITED)) {
+        *limit = failing + MIN(stride, (working - failing) / 2);
+        *(settle(p, component, licence) ? &working : &failing) = *limit;
+    }
+    *limit = working;
+}
+
+/* The loops of the component's hazards, those with the nearest first, since their gaps would come most often. */
+static int list_loops(struct node_run component, int loops[MAX_LOOPS])
+{
+    int64_t nearest[MAX_LOOPS] = {0};
+    VEC_EACH(node, component)
+        VEC_EACH(edge, node->in)
+            if (edge->hazard && (!nearest[edge->hazard->loop] || edge->hazard->distance < nearest[edge->hazard->loop]))
+                nearest[edge->hazard->loop] = edge->hazard->distance;
+    int count = 0;
+    for (int loop = 0; loop < MAX_LOOPS; loop++) {
+        if (!nearest[loop])
+            continue;
+        int at = count++;
+        for (; at > 0 && nearest[loops[at - 1]] >= nearest[loop]; at--)
+            loops[at] = loops[at - 1];
+        loops[at] = loop;
+    }
+    return count;
+}
+
+static struct licence licence_for_recurrence(const struct pipeline *p, struct node_run component)
+{
+    int loops[MAX_LOOPS];
+    int count = list_loops(component, loops);
+    struct licence licence = {.budget = UNLIMITED, .reach = UNLIMITED};
+    for (int i = 0; i < count; i++)
+        licence.gaps[loops[i]] = UNLIMITED;
+    for (int i = 0; i < count; i++) {
+        licence.gaps[loops[i]] = 0;
+        if (!settle(p, component, &licence))
+            licence.gaps[loops[i]] = UNLIMITED;
+    }
+    licence.budget = p->budget;
+    if (!settle(p, component, &licence)) {
+        licence.budget = UNLIMITED;
+        tighten(p, component, &licence, &licence.budget, p->budget, BUDGET_STEP);
+    }
+    for (int i = 0; i < count; i++)
+        if (licence.gaps[loops[i]])
+            tighten(p, component, &licence, &licence.gaps[loops[i]], 0, 1);
+    return licence;
+}
+
+/* A read is as late as its write lets it be: whatever it feeds would otherwise start early, only to wait. */
+static void place_component(const struct pipeline *p, struct node_run component)
+{
+    struct licence licence = {.budget = p->budget};
+    if (settle(p, component, &licence))
+        return;
+    licence.reach = UNLIMITED;
+    if (!settle(p, component, &licence))
+        licence = licence_for_recurrence(p, component);
+    tighten(p, component, &licence, &licence.reach, 0, 1);
+    settle(p, component, &licence);
+}
+
+/* State lies past the gate, so that no write waits on `pass`. */
+static int floor_of(const struct pipeline *p, const struct node *node)
+{
+    if (node == p->groups.at[NEXT_GROUP].node)
+        return MAX(p->gate - 1, 0);
+    if (node->kind != NODE_VALUE)
+        return node == p->groups.at[GATE_GROUP].node ? p->gate : p->gate + 1;
+    if (node->net->op == NET_COLUMN)
+        return p->gate + !node->net->store->address;
+    return node->net->op == NET_GATED || node->net->op == NET_LOAD ? p->gate : 0;
+}
+
+void pipeline_first_levels(struct pipeline *p)
+{
+    const struct licence plain = {.budget = p->budget, .reach = UNLIMITED};
+    /* The gate depends on no state, so one plain pass finds its level. */
+    VEC_EACH(node, p->nodes)
+        place(p, node, &plain);
+    p->gate = p->groups.at[GATE_GROUP].node->level;
+    VEC_EACH(node, p->nodes)
+        node->floor = floor_of(p, node);
+    for (int i = 0; i < p->nodes.count;) {
+        struct node_run component = component_at(p, i);
+        if (component.count == 1)
+            place(p, component.at[0], &plain);
+        else
+            place_component(p, component);
+        i += component.count;
+    }
+    p->depth = p->groups.at[EXIT_GROUP].node->level;
+
+    /* A loop's gap is paid once, so each of its hazards may use all of it. */
+    int gaps[MAX_LOOPS] = {0};
+    VEC_EACH(edge, p->hazards)
+        gaps[edge->hazard->loop] = MAX(gaps[edge->hazard->loop], hazard_gap(edge));
+    VEC_EACH(edge, p->hazards)
+        edge->lag -= gaps[edge->hazard->loop];
+}

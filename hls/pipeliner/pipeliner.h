@@ -1,0 +1,118 @@
+/* Turns a dataflow graph, which says what happens to one item, into a synchronous pipeline.
+ *
+ * Items enter at level 0 and move one level on each enabled clock, a valid bit beside them. One level is the gate,
+ * where an item waits for its data. The levels before it, the front, only prepare the gate's question, and stand still
+ * while an item waits; the levels after it run on, with a bubble. The gate is at level 0 when it can be. */
+#ifndef HLS_PIPELINER_PIPELINER_H
+#define HLS_PIPELINER_PIPELINER_H
+
+#include "hls/circuit/circuit.h"
+
+enum { MAX_LOOPS = 32 };
+
+struct pipeline;
+struct store;
+struct tap;
+
+/* The pipeline will be built into `outer`. */
+struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, double mhz);
+/* The graph: build on it with the combinational net_* operators and with the functions below. */
+struct module *pipeline_graph(struct pipeline *p);
+
+/* ---- Values from the outer module. Each returns a net of the graph, the same one for the same net. ---- */
+
+/* Belongs to the item at level 0, as a loop counter does. It comes from a register, or nearly so. */
+struct net *pipeline_source(struct pipeline *p, struct net *outer);
+/* Belongs to the item at the gate, as a stream's data does. */
+struct net *pipeline_gated(struct pipeline *p, struct net *outer);
+/* Does not change while items are in flight, so it is used at any level without delay. */
+struct net *pipeline_steady(struct pipeline *p, struct net *outer);
+
+/* `value`, at least one level later and straight from a register: a link between neighbours in an array. */
+struct net *pipeline_hop(struct pipeline *p, struct net *value);
+
+/* ---- State that items leave for later items. It lies at or after the gate. ---- */
+
+/* An item that depends on another's write comes at least `distance` items after it, and between the two some iteration
+ * of loop `loop` ends. Where the write is more than distance - 1 levels after the read, the loop gets a gap. */
+struct hazard {
+    int loop;
+    int64_t distance;
+};
+
+/* `depth` words of any number of columns. Each item reads the word at `address`, and sees what earlier items left;
+ * then, if `enable` is 1, it writes that word. With a depth of 1 `address` is NULL, and the columns are registers, each
+ * at a level of its own. Otherwise they share one RAM, read at one level and written at a later one, and the hazard's
+ * distance is at least 2 for full speed. A column's new value may depend on its old one. */
+struct store *pipeline_store(struct pipeline *p, const char *name, int64_t depth, struct net *address,
+                             struct net *enable, struct hazard hazard);
+/* Adds a column, and returns what an item reads from it. A column that nothing reads disappears. */
+struct net *store_column(struct store *store, const char *name, struct range range);
+/* What items write to the column: net_assume(value, the column's range). */
+void store_set(struct store *store, struct net *column, struct net *value);
+/* Gives a register column a value under reset. */
+void store_reset(struct store *store, struct net *column, wide value);
+
+/* ---- Memories of the outer module, reached at or after the gate ---- */
+
+/* The word at `address`. Equal addresses share a port. */
+struct net *pipeline_read(struct pipeline *p, struct memory *memory, struct net *address);
+/* Returns a token that stands for the write, for pipeline_order and pipeline_after. */
+struct net *pipeline_write(struct pipeline *p, struct memory *memory, struct net *address, struct net *data,
+                           struct net *enable);
+/* An item's `write` comes at a later level than its `read`, and later items' reads depend on it as `hazard` says. */
+void pipeline_order(struct pipeline *p, struct net *read, struct net *write, struct hazard hazard);
+
+/* ---- Values for the outer module ---- */
+
+/* `value` for the item at the gate. It depends on sources and steady values alone, and comes from a register or from
+ * a single level of logic. */
+struct tap *pipeline_at_gate(struct pipeline *p, struct net *value);
+/* The same for the item that will be at the gate next. */
+struct tap *pipeline_before_gate(struct pipeline *p, struct net *value);
+/* `value` for the item at the last level, which follows every read and write. It comes from a register or nearly. */
+struct tap *pipeline_at_exit(struct pipeline *p, struct net *value);
+/* `values`, together, at the first level past the gate where they are ready and the item has done all the reads and
+ * writes in `events`. Fills taps[0 .. count). */
+void pipeline_after(struct pipeline *p, struct net *const *events, int event_count, struct net *const *values,
+                    int count, struct tap **taps);
+
+/* The same for values that nothing waits on. Their tap_valid is 1 only on the clock on which the item moves on. */
+void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct tap **taps);
+
+struct pipeline_timing {
+    int gate, depth;     /* the levels of the gate and of the exit */
+    int gaps[MAX_LOOPS]; /* idle clocks that must pass the gate after the last item of each iteration of each loop */
+    int mhz;             /* what the delay model predicts */
+};
+
+struct pipeline_control {
+    struct net *offer;  /* an item stands at level 0 */
+    struct net *pass;   /* the item at the gate has all that it waits for */
+    struct net *enable; /* 0 stalls every level */
+};
+
+struct pipeline_events {
+    struct net *taken;    /* the item at level 0 moves on */
+    struct net *waiting;  /* an item stands at the gate; does not depend on `pass` or `enable` */
+    struct net *passed;   /* that item moves on */
+    struct net *advances; /* the next item, or a bubble, comes to the gate */
+    struct net *has_room; /* for that item to move on: `enable`, unless the pipeline runs out into a queue */
+};
+
+/* Lets a large pipeline end in a queue with room for every item past the gate. `enable` then stalls only the exit and,
+ * once the queue is full, the gate, instead of thousands of registers. */
+void pipeline_allow_queue(struct pipeline *p);
+/* Optimises the graph and gives every operator its level, to meet the clock with the fewest register bits. */
+bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_timing *timing);
+/* While the outer net `idles` is 1 and no item passes the gate, one whose sources mean nothing takes its place. */
+void pipeline_idle(struct pipeline *p, struct net *idles);
+/* Builds the scheduled pipeline. `control` holds outer nets: wires, where they depend on taps. */
+struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control control);
+int tap_level(const struct tap *tap);
+/* After pipeline_emit: a tap's outer net, and whether an item is at its level. An item at a tap past the gate moves on
+ * when tap_valid and `enable` are both 1. */
+struct net *tap_value(const struct tap *tap);
+struct net *tap_valid(const struct tap *tap);
+
+#endif

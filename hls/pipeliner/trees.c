@@ -1,0 +1,469 @@
+/* Rebuilds chains of additions, of one bitwise operator, or of minima or maxima, as trees in which late values join
+ * late. A sum is built modulo 2^bits, where `bits` are those that are needed of it. */
+#include "hls/operators/operators.h"
+#include "hls/pipeliner/nodes.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_SUM_BITS = 120,       /* leaves room in `wide` for the sum of two terms */
+    LOOKAHEAD = 4,            /* how far to look for leaves beyond a net that cannot be one */
+    TYPICAL_ADDER_BITS = 12,  /* its delay is the unit in which arrivals are compared */
+    RECURRENT_TURN = 1 << 24, /* later than any other value */
+    MAX_ROW_BITS = 3,         /* an operand this narrow is not worth a DSP block */
+};
+
+typedef VEC(struct leaf) leaf_list;
+
+/* A net of the new graph, and when it can join. */
+struct term {
+    struct net *net;
+    bool is_negative;
+    int64_t turn;
+};
+typedef VEC(struct term) term_list;
+
+static bool is_sum(const struct net *net)
+{
+    return net->op == NET_ADD || net->op == NET_SUB;
+}
+
+enum joint tree_joint(const struct net *net)
+{
+    if (net_is_bus(net))
+        return NO_JOINT;
+    if (net->op != NET_MUX)
+        return is_sum(net)          ? SUM
+               : net->op == NET_AND ? AND
+               : net->op == NET_OR  ? OR
+               : net->op == NET_XOR ? XOR
+                                    : NO_JOINT;
+    const struct net *test = net->args[0];
+    for (int less = 0; less < 2 && test->op == NET_LT; less++)
+        if (test->args[less] == net->args[1] && test->args[!less] == net->args[2])
+            return less ? GREATEST : LEAST;
+    return NO_JOINT;
+}
+
+/* ---- Finding the leaves ---- */
+
+static bool is_private(const struct rewrite *r, const struct net *net, const struct net *root)
+{
+    return r->old[net->id].uses == 1 && net_is_kept(net) && (net_is_wiring(net) || net->is_rigid == root->is_rigid);
+}
+
+/* Whether the image of `net` will be right modulo 2^bits. */
+static bool can_be_leaf(const struct net *net, int bits)
+{
+    return net->op == NET_CONST || bits <= 0 || net->kept.high >= MIN(net->width, bits);
+}
+
+/* Whether `net`, modulo 2^bits, can give way to its arguments. */
+static bool can_open(const struct rewrite *r, const struct net *root, const struct net *net, int bits, int lookahead)
+{
+    if (lookahead == 0 || !is_private(r, net, root))
+        return false;
+    if (net->op == NET_SHL)
+        return can_open(r, root, net->args[0], bits - net->shift, lookahead - 1);
+    if (net->op == NET_SLICE)
+        return net->shift == 0 && (net->is_exact || bits <= net->width) &&
+               can_open(r, root, net->args[0], bits, lookahead - 1);
+    for (int i = 0; i < net->arg_count; i++)
+        if (!is_sum(net) || !(can_be_leaf(net->args[i], bits) || can_open(r, root, net->args[i], bits, lookahead - 1)))
+            return false;
+    return is_sum(net);
+}
+
+static wide shifted_factor(wide factor, int shift, int bits)
+{
+    return shift >= bits ? 0 : wide_wrap(factor, bits - shift, true) * ((wide)1 << shift);
+}
+
+static int factor_zeros(wide factor)
+{
+    struct signed_digit digits[MAX_SIGNED_DIGITS];
+    return signed_digits(factor, digits) ? digits[0].shift : 0;
+}
+
+static leaf_list collect_sum(struct rewrite *r, struct net *root)
+{
+    struct arena *arena = r->p->arena;
+    int bits = root->kept.high;
+    leaf_list leaves = {0};
+    leaf_list work = {0};
+    VEC_PUSH(arena, work, (struct leaf){1, root, NULL});
+    while (work.count) {
+        struct leaf leaf = work.at[--work.count];
+        struct net *net = leaf.net;
+        if (leaf.factor == 0)
+            continue;
+        if (net != root && !can_open(r, root, net, bits - factor_zeros(leaf.factor), LOOKAHEAD)) {
+            if (net->op == NET_SHL)
+                leaf = (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0], NULL};
+            VEC_PUSH(arena, leaves, leaf);
+            continue;
+        }
+        r->old[net->id].is_absorbed = net != root;
+        VEC_PUSH(arena, work, (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0], NULL});
+        if (is_sum(net))
+            VEC_PUSH(arena, work, (struct leaf){net->op == NET_SUB ? -leaf.factor : leaf.factor, net->args[1], NULL});
+    }
+    return leaves;
+}
+
+static leaf_list collect_logic(struct rewrite *r, struct net *root)
+{
+    leaf_list leaves = {0};
+    net_list work = {0};
+    VEC_PUSH(r->p->arena, work, root);
+    VEC_EACH(net, work)
+        for (int i = 0; i < 2; i++) {
+            struct net *arg = net->args[i];
+            if (arg->op == root->op && is_private(r, arg, root)) {
+                r->old[arg->id].is_absorbed = true;
+                VEC_PUSH(r->p->arena, work, arg);
+            } else {
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, arg, NULL});
+            }
+        }
+    return leaves;
+}
+
+/* The like choice that `net` stands for, if only one other compares and chooses it. */
+static struct net *inner_choice(const struct rewrite *r, const struct net *root, struct net *net)
+{
+    bool is_view = net->op == NET_SLICE && net->is_exact && net->shift == 0;
+    struct net *choice = is_view ? net->args[0] : net;
+    bool is_own = r->old[net->id].uses == 2 && (!is_view || r->old[choice->id].uses == 1);
+    bool is_alike = tree_joint(choice) == tree_joint(root) && choice->is_rigid == root->is_rigid;
+    return is_own && is_alike && r->old[choice->args[0]->id].uses == 1 ? choice : NULL;
+}
+
+static leaf_list collect_choices(struct rewrite *r, struct net *root)
+{
+    leaf_list leaves = {0};
+    net_list work = {0};
+    VEC_PUSH(r->p->arena, work, root);
+    VEC_EACH(net, work) {
+        r->old[net->args[0]->id].is_absorbed = true;
+        for (int i = 1; i <= 2; i++) {
+            struct net *inner = inner_choice(r, root, net->args[i]);
+            if (inner) {
+                r->old[net->args[i]->id].is_absorbed = r->old[inner->id].is_absorbed = true;
+                VEC_PUSH(r->p->arena, work, inner);
+            } else {
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, net->args[i], NULL});
+            }
+        }
+    }
+    return leaves;
+}
+
+void tree_collect(struct rewrite *r, struct net *root)
+{
+    enum joint joint = tree_joint(root);
+    leaf_list leaves = {0};
+    if (joint == SUM && root->kept.high <= MAX_SUM_BITS)
+        leaves = collect_sum(r, root);
+    else if (joint == AND || joint == OR || joint == XOR)
+        leaves = collect_logic(r, root);
+    else if (joint >= LEAST && r->old[root->args[0]->id].uses == 1)
+        leaves = collect_choices(r, root);
+    r->old[root->id].leaves = leaves.at;
+    r->old[root->id].leaf_count = leaves.count;
+}
+
+/* ---- Joining terms ---- */
+
+static struct net *modulo(struct module *m, struct net *net, int bits)
+{
+    return net->width > bits ? net_wrap(m, net, bits, false) : net;
+}
+
+static int64_t turn_of(struct rewrite *r, const struct net *net, enum joint joint)
+{
+    const struct delays *delays = &r->p->device->delays;
+    int adder = delays->carry + TYPICAL_ADDER_BITS * delays->carry_bit;
+    int unit = joint == SUM ? adder : joint >= LEAST ? adder + delays->lut : delays->lut / 2;
+    return rewrite_arrival(r, net) / unit;
+}
+
+/* Terms of like sign and size meet first: that takes the fewest inverters and bits. */
+static int by_size(const void *left, const void *right)
+{
+    const struct term *a = left;
+    const struct term *b = right;
+    if (a->is_negative != b->is_negative)
+        return a->is_negative - b->is_negative;
+    return a->net->width != b->net->width ? a->net->width - b->net->width : a->net->id - b->net->id;
+}
+
+static int by_turn(const void *left, const void *right)
+{
+    const struct term *a = left;
+    const struct term *b = right;
+    return a->turn != b->turn ? (a->turn < b->turn ? -1 : 1) : by_size(a, b);
+}
+
+static struct term join_two(struct module *m, enum joint joint, struct term a, struct term b, int bits)
+{
+    struct term joined = {.is_negative = a.is_negative && b.is_negative, .turn = MAX(a.turn, b.turn) + 1};
+    if (joint >= LEAST)
+        joined.net = net_extremum(m, a.net, b.net, joint == GREATEST);
+    else if (joint != SUM)
+        joined.net = (joint == AND ? net_and : joint == OR ? net_or : net_xor)(m, a.net, b.net);
+    else if (a.is_negative == b.is_negative)
+        joined.net = modulo(m, net_add(m, a.net, b.net), bits);
+    else
+        joined.net = modulo(m, a.is_negative ? net_sub(m, b.net, a.net) : net_sub(m, a.net, b.net), bits);
+    return joined;
+}
+
+/* In each turn, joins in pairs the terms that are ready, which stand at the front. */
+static struct term join(struct rewrite *r, enum joint joint, term_list terms, int bits)
+{
+    if (terms.count == 0)
+        return (struct term){.net = net_const(r->m, 0)};
+    qsort(terms.at, (size_t)terms.count, sizeof *terms.at, by_turn);
+    int ready = 1;
+    int next = 1;
+    for (int64_t turn = 0; ready > 1 || next < terms.count; turn++) {
+        if (ready == 1)
+            turn = MAX(turn, terms.at[next].turn);
+        while (next < terms.count && terms.at[next].turn <= turn)
+            terms.at[ready++] = terms.at[next++];
+        qsort(terms.at, (size_t)ready, sizeof *terms.at, by_size);
+        for (int i = 0; i < ready; i += 2)
+            terms.at[i / 2] = i + 1 < ready ? join_two(r->m, joint, terms.at[i], terms.at[i + 1], bits) : terms.at[i];
+        ready = (ready + 1) / 2;
+    }
+    return terms.at[0];
+}
+
+static struct net *positive(struct module *m, struct term term)
+{
+    return term.is_negative ? net_sub(m, net_const(m, 0), term.net) : term.net;
+}
+
+static void add_shifted(struct rewrite *r, term_list *terms, struct term term, int shift, int bits)
+{
+    if (shift >= bits)
+        return;
+    term.net = net_shl(r->m, modulo(r->m, term.net, bits - shift), shift);
+    VEC_PUSH(r->p->arena, *terms, term);
+}
+
+/* term * factor, as a tree of its own, whose range is known better than its adders' ranges say. */
+static struct term scale(struct rewrite *r, struct term term, wide factor, int bits)
+{
+    struct signed_digit digits[MAX_SIGNED_DIGITS];
+    int count = signed_digits(factor, digits);
+    term_list terms = {0};
+    for (int i = 0; i < count; i++)
+        add_shifted(r, &terms, (struct term){term.net, digits[i].is_negative, term.turn}, digits[i].shift, bits);
+    struct term scaled = join(r, SUM, terms, bits);
+    struct net exact = {0};
+    if (!scaled.is_negative && range_product(term.net->range, (struct range){factor, factor}, &exact.range)) {
+        exact.width = range_bits(exact.range);
+        if (exact.width <= bits)
+            scaled.net = net_held_by(r->m, &exact, scaled.net);
+    }
+    scaled.is_negative ^= term.is_negative;
+    return scaled;
+}
+
+/* ---- Sums ---- */
+
+/* term * odd * 2^shift */
+struct multiple {
+    wide odd;
+    int shift;
+    struct term term;
+};
+typedef VEC(struct multiple) multiple_list;
+
+static bool is_late(struct term term)
+{
+    return term.turn >= RECURRENT_TURN;
+}
+
+static bool shares_factor(const struct multiple *a, const struct multiple *b)
+{
+    return a->odd == b->odd && is_late(a->term) == is_late(b->term);
+}
+
+static int by_factor(const void *left, const void *right)
+{
+    const struct multiple *a = left;
+    const struct multiple *b = right;
+    if (a->odd != b->odd)
+        return a->odd < b->odd ? -1 : 1;
+    return by_turn(&a->term, &b->term);
+}
+
+static int by_net(const void *left, const void *right)
+{
+    const struct leaf *a = left;
+    const struct leaf *b = right;
+    if (a->net != b->net)
+        return a->net->id - b->net->id;
+    return a->pair && b->pair ? by_net(&a->pair[1], &b->pair[1]) : (a->pair != NULL) - (b->pair != NULL);
+}
+
+static struct term term_of(struct rewrite *r, const struct net *root, const struct leaf *leaf, enum joint joint)
+{
+    if (leaf->pair)
+        return join_two(r->m, joint, term_of(r, root, &leaf->pair[0], joint), term_of(r, root, &leaf->pair[1], joint),
+                        root->kept.high);
+    const struct old_net *old = &r->old[leaf->net->id];
+    struct net *image = old->image ? old->image : net_const(r->m, 0);
+    bool closes_loop = old->is_recurrent && old->component == r->old[root->id].component;
+    return (struct term){image, false, turn_of(r, image, joint) + (closes_loop ? RECURRENT_TURN : 0)};
+}
+
+/* value * factor modulo 2^bits, for any factor. */
+static wide wrapped_product(wide value, wide factor, int bits)
+{
+    wide product = 0;
+    (void)__builtin_mul_overflow(value, factor, &product);
+    return wide_wrap(product, bits, true);
+}
+
+/* One multiple for each net of the sum. The constants add up in *constant, with a bit to spare for their sign. */
+static multiple_list gather(struct rewrite *r, const struct net *root, wide *constant)
+{
+    const struct old_net *old = &r->old[root->id];
+    int bits = root->kept.high;
+    multiple_list multiples = {0};
+    qsort(old->leaves, (size_t)old->leaf_count, sizeof *old->leaves, by_net);
+    for (int i = 0; i < old->leaf_count;) {
+        const struct leaf *leaf = &old->leaves[i];
+        const struct net *net = leaf->net;
+        wide factor = 0;
+        for (; i < old->leaf_count && old->leaves[i].net == net && old->leaves[i].pair == leaf->pair; i++)
+            factor = wide_wrap(factor + old->leaves[i].factor, bits, true);
+        struct term term = term_of(r, root, leaf, SUM);
+        if (net->op == NET_CONST || term.net->op == NET_CONST) {
+            wide value = (net->op == NET_CONST ? net : term.net)->range.lo;
+            *constant = wide_wrap(*constant + wrapped_product(value, factor, bits + 1), bits + 1, true);
+        } else if (factor) {
+            int shift = factor_zeros(factor);
+            term.is_negative = factor < 0 && shift < bits - 1; /* the top bit is its own negative */
+            VEC_PUSH(r->p->arena, multiples, (struct multiple){MAX(factor, -factor) >> shift, shift, term});
+        }
+    }
+    return multiples;
+}
+
+/* A constant takes a free place in the tree if there is one. Otherwise it waits, and so delays one value only. */
+static int64_t turn_of_constant(term_list terms)
+{
+    int64_t latest = 0;
+    int count = 0;
+    VEC_EACH(term, terms)
+        if (!is_late(term)) {
+            latest = MAX(latest, term.turn);
+            count++;
+        }
+    return (count & (count - 1)) == 0 ? latest + count : 0;
+}
+
+static struct net *build_sum(struct rewrite *r, const struct net *root)
+{
+    int bits = root->kept.high;
+    wide constant = 0;
+    multiple_list multiples = gather(r, root, &constant);
+    if (multiples.count)
+        qsort(multiples.at, (size_t)multiples.count, sizeof *multiples.at, by_factor);
+    term_list terms = {0};
+    for (int first = 0, end = 0; first < multiples.count; first = end) {
+        term_list group = {0};
+        wide odd = multiples.at[first].odd;
+        for (; end < multiples.count && shares_factor(&multiples.at[first], &multiples.at[end]); end++)
+            add_shifted(r, odd == 1 ? &terms : &group, multiples.at[end].term, multiples.at[end].shift, bits);
+        if (group.count)
+            VEC_PUSH(r->p->arena, terms, scale(r, join(r, SUM, group, bits), odd, bits));
+    }
+    if (wide_wrap(constant, bits, false))
+        VEC_PUSH(r->p->arena, terms, (struct term){net_const(r->m, constant), false, turn_of_constant(terms)});
+    return positive(r->m, join(r, SUM, terms, bits));
+}
+
+struct net *tree_build(struct rewrite *r, const struct net *root)
+{
+    if (is_sum(root))
+        return build_sum(r, root);
+    const struct old_net *old = &r->old[root->id];
+    term_list terms = {0};
+    for (int i = 0; i < old->leaf_count; i++)
+        VEC_PUSH(r->p->arena, terms, term_of(r, root, &old->leaves[i], tree_joint(root)));
+    return join(r, tree_joint(root), terms, root->width).net;
+}
+
+/* ---- Products ---- */
+
+static int signed_width(const struct net *net)
+{
+    return net->width + !net_is_signed(net);
+}
+
+/* The bits of `net` from `low` on: all that are left if they fit `signed_bits`, else an unsigned piece that does. */
+static struct net *piece_of(struct module *m, struct net *net, int low, int signed_bits, int *next)
+{
+    bool is_last = signed_width(net) - low <= signed_bits;
+    *next = is_last ? net->width : low + signed_bits - 1;
+    return is_last ? net_shr(m, net, low) : net_slice(m, net, low, signed_bits - 1);
+}
+
+static int64_t dsp_blocks_for(const struct device *device, const struct net *a, const struct net *b)
+{
+    if (!device->dsp_blocks)
+        return 1;
+    return ceil_div(MAX(signed_width(a) - 1, 1), device->dsp_long_bits - 1) *
+           ceil_div(MAX(signed_width(b) - 1, 1), device->dsp_short_bits - 1);
+}
+
+/* In a square each product of two different bits comes twice, so a row needs only the bits above its own. */
+static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
+{
+    struct module *m = r->m;
+    term_list terms = {0};
+    for (int i = 0; i < a->width; i++) {
+        struct net *above = i == a->width - 1 ? net_const(m, 0) : net_shr(m, a, i + 1);
+        struct net *row = net_mul(m, net_or(m, net_shl(m, above, 2), net_const(m, 1)), net_slice(m, a, i, 1));
+        add_shifted(r, &terms, (struct term){.net = row}, 2 * i, bits);
+    }
+    return join(r, SUM, terms, bits).net;
+}
+
+/* Once the device's DSP blocks are used up, products are made of logic. The partial products all get the same turn, so
+ * that neighbours meet, in the narrowest adders. */
+struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits)
+{
+    struct module *m = r->m;
+    const struct device *device = r->p->device;
+    a = modulo(m, a, bits);
+    b = modulo(m, b, bits);
+    if (a->width < b->width)
+        return tree_product(r, b, a, bits);
+    if (a->op == NET_CONST || b->op == NET_CONST || bits > MAX_NUMBER_BITS - 2)
+        return net_mul(m, a, b);
+    term_list terms = {0};
+    bool by_rows = r->p->free_dsp_blocks < dsp_blocks_for(device, a, b) || b->width <= MAX_ROW_BITS;
+    if (by_rows && a == b)
+        return square_by_rows(r, a, bits);
+    for (int i = 0; by_rows && i < b->width; i++) {
+        struct net *row = net_mul(m, modulo(m, a, bits - i), net_slice(m, b, i, 1));
+        add_shifted(r, &terms, (struct term){.net = row, .is_negative = net_is_signed(b) && i == b->width - 1}, i,
+                    bits);
+    }
+    for (int i = 0, next_i = 0; !by_rows && i < a->width; i = next_i) {
+        struct net *long_piece = piece_of(m, a, i, device->dsp_long_bits, &next_i);
+        for (int j = 0, next_j = 0; j < b->width; j = next_j) {
+            struct net *short_piece = piece_of(m, b, j, device->dsp_short_bits, &next_j);
+            add_shifted(r, &terms, (struct term){.net = net_mul(m, long_piece, short_piece)}, i + j, bits);
+            r->p->free_dsp_blocks -= i + j < bits;
+        }
+    }
+    return positive(m, join(r, SUM, terms, bits));
+}

@@ -1,0 +1,110 @@
+/* Tells the monitor of the approximation level where a frame's clocks go.
+ *
+ * A level saves clocks only in stages that jump. Stages of a phase run side by side, so the longest of those sets the
+ * pace. What comes after it is the tail. */
+#include "hls/shell/shell.h"
+#include "hls/stages/counting.h"
+
+enum {
+    WORK_UNIT = 256,     /* shell_approx_work counts in these parts of a clock */
+    MEMORY_CLOCKS = 160, /* allowed for a phase's first read and last write */
+    STEPS_AHEAD = 4 * LONGEST_JUMP
+};
+
+static const sl_type WIDE = {SL_UINT, 48};
+
+static struct term *wide_const(struct terms *t, double value)
+{
+    return term_const(t, WIDE, (uint64_t)MIN(value, 0x1p47));
+}
+
+static struct term *times(struct terms *t, struct term *a, struct term *b)
+{
+    return term_op(t, OP_MUL, WIDE, a, term_op(t, OP_CAST, WIDE, b, NULL, NULL), NULL);
+}
+
+/* At the present sizes; where that depends on the tile, in the largest. */
+static struct term *iterations(struct terms *t, const struct loop *loops, int count)
+{
+    struct term *product = wide_const(t, 1);
+    for (int l = 0; l < count; l++)
+        product = times(t, product,
+                        loops[l].last->tiles ? wide_const(t, (double)loops[l].range.hi + 1)
+                                             : index_plus(t, loops[l].last, 1));
+    return product;
+}
+
+static double most_steps(const struct stage *stage)
+{
+    double steps = 1;
+    for (int l = 0; l < stage->loop_count; l++)
+        steps *= (double)stage->loops[l].range.hi + 1;
+    return steps;
+}
+
+/* The stage with the most steps; of those that jump, if `jumps`. Or NULL. */
+static const struct stage *longest_stage(const struct phase *phase, bool jumps)
+{
+    const struct stage *longest = NULL;
+    VEC_EACH(stage, phase->stages)
+        if ((!jumps || stage->statements.at[0]->jumps) && (!longest || most_steps(stage) > most_steps(longest)))
+            longest = stage;
+    return longest;
+}
+
+void budget_add_work(struct copy *copy, const struct stage *stage, struct net *steps, int interval)
+{
+    struct builder *b = copy->builder;
+    struct terms *t = b->terms;
+    const struct statement *s = stage->statements.at[0];
+    if (stage != longest_stage(copy->phase, true))
+        return;
+    int64_t weight = ceil_div((int64_t)WORK_UNIT * interval, copy->phase->copies);
+    struct term *whole = wide_const(t, copy->index ? 0 : (double)weight);
+    for (int d = 0; d < s->dim_count; d++) {
+        const struct dim *dim = &s->dims[d];
+        bool is_reduced = d >= s->rank && dim->rvar;
+        if (is_reduced || dim->func_dim >= 0)
+            whole = times(t, whole,
+                          index_plus(t,
+                                     is_reduced ? index_sub(t, dim->whole_hi, dim->whole_lo)
+                                                : index_sub(t, dim->counted_hi, dim->counted_lo),
+                                     1));
+    }
+    shell_approx_work(b->shell, walker_value(b->sizes, whole), net_mul(b->top, steps, net_const(b->top, weight)));
+    b->steps_ahead = MAX(b->steps_ahead, STEPS_AHEAD * interval);
+}
+
+/* Whether the stage can begin only when one that it waits for has finished, or ends a tile. */
+static bool follows_whole(const struct builder *b, const struct stage *stage)
+{
+    VEC_EACH(wait, stage->waits)
+        if (wait.on->id < stage->id && !(wait.need->uses & USES_LOOP))
+            return true;
+    return b->plan->is_tiled;
+}
+
+void budget_add_tail(struct builder *b)
+{
+    struct terms *t = b->terms;
+    struct term *tail = wide_const(t, b->steps_ahead);
+    bool has_begun = false;
+    VEC_EACH(stage, b->design->stages)
+        tail = term_op(t, OP_ADD, WIDE, tail, wide_const(t, stage.depth), NULL);
+    VEC_EACH(phase, b->plan->phases) {
+        const struct stage *pacer = longest_stage(phase, true);
+        has_begun |= pacer != NULL;
+        if (has_begun && b->plan->is_tiled)
+            tail = term_op(t, OP_ADD, WIDE, tail, wide_const(t, MEMORY_CLOCKS), NULL);
+        VEC_EACH(stage, phase->stages) {
+            if (pacer ? stage->id <= pacer->id : !has_begun || stage != longest_stage(phase, false))
+                continue;
+            struct term *clocks =
+                iterations(t, stage->loops, follows_whole(b, stage) ? stage->loop_count : stage->progress_loop);
+            clocks = pacer ? clocks : times(t, clocks, iterations(t, phase->tile_loops, phase->tile_loop_count));
+            tail = term_op(t, OP_ADD, WIDE, tail, clocks, NULL);
+        }
+    }
+    if (b->steps_ahead)
+        shell_approx_tail(b->shell, walker_value(b->sizes, tail));
+}

@@ -1,0 +1,76 @@
+/* Approximation and checkers inside a stage. */
+#ifndef HLS_STAGES_COUNTING_H
+#define HLS_STAGES_COUNTING_H
+
+#include "hls/stages/stages.h"
+
+/* ---- approx.c ---- */
+
+enum { LOG_FIELDS = 3 };
+
+struct choice_log {
+    const struct approx *approx;
+    int rank;
+    struct tap *taps[LOG_FIELDS + MAX_ITERATION_RANK]; /* it happens, its level, its frame, its coordinates */
+};
+
+/* The choices of one pipeline. Their coordinates are terms of its counters. */
+struct chooser {
+    struct evaluator *control;
+    const char *name;
+    struct net *frames, *taken, *total;
+    struct tap *sums[2];
+    VEC(struct choice_log) logs;
+};
+
+/* The TERM_CHOICE in a tally's result; NULL if the approximate body can never be taken. */
+const struct term *choice_within(const struct term *taken);
+struct net *chooser_choose(struct chooser *chooser, const struct term *choice);
+void chooser_count(struct chooser *chooser, struct net *counts, struct net *is_taken);
+/* Shows a simulator the level that the iteration meets. */
+void chooser_log(struct chooser *chooser, struct net *happens, const struct term *choice);
+/* Before the pipeline is scheduled, and after it is emitted. Returns the iterations chosen on a clock, or NULL. */
+void chooser_close(struct chooser *chooser);
+struct net *chooser_connect(struct chooser *chooser);
+
+/* `value`, or where `is_idle`, what that was for the item before. */
+struct net *hold_still(struct lowering *l, struct net *value, struct net *is_idle);
+/* A register with a tap's value, which is not negative, as its item moves on; else 0. */
+struct net *tap_event(struct module *m, const char *name, const struct tap *tap);
+
+/* ---- watch.c ---- */
+
+struct watches;
+
+/* Puts all the stage's tallies into its graph, once its values are there. */
+struct watches *tallies_open(struct lowering *l);
+/* Once the pipeline is emitted. */
+void tallies_close(struct watches *watches);
+
+/* ---- lookahead.c ---- */
+
+/* For a stage whose statement jumps: its loops over groups of steps, and what goes through a group. Else NULL. */
+struct lookahead *lookahead_new(struct copy *copy, const struct stage *stage);
+/* The stage in terms of those loops, and of the step's place in its group. */
+const struct stage *lookahead_stage(const struct lookahead *ahead);
+/* That the step on offer is the last of its group; that there is one. */
+struct net *lookahead_ends_group(const struct lookahead *ahead);
+struct net *lookahead_offers(const struct lookahead *ahead);
+/* Along a loop, the steps of a group. */
+int lookahead_group_steps(const struct lookahead *ahead, int loop);
+/* Whether a step may depend on the one just before it, across an iteration of this loop. */
+bool lookahead_is_inside_group(const struct lookahead *ahead, int loop);
+/* Gives the stage's graph the step's place. */
+void lookahead_enter(struct lookahead *ahead, struct lowering *l);
+/* In that graph: the step is there only to begin or end a reduction, or because its group has no other. */
+struct net *lookahead_is_skipped(const struct lookahead *ahead);
+/* Builds it, once the stage's pipeline is emitted. A step of that takes `interval` clocks. */
+bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval);
+
+/* ---- budget.c ---- */
+
+/* Tells the monitor of the work of a stage that jumps. It gets through `steps` on a clock, of `interval` clocks each.
+ */
+void budget_add_work(struct copy *copy, const struct stage *stage, struct net *steps, int interval);
+
+#endif

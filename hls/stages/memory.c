@@ -1,0 +1,377 @@
+/* Addressed memory: the buffers between stages, and arrays that are updated in place. */
+#include "hls/operators/operators.h"
+#include "hls/pipeliner/pipeliner.h"
+#include "hls/stages/sources.h"
+
+#include <string.h>
+
+/* A RAM's read, and the level that holds the update, are in flight. */
+enum { FORWARDED_WRITES = 2 };
+
+/* A word holds the packed lanes, each with the values that are read. */
+struct banks {
+    struct memory **memories;
+    int *offsets; /* of each value in a lane */
+    int count, lane_bits;
+    int64_t words; /* in one copy */
+};
+
+static int lane_bits(const struct buffer *buffer, int *offsets)
+{
+    int bits = 0;
+    for (int i = 0; i < buffer->statement->value_count; i++) {
+        if (offsets)
+            offsets[i] = bits;
+        bits += buffer->holds[i] ? range_bits(buffer->statement->bounds[i].range) : 0;
+    }
+    return bits;
+}
+
+double buffer_bits(const struct buffer *buffer)
+{
+    double bits = (double)buffer->copies * lane_bits(buffer, NULL);
+    for (int d = 0; d < buffer->statement->rank; d++)
+        bits *= (double)buffer->dims[d].words * buffer->dims[d].banks;
+    return bits;
+}
+
+static struct banks *banks_of(struct lowering *l, const struct buffer *buffer)
+{
+    struct builder *b = l->builder;
+    const struct statement *s = buffer->statement;
+    void **slot = map_slot(b->arena, &l->copy->buffers, &s->id, sizeof s->id);
+    if (*slot)
+        return *slot;
+    struct banks *banks = *slot = NEW(b->arena, struct banks);
+    banks->offsets = NEW_ARRAY(b->arena, int, s->value_count);
+    banks->lane_bits = lane_bits(buffer, banks->offsets);
+    banks->words = 1;
+    int counts[2] = {1, 1}; /* memories, and lanes in a word */
+    for (int d = 0; d < s->rank; d++) {
+        counts[buffer->dims[d].is_packed] *= buffer->dims[d].banks;
+        banks->words *= buffer->dims[d].words;
+    }
+    int64_t depth = MAX(banks->words * buffer->copies, 2);
+    banks->count = counts[0];
+    banks->memories = NEW_ARRAY(b->arena, struct memory *, counts[0]);
+    for (int i = 0; i < counts[0]; i++) {
+        const char *name = counts[0] > 1 ? arena_format(b->arena, "%s_bank%d", s->name, i)
+                                         : arena_format(b->arena, "%s_buffer", s->name);
+        banks->memories[i] = memory_new(b->top, copy_name(l->copy, name), counts[1] * banks->lane_bits, depth);
+    }
+    builder_note_buffer(b, s->name, "memory", buffer->reason, depth * counts[0] * counts[1] * banks->lane_bits);
+    return banks;
+}
+
+/* Which memory, or with `packed` which lane of a word, these banks of each dimension make. */
+static int bank_number(const struct buffer *buffer, const int *bank, bool packed)
+{
+    int number = 0;
+    for (int d = buffer->statement->rank - 1; d >= 0; d--)
+        if (buffer->dims[d].is_packed == packed)
+            number = number * buffer->dims[d].banks + bank[d];
+    return number;
+}
+
+static struct net *address_of(struct lowering *l, const struct buffer *buffer, struct net *const *words)
+{
+    struct module *g = l->graph;
+    struct net *address = net_const(g, 0);
+    int64_t stride = 1;
+    for (int d = 0; d < buffer->statement->rank; d++) {
+        const struct buffer_dim *dim = &buffer->dims[d];
+        struct range range = net_range(words[d]);
+        struct net *word =
+            net_assume(g, words[d], (struct range){0, dim->is_folded ? MAX(range.hi, 0) : dim->words - 1});
+        word = dim->is_folded ? net_mod_const(g, word, dim->words) : word;
+        address = net_add(g, address, net_mul(g, word, net_const(g, stride)));
+        stride *= dim->words;
+    }
+    if (buffer->copies == 1)
+        return address;
+    return net_add(g, address, net_mul(g, net_slice(g, stage_frame(l, buffer->per_step), 0, 1), net_const(g, stride)));
+}
+
+/* ---- Reading ---- */
+
+/* Where an index lies in one dimension: in bank first + step * choice. */
+struct whereabouts {
+    int first, step, count;
+    struct net *choice;
+    struct net *word;    /* the same in every bank; or NULL, and then */
+    struct term *anchor; /* the position from which all lanes of the reader read one word of each bank */
+};
+
+static struct term *position_of(struct terms *t, const struct buffer *buffer, int d, struct term *index)
+{
+    return index_plus(t, statement_position(t, &buffer->statement->dims[d], index), -buffer->dims[d].lowest);
+}
+
+/* The least position that any lane reads, if this lane's is less than a round of the banks from it. */
+static struct term *find_anchor(struct scope *scope, struct term *position, int banks)
+{
+    struct terms *t = scope->lowering->builder->terms;
+    const struct statement *s = scope->statement;
+    struct term *own = scope_control(scope, position);
+    int64_t behind = 0;
+    bool has_lanes = false;
+    for (int d = 0; d < s->dim_count; d++) {
+        if (!(position->coords >> d & 1) || s->dims[d].lanes == 1)
+            continue;
+        int lanes[MAX_DIMS];
+        int64_t farthest = 0;
+        memcpy(lanes, scope->lanes, sizeof lanes);
+        for (int end = 0; end < 2; end++) {
+            int64_t distance = 0;
+            lanes[d] = end * (s->dims[d].lanes - 1);
+            if (!term_is_number(index_sub(t, own, scope_control(scope_of(scope->lowering, s, lanes), position)),
+                                &distance))
+                return NULL;
+            farthest = MAX(farthest, distance);
+        }
+        behind += farthest;
+        has_lanes = true;
+    }
+    return has_lanes && behind < banks ? index_plus(t, own, -behind) : NULL;
+}
+
+static struct whereabouts locate(struct scope *scope, const struct buffer *buffer, int d, struct term *index)
+{
+    struct lowering *l = scope->lowering;
+    struct terms *t = l->builder->terms;
+    int banks = buffer->dims[d].banks;
+    struct term *position = position_of(t, buffer, d, index);
+    if (position->uses & USES_DATA) {
+        struct net *net = lower_term(scope, position);
+        return (struct whereabouts){
+            0, 1, banks, net_mod_const(l->graph, net, banks), net_div_const(l->graph, net, banks), NULL};
+    }
+    struct term *own = scope_control(scope, position);
+    struct linear sum = linear_of(t, own);
+    struct whereabouts at = {.step = banks};
+    VEC_EACH(part, sum.parts)
+        at.step = (int)gcd(at.step, part.factor);
+    at.first = (int)(sum.constant - floor_div(sum.constant, at.step) * at.step);
+    at.count = banks / at.step;
+    at.choice = evaluate(&l->control, index_mod(t, index_div(t, own, at.step), at.count));
+    at.anchor = at.count > 1 && !buffer->dims[d].is_packed ? find_anchor(scope, position, banks) : NULL;
+    at.word = at.anchor ? NULL : evaluate(&l->control, index_div(t, own, banks));
+    return at;
+}
+
+struct history {
+    struct store *store;
+    struct net *valid[FORWARDED_WRITES], *address[FORWARDED_WRITES], **values[FORWARDED_WRITES]; /* latest first */
+    VEC(struct net *) reads;
+};
+
+struct access {
+    struct scope *scope;
+    const struct term *read;
+    struct whereabouts at[MAX_RANK];
+    int bank[MAX_RANK];
+    struct net *words[MAX_RANK];
+};
+
+/* Tells the words of an array's banks apart. */
+static struct net *flat_address(struct lowering *l, const struct buffer *buffer, struct net *bank, struct net *address)
+{
+    return net_add(l->graph, address, net_mul(l->graph, bank, net_const(l->graph, banks_of(l, buffer)->words)));
+}
+
+/* A scatter's own latest writes may not have reached the RAM. */
+static struct net *forwarded(struct lowering *l, struct history *history, struct net *address, int index,
+                             struct net *value)
+{
+
+    for (int i = FORWARDED_WRITES - 1; i >= 0; i--) {
+        struct net *hits = net_and(l->graph, history->valid[i], net_eq(l->graph, history->address[i], address));
+        value = net_mux(l->graph, hits, history->values[i][index], value);
+    }
+    return value;
+}
+
+static struct net *read_bank(struct access *a)
+{
+    struct lowering *l = a->scope->lowering;
+    const struct statement *source = a->read->source;
+    const struct buffer *buffer = source->buffer;
+    const struct banks *banks = banks_of(l, buffer);
+    struct net *address = address_of(l, buffer, a->words);
+    struct net *word = pipeline_read(l->pipeline, banks->memories[bank_number(buffer, a->bank, false)], address);
+    if (!l->events.count || l->events.at[l->events.count - 1] != word)
+        VEC_PUSH(l->builder->arena, l->events, word);
+    if (source == a->scope->statement)
+        VEC_PUSH(l->builder->arena, l->own_reads,
+                 {source, word, statement_loop(source, roaming_read_dim(l->builder->terms, source, a->read))});
+    int low = bank_number(buffer, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
+    struct net *value = decode(l->graph, word, low, source->bounds[a->read->index].range);
+    if (source != a->scope->statement->array)
+        return value;
+    VEC_PUSH(l->builder->arena, a->scope->history->reads, word);
+    address = flat_address(l, buffer, net_const(l->graph, bank_number(buffer, a->bank, false)), address);
+    return forwarded(l, a->scope->history, address, a->read->index, value);
+}
+
+/* Selects along dimension d and those inside it. */
+static struct net *select_bank(struct access *a, int d)
+{
+    if (d < 0)
+        return read_bank(a);
+    struct lowering *l = a->scope->lowering;
+    struct terms *t = l->builder->terms;
+    const struct whereabouts *at = &a->at[d];
+    int banks = a->read->source->buffer->dims[d].banks;
+    struct net **choices = NEW_ARRAY(l->builder->arena, struct net *, at->count);
+    for (int i = 0; i < at->count; i++) {
+        a->bank[d] = at->first + i * at->step;
+        a->words[d] =
+            at->word ? at->word
+                     : evaluate(&l->control, index_div(t, index_plus(t, at->anchor, banks - 1 - a->bank[d]), banks));
+        choices[i] = select_bank(a, d - 1);
+    }
+    return net_choose(l->graph, at->choice, choices, at->count);
+}
+
+struct net *buffer_read(struct scope *scope, const struct term *read)
+{
+    struct access a = {.scope = scope, .read = read};
+    for (int d = 0; d < read->count; d++)
+        a.at[d] = locate(scope, read->source->buffer, d, read->args[d]);
+    return select_bank(&a, read->count - 1);
+}
+
+/* ---- Writing ---- */
+
+struct word_parts {
+    VEC(struct net *) nets;
+    VEC(int) widths;
+};
+
+static void add_part(struct lowering *l, struct word_parts *parts, struct net *value, struct range range)
+{
+    VEC_PUSH(l->builder->arena, parts->nets, value);
+    VEC_PUSH(l->builder->arena, parts->widths, range_bits(range));
+}
+
+static bool next_bank(const struct buffer *buffer, int *bank, bool packed)
+{
+    for (int d = 0; d < buffer->statement->rank; d++) {
+        if (buffer->dims[d].is_packed != packed)
+            continue;
+        if (++bank[d] < buffer->dims[d].banks)
+            return true;
+        bank[d] = 0;
+    }
+    return false;
+}
+
+static struct net *word_for(struct lowering *l, const struct statement *s, int *bank)
+{
+    struct word_parts parts = {0};
+    do {
+        int lanes[MAX_DIMS] = {0};
+        for (int d = 0; d < s->rank; d++)
+            lanes[d] = bank[d] % s->dims[d].lanes;
+        for (int i = 0; i < s->value_count; i++)
+            if (s->buffer->holds[i])
+                add_part(l, &parts, statement_value(l, s, lanes, i), s->bounds[i].range);
+    } while (next_bank(s->buffer, bank, true));
+    return net_concat(l->graph, parts.nets.at, parts.widths.at, parts.nets.count);
+}
+
+void buffer_write(struct lowering *l, const struct statement *s)
+{
+    struct terms *t = l->builder->terms;
+    const struct buffer *buffer = s->buffer;
+    struct net *words[MAX_RANK] = {0};
+    struct term *turns[MAX_RANK]; /* which of a word's beats this is */
+    for (int d = 0; d < s->rank; d++) {
+        int beats = buffer->dims[d].banks / s->dims[d].lanes;
+        struct term *beat =
+            index_plus(t, s->axes[statement_loop(s, d)].beat, -buffer->dims[d].lowest / s->dims[d].lanes);
+        words[d] = evaluate(&l->control, index_div(t, beat, beats));
+        turns[d] = index_mod(t, beat, beats);
+    }
+    struct net *address = address_of(l, buffer, words);
+    int bank[MAX_RANK] = {0};
+    VEC(struct net *) writes = {0};
+    do {
+        struct net *enable = ALL_AXES(l, s, emits);
+        for (int d = 0; d < s->rank; d++)
+            enable = net_and(l->graph, enable,
+                             evaluate(&l->control, term_eq(t, turns[d], index_const(t, bank[d] / s->dims[d].lanes))));
+        struct memory *memory = banks_of(l, buffer)->memories[bank_number(buffer, bank, false)];
+        VEC_PUSH(l->builder->arena, writes, pipeline_write(l->pipeline, memory, address, word_for(l, s, bank), enable));
+    } while (next_bank(buffer, bank, false));
+    VEC_EACH(write, writes) {
+        VEC_PUSH(l->builder->arena, l->events, write);
+        /* The first read of a row may need the last write of the row before. */
+        VEC_EACH(own, l->own_reads)
+            if (own.s == s)
+                pipeline_order(l->pipeline, own.word, write, (struct hazard){own.loop, 1});
+    }
+}
+
+static struct history *open_history(struct lowering *l, const struct statement *s)
+{
+    struct arena *arena = l->builder->arena;
+    const struct banks *banks = banks_of(l, s->array->buffer);
+    struct history *history = NEW(arena, struct history);
+    const char *name = copy_name(l->copy, arena_format(arena, "%s_latest", s->name));
+    history->store = pipeline_store(l->pipeline, name, 1, NULL, net_const(l->graph, 1), (struct hazard){0, 1});
+    for (int i = 0; i < FORWARDED_WRITES; i++) {
+        history->valid[i] =
+            store_column(history->store, arena_format(arena, "%s_valid%d", name, i), (struct range){0, 1});
+        history->address[i] = store_column(history->store, arena_format(arena, "%s_address%d", name, i),
+                                           (struct range){0, banks->count * banks->words - 1});
+        history->values[i] = NEW_ARRAY(arena, struct net *, s->value_count);
+        for (int v = 0; v < s->value_count; v++)
+            history->values[i][v] =
+                store_column(history->store, arena_format(arena, "%s_data%d", name, i), s->array->bounds[v].range);
+        store_reset(history->store, history->valid[i], 0);
+    }
+    return history;
+}
+
+void scatter_write(struct lowering *l, const struct statement *s)
+{
+    struct module *g = l->graph;
+    struct terms *t = l->builder->terms;
+    const struct statement *array = s->array;
+    struct scope *scope = scope_of(l, s, (int[MAX_DIMS]){0});
+    struct history *history = scope->history = open_history(l, s);
+    struct term *applies = s->guard;
+    struct net *words[MAX_RANK] = {0};
+    struct net *bank = net_const(g, 0); /* one dimension at most has several */
+    for (int d = 0; d < array->rank; d++) {
+        applies = term_and(t, applies, term_between(t, s->place[d], array->dims[d].lo, array->dims[d].hi));
+        struct whereabouts at = locate(scope, array->buffer, d, s->place[d]);
+        words[d] = at.word;
+        bank = net_add(g, bank, net_add(g, net_const(g, at.first), net_mul(g, at.choice, net_const(g, at.step))));
+    }
+    struct word_parts parts = {0};
+    for (int i = 0; i < s->value_count; i++)
+        add_part(l, &parts, lower_term(scope, s->values[i]), array->bounds[i].range);
+    struct net *enable = net_and(g, ALL_AXES(l, s, active), lower_term(scope, applies));
+    struct net *address = address_of(l, array->buffer, words);
+    struct net *data = net_concat(g, parts.nets.at, parts.widths.at, parts.nets.count);
+    const struct banks *banks = banks_of(l, array->buffer);
+    for (int i = 0; i < banks->count; i++) {
+        struct net *is_here = net_and(g, enable, net_eq(g, bank, net_const(g, i)));
+        struct net *write = pipeline_write(l->pipeline, banks->memories[i], address, data, is_here);
+        VEC_PUSH(l->builder->arena, l->events, write);
+        VEC_EACH(read, history->reads)
+            pipeline_order(l->pipeline, read, write, (struct hazard){0, FORWARDED_WRITES + 1});
+    }
+
+    /* The array is filled anew for each frame, so nothing is forwarded into the next. */
+    struct net *goes_on = net_not(g, pipeline_source(l->pipeline, l->nest->ends[l->nest->count]));
+    for (int i = 0; i < FORWARDED_WRITES; i++) {
+        store_set(history->store, history->valid[i], net_and(g, i ? history->valid[i - 1] : enable, goes_on));
+        store_set(history->store, history->address[i],
+                  i ? history->address[i - 1] : flat_address(l, array->buffer, bank, address));
+        for (int v = 0; v < s->value_count; v++)
+            store_set(history->store, history->values[i][v], i ? history->values[i - 1][v] : parts.nets.at[v]);
+    }
+}

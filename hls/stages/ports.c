@@ -1,0 +1,276 @@
+/* Joins a stage's inputs and outputs to what stands behind them. */
+#include "hls/pipeliner/pipeliner.h"
+#include "hls/stages/sources.h"
+
+/* A wire of the top module that follows a tap, once the pipeline is emitted. */
+struct follower {
+    struct net *wire;
+    struct tap *tap;
+};
+
+struct inlet {
+    struct channel channel;
+    struct net *is_wanted;
+    bool is_stream;
+};
+
+struct outlet {
+    struct channel channel;
+    struct tap *data, *emits;
+};
+
+struct stage_ports {
+    struct lowering *l;
+    VEC(struct inlet) inlets;
+    VEC(struct outlet) outlets;
+    VEC(struct follower) followers;
+    bool has_lone_stream; /* and no other inlet, so its `ready` need not wait for any `valid` */
+    struct net *is_at_origin;
+};
+
+static bool is_of_kind(const struct lowering *l, const struct statement *s, enum port_kind kind)
+{
+    const struct port *port = l->builder->ports[s->port->id];
+    return port && port->kind == kind;
+}
+
+/* A value of the graph as a wire of the top module, at the gate for an input and at the exit for an output. */
+static struct net *follow(struct stage_ports *ports, const struct statement *s, const char *what, struct net *value)
+{
+    struct lowering *l = ports->l;
+    struct arena *arena = l->builder->arena;
+    struct net *wire =
+        net_wire(l->builder->top, copy_name(l->copy, arena_format(arena, "%s_%s", s->name, what)), net_range(value));
+    VEC_PUSH(arena, ports->followers,
+             {wire, (s->kind == STATEMENT_OUTPUT ? pipeline_at_exit : pipeline_at_gate)(l->pipeline, value)});
+    return wire;
+}
+
+static struct net *ends_frame(struct stage_ports *ports, const struct statement *s)
+{
+    return follow(ports, s, "ends_frame", ALL_AXES(ports->l, s, is_last));
+}
+
+/* Where a stream has `tlast`. */
+static struct net *ends_row(struct stage_ports *ports, const struct statement *s)
+{
+    struct lowering *l = ports->l;
+    if (l->builder->ports[s->port->id]->is_packet)
+        return ends_frame(ports, s);
+    struct term *is_last = s->rank ? s->axes[statement_loop(s, 0)].is_last : term_truth(l->builder->terms, true);
+    return follow(ports, s, "ends_row", evaluate(&l->control, is_last));
+}
+
+/* A phase ends when its last items have begun, so in a tiled plan the frame must also wait for their beats. */
+static void keep_frame_open(struct stage_ports *ports, const struct statement *s, struct channel channel,
+                            struct net *asks)
+{
+    struct builder *b = ports->l->builder;
+    if (!ports->l->copy->go)
+        return;
+    struct net *ends = net_and(b->top, net_and(b->top, channel.valid, channel.ready), ends_frame(ports, s));
+    shell_join(b->shell, (struct frame_party){asks, ends, ends});
+}
+
+/* ---- Inputs ---- */
+
+/* With several inlets, whether one's beat is taken depends on the others'. No pin may, so each needs a register. */
+static struct channel open_stream(struct stage_ports *ports, const struct statement *s)
+{
+    struct builder *b = ports->l->builder;
+    const struct port *port = b->ports[s->port->id];
+    int64_t lag = frame_start_lag(ports->l, s);
+    if (lag)
+        shell_queue_input(b->shell, port, "a frame begins with other work, and a sensor cannot wait", lag);
+    if (!b->design->options.trusts_framing)
+        return shell_framed_input(b->shell, port, ends_row(ports, s), ends_frame(ports, s));
+    struct channel pins = shell_stream_input(b->shell, port);
+    if (ports->has_lone_stream)
+        return pins;
+    struct fifo queue = shell_fifo(b->shell, arena_format(b->arena, "%s_queue", s->name),
+                                   port_lanes(s) * s->value_count * s->port->type.bits, 2);
+    channel_join(pins, queue.in);
+    return queue.out;
+}
+
+static struct channel open_source(struct stage_ports *ports, const struct statement *s)
+{
+    struct lowering *l = ports->l;
+    if (is_of_kind(l, s, PORT_MEMORY))
+        return reach_memory(l, s);
+    if (is_of_kind(l, s, PORT_STREAM)) {
+        struct channel stream = open_stream(ports, s);
+        keep_frame_open(ports, s, stream, stream.valid);
+        return stream;
+    }
+    struct state_loop loop = reach_state(l, s);
+    net_drive(loop.ends_frame, ends_frame(ports, s));
+    keep_frame_open(ports, s, loop.previous, net_const(l->builder->top, 0));
+    return loop.previous;
+}
+
+/* Returns the beat, in the graph. */
+static struct net *open_inlet(struct stage_ports *ports, const struct statement *s)
+{
+    struct lowering *l = ports->l;
+    struct inlet inlet = {.channel = open_source(ports, s), .is_stream = is_of_kind(l, s, PORT_STREAM)};
+    inlet.is_wanted = follow(ports, s, "is_wanted", ALL_AXES(l, s, active));
+    VEC_PUSH(l->builder->arena, ports->inlets, inlet);
+    return pipeline_gated(l->pipeline, inlet.channel.data);
+}
+
+/* An input in registers is always there, so the pipeline reads it as it would a table. */
+static void open_input(struct stage_ports *ports, const struct statement *s)
+{
+    struct lowering *l = ports->l;
+    struct module *g = l->graph;
+    struct net *beat = is_of_kind(l, s, PORT_REGISTERS) ? NULL : open_inlet(ports, s);
+    for (int lanes[MAX_DIMS] = {0}; lanes[0] < port_lanes(s); lanes[0]++)
+        for (int c = 0; c < s->value_count; c++) {
+            struct net *element =
+                beat ? decode(g, beat, (lanes[0] * s->value_count + c) * s->port->type.bits, type_range(s->port->type))
+                     : loaded_read(l, s->port->func, net_add(g, reach_element(l, s, lanes[0]), net_const(g, c)));
+            scope_of(l, s, lanes)->values[c] =
+                net_name(net_assume(g, element, s->bounds[c].range), copy_name(l->copy, s->name));
+        }
+}
+
+/* ---- Outputs ---- */
+
+static struct net *output_beat(struct lowering *l, const struct statement *s)
+{
+    int count = port_lanes(s) * s->value_count;
+    struct net **parts = NEW_ARRAY(l->builder->arena, struct net *, count);
+    int *widths = NEW_ARRAY(l->builder->arena, int, count);
+    for (int i = 0; i < count; i++) {
+        int lanes[MAX_DIMS] = {i / s->value_count};
+        parts[i] = statement_value(l, s, lanes, i % s->value_count);
+        widths[i] = s->port->type.bits;
+        if (s->rank && !is_of_kind(l, s, PORT_MEMORY))
+            parts[i] = net_mux(l->graph, evaluate(&l->control, s->axes[statement_loop(s, 0)].has_lane[lanes[0]]),
+                               parts[i], net_const(l->graph, 0));
+    }
+    return net_concat(l->graph, parts, widths, count);
+}
+
+static struct channel open_sink(struct stage_ports *ports, const struct statement *s)
+{
+    struct lowering *l = ports->l;
+    struct builder *b = l->builder;
+    const struct port *port = b->ports[s->port->id];
+    if (is_of_kind(l, s, PORT_MEMORY))
+        return reach_memory(l, s);
+    if (is_of_kind(l, s, PORT_REGISTERS)) {
+        struct net *element = follow(ports, s, "element", reach_element(l, s, 0));
+        struct range values = s->bounds[0].range;
+        for (int c = 1; c < s->value_count; c++)
+            values = range_union(values, s->bounds[c].range);
+        return shell_register_output(b->shell, port, values, element, ends_frame(ports, s));
+    }
+    struct channel sink;
+    if (port) {
+        struct net *first = follow(ports, s, "starts_frame", ALL_AXES(l, s, is_first));
+        sink = shell_stream_output(b->shell, port, first, ends_row(ports, s));
+    } else {
+        sink = reach_state(l, s).next;
+    }
+    keep_frame_open(ports, s, sink, net_const(b->top, 0));
+    return sink;
+}
+
+static void open_output(struct stage_ports *ports, const struct statement *s)
+{
+    struct lowering *l = ports->l;
+    struct outlet outlet = {.data = pipeline_at_exit(l->pipeline, output_beat(l, s))};
+    outlet.emits = pipeline_at_exit(l->pipeline, ALL_AXES(l, s, active));
+    outlet.channel = open_sink(ports, s);
+    VEC_PUSH(l->builder->arena, ports->outlets, outlet);
+}
+
+/* ---- The stage ---- */
+
+static struct term *at_first_step(struct rewriter *r, struct term *term)
+{
+    return term->kind == TERM_LOOP ? index_const(r->terms, 0) : NULL;
+}
+
+static bool is_wanted_at_once(struct lowering *l, const struct statement *s)
+{
+    struct terms *t = l->builder->terms;
+    struct rewriter r = {.terms = t, .before = at_first_step};
+    for (int loop = 0; loop < l->stage->loop_count; loop++)
+        if (term_rewrite(&r, s->axes[loop].active) != term_truth(t, true))
+            return false;
+    return true;
+}
+
+/* Holds the stage at its first step until a stream offers a beat. */
+static void await_frame(struct stage_ports *ports)
+{
+    struct lowering *l = ports->l;
+    struct terms *t = l->builder->terms;
+    const struct statement *stream = NULL;
+    VEC_EACH(s, l->stage->statements) {
+        if (s->kind != STATEMENT_INPUT || !is_of_kind(l, s, PORT_STREAM))
+            continue;
+        if (is_wanted_at_once(l, s))
+            return;
+        stream = s;
+    }
+    if (!stream || !frame_start_awaits(l, stream))
+        return;
+    struct term *at_origin = term_truth(t, true);
+    for (int loop = 0; loop < l->stage->loop_count; loop++)
+        at_origin = term_and(t, at_origin, term_le(t, term_leaf(t, TERM_LOOP, loop), index_const(t, 0)));
+    ports->is_at_origin = follow(ports, stream, "awaits_frame", evaluate(&l->control, at_origin));
+}
+
+struct stage_ports *ports_open(struct lowering *l)
+{
+    struct stage_ports *ports = NEW(l->builder->arena, struct stage_ports);
+    int inlets = 0;
+    ports->l = l;
+    VEC_EACH(s, l->stage->statements)
+        if (s->kind == STATEMENT_INPUT && !is_of_kind(l, s, PORT_REGISTERS))
+            ports->has_lone_stream = !inlets++ && is_of_kind(l, s, PORT_STREAM);
+    VEC_EACH(s, l->stage->statements) {
+        if (!s->port)
+            continue;
+        int section = enter_statement(l, s);
+        (s->kind == STATEMENT_INPUT ? open_input : open_output)(ports, s);
+        module_resume(l->graph, section);
+    }
+    await_frame(ports);
+    return ports;
+}
+
+struct port_signals ports_signals(struct stage_ports *ports)
+{
+    struct module *m = ports->l->builder->top;
+    struct port_signals signals = {net_const(m, 1), net_const(m, 1), net_const(m, 0)};
+    VEC_EACH(inlet, ports->inlets) {
+        signals.has_data = net_and(m, signals.has_data, net_or(m, net_not(m, inlet.is_wanted), inlet.channel.valid));
+        if (inlet.is_stream)
+            signals.is_offered = net_or(m, signals.is_offered, inlet.channel.valid);
+    }
+    if (ports->is_at_origin)
+        signals.has_data = net_and(m, signals.has_data, net_or(m, net_not(m, ports->is_at_origin), signals.is_offered));
+    VEC_EACH(outlet, ports->outlets)
+        signals.has_room = net_and(m, signals.has_room, outlet.channel.ready);
+    return signals;
+}
+
+void ports_close(struct stage_ports *ports, struct net *may_pass, struct net *passed, struct net *enable)
+{
+    struct module *m = ports->l->builder->top;
+    VEC_EACH(follower, ports->followers)
+        net_drive(follower.wire, tap_value(follower.tap));
+    VEC_EACH(inlet, ports->inlets)
+        net_drive(inlet.channel.ready, net_and(m, ports->has_lone_stream ? may_pass : passed, inlet.is_wanted));
+    VEC_EACH(outlet, ports->outlets) {
+        struct net *valid = net_and(m, tap_valid(outlet.emits), tap_value(outlet.emits));
+        net_drive(outlet.channel.data, tap_value(outlet.data));
+        /* A lone output is ready exactly when the stage is enabled. */
+        net_drive(outlet.channel.valid, ports->outlets.count > 1 ? net_and(m, valid, enable) : valid);
+    }
+}

@@ -1,0 +1,206 @@
+/* Lowers a plan's stages to pipelines, with their counters, windows, memories and ports. */
+#ifndef HLS_STAGES_STAGES_H
+#define HLS_STAGES_STAGES_H
+
+#include "hls/design/design.h"
+
+struct walker;
+
+struct builder {
+    struct arena *arena;
+    struct diag *diag;
+    const struct plan *plan;
+    struct terms *terms;
+    struct design *design;
+    struct shell *shell;
+    struct module *top;
+    struct port **ports;  /* by the plan's */
+    struct walker *sizes; /* works out what depends on the run-time sizes alone */
+    struct map tables;
+    struct net *frame_number; /* of a tiled design */
+    int steps_ahead;          /* the most clocks by which a stage that jumps trails its choices */
+};
+
+struct pipeline *builder_pipeline(struct builder *b, const char *name);
+void builder_note_buffer(struct builder *b, const char *name, const char *kind, const char *reason, int64_t bits);
+
+/* ---- control.c: loop counters, and terms of them ---- */
+
+struct counter {
+    const char *name;
+    int64_t longest; /* the largest last value */
+    struct net *value, *is_last, *advance;
+    struct map flags;
+};
+
+struct nest {
+    struct module *module;
+    int count;
+    struct counter counters[MAX_DIMS];
+    struct net *ends[MAX_DIMS + 1]; /* ends[l]: every loop inside l is at its last step */
+    struct net *step;               /* a wire for the caller to drive */
+};
+
+/* Bounds that are not constant come from `context`. */
+struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
+                      struct walker *context);
+
+/* The same, for loops that move only on the steps where `moves` is 1. */
+struct nest *nest_of_groups(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
+                            int count, struct walker *context, struct net *moves);
+
+/* Lowers terms without data, which depend on counters and sizes alone. */
+struct evaluator {
+    struct builder *builder;
+    struct pipeline *pipeline;
+    struct nest *nest;
+    enum term_kind counter_kind;
+    int first_counter;      /* the index that the nest's counter 0 has in terms */
+    struct walker *context; /* gives whole the terms that do not change with the nest; or NULL */
+    struct map done;
+};
+struct net *evaluate(struct evaluator *e, struct term *term);
+/* Makes `term` stand for a net of the graph. */
+void evaluate_as(struct evaluator *e, struct term *term, struct net *net);
+/* What `net` was for the item `lag` before this one, or 0 for the first items after a reset. */
+struct net *evaluate_late(struct evaluator *e, struct net *net, int lag);
+struct net *constant_net(struct module *m, const struct term *term);
+struct net *lower_term_operator(struct module *m, const struct term *term, struct net *const *args);
+
+/* A register that `set` makes 1 and, failing that, `clear` makes 0. */
+struct net *latch(struct module *m, const char *name, struct net *set, struct net *clear);
+
+/* ---- walker.c: the tile loops ---- */
+
+/* One copy of a phase's stages. */
+struct copy {
+    struct builder *builder;
+    const struct phase *phase;
+    int index;
+    struct net *go;       /* for one clock: the phase begins */
+    struct net **is_done; /* where to AND in that a part has finished the phase */
+    struct map buffers;
+    struct net **progress; /* 2 * stage + per_step */
+};
+const char *copy_name(const struct copy *copy, const char *name);
+
+struct walker *walker_for_sizes(struct builder *b);
+/* Walks the copy's tiles, with the steps of the tiled reduction if `per_step`. */
+struct walker *walker_for_tiles(struct copy *copy, const char *name, bool per_step);
+/* An invariant term's value for the present tile, as a net of the top module. */
+struct net *walker_value(struct walker *w, struct term *term);
+/* The same in a pipeline's graph. */
+struct net *walker_value_in(struct walker *w, struct pipeline *p, struct term *term);
+/* That there is a present tile. */
+struct net *walker_valid(const struct walker *w);
+/* Ends the walker, which moves on when `next` is 1; that is NULL for the walker of sizes. */
+bool walker_finish(struct walker *w, struct net *next);
+
+/* ---- stage.c ---- */
+
+struct lowering {
+    struct builder *builder;
+    struct copy *copy;
+    const struct stage *stage;
+    const char *name;
+    struct pipeline *pipeline;
+    struct module *graph;
+    struct nest *nest;
+    struct evaluator control;
+    struct net *frames[2];    /* top: how many it has issued, by per_step */
+    VEC(struct net *) events; /* its reads and writes of buffers */
+    VEC(struct own_read {
+        const struct statement *s;
+        struct net *word;
+        int loop;
+    })
+    own_reads; /* of earlier rows */
+    struct windows *windows;
+    struct chooser *chooser;
+    struct lookahead *lookahead; /* or NULL */
+    struct map scopes, sections, hops;
+};
+
+bool lower_stage(struct copy *copy, const struct stage *stage);
+/* The number of the item's frame, modulo a few, in the graph. */
+struct net *stage_frame(struct lowering *l, bool per_step);
+/* The fewest steps in one iteration of a loop. */
+int64_t stage_least_steps(const struct stage *stage, int loop);
+
+/* ---- ports.c ---- */
+
+/* Fills in the design's ports, from the plan's. */
+void ports_make(struct builder *b);
+
+struct stage_ports;
+
+/* Puts the stage's inputs and outputs into its graph. */
+struct stage_ports *ports_open(struct lowering *l);
+struct port_signals {
+    struct net *has_data;   /* the item at the gate has its inputs */
+    struct net *has_room;   /* every output can take a beat */
+    struct net *is_offered; /* a stream has a beat for the stage */
+};
+struct port_signals ports_signals(struct stage_ports *ports);
+/* Once the pipeline is emitted. `may_pass`: the item at the gate would move on if it had its inputs. */
+void ports_close(struct stage_ports *ports, struct net *may_pass, struct net *passed, struct net *enable);
+
+/* ---- datapath.c ---- */
+
+/* One lane of a statement. */
+struct scope {
+    struct lowering *lowering;
+    const struct statement *statement;
+    int lanes[MAX_DIMS]; /* by dimension */
+    struct term *coords[MAX_DIMS];
+    struct rewriter to_counters;
+    struct net **partial, **values;
+    struct history *history; /* a scatter's latest writes */
+    struct map done, skewed;
+};
+
+struct scope *scope_of(struct lowering *l, const struct statement *s, const int *lanes);
+struct net *lower_term(struct scope *scope, struct term *term);
+/* The same for a part of a reduction's step, which in an array is handed from element to element. */
+struct net *lower_step_term(struct scope *scope, struct term *term);
+/* A term whose coordinates become `coords`, which are terms of the counters. */
+struct term *term_in_counters(struct terms *t, struct term *term, struct term *const *coords);
+/* A term without data, in the stage's counters. */
+struct term *scope_control(struct scope *scope, struct term *term);
+/* A statement's result at the present step. */
+struct net *statement_value(struct lowering *l, const struct statement *s, const int *lanes, int index);
+/* Steps `lanes` through dimensions [from, to). False after the last. */
+bool next_lanes(const struct statement *s, int from, int to, int *lanes);
+/* The conjunction, over loops [0, count), of the axis's term at this offset. */
+struct net *all_axes(struct lowering *l, const struct statement *s, size_t offset, int count);
+#define ALL_AXES(l, s, field) all_axes(l, s, offsetof(struct axis, field), (l)->stage->loop_count)
+/* Opens the statement's section of the Verilog. Returns the one to resume. */
+int enter_statement(struct lowering *l, const struct statement *s);
+/* Values in `range`, to and from plain bits. */
+struct net *decode(struct module *m, struct net *word, int low, struct range range);
+
+/* ---- window.c ---- */
+
+struct net *window_read(struct scope *scope, const struct term *read);
+/* Connects what recurrences feed back. Call it when all values have been asked for. */
+void windows_close(struct lowering *l);
+
+/* ---- memory.c ---- */
+
+double buffer_bits(const struct buffer *buffer);
+struct net *buffer_read(struct scope *scope, const struct term *read);
+void buffer_write(struct lowering *l, const struct statement *s);
+void scatter_write(struct lowering *l, const struct statement *s);
+
+/* ---- table.c ---- */
+
+struct net *table_read(struct scope *scope, const struct term *read);
+
+/* ---- approx.c, budget.c ---- */
+
+/* A register that counts the frames, as the choices take their number. */
+struct net *frame_number(struct module *m, const char *name, struct net *ends_frame);
+/* Tells the monitor of the approximation level what work follows all the stages that jump. */
+void budget_add_tail(struct builder *b);
+
+#endif

@@ -1,0 +1,114 @@
+/* Tables: constant ones as logic or ROM, and those that software loads. */
+#include "hls/operators/operators.h"
+#include "hls/pipeliner/pipeliner.h"
+#include "hls/shell/shell.h"
+#include "hls/stages/stages.h"
+
+enum { LARGEST_LOGIC_TABLE = 16 };
+
+struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *index)
+{
+    struct shell *shell = l->builder->shell;
+    struct module *g = l->graph;
+    struct range reach = net_range(index);
+    reach = (struct range){MAX(reach.lo, 0), MIN(reach.hi, func_elements(func) - 1)};
+    if (reach.lo > reach.hi)
+        return net_const(g, 0);
+    if (reach.hi - reach.lo >= LARGEST_LOGIC_TABLE) {
+        struct loaded_memory ram = shell_loaded_memory(shell, func);
+        struct net *address = net_or(g, net_shl(g, index, 1), pipeline_steady(l->pipeline, ram.bank));
+        return decode(g, pipeline_read(l->pipeline, ram.memory, address), 0, type_range(func->types[0]));
+    }
+    struct net *entries[LARGEST_LOGIC_TABLE];
+    int used = (int)(reach.hi - reach.lo + 1);
+    for (int i = 0; i < used; i++)
+        entries[i] = pipeline_steady(l->pipeline, shell_loaded_entry(shell, func, (int64_t)reach.lo + i));
+    struct net *bits = net_choose(g, net_sub(g, index, net_const(g, reach.lo)), entries, used);
+    return decode(g, bits, 0, type_range(func->types[0]));
+}
+
+/* The entries that one read can reach: along each dimension, every `step`th from `first`. A lane that keeps to its own
+ * share of a table gets a ROM of just that, and not a copy of the whole. It is a key of a map, so it has no padding. */
+struct share {
+    int64_t table, first[MAX_RANK], step[MAX_RANK], extent[MAX_RANK];
+};
+
+/* Fills in dimension d of the share, and returns the index within it. */
+static struct net *index_in_share(struct scope *scope, const struct term *read, int d, struct share *share)
+{
+    struct lowering *l = scope->lowering;
+    struct terms *t = l->builder->terms;
+    int64_t extent = (int64_t)read->source->dims[d].range.hi + 1;
+    struct net *index = NULL;
+    share->step[d] = 1;
+    if (read->args[d]->uses & USES_DATA || read->source->func->is_loadable)
+        index = lower_term(scope, read->args[d]);
+    else {
+        struct term *own = scope_control(scope, read->args[d]);
+        struct linear sum = linear_of(t, own);
+        int64_t step = 0;
+        VEC_EACH(part, sum.parts)
+            step = gcd(step, part.factor);
+        share->step[d] = step ? step : extent;
+        share->first[d] = sum.constant - floor_div(sum.constant, share->step[d]) * share->step[d];
+        index = evaluate(&l->control, index_div(t, own, share->step[d]));
+    }
+    /* A lane that lies past the end gets an entry all the same. */
+    share->first[d] = MIN(share->first[d], extent - 1);
+    share->extent[d] = ceil_div(extent - share->first[d], share->step[d]);
+    return net_assume(l->graph, index, (struct range){0, share->extent[d] - 1});
+}
+
+static uint64_t entry_of(const struct statement *table, const struct share *share, int64_t at)
+{
+    int64_t whole = 0;
+    int64_t stride = 1;
+    for (int d = 0; d < table->rank; at /= MAX(share->extent[d], 1), d++) {
+        whole += (share->first[d] + at % MAX(share->extent[d], 1) * share->step[d]) * stride;
+        stride *= (int64_t)table->dims[d].range.hi + 1;
+    }
+    return table->func->table[whole];
+}
+
+static struct memory *rom_of(struct scope *scope, const struct term *read, const struct share *share, int64_t count)
+{
+    struct builder *b = scope->lowering->builder;
+    const struct statement *table = read->source;
+    int bits = range_bits(table->bounds[0].range);
+    void **slot = map_slot(b->arena, &b->tables, share, sizeof *share);
+    if (*slot)
+        return *slot;
+    uint64_t *words = NEW_ARRAY(b->arena, uint64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        words[i] = value_wrap((sl_type){SL_UINT, bits}, entry_of(table, share, i));
+    *slot = memory_new(b->top, table->name, bits, count);
+    memory_fill(*slot, words);
+    builder_note_buffer(b, table->name, "table", arena_format(b->arena, "%s reads it", scope->statement->name),
+                        count * bits);
+    return *slot;
+}
+
+struct net *table_read(struct scope *scope, const struct term *read)
+{
+    struct lowering *l = scope->lowering;
+    struct module *g = l->graph;
+    const struct statement *table = read->source;
+    struct range range = table->bounds[0].range;
+    struct share share = {.table = table->func->id};
+    struct net *address = net_const(g, 0);
+    int64_t count = 1;
+    for (int d = 0; d < read->count; d++) {
+        address = net_add(g, address, net_mul(g, index_in_share(scope, read, d, &share), net_const(g, count)));
+        count *= share.extent[d];
+    }
+    if (table->func->is_loadable)
+        return loaded_read(l, table->func, address);
+    struct range reach = net_range(address);
+    if (reach.hi - reach.lo >= LARGEST_LOGIC_TABLE && range.lo < range.hi)
+        return decode(g, pipeline_read(l->pipeline, rom_of(scope, read, &share, count), address), 0, range);
+    struct net *entries[LARGEST_LOGIC_TABLE];
+    int used = (int)MIN(reach.hi - reach.lo + 1, LARGEST_LOGIC_TABLE);
+    for (int i = 0; i < used; i++)
+        entries[i] = net_const(g, value_number(read->type, entry_of(table, &share, (int64_t)reach.lo + i)));
+    return net_choose(g, net_sub(g, address, net_const(g, reach.lo)), entries, used);
+}

@@ -1,0 +1,183 @@
+/* The tile loops in hardware.
+ *
+ * Every stage and DMA engine walks the tiles by itself, a few ahead, and works out the geometry that it needs for each:
+ * so they share nothing but their buffers. With no tile loops, the same pipeline follows the size registers. */
+#include "hls/pipeliner/pipeliner.h"
+#include "hls/shell/shell.h"
+#include "hls/stages/stages.h"
+
+struct walker_value {
+    struct net *inner, *outer;
+};
+
+struct walker {
+    struct builder *builder;
+    struct copy *copy; /* NULL for the walker of sizes */
+    const char *name;
+    int step_loops;
+    struct evaluator evaluator;
+    struct net *valid;
+    VEC(struct walker_value) values;
+    struct map known;
+};
+
+const char *copy_name(const struct copy *copy, const char *name)
+{
+    return copy->phase->copies > 1 ? arena_format(copy->builder->arena, "lane%d_%s", copy->index, name) : name;
+}
+
+static struct walker *walker_new(struct builder *b, const char *name)
+{
+    struct walker *w = NEW(b->arena, struct walker);
+    w->builder = b;
+    w->name = name;
+    w->evaluator = (struct evaluator){.builder = b, .pipeline = builder_pipeline(b, name), .counter_kind = TERM_TILE};
+    return w;
+}
+
+struct walker *walker_for_sizes(struct builder *b)
+{
+    return walker_new(b, "geometry");
+}
+
+struct walker *walker_for_tiles(struct copy *copy, const char *name, bool per_step)
+{
+    struct builder *b = copy->builder;
+    const struct phase *phase = copy->phase;
+    struct walker *w = walker_new(b, arena_format(b->arena, "%s_tile", name));
+    int first = per_step ? 0 : phase->step_loop_count;
+    w->copy = copy;
+    w->step_loops = phase->step_loop_count - first;
+    w->valid = net_wire(b->top, arena_format(b->arena, "%s_valid", w->name), (struct range){0, 1});
+    w->evaluator.first_counter = first;
+    w->evaluator.nest =
+        nest_new(b, w->name, "step", phase->tile_loops + first, phase->tile_loop_count - first, b->sizes);
+    return w;
+}
+
+struct net *walker_value(struct walker *w, struct term *term)
+{
+    struct builder *b = w->builder;
+    void **slot = map_slot(b->arena, &w->known, &term->id, sizeof term->id);
+    if (*slot)
+        return *slot;
+    struct net *inner = evaluate(&w->evaluator, term);
+    wide constant = 0;
+    if (net_is_const(inner, &constant))
+        *slot = net_const(b->top, constant);
+    else if (term->kind == TERM_SCALAR && !w->copy)
+        *slot = shell_scalar(b->shell, term->scalar);
+    else {
+        *slot = net_wire(b->top, arena_format(b->arena, "%s_value%d", w->name, w->values.count), net_range(inner));
+        VEC_PUSH(b->arena, w->values, {inner, *slot});
+    }
+    return *slot;
+}
+
+struct net *walker_value_in(struct walker *w, struct pipeline *p, struct term *term)
+{
+    struct net *value = walker_value(w, term);
+    return w->copy ? pipeline_source(p, value) : pipeline_steady(p, value);
+}
+
+struct net *walker_valid(const struct walker *w)
+{
+    return w->valid;
+}
+
+static bool finish_sizes(struct walker *w)
+{
+    struct builder *b = w->builder;
+    struct pipeline *p = w->evaluator.pipeline;
+    struct tap **taps = NEW_ARRAY(b->arena, struct tap *, w->values.count);
+    struct pipeline_timing timing;
+    if (!w->values.count)
+        return true;
+    for (int i = 0; i < w->values.count; i++)
+        taps[i] = pipeline_at_exit(p, w->values.at[i].inner);
+    if (!pipeline_schedule(p, b->diag, &timing))
+        return false;
+    struct net *always = net_const(b->top, 1);
+    pipeline_emit(p, (struct pipeline_control){always, always, always});
+    for (int i = 0; i < w->values.count; i++)
+        net_drive(w->values.at[i].outer, tap_value(taps[i]));
+    shell_settle(b->shell, timing.depth + 1);
+    return true;
+}
+
+/* The copies of a phase take the tiles in turn. */
+static struct net *is_own_turn(struct walker *w)
+{
+    struct module *m = w->builder->top;
+    const struct nest *nest = w->evaluator.nest;
+    int copies = w->copy->phase->copies;
+    if (copies == 1)
+        return net_const(m, 1);
+    struct net *turn =
+        net_register(m, arena_format(w->builder->arena, "%s_turn", w->name), (struct range){0, copies - 1});
+    struct net *starts_over = net_or(m, nest->ends[nest->count], net_eq(m, turn, net_const(m, copies - 1)));
+    register_reset(turn, 0);
+    register_drive(turn, net_mux(m, starts_over, net_const(m, 0), net_add(m, turn, net_const(m, 1))),
+                   net_and(m, nest->step, nest->ends[w->step_loops]));
+    return net_eq(m, turn, net_const(m, w->copy->index));
+}
+
+/* A token's low bits: it is this copy's tile; it is the phase's last, which every copy sees. */
+enum { TOKEN_IS_OWN, TOKEN_IS_FINAL, TOKEN_FLAGS };
+
+static struct net *make_token(struct walker *w)
+{
+    struct pipeline *p = w->evaluator.pipeline;
+    int count = TOKEN_FLAGS + w->values.count;
+    struct net **parts = NEW_ARRAY(w->builder->arena, struct net *, count);
+    int *widths = NEW_ARRAY(w->builder->arena, int, count);
+    parts[TOKEN_IS_OWN] = pipeline_source(p, is_own_turn(w));
+    parts[TOKEN_IS_FINAL] = pipeline_source(p, w->evaluator.nest->ends[w->evaluator.nest->count]);
+    for (int i = 0; i < count; i++) {
+        parts[i] = i < TOKEN_FLAGS ? parts[i] : w->values.at[i - TOKEN_FLAGS].inner;
+        widths[i] = range_bits(net_range(parts[i]));
+    }
+    return net_concat(pipeline_graph(p), parts, widths, count);
+}
+
+static bool finish_tiles(struct walker *w, struct net *next)
+{
+    struct builder *b = w->builder;
+    struct module *m = b->top;
+    struct pipeline *p = w->evaluator.pipeline;
+    struct nest *nest = w->evaluator.nest;
+    struct pipeline_timing timing;
+    struct tap *token = pipeline_at_exit(p, make_token(w));
+    if (!pipeline_schedule(p, b->diag, &timing))
+        return false;
+    int width = TOKEN_FLAGS;
+    VEC_EACH(value, w->values)
+        width += range_bits(net_range(value.inner));
+    struct fifo queue = shell_fifo(b->shell, arena_format(b->arena, "%s_queue", w->name), width, 2);
+    struct net *is_walking = latch(m, arena_format(b->arena, "%s_walks", w->name), w->copy->go,
+                                   net_and(m, nest->step, nest->ends[nest->count]));
+    net_drive(nest->step,
+              pipeline_emit(p, (struct pipeline_control){is_walking, net_const(m, 1), queue.in.ready}).taken);
+    net_drive(queue.in.data, tap_value(token));
+    net_drive(queue.in.valid,
+              net_and(m, tap_valid(token), net_not(m, net_not(m, net_slice(m, tap_value(token), 0, TOKEN_FLAGS)))));
+
+    int low = TOKEN_FLAGS;
+    VEC_EACH(value, w->values) {
+        net_drive(value.outer, decode(m, queue.out.data, low, net_range(value.inner)));
+        low += range_bits(net_range(value.inner));
+    }
+    struct net *is_own = w->copy->phase->copies == 1 ? net_const(m, 1) : net_slice(m, queue.out.data, TOKEN_IS_OWN, 1);
+    struct net *leaves = net_or(m, next, net_not(m, is_own));
+    struct net *ends = net_and(m, net_and(m, queue.out.valid, leaves), net_slice(m, queue.out.data, TOKEN_IS_FINAL, 1));
+    net_drive(w->valid, net_and(m, queue.out.valid, is_own));
+    net_drive(queue.out.ready, leaves);
+    *w->copy->is_done =
+        net_and(m, *w->copy->is_done, latch(m, arena_format(b->arena, "%s_done", w->name), ends, w->copy->go));
+    return true;
+}
+
+bool walker_finish(struct walker *w, struct net *next)
+{
+    return w->copy ? finish_tiles(w, next) : finish_sizes(w);
+}

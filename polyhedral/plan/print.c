@@ -1,0 +1,207 @@
+/* Prints terms and plans for people. */
+#include "polyhedral/plan/plan.h"
+
+/* Terms share their parts, so in full they can be endless. */
+enum { LONGEST_TERM = 400 };
+
+struct printer {
+    struct text text;
+    const struct statement *s;
+    const struct stage *stage;
+};
+
+const char *dim_spelling(const struct dim *dim)
+{
+    return dim->is_rvar ? dim->rvar->name : dim->name;
+}
+
+static void print_term(struct printer *p, const struct term *term, bool is_operand);
+
+static void print_call(struct printer *p, const char *name, const struct term *term)
+{
+    text_format(&p->text, "%s(", name);
+    for (int i = 0; i < term->count; i++) {
+        text_format(&p->text, "%s", i ? ", " : "");
+        print_term(p, term->args[i], false);
+    }
+    text_format(&p->text, ")");
+}
+
+static bool binds_as_tightly_as_sum(const struct term *term)
+{
+    return term->kind == TERM_OP && term->op >= OP_ADD && term->op <= OP_MOD;
+}
+
+static void print_operator(struct printer *p, const struct term *term, bool is_operand)
+{
+    int64_t number = 0;
+    if (!op_is_infix(term->op) || term->count != 2) {
+        print_call(p, term->op == OP_CAST ? type_name(p->text.arena, term->type) : op_name(term->op), term);
+        return;
+    }
+    if (term->op == OP_MUL && term->type.kind == SL_INT && term_is_number(term->args[1], &number) && number == -1) {
+        text_format(&p->text, "-");
+        print_term(p, term->args[0], true);
+        return;
+    }
+    text_format(&p->text, "%s", is_operand ? "(" : "");
+    print_term(p, term->args[0], term->op != OP_ADD || !binds_as_tightly_as_sum(term->args[0]));
+    if (term->op == OP_ADD && term->type.kind == SL_INT && term_is_number(term->args[1], &number) && number < 0)
+        text_format(&p->text, " - %llu", 0ULL - (unsigned long long)number);
+    else {
+        text_format(&p->text, " %s ", op_name(term->op));
+        print_term(p, term->args[1], true);
+    }
+    text_format(&p->text, "%s", is_operand ? ")" : "");
+}
+
+static void print_leaf(struct printer *p, const struct term *term)
+{
+    if (term->kind == TERM_CONST && term->type.kind == SL_FLOAT)
+        text_format(&p->text, "%.9g", value_real(term->type, term->value));
+    else if (term->kind == TERM_CONST)
+        text_wide(&p->text, value_number(term->type, term->value));
+    else if (term->kind == TERM_COORD && p->s)
+        text_format(&p->text, "%s", dim_spelling(&p->s->dims[term->index]));
+    else if (term->kind == TERM_LOOP && p->stage)
+        text_format(&p->text, "#%s", p->stage->loops[term->index].name);
+    else if (term->kind == TERM_SCALAR)
+        text_format(&p->text, "%s", term->scalar->name);
+    else
+        text_format(&p->text, "%s%d",
+                    term->kind == TERM_TILE      ? "tile"
+                    : term->kind == TERM_PARTIAL ? "partial"
+                                                 : "#",
+                    term->index);
+}
+
+static void print_term(struct printer *p, const struct term *term, bool is_operand)
+{
+    if (p->text.length > LONGEST_TERM)
+        text_format(&p->text, "...");
+    else if (term->kind == TERM_OP)
+        print_operator(p, term, is_operand);
+    else if (term->kind == TERM_READ) {
+        print_call(p, term->source->name, term);
+        if (term->source->value_count > 1)
+            text_format(&p->text, "[%d]", term->index);
+    } else if (term->kind == TERM_BOUNDARY && term->index != BOUNDARY_NONE && term->index != BOUNDARY_CONSTANT)
+        print_call(p, "boundary", term);
+    else if (term->kind == TERM_CHOICE)
+        print_call(p, "approximate", term);
+    else if (term->count)
+        print_term(p, term->args[0], is_operand);
+    else
+        print_leaf(p, term);
+}
+
+static const char *text_in(struct arena *arena, const struct statement *s, const struct stage *stage,
+                           const struct term *term)
+{
+    struct printer p = {.text = {.arena = arena}, .s = s, .stage = stage};
+    print_term(&p, term, false);
+    return text_string(&p.text);
+}
+
+const char *term_text(struct arena *arena, const struct statement *s, const struct term *term)
+{
+    return text_in(arena, s, s ? s->stage : NULL, term);
+}
+
+static void print_pick(struct text *text, const struct statement *s, const struct pick *pick)
+{
+    static const char *const SPECIAL[] = {[-TAP_FILL] = "fill", [-TAP_FIRST] = "first", [-TAP_LAST] = "last"};
+    VEC_EACH(choice, pick->choices) {
+        if (choice.condition)
+            text_format(text, "%s ? ", term_text(text->arena, s, choice.condition));
+        if (choice.tap < 0)
+            text_format(text, "%s", SPECIAL[-choice.tap]);
+        else
+            text_format(text, "%lld", (long long)choice.tap);
+        if (choice.lane)
+            text_format(text, " lane %d", choice.lane);
+        text_format(text, "%s", choice.condition ? " : " : "");
+    }
+}
+
+static void print_windows(struct text *text, const struct statement *s)
+{
+    VEC_EACH(read, s->reads) {
+        const struct window_read *window = statement_window(s, read);
+        if (!window)
+            continue;
+        text_format(text, "      %s at distance (", term_text(text->arena, s, read));
+        for (int loop = 0; loop < s->stage->loop_count; loop++) {
+            print_pick(text, s, window->picks[loop][0]);
+            text_format(text, "%s", loop + 1 < s->stage->loop_count ? ", " : ")\n");
+        }
+    }
+}
+
+static void print_buffer(struct text *text, const struct buffer *buffer)
+{
+    text_format(text, "      buffer of %d x (", buffer->copies);
+    for (int d = 0; d < buffer->statement->rank; d++) {
+        const struct buffer_dim *dim = &buffer->dims[d];
+        text_format(text, "%s%lld words%s in %d banks", d ? ", " : "", (long long)dim->words,
+                    dim->is_folded ? " folded" : "", dim->banks);
+    }
+    text_format(text, "): %s\n", buffer->reason);
+}
+
+static void print_statement(struct text *text, struct terms *terms, const struct statement *s)
+{
+    static const char *const KINDS[] = {"table", "input", "output", "map", "reduce", "array", "scatter"};
+    struct arena *arena = text->arena;
+    text_format(text, "    %s %s, %d bits\n", KINDS[s->kind], s->name, statement_bits(s->array ? s->array : s));
+    for (int d = 0; d < s->dim_count; d++) {
+        const struct dim *dim = &s->dims[d];
+        text_format(text, "      %s from %s to %s", dim_spelling(dim),
+                    term_text(arena, s, dim->is_reversed ? dim->hi : dim->lo),
+                    term_text(arena, s, dim->is_reversed ? dim->lo : dim->hi));
+        if (dim->lanes > 1)
+            text_format(text, ", %d lanes", dim->lanes);
+        if (s->stage)
+            text_format(text, ": %s when %s", term_text(arena, s, statement_coordinate(terms, s, d, 0)),
+                        term_text(arena, s, s->axes[statement_loop(s, d)].active));
+        text_format(text, "\n");
+    }
+    for (int loop = 0; s->stage && loop < s->stage->loop_count; loop++)
+        if (s->axes[loop].dim < 0)
+            text_format(text, "      only when %s\n", term_text(arena, s, s->axes[loop].active));
+    for (int i = 0; s->values && i < s->value_count; i++)
+        text_format(text, "      = %s\n", term_text(arena, s, s->values[i]));
+    VEC_EACH(tally, s->tallies)
+        text_format(text, "      counts %s when %s\n", tally.site ? tally.site->text : "the choice",
+                    term_text(arena, s, tally.guard));
+    print_windows(text, s);
+    if (s->buffer)
+        print_buffer(text, s->buffer);
+}
+
+static void print_loops(struct text *text, const struct loop *loops, int count)
+{
+    for (int l = count - 1; l >= 0; l--)
+        text_format(text, " for %s to %s", loops[l].name, term_text(text->arena, NULL, loops[l].last));
+    text_format(text, "\n");
+}
+
+void plan_print(struct text *text, const struct plan *plan)
+{
+    VEC_EACH(phase, plan->phases) {
+        text_format(text, "phase %s, %d %s:", phase->name, phase->copies, phase->copies > 1 ? "copies" : "copy");
+        print_loops(text, phase->tile_loops, phase->tile_loop_count);
+        VEC_EACH(s, phase->statements)
+            if (!s->stage)
+                print_statement(text, plan->terms, s);
+        VEC_EACH(stage, phase->stages) {
+            text_format(text, "  stage %d %s:", stage->id, stage->name);
+            print_loops(text, stage->loops, stage->loop_count);
+            VEC_EACH(wait, stage->waits)
+                text_format(text, "    waits until stage %d is at %s of %lld\n", wait.on->id,
+                            text_in(text->arena, NULL, stage, wait.need), (long long)wait.on->progress_period);
+            VEC_EACH(s, stage->statements)
+                print_statement(text, plan->terms, s);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+/* Questions about the statements of a plan. */
+#include "polyhedral/plan/plan.h"
+
+int statement_bits(const struct statement *s)
+{
+    int bits = 0;
+    for (int i = 0; i < s->value_count; i++)
+        bits += range_bits(s->bounds[i].range);
+    return bits;
+}
+
+struct term *statement_position(struct terms *t, const struct dim *dim, struct term *coordinate)
+{
+    return index_plus(t, index_times(t, index_sub(t, coordinate, dim->base), dim->is_reversed ? -1 : 1), dim->shift);
+}
+
+int statement_loop(const struct statement *s, int dim)
+{
+    int loop = 0;
+    while (s->axes[loop].dim != dim)
+        loop++;
+    return loop;
+}
+
+struct term *statement_coordinate(struct terms *t, const struct statement *s, int dim, int lane)
+{
+    const struct dim *d = &s->dims[dim];
+    struct term *position =
+        index_plus(t, index_times(t, s->axes[statement_loop(s, dim)].beat, d->lanes), lane - d->shift);
+    return index_add(t, d->base, index_times(t, position, d->is_reversed ? -1 : 1));
+}
+
+static struct term *unconfined(struct rewriter *r, struct term *term)
+{
+    return term->kind == TERM_BOUNDARY ? term_rewrite(r, term->args[0]) : NULL;
+}
+
+int roaming_read_dim(struct terms *t, const struct statement *s, const struct term *read)
+{
+    struct rewriter plain = {.terms = t, .before = unconfined};
+    bool roams = false;
+    int outermost = -1;
+    for (int d = 0; d < s->rank && read->source == s; d++) {
+        int64_t ahead = 0;
+        if (!s->dims[d].whole_lo)
+            continue;
+        bool is_constant =
+            term_is_number(index_sub(t, term_rewrite(&plain, read->args[d]), term_leaf(t, TERM_COORD, d)), &ahead);
+        roams |= !is_constant || (s->dims[d].is_reversed ? ahead < 0 : ahead > 0);
+        outermost = is_constant && ahead ? d : outermost;
+    }
+    return roams ? outermost : -1;
+}
+
+const struct window_read *statement_window(const struct statement *s, const struct term *read)
+{
+    return map_get(&s->windows, &read->id, sizeof read->id);
+}
+
+const struct tally *only_choice(const struct statement *s)
+{
+    const struct tally *choice = NULL;
+    for (int i = 0; i < s->tallies.count; i++)
+        if (!s->tallies.at[i].site) {
+            if (choice)
+                return NULL;
+            choice = &s->tallies.at[i];
+        }
+    return choice;
+}
+
+struct term *term_is_working(struct terms *t)
+{
+    return term_le(t, index_const(t, 0), term_leaf(t, TERM_LOOP, 0));
+}
+
+static struct term *trail(struct rewriter *r, struct term *term)
+{
+    if (term->kind != TERM_LOOP)
+        return term->uses & USES_LOOP ? NULL : term;
+    struct term model = *term;
+    model.value = (uint64_t) * (const int *)r->context;
+    return term_like(r->terms, &model, NULL);
+}
+
+struct term *term_lagged(struct terms *t, struct term *term, int lag)
+{
+    return term_rewrite(&(struct rewriter){.terms = t, .before = trail, .context = &lag}, term);
+}

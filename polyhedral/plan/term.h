@@ -1,0 +1,142 @@
+/* Terms: the expressions of a plan. Equal terms are one object. Include plan.h, not this. */
+#ifndef POLYHEDRAL_PLAN_TERM_H
+#define POLYHEDRAL_PLAN_TERM_H
+
+struct statement;
+
+enum term_kind {
+    TERM_CONST,
+    TERM_OP,
+    TERM_COORD,    /* the statement's coordinate in dimension `index` */
+    TERM_LOOP,     /* the stage's counter `index`, from 0, as it was `value` steps ago */
+    TERM_TILE,     /* the phase's tile counter `index`, from 0 */
+    TERM_SCALAR,   /* a run-time parameter or size */
+    TERM_READ,     /* value `index` of source(args); `value` where an index under BOUNDARY_CONSTANT is outside */
+    TERM_PARTIAL,  /* value `index` of the reduction so far */
+    TERM_BOUNDARY, /* args[0] brought into [args[1], args[2]] by mode `index`; with no mode, unused outside */
+    TERM_UNKNOWN,  /* args[0], of which only this is known: it lies in [args[1], args[2]] */
+    TERM_CHOICE,   /* approximation `index` takes its approximate body in the iteration whose coordinates are args */
+    TERM_HELD,     /* args[0]; where args[1] holds, any value, and best the one that it had before */
+    TERM_MEMBER    /* of a stage that jumps: see hls/stages/lookahead.c */
+};
+
+enum term_uses {
+    USES_COORD = 1,
+    USES_LOOP = 2,
+    USES_TILE = 4,
+    USES_SIZE = 8,
+    USES_PARAMETER = 16,
+    USES_TABLE = 32,
+    USES_STATEMENT = 64, /* reads a statement other than a table, or a reduction so far */
+    USES_UNKNOWN = 128,
+    USES_PARTIAL = 256,
+    USES_CHOICE = 512,
+    USES_DATA = USES_CHOICE | USES_PARAMETER | USES_TABLE | USES_STATEMENT | USES_UNKNOWN
+};
+
+struct term {
+    int id;
+    enum term_kind kind;
+    enum op op;
+    sl_type type;
+    int index;
+    uint64_t value;
+    struct statement *source;
+    const struct scalar *scalar;
+    int count;
+    struct term **args;
+
+    unsigned uses;
+    uint32_t coords;       /* bit d: it uses coordinate d */
+    uint32_t tiles;        /* bit d: it uses tile counter d */
+    struct location where; /* of a read */
+};
+
+struct terms {
+    struct arena *arena;
+    struct map made;
+    int count;
+};
+
+/* The builders fold constants, and bring sums of indices into one normal form. */
+struct term *term_like(struct terms *t, const struct term *model, struct term *const *args);
+struct term *term_const(struct terms *t, sl_type type, uint64_t value);
+struct term *term_op(struct terms *t, enum op op, sl_type type, struct term *a, struct term *b, struct term *c);
+struct term *term_leaf(struct terms *t, enum term_kind kind, int index);
+struct term *term_scalar(struct terms *t, const struct scalar *scalar);
+struct term *term_partial(struct terms *t, sl_type type, int index);
+struct term *term_read(struct terms *t, struct statement *source, int index, struct term *const *args);
+/* The value of `source` at the reader's own first coordinates. */
+struct term *term_read_here(struct terms *t, struct statement *source, int index);
+struct term *term_boundary(struct terms *t, enum boundary mode, struct term *e, struct term *lo, struct term *hi);
+struct term *term_select(struct terms *t, struct term *condition, struct term *if_set, struct term *if_clear);
+bool term_is_number(const struct term *term, int64_t *value); /* an integer constant; `value` may be NULL */
+/* Depends on sizes and tile counters at most. */
+bool term_is_invariant(const struct term *term);
+
+/* Truth values. */
+struct term *term_truth(struct terms *t, bool truth);
+struct term *term_not(struct terms *t, struct term *a);
+struct term *term_and(struct terms *t, struct term *a, struct term *b);
+struct term *term_or(struct terms *t, struct term *a, struct term *b);
+struct term *term_eq(struct terms *t, struct term *a, struct term *b);
+struct term *term_le(struct terms *t, struct term *a, struct term *b);
+struct term *term_between(struct terms *t, struct term *e, struct term *lo, struct term *hi);
+
+/* Index arithmetic, which does not overflow. Division rounds down. */
+struct term *index_const(struct terms *t, int64_t value);
+struct term *index_add(struct terms *t, struct term *a, struct term *b);
+struct term *index_sub(struct terms *t, struct term *a, struct term *b);
+struct term *index_plus(struct terms *t, struct term *a, int64_t offset);
+struct term *index_times(struct terms *t, struct term *a, int64_t factor);
+struct term *index_div(struct terms *t, struct term *a, int64_t divisor);
+struct term *index_mod(struct terms *t, struct term *a, int64_t divisor);
+struct term *index_min(struct terms *t, struct term *a, struct term *b);
+struct term *index_max(struct terms *t, struct term *a, struct term *b);
+/* A TERM_BOUNDARY in ordinary operators, given that its operand is at most `overshoot` outside the bounds, and that
+ * those are at least `least` apart. */
+struct term *boundary_expand(struct terms *t, const struct term *boundary, wide overshoot, wide least);
+
+/* constant + the sum of factor * atom. */
+struct summand {
+    struct term *atom;
+    int64_t factor;
+};
+struct linear {
+    VEC(struct summand) parts;
+    int64_t constant;
+};
+struct linear linear_of(struct terms *t, struct term *term);
+struct term *linear_term(struct terms *t, struct linear linear);
+
+/* Rebuilds terms from the leaves up. `before` may replace a term whole, and `after` one whose operands are done;
+ * either may be NULL, or return NULL to change nothing. One rewriter remembers its answers across calls. */
+struct rewriter {
+    struct terms *terms;
+    struct term *(*before)(struct rewriter *r, struct term *term);
+    struct term *(*after)(struct rewriter *r, struct term *term);
+    void *context;
+    struct map done;
+};
+struct term *term_rewrite(struct rewriter *r, struct term *term);
+/* Replaces coordinate d by coords[d]. */
+struct rewriter substitution(struct terms *t, struct term *const *coords);
+struct term *term_substitute(struct terms *t, struct term *term, struct term *const *coords);
+
+typedef VEC(struct term *) term_list;
+/* Appends each subterm that is not yet in `seen`, operands first. */
+void term_collect(struct arena *arena, struct term *term, struct map *seen, term_list *list);
+
+/* ---- Exact ratios ---- */
+
+struct ratio {
+    int64_t num, den;
+};
+
+struct ratio ratio_of(int64_t num, int64_t den);
+struct ratio ratio_times(struct ratio a, struct ratio b);
+struct ratio ratio_over(struct ratio a, struct ratio b);
+bool ratio_equal(struct ratio a, struct ratio b);
+double ratio_value(struct ratio r);
+
+#endif

@@ -1,0 +1,31 @@
+/* Finds the schedule directives that bear on a function or a statement. */
+#include "polyhedral/planner/planner.h"
+
+#include <string.h>
+
+bool directive_covers(const struct directive *directive, const sl_func *func)
+{
+    return directive->func == func || directive->func == func->owner;
+}
+
+const struct directive *directive_for(const struct planner *pl, enum directive_kind kind, const sl_func *func)
+{
+    for (int i = pl->algorithm->directives.count - 1; i >= 0; i--) {
+        const struct directive *directive = &pl->algorithm->directives.at[i];
+        if (directive->kind == kind && directive_covers(directive, func))
+            return directive;
+    }
+    return NULL;
+}
+
+int directive_dim(const struct directive *directive, const struct directive_var *var, const struct statement *s)
+{
+    for (int d = 0; d < s->dim_count; d++) {
+        const struct dim *dim = &s->dims[d];
+        if (var->rvar                    ? dim->rvar == var->rvar
+            : s->func == directive->func ? dim->func_dim == var->dim
+                                         : dim->func_dim >= 0 && strcmp(dim->name, var->name) == 0)
+            return d;
+    }
+    return -1;
+}

@@ -1,0 +1,153 @@
+/* What the planning passes share. polyhedral/passes.c lists them in order. */
+#ifndef POLYHEDRAL_PLANNER_PLANNER_H
+#define POLYHEDRAL_PLANNER_PLANNER_H
+
+#include "polyhedral/plan/plan.h"
+
+/* Regions end here, so that sums of coordinates fit an index. A region that gets here counts as unbounded. */
+enum { FAR_AWAY = 1 << 29 };
+/* What surrounds a stage that jumps is sized for so many of its steps a clock. */
+enum { JUMPING_PACE = 8 };
+
+/* When a statement works, along one loop: beat b at step offset + floor(b * period), or, with no dimension there, at
+ * step `when`. */
+struct timing {
+    struct ratio period;
+    int64_t offset;
+    struct term *when;
+};
+
+struct notes {
+    bool is_kept;        /* a directive wants it as a statement of its own */
+    bool is_order_free;  /* its reduction gives the same result in any order */
+    bool is_sum;         /* and is a sum */
+    struct term **fixed; /* with tallies: by the function's dimensions, the index that this instance is for, or NULL */
+    uint32_t preset;     /* the dimensions whose region and base are given, not inferred */
+    bool per_step;       /* it runs for each step of the tiled reduction */
+    struct statement *original;    /* of a phase's copy */
+    int64_t steps_wanted;          /* between two steps of its recurrence, to hide their latency */
+    int order[MAX_DIMS];           /* its dimensions, innermost loop first */
+    struct map bounds;             /* from terms */
+    struct map forms;              /* from terms */
+    struct map strides;            /* from index terms, with the dimension that they index */
+    statement_list producers;      /* the statements that must run before it */
+    int loops[MAX_DIMS];           /* by dimension: the loop of its stage */
+    struct ratio scales[MAX_DIMS]; /* by dimension: the time between neighbours, in its stage's unit for that loop */
+    struct timing *timings;        /* by loop */
+};
+
+/* How far a continuous input is read before its start, and whether a state must keep that. */
+struct history_plan {
+    int64_t length;
+    bool is_state;
+};
+
+/* The points at which a definition's iterations count. */
+struct census {
+    struct term *lo[MAX_RANK], *hi[MAX_RANK];
+    bool is_fixed[MAX_RANK]; /* each index has an instance of its own */
+    int instances;
+    struct term *tile_origin[MAX_RANK];
+    int64_t tile[MAX_RANK]; /* 0 where tiles do not cut a reuse of earlier points */
+};
+
+/* What earlier runs of the planner found, that flattening needs to know. */
+struct survey {
+    struct history_plan *histories; /* by function */
+    struct map censuses;            /* by definition */
+    bool *is_whole;                 /* by function: it has no instances for fixed indices */
+    bool has_changed;               /* so the planner must start over */
+};
+
+enum purpose {
+    FOR_CHECKING,  /* keep every read of an input as it was written */
+    FOR_SURVEYING, /* find the regions that the algorithm gives its functions, before any optimisation */
+    FOR_HARDWARE
+};
+
+struct planner {
+    struct arena *arena;
+    struct diag *diag;
+    const sl_pipeline *algorithm;
+    struct plan_options options;
+    struct plan *plan;
+    struct terms *terms;
+    struct solver *solver;
+    struct term *sizes_context;
+    int statement_count, stage_count, pick_count;
+    enum purpose purpose;
+    struct survey *survey;
+    struct map picks;
+
+    /* What the passes work on: the whole algorithm at first, then each phase. */
+    statement_list statements; /* producers first */
+    statement_list roots;
+    struct phase *phase;
+};
+
+/* Tells the user where the design is not what a directive suggests. */
+void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* ---- statements.c ---- */
+
+struct statement *statement_new(struct planner *pl, enum statement_kind kind, const sl_func *func, int value_count,
+                                const sl_type *types);
+struct dim *statement_add_dim(struct planner *pl, struct statement *s, const char *name, int func_dim);
+/* Applies a rewriter to all its terms, and forgets what was known of them. */
+void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter *r);
+term_list statement_subterms(struct planner *pl, const struct statement *s);
+/* Lists what the roots depend on, producers first. */
+void statements_sort(struct planner *pl);
+/* Whether `read` is of the statement's own earlier results. */
+bool reads_itself(const struct statement *s, const struct term *read);
+/* Whether it is a recurrence with roaming reads, whose loops must keep their order. */
+bool statement_roams(const struct statement *s);
+/* That the coordinates in the mask lie in the statement's region. */
+struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
+int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
+double statement_points(struct planner *pl, const struct statement *s, int dim_count);
+double statement_beats(struct planner *pl, const struct statement *s);
+/* The positions of its region, over all tiles and sizes. */
+struct range dim_positions(struct planner *pl, const struct dim *dim);
+/* The dimension of `s` on a loop of its stage, or -1. */
+int dim_on_loop(const struct statement *s, int loop);
+double statement_stored_bits(struct planner *pl, const struct statement *s);
+
+/* ---- directives.c ---- */
+
+/* The directive of this kind for `func`, or for the function that owns it; the last one, if there are several. */
+const struct directive *directive_for(const struct planner *pl, enum directive_kind kind, const sl_func *func);
+bool directive_covers(const struct directive *directive, const sl_func *func);
+/* The dimension of `s` that a directive's variable names, or -1. */
+int directive_dim(const struct directive *directive, const struct directive_var *var, const struct statement *s);
+
+/* ---- bounds.c, indices.c ---- */
+
+/* Interval arithmetic. `s` gives the coordinates' ranges, and may be NULL. */
+struct bounds term_bounds(struct planner *pl, struct statement *s, struct term *term);
+/* Bounds the values of every statement. */
+void bound_values(struct planner *pl);
+/* An index as the solver takes it: what is not quasi-affine is a TERM_UNKNOWN with bounds. */
+struct term *index_form(struct planner *pl, struct statement *s, struct term *index);
+/* `e` clamped, in the simplest form that the solver finds. */
+struct term *index_clamped(struct planner *pl, struct term *e, struct term *lo, struct term *hi);
+/* The linear trend of an index form, without its boundaries, remainders and unknown parts. */
+struct term *index_trend(struct planner *pl, struct term *form);
+/* The slope of that trend by coordinate `dim`. */
+struct ratio index_slope(struct planner *pl, struct term *form, int dim);
+/* Whether its dependence on its own results passes through float arithmetic or a divider, which take many clocks. */
+bool has_slow_recurrence(struct planner *pl, const struct statement *s);
+
+/* How one index of a read follows the reader's coordinates, in positions. */
+struct stride {
+    int dim;                /* the one coordinate that it follows, or -1 */
+    struct ratio slope;     /* by that coordinate */
+    bool is_exact;          /* it has no unknown part, and depends on no other coordinate */
+    wide spread;            /* the width of `deviation`, leaving out reads of the first and the last position */
+    struct range deviation; /* of the position read from slope * the reader's position */
+};
+const struct stride *read_stride(struct planner *pl, struct statement *s, const struct term *read, int dim);
+/* Whether a window of bounded size could serve the read. */
+bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read);
+
+#endif

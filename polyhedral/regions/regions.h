@@ -1,0 +1,18 @@
+/* Decides which statements there are, and over which points each is computed. */
+#ifndef POLYHEDRAL_REGIONS_REGIONS_H
+#define POLYHEDRAL_REGIONS_REGIONS_H
+
+#include "polyhedral/planner/planner.h"
+
+bool hoist_boundaries(struct planner *pl);
+bool infer_regions(struct planner *pl);
+bool check_regions(struct planner *pl);
+bool inline_statements(struct planner *pl);
+/* Gives what neighbouring points of a stencil have in common a statement of its own. */
+bool share_sums(struct planner *pl);
+
+bool may_inline(const struct statement *s);
+/* Inlines the statements that are marked, by id, and infers the regions anew. */
+bool inline_marked(struct planner *pl, bool *inlined);
+
+#endif

@@ -1,0 +1,260 @@
+/* Orders each statement's loops.
+ *
+ * A reduction follows the order in which its data arrives where it can. One whose step takes many clocks, as a float
+ * addition does, gets other points' steps in between, so that the pipeline is full and no sum is reordered. */
+#include "polyhedral/solver/solver.h"
+#include "polyhedral/stages/parts.h"
+
+#include <string.h>
+
+/* Independent steps that cover the latency of an f64 addition, or of an f32 filter's step. */
+enum { INTERLEAVED = 20 };
+
+static int64_t beats_of(struct planner *pl, const struct dim *dim)
+{
+    return ceil_div(dim_extent(pl, dim), dim->lanes);
+}
+
+/* The independent steps that hide the statement's recurrence. */
+static int64_t steps_wanted(struct planner *pl, const struct statement *s)
+{
+    int64_t chain = 1;
+    for (int d = 0; d < s->dim_count; d++)
+        chain *= s->dims[d].whole_lo ? s->dims[d].lanes : 1;
+    if (has_slow_recurrence(pl, s))
+        return INTERLEAVED * (s->jumps ? JUMPING_PACE : chain);
+    return s->is_systolic && chain > 1 ? 2 * chain + 2 : 1;
+}
+
+static bool is_reduced(const struct statement *s, int d)
+{
+    return d >= s->rank && s->dims[d].rvar;
+}
+
+/* The first `inner` pure dimensions, then the reduction variables, then the other pure dimensions. */
+static void nest(struct statement *s, int inner)
+{
+    int at = 0;
+    for (int group = 0; group < 3; group++)
+        for (int d = 0; d < s->dim_count; d++)
+            if (group == (is_reduced(s, d) ? 1 : d < inner ? 0 : 2))
+                s->notes->order[at++] = d;
+}
+
+/* A reduction variable that `order` puts inside one that was declared before it, or -1. */
+static int misplaced_rvar(const struct statement *s, const int *order, int *outer)
+{
+    int last = -1;
+    for (int i = 0; i < s->dim_count && !s->notes->is_order_free; i++) {
+        *outer = order[i];
+        if (is_reduced(s, order[i]) && order[i] < last)
+            return last;
+        last = is_reduced(s, order[i]) ? order[i] : last;
+    }
+    return -1;
+}
+
+static int64_t steps_between(struct planner *pl, const struct statement *s, const int *order)
+{
+    int64_t steps = 1;
+    for (int i = 0; i < s->dim_count && !is_reduced(s, order[i]) && steps < FAR_AWAY; i++)
+        steps *= beats_of(pl, &s->dims[order[i]]);
+    return steps;
+}
+
+/* Takes the order of a source that has a point for each step, so that the two can fuse. */
+static bool follow_source(struct planner *pl, struct statement *s, int64_t wanted)
+{
+    VEC_EACH(read, s->reads) {
+        const struct statement *source = read->source;
+        if (read->count != s->dim_count || reads_itself(s, read) || !read_can_stream(pl, s, read))
+            continue;
+        int order[MAX_DIMS];
+        int count = 0;
+        int outer = 0;
+        for (int i = 0; i < source->dim_count; i++)
+            if (source->notes->order[i] < source->rank && read_stride(pl, s, read, source->notes->order[i])->dim >= 0)
+                order[count++] = read_stride(pl, s, read, source->notes->order[i])->dim;
+        if (count == s->dim_count && misplaced_rvar(s, order, &outer) < 0 && steps_between(pl, s, order) >= wanted) {
+            memcpy(s->notes->order, order, sizeof *order * (size_t)count);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- Strip-mining ---- */
+
+struct strip {
+    struct statement *s;
+    int dim;
+    int64_t size;
+    struct term *lo;
+    bool is_own; /* the statement's own terms are being rewritten */
+};
+
+static struct term *read_in_strips(struct rewriter *r, struct term *term)
+{
+    const struct strip *strip = r->context;
+    struct terms *t = r->terms;
+    if (term->kind != TERM_READ || term->source != strip->s)
+        return NULL;
+    struct term *args[MAX_DIMS];
+    struct term model = *term;
+    memcpy(args, term->args, sizeof(struct term *) * (size_t)term->count);
+    struct term *index = args[strip->dim];
+    struct term *offset = index_sub(t, index, strip->lo);
+    args[strip->dim] = strip->is_own ? term_leaf(t, TERM_COORD, strip->dim) : index_mod(t, offset, strip->size);
+    args[model.count] = strip->is_own ? term_leaf(t, TERM_COORD, model.count) : index_div(t, offset, strip->size);
+    model.count++;
+    return term_like(t, &model, args);
+}
+
+static bool is_read_with_fill(struct planner *pl, const struct statement *s, int dim)
+{
+    VEC_EACH(reader, pl->statements)
+        VEC_EACH(read, reader->reads)
+            if (read->source == s && read->args[dim]->kind == TERM_BOUNDARY &&
+                read->args[dim]->index == BOUNDARY_CONSTANT)
+                return true;
+    return false;
+}
+
+/* Cuts pure dimension `d` into strips of at least `beats`. The strips' numbers become the last pure dimension. */
+static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t beats)
+{
+    struct terms *t = pl->terms;
+    struct dim whole = s->dims[d];
+    int64_t strips = beats_of(pl, &whole) / beats;
+    if (strips < 2 || s->rank == MAX_RANK || s->dim_count == MAX_DIMS || is_read_with_fill(pl, s, d))
+        return false;
+    struct strip strip = {s, d, ceil_div(beats_of(pl, &whole), strips) * whole.lanes, whole.lo, false};
+    struct term *coords[MAX_DIMS];
+    for (int i = 0; i < s->dim_count; i++)
+        coords[i] = term_leaf(t, TERM_COORD, i < s->rank ? i : i + 1);
+    struct term *offset =
+        index_add(t, term_leaf(t, TERM_COORD, d), index_times(t, term_leaf(t, TERM_COORD, s->rank), strip.size));
+    coords[d] = term_boundary(t, BOUNDARY_NONE, index_add(t, whole.lo, offset), whole.lo, whole.hi);
+    struct rewriter renumber = substitution(t, coords);
+    statement_rewrite(pl, s, &renumber);
+    /* The last strip may reach past the end. */
+    for (int i = 0; i < s->tallies.count; i++)
+        s->tallies.at[i].guard =
+            term_and(t, s->tallies.at[i].guard, term_le(t, index_add(t, whole.lo, offset), whole.hi));
+    VEC_EACH(reader, pl->statements) {
+        strip.is_own = reader == s;
+        statement_rewrite(pl, reader, &(struct rewriter){.terms = t, .after = read_in_strips, .context = &strip});
+    }
+    memmove(&s->dims[s->rank + 1], &s->dims[s->rank], sizeof whole * (size_t)(s->dim_count++ - s->rank));
+    struct dim *inner = &s->dims[d];
+    struct dim *outer = &s->dims[s->rank++];
+    inner->lo = inner->base = index_const(t, 0);
+    inner->hi = index_const(t, strip.size - 1);
+    inner->range = (struct range){0, strip.size - 1};
+    *outer = *inner;
+    outer->name = arena_format(pl->arena, "%s_strip", whole.name);
+    outer->func_dim = -1;
+    outer->lanes = 1;
+    outer->skew = 0;
+    outer->hi = solver_simplify(pl->solver, index_div(t, index_sub(t, whole.hi, whole.lo), strip.size), NULL);
+    outer->range.hi = dim_extent(pl, outer) - 1;
+    return true;
+}
+
+/* ---- Default orders ---- */
+
+static void order_reduction(struct planner *pl, struct statement *s, bool is_directed)
+{
+    int64_t wanted = s->notes->steps_wanted;
+    /* A tile's partial results are all kept anyway. */
+    if (s->notes->per_step || (s->is_systolic && pl->plan->is_tiled)) {
+        nest(s, s->rank);
+        return;
+    }
+    if (!s->is_systolic && !s->jumps && follow_source(pl, s, s->kind == STATEMENT_SCATTER ? 1 : wanted))
+        return;
+    int inner = 0;
+    for (int64_t steps = 1; inner < s->rank && steps < wanted; inner++) {
+        /* With the outermost dimension inside, nothing could be folded. */
+        if (inner == s->rank - 1 && !is_directed)
+            strip_mine(pl, s, inner, ceil_div(wanted, steps));
+        steps *= beats_of(pl, &s->dims[inner]);
+        steps = MAX(steps, s->dims[s->rank - 1].func_dim < 0 ? wanted : 0);
+    }
+    nest(s, inner);
+}
+
+/* A slow scan along rows takes a strip of rows at a time, if the rows that this buffers are not too many. */
+static void order_scan(struct planner *pl, struct statement *s)
+{
+    if (s->rank < 2 || !s->dims[0].whole_lo || s->dims[1].whole_lo || !has_slow_recurrence(pl, s))
+        return;
+    int64_t wanted = s->notes->steps_wanted;
+    double rows = (double)MIN(2 * dim_extent(pl, &s->dims[1]), 5 * wanted);
+    double bits = rows * (double)dim_extent(pl, &s->dims[0]) * statement_bits(s);
+    if (2 * bits > (double)pl->options.memory_bits) {
+        plan_note(
+            pl,
+            "'%s' waits for its own result at each point: interleaving rows would take %.0f bits, which is over half "
+            "of the memory allowed",
+            s->definition->text, bits);
+        return;
+    }
+    if (s->rank == 2 && !strip_mine(pl, s, 1, wanted) && beats_of(pl, &s->dims[1]) >= 2 * wanted)
+        return;
+    nest(s, s->rank);
+    s->notes->order[0] = 1;
+    s->notes->order[1] = 0;
+}
+
+/* The variables named take, in their new order, the places that they had. */
+static bool reorder(struct planner *pl, const struct directive *directive, struct statement *s)
+{
+    int named[MAX_DIMS];
+    int count = 0;
+    uint32_t mask = 0;
+    VEC_EACH(var, directive->vars) {
+        int d = directive_dim(directive, &var, s);
+        if (d >= 0 && !(mask >> d & 1)) {
+            named[count++] = d;
+            mask |= 1U << d;
+        }
+    }
+    for (int i = 0, next = 0; i < s->dim_count && next < count; i++)
+        if (mask >> s->notes->order[i] & 1)
+            s->notes->order[i] = named[next++];
+    for (int i = 0, last = -1; i < s->dim_count && statement_roams(s); i++) {
+        int d = s->notes->order[i];
+        if (s->dims[d].whole_lo && d < last) {
+            diag_error(pl->diag, directive->where,
+                       "%s would change the result: '%s' reads ahead along '%s' in earlier rows", directive->text,
+                       s->definition->text, s->dims[d].name);
+            return diag_hint(pl->diag, "keep '%s' inside '%s'", s->dims[d].name, s->dims[last].name);
+        }
+        last = s->dims[d].whole_lo ? d : last;
+    }
+    int outer = 0;
+    int inner = misplaced_rvar(s, s->notes->order, &outer);
+    if (inner < 0)
+        return true;
+    diag_error(pl->diag, directive->where, "%s would change the result: each step of '%s' depends on the one before",
+               directive->text, s->definition->text);
+    return diag_hint(pl->diag, "keep '%s' inside '%s'; pure variables can go anywhere", s->dims[outer].name,
+                     s->dims[inner].name);
+}
+
+bool order_loops(struct planner *pl)
+{
+    VEC_EACH(s, pl->statements) {
+        const struct directive *directive = s->port ? NULL : directive_for(pl, DIRECTIVE_REORDER, s->func);
+        s->notes->steps_wanted = steps_wanted(pl, s);
+        nest(s, 0);
+        if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
+            order_reduction(pl, s, directive != NULL);
+        else if (s->is_recurrence && !directive && !statement_roams(s))
+            order_scan(pl, s);
+        if (directive && !reorder(pl, directive, s))
+            return false;
+    }
+    return diag_ok(pl->diag);
+}

@@ -1,0 +1,155 @@
+/* Lets a row begin while the one before is still leaving a stencil.
+ *
+ * A statement that starts `lag` steps into the row gets counters that trail the stage's by as many steps, so a row
+ * takes only as many steps as its longest statement. When the next row is late, idle steps come between the two. They
+ * move the windows along the row and nothing else, so a row, and a frame, finishes without the next one. */
+#include "polyhedral/solver/solver.h"
+#include "polyhedral/stages/parts.h"
+
+enum {
+    SHORTEST_ROW = 4, /* a line buffer's word is written back before it is read again */
+    LONGEST_TAIL = 32,
+    /* Overlapping must save one step in so many. A single lane has more to lose: its padded windows. */
+    WORTH_WITH_LANES = 512,
+    WORTH_WITHOUT_LANES = 32,
+};
+
+/* ---- Deciding ---- */
+
+static int64_t first_step(struct planner *pl, const struct statement *s)
+{
+    const struct dim *dim = &s->dims[dim_on_loop(s, 0)];
+    struct range start;
+    solver_range(pl->solver, work_time(pl, s, 0, dim->is_reversed ? dim->hi : dim->lo), NULL, &start);
+    return (int64_t)start.lo;
+}
+
+/* Idle steps have no phase, and must leave nothing behind. An input is not taken during them. */
+static bool can_trail(struct planner *pl, const struct statement *s)
+{
+    struct ratio period = s->notes->timings[0].period;
+    if (dim_on_loop(s, 0) < 0 || period.num != period.den || s->is_recurrence || (!s->port && s->kind != STATEMENT_MAP))
+        return false;
+    if (s->func->is_continuous || (s->port && (s->port->partner || s->port->reach != REACH_STREAM)))
+        return false;
+    return first_step(pl, s) <= (s->kind == STATEMENT_INPUT ? 0 : LONGEST_TAIL);
+}
+
+bool rows_should_overlap(struct planner *pl, const struct stage *stage)
+{
+    if (pl->plan->is_tiled || pl->phase->stages.count > 1 || pl->algorithm->approximations.count)
+        return false;
+    int64_t last = SHORTEST_ROW - 1;
+    bool has_input = false;
+    bool has_lanes = false;
+    VEC_EACH(s, stage->statements) {
+        struct range end;
+        if (!can_trail(pl, s) || !solver_range(pl->solver, end_time(pl, s, 0), NULL, &end))
+            return false;
+        last = MAX(last, (int64_t)end.hi - first_step(pl, s));
+        has_input |= s->kind == STATEMENT_INPUT;
+        has_lanes |= s->dims[dim_on_loop(s, 0)].lanes > 1;
+    }
+    int64_t saved = (int64_t)stage->loops[0].range.hi - last;
+    return has_input && saved * (has_lanes ? WORTH_WITH_LANES : WORTH_WITHOUT_LANES) > last;
+}
+
+/* ---- Rewriting ---- */
+
+static struct term *from_own_start(struct rewriter *r, struct term *term)
+{
+    int lag = *(const int *)r->context;
+    if (term->kind != TERM_LOOP)
+        return term->uses & USES_LOOP ? NULL : term;
+    return index_plus(r->terms, term_lagged(r->terms, term, lag), term->index ? 0 : lag);
+}
+
+/* A term of the stage's former counters, in those of `s`. */
+static struct term *own_term(struct planner *pl, const struct statement *s, struct term *term)
+{
+    int lag = s->lag;
+    return term ? term_rewrite(&(struct rewriter){.terms = pl->terms, .before = from_own_start, .context = &lag}, term)
+                : NULL;
+}
+
+/* A statement's own steps may go on past the row's former end, which its conditions took for granted. */
+static void stop_at(struct planner *pl, struct statement *s, struct term *former_last)
+{
+    struct terms *t = pl->terms;
+    struct term *counter = term_leaf(t, TERM_LOOP, 0);
+    struct term *own_steps =
+        term_between(t, index_plus(t, counter, -s->lag), index_const(t, 0), s->stage->loops[0].last);
+    struct term *in_time = solver_simplify(pl->solver, term_le(t, counter, former_last), own_steps);
+    s->axes[0].active = s->axes[0].emits = term_and(t, s->axes[0].active, in_time);
+}
+
+static void rewrite_axes(struct planner *pl, struct statement *s)
+{
+    for (int loop = 0; loop < s->stage->loop_count; loop++) {
+        struct axis *axis = &s->axes[loop];
+        struct term **terms[] = {
+            &axis->beat,    &axis->active,           &axis->emits,          &axis->shifts, &axis->is_first,
+            &axis->is_last, &axis->padding.is_early, &axis->padding.is_past};
+        for (int i = 0; i < COUNT_OF(terms); i++)
+            *terms[i] = own_term(pl, s, *terms[i]);
+        for (int lane = 0; axis->has_lane && lane < s->dims[axis->dim].lanes; lane++)
+            axis->has_lane[lane] = own_term(pl, s, axis->has_lane[lane]);
+    }
+    struct axis *row = &s->axes[0];
+    row->shifts = term_lagged(pl->terms, term_is_working(pl->terms), s->lag);
+    row->shift_count = (int64_t)s->stage->loops[0].range.hi + 1;
+    row->emits = term_and(pl->terms, row->shifts, row->emits);
+    if (s->kind != STATEMENT_INPUT)
+        row->active = row->emits;
+}
+
+static const struct pick *own_pick(struct planner *pl, const struct statement *s, const struct pick *pick,
+                                   struct map *known)
+{
+    int key[] = {pick->id, s->lag};
+    void **slot = map_slot(pl->arena, known, key, sizeof key);
+    if (*slot)
+        return *slot;
+    struct pick *own = *slot = NEW(pl->arena, struct pick);
+    own->id = ++pl->pick_count;
+    VEC_EACH(choice, pick->choices)
+        VEC_PUSH(pl->arena, own->choices, {own_term(pl, s, choice.condition), choice.tap, choice.lane});
+    return own;
+}
+
+/* A window's rows are chosen as its values are made, and its columns as they are read. */
+static void rewrite_window(struct planner *pl, const struct statement *source, struct window_read *window,
+                           struct map *known)
+{
+    const struct statement *reader = window->reader;
+    for (int loop = 0; loop < source->stage->loop_count; loop++) {
+        int lanes = reader->axes[loop].dim < 0 ? 1 : reader->dims[reader->axes[loop].dim].lanes;
+        const struct pick **picks = NEW_ARRAY(pl->arena, const struct pick *, lanes);
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = own_pick(pl, loop ? source : reader, window->picks[loop][lane], known);
+        window->picks[loop] = picks;
+    }
+}
+
+void overlap_rows(struct planner *pl, struct stage *stage, int64_t least)
+{
+    struct terms *t = pl->terms;
+    struct extreme last = {.is_max = true, .keep = USES_SIZE};
+    extreme_add(pl->solver, &last, index_const(t, MAX(least, SHORTEST_ROW) - 1), NULL);
+    VEC_EACH(s, stage->statements) {
+        s->lag = (int)first_step(pl, s);
+        stage->tail = MAX(stage->tail, s->lag);
+        extreme_add(pl->solver, &last, index_plus(t, end_time(pl, s, 0), -s->lag), NULL);
+    }
+    struct loop *row = &stage->loops[0];
+    struct term *former_last = row->last;
+    row->last = extreme_result(pl->solver, &last, index_const(t, 0), NULL);
+    solver_range(pl->solver, row->last, NULL, &row->range);
+    struct map known = {0};
+    VEC_EACH(s, stage->statements) {
+        stop_at(pl, s, former_last);
+        rewrite_axes(pl, s);
+        VEC_EACH(window, s->window_reads)
+            rewrite_window(pl, s, (struct window_read *)window, &known);
+    }
+}

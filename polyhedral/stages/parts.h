@@ -1,0 +1,32 @@
+/* What the passes of this folder share. */
+#ifndef POLYHEDRAL_STAGES_PARTS_H
+#define POLYHEDRAL_STAGES_PARTS_H
+
+#include "polyhedral/stages/stages.h"
+
+/* ---- lanes.c ---- */
+
+/* Gives dimension `dim` of `s` n lanes, and what is tied to it by reads as many as keep up. `widens_ports` includes
+ * streams at the same pace. */
+void spread_lanes(struct planner *pl, struct statement *s, int dim, int n, bool widens_ports);
+/* Whether steps of the dimension can be taken side by side without changing the result. */
+bool can_have_lanes(const struct statement *s, int dim);
+
+/* ---- schedule.c ---- */
+
+/* The step of a loop at which `s` works on a coordinate of its dimension there; without one, its only step. */
+struct term *work_time(struct planner *pl, const struct statement *s, int loop, struct term *coordinate);
+/* The last step of a loop at which `s` works. */
+struct term *end_time(struct planner *pl, const struct statement *s, int loop);
+/* The step at which the result that `reader` reads by `read` exists. */
+struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
+/* That a stage's counter is within its loop. */
+struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop);
+
+/* ---- overlap.c ---- */
+
+bool rows_should_overlap(struct planner *pl, const struct stage *stage);
+/* A row keeps at least `least` steps. */
+void overlap_rows(struct planner *pl, struct stage *stage, int64_t least);
+
+#endif

@@ -1,0 +1,464 @@
+/* Keeps stages in step, and folds the buffers between them to their live ranges.
+ *
+ * A reader waits for the writer's progress, and a writer for its readers' before it overwrites a word. Stages are
+ * deterministic and only ever wait, so if one order of their iterations gets through a frame, every timing does.
+ * That order is built here, as a timetable in which all stages run at full speed, and each buffer gets the depth that
+ * the timetable needs. So no stall pattern can deadlock the design. */
+#include "polyhedral/solver/solver.h"
+#include "polyhedral/stages/parts.h"
+
+#include <math.h>
+
+struct link {
+    struct stage *from, *to;
+    struct statement *writer, *reader; /* NULL where no data passes between the two */
+    struct buffer *buffer;
+    struct term *slab; /* the reader's index along the writer's progress loop; NULL if it needs all of that loop */
+    bool is_whole;     /* `to` begins when `from` has finished */
+    bool is_paced;     /* the two advance together, at the ratio of their paces */
+    double lag;        /* the least time from the start of `from` to that of `to` */
+    double oldest;     /* how far before its pace `to` reads, in iterations of `from` */
+};
+
+/* Iteration i of a stage's progress loop begins at start + i * period. */
+struct runner {
+    int team; /* stages of a team have paces in a known ratio */
+    struct ratio pace;
+    double period, start, latency;
+};
+
+struct timetable {
+    struct planner *pl;
+    VEC(struct link) links;
+    struct runner *runners;
+    bool *in_slabs; /* by statement: the array's writers work on different slabs at once */
+};
+
+static struct runner *runner_of(const struct timetable *tt, const struct stage *stage)
+{
+    return &tt->runners[stage->id];
+}
+
+static int progress_dim(const struct statement *s)
+{
+    return s->axes[s->stage->progress_loop].dim;
+}
+
+/* The dimension of the buffer along which its first writer progresses, or -1. */
+static int slab_dim(const struct buffer *buffer)
+{
+    const struct statement *s = buffer->statement;
+    const struct statement *writer = s->writers.count ? s->writers.at[0] : s;
+    return progress_dim(writer) < s->rank ? progress_dim(writer) : -1;
+}
+
+/* Whether all writers of an array go through it slab by slab, so that they could work on different slabs at once. */
+static bool is_written_in_slabs(const struct statement *array)
+{
+    int d = slab_dim(array->buffer);
+    VEC_EACH(writer, array->writers)
+        if (d < 0 || progress_dim(writer) < 0 || writer->dims[progress_dim(writer)].func_dim != array->dims[d].func_dim)
+            return false;
+    return true;
+}
+
+static void add_link(struct timetable *tt, struct statement *writer, struct statement *reader, struct buffer *buffer,
+                     struct term *const *indices)
+{
+    struct link link = {
+        .from = writer->stage, .to = reader->stage, .writer = writer, .reader = reader, .buffer = buffer};
+    link.is_whole = link.from->per_step != link.to->per_step || (writer->array && !tt->in_slabs[writer->array->id]);
+    if (slab_dim(buffer) >= 0 && !link.is_whole)
+        link.slab = index_form(tt->pl, reader, indices[slab_dim(buffer)]);
+    VEC_PUSH(tt->pl->arena, tt->links, link);
+}
+
+static void link_to_writers(struct timetable *tt, struct statement *s, const struct statement *array,
+                            struct term *const *indices)
+{
+    for (int i = 0; i < array->writers.count && array->writers.at[i] != s; i++)
+        add_link(tt, array->writers.at[i], s, array->buffer, indices);
+}
+
+static void add_links(struct timetable *tt, struct statement *s)
+{
+    if (s->array)
+        link_to_writers(tt, s, s->array, s->place);
+    VEC_EACH(read, s->reads) {
+        if (read->source->stage && read->source->stage != s->stage)
+            add_link(tt, read->source, s, read->source->buffer, read->args);
+        else if (read->source != s->array)
+            link_to_writers(tt, s, read->source, read->args);
+    }
+}
+
+/* Of the inputs only a stream counts, since the others always have a frame at hand. */
+static bool has_statement(const struct stage *stage, enum statement_kind kind)
+{
+    VEC_EACH(s, stage->statements)
+        if (s->kind == kind && (kind != STATEMENT_INPUT || s->port->reach == REACH_STREAM))
+            return true;
+    return false;
+}
+
+static bool feeds(const struct timetable *tt, const struct stage *from, const struct stage *to)
+{
+    bool *reached = NEW_ARRAY(tt->pl->arena, bool, tt->pl->phase->stages.count);
+    reached[from->id] = true;
+    for (bool grew = true; grew;) {
+        grew = false;
+        VEC_EACH(link, tt->links)
+            if (reached[link.from->id] && !reached[link.to->id])
+                grew = reached[link.to->id] = true;
+    }
+    return reached[to->id];
+}
+
+/* An output that no input reaches would run on for ever, so it waits for an input's frame to begin. */
+static void tie_free_outputs(struct timetable *tt)
+{
+    VEC_EACH(stage, tt->pl->phase->stages) {
+        struct stage *pacer = NULL;
+        bool is_fed = !has_statement(stage, STATEMENT_OUTPUT);
+        VEC_EACH(input, tt->pl->phase->stages) {
+            if (is_fed || !has_statement(input, STATEMENT_INPUT))
+                continue;
+            is_fed = feeds(tt, input, stage);
+            pacer = pacer || feeds(tt, stage, input) ? pacer : input;
+        }
+        if (!is_fed && pacer)
+            VEC_PUSH(tt->pl->arena, tt->links, {.from = pacer, .to = stage});
+    }
+}
+
+/* ---- The timetable ---- */
+
+static struct term *write_time(struct planner *pl, const struct link *link)
+{
+    int loop = link->from->progress_loop;
+    return link->slab ? work_time(pl, link->writer, loop, link->slab) : end_time(pl, link->writer, loop);
+}
+
+static struct term *read_time(struct planner *pl, const struct link *link)
+{
+    return work_time(pl, link->reader, link->to->progress_loop, NULL);
+}
+
+/* The reader's points that read something that the writer writes. */
+static struct term *link_domain(struct planner *pl, const struct link *link)
+{
+    struct term *domain =
+        statement_domain(pl, link->reader, write_time(pl, link)->coords | read_time(pl, link)->coords);
+    if (!link->slab)
+        return domain;
+    const struct dim *dim = &link->writer->dims[progress_dim(link->writer)];
+    return term_and(pl->terms, domain, term_between(pl->terms, link->slab, dim->lo, dim->hi));
+}
+
+/* Iterations of the writer for each of the reader. */
+static struct ratio link_ratio(struct planner *pl, const struct link *link)
+{
+    int d = link->reader && !link->is_whole ? link->reader->axes[link->to->progress_loop].dim : -1;
+    if (d < 0)
+        return (struct ratio){0, 1};
+    return ratio_over(index_slope(pl, write_time(pl, link), d), index_slope(pl, read_time(pl, link), d));
+}
+
+static void form_teams(struct timetable *tt)
+{
+    VEC_EACH(stage, tt->pl->phase->stages)
+        *runner_of(tt, stage) = (struct runner){.team = stage->id, .pace = {1, 1}};
+    VEC_EACH(link, tt->links) {
+        struct ratio ratio = link_ratio(tt->pl, &link);
+        struct runner from = *runner_of(tt, link.from);
+        struct runner to = *runner_of(tt, link.to);
+        if (ratio.num <= 0 || from.team == to.team)
+            continue;
+        struct ratio factor = ratio_over(ratio_times(from.pace, ratio), to.pace);
+        VEC_EACH(stage, tt->pl->phase->stages) {
+            struct runner *runner = runner_of(tt, stage);
+            if (runner->team == to.team)
+                *runner = (struct runner){.team = from.team, .pace = ratio_times(runner->pace, factor)};
+        }
+    }
+}
+
+/* A generous guess at a stage's depth in clocks. Too low a guess costs speed, not correctness. */
+static double guess_latency(struct planner *pl, const struct stage *stage)
+{
+    enum { CONTROL = 12, FLOAT_OPERATOR = 12 };
+    int *depths = NEW_ARRAY(pl->arena, int, pl->terms->count);
+    int *results = NEW_ARRAY(pl->arena, int, pl->statement_count);
+    int deepest = 0;
+    VEC_EACH(s, stage->statements) {
+        term_list subterms = statement_subterms(pl, s);
+        VEC_EACH(term, subterms) {
+            int depth = term->kind == TERM_READ ? results[term->source->id] : 0;
+            for (int i = 0; i < term->count; i++)
+                depth = MAX(depth, depths[term->args[i]->id]);
+            bool divides = term->kind == TERM_OP &&
+                           (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT || op_is_maths(term->op));
+            depth += divides                                                ? term->type.bits
+                     : term->kind == TERM_OP && term->type.kind == SL_FLOAT ? FLOAT_OPERATOR
+                                                                            : 1;
+            results[s->id] = MAX(results[s->id], depths[term->id] = depth);
+        }
+        deepest = MAX(deepest, results[s->id]);
+    }
+    return CONTROL + deepest;
+}
+
+/* The most steps in an iteration of the progress loop. */
+static double inner_steps(const struct stage *stage)
+{
+    double steps = 1;
+    for (int l = 0; l < stage->progress_loop; l++)
+        steps *= (double)stage->loops[l].range.hi + 1;
+    return steps;
+}
+
+static void set_periods(struct timetable *tt)
+{
+    enum { NEGLIGIBLE_SHARE = 32 };
+    struct phase *phase = tt->pl->phase;
+    double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
+    VEC_EACH(stage, phase->stages) {
+        struct runner *runner = runner_of(tt, stage);
+        double clocks = inner_steps(stage) / (stage->statements.at[0]->jumps ? JUMPING_PACE : 1);
+        units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
+        /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
+        runner->latency = guess_latency(tt->pl, stage);
+        runner->latency = NEGLIGIBLE_SHARE * runner->latency <= clocks ? 0 : runner->latency;
+    }
+    VEC_EACH(stage, phase->stages) {
+        struct runner *runner = runner_of(tt, stage);
+        runner->period = units[runner->team] * ratio_value(runner->pace);
+        /* It waits for a whole jump's operands and room at once, and reports its progress only then. */
+        if (stage->statements.at[0]->jumps && 2 * inner_steps(stage) <= LONGEST_JUMP)
+            runner->latency += 2 * LONGEST_JUMP * runner->period;
+    }
+}
+
+static void measure_link(struct timetable *tt, struct link *link)
+{
+    struct planner *pl = tt->pl;
+    struct terms *t = pl->terms;
+    const struct runner *from = runner_of(tt, link->from);
+    double ahead = link->reader || link->is_whole ? (double)link->from->loops[link->from->progress_loop].range.hi : 0;
+    link->is_paced = link->reader && !link->is_whole && from->team == runner_of(tt, link->to)->team;
+    if (link->is_paced) {
+        struct ratio ratio = ratio_over(runner_of(tt, link->to)->pace, from->pace);
+        struct term *lead = index_sub(t, index_times(t, write_time(pl, link), ratio.den),
+                                      index_times(t, read_time(pl, link), ratio.num));
+        struct range range;
+        solver_range(pl->solver, lead, link_domain(pl, link), &range);
+        ahead = fmax((double)range.hi / (double)ratio.den, 0);
+        link->oldest = -(double)range.lo / (double)ratio.den;
+    }
+    link->lag = (ahead + 1) * from->period + from->latency;
+}
+
+static void start_early(struct timetable *tt)
+{
+    for (bool moved = true; moved;) {
+        moved = false;
+        VEC_EACH(link, tt->links) {
+            double earliest = runner_of(tt, link.from)->start + link.lag;
+            if (runner_of(tt, link.to)->start < earliest - 0.25) {
+                runner_of(tt, link.to)->start = earliest;
+                moved = true;
+            }
+        }
+    }
+}
+
+/* A writer that starts no sooner than it must needs less room. */
+static void start_late(struct timetable *tt)
+{
+    for (int i = tt->pl->phase->stages.count - 1; i >= 0; i--) {
+        double latest = INFINITY;
+        VEC_EACH(link, tt->links)
+            if (link.from->id == i)
+                latest = fmin(latest, runner_of(tt, link.to)->start - link.lag);
+        if (!isinf(latest))
+            tt->runners[i].start = latest;
+    }
+}
+
+/* The beats of its slab dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
+static int64_t live_beats(struct timetable *tt, const struct buffer *buffer)
+{
+    const double rounding = 1e-6;
+    const struct statement *s = buffer->statement;
+    int d = slab_dim(buffer);
+    if (d < 0 || s->dims[d].is_roamed)
+        return INT64_MAX;
+    int64_t beats = statement_roams(s) ? s->dims[d].reach + 1 : 1;
+    VEC_EACH(link, tt->links) {
+        if (link.buffer != buffer)
+            continue;
+        if (!link.is_paced)
+            return INT64_MAX;
+        const struct runner *from = runner_of(tt, link.from);
+        const struct runner *to = runner_of(tt, link.to);
+        struct ratio period = link.writer->notes->timings[link.from->progress_loop].period;
+        double iterations = (to->start - from->start + to->period + to->latency) / from->period + link.oldest;
+        beats = MAX(beats, (int64_t)ceil(iterations / ratio_value(period) - rounding) + (period.num != period.den));
+    }
+    return beats;
+}
+
+static void fold(struct timetable *tt, struct buffer *buffer)
+{
+    enum { ONE_BLOCK_RAM = 16384 };
+    const struct statement *s = buffer->statement;
+    int64_t beats = live_beats(tt, buffer);
+    if (beats == INT64_MAX)
+        return;
+    struct buffer_dim *dim = &buffer->dims[slab_dim(buffer)];
+    if (s->kind == STATEMENT_ARRAY) {
+        /* A RAM has one write port, so each slab in work has a RAM of its own. */
+        *dim = (struct buffer_dim){.lowest = dim->lowest, .words = 1, .banks = (int)beats, .is_folded = true};
+        return;
+    }
+    int64_t words = ceil_div(beats * s->dims[slab_dim(buffer)].lanes, dim->banks);
+    /* A power of two makes the address's remainder free. */
+    int64_t round = (int64_t)1 << ceil_log2(words);
+    double slab = statement_stored_bits(tt->pl, s) / (double)dim->words;
+    if (8 * round <= 9 * words || (double)round * slab <= ONE_BLOCK_RAM)
+        words = round;
+    dim->is_folded = words < dim->words;
+    dim->words = MIN(dim->words, words);
+}
+
+static void draw_timetable(struct timetable *tt)
+{
+    tt->links.count = 0;
+    VEC_EACH(stage, tt->pl->phase->stages)
+        VEC_EACH(s, stage->statements)
+            add_links(tt, s);
+    if (!tt->pl->plan->is_tiled)
+        tie_free_outputs(tt);
+    form_teams(tt);
+    set_periods(tt);
+    for (int i = 0; i < tt->links.count; i++)
+        measure_link(tt, &tt->links.at[i]);
+    start_early(tt);
+    start_late(tt);
+    start_early(tt);
+}
+
+/* Gives up on the slabs of an array that would need too many at once. Its writers then take turns. */
+static bool drop_slabs(struct timetable *tt)
+{
+    enum { MOST_SLABS = 8 };
+    VEC_EACH(s, tt->pl->statements)
+        if (tt->in_slabs[s->id] &&
+            live_beats(tt, s->buffer) > MIN(MOST_SLABS, s->buffer->dims[slab_dim(s->buffer)].words - 1)) {
+            tt->in_slabs[s->id] = false;
+            return true;
+        }
+    return false;
+}
+
+/* ---- Waits ---- */
+
+static void add_wait(struct planner *pl, struct stage *stage, struct stage *on, struct term *need)
+{
+    for (int i = 0; i < stage->waits.count; i++)
+        if (stage->waits.at[i].on == on) {
+            struct term **known = &stage->waits.at[i].need;
+            if (*known != need)
+                *known = solver_simplify(pl->solver, index_max(pl->terms, *known, need),
+                                         loop_domain(pl, stage, stage->progress_loop));
+            return;
+        }
+    VEC_PUSH(pl->arena, stage->waits, {on, stage->per_step && on->per_step, need});
+}
+
+static struct term *frames_of(struct planner *pl, const struct stage *stage, int frames)
+{
+    return index_const(pl->terms, frames * stage->progress_period);
+}
+
+static struct term *latest(struct planner *pl, struct term *time, struct term *given, struct term *otherwise,
+                           const struct stage *stage)
+{
+    struct extreme extreme = {.is_max = true, .keep = USES_SIZE | USES_TILE | USES_LOOP};
+    struct term *domain = loop_domain(pl, stage, stage->progress_loop);
+    extreme_add(pl->solver, &extreme, time, term_and(pl->terms, given, domain));
+    return extreme_result(pl->solver, &extreme, otherwise, domain);
+}
+
+static struct term *data_need(struct planner *pl, const struct link *link)
+{
+    struct terms *t = pl->terms;
+    if (link->is_whole)
+        return frames_of(pl, link->from, 1);
+    if (!link->reader)
+        return index_const(t, 1);
+    struct term *now = term_eq(t, read_time(pl, link), term_leaf(t, TERM_LOOP, link->to->progress_loop));
+    return latest(pl, index_plus(t, write_time(pl, link), 1), term_and(t, link_domain(pl, link), now),
+                  index_const(t, 1), link->to);
+}
+
+/* The reader's progress after which the writer's present beat overwrites nothing that is still to be read. `turn` is
+ * the number of beats after which a word is used again. */
+static struct term *release_need(struct planner *pl, const struct link *link, int64_t turn, int frames_back,
+                                 int otherwise)
+{
+    struct terms *t = pl->terms;
+    const struct axis *axis = &link->writer->axes[link->from->progress_loop];
+    const struct dim *dim = &link->writer->dims[axis->dim];
+    struct term *reused = index_plus(t, index_div(t, statement_position(t, dim, link->slab), dim->lanes), turn);
+    struct term *is_hit = term_le(t, reused, index_min(t, axis->beat, index_const(t, (int64_t)axis->beats.hi)));
+    struct term *time = index_add(t, index_plus(t, read_time(pl, link), 1), frames_of(pl, link->to, -frames_back));
+    return latest(pl, time, term_and(t, link_domain(pl, link), is_hit), frames_of(pl, link->to, -otherwise),
+                  link->from);
+}
+
+static struct term *room_need(struct planner *pl, const struct link *link)
+{
+    struct terms *t = pl->terms;
+    const struct buffer *buffer = link->buffer;
+    const struct statement *source = buffer->statement;
+    int d = slab_dim(buffer);
+    if (link->slab && buffer->dims[d].is_folded)
+        return release_need(pl, link, buffer->dims[d].words * buffer->dims[d].banks / source->dims[d].lanes, 0,
+                            buffer->copies - 1);
+    if (link->slab && link->is_paced && !pl->plan->is_tiled)
+        return release_need(pl, link, 0, 1, 1);
+    struct term *writes = term_truth(t, true);
+    for (int r = source->rank; r < source->dim_count; r++)
+        writes = term_and(t, writes, source->axes[statement_loop(source, r)].emits);
+    return term_select(t, writes, frames_of(pl, link->to, 1 - buffer->copies),
+                       frames_of(pl, link->to, -buffer->copies));
+}
+
+static void add_waits(struct planner *pl, const struct link *link)
+{
+    add_wait(pl, link->to, link->from, data_need(pl, link));
+    /* An array's later writers follow the first, so it alone waits for room. */
+    if (!link->writer)
+        add_wait(pl, link->from, link->to, frames_of(pl, link->to, -1));
+    else if (!link->writer->array || link->writer == link->writer->array->writers.at[0])
+        add_wait(pl, link->from, link->to, room_need(pl, link));
+}
+
+bool synchronise_stages(struct planner *pl)
+{
+    struct timetable tt = {.pl = pl,
+                           .runners = NEW_ARRAY(pl->arena, struct runner, pl->phase->stages.count),
+                           .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
+    VEC_EACH(s, pl->statements)
+        tt.in_slabs[s->id] = s->kind == STATEMENT_ARRAY && is_written_in_slabs(s);
+    do
+        draw_timetable(&tt);
+    while (drop_slabs(&tt));
+    VEC_EACH(s, pl->statements)
+        if (s->buffer)
+            fold(&tt, s->buffer);
+    VEC_EACH(link, tt.links)
+        add_waits(pl, &link);
+    return diag_ok(pl->diag);
+}

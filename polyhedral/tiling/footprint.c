@@ -1,0 +1,221 @@
+/* Gives a phase its own copy of the statements that its results depend on, for which regions are then inferred per
+ * tile.
+ *
+ * A region is a box. So a statement gets a copy for each way in which its reads move from tile to tile: A(k, i) and
+ * A(j, k) are two small boxes, not the one box around both. */
+#include "polyhedral/tiling/tile.h"
+
+#include <string.h>
+
+enum {
+    DRIFT_UNIT = 80640, /* most ratios between rates divide it */
+    FAR_OFFSET = 256,
+    MOST_PLANES = 4
+};
+
+/* For each dimension, a sum over the tile counters that says how the region moves. It is only ever compared. */
+struct drift {
+    struct term *of[MAX_DIMS];
+};
+
+struct copier {
+    struct planner *pl;
+    const struct scratches *scratches;
+    struct job *job;
+    struct map copies;
+};
+
+/* The statement whose terms are being copied. */
+struct reader {
+    struct copier *copier;
+    struct statement *original, *copy;
+    struct drift drift;
+    uint32_t stepped; /* its dimensions that the steps tile */
+};
+
+static struct statement *bare_copy(struct planner *pl, struct statement *s, enum statement_kind kind, int value_count,
+                                   const sl_type *types)
+{
+    struct statement *copy = statement_new(pl, kind, s->func, value_count, types);
+    copy->name = s->name;
+    copy->where = s->where;
+    copy->rank = copy->dim_count = s->rank;
+    copy->notes->original = s;
+    memcpy(copy->dims, s->dims, sizeof s->dims);
+    return copy;
+}
+
+static struct statement *scratch_statement(struct copier *c, struct statement *s, int value, enum statement_kind kind)
+{
+    struct statement *copy = bare_copy(c->pl, s, kind, 1, &s->types[value]);
+    copy->port = c->scratches->ports[s->id][value];
+    copy->bounds[0] = s->bounds[value];
+    for (int d = 0; d < s->rank; d++) {
+        const struct dim *dim = &s->dims[d];
+        copy->dims[d] = (struct dim){.name = dim->name,
+                                     .func_dim = dim->func_dim,
+                                     .lanes = 1,
+                                     .lo = dim->lo,
+                                     .hi = dim->hi,
+                                     .range = dim->range,
+                                     .base = dim->lo};
+    }
+    return copy;
+}
+
+static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step,
+                                 const struct drift *drift);
+
+static struct term *index_drift(const struct reader *reader, const struct term *read, int d)
+{
+    struct planner *pl = reader->copier->pl;
+    struct terms *t = pl->terms;
+    struct term *form = index_form(pl, reader->original, read->args[d]);
+    int64_t offset = linear_of(t, index_trend(pl, form)).constant;
+    bool is_plane =
+        read->count > 2 && d == read->count - 1 && read->source->dims[d].range.hi < MOST_PLANES && !form->uses;
+    struct term *drift = index_const(t, is_plane ? offset : form->coords ? offset / FAR_OFFSET : 0);
+    for (int own = 0; own < reader->original->dim_count; own++) {
+        struct ratio slope = index_slope(pl, form, own);
+        struct linear moved = linear_of(t, reader->drift.of[own]);
+        for (int i = 0; i < moved.parts.count; i++)
+            moved.parts.at[i].factor = moved.parts.at[i].factor * slope.num / slope.den;
+        moved.constant *= slope.num != 0;
+        drift = index_add(t, drift, linear_term(t, moved));
+    }
+    return drift;
+}
+
+static struct term *copy_read(struct rewriter *r, struct term *read)
+{
+    const struct reader *reader = r->context;
+    if (read->kind != TERM_READ || read->source->kind == STATEMENT_TABLE)
+        return NULL;
+    struct term model = *read;
+    struct term *args[MAX_DIMS];
+    struct drift drift = {0};
+    for (int d = 0; d < read->count; d++) {
+        args[d] = term_rewrite(r, read->args[d]);
+        drift.of[d] = index_drift(reader, read, d);
+    }
+    bool per_step = reader->stepped ? read->coords & reader->stepped : reader->copy->notes->per_step;
+    if (reads_itself(reader->original, read))
+        model.source = reader->copy->array ? reader->copy->array : reader->copy;
+    else
+        model.source = copy_of(reader->copier, read->source, read->index, per_step, &drift);
+    model.index = model.source->port && !model.source->port->func ? 0 : read->index;
+    return term_like(r->terms, &model, args);
+}
+
+static struct term **copied_terms(struct planner *pl, struct term **terms, int count)
+{
+    return terms ? arena_copy(pl->arena, terms, sizeof(struct term *) * (size_t)count) : NULL;
+}
+
+static struct term *tile_drift(struct terms *t, int v)
+{
+    return index_times(t, term_leaf(t, TERM_TILE, v), DRIFT_UNIT);
+}
+
+static void confine_steps(struct reader *reader)
+{
+    const struct copier *c = reader->copier;
+    struct statement *copy = reader->copy;
+    for (int v = 0; v < c->job->step_count; v++)
+        for (int d = copy->rank; d < copy->dim_count; d++)
+            if (copy->dims[d].rvar == c->job->vars.at[v].rvar) {
+                confine_to_tile(c->pl, c->job, v, &copy->dims[d]);
+                reader->drift.of[d] = tile_drift(c->pl->terms, v);
+                reader->stepped |= 1U << d;
+            }
+    copy->notes->per_step |= reader->stepped != 0;
+    copy->notes->preset |= reader->stepped;
+}
+
+/* `drift` is by the dimensions of `s`, or of the array that it writes. */
+static void fill_copy(struct copier *c, struct statement *copy, struct statement *s, const struct drift *drift)
+{
+    struct planner *pl = c->pl;
+    struct reader reader = {.copier = c, .original = s, .copy = copy};
+    const struct statement *indexed = s->array ? s->array : s;
+    for (int d = 0; d < s->dim_count; d++) {
+        reader.drift.of[d] = index_const(pl->terms, 0);
+        for (int i = 0; i < indexed->rank; i++)
+            reader.drift.of[d] = indexed->dims[i].func_dim == s->dims[d].func_dim ? drift->of[i] : reader.drift.of[d];
+    }
+    copy->definition = s->definition;
+    copy->dim_count = s->dim_count;
+    copy->port = s->port;
+    copy->is_recurrence = s->is_recurrence;
+    copy->is_systolic = s->is_systolic;
+
+    copy->notes->preset = s->port && !s->port->in_memory ? UINT32_MAX : 0;
+    copy->notes->is_order_free = s->notes->is_order_free;
+    copy->notes->is_sum = s->notes->is_sum;
+    copy->values = copied_terms(pl, s->values, s->value_count);
+    copy->starts = copied_terms(pl, s->starts, s->value_count);
+    copy->place = copied_terms(pl, s->place, indexed->rank);
+    copy->guard = s->guard;
+    copy->notes->fixed = s->notes->fixed;
+    VEC_EACH(tally, s->tallies)
+        VEC_PUSH(pl->arena, copy->tallies, tally);
+    if (s->kind == STATEMENT_REDUCE && s->definition == c->job->stepped && !copy->notes->per_step)
+        confine_steps(&reader);
+    VEC_EACH(writer, s->writers) {
+        struct statement *own = bare_copy(pl, writer, writer->kind, writer->value_count, writer->types);
+        own->array = copy;
+        own->notes->per_step = copy->notes->per_step;
+        VEC_PUSH(pl->arena, copy->writers, own);
+        fill_copy(c, own, writer, drift);
+    }
+    statement_rewrite(pl, copy, &(struct rewriter){.terms = pl->terms, .before = copy_read, .context = &reader});
+}
+
+/* What the steps of a tiled reduction read is copied apart from what the tile reads once. */
+static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step,
+                                 const struct drift *drift)
+{
+    bool is_loaded = job_loads(c->scratches, c->job, s);
+    int key[3 + MAX_DIMS] = {s->id, is_loaded ? value : 0, per_step};
+    for (int d = 0; d < s->rank; d++)
+        key[3 + d] = drift->of[d]->id;
+    void **slot = map_slot(c->pl->arena, &c->copies, key, sizeof key);
+    if (*slot)
+        return *slot;
+    struct statement *copy = *slot = is_loaded ? scratch_statement(c, s, value, STATEMENT_INPUT)
+                                               : bare_copy(c->pl, s, s->kind, s->value_count, s->types);
+    copy->notes->per_step = per_step;
+    if (!is_loaded)
+        fill_copy(c, copy, s, drift);
+    return copy;
+}
+
+static void add_root(struct copier *c, struct statement *root)
+{
+    struct job *job = c->job;
+    root->notes->preset = UINT32_MAX;
+    for (int v = job->step_count; v < job->vars.count; v++)
+        confine_to_tile(c->pl, job, v, &root->dims[dim_named(root, job->vars.at[v].name)]);
+    VEC_PUSH(c->pl->arena, job->roots, root);
+}
+
+void copy_for_tiles(struct planner *pl, const struct scratches *scratches, struct job *job)
+{
+    struct copier c = {.pl = pl, .scratches = scratches, .job = job};
+    job->roots = (statement_list){0};
+    VEC_EACH(result, job->results) {
+        struct drift drift = {0};
+        for (int d = 0; d < result->rank; d++)
+            drift.of[d] = index_const(pl->terms, 0);
+        for (int v = job->step_count; v < job->vars.count; v++)
+            drift.of[dim_named(result, job->vars.at[v].name)] = tile_drift(pl->terms, v);
+        struct statement *copy = copy_of(&c, result, 0, false, &drift);
+        if (result->kind == STATEMENT_OUTPUT)
+            add_root(&c, copy);
+        for (int i = 0; i < result->value_count && result->kind != STATEMENT_OUTPUT; i++) {
+            struct statement *root = scratch_statement(&c, result, i, STATEMENT_OUTPUT);
+            root->values = copied_terms(pl, (struct term *[]){term_read_here(pl->terms, copy, i)}, 1);
+            add_root(&c, root);
+        }
+    }
+}

@@ -1,0 +1,268 @@
+/* Passes a statement's nest through Polly, and reads the tiled schedule back. */
+#include "polyhedral/tiling/polly_nest.h"
+
+#include <dirent.h>
+#include <isl/aff.h>
+#include <isl/ctx.h>
+#include <isl/local_space.h>
+#include <isl/map.h>
+#include <isl/options.h>
+#include <isl/set.h>
+#include <isl/space.h>
+#include <isl/val.h>
+#include <jansson.h>
+#include <string.h>
+
+struct session {
+    struct arena *arena;
+    struct diag *diag;
+    const char *folder;
+    isl_ctx *ctx;
+    struct polly_nest nest;
+    int order[MAX_NEST_DEPTH]; /* the nest's level at each place of the tiled band, outermost first */
+    int sizes[MAX_NEST_DEPTH]; /* the tile size asked for at each place */
+};
+
+/* ---- Running LLVM ---- */
+
+static bool run(const struct session *s, const char *const *argv)
+{
+    struct tool_result result;
+    if (!tool_run(s->arena, s->diag, argv, s->folder, &result))
+        return false;
+    if (result.exit_status == 0)
+        return true;
+    diag_report(s->diag, STATUS_FAILURE, s->nest.statement->where, "%s failed on the loop nest of '%s': %.2000s",
+                argv[0], s->nest.func->name, result.output);
+    return diag_hint(s->diag, "--scheduler isl does without LLVM");
+}
+
+static bool compile_nest(const struct session *s)
+{
+    struct text source = {.arena = s->arena};
+    polly_nest_print(&source, &s->nest);
+    const char *clang[] = {tool_of_llvm(s->arena, "clang"),
+                           "-O0",
+                           "-Xclang",
+                           "-disable-O0-optnone",
+                           "-fno-discard-value-names",
+                           "-S",
+                           "-emit-llvm",
+                           "nest.c",
+                           NULL};
+    return file_write(s->diag, arena_format(s->arena, "%s/nest.c", s->folder), source.data, source.length) &&
+           run(s, clang);
+}
+
+static __isl_give isl_map *main_schedule(isl_ctx *ctx, const json_t *scop)
+{
+    size_t i = 0;
+    json_t *statement = NULL;
+    json_array_foreach(json_object_get(scop, "statements"), i, statement)
+    {
+        const char *name = NULL;
+        const char *domain = NULL;
+        const char *schedule = NULL;
+        if (json_unpack(statement, "{s:s, s:s, s:s}", "name", &name, "domain", &domain, "schedule", &schedule) == 0 &&
+            strcmp(name, "Stmt_main") == 0)
+            return isl_map_intersect_domain(isl_map_read_from_str(ctx, schedule), isl_set_read_from_str(ctx, domain));
+    }
+    return NULL;
+}
+
+/* Reads and removes the files that Polly wrote. NULL if the statement is in none. */
+static __isl_give isl_map *take_schedule(const struct session *s)
+{
+    isl_map *schedule = NULL;
+    DIR *folder = opendir(s->folder);
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
+        if (!strstr(entry->d_name, ".jscop"))
+            continue;
+        const char *path = arena_format(s->arena, "%s/%s", s->folder, entry->d_name);
+        json_t *scop = json_load_file(path, 0, NULL);
+        schedule = schedule ? schedule : main_schedule(s->ctx, scop);
+        json_decref(scop);
+        remove(path);
+    }
+    if (folder)
+        closedir(folder);
+    return schedule;
+}
+
+static __isl_give isl_map *ask(const struct session *s)
+{
+    struct text sizes = {.arena = s->arena};
+    for (int place = 0; place < s->nest.depth; place++)
+        text_format(&sizes, "%s%d", place ? "," : "-polly-tile-sizes=", s->sizes[place]);
+    /* The passes before Polly's own put the loops into the form that it looks for. */
+    const char *passes = "-passes=function(mem2reg,early-cse,instcombine,simplifycfg,reassociate,loop(loop-rotate),"
+                         "instcombine,loop(indvars),polly-prepare,scop(polly-opt-isl,polly-export-jscop))";
+    const char *opt[] = {tool_of_llvm(s->arena, "opt"),
+                         passes,
+                         "-polly-process-unprofitable",
+                         "-polly-use-llvm-names",
+                         "-polly-stmt-granularity=bb",
+                         "-polly-pattern-matching-based-opts=false",
+                         sizes.data,
+                         "nest.ll",
+                         "-disable-output",
+                         NULL};
+    return run(s, opt) ? take_schedule(s) : NULL;
+}
+
+/* ---- Checking the answer ---- */
+
+/* Whether dimension `time` of the schedule is `value`, everywhere. */
+static bool time_is(__isl_keep isl_map *schedule, int time, __isl_take isl_aff *value)
+{
+    int count = isl_map_dim(schedule, isl_dim_out);
+    isl_map *one =
+        isl_map_project_out(isl_map_copy(schedule), isl_dim_out, (unsigned)time + 1, (unsigned)(count - time - 1));
+    one = isl_map_project_out(one, isl_dim_out, 0, (unsigned)time);
+    isl_map *expected = isl_map_from_aff(value);
+    bool is_equal = isl_map_is_subset(one, expected) == isl_bool_true;
+    isl_map_free(one);
+    isl_map_free(expected);
+    return is_equal;
+}
+
+/* Whether the tile loop at `time`, and the point loop that goes with it, cut loop `level` into tiles of `size`. */
+static bool cuts(__isl_keep isl_map *schedule, int time, int depth, int level, int size)
+{
+    isl_local_space *domain = isl_local_space_from_space(isl_space_domain(isl_map_get_space(schedule)));
+    isl_aff *index = isl_aff_var_on_domain(domain, isl_dim_set, (unsigned)level);
+    isl_aff *tile = isl_aff_floor(isl_aff_scale_down_ui(isl_aff_copy(index), (unsigned)size));
+    isl_aff *point = isl_aff_mod_val(index, isl_val_int_from_si(isl_map_get_ctx(schedule), size));
+    bool has_tile = time_is(schedule, time, tile);
+    return time_is(schedule, time + depth, point) && has_tile;
+}
+
+/* Sets s->order, if from dimension `start` on the schedule has rectangular tiles of the sizes asked for. */
+static bool read_band(struct session *s, __isl_keep isl_map *schedule, int start)
+{
+    int depth = s->nest.depth;
+    bool is_placed[MAX_NEST_DEPTH] = {false};
+    for (int place = 0; place < depth; place++) {
+        int level = 0;
+        while (level < depth && (is_placed[level] || !cuts(schedule, start + place, depth, level, s->sizes[place])))
+            level++;
+        if (level == depth)
+            return false;
+        is_placed[level] = true;
+        s->order[place] = level;
+    }
+    return true;
+}
+
+/* A dimension before the band sets the statement after its initialisation. */
+static bool read_order(struct session *s, __isl_take isl_map *schedule)
+{
+    bool is_tiled = false;
+    if (schedule && isl_map_dim(schedule, isl_dim_in) == s->nest.depth)
+        for (int start = 0; !is_tiled && start <= MIN(isl_map_dim(schedule, isl_dim_out) - 2 * s->nest.depth, 1);
+             start++)
+            is_tiled = read_band(s, schedule, start);
+    isl_map_free(schedule);
+    return is_tiled;
+}
+
+/* Gives each place the size of the loop that s->order has there. Returns whether any changed. */
+static bool match_sizes(struct session *s)
+{
+    bool changed = false;
+    for (int place = 0; place < s->nest.depth; place++) {
+        const struct tiled_loop *loop = s->nest.loops[s->order[place]];
+        int size = loop && loop->size ? loop->size : (int)MIN(polly_nest_extent(&s->nest, s->order[place]), INT32_MAX);
+        changed |= size != s->sizes[place];
+        s->sizes[place] = size;
+    }
+    return changed;
+}
+
+/* Polly takes sizes by place, so when it interchanges loops it is asked again with the sizes in their new places. */
+static bool tile_nest(struct session *s)
+{
+    for (int place = 0; place < s->nest.depth; place++)
+        s->order[place] = place;
+    match_sizes(s);
+    if (!compile_nest(s) || !read_order(s, ask(s)))
+        return false;
+    return !match_sizes(s) || (read_order(s, ask(s)) && !match_sizes(s));
+}
+
+/* ---- Choosing the nest ---- */
+
+/* With a `deputy`, the nest has no other reduction variable. */
+static void build_nest(struct polly_nest *nest, const struct tiled_loop *loops, int count,
+                       const struct tiled_loop *deputy)
+{
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        kept += !deputy || !loops[i].rvar || &loops[i] == deputy;
+    nest->padding = MAX(2 - kept, 0);
+    for (nest->depth = 0; nest->depth < nest->padding; nest->depth++)
+        nest->loops[nest->depth] = NULL;
+    for (int i = count - 1; i >= 0; i--)
+        if (!deputy || !loops[i].rvar || &loops[i] == deputy)
+            nest->loops[nest->depth++] = &loops[i];
+}
+
+/* Polly tiles no nest whose reduction variables must keep their order, as those of one sum must. Then one of them, the
+ * outermost that is tiled if any is, takes a place for all. NULL if there are fewer than two. */
+static const struct tiled_loop *choose_deputy(const struct tiled_loop *loops, int count)
+{
+    const struct tiled_loop *deputy = NULL;
+    int rvars = 0;
+    for (int i = 0; i < count; i++)
+        if (loops[i].rvar) {
+            rvars++;
+            deputy = !deputy || loops[i].size ? &loops[i] : deputy;
+        }
+    return rvars > 1 ? deputy : NULL;
+}
+
+static void apply_order(const struct session *s, struct tiled_loop *loops, int count, const struct tiled_loop *deputy)
+{
+    struct tiled_loop ordered[MAX_NEST_DEPTH];
+    int placed = 0;
+    for (int place = s->nest.depth - 1; place >= 0; place--) {
+        const struct tiled_loop *loop = s->nest.loops[s->order[place]];
+        for (int i = 0; i < count; i++)
+            if (&loops[i] == loop || (deputy && loop == deputy && loops[i].rvar))
+                ordered[placed++] = loops[i];
+    }
+    memcpy(loops, ordered, sizeof *loops * (size_t)placed);
+}
+
+static bool order_loops(struct session *s, struct tiled_loop *loops, int count)
+{
+    const struct tiled_loop *deputy = NULL;
+    build_nest(&s->nest, loops, count, NULL);
+    bool is_tiled = tile_nest(s);
+    if (!is_tiled && diag_ok(s->diag) && (deputy = choose_deputy(loops, count))) {
+        build_nest(&s->nest, loops, count, deputy);
+        is_tiled = tile_nest(s);
+    }
+    if (is_tiled) {
+        apply_order(s, loops, count, deputy);
+        return true;
+    }
+    diag_error(s->diag, s->nest.statement->where,
+               "Polly's schedule for '%s' does not have rectangular tiles of the sizes asked for", s->nest.func->name);
+    return diag_hint(s->diag, "use --scheduler isl");
+}
+
+bool polly_tile_order(const sl_pipeline *p, const sl_func *func, const struct definition *statement,
+                      struct tiled_loop *loops, int count)
+{
+    struct session s = {.arena = p->arena, .diag = p->diag, .nest = {.func = func, .statement = statement}};
+    s.folder = folder_temporary(p->arena, p->diag);
+    if (!s.folder)
+        return false;
+    s.ctx = isl_ctx_alloc();
+    isl_options_set_on_error(s.ctx, ISL_ON_ERROR_CONTINUE);
+    bool is_ordered = order_loops(&s, loops, count);
+    isl_ctx_free(s.ctx);
+    folder_remove(s.folder);
+    return is_ordered;
+}

@@ -1,0 +1,210 @@
+/* A phase's tile loops: which variables they run over, and in what order. */
+#include "polyhedral/tiling/tile.h"
+#include "polyhedral/solver/solver.h"
+
+#include "polyhedral/tiling/polly.h"
+
+#include <string.h>
+
+enum { DEFAULT_TILE = 32 };
+
+int dim_named(const struct statement *s, const char *name)
+{
+    for (int d = 0; d < s->rank; d++)
+        if (strcmp(s->dims[d].name, name) == 0)
+            return d;
+    return -1;
+}
+
+const char *tiled_name(struct planner *pl, const struct directive *directive, const struct directive_var *var)
+{
+    if (!var->rvar)
+        return directive->func->definitions.at[0]->var_names[var->dim];
+    VEC_EACH(s, pl->statements)
+        for (int d = 0; d < s->rank; d++)
+            if (s->dims[d].rvar == var->rvar && directive_covers(directive, s->func))
+                return s->dims[d].name;
+    return NULL;
+}
+
+/* Whether the statement must be computed along the whole of that dimension. */
+static bool carries_dependence(const struct statement *s, const char *name)
+{
+    int d = dim_named(s, name);
+    if (d < 0)
+        return false;
+    VEC_EACH(writer, s->writers) {
+        bool is_pure = false;
+        for (int own = 0; own < writer->dim_count; own++)
+            is_pure |= writer->dims[own].func_dim == s->dims[d].func_dim;
+        if (!is_pure)
+            return true;
+    }
+    return s->dims[d].whole_lo;
+}
+
+static void add_pure_var(struct planner *pl, struct job *job, statement_list cone, int d)
+{
+    const struct statement *result = job->results.at[0];
+    const struct dim *dim = &result->dims[d];
+    /* A reduction that was split off gets tiles too, or its operands would have to fit on the chip whole. */
+    int size = result->kind == STATEMENT_REDUCE && !directive_covers(job->directive, result->func) ? DEFAULT_TILE : 0;
+    VEC_EACH(var, job->directive->vars) {
+        const char *name = tiled_name(pl, job->directive, &var);
+        size = name && strcmp(name, dim->name) == 0 ? var.size : size;
+    }
+    if (!size || size >= dim_extent(pl, dim))
+        return;
+    VEC_EACH(s, cone)
+        if ((s->func == result->func || s->func == job->directive->func) && carries_dependence(s, dim->name)) {
+            job->carrier = s;
+            return;
+        }
+    VEC_PUSH(pl->arena, job->vars, {dim->name, NULL, size, dim->lo, dim->hi});
+}
+
+static int tile_size(const struct directive *directive, const struct rvar *rvar)
+{
+    VEC_EACH(var, directive->vars)
+        if (var.rvar == rvar)
+            return var.size;
+    return 0;
+}
+
+/* The largest reduction that the directive covers; of those whose variables it names, if there are any. */
+static const struct statement *main_reduction(struct planner *pl, const struct job *job, statement_list cone)
+{
+    const struct statement *best = NULL;
+    double most = 0;
+    VEC_EACH(s, cone) {
+        if (s->kind != STATEMENT_REDUCE || !directive_covers(job->directive, s->func))
+            continue;
+        double weight = statement_points(pl, s, s->dim_count);
+        for (int d = s->rank; d < s->dim_count; d++)
+            weight *= tile_size(job->directive, s->dims[d].rvar) ? 1e18 : 1;
+        best = weight > most ? s : best;
+        most = MAX(most, weight);
+    }
+    return best;
+}
+
+static void add_steps(struct planner *pl, struct job *job, const struct statement *s)
+{
+    for (int d = s->rank; d < s->dim_count; d++) {
+        const struct dim *dim = &s->dims[d];
+        int size = tile_size(job->directive, dim->rvar);
+        if (size && size < dim_extent(pl, dim))
+            VEC_PUSH(pl->arena, job->vars, {dim->name, dim->rvar, size, dim->lo, dim->hi});
+    }
+    job->step_count = job->vars.count;
+    job->stepped = job->step_count ? s->definition : NULL;
+}
+
+/* Sorts variables [from, to) so that those in `names` take, in that order, the places that they had. */
+static void permute(struct job *job, int from, int to, const char *const *names, int count)
+{
+    struct tiled_var named[MAX_DIMS];
+    bool is_named[MAX_DIMS] = {0};
+    int found = 0;
+    for (int i = 0; i < count; i++)
+        for (int v = from; v < to; v++)
+            if (names[i] && !is_named[v] && strcmp(job->vars.at[v].name, names[i]) == 0) {
+                named[found++] = job->vars.at[v];
+                is_named[v] = true;
+            }
+    for (int v = from, next = 0; v < to; v++)
+        if (is_named[v])
+            job->vars.at[v] = named[next++];
+}
+
+/* Steps stay innermost whatever is asked, since a tile's partial results stay on the chip. */
+static void set_order(struct job *job, const struct statement *main, const char *const *names, int count)
+{
+    if (main->notes->is_order_free)
+        permute(job, 0, job->step_count, names, count);
+    permute(job, job->step_count, job->vars.count, names, count);
+}
+
+static bool ask_polly(struct planner *pl, struct job *job, const struct statement *main)
+{
+    const sl_func *func = main->func;
+    const struct definition *definition =
+        main->definition ? main->definition : func->definitions.at[func->definitions.count - 1];
+    struct tiled_loop loops[MAX_DIMS];
+    const char *names[MAX_DIMS];
+    int count = 0;
+    VEC_EACH(rvar, definition->rvars)
+        loops[count++] =
+            (struct tiled_loop){rvar, 0, MAX(extent_value(rvar->extent, NULL), 1), tile_size(job->directive, rvar)};
+    for (int d = 0; d < func->rank; d++) {
+        const char *name = func->definitions.at[0]->var_names[d];
+        int own = dim_named(main, name);
+        if (!definition->var_names[d])
+            continue;
+        loops[count++] =
+            (struct tiled_loop){NULL, d, own < 0 ? MAX(func_channels(func), 1) : dim_extent(pl, &main->dims[own]), 0};
+        VEC_EACH(var, job->vars)
+            loops[count - 1].size = strcmp(var.name, name) == 0 ? var.size : loops[count - 1].size;
+    }
+    if (!polly_tile_order(pl->algorithm, func, definition, loops, count))
+        return false;
+    for (int i = 0; i < count; i++) {
+        names[i] = loops[i].rvar ? loops[i].rvar->name : func->definitions.at[0]->var_names[loops[i].dim];
+        for (int d = 0; d < main->rank; d++)
+            names[i] = loops[i].rvar && main->dims[d].rvar == loops[i].rvar ? main->dims[d].name : names[i];
+    }
+    set_order(job, main, names, count);
+    return true;
+}
+
+bool choose_tiles(struct planner *pl, struct job *job, statement_list cone)
+{
+    const struct statement *main = main_reduction(pl, job, cone);
+    job->vars.count = job->step_count = 0;
+    job->stepped = NULL;
+    if (main)
+        add_steps(pl, job, main);
+    for (int d = 0; d < job->results.at[0]->rank; d++)
+        add_pure_var(pl, job, cone, d);
+    main = main ? main : job->results.at[0];
+    if (pl->options.scheduler == SCHEDULER_POLLY && job->vars.count && main->func->kind == FUNC_DEFINED &&
+        !ask_polly(pl, job, main))
+        return false;
+    const struct directive *reorder = directive_for(pl, DIRECTIVE_REORDER, job->directive->func);
+    const char *names[MAX_DIMS];
+    for (int i = 0; reorder && i < reorder->vars.count; i++)
+        names[i] = reorder->vars.at[i].rvar ? reorder->vars.at[i].name : tiled_name(pl, reorder, &reorder->vars.at[i]);
+    if (reorder)
+        set_order(job, main, names, reorder->vars.count);
+    return diag_ok(pl->diag);
+}
+
+void make_tile_loops(struct planner *pl, struct job *job)
+{
+    struct terms *t = pl->terms;
+    struct phase *phase = job->phase = NEW(pl->arena, struct phase);
+    *phase = (struct phase){.name = job->results.at[0]->name,
+                            .tile_loop_count = job->vars.count,
+                            .step_loop_count = job->step_count,
+                            .most_steps = 1,
+                            .copies = 1};
+    job->context = pl->sizes_context;
+    for (int v = 0; v < job->vars.count; v++) {
+        const struct tiled_var *var = &job->vars.at[v];
+        struct loop *loop = &phase->tile_loops[v];
+        loop->name = var->name;
+        loop->last = solver_simplify(pl->solver, index_div(t, index_sub(t, var->hi, var->lo), var->size), NULL);
+        solver_range(pl->solver, loop->last, NULL, &loop->range);
+        phase->most_steps *= (double)loop->range.hi + 1;
+        job->context =
+            term_and(t, job->context, term_between(t, term_leaf(t, TERM_TILE, v), index_const(t, 0), loop->last));
+    }
+}
+
+void confine_to_tile(struct planner *pl, const struct job *job, int v, struct dim *dim)
+{
+    struct terms *t = pl->terms;
+    const struct tiled_var *var = &job->vars.at[v];
+    dim->base = dim->lo = index_add(t, var->lo, index_times(t, term_leaf(t, TERM_TILE, v), var->size));
+    dim->hi = solver_simplify(pl->solver, index_min(t, index_plus(t, dim->lo, var->size - 1), var->hi), NULL);
+}

@@ -1,0 +1,63 @@
+/* What the parts of the page share: escaped text, tables and charts. */
+#ifndef REPORT_HTML_H
+#define REPORT_HTML_H
+
+#include "report/report.h"
+
+struct writer {
+    struct arena *arena;
+    struct text *text;
+    const struct page *page;
+    const struct design *design;
+};
+
+/* ---- html.c ---- */
+
+/* Any bytes as text, in an element or a quoted attribute. NULL is empty. */
+const char *escaped(struct writer *w, const char *text);
+/* 1234567 as "1,234,567", and 0.123456 as "0.123". */
+const char *figure(struct writer *w, double value);
+double json_figure(const json_t *object, const char *key);
+const char *json_text(const json_t *object, const char *key);
+
+void open_section(struct writer *w, const char *id, const char *title);
+/* `headings` are split by |. Those that start with > are of numbers. */
+void open_table(struct writer *w, const char *headings);
+void close_table(struct writer *w);
+/* A table cell with a bar of this share of its width. */
+void bar_cell(struct writer *w, double share);
+
+/* ---- chart.c ---- */
+
+struct scale {
+    const char *title;
+    bool is_logarithmic, has_values;
+    double low, high;
+};
+
+struct mark {
+    double x, y;
+    const char *style; /* a class of style.css; NULL for none but the line */
+    const char *fill, *tip;
+};
+typedef VEC(struct mark) mark_list;
+
+/* A line through `marks` if it has a style, and a dot at each mark that has one. */
+struct series {
+    mark_list marks;
+    const char *line_style;
+};
+
+void scale_include(struct scale *scale, double value);
+/* The scales grow to hold every mark. Marks that a scale cannot hold are left out. */
+void print_chart(struct writer *w, const char *caption, struct scale x, struct scale y, const struct series *series,
+                 int count);
+
+/* ---- The sections ---- */
+
+void print_dataflow(struct writer *w);
+void print_tiling(struct writer *w);
+void print_pictures(struct writer *w);
+void print_tuning(struct writer *w);
+
+#endif

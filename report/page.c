@@ -1,0 +1,204 @@
+/* The page: its head, and the sections on clocks, area, the roofline, approximation and precision. */
+#include "autotune/area/area.h"
+#include "report/html.h"
+#include "rtl/verilog/verilog.h"
+
+#include <math.h>
+
+EMBED(page_style, "report/style.css");
+
+static void print_head(struct writer *w)
+{
+    const sl_pipeline *p = w->design->algorithm;
+    const char *name = escaped(w, w->design->name);
+    struct arena *arena = w->text->arena;
+    text_format(w->text, "<!DOCTYPE html>\n<!-- %s -->\n",
+                heading_text(arena, w->design->name, design_heading(arena, w->design), "\n     "));
+    text_format(w->text,
+                "<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src "
+                "'unsafe-inline'\">\n"
+                "<title>%s: Sluice report</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>%s</h1>\n",
+                name, page_style, name);
+    text_format(w->text, "<p><code>%s</code> for %s, pipelined for %g MHz, with ", escaped(w, w->page->source),
+                w->design->options.device->name, w->design->options.mhz);
+    for (int i = 0; i < p->directives.count; i++)
+        text_format(w->text, "%s<code>%s</code>", i ? "; " : "", escaped(w, p->directives.at[i].text));
+    text_format(w->text, "%s. In Verilator, the hardware matches the reference.</p>\n",
+                p->directives.count ? "" : "no schedule");
+}
+
+static void print_headline(struct writer *w, const struct area *area)
+{
+    text_format(w->text, "<ul class=\"headline\">\n<li><b>%s</b>clocks, simulated</li>\n",
+                figure(w, (double)w->page->cycles));
+    for (enum resource i = 0; i < RESOURCE_CELLS; i++)
+        text_format(w->text, "<li><b>%s</b>%s%s</li>\n", figure(w, (double)area->of[i]), resource_wording(i).words,
+                    i == RESOURCE_BITS ? "" : ", estimated");
+    text_format(w->text, "</ul>\n");
+    VEC_EACH(note, w->design->plan->notes)
+        text_format(w->text, "<p class=\"note\">Note: %s.</p>\n", escaped(w, note));
+}
+
+static void print_clocks(struct writer *w, const struct clock_estimate *e)
+{
+    open_section(w, "clocks", "Where the clocks go");
+    text_format(w->text, "<p>The model predicts %s clocks%s. The bottleneck: %s.</p>\n", figure(w, (double)e->cycles),
+                w->design->algorithm->approximations.count ? " at level 0" : "", escaped(w, e->bottleneck.words));
+    open_table(w, "Spent on|>Clocks|>Share|");
+    for (enum spending i = 0; i < SPENT_COUNT; i++) {
+        double share = (double)e->spent[i] / (double)MAX(e->cycles, 1);
+        if (!e->spent[i])
+            continue;
+        text_format(w->text, "<tr><td>%s</td><td class=\"n\">%s</td><td class=\"n\">%.1f%%</td>",
+                    spending_wording(i).words, figure(w, (double)e->spent[i]), 100 * share);
+        bar_cell(w, share);
+        text_format(w->text, "</tr>\n");
+    }
+    close_table(w);
+    open_table(w, "Stage|Loops|>Depth|>Clocks a step|>Busy|");
+    VEC_EACH(stage, w->design->stages)
+        VEC_EACH(guess, e->stages) {
+            if (guess.stage != stage.stage)
+                continue;
+            text_format(
+                w->text,
+                "<tr><td>%s</td><td>%s</td><td class=\"n\">%d</td><td class=\"n\">%d</td><td class=\"n\">%.1f%%</td>",
+                escaped(w, stage.name), escaped(w, stage.loops), stage.depth, stage.initiation_interval,
+                100 * guess.busy);
+            bar_cell(w, guess.busy);
+            text_format(w->text, "</tr>\n");
+        }
+    close_table(w);
+}
+
+static void print_area_row(struct writer *w, const char *line, const char *name, struct area area, struct area total)
+{
+    text_format(w->text, "<tr><td class=\"n\">%s</td><td><code>%s</code></td>", line, escaped(w, name));
+    for (enum resource i = 0; i < RESOURCE_CELLS; i++)
+        text_format(w->text, "<td class=\"n\">%s</td>", area.of[i] ? figure(w, (double)area.of[i]) : "");
+    bar_cell(w, (double)area.of[RESOURCE_LUTS] / (double)MAX(total.of[RESOURCE_LUTS], 1));
+    text_format(w->text, "</tr>\n");
+}
+
+static void print_resources(struct writer *w, const struct area_estimate *area)
+{
+    struct area others = {0};
+    open_section(w, "resources", "Resources by source line");
+    open_table(w, ">Line|Source|>Memory bits|>LUTs|>Flip-flops|>DSPs|>Block RAMs|Share of LUTs");
+    VEC_EACH(part, area->parts) {
+        if (part.where.file)
+            print_area_row(w, part.where.line ? figure(w, part.where.line) : "", part.name, part.area, area->total);
+        for (enum resource i = 0; i < RESOURCE_COUNT && !part.where.file; i++)
+            others.of[i] += part.area.of[i];
+    }
+    print_area_row(w, "", "control and ports", others, area->total);
+    close_table(w);
+}
+
+/* Memory moves a bus word a clock each way, so the busier way counts. Streams each move a beat a clock. */
+static void print_roofline(struct writer *w, const struct clock_estimate *e)
+{
+    double bytes = (double)MAX(e->bytes_read, e->bytes_written);
+    double bandwidth = bytes > 0 ? w->design->options.bus_bits / 8.0 : 0;
+    VEC_EACH(port, w->design->ports)
+        bandwidth += bytes == 0 && port->kind == PORT_STREAM ? port->data_bits / 8.0 : 0;
+    const char *way = bytes > 0 ? "memory" : "the streams";
+    bytes = bytes > 0 ? bytes : (double)e->stream_bytes;
+    open_section(w, "roofline", "Roofline");
+    if (!e->operations || bytes == 0 || bandwidth == 0) {
+        text_format(w->text, "<p>The design %s, so it has no roofline.</p>\n",
+                    e->operations ? "moves no data but through registers" : "only moves data");
+        return;
+    }
+    double peak = (double)e->peak_operations;
+    double intensity = (double)e->operations / bytes;
+    double pace = (double)e->operations / (double)MAX(w->page->cycles, 1);
+    double knee = peak / bandwidth;
+    double ends[] = {fmin(knee, intensity) / 8, fmax(knee, intensity) * 8};
+    struct mark roof[] = {{.x = ends[0], .y = ends[0] * bandwidth}, {.x = knee, .y = peak}, {.x = ends[1], .y = peak}};
+    struct mark design = {intensity, pace, "best", NULL,
+                          arena_format(w->arena, "%s operations a clock", figure(w, pace))};
+    text_format(w->text,
+                "<p>%s operations a clock, at %s a byte: %.1f%% of the roof there. The operators allow %s a clock, and "
+                "%s %s bytes.</p>\n",
+                figure(w, pace), figure(w, intensity), 100 * pace / fmin(peak, intensity * bandwidth), figure(w, peak),
+                way, figure(w, bandwidth));
+    print_chart(w, intensity < knee ? "Moving the data sets the roof" : "The operators set the roof",
+                (struct scale){.title = "operations a byte", .is_logarithmic = true},
+                (struct scale){.title = "operations a clock", .is_logarithmic = true},
+                (struct series[]){{{roof, COUNT_OF(roof), 0}, "other"}, {{&design, 1, 0}, NULL}}, 2);
+}
+
+static void print_approximation(struct writer *w)
+{
+    static const struct wording CURVES[] = {
+        {"cycles", "clocks"}, {"toggles", "signal transitions"}, {"psnr", "PSNR against level 0, in dB"}};
+    open_section(w, "approximation", "Approximation");
+    for (int c = 0; c < COUNT_OF(CURVES); c++) {
+        struct series curve = {.line_style = "line"};
+        struct scale y = {.title = CURVES[c].words};
+        struct scale x = {.title = "level"};
+        const json_t *row = NULL;
+        scale_include(&x, 0);
+        if (c < 2)
+            scale_include(&y, 0);
+        for (size_t i = 0; (row = json_array_get(w->page->sweep, i)); i++) {
+            double value = json_figure(row, CURVES[c].key);
+            VEC_PUSH(w->arena, curve.marks, {json_figure(row, "level"), value, "dot", NULL, figure(w, value)});
+        }
+        print_chart(w, CURVES[c].words, x, y, &curve, 1);
+    }
+}
+
+static void print_precision(struct writer *w)
+{
+    const json_t *site = NULL;
+    open_section(w, "precision", "Precision");
+    if (!w->page->checks) {
+        text_format(w->text,
+                    "<p>The kernel adds floats. Add <code>--check</code> to see where that loses precision.</p>\n");
+        return;
+    }
+    open_table(w, ">Line|Function|Sum|>Cancellations|>Absorptions|>Most bits lost|First at");
+    for (size_t i = 0; (site = json_array_get(w->page->checks, i)); i++) {
+        const json_t *first = json_object_get(site, "first");
+        text_format(w->text,
+                    "<tr%s><td class=\"n\">%s</td><td>%s</td><td><code>%s</code></td><td class=\"n\">%s</td><td "
+                    "class=\"n\">%s</td><td class=\"n\">%s</td><td>",
+                    json_is_array(first) ? " class=\"finding\"" : "", figure(w, json_figure(site, "line")),
+                    escaped(w, json_text(site, "func")), escaped(w, json_text(site, "text")),
+                    figure(w, json_figure(site, "cancellations")), figure(w, json_figure(site, "absorptions")),
+                    figure(w, json_figure(site, "worst_bits")));
+        for (size_t d = 0; d < json_array_size(first); d++)
+            text_format(w->text, "%s%lld", d ? ", " : "", (long long)json_integer_value(json_array_get(first, d)));
+        text_format(w->text, "</td></tr>\n");
+    }
+    close_table(w);
+}
+
+bool page_print(struct text *text, const struct page *page)
+{
+    struct writer w = {text->arena, text, page, page->design};
+    const sl_pipeline *p = page->design->algorithm;
+    struct clock_estimate clocks;
+    if (!estimate_clocks(page->design, page->workload, &clocks))
+        return false;
+    struct area_estimate area = estimate_area(page->design);
+    print_head(&w);
+    print_headline(&w, &area.total);
+    print_pictures(&w);
+    print_dataflow(&w);
+    print_tiling(&w);
+    print_clocks(&w, &clocks);
+    print_resources(&w, &area);
+    print_roofline(&w, &clocks);
+    print_tuning(&w);
+    if (page->sweep)
+        print_approximation(&w);
+    if (p->sites.count)
+        print_precision(&w);
+    text_format(text, "</body>\n</html>\n");
+    return diag_ok(p->diag);
+}

@@ -1,0 +1,134 @@
+/* The Verilog file: which modules and blocks it holds, and what they are called. */
+#include "rtl/verilog/printer.h"
+
+#include <string.h>
+
+static const char block_prefix[] = "sluice_";
+
+struct file {
+    struct arena *arena;
+    const struct module *top;
+    const char *prefix;
+    struct scope module_names;
+    struct map entries; /* by module or block */
+    struct text modules, blocks;
+};
+
+/* The entry for a module or a block. It is new if it has no name. */
+static struct module_entry *entry_of(struct file *file, const void *thing)
+{
+    void **slot = map_slot(file->arena, &file->entries, &thing, sizeof thing);
+    if (!*slot)
+        *slot = NEW(file->arena, struct module_entry);
+    return *slot;
+}
+
+static bool is_word(const char *start, size_t length, const char *word)
+{
+    return strlen(word) == length && strncmp(start, word, length) == 0;
+}
+
+static const struct block *find_block(const char *name, size_t length)
+{
+    for (int i = 0; block_at(i); i++)
+        if (is_word(name, length, block_at(i)->name))
+            return block_at(i);
+    return NULL;
+}
+
+static const char *prefixed(struct file *file, const char *name)
+{
+    return arena_format(file->arena, "%s_%s", file->prefix, name);
+}
+
+/* Copies a block's source under the design's prefix, and with it the blocks that its code names. */
+static const struct module_entry *add_block(struct file *file, const struct block *block)
+{
+    struct module_entry *entry = entry_of(file, block);
+    if (entry->name)
+        return entry;
+    entry->name = prefixed(file, block->name);
+    struct text copy = {.arena = file->arena};
+    bool in_comment = false;
+    for (const char *at = block->source; *at;) {
+        size_t length = 0;
+        while (is_name_char(at[length]))
+            length++;
+        size_t skip = strlen(block_prefix);
+        if (length > skip && strncmp(at, block_prefix, skip) == 0) {
+            const struct block *other = find_block(at + skip, length - skip);
+            if (other && !in_comment)
+                add_block(file, other);
+            text_format(&copy, "%s_%.*s", file->prefix, (int)(length - skip), at + skip);
+        } else {
+            entry->has_clock |= !in_comment && is_word(at, length, "aclk");
+            entry->has_reset |= !in_comment && is_word(at, length, "aresetn");
+            in_comment = *at != '\n' && (in_comment || strncmp(at, "//", 2) == 0);
+            length = MAX(length, 1);
+            text_append(&copy, at, length);
+        }
+        at += length;
+    }
+    text_format(&file->blocks, "\n%s", text_string(&copy));
+    return entry;
+}
+
+/* A block that does not exist is still named, so that every tool says which it is. */
+static const struct module_entry *add_named_block(struct file *file, const char *name)
+{
+    const struct block *block = find_block(name, strlen(name));
+    struct module_entry missing = {.name = prefixed(file, name)};
+    return block ? add_block(file, block) : arena_copy(file->arena, &missing, sizeof missing);
+}
+
+static const struct module_entry *add_module(struct file *file, const struct module *m, struct text *text)
+{
+    struct module_entry *entry = entry_of(file, m);
+    if (entry->name)
+        return entry;
+    entry->name =
+        m == file->top ? exact_name(file->arena, m->name) : scope_name(&file->module_names, prefixed(file, m->name));
+    const struct module_entry **inners = NEW_ARRAY(file->arena, const struct module_entry *, m->instances.count);
+    VEC_EACH(instance, m->instances)
+        if (instance->is_live)
+            inners[instance->id] = instance->inner ? add_module(file, instance->inner, &file->modules)
+                                                   : add_named_block(file, instance->block);
+    text_format(text, "\n");
+    print_module(text, m, entry, inners, file->top->name);
+    return entry;
+}
+
+void verilog_print(struct text *text, const struct module *top, const char *heading)
+{
+    struct arena *arena = arena_new();
+    bool is_plain = exact_name(arena, arena_format(arena, "%s_0", top->name))[0] != '\\';
+    struct file file = {.arena = arena,
+                        .top = top,
+                        .prefix = is_plain ? top->name : legal_name(arena, top->name),
+                        .module_names = scope_new(arena),
+                        .modules = {.arena = arena},
+                        .blocks = {.arena = arena}};
+    scope_reserve(&file.module_names, top->name);
+    for (int i = 0; block_at(i); i++)
+        scope_reserve(&file.module_names, prefixed(&file, block_at(i)->name));
+    if (heading)
+        print_comment(text, "", heading);
+    text_format(text, "`default_nettype none\n");
+    add_module(&file, top, text);
+    text_format(text, "%s%s\n`default_nettype wire\n", text_string(&file.modules), text_string(&file.blocks));
+    arena_free(arena);
+}
+
+struct heading design_heading(struct arena *arena, const struct design *design)
+{
+    struct heading heading = heading_of(arena, design->algorithm, NULL);
+    heading.device = design->options.device->name;
+    heading.mhz = design->options.mhz;
+    return heading;
+}
+
+void design_print(struct text *text, const struct design *design)
+{
+    verilog_print(text, design->top,
+                  heading_text(text->arena, design->name, design_heading(text->arena, design), "\n"));
+}

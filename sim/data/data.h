@@ -1,0 +1,71 @@
+/* Arrays in files, and the random ones that stand in for files. */
+#ifndef SIM_DATA_DATA_H
+#define SIM_DATA_DATA_H
+
+#include "dsl/algorithm/algorithm.h"
+
+/* Reads a .npy, PNG, JPEG, PGM or PPM file, known by its contents, as data for `input`. The result has the input's
+ * type and rank, and the file's extents. Where the data had to be converted or rounded, `note` says how; else it is
+ * NULL. */
+bool data_read(struct arena *arena, struct diag *diag, const char *path, const sl_func *input, struct array *array,
+               const char **note);
+/* A file as it is stored. A picture has the extents (channels, width, height). */
+bool data_load(struct arena *arena, struct diag *diag, const char *path, struct array *stored, bool *is_picture);
+/* Whether the name ends in the extension of such a file. */
+bool data_is_file_name(const char *path);
+/* Whether the kind of file that `path` names can hold `output`, whose type and extents are those of `shape`. */
+bool data_check_output(struct diag *diag, const char *path, const sl_func *output, const struct array *shape);
+/* An output's data with its dimensions in the order that they have in such a file. */
+struct array data_in_file_order(struct arena *arena, const char *path, const sl_func *output,
+                                const struct array *array);
+/* The contents of such a file. */
+bool data_encode(struct arena *arena, struct diag *diag, const char *path, const struct array *array,
+                 struct file_contents *file);
+
+/* The type and extents of an input or output, without data. */
+struct array data_shape(const sl_func *func, const uint64_t *scalars);
+/* Refuses a shape that the present sizes leave empty, or that this machine cannot hold. */
+bool data_check_extents(struct diag *diag, const sl_func *func, const struct array *shape);
+size_t data_bytes(const struct array *array);
+/* A copy whose dimension d is dimension dims[d] of `array`. */
+struct array data_transposed(struct arena *arena, const struct array *array, const int *dims);
+/* "3 x 640 x 480" */
+const char *data_extents_text(struct arena *arena, const struct array *array);
+/* "(2, 17)" for the element at `at` */
+const char *data_coordinates_text(struct arena *arena, const struct array *array, int64_t at);
+const char *data_value_text(struct arena *arena, sl_type type, uint64_t value);
+/* How many elements differ, and the first that does. A NaN equals any other. */
+int64_t data_compare(const struct array *a, const struct array *b, int64_t *first);
+
+/* Copies the elements whose coordinates both arrays have. */
+void data_copy_overlap(struct array *to, const struct array *from);
+
+/* How far approximate data is from the exact. A zeroed one has seen nothing. */
+struct deviation {
+    int64_t elements;
+    double squares, largest; /* infinite, once only one side of an element is finite */
+    double low, high;        /* of the exact data's finite values */
+};
+
+void deviation_add(struct deviation *deviation, const struct array *approximate, const struct array *exact);
+/* In decibels; infinite for no error. The peak is an unsigned type's maximum, up to 16 bits, else the exact data's
+ * span. */
+double deviation_psnr(const struct deviation *deviation, sl_type type);
+
+/* Integers over the whole type, now and then at its ends; floats between -8 and 8. */
+void data_randomize(struct array *array, uint64_t seed);
+
+/* SplitMix64. */
+static inline uint64_t random_next(uint64_t *state)
+{
+    uint64_t z = *state += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+}
+
+/* A seed for the `index`th user of `seed`, unrelated to its neighbours'. */
+uint64_t random_split(uint64_t seed, uint64_t index);
+void random_bytes(uint64_t *state, void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,126 @@
+/* The buffers of a checked run that lie in memory. */
+#include "sim/run/checked.h"
+
+#include <string.h>
+
+enum { PAGE = 4096, SCRATCH_ALIGNMENT = 8 };
+
+static bool place(struct run *run, struct bound_buffer *buffer, const uint64_t *scalars)
+{
+    struct bus *bus = &run->board.bus;
+    const struct port *port = buffer->port;
+    struct array shape = port->func ? data_shape(port->func, scalars) : (struct array){0};
+    bool misaligns = run->options->misaligns;
+    int64_t alignment = port->func ? type_bytes(shape.type) : SCRATCH_ALIGNMENT;
+    int64_t size = port->func ? alignment : port->scratch_bytes;
+    for (int d = 0; d < shape.rank; d++) {
+        bool is_padded = misaligns && port->stride_offsets[d] && d > 0;
+        int64_t dense = d ? buffer->strides[d - 1] * shape.extents[d - 1] : alignment;
+        buffer->strides[d] = dense + (is_padded ? alignment * (int64_t)(1 + random_next(&bus->random) % 23) : 0);
+        size += buffer->strides[d] * (shape.extents[d] - 1);
+    }
+    if (!buffer->region || (uint64_t)size > buffer->capacity) {
+        /* Just short of a page's end, so that even a small buffer crosses one. */
+        int64_t offset = misaligns ? PAGE - alignment * (int64_t)(1 + 2 * (random_next(&bus->random) % 32)) : 0;
+        /* Doubling keeps down the number of regions that growing frames leave behind. */
+        buffer->capacity = MAX((uint64_t)size, 2 * buffer->capacity);
+        if (!(buffer->region = axi_allocate(run->board.memory, port->name, buffer->capacity, (uint64_t)offset)))
+            return false;
+    }
+    buffer->region->size = (uint64_t)size;
+    return true;
+}
+
+void place_buffers(struct run *run, const uint64_t *scalars, struct placement *placements)
+{
+    for (int i = 0; i < run->buffer_count; i++) {
+        struct bound_buffer *buffer = &run->buffers[i];
+        if (buffer->port->kind != PORT_MEMORY)
+            continue;
+        /* A state must stay where it is. */
+        if ((buffer->number >= 0 || !buffer->region) && !place(run, buffer, buffer->number >= 0 ? scalars : NULL))
+            board_stop(&run->board);
+        bool has_strides = run->options->misaligns || (buffer->number < 0 && buffer->port->func);
+        placements[i] = (struct placement){buffer->region->address, has_strides ? buffer->strides : NULL};
+    }
+}
+
+enum row_action { ROWS_STORE, ROWS_LOAD, ROWS_ALLOW };
+
+/* Walks the runs of elements that are adjacent both in `array` and in memory. */
+static void each_row(const struct bound_buffer *buffer, const struct array *array, enum row_action action)
+{
+    int64_t row_bytes = type_bytes(array->type);
+    int first = 0;
+    while (first < array->rank && buffer->strides[first] == row_bytes)
+        row_bytes *= array->extents[first++];
+    for (int64_t row = 0, rows = (int64_t)data_bytes(array) / row_bytes; row < rows; row++) {
+        int64_t at = 0, rest = row;
+        for (int d = first; d < array->rank; rest /= array->extents[d++])
+            at += rest % array->extents[d] * buffer->strides[d];
+        char *dense = (char *)array->data + row * row_bytes;
+        if (action == ROWS_STORE)
+            memcpy(buffer->region->bytes + at, dense, (size_t)row_bytes);
+        else if (action == ROWS_LOAD)
+            memcpy(dense, buffer->region->bytes + at, (size_t)row_bytes);
+        else
+            memset(buffer->region->writable + at, true, (size_t)row_bytes);
+    }
+}
+
+/* All but the inputs' elements is junk, so that an element that is never written shows. */
+void store_inputs(struct run *run, const struct frame *frame)
+{
+    bool remembers = run->frames.p->states.count > 0;
+    VEC_EACH(input, run->frames.p->inputs)
+        remembers |= input->is_continuous;
+    for (int i = 0; i < run->buffer_count; i++) {
+        const struct bound_buffer *buffer = &run->buffers[i];
+        struct axi_region *region = buffer->region;
+        if (!region || (buffer->number < 0 && remembers && frame->number > 0))
+            continue;
+        random_bytes(&run->board.bus.random, region->bytes, region->size);
+        memset(region->writable, buffer->number < 0, region->size);
+        if (buffer->number >= 0 && buffer->port->is_output)
+            each_row(buffer, &frame->outputs[buffer->number], ROWS_ALLOW);
+        else if (buffer->number >= 0)
+            each_row(buffer, &frame->given.inputs[buffer->number], ROWS_STORE);
+    }
+    run->at_start = run->at_last_write = *axi_traffic(run->board.memory);
+}
+
+void load_outputs(struct run *run, struct frame *frame)
+{
+    const struct axi_traffic *traffic = axi_traffic(run->board.memory);
+    if (traffic->is_reading || traffic->is_writing)
+        bus_fault(&run->board.bus, "m_axi", "the frame is marked done, but a burst is still open");
+    for (int i = 0; i < run->buffer_count; i++) {
+        const struct bound_buffer *buffer = &run->buffers[i];
+        if (buffer->region && buffer->number >= 0 && buffer->port->is_output)
+            each_row(buffer, &frame->outputs[buffer->number], ROWS_LOAD);
+    }
+}
+
+/* Such a design is never silent. But each tile ends by giving results, and a phase writes each result once. The
+ * allowances are far above what that needs, since they only have to end a run that would never end. */
+void check_for_endless_bursts(struct run *run)
+{
+    enum { WORDS_A_STEP = 1024, REWRITES = 1024 };
+    struct board *board = &run->board;
+    const struct axi_traffic *traffic = axi_traffic(board->memory);
+    if (traffic->bytes_written != run->at_last_write.bytes_written)
+        run->at_last_write = *traffic;
+    int64_t room = 0;
+    for (int i = 0; i < run->buffer_count; i++)
+        room += run->buffers[i].region ? (int64_t)run->buffers[i].region->size : 0;
+    int64_t read = traffic->bytes_read - run->at_last_write.bytes_read;
+    int64_t written = traffic->bytes_written - run->at_start.bytes_written;
+    bool reads_on = read / (board->design->options.bus_bits / 8) / WORDS_A_STEP > board->design->longest_silence &&
+                    (!(board->streams.count || run->has_results) || read / REWRITES > room);
+    if (!reads_on && written / REWRITES <= room)
+        return;
+    board->has_hung = true;
+    diag_report(board->bus.diag, STATUS_WRONG_HARDWARE, NOWHERE, "the hardware hung: m_axi has %s %lld bytes %s",
+                reads_on ? "read" : "written", (long long)(reads_on ? read : written),
+                reads_on ? "since it last wrote" : "without finishing the frame");
+}

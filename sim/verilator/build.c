@@ -1,0 +1,405 @@
+/* Builds and loads Verilated models. Compiling takes far longer than most simulations, so all that designs have in
+ * common (Verilator's run-time library, and its headers, precompiled) is built once and shared. */
+#include "sim/verilator/verilator.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+EMBED(harness_header, "sim/verilator/harness.h");
+EMBED(harness_source, "sim/verilator/harness.cpp");
+
+/* This file holds every command and option that makes a cache entry, so its text is part of each entry's key. */
+EMBED(recipe, "sim/verilator/build.c");
+
+/* More C++ than this is worth a compiler of its own. */
+enum { UNIT_BYTES = 300000, MAX_UNITS = 16 };
+
+static const char *const levels[] = {"-O0", "-O1"};
+
+struct build {
+    struct arena *arena;
+    struct diag *diag;
+    struct model_options options;
+    const char *verilog;
+    const char *runtime; /* the cache entry of what designs share */
+};
+
+typedef VEC(const char *) words;
+
+static const char *path_in(const struct build *build, const char *folder, const char *name)
+{
+    return arena_format(build->arena, "%s/%s", folder, name);
+}
+
+/* A g++ command, with the arguments up to NULL after those that every compilation shares. */
+__attribute__((sentinel)) static const char *const *compiler(const struct build *build, const char *runtime, ...)
+{
+    const char *const shared[] = {"g++",   "-std=gnu++17",
+                                  "-fPIC", "-pipe",
+                                  "-w",    "-fcf-protection=none",
+                                  "-I",    runtime,
+                                  "-I",    path_in(build, runtime, "include"),
+                                  "-I",    path_in(build, runtime, "include/vltstd")};
+    words argv = {0};
+    for (int i = 0; i < COUNT_OF(shared); i++)
+        VEC_PUSH(build->arena, argv, shared[i]);
+    va_list arguments;
+    va_start(arguments, runtime);
+    do
+        VEC_PUSH(build->arena, argv, va_arg(arguments, const char *));
+    while (argv.at[argv.count - 1]);
+    va_end(arguments);
+    return argv.at;
+}
+
+static int processors(void)
+{
+    return (int)MIN(MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), MAX_UNITS);
+}
+
+static bool run_all(const struct build *build, const char *folder, const char *const *const *commands, int count)
+{
+    struct tool_result *results = NEW_ARRAY(build->arena, struct tool_result, count);
+    bool ok = tools_run(build->arena, build->diag, commands, count, processors(), folder, results);
+    for (int i = 0; ok && i < count; i++)
+        ok = tool_succeeded(build->diag, commands[i][0], &results[i]);
+    return ok;
+}
+
+static bool run(const struct build *build, const char *folder, const char *const *command)
+{
+    return run_all(build, folder, &command, 1);
+}
+
+/* ---- What designs share ---- */
+
+static bool link_verilator_headers(const struct build *build, const char *folder)
+{
+    struct tool_result root;
+    const char *const argv[] = {"verilator", "--getenv", "VERILATOR_ROOT", NULL};
+    if (!tool_run(build->arena, build->diag, argv, NULL, &root) || !tool_succeeded(build->diag, argv[0], &root))
+        return false;
+    /* Perl's warnings about the locale come first. */
+    const char *line = root.output;
+    for (const char *end; (end = strchr(line, '\n')) && end[1];)
+        line = end + 1;
+    const char *headers = arena_format(build->arena, "%.*s/include", (int)strcspn(line, "\n"), line);
+    return symlink(headers, path_in(build, folder, "include")) == 0 ||
+           diag_report(build->diag, STATUS_FAILURE, NOWHERE, "cannot make a link to %s in the cache", headers);
+}
+
+static bool make_runtime(void *context, const char *folder)
+{
+    const struct build *build = context;
+    observer_announce(build->options.observer, "compiling Verilator's run-time library, once for all designs");
+    const char *const *const commands[] = {
+        compiler(build, folder, "-O1", "-fno-semantic-interposition", "-shared", "runtime.cpp", "-pthread", "-latomic",
+                 "-o", "runtime.so", NULL),
+        compiler(build, folder, levels[0], "-x", "c++-header", "prelude.h", "-o", "prelude.h.gch/quick", NULL),
+        compiler(build, folder, levels[1], "-x", "c++-header", "prelude.h", "-o", "prelude.h.gch/optimised", NULL),
+    };
+    return link_verilator_headers(build, folder) && folder_make(build->diag, path_in(build, folder, "prelude.h.gch")) &&
+           write_text_in(build->diag, folder, "prelude.h",
+                         "#include \"verilated.h\"\n#include \"verilated_dpi.h\"\n") &&
+           write_text_in(build->diag, folder, "runtime.cpp",
+                         "#include \"verilated.cpp\"\n#include \"verilated_threads.cpp\"\n") &&
+           run_all(build, folder, commands, COUNT_OF(commands));
+}
+
+static bool make_tracer(void *context, const char *folder)
+{
+    const struct build *build = context;
+    observer_announce(build->options.observer, "compiling Verilator's waveform writer, once for all designs");
+    const char *source = path_in(build, build->runtime, "include/verilated_vcd_c.cpp");
+    return run(build, folder, compiler(build, build->runtime, "-O1", "-shared", source, "-o", "tracer.so", NULL));
+}
+
+/* ---- One design ---- */
+
+/* Verilator spells an awkward character, such as a second underscore, as __0 and two hex digits. */
+static const char *verilog_name(struct arena *arena, const char *member)
+{
+    struct text name = {.arena = arena};
+    while (*member) {
+        bool is_escape = strncmp(member, "__0", 3) == 0 && isxdigit(member[3]) && isxdigit(member[4]);
+        text_format(&name, "%c", is_escape ? (int)strtol((char[]){member[3], member[4], 0}, NULL, 16) : *member);
+        member += is_escape ? 5 : 1;
+    }
+    return text_string(&name);
+}
+
+/* A net that the model keeps. */
+struct net_member {
+    const char *member, *path; /* as C++ spells it; as Verilog does, from below the top module */
+    long bits;
+};
+
+/* Finds the next line like CData/ *7:0* / top__DOT__name; which memories and Verilator's own variables do not have. */
+static bool next_net(struct arena *arena, const char **at, struct net_member *net)
+{
+    static const char after_width[] = ":0*/ ", dot[] = "__DOT__";
+    while ((*at = strstr(*at, after_width))) {
+        const char *width = *at, *start = *at += strlen(after_width);
+        size_t length = strcspn(start, "; ");
+        net->member = arena_format(arena, "%.*s", (int)length, start);
+        const char *path = strstr(net->member, dot);
+        if (start[length] != ';' || !path || strstr(net->member, "__V"))
+            continue;
+        while (isdigit(width[-1]))
+            width--;
+        net->path = verilog_name(arena, path + strlen(dot));
+        net->bits = strtol(width, NULL, 10) + 1;
+        return true;
+    }
+    return false;
+}
+
+static bool is_asked_for(const struct build *build, const char *path)
+{
+    for (const char *const *name = build->options.nets; name && *name; name++)
+        if (strcmp(*name, path) == 0)
+            return true;
+    return false;
+}
+
+/* Lists the ports, from lines like VL_IN8(&aclk,0,0), the probes, and the nets whose toggles count. */
+static bool write_pins(const struct build *build, const char *folder)
+{
+    struct arena *arena = build->arena;
+    const char *ports = file_read(arena, build->diag, path_in(build, folder, "Vtop.h"), NULL);
+    const char *nets = file_read(arena, build->diag, path_in(build, folder, "Vtop___024root.h"), NULL);
+    if (!ports || !nets)
+        return false;
+    struct text pins = {.arena = arena};
+    for (const char *at = ports; (at = strstr(at, " VL_")); at++) {
+        bool is_input = strncmp(at, " VL_IN", 6) == 0;
+        if (!is_input && strncmp(at, " VL_OUT", 7) != 0)
+            continue;
+        at = strchr(at, '&') + 1;
+        const char *member = arena_format(arena, "%.*s", (int)strcspn(at, ","), at);
+        long top_bit = strtol(at + strlen(member) + 1, NULL, 10);
+        text_format(&pins, "PIN(\"%s\", %s, %ld, %d)\n", verilog_name(arena, member), member, top_bit + 1, is_input);
+    }
+    struct text counted = {.arena = arena};
+    for (struct net_member net; next_net(arena, &nets, &net);) {
+        if (is_asked_for(build, net.path))
+            text_format(&pins, "PIN(\"%s\", rootp->%s, %ld, 0)\n", net.path, net.member, net.bits);
+        else if (build->options.counts_toggles && strncmp(net.path, "unused", strlen("unused")) != 0)
+            text_format(&counted, "NET(%s)\n", net.member);
+        if (net.bits == 1 && strstr(net.path, PROBE_MARK))
+            text_format(&pins, "PIN(\"" PROBE_PREFIX "%s\", rootp->%s, 1, 0)\n", net.path, net.member);
+    }
+    return write_text_in(build->diag, folder, "pins.inc", text_string(&pins)) &&
+           write_text_in(build->diag, folder, "nets.inc", text_string(&counted));
+}
+
+static const char *public_nets(const struct build *build)
+{
+    struct text rules = {.arena = build->arena};
+    text_format(&rules, "`verilator_config\npublic_flat_rd -module \"*\" -var \"*" PROBE_MARK "*\"\n");
+    for (const char *const *net = build->options.nets; net && *net; net++)
+        text_format(&rules, "public_flat_rd -module \"*\" -var \"%s\"\n", *net);
+    return rules.data;
+}
+
+static bool verilate(const struct build *build, const char *folder)
+{
+    struct arena *arena = build->arena;
+    char *line = arena_format(
+        arena,
+        "verilator --cc --prefix Vtop --Mdir . -O3 -Wno-fatal -Wno-lint -Wno-style --x-assign unique "
+        "--x-initial unique --output-split-cfuncs 4000 --timescale 1ns/1ns probes.vlt design.v%s%s",
+        build->options.trace ? " --trace" : "", build->options.counts_toggles ? " --flatten --public-flat-rw" : "");
+    words argv = {0};
+    do
+        VEC_PUSH(arena, argv, strsep(&line, " "));
+    while (argv.at[argv.count - 1]);
+    return write_text_in(build->diag, folder, "design.v", build->verilog) &&
+           write_text_in(build->diag, folder, "probes.vlt", public_nets(build)) && run(build, folder, argv.at) &&
+           write_pins(build, folder) && write_text_in(build->diag, folder, "harness.h", harness_header) &&
+           write_text_in(build->diag, folder, "harness.cpp", harness_source);
+}
+
+/* Source files that are compiled together, since each compiler that starts costs time. */
+struct unit {
+    struct text includes;
+    int64_t bytes;
+    bool is_optimised;
+};
+
+static int is_source(const struct dirent *item)
+{
+    const char *dot = strrchr(item->d_name, '.');
+    return dot && strcmp(dot, ".cpp") == 0 && !strstr(item->d_name, "__Dpi");
+}
+
+/* Unit 0 takes what needs no optimising. Each other file goes to the first unit with room, or else to the smallest. */
+static int unit_for(const struct build *build, const struct unit *units, const char *file)
+{
+    if (build->options.is_optimised && strstr(file, "__Slow"))
+        return 0;
+    int first = build->options.is_optimised, smallest = first;
+    for (int i = first; i < first + processors(); i++) {
+        if (units[i].bytes < UNIT_BYTES)
+            return i;
+        smallest = units[i].bytes < units[smallest].bytes ? i : smallest;
+    }
+    return smallest;
+}
+
+static void share_sources(const struct build *build, const char *folder, struct unit *units)
+{
+    struct dirent **files = NULL;
+    int count = scandir(folder, &files, is_source, alphasort);
+    for (int i = 0; i < count; i++) {
+        struct stat status = {0};
+        stat(path_in(build, folder, files[i]->d_name), &status);
+        struct unit *unit = &units[unit_for(build, units, files[i]->d_name)];
+        unit->includes.arena = build->arena;
+        unit->is_optimised = build->options.is_optimised && unit != units;
+        unit->bytes += status.st_size;
+        text_format(&unit->includes, "#include \"%s\"\n", files[i]->d_name);
+        free(files[i]);
+    }
+    free(files);
+}
+
+static bool compile(const struct build *build, const char *folder, const char *library)
+{
+    struct unit units[MAX_UNITS + 1] = {0};
+    const char *const *commands[MAX_UNITS + 1];
+    const char *link[MAX_UNITS + 7] = {"g++", "-shared", "-s", "-o", library};
+    int count = 0;
+    share_sources(build, folder, units);
+    for (int i = MAX_UNITS; i >= 0; i--) {
+        if (!units[i].includes.length)
+            continue;
+        const char *source = arena_format(build->arena, "unit%d.cc", i);
+        const char *text = arena_format(build->arena, "#include \"prelude.h\"\n%s", units[i].includes.data);
+        if (!write_text_in(build->diag, folder, source, text))
+            return false;
+        link[5 + count] = arena_format(build->arena, "unit%d.o", i);
+        commands[count++] =
+            compiler(build, build->runtime, levels[units[i].is_optimised], "-fno-semantic-interposition",
+                     build->options.counts_toggles ? "-DSLUICE_TOGGLES=1" : "-DSLUICE_TOGGLES=0",
+                     build->options.trace ? "-DSLUICE_TRACE=1" : "-DSLUICE_TRACE=0", "-c", source, NULL);
+    }
+    return run_all(build, folder, commands, count) && run(build, folder, link);
+}
+
+static bool make_model(void *context, const char *folder)
+{
+    const struct build *build = context;
+    const char *work = path_in(build, folder, "work");
+    observer_announce(build->options.observer,
+                      build->options.is_optimised ? "compiling the simulator, optimised" : "compiling the simulator");
+    bool ok = folder_make(build->diag, work) && verilate(build, work) && compile(build, work, "../model.so");
+    folder_remove(work);
+    return ok;
+}
+
+/* ---- Loading ---- */
+
+static void *load(struct build *build, const char *entry, bool (*make)(void *, const char *), const char *name,
+                  int flags)
+{
+    if (!entry || !cache_make(build->diag, entry, make, build))
+        return NULL;
+    void *library = dlopen(path_in(build, entry, name), RTLD_NOW | flags);
+    if (library)
+        return library;
+    /* Something outside Sluice has damaged the entry. */
+    folder_remove(entry);
+    if (!cache_make(build->diag, entry, make, build))
+        return NULL;
+    library = dlopen(path_in(build, entry, name), RTLD_NOW | flags);
+    if (!library)
+        diag_report(build->diag, STATUS_FAILURE, NOWHERE, "cannot load the simulator: %s", dlerror());
+    return library;
+}
+
+static const char *model_entry(const struct build *build, struct digest digest, bool is_optimised)
+{
+    digest_add(&digest, harness_header);
+    digest_add(&digest, harness_source);
+    digest_add(&digest, levels[is_optimised]);
+    digest_add(&digest, build->options.trace ? "traced" : "");
+    digest_add(&digest, build->options.counts_toggles ? "toggles" : "");
+    digest_add(&digest, public_nets(build));
+    digest_add(&digest, build->verilog);
+    return cache_path(build->diag, "model", digest);
+}
+
+bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options)
+{
+    struct digest tools = {0};
+    digest_add(&tools, recipe);
+    digest_add_tool(&tools, diag->arena, "verilator");
+    digest_add_tool(&tools, diag->arena, "g++");
+    struct build build = {diag->arena, diag, options, verilog, cache_path(diag, "runtime", tools)};
+    *model = (struct model){.diag = diag};
+
+    int shared = RTLD_GLOBAL | RTLD_NODELETE;
+    if (!load(&build, build.runtime, make_runtime, "runtime.so", shared) ||
+        (options.trace && !load(&build, cache_path(diag, "tracer", tools), make_tracer, "tracer.so", shared)))
+        return false;
+    const char *optimised = model_entry(&build, tools, true);
+    model->is_optimised = build.options.is_optimised = options.is_optimised || (optimised && cache_has(optimised));
+    model->library = load(&build, model_entry(&build, tools, model->is_optimised), make_model, "model.so", RTLD_LOCAL);
+    if (!model->library)
+        return false;
+
+    model->harness = dlsym(model->library, "sluice_harness");
+    model->instance = model->harness->open((int)(options.seed % INT32_MAX) + 1, options.trace);
+    model->pins = model->harness->pins(model->instance);
+    for (const struct pin *pin = model->pins; pin->name; pin++)
+        if (pin->is_input)
+            memset(pin->value, 0, pin_bytes(pin));
+    return true;
+}
+
+void model_close(struct model *model)
+{
+    int error = model->instance ? model->harness->close(model->instance) : 0;
+    if (error)
+        diag_report(model->diag, STATUS_FAILURE, NOWHERE, "cannot write the waveform: %s", strerror(error));
+    if (model->library)
+        dlclose(model->library);
+    *model = (struct model){0};
+}
+
+const struct pin *model_find_pin(const struct model *model, const char *name)
+{
+    for (const struct pin *pin = model->pins; pin->name; pin++)
+        if (strcmp(pin->name, name) == 0)
+            return pin;
+    return NULL;
+}
+
+const struct pin *model_pin(const struct model *model, struct diag *diag, const char *prefix, const char *name)
+{
+    const char *whole = arena_format(diag->arena, "%s%s", prefix, name);
+    const struct pin *pin = model_find_pin(model, whole);
+    if (pin)
+        return pin;
+    diag_internal(diag, "the design has no pin %s", whole);
+    return arena_copy(diag->arena, &(struct pin){whole, NEW(diag->arena, uint64_t), 64, false}, sizeof(struct pin));
+}
+
+uint64_t pin_get(const struct pin *pin)
+{
+    uint64_t value = 0;
+    memcpy(&value, pin->value, pin_bytes(pin));
+    return value;
+}
+
+void pin_set(const struct pin *pin, uint64_t value)
+{
+    value &= UINT64_MAX >> (64 - pin->bits);
+    memcpy(pin->value, &value, pin_bytes(pin));
+}

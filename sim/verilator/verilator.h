@@ -1,0 +1,58 @@
+/* Verilog as a running model: Verilated, compiled, cached and loaded into this process. */
+#ifndef SIM_VERILATOR_VERILATOR_H
+#define SIM_VERILATOR_VERILATOR_H
+
+#include "sim/verilator/harness.h"
+#include "support/support.h"
+
+/* A one-bit net with PROBE_MARK in its name is listed among the pins, under a name that starts with PROBE_PREFIX. */
+#define PROBE_MARK "_computing"
+#define PROBE_PREFIX "probe "
+
+struct model_options {
+    bool is_optimised; /* slower to compile, faster to run; taken anyway if the cache has it */
+    uint64_t seed;
+    const char *trace; /* a VCD file to write, or NULL */
+    struct observer observer;
+    bool counts_toggles;
+    const char *const *nets; /* wires of the top module to list among the pins, up to a NULL; or NULL */
+};
+
+struct model {
+    struct diag *diag;
+    const struct harness *harness;
+    void *instance, *library;
+    const struct pin *pins;
+    bool is_optimised;
+};
+
+/* The Verilog's top module has a clock `aclk`. Its other inputs start at 0. */
+bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options);
+/* Reports a waveform that could not be written. */
+void model_close(struct model *model);
+
+/* NULL if there is none. */
+const struct pin *model_find_pin(const struct model *model, const char *name);
+/* The pin called `prefix` and then `name`. After an error, a stand-in of 64 bits. */
+const struct pin *model_pin(const struct model *model, struct diag *diag, const char *prefix, const char *name);
+
+static inline size_t pin_bytes(const struct pin *pin)
+{
+    return (size_t)(pin->bits + 7) / 8;
+}
+
+static inline bool pin_is_set(const struct pin *pin)
+{
+    return *(const uint8_t *)pin->value;
+}
+
+static inline void pin_set_bit(const struct pin *pin, bool level)
+{
+    *(uint8_t *)pin->value = level;
+}
+
+/* For pins of up to 64 bits. pin_set cuts the value to fit. */
+uint64_t pin_get(const struct pin *pin);
+void pin_set(const struct pin *pin, uint64_t value);
+
+#endif
