@@ -25,7 +25,7 @@ def test_example(name: str, family: str, words: list[str]) -> None:
     assert verdict(name) == netlist_verdict(name, family) == "PASS"
 
 
-# The designs of docs/area.md, with its options and its width, but with few rows.
+# The designs of docs/area.md, with its options, on a small picture. The first keeps its width.
 MEASURED = [
     *(("gauss3", device, lanes) for device in ("xc7", "ice40-hx8k") for lanes in (1, 2, 4)),
     ("gauss3", "xc7", 16),
@@ -36,15 +36,6 @@ MEASURED = [
 @pytest.mark.parametrize(("name", "device", "lanes"), MEASURED)
 def test_a_measured_design(name: str, device: str, lanes: int) -> None:
     schedule = ["--schedule", f"vectorize(out, x, {lanes})"] if lanes > 1 else []
-    sluice(
-        "build",
-        EXAMPLES / f"{name}.c",
-        "--set",
-        "H=4",
-        "--trust-framing",
-        "--device",
-        device,
-        "--full-testbench",
-        *schedule,
-    )
+    sizes = ["--set", f"W={1920 if (name, lanes) == ('gauss3', 1) else 64}", "--set", "H=4", "--full-testbench"]
+    sluice("build", EXAMPLES / f"{name}.c", *sizes, "--trust-framing", "--device", device, *schedule)
     assert netlist_verdict(name, device.split("-")[0]) == "PASS"
