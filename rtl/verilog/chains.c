@@ -112,9 +112,29 @@ struct link {
     bool holds;               /* a multiplexer feeds it back, which Yosys makes part of the enable */
 };
 
+/* The bit of the address that a bit of a ROM repeats. Failing that, a bit that is no flip-flop's. */
+static struct bit read_source(const struct chains *c, struct bit flop)
+{
+    const struct memory *memory = flop.net->memory;
+    for (int place = 0; memory->words && flop.index < 64 && place < ceil_log2(memory->depth); place++) {
+        int64_t address = 0;
+        while (address < memory->depth &&
+               (memory->words[address] >> flop.index & 1) == (uint64_t)(address >> place & 1))
+            address++;
+        if (address == memory->depth)
+            return origin(c, flop.net->args[0], place);
+    }
+    return ZERO;
+}
+
 static bool find_link(const struct chains *c, struct bit flop, struct link *link)
 {
     const struct net *reg = flop.net;
+    /* Where a memory is made of LUTs, the register of its read port is a flip-flop like any other. */
+    if (reg && reg->op == NET_READ) {
+        *link = (struct link){.source = read_source(c, flop), .enable = reg->args[1]};
+        return reg->args[1]->op != NET_CONST;
+    }
     if (!reg || reg->op != NET_REGISTER || reg->has_reset || c->p->signals[reg->id].ends_chain)
         return false;
     *link = (struct link){.source = origin(c, reg->args[0], flop.index),
@@ -151,6 +171,9 @@ void mark_chain_ends(struct arena *arena, struct printer *p)
             trace_operator(&c, net);
     /* In the order in which they were made, which is mostly that of the data's way. */
     VEC_EACH(net, p->m->nets)
-        for (int i = net->kept.low; net->op == NET_REGISTER && i < net->kept.high; i++)
-            p->signals[net->id].ends_chain |= is_third_in_row(&c, (struct bit){net, i});
+        for (int i = net->kept.low; net_is_state(net) && i < net->kept.high; i++) {
+            struct bit flop = {net, i};
+            if (is_third_in_row(&c, flop)) /* a read port cannot be marked, so the register before it is */
+                p->signals[(net->op == NET_READ ? read_source(&c, flop).net : net)->id].ends_chain = true;
+        }
 }

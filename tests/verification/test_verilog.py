@@ -29,7 +29,7 @@ def is_proved(top: str, blocks: Path) -> bool:
     sources = " ".join(f"{blocks}/{name}.v" for name in ["skid", "fifo", "axil", "axi_read", "axi_write", "framer"])
     script = (
         f"read_verilog -sv -formal {sources} proofs/axi_proof.v proofs/framer_proof.v; prep -flatten -top {top}; "
-        "memory_map; opt -fast; techmap; dffunmap; setundef -undriven -anyseq; aigmap; opt_clean; "
+        "async2sync; memory_map; opt -fast; techmap; dffunmap; setundef -undriven -anyseq; aigmap; opt_clean; "
         "write_aiger -zinit proof.aig"
     )
     call("yosys", "-q", "-p", script)
@@ -188,6 +188,20 @@ def test_rows_of_registers_keep_their_enable_on_xc7() -> None:
            sl_def(p, chosen(x, y) = in(x + 1, y) > 4 ? spread(x, y) >> 1 << 1 | 1 : spread(x, y));
            sl_def(p, out(x, y) = (chosen(x, y) * 77 / 5 + (spread(x, y) << 9)) ^ in(x + 4, y));
            sl_output(p, out, 11, 2);"""
+    )
+    assert verdict("part") == netlist_verdict("part", "xc7") == "PASS"
+
+
+def test_rows_of_registers_that_hold_a_read_port_keep_their_enable_on_xc7() -> None:
+    """The memories are made of LUTs: a line buffer, and a table whose lowest bit is that of its address."""
+    build(
+        """unsigned char odd[64];
+           for (int i = 0; i < 64; i++) odd[i] = 37 * i * i;
+           sl_input(p, in, u6, 66, 3);
+           sl_table(p, curve, u8, odd, 64);
+           sl_def(p, slow(x, y) = u16(in(x, y + 1)) * 77 / 5);
+           sl_def(p, out(x, y) = (slow(x, y) ^ in(x, y)) + (u16(curve(i32(in(x, y + 1)))) << 10));
+           sl_output(p, out, 66, 2);"""
     )
     assert verdict("part") == netlist_verdict("part", "xc7") == "PASS"
 

@@ -93,7 +93,7 @@ static void queues_are_proved(void **state)
             arena_format(
                 rig->arena,
                 "read_verilog -sv -formal rtl/blocks/skid.v rtl/blocks/fifo.v tests/verification/blocks/queue_proof.v; "
-                "chparam -set DEPTH %d queue_proof; prep -flatten -top queue_proof; memory_map; opt -fast; "
+                "chparam -set DEPTH %d queue_proof; prep -flatten -top queue_proof; async2sync; memory_map; opt -fast; "
                 "techmap; dffunmap; setundef -undriven -anyseq; aigmap; opt_clean",
                 depths[i]));
         const char *script = arena_format(rig->arena, "read \"%s\"; fold; strash; pdr", circuit);
