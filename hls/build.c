@@ -1,4 +1,4 @@
-/* Builds a design from a plan: its ports, its phases in turn, and the account of its memory. */
+/* Builds a design from a plan: its ports, its stages, and the account of its memory. */
 #include "hls/hls.h"
 #include "hls/shell/shell.h"
 #include "hls/stages/stages.h"
@@ -37,17 +37,16 @@ static bool check_memory(const struct builder *b, double bits, const char *large
 }
 
 /* Addressed memory can be far too large even to describe, so it is checked before anything is built. */
-static bool check_buffers(const struct builder *b)
+static bool check_arrays(const struct builder *b)
 {
-    const struct buffer *largest = NULL;
+    const struct plan_array *largest = NULL;
     double bits = 0;
     VEC_EACH(phase, b->plan->phases)
-        VEC_EACH(s, phase->statements)
-            if (s->buffer) {
-                bits += buffer_bits(s->buffer) * phase->copies;
-                largest = largest && buffer_bits(largest) >= buffer_bits(s->buffer) ? largest : s->buffer;
-            }
-    if (!largest || check_memory(b, bits, largest->statement->name, buffer_bits(largest), largest->reason))
+        VEC_EACH(array, phase->arrays) {
+            bits += array_bits(array) * phase->copies;
+            largest = largest && array_bits(largest) >= array_bits(array) ? largest : array;
+        }
+    if (!largest || check_memory(b, bits, largest->values->name, array_bits(largest), largest->reason))
         return true;
     if (largest->is_indexed_by_data)
         diag_hint(b->diag,
@@ -71,51 +70,6 @@ static bool account_for_memory(struct builder *b)
     return check_memory(b, (double)design->on_chip_bits, largest.name, (double)largest.bits, largest.reason);
 }
 
-/* ---- Phases ---- */
-
-static bool lower_phase(struct builder *b, const struct phase *phase, struct net *go, struct net **is_done)
-{
-    for (int i = 0; i < phase->copies; i++) {
-        struct copy copy = {.builder = b,
-                            .phase = phase,
-                            .index = i,
-                            .go = go,
-                            .is_done = is_done,
-                            .progress = NEW_ARRAY(b->arena, struct net *, 2 * phase->stages.count)};
-        VEC_EACH(stage, phase->stages)
-            if (!lower_stage(&copy, stage))
-                return false;
-    }
-    return true;
-}
-
-static struct net *pulse(struct module *m, const char *name, struct net *cause)
-{
-    return latch(m, name, cause, net_const(m, 1));
-}
-
-/* Each phase begins when the one before has written all its results to memory. */
-static bool lower_tiled_phases(struct builder *b)
-{
-    struct module *m = b->top;
-    module_section(m, "phase", "The order of the phases", NOWHERE);
-    struct net *ends = net_wire(m, "frame_ends", (struct range){0, 1});
-    struct net *granted = shell_join(b->shell, (struct frame_party){net_const(m, 0), ends, ends});
-    struct net *cause =
-        net_and(m, granted, net_not(m, latch(m, "frame_runs", net_and(m, granted, net_not(m, ends)), ends)));
-    b->frame_number = frame_number(m, "frame_number", ends);
-    VEC_EACH(phase, b->plan->phases) {
-        struct net *go = pulse(m, arena_format(b->arena, "%s_phase_begins", phase->name), cause);
-        struct net *is_done = net_const(m, 1);
-        if (!lower_phase(b, phase, go, &is_done))
-            return false;
-        module_section(m, "phase", arena_format(b->arena, "The end of phase %s", phase->name), NOWHERE);
-        cause = net_and(m, is_done, latch(m, arena_format(b->arena, "%s_phase_runs", phase->name), go, is_done));
-    }
-    net_drive(ends, pulse(m, "last_phase_ended", cause));
-    return true;
-}
-
 struct plan_options plan_options_for(struct design_options options, enum scheduler scheduler)
 {
     return (struct plan_options){.scheduler = scheduler,
@@ -137,14 +91,14 @@ struct design *design_build(const struct plan *plan, struct design_options optio
                               .counted_boxes = plan->counted_boxes,
                               .longest_silence = 1000};
     b.top = design->top = module_new(b.arena, p->name);
-    if (!check_buffers(&b))
+    if (!check_arrays(&b))
         return NULL;
     ports_make(&b);
     b.shell = shell_new(design, b.diag);
     if (!b.shell)
         return NULL;
     b.sizes = walker_for_sizes(&b);
-    if (!(plan->is_tiled ? lower_tiled_phases(&b) : lower_phase(&b, plan->phases.at[0], NULL, NULL)))
+    if (!lower_plan(&b))
         return NULL;
     budget_add_tail(&b);
     if (!walker_finish(b.sizes, NULL))

@@ -103,7 +103,7 @@ sl_design *sl_compile_at(sl_pipeline *p, const sl_options *options, double mhz)
 {
     options = options ? options : &(const sl_options){0};
     struct owner *owner = (struct owner *)p->diag;
-    if (!sl_ok(p) || (!owner->is_finished && !pipeline_finish(p)))
+    if (!sl_ok(p) || (!owner->is_finished && !algorithm_finish(p)))
         return NULL;
     owner->is_finished = true;
     sl_design *made = NEW(p->arena, sl_design);

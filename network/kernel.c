@@ -89,5 +89,5 @@ sl_pipeline *engine_kernel(struct graph *g, const char *name, const struct engin
     say(p, "def", "total(c, x, y) = %s(0)", sum);
     say(p, "def", "total(c, x, y) += %s(in(k, x, y, kx, ky)) * %s(weight(c, k, kx, ky))", sum, sum);
     define_outputs(p, shape);
-    return pipeline_finish(p) && algorithm_reschedule(p, default_schedule(shape->type), g->where) ? p : NULL;
+    return algorithm_finish(p) && algorithm_reschedule(p, default_schedule(shape->type), g->where) ? p : NULL;
 }

@@ -22,7 +22,7 @@ static bool plan_phase(struct planner *pl, struct phase *phase)
     static pass *const PASSES[] = {assign_lanes,    match_state_lanes, settle_counts,   widen_transfers,
                                    choose_jumps,    finish_bodies,     order_loops,     fuse_statements,
                                    schedule_stages, select_taps,       check_histories, measure_state_leads,
-                                   lay_out_buffers, synchronise_stages};
+                                   lay_out_arrays,  synchronise_stages};
     pl->phase = phase;
     pl->statements = phase->statements;
     pl->roots = phase->roots;
@@ -40,17 +40,17 @@ static bool make_one_phase(struct planner *pl)
     struct phase *phase = NEW(pl->arena, struct phase);
     *phase = (struct phase){.name = pl->algorithm->name,
                             .copies = 1,
-                            .most_steps = 1,
+                            .most_rounds = 1,
                             .context = pl->sizes_context,
                             .statements = pl->statements,
                             .roots = pl->roots};
-    VEC_PUSH(pl->arena, pl->plan->phases, phase);
+    plan_add_phase(pl->plan, NULL, phase);
     return true;
 }
 
 static bool plan_phases(struct planner *pl)
 {
-    if (!(pl->plan->is_tiled ? split_into_phases : make_one_phase)(pl))
+    if (!(has_tiles(pl) ? split_into_phases : make_one_phase)(pl))
         return false;
     VEC_EACH(phase, pl->plan->phases)
         if (!plan_phase(pl, phase))
@@ -68,8 +68,6 @@ static struct plan *run_planner(struct planner pl, enum purpose purpose, pass *c
     pl.plan = NEW(pl.arena, struct plan);
     *pl.plan = (struct plan){
         .arena = pl.arena, .algorithm = p, .terms = pl.terms, .counted_boxes = counted_boxes_of(pl.survey)};
-    VEC_EACH(directive, p->directives)
-        pl.plan->is_tiled |= directive.kind == DIRECTIVE_TILE && purpose != FOR_CHECKING;
     pl.solver = solver_new(pl.terms, pl.diag);
     bool is_done = run_passes(&pl, passes, count);
     solver_free(pl.solver);

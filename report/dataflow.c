@@ -40,7 +40,7 @@ static struct drawing lay_out(struct writer *w, const struct phase *phase)
         term_list reads = node->s->reads;
         VEC_EACH(read, reads)
             add_source(w, &d, node, read->source);
-        VEC_EACH(writer, node->s->writers)
+        VEC_EACH(writer, node->s->scatters)
             add_source(w, &d, node, writer);
     }
     /* An input or a table stands just above its first reader. */
@@ -69,7 +69,7 @@ static void print_edge(struct writer *w, const struct drawing *d, const struct n
     int y[] = {from->layer * ROW + BOX_HEIGHT + 2, to->layer * ROW + 2};
     /* It goes round a box that would hide it. */
     double swing = to->layer > from->layer + 1 && x[0] == x[1] ? COLUMN * 0.85 : 0;
-    bool is_buffered = from->s->buffer && from->s->stage != to->s->stage;
+    bool is_buffered = from->s->storage.array && from->s->schedule.stage != to->s->schedule.stage;
     text_format(w->text, "<path class=\"%s\" d=\"M%.0f %dC%.0f %d %.0f %d %.0f %d\"/>\n",
                 is_buffered ? "buffered" : "edge", x[0], y[0], x[0] + swing, y[0] + (swing ? 0 : 18), x[1] + swing,
                 y[1] - (swing ? 0 : 18), x[1], y[1]);
@@ -99,7 +99,7 @@ static void print_node(struct writer *w, const struct drawing *d, const struct n
     text_format(w->text, "<g transform=\"translate(%.0f %d)\"><title>%s</title>", centre_of(d, node),
                 node->layer * ROW + 2, escaped(w, s->definition ? s->definition->text : s->name));
     text_format(w->text, "<rect class=\"c%d\" x=\"%d\" width=\"%d\" height=\"%d\" rx=\"%d\"/>",
-                s->stage ? s->stage->id % COLOURS : COLOURS, -BOX_WIDTH / 2, BOX_WIDTH, BOX_HEIGHT,
+                s->schedule.stage ? s->schedule.stage->id % COLOURS : COLOURS, -BOX_WIDTH / 2, BOX_WIDTH, BOX_HEIGHT,
                 s->port ? BOX_HEIGHT / 2 : 4);
     text_format(w->text, "<text class=\"name\" y=\"16\">%s</text><text y=\"31\">%s</text></g>\n", escaped(w, label),
                 role_of(w, s));
@@ -149,8 +149,8 @@ static void print_tile_grid(struct writer *w, const struct phase *phase)
 {
     enum { CELL = 26, MOST_COLUMNS = 32, MOST_ROWS = 12 };
     int64_t counts[2] = {1, 1};
-    for (int i = 0; i < 2 && phase->step_loop_count + i < phase->tile_loop_count; i++)
-        counts[i] = (int64_t)phase->tile_loops[phase->step_loop_count + i].range.hi + 1;
+    for (int i = 0; i < 2 && i < phase->tile_depth; i++)
+        counts[i] = (int64_t)phase->loops[phase_first_loop(phase, phase->tile_depth) + i].range.hi + 1;
     int columns = (int)MIN(counts[0], MOST_COLUMNS);
     int rows = (int)MIN(counts[1], MOST_ROWS);
     text_format(w->text, "<figure><svg class=\"graph\" role=\"img\" aria-label=\"tiles\" width=\"%d\" height=\"%d\">\n",
@@ -182,7 +182,8 @@ static void print_footprints(struct writer *w, const struct phase *phase)
         if (s->port)
             text_format(w->text, "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>\n",
                         escaped(w, s->port->name), s->kind == STATEMENT_INPUT ? "in" : "out", text_string(&box),
-                        text_string(&whole), s->stage->per_step ? "each step of the reduction" : "each tile");
+                        text_string(&whole),
+                        s->schedule.stage->depth > phase->tile_depth ? "each step of the reduction" : "each tile");
     }
     close_table(w);
 }
@@ -190,20 +191,21 @@ static void print_footprints(struct writer *w, const struct phase *phase)
 void print_tiling(struct writer *w)
 {
     open_section(w, "tiling", "Tiling");
-    if (!w->design->plan->is_tiled) {
+    if (w->design->plan->root->kind == PLAN_PHASE) {
         text_format(w->text,
                     "<p>The schedule has no <code>tile</code>, so each frame streams through in one piece.</p>\n");
         return;
     }
     VEC_EACH(phase, w->design->plan->phases) {
         print_phase_heading(w, phase);
-        text_format(w->text, "<p>%s", phase->tile_loop_count ? "From the innermost loop out:" : "One tile");
-        for (int l = 0; l < phase->tile_loop_count; l++)
+        text_format(w->text, "<p>%s", phase->depth ? "From the innermost loop out:" : "One tile");
+        for (int l = 0; l < phase->depth; l++)
             text_format(w->text, "%s %s %s along <code>%s</code>", l ? "," : "",
-                        figure(w, (double)phase->tile_loops[l].range.hi + 1),
-                        l < phase->step_loop_count ? "steps" : "tiles", escaped(w, phase->tile_loops[l].name));
+                        figure(w, (double)phase->loops[l].range.hi + 1),
+                        l < phase_first_loop(phase, phase->tile_depth) ? "steps" : "tiles",
+                        escaped(w, phase->loops[l].name));
         text_format(w->text, ".</p>\n");
-        if (phase->tile_loop_count > phase->step_loop_count)
+        if (phase->tile_depth)
             print_tile_grid(w, phase);
         print_footprints(w, phase);
     }

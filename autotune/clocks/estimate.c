@@ -44,14 +44,14 @@ static double distinct_points(const struct timeline *t, const struct statement *
 {
     double points = 0, whole = 1, frames = 0;
     for (int copy = 0; copy < t->phase->copies; copy++)
-        VEC_EACH(sample, t->lanes[copy].samples[s->stage->per_step]) {
+        VEC_EACH(sample, t->shares[copy].samples[s->schedule.stage->depth]) {
             t->geometry->tile = sample->counters;
-            points += sample->weights[s->stage->per_step] * geometry_points(t->geometry, s);
-            frames += sample->weights[false];
+            points += sample->weights[s->schedule.stage->depth] * geometry_points(t->geometry, s);
+            frames += sample->weights[t->phase->tile_depth];
         }
     for (int d = 0; d < s->dim_count; d++)
         whole *= (double)(s->dims[d].range.hi - s->dims[d].range.lo + 1);
-    return fmin(points, t->design->plan->is_tiled ? whole : whole * frames);
+    return fmin(points, phase_is_streaming(t->phase) ? whole * frames : whole);
 }
 
 static double lane_count(const struct statement *s)
@@ -104,17 +104,20 @@ static bool computes(const struct stage *stage)
 }
 
 /* When a copy's last beat leaves, or with `is_over` when all is done. Results in registers have no beats. */
-static double lane_end(const struct timeline *t, const struct lane *lane, bool is_over)
+static double lane_end(const struct timeline *t, const struct workshare *share, bool is_over)
 {
     double last_output = 0, done = 0;
     VEC_EACH(r, t->runners)
-        if (r->lane == lane) {
+        if (r->share == share) {
             last_output = fmax(last_output, r->last_output);
             done = fmax(done, r->done);
         }
-    if (!lane->samples[false].count)
+    if (!share->samples[t->phase->tile_depth].count)
         return 0;
-    return (is_over ? done : last_output > 0 ? last_output : done + RESULT_CLOCKS) + 1 + lane_skipped_clocks(lane);
+    return (is_over           ? done
+            : last_output > 0 ? last_output
+                              : done + RESULT_CLOCKS) +
+           1 + skipped_clocks(t->phase, share);
 }
 
 static void sum_runners(struct account *a)
@@ -122,8 +125,8 @@ static void sum_runners(struct account *a)
     const struct timeline *t = a->timeline;
     VEC_EACH(r, t->runners) {
         a->busy[r->stage->id] += r->clocks / t->phase->copies;
-        a->clocks = fmax(a->clocks, lane_end(t, r->lane, false));
-        a->drain = fmax(a->drain, lane_end(t, r->lane, true));
+        a->clocks = fmax(a->clocks, lane_end(t, r->share, false));
+        a->drain = fmax(a->drain, lane_end(t, r->share, true));
         for (int i = 0; i < METER_COUNT; i++)
             a->totals[i] += r->meters[i];
     }
@@ -152,7 +155,7 @@ static void divide_clocks(struct account *a, double useful_steps)
         a->spent[SPENT_READS] += share * r->meters[METER_READS];
         a->spent[SPENT_WRITES] += share * r->meters[METER_WRITES];
         a->spent[SPENT_STAGES] += share * r->meters[METER_STAGES];
-        a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->lane, false));
+        a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->share, false));
     }
     a->spent[SPENT_COMPUTING] = fmin(share * useful_steps, a->spent[SPENT_HALOS]);
     a->spent[SPENT_HALOS] -= a->spent[SPENT_COMPUTING];

@@ -91,7 +91,7 @@ struct course course_of(struct geometry *g, const struct design_stage *timing)
 static int64_t beat_at(struct geometry *g, const struct statement *s, int loop, int64_t step)
 {
     g->counters[loop] = step;
-    return geometry_value(g, s->axes[loop].beat);
+    return geometry_value(g, s->schedule.axes[loop].beat);
 }
 
 struct cadence cadence_of(struct geometry *g, const struct statement *s)
@@ -116,7 +116,7 @@ static int64_t only_step(struct geometry *g, const struct statement *s, int loop
     enum { NEAR = 64 };
     for (int64_t i = 0; i < MIN(trips, 2 * NEAR); i++) {
         g->counters[loop] = i % 2 ? trips - 1 - i / 2 : i / 2;
-        if (geometry_value(g, s->axes[loop].active))
+        if (geometry_value(g, s->schedule.axes[loop].active))
             return g->counters[loop];
     }
     return 0;
@@ -126,9 +126,9 @@ struct transfer transfer_of(struct geometry *g, const struct cadence *cadence, c
 {
     const struct statement *s = cadence->statement;
     struct transfer transfer = {.rank = MAX(s->rank, 1), .count = {1}, .beats = 1, .rows = 1, .paces = {1}};
-    transfer.first_place = s->lag;
-    for (int loop = 0; loop < s->stage->loop_count; loop++)
-        if (s->axes[loop].dim < 0)
+    transfer.first_place = s->schedule.lag;
+    for (int loop = 0; loop < s->schedule.stage->loop_count; loop++)
+        if (s->schedule.axes[loop].dim < 0)
             transfer.first_place += (double)only_step(g, s, loop, course->trips[loop]) * course->strides[loop];
     for (int d = 0; d < s->rank; d++) {
         const struct dim *dim = &s->dims[d];

@@ -275,7 +275,7 @@ void mover_pass(struct mover *m, double time)
 {
     struct runner *r = m->runner;
     struct burst_timing *burst = burst_at(m, m->used);
-    double weight = m->is_in_burst * runner_samples(r).at[r->sample]->weights[r->stage->per_step];
+    double weight = m->is_in_burst * runner_samples(r).at[r->sample]->weights[r->stage->depth];
     r->meters[m->is_writer ? METER_WORDS_WRITTEN : METER_WORDS_READ] += weight * (double)burst->words;
     r->meters[METER_BYTES_WRITTEN] += m->is_writer * weight * (double)burst->bytes;
     (m->is_writer ? pass_write : pass_read)(m, burst, time);

@@ -13,7 +13,7 @@ enum {
 
 sample_list runner_samples(const struct runner *r)
 {
-    return r->lane->samples[r->stage->per_step];
+    return r->share->samples[r->stage->depth];
 }
 
 bool runner_is_done(const struct runner *r)
@@ -78,23 +78,23 @@ static void aim_waiter(struct runner *r, struct waiter *w, int64_t iteration)
         g->counters[loop] = loop == stage->progress_loop ? iteration : inner;
         w->place += (double)g->counters[loop] * r->course.strides[loop];
     }
-    int64_t frame = w->wait->per_step ? r->sample : r->tiles_done;
+    int64_t frame = w->wait->depth > r->timeline->phase->tile_depth ? r->sample : r->tiles_done;
     w->need = frame * w->on->stage->progress_period + geometry_value(g, w->wait->need);
 }
 
 static double waiter_allows(struct waiter *w)
 {
-    __typeof__(w->on->milestones[0]) milestones = w->on->milestones[w->wait->per_step];
+    __typeof__(w->on->milestones[0]) milestones = w->on->milestones[w->wait->depth];
     while (w->milestone < milestones.count - 1 && milestones.at[w->milestone].progress < w->need)
         w->milestone++;
     return milestones.at[w->milestone].progress < w->need ? INFINITY : milestones.at[w->milestone].time;
 }
 
 /* The step that the stage takes at `time` brings it this far. */
-static void report_progress(struct runner *r, bool per_step, int64_t progress, double time)
+static void report_progress(struct runner *r, int depth, int64_t progress, double time)
 {
     double seen = time + r->timing->progress_level - r->timing->gate + PROGRESS_CLOCKS;
-    VEC_PUSH(r->timeline->arena, r->milestones[per_step], {progress, seen});
+    VEC_PUSH(r->timeline->arena, r->milestones[depth], {progress, seen});
 }
 
 /* ---- Tiles ---- */
@@ -104,7 +104,7 @@ static bool needs_grants(const struct runner *r)
     const struct design *design = r->timeline->design;
     VEC_EACH(s, r->stage->statements)
         if (s->port)
-            return design->grants_frames && !design->plan->is_tiled;
+            return design->grants_frames && phase_is_streaming(r->timeline->phase);
     return false;
 }
 
@@ -138,7 +138,7 @@ static void begin_tile(struct runner *r)
 {
     if (runner_is_done(r))
         return;
-    double weight = present_sample(r)->weights[r->stage->per_step];
+    double weight = present_sample(r)->weights[r->stage->depth];
     r->timeline->tiles_begun++;
     r->course = course_of(r->timeline->geometry, r->timing);
     r->steps += weight * r->course.steps;
@@ -173,7 +173,7 @@ static double wait_for_state(struct runner *r)
 {
     double late = 0;
     VEC_EACH(in, r->stage->statements) {
-        if (in->kind != STATEMENT_INPUT || !in->port->partner || in->port->reach != REACH_DEFAULT)
+        if (in->kind != STATEMENT_INPUT || !in->port->partner || in->port->kind != PORT_DEFAULT)
             continue;
         VEC_EACH(out, r->stage->statements)
             if (out->port == in->port->partner)
@@ -188,12 +188,12 @@ static void end_tile(struct runner *r)
     struct sample *sample = present_sample(r);
     int64_t period = r->stage->progress_period;
     note_last_beats(r);
-    if (r->stage->per_step || !r->timeline->phase->step_loop_count)
+    if (r->stage->depth == r->timeline->phase->depth)
         sample->finished = fmax(sample->finished, r->time);
-    if (r->stage->per_step)
-        report_progress(r, true, (r->sample + 1) * period, r->time);
+    if (r->stage->depth > r->timeline->phase->tile_depth)
+        report_progress(r, r->stage->depth, (r->sample + 1) * period, r->time);
     if (sample->ends_tile)
-        report_progress(r, false, ++r->tiles_done * period, r->time);
+        report_progress(r, r->timeline->phase->tile_depth, ++r->tiles_done * period, r->time);
     r->done = fmax(r->done, r->time + r->timing->depth - r->timing->gate);
     r->time += r->course.length - r->place;
     if (needs_grants(r))
@@ -240,7 +240,7 @@ static void pass_stop(struct runner *r, bool are_writers)
     if (r->is_blocked)
         return;
     if (r->sample > 0 || r->place > 0)
-        r->meters[cause] += (time - r->time) * present_sample(r)->weights[r->stage->per_step];
+        r->meters[cause] += (time - r->time) * present_sample(r)->weights[r->stage->depth];
     r->time = time;
     for (int i = 0; i < r->stage->waits.count && !are_writers; i++)
         if (r->waiters[i].place <= r->stop)
@@ -265,7 +265,7 @@ bool runner_advance(struct runner *r)
         end_tile(r);
         return true;
     }
-    report_progress(r, r->stage->per_step, r->sample * r->stage->progress_period + r->iterations_done, r->time);
+    report_progress(r, r->stage->depth, r->sample * r->stage->progress_period + r->iterations_done, r->time);
     find_stop(r);
     return true;
 }
@@ -278,7 +278,7 @@ void runner_seek(struct runner *r, double place, double time)
     int64_t iterations = (int64_t)(r->place / iteration_length(r));
     if (iterations > r->iterations_done && r->stage->waits.count) {
         r->iterations_done = iterations;
-        report_progress(r, r->stage->per_step, r->sample * r->stage->progress_period + iterations,
+        report_progress(r, r->stage->depth, r->sample * r->stage->progress_period + iterations,
                         time - fmod(r->place, iteration_length(r)));
     }
     for (int i = 0; i < r->stage->waits.count; i++)
@@ -291,23 +291,23 @@ void runner_seek(struct runner *r, double place, double time)
 
 /* ---- Set-up ---- */
 
-struct runner *runner_new(struct timeline *t, const struct stage *stage, struct lane *lane)
+struct runner *runner_new(struct timeline *t, const struct stage *stage, struct workshare *share)
 {
     struct runner *r = NEW(t->arena, struct runner);
-    *r = (struct runner){.timeline = t, .stage = stage, .lane = lane};
+    *r = (struct runner){.timeline = t, .stage = stage, .share = share};
     for (int i = 0; i < t->design->stages.count; i++)
         if (t->design->stages.at[i].stage == stage)
             r->timing = &t->design->stages.at[i];
     if (!r->timing)
         return NULL;
     for (int i = 0; i < t->design->engines.count; i++)
-        if (t->design->engines.at[i].statement->stage == stage)
+        if (t->design->engines.at[i].statement->schedule.stage == stage)
             VEC_PUSH(t->arena, r->movers, mover_new(r, &t->design->engines.at[i]));
     VEC_EACH(s, stage->statements)
         if (s->kind == STATEMENT_OUTPUT && port_is_stream(s->port))
             VEC_PUSH(t->arena, r->outlets, cadence_of(t->geometry, s));
-    for (int per_step = 0; per_step < 2; per_step++)
-        VEC_PUSH(t->arena, r->milestones[per_step], {0, -INFINITY});
+    for (int depth = t->phase->tile_depth; depth <= stage->depth; depth++)
+        VEC_PUSH(t->arena, r->milestones[depth], {0, -INFINITY});
     return r;
 }
 
@@ -323,8 +323,9 @@ void runner_start(struct runner *r, struct runner *const *copy)
                                         .cause = cause_of(copy[wait->on->id])};
     }
     /* A stream that needs no grant has its first step at the gate when the first beat comes. */
-    if (design->plan->is_tiled || needs_grants(r))
-        r->time = r->timing->gate + (design->plan->is_tiled ? WALKER_CLOCKS : GRANT_CLOCKS);
+    bool is_streaming = phase_is_streaming(r->timeline->phase);
+    if (!is_streaming || needs_grants(r))
+        r->time = r->timing->gate + (is_streaming ? GRANT_CLOCKS : WALKER_CLOCKS);
     else if (design_uses_memory(design))
         r->time = -HEAD_START;
     begin_tile(r);

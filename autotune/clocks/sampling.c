@@ -53,45 +53,47 @@ static int64_t counter_of(const struct loop_sample *loop, int64_t index, double 
     return index + skipped / 2;
 }
 
-static struct sample *sample_at(struct arena *arena, const struct loop_sample *loops, int count, int step_loops,
-                                int64_t number)
+static struct sample *sample_at(struct arena *arena, const struct loop_sample *loops, int count,
+                                const struct phase *phase, int64_t number)
 {
     struct sample *sample = NEW(arena, struct sample);
+    int reduction_loops = phase_first_loop(phase, phase->tile_depth);
     double weights[2] = {1, 1};
     sample->ends_tile = true;
     for (int i = 0; i < count; number /= kept(&loops[i++])) {
-        sample->counters[i] = counter_of(&loops[i], number % kept(&loops[i]), &weights[i < step_loops]);
-        sample->ends_tile &= i >= step_loops || sample->counters[i] == loops[i].trips - 1;
+        sample->counters[i] = counter_of(&loops[i], number % kept(&loops[i]), &weights[i < reduction_loops]);
+        sample->ends_tile &= i >= reduction_loops || sample->counters[i] == loops[i].trips - 1;
     }
-    sample->weights[false] = weights[false];
-    sample->weights[true] = weights[false] * weights[true];
+    sample->weights[phase->tile_depth] = weights[false];
+    sample->weights[phase->depth] = weights[false] * weights[true];
     return sample;
 }
 
-struct lane *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
-                          double budget)
+struct workshare *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
+                               double budget)
 {
     enum { STEP_MARGIN = 2 }; /* loads run this many steps ahead */
     struct loop_sample loops[MAX_DIMS] = {{.trips = frames}};
-    int count = MAX(phase->tile_loop_count, 1);
-    for (int i = 0; i < phase->tile_loop_count; i++)
-        loops[i].trips = geometry_value(g, phase->tile_loops[i].last) + 1;
+    int count = MAX(phase->depth, 1);
+    for (int i = 0; i < phase->depth; i++)
+        loops[i].trips = geometry_value(g, phase->loops[i].last) + 1;
     int64_t share = fair_share(loops, count, budget), samples = 1, tiles = 1;
     for (int i = 0; i < count; i++) {
-        bool is_step = i < phase->step_loop_count || frames > 1;
+        bool is_step = i < phase_first_loop(phase, phase->tile_depth) || frames > 1;
         shorten(&loops[i], share, is_step ? STEP_MARGIN : ceil_div(phase->copies, tiles), is_step ? 1 : phase->copies);
         samples *= kept(&loops[i]);
         tiles *= is_step ? 1 : kept(&loops[i]);
     }
 
-    struct lane *lanes = NEW_ARRAY(arena, struct lane, phase->copies);
+    struct workshare *shares = NEW_ARRAY(arena, struct workshare, phase->copies);
     for (int64_t number = 0, turn = 0; number < samples; number++) {
-        struct sample *sample = sample_at(arena, loops, count, phase->step_loop_count, number);
-        VEC_PUSH(arena, lanes[turn].samples[true], sample);
+        struct sample *sample = sample_at(arena, loops, count, phase, number);
+        VEC_PUSH(arena, shares[turn].samples[phase->depth], sample);
         if (!sample->ends_tile)
             continue;
-        VEC_PUSH(arena, lanes[turn].samples[false], sample);
+        if (phase->tile_depth < phase->depth)
+            VEC_PUSH(arena, shares[turn].samples[phase->tile_depth], sample);
         turn = (turn + 1) % phase->copies;
     }
-    return lanes;
+    return shares;
 }

@@ -91,7 +91,7 @@ static double next_change(const struct timeline *t, const struct snapshot *shots
         for (int i = 0; i < r->stage->waits.count && !runner_is_done(r); i++) {
             const struct waiter *w = &r->waiters[i];
             int64_t iterations = w->need - moving->sample * moving->stage->progress_period;
-            if (w->on == moving && w->wait->per_step == moving->stage->per_step && w->place <= r->place &&
+            if (w->on == moving && w->wait->depth == moving->stage->depth && w->place <= r->place &&
                 iterations > moving->iterations_done && pace_between(&shots[0], &shots[2], r_at) == 0)
                 place = fmin(place, (double)iterations * moving->course.strides[moving->stage->progress_loop]);
         }
@@ -157,7 +157,8 @@ static double events_in_tile(const struct timeline *t)
         events += SET_UP + (stage->waits.count ? 2 * (double)stage->loops[stage->progress_loop].range.hi : 0);
     VEC_EACH(engine, t->design->engines) {
         const struct statement *s = engine.statement;
-        if (s->stage->id >= t->phase->stages.count || t->phase->stages.at[s->stage->id] != s->stage)
+        if (s->schedule.stage->id >= t->phase->stages.count ||
+            t->phase->stages.at[s->schedule.stage->id] != s->schedule.stage)
             continue;
         double row_bytes = (double)(s->rank ? s->dims[0].largest : 1) * s->port->channels * type_bytes(s->port->type);
         double bursts = 1 + row_bytes / (t->word_bytes * engine.burst_words);
@@ -179,10 +180,10 @@ struct timeline *timeline_solve(struct arena *arena, const struct design *design
                            .latency = workload.memory_latency,
                            .open_bursts = workload.open_bursts,
                            .word_bytes = design->options.bus_bits / 8};
-    t->lanes = sample_tiles(arena, g, phase, workload.frames, BUDGET / events_in_tile(t));
+    t->shares = sample_tiles(arena, g, phase, workload.frames, BUDGET / events_in_tile(t));
     for (int copy = 0; copy < phase->copies; copy++)
         VEC_EACH(stage, phase->stages) {
-            struct runner *r = runner_new(t, stage, &t->lanes[copy]);
+            struct runner *r = runner_new(t, stage, &t->shares[copy]);
             if (!r) {
                 diag_internal(design->algorithm->diag, "the design has no timing for stage '%s'", stage->name);
                 return NULL;
@@ -200,11 +201,11 @@ struct timeline *timeline_solve(struct arena *arena, const struct design *design
     return t;
 }
 
-double lane_skipped_clocks(const struct lane *lane)
+double skipped_clocks(const struct phase *phase, const struct workshare *share)
 {
     double clocks = 0, before = 0;
-    VEC_EACH(sample, lane->samples[true]) {
-        clocks += (sample->weights[true] - 1) * (sample->finished - before);
+    VEC_EACH(sample, share->samples[phase->depth]) {
+        clocks += (sample->weights[phase->depth] - 1) * (sample->finished - before);
         before = sample->finished;
     }
     return clocks;

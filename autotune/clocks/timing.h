@@ -11,7 +11,7 @@
 
 static inline bool port_is_stream(const struct plan_port *port)
 {
-    return !port->in_memory && !port->partner && port->reach != REACH_MEMORY && port->reach != REACH_REGISTERS;
+    return !port->in_memory && !port->partner && port->kind != PORT_MEMORY && port->kind != PORT_REGISTERS;
 }
 
 /* ---- geometry.c: the plan's terms as numbers ---- */
@@ -59,7 +59,7 @@ double transfer_row_place(const struct transfer *transfer, int64_t row);
 /* One step of a tile. A streamed frame counts as a tile. */
 struct sample {
     int64_t counters[MAX_DIMS];
-    double weights[2]; /* how many it stands for, by per_step */
+    double weights[MAX_DIMS + 1]; /* how many it stands for, by depth */
     bool ends_tile;
     double finished;
 };
@@ -67,13 +67,13 @@ struct sample {
 typedef VEC(struct sample *) sample_list;
 
 /* The work of one copy of a phase. */
-struct lane {
-    sample_list samples[2]; /* by per_step */
+struct workshare {
+    sample_list samples[MAX_DIMS + 1]; /* by depth */
 };
 
 /* Chooses about `budget` samples, and deals them to the phase's copies. `frames` is 1 for a tiled design. */
-struct lane *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
-                          double budget);
+struct workshare *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
+                               double budget);
 
 /* ---- The state of the recurrences ---- */
 
@@ -140,7 +140,7 @@ struct runner {
     struct timeline *timeline;
     const struct design_stage *timing;
     const struct stage *stage;
-    struct lane *lane;
+    struct workshare *share;
     VEC(struct mover *) movers;
     VEC(struct cadence) outlets; /* its output streams */
     struct waiter *waiters;
@@ -148,11 +148,11 @@ struct runner {
     int sample, tiles_done; /* `sample` is past the last when it has finished */
     struct course course;
     double last_place;
-    double place, time;                  /* it may take the step at `place` at `time` */
-    double stop;                         /* the next place at which something happens */
-    bool is_blocked;                     /* by a time that is not known yet */
-    int64_t iterations_done;             /* of the progress loop */
-    VEC(struct milestone) milestones[2]; /* by per_step */
+    double place, time;                             /* it may take the step at `place` at `time` */
+    double stop;                                    /* the next place at which something happens */
+    bool is_blocked;                                /* by a time that is not known yet */
+    int64_t iterations_done;                        /* of the progress loop */
+    VEC(struct milestone) milestones[MAX_DIMS + 1]; /* by depth */
 
     double meters[METER_COUNT];
     double steps, clocks;
@@ -174,7 +174,7 @@ struct timeline {
     const struct phase *phase;
     struct geometry *geometry;
     int latency, open_bursts, word_bytes;
-    struct lane *lanes;
+    struct workshare *shares;
     VEC(struct runner *) runners; /* copy by copy */
     VEC(struct mover *) movers;
     struct channel_timing reads, writes;
@@ -184,7 +184,7 @@ struct timeline {
 
 /* ---- runner.c ---- */
 
-struct runner *runner_new(struct timeline *t, const struct stage *stage, struct lane *lane);
+struct runner *runner_new(struct timeline *t, const struct stage *stage, struct workshare *share);
 /* Once all the runners of its copy exist, in the order of the stages. */
 void runner_start(struct runner *r, struct runner *const *copy);
 sample_list runner_samples(const struct runner *r);
@@ -212,7 +212,7 @@ void mover_seek(struct mover *m, double place, double time);
 /* Solves one phase. NULL after an error. */
 struct timeline *timeline_solve(struct arena *arena, const struct design *design, const struct phase *phase,
                                 struct geometry *g, struct workload workload);
-/* The clocks that the tiles which were not sampled add to a lane. */
-double lane_skipped_clocks(const struct lane *lane);
+/* The clocks that the tiles which were not sampled add to a copy. */
+double skipped_clocks(const struct phase *phase, const struct workshare *share);
 
 #endif

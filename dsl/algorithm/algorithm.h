@@ -201,10 +201,11 @@ enum { LONGEST_HISTORY = 1 << 24 };
 
 enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED };
 
+/* How a buffer is reached. */
+enum port_kind { PORT_DEFAULT, PORT_STREAM = SL_STREAM, PORT_MEMORY = SL_MEMORY, PORT_REGISTERS = SL_REGISTERS };
 /* What sl_port said of an input, an output or a state. */
-enum reach { REACH_DEFAULT, REACH_STREAM = SL_STREAM, REACH_MEMORY = SL_MEMORY, REACH_REGISTERS = SL_REGISTERS };
 struct port_request {
-    enum reach reach;
+    enum port_kind kind;
     bool has_channels, is_packet;
     struct location where;
 };

@@ -170,7 +170,7 @@ static void print_traits(struct text *text, const sl_func *func)
 {
     static const char *const reaches[] = {"", " stream", " memory", " registers"};
     text_format(text, "%s%s%s%s%s", func->is_loadable ? " loadable" : "", func->is_continuous ? " continuous" : "",
-                reaches[func->port.reach], func->port.has_channels ? " channels" : "",
+                reaches[func->port.kind], func->port.has_channels ? " channels" : "",
                 func->port.is_packet ? " packet" : "");
     for (int d = 0; func->has_file_dims && d < func->rank; d++)
         text_format(text, "%s%d%s", d ? ", " : " file_dims(", func->file_dims[d], d == func->rank - 1 ? ")" : "");

@@ -26,7 +26,7 @@ bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule
 /* An expression in the notation, over the values that are bound so far. Every call in it is of a built-in function. */
 sl_expr *algorithm_formula(sl_pipeline *p, const char *text);
 /* Checks what was built, and makes it ready for the other layers. */
-bool pipeline_finish(sl_pipeline *p);
+bool algorithm_finish(sl_pipeline *p);
 
 /* Replaces the directives of a finished pipeline, or of a shallow copy of one, and changes nothing else. After an error
  * they are as they were. The text's first line is at `where`. */

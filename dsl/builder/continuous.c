@@ -16,7 +16,7 @@ static bool make_input_continuous(sl_pipeline *p, sl_func *func, int rank)
 
 bool continuous_declare(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents)
 {
-    struct draft *draft = draft_of(func);
+    struct draft_func *draft = draft_func_of(func);
     if (func->kind == FUNC_TABLE || draft->is_state) {
         build_error(p, "'%s' is %s, and cannot be continuous", func->name, func_kind_name(func));
         return build_hint(p, "the mode is for an input, or a function with a recurrence");
@@ -79,7 +79,7 @@ static bool shares_variable(struct arena *arena, const sl_expr *index, const sl_
 /* The dimensions of `func` that run along an endless stream, given those of its producers. */
 static unsigned endless_dims(struct arena *arena, sl_func *func, const unsigned *known)
 {
-    unsigned dims = func->is_continuous || draft_of(func)->is_carried ? 1U << (func->rank - 1) : 0;
+    unsigned dims = func->is_continuous || draft_func_of(func)->is_carried ? 1U << (func->rank - 1) : 0;
     VEC_EACH(definition, func->definitions) {
         struct expr_order exprs = definition_exprs(arena, func, definition);
         VEC_EACH(e, exprs)
@@ -116,13 +116,13 @@ static bool check_rules(sl_pipeline *p)
 {
     unsigned *endless = NEW_ARRAY(p->arena, unsigned, p->funcs.count);
     VEC_EACH(func, p->funcs) {
-        bool has_source = func->is_continuous || draft_of(func)->is_carried;
+        bool has_source = func->is_continuous || draft_func_of(func)->is_carried;
         VEC_EACH(producer, func->producers)
             has_source |= endless[producer->id] != 0;
         endless[func->id] = has_source ? endless_dims(p->arena, func, endless) : 0;
         for (int d = 0; d < func->rank && func->boundary == BOUNDARY_NONE; d++)
             VEC_EACH(update, func->definitions) {
-                if (!(endless[func->id] >> d & 1) || (draft_of(func)->is_carried && d == func->rank - 1) ||
+                if (!(endless[func->id] >> d & 1) || (draft_func_of(func)->is_carried && d == func->rank - 1) ||
                     !recurs_along(p->arena, func, update, d))
                     continue;
                 diag_error(p->diag, update->where,
@@ -175,7 +175,7 @@ static sl_expr *inherited_extent(sl_pipeline *p, sl_func *func, int d, struct ma
 
 static bool find_block(sl_pipeline *p, sl_func *func)
 {
-    sl_expr **block = draft_of(func)->block;
+    sl_expr **block = draft_func_of(func)->block;
     if (func->definitions.count == 1) {
         build_error(p, "'%s' has no update, so it has nothing to carry over", func->name);
         return build_hint(p, "make the input continuous: what is computed from it then has no seam either");
@@ -236,7 +236,7 @@ static void define_end(sl_pipeline *p, sl_func *end, sl_func *func, int element,
     struct definition *definition = arena_copy(p->arena, pure, sizeof *pure);
     sl_expr **at = arena_copy(p->arena, pure->args, sizeof pure->args);
     int last = func->rank - 1;
-    at[last] = operation(p, OP_ADD, at[last], operation(p, OP_SUB, draft_of(func)->block[last], number(p, reach)));
+    at[last] = operation(p, OP_ADD, at[last], operation(p, OP_SUB, draft_func_of(func)->block[last], number(p, reach)));
     definition->values = arena_copy(p->arena, (sl_expr *[]){shared_read(p, func, element, at)}, sizeof(sl_expr *));
     definition->approx = NULL;
     definition->text = arena_format(p->arena, "the end of a block of '%s'", func->name);
@@ -283,10 +283,10 @@ static bool carry_over(sl_pipeline *p, sl_func *func, int64_t reach)
         if (!past || !end)
             return false;
         for (int d = 0; d < func->rank; d++)
-            past->extents[d] = d < func->rank - 1 ? draft_of(func)->block[d] : number(p, reach);
+            past->extents[d] = d < func->rank - 1 ? draft_func_of(func)->block[d] : number(p, reach);
         past->next = end;
         past->order = builder_of(p)->port_count++;
-        draft_of(past)->is_state = true;
+        draft_func_of(past)->is_state = true;
         VEC_PUSH(p->arena, p->states, past);
         define_end(p, end, func, element, reach);
         read_past(p, func, element, past, reach);
@@ -298,14 +298,14 @@ bool continuous_finish(sl_pipeline *p)
 {
     VEC(sl_func *) carried = {0};
     VEC_EACH(func, p->funcs)
-        if (draft_of(func)->is_carried)
+        if (draft_func_of(func)->is_carried)
             VEC_PUSH(p->arena, carried, func);
     if (!check_rules(p) || !carried.count)
         return sl_ok(p);
     struct region *regions[] = {regions_estimate(p->arena, p, NULL),
                                 regions_estimate(p->arena, p, least_sizes(p->arena, p))};
     VEC_EACH(func, carried) {
-        builder_of(p)->here = draft_of(func)->carried_at;
+        builder_of(p)->here = draft_func_of(func)->carried_at;
         if (!sl_ok(p) || !find_block(p, func) || !carry_over(p, func, reach_of(func, regions)))
             return false;
     }

@@ -59,7 +59,7 @@ static void *already_declared(sl_pipeline *p, const char *name, struct location 
 static sl_expr *declare_value(sl_pipeline *p, const char *name, enum symbol_kind kind, sl_expr *value)
 {
     struct builder *b = builder_of(p);
-    if (!name_check(p, name) || !terms_present(p, 1, &value))
+    if (!name_check(p, name) || !drafts_present(p, 1, &value))
         return NULL;
     struct symbol *symbol = symbol_named(p, name);
     if (symbol && (kind == SYMBOL_SCALAR || symbol->kind == SYMBOL_SCALAR ||
@@ -73,9 +73,9 @@ static sl_expr *declare_value(sl_pipeline *p, const char *name, enum symbol_kind
     }
     *symbol = (struct symbol){symbol->name, kind, value, b->here};
     if (is_literal(value)) { /* so that errors can name it, and an extent be known as plainly this constant */
-        struct term named = *term_of(value);
+        struct draft named = *draft_of(value);
         named.name = symbol->name;
-        symbol->value = term_new(p, named);
+        symbol->value = draft_new(p, named);
     }
     return symbol->value;
 }
@@ -115,7 +115,7 @@ static sl_expr *declare_scalar(sl_pipeline *p, struct scalar scalar)
     scalar.where = builder_of(p)->here;
     sl_expr value = {.op = OP_SCALAR, .type = scalar.type, .scalar = arena_copy(p->arena, &scalar, sizeof scalar)};
     VEC_PUSH(p->arena, p->scalars, value.scalar);
-    return declare_value(p, scalar.name, SYMBOL_SCALAR, term_new(p, (struct term){.expr = value}));
+    return declare_value(p, scalar.name, SYMBOL_SCALAR, draft_new(p, (struct draft){.expr = value}));
 }
 
 static bool check_range(sl_pipeline *p, const char *role, int64_t value, int64_t least)
@@ -169,7 +169,7 @@ sl_expr *sl_new_rvar(sl_pipeline *p, const char *name, sl_expr *min, sl_expr *ex
     rvar->extent = checked_extent(p, extent, arena_format(p->arena, "the extent of '%s'", name), 0);
     VEC_PUSH(p->arena, p->rvars, rvar);
     return declare_value(p, name, SYMBOL_RVAR,
-                         term_new(p, (struct term){.expr = {.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar}}));
+                         draft_new(p, (struct draft){.expr = {.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar}}));
 }
 
 /* ---- Functions ---- */
@@ -178,7 +178,7 @@ sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind)
 {
     if (!has_room(p, p->funcs.count, "functions"))
         return NULL;
-    sl_func *func = &NEW(p->arena, struct draft)->func;
+    sl_func *func = &NEW(p->arena, struct draft_func)->func;
     *func = (sl_func){
         .id = p->funcs.count, .name = arena_string(p->arena, name), .kind = kind, .where = builder_of(p)->here};
     VEC_PUSH(p->arena, p->funcs, func);
@@ -216,11 +216,11 @@ bool func_is_ready(sl_pipeline *p, const sl_func *func)
 
 bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape)
 {
-    if (!terms_present(p, func->rank, extents))
+    if (!drafts_present(p, func->rank, extents))
         return false;
     double count = 1;
     for (int d = 0; d < func->rank; d++) {
-        const char *name = is_literal(extents[d]) ? term_of(extents[d])->name : NULL;
+        const char *name = is_literal(extents[d]) ? draft_of(extents[d])->name : NULL;
         const char *role = arena_format(p->arena, "extent %d of '%s'%s", d, func->name,
                                         name ? arena_format(p->arena, " (%s)", name) : "");
         shape[d] = checked_extent(p, extents[d], role, 1);
@@ -253,7 +253,7 @@ static sl_func *declare_buffer(sl_pipeline *p, const char *name, enum func_kind 
 static void name_extents(sl_pipeline *p, sl_func *func, sl_expr *const *extents)
 {
     for (int d = 0; d < func->rank; d++) {
-        const char *name = extents[d]->op == OP_SCALAR ? extents[d]->scalar->name : term_of(extents[d])->name;
+        const char *name = extents[d]->op == OP_SCALAR ? extents[d]->scalar->name : draft_of(extents[d])->name;
         if (name && names_hold(builder_of(p)->settable, name))
             func->extent_names[d] = name;
     }
@@ -275,7 +275,7 @@ sl_func *sl_new_state(sl_pipeline *p, const char *name, sl_type type, sl_expr *r
     sl_func *func = declare_buffer(p, name, FUNC_INPUT, type, rank, extents);
     if (!func || !lower_constant(p, reset, type, arena_format(p->arena, "the reset value of '%s'", name), &func->reset))
         return NULL;
-    draft_of(func)->is_state = true;
+    draft_func_of(func)->is_state = true;
     func->order = builder_of(p)->port_count++;
     VEC_PUSH(p->arena, p->states, func);
     return func;
@@ -369,7 +369,7 @@ sl_func *sl_new_param_table(sl_pipeline *p, const char *name, sl_type type, sl_d
 const char *func_kind_name(const sl_func *func)
 {
     if (func->kind == FUNC_INPUT)
-        return ((const struct draft *)func)->is_state ? "a state" : "an input";
+        return ((const struct draft_func *)func)->is_state ? "a state" : "an input";
     return func->kind == FUNC_TABLE ? "a table" : "a function";
 }
 

@@ -8,7 +8,7 @@
 static bool not_a_variable(const struct scope *scope, int dim, sl_expr *index)
 {
     sl_pipeline *p = scope->p;
-    const char *name = index->rvar ? index->rvar->name : index->scalar ? index->scalar->name : term_of(index)->name;
+    const char *name = index->rvar ? index->rvar->name : index->scalar ? index->scalar->name : draft_of(index)->name;
     if (index->op == OP_VAR)
         build_error(p, "the first definition of '%s' has the variable '%s' twice", scope->func->name, name);
     else
@@ -25,8 +25,8 @@ static bool lower_indices(struct scope *scope, sl_expr *const *indices)
     sl_pipeline *p = scope->p;
     struct definition *definition = scope->definition;
     for (int d = 0; d < scope->func->rank; d++) {
-        if (indices[d]->op == OP_VAR && scope_dimension(scope, term_of(indices[d])->name) < 0) {
-            definition->var_names[d] = term_of(indices[d])->name;
+        if (indices[d]->op == OP_VAR && scope_dimension(scope, draft_of(indices[d])->name) < 0) {
+            definition->var_names[d] = draft_of(indices[d])->name;
             definition->args[d] = shared_variable(p, d);
         } else if (scope->func->definitions.count == 0) {
             return not_a_variable(scope, d, indices[d]);
@@ -36,7 +36,7 @@ static bool lower_indices(struct scope *scope, sl_expr *const *indices)
     for (int d = 0; d < scope->func->rank; d++) {
         if (definition->var_names[d])
             continue;
-        sl_expr *index = term_lower(scope, term_index(p, indices[d], role));
+        sl_expr *index = draft_lower(scope, draft_index(p, indices[d], role));
         if (index && index->op == OP_VAR) /* as in f(x, x): a bare variable would mark the dimension as pure */
             index = shared_operation(p, OP_ADD, TYPE_INDEX, SL_LIST(index, shared_constant(p, TYPE_INDEX, 0)));
         definition->args[d] = index;
@@ -46,7 +46,7 @@ static bool lower_indices(struct scope *scope, sl_expr *const *indices)
 
 static bool check_update(sl_pipeline *p, const sl_func *func, int rank, sl_expr *value)
 {
-    const struct draft *draft = (const struct draft *)func;
+    const struct draft_func *draft = (const struct draft_func *)func;
     if (draft->first_reader) {
         build_error(p, "'%s' is updated after '%s' has read it, on line %d", func->name, draft->first_reader->name,
                     draft->first_read.line);
@@ -82,7 +82,7 @@ static sl_expr **lower_values(struct scope *scope, sl_expr *value)
     const sl_func *func = scope->func;
     sl_expr **values = NEW_ARRAY(p->arena, sl_expr *, func->tuple_size);
     for (int i = 0; i < func->tuple_size; i++) {
-        sl_expr *element = term_lower(scope, literal_beside(p, sl_element(p, value, i), func->types[i]));
+        sl_expr *element = draft_lower(scope, literal_beside(p, sl_element(p, value, i), func->types[i]));
         if (!element)
             return NULL;
         if (!type_equal(element->type, func->types[i])) {
@@ -104,10 +104,10 @@ static sl_expr **lower_values(struct scope *scope, sl_expr *value)
 static bool find_rvars(struct scope *scope, sl_expr *const *indices, sl_expr *value)
 {
     sl_pipeline *p = scope->p;
-    sl_expr *terms[MAX_RANK + 1] = {value};
+    sl_expr *drafts[MAX_RANK + 1] = {value};
     for (int d = 0; d < scope->func->rank; d++)
-        terms[d + 1] = indices[d];
-    rvar_list rvars = terms_rvars(p, scope->func->rank + 1, terms);
+        drafts[d + 1] = indices[d];
+    rvar_list rvars = drafts_rvars(p, scope->func->rank + 1, drafts);
     if (rvars.count > 0 && scope->func->definitions.count == 0) {
         build_error(p, "the first definition of '%s' uses the reduction variable '%s'", scope->func->name,
                     rvars.at[0]->name);
@@ -130,7 +130,7 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
         func_is_ready(p, func);
         return;
     }
-    if (!terms_present(p, 1, &value) || !terms_plain(p, rank, indices))
+    if (!drafts_present(p, 1, &value) || !drafts_plain(p, rank, indices))
         return;
     if (func->kind != FUNC_DEFINED) {
         build_error(p, "'%s' is %s, and cannot be defined", func->name, func_kind_name(func));
@@ -217,7 +217,7 @@ static bool check_same_point(struct scope *scope, sl_expr *const *indices)
     bool is_same = true;
     for (int d = 0; d < scope->func->rank; d++)
         is_same &= !exact->var_names[d] ||
-                   (indices[d]->op == OP_VAR && strcmp(term_of(indices[d])->name, exact->var_names[d]) == 0);
+                   (indices[d]->op == OP_VAR && strcmp(draft_of(indices[d])->name, exact->var_names[d]) == 0);
     is_same = is_same && lower_indices(scope, indices) &&
               memcmp(spare->args, exact->args, sizeof(sl_expr *) * (size_t)scope->func->rank) == 0;
     p->sites.count = site_count;
@@ -232,7 +232,7 @@ static bool check_same_point(struct scope *scope, sl_expr *const *indices)
 
 static bool check_same_loops(const struct scope *scope, sl_expr *value)
 {
-    rvar_list rvars = terms_rvars(scope->p, 1, &value);
+    rvar_list rvars = drafts_rvars(scope->p, 1, &value);
     VEC_EACH(rvar, rvars) {
         if (definition_has_rvar(scope->definition, rvar))
             continue;
@@ -247,8 +247,8 @@ static bool check_same_loops(const struct scope *scope, sl_expr *value)
 void sl_define_approx(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices, sl_expr *value)
 {
     struct definition *definition = to_approximate(p, func);
-    if (!definition || !rank_check(p, func, rank, "indices") || !terms_present(p, 1, &value) ||
-        !terms_plain(p, rank, indices))
+    if (!definition || !rank_check(p, func, rank, "indices") || !drafts_present(p, 1, &value) ||
+        !drafts_plain(p, rank, indices))
         return;
     if (sl_tuple_size(value) != func->tuple_size) {
         build_error(p, "'%s' has %d value%s at each point, but its approximate body gives %d", func->name,

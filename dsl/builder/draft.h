@@ -1,7 +1,7 @@
 /* A pipeline while it is being built.
  *
- * The builder API hands out terms: expressions that may still hold literals without a type, variables known only by
- * name, tuples and reductions. A statement lowers its terms to the shared expressions of dsl.h. */
+ * The builder API hands out drafts: expressions that may still hold literals without a type, variables known only by
+ * name, tuples and reductions. A statement lowers its drafts to the shared expressions of dsl.h. */
 #ifndef DSL_BUILDER_DRAFT_H
 #define DSL_BUILDER_DRAFT_H
 
@@ -17,17 +17,17 @@ enum {
     MAX_CHANNELS = 64,
     MAX_DEPTH = 4096,
     MAX_NESTING = 1000,
-    MAX_TERMS = 1 << 21,
+    MAX_DRAFTS = 1 << 21,
     MAX_DECLARATIONS = 1 << 14,
 };
 
-enum term_kind { TERM_TYPED, TERM_INTEGER, TERM_REAL, TERM_TUPLE, TERM_REDUCTION };
+enum draft_kind { DRAFT_TYPED, DRAFT_INTEGER, DRAFT_REAL, DRAFT_TUPLE, DRAFT_REDUCTION };
 
 enum reduction { REDUCE_SUM, REDUCE_MINIMUM, REDUCE_MAXIMUM, REDUCE_ARGMIN, REDUCE_ARGMAX };
 
-struct term {
-    sl_expr expr; /* first, so that a handle is its term; a reduction gives element expr.index of its result */
-    enum term_kind kind;
+struct draft {
+    sl_expr expr; /* first, so that a handle is its draft; a reduction gives element expr.index of its result */
+    enum draft_kind kind;
     enum reduction reduction;
     int depth;
     const char *name; /* of a pure variable, or of the sl_const that a literal plainly is */
@@ -50,7 +50,7 @@ struct symbol {
 };
 
 /* A function, with what only the builder needs to know of it. */
-struct draft {
+struct draft_func {
     sl_func func; /* first, so that a function is its draft */
     const sl_func *first_reader, *last_reader;
     struct location first_read;
@@ -97,7 +97,7 @@ struct builder {
     name_list func_names, symbol_names;
     const char *missing_func; /* the function whose absence was the first error */
     struct map shared;        /* expressions, by their contents */
-    int term_count, port_count;
+    int draft_count, port_count;
 };
 
 static inline struct builder *builder_of(sl_pipeline *p)
@@ -105,14 +105,14 @@ static inline struct builder *builder_of(sl_pipeline *p)
     return (struct builder *)p;
 }
 
-static inline struct draft *draft_of(sl_func *func)
+static inline struct draft_func *draft_func_of(sl_func *func)
 {
-    return (struct draft *)func;
+    return (struct draft_func *)func;
 }
 
-static inline struct term *term_of(sl_expr *e)
+static inline struct draft *draft_of(sl_expr *e)
 {
-    return (struct term *)e;
+    return (struct draft *)e;
 }
 
 /* ---- names.c ---- */
@@ -146,18 +146,18 @@ void signs_check(sl_pipeline *p);
 
 /* ---- literal.c ---- */
 
-sl_expr *term_new(sl_pipeline *p, struct term term);
+sl_expr *draft_new(sl_pipeline *p, struct draft draft);
 /* Whether all are there and no error came before. */
-bool terms_present(sl_pipeline *p, int count, sl_expr *const *terms);
+bool drafts_present(sl_pipeline *p, int count, sl_expr *const *drafts);
 /* The same, and none is a tuple. */
-bool terms_plain(sl_pipeline *p, int count, sl_expr *const *terms);
+bool drafts_plain(sl_pipeline *p, int count, sl_expr *const *drafts);
 bool is_literal(sl_expr *e);
-sl_expr *term_constant(sl_pipeline *p, sl_type type, uint64_t value);
+sl_expr *draft_constant(sl_pipeline *p, sl_type type, uint64_t value);
 sl_expr *literal_integer(sl_pipeline *p, wide value);
 /* The operator on literals alone. A unary one has b == a. */
 sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b);
 sl_expr *literal_cast(sl_pipeline *p, enum op op, sl_type type, sl_expr *a);
-/* Gives a literal the type beside it, if it is of a kind that can take it, else its own. Other terms pass. */
+/* Gives a literal the type beside it, if it is of a kind that can take it, else its own. Other drafts pass. */
 sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type);
 
 /* ---- typing.c ---- */
@@ -165,14 +165,14 @@ sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type);
 bool type_check(sl_pipeline *p, sl_type type);
 const char *reduction_name(enum reduction reduction);
 /* An integer as an i32. `role` names it in an error. */
-sl_expr *term_index(sl_pipeline *p, sl_expr *e, const char *role);
+sl_expr *draft_index(sl_pipeline *p, sl_expr *e, const char *role);
 bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what);
 
 /* ---- lower.c ---- */
 
-/* The reduction variables of some terms, but for those inside reductions, innermost first. */
-rvar_list terms_rvars(sl_pipeline *p, int count, sl_expr *const *terms);
-/* Lowers a term that must be an extent, or a constant of `type`. `role` names it in an error. */
+/* The reduction variables of some drafts, but for those inside reductions, innermost first. */
+rvar_list drafts_rvars(sl_pipeline *p, int count, sl_expr *const *drafts);
+/* Lowers a draft that must be an extent, or a constant of `type`. `role` names it in an error. */
 sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role);
 bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value);
 
@@ -201,8 +201,8 @@ bool continuous_finish(sl_pipeline *p);
 
 /* ---- sites.c ---- */
 
-/* Records that `expr`, lowered from `term` into a definition of `func`, is a site. */
-void site_add(sl_pipeline *p, struct site site, const struct term *term);
+/* Records that `expr`, lowered from `draft` into a definition of `func`, is a site. */
+void site_add(sl_pipeline *p, struct site site, const struct draft *draft);
 /* Once the functions are ordered and named: drops the sites of dropped ones, and numbers and words the rest. */
 void sites_finish(sl_pipeline *p);
 

@@ -98,10 +98,10 @@ static void keep_numbers(sl_pipeline *p)
 {
     VEC_EACH(name, builder_of(p)->symbol_names) {
         sl_expr *e = symbol_named(p, name)->value;
-        const struct term *term = term_of(e);
+        const struct draft *draft = draft_of(e);
         if (is_literal(e))
             VEC_PUSH(p->arena, p->numbers,
-                     (struct named_number){name, term->kind == TERM_REAL, term->integer, term->real,
+                     (struct named_number){name, draft->kind == DRAFT_REAL, draft->integer, draft->real,
                                            symbol_named(p, name)->kind == SYMBOL_CONST});
     }
 }
@@ -140,7 +140,7 @@ static void number_exprs(sl_pipeline *p)
     p->exprs.count = p->expr_count;
 }
 
-bool pipeline_finish(sl_pipeline *p)
+bool algorithm_finish(sl_pipeline *p)
 {
     if (!sl_ok(p) || !check_settings(p) || !check_ports(p) || !ports_finish(p) || !schedule_resolve(p))
         return false;
@@ -171,5 +171,5 @@ bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule
     b->ignores_directives = false;
     if (schedule)
         schedule_parse(p, schedule, schedule_at);
-    return pipeline_finish(p);
+    return algorithm_finish(p);
 }

@@ -1,4 +1,4 @@
-/* Terms, and the literals among them: exact numbers that wait for a type. */
+/* Drafts, and the literals among them: exact numbers that wait for a type. */
 #include "dsl/builder/draft.h"
 
 #include <math.h>
@@ -7,42 +7,42 @@
 
 enum { LITERAL_BITS = 120 };
 
-sl_expr *term_new(sl_pipeline *p, struct term term)
+sl_expr *draft_new(sl_pipeline *p, struct draft draft)
 {
-    if (!terms_present(p, term.expr.arg_count, term.expr.args))
+    if (!drafts_present(p, draft.expr.arg_count, draft.expr.args))
         return NULL;
-    for (int i = 0; i < term.expr.arg_count; i++)
-        term.depth = MAX(term.depth, term_of(term.expr.args[i])->depth + 1);
-    if (term.depth > MAX_DEPTH) {
+    for (int i = 0; i < draft.expr.arg_count; i++)
+        draft.depth = MAX(draft.depth, draft_of(draft.expr.args[i])->depth + 1);
+    if (draft.depth > MAX_DEPTH) {
         build_error(p, "an expression is more than %d operators deep", MAX_DEPTH);
         return build_hint(p, "use a reduction, or split it into several functions");
     }
-    if (++builder_of(p)->term_count > MAX_TERMS) {
-        build_error(p, "the kernel has more than %d operators and operands", MAX_TERMS);
+    if (++builder_of(p)->draft_count > MAX_DRAFTS) {
+        build_error(p, "the kernel has more than %d operators and operands", MAX_DRAFTS);
         return build_hint(p, "a reduction says what a long C loop says, in less");
     }
-    term.expr.args = arena_copy(p->arena, term.expr.args, sizeof(sl_expr *) * (size_t)term.expr.arg_count);
-    return arena_copy(p->arena, &term, sizeof term);
+    draft.expr.args = arena_copy(p->arena, draft.expr.args, sizeof(sl_expr *) * (size_t)draft.expr.arg_count);
+    return arena_copy(p->arena, &draft, sizeof draft);
 }
 
-bool terms_present(sl_pipeline *p, int count, sl_expr *const *terms)
+bool drafts_present(sl_pipeline *p, int count, sl_expr *const *drafts)
 {
     for (int i = 0; i < count; i++)
-        if (!terms || !terms[i])
+        if (!drafts || !drafts[i])
             return build_error(p, "the builder was given NULL for an expression");
     return sl_ok(p);
 }
 
-bool terms_plain(sl_pipeline *p, int count, sl_expr *const *terms)
+bool drafts_plain(sl_pipeline *p, int count, sl_expr *const *drafts)
 {
-    if (!terms_present(p, count, terms))
+    if (!drafts_present(p, count, drafts))
         return false;
     for (int i = 0; i < count; i++) {
-        if (term_of(terms[i])->kind != TERM_TUPLE)
+        if (draft_of(drafts[i])->kind != DRAFT_TUPLE)
             continue;
-        const sl_func *func = terms[i]->func;
+        const sl_func *func = drafts[i]->func;
         build_error(p, "%s of %d values stands where one is needed",
-                    func ? arena_format(p->arena, "the tuple '%s'", func->name) : "a tuple", terms[i]->arg_count);
+                    func ? arena_format(p->arena, "the tuple '%s'", func->name) : "a tuple", drafts[i]->arg_count);
         return build_hint(p, "choose an element, as in %s(...)[0]", func ? func->name : "f");
     }
     return true;
@@ -50,12 +50,12 @@ bool terms_plain(sl_pipeline *p, int count, sl_expr *const *terms)
 
 bool is_literal(sl_expr *e)
 {
-    return term_of(e)->kind == TERM_INTEGER || term_of(e)->kind == TERM_REAL;
+    return draft_of(e)->kind == DRAFT_INTEGER || draft_of(e)->kind == DRAFT_REAL;
 }
 
-sl_expr *term_constant(sl_pipeline *p, sl_type type, uint64_t value)
+sl_expr *draft_constant(sl_pipeline *p, sl_type type, uint64_t value)
 {
-    return term_new(p, (struct term){.expr = {.op = OP_CONST, .type = type, .value = value}});
+    return draft_new(p, (struct draft){.expr = {.op = OP_CONST, .type = type, .value = value}});
 }
 
 static sl_expr *too_large(sl_pipeline *p)
@@ -68,8 +68,8 @@ sl_expr *literal_integer(sl_pipeline *p, wide value)
 {
     if (range_bits((struct range){value, value}) > LITERAL_BITS)
         return too_large(p);
-    return term_new(
-        p, (struct term){.expr.type = TYPE_INDEX, .kind = TERM_INTEGER, .integer = value, .real = (double)value});
+    return draft_new(
+        p, (struct draft){.expr.type = TYPE_INDEX, .kind = DRAFT_INTEGER, .integer = value, .real = (double)value});
 }
 
 sl_expr *sl_int(sl_pipeline *p, int64_t value)
@@ -84,12 +84,12 @@ sl_expr *sl_uint(sl_pipeline *p, uint64_t value)
 
 sl_expr *sl_double(sl_pipeline *p, double value)
 {
-    return term_new(p, (struct term){.expr.type = TYPE_DOUBLE, .kind = TERM_REAL, .real = value});
+    return draft_new(p, (struct draft){.expr.type = TYPE_DOUBLE, .kind = DRAFT_REAL, .real = value});
 }
 
 sl_expr *sl_float(sl_pipeline *p, float value)
 {
-    return term_constant(p, SL_F(32), value_of_real(SL_F(32), value));
+    return draft_constant(p, SL_F(32), value_of_real(SL_F(32), value));
 }
 
 static sl_expr *fold_product(sl_pipeline *p, wide a, wide b)
@@ -119,42 +119,42 @@ sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 {
     static double (*const maths[])(double) = {exp, log, sin, cos, tanh};
     if (op_is_maths(op))
-        return sl_double(p,
-                         op == OP_POW ? pow(term_of(a)->real, term_of(b)->real) : maths[op - OP_EXP](term_of(a)->real));
+        return sl_double(p, op == OP_POW ? pow(draft_of(a)->real, draft_of(b)->real)
+                                         : maths[op - OP_EXP](draft_of(a)->real));
     if (op == OP_POPCOUNT || op == OP_CLZ)
         return fold_bit_count(p, op, a);
-    if (term_of(a)->kind == TERM_INTEGER && term_of(b)->kind == TERM_INTEGER)
-        return fold_integers(p, op, term_of(a)->integer, term_of(b)->integer);
+    if (draft_of(a)->kind == DRAFT_INTEGER && draft_of(b)->kind == DRAFT_INTEGER)
+        return fold_integers(p, op, draft_of(a)->integer, draft_of(b)->integer);
     const sl_type types[] = {TYPE_DOUBLE, TYPE_DOUBLE};
-    const uint64_t args[] = {value_of_real(TYPE_DOUBLE, term_of(a)->real),
-                             value_of_real(TYPE_DOUBLE, term_of(b)->real)};
+    const uint64_t args[] = {value_of_real(TYPE_DOUBLE, draft_of(a)->real),
+                             value_of_real(TYPE_DOUBLE, draft_of(b)->real)};
     uint64_t result = op_evaluate(op, TYPE_DOUBLE, types, args);
     return op_is_comparison(op) ? sl_uint(p, result) : sl_double(p, value_real(TYPE_DOUBLE, result));
 }
 
 sl_expr *literal_cast(sl_pipeline *p, enum op op, sl_type type, sl_expr *a)
 {
-    if (term_of(a)->kind == TERM_INTEGER)
-        return term_constant(p, type, integer_converted(type, term_of(a)->integer, op == OP_SAT));
-    uint64_t value = value_of_real(TYPE_DOUBLE, term_of(a)->real);
-    return term_constant(p, type, op_evaluate(op, type, &a->type, &value));
+    if (draft_of(a)->kind == DRAFT_INTEGER)
+        return draft_constant(p, type, integer_converted(type, draft_of(a)->integer, op == OP_SAT));
+    uint64_t value = value_of_real(TYPE_DOUBLE, draft_of(a)->real);
+    return draft_constant(p, type, op_evaluate(op, type, &a->type, &value));
 }
 
 sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type)
 {
     if (!e || !is_literal(e))
         return e;
-    const struct term *term = term_of(e);
-    if (term->kind == TERM_REAL)
+    const struct draft *draft = draft_of(e);
+    if (draft->kind == DRAFT_REAL)
         return literal_cast(p, OP_CAST, type.kind == SL_FLOAT ? type : TYPE_DOUBLE, e);
     struct range range = type_range(type);
-    if (type.kind == SL_FLOAT || range_holds(range, term->integer))
+    if (type.kind == SL_FLOAT || range_holds(range, draft->integer))
         return literal_cast(p, OP_CAST, type, e);
-    build_error(p, "the literal %s%s does not fit %s, which holds %s to %s", wide_string(p->arena, term->integer),
-                term->name ? arena_format(p->arena, " (%s)", term->name) : "", type_name(p->arena, type),
+    build_error(p, "the literal %s%s does not fit %s, which holds %s to %s", wide_string(p->arena, draft->integer),
+                draft->name ? arena_format(p->arena, " (%s)", draft->name) : "", type_name(p->arena, type),
                 wide_string(p->arena, range.lo), wide_string(p->arena, range.hi));
-    int bits = range_bits(range_union(range, (struct range){term->integer, term->integer}));
-    sl_type wider = {range.lo < 0 || term->integer < 0 ? SL_INT : SL_UINT, 1 << ceil_log2(MAX(MIN(bits, 64), 8))};
+    int bits = range_bits(range_union(range, (struct range){draft->integer, draft->integer}));
+    sl_type wider = {range.lo < 0 || draft->integer < 0 ? SL_INT : SL_UINT, 1 << ceil_log2(MAX(MIN(bits, 64), 8))};
     return build_hint(p, "a literal takes the type beside it, else i32; cast one of the two, as in %s(...)",
                       type_name(p->arena, wider));
 }

@@ -1,4 +1,4 @@
-/* Lowers terms to shared expressions, and makes each reduction a function of its own. */
+/* Lowers drafts to shared expressions, and makes each reduction a function of its own. */
 #include "dsl/builder/lower.h"
 
 #include <math.h>
@@ -65,7 +65,7 @@ static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
     return shared_constant(p, e->type, op_evaluate(e->op, e->type, types, values));
 }
 
-/* ---- What a term mentions ---- */
+/* ---- What a draft mentions ---- */
 
 struct mentions {
     struct map seen;
@@ -76,25 +76,25 @@ struct mentions {
 
 static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
 {
-    const struct term *term = term_of(e);
+    const struct draft *draft = draft_of(e);
     const void *key = e->op == OP_RVAR ? (const void *)e->rvar : e;
     void **seen = map_slot(arena, &found->seen, &key, sizeof key);
-    if (*seen || (term->kind == TERM_REDUCTION && !found->enters_reductions))
+    if (*seen || (draft->kind == DRAFT_REDUCTION && !found->enters_reductions))
         return;
     *seen = e;
-    if (e->op == OP_VAR && !names_hold(found->vars, term->name))
-        VEC_PUSH(arena, found->vars, term->name);
+    if (e->op == OP_VAR && !names_hold(found->vars, draft->name))
+        VEC_PUSH(arena, found->vars, draft->name);
     if (e->op == OP_RVAR)
         VEC_PUSH(arena, found->rvars, e->rvar);
     for (int i = 0; i < e->arg_count; i++)
         mention(arena, found, e->args[i]);
 }
 
-rvar_list terms_rvars(sl_pipeline *p, int count, sl_expr *const *terms)
+rvar_list drafts_rvars(sl_pipeline *p, int count, sl_expr *const *drafts)
 {
     struct mentions found = {0};
     for (int i = 0; i < count; i++)
-        mention(p->arena, &found, terms[i]);
+        mention(p->arena, &found, drafts[i]);
     struct rvar **rvars = found.rvars.at;
     for (int i = 1; i < found.rvars.count; i++)
         for (int j = i; j > 0 && rvars[j - 1]->id > rvars[j]->id; j--) {
@@ -164,7 +164,7 @@ static bool check_reuse(const struct scope *scope, const sl_expr *read)
 static sl_expr *lower_read(struct scope *scope, sl_expr read)
 {
     sl_pipeline *p = scope->p;
-    struct draft *source = draft_of(read.func);
+    struct draft_func *source = draft_func_of(read.func);
     if (read.func == scope->func && scope->is_approx && scope->func->definitions.count == 1)
         return check_reuse(scope, &read) ? shared(p, read) : NULL;
     if (read.func == scope->func)
@@ -279,11 +279,11 @@ static sl_func *first_of_its_kind(struct scope *outer, enum reduction reduction,
     return same;
 }
 
-static sl_func *reduction_func(struct scope *outer, const struct term *term)
+static sl_func *reduction_func(struct scope *outer, const struct draft *draft)
 {
     sl_pipeline *p = outer->p;
-    enum reduction reduction = term->reduction;
-    sl_expr *body = term->expr.args[0];
+    enum reduction reduction = draft->reduction;
+    sl_expr *body = draft->expr.args[0];
     int first_site = p->sites.count;
     sl_func *func = func_add(p, reduction_name(reduction), FUNC_DEFINED);
     if (!func)
@@ -300,27 +300,27 @@ static sl_func *reduction_func(struct scope *outer, const struct term *term)
             func->rank++;
         }
     }
-    rvar_list rvars = terms_rvars(p, 1, &body);
+    rvar_list rvars = drafts_rvars(p, 1, &body);
     VEC_EACH(rvar, rvars)
         VEC_PUSH(p->arena, scope.definition->rvars, rvar);
-    sl_expr *value = term_lower(&scope, body);
+    sl_expr *value = draft_lower(&scope, body);
     if (!value)
         return NULL;
     define_reduction(p, func, scope.definition, reduction, value);
     func = first_of_its_kind(outer, reduction, func, value, first_site);
     const struct definition *update = func->definitions.at[1];
     if (reduction == REDUCE_SUM && value->type.kind == SL_FLOAT)
-        site_add(p, (struct site){.func = func, .definition = update, .expr = update->values[0]}, term);
+        site_add(p, (struct site){.func = func, .definition = update, .expr = update->values[0]}, draft);
     return func;
 }
 
 static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
 {
     /* The elements of one argmin share a body, and so a function. */
-    const uintptr_t key[] = {(uintptr_t)e->args[0], term_of(e)->reduction};
+    const uintptr_t key[] = {(uintptr_t)e->args[0], draft_of(e)->reduction};
     void **slot = map_slot(scope->p->arena, &scope->lowered, key, sizeof key);
     if (!*slot)
-        *slot = reduction_func(scope, term_of(e));
+        *slot = reduction_func(scope, draft_of(e));
     sl_func *func = *slot;
     if (!func)
         return NULL;
@@ -336,46 +336,46 @@ static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
 static sl_expr *lower_anew(struct scope *scope, sl_expr *e)
 {
     sl_pipeline *p = scope->p;
-    const struct term *term = term_of(e);
-    if (!scope->func && (term->kind == TERM_REDUCTION || e->op == OP_VAR || e->op == OP_RVAR || e->op == OP_READ)) {
+    const struct draft *draft = draft_of(e);
+    if (!scope->func && (draft->kind == DRAFT_REDUCTION || e->op == OP_VAR || e->op == OP_RVAR || e->op == OP_READ)) {
         build_error(p, "%s depends on '%s', so it is not known when the kernel is built", scope->role,
-                    e->func      ? e->func->name
-                    : e->rvar    ? e->rvar->name
-                    : term->name ? term->name
-                                 : reduction_name(term->reduction));
+                    e->func       ? e->func->name
+                    : e->rvar     ? e->rvar->name
+                    : draft->name ? draft->name
+                                  : reduction_name(draft->reduction));
         return build_hint(p, "use numbers and sl_const names");
     }
-    if (term->kind == TERM_REDUCTION)
+    if (draft->kind == DRAFT_REDUCTION)
         return lower_reduction(scope, e);
     if (e->op == OP_VAR) {
-        int dim = scope_dimension(scope, term->name);
-        return dim < 0 ? not_pure(scope, term->name) : shared_variable(p, dim);
+        int dim = scope_dimension(scope, draft->name);
+        return dim < 0 ? not_pure(scope, draft->name) : shared_variable(p, dim);
     }
     sl_expr *args[MAX_RANK] = {0};
     sl_expr result = *e;
     result.args = args;
     for (int i = 0; i < e->arg_count; i++) {
-        args[i] = term_lower(scope, e->args[i]);
+        args[i] = draft_lower(scope, e->args[i]);
         if (!args[i])
             return NULL;
         if (e->op == OP_SELECT && args[0]->op == OP_CONST) /* what is never chosen is not read either */
-            return term_lower(scope, e->args[args[0]->value ? 1 : 2]);
+            return draft_lower(scope, e->args[args[0]->value ? 1 : 2]);
     }
     if (e->op == OP_READ)
         return lower_read(scope, result);
     sl_expr *lowered = shared(p, result);
     if (scope->func && (lowered->op == OP_ADD || lowered->op == OP_SUB) && e->type.kind == SL_FLOAT &&
-        !term->is_implied)
+        !draft->is_implied)
         site_add(p,
                  (struct site){.func = scope->func,
                                .definition = scope->definition,
                                .expr = lowered,
                                .is_in_approx = scope->is_approx && !scope->func->owner},
-                 term);
+                 draft);
     return lowered;
 }
 
-sl_expr *term_lower(struct scope *scope, sl_expr *e)
+sl_expr *draft_lower(struct scope *scope, sl_expr *e)
 {
     if (!e)
         return NULL;
@@ -383,9 +383,9 @@ sl_expr *term_lower(struct scope *scope, sl_expr *e)
     if (*slot)
         return *slot;
     *slot = lower_anew(scope, e);
-    if (*slot && scope->func && term_of(e)->mixes_signs)
+    if (*slot && scope->func && draft_of(e)->mixes_signs)
         VEC_PUSH(scope->p->arena, builder_of(scope->p)->sign_mixes,
-                 (struct sign_mix){{scope->func, scope->definition, term_lower(scope, e->args[0])}, e->type});
+                 (struct sign_mix){{scope->func, scope->definition, draft_lower(scope, e->args[0])}, e->type});
     return *slot;
 }
 
@@ -420,7 +420,7 @@ static sl_expr *plain_extent(sl_pipeline *p, sl_expr *e, int *budget)
 sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
 {
     struct scope scope = {.p = p, .role = role};
-    sl_expr *lowered = term_lower(&scope, term_index(p, e, role));
+    sl_expr *lowered = draft_lower(&scope, draft_index(p, e, role));
     int budget = 256;
     sl_expr *extent = lowered ? plain_extent(p, lowered, &budget) : NULL;
     if (extent)
@@ -433,7 +433,7 @@ sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
 bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value)
 {
     struct scope scope = {.p = p, .role = role};
-    const sl_expr *lowered = terms_plain(p, 1, &e) ? term_lower(&scope, literal_beside(p, e, type)) : NULL;
+    const sl_expr *lowered = drafts_plain(p, 1, &e) ? draft_lower(&scope, literal_beside(p, e, type)) : NULL;
     if (!lowered || lowered->op != OP_CONST) {
         build_error(p, "%s is not a constant", role);
         return build_hint(p, "use numbers and sl_const names");

@@ -1,10 +1,10 @@
-/* From the builder's terms to the shared expressions of a definition. */
+/* From the builder's drafts to the shared expressions of a definition. */
 #ifndef DSL_BUILDER_LOWER_H
 #define DSL_BUILDER_LOWER_H
 
 #include "dsl/builder/draft.h"
 
-/* The definition that terms are lowered into. Outside a definition `func` is NULL, and `role` names the term. */
+/* The definition that drafts are lowered into. Outside a definition `func` is NULL, and `role` names the draft. */
 struct scope {
     sl_pipeline *p;
     sl_func *func;
@@ -16,7 +16,7 @@ struct scope {
 };
 
 /* NULL after an error. */
-sl_expr *term_lower(struct scope *scope, sl_expr *e);
+sl_expr *draft_lower(struct scope *scope, sl_expr *e);
 /* The dimension whose pure variable has this name, or -1. */
 int scope_dimension(const struct scope *scope, const char *name);
 /* An empty definition, at the present statement. */

@@ -55,13 +55,13 @@ static const struct builtin {
 sl_expr *parser_quote(const struct parser *parser, const char *start, sl_expr *e)
 {
     enum { LONGEST = 1000 };
-    if (!e || e->type.kind != SL_FLOAT || term_of(e)->source)
+    if (!e || e->type.kind != SL_FLOAT || draft_of(e)->source)
         return e;
     /* Of a long chain it is the end that tells one addition from the next. */
     const char *from = parser->previous_end - start > LONGEST ? parser->previous_end - LONGEST : start;
-    term_of(e)->source =
+    draft_of(e)->source =
         arena_format(parser->p->arena, "%s%.*s", from > start ? "... " : "", (int)(parser->previous_end - from), from);
-    term_of(e)->serial = builder_of(parser->p)->term_count;
+    draft_of(e)->serial = builder_of(parser->p)->draft_count;
     return e;
 }
 

@@ -1,7 +1,7 @@
 /* How buffers meet the world, and the next frame: port requests, the order of files' dimensions, and states. */
 #include "dsl/builder/draft.h"
 
-static const char *const reach_names[] = {"", "stream", "memory", "registers"};
+static const char *const kind_names[] = {"", "stream", "memory", "registers"};
 
 void sl_set_port(sl_pipeline *p, sl_func *func, sl_port_kind kind, unsigned options)
 {
@@ -12,13 +12,13 @@ void sl_set_port(sl_pipeline *p, sl_func *func, sl_port_kind kind, unsigned opti
         build_error(p, "%d and %u are not a port's kind and options", (int)kind, options);
         return;
     }
-    if (kind && port->reach && port->reach != (enum reach)kind) {
-        build_error(p, "'%s' already has a port of the kind %s, on line %d", func->name, reach_names[port->reach],
+    if (kind && port->kind && port->kind != (enum port_kind)kind) {
+        build_error(p, "'%s' already has a port of the kind %s, on line %d", func->name, kind_names[port->kind],
                     port->where.line);
         build_hint(p, "a buffer has one port; for a second, make an output that copies it");
         return;
     }
-    port->reach = kind ? (enum reach)kind : port->reach;
+    port->kind = kind ? (enum port_kind)kind : port->kind;
     port->has_channels |= (options & SL_CHANNELS) != 0;
     port->is_packet |= (options & SL_PACKET) != 0;
     port->where = builder_of(p)->here;
@@ -42,12 +42,13 @@ void sl_set_file_dims(sl_pipeline *p, sl_func *func, int rank, const int *dims)
 
 static bool can_be_next(sl_pipeline *p, sl_func *state, const sl_func *func)
 {
-    if (!draft_of(state)->is_state) {
+    if (!draft_func_of(state)->is_state) {
         build_error(p, "'%s' is %s, not a state", state->name, func_kind_name(state));
         return build_hint(p, "write sl_next(p, STATE, FUNCTION), for a STATE that sl_state declares");
     }
     if (state->next) {
-        build_error(p, "the state '%s' already has an sl_next, on line %d", state->name, draft_of(state)->next_at.line);
+        build_error(p, "the state '%s' already has an sl_next, on line %d", state->name,
+                    draft_func_of(state)->next_at.line);
         return build_hint(p, "keep one of them; select(...) in a function chooses between two values");
     }
     if (func->tuple_size > 1) {
@@ -73,7 +74,7 @@ void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func)
     if (!func_is_ready(p, state) || !func_is_ready(p, func) || !can_be_next(p, state, func))
         return;
     state->next = func;
-    draft_of(state)->next_at = builder_of(p)->here;
+    draft_func_of(state)->next_at = builder_of(p)->here;
 }
 
 /* ---- Once the kernel is whole ---- */
@@ -87,7 +88,7 @@ static sl_func *copy_of_next(sl_pipeline *p, sl_func *state)
     sl_expr *vars[MAX_RANK];
     for (int d = 0; d < state->rank; d++)
         vars[d] = sl_var(p, arena_format(p->arena, "d%d", d));
-    builder_of(p)->here = draft_of(state)->next_at;
+    builder_of(p)->here = draft_func_of(state)->next_at;
     builder_of(p)->statement = arena_format(p->arena, "sl_next(p, %s, %s)", state->name, state->next->name);
     sl_func *copy = func_add(p, name, FUNC_DEFINED);
     sl_define(p, copy, state->rank, vars, sl_read(p, state->next, state->rank, vars));
@@ -116,7 +117,7 @@ static bool check_port(sl_pipeline *p, sl_func *func)
 {
     const struct port_request *port = &func->port;
     bool has_options = port->has_channels || port->is_packet;
-    if (!has_options && (!port->reach || (func->is_loadable && port->reach == REACH_REGISTERS)))
+    if (!has_options && (!port->kind || (func->is_loadable && port->kind == PORT_REGISTERS)))
         return true;
     builder_of(p)->here = port->where;
     if (func->kind != FUNC_INPUT && !func->is_output) {
@@ -125,13 +126,13 @@ static bool check_port(sl_pipeline *p, sl_func *func)
         return build_hint(p, "sl_port is for an input, an output or a state%s",
                           func->kind == FUNC_TABLE ? "; software writes an sl_param_table through registers" : "");
     }
-    if (func->next && (port->reach == REACH_STREAM || port->is_packet)) {
+    if (func->next && (port->kind == PORT_STREAM || port->is_packet)) {
         build_error(p, "the state '%s' cannot be a stream, since the design must keep it", func->name);
         return build_hint(p, "give it the kind memory or registers, or no sl_port");
     }
-    if (port->is_packet && port->reach > REACH_STREAM) {
+    if (port->is_packet && port->kind > PORT_STREAM) {
         build_error(p, "the option packet is for streams, and '%s' has the kind %s", func->name,
-                    reach_names[port->reach]);
+                    kind_names[port->kind]);
         return build_hint(p, "remove the option, or make it a stream");
     }
     return !port->has_channels || check_channels(p, func);

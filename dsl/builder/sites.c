@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-void site_add(sl_pipeline *p, struct site site, const struct term *term)
+void site_add(sl_pipeline *p, struct site site, const struct draft *draft)
 {
-    site.id = term->serial; /* until sites_finish */
-    site.text = term->source;
+    site.id = draft->serial; /* until sites_finish */
+    site.text = draft->source;
     site.where = builder_of(p)->here;
     VEC_PUSH(p->arena, p->sites, (struct site *)arena_copy(p->arena, &site, sizeof site));
 }

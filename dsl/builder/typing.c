@@ -18,21 +18,22 @@ sl_type sl_type_of(const sl_expr *e)
 
 static sl_expr *operation(sl_pipeline *p, enum op op, sl_type type, sl_expr **args)
 {
-    return term_new(p, (struct term){.expr = {.op = op, .type = type, .arg_count = op_operands(op), .args = args}});
+    return draft_new(p, (struct draft){.expr = {.op = op, .type = type, .arg_count = op_operands(op), .args = args}});
 }
 
 sl_expr *sl_var(sl_pipeline *p, const char *name)
 {
     if (!name_check(p, name))
         return NULL;
-    return term_new(p, (struct term){.expr = {.op = OP_VAR, .type = TYPE_INDEX}, .name = arena_string(p->arena, name)});
+    return draft_new(p,
+                     (struct draft){.expr = {.op = OP_VAR, .type = TYPE_INDEX}, .name = arena_string(p->arena, name)});
 }
 
 /* ---- Conversions ---- */
 
 static sl_expr *conversion(sl_pipeline *p, enum op op, sl_type type, sl_expr *a)
 {
-    if (!terms_plain(p, 1, &a) || !type_check(p, type))
+    if (!drafts_plain(p, 1, &a) || !type_check(p, type))
         return NULL;
     if (is_literal(a))
         return literal_cast(p, op, type, a);
@@ -59,49 +60,50 @@ static sl_type common_type(sl_type a, sl_type b)
     return (sl_type){a.kind == b.kind ? a.kind : SL_INT, MAX(a.bits, b.bits)};
 }
 
-/* Brings plain terms to one type. */
-static bool unify(sl_pipeline *p, int count, sl_expr **terms)
+/* Brings plain drafts to one type. */
+static bool unify(sl_pipeline *p, int count, sl_expr **drafts)
 {
     sl_type type = TYPE_BOOL; /* gives way to every other type */
     bool has_typed = false;
     bool has_real = false;
     for (int i = 0; i < count; i++) {
-        has_real |= term_of(terms[i])->kind == TERM_REAL;
-        has_typed |= !is_literal(terms[i]);
-        type = is_literal(terms[i]) ? type : common_type(type, terms[i]->type);
+        has_real |= draft_of(drafts[i])->kind == DRAFT_REAL;
+        has_typed |= !is_literal(drafts[i]);
+        type = is_literal(drafts[i]) ? type : common_type(type, drafts[i]->type);
     }
     if (has_real && type.kind != SL_FLOAT)
         type = SL_F(64);
     else if (!has_typed)
         type = TYPE_INDEX;
     for (int i = 0; i < count; i++) {
-        sl_type own = terms[i]->type;
-        bool mixes_signs = !is_literal(terms[i]) && own.kind == SL_UINT && type.kind == SL_INT && own.bits == type.bits;
-        terms[i] = sl_cast(p, type, literal_beside(p, terms[i], type));
-        if (terms[i] && mixes_signs)
-            term_of(terms[i])->mixes_signs = true;
+        sl_type own = drafts[i]->type;
+        bool mixes_signs =
+            !is_literal(drafts[i]) && own.kind == SL_UINT && type.kind == SL_INT && own.bits == type.bits;
+        drafts[i] = sl_cast(p, type, literal_beside(p, drafts[i], type));
+        if (drafts[i] && mixes_signs)
+            draft_of(drafts[i])->mixes_signs = true;
     }
     return sl_ok(p);
 }
 
-static bool are_integers(sl_pipeline *p, const char *role, int count, sl_expr *const *terms)
+static bool are_integers(sl_pipeline *p, const char *role, int count, sl_expr *const *drafts)
 {
-    if (!terms_plain(p, count, terms))
+    if (!drafts_plain(p, count, drafts))
         return false;
     for (int i = 0; i < count; i++)
-        if (terms[i]->type.kind == SL_FLOAT) {
-            build_error(p, "%s must be an integer, not %s", role, type_name(p->arena, terms[i]->type));
+        if (drafts[i]->type.kind == SL_FLOAT) {
+            build_error(p, "%s must be an integer, not %s", role, type_name(p->arena, drafts[i]->type));
             return build_hint(p, "cast it, as in i32(...)");
         }
     return true;
 }
 
-static bool has_integer_operands(sl_pipeline *p, enum op op, int count, sl_expr *const *terms)
+static bool has_integer_operands(sl_pipeline *p, enum op op, int count, sl_expr *const *drafts)
 {
-    return sl_ok(p) && are_integers(p, arena_format(p->arena, "an operand of '%s'", op_name(op)), count, terms);
+    return sl_ok(p) && are_integers(p, arena_format(p->arena, "an operand of '%s'", op_name(op)), count, drafts);
 }
 
-sl_expr *term_index(sl_pipeline *p, sl_expr *e, const char *role)
+sl_expr *draft_index(sl_pipeline *p, sl_expr *e, const char *role)
 {
     return are_integers(p, role, 1, &e) ? sl_cast(p, TYPE_INDEX, literal_beside(p, e, TYPE_INDEX)) : NULL;
 }
@@ -109,10 +111,10 @@ sl_expr *term_index(sl_pipeline *p, sl_expr *e, const char *role)
 /* A u1, or the literal 0 or 1. */
 static sl_expr *truth(sl_pipeline *p, sl_expr *e, const char *role)
 {
-    if (!terms_plain(p, 1, &e))
+    if (!drafts_plain(p, 1, &e))
         return NULL;
-    if (term_of(e)->kind == TERM_INTEGER)
-        return sl_int(p, term_of(e)->integer != 0);
+    if (draft_of(e)->kind == DRAFT_INTEGER)
+        return sl_int(p, draft_of(e)->integer != 0);
     if (type_equal(e->type, TYPE_BOOL))
         return e;
     build_error(p, "%s must be a truth value (u1), not %s", role, type_name(p->arena, e->type));
@@ -130,7 +132,7 @@ static sl_type result_type(enum op op, sl_type operand)
 
 static sl_expr *unary(sl_pipeline *p, enum op op, sl_expr *a)
 {
-    if (!terms_plain(p, 1, &a))
+    if (!drafts_plain(p, 1, &a))
         return NULL;
     if (is_literal(a))
         return literal_fold(p, op, a, a);
@@ -150,7 +152,7 @@ static sl_expr *unary_on_floats(sl_pipeline *p, enum op op, sl_expr *a)
 static sl_expr *binary_maths(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 {
     sl_expr *args[] = {a, b};
-    if (!terms_plain(p, 2, args))
+    if (!drafts_plain(p, 2, args))
         return NULL;
     if (is_literal(a) && is_literal(b) && (a->type.kind == SL_FLOAT || b->type.kind == SL_FLOAT))
         return literal_fold(p, op, a, b);
@@ -175,14 +177,14 @@ static sl_expr *implied_difference(sl_pipeline *p, sl_expr *a, sl_expr *b)
 {
     sl_expr *difference = sl_sub(p, a, b);
     if (difference)
-        term_of(difference)->is_implied = true;
+        draft_of(difference)->is_implied = true;
     return difference;
 }
 
 static sl_expr *binary(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 {
     sl_expr *args[] = {a, b};
-    if (!terms_plain(p, 2, args))
+    if (!drafts_plain(p, 2, args))
         return NULL;
     bool has_float = a->type.kind == SL_FLOAT || b->type.kind == SL_FLOAT;
     if (has_float && op == OP_ABSD)
@@ -274,7 +276,7 @@ BINARY(sl_or, logical, OP_OR)
 sl_expr *sl_not(sl_pipeline *p, sl_expr *a)
 {
     a = truth(p, a, "the operand of '!'");
-    return a && is_literal(a) ? sl_int(p, !term_of(a)->integer) : sl_bit_not(p, a);
+    return a && is_literal(a) ? sl_int(p, !draft_of(a)->integer) : sl_bit_not(p, a);
 }
 
 static sl_expr *select_tuple(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_expr *b)
@@ -292,13 +294,13 @@ static sl_expr *select_tuple(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_
 sl_expr *sl_select(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_expr *b)
 {
     sl_expr *args[] = {truth(p, condition, "a condition"), a, b};
-    if (!terms_present(p, 3, args))
+    if (!drafts_present(p, 3, args))
         return NULL;
     if (sl_tuple_size(a) > 1 || sl_tuple_size(b) > 1)
         return select_tuple(p, args[0], a, b);
     if (is_literal(args[0]) && is_literal(a) && is_literal(b)) {
-        sl_expr *chosen = term_of(args[0])->integer ? a : b;
-        return type_equal(a->type, b->type) ? chosen : sl_double(p, term_of(chosen)->real);
+        sl_expr *chosen = draft_of(args[0])->integer ? a : b;
+        return type_equal(a->type, b->type) ? chosen : sl_double(p, draft_of(chosen)->real);
     }
     args[0] = literal_beside(p, args[0], TYPE_BOOL);
     return unify(p, 2, args + 1) ? operation(p, OP_SELECT, args[1]->type, args) : NULL;
@@ -307,7 +309,7 @@ sl_expr *sl_select(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_expr *b)
 sl_expr *sl_clamp(sl_pipeline *p, sl_expr *a, sl_expr *low, sl_expr *high)
 {
     sl_expr *args[] = {a, low, high};
-    if (!terms_plain(p, 3, args) || !((is_literal(a) && is_literal(low) && is_literal(high)) || unify(p, 3, args)))
+    if (!drafts_plain(p, 3, args) || !((is_literal(a) && is_literal(low) && is_literal(high)) || unify(p, 3, args)))
         return NULL;
     return sl_max(p, sl_min(p, args[0], args[2]), args[1]);
 }
@@ -320,20 +322,20 @@ sl_expr *sl_tuple(sl_pipeline *p, int count, sl_expr *const *elements)
         build_error(p, "a tuple has %d values", count);
         return build_hint(p, "it can have 1 to %d", MAX_TUPLE);
     }
-    if (!terms_plain(p, count, elements))
+    if (!drafts_plain(p, count, elements))
         return NULL;
     sl_expr tuple = {.type = elements[0]->type, .arg_count = count, .args = (sl_expr **)elements};
-    return count == 1 ? elements[0] : term_new(p, (struct term){.expr = tuple, .kind = TERM_TUPLE});
+    return count == 1 ? elements[0] : draft_new(p, (struct draft){.expr = tuple, .kind = DRAFT_TUPLE});
 }
 
 int sl_tuple_size(const sl_expr *e)
 {
-    return e && ((const struct term *)e)->kind == TERM_TUPLE ? e->arg_count : 1;
+    return e && ((const struct draft *)e)->kind == DRAFT_TUPLE ? e->arg_count : 1;
 }
 
 sl_expr *sl_element(sl_pipeline *p, sl_expr *tuple, int index)
 {
-    if (!terms_present(p, 1, &tuple))
+    if (!drafts_present(p, 1, &tuple))
         return NULL;
     int size = sl_tuple_size(tuple);
     if (index >= 0 && index < size)
@@ -354,17 +356,17 @@ bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what
 
 sl_expr *sl_read(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices)
 {
-    if (!func_is_ready(p, func) || !rank_check(p, func, rank, "indices") || !terms_present(p, rank, indices))
+    if (!func_is_ready(p, func) || !rank_check(p, func, rank, "indices") || !drafts_present(p, rank, indices))
         return NULL;
     sl_expr *args[MAX_RANK];
     const char *role = arena_format(p->arena, "an index of '%s'", func->name);
     for (int d = 0; d < rank; d++)
-        args[d] = term_index(p, indices[d], role);
+        args[d] = draft_index(p, indices[d], role);
     sl_expr *elements[MAX_TUPLE];
     for (int i = 0; i < func->tuple_size; i++) {
         sl_expr read = {
             .op = OP_READ, .type = func->types[i], .arg_count = rank, .args = args, .index = i, .func = func};
-        elements[i] = term_new(p, (struct term){.expr = read});
+        elements[i] = draft_new(p, (struct draft){.expr = read});
     }
     sl_expr *result = sl_tuple(p, func->tuple_size, elements);
     if (result)
@@ -382,9 +384,9 @@ const char *reduction_name(enum reduction reduction)
 
 static sl_expr *reduce(sl_pipeline *p, enum reduction reduction, sl_expr *a)
 {
-    if (!terms_plain(p, 1, &a))
+    if (!drafts_plain(p, 1, &a))
         return NULL;
-    int rvar_count = terms_rvars(p, 1, &a).count;
+    int rvar_count = drafts_rvars(p, 1, &a).count;
     if (rvar_count < 1 || rvar_count > MAX_RANK) {
         build_error(p, "'%s' has %d reduction variables to run over", reduction_name(reduction), rvar_count);
         return build_hint(p, "use 1 to %d, declared with sl_rdom; those in a reduction within it belong to that one",
@@ -394,7 +396,7 @@ static sl_expr *reduce(sl_pipeline *p, enum reduction reduction, sl_expr *a)
     sl_expr *elements[MAX_RANK + 1];
     for (int i = 0; i <= coordinates; i++) {
         sl_expr element = {.type = i < coordinates ? TYPE_INDEX : a->type, .arg_count = 1, .args = &a, .index = i};
-        elements[i] = term_new(p, (struct term){.expr = element, .kind = TERM_REDUCTION, .reduction = reduction});
+        elements[i] = draft_new(p, (struct draft){.expr = element, .kind = DRAFT_REDUCTION, .reduction = reduction});
     }
     return sl_tuple(p, coordinates + 1, elements);
 }

@@ -224,7 +224,7 @@ static _Noreturn void run_child(const struct kernel *kernel, sl_pipeline *p, con
     if (entry)
         algorithm_run(sl_at(p, kernel->path, entry->line), entry, schedule, schedule_at);
     struct text bytes = {.arena = p->arena};
-    pipeline_pack(&bytes, p);
+    algorithm_pack(&bytes, p);
     struct diag writing = {.arena = p->arena};
     if (!file_write(&writing, kernel->result, bytes.data, bytes.length))
         snprintf(page->write_failure, sizeof page->write_failure, "%s", writing.cause);
@@ -270,7 +270,7 @@ static sl_pipeline *collect(const struct kernel *kernel, pid_t child, const stru
     struct arena *scratch = arena_new();
     size_t size = 0;
     const char *bytes = file_read(scratch, kernel->diag, kernel->result, &size);
-    sl_pipeline *p = bytes ? pipeline_unpack(kernel->arena, kernel->diag, bytes, size) : NULL;
+    sl_pipeline *p = bytes ? algorithm_unpack(kernel->arena, kernel->diag, bytes, size) : NULL;
     arena_free(scratch);
     unlink(kernel->result);
     return p;

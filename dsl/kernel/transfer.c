@@ -236,7 +236,7 @@ static void move_diag(struct channel *c, struct diag *diag)
     move_string(c, &diag->hint);
 }
 
-void pipeline_pack(struct text *bytes, sl_pipeline *p)
+void algorithm_pack(struct text *bytes, sl_pipeline *p)
 {
     struct channel c = {.packed = bytes, .p = p};
     move_diag(&c, p->diag);
@@ -244,7 +244,7 @@ void pipeline_pack(struct text *bytes, sl_pipeline *p)
         move_pipeline(&c);
 }
 
-sl_pipeline *pipeline_unpack(struct arena *arena, struct diag *diag, const char *bytes, size_t size)
+sl_pipeline *algorithm_unpack(struct arena *arena, struct diag *diag, const char *bytes, size_t size)
 {
     struct channel c = {.arena = arena, .next = bytes, .end = bytes + size};
     struct diag theirs;

@@ -4,7 +4,7 @@
 
 #include "dsl/algorithm/algorithm.h"
 
-void pipeline_pack(struct text *bytes, sl_pipeline *p);
-sl_pipeline *pipeline_unpack(struct arena *arena, struct diag *diag, const char *bytes, size_t size);
+void algorithm_pack(struct text *bytes, sl_pipeline *p);
+sl_pipeline *algorithm_unpack(struct arena *arena, struct diag *diag, const char *bytes, size_t size);
 
 #endif

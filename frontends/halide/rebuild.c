@@ -366,7 +366,7 @@ struct rebuilt rebuild(const struct halide_program *program, struct diag *diag, 
         if (b.has_absorbed[i] && !form_of(&b, i)->boundary)
             sl_set_boundary(b.p, b.funcs[i], SL_REPEAT_EDGE, NULL, 0, NULL);
     set_owners(&b);
-    result.p = pipeline_finish(b.p) ? b.p : NULL;
+    result.p = algorithm_finish(b.p) ? b.p : NULL;
     return result;
 }
 

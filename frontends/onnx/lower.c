@@ -299,7 +299,7 @@ static bool finish(struct lowerer *l, const struct part *part)
         sl_set_output(l->p, h->func, h->rank, extents_of(l, h));
         set_file_dims(h);
     }
-    return pipeline_finish(l->p);
+    return algorithm_finish(l->p);
 }
 
 static bool lower_part(struct lowerer *l, const struct part *part, const char *name, const char *const *port_names)

@@ -26,8 +26,6 @@ struct design_options {
     bool trusts_framing;
 };
 
-enum port_kind { PORT_STREAM, PORT_MEMORY, PORT_REGISTERS };
-
 /* How a buffer is reached. A row is the first dimension after the channels; with no such dimension, one pixel. */
 struct port {
     const char *name;

@@ -34,7 +34,7 @@ static struct term *iterations(struct terms *t, const struct loop *loops, int co
     return product;
 }
 
-static double most_steps(const struct stage *stage)
+static double most_rounds(const struct stage *stage)
 {
     double steps = 1;
     for (int l = 0; l < stage->loop_count; l++)
@@ -47,7 +47,8 @@ static const struct stage *longest_stage(const struct phase *phase, bool jumps)
 {
     const struct stage *longest = NULL;
     VEC_EACH(stage, phase->stages)
-        if ((!jumps || stage->statements.at[0]->jumps) && (!longest || most_steps(stage) > most_steps(longest)))
+        if ((!jumps || stage->statements.at[0]->schedule.jumps) &&
+            (!longest || most_rounds(stage) > most_rounds(longest)))
             longest = stage;
     return longest;
 }
@@ -76,12 +77,12 @@ void budget_add_work(struct copy *copy, const struct stage *stage, struct net *s
 }
 
 /* Whether the stage can begin only when one that it waits for has finished, or ends a tile. */
-static bool follows_whole(const struct builder *b, const struct stage *stage)
+static bool follows_whole(const struct phase *phase, const struct stage *stage)
 {
     VEC_EACH(wait, stage->waits)
         if (wait.on->id < stage->id && !(wait.need->uses & USES_LOOP))
             return true;
-    return b->plan->is_tiled;
+    return !phase_is_streaming(phase);
 }
 
 void budget_add_tail(struct builder *b)
@@ -94,14 +95,14 @@ void budget_add_tail(struct builder *b)
     VEC_EACH(phase, b->plan->phases) {
         const struct stage *pacer = longest_stage(phase, true);
         has_begun |= pacer != NULL;
-        if (has_begun && b->plan->is_tiled)
+        if (has_begun && !phase_is_streaming(phase))
             tail = term_op(t, OP_ADD, WIDE, tail, wide_const(t, MEMORY_CLOCKS), NULL);
         VEC_EACH(stage, phase->stages) {
             if (pacer ? stage->id <= pacer->id : !has_begun || stage != longest_stage(phase, false))
                 continue;
             struct term *clocks =
-                iterations(t, stage->loops, follows_whole(b, stage) ? stage->loop_count : stage->progress_loop);
-            clocks = pacer ? clocks : times(t, clocks, iterations(t, phase->tile_loops, phase->tile_loop_count));
+                iterations(t, stage->loops, follows_whole(phase, stage) ? stage->loop_count : stage->progress_loop);
+            clocks = pacer ? clocks : times(t, clocks, iterations(t, phase->loops, phase->depth));
             tail = term_op(t, OP_ADD, WIDE, tail, clocks, NULL);
         }
     }

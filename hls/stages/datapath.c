@@ -26,7 +26,8 @@ struct net *all_axes(struct lowering *l, const struct statement *s, size_t offse
 {
     struct net *all = net_const(l->graph, 1);
     for (int loop = 0; loop < count; loop++)
-        all = net_and(l->graph, all, evaluate(&l->control, *(struct term **)((char *)&s->axes[loop] + offset)));
+        all =
+            net_and(l->graph, all, evaluate(&l->control, *(struct term **)((char *)&s->schedule.axes[loop] + offset)));
     return all;
 }
 
@@ -184,7 +185,7 @@ static struct net *lower_in_array(struct scope *scope, struct term *term)
 
 struct net *lower_step_term(struct scope *scope, struct term *term)
 {
-    return (scope->statement->is_systolic ? lower_in_array : lower_term)(scope, term);
+    return (scope->statement->schedule.is_systolic ? lower_in_array : lower_term)(scope, term);
 }
 
 /* ---- Reductions ---- */
@@ -196,15 +197,16 @@ static struct store *accumulators(struct lowering *l, const struct statement *s)
     int outermost = 0;
     int carrier = -1;
     for (int loop = 0; loop < l->stage->loop_count; loop++)
-        if (s->axes[loop].dim >= s->rank) {
+        if (s->schedule.axes[loop].dim >= s->rank) {
             outermost = loop;
-            carrier = carrier < 0 && s->axes[loop].beats.lo < s->axes[loop].beats.hi ? loop : carrier;
+            carrier = carrier < 0 && s->schedule.axes[loop].beats.lo < s->schedule.axes[loop].beats.hi ? loop : carrier;
         }
     carrier = carrier < 0 ? outermost : carrier;
     struct term *address = index_const(t, 0);
     int64_t depth = 1;
-    for (int loop = 0; loop < (l->stage->per_step ? l->stage->loop_count : outermost); loop++) {
-        const struct axis *axis = &s->axes[loop];
+    for (int loop = 0; loop < (l->stage->depth > l->copy->phase->tile_depth ? l->stage->loop_count : outermost);
+         loop++) {
+        const struct axis *axis = &s->schedule.axes[loop];
         if (axis->dim < 0 || axis->dim >= s->rank || axis->beats.lo == axis->beats.hi)
             continue;
         address = index_add(t, address, index_times(t, index_plus(t, axis->beat, -(int64_t)axis->beats.lo), depth));
@@ -286,17 +288,17 @@ static struct net **reduce_beat(struct scope *first, struct net **partial, bool 
         struct scope *scope = scope_of(l, s, lanes);
         struct net *is_step = net_const(l->graph, 1);
         for (int d = s->rank; d < s->dim_count; d++)
-            is_step =
-                net_and(l->graph, is_step, evaluate(&l->control, s->axes[statement_loop(s, d)].has_lane[lanes[d]]));
+            is_step = net_and(l->graph, is_step,
+                              evaluate(&l->control, s->schedule.axes[statement_loop(s, d)].has_lane[lanes[d]]));
         more = next_lanes(s, s->rank, s->dim_count, lanes);
         scope->partial = partial;
         partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
         for (int i = 0; i < s->value_count; i++) {
-            bool may_mask = !s->is_systolic && !net_is_const(is_step, NULL);
+            bool may_mask = !s->schedule.is_systolic && !net_is_const(is_step, NULL);
             struct net *next = may_mask ? masked_step(scope, i, s->values[i], is_step) : NULL;
             next = next ? next : net_mux(l->graph, is_step, lower_step_term(scope, s->values[i]), scope->partial[i]);
             next = is_bounded ? net_assume(l->graph, next, s->bounds[i].range) : next;
-            partial[i] = hop(l, next, s->is_systolic && more);
+            partial[i] = hop(l, next, s->schedule.is_systolic && more);
         }
     }
     return partial;
@@ -310,7 +312,7 @@ static struct net **reduce_lanes(struct scope *scope, struct net **partial)
     const struct statement *s = scope->statement;
     bool seeks_least = false;
     int best = contested_value(s, &seeks_least);
-    if (best < 0 || s->is_systolic || !next_lanes(s, s->rank, s->dim_count, (int[MAX_DIMS]){0}))
+    if (best < 0 || s->schedule.is_systolic || !next_lanes(s, s->rank, s->dim_count, (int[MAX_DIMS]){0}))
         return reduce_beat(scope, partial, true);
     sl_type type = s->types[best];
     struct range limits = s->bounds[best].range;
@@ -333,7 +335,7 @@ static void reduce(struct scope *scope)
     const struct statement *s = scope->statement;
     struct net *is_first = net_const(l->graph, 1);
     for (int d = s->rank; d < s->dim_count; d++)
-        is_first = net_and(l->graph, is_first, evaluate(&l->control, s->axes[statement_loop(s, d)].is_first));
+        is_first = net_and(l->graph, is_first, evaluate(&l->control, s->schedule.axes[statement_loop(s, d)].is_first));
     struct net **columns = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     struct net **partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     struct store *store = net_is_const(is_first, NULL) ? NULL : accumulators(l, s);

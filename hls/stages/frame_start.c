@@ -36,7 +36,7 @@ static int64_t steps_inside(const struct stage *stage, int loop)
 static int64_t first_active(struct terms *t, const struct statement *s, int loop)
 {
     int64_t step = 0;
-    while (step < FARTHEST_LAG && at_step(t, s->axes[loop].active, step) == term_truth(t, false))
+    while (step < FARTHEST_LAG && at_step(t, s->schedule.axes[loop].active, step) == term_truth(t, false))
         step++;
     return step;
 }
@@ -45,18 +45,18 @@ static int64_t first_active(struct terms *t, const struct statement *s, int loop
 static int64_t idle_steps(struct terms *t, const struct statement *s)
 {
     int64_t steps = 0;
-    for (int loop = 0; loop < s->stage->loop_count; loop++)
-        steps += first_active(t, s, loop) * steps_inside(s->stage, loop);
+    for (int loop = 0; loop < s->schedule.stage->loop_count; loop++)
+        steps += first_active(t, s, loop) * steps_inside(s->schedule.stage, loop);
     return steps;
 }
 
 /* Whether the stage gives an output, or lets another stage go on, before it takes the input's first beat. */
 static bool shows_early(struct terms *t, const struct statement *input)
 {
-    VEC_EACH(s, input->stage->statements)
+    VEC_EACH(s, input->schedule.stage->statements)
         if (s->kind == STATEMENT_OUTPUT && idle_steps(t, s) < idle_steps(t, input))
             return true;
-    return input->stage->waits.count > 0;
+    return input->schedule.stage->waits.count > 0;
 }
 
 bool frame_start_awaits(const struct lowering *l, const struct statement *input)
@@ -113,8 +113,8 @@ static int64_t clocks_to_finish(const struct builder *b, struct map *known, cons
 
 static bool reads_other_ports(const struct statement *input)
 {
-    VEC_EACH(s, input->stage->statements)
-        if (s->kind == STATEMENT_INPUT && (port_is_state(s->port) || s->port->reach == REACH_REGISTERS))
+    VEC_EACH(s, input->schedule.stage->statements)
+        if (s->kind == STATEMENT_INPUT && (port_is_state(s->port) || s->port->kind == PORT_REGISTERS))
             return true;
     return false;
 }

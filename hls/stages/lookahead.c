@@ -59,8 +59,8 @@ static void shape_group(struct lookahead *ahead, const struct statement *s)
         ahead->steps[l] = 1;
     for (int l = 0; l <= stage->progress_loop; l++) {
         int64_t length = (int64_t)stage->loops[l].range.hi + 1;
-        bool is_reduced = s->kind == STATEMENT_REDUCE && s->axes[l].dim >= s->rank;
-        bool always_works = s->axes[l].active == term_truth(ahead->copy->builder->terms, true);
+        bool is_reduced = s->kind == STATEMENT_REDUCE && s->schedule.axes[l].dim >= s->rank;
+        bool always_works = s->schedule.axes[l].active == term_truth(ahead->copy->builder->terms, true);
         if (length > 1 && ahead->size > 1 && is_reduced != ahead->runs_along_reduction)
             return;
         if (is_reduced && !always_works)
@@ -142,11 +142,12 @@ static void regroup_stage(struct lookahead *ahead, const struct statement *s)
         loop->last = loop->range.hi ? index_div(b->terms, loop->last, ahead->steps[l]) : index_const(b->terms, 0);
     }
     ahead->statement = *s;
-    ahead->statement.stage = stage;
-    ahead->statement.axes = arena_copy(b->arena, s->axes, sizeof *s->axes * (size_t)stage->loop_count);
+    ahead->statement.schedule.stage = stage;
+    ahead->statement.schedule.axes =
+        arena_copy(b->arena, s->schedule.axes, sizeof *s->schedule.axes * (size_t)stage->loop_count);
     for (int l = 0; l < ahead->loop_count; l++)
         if (ahead->steps[l] > 1)
-            ahead->statement.axes[l] = axis_in_groups(ahead, s->axes[l]);
+            ahead->statement.schedule.axes[l] = axis_in_groups(ahead, s->schedule.axes[l]);
     stage->statements.at = arena_copy(b->arena, &(struct statement *){&ahead->statement}, sizeof(struct statement *));
     stage->waits.at = NEW_ARRAY(b->arena, struct wait, stage->waits.count);
     for (int i = 0; i < stage->waits.count; i++) {
@@ -165,7 +166,7 @@ struct lookahead *lookahead_new(struct copy *copy, const struct stage *stage)
 {
     struct builder *b = copy->builder;
     const struct statement *s = stage->statements.at[0];
-    if (!s->jumps)
+    if (!s->schedule.jumps)
         return NULL;
     struct lookahead *ahead = NEW(b->arena, struct lookahead);
     *ahead = (struct lookahead){
@@ -244,8 +245,8 @@ static struct term *is_forced(const struct lookahead *ahead, const struct statem
     if (s->kind != STATEMENT_REDUCE || ahead->runs_along_reduction)
         return term_truth(t, false);
     for (int d = s->rank; d < s->dim_count; d++) {
-        ends[0] = term_and(t, ends[0], s->axes[statement_loop(s, d)].is_first);
-        ends[1] = term_and(t, ends[1], s->axes[statement_loop(s, d)].is_last);
+        ends[0] = term_and(t, ends[0], s->schedule.axes[statement_loop(s, d)].is_first);
+        ends[1] = term_and(t, ends[1], s->schedule.axes[statement_loop(s, d)].is_last);
     }
     return term_or(t, ends[0], ends[1]);
 }
@@ -263,7 +264,7 @@ static struct net *scan_group(const struct lookahead *ahead, struct chooser *cho
         int loop = statement_loop(s, d);
         const struct loop *planned = &ahead->planned->loops[loop];
         coords[d] = statement_coordinate(t, s, d, 0);
-        exists = term_and(t, exists, s->axes[loop].active);
+        exists = term_and(t, exists, s->schedule.axes[loop].active);
         if (planned->range.lo < planned->range.hi ? ahead->steps[loop] > 1
                                                   : (planned->range.hi + 1) % ahead->steps[loop] != 0)
             exists = term_and(t, exists, term_le(t, term_leaf(t, TERM_LOOP, loop), planned->last));
@@ -338,7 +339,7 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
                    arena_format(b->arena, "Stage %s: looking ahead over the steps that it skips",
                                 copy_name(copy, ahead->stage.name)),
                    ahead->statement.where);
-    struct walker *walker = b->plan->is_tiled ? walker_for_tiles(copy, ahead->name, ahead->stage.per_step) : NULL;
+    struct walker *walker = walker_for_tiles(copy, ahead->name, ahead->stage.depth);
     struct evaluator e = {.builder = b,
                           .pipeline = builder_pipeline(b, ahead->name),
                           .counter_kind = TERM_LOOP,

@@ -16,29 +16,29 @@ struct banks {
     int64_t words; /* in one copy */
 };
 
-static int lane_bits(const struct buffer *buffer, int *offsets)
+static int lane_bits(const struct plan_array *buffer, int *offsets)
 {
     int bits = 0;
-    for (int i = 0; i < buffer->statement->value_count; i++) {
+    for (int i = 0; i < buffer->values->value_count; i++) {
         if (offsets)
             offsets[i] = bits;
-        bits += buffer->holds[i] ? range_bits(buffer->statement->bounds[i].range) : 0;
+        bits += buffer->holds[i] ? range_bits(buffer->values->bounds[i].range) : 0;
     }
     return bits;
 }
 
-double buffer_bits(const struct buffer *buffer)
+double array_bits(const struct plan_array *buffer)
 {
     double bits = (double)buffer->copies * lane_bits(buffer, NULL);
-    for (int d = 0; d < buffer->statement->rank; d++)
+    for (int d = 0; d < buffer->values->rank; d++)
         bits *= (double)buffer->dims[d].words * buffer->dims[d].banks;
     return bits;
 }
 
-static struct banks *banks_of(struct lowering *l, const struct buffer *buffer)
+static struct banks *banks_of(struct lowering *l, const struct plan_array *buffer)
 {
     struct builder *b = l->builder;
-    const struct statement *s = buffer->statement;
+    const struct statement *s = buffer->values;
     void **slot = map_slot(b->arena, &l->copy->buffers, &s->id, sizeof s->id);
     if (*slot)
         return *slot;
@@ -64,22 +64,22 @@ static struct banks *banks_of(struct lowering *l, const struct buffer *buffer)
 }
 
 /* Which memory, or with `packed` which lane of a word, these banks of each dimension make. */
-static int bank_number(const struct buffer *buffer, const int *bank, bool packed)
+static int bank_number(const struct plan_array *buffer, const int *bank, bool packed)
 {
     int number = 0;
-    for (int d = buffer->statement->rank - 1; d >= 0; d--)
+    for (int d = buffer->values->rank - 1; d >= 0; d--)
         if (buffer->dims[d].is_packed == packed)
             number = number * buffer->dims[d].banks + bank[d];
     return number;
 }
 
-static struct net *address_of(struct lowering *l, const struct buffer *buffer, struct net *const *words)
+static struct net *address_of(struct lowering *l, const struct plan_array *buffer, struct net *const *words)
 {
     struct module *g = l->graph;
     struct net *address = net_const(g, 0);
     int64_t stride = 1;
-    for (int d = 0; d < buffer->statement->rank; d++) {
-        const struct buffer_dim *dim = &buffer->dims[d];
+    for (int d = 0; d < buffer->values->rank; d++) {
+        const struct array_dim *dim = &buffer->dims[d];
         struct range range = net_range(words[d]);
         struct net *word =
             net_assume(g, words[d], (struct range){0, dim->is_folded ? MAX(range.hi, 0) : dim->words - 1});
@@ -89,7 +89,7 @@ static struct net *address_of(struct lowering *l, const struct buffer *buffer, s
     }
     if (buffer->copies == 1)
         return address;
-    return net_add(g, address, net_mul(g, net_slice(g, stage_frame(l, buffer->per_step), 0, 1), net_const(g, stride)));
+    return net_add(g, address, net_mul(g, net_slice(g, stage_round(l, buffer->depth), 0, 1), net_const(g, stride)));
 }
 
 /* ---- Reading ---- */
@@ -102,9 +102,9 @@ struct whereabouts {
     struct term *anchor; /* the position from which all lanes of the reader read one word of each bank */
 };
 
-static struct term *position_of(struct terms *t, const struct buffer *buffer, int d, struct term *index)
+static struct term *position_of(struct terms *t, const struct plan_array *buffer, int d, struct term *index)
 {
-    return index_plus(t, statement_position(t, &buffer->statement->dims[d], index), -buffer->dims[d].lowest);
+    return index_plus(t, statement_position(t, &buffer->values->dims[d], index), -buffer->dims[d].lowest);
 }
 
 /* The least position that any lane reads, if this lane's is less than a round of the banks from it. */
@@ -135,7 +135,7 @@ static struct term *find_anchor(struct scope *scope, struct term *position, int 
     return has_lanes && behind < banks ? index_plus(t, own, -behind) : NULL;
 }
 
-static struct whereabouts locate(struct scope *scope, const struct buffer *buffer, int d, struct term *index)
+static struct whereabouts locate(struct scope *scope, const struct plan_array *buffer, int d, struct term *index)
 {
     struct lowering *l = scope->lowering;
     struct terms *t = l->builder->terms;
@@ -174,7 +174,8 @@ struct access {
 };
 
 /* Tells the words of an array's banks apart. */
-static struct net *flat_address(struct lowering *l, const struct buffer *buffer, struct net *bank, struct net *address)
+static struct net *flat_address(struct lowering *l, const struct plan_array *buffer, struct net *bank,
+                                struct net *address)
 {
     return net_add(l->graph, address, net_mul(l->graph, bank, net_const(l->graph, banks_of(l, buffer)->words)));
 }
@@ -195,7 +196,7 @@ static struct net *read_bank(struct access *a)
 {
     struct lowering *l = a->scope->lowering;
     const struct statement *source = a->read->source;
-    const struct buffer *buffer = source->buffer;
+    const struct plan_array *buffer = source->storage.array;
     const struct banks *banks = banks_of(l, buffer);
     struct net *address = address_of(l, buffer, a->words);
     struct net *word = pipeline_read(l->pipeline, banks->memories[bank_number(buffer, a->bank, false)], address);
@@ -203,10 +204,10 @@ static struct net *read_bank(struct access *a)
         VEC_PUSH(l->builder->arena, l->events, word);
     if (source == a->scope->statement)
         VEC_PUSH(l->builder->arena, l->own_reads,
-                 {source, word, statement_loop(source, roaming_read_dim(l->builder->terms, source, a->read))});
+                 {source, word, statement_loop(source, read_ahead_dim(l->builder->terms, source, a->read))});
     int low = bank_number(buffer, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
     struct net *value = decode(l->graph, word, low, source->bounds[a->read->index].range);
-    if (source != a->scope->statement->array)
+    if (source != a->scope->statement->target)
         return value;
     VEC_PUSH(l->builder->arena, a->scope->history->reads, word);
     address = flat_address(l, buffer, net_const(l->graph, bank_number(buffer, a->bank, false)), address);
@@ -221,7 +222,7 @@ static struct net *select_bank(struct access *a, int d)
     struct lowering *l = a->scope->lowering;
     struct terms *t = l->builder->terms;
     const struct whereabouts *at = &a->at[d];
-    int banks = a->read->source->buffer->dims[d].banks;
+    int banks = a->read->source->storage.array->dims[d].banks;
     struct net **choices = NEW_ARRAY(l->builder->arena, struct net *, at->count);
     for (int i = 0; i < at->count; i++) {
         a->bank[d] = at->first + i * at->step;
@@ -237,7 +238,7 @@ struct net *buffer_read(struct scope *scope, const struct term *read)
 {
     struct access a = {.scope = scope, .read = read};
     for (int d = 0; d < read->count; d++)
-        a.at[d] = locate(scope, read->source->buffer, d, read->args[d]);
+        a.at[d] = locate(scope, read->source->storage.array, d, read->args[d]);
     return select_bank(&a, read->count - 1);
 }
 
@@ -254,9 +255,9 @@ static void add_part(struct lowering *l, struct word_parts *parts, struct net *v
     VEC_PUSH(l->builder->arena, parts->widths, range_bits(range));
 }
 
-static bool next_bank(const struct buffer *buffer, int *bank, bool packed)
+static bool next_bank(const struct plan_array *buffer, int *bank, bool packed)
 {
-    for (int d = 0; d < buffer->statement->rank; d++) {
+    for (int d = 0; d < buffer->values->rank; d++) {
         if (buffer->dims[d].is_packed != packed)
             continue;
         if (++bank[d] < buffer->dims[d].banks)
@@ -274,22 +275,22 @@ static struct net *word_for(struct lowering *l, const struct statement *s, int *
         for (int d = 0; d < s->rank; d++)
             lanes[d] = bank[d] % s->dims[d].lanes;
         for (int i = 0; i < s->value_count; i++)
-            if (s->buffer->holds[i])
+            if (s->storage.array->holds[i])
                 add_part(l, &parts, statement_value(l, s, lanes, i), s->bounds[i].range);
-    } while (next_bank(s->buffer, bank, true));
+    } while (next_bank(s->storage.array, bank, true));
     return net_concat(l->graph, parts.nets.at, parts.widths.at, parts.nets.count);
 }
 
 void buffer_write(struct lowering *l, const struct statement *s)
 {
     struct terms *t = l->builder->terms;
-    const struct buffer *buffer = s->buffer;
+    const struct plan_array *buffer = s->storage.array;
     struct net *words[MAX_RANK] = {0};
     struct term *turns[MAX_RANK]; /* which of a word's beats this is */
     for (int d = 0; d < s->rank; d++) {
         int beats = buffer->dims[d].banks / s->dims[d].lanes;
         struct term *beat =
-            index_plus(t, s->axes[statement_loop(s, d)].beat, -buffer->dims[d].lowest / s->dims[d].lanes);
+            index_plus(t, s->schedule.axes[statement_loop(s, d)].beat, -buffer->dims[d].lowest / s->dims[d].lanes);
         words[d] = evaluate(&l->control, index_div(t, beat, beats));
         turns[d] = index_mod(t, beat, beats);
     }
@@ -316,7 +317,7 @@ void buffer_write(struct lowering *l, const struct statement *s)
 static struct history *open_history(struct lowering *l, const struct statement *s)
 {
     struct arena *arena = l->builder->arena;
-    const struct banks *banks = banks_of(l, s->array->buffer);
+    const struct banks *banks = banks_of(l, s->target->storage.array);
     struct history *history = NEW(arena, struct history);
     const char *name = copy_name(l->copy, arena_format(arena, "%s_latest", s->name));
     history->store = pipeline_store(l->pipeline, name, 1, NULL, net_const(l->graph, 1), (struct hazard){0, 1});
@@ -328,7 +329,7 @@ static struct history *open_history(struct lowering *l, const struct statement *
         history->values[i] = NEW_ARRAY(arena, struct net *, s->value_count);
         for (int v = 0; v < s->value_count; v++)
             history->values[i][v] =
-                store_column(history->store, arena_format(arena, "%s_data%d", name, i), s->array->bounds[v].range);
+                store_column(history->store, arena_format(arena, "%s_data%d", name, i), s->target->bounds[v].range);
         store_reset(history->store, history->valid[i], 0);
     }
     return history;
@@ -338,7 +339,7 @@ void scatter_write(struct lowering *l, const struct statement *s)
 {
     struct module *g = l->graph;
     struct terms *t = l->builder->terms;
-    const struct statement *array = s->array;
+    const struct statement *array = s->target;
     struct scope *scope = scope_of(l, s, (int[MAX_DIMS]){0});
     struct history *history = scope->history = open_history(l, s);
     struct term *applies = s->guard;
@@ -346,7 +347,7 @@ void scatter_write(struct lowering *l, const struct statement *s)
     struct net *bank = net_const(g, 0); /* one dimension at most has several */
     for (int d = 0; d < array->rank; d++) {
         applies = term_and(t, applies, term_between(t, s->place[d], array->dims[d].lo, array->dims[d].hi));
-        struct whereabouts at = locate(scope, array->buffer, d, s->place[d]);
+        struct whereabouts at = locate(scope, array->storage.array, d, s->place[d]);
         words[d] = at.word;
         bank = net_add(g, bank, net_add(g, net_const(g, at.first), net_mul(g, at.choice, net_const(g, at.step))));
     }
@@ -354,9 +355,9 @@ void scatter_write(struct lowering *l, const struct statement *s)
     for (int i = 0; i < s->value_count; i++)
         add_part(l, &parts, lower_term(scope, s->values[i]), array->bounds[i].range);
     struct net *enable = net_and(g, ALL_AXES(l, s, active), lower_term(scope, applies));
-    struct net *address = address_of(l, array->buffer, words);
+    struct net *address = address_of(l, array->storage.array, words);
     struct net *data = net_concat(g, parts.nets.at, parts.widths.at, parts.nets.count);
-    const struct banks *banks = banks_of(l, array->buffer);
+    const struct banks *banks = banks_of(l, array->storage.array);
     for (int i = 0; i < banks->count; i++) {
         struct net *is_here = net_and(g, enable, net_eq(g, bank, net_const(g, i)));
         struct net *write = pipeline_write(l->pipeline, banks->memories[i], address, data, is_here);
@@ -370,7 +371,7 @@ void scatter_write(struct lowering *l, const struct statement *s)
     for (int i = 0; i < FORWARDED_WRITES; i++) {
         store_set(history->store, history->valid[i], net_and(g, i ? history->valid[i - 1] : enable, goes_on));
         store_set(history->store, history->address[i],
-                  i ? history->address[i - 1] : flat_address(l, array->buffer, bank, address));
+                  i ? history->address[i - 1] : flat_address(l, array->storage.array, bank, address));
         for (int v = 0; v < s->value_count; v++)
             store_set(history->store, history->values[i][v], i ? history->values[i - 1][v] : parts.nets.at[v]);
     }

@@ -57,7 +57,8 @@ static struct net *ends_row(struct stage_ports *ports, const struct statement *s
     struct lowering *l = ports->l;
     if (l->builder->ports[s->port->id]->is_packet)
         return ends_frame(ports, s);
-    struct term *is_last = s->rank ? s->axes[statement_loop(s, 0)].is_last : term_truth(l->builder->terms, true);
+    struct term *is_last =
+        s->rank ? s->schedule.axes[statement_loop(s, 0)].is_last : term_truth(l->builder->terms, true);
     return follow(ports, s, "ends_row", evaluate(&l->control, is_last));
 }
 
@@ -147,8 +148,9 @@ static struct net *output_beat(struct lowering *l, const struct statement *s)
         parts[i] = statement_value(l, s, lanes, i % s->value_count);
         widths[i] = s->port->type.bits;
         if (s->rank && !is_of_kind(l, s, PORT_MEMORY))
-            parts[i] = net_mux(l->graph, evaluate(&l->control, s->axes[statement_loop(s, 0)].has_lane[lanes[0]]),
-                               parts[i], net_const(l->graph, 0));
+            parts[i] =
+                net_mux(l->graph, evaluate(&l->control, s->schedule.axes[statement_loop(s, 0)].has_lane[lanes[0]]),
+                        parts[i], net_const(l->graph, 0));
     }
     return net_concat(l->graph, parts, widths, count);
 }
@@ -199,7 +201,7 @@ static bool is_wanted_at_once(struct lowering *l, const struct statement *s)
     struct terms *t = l->builder->terms;
     struct rewriter r = {.terms = t, .before = at_first_step};
     for (int loop = 0; loop < l->stage->loop_count; loop++)
-        if (term_rewrite(&r, s->axes[loop].active) != term_truth(t, true))
+        if (term_rewrite(&r, s->schedule.axes[loop].active) != term_truth(t, true))
             return false;
     return true;
 }

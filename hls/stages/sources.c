@@ -17,9 +17,9 @@ bool port_is_state(const struct plan_port *port)
 
 static enum port_kind kind_of(const struct plan_port *port)
 {
-    if (port->in_memory || port->reach == REACH_MEMORY)
+    if (port->in_memory || port->kind == PORT_MEMORY)
         return PORT_MEMORY;
-    return port->reach == REACH_REGISTERS ? PORT_REGISTERS : PORT_STREAM;
+    return port->kind == PORT_REGISTERS ? PORT_REGISTERS : PORT_STREAM;
 }
 
 static struct port *port_new(struct builder *b, const struct plan_port *planned)
@@ -112,7 +112,7 @@ struct channel reach_memory(struct lowering *l, const struct statement *s)
     struct module *m = b->top;
     bool reads = s->kind == STATEMENT_INPUT;
     const char *name = copy_name(l->copy, arena_format(b->arena, "%s_%s", s->port->name, reads ? "load" : "store"));
-    struct walker *tiles = l->copy->go ? walker_for_tiles(l->copy, name, l->stage->per_step) : NULL;
+    struct walker *tiles = walker_for_tiles(l->copy, name, l->stage->depth);
     struct dma_shape shape = {.name = name,
                               .port = b->ports[s->port->id],
                               .type = s->port->type,

@@ -46,9 +46,9 @@ static struct net *counting_register(struct module *m, const char *name, int bit
 
 /* ---- Progress, and waiting for it ---- */
 
-struct net *stage_frame(struct lowering *l, bool per_step)
+struct net *stage_round(struct lowering *l, int depth)
 {
-    return pipeline_source(l->pipeline, l->frames[per_step]);
+    return pipeline_source(l->pipeline, l->rounds[depth]);
 }
 
 static int progress_bits(const struct stage *stage)
@@ -56,33 +56,38 @@ static int progress_bits(const struct stage *stage)
     return ceil_log2(stage->progress_period) + FRAME_BITS;
 }
 
-static struct net *progress_of(struct copy *copy, const struct stage *stage, bool per_step)
+static struct net *progress_of(struct copy *copy, const struct stage *stage, int depth)
 {
-    struct net **progress = &copy->progress[2 * stage->id + per_step];
-    const char *name =
-        arena_format(copy->builder->arena, "%s_%s", stage->name, per_step ? "step_progress" : "progress");
+    struct net **progress = &copy->progress[stage->id * (MAX_DIMS + 1) + depth];
+    const char *name = arena_format(copy->builder->arena, "%s_%s", stage->name,
+                                    depth > copy->phase->tile_depth ? "step_progress" : "progress");
     if (!*progress)
         *progress = counting_register(copy->builder->top, copy_name(copy, name), progress_bits(stage));
     return *progress;
 }
 
-static void count_frames(struct stage_control *c)
+static void count_at(struct lowering *l, int depth, const char *name, struct net *ends)
+{
+    struct module *m = l->builder->top;
+    struct net *count = l->rounds[depth] = counting_register(m, named(l, name), FRAME_BITS);
+    struct net *moves = net_and(m, l->nest->step, ends);
+    register_drive(count, net_add(m, count, net_const(m, 1)), moves);
+}
+
+static void count_rounds(struct stage_control *c)
 {
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
     struct terms *t = l->builder->terms;
     struct net *ends_frame = l->nest->ends[l->nest->count];
     struct term *is_last_step = term_truth(t, true);
-    for (int i = 0; i < l->copy->phase->step_loop_count && l->stage->per_step; i++)
-        is_last_step =
-            term_and(t, is_last_step, term_le(t, l->copy->phase->tile_loops[i].last, term_leaf(t, TERM_TILE, i)));
+    const struct phase *phase = l->copy->phase;
+    for (int i = phase_first_loop(phase, l->stage->depth); i < phase_first_loop(phase, phase->tile_depth); i++)
+        is_last_step = term_and(t, is_last_step, term_le(t, phase->loops[i].last, term_leaf(t, TERM_TILE, i)));
     c->ends_tile = net_and(m, ends_frame, walker_value(l->control.context, is_last_step));
-    for (int per_step = 0; per_step <= l->stage->per_step; per_step++) {
-        struct net *count = l->frames[per_step] =
-            counting_register(m, named(l, per_step ? "steps" : "frames"), FRAME_BITS);
-        register_drive(count, net_add(m, count, net_const(m, 1)),
-                       net_and(m, l->nest->step, per_step ? ends_frame : c->ends_tile));
-    }
+    count_at(l, phase->tile_depth, "frames", c->ends_tile);
+    if (l->stage->depth > phase->tile_depth)
+        count_at(l, l->stage->depth, "steps", ends_frame);
 }
 
 static void ask_for_progress(struct stage_control *c)
@@ -90,7 +95,7 @@ static void ask_for_progress(struct stage_control *c)
     struct lowering *l = c->l;
     struct module *g = l->graph;
     VEC_EACH(wait, l->stage->waits) {
-        struct net *start = net_shl(g, stage_frame(l, wait.per_step), ceil_log2(wait.on->progress_period));
+        struct net *start = net_shl(g, stage_round(l, wait.depth), ceil_log2(wait.on->progress_period));
         struct net *need = net_slice(g, net_add(g, start, evaluate(&l->control, wait.need)), 0, progress_bits(wait.on));
         VEC_PUSH(l->builder->arena, c->needs, pipeline_at_gate(l->pipeline, net_name(need, named(l, "needs"))));
         VEC_PUSH(l->builder->arena, c->next_needs, pipeline_before_gate(l->pipeline, need));
@@ -115,7 +120,7 @@ static struct net *others_have_reached(struct stage_control *c, struct tap *cons
     struct net *all = net_const(m, 1);
     for (int i = 0; i < c->needs.count; i++) {
         const struct wait *wait = &l->stage->waits.at[i];
-        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->per_step), tap_value(needs[i]));
+        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->depth), tap_value(needs[i]));
         all = net_and(m, all, net_not(m, net_slice(m, lead, progress_bits(wait->on) - 1, 1)));
     }
     return all;
@@ -141,14 +146,14 @@ static void report_progress(struct stage_control *c, struct net *enable)
     struct module *m = l->builder->top;
     struct net *moves = net_and(m, tap_valid(c->ends_iteration), enable);
     struct net *rest = net_const(m, l->stage->progress_period - 1);
-    struct net *own = progress_of(l->copy, l->stage, l->stage->per_step);
+    struct net *own = progress_of(l->copy, l->stage, l->stage->depth);
     int stride = l->lookahead ? lookahead_group_steps(l->lookahead, l->stage->progress_loop) : 1;
     struct net *from =
         net_mux(m, tap_value(c->ends_frame), net_or(m, own, rest), net_add(m, own, net_const(m, stride - 1)));
     register_drive(own, net_add(m, from, net_const(m, 1)), net_and(m, moves, tap_value(c->ends_iteration)));
-    if (!l->stage->per_step)
+    if (l->stage->depth == l->copy->phase->tile_depth)
         return;
-    struct net *tiles = progress_of(l->copy, l->stage, false);
+    struct net *tiles = progress_of(l->copy, l->stage, l->copy->phase->tile_depth);
     register_drive(tiles, net_add(m, tiles, net_const(m, l->stage->progress_period)),
                    net_and(m, moves, tap_value(c->ends_tile_late)));
 }
@@ -222,7 +227,7 @@ static struct net *finishes_frame(struct stage_control *c)
 static bool depends_on_frame(const struct lowering *l)
 {
     VEC_EACH(s, l->stage->statements) {
-        if (s->port || s->tallies.count || s->jumps)
+        if (s->port || s->tallies.count || s->schedule.jumps)
             return true;
         for (int i = 0; s->values && i < s->value_count; i++)
             if (s->values[i]->uses & USES_CHOICE)
@@ -291,7 +296,7 @@ static int note_stage(const struct stage_control *c, const struct pipeline_timin
             note.least_clocks[i] = timing->gaps[i] + stage_least_steps(l->stage, i);
     if (!l->copy->index)
         VEC_PUSH(b->arena, b->design->stages, note);
-    clocks = (clocks + l->stage->tail + timing->depth) * l->copy->phase->most_steps;
+    clocks = (clocks + l->stage->tail + timing->depth) * l->copy->phase->most_rounds;
     b->design->longest_silence = (int64_t)MIN((double)b->design->longest_silence + 2 * clocks, 1e18);
     return interval;
 }
@@ -344,10 +349,10 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
 }
 
 /* The simulator counts the clocks on which a net called "computing" is 1. Stages that only move data are left out. */
-static const char *step_name(const struct builder *b, const struct stage *stage)
+static const char *step_name(const struct phase *phase, const struct stage *stage)
 {
     VEC_EACH(s, stage->statements)
-        if (b->plan->is_tiled && !s->port)
+        if (!phase_is_streaming(phase) && !s->port)
             return "computing";
     return "step";
 }
@@ -358,29 +363,29 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     struct lowering l = {.builder = b, .copy = copy, .stage = stage, .name = copy_name(copy, stage->name)};
     struct stage_control c = {.l = &l};
     module_section(b->top, l.name, arena_format(b->arena, "Stage %s: loop counters and control", l.name), NOWHERE);
-    c.walker = b->plan->is_tiled ? walker_for_tiles(copy, l.name, stage->per_step) : NULL;
+    c.walker = walker_for_tiles(copy, l.name, stage->depth);
     struct walker *context = c.walker ? c.walker : b->sizes;
     l.pipeline = builder_pipeline(b, l.name);
     l.graph = pipeline_graph(l.pipeline);
     l.lookahead = lookahead_new(copy, stage);
     l.stage = stage = l.lookahead ? lookahead_stage(l.lookahead) : stage;
-    l.nest = nest_of_groups(b, l.name, step_name(b, stage), stage->loops, stage->loop_count, context,
+    l.nest = nest_of_groups(b, l.name, step_name(copy->phase, stage), stage->loops, stage->loop_count, context,
                             l.lookahead ? lookahead_ends_group(l.lookahead) : net_const(b->top, 1));
     l.control = (struct evaluator){
         .builder = b, .pipeline = l.pipeline, .nest = l.nest, .counter_kind = TERM_LOOP, .context = context};
     l.chooser = &(struct chooser){.control = &l.control, .name = l.name};
     if (l.lookahead)
         lookahead_enter(l.lookahead, &l);
-    count_frames(&c);
+    count_rounds(&c);
     if (stage->tail)
         open_idle_steps(&c);
 
     struct stage_ports *ports = ports_open(&l);
     VEC_EACH(s, stage->statements) {
-        if (!s->buffer && !s->array)
+        if (!s->storage.array && !s->target)
             continue;
         int section = enter_statement(&l, s);
-        (s->array ? scatter_write : buffer_write)(&l, s);
+        (s->target ? scatter_write : buffer_write)(&l, s);
         module_resume(l.graph, section);
     }
     c.watches = tallies_open(&l);

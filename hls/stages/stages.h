@@ -24,6 +24,10 @@ struct builder {
 struct pipeline *builder_pipeline(struct builder *b, const char *name);
 void builder_note_buffer(struct builder *b, const char *name, const char *kind, const char *reason, int64_t bits);
 
+/* ---- sequencer.c ---- */
+
+bool lower_plan(struct builder *b);
+
 /* ---- control.c: loop counters, and terms of them ---- */
 
 struct counter {
@@ -80,13 +84,13 @@ struct copy {
     struct net *go;       /* for one clock: the phase begins */
     struct net **is_done; /* where to AND in that a part has finished the phase */
     struct map buffers;
-    struct net **progress; /* 2 * stage + per_step */
+    struct net **progress; /* by stage and depth */
 };
 const char *copy_name(const struct copy *copy, const char *name);
 
 struct walker *walker_for_sizes(struct builder *b);
-/* Walks the copy's tiles, with the steps of the tiled reduction if `per_step`. */
-struct walker *walker_for_tiles(struct copy *copy, const char *name, bool per_step);
+/* Walks the outer `depth` of the loops around the copy's phase. NULL if the phase is streaming. */
+struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth);
 /* An invariant term's value for the present tile, as a net of the top module. */
 struct net *walker_value(struct walker *w, struct term *term);
 /* The same in a pipeline's graph. */
@@ -107,8 +111,8 @@ struct lowering {
     struct module *graph;
     struct nest *nest;
     struct evaluator control;
-    struct net *frames[2];    /* top: how many it has issued, by per_step */
-    VEC(struct net *) events; /* its reads and writes of buffers */
+    struct net *rounds[MAX_DIMS + 1]; /* top, by depth: how many it has issued */
+    VEC(struct net *) events;         /* its reads and writes of buffers */
     VEC(struct own_read {
         const struct statement *s;
         struct net *word;
@@ -122,8 +126,8 @@ struct lowering {
 };
 
 bool lower_stage(struct copy *copy, const struct stage *stage);
-/* The number of the item's frame, modulo a few, in the graph. */
-struct net *stage_frame(struct lowering *l, bool per_step);
+/* In the graph: the number of the item's round at that depth, modulo a few. */
+struct net *stage_round(struct lowering *l, int depth);
 /* The fewest steps in one iteration of a loop. */
 int64_t stage_least_steps(const struct stage *stage, int loop);
 
@@ -187,7 +191,7 @@ void windows_close(struct lowering *l);
 
 /* ---- memory.c ---- */
 
-double buffer_bits(const struct buffer *buffer);
+double array_bits(const struct plan_array *buffer);
 struct net *buffer_read(struct scope *scope, const struct term *read);
 void buffer_write(struct lowering *l, const struct statement *s);
 void scatter_write(struct lowering *l, const struct statement *s);

@@ -14,7 +14,7 @@ struct walker {
     struct builder *builder;
     struct copy *copy; /* NULL for the walker of sizes */
     const char *name;
-    int step_loops;
+    int reduction_loops;
     struct evaluator evaluator;
     struct net *valid;
     VEC(struct walker_value) values;
@@ -40,18 +40,19 @@ struct walker *walker_for_sizes(struct builder *b)
     return walker_new(b, "geometry");
 }
 
-struct walker *walker_for_tiles(struct copy *copy, const char *name, bool per_step)
+struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth)
 {
     struct builder *b = copy->builder;
     const struct phase *phase = copy->phase;
+    if (phase_is_streaming(phase))
+        return NULL;
     struct walker *w = walker_new(b, arena_format(b->arena, "%s_tile", name));
-    int first = per_step ? 0 : phase->step_loop_count;
+    int first = phase_first_loop(phase, depth);
     w->copy = copy;
-    w->step_loops = phase->step_loop_count - first;
+    w->reduction_loops = depth - phase->tile_depth;
     w->valid = net_wire(b->top, arena_format(b->arena, "%s_valid", w->name), (struct range){0, 1});
     w->evaluator.first_counter = first;
-    w->evaluator.nest =
-        nest_new(b, w->name, "step", phase->tile_loops + first, phase->tile_loop_count - first, b->sizes);
+    w->evaluator.nest = nest_new(b, w->name, "step", phase->loops + first, depth, b->sizes);
     return w;
 }
 
@@ -118,7 +119,7 @@ static struct net *is_own_turn(struct walker *w)
     struct net *starts_over = net_or(m, nest->ends[nest->count], net_eq(m, turn, net_const(m, copies - 1)));
     register_reset(turn, 0);
     register_drive(turn, net_mux(m, starts_over, net_const(m, 0), net_add(m, turn, net_const(m, 1))),
-                   net_and(m, nest->step, nest->ends[w->step_loops]));
+                   net_and(m, nest->step, nest->ends[w->reduction_loops]));
     return net_eq(m, turn, net_const(m, w->copy->index));
 }
 

@@ -94,8 +94,8 @@ static struct net *lane_works(struct scope *scope)
     const struct statement *s = scope->statement;
     struct net *works = s->kind == STATEMENT_MAP ? ALL_AXES(l, s, emits) : ALL_AXES(l, s, active);
     for (int d = 0; d < s->dim_count; d++)
-        works =
-            net_and(l->graph, works, evaluate(&l->control, s->axes[statement_loop(s, d)].has_lane[scope->lanes[d]]));
+        works = net_and(l->graph, works,
+                        evaluate(&l->control, s->schedule.axes[statement_loop(s, d)].has_lane[scope->lanes[d]]));
     return works;
 }
 

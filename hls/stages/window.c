@@ -63,7 +63,7 @@ static int compare_taps(const void *a, const void *b)
 static void collect_taps(struct lowering *l, const struct window_read *window, int loop, struct delay_line *line)
 {
     const struct statement *reader = window->reader;
-    int dim = reader->axes[loop].dim;
+    int dim = reader->schedule.axes[loop].dim;
     for (int lane = 0; lane < (dim < 0 ? 1 : reader->dims[dim].lanes); lane++)
         VEC_EACH(choice, window->picks[loop][lane]->choices)
             if (choice.tap > 0)
@@ -82,7 +82,8 @@ static struct net *inner_ends(struct lowering *l, const struct statement *s, int
     struct net *ends = pipeline_source(l->pipeline, l->nest->ends[loop]);
     if (!l->stage->tail || !loop)
         return ends;
-    return net_and(l->graph, evaluate(&l->control, s->axes[0].shifts), evaluate_late(&l->control, ends, s->lag));
+    return net_and(l->graph, evaluate(&l->control, s->schedule.axes[0].shifts),
+                   evaluate_late(&l->control, ends, s->schedule.lag));
 }
 
 static struct net *inner_shifts(struct lowering *l, const struct statement *s, int loop)
@@ -126,7 +127,7 @@ static int height_of(struct lowering *l, const struct statement *s)
         count = MAX(count, member->id + 1);
     int *heights = windows->heights = NEW_ARRAY(l->builder->arena, int, count);
     VEC_EACH(source, l->stage->statements)
-        VEC_EACH(use, source->window_reads)
+        VEC_EACH(use, source->storage.window_reads)
             if (use->reader != source)
                 heights[use->reader->id] = MAX(heights[use->reader->id], heights[source->id] + 1);
     return heights[s->id];
@@ -136,8 +137,9 @@ static int height_of(struct lowering *l, const struct statement *s)
  * side in one word, which fills block RAMs better. */
 static struct rack *rack_of(struct lowering *l, const struct statement *s, int loop, int64_t depth)
 {
-    bool is_alone = !loop || s->is_recurrence || s->keeps_window;
-    int64_t key[] = {is_alone ? -1 - s->id : height_of(l, s), loop, depth, inner_shifts(l, s, loop)->id, s->lag};
+    bool is_alone = !loop || s->is_recurrence || s->storage.keeps_window;
+    int64_t key[] = {is_alone ? -1 - s->id : height_of(l, s), loop, depth, inner_shifts(l, s, loop)->id,
+                     s->schedule.lag};
     void **slot = map_slot(l->builder->arena, &windows_of(l)->racks, key, sizeof key);
     if (!*slot)
         *slot = arena_copy(l->builder->arena, &(struct rack){.position = line_position(l, s, loop, depth)},
@@ -152,15 +154,15 @@ static struct delay_line *line_of(struct lowering *l, const struct statement *s,
     if (*slot)
         return *slot;
     struct delay_line *line = *slot = NEW(l->builder->arena, struct delay_line);
-    VEC_EACH(use, s->window_reads)
+    VEC_EACH(use, s->storage.window_reads)
         collect_taps(l, use, loop, line);
-    for (int64_t tap = 1; line->taps.count && tap <= padded_taps(&s->axes[loop].padding); tap++)
+    for (int64_t tap = 1; line->taps.count && tap <= padded_taps(&s->schedule.axes[loop].padding); tap++)
         VEC_PUSH(l->builder->arena, line->taps, tap);
     if (line->taps.count)
         qsort(line->taps.at, (size_t)line->taps.count, sizeof *line->taps.at, compare_taps);
     line->depth = 1;
     for (int inner = 0; inner < loop; inner++)
-        line->depth = MIN(line->depth * MAX(s->axes[inner].shift_count, 1), INT32_MAX);
+        line->depth = MIN(line->depth * MAX(s->schedule.axes[inner].shift_count, 1), INT32_MAX);
     line->rack = rack_of(l, s, loop, line->depth);
     return line;
 }
@@ -170,7 +172,7 @@ static struct store *store_of(struct lowering *l, const struct statement *s, int
 {
     struct module *g = l->graph;
     struct delay_line *line = line_of(l, s, loop);
-    const struct axis *axis = &s->axes[loop];
+    const struct axis *axis = &s->schedule.axes[loop];
     const char *name =
         copy_name(l->copy, arena_format(l->builder->arena, "%s_%s", s->name, line->depth > 1 ? "lines" : "window"));
     struct net *moves = evaluate(&l->control, span > 0 ? axis->shifts : axis->active);
@@ -227,13 +229,13 @@ static struct net *tapped(struct lowering *l, const struct stream *stream);
 static struct net *padding_fill(struct lowering *l, const struct stream *stream)
 {
     const struct statement *s = stream->source;
-    return net_const(l->graph, value_number(s->types[stream->index], s->axes[stream->loop].padding.fill));
+    return net_const(l->graph, value_number(s->types[stream->index], s->schedule.axes[stream->loop].padding.fill));
 }
 
 /* The first delay of a window that repeats its edge feeds itself. */
 static bool holds_edge(const struct stream *stream)
 {
-    const struct padding *padding = &stream->source->axes[stream->loop].padding;
+    const struct padding *padding = &stream->source->schedule.axes[stream->loop].padding;
     return stream->tap == 1 && padding->after && !padding->has_fill;
 }
 
@@ -258,7 +260,7 @@ static struct net *stored(struct lowering *l, const struct stream *stream)
     const char *name = arena_format(l->builder->arena, "%s_%s%s%lld", s->name, l->stage->loops[stream->loop].name,
                                     stream->tap < 0 ? "_edge" : "", (long long)MAX(stream->tap, -stream->tap - 2));
     *slot = feed.column = store_column(feed.store, copy_name(l->copy, name), range);
-    if (s->keeps_window)
+    if (s->storage.keeps_window)
         store_reset(feed.store, feed.column, 0);
     note_column(l, stream, line->depth * MAX(stream->tap - feed.from.tap, 1), range);
     if (value)
@@ -274,7 +276,7 @@ static struct net *tapped(struct lowering *l, const struct stream *stream)
     const struct statement *s = stream->source;
     if (stream->tap == TAP_FILL)
         return net_const(l->graph, value_number(s->types[stream->index], stream->fill));
-    const struct padding *padding = &s->axes[stream->loop].padding;
+    const struct padding *padding = &s->schedule.axes[stream->loop].padding;
     struct net *value = stream->tap ? stored(l, stream) : picked(l, stream, stream->loop + 1);
     if (stream->tap ? stream->tap < 2 || stream->tap > padding->before + 1 : !padding->after)
         return value;
@@ -310,8 +312,8 @@ static struct net *picked(struct lowering *l, const struct stream *stream, int l
     struct net *value = net_const(l->graph, s->bounds[stream->index].range.lo);
     for (int i = pick->choices.count - 1; i >= 0; i--) {
         const struct choice *choice = &pick->choices.at[i];
-        if (s->axes[loop].dim >= 0)
-            outer.lanes[s->axes[loop].dim] = choice->lane;
+        if (s->schedule.axes[loop].dim >= 0)
+            outer.lanes[s->schedule.axes[loop].dim] = choice->lane;
         outer.tap = choice->tap;
         outer.fill = choice->tap == TAP_FILL || has_fill(stream, loop + 1, l->stage->loop_count) ? stream->fill : 0;
         struct net *chosen = tapped(l, &outer);
@@ -326,7 +328,9 @@ struct net *window_read(struct scope *scope, const struct term *read)
     const struct window_read *window = statement_window(reader, read);
     struct stream stream = {.source = read->source, .index = read->index, .fill = read->value};
     for (int loop = 0; loop < scope->lowering->stage->loop_count; loop++)
-        stream.picks[loop] = window->picks[loop][reader->axes[loop].dim < 0 ? 0 : scope->lanes[reader->axes[loop].dim]];
+        stream.picks[loop] =
+            window
+                ->picks[loop][reader->schedule.axes[loop].dim < 0 ? 0 : scope->lanes[reader->schedule.axes[loop].dim]];
     return picked(scope->lowering, &stream, 0);
 }
 

@@ -9,7 +9,7 @@
 /* The statement whose dimensions index the points that `s` writes. */
 static struct statement *holder_of(struct statement *s)
 {
-    return s->array ? s->array : s;
+    return s->target ? s->target : s;
 }
 
 static struct census *census_of(const struct planner *pl, const struct statement *s)
@@ -40,7 +40,7 @@ static bool add_instance(struct planner *pl, struct census *census, struct state
     const struct statement *holder = holder_of(s);
     bool is_first = !census->instances++;
     for (int d = 0, next = 0; d < s->func->rank; d++) {
-        struct term *fixed = s->notes->fixed[d];
+        struct term *fixed = s->fixed[d];
         struct term *lo = fixed ? fixed : holder->dims[next].lo;
         struct term *hi = fixed ? fixed : holder->dims[next++].hi;
         if (is_first) {
@@ -175,7 +175,7 @@ static uint32_t tiles_of(const struct dim *dim)
 static uint32_t repeating_tiles(const struct phase *phase, struct statement *s)
 {
     uint32_t tiles = 0;
-    for (int v = s->notes->per_step ? 0 : phase->step_loop_count; v < phase->tile_loop_count; v++)
+    for (int v = phase_first_loop(phase, s->schedule.depth); v < phase->depth; v++)
         tiles |= 1U << v;
     for (int d = 0; d < s->dim_count; d++)
         tiles &= ~tiles_of(&s->dims[d]);
@@ -206,7 +206,7 @@ static bool tiles_cover(struct planner *pl, const struct phase *phase, const str
         if (!always(pl, is_later, follows))
             return false;
         first = in_tile(t, first, v, index_const(t, 0));
-        last = in_tile(t, last, v, phase->tile_loops[v].last);
+        last = in_tile(t, last, v, phase->loops[v].last);
     }
     return always(pl, is_needed, term_and(t, term_le(t, first, dim->counted_lo), term_le(t, dim->counted_hi, last)));
 }
@@ -290,13 +290,13 @@ static void settle_statement(struct planner *pl, struct statement *s, struct cen
     struct term *counts = term_truth(t, true);
     for (uint32_t tiles = repeating_tiles(pl->phase, s); tiles; tiles &= tiles - 1)
         counts = term_and(t, counts, term_le(t, term_leaf(t, TERM_TILE, __builtin_ctz(tiles)), index_const(t, 0)));
-    s->point = arena_copy(pl->arena, s->notes->fixed, sizeof(struct term *) * MAX_RANK);
+    s->point = arena_copy(pl->arena, s->fixed, sizeof(struct term *) * MAX_RANK);
     s->weight = index_const(t, 1);
     for (int d = 0; d < holder_of(s)->rank; d++) {
         const struct dim *dim = &holder_of(s)->dims[d];
-        s->point[dim->func_dim] = s->array ? s->place[d] : term_leaf(t, TERM_COORD, d);
+        s->point[dim->func_dim] = s->target ? s->place[d] : term_leaf(t, TERM_COORD, d);
         counts = term_and(t, counts, counts_here(pl, s, dim, s->point[dim->func_dim]));
-        if (!s->array)
+        if (!s->target)
             weigh_edges(pl, s, census, dim);
         if (reuses_points(s) && tiles_of(dim))
             census->tile[dim->func_dim] = tile_grid(pl, dim, &census->tile_origin[dim->func_dim]);

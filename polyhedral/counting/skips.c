@@ -14,7 +14,7 @@ static bool skips_serially(const struct statement *s)
 
 bool can_jump(const struct statement *s)
 {
-    bool has_lanes = s->is_systolic;
+    bool has_lanes = s->schedule.is_systolic;
     for (int d = 0; d < s->dim_count; d++)
         has_lanes |= s->dims[d].lanes > 1;
     return skips_serially(s) && !has_lanes && only_choice(s) && !(only_choice(s)->guard->uses & USES_DATA);
@@ -78,9 +78,9 @@ bool choose_jumps(struct planner *pl)
         const struct statement *pacer = NULL;
         VEC_EACH(read, s->reads)
             if (!reads_itself(s, read) && read->source->kind != STATEMENT_TABLE &&
-                1.25 * statement_beats(pl, read->source) > clocks * (read->source->jumps ? JUMPING_PACE : 1))
+                1.25 * statement_beats(pl, read->source) > clocks * (read->source->schedule.jumps ? JUMPING_PACE : 1))
                 pacer = read->source;
-        s->jumps = !pacer;
+        s->schedule.jumps = !pacer;
         if (pacer)
             plan_note(pl, "skipping steps of '%s' saves no clocks, since '%s' takes as many", s->definition->text,
                       pacer->name);
@@ -180,7 +180,7 @@ static struct term *confine_reuse(struct rewriter *r, struct term *term)
     struct term *args[MAX_RANK];
     if (term->kind == TERM_CHOICE)
         return term_and(r->terms, term, reuse->is_computed);
-    if (term->kind != TERM_READ || term->source != reuse->s || !statement_roams(reuse->s))
+    if (term->kind != TERM_READ || term->source != reuse->s || !statement_reads_ahead(reuse->s))
         return NULL;
     for (int d = 0; d < term->count; d++)
         args[d] = term_boundary(r->terms, BOUNDARY_NONE, term->args[d], reuse->s->dims[d].lo, reuse->s->dims[d].hi);
@@ -201,8 +201,8 @@ static void reuse_within_region(struct planner *pl, struct statement *s)
                 continue;
             dim->whole_lo = dim->lo;
             dim->whole_hi = dim->hi;
-            dim->reach = MAX(dim->reach, -ahead);
-            dim->is_roamed |= ahead > 0;
+            dim->distance = MAX(dim->distance, -ahead);
+            dim->reads_ahead |= ahead > 0;
             struct term *inside = term_and(t, term_between(t, read->args[d], dim->lo, dim->hi),
                                            term_between(t, read->args[d], dim->counted_lo, dim->counted_hi));
             reuse.is_computed =
@@ -216,7 +216,7 @@ bool finish_bodies(struct planner *pl)
     VEC_EACH(s, pl->statements) {
         if (!s->tallies.count || !s->definition->approx)
             continue;
-        if (!s->jumps)
+        if (!s->schedule.jumps)
             hold_bodies(pl, s);
         if (reuses_points(s))
             reuse_within_region(pl, s);

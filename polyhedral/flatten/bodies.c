@@ -102,7 +102,7 @@ void count_in(struct flattener *fl, const struct instance *instance, struct stat
         return;
     s->tallies = tallies;
     s->notes->is_kept = true;
-    s->notes->fixed = arena_copy(pl->arena, instance->fixed, sizeof instance->fixed);
+    s->fixed = arena_copy(pl->arena, instance->fixed, sizeof instance->fixed);
     const struct directive *inlined = directive_for(pl, DIRECTIVE_INLINE, s->func);
     if (inlined && inlined->func == s->func)
         plan_note(pl, "%s is left out, since each point of '%s' is to %s once", inlined->text, s->func->name,

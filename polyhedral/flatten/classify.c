@@ -112,7 +112,7 @@ static bool classify_read(struct classifier *c, const sl_expr *read, enum self_r
         is_inside &= r != outer;
         if (r >= 0 && r != outer && steps[r] && !is_inside && roams(steps, outer))
             return false;
-        c->shape->dims[d].is_roamed |= r >= 0 && steps[r] < 0;
+        c->shape->dims[d].reads_ahead |= r >= 0 && steps[r] < 0;
         if (r >= 0)
             c->shape->dims[d].reach = MAX(c->shape->dims[d].reach, steps[r]);
     }

@@ -22,7 +22,7 @@ bool survey_histories(struct planner *pl)
             struct range range;
             if (solver_range(pl->solver, form, statement_domain(pl, s, form->coords), &range))
                 history->length = MAX(history->length, -(int64_t)range.lo);
-            history->is_state |= read->count > 1 || pl->plan->is_tiled;
+            history->is_state |= read->count > 1 || has_tiles(pl);
         }
     return diag_ok(pl->diag);
 }

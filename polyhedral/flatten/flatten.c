@@ -357,7 +357,7 @@ static struct term *periodic_value(struct flattener *fl, const struct instance *
     struct term *last = last_inside(fl, func, d);
     struct term *extent = index_plus(t, last, 1);
     struct term *pieces[] = {x, NULL, NULL};
-    if (fl->pl->plan->is_tiled && x->kind == TERM_COORD && x->index < MOST_SPLIT_DIMENSIONS) {
+    if (has_tiles(fl->pl) && x->kind == TERM_COORD && x->index < MOST_SPLIT_DIMENSIONS) {
         pieces[0] = term_boundary(t, BOUNDARY_NONE, x, zero, last);
         pieces[1] =
             index_add(t, term_boundary(t, BOUNDARY_NONE, x, index_const(t, -FAR_AWAY), index_const(t, -1)), extent);

@@ -117,8 +117,8 @@ struct update_shape {
         int rvar; /* its index is offset + stride * this variable, which is in no other index; else -1 */
         int stride;
         struct term *offset;
-        int64_t reach;  /* how many steps back a recurrence reads */
-        bool is_roamed; /* a recurrence reads anywhere along it, in earlier rows */
+        int64_t reach;    /* how many steps back a recurrence reads */
+        bool reads_ahead; /* a recurrence reads anywhere along it, in earlier rows */
     } dims[MAX_RANK];
     struct {
         bool is_bound, is_unrolled;

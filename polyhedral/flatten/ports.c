@@ -28,23 +28,23 @@ static double elements_of(const struct statement *s)
     return elements;
 }
 
-static enum reach reach_of(struct planner *pl, const struct statement *s)
+static enum port_kind port_kind_of(struct planner *pl, const struct statement *s)
 {
     const sl_func *func = s->func;
-    if (func->port.reach != REACH_DEFAULT)
-        return func->port.reach;
-    if (pl->plan->is_tiled)
-        return REACH_MEMORY;
+    if (func->port.kind != PORT_DEFAULT)
+        return func->port.kind;
+    if (has_tiles(pl))
+        return PORT_MEMORY;
     if (!func->next)
-        return REACH_STREAM;
+        return PORT_STREAM;
     double bits = elements_of(s) * func->types[0].bits;
-    return bits > (double)MIN(LARGEST_STATE_ON_CHIP, pl->options.memory_bits / 4) ? REACH_MEMORY : REACH_DEFAULT;
+    return bits > (double)MIN(LARGEST_STATE_ON_CHIP, pl->options.memory_bits / 4) ? PORT_MEMORY : PORT_DEFAULT;
 }
 
 static void add_port(struct planner *pl, struct statement *s)
 {
-    enum reach reach = reach_of(pl, s);
-    if (reach == REACH_REGISTERS && pl->purpose != FOR_CHECKING && elements_of(s) > MOST_IN_REGISTERS) {
+    enum port_kind kind = port_kind_of(pl, s);
+    if (kind == PORT_REGISTERS && pl->purpose != FOR_CHECKING && elements_of(s) > MOST_IN_REGISTERS) {
         diag_error(pl->diag, s->func->port.where,
                    "'%s' cannot be in registers: it has %.0f elements, and the limit is %d", s->func->name,
                    elements_of(s), MOST_IN_REGISTERS);
@@ -55,8 +55,8 @@ static void add_port(struct planner *pl, struct statement *s)
                                   .name = s->func->name,
                                   .func = s->func,
                                   .is_output = s->kind == STATEMENT_OUTPUT,
-                                  .in_memory = pl->plan->is_tiled && reach == REACH_MEMORY,
-                                  .reach = reach,
+                                  .in_memory = has_tiles(pl) && kind == PORT_MEMORY,
+                                  .kind = kind,
                                   .type = s->types[0],
                                   .channels = s->value_count,
                                   .rank = s->rank,

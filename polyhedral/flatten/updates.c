@@ -157,8 +157,8 @@ static struct term *bind_rvars(struct updater *u, struct term **confined)
 static struct statement *update_statement(struct updater *u, enum statement_kind kind)
 {
     struct statement *s = instance_statement(u->fl, u->instance, kind, u->update);
-    s->notes->is_order_free = u->shape->is_order_free;
-    s->notes->is_sum = u->shape->is_sum;
+    s->is_order_free = u->shape->is_order_free;
+    s->is_sum = u->shape->is_sum;
     for (int d = 0; d < s->rank; d++) {
         const struct updated_dim *dim = &u->shape->dims[s->dims[d].func_dim];
         s->dims[d].rvar = dim->rvar >= 0 ? u->update->rvars.at[dim->rvar] : NULL;
@@ -245,9 +245,9 @@ static struct term **apply_recurrence(struct updater *u)
     s->is_recurrence = true;
     for (int i = 0; i < s->rank; i++) {
         struct dim *dim = &s->dims[i];
-        int64_t reach = dim->reach = u->shape->dims[dim->func_dim].reach;
-        dim->is_roamed = u->shape->dims[dim->func_dim].is_roamed;
-        if (!reach && !dim->is_roamed)
+        int64_t reach = dim->distance = u->shape->dims[dim->func_dim].reach;
+        dim->reads_ahead = u->shape->dims[dim->func_dim].reads_ahead;
+        if (!reach && !dim->reads_ahead)
             continue;
         walked_range(u, dim->func_dim, &dim->whole_lo, &dim->whole_hi);
         dim->is_reversed = reach && u->shape->dims[dim->func_dim].stride < 0;
@@ -268,23 +268,23 @@ static struct statement *add_writer(struct updater *u, struct statement *array, 
     s->name = array->name;
     s->definition = definition;
     s->where = definition->where;
-    s->array = array;
+    s->target = array;
     s->place = NEW_ARRAY(u->fl->pl->arena, struct term *, array->rank);
     s->guard = term_truth(u->t, true);
-    VEC_PUSH(u->fl->pl->arena, array->writers, s);
+    VEC_PUSH(u->fl->pl->arena, array->scatters, s);
     return s;
 }
 
 static struct term *add_pure_loop(struct updater *u, struct statement *writer, int array_dim)
 {
-    const struct dim *dim = &writer->array->dims[array_dim];
+    const struct dim *dim = &writer->target->dims[array_dim];
     statement_add_dim(u->fl->pl, writer, dim->name, dim->func_dim);
     return term_leaf(u->t, TERM_COORD, writer->dim_count - 1);
 }
 
 static struct statement *start_array(struct updater *u)
 {
-    struct statement *array = instance_statement(u->fl, u->instance, STATEMENT_ARRAY, u->update);
+    struct statement *array = instance_statement(u->fl, u->instance, STATEMENT_UPDATED, u->update);
     struct statement *fill = add_writer(u, array, u->before->definition);
     fill->values = select_values(u, term_truth(u->t, true), u->current, u->current);
     for (int d = 0; d < array->rank; d++)
@@ -297,8 +297,8 @@ static struct statement *apply_scatter(struct updater *u)
     const sl_func *func = u->instance->func;
     struct statement *array = u->statement = u->before->array ? u->before->array : start_array(u);
     struct statement *s = add_writer(u, array, u->update);
-    s->notes->is_order_free = u->shape->is_order_free;
-    s->notes->is_sum = u->shape->is_sum;
+    s->is_order_free = u->shape->is_order_free;
+    s->is_sum = u->shape->is_sum;
     for (int d = 0; d < func->rank; d++)
         if (u->shape->dims[d].is_pure && !u->instance->fixed[d])
             u->point[d] = add_pure_loop(u, s, free_index(u, d));

@@ -1,19 +1,20 @@
-/* The plan: what is computed where and when, as plain data.
+/* The plan: what is computed where and when, as plain data. docs/architecture.md walks through one.
  *
- * A plan is a sequence of phases. A phase walks its tiles (a streaming design is one phase of one tile), and for each
- * tile its stages run side by side. A stage is one loop nest that becomes one pipeline. Its statements pass values
- * to each other through windows. Between stages, values pass through buffers, and waits keep the stages in step. */
+ * A plan is a tree of sequences, loops and phases. A phase runs once for each iteration of the loops around it, and its
+ * stages run side by side. A stage is one loop nest that becomes one pipeline. Its statements pass values to each other
+ * through windows. Between stages, values pass through arrays, and waits keep the stages in step. */
 #ifndef POLYHEDRAL_PLAN_PLAN_H
 #define POLYHEDRAL_PLAN_PLAN_H
 
 #include "dsl/algorithm/algorithm.h"
+
 #include "polyhedral/plan/term.h"
 
 enum { MAX_DIMS = 32, LONGEST_JUMP = 16 };
 
-/* ---- Statements ---- */
-
 typedef VEC(struct statement *) statement_list;
+
+/* ---- What a statement means. Flattening sets this, and region inference the bounds. ---- */
 
 enum statement_kind {
     STATEMENT_TABLE,   /* constant data */
@@ -21,8 +22,8 @@ enum statement_kind {
     STATEMENT_OUTPUT,  /* `values` to a port */
     STATEMENT_MAP,     /* `values` at each point; a recurrence reads its own earlier points */
     STATEMENT_REDUCE,  /* `starts`, then `values` at each point of the dimensions from `rank` on */
-    STATEMENT_ARRAY,   /* what its `writers` leave, one after the other */
-    STATEMENT_SCATTER, /* where `guard` holds, `values` into `array` at `place` */
+    STATEMENT_UPDATED, /* the values that its `scatters` leave, one after the other */
+    STATEMENT_SCATTER, /* where `guard` holds, `values` into `target` at `place` */
 };
 
 struct dim {
@@ -30,40 +31,59 @@ struct dim {
     int func_dim;            /* the function's dimension, or -1 */
     const struct rvar *rvar; /* the reduction variable that runs along it, or NULL */
     bool is_rvar;            /* the coordinate is that variable itself */
-    bool is_reversed;
-    int lanes;
-    int skew;     /* in a systolic array, lane l works skew * l clocks late */
-    int channels; /* of an input, if an update reads one for each coordinate; else 0 */
+    int channels;            /* of an input, if an update reads one for each coordinate; else 0 */
 
-    struct term *lo, *hi; /* the region computed for one tile */
+    struct term *lo, *hi; /* the region: the first and the last coordinate that one round computes */
     struct range range;   /* over all tiles and sizes */
-    int64_t largest;      /* the most points in one tile */
+    int64_t largest;      /* the most points in one round */
     /* Of a reduction variable or a recurrence: the coordinates that are computed whatever is needed. */
     struct term *whole_lo, *whole_hi;
-    /* Of a statement with tallies, or its array: the coordinates that count. The region covers them. */
+    /* Of a statement with tallies, or its target: the coordinates that count. The region covers them. */
     struct term *counted_lo, *counted_hi;
-    int64_t reach;  /* of a recurrence: how far back it reads */
-    bool is_roamed; /* a recurrence reads ahead along it, or anywhere, in earlier rows */
-    /* A coordinate's position is its distance from `base` in the order of execution, plus `shift`. Lane l of beat b
-     * has position b * lanes + l. */
+    int64_t distance; /* of a recurrence: the longest dependence along it, which is how far back it reads */
+    bool reads_ahead; /* a recurrence also reads further along it, in rows that are finished, as dithering does */
+
+    /* How it is walked. A coordinate's position is its distance from `base` in the order of execution, plus `shift`.
+     * A beat is `lanes` positions that are computed side by side: lane l of beat b has position b * lanes + l. */
     struct term *base;
-    int shift;
+    bool is_reversed;
+    int shift, lanes;
+    int skew; /* in a systolic array, lane l works skew * l clocks late */
 };
 
-/* A window that goes on beyond its statement's region, with the edge's value or with `fill`, so that its readers need
- * no multiplexers there. */
+/* What is counted at each step where `guard` holds: a watched site's operation, or else the choice of a body. */
+struct tally {
+    const struct site *site;
+    struct term *guard;
+    struct term *result; /* the sum; or that the approximate body is taken */
+    struct term *operands[2];
+};
+typedef VEC(struct tally) tally_list;
+
+/* ---- When a statement works ---- */
+
+/* Along one loop, beat b is computed at step offset + floor(b * period). A statement with no dimension on the loop
+ * works only at step `when`. */
+struct timing {
+    struct ratio period;
+    int64_t offset;
+    struct term *when;
+};
+
+/* A padded window goes on beyond its statement's region, with the edge's value or with `fill`. Its readers then need no
+ * multiplexer at that border. */
 struct padding {
-    int64_t before, after; /* beats */
+    int64_t before, after; /* the beats that are added at each end */
     bool has_fill;
     uint64_t fill;
-    struct term *is_early, *is_past; /* the present beat is no later than the second; it follows the last */
+    struct term *is_early; /* the present beat is the region's second, or an earlier one */
+    struct term *is_past;  /* the present beat lies after the region's last */
 };
 
-/* What a statement does along one loop of its stage. The terms depend on that loop's counter alone, besides sizes and
- * tile counters. A statement with no dimension on the loop works at one step of it. */
+/* A timing as conditions on its loop's counter. They may also depend on sizes and tile counters. */
 struct axis {
-    int dim;                         /* or -1 */
-    struct term *beat;               /* the first beat that is not over before this step */
+    int dim;                         /* the statement's dimension on this loop, or -1 */
+    struct term *beat;               /* the beat of this step; between two beats, the next */
     struct term *active;             /* the statement works on a beat at this step */
     struct term *emits;              /* and has a result: along a reduction variable, only at the end */
     struct term *shifts;             /* windows move on; this holds wherever `emits` does */
@@ -74,6 +94,32 @@ struct axis {
     struct range beats; /* over all tiles and sizes */
 };
 
+/* Each group of fields is valid from the pass that heads it. */
+struct statement_schedule {
+    /* map_systolic_arrays, split_into_phases and choose_jumps */
+    bool is_systolic;
+    int depth;  /* the loops of the plan that it runs in */
+    bool jumps; /* it has a stage to itself, which spends no clock on most of the steps that it skips */
+
+    /* order_loops */
+    int order[MAX_DIMS];  /* its dimensions, innermost loop first */
+    int64_t steps_wanted; /* between two steps of its recurrence, to hide their latency */
+
+    /* fuse_statements */
+    struct stage *stage;           /* NULL for a table, and for what scatters leave */
+    int loops[MAX_DIMS];           /* by dimension: the loop of its stage */
+    struct ratio scales[MAX_DIMS]; /* by dimension: the time between neighbours, in its stage's unit for that loop */
+
+    /* schedule_stages */
+    struct timing *timings; /* by loop */
+    struct axis *axes;      /* by loop */
+
+    /* overlap_rows */
+    int lag; /* the steps by which its counters trail the stage's */
+};
+
+/* ---- Where a statement's values are kept ---- */
+
 /* Along one loop, a read takes the value that was in `lane`, `tap` shifts ago; with tap 0, the present one. */
 struct choice {
     struct term *condition; /* NULL for the last choice */
@@ -82,11 +128,12 @@ struct choice {
 };
 /* Along a row, a longer stretch between the taps in use is a RAM, which a reset does not clear. */
 enum { LONGEST_REGISTER_CHAIN = 32 };
-/* In place of a tap: the constant outside a boundary; or the first or last beat, which a clamped index reads for long.
- */
+/* In place of a tap: the constant outside a boundary, or the region's first or last beat. Those two are held in a
+ * register of their own where a clamped index goes on reading them for many steps. */
 enum { TAP_FILL = -1, TAP_FIRST = -2, TAP_LAST = -3 };
 
-/* The choices of one lane of a reader. None: that lane never needs the value. */
+/* The multiplexer of one lane of a reader: the first choice whose condition holds is taken. If there is none at all,
+ * that lane never needs the value. */
 struct pick {
     int id;
     VEC(struct choice) choices;
@@ -98,6 +145,43 @@ struct window_read {
     const struct pick **picks[MAX_DIMS];
 };
 
+/* Position p lies in bank (p - lowest) % banks, at word (p - lowest) / banks % words. */
+struct array_dim {
+    int64_t lowest, words;
+    int banks;
+    bool is_packed; /* its banks are side by side in one memory */
+    bool is_folded; /* later words overwrite earlier ones */
+};
+
+/* One place in a statement that reads or writes an array. */
+struct array_access {
+    struct statement *statement;
+    struct term *const *indices; /* by dimension of the array, in the statement's coordinates */
+};
+
+/* Addressed memory on the chip. Successive rounds take turns among its copies. */
+struct plan_array {
+    struct statement *values;               /* the statement whose region and types it has */
+    VEC(struct array_access) writes, reads; /* the writes are in the order in which they must happen */
+    struct array_dim dims[MAX_RANK];
+    bool *holds; /* by value: whether it is kept */
+    int copies;
+    int depth; /* it is filled once for each iteration of so many of the plan's loops */
+    const char *reason;
+    bool is_indexed_by_data;
+    bool is_forced; /* by a read that no window could serve, which `reason` names */
+};
+
+struct statement_storage {
+    /* select_taps and check_histories */
+    VEC(const struct window_read *) window_reads; /* those that read this statement */
+    struct map windows;                           /* from each of its own reads to a struct window_read */
+    bool keeps_window; /* of a continuous input: its window starts as 0, and carries over from frame to frame */
+
+    /* lay_out_arrays */
+    struct plan_array *array; /* that holds its values, if other stages read them */
+};
+
 /* A kernel's input or output, a side of a state, or a scratch buffer between phases. A state has two ports, both with
  * the state as their `func`: an input that gives the previous frame, and an output that takes the present one. */
 struct plan_port {
@@ -106,9 +190,9 @@ struct plan_port {
     const sl_func *func; /* NULL for a scratch buffer */
     bool is_output;
     /* In memory, each tile moves its own box. Otherwise its statement takes or gives the whole buffer once a frame, in
-     * order, as a stream does, whatever `reach` stands behind that. */
+     * order, as a stream does, whatever `kind` of port stands behind that. */
     bool in_memory;
-    enum reach reach;          /* REACH_DEFAULT only for a state that stays on the chip */
+    enum port_kind kind;       /* PORT_DEFAULT only for a state that stays on the chip */
     struct plan_port *partner; /* a state's other port; on the chip, both have the same lanes */
     int64_t lead;              /* of a state's output: it runs at most this many beats ahead of the frame's input */
     sl_type type;
@@ -118,14 +202,7 @@ struct plan_port {
     int lanes;                 /* of a stream */
 };
 
-/* What is counted at each step where `guard` holds: a watched site's operation, or else the choice of a body. */
-struct tally {
-    const struct site *site;
-    struct term *guard;
-    struct term *result; /* the sum; or that the approximate body is taken */
-    struct term *operands[2];
-};
-typedef VEC(struct tally) tally_list;
+/* ---- Statements ---- */
 
 struct statement {
     int id;
@@ -144,27 +221,20 @@ struct statement {
     term_list reads; /* each read in its terms, once */
 
     struct plan_port *port;
-    struct statement *array;
+    struct statement *target;
     struct term **place, *guard;
-    VEC(struct statement *) writers;
+    statement_list scatters;
     bool is_recurrence;
+    bool is_order_free, is_sum; /* its reduction gives the same result in any order; and it is a sum */
 
     tally_list tallies;
+    struct term **fixed; /* with tallies: by the function's dimensions, the index that this instance is for, or NULL */
     struct term **point; /* with tallies: what a step writes, by the function's dimensions */
     struct term *weight; /* and how many of the function's points that stands for */
-    bool jumps;          /* it has a stage to itself, which spends no clock on most of the steps that it skips */
 
-    bool is_systolic;
-    bool keeps_window; /* of a continuous input: its window starts as 0, and carries over from frame to frame */
-
-    int lag; /* where rows overlap: the steps by which its counters trail the stage's */
-    struct stage *stage;
-    struct axis *axes;                            /* for each loop of the stage */
-    struct buffer *buffer;                        /* if other stages read it */
-    VEC(const struct window_read *) window_reads; /* of it */
-    struct map windows;                           /* from a read's term to its struct window_read */
-
-    struct notes *notes; /* the planner's own */
+    struct statement_schedule schedule;
+    struct statement_storage storage;
+    struct notes *notes; /* what the planner remembers between its passes */
 };
 
 struct term *statement_position(struct terms *t, const struct dim *dim, struct term *coordinate);
@@ -178,36 +248,14 @@ const struct tally *only_choice(const struct statement *s);
 const struct window_read *statement_window(const struct statement *s, const struct term *read);
 int statement_loop(const struct statement *s, int dim);
 /* For a read by a recurrence of its own earlier rows that no window can serve: the dimension of the rows. Else -1. */
-int roaming_read_dim(struct terms *t, const struct statement *s, const struct term *read);
+int read_ahead_dim(struct terms *t, const struct statement *s, const struct term *read);
 
 /* Where rows overlap: that the step is not one of the idle ones between two rows. */
 struct term *term_is_working(struct terms *t);
 /* `term`, with the counters as they were `lag` steps ago. */
 struct term *term_lagged(struct terms *t, struct term *term, int lag);
 
-/* ---- Buffers ---- */
-
-/* Position p lies in bank (p - lowest) % banks, at word (p - lowest) / banks % words. */
-struct buffer_dim {
-    int64_t lowest, words;
-    int banks;
-    bool is_packed; /* its banks are side by side in one memory */
-    bool is_folded; /* later words overwrite earlier ones */
-};
-
-/* Addressed memory for a statement's values. Successive tiles take turns among its copies. */
-struct buffer {
-    struct statement *statement;
-    struct buffer_dim dims[MAX_RANK];
-    bool *holds; /* by value: whether another stage reads it */
-    int copies;
-    bool per_step; /* it is filled for each step of the tiled reduction, not once for each tile */
-    const char *reason;
-    bool is_indexed_by_data;
-    bool is_forced; /* by a read that no window could serve, which `reason` names */
-};
-
-/* ---- Stages and phases ---- */
+/* ---- Stages ---- */
 
 struct loop {
     const char *name;
@@ -215,49 +263,81 @@ struct loop {
     struct range range; /* of `last` */
 };
 
-/* A stage's progress counts the finished iterations of its `progress_loop`, from 0 in each frame, or tile; the next
- * one begins at progress_period. A step waits until the other stage's progress, counted from the start of the waiting
- * stage's own frame, is at least `need`. */
+/* A round is one run of a stage's loops: a frame of a stream, a tile, or one part of a tiled reduction.
+ *
+ * A stage's progress counts the finished iterations of its `progress_loop`, and goes up by progress_period with each
+ * round. A step waits until the other stage's progress is at least `need`, counted from the start of the waiting
+ * stage's own round. Between stages of different depths only whole rounds of the shallower one count. */
 struct wait {
     struct stage *on;
-    bool per_step; /* frames are the steps of the tiled reduction */
+    int depth; /* the lesser of the two stages' */
     struct term *need;
 };
 
 struct stage {
-    const char *name;
-    struct loop loops[MAX_DIMS];        /* innermost first */
-    VEC(struct statement *) statements; /* producers first */
-    VEC(struct wait) waits;
-    int64_t progress_period; /* a power of two */
-    int tail; /* where rows overlap (overlap.c): the largest lag, and so the further steps of a frame. Else 0. */
-    int progress_loop;
-    int loop_count; /* at least 1 */
     int id;
-    bool per_step; /* it runs for each step of the tiled reduction, not once for each tile */
+    const char *name;
+    int depth;                   /* it runs a round for each iteration of so many of the plan's loops */
+    int loop_count;              /* at least 1 */
+    struct loop loops[MAX_DIMS]; /* innermost first */
+    statement_list statements;   /* producers first */
+    VEC(struct wait) waits;
+    int progress_loop;
+    int64_t progress_period; /* a power of two */
+    int tail;                /* where rows overlap: the largest lag, and so the further steps of a frame. Else 0. */
 };
+
+/* ---- The tree ---- */
 
 struct phase {
     const char *name;
-    int tile_loop_count, step_loop_count; /* innermost first; the first ones step through a reduction */
-    struct loop tile_loops[MAX_DIMS];
-    double most_steps;    /* how often a stage runs in a frame */
+    struct plan_node *node;
+    /* The loops around it, innermost first; TERM_TILE numbers them so. The outer `tile_depth` go over the tiles of its
+     * results, and any others over the parts of a tiled reduction. Only some stages run inside those. */
+    int depth, tile_depth;
+    struct loop loops[MAX_DIMS];
+    struct term *context; /* what is known of the sizes, and of those loops' counters */
+    double most_rounds;   /* of a stage, in a frame */
     int copies;           /* of its stages, which take the tiles in turn */
-    struct term *context; /* what is known of the sizes and of its tile counters */
     statement_list statements, roots;
     VEC(struct stage *) stages;
+    VEC(struct plan_array *) arrays;
+};
+
+enum plan_node_kind {
+    PLAN_SEQUENCE, /* each child begins when the one before has written all its results */
+    PLAN_LOOP,     /* its one child runs for each iteration. Iterations overlap as far as the stages' waits allow. */
+    PLAN_PHASE,
+};
+
+struct plan_node {
+    enum plan_node_kind kind;
+    struct plan_node *parent;
+    VEC(struct plan_node *) children;
+    const struct loop *loop;
+    struct phase *phase;
 };
 
 struct plan {
     struct arena *arena;
     const sl_pipeline *algorithm;
     struct terms *terms;
-    bool is_tiled;
+    struct plan_node *root;
+    VEC(struct phase *) phases; /* the tree's leaves, in order */
     VEC(struct plan_port *) ports;
-    VEC(struct phase *) phases;
     struct counted_boxes counted_boxes;
     VEC(const char *) notes; /* for the user: where the design is not what a directive suggests */
 };
+
+/* Adds a node as the last child of `parent`, or as the root. */
+struct plan_node *plan_add_node(struct plan *plan, struct plan_node *parent, enum plan_node_kind kind);
+/* The same for a phase, inside its loops. */
+void plan_add_phase(struct plan *plan, struct plan_node *parent, struct phase *phase);
+/* A phase that is the whole plan needs nothing to start it: its stages go from frame to frame as their ports let them.
+ */
+bool phase_is_streaming(const struct phase *phase);
+/* The innermost of the phase's loops that a stage of this depth runs in. */
+int phase_first_loop(const struct phase *phase, int depth);
 
 enum scheduler { SCHEDULER_ISL, SCHEDULER_POLLY };
 
@@ -267,6 +347,7 @@ struct plan_options {
     int64_t memory_bits; /* on the chip; speed is bought with up to half of it */
 };
 
+/* Works at any point of planning, and leaves out what is not decided yet. */
 void plan_print(struct text *text, const struct plan *plan);
 /* `s` names the coordinates, and may be NULL. */
 const char *term_text(struct arena *arena, const struct statement *s, const struct term *term);

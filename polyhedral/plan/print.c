@@ -105,7 +105,7 @@ static const char *text_in(struct arena *arena, const struct statement *s, const
 
 const char *term_text(struct arena *arena, const struct statement *s, const struct term *term)
 {
-    return text_in(arena, s, s ? s->stage : NULL, term);
+    return text_in(arena, s, s ? s->schedule.stage : NULL, term);
 }
 
 static void print_pick(struct text *text, const struct statement *s, const struct pick *pick)
@@ -131,18 +131,18 @@ static void print_windows(struct text *text, const struct statement *s)
         if (!window)
             continue;
         text_format(text, "      %s at distance (", term_text(text->arena, s, read));
-        for (int loop = 0; loop < s->stage->loop_count; loop++) {
+        for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {
             print_pick(text, s, window->picks[loop][0]);
-            text_format(text, "%s", loop + 1 < s->stage->loop_count ? ", " : ")\n");
+            text_format(text, "%s", loop + 1 < s->schedule.stage->loop_count ? ", " : ")\n");
         }
     }
 }
 
-static void print_buffer(struct text *text, const struct buffer *buffer)
+static void print_buffer(struct text *text, const struct plan_array *buffer)
 {
     text_format(text, "      buffer of %d x (", buffer->copies);
-    for (int d = 0; d < buffer->statement->rank; d++) {
-        const struct buffer_dim *dim = &buffer->dims[d];
+    for (int d = 0; d < buffer->values->rank; d++) {
+        const struct array_dim *dim = &buffer->dims[d];
         text_format(text, "%s%lld words%s in %d banks", d ? ", " : "", (long long)dim->words,
                     dim->is_folded ? " folded" : "", dim->banks);
     }
@@ -153,7 +153,7 @@ static void print_statement(struct text *text, struct terms *terms, const struct
 {
     static const char *const KINDS[] = {"table", "input", "output", "map", "reduce", "array", "scatter"};
     struct arena *arena = text->arena;
-    text_format(text, "    %s %s, %d bits\n", KINDS[s->kind], s->name, statement_bits(s->array ? s->array : s));
+    text_format(text, "    %s %s, %d bits\n", KINDS[s->kind], s->name, statement_bits(s->target ? s->target : s));
     for (int d = 0; d < s->dim_count; d++) {
         const struct dim *dim = &s->dims[d];
         text_format(text, "      %s from %s to %s", dim_spelling(dim),
@@ -161,22 +161,22 @@ static void print_statement(struct text *text, struct terms *terms, const struct
                     term_text(arena, s, dim->is_reversed ? dim->lo : dim->hi));
         if (dim->lanes > 1)
             text_format(text, ", %d lanes", dim->lanes);
-        if (s->stage)
+        if (s->schedule.stage)
             text_format(text, ": %s when %s", term_text(arena, s, statement_coordinate(terms, s, d, 0)),
-                        term_text(arena, s, s->axes[statement_loop(s, d)].active));
+                        term_text(arena, s, s->schedule.axes[statement_loop(s, d)].active));
         text_format(text, "\n");
     }
-    for (int loop = 0; s->stage && loop < s->stage->loop_count; loop++)
-        if (s->axes[loop].dim < 0)
-            text_format(text, "      only when %s\n", term_text(arena, s, s->axes[loop].active));
+    for (int loop = 0; s->schedule.stage && loop < s->schedule.stage->loop_count; loop++)
+        if (s->schedule.axes[loop].dim < 0)
+            text_format(text, "      only when %s\n", term_text(arena, s, s->schedule.axes[loop].active));
     for (int i = 0; s->values && i < s->value_count; i++)
         text_format(text, "      = %s\n", term_text(arena, s, s->values[i]));
     VEC_EACH(tally, s->tallies)
         text_format(text, "      counts %s when %s\n", tally.site ? tally.site->text : "the choice",
                     term_text(arena, s, tally.guard));
     print_windows(text, s);
-    if (s->buffer)
-        print_buffer(text, s->buffer);
+    if (s->storage.array)
+        print_buffer(text, s->storage.array);
 }
 
 static void print_loops(struct text *text, const struct loop *loops, int count)
@@ -190,9 +190,9 @@ void plan_print(struct text *text, const struct plan *plan)
 {
     VEC_EACH(phase, plan->phases) {
         text_format(text, "phase %s, %d %s:", phase->name, phase->copies, phase->copies > 1 ? "copies" : "copy");
-        print_loops(text, phase->tile_loops, phase->tile_loop_count);
+        print_loops(text, phase->loops, phase->depth);
         VEC_EACH(s, phase->statements)
-            if (!s->stage)
+            if (!s->schedule.stage)
                 print_statement(text, plan->terms, s);
         VEC_EACH(stage, phase->stages) {
             text_format(text, "  stage %d %s:", stage->id, stage->name);

@@ -17,7 +17,7 @@ struct term *statement_position(struct terms *t, const struct dim *dim, struct t
 int statement_loop(const struct statement *s, int dim)
 {
     int loop = 0;
-    while (s->axes[loop].dim != dim)
+    while (s->schedule.axes[loop].dim != dim)
         loop++;
     return loop;
 }
@@ -26,7 +26,7 @@ struct term *statement_coordinate(struct terms *t, const struct statement *s, in
 {
     const struct dim *d = &s->dims[dim];
     struct term *position =
-        index_plus(t, index_times(t, s->axes[statement_loop(s, dim)].beat, d->lanes), lane - d->shift);
+        index_plus(t, index_times(t, s->schedule.axes[statement_loop(s, dim)].beat, d->lanes), lane - d->shift);
     return index_add(t, d->base, index_times(t, position, d->is_reversed ? -1 : 1));
 }
 
@@ -35,7 +35,7 @@ static struct term *unconfined(struct rewriter *r, struct term *term)
     return term->kind == TERM_BOUNDARY ? term_rewrite(r, term->args[0]) : NULL;
 }
 
-int roaming_read_dim(struct terms *t, const struct statement *s, const struct term *read)
+int read_ahead_dim(struct terms *t, const struct statement *s, const struct term *read)
 {
     struct rewriter plain = {.terms = t, .before = unconfined};
     bool roams = false;
@@ -54,7 +54,7 @@ int roaming_read_dim(struct terms *t, const struct statement *s, const struct te
 
 const struct window_read *statement_window(const struct statement *s, const struct term *read)
 {
-    return map_get(&s->windows, &read->id, sizeof read->id);
+    return map_get(&s->storage.windows, &read->id, sizeof read->id);
 }
 
 const struct tally *only_choice(const struct statement *s)

@@ -105,7 +105,7 @@ static bool bound_sum(struct planner *pl, struct statement *s, struct bounds *re
 /* Grows `bounds`, which the statement's own reads see, until its values stay within them. */
 static void settle(struct planner *pl, struct statement *s, struct bounds *bounds)
 {
-    bool grew = !(s->notes->is_sum && bound_sum(pl, s, bounds));
+    bool grew = !(s->is_sum && bound_sum(pl, s, bounds));
     for (int i = 0; i < s->value_count; i++)
         if (s->types[i].kind == SL_FLOAT)
             bounds[i] = bounds_of_type(s->types[i]);
@@ -144,10 +144,10 @@ static void bound_statement(struct planner *pl, struct statement *s)
     forget(s);
     if (s->kind == STATEMENT_TABLE && !s->func->is_loadable)
         bound_table(s);
-    else if (s->kind == STATEMENT_ARRAY) {
-        bound_terms(pl, s->writers.at[0], s->writers.at[0]->values, s->bounds);
-        for (int i = 1; i < s->writers.count; i++)
-            settle(pl, s->writers.at[i], s->bounds);
+    else if (s->kind == STATEMENT_UPDATED) {
+        bound_terms(pl, s->scatters.at[0], s->scatters.at[0]->values, s->bounds);
+        for (int i = 1; i < s->scatters.count; i++)
+            settle(pl, s->scatters.at[i], s->bounds);
     } else if (s->kind == STATEMENT_REDUCE) {
         bound_terms(pl, s, s->starts, s->bounds);
         settle(pl, s, s->bounds);

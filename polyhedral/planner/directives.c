@@ -29,3 +29,11 @@ int directive_dim(const struct directive *directive, const struct directive_var 
     }
     return -1;
 }
+
+bool has_tiles(const struct planner *pl)
+{
+    VEC_EACH(directive, pl->algorithm->directives)
+        if (directive.kind == DIRECTIVE_TILE)
+            return pl->purpose != FOR_CHECKING;
+    return false;
+}

@@ -187,7 +187,7 @@ const struct stride *read_stride(struct planner *pl, struct statement *s, const 
 
 bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read)
 {
-    if (read->source->kind == STATEMENT_TABLE || read->source->kind == STATEMENT_ARRAY)
+    if (read->source->kind == STATEMENT_TABLE || read->source->kind == STATEMENT_UPDATED)
         return false;
     uint32_t followed = 0;
     for (int d = 0; d < read->count; d++) {

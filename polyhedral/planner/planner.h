@@ -9,31 +9,14 @@ enum { FAR_AWAY = 1 << 29 };
 /* What surrounds a stage that jumps is sized for so many of its steps a clock. */
 enum { JUMPING_PACE = 8 };
 
-/* When a statement works, along one loop: beat b at step offset + floor(b * period), or, with no dimension there, at
- * step `when`. */
-struct timing {
-    struct ratio period;
-    int64_t offset;
-    struct term *when;
-};
-
 struct notes {
-    bool is_kept;        /* a directive wants it as a statement of its own */
-    bool is_order_free;  /* its reduction gives the same result in any order */
-    bool is_sum;         /* and is a sum */
-    struct term **fixed; /* with tallies: by the function's dimensions, the index that this instance is for, or NULL */
-    uint32_t preset;     /* the dimensions whose region and base are given, not inferred */
-    bool per_step;       /* it runs for each step of the tiled reduction */
-    struct statement *original;    /* of a phase's copy */
-    int64_t steps_wanted;          /* between two steps of its recurrence, to hide their latency */
-    int order[MAX_DIMS];           /* its dimensions, innermost loop first */
-    struct map bounds;             /* from terms */
-    struct map forms;              /* from terms */
-    struct map strides;            /* from index terms, with the dimension that they index */
-    statement_list producers;      /* the statements that must run before it */
-    int loops[MAX_DIMS];           /* by dimension: the loop of its stage */
-    struct ratio scales[MAX_DIMS]; /* by dimension: the time between neighbours, in its stage's unit for that loop */
-    struct timing *timings;        /* by loop */
+    bool is_kept;               /* a directive wants it as a statement of its own */
+    uint32_t preset;            /* the dimensions whose region and base are given, not inferred */
+    struct statement *original; /* of a phase's copy */
+    statement_list producers;   /* the statements that must run before it */
+    /* Answers that are kept until its terms change. */
+    struct map bounds, forms; /* by term */
+    struct map strides;       /* by index term, with the dimension that it indexes */
 };
 
 /* How far a continuous input is read before its start, and whether a state must keep that. */
@@ -101,7 +84,7 @@ void statements_sort(struct planner *pl);
 /* Whether `read` is of the statement's own earlier results. */
 bool reads_itself(const struct statement *s, const struct term *read);
 /* Whether it is a recurrence with roaming reads, whose loops must keep their order. */
-bool statement_roams(const struct statement *s);
+bool statement_reads_ahead(const struct statement *s);
 /* That the coordinates in the mask lie in the statement's region. */
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
 int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
@@ -118,6 +101,8 @@ double statement_stored_bits(struct planner *pl, const struct statement *s);
 /* The directive of this kind for `func`, or for the function that owns it; the last one, if there are several. */
 const struct directive *directive_for(const struct planner *pl, enum directive_kind kind, const sl_func *func);
 bool directive_covers(const struct directive *directive, const sl_func *func);
+/* Whether the schedule has a tile directive, so that the buffers lie in external memory. */
+bool has_tiles(const struct planner *pl);
 /* The dimension of `s` that a directive's variable names, or -1. */
 int directive_dim(const struct directive *directive, const struct directive_var *var, const struct statement *s);
 

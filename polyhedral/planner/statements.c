@@ -40,7 +40,7 @@ static term_places places_of(struct planner *pl, struct statement *s)
         VEC_PUSH(pl->arena, places, &s->starts[i]);
     for (int i = 0; s->values && i < s->value_count; i++)
         VEC_PUSH(pl->arena, places, &s->values[i]);
-    for (int d = 0; s->array && d < s->array->rank; d++)
+    for (int d = 0; s->target && d < s->target->rank; d++)
         VEC_PUSH(pl->arena, places, &s->place[d]);
     if (s->guard)
         VEC_PUSH(pl->arena, places, &s->guard);
@@ -92,7 +92,7 @@ static void visit(struct planner *pl, struct statement *s, bool *seen)
         return;
     seen[s->id] = true;
     find_reads(pl, s);
-    VEC_EACH(writer, s->writers)
+    VEC_EACH(writer, s->scatters)
         visit(pl, writer, seen);
     VEC_EACH(read, s->reads)
         visit(pl, read->source, seen);
@@ -109,7 +109,7 @@ void statements_sort(struct planner *pl)
 
 bool reads_itself(const struct statement *s, const struct term *read)
 {
-    return read->source == s || read->source == s->array;
+    return read->source == s || read->source == s->target;
 }
 
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords)
@@ -141,7 +141,7 @@ struct range dim_positions(struct planner *pl, const struct dim *dim)
 int dim_on_loop(const struct statement *s, int loop)
 {
     for (int d = 0; d < s->dim_count; d++)
-        if (s->notes->loops[d] == loop)
+        if (s->schedule.loops[d] == loop)
             return d;
     return -1;
 }
@@ -167,10 +167,10 @@ double statement_stored_bits(struct planner *pl, const struct statement *s)
     return statement_points(pl, s, s->rank) * statement_bits(s);
 }
 
-bool statement_roams(const struct statement *s)
+bool statement_reads_ahead(const struct statement *s)
 {
     for (int d = 0; d < s->rank; d++)
-        if (s->dims[d].is_roamed)
+        if (s->dims[d].reads_ahead)
             return true;
     return false;
 }

@@ -62,7 +62,7 @@ static bool check_statement(struct planner *pl, struct statement *s)
                 !check_index(pl, s, read, d))
                 return false;
     for (int d = 0; d < s->rank; d++)
-        if ((s->kind == STATEMENT_ARRAY || s->kind == STATEMENT_REDUCE || s->is_recurrence) &&
+        if ((s->kind == STATEMENT_UPDATED || s->kind == STATEMENT_REDUCE || s->is_recurrence) &&
             s->dims[d].range.hi >= FAR_AWAY) {
             diag_error(pl->diag, s->where, "'%s' has updates, and is read at an index without bounds in dimension %d",
                        s->func->name, s->dims[d].func_dim);

@@ -313,11 +313,11 @@ static bool *find_waiting(struct planner *pl)
     VEC_EACH(s, pl->statements) {
         struct lineage *own = &lineages[s->id];
         own->has_input = s->kind == STATEMENT_INPUT;
-        VEC_EACH(writer, s->writers)
+        VEC_EACH(writer, s->scatters)
             inherit(own, lineages[writer->id], false);
         VEC_EACH(read, s->reads)
             inherit(own, lineages[read->source->id], !follows_rows(s, read));
-        own->gathers |= own->has_input && (s->kind == STATEMENT_ARRAY || s->kind == STATEMENT_REDUCE);
+        own->gathers |= own->has_input && (s->kind == STATEMENT_UPDATED || s->kind == STATEMENT_REDUCE);
         VEC_EACH(read, s->reads)
             waits[read->source->id] |= lineages[read->source->id].pass < own->pass && read->source->rank == s->rank &&
                                        read_can_stream(pl, s, read);
@@ -341,7 +341,7 @@ static bool is_pointwise(struct planner *pl, struct statement *s)
  * later side is computed again. */
 static bool inline_across_passes(struct planner *pl)
 {
-    if (pl->plan->is_tiled)
+    if (has_tiles(pl))
         return true;
     bool *waits = find_waiting(pl);
     statement_list moved = {0};

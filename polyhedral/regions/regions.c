@@ -62,7 +62,7 @@ static void ask_for_read(struct inference *in, struct statement *s, const struct
 {
     struct planner *pl = in->pl;
     /* An update of an element that nobody reads is skipped, so it asks for nothing. */
-    if (read->source == s || (read->source == s->array && is_at_place(s, read)))
+    if (read->source == s || (read->source == s->target && is_at_place(s, read)))
         return;
     struct term *bases[MAX_DIMS];
     for (int d = 0; d < s->dim_count; d++)
@@ -184,7 +184,7 @@ static void grow_dim(struct inference *in, struct statement *s, int d)
 /* An array's region grows with what each writer reads of it, from the last writer back. */
 static void settle_scatter(struct inference *in, struct statement *s)
 {
-    struct statement *array = s->array;
+    struct statement *array = s->target;
     for (int a = 0; a < array->rank; a++) {
         struct dim *dim = &array->dims[a];
         if (demand_on(in, array)->lo[a].found)
@@ -235,11 +235,11 @@ static struct term *specialise(struct rewriter *r, struct term *term)
 }
 
 /* Adds what a recurrence reads of itself along the dimensions that it roams, from the points that it updates. */
-static void ask_for_roaming(struct inference *in, struct statement *s)
+static void ask_for_reads_ahead(struct inference *in, struct statement *s)
 {
     struct planner *pl = in->pl;
     for (int d = 0; d < s->rank; d++) {
-        if (!s->dims[d].is_roamed)
+        if (!s->dims[d].reads_ahead)
             continue;
         VEC_EACH(read, s->reads) {
             struct term *form = read->source == s ? index_form(pl, s, read->args[d]) : NULL;
@@ -252,7 +252,7 @@ static void ask_for_roaming(struct inference *in, struct statement *s)
 
 static void settle(struct inference *in, struct statement *s)
 {
-    if (s->array)
+    if (s->target)
         settle_scatter(in, s);
     for (int d = 0; d < s->dim_count; d++) {
         struct dim *dim = &s->dims[d];
@@ -266,7 +266,7 @@ static void settle(struct inference *in, struct statement *s)
         measure(in->pl, dim);
     }
     s->notes->bounds = s->notes->forms = (struct map){0};
-    ask_for_roaming(in, s);
+    ask_for_reads_ahead(in, s);
     s->notes->bounds = s->notes->forms = (struct map){0};
     in->current = s;
     statement_rewrite(in->pl, s, &(struct rewriter){.terms = in->pl->terms, .after = specialise, .context = in});
@@ -281,7 +281,7 @@ bool infer_regions(struct planner *pl)
     bound_values(pl);
     for (int i = pl->statements.count - 1; i >= 0; i--) {
         struct statement *s = pl->statements.at[i];
-        if (!is_read[(s->array ? s->array : s)->id])
+        if (!is_read[(s->target ? s->target : s)->id])
             continue;
         settle(&in, s);
         VEC_EACH(read, s->reads) {

@@ -34,28 +34,28 @@ struct merger {
 
 static bool is_scheduled(const struct statement *s)
 {
-    return s->kind != STATEMENT_TABLE && s->kind != STATEMENT_ARRAY;
+    return s->kind != STATEMENT_TABLE && s->kind != STATEMENT_UPDATED;
 }
 
 /* The writer that must finish before `s` begins, through an array that it reads or writes. */
 static struct statement *writer_before(const struct statement *s, const struct statement *array)
 {
     int at = 0;
-    while (at < array->writers.count && array->writers.at[at] != s)
+    while (at < array->scatters.count && array->scatters.at[at] != s)
         at++;
-    return at ? array->writers.at[at - 1] : NULL;
+    return at ? array->scatters.at[at - 1] : NULL;
 }
 
 static statement_list statement_producers(struct planner *pl, const struct statement *s)
 {
     statement_list producers = {0};
-    if (s->array && writer_before(s, s->array))
-        VEC_PUSH(pl->arena, producers, writer_before(s, s->array));
+    if (s->target && writer_before(s, s->target))
+        VEC_PUSH(pl->arena, producers, writer_before(s, s->target));
     VEC_EACH(read, s->reads) {
         struct statement *source = read->source;
         if (reads_itself(s, read) || source->kind == STATEMENT_TABLE)
             continue;
-        source = source->kind == STATEMENT_ARRAY ? writer_before(s, source) : source;
+        source = source->kind == STATEMENT_UPDATED ? writer_before(s, source) : source;
         if (!producers.count || producers.at[producers.count - 1] != source)
             VEC_PUSH(pl->arena, producers, source);
     }
@@ -64,13 +64,13 @@ static statement_list statement_producers(struct planner *pl, const struct state
 
 static int loop_in(const struct fusion *f, const struct merger *m, const struct statement *s, int dim)
 {
-    return f->groups[s->id] == m->inner ? m->loops[s->notes->loops[dim]] : s->notes->loops[dim];
+    return f->groups[s->id] == m->inner ? m->loops[s->schedule.loops[dim]] : s->schedule.loops[dim];
 }
 
 static struct ratio scale_in(const struct fusion *f, const struct merger *m, const struct statement *s, int dim)
 {
-    struct ratio scale = s->notes->scales[dim];
-    return f->groups[s->id] == m->inner ? ratio_times(scale, m->units[s->notes->loops[dim]]) : scale;
+    struct ratio scale = s->schedule.scales[dim];
+    return f->groups[s->id] == m->inner ? ratio_times(scale, m->units[s->schedule.loops[dim]]) : scale;
 }
 
 static int dim_in(const struct fusion *f, const struct merger *m, const struct statement *s, int loop)
@@ -94,9 +94,9 @@ static bool match_read(struct fusion *f, struct merger *m, struct statement *s, 
         const struct stride *stride = read_stride(f->pl, s, read, d);
         if (stride->dim < 0)
             continue;
-        int loops[] = {s->notes->loops[stride->dim], read->source->notes->loops[d]};
-        struct ratio scales[] = {s->notes->scales[stride->dim],
-                                 ratio_times(read->source->notes->scales[d], stride->slope)};
+        int loops[] = {s->schedule.loops[stride->dim], read->source->schedule.loops[d]};
+        struct ratio scales[] = {s->schedule.scales[stride->dim],
+                                 ratio_times(read->source->schedule.scales[d], stride->slope)};
         int inner = f->groups[s->id] == m->inner ? 0 : 1;
         struct ratio unit = ratio_over(scales[!inner], scales[inner]);
         int at = loops[inner];
@@ -201,7 +201,7 @@ static double slowdown(struct fusion *f, const struct merger *m, statement_list 
     VEC_EACH(s, members) {
         int dim = dim_in(f, m, s, loop);
         if (dim >= 0 && s->dims[dim].whole_lo)
-            factor = fmax(factor, (double)s->notes->steps_wanted / steps);
+            factor = fmax(factor, (double)s->schedule.steps_wanted / steps);
     }
     return factor;
 }
@@ -240,8 +240,8 @@ static bool try_merging(struct fusion *f, struct statement *s, struct statement 
 {
     struct group *a = f->groups[producer->id];
     struct group *b = f->groups[s->id];
-    if (a == b || s->is_systolic || producer->is_systolic || s->jumps || producer->jumps ||
-        s->notes->per_step != producer->notes->per_step)
+    if (a == b || s->schedule.is_systolic || producer->schedule.is_systolic || s->schedule.jumps ||
+        producer->schedule.jumps || s->schedule.depth != producer->schedule.depth)
         return false;
     struct merger m = {.outer = a->loop_count >= b->loop_count ? a : b,
                        .inner = a->loop_count >= b->loop_count ? b : a};
@@ -252,8 +252,8 @@ static bool try_merging(struct fusion *f, struct statement *s, struct statement 
         return false;
     VEC_EACH(member, m.inner->members) {
         for (int d = 0; d < member->dim_count; d++) {
-            member->notes->scales[d] = scale_in(f, &m, member, d);
-            member->notes->loops[d] = loop_in(f, &m, member, d);
+            member->schedule.scales[d] = scale_in(f, &m, member, d);
+            member->schedule.loops[d] = loop_in(f, &m, member, d);
         }
         f->groups[member->id] = m.outer;
     }
@@ -267,8 +267,8 @@ static void start_group(struct fusion *f, struct statement *s)
     VEC_PUSH(f->pl->arena, group->members, s);
     group->loop_count = s->dim_count;
     for (int l = 0; l < s->dim_count; l++) {
-        s->notes->loops[s->notes->order[l]] = l;
-        s->notes->scales[l] = (struct ratio){1, 1};
+        s->schedule.loops[s->schedule.order[l]] = l;
+        s->schedule.scales[l] = (struct ratio){1, 1};
     }
     s->notes->producers = statement_producers(f->pl, s);
     measure_group(f, &(struct merger){.outer = group}, group);
@@ -278,13 +278,13 @@ static void start_group(struct fusion *f, struct statement *s)
 static void make_stage(struct fusion *f, struct group *group)
 {
     struct planner *pl = f->pl;
-    if (group->members.at[0]->stage)
+    if (group->members.at[0]->schedule.stage)
         return;
     struct stage *stage = NEW(pl->arena, struct stage);
     stage->loop_count = MAX(group->loop_count, 1);
-    stage->per_step = group->members.at[0]->notes->per_step;
+    stage->depth = group->members.at[0]->schedule.depth;
     VEC_EACH(s, group->members) {
-        s->stage = stage;
+        s->schedule.stage = stage;
         stage->name = s->name;
         VEC_PUSH(pl->arena, stage->statements, s);
     }

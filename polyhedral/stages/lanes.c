@@ -18,12 +18,12 @@ struct spread {
 
 bool can_have_lanes(const struct statement *s, int dim)
 {
-    if (s->kind == STATEMENT_SCATTER || s->kind == STATEMENT_ARRAY || s->kind == STATEMENT_TABLE)
+    if (s->kind == STATEMENT_SCATTER || s->kind == STATEMENT_UPDATED || s->kind == STATEMENT_TABLE)
         return false;
     for (int d = 0; d < dim && dim < s->rank && s->dims[dim].whole_lo; d++)
-        if (s->dims[d].is_roamed)
+        if (s->dims[d].reads_ahead)
             return false;
-    return dim <= s->rank || s->notes->is_order_free;
+    return dim <= s->rank || s->is_order_free;
 }
 
 static void give_lanes(struct spread *sp, struct visit visit)
@@ -33,7 +33,7 @@ static void give_lanes(struct spread *sp, struct visit visit)
     if (s->port && visit.dim != 0)
         return;
     if (s->port && !s->port->in_memory) {
-        bool has_pins = s->port->reach == REACH_STREAM;
+        bool has_pins = s->port->kind == PORT_STREAM;
         if (has_pins && !sp->widens_ports && s->kind == STATEMENT_INPUT && s->dims[0].lanes == 1)
             plan_note(
                 sp->pl,
@@ -50,7 +50,7 @@ static void give_lanes(struct spread *sp, struct visit visit)
 
 static void reach(struct spread *sp, struct statement *s, int dim, struct ratio pace)
 {
-    if (sp->seen[s->id] || s->is_systolic || !can_have_lanes(s, dim) ||
+    if (sp->seen[s->id] || s->schedule.is_systolic || !can_have_lanes(s, dim) ||
         (dim >= s->rank && has_slow_recurrence(sp->pl, s)))
         return;
     sp->seen[s->id] = true;
@@ -116,7 +116,7 @@ static bool apply_directive(struct planner *pl, const struct directive *directiv
             s->kind != STATEMENT_INPUT && directive_covers(directive, s->func) ? directive_dim(directive, var, s) : -1;
         if (dim < 0 || (!var->rvar && !can_have_lanes(s, dim)))
             continue;
-        if (s->is_systolic) {
+        if (s->schedule.is_systolic) {
             plan_note(pl, "%s does not change the systolic array of '%s'", directive->text, s->name);
             continue;
         }

@@ -22,8 +22,8 @@ static int64_t steps_wanted(struct planner *pl, const struct statement *s)
     for (int d = 0; d < s->dim_count; d++)
         chain *= s->dims[d].whole_lo ? s->dims[d].lanes : 1;
     if (has_slow_recurrence(pl, s))
-        return INTERLEAVED * (s->jumps ? JUMPING_PACE : chain);
-    return s->is_systolic && chain > 1 ? 2 * chain + 2 : 1;
+        return INTERLEAVED * (s->schedule.jumps ? JUMPING_PACE : chain);
+    return s->schedule.is_systolic && chain > 1 ? 2 * chain + 2 : 1;
 }
 
 static bool is_reduced(const struct statement *s, int d)
@@ -38,14 +38,14 @@ static void nest(struct statement *s, int inner)
     for (int group = 0; group < 3; group++)
         for (int d = 0; d < s->dim_count; d++)
             if (group == (is_reduced(s, d) ? 1 : d < inner ? 0 : 2))
-                s->notes->order[at++] = d;
+                s->schedule.order[at++] = d;
 }
 
 /* A reduction variable that `order` puts inside one that was declared before it, or -1. */
 static int misplaced_rvar(const struct statement *s, const int *order, int *outer)
 {
     int last = -1;
-    for (int i = 0; i < s->dim_count && !s->notes->is_order_free; i++) {
+    for (int i = 0; i < s->dim_count && !s->is_order_free; i++) {
         *outer = order[i];
         if (is_reduced(s, order[i]) && order[i] < last)
             return last;
@@ -73,10 +73,11 @@ static bool follow_source(struct planner *pl, struct statement *s, int64_t wante
         int count = 0;
         int outer = 0;
         for (int i = 0; i < source->dim_count; i++)
-            if (source->notes->order[i] < source->rank && read_stride(pl, s, read, source->notes->order[i])->dim >= 0)
-                order[count++] = read_stride(pl, s, read, source->notes->order[i])->dim;
+            if (source->schedule.order[i] < source->rank &&
+                read_stride(pl, s, read, source->schedule.order[i])->dim >= 0)
+                order[count++] = read_stride(pl, s, read, source->schedule.order[i])->dim;
         if (count == s->dim_count && misplaced_rvar(s, order, &outer) < 0 && steps_between(pl, s, order) >= wanted) {
-            memcpy(s->notes->order, order, sizeof *order * (size_t)count);
+            memcpy(s->schedule.order, order, sizeof *order * (size_t)count);
             return true;
         }
     }
@@ -165,13 +166,14 @@ static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t b
 
 static void order_reduction(struct planner *pl, struct statement *s, bool is_directed)
 {
-    int64_t wanted = s->notes->steps_wanted;
+    int64_t wanted = s->schedule.steps_wanted;
     /* A tile's partial results are all kept anyway. */
-    if (s->notes->per_step || (s->is_systolic && pl->plan->is_tiled)) {
+    if (s->schedule.depth > pl->phase->tile_depth || (s->schedule.is_systolic && !phase_is_streaming(pl->phase))) {
         nest(s, s->rank);
         return;
     }
-    if (!s->is_systolic && !s->jumps && follow_source(pl, s, s->kind == STATEMENT_SCATTER ? 1 : wanted))
+    if (!s->schedule.is_systolic && !s->schedule.jumps &&
+        follow_source(pl, s, s->kind == STATEMENT_SCATTER ? 1 : wanted))
         return;
     int inner = 0;
     for (int64_t steps = 1; inner < s->rank && steps < wanted; inner++) {
@@ -189,7 +191,7 @@ static void order_scan(struct planner *pl, struct statement *s)
 {
     if (s->rank < 2 || !s->dims[0].whole_lo || s->dims[1].whole_lo || !has_slow_recurrence(pl, s))
         return;
-    int64_t wanted = s->notes->steps_wanted;
+    int64_t wanted = s->schedule.steps_wanted;
     double rows = (double)MIN(2 * dim_extent(pl, &s->dims[1]), 5 * wanted);
     double bits = rows * (double)dim_extent(pl, &s->dims[0]) * statement_bits(s);
     if (2 * bits > (double)pl->options.memory_bits) {
@@ -203,8 +205,8 @@ static void order_scan(struct planner *pl, struct statement *s)
     if (s->rank == 2 && !strip_mine(pl, s, 1, wanted) && beats_of(pl, &s->dims[1]) >= 2 * wanted)
         return;
     nest(s, s->rank);
-    s->notes->order[0] = 1;
-    s->notes->order[1] = 0;
+    s->schedule.order[0] = 1;
+    s->schedule.order[1] = 0;
 }
 
 /* The variables named take, in their new order, the places that they had. */
@@ -221,10 +223,10 @@ static bool reorder(struct planner *pl, const struct directive *directive, struc
         }
     }
     for (int i = 0, next = 0; i < s->dim_count && next < count; i++)
-        if (mask >> s->notes->order[i] & 1)
-            s->notes->order[i] = named[next++];
-    for (int i = 0, last = -1; i < s->dim_count && statement_roams(s); i++) {
-        int d = s->notes->order[i];
+        if (mask >> s->schedule.order[i] & 1)
+            s->schedule.order[i] = named[next++];
+    for (int i = 0, last = -1; i < s->dim_count && statement_reads_ahead(s); i++) {
+        int d = s->schedule.order[i];
         if (s->dims[d].whole_lo && d < last) {
             diag_error(pl->diag, directive->where,
                        "%s would change the result: '%s' reads ahead along '%s' in earlier rows", directive->text,
@@ -234,7 +236,7 @@ static bool reorder(struct planner *pl, const struct directive *directive, struc
         last = s->dims[d].whole_lo ? d : last;
     }
     int outer = 0;
-    int inner = misplaced_rvar(s, s->notes->order, &outer);
+    int inner = misplaced_rvar(s, s->schedule.order, &outer);
     if (inner < 0)
         return true;
     diag_error(pl->diag, directive->where, "%s would change the result: each step of '%s' depends on the one before",
@@ -247,11 +249,11 @@ bool order_loops(struct planner *pl)
 {
     VEC_EACH(s, pl->statements) {
         const struct directive *directive = s->port ? NULL : directive_for(pl, DIRECTIVE_REORDER, s->func);
-        s->notes->steps_wanted = steps_wanted(pl, s);
+        s->schedule.steps_wanted = steps_wanted(pl, s);
         nest(s, 0);
         if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
             order_reduction(pl, s, directive != NULL);
-        else if (s->is_recurrence && !directive && !statement_roams(s))
+        else if (s->is_recurrence && !directive && !statement_reads_ahead(s))
             order_scan(pl, s);
         if (directive && !reorder(pl, directive, s))
             return false;

@@ -27,17 +27,17 @@ static int64_t first_step(struct planner *pl, const struct statement *s)
 /* Idle steps have no phase, and must leave nothing behind. An input is not taken during them. */
 static bool can_trail(struct planner *pl, const struct statement *s)
 {
-    struct ratio period = s->notes->timings[0].period;
+    struct ratio period = s->schedule.timings[0].period;
     if (dim_on_loop(s, 0) < 0 || period.num != period.den || s->is_recurrence || (!s->port && s->kind != STATEMENT_MAP))
         return false;
-    if (s->func->is_continuous || (s->port && (s->port->partner || s->port->reach != REACH_STREAM)))
+    if (s->func->is_continuous || (s->port && (s->port->partner || s->port->kind != PORT_STREAM)))
         return false;
     return first_step(pl, s) <= (s->kind == STATEMENT_INPUT ? 0 : LONGEST_TAIL);
 }
 
 bool rows_should_overlap(struct planner *pl, const struct stage *stage)
 {
-    if (pl->plan->is_tiled || pl->phase->stages.count > 1 || pl->algorithm->approximations.count)
+    if (!phase_is_streaming(pl->phase) || pl->phase->stages.count > 1 || pl->algorithm->approximations.count)
         return false;
     int64_t last = SHORTEST_ROW - 1;
     bool has_input = false;
@@ -67,7 +67,7 @@ static struct term *from_own_start(struct rewriter *r, struct term *term)
 /* A term of the stage's former counters, in those of `s`. */
 static struct term *own_term(struct planner *pl, const struct statement *s, struct term *term)
 {
-    int lag = s->lag;
+    int lag = s->schedule.lag;
     return term ? term_rewrite(&(struct rewriter){.terms = pl->terms, .before = from_own_start, .context = &lag}, term)
                 : NULL;
 }
@@ -78,15 +78,15 @@ static void stop_at(struct planner *pl, struct statement *s, struct term *former
     struct terms *t = pl->terms;
     struct term *counter = term_leaf(t, TERM_LOOP, 0);
     struct term *own_steps =
-        term_between(t, index_plus(t, counter, -s->lag), index_const(t, 0), s->stage->loops[0].last);
+        term_between(t, index_plus(t, counter, -s->schedule.lag), index_const(t, 0), s->schedule.stage->loops[0].last);
     struct term *in_time = solver_simplify(pl->solver, term_le(t, counter, former_last), own_steps);
-    s->axes[0].active = s->axes[0].emits = term_and(t, s->axes[0].active, in_time);
+    s->schedule.axes[0].active = s->schedule.axes[0].emits = term_and(t, s->schedule.axes[0].active, in_time);
 }
 
 static void rewrite_axes(struct planner *pl, struct statement *s)
 {
-    for (int loop = 0; loop < s->stage->loop_count; loop++) {
-        struct axis *axis = &s->axes[loop];
+    for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {
+        struct axis *axis = &s->schedule.axes[loop];
         struct term **terms[] = {
             &axis->beat,    &axis->active,           &axis->emits,          &axis->shifts, &axis->is_first,
             &axis->is_last, &axis->padding.is_early, &axis->padding.is_past};
@@ -95,9 +95,9 @@ static void rewrite_axes(struct planner *pl, struct statement *s)
         for (int lane = 0; axis->has_lane && lane < s->dims[axis->dim].lanes; lane++)
             axis->has_lane[lane] = own_term(pl, s, axis->has_lane[lane]);
     }
-    struct axis *row = &s->axes[0];
-    row->shifts = term_lagged(pl->terms, term_is_working(pl->terms), s->lag);
-    row->shift_count = (int64_t)s->stage->loops[0].range.hi + 1;
+    struct axis *row = &s->schedule.axes[0];
+    row->shifts = term_lagged(pl->terms, term_is_working(pl->terms), s->schedule.lag);
+    row->shift_count = (int64_t)s->schedule.stage->loops[0].range.hi + 1;
     row->emits = term_and(pl->terms, row->shifts, row->emits);
     if (s->kind != STATEMENT_INPUT)
         row->active = row->emits;
@@ -106,7 +106,7 @@ static void rewrite_axes(struct planner *pl, struct statement *s)
 static const struct pick *own_pick(struct planner *pl, const struct statement *s, const struct pick *pick,
                                    struct map *known)
 {
-    int key[] = {pick->id, s->lag};
+    int key[] = {pick->id, s->schedule.lag};
     void **slot = map_slot(pl->arena, known, key, sizeof key);
     if (*slot)
         return *slot;
@@ -122,8 +122,8 @@ static void rewrite_window(struct planner *pl, const struct statement *source, s
                            struct map *known)
 {
     const struct statement *reader = window->reader;
-    for (int loop = 0; loop < source->stage->loop_count; loop++) {
-        int lanes = reader->axes[loop].dim < 0 ? 1 : reader->dims[reader->axes[loop].dim].lanes;
+    for (int loop = 0; loop < source->schedule.stage->loop_count; loop++) {
+        int lanes = reader->schedule.axes[loop].dim < 0 ? 1 : reader->dims[reader->schedule.axes[loop].dim].lanes;
         const struct pick **picks = NEW_ARRAY(pl->arena, const struct pick *, lanes);
         for (int lane = 0; lane < lanes; lane++)
             picks[lane] = own_pick(pl, loop ? source : reader, window->picks[loop][lane], known);
@@ -137,9 +137,9 @@ void overlap_rows(struct planner *pl, struct stage *stage, int64_t least)
     struct extreme last = {.is_max = true, .keep = USES_SIZE};
     extreme_add(pl->solver, &last, index_const(t, MAX(least, SHORTEST_ROW) - 1), NULL);
     VEC_EACH(s, stage->statements) {
-        s->lag = (int)first_step(pl, s);
-        stage->tail = MAX(stage->tail, s->lag);
-        extreme_add(pl->solver, &last, index_plus(t, end_time(pl, s, 0), -s->lag), NULL);
+        s->schedule.lag = (int)first_step(pl, s);
+        stage->tail = MAX(stage->tail, s->schedule.lag);
+        extreme_add(pl->solver, &last, index_plus(t, end_time(pl, s, 0), -s->schedule.lag), NULL);
     }
     struct loop *row = &stage->loops[0];
     struct term *former_last = row->last;
@@ -149,7 +149,7 @@ void overlap_rows(struct planner *pl, struct stage *stage, int64_t least)
     VEC_EACH(s, stage->statements) {
         stop_at(pl, s, former_last);
         rewrite_axes(pl, s);
-        VEC_EACH(window, s->window_reads)
+        VEC_EACH(window, s->storage.window_reads)
             rewrite_window(pl, s, (struct window_read *)window, &known);
     }
 }

@@ -5,7 +5,7 @@
 
 static struct timing *timing_of(const struct statement *s, int loop)
 {
-    return &s->notes->timings[loop];
+    return &s->schedule.timings[loop];
 }
 
 static struct term *beat_time(struct terms *t, const struct timing *timing, struct term *beat)
@@ -67,7 +67,7 @@ struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop
 
 static bool is_window_read(const struct statement *s, const struct term *read)
 {
-    return read->source != s && read->source->stage == s->stage;
+    return read->source != s && read->source->schedule.stage == s->schedule.stage;
 }
 
 static struct term *own_domain(struct planner *pl, const struct statement *s, int loop)
@@ -190,7 +190,7 @@ static void place_shared_sums(struct planner *pl, const struct stage *stage, int
 
 static struct ratio beat_length(const struct statement *s, int d)
 {
-    return ratio_times(s->notes->scales[d], (struct ratio){s->dims[d].lanes, 1});
+    return ratio_times(s->schedule.scales[d], (struct ratio){s->dims[d].lanes, 1});
 }
 
 /* The fastest statement takes a beat at every step. */
@@ -269,7 +269,8 @@ static void place_in_rows(struct planner *pl, struct stage *stage)
         is_shifted |= d >= 0 && s->dims[d].shift;
         beats = MAX(beats, d < 0 ? 1 : ceil_div(s->dims[d].largest, s->dims[d].lanes));
     }
-    if (!is_shifted || beats > stage->loops[0].range.hi || pl->plan->is_tiled || pl->phase->stages.count > 1)
+    if (!is_shifted || beats > stage->loops[0].range.hi || !phase_is_streaming(pl->phase) ||
+        pl->phase->stages.count > 1)
         return;
     place_statements(pl, stage, 0, true);
     if (!rows_should_overlap(pl, stage))
@@ -282,7 +283,7 @@ static struct axis single_step_axis(struct planner *pl, const struct statement *
 {
     struct terms *t = pl->terms;
     struct term *now = term_eq(t, term_leaf(t, TERM_LOOP, loop), timing_of(s, loop)->when);
-    now = solver_simplify(pl->solver, now, loop_domain(pl, s->stage, loop));
+    now = solver_simplify(pl->solver, now, loop_domain(pl, s->schedule.stage, loop));
     struct term *always = term_truth(t, true);
     return (struct axis){.dim = -1,
                          .beat = index_const(t, 0),
@@ -301,7 +302,7 @@ static struct axis walking_axis(struct planner *pl, const struct statement *s, i
     const struct timing *timing = timing_of(s, loop);
     struct ratio period = timing->period;
     struct term *counter = term_leaf(t, TERM_LOOP, loop);
-    struct term *domain = loop_domain(pl, s->stage, loop);
+    struct term *domain = loop_domain(pl, s->schedule.stage, loop);
     struct term *elapsed = index_times(t, index_plus(t, counter, -timing->offset), period.den);
     struct axis axis = {.dim = d, .beat = index_div(t, index_plus(t, elapsed, period.num - 1), period.num)};
     struct term *first = beat_of(t, dim, first_of(dim));
@@ -320,7 +321,7 @@ static struct axis walking_axis(struct planner *pl, const struct statement *s, i
     axis.is_last = solver_simplify(pl->solver, is_last, term_and(t, domain, active));
     axis.emits = is_reduced ? solver_simplify(pl->solver, term_and(t, active, is_last), domain) : axis.active;
     axis.shifts = is_reduced ? axis.emits : solver_simplify(pl->solver, on_beat, domain);
-    int64_t steps = (int64_t)s->stage->loops[loop].range.hi + 1;
+    int64_t steps = (int64_t)s->schedule.stage->loops[loop].range.hi + 1;
     axis.shift_count = is_reduced ? 1
                                   : ceil_div((steps - timing->offset) * period.den, period.num) -
                                         ceil_div(-timing->offset * period.den, period.num);
@@ -332,9 +333,9 @@ static struct axis walking_axis(struct planner *pl, const struct statement *s, i
 
 static void mark_lanes(struct planner *pl, const struct statement *s, int loop)
 {
-    struct axis *axis = &s->axes[loop];
+    struct axis *axis = &s->schedule.axes[loop];
     const struct dim *dim = &s->dims[axis->dim];
-    struct term *given = term_and(pl->terms, loop_domain(pl, s->stage, loop), axis->active);
+    struct term *given = term_and(pl->terms, loop_domain(pl, s->schedule.stage, loop), axis->active);
     axis->has_lane = NEW_ARRAY(pl->arena, struct term *, dim->lanes);
     for (int lane = 0; lane < dim->lanes; lane++) {
         struct term *inside =
@@ -356,8 +357,8 @@ static bool check_length(struct planner *pl, const struct stage *stage, int loop
 static bool schedule_stage(struct planner *pl, struct stage *stage)
 {
     VEC_EACH(s, stage->statements) {
-        s->notes->timings = NEW_ARRAY(pl->arena, struct timing, stage->loop_count);
-        s->axes = NEW_ARRAY(pl->arena, struct axis, stage->loop_count);
+        s->schedule.timings = NEW_ARRAY(pl->arena, struct timing, stage->loop_count);
+        s->schedule.axes = NEW_ARRAY(pl->arena, struct axis, stage->loop_count);
         for (int d = 0; d < s->dim_count; d++)
             s->dims[d].largest = dim_extent(pl, &s->dims[d]);
     }
@@ -370,7 +371,7 @@ static bool schedule_stage(struct planner *pl, struct stage *stage)
             return false;
         VEC_EACH(s, stage->statements) {
             int d = dim_on_loop(s, loop);
-            s->axes[loop] = d < 0 ? single_step_axis(pl, s, loop) : walking_axis(pl, s, loop, d);
+            s->schedule.axes[loop] = d < 0 ? single_step_axis(pl, s, loop) : walking_axis(pl, s, loop, d);
             if (d >= s->rank || (d == 0 && s->kind == STATEMENT_OUTPUT) || (d >= 0 && s->tallies.count))
                 mark_lanes(pl, s, loop);
         }

@@ -15,7 +15,7 @@ bool schedule_stages(struct planner *pl);
 bool select_taps(struct planner *pl);
 bool check_histories(struct planner *pl);
 bool measure_state_leads(struct planner *pl);
-bool lay_out_buffers(struct planner *pl);
+bool lay_out_arrays(struct planner *pl);
 bool synchronise_stages(struct planner *pl);
 
 #endif

@@ -27,9 +27,9 @@ bool match_state_lanes(struct planner *pl)
 /* Whether each beat of a state is read no later than it is written anew. */
 static bool is_read_first(struct planner *pl, const struct statement *read, const struct statement *write)
 {
-    if (!read || read->stage != write->stage)
+    if (!read || read->schedule.stage != write->schedule.stage)
         return false;
-    for (int loop = read->stage->loop_count - 1; loop >= 0; loop--) {
+    for (int loop = read->schedule.stage->loop_count - 1; loop >= 0; loop--) {
         int d = dim_on_loop(read, loop);
         if (d != dim_on_loop(write, loop))
             return false;
@@ -65,8 +65,8 @@ static bool taps_can_be_reset(const struct statement *input)
 {
     int64_t reached = 0;
     for (bool grew = true, is_beyond = false;; grew = is_beyond = false) {
-        VEC_EACH(window, input->window_reads) {
-            int own = window->reader->axes[0].dim;
+        VEC_EACH(window, input->storage.window_reads) {
+            int own = window->reader->schedule.axes[0].dim;
             for (int lane = 0; lane < (own < 0 ? 1 : window->reader->dims[own].lanes); lane++)
                 VEC_EACH(choice, window->picks[0][lane]->choices) {
                     if (choice.tap < TAP_FILL)
@@ -88,15 +88,15 @@ static bool windows_keep_history(struct planner *pl, const struct statement *inp
     struct terms *t = pl->terms;
     VEC_EACH(s, pl->statements)
         VEC_EACH(read, s->reads)
-            if (read->source == input && s->stage != input->stage)
+            if (read->source == input && s->schedule.stage != input->schedule.stage)
                 return false;
-    if (input->stage->loop_count > 1)
+    if (input->schedule.stage->loop_count > 1)
         return false;
     const struct dim *dim = &input->dims[0];
     struct term *spare = index_mod(t, index_plus(t, dim->hi, 1), dim->lanes);
-    struct term *idles = term_and(t, input->axes[0].shifts, term_not(t, input->axes[0].active));
+    struct term *idles = term_and(t, input->schedule.axes[0].shifts, term_not(t, input->schedule.axes[0].active));
     return !solver_possible(pl->solver, term_le(t, index_const(t, 1), spare)) &&
-           !solver_possible(pl->solver, term_and(t, loop_domain(pl, input->stage, 0), idles)) &&
+           !solver_possible(pl->solver, term_and(t, loop_domain(pl, input->schedule.stage, 0), idles)) &&
            taps_can_be_reset(input);
 }
 
@@ -108,8 +108,8 @@ bool check_histories(struct planner *pl)
                                            : NULL;
         if (!history || !history->length || history->is_state)
             continue;
-        s->keeps_window = windows_keep_history(pl, s);
-        history->is_state = !s->keeps_window;
+        s->storage.keeps_window = windows_keep_history(pl, s);
+        history->is_state = !s->storage.keeps_window;
         pl->survey->has_changed |= history->is_state;
     }
     return !pl->survey->has_changed;

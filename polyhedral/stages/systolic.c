@@ -92,7 +92,7 @@ static bool map_array(struct planner *pl, struct array_shape *a)
                           "lay the array along pure variables, or along the innermost reduction variable");
         s->dims[d].lanes = a->directive->vars.at[i].size;
     }
-    s->is_systolic = true;
+    s->schedule.is_systolic = true;
     return choose_skew(pl, a);
 }
 

@@ -39,7 +39,7 @@ struct picker {
 
 static struct read_key key_of(const struct statement *s, const struct term *read, int loop)
 {
-    int theirs = read->source->axes[loop].dim;
+    int theirs = read->source->schedule.axes[loop].dim;
     return (struct read_key){s->id, read->source->id, loop,
                              theirs >= 0 && theirs < read->count ? read->args[theirs]->id : -1, read->value};
 }
@@ -53,8 +53,8 @@ static bool has_fill(const struct term *index)
 
 static bool can_be_padded(const struct statement *source, int loop)
 {
-    int d = source->axes[loop].dim;
-    struct ratio period = source->notes->timings[loop].period;
+    int d = source->schedule.axes[loop].dim;
+    struct ratio period = source->schedule.timings[loop].period;
     return d >= 0 && d < source->rank && !source->is_recurrence && !source->func->is_continuous &&
            source->dims[d].lanes == 1 && !source->dims[d].is_reversed && period.num == period.den;
 }
@@ -81,10 +81,10 @@ static struct overhang measure_overhang(struct planner *pl, struct statement *s,
 {
     struct terms *t = pl->terms;
     const struct statement *source = read->source;
-    const struct dim *dim = &source->dims[source->axes[loop].dim];
-    struct term *form = index_form(pl, s, read->args[source->axes[loop].dim]);
+    const struct dim *dim = &source->dims[source->schedule.axes[loop].dim];
+    struct term *form = index_form(pl, s, read->args[source->schedule.axes[loop].dim]);
     struct term *index = has_fill(form) ? form->args[0] : index_trend(pl, form);
-    uint32_t own = 1U << s->axes[loop].dim;
+    uint32_t own = 1U << s->schedule.axes[loop].dim;
     if (index == form || form->coords != own || form->uses & USES_DATA || (has_fill(form) && loop))
         return (struct overhang){0};
     struct term *domain = statement_domain(pl, s, own);
@@ -115,11 +115,12 @@ static void pad_for_read(struct selector *selector, struct statement *s, const s
     struct terms *t = pl->terms;
     struct read_key key = key_of(s, read, loop);
     void **slot = map_slot(pl->arena, &selector->overhangs, &key, sizeof key);
-    if (*slot || s->axes[loop].dim < 0 || !can_be_padded(read->source, loop) || (selector->rows_overlap && !loop))
+    if (*slot || s->schedule.axes[loop].dim < 0 || !can_be_padded(read->source, loop) ||
+        (selector->rows_overlap && !loop))
         return;
     struct overhang *overhang = *slot = NEW(pl->arena, struct overhang);
     *overhang = measure_overhang(pl, s, read, loop);
-    struct axis *axis = &read->source->axes[loop];
+    struct axis *axis = &read->source->schedule.axes[loop];
     struct padding *padding = &axis->padding;
     uint64_t fill = overhang->has_fill ? read->value : 0;
     if (padding->is_past && (padding->has_fill != overhang->has_fill || padding->fill != fill))
@@ -132,7 +133,7 @@ static void pad_for_read(struct selector *selector, struct statement *s, const s
     if (padding->is_past)
         return;
     const struct dim *dim = &read->source->dims[axis->dim];
-    struct term *domain = loop_domain(pl, s->stage, loop);
+    struct term *domain = loop_domain(pl, s->schedule.stage, loop);
     struct term *second = index_plus(t, statement_position(t, dim, dim->lo), 1);
     struct term *beyond = index_plus(t, statement_position(t, dim, dim->hi), 1);
     padding->has_fill = overhang->has_fill;
@@ -199,7 +200,7 @@ static void hold_edge(struct picker *p, const struct dim *source, struct term *i
 static void pick_position(struct picker *p, const struct statement *source, int loop, struct term *index)
 {
     struct terms *t = p->pl->terms;
-    const struct axis *axis = &source->axes[loop];
+    const struct axis *axis = &source->schedule.axes[loop];
     const struct dim *dim = &source->dims[axis->dim];
     if (has_fill(index)) {
         add_choice(p, term_not(t, term_between(t, index->args[0], index->args[1], index->args[2])), TAP_FILL, 0);
@@ -219,7 +220,7 @@ static struct term *padded_index(struct picker *p, const struct statement *sourc
                                  const struct overhang *overhang, struct term *form, struct term *const *coords)
 {
     struct terms *t = p->pl->terms;
-    const struct axis *axis = &source->axes[loop];
+    const struct axis *axis = &source->schedule.axes[loop];
     if (!overhang || !overhang->index || overhang->has_fill != axis->padding.has_fill)
         return form;
     bool pads_before = overhang->before && overhang->before <= axis->padding.before;
@@ -270,10 +271,11 @@ static const struct pick *find_pick(struct selector *selector, struct statement 
     const struct statement *source = read->source;
     struct picker p = {.pl = pl,
                        .selector = selector,
-                       .remaining = term_and(t, loop_domain(pl, s->stage, loop), s->axes[loop].active)};
+                       .remaining =
+                           term_and(t, loop_domain(pl, s->schedule.stage, loop), s->schedule.axes[loop].active)};
     struct term *coords[MAX_DIMS] = {0};
-    int own = s->axes[loop].dim;
-    int theirs = source->axes[loop].dim;
+    int own = s->schedule.axes[loop].dim;
+    int theirs = source->schedule.axes[loop].dim;
     if (own >= 0) {
         coords[own] = statement_coordinate(t, s, own, lane);
         /* A reduction's start is made by the first lane, even where that lane lies before the first step. */
@@ -297,13 +299,13 @@ static void select_for_read(struct selector *selector, struct statement *s, stru
     struct planner *pl = selector->pl;
     struct window_read *window = NEW(pl->arena, struct window_read);
     window->reader = s;
-    VEC_PUSH(pl->arena, read->source->window_reads, window);
-    *map_slot(pl->arena, &s->windows, &read->id, sizeof read->id) = window;
-    for (int loop = 0; loop < s->stage->loop_count; loop++) {
+    VEC_PUSH(pl->arena, read->source->storage.window_reads, window);
+    *map_slot(pl->arena, &s->storage.windows, &read->id, sizeof read->id) = window;
+    for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {
         struct read_key key = key_of(s, read, loop);
         void **slot = map_slot(pl->arena, &selector->picks, &key, sizeof key);
         if (!*slot) {
-            int lanes = s->axes[loop].dim < 0 ? 1 : s->dims[s->axes[loop].dim].lanes;
+            int lanes = s->schedule.axes[loop].dim < 0 ? 1 : s->dims[s->schedule.axes[loop].dim].lanes;
             const struct pick **picks = NEW_ARRAY(pl->arena, const struct pick *, lanes);
             for (int lane = 0; lane < lanes; lane++)
                 picks[lane] = find_pick(selector, s, read, loop, lane);
@@ -315,7 +317,7 @@ static void select_for_read(struct selector *selector, struct statement *s, stru
 
 static bool is_served_by_window(struct planner *pl, const struct statement *s, const struct term *read)
 {
-    return read->source->stage == s->stage && roaming_read_dim(pl->terms, s, read) < 0;
+    return read->source->schedule.stage == s->schedule.stage && read_ahead_dim(pl->terms, s, read) < 0;
 }
 
 static void select_in_stage(struct planner *pl, struct stage *stage)

@@ -10,7 +10,7 @@ static int bus_elements(const struct planner *pl, sl_type type)
 /* A small operand or result moves a point at a time, well within the time that the array takes. */
 static bool needs_lanes(struct planner *pl, const struct statement *array, const struct statement *s)
 {
-    return s->rank && !s->is_systolic && can_have_lanes(s, 0) &&
+    return s->rank && !s->schedule.is_systolic && can_have_lanes(s, 0) &&
            16 * statement_beats(pl, s) > statement_beats(pl, array);
 }
 
@@ -49,13 +49,13 @@ static void widen_input(struct planner *pl, struct statement *input, double step
 bool widen_transfers(struct planner *pl)
 {
     double steps = 1;
-    if (!pl->plan->is_tiled)
+    if (phase_is_streaming(pl->phase))
         return true;
     VEC_EACH(s, pl->statements)
         VEC_EACH(read, s->reads) {
-            if (s->is_systolic)
+            if (s->schedule.is_systolic)
                 feed(pl, s, read);
-            else if (read->source->is_systolic)
+            else if (read->source->schedule.is_systolic)
                 drain(pl, read->source, s);
         }
     VEC_EACH(s, pl->statements)

@@ -63,7 +63,7 @@ static struct statement *scratch_statement(struct copier *c, struct statement *s
     return copy;
 }
 
-static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step,
+static struct statement *copy_of(struct copier *c, struct statement *s, int value, int depth,
                                  const struct drift *drift);
 
 static struct term *index_drift(const struct reader *reader, const struct term *read, int d)
@@ -98,11 +98,13 @@ static struct term *copy_read(struct rewriter *r, struct term *read)
         args[d] = term_rewrite(r, read->args[d]);
         drift.of[d] = index_drift(reader, read, d);
     }
-    bool per_step = reader->stepped ? read->coords & reader->stepped : reader->copy->notes->per_step;
+    /* What no part of a tiled reduction's variables indexes is read once for the whole tile. */
+    bool is_outside = reader->stepped && !(read->coords & reader->stepped);
+    int depth = is_outside ? reader->copier->job->phase->tile_depth : reader->copy->schedule.depth;
     if (reads_itself(reader->original, read))
-        model.source = reader->copy->array ? reader->copy->array : reader->copy;
+        model.source = reader->copy->target ? reader->copy->target : reader->copy;
     else
-        model.source = copy_of(reader->copier, read->source, read->index, per_step, &drift);
+        model.source = copy_of(reader->copier, read->source, read->index, depth, &drift);
     model.index = model.source->port && !model.source->port->func ? 0 : read->index;
     return term_like(r->terms, &model, args);
 }
@@ -128,7 +130,7 @@ static void confine_steps(struct reader *reader)
                 reader->drift.of[d] = tile_drift(c->pl->terms, v);
                 reader->stepped |= 1U << d;
             }
-    copy->notes->per_step |= reader->stepped != 0;
+    copy->schedule.depth = reader->stepped ? c->job->phase->depth : copy->schedule.depth;
     copy->notes->preset |= reader->stepped;
 }
 
@@ -137,7 +139,7 @@ static void fill_copy(struct copier *c, struct statement *copy, struct statement
 {
     struct planner *pl = c->pl;
     struct reader reader = {.copier = c, .original = s, .copy = copy};
-    const struct statement *indexed = s->array ? s->array : s;
+    const struct statement *indexed = s->target ? s->target : s;
     for (int d = 0; d < s->dim_count; d++) {
         reader.drift.of[d] = index_const(pl->terms, 0);
         for (int i = 0; i < indexed->rank; i++)
@@ -147,36 +149,36 @@ static void fill_copy(struct copier *c, struct statement *copy, struct statement
     copy->dim_count = s->dim_count;
     copy->port = s->port;
     copy->is_recurrence = s->is_recurrence;
-    copy->is_systolic = s->is_systolic;
+    copy->schedule.is_systolic = s->schedule.is_systolic;
 
     copy->notes->preset = s->port && !s->port->in_memory ? UINT32_MAX : 0;
-    copy->notes->is_order_free = s->notes->is_order_free;
-    copy->notes->is_sum = s->notes->is_sum;
+    copy->is_order_free = s->is_order_free;
+    copy->is_sum = s->is_sum;
     copy->values = copied_terms(pl, s->values, s->value_count);
     copy->starts = copied_terms(pl, s->starts, s->value_count);
     copy->place = copied_terms(pl, s->place, indexed->rank);
     copy->guard = s->guard;
-    copy->notes->fixed = s->notes->fixed;
+    copy->fixed = s->fixed;
     VEC_EACH(tally, s->tallies)
         VEC_PUSH(pl->arena, copy->tallies, tally);
-    if (s->kind == STATEMENT_REDUCE && s->definition == c->job->stepped && !copy->notes->per_step)
+    if (s->kind == STATEMENT_REDUCE && s->definition == c->job->stepped &&
+        copy->schedule.depth == c->job->phase->tile_depth)
         confine_steps(&reader);
-    VEC_EACH(writer, s->writers) {
+    VEC_EACH(writer, s->scatters) {
         struct statement *own = bare_copy(pl, writer, writer->kind, writer->value_count, writer->types);
-        own->array = copy;
-        own->notes->per_step = copy->notes->per_step;
-        VEC_PUSH(pl->arena, copy->writers, own);
+        own->target = copy;
+        own->schedule.depth = copy->schedule.depth;
+        VEC_PUSH(pl->arena, copy->scatters, own);
         fill_copy(c, own, writer, drift);
     }
     statement_rewrite(pl, copy, &(struct rewriter){.terms = pl->terms, .before = copy_read, .context = &reader});
 }
 
 /* What the steps of a tiled reduction read is copied apart from what the tile reads once. */
-static struct statement *copy_of(struct copier *c, struct statement *s, int value, bool per_step,
-                                 const struct drift *drift)
+static struct statement *copy_of(struct copier *c, struct statement *s, int value, int depth, const struct drift *drift)
 {
     bool is_loaded = job_loads(c->scratches, c->job, s);
-    int key[3 + MAX_DIMS] = {s->id, is_loaded ? value : 0, per_step};
+    int key[3 + MAX_DIMS] = {s->id, is_loaded ? value : 0, depth};
     for (int d = 0; d < s->rank; d++)
         key[3 + d] = drift->of[d]->id;
     void **slot = map_slot(c->pl->arena, &c->copies, key, sizeof key);
@@ -184,7 +186,7 @@ static struct statement *copy_of(struct copier *c, struct statement *s, int valu
         return *slot;
     struct statement *copy = *slot = is_loaded ? scratch_statement(c, s, value, STATEMENT_INPUT)
                                                : bare_copy(c->pl, s, s->kind, s->value_count, s->types);
-    copy->notes->per_step = per_step;
+    copy->schedule.depth = depth;
     if (!is_loaded)
         fill_copy(c, copy, s, drift);
     return copy;
@@ -194,6 +196,7 @@ static void add_root(struct copier *c, struct statement *root)
 {
     struct job *job = c->job;
     root->notes->preset = UINT32_MAX;
+    root->schedule.depth = job->phase->tile_depth;
     for (int v = job->step_count; v < job->vars.count; v++)
         confine_to_tile(c->pl, job, v, &root->dims[dim_named(root, job->vars.at[v].name)]);
     VEC_PUSH(c->pl->arena, job->roots, root);
@@ -209,7 +212,7 @@ void copy_for_tiles(struct planner *pl, const struct scratches *scratches, struc
             drift.of[d] = index_const(pl->terms, 0);
         for (int v = job->step_count; v < job->vars.count; v++)
             drift.of[dim_named(result, job->vars.at[v].name)] = tile_drift(pl->terms, v);
-        struct statement *copy = copy_of(&c, result, 0, false, &drift);
+        struct statement *copy = copy_of(&c, result, 0, job->phase->tile_depth, &drift);
         if (result->kind == STATEMENT_OUTPUT)
             add_root(&c, copy);
         for (int i = 0; i < result->value_count && result->kind != STATEMENT_OUTPUT; i++) {

@@ -32,7 +32,7 @@ static struct term *value_at_step(const struct pair *pair, const struct directiv
     int d = directive_dim(directive, var, s);
     if (d >= 0)
         return index_sub(pl->terms, term_leaf(pl->terms, TERM_COORD, d), s->dims[d].lo);
-    d = s->array ? directive_dim(directive, var, s->array) : -1;
+    d = s->target ? directive_dim(directive, var, s->target) : -1;
     struct term *place = d < 0 ? NULL : index_form(pl, s, s->place[d]);
     return place && !(place->uses & USES_UNKNOWN) ? place : NULL;
 }
@@ -60,7 +60,7 @@ static struct term *same_element(const struct pair *pair, struct term *const *ea
 {
     struct planner *pl = pair->pl;
     struct term *same = term_truth(pl->terms, true);
-    for (int d = 0; d < pair->s->array->rank; d++) {
+    for (int d = 0; d < pair->s->target->rank; d++) {
         struct term *a = index_form(pl, pair->s, earlier[d]);
         struct term *b = index_form(pl, pair->s, later[d]);
         if (!((a->uses | b->uses) & USES_UNKNOWN))
@@ -84,7 +84,7 @@ static const char *broken_dependence(struct planner *pl, struct statement *s, co
     struct term *domain = statement_domain(pl, s, UINT32_MAX);
     struct term *steps = term_and(t, term_and(t, domain, at_later(&pair, domain)), ordered);
     find_tiled_values(&pair, directive);
-    if (!s->array)
+    if (!s->target)
         return is_reversed(&pair, steps) ? "each step needs the result of the step before it" : NULL;
     VEC_EACH(read, s->reads) {
         if (!reads_itself(s, read))
@@ -111,9 +111,9 @@ static int64_t tile_size(struct planner *pl, const struct directive *directive, 
 static bool check_recurrence(struct planner *pl, const struct directive *directive, const struct statement *s)
 {
     VEC_EACH(read, s->reads) {
-        int rows = roaming_read_dim(pl->terms, s, read);
+        int rows = read_ahead_dim(pl->terms, s, read);
         for (int d = 0; d < rows; d++) {
-            if (!s->dims[d].is_roamed || tile_size(pl, directive, s, d) >= dim_extent(pl, &s->dims[d]) ||
+            if (!s->dims[d].reads_ahead || tile_size(pl, directive, s, d) >= dim_extent(pl, &s->dims[d]) ||
                 tile_size(pl, directive, s, rows) == 1)
                 continue;
             diag_error(pl->diag, directive->where,
@@ -130,7 +130,7 @@ bool check_tiling(struct planner *pl, const struct directive *directive)
     VEC_EACH(s, pl->statements) {
         if (s->is_recurrence && directive_covers(directive, s->func) && !check_recurrence(pl, directive, s))
             return false;
-        if ((s->kind != STATEMENT_REDUCE && s->kind != STATEMENT_SCATTER) || s->notes->is_order_free ||
+        if ((s->kind != STATEMENT_REDUCE && s->kind != STATEMENT_SCATTER) || s->is_order_free ||
             !directive_covers(directive, s->func))
             continue;
         const char *dependence = broken_dependence(pl, s, directive);

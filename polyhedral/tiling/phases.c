@@ -40,7 +40,7 @@ static void mark_sources(const struct statement *s, bool *marks)
     if (marks[s->id])
         return;
     marks[s->id] = true;
-    VEC_EACH(writer, s->writers)
+    VEC_EACH(writer, s->scatters)
         mark_sources(writer, marks);
     VEC_EACH(read, s->reads)
         mark_sources(read->source, marks);
@@ -110,7 +110,7 @@ static struct plan_port *scratch_port(struct planner *pl, const struct statement
     *port = (struct plan_port){.id = pl->plan->ports.count,
                                .name = name,
                                .in_memory = true,
-                               .reach = REACH_MEMORY,
+                               .kind = PORT_MEMORY,
                                .type = s->types[value],
                                .channels = 1,
                                .rank = s->rank,
@@ -126,7 +126,7 @@ static struct plan_port *scratch_port(struct planner *pl, const struct statement
 
 static bool has_updates(const struct statement *s)
 {
-    return s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_ARRAY || s->is_recurrence;
+    return s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_UPDATED || s->is_recurrence;
 }
 
 /* Whether it needs no phase before it. */
@@ -201,7 +201,7 @@ static void visit_cone(struct splitter *sp, struct job *job, struct statement *s
         return;
     }
     VEC_PUSH(sp->pl->arena, *cone, s);
-    VEC_EACH(writer, s->writers)
+    VEC_EACH(writer, s->scatters)
         visit_cone(sp, job, writer, seen, cone);
     VEC_EACH(read, s->reads)
         visit_cone(sp, job, read->source, seen, cone);
@@ -227,7 +227,7 @@ static struct statement *repeated_statement(const struct splitter *sp, const str
         uint32_t tiles = 0;
         for (int d = 0; d < s->dim_count; d++)
             tiles |= s->dims[d].lo->tiles | s->dims[d].hi->tiles;
-        for (int v = s->notes->per_step ? 0 : job->step_count; v < job->vars.count; v++)
+        for (int v = phase_first_loop(job->phase, s->schedule.depth); v < job->vars.count; v++)
             if (!(tiles >> v & 1))
                 return original;
     }
@@ -279,7 +279,7 @@ static bool split_miscounted(struct splitter *sp)
     struct planner *pl = sp->pl;
     for (int i = sp->whole.count - 1; i >= 0; i--) {
         struct statement *s = sp->whole.at[i];
-        struct statement *result = s->array ? s->array : s;
+        struct statement *result = s->target ? s->target : s;
         const struct job *job = s->tallies.count ? miscounting_job(sp, s) : NULL;
         if (!job)
             continue;
@@ -380,7 +380,7 @@ static bool place_whole_port(struct splitter *sp, struct statement *s)
         return true;
     }
     bool is_cut = own && cuts_pure_variable(pl, own, s);
-    if (is_cut && s->port->reach == REACH_STREAM)
+    if (is_cut && s->port->kind == PORT_STREAM)
         return refuse_stream(pl, s, own);
     share_work(sp, s);
     add_job(sp, s, own && !is_cut ? own : untiled);
@@ -391,7 +391,7 @@ static bool check_streams(struct splitter *sp, const struct job *job)
 {
     VEC_EACH(s, job->statements) {
         const struct statement *original = s->notes->original;
-        for (int d = 0; original && original->port && original->port->reach == REACH_STREAM && d < s->rank; d++)
+        for (int d = 0; original && original->port && original->port->kind == PORT_STREAM && d < s->rank; d++)
             if (s->dims[d].lo->tiles)
                 return refuse_stream(sp->pl, original, job->directive);
     }
@@ -451,7 +451,7 @@ static bool share_tiles(struct planner *pl, struct job *job)
         return true;
     double tiles = 1;
     for (int v = job->step_count; v < job->vars.count; v++)
-        tiles *= (double)job->phase->tile_loops[v].range.hi + 1;
+        tiles *= (double)job->phase->loops[v].range.hi + 1;
     job->phase->copies = (int)MIN(parallel->count, tiles);
     if (job->phase->copies == parallel->count || parallel->func != job->directive->func)
         return true;
@@ -480,7 +480,7 @@ static bool add_phase(struct splitter *sp, struct job *job)
     pl->statements = job->phase->statements = job->statements;
     job->phase->roots = job->roots;
     job->phase->context = job->context;
-    VEC_PUSH(pl->arena, pl->plan->phases, job->phase);
+    plan_add_phase(pl->plan, pl->plan->root, job->phase);
     job->is_added = true;
     return share_tiles(pl, job);
 }
@@ -508,6 +508,7 @@ bool split_into_phases(struct planner *pl)
     while (split_miscounted(&sp));
     if (!diag_ok(pl->diag))
         return false;
+    plan_add_node(pl->plan, NULL, PLAN_SEQUENCE);
     VEC_EACH(job, sp.jobs)
         if (job->results.at[0]->port && !add_phase(&sp, job))
             return false;

@@ -33,7 +33,7 @@ static bool carries_dependence(const struct statement *s, const char *name)
     int d = dim_named(s, name);
     if (d < 0)
         return false;
-    VEC_EACH(writer, s->writers) {
+    VEC_EACH(writer, s->scatters) {
         bool is_pure = false;
         for (int own = 0; own < writer->dim_count; own++)
             is_pure |= writer->dims[own].func_dim == s->dims[d].func_dim;
@@ -120,7 +120,7 @@ static void permute(struct job *job, int from, int to, const char *const *names,
 /* Steps stay innermost whatever is asked, since a tile's partial results stay on the chip. */
 static void set_order(struct job *job, const struct statement *main, const char *const *names, int count)
 {
-    if (main->notes->is_order_free)
+    if (main->is_order_free)
         permute(job, 0, job->step_count, names, count);
     permute(job, job->step_count, job->vars.count, names, count);
 }
@@ -184,18 +184,18 @@ void make_tile_loops(struct planner *pl, struct job *job)
     struct terms *t = pl->terms;
     struct phase *phase = job->phase = NEW(pl->arena, struct phase);
     *phase = (struct phase){.name = job->results.at[0]->name,
-                            .tile_loop_count = job->vars.count,
-                            .step_loop_count = job->step_count,
-                            .most_steps = 1,
+                            .depth = job->vars.count,
+                            .tile_depth = job->vars.count - job->step_count,
+                            .most_rounds = 1,
                             .copies = 1};
     job->context = pl->sizes_context;
     for (int v = 0; v < job->vars.count; v++) {
         const struct tiled_var *var = &job->vars.at[v];
-        struct loop *loop = &phase->tile_loops[v];
+        struct loop *loop = &phase->loops[v];
         loop->name = var->name;
         loop->last = solver_simplify(pl->solver, index_div(t, index_sub(t, var->hi, var->lo), var->size), NULL);
         solver_range(pl->solver, loop->last, NULL, &loop->range);
-        phase->most_steps *= (double)loop->range.hi + 1;
+        phase->most_rounds *= (double)loop->range.hi + 1;
         job->context =
             term_and(t, job->context, term_between(t, term_leaf(t, TERM_TILE, v), index_const(t, 0), loop->last));
     }

@@ -15,9 +15,9 @@ static const char *window_fault(const struct statement *s, const struct term *re
     const struct window_read *window = statement_window(s, read);
     if (!window)
         return "has no window";
-    for (int loop = 0; loop < s->stage->loop_count; loop++) {
-        int own = s->axes[loop].dim;
-        int theirs = read->source->axes[loop].dim;
+    for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {
+        int own = s->schedule.axes[loop].dim;
+        int theirs = read->source->schedule.axes[loop].dim;
         for (int lane = 0; lane < (own < 0 ? 1 : s->dims[own].lanes); lane++)
             VEC_EACH(choice, window->picks[loop][lane]->choices) {
                 if (choice.tap > 1 && (theirs < 0 || theirs >= read->count))
@@ -36,17 +36,19 @@ static const char *read_fault(struct terms *t, const struct statement *s, const 
         return "has the wrong number of indices";
     if (source->kind == STATEMENT_TABLE)
         return NULL;
-    if (source->stage == s->stage && roaming_read_dim(t, s, read) < 0)
+    if (source->schedule.stage == s->schedule.stage && read_ahead_dim(t, s, read) < 0)
         return window_fault(s, read);
-    if (!source->buffer || !source->buffer->holds[read->index])
+    if (!source->storage.array || !source->storage.array->holds[read->index])
         return "has no buffer";
     if (reads_itself(s, read))
         return NULL;
-    const struct stage *first = source->stage ? source->stage : source->writers.at[0]->stage;
-    const struct stage *last = source->stage ? source->stage : source->writers.at[source->writers.count - 1]->stage;
-    if (!s->stage || last->id >= s->stage->id || !waits_on(s->stage, last))
+    const struct stage *first =
+        source->schedule.stage ? source->schedule.stage : source->scatters.at[0]->schedule.stage;
+    const struct stage *last = source->schedule.stage ? source->schedule.stage
+                                                      : source->scatters.at[source->scatters.count - 1]->schedule.stage;
+    if (!s->schedule.stage || last->id >= s->schedule.stage->id || !waits_on(s->schedule.stage, last))
         return "does not wait for its write";
-    return waits_on(first, s->stage) ? NULL : "can be overtaken by the next write";
+    return waits_on(first, s->schedule.stage) ? NULL : "can be overtaken by the next write";
 }
 
 bool plan_verify(const struct plan *plan)

@@ -61,11 +61,11 @@ static bool read_bytes(struct arena *arena, struct diag *diag, char *bytes, size
         if (*keyword)
             run_statement(sl_at(p, "fuzzed.c", number), keyword, line);
     }
-    if (!pipeline_finish(p))
+    if (!algorithm_finish(p))
         return false;
     struct text text = {.arena = arena};
-    pipeline_pack(&text, p);
-    p = pipeline_unpack(arena, diag, text.data, text.length);
+    algorithm_pack(&text, p);
+    p = algorithm_unpack(arena, diag, text.data, text.length);
     if (!p || !algorithm_verify(p) || (p->sites.count > 0 && !algorithm_watch(p, "")))
         return false;
     algorithm_print(&text, p);

@@ -13,6 +13,6 @@ static bool read_bytes(struct arena *arena, struct diag *diag, char *bytes, size
     sl_def(p, u[1](x, y) = sum(in(x, k) * in(k, y)));
     sl_def(p, out(x, y) = u[1](y, x));
     sl_output(p, out, N, N);
-    return pipeline_finish(p) && algorithm_reschedule(p, bytes, (struct location){"fuzzed.schedule", 1}) &&
+    return algorithm_finish(p) && algorithm_reschedule(p, bytes, (struct location){"fuzzed.schedule", 1}) &&
            algorithm_check_filled(p);
 }

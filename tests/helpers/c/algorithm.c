@@ -28,7 +28,7 @@ sl_pipeline *test_statements(void **state, const char *lines)
 
 sl_pipeline *test_finished(sl_pipeline *p)
 {
-    if (!pipeline_finish(p))
+    if (!algorithm_finish(p))
         fail_msg("%s", diag_message(p->diag));
     return p;
 }

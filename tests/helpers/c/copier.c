@@ -58,7 +58,7 @@ static sl_pipeline *declare(struct diag *diag, const struct copier *copier)
         sl_parse(p, "param", *param);
     for (int i = 0; i < copier->count; i++)
         declare_copy(p, copier, i);
-    return pipeline_finish(p) ? p : NULL;
+    return algorithm_finish(p) ? p : NULL;
 }
 
 static struct port *add_port(struct design *design, const sl_func *func, const struct copy *copy)
@@ -207,6 +207,7 @@ struct design *copier_build(struct diag *diag, const struct copier *copier)
     struct design *design = NEW(diag->arena, struct design);
     *design = (struct design){.arena = diag->arena, .algorithm = p, .name = p->name, .longest_silence = 1000};
     design->top = module_new(diag->arena, p->name);
+    design->options.device = device_find(design->arena, design->algorithm->diag, DEFAULT_DEVICE);
     design->options.bus_bits = copier->bus_bits ? copier->bus_bits : 128;
     design->options.address_bits = copier->address_bits ? copier->address_bits : 32;
     design->options.max_burst = copier->max_burst ? copier->max_burst : 256;

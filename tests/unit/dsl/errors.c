@@ -16,7 +16,7 @@ struct refusal {
 
 static void assert_refused(sl_pipeline *p, const char *cause, const char *hint)
 {
-    assert_false(pipeline_finish(p) && algorithm_check_filled(p));
+    assert_false(algorithm_finish(p) && algorithm_check_filled(p));
     assert_int_equal(p->diag->status, STATUS_BAD_INPUT);
     assert_contains(p->diag->cause, cause);
     assert_contains(p->diag->hint ? p->diag->hint : "", hint);

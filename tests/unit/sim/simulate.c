@@ -31,13 +31,14 @@ static struct design *faulty_design(struct diag *diag)
     sl_input(p, in, u7, 4, 2);
     sl_def(p, out(x, y) = in(x, y));
     sl_output(p, out, 4, 2);
-    assert_true(pipeline_finish(p));
+    assert_true(algorithm_finish(p));
 
     struct design *design = NEW(arena, struct design);
     *design = (struct design){.arena = arena, .algorithm = p, .name = p->name, .longest_silence = 2};
     for (int is_output = 0; is_output <= 1; is_output++) {
         const sl_func *func = is_output ? p->outputs.at[0] : p->inputs.at[0];
-        struct port port = {.name = func->name, .func = func, .is_output = is_output, .channels = 1, .lanes = 1};
+        struct port port = {
+            .name = func->name, .func = func, .kind = PORT_STREAM, .is_output = is_output, .channels = 1, .lanes = 1};
         port.prefix = is_output ? "m_axis_out" : "s_axis_in";
         VEC_PUSH(arena, design->ports, (struct port *)arena_copy(arena, &port, sizeof port));
     }

@@ -12,7 +12,7 @@
 struct link {
     struct stage *from, *to;
     struct statement *writer, *reader; /* NULL where no data passes between the two */
-    struct buffer *buffer;
+    struct plan_array *buffer;
     struct term *slab; /* the reader's index along the writer's progress loop; NULL if it needs all of that loop */
     bool is_whole;     /* `to` begins when `from` has finished */
     bool is_paced;     /* the two advance together, at the ratio of their paces */
@@ -41,33 +41,36 @@ static struct runner *runner_of(const struct timetable *tt, const struct stage *
 
 static int progress_dim(const struct statement *s)
 {
-    return s->axes[s->stage->progress_loop].dim;
+    return s->schedule.axes[s->schedule.stage->progress_loop].dim;
 }
 
 /* The dimension of the buffer along which its first writer progresses, or -1. */
-static int slab_dim(const struct buffer *buffer)
+static int slab_dim(const struct plan_array *buffer)
 {
-    const struct statement *s = buffer->statement;
-    const struct statement *writer = s->writers.count ? s->writers.at[0] : s;
+    const struct statement *s = buffer->values;
+    const struct statement *writer = s->scatters.count ? s->scatters.at[0] : s;
     return progress_dim(writer) < s->rank ? progress_dim(writer) : -1;
 }
 
 /* Whether all writers of an array go through it slab by slab, so that they could work on different slabs at once. */
 static bool is_written_in_slabs(const struct statement *array)
 {
-    int d = slab_dim(array->buffer);
-    VEC_EACH(writer, array->writers)
+    int d = slab_dim(array->storage.array);
+    VEC_EACH(writer, array->scatters)
         if (d < 0 || progress_dim(writer) < 0 || writer->dims[progress_dim(writer)].func_dim != array->dims[d].func_dim)
             return false;
     return true;
 }
 
-static void add_link(struct timetable *tt, struct statement *writer, struct statement *reader, struct buffer *buffer,
-                     struct term *const *indices)
+static void add_link(struct timetable *tt, struct statement *writer, struct statement *reader,
+                     struct plan_array *buffer, struct term *const *indices)
 {
-    struct link link = {
-        .from = writer->stage, .to = reader->stage, .writer = writer, .reader = reader, .buffer = buffer};
-    link.is_whole = link.from->per_step != link.to->per_step || (writer->array && !tt->in_slabs[writer->array->id]);
+    struct link link = {.from = writer->schedule.stage,
+                        .to = reader->schedule.stage,
+                        .writer = writer,
+                        .reader = reader,
+                        .buffer = buffer};
+    link.is_whole = link.from->depth != link.to->depth || (writer->target && !tt->in_slabs[writer->target->id]);
     if (slab_dim(buffer) >= 0 && !link.is_whole)
         link.slab = index_form(tt->pl, reader, indices[slab_dim(buffer)]);
     VEC_PUSH(tt->pl->arena, tt->links, link);
@@ -76,18 +79,18 @@ static void add_link(struct timetable *tt, struct statement *writer, struct stat
 static void link_to_writers(struct timetable *tt, struct statement *s, const struct statement *array,
                             struct term *const *indices)
 {
-    for (int i = 0; i < array->writers.count && array->writers.at[i] != s; i++)
-        add_link(tt, array->writers.at[i], s, array->buffer, indices);
+    for (int i = 0; i < array->scatters.count && array->scatters.at[i] != s; i++)
+        add_link(tt, array->scatters.at[i], s, array->storage.array, indices);
 }
 
 static void add_links(struct timetable *tt, struct statement *s)
 {
-    if (s->array)
-        link_to_writers(tt, s, s->array, s->place);
+    if (s->target)
+        link_to_writers(tt, s, s->target, s->place);
     VEC_EACH(read, s->reads) {
-        if (read->source->stage && read->source->stage != s->stage)
-            add_link(tt, read->source, s, read->source->buffer, read->args);
-        else if (read->source != s->array)
+        if (read->source->schedule.stage && read->source->schedule.stage != s->schedule.stage)
+            add_link(tt, read->source, s, read->source->storage.array, read->args);
+        else if (read->source != s->target)
             link_to_writers(tt, s, read->source, read->args);
     }
 }
@@ -96,7 +99,7 @@ static void add_links(struct timetable *tt, struct statement *s)
 static bool has_statement(const struct stage *stage, enum statement_kind kind)
 {
     VEC_EACH(s, stage->statements)
-        if (s->kind == kind && (kind != STATEMENT_INPUT || s->port->reach == REACH_STREAM))
+        if (s->kind == kind && (kind != STATEMENT_INPUT || s->port->kind == PORT_STREAM))
             return true;
     return false;
 }
@@ -158,7 +161,7 @@ static struct term *link_domain(struct planner *pl, const struct link *link)
 /* Iterations of the writer for each of the reader. */
 static struct ratio link_ratio(struct planner *pl, const struct link *link)
 {
-    int d = link->reader && !link->is_whole ? link->reader->axes[link->to->progress_loop].dim : -1;
+    int d = link->reader && !link->is_whole ? link->reader->schedule.axes[link->to->progress_loop].dim : -1;
     if (d < 0)
         return (struct ratio){0, 1};
     return ratio_over(index_slope(pl, write_time(pl, link), d), index_slope(pl, read_time(pl, link), d));
@@ -224,7 +227,7 @@ static void set_periods(struct timetable *tt)
     double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
     VEC_EACH(stage, phase->stages) {
         struct runner *runner = runner_of(tt, stage);
-        double clocks = inner_steps(stage) / (stage->statements.at[0]->jumps ? JUMPING_PACE : 1);
+        double clocks = inner_steps(stage) / (stage->statements.at[0]->schedule.jumps ? JUMPING_PACE : 1);
         units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
         /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
         runner->latency = guess_latency(tt->pl, stage);
@@ -234,7 +237,7 @@ static void set_periods(struct timetable *tt)
         struct runner *runner = runner_of(tt, stage);
         runner->period = units[runner->team] * ratio_value(runner->pace);
         /* It waits for a whole jump's operands and room at once, and reports its progress only then. */
-        if (stage->statements.at[0]->jumps && 2 * inner_steps(stage) <= LONGEST_JUMP)
+        if (stage->statements.at[0]->schedule.jumps && 2 * inner_steps(stage) <= LONGEST_JUMP)
             runner->latency += 2 * LONGEST_JUMP * runner->period;
     }
 }
@@ -286,14 +289,14 @@ static void start_late(struct timetable *tt)
 }
 
 /* The beats of its slab dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
-static int64_t live_beats(struct timetable *tt, const struct buffer *buffer)
+static int64_t live_beats(struct timetable *tt, const struct plan_array *buffer)
 {
     const double rounding = 1e-6;
-    const struct statement *s = buffer->statement;
+    const struct statement *s = buffer->values;
     int d = slab_dim(buffer);
-    if (d < 0 || s->dims[d].is_roamed)
+    if (d < 0 || s->dims[d].reads_ahead)
         return INT64_MAX;
-    int64_t beats = statement_roams(s) ? s->dims[d].reach + 1 : 1;
+    int64_t beats = statement_reads_ahead(s) ? s->dims[d].distance + 1 : 1;
     VEC_EACH(link, tt->links) {
         if (link.buffer != buffer)
             continue;
@@ -301,24 +304,24 @@ static int64_t live_beats(struct timetable *tt, const struct buffer *buffer)
             return INT64_MAX;
         const struct runner *from = runner_of(tt, link.from);
         const struct runner *to = runner_of(tt, link.to);
-        struct ratio period = link.writer->notes->timings[link.from->progress_loop].period;
+        struct ratio period = link.writer->schedule.timings[link.from->progress_loop].period;
         double iterations = (to->start - from->start + to->period + to->latency) / from->period + link.oldest;
         beats = MAX(beats, (int64_t)ceil(iterations / ratio_value(period) - rounding) + (period.num != period.den));
     }
     return beats;
 }
 
-static void fold(struct timetable *tt, struct buffer *buffer)
+static void fold(struct timetable *tt, struct plan_array *buffer)
 {
     enum { ONE_BLOCK_RAM = 16384 };
-    const struct statement *s = buffer->statement;
+    const struct statement *s = buffer->values;
     int64_t beats = live_beats(tt, buffer);
     if (beats == INT64_MAX)
         return;
-    struct buffer_dim *dim = &buffer->dims[slab_dim(buffer)];
-    if (s->kind == STATEMENT_ARRAY) {
+    struct array_dim *dim = &buffer->dims[slab_dim(buffer)];
+    if (s->kind == STATEMENT_UPDATED) {
         /* A RAM has one write port, so each slab in work has a RAM of its own. */
-        *dim = (struct buffer_dim){.lowest = dim->lowest, .words = 1, .banks = (int)beats, .is_folded = true};
+        *dim = (struct array_dim){.lowest = dim->lowest, .words = 1, .banks = (int)beats, .is_folded = true};
         return;
     }
     int64_t words = ceil_div(beats * s->dims[slab_dim(buffer)].lanes, dim->banks);
@@ -337,7 +340,7 @@ static void draw_timetable(struct timetable *tt)
     VEC_EACH(stage, tt->pl->phase->stages)
         VEC_EACH(s, stage->statements)
             add_links(tt, s);
-    if (!tt->pl->plan->is_tiled)
+    if (phase_is_streaming(tt->pl->phase))
         tie_free_outputs(tt);
     form_teams(tt);
     set_periods(tt);
@@ -353,8 +356,8 @@ static bool drop_slabs(struct timetable *tt)
 {
     enum { MOST_SLABS = 8 };
     VEC_EACH(s, tt->pl->statements)
-        if (tt->in_slabs[s->id] &&
-            live_beats(tt, s->buffer) > MIN(MOST_SLABS, s->buffer->dims[slab_dim(s->buffer)].words - 1)) {
+        if (tt->in_slabs[s->id] && live_beats(tt, s->storage.array) >
+                                       MIN(MOST_SLABS, s->storage.array->dims[slab_dim(s->storage.array)].words - 1)) {
             tt->in_slabs[s->id] = false;
             return true;
         }
@@ -373,7 +376,7 @@ static void add_wait(struct planner *pl, struct stage *stage, struct stage *on, 
                                          loop_domain(pl, stage, stage->progress_loop));
             return;
         }
-    VEC_PUSH(pl->arena, stage->waits, {on, stage->per_step && on->per_step, need});
+    VEC_PUSH(pl->arena, stage->waits, {on, MIN(stage->depth, on->depth), need});
 }
 
 static struct term *frames_of(struct planner *pl, const struct stage *stage, int frames)
@@ -408,7 +411,7 @@ static struct term *release_need(struct planner *pl, const struct link *link, in
                                  int otherwise)
 {
     struct terms *t = pl->terms;
-    const struct axis *axis = &link->writer->axes[link->from->progress_loop];
+    const struct axis *axis = &link->writer->schedule.axes[link->from->progress_loop];
     const struct dim *dim = &link->writer->dims[axis->dim];
     struct term *reused = index_plus(t, index_div(t, statement_position(t, dim, link->slab), dim->lanes), turn);
     struct term *is_hit = term_le(t, reused, index_min(t, axis->beat, index_const(t, (int64_t)axis->beats.hi)));
@@ -420,17 +423,17 @@ static struct term *release_need(struct planner *pl, const struct link *link, in
 static struct term *room_need(struct planner *pl, const struct link *link)
 {
     struct terms *t = pl->terms;
-    const struct buffer *buffer = link->buffer;
-    const struct statement *source = buffer->statement;
+    const struct plan_array *buffer = link->buffer;
+    const struct statement *source = buffer->values;
     int d = slab_dim(buffer);
     if (link->slab && buffer->dims[d].is_folded)
         return release_need(pl, link, buffer->dims[d].words * buffer->dims[d].banks / source->dims[d].lanes, 0,
                             buffer->copies - 1);
-    if (link->slab && link->is_paced && !pl->plan->is_tiled)
+    if (link->slab && link->is_paced && phase_is_streaming(pl->phase))
         return release_need(pl, link, 0, 1, 1);
     struct term *writes = term_truth(t, true);
     for (int r = source->rank; r < source->dim_count; r++)
-        writes = term_and(t, writes, source->axes[statement_loop(source, r)].emits);
+        writes = term_and(t, writes, source->schedule.axes[statement_loop(source, r)].emits);
     return term_select(t, writes, frames_of(pl, link->to, 1 - buffer->copies),
                        frames_of(pl, link->to, -buffer->copies));
 }
@@ -441,7 +444,7 @@ static void add_waits(struct planner *pl, const struct link *link)
     /* An array's later writers follow the first, so it alone waits for room. */
     if (!link->writer)
         add_wait(pl, link->from, link->to, frames_of(pl, link->to, -1));
-    else if (!link->writer->array || link->writer == link->writer->array->writers.at[0])
+    else if (!link->writer->target || link->writer == link->writer->target->scatters.at[0])
         add_wait(pl, link->from, link->to, room_need(pl, link));
 }
 
@@ -451,13 +454,13 @@ bool synchronise_stages(struct planner *pl)
                            .runners = NEW_ARRAY(pl->arena, struct runner, pl->phase->stages.count),
                            .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
     VEC_EACH(s, pl->statements)
-        tt.in_slabs[s->id] = s->kind == STATEMENT_ARRAY && is_written_in_slabs(s);
+        tt.in_slabs[s->id] = s->kind == STATEMENT_UPDATED && is_written_in_slabs(s);
     do
         draw_timetable(&tt);
     while (drop_slabs(&tt));
     VEC_EACH(s, pl->statements)
-        if (s->buffer)
-            fold(&tt, s->buffer);
+        if (s->storage.array)
+            fold(&tt, s->storage.array);
     VEC_EACH(link, tt.links)
         add_waits(pl, &link);
     return diag_ok(pl->diag);

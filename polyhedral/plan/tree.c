@@ -1,0 +1,34 @@
+/* The plan's tree of sequences, loops and phases. */
+#include "polyhedral/plan/plan.h"
+
+struct plan_node *plan_add_node(struct plan *plan, struct plan_node *parent, enum plan_node_kind kind)
+{
+    struct plan_node *node = NEW(plan->arena, struct plan_node);
+    *node = (struct plan_node){.kind = kind, .parent = parent};
+    if (parent)
+        VEC_PUSH(plan->arena, parent->children, node);
+    else
+        plan->root = node;
+    return node;
+}
+
+void plan_add_phase(struct plan *plan, struct plan_node *parent, struct phase *phase)
+{
+    for (int loop = phase->depth - 1; loop >= 0; loop--) {
+        parent = plan_add_node(plan, parent, PLAN_LOOP);
+        parent->loop = &phase->loops[loop];
+    }
+    phase->node = plan_add_node(plan, parent, PLAN_PHASE);
+    phase->node->phase = phase;
+    VEC_PUSH(plan->arena, plan->phases, phase);
+}
+
+bool phase_is_streaming(const struct phase *phase)
+{
+    return !phase->node->parent;
+}
+
+int phase_first_loop(const struct phase *phase, int depth)
+{
+    return phase->depth - depth;
+}
