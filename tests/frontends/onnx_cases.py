@@ -17,6 +17,12 @@ from command import ROOT, SLUICE, Word, attempt
 DATA = Path("/usr/share/libonnx-testdata/data")
 TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.BOOL}
 TYPES |= {getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)}
+# ONNX 1.17 stores wrong results for these. The products wrap where they must saturate, and the pool counts what lies beyond its pads.
+ERRATA = {
+    "qlinearmatmul_2D_int8_float32",
+    "qlinearmatmul_3D_int8_float32",
+    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+}
 
 
 def listed_operators() -> set[str]:
@@ -52,10 +58,26 @@ class Case:
     def has_elements(self) -> bool:
         return all(dim.dim_value for port in self.graph.output for dim in port.type.tensor_type.shape.dim)
 
-    def is_promised(self, operators: set[str]) -> bool:
-        """It has only listed operators and types, and draws no random numbers."""
+    @property
+    def passes_a_limit(self) -> bool:
+        """One that the manual states: random numbers, blocks, the exp of a double, or a reduction over nothing."""
         graph = self.graph
-        if self.name.startswith("training_dropout") and "zero_ratio" not in self.name:
+        operators = {node.op_type for node in graph.node}
+        attributes = {(attribute.name, attribute.i) for node in graph.node for attribute in node.attribute}
+        first = [port.type.tensor_type for port in graph.input[:1]]
+        has_doubles = ("to", TensorProto.DOUBLE) in attributes or any(t.elem_type == TensorProto.DOUBLE for t in first)
+        is_empty = any(dim.HasField("dim_value") and not dim.dim_value for t in first for dim in t.shape.dim)
+        return (
+            (self.name.startswith("training_dropout") and "zero_ratio" not in self.name)
+            or any(name == "block_size" and size for name, size in attributes)
+            or ("Exp" in operators and has_doubles)
+            or (is_empty and self.has_elements and any(operator.startswith("Reduce") for operator in operators))
+        )
+
+    def is_promised(self, operators: set[str]) -> bool:
+        """It has only listed operators and types, within their limits."""
+        graph = self.graph
+        if self.passes_a_limit:
             return False
         types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
         return types <= TYPES and all(node.op_type in operators and not node.domain for node in graph.node)
@@ -88,7 +110,8 @@ class Case:
 
 
 def all_cases() -> list[Case]:
-    return [Case(path.parent) for path in sorted(DATA.glob("*/*/model.onnx"))]
+    cases = [Case(path.parent) for path in sorted(DATA.glob("*/*/model.onnx"))]
+    return [case for case in cases if case.name not in ERRATA]
 
 
 def main() -> None:

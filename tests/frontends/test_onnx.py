@@ -53,7 +53,8 @@ def test_debians_cases_pass_if_the_manual_promises_them_and_are_refused_if_not(s
 @pytest.mark.parametrize("name", ["qlinearconv", "qlinearmatmul_2D", "qlinearmatmul_3D", "convinteger_with_padding",
                                   "gemm_all_attributes", "batchnorm_epsilon", "conv_with_autopad_same"])  # fmt: skip
 def test_weights_give_the_same_results_as_initialisers_as_they_do_as_inputs(name: str) -> None:
-    original, case = Case(DATA / f"node/test_{name}"), Case(Path.cwd())
+    folders = [DATA / f"node/test_{name}{types}" for types in ("", "_uint8_float32")]  # newer releases name the types
+    original, case = Case(next(filter(Path.exists, folders))), Case(Path.cwd())
     onnx.save(original.with_constants(keep=1), "model.onnx")
     case.data.symlink_to(original.data)
     assert case.run(Path.cwd(), *REFERENCE) == ("passed", "")
