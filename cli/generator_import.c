@@ -10,7 +10,7 @@ static sl_pipeline *checked_import(struct halide_program *program)
     if (!p || !program->may_overrun || regions_check(p))
         return p;
     /* The same error as a C kernel would get, with what would work in a generator. */
-    if (program->diag->hint && strstr(program->diag->hint, "sl_boundary"))
+    if (program->diag->code == ERROR_READ_OUTSIDE)
         program->diag->hint = "use BoundaryConditions, clamp the index, or choose the extents with --shape";
     return NULL;
 }

@@ -112,6 +112,22 @@ static json_t *optional_text(struct session *session, const char *text)
     return text ? json_of_text(session, text) : json_null();
 }
 
+static json_t *error_json(struct session *session)
+{
+    const struct diag *diag = session->diag;
+    json_t *error =
+        json_pack("{si so so so so}", "status", diag->status, "file", optional_text(session, diag->where.file), "line",
+                  diag->where.line ? json_integer(diag->where.line) : json_null(), "cause",
+                  json_of_text(session, diag->cause), "hint", optional_text(session, diag->hint));
+    if (diag->code)
+        json_object_set_new(error, "code", json_string(error_code_key(diag->code)));
+    if (diag->needed) {
+        json_object_set_new(error, "needed", json_integer(diag->needed));
+        json_object_set_new(error, "allowed", json_integer(diag->allowed));
+    }
+    return error;
+}
+
 static void print_json(struct session *session, FILE *out)
 {
     const struct diag *diag = session->diag;
@@ -119,11 +135,7 @@ static void print_json(struct session *session, FILE *out)
         json_object_set_new(session->json, session->options.help ? "help" : "dump",
                             json_of_text(session, text_string(&session->listing)));
     if (!diag_ok(diag))
-        json_object_set_new(session->json, "error",
-                            json_pack("{si so so so so}", "status", diag->status, "file",
-                                      optional_text(session, diag->where.file), "line",
-                                      diag->where.line ? json_integer(diag->where.line) : json_null(), "cause",
-                                      json_of_text(session, diag->cause), "hint", optional_text(session, diag->hint)));
+        json_object_set_new(session->json, "error", error_json(session));
     json_dumpf(session->json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', out);
 }

@@ -33,6 +33,7 @@ static bool check_memory(const struct builder *b, double bits, const char *large
                "is '%s', with %.0f bits (%s)",
                bits, options->max_bits ? "--max-bits" : options->device->name, options->max_bits ? "allows" : "has",
                (long long)limit, largest, largest_bits, reason);
+    diag_set_limit(b->diag, ERROR_ON_CHIP_MEMORY, bits, limit);
     return diag_hint(b->diag, "%s", shrinking_directive(b));
 }
 

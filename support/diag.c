@@ -49,6 +49,28 @@ bool diag_hint(struct diag *diag, const char *format, ...)
     return false;
 }
 
+void diag_set_code(struct diag *diag, enum error_code code)
+{
+    if (diag->hint_is_due)
+        diag->code = code;
+}
+
+void diag_set_limit(struct diag *diag, enum error_code code, double needed, int64_t allowed)
+{
+    if (!diag->hint_is_due)
+        return;
+    diag->code = code;
+    diag->needed = needed < (double)INT64_MAX ? (int64_t)needed : INT64_MAX;
+    diag->allowed = allowed;
+}
+
+const char *error_code_key(enum error_code code)
+{
+    static const char *const keys[] = {
+        [ERROR_READ_OUTSIDE] = "read_outside", [ERROR_ON_CHIP_MEMORY] = "on_chip_memory"};
+    return keys[code];
+}
+
 bool diag_ok(const struct diag *diag)
 {
     return diag->status == STATUS_OK;

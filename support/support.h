@@ -123,13 +123,22 @@ struct location {
 /* The values are the command's exit statuses. */
 enum status { STATUS_OK, STATUS_BAD_INPUT, STATUS_WRONG_HARDWARE, STATUS_FAILURE };
 
+/* The errors that a program acts on. It tests the code, and never reads the sentence. */
+enum error_code {
+    ERROR_OTHER,
+    ERROR_READ_OUTSIDE,  /* a read can fall outside an input or a table */
+    ERROR_ON_CHIP_MEMORY /* the figures are bits */
+};
+
 struct diag {
     struct arena *arena;
     enum status status;
     struct location where;
     const char *cause;
     const char *hint; /* what would work, or NULL */
-    bool hint_is_due; /* the last error reported was the first */
+    bool hint_is_due; /* the latest error is the one that stuck, so a hint or a code that follows belongs to it */
+    enum error_code code;
+    int64_t needed, allowed; /* the figures of a limit that was passed; otherwise 0 */
 };
 
 /* Each returns false, so that a caller can `return diag_error(...)`. */
@@ -140,6 +149,12 @@ bool diag_report(struct diag *diag, enum status status, struct location where, c
 bool diag_internal(struct diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Says what would work in place of the error just reported. */
 bool diag_hint(struct diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Gives the error just reported its code. */
+void diag_set_code(struct diag *diag, enum error_code code);
+/* The same for a limit that was passed. A figure too large for an int64_t becomes INT64_MAX. */
+void diag_set_limit(struct diag *diag, enum error_code code, double needed, int64_t allowed);
+/* The code as JSON spells it. NULL for ERROR_OTHER. */
+const char *error_code_key(enum error_code code);
 bool diag_ok(const struct diag *diag);
 /* "file:line: error: cause", then the hint on a line of its own. */
 const char *diag_message(const struct diag *diag);

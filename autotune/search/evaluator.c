@@ -59,7 +59,6 @@ static const char *text_at(struct arena *arena, const json_t *object, const char
 
 static struct verdict verdict_from(struct arena *arena, const json_t *json)
 {
-    const char needs[] = "the design needs ";
     const json_t *error = json_object_get(json, "error");
     struct verdict verdict = {.is_known = true,
                               .status = (enum status)json_integer_value(json_object_get(error, "status")),
@@ -71,8 +70,9 @@ static struct verdict verdict_from(struct arena *arena, const json_t *json)
                               .bottleneck = text_at(arena, json, "bottleneck_text")};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         verdict.area.of[i] = json_integer_value(json_object_get(json, resource_wording(i).key));
-    if (verdict.cause && strncmp(verdict.cause, needs, strlen(needs)) == 0 && strstr(verdict.cause, "on-chip memory"))
-        verdict.area.of[RESOURCE_BITS] = strtoll(verdict.cause + strlen(needs), NULL, 10);
+    const char *code = json_string_value(json_object_get(error, "code"));
+    if (code && strcmp(code, error_code_key(ERROR_ON_CHIP_MEMORY)) == 0)
+        verdict.area.of[RESOURCE_BITS] = json_integer_value(json_object_get(error, "needed"));
     if (error && !verdict.cause)
         verdict.cause = "no cause is given";
     return verdict;

@@ -35,6 +35,7 @@ static bool check_index(struct planner *pl, struct statement *s, const struct te
                "'%s' reads %s outside '%s', which is %s: index %d %s",
                s->func->owner ? s->func->owner->name : s->func->name, term_text(pl->arena, s, read), source->name,
                extents_text(pl, source), d, reach);
+    diag_set_code(pl->diag, ERROR_READ_OUTSIDE);
     return diag_hint(pl->diag, "add sl_boundary(p, %s, repeat_edge), clamp the index, or make the output smaller",
                      source->name);
 }

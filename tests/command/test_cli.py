@@ -146,6 +146,18 @@ def test_json_is_alone_on_standard_output_even_after_an_error() -> None:
     assert "kernel.c:4: error" in done.stderr
 
 
+def test_an_error_that_a_program_can_act_on_has_a_code_and_figures() -> None:
+    def error(*words: Word) -> dict:
+        return json.loads(attempt(SLUICE, "build", *words, "--json").stdout)["error"]
+
+    full = error(GAUSS3, "--max-bits", "100")
+    assert (full["code"], full["allowed"]) == ("on_chip_memory", 100)
+    assert full["needed"] == sluice("build", GAUSS3)["on_chip_bits"]
+    outside = error(write_kernel("sl_input(p, a, u8, 8);\nsl_def(p, f(x) = a(x + 1));\nsl_output(p, f, 8);"))
+    assert (outside["code"], "needed" in outside) == ("read_outside", False)
+    assert "code" not in error(GAUSS3, "--device", "none")
+
+
 def test_the_summary_names_ports_stages_buffers_and_registers() -> None:
     summary = call(SLUICE, "build", GAUSS3, "-o", "a/b")
     answer = sluice("build", GAUSS3, "-o", "a/b")
