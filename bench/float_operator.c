@@ -26,14 +26,14 @@ static bool print_operator(struct diag *diag, enum op op, sl_type type, const st
     args[1] = op_is_infix(op) ? operand(m, p, "b", type.bits) : args[0];
     sl_type result_type = op >= OP_EQ ? TYPE_BOOL : type;
     struct net *result = lower_operator(pipeline_graph(p), op, result_type, (sl_type[]){type, type}, args);
-    struct tap *tap = pipeline_at_exit(p, pipeline_hop(p, result));
+    struct outlet *outlet = pipeline_at_exit(p, pipeline_hop(p, result));
     struct pipeline_timing timing;
     if (!pipeline_schedule(p, diag, &timing))
         return false;
     struct net *one = net_const(m, 1);
     pipeline_emit(p, (struct pipeline_control){module_input(m, "valid_in", 1), one, one});
-    net_drive(module_output(m, "result", result_type.bits), tap_value(tap));
-    net_drive(module_output(m, "valid_out", 1), tap_valid(tap));
+    net_drive(module_output(m, "result", result_type.bits), outlet_value(outlet));
+    net_drive(module_output(m, "valid_out", 1), outlet_valid(outlet));
     circuit_finish(m);
     struct text text = {.arena = diag->arena};
     verilog_print(&text, m, arena_format(diag->arena, "Latency: %d", timing.depth));

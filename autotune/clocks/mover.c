@@ -309,7 +309,7 @@ void mover_seek(struct mover *m, double place, double time)
     restart(m, time - timeline_of(m)->latency - BUS_TO_GEARBOX - GEARBOX_TO_GATE - 2);
 }
 
-struct mover *mover_new(struct runner *r, const struct design_engine *engine)
+struct mover *mover_new(struct runner *r, const struct design_dma *engine)
 {
     struct timeline *t = r->timeline;
     const struct statement *s = engine->statement;

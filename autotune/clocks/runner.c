@@ -300,9 +300,9 @@ struct runner *runner_new(struct timeline *t, const struct stage *stage, struct 
             r->timing = &t->design->stages.at[i];
     if (!r->timing)
         return NULL;
-    for (int i = 0; i < t->design->engines.count; i++)
-        if (t->design->engines.at[i].statement->schedule.stage == stage)
-            VEC_PUSH(t->arena, r->movers, mover_new(r, &t->design->engines.at[i]));
+    for (int i = 0; i < t->design->dmas.count; i++)
+        if (t->design->dmas.at[i].statement->schedule.stage == stage)
+            VEC_PUSH(t->arena, r->movers, mover_new(r, &t->design->dmas.at[i]));
     VEC_EACH(s, stage->statements)
         if (s->kind == STATEMENT_OUTPUT && port_is_stream(s->port))
             VEC_PUSH(t->arena, r->outlets, cadence_of(t->geometry, s));

@@ -155,7 +155,7 @@ static double events_in_tile(const struct timeline *t)
     double events = 0;
     VEC_EACH(stage, t->phase->stages)
         events += SET_UP + (stage->waits.count ? 2 * (double)stage->loops[stage->progress_loop].range.hi : 0);
-    VEC_EACH(engine, t->design->engines) {
+    VEC_EACH(engine, t->design->dmas) {
         const struct statement *s = engine.statement;
         if (s->schedule.stage->id >= t->phase->stages.count ||
             t->phase->stages.at[s->schedule.stage->id] != s->schedule.stage)

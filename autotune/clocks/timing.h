@@ -102,7 +102,7 @@ struct burst_timing {
 /* A DMA engine. Its bursts are numbered from 0, and kept in a ring. */
 struct mover {
     struct runner *runner;
-    const struct design_engine *engine;
+    const struct design_dma *engine;
     struct cadence cadence;
     bool is_writer;
     int64_t pixel_bytes, beat_bytes, strides[MAX_RANK];
@@ -196,7 +196,7 @@ void runner_seek(struct runner *r, double place, double time);
 
 /* ---- mover.c ---- */
 
-struct mover *mover_new(struct runner *r, const struct design_engine *engine);
+struct mover *mover_new(struct runner *r, const struct design_dma *engine);
 /* The next place in the runner's tile at which the engine matters; INFINITY if there is none. */
 double mover_stop(const struct mover *m);
 /* The earliest time for the step there; INFINITY if that is not known yet. */

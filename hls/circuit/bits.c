@@ -3,17 +3,17 @@
 #include "hls/circuit/net.h"
 
 /* Bits of some net from `low` on, read as a number that is known to lie in `range`. */
-struct field {
+struct bit_field {
     int low, width;
     struct range range;
     bool is_exact; /* no high bits are cut off */
 };
 
-static struct net *extract(struct module *m, struct net *a, struct field field);
+static struct net *extract(struct module *m, struct net *a, struct bit_field field);
 
-static struct field field_of_range(int low, struct range range, bool is_exact)
+static struct bit_field field_of_range(int low, struct range range, bool is_exact)
 {
-    return (struct field){low, range_bits(range), range, is_exact};
+    return (struct bit_field){low, range_bits(range), range, is_exact};
 }
 
 static bool holds(struct range outer, struct range inner)
@@ -27,7 +27,7 @@ static struct range shifted_down(struct range r, int count)
 }
 
 /* Narrows the field by what the range of `a` says of it. */
-static struct field tighten(const struct net *a, struct field field)
+static struct bit_field tighten(const struct net *a, struct bit_field field)
 {
     bool is_signed = field.range.lo < 0;
     struct range all = shifted_down(a->range, field.low);
@@ -56,7 +56,7 @@ static struct field tighten(const struct net *a, struct field field)
     return field_of_range(field.low, both, field.is_exact);
 }
 
-static struct net *plain_slice(struct module *m, struct net *a, struct field field)
+static struct net *plain_slice(struct module *m, struct net *a, struct bit_field field)
 {
     if (field.low == 0 && field.width == a->width && holds(field.range, a->range))
         return a;
@@ -69,7 +69,7 @@ static struct net *plain_slice(struct module *m, struct net *a, struct field fie
                                       .args = &a});
 }
 
-static struct net *extract_from_shl(struct module *m, struct net *a, struct field field)
+static struct net *extract_from_shl(struct module *m, struct net *a, struct bit_field field)
 {
     int zeros = a->shift - field.low;
     if (zeros <= 0) {
@@ -83,7 +83,7 @@ static struct net *extract_from_shl(struct module *m, struct net *a, struct fiel
     return net_shl(m, extract(m, a->args[0], field_of_range(0, upper, field.is_exact)), zeros);
 }
 
-static struct net *extract_from_concat(struct module *m, struct net *a, struct field field)
+static struct net *extract_from_concat(struct module *m, struct net *a, struct bit_field field)
 {
     VEC(struct net *) parts = {0};
     VEC(int) widths = {0};
@@ -101,7 +101,7 @@ static struct net *extract_from_concat(struct module *m, struct net *a, struct f
     return extract(m, joined, field);
 }
 
-static struct net *extract(struct module *m, struct net *a, struct field field)
+static struct net *extract(struct module *m, struct net *a, struct bit_field field)
 {
     field = tighten(a, field);
     if (field.range.lo == field.range.hi)
@@ -126,14 +126,14 @@ struct net *net_wrap(struct module *m, struct net *a, int width, bool is_signed)
         return net_const(m, 0);
     if (is_signed && width > MAX_NUMBER_BITS && !net_is_bus(a))
         return a;
-    return extract(m, a, (struct field){0, width, range_of_bits(width, is_signed), false});
+    return extract(m, a, (struct bit_field){0, width, range_of_bits(width, is_signed), false});
 }
 
 struct net *net_slice(struct module *m, struct net *a, int low, int width)
 {
     if (width <= 0)
         return net_const(m, 0);
-    return extract(m, a, (struct field){low, width, range_of_bits(width, false), false});
+    return extract(m, a, (struct bit_field){low, width, range_of_bits(width, false), false});
 }
 
 struct net *net_assume(struct module *m, struct net *a, struct range range)

@@ -1,8 +1,8 @@
 /* Readies a circuit for printing: wires give way to their values, constants spread, and what is not needed goes. */
 #include "hls/circuit/net.h"
 
-/* Constants cross one register a round. What is left after these rounds is still right. */
-enum { MAX_ROUNDS = 12 };
+/* Constants cross one register in each pass. What is left after these passes is still right. */
+enum { MAX_PASSES = 12 };
 
 static bool is_zero(const struct net *net)
 {
@@ -163,7 +163,7 @@ void circuit_finish(struct module *top)
     net_list order = nets_in_order(top, outputs, &loop);
     if (top->fault || loop || !is_driven(order)) /* circuit_verify says what is wrong */
         return;
-    for (int round = 0; round < MAX_ROUNDS && simplify(top, order); round++)
+    for (int pass = 0; pass < MAX_PASSES && simplify(top, order); pass++)
         order = nets_in_order(top, outputs, NULL);
     keep_demanded_bits(top, outputs);
     mark_live(top, nets_in_order(top, outputs, NULL));

@@ -76,21 +76,21 @@ static struct net *bitwise(struct module *m, enum net_op op, struct net *a, stru
 {
     if (net_goes_second(a, b))
         return bitwise(m, op, b, a);
-    struct net model = {.op = op, .range = bitwise_range(op, a, b), .arg_count = 2, .args = (struct net *[]){a, b}};
+    struct net prototype = {.op = op, .range = bitwise_range(op, a, b), .arg_count = 2, .args = (struct net *[]){a, b}};
     struct net *simpler = b->op == NET_CONST ? bitwise_const(m, op, a, b->range.lo) : bitwise_identity(m, op, a, b);
     if (simpler)
         return simpler;
     if (net_is_bus(a) || net_is_bus(b)) {
         if (net_is_signed(a) || net_is_signed(b))
             module_fault(m, "the %s of a bus and a signed net", net_op_name(op));
-        model.width = op == NET_AND ? MIN(a->width, b->width) : MAX(a->width, b->width);
-        model.range = range_of_bits(model.width, false);
-        return net_shared(m, model);
+        prototype.width = op == NET_AND ? MIN(a->width, b->width) : MAX(a->width, b->width);
+        prototype.range = range_of_bits(prototype.width, false);
+        return net_shared(m, prototype);
     }
     int zeros = op == NET_AND ? MAX(net_low_zeros(a), net_low_zeros(b)) : MIN(net_low_zeros(a), net_low_zeros(b));
     if (zeros)
         return net_shl(m, bitwise(m, op, net_shr(m, a, zeros), net_shr(m, b, zeros)), zeros);
-    return net_shared(m, model);
+    return net_shared(m, prototype);
 }
 
 struct net *net_and(struct module *m, struct net *a, struct net *b)
@@ -137,13 +137,13 @@ struct net *net_mux(struct module *m, struct net *condition, struct net *if_set,
     int zeros = MIN(net_low_zeros(a), net_low_zeros(b));
     if (zeros)
         return net_shl(m, net_mux(m, condition, net_shr(m, a, zeros), net_shr(m, b, zeros)), zeros);
-    struct net model = {.op = NET_MUX, .range = range, .arg_count = 3, .args = (struct net *[]){condition, a, b}};
+    struct net prototype = {.op = NET_MUX, .range = range, .arg_count = 3, .args = (struct net *[]){condition, a, b}};
     if (net_is_bus(a) || net_is_bus(b)) {
         if (range.lo < 0)
             module_fault(m, "a choice between a bus and a signed net");
-        model.width = MAX(a->width, b->width);
+        prototype.width = MAX(a->width, b->width);
     }
-    return net_shared(m, model);
+    return net_shared(m, prototype);
 }
 
 struct net *net_held_by(struct module *m, const struct net *holder, struct net *value)

@@ -43,10 +43,10 @@ static struct net plain_bits(enum net_op op, const char *name, int width, int ar
         .op = op, .name = name, .width = width, .range = range_of_bits(width, false), .arg_count = arg_count};
 }
 
-static struct net *add_port(struct module *m, struct net model)
+static struct net *add_port(struct module *m, struct net prototype)
 {
-    model.is_port = true;
-    VEC_PUSH(m->arena, m->ports, net_new(m, model));
+    prototype.is_port = true;
+    VEC_PUSH(m->arena, m->ports, net_new(m, prototype));
     return m->ports.at[m->ports.count - 1];
 }
 
@@ -63,9 +63,9 @@ struct net *module_output(struct module *m, const char *name, int width)
 /* It is an output in all but the module's header. */
 void module_probe(struct module *m, const char *name, int width, struct net *value)
 {
-    struct net model = plain_bits(NET_WIRE, name, width, 1);
-    model.is_port = true;
-    net_drive(net_new(m, model), value);
+    struct net prototype = plain_bits(NET_WIRE, name, width, 1);
+    prototype.is_port = true;
+    net_drive(net_new(m, prototype), value);
 }
 
 struct net *net_wire(struct module *m, const char *name, struct range range)
@@ -153,10 +153,10 @@ static struct net *word_address(const struct memory *memory, struct net *address
 struct net *memory_read(struct memory *memory, struct net *address, struct net *enable)
 {
     struct module *m = memory->module;
-    struct net model = plain_bits(NET_READ, NULL, memory->width, 2);
-    model.args = (struct net *[]){word_address(memory, address), net_truth(m, module_own(m, enable, memory->name))};
-    model.memory = memory;
-    return net_shared(m, model);
+    struct net prototype = plain_bits(NET_READ, NULL, memory->width, 2);
+    prototype.args = (struct net *[]){word_address(memory, address), net_truth(m, module_own(m, enable, memory->name))};
+    prototype.memory = memory;
+    return net_shared(m, prototype);
 }
 
 void memory_write(struct memory *memory, struct net *address, struct net *data, struct net *enable)
@@ -218,9 +218,9 @@ struct net *instance_output(struct instance *instance, const char *port, int wid
         if (connection.is_output && connection.width == width && strcmp(connection.port, port) == 0)
             return connection.net;
     struct module *m = instance->module;
-    struct net model = plain_bits(NET_RESULT, arena_format(m->arena, "%s_%s", instance->name, port), width, 0);
-    model.instance = instance;
-    struct net *net = net_new(m, model);
+    struct net prototype = plain_bits(NET_RESULT, arena_format(m->arena, "%s_%s", instance->name, port), width, 0);
+    prototype.instance = instance;
+    struct net *net = net_new(m, prototype);
     VEC_PUSH(m->arena, instance->connections, (struct connection){copied(m, port), width, true, net});
     return net;
 }

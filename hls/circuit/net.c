@@ -118,51 +118,51 @@ void module_fault(struct module *m, const char *format, ...)
     va_end(arguments);
 }
 
-struct net *net_new(struct module *m, struct net model)
+struct net *net_new(struct module *m, struct net prototype)
 {
-    struct net *net = arena_copy(m->arena, &model, sizeof model);
+    struct net *net = arena_copy(m->arena, &prototype, sizeof prototype);
     net->id = m->nets.count;
     net->module = m;
     net->section = m->section;
     net->is_rigid = m->is_rigid;
-    net->width = model.width ? model.width : range_bits(model.range);
-    net->args = NEW_ARRAY(m->arena, struct net *, model.arg_count);
-    for (int i = 0; model.args && i < model.arg_count; i++)
-        net->args[i] = model.args[i];
-    if (model.widths)
-        net->widths = arena_copy(m->arena, model.widths, sizeof(int) * (size_t)model.arg_count);
-    if (model.name)
-        net->name = arena_string(m->arena, model.name);
+    net->width = prototype.width ? prototype.width : range_bits(prototype.range);
+    net->args = NEW_ARRAY(m->arena, struct net *, prototype.arg_count);
+    for (int i = 0; prototype.args && i < prototype.arg_count; i++)
+        net->args[i] = prototype.args[i];
+    if (prototype.widths)
+        net->widths = arena_copy(m->arena, prototype.widths, sizeof(int) * (size_t)prototype.arg_count);
+    if (prototype.name)
+        net->name = arena_string(m->arena, prototype.name);
     VEC_PUSH(m->arena, m->nets, net);
     return net;
 }
 
-/* The place in the module's table for nets equal to `model`. */
-static void **shared_slot(struct module *m, const struct net *model)
+/* The place in the module's table for nets equal to `prototype`. */
+static void **shared_slot(struct module *m, const struct net *prototype)
 {
     enum { RANGE = sizeof(struct range) / sizeof(int), HEAD = RANGE + 4, FEW = 3 };
     int small[HEAD + 2 * FEW];
-    int *key = model->arg_count <= FEW ? small : NEW_ARRAY(m->arena, int, HEAD + 2 * model->arg_count);
-    memcpy(key, &model->range, sizeof model->range);
+    int *key = prototype->arg_count <= FEW ? small : NEW_ARRAY(m->arena, int, HEAD + 2 * prototype->arg_count);
+    memcpy(key, &prototype->range, sizeof prototype->range);
     int length = RANGE;
-    key[length++] = (int)model->op * 2 + model->is_exact;
-    key[length++] = model->width;
-    key[length++] = model->shift;
-    key[length++] = model->op == NET_LOAD || model->op == NET_READ ? model->memory->id : 0;
-    for (int i = 0; i < model->arg_count; i++) {
-        key[length++] = model->args[i]->id;
-        if (model->widths)
-            key[length++] = model->widths[i];
+    key[length++] = (int)prototype->op * 2 + prototype->is_exact;
+    key[length++] = prototype->width;
+    key[length++] = prototype->shift;
+    key[length++] = prototype->op == NET_LOAD || prototype->op == NET_READ ? prototype->memory->id : 0;
+    for (int i = 0; i < prototype->arg_count; i++) {
+        key[length++] = prototype->args[i]->id;
+        if (prototype->widths)
+            key[length++] = prototype->widths[i];
     }
     return map_slot(m->arena, &m->shared, key, sizeof(int) * (size_t)length);
 }
 
-static struct net *find_or_make(struct module *m, struct net model)
+static struct net *find_or_make(struct module *m, struct net prototype)
 {
-    model.width = model.width ? model.width : range_bits(model.range);
-    void **slot = shared_slot(m, &model);
+    prototype.width = prototype.width ? prototype.width : range_bits(prototype.range);
+    void **slot = shared_slot(m, &prototype);
     if (!*slot)
-        *slot = net_new(m, model);
+        *slot = net_new(m, prototype);
     return *slot;
 }
 
@@ -171,17 +171,18 @@ struct net *net_const(struct module *m, wide value)
     return find_or_make(m, (struct net){.op = NET_CONST, .range = {value, value}});
 }
 
-struct net *net_shared(struct module *m, struct net model)
+struct net *net_shared(struct module *m, struct net prototype)
 {
-    if (model.range.lo == model.range.hi)
-        return net_const(m, model.range.lo);
-    for (int i = 0; i < model.arg_count; i++) {
-        if (model.args[i]->module == m)
+    if (prototype.range.lo == prototype.range.hi)
+        return net_const(m, prototype.range.lo);
+    for (int i = 0; i < prototype.arg_count; i++) {
+        if (prototype.args[i]->module == m)
             continue;
-        if (model.args[i]->op == NET_CONST)
-            model.args[i] = net_const(m, model.args[i]->range.lo);
+        if (prototype.args[i]->op == NET_CONST)
+            prototype.args[i] = net_const(m, prototype.args[i]->range.lo);
         else
-            module_fault(m, "a %s takes a net of module %s", net_op_name(model.op), model.args[i]->module->name);
+            module_fault(m, "a %s takes a net of module %s", net_op_name(prototype.op),
+                         prototype.args[i]->module->name);
     }
-    return find_or_make(m, model);
+    return find_or_make(m, prototype);
 }

@@ -153,17 +153,17 @@ wide wide_wrap(wide value, int width, bool is_signed);
 wide wide_shr(wide value, int count);
 
 void module_fault(struct module *m, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A new net like `model`, whose width, if 0, is that of its range. */
-struct net *net_new(struct module *m, struct net model);
+/* A new net like `prototype`, whose width, if 0, is that of its range. */
+struct net *net_new(struct module *m, struct net prototype);
 /* The same, unless an equal one exists or its range holds a single value. */
-struct net *net_shared(struct module *m, struct net model);
+struct net *net_shared(struct module *m, struct net prototype);
 
 /* ---- module.c ---- */
 
 /* `value` as a net of `m`, for `user`. Only a constant may come from elsewhere. */
 struct net *module_own(struct module *m, struct net *value, const char *user);
 
-/* ---- net_logic.c ---- */
+/* ---- logic.c ---- */
 
 /* The operator of `net`, which may be of another module, on other arguments of the same values. */
 struct net *net_rebuild(struct module *m, const struct net *net, struct net *const *args);
@@ -172,7 +172,7 @@ struct net *net_held_by(struct module *m, const struct net *holder, struct net *
 /* 1 where `a` is not 0. */
 struct net *net_truth(struct module *m, struct net *a);
 
-/* ---- net_arithmetic.c ---- */
+/* ---- arithmetic.c ---- */
 
 /* The order of a commutative operator's arguments: the older first, and a constant last. */
 bool net_goes_second(const struct net *a, const struct net *b);

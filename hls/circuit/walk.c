@@ -38,22 +38,22 @@ net_list module_outputs(const struct module *m)
     return outputs;
 }
 
-enum visit { UNSEEN, OPEN, CLOSED };
+enum net_visit { UNSEEN, OPEN, CLOSED };
 
-struct frame {
+struct open_net {
     struct net *net;
     int next_arg;
 };
 
-struct walk {
+struct net_walk {
     const struct module *m;
     unsigned char *visits; /* by id */
-    VEC(struct frame) stack;
+    VEC(struct open_net) stack;
     net_list order;
     struct net *loop;
 };
 
-static void enter(struct walk *walk, struct net *net)
+static void enter(struct net_walk *walk, struct net *net)
 {
     if (!net || net->module != walk->m) /* the module's fault names a stray net */
         return;
@@ -62,14 +62,14 @@ static void enter(struct walk *walk, struct net *net)
     if (walk->visits[net->id] != UNSEEN)
         return;
     walk->visits[net->id] = OPEN;
-    VEC_PUSH(walk->m->arena, walk->stack, (struct frame){net, 0});
+    VEC_PUSH(walk->m->arena, walk->stack, (struct open_net){net, 0});
 }
 
-static void walk_from(struct walk *walk, struct net *root)
+static void walk_from(struct net_walk *walk, struct net *root)
 {
     enter(walk, root);
     while (walk->stack.count) {
-        struct frame *top = &walk->stack.at[walk->stack.count - 1];
+        struct open_net *top = &walk->stack.at[walk->stack.count - 1];
         if (!net_is_state(top->net) && top->next_arg < top->net->arg_count) {
             enter(walk, top->net->args[top->next_arg++]);
             continue;
@@ -82,17 +82,17 @@ static void walk_from(struct walk *walk, struct net *root)
 
 net_list nets_in_order(const struct module *m, net_list roots, struct net **loop)
 {
-    struct walk reach = {.m = m, .visits = NEW_ARRAY(m->arena, unsigned char, m->nets.count)};
+    struct net_walk needed = {.m = m, .visits = NEW_ARRAY(m->arena, unsigned char, m->nets.count)};
     VEC_EACH(root, roots)
-        walk_from(&reach, root);
-    VEC_EACH(net, reach.order)
+        walk_from(&needed, root);
+    VEC_EACH(net, needed.order)
         for (int i = 0; net_is_state(net) && i < net_input_count(net); i++)
-            walk_from(&reach, net_input(net, i));
+            walk_from(&needed, net_input(net, i));
 
     /* Once more, to stay as near as possible to the order in which the nets were made. */
-    struct walk walk = {.m = m, .visits = NEW_ARRAY(m->arena, unsigned char, m->nets.count)};
+    struct net_walk walk = {.m = m, .visits = NEW_ARRAY(m->arena, unsigned char, m->nets.count)};
     VEC_EACH(net, m->nets)
-        if (reach.visits[net->id])
+        if (needed.visits[net->id])
             walk_from(&walk, net);
     if (loop)
         *loop = walk.loop;

@@ -141,8 +141,8 @@ struct design_stage {
     bool needs_grants; /* it waits for each frame to be granted, and cannot work ahead */
 };
 
-/* A DMA engine, for the estimator. The copies of a phase share one entry. */
-struct design_engine {
+/* A DMA, for the estimator. The copies of a phase share one entry. */
+struct design_dma {
     const struct statement *statement; /* the input or output whose region it moves */
     int fifo_words, burst_words;
     int origin_clocks; /* that it takes to work out a box's address */
@@ -166,7 +166,7 @@ struct design {
     const struct plan *plan;
     VEC(struct design_buffer) buffers;
     VEC(struct design_stage) stages;
-    VEC(struct design_engine) engines;
+    VEC(struct design_dma) dmas;
     int64_t on_chip_bits;
     int64_t longest_silence; /* no working design goes more enabled clocks than this without a transfer on a port */
 };

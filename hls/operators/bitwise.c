@@ -120,28 +120,28 @@ struct net *append_bits(struct module *m, struct net *high, struct net *low, int
 
 enum { MAX_STAGES = 8 };
 
-/* The selects of the stages that shift by 1, 2, 4, ..., where all counts from `reach` on give the same result.
+/* The selects of the layers that shift by 1, 2, 4, ..., where all counts from `limit` on give the same result.
  * Returns how many there are. */
-static int stage_selects(struct module *m, struct net *count, int reach, struct net **selects)
+static int layer_selects(struct module *m, struct net *count, int limit, struct net **selects)
 {
-    int stages = bit_length(MIN(net_range(count).hi, reach));
-    struct net *is_far = is_at_least(m, count, power_of_two(stages));
-    for (int k = stages - 1; k >= 0; k--) {
-        selects[k] = reach > 0 ? net_or(m, bit_at(m, count, k), is_far) : bit_at(m, count, k);
-        reach -= 1 << k;
+    int layers = bit_length(MIN(net_range(count).hi, limit));
+    struct net *is_far = is_at_least(m, count, power_of_two(layers));
+    for (int k = layers - 1; k >= 0; k--) {
+        selects[k] = limit > 0 ? net_or(m, bit_at(m, count, k), is_far) : bit_at(m, count, k);
+        limit -= 1 << k;
     }
-    return stages;
+    return layers;
 }
 
 struct net *shift_left(struct module *m, struct net *a, struct net *count, int width, bool is_signed)
 {
     struct net *selects[MAX_STAGES];
-    int stages = stage_selects(m, count, width, selects);
+    int layers = layer_selects(m, count, width, selects);
     /* A word that has room to grow stays narrow longest if the short shifts come first. One that has none is being
      * normalised, and the top bits of its count are ready first. */
     bool is_growing = net_width(a) < width;
-    for (int i = 0; i < stages; i++) {
-        int k = is_growing ? i : stages - 1 - i;
+    for (int i = 0; i < layers; i++) {
+        int k = is_growing ? i : layers - 1 - i;
         int kept = width - (1 << k);
         struct net *moved = kept > 0 ? net_shl(m, net_wrap(m, a, kept, is_signed), 1 << k) : net_const(m, 0);
         a = net_mux(m, selects[k], moved, a);
@@ -156,7 +156,7 @@ struct net *shift_right(struct module *m, struct net *a, struct net *count, stru
     int most = (int)MIN(net_range(count).hi, 126);
     struct net *selects[MAX_STAGES];
     struct net *sticky = net_const(m, 0);
-    for (int k = stage_selects(m, count, net_width(a) - (range.lo < 0), selects) - 1; k >= 0; k--) {
+    for (int k = layer_selects(m, count, net_width(a) - (range.lo < 0), selects) - 1; k >= 0; k--) {
         if (lost)
             sticky = net_or(m, sticky, net_and(m, selects[k], is_nonzero(m, net_slice(m, a, 0, 1 << k))));
         a = net_mux(m, selects[k], net_shr(m, a, 1 << k), a);

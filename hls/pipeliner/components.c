@@ -1,29 +1,29 @@
 /* Strongly connected components, by Tarjan's algorithm with a stack of its own. */
 #include "hls/pipeliner/nodes.h"
 
-struct vertex {
+struct search_vertex {
     int first_arc; /* the next arc into it to follow, plus 1 */
     int number;    /* in the order of discovery, from 1 */
     int lowest;
     bool is_placed;
 };
 
-struct search {
+struct component_search {
     arc_list arcs;
     int *next_arc;
-    struct vertex *vertices;
+    struct search_vertex *vertices;
     int *path, *open, *component;
     int path_length, open_count, discovered, component_count;
 };
 
-static void discover(struct search *s, int v)
+static void discover(struct component_search *s, int v)
 {
     s->vertices[v].number = s->vertices[v].lowest = ++s->discovered;
     s->path[s->path_length++] = v;
     s->open[s->open_count++] = v;
 }
 
-static void leave(struct search *s, int v)
+static void leave(struct component_search *s, int v)
 {
     s->path_length--;
     if (s->vertices[v].lowest != s->vertices[v].number)
@@ -37,12 +37,12 @@ static void leave(struct search *s, int v)
 }
 
 /* Follows arcs backwards, so that a component is complete only after all that lead to it. */
-static void search_from(struct search *s, int root)
+static void search_from(struct component_search *s, int root)
 {
     discover(s, root);
     while (s->path_length) {
         int v = s->path[s->path_length - 1];
-        struct vertex *vertex = &s->vertices[v];
+        struct search_vertex *vertex = &s->vertices[v];
         if (!vertex->first_arc) {
             leave(s, v);
             continue;
@@ -61,12 +61,12 @@ static void search_from(struct search *s, int root)
 int *strong_components(struct arena *arena, int count, arc_list arcs)
 {
     struct arena *scratch = arena_new();
-    struct search s = {.arcs = arcs,
-                       .next_arc = NEW_ARRAY(scratch, int, arcs.count),
-                       .vertices = NEW_ARRAY(scratch, struct vertex, count),
-                       .path = NEW_ARRAY(scratch, int, count),
-                       .open = NEW_ARRAY(scratch, int, count),
-                       .component = NEW_ARRAY(arena, int, count)};
+    struct component_search s = {.arcs = arcs,
+                                 .next_arc = NEW_ARRAY(scratch, int, arcs.count),
+                                 .vertices = NEW_ARRAY(scratch, struct search_vertex, count),
+                                 .path = NEW_ARRAY(scratch, int, count),
+                                 .open = NEW_ARRAY(scratch, int, count),
+                                 .component = NEW_ARRAY(arena, int, count)};
     for (int i = arcs.count - 1; i >= 0; i--) {
         s.next_arc[i] = s.vertices[arcs.at[i].to].first_arc;
         s.vertices[arcs.at[i].to].first_arc = i + 1;

@@ -6,7 +6,7 @@
 enum { MAX_CHAIN = 64 };
 
 /* Values that wait in one memory, from one level to another. */
-struct delay_line {
+struct delay_ring {
     int from, to, section;
     net_list inputs, outputs;
 };
@@ -23,9 +23,10 @@ struct emitter {
     struct net ***values; /* by node: its result at each level from its own on */
     struct net **columns; /* by node: a column's register */
     struct memory **rams; /* by node */
-    struct node **copies; /* by node: the write of a register column that every item gives this node's result */
+    struct pipeline_node *
+        *copies; /* by node: the write of a register column that every item gives this node's result */
     struct map lines_by_levels, enables;
-    VEC(struct delay_line *) lines;
+    VEC(struct delay_ring *) lines;
 };
 
 static struct net *value_at(struct emitter *e, struct net *net, int level);
@@ -44,7 +45,7 @@ static struct net *value_at(struct emitter *e, struct net *net, int level)
         return net_const(e->m, net->range.lo);
     if (net->op == NET_STEADY)
         return net->outer;
-    const struct node *node = e->p->node_of[net->id];
+    const struct pipeline_node *node = e->p->node_of[net->id];
     if (!node)
         return rebuilt_at(e, net, level);
     int age = level - node->level;
@@ -73,9 +74,9 @@ static struct net *registered(struct emitter *e, const char *name, struct net *v
 }
 
 /* The node's result one level after `level`, where it is `value`. */
-static struct net *delayed(struct emitter *e, const struct node *node, struct net *value, int level)
+static struct net *delayed(struct emitter *e, const struct pipeline_node *node, struct net *value, int level)
 {
-    const struct node *write = e->copies[node->index];
+    const struct pipeline_node *write = e->copies[node->index];
     if (write && write->level == level)
         return net_held_by(e->m, node->net, e->columns[e->p->node_of[write->net->id]->index]);
     struct net *enable = node->is_steady ? net_const(e->m, 1) : level < e->p->gate ? e->front_enable : e->enable;
@@ -85,7 +86,8 @@ static struct net *delayed(struct emitter *e, const struct node *node, struct ne
 }
 
 /* `value` at level `from`, taken through a memory to level `to`. Only the bits that are still to be used come out. */
-static struct net *through_memory(struct emitter *e, const struct node *node, struct net *value, int from, int to)
+static struct net *through_memory(struct emitter *e, const struct pipeline_node *node, struct net *value, int from,
+                                  int to)
 {
     struct span bits = {node->net->width, 0};
     VEC_EACH(edge, node->out)
@@ -94,11 +96,11 @@ static struct net *through_memory(struct emitter *e, const struct node *node, st
     int key[] = {from, to};
     void **slot = map_slot(e->p->arena, &e->lines_by_levels, key, sizeof key);
     if (!*slot) {
-        *slot = arena_copy(e->p->arena, &(struct delay_line){.from = from, .to = to, .section = e->m->section},
-                           sizeof(struct delay_line));
+        *slot = arena_copy(e->p->arena, &(struct delay_ring){.from = from, .to = to, .section = e->m->section},
+                           sizeof(struct delay_ring));
         VEC_PUSH(e->p->arena, e->lines, *slot);
     }
-    struct delay_line *line = *slot;
+    struct delay_ring *line = *slot;
     int width = bits.high - bits.low;
     struct net *output = net_bus_wire(e->m, NULL, width);
     VEC_PUSH(e->p->arena, line->inputs, net_slice(e->m, value, bits.low, width));
@@ -110,7 +112,7 @@ static struct net *through_memory(struct emitter *e, const struct node *node, st
 }
 
 /* A ring that is read one word ahead of where it is written. */
-static void build_delay_line(struct emitter *e, const struct delay_line *line)
+static void build_delay_ring(struct emitter *e, const struct delay_ring *line)
 {
     struct module *m = e->m;
     int depth = line->to - line->from;
@@ -137,7 +139,7 @@ static void build_delay_line(struct emitter *e, const struct delay_line *line)
 }
 
 /* Carries a result, which is `value` at age `first`, to all its uses. A memory has a register on either side. */
-static void build_chain(struct emitter *e, const struct node *node, struct net *value, int first)
+static void build_chain(struct emitter *e, const struct pipeline_node *node, struct net *value, int first)
 {
     int last = first;
     VEC_EACH(edge, node->out)
@@ -165,7 +167,7 @@ static void build_chain(struct emitter *e, const struct node *node, struct net *
 
 /* ---- Nodes ---- */
 
-static void emit_value(struct emitter *e, const struct node *node)
+static void emit_value(struct emitter *e, const struct pipeline_node *node)
 {
     struct net *net = node->net;
     if (net->op == NET_SOURCE || net->op == NET_GATED) {
@@ -188,7 +190,7 @@ static void emit_value(struct emitter *e, const struct node *node)
 static struct net *moves_if(struct emitter *e, struct net *condition, bool wanted, int level)
 {
     struct module *m = e->m;
-    const struct node *node = e->p->node_of[condition->id];
+    const struct pipeline_node *node = e->p->node_of[condition->id];
     int key[] = {condition->id, wanted, level};
     void **slot = map_slot(e->p->arena, &e->enables, key, sizeof key);
     if (*slot)
@@ -221,7 +223,7 @@ static void emit_register_write(struct emitter *e, struct net *reg, struct net *
     register_load(e->p->device, reg, value, moves_if(e, column->args[1], true, level));
 }
 
-static void emit_column_write(struct emitter *e, const struct node *write)
+static void emit_column_write(struct emitter *e, const struct pipeline_node *write)
 {
     struct net *column = write->net;
     int read = e->p->node_of[column->id]->index;
@@ -243,7 +245,7 @@ static void emit_memory_write(struct emitter *e, const struct net *token)
 }
 
 /* Makes a column's register or RAM. Just after an item has written a register, it holds what a delay would. */
-static void prepare_column(struct emitter *e, struct node *write)
+static void prepare_column(struct emitter *e, struct pipeline_node *write)
 {
     const struct net *column = write->net;
     int read = e->p->node_of[column->id]->index;
@@ -254,7 +256,7 @@ static void prepare_column(struct emitter *e, struct node *write)
     e->columns[read] = net_register(e->m, column->name ? column->name : column->store->name, column->range);
     if (column->has_reset)
         register_reset(e->columns[read], column->reset);
-    const struct node *source = e->p->node_of[column->args[0]->id];
+    const struct pipeline_node *source = e->p->node_of[column->args[0]->id];
     if (source && !source->is_steady && column->args[1]->range.lo == 1)
         e->copies[source->index] = write;
 }
@@ -316,7 +318,7 @@ static void open_sections(struct emitter *e)
     e->m->section = e->sections[0];
 }
 
-static bool writes_column(const struct node *node)
+static bool writes_column(const struct pipeline_node *node)
 {
     return node->kind == NODE_WRITE && node->net->op == NET_COLUMN;
 }
@@ -336,7 +338,7 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
                         .values = NEW_ARRAY(p->arena, struct net **, p->nodes.count),
                         .columns = NEW_ARRAY(p->arena, struct net *, p->nodes.count),
                         .rams = NEW_ARRAY(p->arena, struct memory *, p->nodes.count),
-                        .copies = NEW_ARRAY(p->arena, struct node *, p->nodes.count)};
+                        .copies = NEW_ARRAY(p->arena, struct pipeline_node *, p->nodes.count)};
     int open_section = p->outer->section;
     open_sections(&e);
     struct net *takes = control.enable;
@@ -360,13 +362,13 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
         emit_memory_write(&e, token);
     }
     VEC_EACH(line, e.lines)
-        build_delay_line(&e, line);
+        build_delay_ring(&e, line);
     VEC_EACH(group, p->groups)
-        VEC_EACH(tap, group.taps) {
-            tap->value = value_at(&e, tap->net, group.node->level);
-            tap->valid = e.valid[group.node->level];
+        VEC_EACH(outlet, group.outlets) {
+            outlet->value = value_at(&e, outlet->net, group.node->level);
+            outlet->valid = e.valid[group.node->level];
             if (group.is_aside)
-                tap->valid = net_and(p->outer, tap->valid, e.enable);
+                outlet->valid = net_and(p->outer, outlet->valid, e.enable);
         }
     e.m->section = e.sections[0];
     if (p->has_queue)

@@ -16,8 +16,8 @@ int hazard_gap(const struct edge *edge)
 
 /* What an attempt to place a component may do. */
 struct licence {
-    int budget; /* for operators that are not rigid */
-    int reach;  /* the most levels from a read to its write, whatever the hazard allows */
+    int budget;  /* for operators that are not rigid */
+    int stretch; /* the most levels from a read to its write, whatever the hazard allows */
     int gaps[MAX_LOOPS];
 };
 
@@ -25,16 +25,16 @@ static int lag_of(const struct edge *edge, const struct licence *licence)
 {
     if (!edge->hazard)
         return edge->lag;
-    return MAX(edge->lag - licence->gaps[edge->hazard->loop], -MAX(licence->reach, edge->to->latency));
+    return MAX(edge->lag - licence->gaps[edge->hazard->loop], -MAX(licence->stretch, edge->to->latency));
 }
 
-static bool is_rigid(const struct node *node)
+static bool is_rigid(const struct pipeline_node *node)
 {
     return node->kind == NODE_VALUE && node->net->is_rigid;
 }
 
 /* Whether a later level, where all its inputs come from registers, would let the node start sooner. */
-static bool waits_for_logic(const struct node *node)
+static bool waits_for_logic(const struct pipeline_node *node)
 {
     VEC_EACH(edge, node->in)
         if (edge_is_direct(edge) && (edge->from->latency ? edge->from->output_delay : edge->from->finish) > 0)
@@ -42,7 +42,7 @@ static bool waits_for_logic(const struct node *node)
     return false;
 }
 
-static void place(const struct pipeline *p, struct node *node, const struct licence *licence)
+static void place(const struct pipeline *p, struct pipeline_node *node, const struct licence *licence)
 {
     node->level = node->floor;
     VEC_EACH(edge, node->in)
@@ -134,7 +134,7 @@ static struct licence licence_for_recurrence(const struct pipeline *p, struct no
 {
     int loops[MAX_LOOPS];
     int count = list_loops(component, loops);
-    struct licence licence = {.budget = UNLIMITED, .reach = UNLIMITED};
+    struct licence licence = {.budget = UNLIMITED, .stretch = UNLIMITED};
     for (int i = 0; i < count; i++)
         licence.gaps[loops[i]] = UNLIMITED;
     for (int i = 0; i < count; i++) {
@@ -159,15 +159,15 @@ static void place_component(const struct pipeline *p, struct node_run component)
     struct licence licence = {.budget = p->budget};
     if (settle(p, component, &licence))
         return;
-    licence.reach = UNLIMITED;
+    licence.stretch = UNLIMITED;
     if (!settle(p, component, &licence))
         licence = licence_for_recurrence(p, component);
-    tighten(p, component, &licence, &licence.reach, 0, 1);
+    tighten(p, component, &licence, &licence.stretch, 0, 1);
     settle(p, component, &licence);
 }
 
 /* State lies past the gate, so that no write waits on `pass`. */
-static int floor_of(const struct pipeline *p, const struct node *node)
+static int floor_of(const struct pipeline *p, const struct pipeline_node *node)
 {
     if (node == p->groups.at[NEXT_GROUP].node)
         return MAX(p->gate - 1, 0);
@@ -180,7 +180,7 @@ static int floor_of(const struct pipeline *p, const struct node *node)
 
 void pipeline_first_levels(struct pipeline *p)
 {
-    const struct licence plain = {.budget = p->budget, .reach = UNLIMITED};
+    const struct licence plain = {.budget = p->budget, .stretch = UNLIMITED};
     /* The gate depends on no state, so one plain pass finds its level. */
     VEC_EACH(node, p->nodes)
         place(p, node, &plain);

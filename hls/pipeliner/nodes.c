@@ -18,7 +18,7 @@ bool edge_is_direct(const struct edge *edge)
     return edge_has_bits(edge) && edge->to->level == edge->from->level + edge->from->latency;
 }
 
-int node_start(const struct node *node)
+int node_start(const struct pipeline_node *node)
 {
     int start = 0;
     VEC_EACH(edge, node->in) {
@@ -30,7 +30,7 @@ int node_start(const struct node *node)
 
 struct node_run component_at(const struct pipeline *p, int index)
 {
-    struct node **nodes = p->nodes.at;
+    struct pipeline_node **nodes = p->nodes.at;
     int first = index;
     int end = index + 1;
     while (first > 0 && nodes[first - 1]->component == nodes[index]->component)
@@ -40,7 +40,7 @@ struct node_run component_at(const struct pipeline *p, int index)
     return (struct node_run){nodes + first, end - first};
 }
 
-void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_have_registers)
+void node_set_multiplier(const struct pipeline *p, struct pipeline_node *node, bool may_have_registers)
 {
     const struct delays *delays = &p->device->delays;
     node->latency = !may_have_registers || 2 * delays->dsp <= p->budget ? 0 : delays->dsp <= p->budget ? 1 : 2;
@@ -55,15 +55,15 @@ void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_h
             edge->lag = node->latency;
 }
 
-static struct node *add_node(struct pipeline *p, enum node_kind kind, struct net *net)
+static struct pipeline_node *add_node(struct pipeline *p, enum pipeline_node_kind kind, struct net *net)
 {
-    struct node *node = NEW(p->arena, struct node);
-    *node = (struct node){.kind = kind, .net = net, .index = p->nodes.count};
+    struct pipeline_node *node = NEW(p->arena, struct pipeline_node);
+    *node = (struct pipeline_node){.kind = kind, .net = net, .index = p->nodes.count};
     VEC_PUSH(p->arena, p->nodes, node);
     return node;
 }
 
-static struct edge *add_edge(struct pipeline *p, struct node *from, struct node *to, int lag)
+static struct edge *add_edge(struct pipeline *p, struct pipeline_node *from, struct pipeline_node *to, int lag)
 {
     struct edge *edge = NEW(p->arena, struct edge);
     *edge = (struct edge){.from = from, .to = to, .lag = lag};
@@ -84,38 +84,39 @@ static struct span bits_viewed(const struct net *net)
     return span;
 }
 
-/* Adds edges, like `model`, from the nodes that make `value`. */
-static void add_edges(struct pipeline *p, struct net *value, struct edge model)
+/* Adds edges, like `prototype`, from the nodes that make `value`. */
+static void add_edges(struct pipeline *p, struct net *value, struct edge prototype)
 {
     struct net *base = net_base(value);
-    struct node *from = p->node_of[base->id];
+    struct pipeline_node *from = p->node_of[base->id];
     for (int i = 0; !from && i < base->arg_count; i++)
-        add_edges(p, base->args[i], model);
+        add_edges(p, base->args[i], prototype);
     if (!from)
         return;
     struct span bits = bits_viewed(value);
-    struct edge *edge = model.to->in.count ? model.to->in.at[model.to->in.count - 1] : NULL;
+    struct edge *edge = prototype.to->in.count ? prototype.to->in.at[prototype.to->in.count - 1] : NULL;
     if (edge && edge->from == from && edge->bits.low < bits.high && bits.low < edge->bits.high)
         bits = (struct span){MIN(edge->bits.low, bits.low), MAX(edge->bits.high, bits.high)};
     else
-        edge = add_edge(p, from, model.to, from->latency);
+        edge = add_edge(p, from, prototype.to, from->latency);
     edge->bits = bits;
-    edge->delay = MAX(edge->delay, model.delay);
-    edge->is_free = model.is_free || from->is_steady;
+    edge->delay = MAX(edge->delay, prototype.delay);
+    edge->is_free = prototype.is_free || from->is_steady;
 }
 
-static void add_use(struct pipeline *p, struct node *user, struct net *value)
+static void add_use(struct pipeline *p, struct pipeline_node *user, struct net *value)
 {
     add_edges(p, value, (struct edge){.to = user});
 }
 
 /* An enable still has to meet the valid bit. Columns share it, so it should not hold one of them back. */
-static void add_enable(struct pipeline *p, struct node *write, struct net *enable)
+static void add_enable(struct pipeline *p, struct pipeline_node *write, struct net *enable)
 {
     add_edges(p, enable, (struct edge){.to = write, .delay = p->device->delays.lut, .is_free = true});
 }
 
-static void add_hazard(struct pipeline *p, struct node *read, struct node *write, const struct hazard *hazard)
+static void add_hazard(struct pipeline *p, struct pipeline_node *read, struct pipeline_node *write,
+                       const struct hazard *hazard)
 {
     add_edge(p, read, write, read->latency);
     struct edge *back = add_edge(p, write, read, 1 - (int)MIN(hazard->distance, FAR));
@@ -145,9 +146,9 @@ bool net_is_hold(const struct net *net)
 }
 
 /* A hold takes no time, if all others read the register. */
-static void make_enable(struct pipeline *p, struct node *hold)
+static void make_enable(struct pipeline *p, struct pipeline_node *hold)
 {
-    struct node *condition = p->node_of[net_base(hold->net->args[0])->id];
+    struct pipeline_node *condition = p->node_of[net_base(hold->net->args[0])->id];
     VEC_EACH(edge, hold->out)
         if (edge->to->kind != NODE_WRITE && edge->to->component == hold->component)
             return;
@@ -160,12 +161,12 @@ static void make_enable(struct pipeline *p, struct node *hold)
 
 /* Puts an adder into the DSP block of a product that nothing else uses. It takes a whole clock there, between the
  * block's registers, but leaves time for a LUT in a recurrence that is too short for those. */
-static void fuse_with_product(struct pipeline *p, struct node *sum)
+static void fuse_with_product(struct pipeline *p, struct pipeline_node *sum)
 {
     for (int i = 0; i < 2 && sum->net->width <= p->device->dsp_sum_bits; i++) {
         struct net *operand = sum->net->args[i];
         struct net *base = net_base(operand);
-        struct node *product = p->node_of[base->id];
+        struct pipeline_node *product = p->node_of[base->id];
         if (base->op != NET_MUL || product->is_steady || product->latency != 2 || product->out.count != 1 ||
             net_low_zeros(operand) || bits_viewed(operand).low || base == net_base(sum->net->args[!i]))
             continue;
@@ -182,7 +183,7 @@ static void fuse_with_product(struct pipeline *p, struct node *sum)
 static void add_value_node(struct pipeline *p, struct net *net)
 {
     const struct delays *delays = &p->device->delays;
-    struct node *node = p->node_of[net->id] = add_node(p, NODE_VALUE, net);
+    struct pipeline_node *node = p->node_of[net->id] = add_node(p, NODE_VALUE, net);
     node->delay = operator_delay(p->device, net);
     node->is_steady = (net_is_operator(net) || net->op == NET_HOP) && uses_only_steady(p, net);
     node->is_pinned = node->is_steady || net->op == NET_SOURCE || net->op == NET_GATED;
@@ -218,8 +219,8 @@ static void add_value_nodes(struct pipeline *p, net_list order)
 
 static void connect_column(struct pipeline *p, struct net *column)
 {
-    struct node *read = p->node_of[column->id];
-    struct node *write = add_node(p, NODE_WRITE, column);
+    struct pipeline_node *read = p->node_of[column->id];
+    struct pipeline_node *write = add_node(p, NODE_WRITE, column);
     add_use(p, write, column->args[0]);
     if (column->store->address) {
         write->delay = p->device->delays.ram_setup;
@@ -242,9 +243,9 @@ static void connect_operator(struct pipeline *p, struct net *net)
 /* Writes to one memory share its port, so they share a level: then those of different items never meet. */
 static void add_writes(struct pipeline *p)
 {
-    struct node **write_to = NEW_ARRAY(p->arena, struct node *, p->outer->memories.count);
+    struct pipeline_node **write_to = NEW_ARRAY(p->arena, struct pipeline_node *, p->outer->memories.count);
     VEC_EACH(token, p->writes) {
-        struct node **write = &write_to[token->memory->id];
+        struct pipeline_node **write = &write_to[token->memory->id];
         const struct delays *delays = &p->device->delays;
         if (*write)
             (*write)->delay = delays->ram_setup + delays->lut;
@@ -262,23 +263,23 @@ static void add_writes(struct pipeline *p)
     }
 }
 
-/* A tap leaves the clock, but for one level of logic, to whatever follows it. */
-static void add_taps(struct pipeline *p)
+/* An outlet leaves the clock, but for one level of logic, to whatever follows it. */
+static void add_outlets(struct pipeline *p)
 {
     for (int i = 0; i < p->groups.count; i++) {
-        struct tap_group *group = &p->groups.at[i];
-        group->node = add_node(p, NODE_TAPS, NULL);
+        struct outlet_group *group = &p->groups.at[i];
+        group->node = add_node(p, NODE_OUTLETS, NULL);
         group->node->delay = p->budget - p->device->delays.lut;
         group->node->is_pinned = true;
-        VEC_EACH(tap, group->taps)
-            add_use(p, group->node, tap->net);
+        VEC_EACH(outlet, group->outlets)
+            add_use(p, group->node, outlet->net);
         VEC_EACH(event, group->events)
             if (p->node_of[event->id])
                 add_edge(p, p->node_of[event->id], group->node, 1);
     }
-    if (p->groups.at[NEXT_GROUP].taps.count)
+    if (p->groups.at[NEXT_GROUP].outlets.count)
         add_edge(p, p->groups.at[NEXT_GROUP].node, p->groups.at[GATE_GROUP].node, 1);
-    struct node *exit = p->groups.at[EXIT_GROUP].node;
+    struct pipeline_node *exit = p->groups.at[EXIT_GROUP].node;
     VEC_EACH(node, p->nodes)
         if (node != exit && node->kind != NODE_VALUE)
             add_edge(p, node, exit, node->net && node->net->op == NET_STORE);
@@ -294,7 +295,8 @@ static bool sort_nodes(struct pipeline *p, bool follows_hazards)
                 VEC_PUSH(p->arena, arcs, (struct arc){edge->from->index, node->index});
     int *components = strong_components(p->arena, p->nodes.count, arcs);
     int *order = order_by_key(p->arena, p->nodes.count, components);
-    struct node **nodes = arena_copy(p->arena, p->nodes.at, sizeof(struct node *) * (size_t)p->nodes.count);
+    struct pipeline_node **nodes =
+        arena_copy(p->arena, p->nodes.at, sizeof(struct pipeline_node *) * (size_t)p->nodes.count);
     for (int i = 0; i < p->nodes.count; i++) {
         p->nodes.at[i] = nodes[order[i]];
         p->nodes.at[i]->index = i;
@@ -309,8 +311,8 @@ static bool sort_nodes(struct pipeline *p, bool follows_hazards)
 static bool gate_needs_only_sources(struct pipeline *p)
 {
     net_list roots = {0};
-    VEC_EACH(tap, p->groups.at[GATE_GROUP].taps)
-        VEC_PUSH(p->arena, roots, tap->net);
+    VEC_EACH(outlet, p->groups.at[GATE_GROUP].outlets)
+        VEC_PUSH(p->arena, roots, outlet->net);
     net_list cone = nets_in_order(p->graph, roots, NULL);
     VEC_EACH(net, cone)
         if (net->op == NET_GATED || net->op == NET_COLUMN || net->op == NET_LOAD)
@@ -323,13 +325,13 @@ bool pipeline_make_nodes(struct pipeline *p, struct diag *diag)
     if (!gate_needs_only_sources(p))
         return diag_internal(diag, "in pipeline %s, the gate depends on what lies behind it", p->name);
     net_list order = nets_in_order(p->graph, pipeline_roots(p), NULL);
-    p->node_of = NEW_ARRAY(p->arena, struct node *, p->graph->nets.count);
+    p->node_of = NEW_ARRAY(p->arena, struct pipeline_node *, p->graph->nets.count);
     add_value_nodes(p, order);
     VEC_EACH(net, order)
         if (p->node_of[net->id])
             (net->op == NET_COLUMN ? connect_column : connect_operator)(p, net);
     add_writes(p);
-    add_taps(p);
+    add_outlets(p);
     if (!sort_nodes(p, false))
         return diag_internal(diag, "in pipeline %s, a store's address depends on what is read there", p->name);
     sort_nodes(p, true);

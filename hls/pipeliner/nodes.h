@@ -1,10 +1,10 @@
 /* The parts of the pipeliner. Only its own files include this.
  *
  * pipeline.c       records the graph, and runs the passes
- * pipeline_rewrite.c, _trees.c, _pairs.c, _split.c    rewrite it as a better one
- * pipeline_nodes.c turns that into nodes and the constraints between their levels
- * pipeline_levels.c, _retime.c              give each node its first level, then move nodes to save registers
- * pipeline_emit.c, _queue.c    build the result into the outer module */
+ * rewrite.c, trees.c, pairs.c, split.c    rewrite it as a better one
+ * nodes.c turns that into nodes and the constraints between their levels
+ * levels.c, retime.c              give each node its first level, then move nodes to save registers
+ * emit.c, queue.c    build the result into the outer module */
 #ifndef HLS_PIPELINER_NODES_H
 #define HLS_PIPELINER_NODES_H
 
@@ -20,18 +20,18 @@ struct store {
     net_list columns; /* after a rewrite, a RAM has a single one: its word */
 };
 
-struct tap {
+struct outlet {
     struct net *net;
     struct net *value, *valid; /* of the outer module */
     int level;
 };
 
-/* Taps that share a level, which follows the events. */
-struct tap_group {
+/* Outlets that share a level, which follows the events. */
+struct outlet_group {
     bool is_aside;
-    VEC(struct tap *) taps;
+    VEC(struct outlet *) outlets;
     net_list events;
-    struct node *node;
+    struct pipeline_node *node;
 };
 
 enum { GATE_GROUP, NEXT_GROUP, EXIT_GROUP };
@@ -41,15 +41,15 @@ struct order {
     struct hazard hazard;
 };
 
-enum node_kind {
+enum pipeline_node_kind {
     NODE_VALUE, /* makes `net`: an operator, a value from outside, or a read */
     NODE_WRITE, /* writes column `net`, or does every write to the memory that token `net` writes */
-    NODE_TAPS,
+    NODE_OUTLETS,
 };
 
 /* level(to) >= level(from) + lag. */
 struct edge {
-    struct node *from, *to;
+    struct pipeline_node *from, *to;
     int lag;
     struct span bits;            /* of the value that flows, or empty where the edge only orders */
     int delay;                   /* on top of the nodes' own */
@@ -61,18 +61,18 @@ typedef VEC(struct edge *) edge_list;
 
 /* What gets a level. Constants and steady values need none. Nor do slices, shifts and short
  * concatenations, which are repeated wherever they are used. */
-struct node {
-    enum node_kind kind;
+struct pipeline_node {
+    enum pipeline_node_kind kind;
     struct net *net;
     int index;
     edge_list in, out;
-    int delay;        /* within its level */
-    int latency;      /* registers between that and its result */
-    int output_delay; /* after them */
-    bool is_pinned;   /* stays at its first level */
-    bool is_steady;   /* depends on steady values alone, so one register serves all later levels */
-    struct node *sum; /* of a multiplier: the adder that lies in its DSP block, or NULL */
-    int component;    /* shared by the nodes of a recurrence */
+    int delay;                 /* within its level */
+    int latency;               /* registers between that and its result */
+    int output_delay;          /* after them */
+    bool is_pinned;            /* stays at its first level */
+    bool is_steady;            /* depends on steady values alone, so one register serves all later levels */
+    struct pipeline_node *sum; /* of a multiplier: the adder that lies in its DSP block, or NULL */
+    int component;             /* shared by the nodes of a recurrence */
     int floor, level;
     int fan_visit; /* for pipeline_retime */
     int finish;    /* when in its level it is done */
@@ -90,10 +90,10 @@ struct pipeline {
     VEC(struct store *) stores;
     net_list writes;
     VEC(struct order) orders;
-    VEC(struct tap_group) groups;
+    VEC(struct outlet_group) groups;
 
-    VEC(struct node *) nodes; /* by component, and in order along every edge that does not lead back */
-    struct node **node_of;    /* by net id; of a token, its write */
+    VEC(struct pipeline_node *) nodes; /* by component, and in order along every edge that does not lead back */
+    struct pipeline_node **node_of;    /* by net id; of a token, its write */
     edge_list hazards;
     int gate, depth;
     bool may_queue, has_queue;
@@ -101,7 +101,7 @@ struct pipeline {
 
 /* ---- pipeline.c ---- */
 
-/* The tapped values and the writes. */
+/* The outlets' values and the writes. */
 net_list pipeline_roots(const struct pipeline *p);
 
 /* ---- components.c ---- */
@@ -116,7 +116,7 @@ int *strong_components(struct arena *arena, int count, arc_list arcs);
 /* The indices 0 .. count - 1 ordered by their keys, which are below `count`. Equal keys keep their order. */
 int *order_by_key(struct arena *arena, int count, const int *keys);
 
-/* ---- pipeline_rewrite.c ---- */
+/* ---- rewrite.c ---- */
 
 /* Replaces the graph by one that computes only the bits that are needed. */
 enum rewrite_kind {
@@ -125,7 +125,7 @@ enum rewrite_kind {
 };
 void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind);
 
-/* What joins a tree's terms. */
+/* What joins a tree's addends. */
 enum joint { NO_JOINT, SUM, AND, OR, XOR, LEAST, GREATEST };
 
 /* factor * net, of the old graph; or, with a pair, factor * those two leaves joined, whatever their own factors. */
@@ -156,7 +156,7 @@ struct rewrite {
 /* Roughly when a net of the new graph is ready, in picoseconds. */
 int64_t rewrite_arrival(struct rewrite *r, const struct net *net);
 
-/* ---- pipeline_trees.c ---- */
+/* ---- trees.c ---- */
 
 enum joint tree_joint(const struct net *net);
 /* Finds the leaves of the tree that ends in `root`, if it is a sum or logic, and marks what the tree absorbs. */
@@ -165,39 +165,39 @@ struct net *tree_build(struct rewrite *r, const struct net *root);
 /* a * b modulo 2^bits, from multipliers that the device has. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits);
 
-/* ---- pipeline_pairs.c ---- */
+/* ---- pairs.c ---- */
 
 /* Once the trees among the nets have their leaves. */
 void trees_share_pairs(struct rewrite *r, net_list order);
 
-/* ---- pipeline_split.c ---- */
+/* ---- split.c ---- */
 
 /* `net` of graph `m`, with its carry chain in pieces where that is better. Pieces that each fit a clock make the whole
  * slower, so they need `may_lengthen`. */
 struct net *split_chain(const struct pipeline *p, struct module *m, struct net *net, bool may_lengthen);
 
-/* ---- pipeline_nodes.c ---- */
+/* ---- nodes.c ---- */
 
 bool pipeline_make_nodes(struct pipeline *p, struct diag *diag);
 /* Gives a multiplier the registers that its DSP block holds, if the clock needs them, or takes them away. */
-void node_set_multiplier(const struct pipeline *p, struct node *node, bool may_have_registers);
+void node_set_multiplier(const struct pipeline *p, struct pipeline_node *node, bool may_have_registers);
 /* Whether the net is a multiplexer by which a register keeps its value, and so only that register's enable. */
 bool net_is_hold(const struct net *net);
 bool edge_has_bits(const struct edge *edge);
 /* Its value reaches its user with no register on the way but those inside the node that makes it. */
 bool edge_is_direct(const struct edge *edge);
 /* When in its level all that the node uses has arrived. */
-int node_start(const struct node *node);
+int node_start(const struct pipeline_node *node);
 
 /* Neighbours in p->nodes. */
 struct node_run {
-    struct node **at;
+    struct pipeline_node **at;
     int count;
 };
 /* The component that holds node `index`. */
 struct node_run component_at(const struct pipeline *p, int index);
 
-/* ---- pipeline_levels.c, pipeline_retime.c ---- */
+/* ---- levels.c, retime.c ---- */
 
 void pipeline_first_levels(struct pipeline *p);
 /* The idle clocks that a hazard's edge needs at the present levels. */
@@ -205,12 +205,12 @@ int hazard_gap(const struct edge *edge);
 /* Returns the register bits that are left. */
 int64_t pipeline_retime(struct pipeline *p);
 
-/* ---- pipeline_queue.c ---- */
+/* ---- queue.c ---- */
 
 enum { QUEUE_LEVELS = 2 };
 
-/* Leads the exit's taps through a queue, which `enable` empties. `enters`: an item goes past the gate. Returns whether
- * there is room for that. */
+/* Leads the exit's outlets through a queue, which `enable` empties. `enters`: an item goes past the gate. Returns
+ * whether there is room for that. */
 struct net *queue_exit(struct pipeline *p, struct net *enters, struct net *enable);
 
 #endif

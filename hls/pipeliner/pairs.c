@@ -2,8 +2,8 @@
  * do. Each tree joins its pairs first, and since equal operators are one net, the trees then share them. */
 #include "hls/pipeliner/nodes.h"
 
-/* The second round finds pairs of pairs. More would make the trees deeper. */
-enum { ROUNDS = 2, MOST_LEAVES = 32 };
+/* The second pass finds pairs of pairs. More would make the trees deeper. */
+enum { PASSES = 2, MOST_LEAVES = 32 };
 
 struct pairing {
     int trees_left; /* that have both leaves, and are still to be visited */
@@ -104,7 +104,7 @@ void trees_share_pairs(struct rewrite *r, net_list order)
         if ((joint == SUM || joint >= LEAST) && r->old[net->id].leaf_count <= MOST_LEAVES)
             VEC_PUSH(pairer.arena, roots, net);
     }
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int pass = 0; pass < PASSES; pass++) {
         VEC_EACH(root, roots)
             count_pairs(&pairer, root, 1);
         VEC_EACH(root, roots)

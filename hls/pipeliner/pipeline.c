@@ -17,7 +17,7 @@ struct pipeline *pipeline_new(struct module *outer, const char *name, const stru
                            .outer = outer,
                            .graph = module_new(arena, arena_format(arena, "%s's graph", name))};
     for (int i = GATE_GROUP; i <= EXIT_GROUP; i++)
-        VEC_PUSH(arena, p->groups, (struct tap_group){0});
+        VEC_PUSH(arena, p->groups, (struct outlet_group){0});
     return p;
 }
 
@@ -35,9 +35,9 @@ static struct net *import(struct pipeline *p, enum net_op op, struct net *outer)
     int key[] = {(int)op, outer->id};
     void **slot = map_slot(p->arena, &p->imports, key, sizeof key);
     if (!*slot) {
-        struct net model = {.op = op, .range = outer->range, .width = outer->width, .name = outer->name};
-        model.outer = outer;
-        *slot = net_new(p->graph, model);
+        struct net prototype = {.op = op, .range = outer->range, .width = outer->width, .name = outer->name};
+        prototype.outer = outer;
+        *slot = net_new(p->graph, prototype);
     }
     return *slot;
 }
@@ -94,10 +94,10 @@ struct store *pipeline_store(struct pipeline *p, const char *name, int64_t depth
 
 struct net *store_column(struct store *store, const char *name, struct range range)
 {
-    struct net model = {.op = NET_COLUMN, .name = name, .range = range, .arg_count = store->address ? 3 : 2};
-    model.args = (struct net *[]){NULL, store->enable, store->address};
-    model.store = store;
-    struct net *column = net_new(store->pipeline->graph, model);
+    struct net prototype = {.op = NET_COLUMN, .name = name, .range = range, .arg_count = store->address ? 3 : 2};
+    prototype.args = (struct net *[]){NULL, store->enable, store->address};
+    prototype.store = store;
+    struct net *column = net_new(store->pipeline->graph, prototype);
     VEC_PUSH(store->pipeline->arena, store->columns, column);
     return column;
 }
@@ -120,11 +120,11 @@ void store_reset(struct store *store, struct net *column, wide value)
 
 struct net *pipeline_read(struct pipeline *p, struct memory *memory, struct net *address)
 {
-    struct net model = {.op = NET_LOAD, .range = range_of_bits(memory->width, false), .width = memory->width};
-    model.arg_count = 1;
-    model.args = (struct net *[]){word_address(p, address, memory->depth)};
-    model.memory = memory;
-    return net_shared(p->graph, model);
+    struct net prototype = {.op = NET_LOAD, .range = range_of_bits(memory->width, false), .width = memory->width};
+    prototype.arg_count = 1;
+    prototype.args = (struct net *[]){word_address(p, address, memory->depth)};
+    prototype.memory = memory;
+    return net_shared(p->graph, prototype);
 }
 
 struct net *pipeline_write(struct pipeline *p, struct memory *memory, struct net *address, struct net *data,
@@ -134,9 +134,9 @@ struct net *pipeline_write(struct pipeline *p, struct memory *memory, struct net
     args[0] = word_address(p, address, memory->depth);
     args[1] = net_slice(p->graph, own(p, data), 0, memory->width);
     args[2] = net_truth(p->graph, own(p, enable));
-    struct net model = {.op = NET_STORE, .range = {0, 1}, .arg_count = COUNT_OF(args), .args = args};
-    model.memory = memory;
-    struct net *token = net_new(p->graph, model);
+    struct net prototype = {.op = NET_STORE, .range = {0, 1}, .arg_count = COUNT_OF(args), .args = args};
+    prototype.memory = memory;
+    struct net *token = net_new(p->graph, prototype);
     VEC_PUSH(p->arena, p->writes, token);
     return token;
 }
@@ -147,39 +147,39 @@ void pipeline_order(struct pipeline *p, struct net *read, struct net *write, str
     VEC_PUSH(p->arena, p->orders, (struct order){net_base(own(p, read)), own(p, write), hazard});
 }
 
-static struct tap *add_tap(struct pipeline *p, int group, struct net *value)
+static struct outlet *add_outlet(struct pipeline *p, int group, struct net *value)
 {
-    struct tap *tap = NEW(p->arena, struct tap);
-    tap->net = own(p, value);
-    VEC_PUSH(p->arena, p->groups.at[group].taps, tap);
-    return tap;
+    struct outlet *outlet = NEW(p->arena, struct outlet);
+    outlet->net = own(p, value);
+    VEC_PUSH(p->arena, p->groups.at[group].outlets, outlet);
+    return outlet;
 }
 
-struct tap *pipeline_at_gate(struct pipeline *p, struct net *value)
+struct outlet *pipeline_at_gate(struct pipeline *p, struct net *value)
 {
-    return add_tap(p, GATE_GROUP, value);
+    return add_outlet(p, GATE_GROUP, value);
 }
 
-struct tap *pipeline_before_gate(struct pipeline *p, struct net *value)
+struct outlet *pipeline_before_gate(struct pipeline *p, struct net *value)
 {
-    add_tap(p, GATE_GROUP, value);
-    return add_tap(p, NEXT_GROUP, value);
+    add_outlet(p, GATE_GROUP, value);
+    return add_outlet(p, NEXT_GROUP, value);
 }
 
-struct tap *pipeline_at_exit(struct pipeline *p, struct net *value)
+struct outlet *pipeline_at_exit(struct pipeline *p, struct net *value)
 {
-    return add_tap(p, EXIT_GROUP, value);
+    return add_outlet(p, EXIT_GROUP, value);
 }
 
 void pipeline_after(struct pipeline *p, struct net *const *events, int event_count, struct net *const *values,
-                    int count, struct tap **taps)
+                    int count, struct outlet **outlets)
 {
-    struct tap_group group = {0};
+    struct outlet_group group = {0};
     for (int i = 0; i < event_count; i++)
         VEC_PUSH(p->arena, group.events, net_base(own(p, events[i])));
     VEC_PUSH(p->arena, p->groups, group);
     for (int i = 0; i < count; i++)
-        taps[i] = add_tap(p, p->groups.count - 1, values[i]);
+        outlets[i] = add_outlet(p, p->groups.count - 1, values[i]);
 }
 
 void pipeline_idle(struct pipeline *p, struct net *idles)
@@ -192,33 +192,33 @@ void pipeline_allow_queue(struct pipeline *p)
     p->may_queue = true;
 }
 
-int tap_level(const struct tap *tap)
+int outlet_level(const struct outlet *outlet)
 {
-    return tap->level;
+    return outlet->level;
 }
 
-void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct tap **taps)
+void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct outlet **outlets)
 {
-    pipeline_after(p, NULL, 0, values, count, taps);
+    pipeline_after(p, NULL, 0, values, count, outlets);
     p->groups.at[p->groups.count - 1].is_aside = true;
 }
 
-struct net *tap_value(const struct tap *tap)
+struct net *outlet_value(const struct outlet *outlet)
 {
-    return tap->value;
+    return outlet->value;
 }
 
-struct net *tap_valid(const struct tap *tap)
+struct net *outlet_valid(const struct outlet *outlet)
 {
-    return tap->valid;
+    return outlet->valid;
 }
 
 net_list pipeline_roots(const struct pipeline *p)
 {
     net_list roots = {0};
     VEC_EACH(group, p->groups)
-        VEC_EACH(tap, group.taps)
-            VEC_PUSH(p->arena, roots, tap->net);
+        VEC_EACH(outlet, group.outlets)
+            VEC_PUSH(p->arena, roots, outlet->net);
     VEC_EACH(token, p->writes)
         VEC_PUSH(p->arena, roots, token);
     return roots;
@@ -246,7 +246,7 @@ static struct pipeline_timing measure(const struct pipeline *p)
     int longest = p->device->delays.lut;
     VEC_EACH(node, p->nodes) {
         node->finish = node_start(node) + node->delay;
-        if (node->kind != NODE_TAPS)
+        if (node->kind != NODE_OUTLETS)
             longest = MAX(longest, MAX(node->finish, node->output_delay));
     }
     timing.mhz = MAX(PICOSECONDS_PER_MICROSECOND / (longest + p->device->delays.reg), 1);
@@ -276,15 +276,15 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
     pipeline_first_levels(p);
     struct pipeline_timing first = measure(p);
     int64_t bits = pipeline_retime(p);
-    /* Taps that others wait on go by `enable` too. Those aside must not be what tips a pipeline into the latency of a
-     * queue. */
+    /* Outlets that others wait on go by `enable` too. Those aside must not be what tips a pipeline into the latency of
+     * a queue. */
     p->has_queue = p->may_queue && bits > MOST_STALLED_BITS;
     for (int i = EXIT_GROUP + 1; i < p->groups.count; i++)
         p->has_queue &= p->groups.at[i].is_aside && bits > 2 * (int64_t)MOST_STALLED_BITS;
     *timing = measure(p);
     VEC_EACH(group, p->groups)
-        VEC_EACH(tap, group.taps)
-            tap->level = group.node->level;
+        VEC_EACH(outlet, group.outlets)
+            outlet->level = group.node->level;
     return verify_levels(p, MIN(first.mhz, PICOSECONDS_PER_MICROSECOND / (p->budget + p->device->delays.reg)),
                          timing->mhz, diag);
 }

@@ -12,7 +12,7 @@ enum { MAX_LOOPS = 32 };
 
 struct pipeline;
 struct store;
-struct tap;
+struct outlet;
 
 /* The pipeline will be built into `outer`. */
 struct pipeline *pipeline_new(struct module *outer, const char *name, const struct device *device, double mhz);
@@ -67,23 +67,23 @@ void pipeline_order(struct pipeline *p, struct net *read, struct net *write, str
 
 /* `value` for the item at the gate. It depends on sources and steady values alone, and comes from a register or from
  * a single level of logic. */
-struct tap *pipeline_at_gate(struct pipeline *p, struct net *value);
+struct outlet *pipeline_at_gate(struct pipeline *p, struct net *value);
 /* The same for the item that will be at the gate next. */
-struct tap *pipeline_before_gate(struct pipeline *p, struct net *value);
+struct outlet *pipeline_before_gate(struct pipeline *p, struct net *value);
 /* `value` for the item at the last level, which follows every read and write. It comes from a register or nearly. */
-struct tap *pipeline_at_exit(struct pipeline *p, struct net *value);
+struct outlet *pipeline_at_exit(struct pipeline *p, struct net *value);
 /* `values`, together, at the first level past the gate where they are ready and the item has done all the reads and
- * writes in `events`. Fills taps[0 .. count). */
+ * writes in `events`. Fills outlets[0 .. count). */
 void pipeline_after(struct pipeline *p, struct net *const *events, int event_count, struct net *const *values,
-                    int count, struct tap **taps);
+                    int count, struct outlet **outlets);
 
-/* The same for values that nothing waits on. Their tap_valid is 1 only on the clock on which the item moves on. */
-void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct tap **taps);
+/* The same for values that nothing waits on. Their outlet_valid is 1 only on the clock on which the item moves on. */
+void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct outlet **outlets);
 
 struct pipeline_timing {
     int gate, depth;     /* the levels of the gate and of the exit */
     int gaps[MAX_LOOPS]; /* idle clocks that must pass the gate after the last item of each iteration of each loop */
-    int mhz;             /* what the delay model predicts */
+    int mhz;             /* what the delay prototype predicts */
 };
 
 struct pipeline_control {
@@ -107,12 +107,12 @@ void pipeline_allow_queue(struct pipeline *p);
 bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_timing *timing);
 /* While the outer net `idles` is 1 and no item passes the gate, one whose sources mean nothing takes its place. */
 void pipeline_idle(struct pipeline *p, struct net *idles);
-/* Builds the scheduled pipeline. `control` holds outer nets: wires, where they depend on taps. */
+/* Builds the scheduled pipeline. `control` holds outer nets: wires, where they depend on outlets. */
 struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control control);
-int tap_level(const struct tap *tap);
-/* After pipeline_emit: a tap's outer net, and whether an item is at its level. An item at a tap past the gate moves on
- * when tap_valid and `enable` are both 1. */
-struct net *tap_value(const struct tap *tap);
-struct net *tap_valid(const struct tap *tap);
+int outlet_level(const struct outlet *outlet);
+/* After pipeline_emit: an outlet's outer net, and whether an item is at its level. An item at an outlet past the gate
+ * moves on when outlet_valid and `enable` are both 1. */
+struct net *outlet_value(const struct outlet *outlet);
+struct net *outlet_valid(const struct outlet *outlet);
 
 #endif

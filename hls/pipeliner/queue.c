@@ -25,26 +25,26 @@ static struct net *flag(struct pipeline *p, const char *what)
     return reg;
 }
 
-static int stored_bits(const struct tap *tap)
+static int stored_bits(const struct outlet *outlet)
 {
-    return tap->value->op == NET_CONST ? 0 : tap->value->width;
+    return outlet->value->op == NET_CONST ? 0 : outlet->value->width;
 }
 
 struct net *queue_exit(struct pipeline *p, struct net *enters, struct net *enable)
 {
     struct module *m = p->outer;
-    const struct tap_group *exit = &p->groups.at[EXIT_GROUP];
+    const struct outlet_group *exit = &p->groups.at[EXIT_GROUP];
     net_list fields = {0};
     VEC(int) widths = {0};
     int width = 0;
-    VEC_EACH(tap, exit->taps)
-        if (stored_bits(tap)) {
-            VEC_PUSH(p->arena, fields, tap->value);
-            VEC_PUSH(p->arena, widths, stored_bits(tap));
-            width += stored_bits(tap);
+    VEC_EACH(outlet, exit->outlets)
+        if (stored_bits(outlet)) {
+            VEC_PUSH(p->arena, fields, outlet->value);
+            VEC_PUSH(p->arena, widths, stored_bits(outlet));
+            width += stored_bits(outlet);
         }
     int bits = ceil_log2(p->depth - p->gate + SLACK + RETURN_CLOCKS);
-    struct net *arrives = exit->taps.at[0]->valid;
+    struct net *arrives = exit->outlets.at[0]->valid;
     struct net *leaves = net_wire(m, named(p, "_reads"), (struct range){0, 1});
     struct net *promised = pointer(p, "_promised", bits, enters);
     struct net *written = pointer(p, "_written", bits, arrives);
@@ -58,11 +58,11 @@ struct net *queue_exit(struct pipeline *p, struct net *enters, struct net *enabl
     memory_write(words, written, width ? net_concat(m, fields.at, widths.at, fields.count) : net_const(m, 0), arrives);
     struct net *word = memory_read(words, read, leaves);
     int offset = 0;
-    VEC_EACH(tap, exit->taps) {
-        int length = stored_bits(tap);
+    VEC_EACH(outlet, exit->outlets) {
+        int length = stored_bits(outlet);
         if (length)
-            tap->value = net_held_by(m, tap->value, net_slice(m, word, offset, length));
-        tap->valid = is_valid;
+            outlet->value = net_held_by(m, outlet->value, net_slice(m, word, offset, length));
+        outlet->valid = is_valid;
         offset += length;
     }
 

@@ -21,19 +21,19 @@ struct last_use {
 struct retimer {
     struct pipeline *p;
     struct last_use **uses; /* by node and bit */
-    VEC(struct node *) fan;
+    VEC(struct pipeline_node *) fan;
     int visit;
     int *tails; /* by node: the time from its start to the end of all that it feeds in its level */
 };
 
-static int bit_count(const struct node *node)
+static int bit_count(const struct pipeline_node *node)
 {
     return node->kind == NODE_VALUE && !node->is_steady ? node->net->width : 0;
 }
 
 static void note_use(struct retimer *t, const struct edge *edge)
 {
-    const struct node *user = edge->to;
+    const struct pipeline_node *user = edge->to;
     for (int bit = edge->bits.low; bit < MIN(edge->bits.high, bit_count(edge->from)); bit++) {
         struct last_use *use = &t->uses[edge->from->index][bit];
         if (use->component != user->component)
@@ -61,7 +61,7 @@ static int64_t count_registers(struct retimer *t)
     return total;
 }
 
-static bool is_member(struct node_run run, const struct node *node)
+static bool is_member(struct node_run run, const struct pipeline_node *node)
 {
     return node->index >= run.at[0]->index && node->index < run.at[0]->index + run.count;
 }
@@ -82,7 +82,7 @@ static int input_bits(const struct retimer *t, const struct edge *edge, int shif
 }
 
 /* The bits of a node's result that cross that level, for users that stay where they are. */
-static int output_bits(const struct retimer *t, struct node_run run, const struct node *node, int shift)
+static int output_bits(const struct retimer *t, struct node_run run, const struct pipeline_node *node, int shift)
 {
     int level = node->level + node->latency + shift + (shift < 0);
     int count = 0;
@@ -131,7 +131,7 @@ static bool retime(struct retimer *t, struct node_run run, enum direction direct
         longest = MAX(longest, run.at[i]->finish);
     }
     for (int i = run.count - 1; i >= 0 && direction == LATER; i--) {
-        const struct node *node = run.at[i];
+        const struct pipeline_node *node = run.at[i];
         int after = 0;
         int before = 0;
         VEC_EACH(edge, node->out)
@@ -178,7 +178,7 @@ static void move(struct retimer *t, struct node_run run, enum direction directio
 }
 
 /* The registers that a step later saves a node of a fan, where those before it have paid for the inputs they share. */
-static int gain_in_fan(struct retimer *t, struct node *node)
+static int gain_in_fan(struct retimer *t, struct pipeline_node *node)
 {
     int gain = output_bits(t, (struct node_run){&node, 1}, node, LATER);
     VEC_EACH(edge, node->in)
@@ -190,7 +190,7 @@ static int gain_in_fan(struct retimer *t, struct node *node)
     return gain;
 }
 
-static bool can_step_later(struct retimer *t, struct node *node)
+static bool can_step_later(struct retimer *t, struct pipeline_node *node)
 {
     struct node_run run = {&node, 1};
     if (room(t, run, LATER) == 0)
@@ -205,7 +205,7 @@ static bool can_step_later(struct retimer *t, struct node *node)
 
 /* Moves the last users of a result one level later together, if that pays, as it does for the rows of a multiplier.
  * None of them would go first, since it would have to carry the shared input alone. */
-static bool move_fan(struct retimer *t, const struct node *source)
+static bool move_fan(struct retimer *t, const struct pipeline_node *source)
 {
     int level = 0;
     VEC_EACH(edge, source->out)
@@ -214,7 +214,7 @@ static bool move_fan(struct retimer *t, const struct node *source)
     t->visit++;
     t->fan.count = 0;
     VEC_EACH(edge, source->out) {
-        struct node *user = edge->to;
+        struct pipeline_node *user = edge->to;
         if (edge_has_bits(edge) && user->level == level && user->fan_visit != t->visit && can_step_later(t, user)) {
             user->fan_visit = t->visit;
             gain += gain_in_fan(t, user);

@@ -67,13 +67,13 @@ static int64_t column_arrival(struct rewrite *r, const struct net *column)
     return arrival;
 }
 
-static struct net *new_column(struct rewrite *r, const struct net *old, struct net model)
+static struct net *new_column(struct rewrite *r, const struct net *old, struct net prototype)
 {
-    model.op = NET_COLUMN;
-    model.arg_count = old->arg_count;
-    model.store = old->store;
+    prototype.op = NET_COLUMN;
+    prototype.arg_count = old->arg_count;
+    prototype.store = old->store;
     int64_t arrival = column_arrival(r, old);
-    struct net *column = net_new(r->m, model);
+    struct net *column = net_new(r->m, prototype);
     rewrite_arrival(r, column);
     r->arrival.at[column->id] = arrival;
     r->old[old->id].holder = column;
@@ -82,12 +82,12 @@ static struct net *new_column(struct rewrite *r, const struct net *old, struct n
 
 static struct net *copy_register_column(struct rewrite *r, const struct net *old)
 {
-    struct net model = {.name = old->name, .range = old->range, .has_reset = old->has_reset, .reset = old->reset};
+    struct net prototype = {.name = old->name, .range = old->range, .has_reset = old->has_reset, .reset = old->reset};
     if (!is_whole(old)) {
-        model.range = range_of_bits(kept_bits(old), false);
-        model.reset = wide_wrap(wide_shr(old->reset, old->kept.low), kept_bits(old), false);
+        prototype.range = range_of_bits(kept_bits(old), false);
+        prototype.reset = wide_wrap(wide_shr(old->reset, old->kept.low), kept_bits(old), false);
     }
-    return from_kept_bits(r, old, new_column(r, old, model));
+    return from_kept_bits(r, old, new_column(r, old, prototype));
 }
 
 /* Gives every kept column of a RAM its image, as a field of one word. */
@@ -139,13 +139,13 @@ static void connect_store(struct rewrite *r, struct store *store)
 /* A net that is not an operator, with new arguments. */
 static struct net *copy_plain(struct rewrite *r, const struct net *net, struct net **args)
 {
-    struct net model = *net;
-    model.args = args;
+    struct net prototype = *net;
+    prototype.args = args;
     if (net->op == NET_HOP) {
-        model.range = args[0]->range;
-        model.width = args[0]->width;
+        prototype.range = args[0]->range;
+        prototype.width = args[0]->width;
     }
-    return net->op == NET_HOP || net->op == NET_LOAD ? net_shared(r->m, model) : net_new(r->m, model);
+    return net->op == NET_HOP || net->op == NET_LOAD ? net_shared(r->m, prototype) : net_new(r->m, prototype);
 }
 
 /* The value of `net` from its lowest kept bit on. */
@@ -257,8 +257,8 @@ static void replace_roots(struct rewrite *r)
     struct pipeline *p = r->p;
     VEC_EACH(group, p->groups) {
         replace_all(r, group.events);
-        VEC_EACH(tap, group.taps)
-            tap->net = image_of(r, tap->net);
+        VEC_EACH(outlet, group.outlets)
+            outlet->net = image_of(r, outlet->net);
     }
     replace_all(r, p->writes);
     for (int i = 0; i < p->orders.count; i++) {

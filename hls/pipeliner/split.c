@@ -11,20 +11,20 @@ static struct net *joined(struct module *m, struct net *high, struct net *low, i
     return net_wrap(m, both, bits + high->width, net_is_signed(high));
 }
 
-struct bit {
+struct bit_origin {
     const struct net *net; /* NULL if the bit is a constant */
     int index;
 };
 
 /* Where a bit of `net` is made. */
-static struct bit origin_of(const struct net *net, int index)
+static struct bit_origin origin_of(const struct net *net, int index)
 {
     for (;;) {
         if (index < 0 || net->op == NET_CONST || (index >= net->width && !net_is_signed(net)))
-            return (struct bit){NULL, 0};
+            return (struct bit_origin){NULL, 0};
         index = MIN(index, net->width - 1);
         if (!net_is_wiring(net) && net->op != NET_CONCAT)
-            return (struct bit){net, index};
+            return (struct bit_origin){net, index};
         int part = 0;
         for (; net->op == NET_CONCAT && index >= net->widths[part]; part++)
             index -= net->widths[part];
@@ -37,8 +37,8 @@ static struct bit origin_of(const struct net *net, int index)
 static int doubled_bit(const struct net *sum)
 {
     for (int index = 0; index < sum->width; index++) {
-        struct bit a = origin_of(sum->args[0], index);
-        struct bit b = origin_of(sum->args[1], index);
+        struct bit_origin a = origin_of(sum->args[0], index);
+        struct bit_origin b = origin_of(sum->args[1], index);
         if (a.net && a.net == b.net && a.index == b.index)
             return index;
     }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_SUM_BITS = 120,       /* leaves room in `wide` for the sum of two terms */
+    MAX_SUM_BITS = 120,       /* leaves room in `wide` for the sum of two addends */
     LOOKAHEAD = 4,            /* how far to look for leaves beyond a net that cannot be one */
     TYPICAL_ADDER_BITS = 12,  /* its delay is the unit in which arrivals are compared */
     RECURRENT_TURN = 1 << 24, /* later than any other value */
@@ -16,12 +16,12 @@ enum {
 typedef VEC(struct leaf) leaf_list;
 
 /* A net of the new graph, and when it can join. */
-struct term {
+struct addend {
     struct net *net;
     bool is_negative;
     int64_t turn;
 };
-typedef VEC(struct term) term_list;
+typedef VEC(struct addend) addend_list;
 
 static bool is_sum(const struct net *net)
 {
@@ -173,7 +173,7 @@ void tree_collect(struct rewrite *r, struct net *root)
     r->old[root->id].leaf_count = leaves.count;
 }
 
-/* ---- Joining terms ---- */
+/* ---- Joining addends ---- */
 
 static struct net *modulo(struct module *m, struct net *net, int bits)
 {
@@ -188,11 +188,11 @@ static int64_t turn_of(struct rewrite *r, const struct net *net, enum joint join
     return rewrite_arrival(r, net) / unit;
 }
 
-/* Terms of like sign and size meet first: that takes the fewest inverters and bits. */
+/* Addends of like sign and size meet first: that takes the fewest inverters and bits. */
 static int by_size(const void *left, const void *right)
 {
-    const struct term *a = left;
-    const struct term *b = right;
+    const struct addend *a = left;
+    const struct addend *b = right;
     if (a->is_negative != b->is_negative)
         return a->is_negative - b->is_negative;
     return a->net->width != b->net->width ? a->net->width - b->net->width : a->net->id - b->net->id;
@@ -200,14 +200,14 @@ static int by_size(const void *left, const void *right)
 
 static int by_turn(const void *left, const void *right)
 {
-    const struct term *a = left;
-    const struct term *b = right;
+    const struct addend *a = left;
+    const struct addend *b = right;
     return a->turn != b->turn ? (a->turn < b->turn ? -1 : 1) : by_size(a, b);
 }
 
-static struct term join_two(struct module *m, enum joint joint, struct term a, struct term b, int bits)
+static struct addend join_two(struct module *m, enum joint joint, struct addend a, struct addend b, int bits)
 {
-    struct term joined = {.is_negative = a.is_negative && b.is_negative, .turn = MAX(a.turn, b.turn) + 1};
+    struct addend joined = {.is_negative = a.is_negative && b.is_negative, .turn = MAX(a.turn, b.turn) + 1};
     if (joint >= LEAST)
         joined.net = net_extremum(m, a.net, b.net, joint == GREATEST);
     else if (joint != SUM)
@@ -219,77 +219,79 @@ static struct term join_two(struct module *m, enum joint joint, struct term a, s
     return joined;
 }
 
-/* In each turn, joins in pairs the terms that are ready, which stand at the front. */
-static struct term join(struct rewrite *r, enum joint joint, term_list terms, int bits)
+/* In each turn, joins in pairs the addends that are ready, which stand at the front. */
+static struct addend join(struct rewrite *r, enum joint joint, addend_list addends, int bits)
 {
-    if (terms.count == 0)
-        return (struct term){.net = net_const(r->m, 0)};
-    qsort(terms.at, (size_t)terms.count, sizeof *terms.at, by_turn);
+    if (addends.count == 0)
+        return (struct addend){.net = net_const(r->m, 0)};
+    qsort(addends.at, (size_t)addends.count, sizeof *addends.at, by_turn);
     int ready = 1;
     int next = 1;
-    for (int64_t turn = 0; ready > 1 || next < terms.count; turn++) {
+    for (int64_t turn = 0; ready > 1 || next < addends.count; turn++) {
         if (ready == 1)
-            turn = MAX(turn, terms.at[next].turn);
-        while (next < terms.count && terms.at[next].turn <= turn)
-            terms.at[ready++] = terms.at[next++];
-        qsort(terms.at, (size_t)ready, sizeof *terms.at, by_size);
+            turn = MAX(turn, addends.at[next].turn);
+        while (next < addends.count && addends.at[next].turn <= turn)
+            addends.at[ready++] = addends.at[next++];
+        qsort(addends.at, (size_t)ready, sizeof *addends.at, by_size);
         for (int i = 0; i < ready; i += 2)
-            terms.at[i / 2] = i + 1 < ready ? join_two(r->m, joint, terms.at[i], terms.at[i + 1], bits) : terms.at[i];
+            addends.at[i / 2] =
+                i + 1 < ready ? join_two(r->m, joint, addends.at[i], addends.at[i + 1], bits) : addends.at[i];
         ready = (ready + 1) / 2;
     }
-    return terms.at[0];
+    return addends.at[0];
 }
 
-static struct net *positive(struct module *m, struct term term)
+static struct net *positive(struct module *m, struct addend addend)
 {
-    return term.is_negative ? net_sub(m, net_const(m, 0), term.net) : term.net;
+    return addend.is_negative ? net_sub(m, net_const(m, 0), addend.net) : addend.net;
 }
 
-static void add_shifted(struct rewrite *r, term_list *terms, struct term term, int shift, int bits)
+static void add_shifted(struct rewrite *r, addend_list *addends, struct addend addend, int shift, int bits)
 {
     if (shift >= bits)
         return;
-    term.net = net_shl(r->m, modulo(r->m, term.net, bits - shift), shift);
-    VEC_PUSH(r->p->arena, *terms, term);
+    addend.net = net_shl(r->m, modulo(r->m, addend.net, bits - shift), shift);
+    VEC_PUSH(r->p->arena, *addends, addend);
 }
 
-/* term * factor, as a tree of its own, whose range is known better than its adders' ranges say. */
-static struct term scale(struct rewrite *r, struct term term, wide factor, int bits)
+/* addend * factor, as a tree of its own, whose range is known better than its adders' ranges say. */
+static struct addend scale(struct rewrite *r, struct addend addend, wide factor, int bits)
 {
     struct signed_digit digits[MAX_SIGNED_DIGITS];
     int count = signed_digits(factor, digits);
-    term_list terms = {0};
+    addend_list addends = {0};
     for (int i = 0; i < count; i++)
-        add_shifted(r, &terms, (struct term){term.net, digits[i].is_negative, term.turn}, digits[i].shift, bits);
-    struct term scaled = join(r, SUM, terms, bits);
+        add_shifted(r, &addends, (struct addend){addend.net, digits[i].is_negative, addend.turn}, digits[i].shift,
+                    bits);
+    struct addend scaled = join(r, SUM, addends, bits);
     struct net exact = {0};
-    if (!scaled.is_negative && range_product(term.net->range, (struct range){factor, factor}, &exact.range)) {
+    if (!scaled.is_negative && range_product(addend.net->range, (struct range){factor, factor}, &exact.range)) {
         exact.width = range_bits(exact.range);
         if (exact.width <= bits)
             scaled.net = net_held_by(r->m, &exact, scaled.net);
     }
-    scaled.is_negative ^= term.is_negative;
+    scaled.is_negative ^= addend.is_negative;
     return scaled;
 }
 
 /* ---- Sums ---- */
 
-/* term * odd * 2^shift */
+/* addend * odd * 2^shift */
 struct multiple {
     wide odd;
     int shift;
-    struct term term;
+    struct addend addend;
 };
 typedef VEC(struct multiple) multiple_list;
 
-static bool is_late(struct term term)
+static bool is_late(struct addend addend)
 {
-    return term.turn >= RECURRENT_TURN;
+    return addend.turn >= RECURRENT_TURN;
 }
 
 static bool shares_factor(const struct multiple *a, const struct multiple *b)
 {
-    return a->odd == b->odd && is_late(a->term) == is_late(b->term);
+    return a->odd == b->odd && is_late(a->addend) == is_late(b->addend);
 }
 
 static int by_factor(const void *left, const void *right)
@@ -298,7 +300,7 @@ static int by_factor(const void *left, const void *right)
     const struct multiple *b = right;
     if (a->odd != b->odd)
         return a->odd < b->odd ? -1 : 1;
-    return by_turn(&a->term, &b->term);
+    return by_turn(&a->addend, &b->addend);
 }
 
 static int by_net(const void *left, const void *right)
@@ -310,15 +312,15 @@ static int by_net(const void *left, const void *right)
     return a->pair && b->pair ? by_net(&a->pair[1], &b->pair[1]) : (a->pair != NULL) - (b->pair != NULL);
 }
 
-static struct term term_of(struct rewrite *r, const struct net *root, const struct leaf *leaf, enum joint joint)
+static struct addend addend_of(struct rewrite *r, const struct net *root, const struct leaf *leaf, enum joint joint)
 {
     if (leaf->pair)
-        return join_two(r->m, joint, term_of(r, root, &leaf->pair[0], joint), term_of(r, root, &leaf->pair[1], joint),
-                        root->kept.high);
+        return join_two(r->m, joint, addend_of(r, root, &leaf->pair[0], joint),
+                        addend_of(r, root, &leaf->pair[1], joint), root->kept.high);
     const struct old_net *old = &r->old[leaf->net->id];
     struct net *image = old->image ? old->image : net_const(r->m, 0);
     bool closes_loop = old->is_recurrent && old->component == r->old[root->id].component;
-    return (struct term){image, false, turn_of(r, image, joint) + (closes_loop ? RECURRENT_TURN : 0)};
+    return (struct addend){image, false, turn_of(r, image, joint) + (closes_loop ? RECURRENT_TURN : 0)};
 }
 
 /* value * factor modulo 2^bits, for any factor. */
@@ -342,27 +344,27 @@ static multiple_list gather(struct rewrite *r, const struct net *root, wide *con
         wide factor = 0;
         for (; i < old->leaf_count && old->leaves[i].net == net && old->leaves[i].pair == leaf->pair; i++)
             factor = wide_wrap(factor + old->leaves[i].factor, bits, true);
-        struct term term = term_of(r, root, leaf, SUM);
-        if (net->op == NET_CONST || term.net->op == NET_CONST) {
-            wide value = (net->op == NET_CONST ? net : term.net)->range.lo;
+        struct addend addend = addend_of(r, root, leaf, SUM);
+        if (net->op == NET_CONST || addend.net->op == NET_CONST) {
+            wide value = (net->op == NET_CONST ? net : addend.net)->range.lo;
             *constant = wide_wrap(*constant + wrapped_product(value, factor, bits + 1), bits + 1, true);
         } else if (factor) {
             int shift = factor_zeros(factor);
-            term.is_negative = factor < 0 && shift < bits - 1; /* the top bit is its own negative */
-            VEC_PUSH(r->p->arena, multiples, (struct multiple){MAX(factor, -factor) >> shift, shift, term});
+            addend.is_negative = factor < 0 && shift < bits - 1; /* the top bit is its own negative */
+            VEC_PUSH(r->p->arena, multiples, (struct multiple){MAX(factor, -factor) >> shift, shift, addend});
         }
     }
     return multiples;
 }
 
 /* A constant takes a free place in the tree if there is one. Otherwise it waits, and so delays one value only. */
-static int64_t turn_of_constant(term_list terms)
+static int64_t turn_of_constant(addend_list addends)
 {
     int64_t latest = 0;
     int count = 0;
-    VEC_EACH(term, terms)
-        if (!is_late(term)) {
-            latest = MAX(latest, term.turn);
+    VEC_EACH(addend, addends)
+        if (!is_late(addend)) {
+            latest = MAX(latest, addend.turn);
             count++;
         }
     return (count & (count - 1)) == 0 ? latest + count : 0;
@@ -375,18 +377,18 @@ static struct net *build_sum(struct rewrite *r, const struct net *root)
     multiple_list multiples = gather(r, root, &constant);
     if (multiples.count)
         qsort(multiples.at, (size_t)multiples.count, sizeof *multiples.at, by_factor);
-    term_list terms = {0};
+    addend_list addends = {0};
     for (int first = 0, end = 0; first < multiples.count; first = end) {
-        term_list group = {0};
+        addend_list group = {0};
         wide odd = multiples.at[first].odd;
         for (; end < multiples.count && shares_factor(&multiples.at[first], &multiples.at[end]); end++)
-            add_shifted(r, odd == 1 ? &terms : &group, multiples.at[end].term, multiples.at[end].shift, bits);
+            add_shifted(r, odd == 1 ? &addends : &group, multiples.at[end].addend, multiples.at[end].shift, bits);
         if (group.count)
-            VEC_PUSH(r->p->arena, terms, scale(r, join(r, SUM, group, bits), odd, bits));
+            VEC_PUSH(r->p->arena, addends, scale(r, join(r, SUM, group, bits), odd, bits));
     }
     if (wide_wrap(constant, bits, false))
-        VEC_PUSH(r->p->arena, terms, (struct term){net_const(r->m, constant), false, turn_of_constant(terms)});
-    return positive(r->m, join(r, SUM, terms, bits));
+        VEC_PUSH(r->p->arena, addends, (struct addend){net_const(r->m, constant), false, turn_of_constant(addends)});
+    return positive(r->m, join(r, SUM, addends, bits));
 }
 
 struct net *tree_build(struct rewrite *r, const struct net *root)
@@ -394,10 +396,10 @@ struct net *tree_build(struct rewrite *r, const struct net *root)
     if (is_sum(root))
         return build_sum(r, root);
     const struct old_net *old = &r->old[root->id];
-    term_list terms = {0};
+    addend_list addends = {0};
     for (int i = 0; i < old->leaf_count; i++)
-        VEC_PUSH(r->p->arena, terms, term_of(r, root, &old->leaves[i], tree_joint(root)));
-    return join(r, tree_joint(root), terms, root->width).net;
+        VEC_PUSH(r->p->arena, addends, addend_of(r, root, &old->leaves[i], tree_joint(root)));
+    return join(r, tree_joint(root), addends, root->width).net;
 }
 
 /* ---- Products ---- */
@@ -427,13 +429,13 @@ static int64_t dsp_blocks_for(const struct device *device, const struct net *a, 
 static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
 {
     struct module *m = r->m;
-    term_list terms = {0};
+    addend_list addends = {0};
     for (int i = 0; i < a->width; i++) {
         struct net *above = i == a->width - 1 ? net_const(m, 0) : net_shr(m, a, i + 1);
         struct net *row = net_mul(m, net_or(m, net_shl(m, above, 2), net_const(m, 1)), net_slice(m, a, i, 1));
-        add_shifted(r, &terms, (struct term){.net = row}, 2 * i, bits);
+        add_shifted(r, &addends, (struct addend){.net = row}, 2 * i, bits);
     }
-    return join(r, SUM, terms, bits).net;
+    return join(r, SUM, addends, bits).net;
 }
 
 /* Once the device's DSP blocks are used up, products are made of logic. The partial products all get the same turn, so
@@ -448,22 +450,22 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
         return tree_product(r, b, a, bits);
     if (a->op == NET_CONST || b->op == NET_CONST || bits > MAX_NUMBER_BITS - 2)
         return net_mul(m, a, b);
-    term_list terms = {0};
+    addend_list addends = {0};
     bool by_rows = r->p->free_dsp_blocks < dsp_blocks_for(device, a, b) || b->width <= MAX_ROW_BITS;
     if (by_rows && a == b)
         return square_by_rows(r, a, bits);
     for (int i = 0; by_rows && i < b->width; i++) {
         struct net *row = net_mul(m, modulo(m, a, bits - i), net_slice(m, b, i, 1));
-        add_shifted(r, &terms, (struct term){.net = row, .is_negative = net_is_signed(b) && i == b->width - 1}, i,
+        add_shifted(r, &addends, (struct addend){.net = row, .is_negative = net_is_signed(b) && i == b->width - 1}, i,
                     bits);
     }
     for (int i = 0, next_i = 0; !by_rows && i < a->width; i = next_i) {
         struct net *long_piece = piece_of(m, a, i, device->dsp_long_bits, &next_i);
         for (int j = 0, next_j = 0; j < b->width; j = next_j) {
             struct net *short_piece = piece_of(m, b, j, device->dsp_short_bits, &next_j);
-            add_shifted(r, &terms, (struct term){.net = net_mul(m, long_piece, short_piece)}, i + j, bits);
+            add_shifted(r, &addends, (struct addend){.net = net_mul(m, long_piece, short_piece)}, i + j, bits);
             r->p->free_dsp_blocks -= i + j < bits;
         }
     }
-    return positive(m, join(r, SUM, terms, bits));
+    return positive(m, join(r, SUM, addends, bits));
 }

@@ -87,20 +87,20 @@ void shell_approx_probe(struct shell *shell, const struct approx *approx, struct
 }
 
 /* The carry into the high word takes a clock of its own, which is less than lies between two reads. */
-static void count(struct shell *shell, const struct design_register *reg, net_vec terms)
+static void count(struct shell *shell, const struct design_register *reg, net_vec addends)
 {
     struct module *m = shell->m;
     struct net *low = net_bus_register(m, reg->name, 32);
     struct net *high = net_bus_register(m, shell_name(shell, reg->name, "high"), COUNTER_BITS - 32);
     struct net *carry = flag_new(m, shell_name(shell, reg->name, "carry"));
-    struct net *sum = net_add(m, low, nets_sum(m, shell_name(shell, reg->name, "step"), terms.at, terms.count));
+    struct net *sum = net_add(m, low, nets_sum(m, shell_name(shell, reg->name, "step"), addends.at, addends.count));
     register_reset(low, 0);
     register_reset(high, 0);
     register_drive(low, sum, net_const(m, 1));
     flag_drive(m, carry, net_slice(m, sum, 32, 1));
     register_drive(high, net_add(m, high, net_const(m, 1)), carry);
     register_show(shell, reg, net_or(m, net_shl(m, high, 32), low));
-    shell->linger = MAX(shell->linger, ceil_log2(MAX(terms.count, 1)));
+    shell->linger = MAX(shell->linger, ceil_log2(MAX(addends.count, 1)));
 }
 
 /* `value`, or the most that `bits` hold. */

@@ -16,7 +16,7 @@ struct checks {
 };
 
 /* Events whose coordinates are packed into one number that rises in memory order. */
-struct finding {
+struct site_finding {
     struct net *cancellations, *absorptions, *worst_bits, *place;
 };
 
@@ -127,28 +127,29 @@ static void show_place(struct shell *shell, const struct design_checker *checker
 
 /* ---- Counting ---- */
 
-static struct net *has_event(struct module *m, struct finding finding)
+static struct net *has_event(struct module *m, struct site_finding finding)
 {
     return net_not(m, net_not(m, net_or(m, finding.cancellations, finding.absorptions)));
 }
 
 /* The events of several pipelines meet two at a time, with a clock for each meeting. */
-static struct finding merge(struct shell *shell, const struct site_sums *tally, int rank, int from, int to)
+static struct site_finding merge(struct shell *shell, const struct site_sums *tally, int rank, int from, int to)
 {
     struct module *m = shell->m;
     if (to - from == 1) {
         const struct site_events *e = &tally->events.at[from];
-        return (struct finding){e->cancellations, e->absorptions, e->worst_bits, place_of(m, tally, rank, e->first)};
+        return (struct site_finding){e->cancellations, e->absorptions, e->worst_bits,
+                                     place_of(m, tally, rank, e->first)};
     }
-    struct finding a = merge(shell, tally, rank, from, (from + to) / 2);
-    struct finding b = merge(shell, tally, rank, (from + to) / 2, to);
+    struct site_finding a = merge(shell, tally, rank, from, (from + to) / 2);
+    struct site_finding b = merge(shell, tally, rank, (from + to) / 2, to);
     struct net *b_is_first =
         net_and(m, has_event(m, b), net_or(m, net_not(m, has_event(m, a)), net_lt(m, b.place, a.place)));
     const char *name = shell_name(shell, tally->name, "merged");
-    return (struct finding){net_delay(m, name, net_add(m, a.cancellations, b.cancellations)),
-                            net_delay(m, name, net_add(m, a.absorptions, b.absorptions)),
-                            net_delay(m, name, net_extremum(m, a.worst_bits, b.worst_bits, true)),
-                            net_latch(m, name, net_mux(m, b_is_first, b.place, a.place), NULL)};
+    return (struct site_finding){net_delay(m, name, net_add(m, a.cancellations, b.cancellations)),
+                                 net_delay(m, name, net_add(m, a.absorptions, b.absorptions)),
+                                 net_delay(m, name, net_extremum(m, a.worst_bits, b.worst_bits, true)),
+                                 net_latch(m, name, net_mux(m, b_is_first, b.place, a.place), NULL)};
 }
 
 static void update(struct shell *shell, struct net *reg, wide cleared, struct net *next, struct net *enable)
@@ -176,7 +177,7 @@ static struct net *keep_results(struct shell *shell, const struct design_checker
     tally->name = arena_format(shell->arena, "check%d", checker->site->id);
     module_section(m, tally->name, arena_format(shell->arena, "The checker of %s", checker->site->text),
                    checker->site->where);
-    struct finding found = merge(shell, tally, checker->site->func->rank, 0, tally->events.count);
+    struct site_finding found = merge(shell, tally, checker->site->func->rank, 0, tally->events.count);
     shell->linger = MAX(shell->linger, ceil_log2(tally->events.count));
     count(shell, shell_name(shell, tally->name, "cancellations"), checker->cancellations, found.cancellations);
     count(shell, shell_name(shell, tally->name, "absorptions"), checker->absorptions, found.absorptions);

@@ -7,8 +7,8 @@
 /* Bursts under way. A write is counted from well before its data goes out, so it needs more to keep memory busy. */
 enum { READS_OUTSTANDING = 32, WRITES_OUTSTANDING = 64 };
 
-/* An engine counts in units: elements, or their halves where they are wider than the bus. */
-struct engine {
+/* A DMA counts in units: elements, or their halves where they are wider than the bus. */
+struct dma {
     struct shell *shell;
     struct module *m;
     const struct dma_shape *shape;
@@ -22,7 +22,7 @@ struct engine {
     struct net *base, *strides[MAX_RANK]; /* in units */
 };
 
-const char *engine_name(const struct engine *engine, const char *part);
+const char *dma_name(const struct dma *dma, const char *part);
 
 /* A burst never crosses a multiple of the longest burst, and so never a 4 KiB boundary. */
 struct bursts {
@@ -38,7 +38,7 @@ struct bursts {
     struct net *is_empty; /* every burst of every box taken has left */
 };
 
-struct bursts bursts_of_boxes(const struct engine *engine, const struct dma_box *box);
+struct bursts bursts_of_boxes(const struct dma *dma, const struct dma_box *box);
 
 /* ---- The AXI4 master. Each request's `ready`, and all that comes back, are wires that bus_finish drives. ---- */
 

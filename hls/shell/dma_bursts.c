@@ -1,11 +1,11 @@
-/* An engine's addresses: a box's origin, the rows of the box, and the bursts of each row. The three steps work on
+/* A DMA's addresses: a box's origin, the rows of the box, and the bursts of each row. The three steps work on
  * different boxes at once. */
 #include "hls/operators/operators.h"
 #include "hls/shell/dma.h"
 
-static struct net *address_register(const struct engine *engine, const char *part)
+static struct net *address_register(const struct dma *dma, const char *part)
 {
-    return net_bus_register(engine->m, engine_name(engine, part), engine->address_bits);
+    return net_bus_register(dma->m, dma_name(dma, part), dma->address_bits);
 }
 
 /* `value`, known to lie from `least` to `most`. */
@@ -35,7 +35,7 @@ struct address_part {
 
 /* The operands are the strides by dimension, with the offset in dimension 0 first, and then the base. */
 struct horner {
-    VEC(struct address_part) terms;
+    VEC(struct address_part) parts;
     struct net *operands[MAX_RANK + 1];
 };
 
@@ -45,68 +45,67 @@ static bool is_zero(const struct net *net)
     return net_is_const(net, &value) && value == 0;
 }
 
-static struct horner plan_origin(const struct engine *engine, const struct dma_box *box)
+static struct horner plan_origin(const struct dma *dma, const struct dma_box *box)
 {
-    struct module *m = engine->m;
-    struct arena *arena = engine->shell->arena;
-    const struct dma_shape *shape = engine->shape;
+    struct module *m = dma->m;
+    struct arena *arena = dma->shell->arena;
+    const struct dma_shape *shape = dma->shape;
     struct horner plan = {0};
     struct net *origin[MAX_RANK] = {0};
     int bits = 0;
     for (int dim = 1; dim < shape->rank; dim++) {
         origin[dim] = within(m, box->origin[dim], 0, shape->extents[dim] - 1);
         bits = MAX(bits, is_zero(origin[dim]) ? 0 : net_width(origin[dim]));
-        plan.operands[dim] = engine->strides[dim];
+        plan.operands[dim] = dma->strides[dim];
     }
-    /* The first term and the last are empty: the sequence rests on them. */
+    /* The first part and the last are empty: the sequence rests on them. */
     struct address_part rest = {.bit = net_const(m, 0)};
-    VEC_PUSH(arena, plan.terms, rest);
+    VEC_PUSH(arena, plan.parts, rest);
     for (int at = bits - 1; at >= 0; at--) {
-        int first = plan.terms.count;
+        int first = plan.parts.count;
         for (int dim = 1; dim < shape->rank; dim++)
             if (!is_zero(net_slice(m, origin[dim], at, 1)))
-                VEC_PUSH(arena, plan.terms, (struct address_part){false, dim, net_slice(m, origin[dim], at, 1)});
-        if (plan.terms.count == first)
-            VEC_PUSH(arena, plan.terms, rest);
-        plan.terms.at[first].doubles = true;
+                VEC_PUSH(arena, plan.parts, (struct address_part){false, dim, net_slice(m, origin[dim], at, 1)});
+        if (plan.parts.count == first)
+            VEC_PUSH(arena, plan.parts, rest);
+        plan.parts.at[first].doubles = true;
     }
-    struct net *offset = times(m, within(m, box->origin[0], 0, shape->extents[0] - 1), engine->pixel_units);
-    bool is_shift = (engine->pixel_units & (engine->pixel_units - 1)) == 0;
-    plan.operands[0] = is_shift ? offset : net_latch(m, engine_name(engine, "offset"), offset, NULL);
+    struct net *offset = times(m, within(m, box->origin[0], 0, shape->extents[0] - 1), dma->pixel_units);
+    bool is_shift = (dma->pixel_units & (dma->pixel_units - 1)) == 0;
+    plan.operands[0] = is_shift ? offset : net_latch(m, dma_name(dma, "offset"), offset, NULL);
     if (!is_zero(offset))
-        VEC_PUSH(arena, plan.terms, (struct address_part){false, 0, net_const(m, 1)});
-    plan.operands[shape->rank] = engine->base;
-    VEC_PUSH(arena, plan.terms, (struct address_part){false, shape->rank, net_const(m, 1)});
-    VEC_PUSH(arena, plan.terms, rest);
+        VEC_PUSH(arena, plan.parts, (struct address_part){false, 0, net_const(m, 1)});
+    plan.operands[shape->rank] = dma->base;
+    VEC_PUSH(arena, plan.parts, (struct address_part){false, shape->rank, net_const(m, 1)});
+    VEC_PUSH(arena, plan.parts, rest);
     return plan;
 }
 
-/* Whether the term at `step` adds `operand`, or with an operand of -1 whether it doubles, a clock later. */
-static struct net *term_control(const struct engine *engine, const struct horner *plan, struct net *step, int operand)
+/* Whether the part at `step` adds `operand`, or with an operand of -1 whether it doubles, a clock later. */
+static struct net *part_control(const struct dma *dma, const struct horner *plan, struct net *step, int operand)
 {
-    struct module *m = engine->m;
-    struct net **choices = NEW_ARRAY(engine->shell->arena, struct net *, plan->terms.count);
-    for (int i = 0; i < plan->terms.count; i++) {
-        struct address_part term = plan->terms.at[i];
-        choices[i] = term.operand == operand ? term.bit : net_const(m, operand < 0 && term.doubles);
+    struct module *m = dma->m;
+    struct net **choices = NEW_ARRAY(dma->shell->arena, struct net *, plan->parts.count);
+    for (int i = 0; i < plan->parts.count; i++) {
+        struct address_part part = plan->parts.at[i];
+        choices[i] = part.operand == operand ? part.bit : net_const(m, operand < 0 && part.doubles);
     }
-    return net_latch(m, engine_name(engine, operand < 0 ? "doubles" : "adds"),
-                     net_choose(m, step, choices, plan->terms.count), NULL);
+    return net_latch(m, dma_name(dma, operand < 0 ? "doubles" : "adds"),
+                     net_choose(m, step, choices, plan->parts.count), NULL);
 }
 
 /* The address of the box that is offered. It is taken when `valid` and `ready` are 1. */
-static struct channel find_origin(const struct engine *engine, const struct dma_box *box, struct net *ready,
-                                  int *clocks)
+static struct channel find_origin(const struct dma *dma, const struct dma_box *box, struct net *ready, int *clocks)
 {
-    struct module *m = engine->m;
+    struct module *m = dma->m;
     struct net *zero = net_const(m, 0);
-    struct horner plan = plan_origin(engine, box);
-    int last = plan.terms.count - 1;
-    *clocks = plan.terms.count;
+    struct horner plan = plan_origin(dma, box);
+    int last = plan.parts.count - 1;
+    *clocks = plan.parts.count;
 
-    struct net *found = flag_new(m, engine_name(engine, "origin_found"));
+    struct net *found = flag_new(m, dma_name(dma, "origin_found"));
     struct net *taken = net_and(m, found, ready);
-    struct net *step = net_register(m, engine_name(engine, "origin_step"), (struct range){0, last});
+    struct net *step = net_register(m, dma_name(dma, "origin_step"), (struct range){0, last});
     struct net *at_end = equals(m, step, last);
     register_reset(step, 0);
     register_drive(step, net_mux(m, taken, zero, net_add(m, step, net_const(m, 1))),
@@ -114,11 +113,11 @@ static struct channel find_origin(const struct engine *engine, const struct dma_
     flag_drive(m, found, net_and(m, at_end, net_not(m, taken)));
 
     struct net *addend = zero;
-    for (int i = 0; i <= engine->shape->rank; i++)
-        addend = net_or(m, addend, net_mux(m, term_control(engine, &plan, step, i), plan.operands[i], zero));
-    struct net *sum = address_register(engine, "origin");
-    struct net *scaled = net_mux(m, term_control(engine, &plan, step, -1), net_shl(m, sum, 1), sum);
-    struct net *clears = net_latch(m, engine_name(engine, "origin_clears"), equals(m, step, 0), NULL);
+    for (int i = 0; i <= dma->shape->rank; i++)
+        addend = net_or(m, addend, net_mux(m, part_control(dma, &plan, step, i), plan.operands[i], zero));
+    struct net *sum = address_register(dma, "origin");
+    struct net *scaled = net_mux(m, part_control(dma, &plan, step, -1), net_shl(m, sum, 1), sum);
+    struct net *clears = net_latch(m, dma_name(dma, "origin_clears"), equals(m, step, 0), NULL);
     register_drive(sum, net_mux(m, clears, zero, net_add(m, scaled, addend)), net_const(m, 1));
     return (struct channel){sum, found, ready};
 }
@@ -135,15 +134,15 @@ struct rows {
 };
 
 /* Counts `count` steps, again and again, from the clock after `load`. Returns whether it is at the last. */
-static struct net *count_steps(const struct engine *engine, struct net *count, struct net *load, struct net *steps,
+static struct net *count_steps(const struct dma *dma, struct net *count, struct net *load, struct net *steps,
                                bool repeats)
 {
-    struct module *m = engine->m;
-    struct net *left = net_register(m, engine_name(engine, "rows_left"), (struct range){0, net_range(count).hi});
-    struct net *is_last = net_register(m, engine_name(engine, "last_row"), FLAG);
+    struct module *m = dma->m;
+    struct net *left = net_register(m, dma_name(dma, "rows_left"), (struct range){0, net_range(count).hi});
+    struct net *is_last = net_register(m, dma_name(dma, "last_row"), FLAG);
     struct net *restarts = load;
     if (repeats) {
-        count = net_mux(m, load, count, net_latch(m, engine_name(engine, "rows"), count, load));
+        count = net_mux(m, load, count, net_latch(m, dma_name(dma, "rows"), count, load));
         restarts = net_or(m, load, is_last);
     }
     struct net *enable = net_or(m, load, steps);
@@ -152,20 +151,20 @@ static struct net *count_steps(const struct engine *engine, struct net *count, s
     return is_last;
 }
 
-static struct rows rows_of_boxes(const struct engine *engine, const struct dma_box *box)
+static struct rows rows_of_boxes(const struct dma *dma, const struct dma_box *box)
 {
-    struct module *m = engine->m;
-    const struct dma_shape *shape = engine->shape;
-    struct rows rows = {.valid = flag_new(m, engine_name(engine, "row_valid")),
-                        .ready = net_wire(m, engine_name(engine, "row_ready"), FLAG)};
+    struct module *m = dma->m;
+    const struct dma_shape *shape = dma->shape;
+    struct rows rows = {.valid = flag_new(m, dma_name(dma, "row_valid")),
+                        .ready = net_wire(m, dma_name(dma, "row_ready"), FLAG)};
     struct net *load = net_not(m, rows.valid);
-    struct channel origin = find_origin(engine, box, load, &rows.origin_clocks);
+    struct channel origin = find_origin(dma, box, load, &rows.origin_clocks);
     rows.box_ready = net_and(m, origin.valid, load);
 
-    struct net *units = times(m, within(m, box->count[0], 1, shape->largest[0]), engine->pixel_units);
-    rows.span = net_latch(m, engine_name(engine, "span"), net_sub(m, units, net_const(m, 1)), load);
+    struct net *units = times(m, within(m, box->count[0], 1, shape->largest[0]), dma->pixel_units);
+    rows.span = net_latch(m, dma_name(dma, "span"), net_sub(m, units, net_const(m, 1)), load);
     struct net *pad = box->pad ? within(m, box->pad, 0, shape->lanes - 1) : net_const(m, 0);
-    rows.pad = net_latch(m, engine_name(engine, "row_pad"), times(m, pad, engine->pixel_units), load);
+    rows.pad = net_latch(m, dma_name(dma, "row_pad"), times(m, pad, dma->pixel_units), load);
 
     /* Each dimension keeps the address at which its present step began. The innermost that is not at its last step
      * adds its stride, and those inside it start again from there. */
@@ -176,41 +175,41 @@ static struct rows rows_of_boxes(const struct engine *engine, const struct dma_b
             dims[count++] = dim;
     struct net *starts[MAX_RANK];
     struct net *is_last[MAX_RANK];
-    struct net *next = net_bus_wire(m, engine_name(engine, "next_row"), engine->address_bits);
+    struct net *next = net_bus_wire(m, dma_name(dma, "next_row"), dma->address_bits);
     struct net *steps = rows.ready;
     for (int i = 0; i < count; i++) {
-        starts[i] = address_register(engine, "row");
+        starts[i] = address_register(dma, "row");
         register_drive(starts[i], net_mux(m, load, origin.data, next), net_or(m, load, steps));
         struct net *extent = within(m, box->count[dims[i]], 1, shape->largest[dims[i]]);
-        is_last[i] = count_steps(engine, extent, load, steps, i < count - 1);
+        is_last[i] = count_steps(dma, extent, load, steps, i < count - 1);
         steps = net_and(m, steps, is_last[i]);
     }
     flag_drive(m, rows.valid, net_mux(m, load, origin.valid, net_not(m, steps)));
 
     struct net *chosen = net_const(m, 0);
     for (int i = count - 1; i >= 0; i--) {
-        struct net *sum = net_slice(m, net_add(m, starts[i], engine->strides[dims[i]]), 0, engine->address_bits);
+        struct net *sum = net_slice(m, net_add(m, starts[i], dma->strides[dims[i]]), 0, dma->address_bits);
         chosen = i < count - 1 ? net_mux(m, is_last[i], chosen, sum) : sum;
     }
     net_drive(next, chosen);
-    rows.address = count ? starts[0] : net_latch(m, engine_name(engine, "row"), origin.data, load);
+    rows.address = count ? starts[0] : net_latch(m, dma_name(dma, "row"), origin.data, load);
     return rows;
 }
 
 /* ---- Bursts. A block is the aligned stretch of memory that the longest burst covers. ---- */
 
-struct bursts bursts_of_boxes(const struct engine *engine, const struct dma_box *box)
+struct bursts bursts_of_boxes(const struct dma *dma, const struct dma_box *box)
 {
-    struct module *m = engine->m;
+    struct module *m = dma->m;
     struct net *zero = net_const(m, 0);
     struct net *one = net_const(m, 1);
-    int word_shift = engine->word_shift;
-    int burst_shift = engine->burst_shift;
+    int word_shift = dma->word_shift;
+    int burst_shift = dma->burst_shift;
     int block_shift = word_shift + burst_shift;
-    struct rows rows = rows_of_boxes(engine, box);
-    struct bursts bursts = {.valid = flag_new(m, engine_name(engine, "burst_valid")),
-                            .ready = net_wire(m, engine_name(engine, "burst_ready"), FLAG),
-                            .is_last = net_register(m, engine_name(engine, "burst_is_last"), FLAG),
+    struct rows rows = rows_of_boxes(dma, box);
+    struct bursts bursts = {.valid = flag_new(m, dma_name(dma, "burst_valid")),
+                            .ready = net_wire(m, dma_name(dma, "burst_ready"), FLAG),
+                            .is_last = net_register(m, dma_name(dma, "burst_is_last"), FLAG),
                             .box_ready = rows.box_ready,
                             .origin_clocks = rows.origin_clocks};
     struct net *is_free = net_not(m, bursts.valid);
@@ -221,29 +220,29 @@ struct bursts bursts_of_boxes(const struct engine *engine, const struct dma_box 
     register_drive(bursts.valid, rows.valid, load);
     bursts.is_empty = net_and(m, is_free, net_not(m, rows.valid));
 
-    struct net *reach = net_add(m, net_bits(m, rows.address, 0, block_shift), rows.span);
-    struct net *blocks = net_shr(m, reach, block_shift);
-    struct net *left = net_register(m, engine_name(engine, "blocks_left"), (struct range){0, net_range(blocks).hi});
+    struct net *span_end = net_add(m, net_bits(m, rows.address, 0, block_shift), rows.span);
+    struct net *blocks = net_shr(m, span_end, block_shift);
+    struct net *left = net_register(m, dma_name(dma, "blocks_left"), (struct range){0, net_range(blocks).hi});
     register_drive(left, net_mux(m, is_new, blocks, net_sub(m, left, one)), moves);
     register_drive(bursts.is_last, net_mux(m, is_new, equals(m, blocks, 0), equals(m, left, 1)), moves);
-    struct net *block = net_bus_register(m, engine_name(engine, "block"), engine->address_bits - block_shift);
+    struct net *block = net_bus_register(m, dma_name(dma, "block"), dma->address_bits - block_shift);
     register_drive(block, net_mux(m, is_new, net_shr(m, rows.address, block_shift), net_add(m, block, one)), moves);
 
     struct net *first_word = net_mux(m, is_new, net_bits(m, rows.address, word_shift, burst_shift), zero);
-    first_word = net_latch(m, engine_name(engine, "first_word"), first_word, moves);
+    first_word = net_latch(m, dma_name(dma, "first_word"), first_word, moves);
     struct net *end_word =
-        net_latch(m, engine_name(engine, "end_word"), net_bits(m, reach, word_shift, burst_shift), load);
+        net_latch(m, dma_name(dma, "end_word"), net_bits(m, span_end, word_shift, burst_shift), load);
     struct net *last_word = net_mux(m, bursts.is_last, end_word, net_const(m, (1 << burst_shift) - 1));
     bursts.length = net_bits(m, net_sub(m, last_word, first_word), 0, burst_shift);
 
     struct bundle word = {0};
     bundle_add(m, &word, first_word, burst_shift);
-    bundle_add(m, &word, block, engine->address_bits - block_shift);
+    bundle_add(m, &word, block, dma->address_bits - block_shift);
     bursts.word = bundle_net(m, &word);
-    bursts.is_first = net_latch(m, engine_name(engine, "burst_is_first"), is_new, moves);
+    bursts.is_first = net_latch(m, dma_name(dma, "burst_is_first"), is_new, moves);
     struct net *start = net_mux(m, is_new, net_bits(m, rows.address, 0, word_shift), zero);
-    bursts.start = net_latch(m, engine_name(engine, "start"), start, moves);
-    bursts.row_end = net_latch(m, engine_name(engine, "row_end"), net_bits(m, reach, 0, word_shift), load);
-    bursts.pad = net_latch(m, engine_name(engine, "pad"), rows.pad, load);
+    bursts.start = net_latch(m, dma_name(dma, "start"), start, moves);
+    bursts.row_end = net_latch(m, dma_name(dma, "row_end"), net_bits(m, span_end, 0, word_shift), load);
+    bursts.pad = net_latch(m, dma_name(dma, "pad"), rows.pad, load);
     return bursts;
 }

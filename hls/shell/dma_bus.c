@@ -1,4 +1,4 @@
-/* The AXI4 master that all the engines share. */
+/* The AXI4 master that all the DMAs share. */
 #include <string.h>
 
 #include "hls/shell/dma.h"
@@ -18,11 +18,11 @@ enum { READ_PINS = 7, WRITE_PINS = 10 };
 
 struct half {
     struct net *address, *length;
-    struct pin pins[WRITE_PINS];
+    struct block_pin pins[WRITE_PINS];
     int pin_count;
 };
 
-struct bus {
+struct axi_master {
     struct half read, write;
     VEC(struct bus_reader) readers;
     VEC(struct bus_writer) writers;
@@ -82,7 +82,7 @@ static bool check_options(const struct shell *shell)
     return true;
 }
 
-static struct half make_half(struct shell *shell, const char *channel, const struct pin *pins, int count)
+static struct half make_half(struct shell *shell, const char *channel, const struct block_pin *pins, int count)
 {
     struct module *m = shell->m;
     const struct {
@@ -112,16 +112,16 @@ bool bus_new(struct shell *shell)
     if (!check_options(shell))
         return false;
     int bits = shell->design->options.bus_bits;
-    const struct pin write[WRITE_PINS] = {{"awvalid", 1, true, NULL},  {"awready", 1, false, NULL},
-                                          {"wdata", bits, true, NULL}, {"wstrb", bits / 8, true, NULL},
-                                          {"wlast", 1, true, NULL},    {"wvalid", 1, true, NULL},
-                                          {"wready", 1, false, NULL},  {"bresp", 2, false, NULL},
-                                          {"bvalid", 1, false, NULL},  {"bready", 1, true, NULL}};
-    const struct pin read[READ_PINS] = {{"arvalid", 1, true, NULL},   {"arready", 1, false, NULL},
-                                        {"rdata", bits, false, NULL}, {"rresp", 2, false, NULL},
-                                        {"rlast", 1, false, NULL},    {"rvalid", 1, false, NULL},
-                                        {"rready", 1, true, NULL}};
-    shell->bus = NEW(shell->arena, struct bus);
+    const struct block_pin write[WRITE_PINS] = {{"awvalid", 1, true, NULL},  {"awready", 1, false, NULL},
+                                                {"wdata", bits, true, NULL}, {"wstrb", bits / 8, true, NULL},
+                                                {"wlast", 1, true, NULL},    {"wvalid", 1, true, NULL},
+                                                {"wready", 1, false, NULL},  {"bresp", 2, false, NULL},
+                                                {"bvalid", 1, false, NULL},  {"bready", 1, true, NULL}};
+    const struct block_pin read[READ_PINS] = {{"arvalid", 1, true, NULL},   {"arready", 1, false, NULL},
+                                              {"rdata", bits, false, NULL}, {"rresp", 2, false, NULL},
+                                              {"rlast", 1, false, NULL},    {"rvalid", 1, false, NULL},
+                                              {"rready", 1, true, NULL}};
+    shell->bus = NEW(shell->arena, struct axi_master);
     shell->bus->write = make_half(shell, "aw", write, WRITE_PINS);
     module_input(shell->m, "m_axi_bid", 1);
     shell->bus->read = make_half(shell, "ar", read, READ_PINS);
@@ -129,7 +129,7 @@ bool bus_new(struct shell *shell)
     return true;
 }
 
-/* For a half that no engine uses. */
+/* For a half that no DMA uses. */
 static void silence(struct module *m, const struct half *half)
 {
     net_drive(half->address, net_const(m, 0));
@@ -141,7 +141,7 @@ static void silence(struct module *m, const struct half *half)
 
 /* ---- Arbitration ---- */
 
-/* The engines' requests, all laid out alike. */
+/* The DMAs' requests, all laid out alike. */
 struct requests {
     struct bundle data, valid;
     int width; /* of each */
@@ -169,12 +169,12 @@ static struct net *arbitrate(struct shell *shell, const char *name, const struct
 }
 
 /* A field of a request, and the block's port that takes it. */
-struct field {
+struct request_field {
     const char *port;
     int width;
 };
 
-static void add_request(struct shell *shell, struct requests *requests, const struct field *fields, int count,
+static void add_request(struct shell *shell, struct requests *requests, const struct request_field *fields, int count,
                         struct net *const *values, struct net *valid, struct net *ready)
 {
     int low = requests->data.width;
@@ -185,7 +185,7 @@ static void add_request(struct shell *shell, struct requests *requests, const st
     VEC_PUSH(shell->arena, requests->ready, ready);
 }
 
-static void feed_request(struct module *m, struct instance *block, const struct field *fields, int count,
+static void feed_request(struct module *m, struct instance *block, const struct request_field *fields, int count,
                          struct net *request)
 {
     for (int i = 0, low = 0; i < count; low += fields[i++].width)
@@ -206,7 +206,7 @@ static struct instance *master_new(struct shell *shell, const char *block, const
     net_drive(half->address, net_shl(m, word, byte_bits(shell)));
     net_drive(half->length, instance_output(master, arena_format(shell->arena, "%slen", channel), length_bits));
     for (int i = 0; i < half->pin_count; i++) {
-        const struct pin *pin = &half->pins[i];
+        const struct block_pin *pin = &half->pins[i];
         if (strcmp(pin->name, "wstrb") == 0)
             net_drive(pin->net,
                       net_mux(m, shell->drops_writes, net_const(m, 0), instance_output(master, pin->name, pin->width)));
@@ -218,21 +218,21 @@ static struct instance *master_new(struct shell *shell, const char *block, const
 
 /* ---- The two halves ---- */
 
-/* A request's tag is its engine's number, and above that the engine's own. */
+/* A request's tag is its DMA's number, and above that the DMA's own. */
 static void finish_reads(struct shell *shell)
 {
     struct module *m = shell->m;
-    const struct bus *bus = shell->bus;
-    int engine_bits = ceil_log2(bus->readers.count);
+    const struct axi_master *bus = shell->bus;
+    int number_bits = ceil_log2(bus->readers.count);
     int length_bits = 1;
     int tag_bits = 0;
     VEC_EACH(reader, bus->readers) {
         length_bits = MAX(length_bits, net_width(reader.length));
-        tag_bits = MAX(tag_bits, engine_bits + reader.tag_bits);
+        tag_bits = MAX(tag_bits, number_bits + reader.tag_bits);
     }
-    const struct field fields[] = {{"request_address", shell->design->options.address_bits - byte_bits(shell)},
-                                   {"request_length", length_bits},
-                                   {"request_tag", tag_bits}};
+    const struct request_field fields[] = {{"request_address", shell->design->options.address_bits - byte_bits(shell)},
+                                           {"request_length", length_bits},
+                                           {"request_tag", tag_bits}};
     int64_t bits = shell_note_fifo(shell, "axi_read_tags", "one for each read under way", tag_bits, READS_OUTSTANDING);
     struct instance *master = master_new(shell, "axi_read", "ar", &bus->read, length_bits, bits);
     instance_parameter(master, "TAG_BITS", tag_bits);
@@ -246,12 +246,12 @@ static void finish_reads(struct shell *shell)
     struct requests requests = {0};
     VEC_EACH(reader, bus->readers) {
         struct net *number = net_const(m, requests.ready.count);
-        struct net *values[] = {reader.word, reader.length, net_or(m, net_shl(m, reader.tag, engine_bits), number)};
+        struct net *values[] = {reader.word, reader.length, net_or(m, net_shl(m, reader.tag, number_bits), number)};
         add_request(shell, &requests, fields, COUNT_OF(fields), values, reader.valid, reader.ready);
         net_drive(reader.data, data);
-        net_drive(reader.data_tag, net_slice(m, tag, engine_bits, reader.tag_bits));
+        net_drive(reader.data_tag, net_slice(m, tag, number_bits, reader.tag_bits));
         net_drive(reader.data_last, last);
-        net_drive(reader.data_valid, net_and(m, valid, net_eq(m, net_bits(m, tag, 0, engine_bits), number)));
+        net_drive(reader.data_valid, net_and(m, valid, net_eq(m, net_bits(m, tag, 0, number_bits), number)));
     }
     feed_request(m, master, fields, COUNT_OF(fields), arbitrate(shell, "read_arbiter", &requests, master));
 }
@@ -277,23 +277,23 @@ static void join_write_data(struct shell *shell, struct instance *master)
 static void finish_writes(struct shell *shell)
 {
     struct module *m = shell->m;
-    const struct bus *bus = shell->bus;
-    int engine_bits = MAX(1, ceil_log2(bus->writers.count));
+    const struct axi_master *bus = shell->bus;
+    int number_bits = MAX(1, ceil_log2(bus->writers.count));
     int length_bits = 1;
     VEC_EACH(writer, bus->writers)
         length_bits = MAX(length_bits, net_width(writer.length));
-    const struct field fields[] = {{"request_engine", engine_bits},
-                                   {"request_address", shell->design->options.address_bits - byte_bits(shell)},
-                                   {"request_length", length_bits},
-                                   {"request_first_byte", byte_bits(shell)},
-                                   {"request_last_byte", byte_bits(shell)}};
+    const struct request_field fields[] = {{"request_writer", number_bits},
+                                           {"request_address", shell->design->options.address_bits - byte_bits(shell)},
+                                           {"request_length", length_bits},
+                                           {"request_first_byte", byte_bits(shell)},
+                                           {"request_last_byte", byte_bits(shell)}};
     int64_t bits = shell_note_fifo(shell, "axi_write_bursts", "addresses run ahead of their data",
-                                   engine_bits + length_bits + 2 * byte_bits(shell), WRITES_AHEAD);
+                                   number_bits + length_bits + 2 * byte_bits(shell), WRITES_AHEAD);
     if (bus->writers.count > 1)
-        bits += shell_note_fifo(shell, "axi_write_answers", "one for each write under way", engine_bits,
+        bits += shell_note_fifo(shell, "axi_write_answers", "one for each write under way", number_bits,
                                 WRITES_OUTSTANDING);
     struct instance *master = master_new(shell, "axi_write", "aw", &bus->write, length_bits, bits);
-    instance_parameter(master, "ENGINES", bus->writers.count);
+    instance_parameter(master, "WRITERS", bus->writers.count);
     instance_parameter(master, "AHEAD", WRITES_AHEAD);
     instance_parameter(master, "OUTSTANDING", WRITES_OUTSTANDING);
     shell->write_fault = instance_output(master, "fault", 1);

@@ -33,12 +33,12 @@ struct net *net_delay(struct module *m, const char *name, struct net *next)
     return reg;
 }
 
-struct net *nets_sum(struct module *m, const char *name, struct net *const *terms, int count)
+struct net *nets_sum(struct module *m, const char *name, struct net *const *addends, int count)
 {
     if (count <= 1)
-        return count ? terms[0] : net_const(m, 0);
-    struct net *low = nets_sum(m, name, terms, count / 2);
-    return net_delay(m, name, net_add(m, low, nets_sum(m, name, terms + count / 2, count - count / 2)));
+        return count ? addends[0] : net_const(m, 0);
+    struct net *low = nets_sum(m, name, addends, count / 2);
+    return net_delay(m, name, net_add(m, low, nets_sum(m, name, addends + count / 2, count - count / 2)));
 }
 
 struct net *flag_new(struct module *m, const char *name)

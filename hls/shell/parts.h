@@ -5,7 +5,7 @@
 #include "hls/shell/shell.h"
 
 struct register_file;
-struct bus;
+struct axi_master;
 struct approximation;
 struct checks;
 struct results;
@@ -43,7 +43,7 @@ struct shell {
     struct module *m;
     struct port_nets *ports;
     struct register_file *registers;           /* NULL where the design has none */
-    struct bus *bus;                           /* NULL where no buffer is in memory */
+    struct axi_master *bus;                    /* NULL where no buffer is in memory */
     struct approximation *approximation;       /* NULL where the kernel has none */
     struct checks *checks;                     /* NULL where no site is watched */
     struct results *results;                   /* NULL where no output is in registers */
@@ -57,7 +57,7 @@ struct shell {
     int linger; /* clocks by which a frame's end waits for what is still being counted */
     struct net *may_grant;
     struct net *check_event;
-    struct net *drained;                  /* no engine has work */
+    struct net *drained;                  /* no DMA has work */
     struct net *read_fault, *write_fault; /* for one clock: an error response */
     struct net *drops_writes; /* the frame is larger than software asked for, and must not write to memory */
     struct net *misaligned;   /* some address or stride in effect is not a multiple of its element */
@@ -66,7 +66,7 @@ struct shell {
 #define FLAG ((struct range){0, 1})
 #define ALL(m, ...) nets_and(m, (struct net *[]){__VA_ARGS__, NULL})
 
-/* ---- shell_nets.c ---- */
+/* ---- nets.c ---- */
 
 struct net *nets_and(struct module *m, struct net *const *flags);
 /* As net_slice, but `width` may be 0. */
@@ -76,7 +76,7 @@ struct net *net_latch(struct module *m, const char *name, struct net *next, stru
 /* `next` a clock later, and 0 after reset. */
 struct net *net_delay(struct module *m, const char *name, struct net *next);
 /* The sum, at most ceil_log2(count) clocks later. */
-struct net *nets_sum(struct module *m, const char *name, struct net *const *terms, int count);
+struct net *nets_sum(struct module *m, const char *name, struct net *const *addends, int count);
 /* A one-bit register that is 0 after reset, and what it takes on every clock. */
 struct net *flag_new(struct module *m, const char *name);
 void flag_drive(struct module *m, struct net *flag, struct net *next);
@@ -107,16 +107,16 @@ void block_takes(struct shell *shell, struct instance *block, const char *name, 
 void block_gives(struct shell *shell, struct instance *block, const char *name, int width, struct channel to);
 
 /* A pin of a top-level port that goes straight to the block's port of the same name. */
-struct pin {
+struct block_pin {
     const char *name;
     int width;
     bool is_output;
     struct net *net;
 };
-void pins_make(struct shell *shell, const char *prefix, struct pin *pins, int count);
-void pins_join(struct instance *block, const struct pin *pins, int count);
+void pins_make(struct shell *shell, const char *prefix, struct block_pin *pins, int count);
+void pins_join(struct instance *block, const struct block_pin *pins, int count);
 
-/* ---- shell_registers.c: the AXI4-Lite port and its map ---- */
+/* ---- registers.c: the AXI4-Lite port and its map ---- */
 
 void register_file_new(struct shell *shell);
 void register_file_finish(struct shell *shell);
@@ -157,19 +157,19 @@ struct net *region_index(struct module *m, const struct region_map *map, struct 
 /* `element` is the one at the port's read_word. */
 void register_show_region(struct shell *shell, const struct region_map *map, struct net *element);
 
-/* ---- shell_frames.c ---- */
+/* ---- frames.c ---- */
 
 void frames_new(struct shell *shell);
 struct instance *frames_finish(struct shell *shell, struct net *start, struct net *hold, struct net *written);
 
-/* ---- shell_tables.c and shell_results.c. Each `new` returns the offset of the elements. ---- */
+/* ---- tables.c and results.c. Each `new` returns the offset of the elements. ---- */
 
 int loaded_new(struct shell *shell, const sl_func *func);
 void loaded_finish(struct shell *shell);
 int result_new(struct shell *shell, const struct port *port);
 void results_finish(struct shell *shell, struct net *hold, struct net *frames);
 
-/* ---- shell_sizes.c ---- */
+/* ---- sizes.c ---- */
 
 /* What software has written to the size registers. */
 struct sizes {
@@ -194,20 +194,20 @@ struct derived {
 /* `sizes` are by id. */
 struct derived derive_extent(struct shell *shell, struct net *const *sizes, const sl_expr *extent);
 
-/* ---- shell_values.c: the kernel's own registers ---- */
+/* ---- values.c: the kernel's own registers ---- */
 
-struct values {
+struct kernel_registers {
     struct net **scalars; /* by id */
     struct sizes sizes;
     int settle; /* clocks from a commit until the strides are right */
 };
-struct values values_new(struct shell *shell);
+struct kernel_registers values_new(struct shell *shell);
 /* The copy of a written value that the frames in flight use. */
 struct net *register_in_effect(struct shell *shell, const char *name, struct net *written, wide reset);
 /* Adds a register that behaves as a parameter does, and returns its value for the frames in flight. */
 struct net *register_setting(struct shell *shell, struct design_register *reg);
 
-/* ---- shell_approx.c and shell_checks.c. Each adds its registers when it is made. ---- */
+/* ---- approx.c and checks.c. Each adds its registers when it is made. ---- */
 
 void approximation_new(struct shell *shell);
 void approximation_finish(struct shell *shell);

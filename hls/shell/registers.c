@@ -22,10 +22,10 @@ struct shown {
 };
 
 struct register_file {
-    struct pin pins[PIN_COUNT];
+    struct block_pin pins[PIN_COUNT];
     struct net *irq;
     struct lite_port lite;
-    struct values values;
+    struct kernel_registers values;
     int end; /* the first free offset */
     VEC(struct shown) shown;
 };
@@ -193,7 +193,7 @@ static void make_pins(struct shell *shell)
 {
     struct register_file *file = shell->registers;
     int bits = shell->design->register_address_bits = MAX(LEAST_ADDRESS_BITS, ceil_log2(file->end));
-    const struct pin pins[PIN_COUNT] = {
+    const struct block_pin pins[PIN_COUNT] = {
         {"awaddr", bits, false, NULL}, {"wdata", 32, false, NULL},  {"wstrb", 4, false, NULL},
         {"araddr", bits, false, NULL}, {"awvalid", 1, false, NULL}, {"awready", 1, true, NULL},
         {"wvalid", 1, false, NULL},    {"wready", 1, true, NULL},   {"bresp", 2, true, NULL},

@@ -40,18 +40,18 @@ void block_gives(struct shell *shell, struct instance *block, const char *name, 
     instance_input(block, shell_name(shell, name, "ready"), 1, to.ready);
 }
 
-void pins_make(struct shell *shell, const char *prefix, struct pin *pins, int count)
+void pins_make(struct shell *shell, const char *prefix, struct block_pin *pins, int count)
 {
-    for (struct pin *pin = pins; pin < pins + count; pin++) {
+    for (struct block_pin *pin = pins; pin < pins + count; pin++) {
         const char *name = shell_name(shell, prefix, pin->name);
         pin->net =
             pin->is_output ? module_output(shell->m, name, pin->width) : module_input(shell->m, name, pin->width);
     }
 }
 
-void pins_join(struct instance *block, const struct pin *pins, int count)
+void pins_join(struct instance *block, const struct block_pin *pins, int count)
 {
-    for (const struct pin *pin = pins; pin < pins + count; pin++) {
+    for (const struct block_pin *pin = pins; pin < pins + count; pin++) {
         if (pin->is_output)
             net_drive(pin->net, instance_output(block, pin->name, pin->width));
         else
@@ -113,11 +113,11 @@ static void make_stream_pins(struct shell *shell, struct port *port, struct port
     bool out = port->is_output;
     port->prefix = arena_format(shell->arena, "%s_axis_%s", out ? "m" : "s", port->func->identifier);
     port->data_bits = 8 * (int)ceil_div(beat_bits(port), 8);
-    struct pin pins[] = {{"tdata", port->data_bits, out, NULL},
-                         {"tvalid", 1, out, NULL},
-                         {"tready", 1, !out, NULL},
-                         {"tlast", 1, out, NULL},
-                         {"tuser", 1, out, NULL}};
+    struct block_pin pins[] = {{"tdata", port->data_bits, out, NULL},
+                               {"tvalid", 1, out, NULL},
+                               {"tready", 1, !out, NULL},
+                               {"tlast", 1, out, NULL},
+                               {"tuser", 1, out, NULL}};
     pins_make(shell, port->prefix, pins, COUNT_OF(pins));
     nets->pins = (struct channel){pins[0].net, pins[1].net, pins[2].net};
     nets->last = pins[3].net;

@@ -1,4 +1,4 @@
-/* What surrounds the pipelines in the top module: ports, registers, frame control and DMA engines.
+/* What surrounds the pipelines in the top module: ports, registers, frame control and DMAs.
  * Every net here belongs to design->top. */
 #ifndef HLS_SHELL_SHELL_H
 #define HLS_SHELL_SHELL_H
@@ -128,7 +128,7 @@ struct site_events {
 void shell_check(struct shell *shell, const struct site *site, const struct site_events *events);
 
 /* ---- External memory ----
- * An engine moves boxes of a buffer, in order, dimension 0 innermost. Dimensions are counted without the channels.
+ * A DMA moves boxes of a buffer, in order, dimension 0 innermost. Dimensions are counted without the channels.
  * A beat is `lanes` pixels, elements at their own width, and each row starts a new beat. */
 
 struct dma_shape {
@@ -149,22 +149,22 @@ struct dma_shape {
 
 /* A box lies inside its buffer, and no count is 0. `pad`, below `lanes`, is the number of pixels in each row's first
  * beat that come before the row and are not moved. `pad` may be NULL for 0.
- * `valid` must not wait for `box_ready`: it stays 1, and the fields hold still, while the engine works out the box's
+ * `valid` must not wait for `box_ready`: it stays 1, and the fields hold still, while the DMA works out the box's
  * address. That takes 5 clocks and one for each bit of origin[1 ...], and overlaps the box before. */
 struct dma_box {
     struct net *origin[MAX_RANK], *count[MAX_RANK], *pad;
     struct net *valid;
 };
 
-struct dma {
-    struct net *box_ready;      /* the box is taken; does not depend on `valid` on the same clock */
-    struct channel beats;       /* the side that the engine drives comes from registers */
-    struct net *idle;           /* a register: every box taken has been moved, and its writes are answered */
-    struct design_engine facts; /* without the statement */
+struct dma_ports {
+    struct net *box_ready;   /* the box is taken; does not depend on `valid` on the same clock */
+    struct channel beats;    /* the side that the DMA drives comes from registers */
+    struct net *idle;        /* a register: every box taken has been moved, and its writes are answered */
+    struct design_dma facts; /* without the statement */
 };
 
-/* A frame is done only when every engine is idle. An error response sets its flag, and the frame runs to its end. */
-struct dma shell_dma_read(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
-struct dma shell_dma_write(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
+/* A frame is done only when every DMA is idle. An error response sets its flag, and the frame runs to its end. */
+struct dma_ports shell_dma_read(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
+struct dma_ports shell_dma_write(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
 
 #endif

@@ -2,14 +2,14 @@
  * pair of registers, as a parameter is. For computed indices the array lies twice in one RAM. */
 #include "hls/shell/parts.h"
 
-struct loaded {
+struct loaded_table {
     struct region_map map;
     struct net **entries; /* by index; NULL where nothing has asked for one */
     struct net **written;
     struct loaded_memory ram; /* no memory until something asks */
 };
 
-static struct loaded *loaded_of(struct shell *shell, const sl_func *func)
+static struct loaded_table *loaded_of(struct shell *shell, const sl_func *func)
 {
     return map_get(&shell->loaded, &func->id, sizeof func->id);
 }
@@ -21,7 +21,7 @@ static uint64_t initial_bits(const sl_func *func, int64_t index)
 
 int loaded_new(struct shell *shell, const sl_func *func)
 {
-    struct loaded *loaded = NEW(shell->arena, struct loaded);
+    struct loaded_table *loaded = NEW(shell->arena, struct loaded_table);
     loaded->map = register_region(shell, func);
     loaded->entries = NEW_ARRAY(shell->arena, struct net *, loaded->map.count);
     loaded->written = NEW_ARRAY(shell->arena, struct net *, loaded->map.count);
@@ -29,7 +29,7 @@ int loaded_new(struct shell *shell, const sl_func *func)
     return loaded->map.offset;
 }
 
-static struct design_register entry_register(struct shell *shell, const struct loaded *loaded, int64_t index)
+static struct design_register entry_register(struct shell *shell, const struct loaded_table *loaded, int64_t index)
 {
     const sl_func *func = loaded->map.func;
     return (struct design_register){.name = arena_format(shell->arena, "%s_%lld", func->identifier, (long long)index),
@@ -40,7 +40,7 @@ static struct design_register entry_register(struct shell *shell, const struct l
 
 struct net *shell_loaded_entry(struct shell *shell, const sl_func *func, int64_t index)
 {
-    struct loaded *loaded = loaded_of(shell, func);
+    struct loaded_table *loaded = loaded_of(shell, func);
     if (!loaded->entries[index]) {
         struct design_register reg = entry_register(shell, loaded, index);
         loaded->written[index] = register_written(shell, &reg).value;
@@ -51,7 +51,7 @@ struct net *shell_loaded_entry(struct shell *shell, const sl_func *func, int64_t
 
 struct loaded_memory shell_loaded_memory(struct shell *shell, const sl_func *func)
 {
-    struct loaded *loaded = loaded_of(shell, func);
+    struct loaded_table *loaded = loaded_of(shell, func);
     if (loaded->ram.memory)
         return loaded->ram;
     int64_t depth = 2 * loaded->map.count;
@@ -105,7 +105,7 @@ static struct net *declared_entry(struct shell *shell, const struct region_map *
 }
 
 /* Software's reads and writes, and the copying, share one port of the RAM. */
-static void finish_ram(struct shell *shell, const struct loaded *loaded)
+static void finish_ram(struct shell *shell, const struct loaded_table *loaded)
 {
     struct module *m = shell->m;
     const struct region_map *map = &loaded->map;
@@ -141,7 +141,7 @@ static void finish_ram(struct shell *shell, const struct loaded *loaded)
 void loaded_finish(struct shell *shell)
 {
     VEC_EACH(func, shell->design->algorithm->funcs) {
-        const struct loaded *loaded = loaded_of(shell, func);
+        const struct loaded_table *loaded = loaded_of(shell, func);
         if (!loaded)
             continue;
         int outer = module_section(shell->m, func->identifier,

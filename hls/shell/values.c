@@ -27,7 +27,7 @@ struct net *register_setting(struct shell *shell, struct design_register *reg)
     return register_in_effect(shell, reg->name, written, reg->reset);
 }
 
-static void add_parameter(struct shell *shell, struct values *values, const struct scalar *scalar)
+static void add_parameter(struct shell *shell, struct kernel_registers *values, const struct scalar *scalar)
 {
     sl_type type = scalar->type;
     struct design_register reg = {.name = scalar->name,
@@ -71,7 +71,7 @@ static struct derived derive_product(struct shell *shell, const char *name, stru
 /* ---- Buffers ---- */
 
 /* A stride that depends on the sizes follows them until it is first written. */
-static struct net *add_stride(struct shell *shell, struct values *values, struct design_register *reg,
+static struct net *add_stride(struct shell *shell, struct kernel_registers *values, struct design_register *reg,
                               struct derived dense)
 {
     struct module *m = shell->m;
@@ -88,7 +88,7 @@ static struct net *add_stride(struct shell *shell, struct values *values, struct
     return net_latch(m, reg->name, stride, shell->events.settling);
 }
 
-static void add_strides(struct shell *shell, struct values *values, struct port *port)
+static void add_strides(struct shell *shell, struct kernel_registers *values, struct port *port)
 {
     const sl_func *func = port->func;
     int bits = shell->design->options.address_bits;
@@ -111,7 +111,7 @@ static void add_strides(struct shell *shell, struct values *values, struct port 
     }
 }
 
-static void add_buffer(struct shell *shell, struct values *values, struct port *port)
+static void add_buffer(struct shell *shell, struct kernel_registers *values, struct port *port)
 {
     struct design_register reg = {.name = arena_format(shell->arena, "%s.address", port->name),
                                   .meaning = arena_format(shell->arena, "the bus address of %s", port->name),
@@ -127,7 +127,7 @@ static void add_buffer(struct shell *shell, struct values *values, struct port *
 
 /* ---- In the order of declaration, and scratch buffers last ---- */
 
-static void add_declared(struct shell *shell, struct values *values, const sl_func *func)
+static void add_declared(struct shell *shell, struct kernel_registers *values, const sl_func *func)
 {
     struct design *design = shell->design;
     if (func->is_loadable)
@@ -155,11 +155,11 @@ static int by_order(const void *left, const void *right)
 }
 
 /* A buffer's extents name only sizes that were declared before it. */
-struct values values_new(struct shell *shell)
+struct kernel_registers values_new(struct shell *shell)
 {
     const sl_pipeline *algorithm = shell->design->algorithm;
-    struct values values = {.scalars = NEW_ARRAY(shell->arena, struct net *, algorithm->scalars.count),
-                            .sizes = sizes_new(shell)};
+    struct kernel_registers values = {.scalars = NEW_ARRAY(shell->arena, struct net *, algorithm->scalars.count),
+                                      .sizes = sizes_new(shell)};
     VEC(struct declaration) declarations = {0};
     VEC_EACH(scalar, algorithm->scalars)
         VEC_PUSH(shell->arena, declarations, {scalar->order, scalar, NULL});

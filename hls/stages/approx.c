@@ -21,11 +21,12 @@ static struct net *rotated(struct module *g, struct net *half, int count)
 static struct halves mixed(struct module *g, struct halves state, int rounds)
 {
     for (; rounds > 0; rounds--) {
-        struct net *taps[COUNT_OF(APPROX_ROTATIONS)];
-        for (int i = 0; i < COUNT_OF(taps); i++)
-            taps[i] = rotated(g, state.high, APPROX_ROTATIONS[i]);
-        struct net *products = net_xor(g, net_and(g, taps[0], taps[1]), net_and(g, taps[2], taps[3]));
-        state = (struct halves){net_xor(g, products, net_xor(g, taps[4], state.low)), state.high};
+        struct net *rotations[COUNT_OF(APPROX_ROTATIONS)];
+        for (int i = 0; i < COUNT_OF(rotations); i++)
+            rotations[i] = rotated(g, state.high, APPROX_ROTATIONS[i]);
+        struct net *products =
+            net_xor(g, net_and(g, rotations[0], rotations[1]), net_and(g, rotations[2], rotations[3]));
+        state = (struct halves){net_xor(g, products, net_xor(g, rotations[4], state.low)), state.high};
     }
     return state;
 }
@@ -47,7 +48,7 @@ struct net *frame_number(struct module *m, const char *name, struct net *ends_fr
 
 static struct net *frame_of(struct chooser *chooser)
 {
-    struct evaluator *e = chooser->control;
+    struct term_evaluator *e = chooser->control;
     struct builder *b = e->builder;
     if (b->frame_number)
         return pipeline_steady(e->pipeline, b->frame_number);
@@ -64,7 +65,7 @@ static struct net *level_of(const struct chooser *chooser)
 
 struct net *chooser_choose(struct chooser *chooser, const struct term *choice)
 {
-    struct evaluator *e = chooser->control;
+    struct term_evaluator *e = chooser->control;
     struct builder *b = e->builder;
     struct terms *t = b->terms;
     struct module *g = pipeline_graph(e->pipeline);
@@ -117,13 +118,13 @@ void chooser_count(struct chooser *chooser, struct net *counts, struct net *is_t
 
 void chooser_log(struct chooser *chooser, struct net *happens, const struct term *choice)
 {
-    struct evaluator *e = chooser->control;
+    struct term_evaluator *e = chooser->control;
     struct net *values[LOG_FIELDS + MAX_ITERATION_RANK] = {happens, level_of(chooser), frame_of(chooser)};
     struct choice_log log = {.approx = e->builder->plan->algorithm->approximations.at[choice->index],
                              .rank = choice->count};
     for (int i = 0; i < choice->count; i++)
         values[LOG_FIELDS + i] = evaluate(e, choice->args[i]);
-    pipeline_aside(e->pipeline, values, LOG_FIELDS + choice->count, log.taps);
+    pipeline_aside(e->pipeline, values, LOG_FIELDS + choice->count, log.outlets);
     VEC_PUSH(e->builder->arena, chooser->logs, log);
 }
 
@@ -133,12 +134,12 @@ void chooser_close(struct chooser *chooser)
         pipeline_aside(chooser->control->pipeline, (struct net *[]){chooser->taken, chooser->total}, 2, chooser->sums);
 }
 
-struct net *tap_event(struct module *m, const char *name, const struct tap *tap)
+struct net *outlet_event(struct module *m, const char *name, const struct outlet *outlet)
 {
-    struct net *value = tap_value(tap);
+    struct net *value = outlet_value(outlet);
     struct net *event = net_register(m, name, (struct range){0, MAX(net_range(value).hi, 1)});
     register_reset(event, 0);
-    register_drive(event, net_mux(m, tap_valid(tap), value, net_const(m, 0)), net_const(m, 1));
+    register_drive(event, net_mux(m, outlet_valid(outlet), value, net_const(m, 0)), net_const(m, 1));
     return event;
 }
 
@@ -149,15 +150,15 @@ struct net *chooser_connect(struct chooser *chooser)
     VEC_EACH(log, chooser->logs) {
         struct net *values[LOG_FIELDS + MAX_ITERATION_RANK];
         for (int i = 0; i < LOG_FIELDS + log.rank; i++)
-            values[i] = tap_value(log.taps[i]);
-        struct net *chooses = net_and(m, tap_valid(log.taps[0]), tap_value(log.taps[0]));
-        shell_approx_probe(b->shell, log.approx, chooses, tap_value(log.taps[1]), tap_value(log.taps[2]), log.rank,
-                           values + LOG_FIELDS, values + LOG_FIELDS);
+            values[i] = outlet_value(log.outlets[i]);
+        struct net *chooses = net_and(m, outlet_valid(log.outlets[0]), outlet_value(log.outlets[0]));
+        shell_approx_probe(b->shell, log.approx, chooses, outlet_value(log.outlets[1]), outlet_value(log.outlets[2]),
+                           log.rank, values + LOG_FIELDS, values + LOG_FIELDS);
     }
     if (!chooser->total)
         return NULL;
-    struct net *taken = tap_event(m, arena_format(b->arena, "%s_taken", chooser->name), chooser->sums[0]);
-    struct net *total = tap_event(m, arena_format(b->arena, "%s_chosen", chooser->name), chooser->sums[1]);
+    struct net *taken = outlet_event(m, arena_format(b->arena, "%s_taken", chooser->name), chooser->sums[0]);
+    struct net *total = outlet_event(m, arena_format(b->arena, "%s_chosen", chooser->name), chooser->sums[1]);
     shell_approx_count(b->shell, taken, total);
     return total;
 }

@@ -34,7 +34,7 @@ static struct term *iterations(struct terms *t, const struct loop *loops, int co
     return product;
 }
 
-static double most_rounds(const struct stage *stage)
+static double most_steps(const struct stage *stage)
 {
     double steps = 1;
     for (int l = 0; l < stage->loop_count; l++)
@@ -48,7 +48,7 @@ static const struct stage *longest_stage(const struct phase *phase, bool jumps)
     const struct stage *longest = NULL;
     VEC_EACH(stage, phase->stages)
         if ((!jumps || stage->statements.at[0]->schedule.jumps) &&
-            (!longest || most_rounds(stage) > most_rounds(longest)))
+            (!longest || most_steps(stage) > most_steps(longest)))
             longest = stage;
     return longest;
 }

@@ -82,17 +82,17 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
                   net_mux(m, is_last, net_const(m, 0), net_add(m, counter->value, net_const(m, 1))), counter->advance);
 }
 
-struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
-                      struct walker *context)
+struct counter_nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
+                              int count, struct walker *context)
 {
     return nest_of_groups(b, name, step_name, loops, count, context, net_const(b->top, 1));
 }
 
-struct nest *nest_of_groups(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
-                            int count, struct walker *context, struct net *moves)
+struct counter_nest *nest_of_groups(struct builder *b, const char *name, const char *step_name,
+                                    const struct loop *loops, int count, struct walker *context, struct net *moves)
 {
     struct module *m = b->top;
-    struct nest *nest = NEW(b->arena, struct nest);
+    struct counter_nest *nest = NEW(b->arena, struct counter_nest);
     nest->module = m;
     nest->count = count;
     nest->step = net_wire(m, arena_format(b->arena, "%s_%s", name, step_name), (struct range){0, 1});
@@ -128,7 +128,7 @@ struct net *lower_term_operator(struct module *m, const struct term *term, struc
 }
 
 /* factor * counter + constant <= 0 */
-static struct net *counter_at_most(struct evaluator *e, struct counter *counter, int64_t factor, int64_t constant)
+static struct net *counter_at_most(struct term_evaluator *e, struct counter *counter, int64_t factor, int64_t constant)
 {
     struct module *m = e->nest->module;
     if (factor < 0)
@@ -138,7 +138,7 @@ static struct net *counter_at_most(struct evaluator *e, struct counter *counter,
 }
 
 /* A comparison of one counter with what does not change. NULL for any other. */
-static struct net *compare_counter(struct evaluator *e, const struct term *term)
+static struct net *compare_counter(struct term_evaluator *e, const struct term *term)
 {
     struct terms *t = e->builder->terms;
     struct module *graph = pipeline_graph(e->pipeline);
@@ -174,7 +174,7 @@ static struct net *compare_counter(struct evaluator *e, const struct term *term)
     return term->op == OP_EQ ? equal : term->op == OP_NE ? net_not(graph, equal) : at_most;
 }
 
-struct net *evaluate_late(struct evaluator *e, struct net *net, int lag)
+struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag)
 {
     if (!lag || net_is_const(net, NULL))
         return net;
@@ -199,7 +199,7 @@ static int lag_of(const struct term *term)
     return term->kind == TERM_LOOP ? (int)term->value : 0;
 }
 
-static struct net *evaluate_once(struct evaluator *e, struct term *term)
+static struct net *evaluate_once(struct term_evaluator *e, struct term *term)
 {
     struct module *graph = pipeline_graph(e->pipeline);
     if (term->kind == TERM_CONST)
@@ -222,12 +222,12 @@ static struct net *evaluate_once(struct evaluator *e, struct term *term)
     return lower_term_operator(graph, term, args);
 }
 
-void evaluate_as(struct evaluator *e, struct term *term, struct net *net)
+void evaluate_as(struct term_evaluator *e, struct term *term, struct net *net)
 {
     *map_slot(e->builder->arena, &e->done, &term->id, sizeof term->id) = net;
 }
 
-struct net *evaluate(struct evaluator *e, struct term *term)
+struct net *evaluate(struct term_evaluator *e, struct term *term)
 {
     void **slot = map_slot(e->builder->arena, &e->done, &term->id, sizeof term->id);
     if (!*slot)

@@ -11,15 +11,15 @@ enum { LOG_FIELDS = 3 };
 struct choice_log {
     const struct approx *approx;
     int rank;
-    struct tap *taps[LOG_FIELDS + MAX_ITERATION_RANK]; /* it happens, its level, its frame, its coordinates */
+    struct outlet *outlets[LOG_FIELDS + MAX_ITERATION_RANK]; /* it happens, its level, its frame, its coordinates */
 };
 
 /* The choices of one pipeline. Their coordinates are terms of its counters. */
 struct chooser {
-    struct evaluator *control;
+    struct term_evaluator *control;
     const char *name;
     struct net *frames, *taken, *total;
-    struct tap *sums[2];
+    struct outlet *sums[2];
     VEC(struct choice_log) logs;
 };
 
@@ -35,8 +35,8 @@ struct net *chooser_connect(struct chooser *chooser);
 
 /* `value`, or where `is_idle`, what that was for the item before. */
 struct net *hold_still(struct lowering *l, struct net *value, struct net *is_idle);
-/* A register with a tap's value, which is not negative, as its item moves on; else 0. */
-struct net *tap_event(struct module *m, const char *name, const struct tap *tap);
+/* A register with an outlet's value, which is not negative, as its item moves on; else 0. */
+struct net *outlet_event(struct module *m, const char *name, const struct outlet *outlet);
 
 /* ---- watch.c ---- */
 

@@ -42,7 +42,7 @@ int enter_statement(struct lowering *l, const struct statement *s)
     return module_resume(l->graph, *(int *)*slot);
 }
 
-/* ---- Scopes ---- */
+/* ---- Lanes ---- */
 
 /* Confining an index only narrows it, and would hide that it is linear. */
 static struct term *to_counters(struct rewriter *r, struct term *term)
@@ -58,39 +58,39 @@ struct term *term_in_counters(struct terms *t, struct term *term, struct term *c
     return term_rewrite(&(struct rewriter){.terms = t, .before = to_counters, .context = (void *)coords}, term);
 }
 
-struct scope *scope_of(struct lowering *l, const struct statement *s, const int *lanes)
+struct lane *lane_of(struct lowering *l, const struct statement *s, const int *lanes)
 {
     struct builder *b = l->builder;
     int key[1 + MAX_DIMS] = {s->id};
     memcpy(key + 1, lanes, sizeof *lanes * (size_t)s->dim_count);
-    void **slot = map_slot(b->arena, &l->scopes, key, sizeof *key * (size_t)(1 + s->dim_count));
+    void **slot = map_slot(b->arena, &l->lanes, key, sizeof *key * (size_t)(1 + s->dim_count));
     if (*slot)
         return *slot;
-    struct scope *scope = *slot = NEW(b->arena, struct scope);
-    scope->lowering = l;
-    scope->statement = s;
-    scope->to_counters = (struct rewriter){.terms = b->terms, .before = to_counters, .context = scope->coords};
-    scope->values = NEW_ARRAY(b->arena, struct net *, s->value_count);
+    struct lane *lane = *slot = NEW(b->arena, struct lane);
+    lane->lowering = l;
+    lane->statement = s;
+    lane->to_counters = (struct rewriter){.terms = b->terms, .before = to_counters, .context = lane->coords};
+    lane->values = NEW_ARRAY(b->arena, struct net *, s->value_count);
     for (int d = 0; d < s->dim_count; d++) {
-        scope->lanes[d] = lanes[d];
-        scope->coords[d] = statement_coordinate(b->terms, s, d, lanes[d]);
+        lane->lanes[d] = lanes[d];
+        lane->coords[d] = statement_coordinate(b->terms, s, d, lanes[d]);
     }
-    return scope;
+    return lane;
 }
 
-struct term *scope_control(struct scope *scope, struct term *term)
+struct term *lane_control(struct lane *lane, struct term *term)
 {
-    return term_rewrite(&scope->to_counters, term);
+    return term_rewrite(&lane->to_counters, term);
 }
 
 /* ---- Terms ---- */
 
-static struct net *lower_read(struct scope *scope, const struct term *read)
+static struct net *lower_read(struct lane *lane, const struct term *read)
 {
-    struct lowering *l = scope->lowering;
-    if (statement_window(scope->statement, read))
-        return window_read(scope, read);
-    struct net *value = read->source->kind == STATEMENT_TABLE ? table_read(scope, read) : buffer_read(scope, read);
+    struct lowering *l = lane->lowering;
+    if (statement_window(lane->statement, read))
+        return window_read(lane, read);
+    struct net *value = read->source->kind == STATEMENT_TABLE ? table_read(lane, read) : array_read(lane, read);
     struct term *inside = term_truth(l->builder->terms, true);
     for (int d = 0; d < read->count; d++) {
         const struct term *index = read->args[d];
@@ -98,40 +98,38 @@ static struct net *lower_read(struct scope *scope, const struct term *read)
             inside = term_and(l->builder->terms, inside,
                               term_between(l->builder->terms, index->args[0], index->args[1], index->args[2]));
     }
-    return net_mux(l->graph, lower_term(scope, inside), value, constant_net(l->graph, read));
+    return net_mux(l->graph, lower_term(lane, inside), value, constant_net(l->graph, read));
 }
 
-static struct net *lower_node(struct scope *scope, struct term *term,
-                              struct net *(*lower)(struct scope *, struct term *))
+static struct net *lower_node(struct lane *lane, struct term *term, struct net *(*lower)(struct lane *, struct term *))
 {
-    struct lowering *l = scope->lowering;
+    struct lowering *l = lane->lowering;
     if (term->kind == TERM_PARTIAL)
-        return scope->partial[term->index];
+        return lane->partial[term->index];
     if (term->kind == TERM_READ)
-        return lower_read(scope, term);
+        return lower_read(lane, term);
     if (term->kind == TERM_CHOICE)
-        return l->lookahead ? lookahead_is_skipped(l->lookahead)
-                            : chooser_choose(l->chooser, scope_control(scope, term));
+        return l->lookahead ? lookahead_is_skipped(l->lookahead) : chooser_choose(l->chooser, lane_control(lane, term));
     if (term->kind == TERM_HELD)
-        return hold_still(l, lower(scope, term->args[0]), lower(scope, term->args[1]));
+        return hold_still(l, lower(lane, term->args[0]), lower(lane, term->args[1]));
     struct net *args[MAX_OPERANDS];
     for (int i = 0; i < term->count; i++) {
         wide condition = 0;
-        args[i] = lower(scope, term->args[i]);
+        args[i] = lower(lane, term->args[i]);
         if (term->kind == TERM_OP && term->op == OP_SELECT && net_is_const(args[0], &condition))
-            return lower(scope, term->args[condition ? 1 : 2]);
+            return lower(lane, term->args[condition ? 1 : 2]);
     }
     return lower_term_operator(l->graph, term, args);
 }
 
-struct net *lower_term(struct scope *scope, struct term *term)
+struct net *lower_term(struct lane *lane, struct term *term)
 {
-    struct lowering *l = scope->lowering;
+    struct lowering *l = lane->lowering;
     if (!(term->uses & (USES_STATEMENT | USES_TABLE | USES_CHOICE)))
-        return evaluate(&l->control, scope_control(scope, term));
-    void **slot = map_slot(l->builder->arena, &scope->done, &term->id, sizeof term->id);
+        return evaluate(&l->control, lane_control(lane, term));
+    void **slot = map_slot(l->builder->arena, &lane->done, &term->id, sizeof term->id);
     if (!*slot)
-        *slot = lower_node(scope, term, lower_term);
+        *slot = lower_node(lane, term, lower_term);
     return *slot;
 }
 
@@ -164,28 +162,28 @@ static bool is_handed_on(const struct statement *s, const struct term *term)
 }
 
 /* What does not differ along every direction of the array is computed at its edge, and handed on. */
-static struct net *lower_in_array(struct scope *scope, struct term *term)
+static struct net *lower_in_array(struct lane *lane, struct term *term)
 {
-    const struct statement *s = scope->statement;
-    void **slot = map_slot(scope->lowering->builder->arena, &scope->skewed, &term->id, sizeof term->id);
+    const struct statement *s = lane->statement;
+    void **slot = map_slot(lane->lowering->builder->arena, &lane->skewed, &term->id, sizeof term->id);
     if (*slot)
         return *slot;
     bool is_own = term->kind == TERM_OP || term->kind == TERM_HELD;
     int skew = 0;
     for (int d = 0; d < s->dim_count; d++) {
         is_own &= !s->dims[d].skew || term->coords >> d & 1;
-        skew += s->dims[d].skew * scope->lanes[d];
+        skew += s->dims[d].skew * lane->lanes[d];
     }
     if (term->uses & USES_PARTIAL || (is_own && term->uses & USES_STATEMENT))
-        *slot = lower_node(scope, term, lower_in_array);
+        *slot = lower_node(lane, term, lower_in_array);
     else
-        *slot = hop(scope->lowering, lower_term(scope, term), is_handed_on(s, term) ? skew : 0);
+        *slot = hop(lane->lowering, lower_term(lane, term), is_handed_on(s, term) ? skew : 0);
     return *slot;
 }
 
-struct net *lower_step_term(struct scope *scope, struct term *term)
+struct net *lower_step_term(struct lane *lane, struct term *term)
 {
-    return (scope->statement->schedule.is_systolic ? lower_in_array : lower_term)(scope, term);
+    return (lane->statement->schedule.is_systolic ? lower_in_array : lower_term)(lane, term);
 }
 
 /* ---- Reductions ---- */
@@ -259,44 +257,44 @@ static bool find_identity(const struct statement *s, int index, const struct ter
 
 /* A step that does nothing unless `is_step`, because its operands are then identities. A multiplexer on the partial
  * result would keep the lanes from being combined in a tree. NULL if the step has no such form. */
-static struct net *masked_step(struct scope *scope, int index, struct term *step, struct net *is_step)
+static struct net *masked_step(struct lane *lane, int index, struct term *step, struct net *is_step)
 {
-    struct module *g = scope->lowering->graph;
+    struct module *g = lane->lowering->graph;
     wide identity = 0;
     if (step->kind == TERM_PARTIAL && step->index == index)
-        return scope->partial[index];
-    if (!find_identity(scope->statement, index, step, &identity))
+        return lane->partial[index];
+    if (!find_identity(lane->statement, index, step, &identity))
         return NULL;
     int operand = step->op == OP_SUB || step->args[0]->uses & USES_PARTIAL;
     struct net *args[2];
     args[!operand] =
-        step->args[operand]->uses & USES_PARTIAL ? NULL : masked_step(scope, index, step->args[!operand], is_step);
+        step->args[operand]->uses & USES_PARTIAL ? NULL : masked_step(lane, index, step->args[!operand], is_step);
     if (!args[!operand])
         return NULL;
-    args[operand] = net_mux(g, is_step, lower_term(scope, step->args[operand]), net_const(g, identity));
+    args[operand] = net_mux(g, is_step, lower_term(lane, step->args[operand]), net_const(g, identity));
     return lower_term_operator(g, step, args);
 }
 
 /* The steps that one beat of the reduction variables holds, in their order. */
-static struct net **reduce_beat(struct scope *first, struct net **partial, bool is_bounded)
+static struct net **reduce_beat(struct lane *first, struct net **partial, bool is_bounded)
 {
     struct lowering *l = first->lowering;
     const struct statement *s = first->statement;
     int lanes[MAX_DIMS];
     memcpy(lanes, first->lanes, sizeof lanes);
     for (bool more = true; more;) {
-        struct scope *scope = scope_of(l, s, lanes);
+        struct lane *lane = lane_of(l, s, lanes);
         struct net *is_step = net_const(l->graph, 1);
         for (int d = s->rank; d < s->dim_count; d++)
             is_step = net_and(l->graph, is_step,
                               evaluate(&l->control, s->schedule.axes[statement_loop(s, d)].has_lane[lanes[d]]));
         more = next_lanes(s, s->rank, s->dim_count, lanes);
-        scope->partial = partial;
+        lane->partial = partial;
         partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
         for (int i = 0; i < s->value_count; i++) {
             bool may_mask = !s->schedule.is_systolic && !net_is_const(is_step, NULL);
-            struct net *next = may_mask ? masked_step(scope, i, s->values[i], is_step) : NULL;
-            next = next ? next : net_mux(l->graph, is_step, lower_step_term(scope, s->values[i]), scope->partial[i]);
+            struct net *next = may_mask ? masked_step(lane, i, s->values[i], is_step) : NULL;
+            next = next ? next : net_mux(l->graph, is_step, lower_step_term(lane, s->values[i]), lane->partial[i]);
             next = is_bounded ? net_assume(l->graph, next, s->bounds[i].range) : next;
             partial[i] = hop(l, next, s->schedule.is_systolic && more);
         }
@@ -306,14 +304,14 @@ static struct net **reduce_beat(struct scope *first, struct net **partial, bool 
 
 /* The lanes of an argmin or argmax settle among themselves, from a value that every candidate beats. Only their winner
  * meets the partial result, so the recurrence is one comparison however many lanes there are. */
-static struct net **reduce_lanes(struct scope *scope, struct net **partial)
+static struct net **reduce_lanes(struct lane *lane, struct net **partial)
 {
-    struct lowering *l = scope->lowering;
-    const struct statement *s = scope->statement;
+    struct lowering *l = lane->lowering;
+    const struct statement *s = lane->statement;
     bool seeks_least = false;
     int best = contested_value(s, &seeks_least);
     if (best < 0 || s->schedule.is_systolic || !next_lanes(s, s->rank, s->dim_count, (int[MAX_DIMS]){0}))
-        return reduce_beat(scope, partial, true);
+        return reduce_beat(lane, partial, true);
     sl_type type = s->types[best];
     struct range limits = s->bounds[best].range;
     if (type.kind == SL_FLOAT)
@@ -321,7 +319,7 @@ static struct net **reduce_lanes(struct scope *scope, struct net **partial)
     struct net **winner = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     for (int i = 0; i < s->value_count; i++)
         winner[i] = net_const(l->graph, i != best ? s->bounds[i].range.lo : seeks_least ? limits.hi : limits.lo);
-    winner = reduce_beat(scope, winner, false);
+    winner = reduce_beat(lane, winner, false);
     struct net *pair[] = {seeks_least ? winner[best] : partial[best], seeks_least ? partial[best] : winner[best]};
     struct net *wins = lower_operator(l->graph, OP_LT, TYPE_BOOL, (sl_type[]){type, type}, pair);
     for (int i = 0; i < s->value_count; i++)
@@ -329,10 +327,10 @@ static struct net **reduce_lanes(struct scope *scope, struct net **partial)
     return winner;
 }
 
-static void reduce(struct scope *scope)
+static void reduce(struct lane *lane)
 {
-    struct lowering *l = scope->lowering;
-    const struct statement *s = scope->statement;
+    struct lowering *l = lane->lowering;
+    const struct statement *s = lane->statement;
     struct net *is_first = net_const(l->graph, 1);
     for (int d = s->rank; d < s->dim_count; d++)
         is_first = net_and(l->graph, is_first, evaluate(&l->control, s->schedule.axes[statement_loop(s, d)].is_first));
@@ -340,27 +338,27 @@ static void reduce(struct scope *scope)
     struct net **partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     struct store *store = net_is_const(is_first, NULL) ? NULL : accumulators(l, s);
     for (int i = 0; i < s->value_count; i++) {
-        partial[i] = lower_step_term(scope, s->starts[i]);
+        partial[i] = lower_step_term(lane, s->starts[i]);
         if (!store)
             continue;
         columns[i] = store_column(store, arena_format(l->builder->arena, "%s_so_far", s->name), s->bounds[i].range);
         partial[i] = net_mux(l->graph, is_first, partial[i], columns[i]);
     }
-    scope->values = reduce_lanes(scope, partial);
+    lane->values = reduce_lanes(lane, partial);
     for (int i = 0; i < s->value_count && store; i++)
-        store_set(store, columns[i], scope->values[i]);
+        store_set(store, columns[i], lane->values[i]);
 }
 
 struct net *statement_value(struct lowering *l, const struct statement *s, const int *lanes, int index)
 {
-    struct scope *scope = scope_of(l, s, lanes);
-    if (scope->values[index])
-        return scope->values[index];
+    struct lane *lane = lane_of(l, s, lanes);
+    if (lane->values[index])
+        return lane->values[index];
     int section = enter_statement(l, s);
     if (s->kind == STATEMENT_REDUCE)
-        reduce(scope);
+        reduce(lane);
     else
-        scope->values[index] = net_assume(l->graph, lower_term(scope, s->values[index]), s->bounds[index].range);
+        lane->values[index] = net_assume(l->graph, lower_term(lane, s->values[index]), s->bounds[index].range);
     module_resume(l->graph, section);
-    return net_name(scope->values[index], copy_name(l->copy, s->name));
+    return net_name(lane->values[index], copy_name(l->copy, s->name));
 }

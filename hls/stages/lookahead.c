@@ -76,7 +76,7 @@ static void shape_group(struct lookahead *ahead, const struct statement *s)
 /* ---- The stage in terms of groups ---- */
 
 /* Where in its group a rewriter puts each counter. */
-enum place { PLACE_OWN = -1, PLACE_END = -2 };
+enum group_place { PLACE_OWN = -1, PLACE_END = -2 };
 
 struct placing {
     const struct lookahead *ahead;
@@ -254,7 +254,7 @@ static struct term *is_forced(const struct lookahead *ahead, const struct statem
 /* A group's token: the steps to issue, and above them those whose exact body runs. */
 static struct net *scan_group(const struct lookahead *ahead, struct chooser *chooser)
 {
-    struct evaluator *e = chooser->control;
+    struct term_evaluator *e = chooser->control;
     struct terms *t = e->builder->terms;
     struct module *g = pipeline_graph(e->pipeline);
     const struct statement *s = ahead->planned->statements.at[0];
@@ -340,14 +340,14 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
                                 copy_name(copy, ahead->stage.name)),
                    ahead->statement.where);
     struct walker *walker = walker_for_tiles(copy, ahead->name, ahead->stage.depth);
-    struct evaluator e = {.builder = b,
-                          .pipeline = builder_pipeline(b, ahead->name),
-                          .counter_kind = TERM_LOOP,
-                          .context = walker ? walker : b->sizes};
+    struct term_evaluator e = {.builder = b,
+                               .pipeline = builder_pipeline(b, ahead->name),
+                               .counter_kind = TERM_LOOP,
+                               .context = walker ? walker : b->sizes};
     struct chooser chooser = {.control = &e, .name = ahead->name};
     e.nest = nest_new(b, ahead->name, "step", ahead->stage.loops, ahead->stage.loop_count, e.context);
     struct net *token = scan_group(ahead, &chooser);
-    struct tap *exit = pipeline_at_exit(e.pipeline, token);
+    struct outlet *exit = pipeline_at_exit(e.pipeline, token);
     struct pipeline_timing timing;
     chooser_close(&chooser);
     if (!pipeline_schedule(e.pipeline, b->diag, &timing))
@@ -359,8 +359,8 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
                                    net_width(token) > ahead->size ? 2 * ahead->size : ahead->size, GROUPS_AHEAD);
     net_drive(e.nest->step,
               pipeline_emit(e.pipeline, (struct pipeline_control){may_begin, net_const(m, 1), queue.in.ready}).taken);
-    net_drive(queue.in.data, tap_value(exit));
-    net_drive(queue.in.valid, tap_valid(exit));
+    net_drive(queue.in.data, outlet_value(exit));
+    net_drive(queue.in.valid, outlet_valid(exit));
     issue(ahead, queue.out, taken);
     budget_add_work(copy, ahead->planned, chooser_connect(&chooser), interval);
     return !walker || walker_finish(walker, ends);

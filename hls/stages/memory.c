@@ -1,4 +1,4 @@
-/* Addressed memory: the buffers between stages, and arrays that are updated in place. */
+/* Addressed memory: the arrays between stages, and those that are updated in place. */
 #include "hls/operators/operators.h"
 #include "hls/pipeliner/pipeliner.h"
 #include "hls/stages/sources.h"
@@ -16,42 +16,42 @@ struct banks {
     int64_t words; /* in one copy */
 };
 
-static int lane_bits(const struct plan_array *buffer, int *offsets)
+static int lane_bits(const struct plan_array *array, int *offsets)
 {
     int bits = 0;
-    for (int i = 0; i < buffer->values->value_count; i++) {
+    for (int i = 0; i < array->values->value_count; i++) {
         if (offsets)
             offsets[i] = bits;
-        bits += buffer->holds[i] ? range_bits(buffer->values->bounds[i].range) : 0;
+        bits += array->holds[i] ? range_bits(array->values->bounds[i].range) : 0;
     }
     return bits;
 }
 
-double array_bits(const struct plan_array *buffer)
+double array_bits(const struct plan_array *array)
 {
-    double bits = (double)buffer->copies * lane_bits(buffer, NULL);
-    for (int d = 0; d < buffer->values->rank; d++)
-        bits *= (double)buffer->dims[d].words * buffer->dims[d].banks;
+    double bits = (double)array->copies * lane_bits(array, NULL);
+    for (int d = 0; d < array->values->rank; d++)
+        bits *= (double)array->dims[d].words * array->dims[d].banks;
     return bits;
 }
 
-static struct banks *banks_of(struct lowering *l, const struct plan_array *buffer)
+static struct banks *banks_of(struct lowering *l, const struct plan_array *array)
 {
     struct builder *b = l->builder;
-    const struct statement *s = buffer->values;
-    void **slot = map_slot(b->arena, &l->copy->buffers, &s->id, sizeof s->id);
+    const struct statement *s = array->values;
+    void **slot = map_slot(b->arena, &l->copy->arrays, &s->id, sizeof s->id);
     if (*slot)
         return *slot;
     struct banks *banks = *slot = NEW(b->arena, struct banks);
     banks->offsets = NEW_ARRAY(b->arena, int, s->value_count);
-    banks->lane_bits = lane_bits(buffer, banks->offsets);
+    banks->lane_bits = lane_bits(array, banks->offsets);
     banks->words = 1;
     int counts[2] = {1, 1}; /* memories, and lanes in a word */
     for (int d = 0; d < s->rank; d++) {
-        counts[buffer->dims[d].is_packed] *= buffer->dims[d].banks;
-        banks->words *= buffer->dims[d].words;
+        counts[array->dims[d].is_packed] *= array->dims[d].banks;
+        banks->words *= array->dims[d].words;
     }
-    int64_t depth = MAX(banks->words * buffer->copies, 2);
+    int64_t depth = MAX(banks->words * array->copies, 2);
     banks->count = counts[0];
     banks->memories = NEW_ARRAY(b->arena, struct memory *, counts[0]);
     for (int i = 0; i < counts[0]; i++) {
@@ -59,27 +59,27 @@ static struct banks *banks_of(struct lowering *l, const struct plan_array *buffe
                                          : arena_format(b->arena, "%s_buffer", s->name);
         banks->memories[i] = memory_new(b->top, copy_name(l->copy, name), counts[1] * banks->lane_bits, depth);
     }
-    builder_note_buffer(b, s->name, "memory", buffer->reason, depth * counts[0] * counts[1] * banks->lane_bits);
+    builder_note_buffer(b, s->name, "memory", array->reason, depth * counts[0] * counts[1] * banks->lane_bits);
     return banks;
 }
 
 /* Which memory, or with `packed` which lane of a word, these banks of each dimension make. */
-static int bank_number(const struct plan_array *buffer, const int *bank, bool packed)
+static int bank_number(const struct plan_array *array, const int *bank, bool packed)
 {
     int number = 0;
-    for (int d = buffer->values->rank - 1; d >= 0; d--)
-        if (buffer->dims[d].is_packed == packed)
-            number = number * buffer->dims[d].banks + bank[d];
+    for (int d = array->values->rank - 1; d >= 0; d--)
+        if (array->dims[d].is_packed == packed)
+            number = number * array->dims[d].banks + bank[d];
     return number;
 }
 
-static struct net *address_of(struct lowering *l, const struct plan_array *buffer, struct net *const *words)
+static struct net *address_of(struct lowering *l, const struct plan_array *array, struct net *const *words)
 {
     struct module *g = l->graph;
     struct net *address = net_const(g, 0);
     int64_t stride = 1;
-    for (int d = 0; d < buffer->values->rank; d++) {
-        const struct array_dim *dim = &buffer->dims[d];
+    for (int d = 0; d < array->values->rank; d++) {
+        const struct array_dim *dim = &array->dims[d];
         struct range range = net_range(words[d]);
         struct net *word =
             net_assume(g, words[d], (struct range){0, dim->is_folded ? MAX(range.hi, 0) : dim->words - 1});
@@ -87,9 +87,9 @@ static struct net *address_of(struct lowering *l, const struct plan_array *buffe
         address = net_add(g, address, net_mul(g, word, net_const(g, stride)));
         stride *= dim->words;
     }
-    if (buffer->copies == 1)
+    if (array->copies == 1)
         return address;
-    return net_add(g, address, net_mul(g, net_slice(g, stage_round(l, buffer->depth), 0, 1), net_const(g, stride)));
+    return net_add(g, address, net_mul(g, net_slice(g, stage_round(l, array->depth), 0, 1), net_const(g, stride)));
 }
 
 /* ---- Reading ---- */
@@ -102,17 +102,17 @@ struct whereabouts {
     struct term *anchor; /* the position from which all lanes of the reader read one word of each bank */
 };
 
-static struct term *position_of(struct terms *t, const struct plan_array *buffer, int d, struct term *index)
+static struct term *position_of(struct terms *t, const struct plan_array *array, int d, struct term *index)
 {
-    return index_plus(t, statement_position(t, &buffer->values->dims[d], index), -buffer->dims[d].lowest);
+    return index_plus(t, statement_position(t, &array->values->dims[d], index), -array->dims[d].lowest);
 }
 
 /* The least position that any lane reads, if this lane's is less than a round of the banks from it. */
-static struct term *find_anchor(struct scope *scope, struct term *position, int banks)
+static struct term *find_anchor(struct lane *lane, struct term *position, int banks)
 {
-    struct terms *t = scope->lowering->builder->terms;
-    const struct statement *s = scope->statement;
-    struct term *own = scope_control(scope, position);
+    struct terms *t = lane->lowering->builder->terms;
+    const struct statement *s = lane->statement;
+    struct term *own = lane_control(lane, position);
     int64_t behind = 0;
     bool has_lanes = false;
     for (int d = 0; d < s->dim_count; d++) {
@@ -120,11 +120,11 @@ static struct term *find_anchor(struct scope *scope, struct term *position, int 
             continue;
         int lanes[MAX_DIMS];
         int64_t farthest = 0;
-        memcpy(lanes, scope->lanes, sizeof lanes);
+        memcpy(lanes, lane->lanes, sizeof lanes);
         for (int end = 0; end < 2; end++) {
             int64_t distance = 0;
             lanes[d] = end * (s->dims[d].lanes - 1);
-            if (!term_is_number(index_sub(t, own, scope_control(scope_of(scope->lowering, s, lanes), position)),
+            if (!term_is_number(index_sub(t, own, lane_control(lane_of(lane->lowering, s, lanes), position)),
                                 &distance))
                 return NULL;
             farthest = MAX(farthest, distance);
@@ -135,18 +135,18 @@ static struct term *find_anchor(struct scope *scope, struct term *position, int 
     return has_lanes && behind < banks ? index_plus(t, own, -behind) : NULL;
 }
 
-static struct whereabouts locate(struct scope *scope, const struct plan_array *buffer, int d, struct term *index)
+static struct whereabouts locate(struct lane *lane, const struct plan_array *array, int d, struct term *index)
 {
-    struct lowering *l = scope->lowering;
+    struct lowering *l = lane->lowering;
     struct terms *t = l->builder->terms;
-    int banks = buffer->dims[d].banks;
-    struct term *position = position_of(t, buffer, d, index);
+    int banks = array->dims[d].banks;
+    struct term *position = position_of(t, array, d, index);
     if (position->uses & USES_DATA) {
-        struct net *net = lower_term(scope, position);
+        struct net *net = lower_term(lane, position);
         return (struct whereabouts){
             0, 1, banks, net_mod_const(l->graph, net, banks), net_div_const(l->graph, net, banks), NULL};
     }
-    struct term *own = scope_control(scope, position);
+    struct term *own = lane_control(lane, position);
     struct linear sum = linear_of(t, own);
     struct whereabouts at = {.step = banks};
     VEC_EACH(part, sum.parts)
@@ -154,7 +154,7 @@ static struct whereabouts locate(struct scope *scope, const struct plan_array *b
     at.first = (int)(sum.constant - floor_div(sum.constant, at.step) * at.step);
     at.count = banks / at.step;
     at.choice = evaluate(&l->control, index_mod(t, index_div(t, own, at.step), at.count));
-    at.anchor = at.count > 1 && !buffer->dims[d].is_packed ? find_anchor(scope, position, banks) : NULL;
+    at.anchor = at.count > 1 && !array->dims[d].is_packed ? find_anchor(lane, position, banks) : NULL;
     at.word = at.anchor ? NULL : evaluate(&l->control, index_div(t, own, banks));
     return at;
 }
@@ -166,7 +166,7 @@ struct history {
 };
 
 struct access {
-    struct scope *scope;
+    struct lane *lane;
     const struct term *read;
     struct whereabouts at[MAX_RANK];
     int bank[MAX_RANK];
@@ -174,10 +174,10 @@ struct access {
 };
 
 /* Tells the words of an array's banks apart. */
-static struct net *flat_address(struct lowering *l, const struct plan_array *buffer, struct net *bank,
+static struct net *flat_address(struct lowering *l, const struct plan_array *array, struct net *bank,
                                 struct net *address)
 {
-    return net_add(l->graph, address, net_mul(l->graph, bank, net_const(l->graph, banks_of(l, buffer)->words)));
+    return net_add(l->graph, address, net_mul(l->graph, bank, net_const(l->graph, banks_of(l, array)->words)));
 }
 
 /* A scatter's own latest writes may not have reached the RAM. */
@@ -194,24 +194,24 @@ static struct net *forwarded(struct lowering *l, struct history *history, struct
 
 static struct net *read_bank(struct access *a)
 {
-    struct lowering *l = a->scope->lowering;
+    struct lowering *l = a->lane->lowering;
     const struct statement *source = a->read->source;
-    const struct plan_array *buffer = source->storage.array;
-    const struct banks *banks = banks_of(l, buffer);
-    struct net *address = address_of(l, buffer, a->words);
-    struct net *word = pipeline_read(l->pipeline, banks->memories[bank_number(buffer, a->bank, false)], address);
+    const struct plan_array *array = source->storage.array;
+    const struct banks *banks = banks_of(l, array);
+    struct net *address = address_of(l, array, a->words);
+    struct net *word = pipeline_read(l->pipeline, banks->memories[bank_number(array, a->bank, false)], address);
     if (!l->events.count || l->events.at[l->events.count - 1] != word)
         VEC_PUSH(l->builder->arena, l->events, word);
-    if (source == a->scope->statement)
+    if (source == a->lane->statement)
         VEC_PUSH(l->builder->arena, l->own_reads,
                  {source, word, statement_loop(source, read_ahead_dim(l->builder->terms, source, a->read))});
-    int low = bank_number(buffer, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
+    int low = bank_number(array, a->bank, true) * banks->lane_bits + banks->offsets[a->read->index];
     struct net *value = decode(l->graph, word, low, source->bounds[a->read->index].range);
-    if (source != a->scope->statement->target)
+    if (source != a->lane->statement->target)
         return value;
-    VEC_PUSH(l->builder->arena, a->scope->history->reads, word);
-    address = flat_address(l, buffer, net_const(l->graph, bank_number(buffer, a->bank, false)), address);
-    return forwarded(l, a->scope->history, address, a->read->index, value);
+    VEC_PUSH(l->builder->arena, a->lane->history->reads, word);
+    address = flat_address(l, array, net_const(l->graph, bank_number(array, a->bank, false)), address);
+    return forwarded(l, a->lane->history, address, a->read->index, value);
 }
 
 /* Selects along dimension d and those inside it. */
@@ -219,7 +219,7 @@ static struct net *select_bank(struct access *a, int d)
 {
     if (d < 0)
         return read_bank(a);
-    struct lowering *l = a->scope->lowering;
+    struct lowering *l = a->lane->lowering;
     struct terms *t = l->builder->terms;
     const struct whereabouts *at = &a->at[d];
     int banks = a->read->source->storage.array->dims[d].banks;
@@ -234,11 +234,11 @@ static struct net *select_bank(struct access *a, int d)
     return net_choose(l->graph, at->choice, choices, at->count);
 }
 
-struct net *buffer_read(struct scope *scope, const struct term *read)
+struct net *array_read(struct lane *lane, const struct term *read)
 {
-    struct access a = {.scope = scope, .read = read};
+    struct access a = {.lane = lane, .read = read};
     for (int d = 0; d < read->count; d++)
-        a.at[d] = locate(scope, read->source->storage.array, d, read->args[d]);
+        a.at[d] = locate(lane, read->source->storage.array, d, read->args[d]);
     return select_bank(&a, read->count - 1);
 }
 
@@ -255,12 +255,12 @@ static void add_part(struct lowering *l, struct word_parts *parts, struct net *v
     VEC_PUSH(l->builder->arena, parts->widths, range_bits(range));
 }
 
-static bool next_bank(const struct plan_array *buffer, int *bank, bool packed)
+static bool next_bank(const struct plan_array *array, int *bank, bool packed)
 {
-    for (int d = 0; d < buffer->values->rank; d++) {
-        if (buffer->dims[d].is_packed != packed)
+    for (int d = 0; d < array->values->rank; d++) {
+        if (array->dims[d].is_packed != packed)
             continue;
-        if (++bank[d] < buffer->dims[d].banks)
+        if (++bank[d] < array->dims[d].banks)
             return true;
         bank[d] = 0;
     }
@@ -281,20 +281,20 @@ static struct net *word_for(struct lowering *l, const struct statement *s, int *
     return net_concat(l->graph, parts.nets.at, parts.widths.at, parts.nets.count);
 }
 
-void buffer_write(struct lowering *l, const struct statement *s)
+void array_write(struct lowering *l, const struct statement *s)
 {
     struct terms *t = l->builder->terms;
-    const struct plan_array *buffer = s->storage.array;
+    const struct plan_array *array = s->storage.array;
     struct net *words[MAX_RANK] = {0};
     struct term *turns[MAX_RANK]; /* which of a word's beats this is */
     for (int d = 0; d < s->rank; d++) {
-        int beats = buffer->dims[d].banks / s->dims[d].lanes;
+        int beats = array->dims[d].banks / s->dims[d].lanes;
         struct term *beat =
-            index_plus(t, s->schedule.axes[statement_loop(s, d)].beat, -buffer->dims[d].lowest / s->dims[d].lanes);
+            index_plus(t, s->schedule.axes[statement_loop(s, d)].beat, -array->dims[d].lowest / s->dims[d].lanes);
         words[d] = evaluate(&l->control, index_div(t, beat, beats));
         turns[d] = index_mod(t, beat, beats);
     }
-    struct net *address = address_of(l, buffer, words);
+    struct net *address = address_of(l, array, words);
     int bank[MAX_RANK] = {0};
     VEC(struct net *) writes = {0};
     do {
@@ -302,9 +302,9 @@ void buffer_write(struct lowering *l, const struct statement *s)
         for (int d = 0; d < s->rank; d++)
             enable = net_and(l->graph, enable,
                              evaluate(&l->control, term_eq(t, turns[d], index_const(t, bank[d] / s->dims[d].lanes))));
-        struct memory *memory = banks_of(l, buffer)->memories[bank_number(buffer, bank, false)];
+        struct memory *memory = banks_of(l, array)->memories[bank_number(array, bank, false)];
         VEC_PUSH(l->builder->arena, writes, pipeline_write(l->pipeline, memory, address, word_for(l, s, bank), enable));
-    } while (next_bank(buffer, bank, false));
+    } while (next_bank(array, bank, false));
     VEC_EACH(write, writes) {
         VEC_PUSH(l->builder->arena, l->events, write);
         /* The first read of a row may need the last write of the row before. */
@@ -339,25 +339,25 @@ void scatter_write(struct lowering *l, const struct statement *s)
 {
     struct module *g = l->graph;
     struct terms *t = l->builder->terms;
-    const struct statement *array = s->target;
-    struct scope *scope = scope_of(l, s, (int[MAX_DIMS]){0});
-    struct history *history = scope->history = open_history(l, s);
+    const struct statement *target = s->target;
+    struct lane *lane = lane_of(l, s, (int[MAX_DIMS]){0});
+    struct history *history = lane->history = open_history(l, s);
     struct term *applies = s->guard;
     struct net *words[MAX_RANK] = {0};
     struct net *bank = net_const(g, 0); /* one dimension at most has several */
-    for (int d = 0; d < array->rank; d++) {
-        applies = term_and(t, applies, term_between(t, s->place[d], array->dims[d].lo, array->dims[d].hi));
-        struct whereabouts at = locate(scope, array->storage.array, d, s->place[d]);
+    for (int d = 0; d < target->rank; d++) {
+        applies = term_and(t, applies, term_between(t, s->place[d], target->dims[d].lo, target->dims[d].hi));
+        struct whereabouts at = locate(lane, target->storage.array, d, s->place[d]);
         words[d] = at.word;
         bank = net_add(g, bank, net_add(g, net_const(g, at.first), net_mul(g, at.choice, net_const(g, at.step))));
     }
     struct word_parts parts = {0};
     for (int i = 0; i < s->value_count; i++)
-        add_part(l, &parts, lower_term(scope, s->values[i]), array->bounds[i].range);
-    struct net *enable = net_and(g, ALL_AXES(l, s, active), lower_term(scope, applies));
-    struct net *address = address_of(l, array->storage.array, words);
+        add_part(l, &parts, lower_term(lane, s->values[i]), target->bounds[i].range);
+    struct net *enable = net_and(g, ALL_AXES(l, s, active), lower_term(lane, applies));
+    struct net *address = address_of(l, target->storage.array, words);
     struct net *data = net_concat(g, parts.nets.at, parts.widths.at, parts.nets.count);
-    const struct banks *banks = banks_of(l, array->storage.array);
+    const struct banks *banks = banks_of(l, target->storage.array);
     for (int i = 0; i < banks->count; i++) {
         struct net *is_here = net_and(g, enable, net_eq(g, bank, net_const(g, i)));
         struct net *write = pipeline_write(l->pipeline, banks->memories[i], address, data, is_here);
@@ -371,7 +371,7 @@ void scatter_write(struct lowering *l, const struct statement *s)
     for (int i = 0; i < FORWARDED_WRITES; i++) {
         store_set(history->store, history->valid[i], net_and(g, i ? history->valid[i - 1] : enable, goes_on));
         store_set(history->store, history->address[i],
-                  i ? history->address[i - 1] : flat_address(l, array->storage.array, bank, address));
+                  i ? history->address[i - 1] : flat_address(l, target->storage.array, bank, address));
         for (int v = 0; v < s->value_count; v++)
             store_set(history->store, history->values[i][v], i ? history->values[i - 1][v] : parts.nets.at[v]);
     }

@@ -2,29 +2,29 @@
 #include "hls/pipeliner/pipeliner.h"
 #include "hls/stages/sources.h"
 
-/* A wire of the top module that follows a tap, once the pipeline is emitted. */
-struct follower {
+/* A wire of the top module that follows an outlet, once the pipeline is emitted. */
+struct outlet_wire {
     struct net *wire;
-    struct tap *tap;
+    struct outlet *outlet;
 };
 
-struct inlet {
+struct stage_input {
     struct channel channel;
     struct net *is_wanted;
     bool is_stream;
 };
 
-struct outlet {
+struct stage_output {
     struct channel channel;
-    struct tap *data, *emits;
+    struct outlet *data, *emits;
 };
 
 struct stage_ports {
     struct lowering *l;
-    VEC(struct inlet) inlets;
-    VEC(struct outlet) outlets;
-    VEC(struct follower) followers;
-    bool has_lone_stream; /* and no other inlet, so its `ready` need not wait for any `valid` */
+    VEC(struct stage_input) inputs;
+    VEC(struct stage_output) outputs;
+    VEC(struct outlet_wire) outlet_wires;
+    bool has_lone_stream; /* and no other input, so its `ready` need not wait for any `valid` */
     struct net *is_at_origin;
 };
 
@@ -41,7 +41,7 @@ static struct net *follow(struct stage_ports *ports, const struct statement *s, 
     struct arena *arena = l->builder->arena;
     struct net *wire =
         net_wire(l->builder->top, copy_name(l->copy, arena_format(arena, "%s_%s", s->name, what)), net_range(value));
-    VEC_PUSH(arena, ports->followers,
+    VEC_PUSH(arena, ports->outlet_wires,
              {wire, (s->kind == STATEMENT_OUTPUT ? pipeline_at_exit : pipeline_at_gate)(l->pipeline, value)});
     return wire;
 }
@@ -75,7 +75,7 @@ static void keep_frame_open(struct stage_ports *ports, const struct statement *s
 
 /* ---- Inputs ---- */
 
-/* With several inlets, whether one's beat is taken depends on the others'. No pin may, so each needs a register. */
+/* With several inputs, whether one's beat is taken depends on the others'. No pin may, so each needs a register. */
 static struct channel open_stream(struct stage_ports *ports, const struct statement *s)
 {
     struct builder *b = ports->l->builder;
@@ -98,26 +98,26 @@ static struct channel open_source(struct stage_ports *ports, const struct statem
 {
     struct lowering *l = ports->l;
     if (is_of_kind(l, s, PORT_MEMORY))
-        return reach_memory(l, s);
+        return port_dma(l, s);
     if (is_of_kind(l, s, PORT_STREAM)) {
         struct channel stream = open_stream(ports, s);
         keep_frame_open(ports, s, stream, stream.valid);
         return stream;
     }
-    struct state_loop loop = reach_state(l, s);
+    struct state_loop loop = port_state_loop(l, s);
     net_drive(loop.ends_frame, ends_frame(ports, s));
     keep_frame_open(ports, s, loop.previous, net_const(l->builder->top, 0));
     return loop.previous;
 }
 
 /* Returns the beat, in the graph. */
-static struct net *open_inlet(struct stage_ports *ports, const struct statement *s)
+static struct net *take_beat(struct stage_ports *ports, const struct statement *s)
 {
     struct lowering *l = ports->l;
-    struct inlet inlet = {.channel = open_source(ports, s), .is_stream = is_of_kind(l, s, PORT_STREAM)};
-    inlet.is_wanted = follow(ports, s, "is_wanted", ALL_AXES(l, s, active));
-    VEC_PUSH(l->builder->arena, ports->inlets, inlet);
-    return pipeline_gated(l->pipeline, inlet.channel.data);
+    struct stage_input input = {.channel = open_source(ports, s), .is_stream = is_of_kind(l, s, PORT_STREAM)};
+    input.is_wanted = follow(ports, s, "is_wanted", ALL_AXES(l, s, active));
+    VEC_PUSH(l->builder->arena, ports->inputs, input);
+    return pipeline_gated(l->pipeline, input.channel.data);
 }
 
 /* An input in registers is always there, so the pipeline reads it as it would a table. */
@@ -125,13 +125,13 @@ static void open_input(struct stage_ports *ports, const struct statement *s)
 {
     struct lowering *l = ports->l;
     struct module *g = l->graph;
-    struct net *beat = is_of_kind(l, s, PORT_REGISTERS) ? NULL : open_inlet(ports, s);
+    struct net *beat = is_of_kind(l, s, PORT_REGISTERS) ? NULL : take_beat(ports, s);
     for (int lanes[MAX_DIMS] = {0}; lanes[0] < port_lanes(s); lanes[0]++)
         for (int c = 0; c < s->value_count; c++) {
             struct net *element =
                 beat ? decode(g, beat, (lanes[0] * s->value_count + c) * s->port->type.bits, type_range(s->port->type))
-                     : loaded_read(l, s->port->func, net_add(g, reach_element(l, s, lanes[0]), net_const(g, c)));
-            scope_of(l, s, lanes)->values[c] =
+                     : loaded_read(l, s->port->func, net_add(g, port_element(l, s, lanes[0]), net_const(g, c)));
+            lane_of(l, s, lanes)->values[c] =
                 net_name(net_assume(g, element, s->bounds[c].range), copy_name(l->copy, s->name));
         }
 }
@@ -161,9 +161,9 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
     struct builder *b = l->builder;
     const struct port *port = b->ports[s->port->id];
     if (is_of_kind(l, s, PORT_MEMORY))
-        return reach_memory(l, s);
+        return port_dma(l, s);
     if (is_of_kind(l, s, PORT_REGISTERS)) {
-        struct net *element = follow(ports, s, "element", reach_element(l, s, 0));
+        struct net *element = follow(ports, s, "element", port_element(l, s, 0));
         struct range values = s->bounds[0].range;
         for (int c = 1; c < s->value_count; c++)
             values = range_union(values, s->bounds[c].range);
@@ -174,7 +174,7 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
         struct net *first = follow(ports, s, "starts_frame", ALL_AXES(l, s, is_first));
         sink = shell_stream_output(b->shell, port, first, ends_row(ports, s));
     } else {
-        sink = reach_state(l, s).next;
+        sink = port_state_loop(l, s).next;
     }
     keep_frame_open(ports, s, sink, net_const(b->top, 0));
     return sink;
@@ -183,10 +183,10 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
 static void open_output(struct stage_ports *ports, const struct statement *s)
 {
     struct lowering *l = ports->l;
-    struct outlet outlet = {.data = pipeline_at_exit(l->pipeline, output_beat(l, s))};
-    outlet.emits = pipeline_at_exit(l->pipeline, ALL_AXES(l, s, active));
-    outlet.channel = open_sink(ports, s);
-    VEC_PUSH(l->builder->arena, ports->outlets, outlet);
+    struct stage_output output = {.data = pipeline_at_exit(l->pipeline, output_beat(l, s))};
+    output.emits = pipeline_at_exit(l->pipeline, ALL_AXES(l, s, active));
+    output.channel = open_sink(ports, s);
+    VEC_PUSH(l->builder->arena, ports->outputs, output);
 }
 
 /* ---- The stage ---- */
@@ -230,11 +230,11 @@ static void await_frame(struct stage_ports *ports)
 struct stage_ports *ports_open(struct lowering *l)
 {
     struct stage_ports *ports = NEW(l->builder->arena, struct stage_ports);
-    int inlets = 0;
+    int inputs = 0;
     ports->l = l;
     VEC_EACH(s, l->stage->statements)
         if (s->kind == STATEMENT_INPUT && !is_of_kind(l, s, PORT_REGISTERS))
-            ports->has_lone_stream = !inlets++ && is_of_kind(l, s, PORT_STREAM);
+            ports->has_lone_stream = !inputs++ && is_of_kind(l, s, PORT_STREAM);
     VEC_EACH(s, l->stage->statements) {
         if (!s->port)
             continue;
@@ -250,29 +250,29 @@ struct port_signals ports_signals(struct stage_ports *ports)
 {
     struct module *m = ports->l->builder->top;
     struct port_signals signals = {net_const(m, 1), net_const(m, 1), net_const(m, 0)};
-    VEC_EACH(inlet, ports->inlets) {
-        signals.has_data = net_and(m, signals.has_data, net_or(m, net_not(m, inlet.is_wanted), inlet.channel.valid));
-        if (inlet.is_stream)
-            signals.is_offered = net_or(m, signals.is_offered, inlet.channel.valid);
+    VEC_EACH(input, ports->inputs) {
+        signals.has_data = net_and(m, signals.has_data, net_or(m, net_not(m, input.is_wanted), input.channel.valid));
+        if (input.is_stream)
+            signals.is_offered = net_or(m, signals.is_offered, input.channel.valid);
     }
     if (ports->is_at_origin)
         signals.has_data = net_and(m, signals.has_data, net_or(m, net_not(m, ports->is_at_origin), signals.is_offered));
-    VEC_EACH(outlet, ports->outlets)
-        signals.has_room = net_and(m, signals.has_room, outlet.channel.ready);
+    VEC_EACH(output, ports->outputs)
+        signals.has_room = net_and(m, signals.has_room, output.channel.ready);
     return signals;
 }
 
 void ports_close(struct stage_ports *ports, struct net *may_pass, struct net *passed, struct net *enable)
 {
     struct module *m = ports->l->builder->top;
-    VEC_EACH(follower, ports->followers)
-        net_drive(follower.wire, tap_value(follower.tap));
-    VEC_EACH(inlet, ports->inlets)
-        net_drive(inlet.channel.ready, net_and(m, ports->has_lone_stream ? may_pass : passed, inlet.is_wanted));
-    VEC_EACH(outlet, ports->outlets) {
-        struct net *valid = net_and(m, tap_valid(outlet.emits), tap_value(outlet.emits));
-        net_drive(outlet.channel.data, tap_value(outlet.data));
+    VEC_EACH(link, ports->outlet_wires)
+        net_drive(link.wire, outlet_value(link.outlet));
+    VEC_EACH(input, ports->inputs)
+        net_drive(input.channel.ready, net_and(m, ports->has_lone_stream ? may_pass : passed, input.is_wanted));
+    VEC_EACH(output, ports->outputs) {
+        struct net *valid = net_and(m, outlet_valid(output.emits), outlet_value(output.emits));
+        net_drive(output.channel.data, outlet_value(output.data));
         /* A lone output is ready exactly when the stage is enabled. */
-        net_drive(outlet.channel.valid, ports->outlets.count > 1 ? net_and(m, valid, enable) : valid);
+        net_drive(output.channel.valid, ports->outputs.count > 1 ? net_and(m, valid, enable) : valid);
     }
 }

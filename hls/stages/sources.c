@@ -1,4 +1,4 @@
-/* How each of a plan's buffers is reached: the design's ports, DMA engines, and the loops of state. */
+/* How each of a plan's buffers is reached: the design's ports, DMAs, and the loops of state. */
 #include "hls/stages/sources.h"
 
 enum { STATE_COPY_ALIGNMENT = 64 };
@@ -72,7 +72,7 @@ static struct state_shape state_shape_of(struct builder *b, const struct stateme
     return shape;
 }
 
-struct state_loop reach_state(struct lowering *l, const struct statement *s)
+struct state_loop port_state_loop(struct lowering *l, const struct statement *s)
 {
     const struct plan_port *port = s->port->is_output ? s->port : s->port->partner;
     struct state_shape shape = state_shape_of(l->builder, s);
@@ -105,8 +105,8 @@ static struct dma_box box_of(struct builder *b, const struct statement *s, struc
     return box;
 }
 
-/* In a tiled plan the engine walks the tiles ahead of its stage. Otherwise it moves one box for each frame. */
-struct channel reach_memory(struct lowering *l, const struct statement *s)
+/* In a tiled plan the DMA walks the tiles ahead of its stage. Otherwise it moves one box for each frame. */
+struct channel port_dma(struct lowering *l, const struct statement *s)
 {
     struct builder *b = l->builder;
     struct module *m = b->top;
@@ -126,7 +126,7 @@ struct channel reach_memory(struct lowering *l, const struct statement *s)
     struct dma_box box = box_of(b, s, tiles ? tiles : b->sizes, &shape);
     struct net *taken = net_wire(m, arena_format(b->arena, "%s_box_taken", name), (struct range){0, 1});
     box.valid = tiles ? walker_valid(tiles) : shell_join(b->shell, (struct frame_party){net_const(m, 0), taken, taken});
-    struct dma dma = (reads ? shell_dma_read : shell_dma_write)(b->shell, &shape, &box);
+    struct dma_ports dma = (reads ? shell_dma_read : shell_dma_write)(b->shell, &shape, &box);
     net_drive(taken, net_and(m, dma.box_ready, box.valid));
     if (tiles) {
         walker_finish(tiles, taken);
@@ -134,7 +134,7 @@ struct channel reach_memory(struct lowering *l, const struct statement *s)
     }
     dma.facts.statement = s;
     if (!l->copy->index)
-        VEC_PUSH(b->arena, b->design->engines, dma.facts);
+        VEC_PUSH(b->arena, b->design->dmas, dma.facts);
     if (state.func && !s->port->is_output)
         dma.beats.data = shell_state_beat(b->shell, &state, dma.beats.data);
     return dma.beats;
@@ -142,7 +142,7 @@ struct channel reach_memory(struct lowering *l, const struct statement *s)
 
 /* ---- Registers ---- */
 
-struct net *reach_element(struct lowering *l, const struct statement *s, int lane)
+struct net *port_element(struct lowering *l, const struct statement *s, int lane)
 {
     struct terms *t = l->builder->terms;
     struct module *g = l->graph;

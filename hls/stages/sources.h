@@ -9,12 +9,12 @@
 int port_lanes(const struct statement *s);
 bool port_is_state(const struct plan_port *port);
 
-/* A DMA engine that moves the statement's region: of each tile, or once a frame. */
-struct channel reach_memory(struct lowering *l, const struct statement *s);
+/* A DMA that moves the statement's region: of each tile, or once a frame. */
+struct channel port_dma(struct lowering *l, const struct statement *s);
 /* The loop of a state that stays on the chip. */
-struct state_loop reach_state(struct lowering *l, const struct statement *s);
+struct state_loop port_state_loop(struct lowering *l, const struct statement *s);
 /* In the graph: the number of the first element of a lane's pixel, in a buffer that is dense at its largest extents. */
-struct net *reach_element(struct lowering *l, const struct statement *s, int lane);
+struct net *port_element(struct lowering *l, const struct statement *s, int lane);
 
 /* frame_start.c. Whether the stage of a streamed input must wait for a beat before it takes the steps that need none.
  */

@@ -4,8 +4,8 @@
 #include "hls/shell/shell.h"
 #include "hls/stages/counting.h"
 
-/* Stages that wait on each other are never more than three frames apart. */
-enum { FRAME_BITS = 4 };
+/* Stages that wait on each other are never more than three rounds apart. */
+enum { ROUND_BITS = 4 };
 
 struct stage_control {
     struct lowering *l;
@@ -14,9 +14,9 @@ struct stage_control {
     bool needs_grants;
     struct net *ends_tile; /* top: the item at level 0 is the last of its tile, steps and all */
     struct net *passes;    /* top, where rows overlap: the item at the gate is no idle one */
-    VEC(struct tap *) needs, next_needs;
-    struct tap *gate_ends[MAX_DIMS + 1];
-    struct tap *ends_iteration, *ends_frame, *ends_tile_late, *leaves_frame;
+    VEC(struct outlet *) needs, next_needs;
+    struct outlet *gate_ends[MAX_DIMS + 1];
+    struct outlet *ends_iteration, *ends_round, *ends_tile_late, *leaves_frame;
 };
 
 int64_t stage_least_steps(const struct stage *stage, int loop)
@@ -53,14 +53,14 @@ struct net *stage_round(struct lowering *l, int depth)
 
 static int progress_bits(const struct stage *stage)
 {
-    return ceil_log2(stage->progress_period) + FRAME_BITS;
+    return ceil_log2(stage->progress_period) + ROUND_BITS;
 }
 
 static struct net *progress_of(struct copy *copy, const struct stage *stage, int depth)
 {
     struct net **progress = &copy->progress[stage->id * (MAX_DIMS + 1) + depth];
     const char *name = arena_format(copy->builder->arena, "%s_%s", stage->name,
-                                    depth > copy->phase->tile_depth ? "step_progress" : "progress");
+                                    depth > copy->phase->tile_depth ? "reduction_progress" : "progress");
     if (!*progress)
         *progress = counting_register(copy->builder->top, copy_name(copy, name), progress_bits(stage));
     return *progress;
@@ -69,7 +69,7 @@ static struct net *progress_of(struct copy *copy, const struct stage *stage, int
 static void count_at(struct lowering *l, int depth, const char *name, struct net *ends)
 {
     struct module *m = l->builder->top;
-    struct net *count = l->rounds[depth] = counting_register(m, named(l, name), FRAME_BITS);
+    struct net *count = l->rounds[depth] = counting_register(m, named(l, name), ROUND_BITS);
     struct net *moves = net_and(m, l->nest->step, ends);
     register_drive(count, net_add(m, count, net_const(m, 1)), moves);
 }
@@ -79,15 +79,15 @@ static void count_rounds(struct stage_control *c)
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
     struct terms *t = l->builder->terms;
-    struct net *ends_frame = l->nest->ends[l->nest->count];
-    struct term *is_last_step = term_truth(t, true);
+    struct net *ends_round = l->nest->ends[l->nest->count];
+    struct term *is_last_part = term_truth(t, true);
     const struct phase *phase = l->copy->phase;
     for (int i = phase_first_loop(phase, l->stage->depth); i < phase_first_loop(phase, phase->tile_depth); i++)
-        is_last_step = term_and(t, is_last_step, term_le(t, phase->loops[i].last, term_leaf(t, TERM_TILE, i)));
-    c->ends_tile = net_and(m, ends_frame, walker_value(l->control.context, is_last_step));
-    count_at(l, phase->tile_depth, "frames", c->ends_tile);
+        is_last_part = term_and(t, is_last_part, term_le(t, phase->loops[i].last, term_leaf(t, TERM_TILE, i)));
+    c->ends_tile = net_and(m, ends_round, walker_value(l->control.context, is_last_part));
+    count_at(l, phase->tile_depth, "rounds", c->ends_tile);
     if (l->stage->depth > phase->tile_depth)
-        count_at(l, l->stage->depth, "steps", ends_frame);
+        count_at(l, l->stage->depth, "reduction_rounds", ends_round);
 }
 
 static void ask_for_progress(struct stage_control *c)
@@ -105,22 +105,22 @@ static void ask_for_progress(struct stage_control *c)
     struct net *ends[] = {pipeline_source(l->pipeline, l->nest->ends[l->stage->progress_loop]),
                           pipeline_source(l->pipeline, l->nest->ends[l->nest->count]),
                           pipeline_source(l->pipeline, c->ends_tile)};
-    struct tap *taps[COUNT_OF(ends)];
-    pipeline_after(l->pipeline, l->events.at, l->events.count, ends, COUNT_OF(ends), taps);
-    c->ends_iteration = taps[0];
-    c->ends_frame = taps[1];
-    c->ends_tile_late = taps[2];
+    struct outlet *outlets[COUNT_OF(ends)];
+    pipeline_after(l->pipeline, l->events.at, l->events.count, ends, COUNT_OF(ends), outlets);
+    c->ends_iteration = outlets[0];
+    c->ends_round = outlets[1];
+    c->ends_tile_late = outlets[2];
 }
 
-/* Progress is counted modulo a few frames, so the sign of a difference compares it. */
-static struct net *others_have_reached(struct stage_control *c, struct tap *const *needs)
+/* Progress is counted modulo a few rounds, so the sign of a difference compares it. */
+static struct net *others_have_reached(struct stage_control *c, struct outlet *const *needs)
 {
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
     struct net *all = net_const(m, 1);
     for (int i = 0; i < c->needs.count; i++) {
         const struct wait *wait = &l->stage->waits.at[i];
-        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->depth), tap_value(needs[i]));
+        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->depth), outlet_value(needs[i]));
         all = net_and(m, all, net_not(m, net_slice(m, lead, progress_bits(wait->on) - 1, 1)));
     }
     return all;
@@ -144,18 +144,18 @@ static void report_progress(struct stage_control *c, struct net *enable)
 {
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
-    struct net *moves = net_and(m, tap_valid(c->ends_iteration), enable);
+    struct net *moves = net_and(m, outlet_valid(c->ends_iteration), enable);
     struct net *rest = net_const(m, l->stage->progress_period - 1);
     struct net *own = progress_of(l->copy, l->stage, l->stage->depth);
     int stride = l->lookahead ? lookahead_group_steps(l->lookahead, l->stage->progress_loop) : 1;
     struct net *from =
-        net_mux(m, tap_value(c->ends_frame), net_or(m, own, rest), net_add(m, own, net_const(m, stride - 1)));
-    register_drive(own, net_add(m, from, net_const(m, 1)), net_and(m, moves, tap_value(c->ends_iteration)));
+        net_mux(m, outlet_value(c->ends_round), net_or(m, own, rest), net_add(m, own, net_const(m, stride - 1)));
+    register_drive(own, net_add(m, from, net_const(m, 1)), net_and(m, moves, outlet_value(c->ends_iteration)));
     if (l->stage->depth == l->copy->phase->tile_depth)
         return;
     struct net *tiles = progress_of(l->copy, l->stage, l->copy->phase->tile_depth);
     register_drive(tiles, net_add(m, tiles, net_const(m, l->stage->progress_period)),
-                   net_and(m, moves, tap_value(c->ends_tile_late)));
+                   net_and(m, moves, outlet_value(c->ends_tile_late)));
 }
 
 /* ---- Gaps ---- */
@@ -177,12 +177,12 @@ static struct net *stretch(struct stage_control *c, int loop, int gap, struct ne
     int64_t clocks = gap + stage_least_steps(c->l->stage, loop);
     if (has_fixed_gap(c->l, loop)) {
         clocks = gap + 1;
-        passed = net_and(m, passed, tap_value(c->gate_ends[loop]));
+        passed = net_and(m, passed, outlet_value(c->gate_ends[loop]));
     }
     struct net *left = net_register(m, named(c->l, "clocks_left"), (struct range){0, clocks - 1});
     struct net *pauses = net_register(m, named(c->l, "pauses"), (struct range){0, 1});
     struct net *ticks = net_or(m, passed, net_and(m, pauses, enable));
-    struct net *has_ended = net_or(m, pauses, tap_value(c->gate_ends[loop]));
+    struct net *has_ended = net_or(m, pauses, outlet_value(c->gate_ends[loop]));
     struct net *is_over = net_not(m, left);
     struct net *anew = net_mux(m, has_ended, net_const(m, clocks - 1), net_const(m, 0));
     register_drive(left, net_mux(m, is_over, anew, net_sub(m, left, net_const(m, 1))), ticks);
@@ -253,8 +253,8 @@ static struct net *frame_permit(struct stage_control *c, const struct pipeline_t
     struct net *is_through = net_const(m, 1);
     if (timing->gate)
         is_through = net_not(
-            m, latch(m, named(l, "drains"), issued, net_and(m, passed, tap_value(c->gate_ends[l->nest->count]))));
-    struct net *finished = net_and(m, net_and(m, tap_valid(c->leaves_frame), tap_value(c->leaves_frame)), enable);
+            m, latch(m, named(l, "drains"), issued, net_and(m, passed, outlet_value(c->gate_ends[l->nest->count]))));
+    struct net *finished = net_and(m, net_and(m, outlet_valid(c->leaves_frame), outlet_value(c->leaves_frame)), enable);
     return net_and(
         m, shell_join(l->builder->shell, (struct frame_party){net_and(m, is_offered, is_through), issued, finished}),
         is_through);
@@ -288,7 +288,7 @@ static int note_stage(const struct stage_control *c, const struct pipeline_timin
                                 .stage = planned,
                                 .gate = timing->gate,
                                 .needs_grants = c->needs_grants,
-                                .progress_level = c->ends_iteration ? tap_level(c->ends_iteration) : timing->depth};
+                                .progress_level = c->ends_iteration ? outlet_level(c->ends_iteration) : timing->depth};
     for (int i = 0; i < l->stage->loop_count; i++)
         if (has_fixed_gap(l, i))
             note.pauses[i] = timing->gaps[i];
@@ -324,7 +324,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     struct pipeline_events events = pipeline_emit(l->pipeline, (struct pipeline_control){offer, pass, enable});
     if (rests) {
         net_drive(c->passes, net_and(m, events.waiting, pass));
-        register_drive(rests, tap_value(c->gate_ends[1]), events.passed);
+        register_drive(rests, outlet_value(c->gate_ends[1]), events.passed);
     }
     net_drive(l->nest->step, events.taken);
 
@@ -371,7 +371,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     l.stage = stage = l.lookahead ? lookahead_stage(l.lookahead) : stage;
     l.nest = nest_of_groups(b, l.name, step_name(copy->phase, stage), stage->loops, stage->loop_count, context,
                             l.lookahead ? lookahead_ends_group(l.lookahead) : net_const(b->top, 1));
-    l.control = (struct evaluator){
+    l.control = (struct term_evaluator){
         .builder = b, .pipeline = l.pipeline, .nest = l.nest, .counter_kind = TERM_LOOP, .context = context};
     l.chooser = &(struct chooser){.control = &l.control, .name = l.name};
     if (l.lookahead)
@@ -385,7 +385,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
         if (!s->storage.array && !s->target)
             continue;
         int section = enter_statement(&l, s);
-        (s->target ? scatter_write : buffer_write)(&l, s);
+        (s->target ? scatter_write : array_write)(&l, s);
         module_resume(l.graph, section);
     }
     c.watches = tallies_open(&l);

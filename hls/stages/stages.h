@@ -37,7 +37,7 @@ struct counter {
     struct map flags;
 };
 
-struct nest {
+struct counter_nest {
     struct module *module;
     int count;
     struct counter counters[MAX_DIMS];
@@ -46,28 +46,28 @@ struct nest {
 };
 
 /* Bounds that are not constant come from `context`. */
-struct nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops, int count,
-                      struct walker *context);
+struct counter_nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
+                              int count, struct walker *context);
 
 /* The same, for loops that move only on the steps where `moves` is 1. */
-struct nest *nest_of_groups(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
-                            int count, struct walker *context, struct net *moves);
+struct counter_nest *nest_of_groups(struct builder *b, const char *name, const char *step_name,
+                                    const struct loop *loops, int count, struct walker *context, struct net *moves);
 
 /* Lowers terms without data, which depend on counters and sizes alone. */
-struct evaluator {
+struct term_evaluator {
     struct builder *builder;
     struct pipeline *pipeline;
-    struct nest *nest;
+    struct counter_nest *nest;
     enum term_kind counter_kind;
     int first_counter;      /* the index that the nest's counter 0 has in terms */
     struct walker *context; /* gives whole the terms that do not change with the nest; or NULL */
     struct map done;
 };
-struct net *evaluate(struct evaluator *e, struct term *term);
+struct net *evaluate(struct term_evaluator *e, struct term *term);
 /* Makes `term` stand for a net of the graph. */
-void evaluate_as(struct evaluator *e, struct term *term, struct net *net);
+void evaluate_as(struct term_evaluator *e, struct term *term, struct net *net);
 /* What `net` was for the item `lag` before this one, or 0 for the first items after a reset. */
-struct net *evaluate_late(struct evaluator *e, struct net *net, int lag);
+struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag);
 struct net *constant_net(struct module *m, const struct term *term);
 struct net *lower_term_operator(struct module *m, const struct term *term, struct net *const *args);
 
@@ -83,7 +83,7 @@ struct copy {
     int index;
     struct net *go;       /* for one clock: the phase begins */
     struct net **is_done; /* where to AND in that a part has finished the phase */
-    struct map buffers;
+    struct map arrays;
     struct net **progress; /* by stage and depth */
 };
 const char *copy_name(const struct copy *copy, const char *name);
@@ -109,8 +109,8 @@ struct lowering {
     const char *name;
     struct pipeline *pipeline;
     struct module *graph;
-    struct nest *nest;
-    struct evaluator control;
+    struct counter_nest *nest;
+    struct term_evaluator control;
     struct net *rounds[MAX_DIMS + 1]; /* top, by depth: how many it has issued */
     VEC(struct net *) events;         /* its reads and writes of buffers */
     VEC(struct own_read {
@@ -122,7 +122,7 @@ struct lowering {
     struct windows *windows;
     struct chooser *chooser;
     struct lookahead *lookahead; /* or NULL */
-    struct map scopes, sections, hops;
+    struct map lanes, sections, hops;
 };
 
 bool lower_stage(struct copy *copy, const struct stage *stage);
@@ -152,7 +152,7 @@ void ports_close(struct stage_ports *ports, struct net *may_pass, struct net *pa
 /* ---- datapath.c ---- */
 
 /* One lane of a statement. */
-struct scope {
+struct lane {
     struct lowering *lowering;
     const struct statement *statement;
     int lanes[MAX_DIMS]; /* by dimension */
@@ -163,14 +163,14 @@ struct scope {
     struct map done, skewed;
 };
 
-struct scope *scope_of(struct lowering *l, const struct statement *s, const int *lanes);
-struct net *lower_term(struct scope *scope, struct term *term);
+struct lane *lane_of(struct lowering *l, const struct statement *s, const int *lanes);
+struct net *lower_term(struct lane *lane, struct term *term);
 /* The same for a part of a reduction's step, which in an array is handed from element to element. */
-struct net *lower_step_term(struct scope *scope, struct term *term);
+struct net *lower_step_term(struct lane *lane, struct term *term);
 /* A term whose coordinates become `coords`, which are terms of the counters. */
 struct term *term_in_counters(struct terms *t, struct term *term, struct term *const *coords);
 /* A term without data, in the stage's counters. */
-struct term *scope_control(struct scope *scope, struct term *term);
+struct term *lane_control(struct lane *lane, struct term *term);
 /* A statement's result at the present step. */
 struct net *statement_value(struct lowering *l, const struct statement *s, const int *lanes, int index);
 /* Steps `lanes` through dimensions [from, to). False after the last. */
@@ -185,20 +185,20 @@ struct net *decode(struct module *m, struct net *word, int low, struct range ran
 
 /* ---- window.c ---- */
 
-struct net *window_read(struct scope *scope, const struct term *read);
+struct net *window_read(struct lane *lane, const struct term *read);
 /* Connects what recurrences feed back. Call it when all values have been asked for. */
 void windows_close(struct lowering *l);
 
 /* ---- memory.c ---- */
 
-double array_bits(const struct plan_array *buffer);
-struct net *buffer_read(struct scope *scope, const struct term *read);
-void buffer_write(struct lowering *l, const struct statement *s);
+double array_bits(const struct plan_array *array);
+struct net *array_read(struct lane *lane, const struct term *read);
+void array_write(struct lowering *l, const struct statement *s);
 void scatter_write(struct lowering *l, const struct statement *s);
 
 /* ---- table.c ---- */
 
-struct net *table_read(struct scope *scope, const struct term *read);
+struct net *table_read(struct lane *lane, const struct term *read);
 
 /* ---- approx.c, budget.c ---- */
 

@@ -10,41 +10,41 @@ struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *ind
 {
     struct shell *shell = l->builder->shell;
     struct module *g = l->graph;
-    struct range reach = net_range(index);
-    reach = (struct range){MAX(reach.lo, 0), MIN(reach.hi, func_elements(func) - 1)};
-    if (reach.lo > reach.hi)
+    struct range indices = net_range(index);
+    indices = (struct range){MAX(indices.lo, 0), MIN(indices.hi, func_elements(func) - 1)};
+    if (indices.lo > indices.hi)
         return net_const(g, 0);
-    if (reach.hi - reach.lo >= LARGEST_LOGIC_TABLE) {
+    if (indices.hi - indices.lo >= LARGEST_LOGIC_TABLE) {
         struct loaded_memory ram = shell_loaded_memory(shell, func);
         struct net *address = net_or(g, net_shl(g, index, 1), pipeline_steady(l->pipeline, ram.bank));
         return decode(g, pipeline_read(l->pipeline, ram.memory, address), 0, type_range(func->types[0]));
     }
     struct net *entries[LARGEST_LOGIC_TABLE];
-    int used = (int)(reach.hi - reach.lo + 1);
+    int used = (int)(indices.hi - indices.lo + 1);
     for (int i = 0; i < used; i++)
-        entries[i] = pipeline_steady(l->pipeline, shell_loaded_entry(shell, func, (int64_t)reach.lo + i));
-    struct net *bits = net_choose(g, net_sub(g, index, net_const(g, reach.lo)), entries, used);
+        entries[i] = pipeline_steady(l->pipeline, shell_loaded_entry(shell, func, (int64_t)indices.lo + i));
+    struct net *bits = net_choose(g, net_sub(g, index, net_const(g, indices.lo)), entries, used);
     return decode(g, bits, 0, type_range(func->types[0]));
 }
 
 /* The entries that one read can reach: along each dimension, every `step`th from `first`. A lane that keeps to its own
  * share of a table gets a ROM of just that, and not a copy of the whole. It is a key of a map, so it has no padding. */
-struct share {
+struct table_share {
     int64_t table, first[MAX_RANK], step[MAX_RANK], extent[MAX_RANK];
 };
 
 /* Fills in dimension d of the share, and returns the index within it. */
-static struct net *index_in_share(struct scope *scope, const struct term *read, int d, struct share *share)
+static struct net *index_in_share(struct lane *lane, const struct term *read, int d, struct table_share *share)
 {
-    struct lowering *l = scope->lowering;
+    struct lowering *l = lane->lowering;
     struct terms *t = l->builder->terms;
     int64_t extent = (int64_t)read->source->dims[d].range.hi + 1;
     struct net *index = NULL;
     share->step[d] = 1;
     if (read->args[d]->uses & USES_DATA || read->source->func->is_loadable)
-        index = lower_term(scope, read->args[d]);
+        index = lower_term(lane, read->args[d]);
     else {
-        struct term *own = scope_control(scope, read->args[d]);
+        struct term *own = lane_control(lane, read->args[d]);
         struct linear sum = linear_of(t, own);
         int64_t step = 0;
         VEC_EACH(part, sum.parts)
@@ -59,7 +59,7 @@ static struct net *index_in_share(struct scope *scope, const struct term *read, 
     return net_assume(l->graph, index, (struct range){0, share->extent[d] - 1});
 }
 
-static uint64_t entry_of(const struct statement *table, const struct share *share, int64_t at)
+static uint64_t entry_of(const struct statement *table, const struct table_share *share, int64_t at)
 {
     int64_t whole = 0;
     int64_t stride = 1;
@@ -70,9 +70,9 @@ static uint64_t entry_of(const struct statement *table, const struct share *shar
     return table->func->table[whole];
 }
 
-static struct memory *rom_of(struct scope *scope, const struct term *read, const struct share *share, int64_t count)
+static struct memory *rom_of(struct lane *lane, const struct term *read, const struct table_share *share, int64_t count)
 {
-    struct builder *b = scope->lowering->builder;
+    struct builder *b = lane->lowering->builder;
     const struct statement *table = read->source;
     int bits = range_bits(table->bounds[0].range);
     void **slot = map_slot(b->arena, &b->tables, share, sizeof *share);
@@ -83,32 +83,32 @@ static struct memory *rom_of(struct scope *scope, const struct term *read, const
         words[i] = value_wrap((sl_type){SL_UINT, bits}, entry_of(table, share, i));
     *slot = memory_new(b->top, table->name, bits, count);
     memory_fill(*slot, words);
-    builder_note_buffer(b, table->name, "table", arena_format(b->arena, "%s reads it", scope->statement->name),
+    builder_note_buffer(b, table->name, "table", arena_format(b->arena, "%s reads it", lane->statement->name),
                         count * bits);
     return *slot;
 }
 
-struct net *table_read(struct scope *scope, const struct term *read)
+struct net *table_read(struct lane *lane, const struct term *read)
 {
-    struct lowering *l = scope->lowering;
+    struct lowering *l = lane->lowering;
     struct module *g = l->graph;
     const struct statement *table = read->source;
     struct range range = table->bounds[0].range;
-    struct share share = {.table = table->func->id};
+    struct table_share share = {.table = table->func->id};
     struct net *address = net_const(g, 0);
     int64_t count = 1;
     for (int d = 0; d < read->count; d++) {
-        address = net_add(g, address, net_mul(g, index_in_share(scope, read, d, &share), net_const(g, count)));
+        address = net_add(g, address, net_mul(g, index_in_share(lane, read, d, &share), net_const(g, count)));
         count *= share.extent[d];
     }
     if (table->func->is_loadable)
         return loaded_read(l, table->func, address);
-    struct range reach = net_range(address);
-    if (reach.hi - reach.lo >= LARGEST_LOGIC_TABLE && range.lo < range.hi)
-        return decode(g, pipeline_read(l->pipeline, rom_of(scope, read, &share, count), address), 0, range);
+    struct range indices = net_range(address);
+    if (indices.hi - indices.lo >= LARGEST_LOGIC_TABLE && range.lo < range.hi)
+        return decode(g, pipeline_read(l->pipeline, rom_of(lane, read, &share, count), address), 0, range);
     struct net *entries[LARGEST_LOGIC_TABLE];
-    int used = (int)MIN(reach.hi - reach.lo + 1, LARGEST_LOGIC_TABLE);
+    int used = (int)MIN(indices.hi - indices.lo + 1, LARGEST_LOGIC_TABLE);
     for (int i = 0; i < used; i++)
-        entries[i] = net_const(g, value_number(read->type, entry_of(table, &share, (int64_t)reach.lo + i)));
-    return net_choose(g, net_sub(g, address, net_const(g, reach.lo)), entries, used);
+        entries[i] = net_const(g, value_number(read->type, entry_of(table, &share, (int64_t)indices.lo + i)));
+    return net_choose(g, net_sub(g, address, net_const(g, indices.lo)), entries, used);
 }

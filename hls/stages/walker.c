@@ -1,6 +1,6 @@
 /* The tile loops in hardware.
  *
- * Every stage and DMA engine walks the tiles by itself, a few ahead, and works out the geometry that it needs for each:
+ * Every stage and DMA walks the tiles by itself, a few ahead, and works out the geometry that it needs for each:
  * so they share nothing but their buffers. With no tile loops, the same pipeline follows the size registers. */
 #include "hls/pipeliner/pipeliner.h"
 #include "hls/shell/shell.h"
@@ -15,7 +15,7 @@ struct walker {
     struct copy *copy; /* NULL for the walker of sizes */
     const char *name;
     int reduction_loops;
-    struct evaluator evaluator;
+    struct term_evaluator evaluator;
     struct net *valid;
     VEC(struct walker_value) values;
     struct map known;
@@ -23,7 +23,7 @@ struct walker {
 
 const char *copy_name(const struct copy *copy, const char *name)
 {
-    return copy->phase->copies > 1 ? arena_format(copy->builder->arena, "lane%d_%s", copy->index, name) : name;
+    return copy->phase->copies > 1 ? arena_format(copy->builder->arena, "copy%d_%s", copy->index, name) : name;
 }
 
 static struct walker *walker_new(struct builder *b, const char *name)
@@ -31,7 +31,8 @@ static struct walker *walker_new(struct builder *b, const char *name)
     struct walker *w = NEW(b->arena, struct walker);
     w->builder = b;
     w->name = name;
-    w->evaluator = (struct evaluator){.builder = b, .pipeline = builder_pipeline(b, name), .counter_kind = TERM_TILE};
+    w->evaluator =
+        (struct term_evaluator){.builder = b, .pipeline = builder_pipeline(b, name), .counter_kind = TERM_TILE};
     return w;
 }
 
@@ -90,18 +91,18 @@ static bool finish_sizes(struct walker *w)
 {
     struct builder *b = w->builder;
     struct pipeline *p = w->evaluator.pipeline;
-    struct tap **taps = NEW_ARRAY(b->arena, struct tap *, w->values.count);
+    struct outlet **outlets = NEW_ARRAY(b->arena, struct outlet *, w->values.count);
     struct pipeline_timing timing;
     if (!w->values.count)
         return true;
     for (int i = 0; i < w->values.count; i++)
-        taps[i] = pipeline_at_exit(p, w->values.at[i].inner);
+        outlets[i] = pipeline_at_exit(p, w->values.at[i].inner);
     if (!pipeline_schedule(p, b->diag, &timing))
         return false;
     struct net *always = net_const(b->top, 1);
     pipeline_emit(p, (struct pipeline_control){always, always, always});
     for (int i = 0; i < w->values.count; i++)
-        net_drive(w->values.at[i].outer, tap_value(taps[i]));
+        net_drive(w->values.at[i].outer, outlet_value(outlets[i]));
     shell_settle(b->shell, timing.depth + 1);
     return true;
 }
@@ -110,7 +111,7 @@ static bool finish_sizes(struct walker *w)
 static struct net *is_own_turn(struct walker *w)
 {
     struct module *m = w->builder->top;
-    const struct nest *nest = w->evaluator.nest;
+    const struct counter_nest *nest = w->evaluator.nest;
     int copies = w->copy->phase->copies;
     if (copies == 1)
         return net_const(m, 1);
@@ -146,9 +147,9 @@ static bool finish_tiles(struct walker *w, struct net *next)
     struct builder *b = w->builder;
     struct module *m = b->top;
     struct pipeline *p = w->evaluator.pipeline;
-    struct nest *nest = w->evaluator.nest;
+    struct counter_nest *nest = w->evaluator.nest;
     struct pipeline_timing timing;
-    struct tap *token = pipeline_at_exit(p, make_token(w));
+    struct outlet *token = pipeline_at_exit(p, make_token(w));
     if (!pipeline_schedule(p, b->diag, &timing))
         return false;
     int width = TOKEN_FLAGS;
@@ -159,9 +160,9 @@ static bool finish_tiles(struct walker *w, struct net *next)
                                    net_and(m, nest->step, nest->ends[nest->count]));
     net_drive(nest->step,
               pipeline_emit(p, (struct pipeline_control){is_walking, net_const(m, 1), queue.in.ready}).taken);
-    net_drive(queue.in.data, tap_value(token));
-    net_drive(queue.in.valid,
-              net_and(m, tap_valid(token), net_not(m, net_not(m, net_slice(m, tap_value(token), 0, TOKEN_FLAGS)))));
+    net_drive(queue.in.data, outlet_value(token));
+    net_drive(queue.in.valid, net_and(m, outlet_valid(token),
+                                      net_not(m, net_not(m, net_slice(m, outlet_value(token), 0, TOKEN_FLAGS)))));
 
     int low = TOKEN_FLAGS;
     VEC_EACH(value, w->values) {

@@ -27,7 +27,7 @@ struct delay_line {
 
 /* The values of `source` in given lanes of the loops up to `loop`, picked along the loops outside that.
  * It is a key of a map, so it has no padding. */
-struct stream {
+struct window_stream {
     const struct statement *source;
     const struct pick *picks[MAX_DIMS];
     uint64_t fill;
@@ -37,7 +37,7 @@ struct stream {
 };
 
 struct feedback {
-    struct stream from;
+    struct window_stream from;
     struct store *store;
     struct net *column;
 };
@@ -212,9 +212,9 @@ static int64_t previous_tap(const struct delay_line *line, int64_t tap)
                                                                                                      : tap - 1;
 }
 
-static struct net *picked(struct lowering *l, const struct stream *stream, int loop);
+static struct net *picked(struct lowering *l, const struct window_stream *stream, int loop);
 
-static void note_column(struct lowering *l, const struct stream *stream, int64_t depth, struct range range)
+static void note_column(struct lowering *l, const struct window_stream *stream, int64_t depth, struct range range)
 {
     const struct statement *s = stream->source;
     const struct delay_line *line = line_of(l, s, stream->loop);
@@ -224,22 +224,22 @@ static void note_column(struct lowering *l, const struct stream *stream, int64_t
     builder_note_buffer(l->builder, s->name, "line buffer", reason, depth > 1 ? depth * range_bits(range) : 0);
 }
 
-static struct net *tapped(struct lowering *l, const struct stream *stream);
+static struct net *tapped(struct lowering *l, const struct window_stream *stream);
 
-static struct net *padding_fill(struct lowering *l, const struct stream *stream)
+static struct net *padding_fill(struct lowering *l, const struct window_stream *stream)
 {
     const struct statement *s = stream->source;
     return net_const(l->graph, value_number(s->types[stream->index], s->schedule.axes[stream->loop].padding.fill));
 }
 
 /* The first delay of a window that repeats its edge feeds itself. */
-static bool holds_edge(const struct stream *stream)
+static bool holds_edge(const struct window_stream *stream)
 {
     const struct padding *padding = &stream->source->schedule.axes[stream->loop].padding;
     return stream->tap == 1 && padding->after && !padding->has_fill;
 }
 
-static struct net *stored(struct lowering *l, const struct stream *stream)
+static struct net *stored(struct lowering *l, const struct window_stream *stream)
 {
     const struct statement *s = stream->source;
     void **slot = map_slot(l->builder->arena, &windows_of(l)->columns, stream, sizeof *stream);
@@ -271,7 +271,7 @@ static struct net *stored(struct lowering *l, const struct stream *stream)
     return feed.column;
 }
 
-static struct net *tapped(struct lowering *l, const struct stream *stream)
+static struct net *tapped(struct lowering *l, const struct window_stream *stream)
 {
     const struct statement *s = stream->source;
     if (stream->tap == TAP_FILL)
@@ -280,7 +280,7 @@ static struct net *tapped(struct lowering *l, const struct stream *stream)
     struct net *value = stream->tap ? stored(l, stream) : picked(l, stream, stream->loop + 1);
     if (stream->tap ? stream->tap < 2 || stream->tap > padding->before + 1 : !padding->after)
         return value;
-    struct stream newest = *stream;
+    struct window_stream newest = *stream;
     newest.tap = 1;
     struct net *edge = padding->has_fill ? padding_fill(l, stream) : stored(l, &newest);
     struct net *is_outside = evaluate(&l->control, stream->tap ? padding->is_early : padding->is_past);
@@ -290,7 +290,7 @@ static struct net *tapped(struct lowering *l, const struct stream *stream)
     return value;
 }
 
-static bool has_fill(const struct stream *stream, int from, int count)
+static bool has_fill(const struct window_stream *stream, int from, int count)
 {
     for (int loop = from; loop < count; loop++)
         VEC_EACH(choice, stream->picks[loop]->choices)
@@ -300,12 +300,12 @@ static bool has_fill(const struct stream *stream, int from, int count)
 }
 
 /* The stream, picked along `loop` and the loops outside it. */
-static struct net *picked(struct lowering *l, const struct stream *stream, int loop)
+static struct net *picked(struct lowering *l, const struct window_stream *stream, int loop)
 {
     const struct statement *s = stream->source;
     if (loop >= l->stage->loop_count)
         return statement_value(l, s, stream->lanes, stream->index);
-    struct stream outer = *stream;
+    struct window_stream outer = *stream;
     outer.loop = loop;
     outer.picks[loop] = NULL;
     const struct pick *pick = stream->picks[loop];
@@ -322,16 +322,15 @@ static struct net *picked(struct lowering *l, const struct stream *stream, int l
     return value;
 }
 
-struct net *window_read(struct scope *scope, const struct term *read)
+struct net *window_read(struct lane *lane, const struct term *read)
 {
-    const struct statement *reader = scope->statement;
+    const struct statement *reader = lane->statement;
     const struct window_read *window = statement_window(reader, read);
-    struct stream stream = {.source = read->source, .index = read->index, .fill = read->value};
-    for (int loop = 0; loop < scope->lowering->stage->loop_count; loop++)
+    struct window_stream stream = {.source = read->source, .index = read->index, .fill = read->value};
+    for (int loop = 0; loop < lane->lowering->stage->loop_count; loop++)
         stream.picks[loop] =
-            window
-                ->picks[loop][reader->schedule.axes[loop].dim < 0 ? 0 : scope->lanes[reader->schedule.axes[loop].dim]];
-    return picked(scope->lowering, &stream, 0);
+            window->picks[loop][reader->schedule.axes[loop].dim < 0 ? 0 : lane->lanes[reader->schedule.axes[loop].dim]];
+    return picked(lane->lowering, &stream, 0);
 }
 
 void windows_close(struct lowering *l)

@@ -1,28 +1,28 @@
-// The write half of the AXI4 master. An engine asks only once it holds all the words of a burst, so the data channel
-// never waits for one engine while another could use it.
+// The write half of the AXI4 master. A writer asks only once it holds all the words of a burst, so the data channel
+// never waits for one writer while another could use it.
 module sluice_axi_write #(
-    parameter ENGINES = 1,
+    parameter WRITERS = 1,
     parameter ADDRESS_BITS = 32,
     parameter BUS_BITS = 128,
     parameter LENGTH_BITS = 4,
     parameter AHEAD = 8,         // bursts whose address may run ahead of their data
-    parameter OUTSTANDING = 32,  // a single engine counts its own
-    parameter ENGINE_BITS = ENGINES > 1 ? $clog2(ENGINES) : 1,
+    parameter OUTSTANDING = 32,  // a single writer counts its own
+    parameter WRITER_BITS = WRITERS > 1 ? $clog2(WRITERS) : 1,
     parameter BYTE_BITS = $clog2(BUS_BITS / 8)
 ) (
     input  wire                        aclk,
     input  wire                        aresetn,
-    input  wire [     ENGINE_BITS-1:0] request_engine,
+    input  wire [     WRITER_BITS-1:0] request_writer,
     input  wire [    ADDRESS_BITS-1:0] request_address,
     input  wire [     LENGTH_BITS-1:0] request_length,      // words, less 1
     input  wire [       BYTE_BITS-1:0] request_first_byte,  // of the first word
     input  wire [       BYTE_BITS-1:0] request_last_byte,   // of the last word
     input  wire                        request_valid,
     output wire                        request_ready,
-    input  wire [ENGINES*BUS_BITS-1:0] word_data,
-    input  wire [         ENGINES-1:0] word_valid,
-    output wire [         ENGINES-1:0] word_ready,
-    output reg  [         ENGINES-1:0] answered,
+    input  wire [WRITERS*BUS_BITS-1:0] word_data,
+    input  wire [         WRITERS-1:0] word_valid,
+    output wire [         WRITERS-1:0] word_ready,
+    output reg  [         WRITERS-1:0] answered,
     output reg                         fault,
 
     output wire [ADDRESS_BITS-1:0] awaddr,
@@ -39,7 +39,7 @@ module sluice_axi_write #(
     output wire                    bready
 );
     localparam BYTES = BUS_BITS / 8;
-    localparam [ENGINES-1:0] NOBODY = 0, FIRST = 1;
+    localparam [WRITERS-1:0] NOBODY = 0, FIRST = 1;
     localparam [LENGTH_BITS-1:0] NONE = 0, ONE = 1;
     localparam [BYTES-1:0] ALL = {BYTES{1'b1}};
 
@@ -54,12 +54,12 @@ module sluice_axi_write #(
 
     // ---- Data ----
 
-    wire [ENGINE_BITS-1:0] next_engine;
+    wire [WRITER_BITS-1:0] next_writer;
     wire [LENGTH_BITS-1:0] next_length;
     wire [BYTE_BITS-1:0] next_first_byte, next_last_byte;
     wire next_valid;
 
-    reg [ENGINES-1:0] sender;  // one-hot, or NOBODY
+    reg [WRITERS-1:0] sender;  // one-hot, or NOBODY
     reg [LENGTH_BITS-1:0] left;
     reg [BYTE_BITS-1:0] first_byte, last_byte;
     reg is_last;
@@ -69,24 +69,24 @@ module sluice_axi_write #(
     wire [BYTES-1:0] strobes = (ALL << first_byte) & (is_last ? ALL >> ~last_byte : ALL);
     assign word_ready = advance ? sender : NOBODY;
 
-    sluice_fifo #(.WIDTH(ENGINE_BITS + LENGTH_BITS + 2 * BYTE_BITS), .DEPTH(AHEAD)) bursts (
+    sluice_fifo #(.WIDTH(WRITER_BITS + LENGTH_BITS + 2 * BYTE_BITS), .DEPTH(AHEAD)) bursts (
         .aclk(aclk), .aresetn(aresetn),
-        .in_data({request_engine, request_length, request_first_byte, request_last_byte}),
+        .in_data({request_writer, request_length, request_first_byte, request_last_byte}),
         .in_valid(accept), .in_ready(bursts_ready),
-        .out_data({next_engine, next_length, next_first_byte, next_last_byte}),
+        .out_data({next_writer, next_length, next_first_byte, next_last_byte}),
         .out_valid(next_valid), .out_ready(moves_on));
 
     reg [BUS_BITS-1:0] word;
     integer i, b;
     always @* begin
         word = {BUS_BITS{1'b0}};
-        for (i = 0; i < ENGINES; i = i + 1)
-            word = word | (word_data[i*BUS_BITS+:BUS_BITS] & {BUS_BITS{ENGINES == 1 || sender[i]}});
+        for (i = 0; i < WRITERS; i = i + 1)
+            word = word | (word_data[i*BUS_BITS+:BUS_BITS] & {BUS_BITS{WRITERS == 1 || sender[i]}});
     end
 
     always @(posedge aclk) begin
         if (moves_on) begin
-            sender <= next_valid ? FIRST << (ENGINES > 1 ? next_engine : {ENGINE_BITS{1'b0}}) : NOBODY;
+            sender <= next_valid ? FIRST << (WRITERS > 1 ? next_writer : {WRITER_BITS{1'b0}}) : NOBODY;
             {left, first_byte, last_byte} <= {next_length, next_first_byte, next_last_byte};
             is_last <= next_length == NONE;
         end else if (has_word && advance) begin
@@ -104,20 +104,20 @@ module sluice_axi_write #(
 
     // ---- Responses ----
 
-    wire [ENGINE_BITS-1:0] answered_engine;
+    wire [WRITER_BITS-1:0] answered_writer;
     generate
-        if (ENGINES > 1) begin : shared
-            sluice_fifo #(.WIDTH(ENGINE_BITS), .DEPTH(OUTSTANDING)) answers (
+        if (WRITERS > 1) begin : shared
+            sluice_fifo #(.WIDTH(WRITER_BITS), .DEPTH(OUTSTANDING)) answers (
                 .aclk(aclk), .aresetn(aresetn),
-                .in_data(request_engine), .in_valid(accept), .in_ready(answers_ready),
-                .out_data(answered_engine), .out_valid(bready), .out_ready(bvalid));
+                .in_data(request_writer), .in_valid(accept), .in_ready(answers_ready),
+                .out_data(answered_writer), .out_valid(bready), .out_ready(bvalid));
         end else begin : alone
-            assign {answers_ready, bready, answered_engine} = 3'b110;
+            assign {answers_ready, bready, answered_writer} = 3'b110;
         end
     endgenerate
 
     always @(posedge aclk) begin
-        answered <= aresetn && bvalid && bready ? FIRST << answered_engine : NOBODY;
+        answered <= aresetn && bvalid && bready ? FIRST << answered_writer : NOBODY;
         fault <= aresetn && bvalid && bready && bresp != 2'b00;
     end
 endmodule

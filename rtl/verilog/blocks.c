@@ -17,9 +17,9 @@ EMBED(shadow_source, "rtl/blocks/shadow.v");
 EMBED(skid_source, "rtl/blocks/skid.v");
 EMBED(unpack_source, "rtl/blocks/unpack.v");
 
-const struct block *block_at(int index)
+const struct verilog_block *block_at(int index)
 {
-    static const struct block blocks[] = {
+    static const struct verilog_block blocks[] = {
         {"arbiter", arbiter_source}, {"axi_read", axi_read_source}, {"axi_write", axi_write_source},
         {"axil", axil_source},       {"control", control_source},   {"fifo", fifo_source},
         {"framer", framer_source},   {"frames", frames_source},     {"monitor", monitor_source},

@@ -10,15 +10,15 @@ enum {
 };
 
 /* Where an expression stands, which decides its brackets. */
-enum place { ALONE, OPERAND, PART };
+enum operand_place { ALONE, OPERAND, PART };
 
-struct request {
+struct bits_request {
     struct span span;
     int depth; /* how many more operators may be written out in place */
-    enum place place;
+    enum operand_place place;
 };
 
-static void print_bits(struct printer *p, const struct net *net, struct request request);
+static void print_bits(struct verilog_printer *p, const struct net *net, struct bits_request request);
 
 static int length_of(struct span span)
 {
@@ -41,7 +41,7 @@ void print_number(struct text *text, wide value, int width)
         text_format(text, "%d'h%llx%016llx", width, (unsigned long long)(value >> HALF), (unsigned long long)value);
 }
 
-void print_reference(struct printer *p, const struct net *net, struct span span)
+void print_reference(struct verilog_printer *p, const struct net *net, struct span span)
 {
     struct signal *signal = &p->signals[net->id];
     signal->is_declared = true;
@@ -59,27 +59,27 @@ void print_reference(struct printer *p, const struct net *net, struct span span)
         text_format(p->text, "[%d:%d]", span.high - 1, span.low);
 }
 
-static void bracket(struct printer *p, bool is_needed, const char *mark)
+static void bracket(struct verilog_printer *p, bool is_needed, const char *mark)
 {
     if (is_needed)
         text_format(p->text, "%s", mark);
 }
 
-static void print_operand(struct printer *p, const struct net *net, struct span span, int depth)
+static void print_operand(struct verilog_printer *p, const struct net *net, struct span span, int depth)
 {
-    print_bits(p, net, (struct request){span, depth, OPERAND});
+    print_bits(p, net, (struct bits_request){span, depth, OPERAND});
 }
 
-static void print_signed(struct printer *p, const struct net *net, struct span span, int depth)
+static void print_signed(struct verilog_printer *p, const struct net *net, struct span span, int depth)
 {
     text_format(p->text, "$signed(");
-    print_bits(p, net, (struct request){span, depth, ALONE});
+    print_bits(p, net, (struct bits_request){span, depth, ALONE});
     text_format(p->text, ")");
 }
 
 /* Yosys turns a sum of sums into full adders, which take half as many LUTs again as two carry chains do, unless
  * something stands between them. */
-static void print_addend(struct printer *p, const struct net *net, struct span span, int depth)
+static void print_addend(struct verilog_printer *p, const struct net *net, struct span span, int depth)
 {
     const struct net *base = net;
     while (base->op == NET_SLICE && base->shift == 0)
@@ -93,7 +93,8 @@ static void print_addend(struct printer *p, const struct net *net, struct span s
     bracket(p, would_merge, ")");
 }
 
-static void print_infix(struct printer *p, const struct net *net, const char *symbol, struct span span, int depth)
+static void print_infix(struct verilog_printer *p, const struct net *net, const char *symbol, struct span span,
+                        int depth)
 {
     bool is_signed =
         (net->op == NET_LT || net->op == NET_MUL) && (net_is_signed(net->args[0]) || net_is_signed(net->args[1]));
@@ -105,7 +106,7 @@ static void print_infix(struct printer *p, const struct net *net, const char *sy
     }
 }
 
-static void print_comparison(struct printer *p, const struct net *net, bool is_inverted, int depth)
+static void print_comparison(struct verilog_printer *p, const struct net *net, bool is_inverted, int depth)
 {
     const struct net *a = net->args[0];
     const struct net *b = net->args[1];
@@ -115,7 +116,7 @@ static void print_comparison(struct printer *p, const struct net *net, bool is_i
     print_infix(p, net, symbol, (struct span){0, width}, depth);
 }
 
-static bool stays_in_place(const struct printer *p, const struct net *net, struct request request)
+static bool stays_in_place(const struct verilog_printer *p, const struct net *net, struct bits_request request)
 {
     const struct signal *signal = &p->signals[net->id];
     bool carries = net->op == NET_ADD || net->op == NET_SUB;
@@ -124,7 +125,7 @@ static bool stays_in_place(const struct printer *p, const struct net *net, struc
     return p->is_named || request.depth > 0 || net_inverse_of(net);
 }
 
-static void print_inverse(struct printer *p, const struct net *flag, struct request request)
+static void print_inverse(struct verilog_printer *p, const struct net *flag, struct bits_request request)
 {
     bool is_comparison = (flag->op == NET_EQ || flag->op == NET_LT) && !net_inverse_of(flag);
     if (is_comparison && stays_in_place(p, flag, request)) {
@@ -137,7 +138,7 @@ static void print_inverse(struct printer *p, const struct net *flag, struct requ
     print_operand(p, flag, (struct span){0, 1}, request.depth);
 }
 
-static void print_concat(struct printer *p, const struct net *net, struct request request)
+static void print_concat(struct verilog_printer *p, const struct net *net, struct bits_request request)
 {
     bracket(p, request.place != PART, "{");
     for (int i = net->arg_count - 1, high = net->width, printed = 0; i >= 0; high -= net->widths[i--]) {
@@ -147,12 +148,12 @@ static void print_concat(struct printer *p, const struct net *net, struct reques
             continue;
         if (printed++)
             text_format(p->text, printed % PARTS_PER_LINE == 1 ? ",\n        " : ", ");
-        print_bits(p, net->args[i], (struct request){part, request.depth, PART});
+        print_bits(p, net->args[i], (struct bits_request){part, request.depth, PART});
     }
     bracket(p, request.place != PART, "}");
 }
 
-static void print_add(struct printer *p, const struct net *net, struct span span, int depth)
+static void print_add(struct verilog_printer *p, const struct net *net, struct span span, int depth)
 {
     const struct net *b = net->args[1];
     if (b->op != NET_CONST || b->range.lo >= 0 || b->width > MAX_NUMBER_BITS) {
@@ -165,7 +166,7 @@ static void print_add(struct printer *p, const struct net *net, struct span span
 }
 
 /* A run of one bitwise operator reads as a list, with no brackets. */
-static void print_bitwise(struct printer *p, const struct net *net, struct span span, int depth, int *room)
+static void print_bitwise(struct verilog_printer *p, const struct net *net, struct span span, int depth, int *room)
 {
     for (int i = 0; i < 2; i++) {
         const struct net *arg = net->args[i];
@@ -179,7 +180,7 @@ static void print_bitwise(struct printer *p, const struct net *net, struct span 
     }
 }
 
-static void print_operator(struct printer *p, const struct net *net, struct request request)
+static void print_operator(struct verilog_printer *p, const struct net *net, struct bits_request request)
 {
     struct span span = request.span;
     int depth = --request.depth;
@@ -213,7 +214,7 @@ static void print_operator(struct printer *p, const struct net *net, struct requ
 }
 
 /* Bits that reach above the net. A sign is used twice, so it needs a name. */
-static void print_extended(struct printer *p, const struct net *net, struct request request)
+static void print_extended(struct verilog_printer *p, const struct net *net, struct bits_request request)
 {
     struct span inside = {request.span.low, net->width};
     int extra = request.span.high - MAX(net->width, request.span.low);
@@ -230,29 +231,29 @@ static void print_extended(struct printer *p, const struct net *net, struct requ
     }
     if (is_joined) {
         text_format(p->text, ", ");
-        print_bits(p, net, (struct request){inside, request.depth, PART});
+        print_bits(p, net, (struct bits_request){inside, request.depth, PART});
     }
     bracket(p, is_joined && request.place != PART, "}");
 }
 
-static void print_shifted(struct printer *p, const struct net *net, struct request request)
+static void print_shifted(struct verilog_printer *p, const struct net *net, struct bits_request request)
 {
     int by = net->op == NET_SHL ? -net->shift : net->shift;
     struct span span = {request.span.low + by, request.span.high + by};
     if (span.low >= 0) {
-        print_bits(p, net->args[0], (struct request){span, request.depth, request.place});
+        print_bits(p, net->args[0], (struct bits_request){span, request.depth, request.place});
     } else if (span.high <= 0) {
         print_number(p->text, 0, length_of(span));
     } else {
         bracket(p, request.place != PART, "{");
-        print_bits(p, net->args[0], (struct request){{0, span.high}, request.depth, PART});
+        print_bits(p, net->args[0], (struct bits_request){{0, span.high}, request.depth, PART});
         text_format(p->text, ", ");
         print_number(p->text, 0, -span.low);
         bracket(p, request.place != PART, "}");
     }
 }
 
-static void print_bits(struct printer *p, const struct net *net, struct request request)
+static void print_bits(struct verilog_printer *p, const struct net *net, struct bits_request request)
 {
     if (net->op == NET_CONST)
         print_number(p->text, wide_shr(net->range.lo, request.span.low), length_of(request.span));
@@ -266,12 +267,12 @@ static void print_bits(struct printer *p, const struct net *net, struct request 
         print_reference(p, net, request.span);
 }
 
-void print_use(struct printer *p, const struct net *net, struct span span)
+void print_use(struct verilog_printer *p, const struct net *net, struct span span)
 {
-    print_bits(p, net, (struct request){span, INLINE_DEPTH, ALONE});
+    print_bits(p, net, (struct bits_request){span, INLINE_DEPTH, ALONE});
 }
 
-void print_definition(struct printer *p, const struct net *net)
+void print_definition(struct verilog_printer *p, const struct net *net)
 {
-    print_operator(p, net, (struct request){net->kept, INLINE_DEPTH, ALONE});
+    print_operator(p, net, (struct bits_request){net->kept, INLINE_DEPTH, ALONE});
 }

@@ -9,7 +9,7 @@ struct file {
     struct arena *arena;
     const struct module *top;
     const char *prefix;
-    struct scope module_names;
+    struct name_space module_names;
     struct map entries; /* by module or block */
     struct text modules, blocks;
 };
@@ -28,7 +28,7 @@ static bool is_word(const char *start, size_t length, const char *word)
     return strlen(word) == length && strncmp(start, word, length) == 0;
 }
 
-static const struct block *find_block(const char *name, size_t length)
+static const struct verilog_block *find_block(const char *name, size_t length)
 {
     for (int i = 0; block_at(i); i++)
         if (is_word(name, length, block_at(i)->name))
@@ -42,7 +42,7 @@ static const char *prefixed(struct file *file, const char *name)
 }
 
 /* Copies a block's source under the design's prefix, and with it the blocks that its code names. */
-static const struct module_entry *add_block(struct file *file, const struct block *block)
+static const struct module_entry *add_block(struct file *file, const struct verilog_block *block)
 {
     struct module_entry *entry = entry_of(file, block);
     if (entry->name)
@@ -56,7 +56,7 @@ static const struct module_entry *add_block(struct file *file, const struct bloc
             length++;
         size_t skip = strlen(block_prefix);
         if (length > skip && strncmp(at, block_prefix, skip) == 0) {
-            const struct block *other = find_block(at + skip, length - skip);
+            const struct verilog_block *other = find_block(at + skip, length - skip);
             if (other && !in_comment)
                 add_block(file, other);
             text_format(&copy, "%s_%.*s", file->prefix, (int)(length - skip), at + skip);
@@ -76,7 +76,7 @@ static const struct module_entry *add_block(struct file *file, const struct bloc
 /* A block that does not exist is still named, so that every tool says which it is. */
 static const struct module_entry *add_named_block(struct file *file, const char *name)
 {
-    const struct block *block = find_block(name, strlen(name));
+    const struct verilog_block *block = find_block(name, strlen(name));
     struct module_entry missing = {.name = prefixed(file, name)};
     return block ? add_block(file, block) : arena_copy(file->arena, &missing, sizeof missing);
 }
@@ -86,8 +86,8 @@ static const struct module_entry *add_module(struct file *file, const struct mod
     struct module_entry *entry = entry_of(file, m);
     if (entry->name)
         return entry;
-    entry->name =
-        m == file->top ? exact_name(file->arena, m->name) : scope_name(&file->module_names, prefixed(file, m->name));
+    entry->name = m == file->top ? exact_name(file->arena, m->name)
+                                 : name_space_add(&file->module_names, prefixed(file, m->name));
     const struct module_entry **inners = NEW_ARRAY(file->arena, const struct module_entry *, m->instances.count);
     VEC_EACH(instance, m->instances)
         if (instance->is_live)
@@ -105,12 +105,12 @@ void verilog_print(struct text *text, const struct module *top, const char *head
     struct file file = {.arena = arena,
                         .top = top,
                         .prefix = is_plain ? top->name : legal_name(arena, top->name),
-                        .module_names = scope_new(arena),
+                        .module_names = name_space_new(arena),
                         .modules = {.arena = arena},
                         .blocks = {.arena = arena}};
-    scope_reserve(&file.module_names, top->name);
+    name_space_reserve(&file.module_names, top->name);
     for (int i = 0; block_at(i); i++)
-        scope_reserve(&file.module_names, prefixed(&file, block_at(i)->name));
+        name_space_reserve(&file.module_names, prefixed(&file, block_at(i)->name));
     if (heading)
         print_comment(text, "", heading);
     text_format(text, "`default_nettype none\n");

@@ -12,9 +12,9 @@ struct contents {
 };
 
 struct layout {
-    struct printer p;
+    struct verilog_printer p;
     struct arena *arena;
-    struct scope scope;
+    struct name_space names;
     struct module_entry *entry;
     const struct module_entry *const *inners;
     struct contents *sections;
@@ -107,12 +107,12 @@ static void give_names(struct layout *l)
 {
     const struct module *m = l->p.m;
     VEC_EACH(port, m->ports)
-        scope_reserve(&l->scope, port->name);
+        name_space_reserve(&l->names, port->name);
     VEC_EACH(probe, l->probes)
-        scope_reserve(&l->scope, probe->name);
+        name_space_reserve(&l->names, probe->name);
     VEC_EACH(memory, m->memories)
         if (memory->is_live)
-            l->memory_names[memory->id] = scope_name(&l->scope, memory->name ? memory->name : "memory");
+            l->memory_names[memory->id] = name_space_add(&l->names, memory->name ? memory->name : "memory");
     VEC_EACH(net, m->live) {
         struct signal *signal = signal_of(l, net);
         if (!signal->is_declared)
@@ -122,7 +122,7 @@ static void give_names(struct layout *l)
         if (net->is_port)
             signal->name = exact_name(l->arena, net->name);
         else
-            signal->name = scope_name(&l->scope, signal->name ? signal->name : default_name(l, net));
+            signal->name = name_space_add(&l->names, signal->name ? signal->name : default_name(l, net));
     }
     l->p.is_named = true;
 }
@@ -340,7 +340,7 @@ static void print_instance(struct layout *l, const struct instance *instance)
     print_parameters(text, instance);
     /* The suffix keeps the instance from hiding behind a signal of the same name inside it. */
     if (l->p.is_named)
-        text_format(text, "%s (", scope_name(&l->scope, arena_format(l->arena, "%s_unit", instance->name)));
+        text_format(text, "%s (", name_space_add(&l->names, arena_format(l->arena, "%s_unit", instance->name)));
     int count = 0;
     if (inner->has_clock) {
         next_item(text, &count, "        .aclk(aclk)");
@@ -529,7 +529,7 @@ void print_module(struct text *text, const struct module *m, struct module_entry
     struct text body = {.arena = arena};
     struct layout l = {.p = {.text = &body, .m = m, .signals = NEW_ARRAY(arena, struct signal, m->nets.count)},
                        .arena = arena,
-                       .scope = scope_new(arena),
+                       .names = name_space_new(arena),
                        .entry = entry,
                        .is_top = m->name == top_name,
                        .inners = inners,
@@ -538,7 +538,7 @@ void print_module(struct text *text, const struct module *m, struct module_entry
                        .memory_names = NEW_ARRAY(arena, const char *, m->memories.count)};
     const char *const reserved[] = {"aclk", "aresetn", "unused", top_name, entry->name};
     for (int i = 0; i < COUNT_OF(reserved); i++)
-        scope_reserve(&l.scope, reserved[i]);
+        name_space_reserve(&l.names, reserved[i]);
     sort_into_sections(&l);
     count_uses(&l);
     mark_chain_ends(arena, &l.p);

@@ -45,38 +45,38 @@ bool is_name_char(char c)
 }
 
 /* The place of `name` holds the next number to try after it. */
-static int **place_of(struct scope *scope, const char *name, size_t length)
+static int **place_of(struct name_space *names, const char *name, size_t length)
 {
-    return (int **)map_slot(scope->arena, &scope->taken, name, length);
+    return (int **)map_slot(names->arena, &names->taken, name, length);
 }
 
-static bool take(struct scope *scope, const char *name, size_t length)
+static bool take(struct name_space *names, const char *name, size_t length)
 {
-    int **place = place_of(scope, name, length);
+    int **place = place_of(names, name, length);
     if (*place)
         return false;
-    *place = NEW(scope->arena, int);
+    *place = NEW(names->arena, int);
     **place = 2;
     return true;
 }
 
-static void take_words(struct scope *scope, const char *words)
+static void take_words(struct name_space *names, const char *words)
 {
     for (const char *word = words + 1; *word; word += strcspn(word, " ") + 1)
-        take(scope, word, strcspn(word, " "));
+        take(names, word, strcspn(word, " "));
 }
 
-struct scope scope_new(struct arena *arena)
+struct name_space name_space_new(struct arena *arena)
 {
-    struct scope scope = {.arena = arena};
-    take_words(&scope, verilog_words);
-    take_words(&scope, cpp_words);
-    return scope;
+    struct name_space names = {.arena = arena};
+    take_words(&names, verilog_words);
+    take_words(&names, cpp_words);
+    return names;
 }
 
-void scope_reserve(struct scope *scope, const char *name)
+void name_space_reserve(struct name_space *names, const char *name)
 {
-    take(scope, name, strlen(name));
+    take(names, name, strlen(name));
 }
 
 char *legal_name(struct arena *arena, const char *text)
@@ -98,12 +98,12 @@ char *legal_name(struct arena *arena, const char *text)
     return name;
 }
 
-const char *scope_name(struct scope *scope, const char *wanted)
+const char *name_space_add(struct name_space *names, const char *wanted)
 {
-    const char *stem = legal_name(scope->arena, wanted);
+    const char *stem = legal_name(names->arena, wanted);
     const char *name = stem;
-    while (!take(scope, name, strlen(name)))
-        name = arena_format(scope->arena, "%s_%d", stem, (**place_of(scope, stem, strlen(stem)))++);
+    while (!take(names, name, strlen(name)))
+        name = arena_format(names->arena, "%s_%d", stem, (**place_of(names, stem, strlen(stem)))++);
     return name;
 }
 

@@ -7,12 +7,12 @@
 /* ---- blocks.c ---- */
 
 /* A hand-written module, `sluice_<name>`. */
-struct block {
+struct verilog_block {
     const char *name, *source;
 };
 
 /* The blocks in turn, then NULL. */
-const struct block *block_at(int index);
+const struct verilog_block *block_at(int index);
 
 /* ---- attributes.c ---- */
 
@@ -33,7 +33,7 @@ struct signal {
     bool *is_read; /* by bit */
 };
 
-struct printer {
+struct verilog_printer {
     struct text *text;
     const struct module *m;
     struct signal *signals; /* by id */
@@ -43,16 +43,16 @@ struct printer {
 
 void print_number(struct text *text, wide value, int width);
 /* The bits `span` of `net`, extended as far as needed. Declares what cannot be written out in place. */
-void print_use(struct printer *p, const struct net *net, struct span span);
+void print_use(struct verilog_printer *p, const struct net *net, struct span span);
 /* What a declared operator computes. */
-void print_definition(struct printer *p, const struct net *net);
+void print_definition(struct verilog_printer *p, const struct net *net);
 /* Some bits of a declared net, by name. */
-void print_reference(struct printer *p, const struct net *net, struct span span);
+void print_reference(struct verilog_printer *p, const struct net *net, struct span span);
 
 /* ---- chains.c ---- */
 
 /* Sets ends_chain in enough registers that no three others with an enable stand in a row. */
-void mark_chain_ends(struct arena *arena, struct printer *p);
+void mark_chain_ends(struct arena *arena, struct verilog_printer *p);
 
 /* ---- module.c ---- */
 

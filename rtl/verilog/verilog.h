@@ -16,15 +16,15 @@ void verilog_print(struct text *text, const struct module *top, const char *head
 /* ---- Names and comments ---- */
 
 /* The names taken in one name space. */
-struct scope {
+struct name_space {
     struct arena *arena;
     struct map taken;
 };
 
-struct scope scope_new(struct arena *arena);
-void scope_reserve(struct scope *scope, const char *name);
+struct name_space name_space_new(struct arena *arena);
+void name_space_reserve(struct name_space *names, const char *name);
 /* A legal name like `wanted` that is not yet taken. */
-const char *scope_name(struct scope *scope, const char *wanted);
+const char *name_space_add(struct name_space *names, const char *wanted);
 /* `name` itself, escaped if it has to be. */
 const char *exact_name(struct arena *arena, const char *name);
 /* `text` with all that cannot be in a name replaced. */

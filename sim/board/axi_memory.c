@@ -41,17 +41,17 @@ struct axi_memory {
     int64_t beats_accepted, beats_checked, beats_stored;
 };
 
-struct axi_memory *axi_open(struct bus *bus, const struct model *model, struct axi_options options)
+struct axi_memory *axi_open(struct bus *bus, const struct verilated *verilated, struct axi_options options)
 {
     struct axi_memory *memory = NEW(bus->arena, struct axi_memory);
     const char *const request[] = {"addr", "len", "size", "burst", "id", NULL};
     memory->bus = bus;
     memory->options = options;
-    handshake_open(&memory->ar, bus, model, "m_axi_ar", request);
-    handshake_open(&memory->aw, bus, model, "m_axi_aw", request);
-    handshake_open(&memory->w, bus, model, "m_axi_w", (const char *[]){"data", "strb", "last", NULL});
-    handshake_open(&memory->r, bus, model, "m_axi_r", (const char *[]){"resp", "id", "data", "last", NULL});
-    handshake_open(&memory->b, bus, model, "m_axi_b", (const char *[]){"resp", "id", NULL});
+    handshake_open(&memory->ar, bus, verilated, "m_axi_ar", request);
+    handshake_open(&memory->aw, bus, verilated, "m_axi_aw", request);
+    handshake_open(&memory->w, bus, verilated, "m_axi_w", (const char *[]){"data", "strb", "last", NULL});
+    handshake_open(&memory->r, bus, verilated, "m_axi_r", (const char *[]){"resp", "id", "data", "last", NULL});
+    handshake_open(&memory->b, bus, verilated, "m_axi_b", (const char *[]){"resp", "id", NULL});
     memory->word = (int)pin_bytes(memory->w.payload[DATA]);
     memory->beat_size = (size_t)memory->word + pin_bytes(memory->w.payload[STROBE]) + 1;
     memory->beats = arena_alloc(bus->arena, WRITE_BEATS * memory->beat_size);

@@ -9,40 +9,40 @@ static bool connect(struct board *board, struct arena *arena, const struct desig
                     const struct sim_options *options)
 {
     struct bus *bus = &board->bus;
-    const struct model *model = &board->model;
+    const struct verilated *verilated = &board->verilated;
     *bus = (struct bus){.arena = arena,
                         .diag = design->algorithm->diag,
                         .stall = options->stall,
                         .random = random_split(options->stimulus.seed, UINT64_MAX),
                         .first_clock = -1};
     board->design = design;
-    board->reset = model_pin(model, bus->diag, "", "aresetn");
+    board->reset = verilated_pin(verilated, bus->diag, "", "aresetn");
     VEC_EACH(port, design->ports) {
         if (port->kind != PORT_STREAM)
             continue;
         VEC_PUSH(arena, board->streams, NEW(arena, struct stream));
-        stream_open(board->streams.at[board->streams.count - 1], bus, model, port);
+        stream_open(board->streams.at[board->streams.count - 1], bus, verilated, port);
     }
     if (design->registers.count) {
         board->lite = NEW(arena, struct lite_master);
-        lite_open(board->lite, bus, model);
-        board->irq = model_pin(model, bus->diag, "", "irq");
+        lite_open(board->lite, bus, verilated);
+        board->irq = verilated_pin(verilated, bus->diag, "", "irq");
     }
     if (design_uses_memory(design))
-        board->memory = axi_open(bus, model,
+        board->memory = axi_open(bus, verilated,
                                  (struct axi_options){options->memory_latency, design->options.max_burst,
                                                       options->bus_error, options->open_bursts});
     if (options->video.width)
         board->video =
             video_open(bus, board->streams.at, board->streams.count, options->stimulus.scalars, options->video);
-    board->frame_error = design->has_frame_error ? model_pin(model, bus->diag, "", "frame_error") : NULL;
-    board->approx_irq = options->approx_irq.to ? model_pin(model, bus->diag, "", "approx_irq") : NULL;
+    board->frame_error = design->has_frame_error ? verilated_pin(verilated, bus->diag, "", "frame_error") : NULL;
+    board->approx_irq = options->approx_irq.to ? verilated_pin(verilated, bus->diag, "", "approx_irq") : NULL;
     board->approx_interrupt = options->approx_irq;
     /* A user's host program gets the design that runs freely. */
-    board->wait_for_start = options->host ? NULL : model_find_pin(model, "wait_for_start");
+    board->wait_for_start = options->host ? NULL : verilated_find_pin(verilated, "wait_for_start");
     if (board->wait_for_start)
         pin_set_bit(board->wait_for_start, true);
-    for (const struct pin *pin = model->pins; pin->name; pin++)
+    for (const struct pin *pin = verilated->pins; pin->name; pin++)
         if (strncmp(pin->name, PROBE_PREFIX, strlen(PROBE_PREFIX)) == 0)
             VEC_PUSH(arena, board->probes, pin);
     return diag_ok(bus->diag);
@@ -59,22 +59,23 @@ bool board_open(struct board *board, struct arena *arena, const struct design *d
     const char **nets = NEW_ARRAY(arena, const char *, design->probes.count + 1);
     VEC_EACH(probe, design->probes)
         nets[probe_at] = probe.name;
-    struct model_options model = {.is_optimised = is_optimised,
-                                  .seed = options->stimulus.seed,
-                                  .trace = options->trace,
-                                  .observer = options->observer,
-                                  .counts_toggles = options->counts_toggles,
-                                  .nets = nets};
-    return model_open(&board->model, design->algorithm->diag, verilog, model) && connect(board, arena, design, options);
+    struct verilated_options verilated = {.is_optimised = is_optimised,
+                                          .seed = options->stimulus.seed,
+                                          .trace = options->trace,
+                                          .observer = options->observer,
+                                          .counts_toggles = options->counts_toggles,
+                                          .nets = nets};
+    return verilated_open(&board->verilated, design->algorithm->diag, verilog, verilated) &&
+           connect(board, arena, design, options);
 }
 
 void board_reset(struct board *board)
 {
-    const struct model *model = &board->model;
+    const struct verilated *verilated = &board->verilated;
     pin_set_bit(board->reset, false);
     for (int i = 0; i < RESET_CLOCKS; i++) {
-        model->harness->settle(model->instance);
-        model->harness->tick(model->instance);
+        verilated->harness->settle(verilated->instance);
+        verilated->harness->tick(verilated->instance);
     }
     pin_set_bit(board->reset, true);
     VEC_EACH(stream, board->streams)
@@ -213,7 +214,7 @@ static void sample_and_tick(struct board *board)
     for (int i = 0; i < board->streams.count; i++)
         if (stream_sample(board->streams.at[i], bus))
             end_frame(board, board->streams.at[i]);
-    board->model.harness->tick(board->model.instance);
+    board->verilated.harness->tick(board->verilated.instance);
     bus->clock++;
     board->silence = bus->is_active ? 0 : board->silence + 1;
     check_progress(board);
@@ -225,7 +226,7 @@ void board_clock(struct board *board)
     for (int i = 0; i < board->streams.count; i++)
         stream_drive(board->streams.at[i], &board->bus);
     drive_others(board);
-    board->model.harness->settle(board->model.instance);
+    board->verilated.harness->settle(board->verilated.instance);
     sample_and_tick(board);
 }
 
@@ -285,8 +286,8 @@ static inline int64_t move_plain_beats(const struct board *board, int count, int
     struct plain_beats beats[MOST_COASTING];
     for (int i = 0; i < count; i++)
         beats[i] = board->streams.at[i]->plain;
-    void (*settle)(void *) = board->model.harness->settle, (*tick)(void *) = board->model.harness->tick;
-    void *instance = board->model.instance;
+    void (*settle)(void *) = board->verilated.harness->settle, (*tick)(void *) = board->verilated.harness->tick;
+    void *instance = board->verilated.instance;
     const uint8_t *frame_error = board->frame_error ? board->frame_error->value : &(const uint8_t){0};
     for (int64_t clock = 0; clock < room; clock++) {
 #pragma GCC unroll 2
@@ -342,7 +343,7 @@ void board_wait_for_frame(struct board *board)
 
 int64_t board_toggles(const struct board *board)
 {
-    return (int64_t)board->model.harness->toggles(board->model.instance);
+    return (int64_t)board->verilated.harness->toggles(board->verilated.instance);
 }
 
 void board_wait_for_streams(void *context)

@@ -9,7 +9,7 @@
 struct board {
     struct bus bus;
     const struct design *design;
-    struct model model;
+    struct verilated verilated;
     VEC(struct stream *) streams;
     struct lite_master *lite;  /* NULL without registers */
     struct axi_memory *memory; /* NULL without buffers in memory */
@@ -33,7 +33,7 @@ struct board {
     int64_t uses[USE_COUNT], uses_at_last_output[USE_COUNT];
 };
 
-/* Fills a zeroed board. Whatever the result, the caller closes `board->model`. */
+/* Fills a zeroed board. Whatever the result, the caller closes `board->verilated`. */
 bool board_open(struct board *board, struct arena *arena, const struct design *design, const char *verilog,
                 const struct sim_options *options, bool is_optimised);
 /* Resets the design, and calls `host`, which may use the functions below. False if it was left early. */

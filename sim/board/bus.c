@@ -13,15 +13,15 @@ bool bus_fault(struct bus *bus, const char *port, const char *format, ...)
                        cause);
 }
 
-void handshake_open(struct handshake *channel, struct bus *bus, const struct model *model, const char *name,
+void handshake_open(struct handshake *channel, struct bus *bus, const struct verilated *verilated, const char *name,
                     const char *const *payload)
 {
     *channel = (struct handshake){.name = name,
-                                  .valid = model_pin(model, bus->diag, name, "valid"),
-                                  .ready = model_pin(model, bus->diag, name, "ready")};
+                                  .valid = verilated_pin(verilated, bus->diag, name, "valid"),
+                                  .ready = verilated_pin(verilated, bus->diag, name, "ready")};
     size_t bytes = 0;
     for (; *payload; payload++) {
-        const struct pin *pin = model_pin(model, bus->diag, name, *payload);
+        const struct pin *pin = verilated_pin(verilated, bus->diag, name, *payload);
         channel->payload[channel->payload_count++] = pin;
         bytes += pin_bytes(pin);
     }
@@ -76,14 +76,14 @@ bool handshake_sent(struct handshake *channel)
 
 /* ---- AXI4-Lite ---- */
 
-void lite_open(struct lite_master *master, struct bus *bus, const struct model *model)
+void lite_open(struct lite_master *master, struct bus *bus, const struct verilated *verilated)
 {
     *master = (struct lite_master){0};
-    handshake_open(&master->aw, bus, model, "s_axil_aw", (const char *[]){"addr", NULL});
-    handshake_open(&master->w, bus, model, "s_axil_w", (const char *[]){"data", "strb", NULL});
-    handshake_open(&master->b, bus, model, "s_axil_b", (const char *[]){"resp", NULL});
-    handshake_open(&master->ar, bus, model, "s_axil_ar", (const char *[]){"addr", NULL});
-    handshake_open(&master->r, bus, model, "s_axil_r", (const char *[]){"resp", "data", NULL});
+    handshake_open(&master->aw, bus, verilated, "s_axil_aw", (const char *[]){"addr", NULL});
+    handshake_open(&master->w, bus, verilated, "s_axil_w", (const char *[]){"data", "strb", NULL});
+    handshake_open(&master->b, bus, verilated, "s_axil_b", (const char *[]){"resp", NULL});
+    handshake_open(&master->ar, bus, verilated, "s_axil_ar", (const char *[]){"addr", NULL});
+    handshake_open(&master->r, bus, verilated, "s_axil_r", (const char *[]){"resp", "data", NULL});
 }
 
 void lite_begin(struct lite_master *master, bool is_write, uint32_t offset, uint32_t value)

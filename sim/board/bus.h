@@ -49,7 +49,7 @@ struct handshake {
 };
 
 /* `name` is the pins' common prefix. `payload` names the other pins, and ends with NULL. */
-void handshake_open(struct handshake *channel, struct bus *bus, const struct model *model, const char *name,
+void handshake_open(struct handshake *channel, struct bus *bus, const struct verilated *verilated, const char *name,
                     const char *const *payload);
 /* For a channel that the design drives: whether there is a transfer. A stalled one must not change or be withdrawn. */
 bool handshake_take(struct handshake *channel, struct bus *bus);
@@ -94,7 +94,7 @@ struct stream {
     int64_t ended_at; /* the clock of the last frame's last beat */
 };
 
-void stream_open(struct stream *stream, struct bus *bus, const struct model *model, const struct port *port);
+void stream_open(struct stream *stream, struct bus *bus, const struct verilated *verilated, const struct port *port);
 void stream_begin(struct stream *stream, const struct array *frame);
 /* Spoils the frame that an input has just begun. It is an error if the frame is too small for that. */
 bool stream_break(struct stream *stream, struct bus *bus, enum breakage breakage);
@@ -179,7 +179,7 @@ struct lite_master {
     uint32_t offset, value;
 };
 
-void lite_open(struct lite_master *master, struct bus *bus, const struct model *model);
+void lite_open(struct lite_master *master, struct bus *bus, const struct verilated *verilated);
 /* The transfer is over when `is_busy` falls; a read leaves its answer in `value`. */
 void lite_begin(struct lite_master *master, bool is_write, uint32_t offset, uint32_t value);
 void lite_drive(struct lite_master *master, struct bus *bus);
@@ -211,7 +211,7 @@ struct axi_traffic {
 
 struct axi_memory;
 
-struct axi_memory *axi_open(struct bus *bus, const struct model *model, struct axi_options options);
+struct axi_memory *axi_open(struct bus *bus, const struct verilated *verilated, struct axi_options options);
 /* Zeroed and read-only, `offset` bytes after the start of a page, and clear of the others. NULL after an error. */
 struct axi_region *axi_allocate(struct axi_memory *memory, const char *name, uint64_t size, uint64_t offset);
 void axi_drive(struct axi_memory *memory);

@@ -22,10 +22,10 @@ static wide bits_from(const uint8_t *beat, int64_t low)
     return window >> low % 8;
 }
 
-void stream_open(struct stream *stream, struct bus *bus, const struct model *model, const struct port *port)
+void stream_open(struct stream *stream, struct bus *bus, const struct verilated *verilated, const struct port *port)
 {
     *stream = (struct stream){.port = port, .name = port->prefix, .held_from = INT64_MAX};
-    handshake_open(&stream->channel, bus, model, arena_format(bus->arena, "%s_t", stream->name),
+    handshake_open(&stream->channel, bus, verilated, arena_format(bus->arena, "%s_t", stream->name),
                    (const char *[]){"data", "last", "user", NULL});
     const struct pin *data = stream->channel.payload[DATA];
     stream->beat = arena_alloc(bus->arena, pin_bytes(data) + sizeof(wide));

@@ -22,7 +22,7 @@ struct workshop {
 };
 
 /* The files of one frame, and the C that hands them to the kernel. */
-struct call {
+struct cpu_call {
     struct arena *arena;
     word_list files;
     struct text arguments, tables;
@@ -34,7 +34,7 @@ static bool put_file(const struct workshop *shop, struct arena *arena, const cha
 }
 
 /* Returns how the program names the file's data. */
-static const char *put_data(const struct workshop *shop, struct call *call, const void *data, size_t size)
+static const char *put_data(const struct workshop *shop, struct cpu_call *call, const void *data, size_t size)
 {
     int number = call->files.count;
     VEC_PUSH(call->arena, call->files, arena_format(call->arena, "argument%d", number));
@@ -43,7 +43,7 @@ static const char *put_data(const struct workshop *shop, struct call *call, cons
     return arena_format(call->arena, "arguments[%d]", number);
 }
 
-static void put_argument(const struct workshop *shop, struct call *call, const struct array *array, bool by_value)
+static void put_argument(const struct workshop *shop, struct cpu_call *call, const struct array *array, bool by_value)
 {
     text_format(&call->arguments, "%s%s%s", call->arguments.length ? ", " : "",
                 by_value ? arena_format(call->arena, "*(%s *)", cpu_type(array->type)) : "",
@@ -51,8 +51,8 @@ static void put_argument(const struct workshop *shop, struct call *call, const s
 }
 
 /* The outputs come last. */
-static bool put_frame(const struct workshop *shop, struct call *call, int64_t number, const struct frame_inputs *frame,
-                      const struct array *outputs)
+static bool put_frame(const struct workshop *shop, struct cpu_call *call, int64_t number,
+                      const struct frame_inputs *frame, const struct array *outputs)
 {
     const sl_pipeline *p = shop->p;
     const int64_t settings[SETTING_COUNT] = {number == 0, frame->approx_level, frame->approx_seed, frame->cancel_bits,
@@ -106,7 +106,7 @@ static int tiled_statements(const char *log)
     return count;
 }
 
-static void print_setter(struct text *text, const sl_pipeline *p, const struct call *call)
+static void print_setter(struct text *text, const sl_pipeline *p, const struct cpu_call *call)
 {
     text_format(text,
                 "    const int64_t *settings = arguments[%d];\n    if (settings[%d])\n        %s_reset(context);\n%s",
@@ -120,7 +120,7 @@ static void print_setter(struct text *text, const sl_pipeline *p, const struct c
 }
 
 /* The functions that cpu_main.c.in declares. read_figures takes what the last one prints. */
-static const char *main_source(const struct workshop *shop, const struct call *call)
+static const char *main_source(const struct workshop *shop, const struct cpu_call *call)
 {
     const sl_pipeline *p = shop->p;
     bool has_context = cpu_has_context(p);
@@ -145,7 +145,7 @@ static const char *main_source(const struct workshop *shop, const struct call *c
     return text.data;
 }
 
-static bool build(const struct workshop *shop, const struct call *call)
+static bool build(const struct workshop *shop, const struct cpu_call *call)
 {
     const struct cpu_job *job = &shop->job;
     struct arena *arena = call->arena;
@@ -172,7 +172,7 @@ static bool build(const struct workshop *shop, const struct call *call)
 }
 
 /* Sizes are constants in the C, so a frame with other sizes needs it anew. */
-static bool build_for(struct workshop *shop, const struct call *call, int64_t number, const uint64_t *scalars)
+static bool build_for(struct workshop *shop, const struct cpu_call *call, int64_t number, const uint64_t *scalars)
 {
     const sl_pipeline *p = shop->p;
     const struct scalar *changed = NULL;
@@ -229,7 +229,7 @@ static void read_figures(struct workshop *shop, int64_t number, const char *prin
     }
 }
 
-static bool execute(struct workshop *shop, const struct call *call, int64_t number, struct array *outputs)
+static bool execute(struct workshop *shop, const struct cpu_call *call, int64_t number, struct array *outputs)
 {
     const sl_pipeline *p = shop->p;
     struct arena *arena = call->arena;
@@ -255,7 +255,7 @@ static bool make_frame(void *context, int64_t number, const struct frame_inputs 
 {
     struct workshop *shop = context;
     struct arena *arena = arena_new();
-    struct call call = {.arena = arena, .arguments.arena = arena, .tables.arena = arena};
+    struct cpu_call call = {.arena = arena, .arguments.arena = arena, .tables.arena = arena};
     bool is_made = put_frame(shop, &call, number, frame, outputs) && build_for(shop, &call, number, frame->scalars) &&
                    execute(shop, &call, number, outputs);
     arena_free(arena);

@@ -348,7 +348,7 @@ bool host_simulate(const struct design *design, const char *verilog, const struc
         diag_error(diag, (struct location){options->host, 0}, "the host program does not define sluice_host");
         diag_hint(diag, "include <sluice_host.h>, and write int sluice_host(const sluice_board *board)");
     }
-    model_close(&host.board.model);
+    verilated_close(&host.board.verilated);
     dlclose(library);
     return diag_ok(diag);
 }

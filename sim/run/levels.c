@@ -87,7 +87,8 @@ void log_levels(struct run *run)
     struct board *board = &run->board;
     run->probes = NEW_ARRAY(board->bus.arena, const struct pin *, board->design->probes.count);
     VEC_EACH(probe, board->design->probes) {
-        const struct pin *pin = run->probes[probe_at] = model_pin(&board->model, board->bus.diag, "", probe.name);
+        const struct pin *pin = run->probes[probe_at] =
+            verilated_pin(&board->verilated, board->bus.diag, "", probe.name);
         if (pin->bits < COORDINATES + 64 * probe.rank)
             diag_internal(board->bus.diag, "the probe %s is too narrow, at %d bits", probe.name, pin->bits);
     }

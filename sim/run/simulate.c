@@ -318,7 +318,7 @@ static bool attempt(struct run run, const struct design *design, const char *ver
         board->on_interval = on_interval;
         run.lent = (sluice_board){
             .context = board, .read = board_read, .write = board_write, .wait_for_interrupt = board_wait_for_interrupt};
-        run.may_give_up = !board->model.is_optimised;
+        run.may_give_up = !board->verilated.is_optimised;
         open_buffers(&run, arena);
         open_registers(&run);
         frames_open(&run.frames, design->algorithm, &run.options->stimulus, design->counted_boxes,
@@ -332,7 +332,7 @@ static bool attempt(struct run run, const struct design *design, const char *ver
             board_measure(board, run.result);
         frames_close(&run.frames);
     }
-    model_close(&board->model);
+    verilated_close(&board->verilated);
     arena_free(arena);
     return run.gave_up;
 }

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum resource { LUTS, FFS, DSPS, BRAMS, RESOURCE_COUNT };
+enum cell_resource { LUTS, FFS, DSPS, BRAMS, RESOURCE_COUNT };
 
 /* The first rule whose pattern matches a cell's type counts it. */
 struct cell_rule {
     const char *pattern;
-    enum resource resource;
+    enum cell_resource resource;
     int weight;
 };
 

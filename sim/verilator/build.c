@@ -24,7 +24,7 @@ static const char *const levels[] = {"-O0", "-O1"};
 struct build {
     struct arena *arena;
     struct diag *diag;
-    struct model_options options;
+    struct verilated_options options;
     const char *verilog;
     const char *runtime; /* the cache entry of what designs share */
 };
@@ -292,13 +292,13 @@ static bool compile(const struct build *build, const char *folder, const char *l
     return run_all(build, folder, commands, count) && run(build, folder, link);
 }
 
-static bool make_model(void *context, const char *folder)
+static bool make_verilated(void *context, const char *folder)
 {
     const struct build *build = context;
     const char *work = path_in(build, folder, "work");
     observer_announce(build->options.observer,
                       build->options.is_optimised ? "compiling the simulator, optimised" : "compiling the simulator");
-    bool ok = folder_make(build->diag, work) && verilate(build, work) && compile(build, work, "../model.so");
+    bool ok = folder_make(build->diag, work) && verilate(build, work) && compile(build, work, "../verilated.so");
     folder_remove(work);
     return ok;
 }
@@ -323,7 +323,7 @@ static void *load(struct build *build, const char *entry, bool (*make)(void *, c
     return library;
 }
 
-static const char *model_entry(const struct build *build, struct digest digest, bool is_optimised)
+static const char *verilated_entry(const struct build *build, struct digest digest, bool is_optimised)
 {
     digest_add(&digest, harness_header);
     digest_add(&digest, harness_source);
@@ -332,59 +332,62 @@ static const char *model_entry(const struct build *build, struct digest digest, 
     digest_add(&digest, build->options.counts_toggles ? "toggles" : "");
     digest_add(&digest, public_nets(build));
     digest_add(&digest, build->verilog);
-    return cache_path(build->diag, "model", digest);
+    return cache_path(build->diag, "verilated", digest);
 }
 
-bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options)
+bool verilated_open(struct verilated *verilated, struct diag *diag, const char *verilog,
+                    struct verilated_options options)
 {
     struct digest tools = {0};
     digest_add(&tools, recipe);
     digest_add_tool(&tools, diag->arena, "verilator");
     digest_add_tool(&tools, diag->arena, "g++");
     struct build build = {diag->arena, diag, options, verilog, cache_path(diag, "runtime", tools)};
-    *model = (struct model){.diag = diag};
+    *verilated = (struct verilated){.diag = diag};
 
     int shared = RTLD_GLOBAL | RTLD_NODELETE;
     if (!load(&build, build.runtime, make_runtime, "runtime.so", shared) ||
         (options.trace && !load(&build, cache_path(diag, "tracer", tools), make_tracer, "tracer.so", shared)))
         return false;
-    const char *optimised = model_entry(&build, tools, true);
-    model->is_optimised = build.options.is_optimised = options.is_optimised || (optimised && cache_has(optimised));
-    model->library = load(&build, model_entry(&build, tools, model->is_optimised), make_model, "model.so", RTLD_LOCAL);
-    if (!model->library)
+    const char *optimised = verilated_entry(&build, tools, true);
+    verilated->is_optimised = build.options.is_optimised = options.is_optimised || (optimised && cache_has(optimised));
+    verilated->library = load(&build, verilated_entry(&build, tools, verilated->is_optimised), make_verilated,
+                              "verilated.so", RTLD_LOCAL);
+    if (!verilated->library)
         return false;
 
-    model->harness = dlsym(model->library, "sluice_harness");
-    model->instance = model->harness->open((int)(options.seed % INT32_MAX) + 1, options.trace);
-    model->pins = model->harness->pins(model->instance);
-    for (const struct pin *pin = model->pins; pin->name; pin++)
+    verilated->harness = dlsym(verilated->library, "sluice_harness");
+    verilated->instance = verilated->harness->open((int)(options.seed % INT32_MAX) + 1, options.trace);
+    verilated->pins = verilated->harness->pins(verilated->instance);
+    for (const struct pin *pin = verilated->pins; pin->name; pin++)
         if (pin->is_input)
             memset(pin->value, 0, pin_bytes(pin));
     return true;
 }
 
-void model_close(struct model *model)
+void verilated_close(struct verilated *verilated)
 {
-    int error = model->instance ? model->harness->close(model->instance) : 0;
+    int error = verilated->instance ? verilated->harness->close(verilated->instance) : 0;
     if (error)
-        diag_report(model->diag, STATUS_FAILURE, NOWHERE, "cannot write the waveform: %s", strerror(error));
-    if (model->library)
-        dlclose(model->library);
-    *model = (struct model){0};
+        diag_report(verilated->diag, STATUS_FAILURE, NOWHERE, "cannot write the waveform: %s", strerror(error));
+    if (verilated->library)
+        dlclose(verilated->library);
+    *verilated = (struct verilated){0};
 }
 
-const struct pin *model_find_pin(const struct model *model, const char *name)
+const struct pin *verilated_find_pin(const struct verilated *verilated, const char *name)
 {
-    for (const struct pin *pin = model->pins; pin->name; pin++)
+    for (const struct pin *pin = verilated->pins; pin->name; pin++)
         if (strcmp(pin->name, name) == 0)
             return pin;
     return NULL;
 }
 
-const struct pin *model_pin(const struct model *model, struct diag *diag, const char *prefix, const char *name)
+const struct pin *verilated_pin(const struct verilated *verilated, struct diag *diag, const char *prefix,
+                                const char *name)
 {
     const char *whole = arena_format(diag->arena, "%s%s", prefix, name);
-    const struct pin *pin = model_find_pin(model, whole);
+    const struct pin *pin = verilated_find_pin(verilated, whole);
     if (pin)
         return pin;
     diag_internal(diag, "the design has no pin %s", whole);

@@ -9,7 +9,7 @@
 #define PROBE_MARK "_computing"
 #define PROBE_PREFIX "probe "
 
-struct model_options {
+struct verilated_options {
     bool is_optimised; /* slower to compile, faster to run; taken anyway if the cache has it */
     uint64_t seed;
     const char *trace; /* a VCD file to write, or NULL */
@@ -18,7 +18,7 @@ struct model_options {
     const char *const *nets; /* wires of the top module to list among the pins, up to a NULL; or NULL */
 };
 
-struct model {
+struct verilated {
     struct diag *diag;
     const struct harness *harness;
     void *instance, *library;
@@ -27,14 +27,16 @@ struct model {
 };
 
 /* The Verilog's top module has a clock `aclk`. Its other inputs start at 0. */
-bool model_open(struct model *model, struct diag *diag, const char *verilog, struct model_options options);
+bool verilated_open(struct verilated *verilated, struct diag *diag, const char *verilog,
+                    struct verilated_options options);
 /* Reports a waveform that could not be written. */
-void model_close(struct model *model);
+void verilated_close(struct verilated *verilated);
 
 /* NULL if there is none. */
-const struct pin *model_find_pin(const struct model *model, const char *name);
+const struct pin *verilated_find_pin(const struct verilated *verilated, const char *name);
 /* The pin called `prefix` and then `name`. After an error, a stand-in of 64 bits. */
-const struct pin *model_pin(const struct model *model, struct diag *diag, const char *prefix, const char *name);
+const struct pin *verilated_pin(const struct verilated *verilated, struct diag *diag, const char *prefix,
+                                const char *name);
 
 static inline size_t pin_bytes(const struct pin *pin)
 {

@@ -13,8 +13,8 @@ struct route {
     const struct port *input, *scratch, *output; /* the first two may be NULL */
 };
 
-struct engine {
-    struct dma dma;
+struct walked_dma {
+    struct dma_ports dma;
     struct net *ends; /* it takes the frame's last box */
 };
 
@@ -109,9 +109,9 @@ static struct net *walk(const struct builder *b, const sl_expr *extent, int64_t 
     return at;
 }
 
-/* An engine that goes through the whole buffer in each frame, box by box, while `may_run` is 1. */
-static struct engine add_engine(const struct builder *b, const struct route *route, const struct port *port,
-                                bool writes, struct net *may_run)
+/* A DMA that goes through the whole buffer in each frame, box by box, while `may_run` is 1. */
+static struct walked_dma add_dma(const struct builder *b, const struct route *route, const struct port *port,
+                                 bool writes, struct net *may_run)
 {
     struct module *m = b->m;
     const struct copy *copy = route->copy;
@@ -137,9 +137,9 @@ static struct engine add_engine(const struct builder *b, const struct route *rou
     }
     box.pad = net_mod_const(m, box.origin[0], copy->lanes);
     box.valid = net_and(m, may_run, shell_join(b->shell, (struct frame_party){net_const(m, 0), steps, steps}));
-    struct dma dma = writes ? shell_dma_write(b->shell, &shape, &box) : shell_dma_read(b->shell, &shape, &box);
+    struct dma_ports dma = writes ? shell_dma_write(b->shell, &shape, &box) : shell_dma_read(b->shell, &shape, &box);
     net_drive(taken, net_and(m, box.valid, dma.box_ready));
-    return (struct engine){dma, steps};
+    return (struct walked_dma){dma, steps};
 }
 
 static void join_beats(const struct builder *b, const struct port *port, struct channel from, struct channel to,
@@ -184,19 +184,19 @@ static void copy_memory(const struct builder *b, const struct route *route)
 {
     struct module *m = b->m;
     struct net *always = net_const(m, 1);
-    struct channel from = add_engine(b, route, route->input, false, always).dma.beats;
+    struct channel from = add_dma(b, route, route->input, false, always).dma.beats;
     if (route->scratch) {
-        struct engine writer = add_engine(b, route, route->scratch, true, always);
+        struct walked_dma writer = add_dma(b, route, route->scratch, true, always);
         net_drive(writer.dma.beats.data, from.data);
         net_drive(writer.dma.beats.valid, from.valid);
         net_drive(from.ready, writer.dma.beats.ready);
         struct net *is_sent = net_register(m, "is_sent", FLAG);
-        struct engine reader = add_engine(b, route, route->scratch, false, net_and(m, is_sent, writer.dma.idle));
+        struct walked_dma reader = add_dma(b, route, route->scratch, false, net_and(m, is_sent, writer.dma.idle));
         register_reset(is_sent, 0);
         register_drive(is_sent, writer.ends, net_or(m, writer.ends, reader.ends));
         from = reader.dma.beats;
     }
-    join_beats(b, route->output, from, add_engine(b, route, route->output, true, always).dma.beats, always);
+    join_beats(b, route->output, from, add_dma(b, route, route->output, true, always).dma.beats, always);
 }
 
 struct design *copier_build(struct diag *diag, const struct copier *copier)

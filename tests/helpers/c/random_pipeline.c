@@ -13,7 +13,7 @@ struct test_port {
     enum port_role role;
     struct net *net, *valid;
     struct step *step;
-    struct tap *tap;
+    struct outlet *outlet;
     wide values[ITEMS + 1];
     int items_seen;
 };
@@ -71,9 +71,9 @@ static void add_output(struct random_pipeline *r, enum port_role role, struct ne
     struct test_port *port = add_port(r, role);
     port->step = graph_pick(&r->g);
     if (role == AFTER)
-        pipeline_after(r->p, &event, 1, &port->step->net, 1, &port->tap);
+        pipeline_after(r->p, &event, 1, &port->step->net, 1, &port->outlet);
     else
-        port->tap = (role == AT_GATE ? pipeline_at_gate : pipeline_at_exit)(r->p, port->step->net);
+        port->outlet = (role == AT_GATE ? pipeline_at_gate : pipeline_at_exit)(r->p, port->step->net);
 }
 
 static struct step *hidden_step(struct random_pipeline *r, struct net *net)
@@ -202,7 +202,7 @@ static void work_out_items(struct random_pipeline *r)
 {
     for (int item = 0; item <= ITEMS; item++) {
         VEC_EACH(port, r->ports)
-            if (!port->tap)
+            if (!port->outlet)
                 port->step->value = port->values[item];
         VEC_EACH(state, r->states)
             state->read->value = state->words[state->is_addressed ? item % r->row : 0];
@@ -240,9 +240,9 @@ struct random_pipeline *random_pipeline_new(struct arena *arena, const char *nam
     r->taken = expose(r, events.taken, 1);
     r->passed = expose(r, events.passed, 1);
     VEC_EACH(port, r->ports)
-        if (port->tap) {
-            port->net = expose(r, tap_value(port->tap), port->step->net->width + 1);
-            port->valid = expose(r, tap_valid(port->tap), 1);
+        if (port->outlet) {
+            port->net = expose(r, outlet_value(port->outlet), port->step->net->width + 1);
+            port->valid = expose(r, outlet_valid(port->outlet), 1);
         }
     circuit_finish(r->m);
     circuit_verify(r->m, &r->diag);
@@ -305,7 +305,7 @@ static void drive_inputs(struct run *run, int percent_idle, bool is_reset)
     drive(run, r->enable, below(r, 100) >= percent_idle);
     VEC_EACH(port, r->ports) {
         bool is_junk = (port->role == SOURCE && !offers) || (port->role == GATED && !passes);
-        if (!port->tap)
+        if (!port->outlet)
             drive(run, port->net,
                   is_junk ? (wide)draw(&r->seed) : port->values[port->role == SOURCE ? run->taken : run->passed]);
     }
@@ -320,7 +320,7 @@ static const char *check_outputs(struct run *run)
     bool is_enabled = simulator_get(run->s, r->enable);
     bool has_passed = simulator_get(run->s, r->passed);
     VEC_EACH(port, r->ports) {
-        if (!port->tap || !expect(run, port->valid, simulator_get(run->s, port->valid)) ||
+        if (!port->outlet || !expect(run, port->valid, simulator_get(run->s, port->valid)) ||
             !simulator_get(run->s, port->valid))
             continue;
         if (port->items_seen == ITEMS || !expect(run, port->net, port->values[port->items_seen]))
@@ -349,7 +349,7 @@ static void open_bench(const struct module *m, struct text *bench)
 static bool is_done(const struct random_pipeline *r)
 {
     VEC_EACH(port, r->ports)
-        if (port->tap && port->items_seen < ITEMS)
+        if (port->outlet && port->items_seen < ITEMS)
             return false;
     return true;
 }

@@ -118,7 +118,7 @@ static void bytes_move_a_pixel_a_clock_in_little_memory(void **state)
     rig_close(&rig);
 }
 
-static void one_engine_fills_the_bus(void **state)
+static void one_dma_fills_the_bus(void **state)
 {
     (void)state;
     struct rig rig;
@@ -234,7 +234,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest fixed[] = {cmocka_unit_test(beats_of_every_size_share_the_bus),
                                        cmocka_unit_test(sizes_and_scratch_buffers_work_on_a_narrow_bus),
                                        cmocka_unit_test(bytes_move_a_pixel_a_clock_in_little_memory),
-                                       cmocka_unit_test(one_engine_fills_the_bus),
+                                       cmocka_unit_test(one_dma_fills_the_bus),
                                        cmocka_unit_test(a_design_that_bursts_for_ever_has_hung),
                                        cmocka_unit_test(streams_lose_few_clocks_between_frames),
                                        cmocka_unit_test(a_design_without_inputs_says_when_values_apply)};

@@ -56,11 +56,11 @@ static struct net *source(struct rig *rig, int width)
 
 static void rig_finish(struct rig *rig, struct net *result)
 {
-    struct tap *tap = pipeline_at_exit(rig->p, result);
+    struct outlet *outlet = pipeline_at_exit(rig->p, result);
     assert_true(pipeline_schedule(rig->p, &(struct diag){.arena = rig->m->arena}, &rig->timing));
     struct net *one = net_const(rig->m, 1);
     pipeline_emit(rig->p, (struct pipeline_control){one, one, one});
-    net_drive(module_output(rig->m, "out", result->width), tap_value(tap));
+    net_drive(module_output(rig->m, "out", result->width), outlet_value(outlet));
     circuit_finish(rig->m);
 }
 

@@ -12,7 +12,7 @@ enum { LATENCY = 40, WORD = 4, BUFFER_BYTES = 8000, BASE = 4096 + 2, MAX_PINS = 
 struct bench {
     struct diag diag;
     struct bus bus;
-    struct model model;
+    struct verilated verilated;
     struct pin pins[MAX_PINS];
     uint64_t values[MAX_PINS];
     struct axi_memory *memory;
@@ -35,8 +35,8 @@ static struct bench *bench_new(enum bus_error error)
         b->pins[i] = (struct pin){arena_format(arena, "m_axi_%s", pins[i].name), &b->values[i], pins[i].bits, false};
     b->diag.arena = arena;
     b->bus = (struct bus){.arena = arena, .diag = &b->diag};
-    b->model.pins = b->pins;
-    b->memory = axi_open(&b->bus, &b->model, (struct axi_options){LATENCY, 16, error, DEFAULT_OPEN_BURSTS});
+    b->verilated.pins = b->pins;
+    b->memory = axi_open(&b->bus, &b->verilated, (struct axi_options){LATENCY, 16, error, DEFAULT_OPEN_BURSTS});
     b->buffer = axi_allocate(b->memory, "buffer", BUFFER_BYTES, BASE % 4096);
     assert_int_equal(b->buffer->address, BASE);
     memset(b->buffer->writable, true, 100);
@@ -47,7 +47,7 @@ static struct bench *bench_new(enum bus_error error)
 
 static const struct pin *pin(struct bench *b, const char *channel, const char *name)
 {
-    return model_pin(&b->model, &b->diag, arena_format(b->diag.arena, "m_axi_%s", channel), name);
+    return verilated_pin(&b->verilated, &b->diag, arena_format(b->diag.arena, "m_axi_%s", channel), name);
 }
 
 static void tick(struct bench *b)

@@ -98,7 +98,7 @@ module read_proof (
     end
 endmodule
 
-// A burst has as many words as its address says, from its own engine, which alone gets its answer. Neither the address
+// A burst has as many words as its address says, from its own writer, which alone gets its answer. Neither the address
 // nor the data waits for the other's ready.
 module write_proof (
     input wire       aclk,
@@ -113,11 +113,11 @@ module write_proof (
     wire [1:0] word_ready, answered, awaddr, awlen, wstrb;
     wire [15:0] wdata;
     reg was_reset = 1'b0;
-    reg [1:0] asked, addressed, written, responses, told;  // bursts; each one's number gives its engine and length
+    reg [1:0] asked, addressed, written, responses, told;  // bursts; each one's number gives its writer and length
     reg [1:0] beat;
     reg [2:0] idle;
     sluice_axi_write #(2, 2, 16, 2, 2, 2) master (
-        .request_engine(asked[0]), .request_address(asked), .request_length(asked),
+        .request_writer(asked[0]), .request_address(asked), .request_length(asked),
         .request_first_byte(1'b0), .request_last_byte(1'b1), .word_data(32'h00010000), .bresp(2'b00), .*);
     steady #(4) aw (aclk, aresetn, awvalid, awready, {awaddr, awlen});
     steady #(4) w (aclk, aresetn, wvalid, wready, {wdata[0], wstrb, wlast});
