@@ -198,7 +198,7 @@ static void use_engine(struct inference *run)
         board_run(board, run_engine_layers);
         run->clocks_before += board->bus.clock;
     }
-    model_close(&board->model);
+    verilated_close(&board->verilated);
     arena_free(arena);
 }
 
