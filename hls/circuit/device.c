@@ -61,6 +61,7 @@ static const struct device *read_device(struct arena *arena, const struct reader
     device->name = reader->device;
     device->memory_bits = read_number(reader, "memory_bits");
     device->resets_need_enable = read_number(reader, "resets_need_enable");
+    device->shifts_in_luts = read_number(reader, "shifts_in_luts");
     for (int i = 0; i < COUNT_OF(fields); i++)
         *fields[i].value = (int)read_number(reader, fields[i].key);
     return diag_ok(reader->diag) ? device : NULL;

@@ -24,6 +24,7 @@ struct device {
     int dsp_long_bits, dsp_short_bits;     /* a hard multiplier's signed operands, or 0 if there is none */
     int dsp_sum_bits;                      /* of the adder behind it, if synthesis uses one; else 0 */
     bool resets_need_enable;               /* a flip-flop ignores its reset pin unless it is enabled */
+    bool shifts_in_luts;                   /* a LUT can be a shift register */
     struct delays delays;
 };
 

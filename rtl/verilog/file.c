@@ -10,6 +10,7 @@ struct file {
     const struct module *top;
     const char *prefix;
     struct name_space module_names;
+    bool shifts_in_luts;
     struct map entries; /* by module or block */
     struct text modules, blocks;
 };
@@ -94,11 +95,11 @@ static const struct module_entry *add_module(struct file *file, const struct mod
             inners[instance->id] = instance->inner ? add_module(file, instance->inner, &file->modules)
                                                    : add_named_block(file, instance->block);
     text_format(text, "\n");
-    print_module(text, m, entry, inners, file->top->name);
+    print_module(text, m, entry, inners, file->top->name, file->shifts_in_luts);
     return entry;
 }
 
-void verilog_print(struct text *text, const struct module *top, const char *heading)
+static void print_file(struct text *text, const struct module *top, const char *heading, bool shifts_in_luts)
 {
     struct arena *arena = arena_new();
     bool is_plain = exact_name(arena, arena_format(arena, "%s_0", top->name))[0] != '\\';
@@ -106,6 +107,7 @@ void verilog_print(struct text *text, const struct module *top, const char *head
                         .top = top,
                         .prefix = is_plain ? top->name : legal_name(arena, top->name),
                         .module_names = name_space_new(arena),
+                        .shifts_in_luts = shifts_in_luts,
                         .modules = {.arena = arena},
                         .blocks = {.arena = arena}};
     name_space_reserve(&file.module_names, top->name);
@@ -119,6 +121,11 @@ void verilog_print(struct text *text, const struct module *top, const char *head
     arena_free(arena);
 }
 
+void verilog_print(struct text *text, const struct module *top, const char *heading)
+{
+    print_file(text, top, heading, true);
+}
+
 struct heading design_heading(struct arena *arena, const struct design *design)
 {
     struct heading heading = heading_of(arena, design->algorithm, NULL);
@@ -129,6 +136,6 @@ struct heading design_heading(struct arena *arena, const struct design *design)
 
 void design_print(struct text *text, const struct design *design)
 {
-    verilog_print(text, design->top,
-                  heading_text(text->arena, design->name, design_heading(text->arena, design), "\n"));
+    print_file(text, design->top, heading_text(text->arena, design->name, design_heading(text->arena, design), "\n"),
+               design->options.device->shifts_in_luts);
 }

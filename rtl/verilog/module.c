@@ -523,7 +523,7 @@ static void print_header(struct layout *l)
 }
 
 void print_module(struct text *text, const struct module *m, struct module_entry *entry,
-                  const struct module_entry *const *inners, const char *top_name)
+                  const struct module_entry *const *inners, const char *top_name, bool shifts_in_luts)
 {
     struct arena *arena = arena_new();
     struct text body = {.arena = arena};
@@ -541,7 +541,8 @@ void print_module(struct text *text, const struct module *m, struct module_entry
         name_space_reserve(&l.names, reserved[i]);
     sort_into_sections(&l);
     count_uses(&l);
-    mark_chain_ends(arena, &l.p);
+    if (shifts_in_luts)
+        mark_chain_ends(arena, &l.p);
     choose_signals(&l);
     give_names(&l);
 
