@@ -27,7 +27,7 @@ $(READER_BUILD)/npy.fuzzer: $(call reader_objects,sim/data/npy.c sim/data/arrays
 $(READER_BUILD)/shim.fuzzer: $(call reader_objects,autotune/shim/*.c)
 
 # What a reader names but does not run comes from the ordinary library.
-$(READER_BUILD)/%.fuzzer: $(READER_BUILD)/obj/tests/readers/%.o $(call reader_objects,support/*.c dsl/*/*.c) | $(BUILD)/libsluice.a
+$(READER_BUILD)/%.fuzzer: $(READER_BUILD)/obj/tests/fuzz/readers/%.o $(call reader_objects,support/*.c dsl/*/*.c) | $(BUILD)/libsluice.a
 	$(QUIET)clang $(READER_FLAGS) -fsanitize=fuzzer $^ $| $(LDLIBS) -o $@
 
 -include $(shell find $(READER_BUILD)/obj -name '*.d' 2>/dev/null)
