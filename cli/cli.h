@@ -42,6 +42,7 @@ struct options {
     const char *schedule, *device, *folder, *host, *generator, *shim, *launcher;
     const char *check; /* the functions to watch, "" for all, or NULL */
     int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form, full_testbench;
+    const char *dumped_pass; /* NULL for the finished plan */
     int64_t help, version, json, verify, dump, target, scheduler, max_bits, bus_bits, address_bits, max_burst;
     double mhz;                                             /* 0 for the device's default */
     const char *approx_text, *approx_irq_text, *video_text; /* as given; the fields below have them parsed */

@@ -135,10 +135,14 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
                                     .max_burst = (int)options->max_burst,
                                     .cancel_bits = reset_cancel_bits(options),
                                     .trusts_framing = options->trusts_framing};
-    struct plan *plan = plan_build(p, plan_options_for(wanted, (enum scheduler)options->scheduler));
+    struct plan_options planning = plan_options_for(wanted, (enum scheduler)options->scheduler);
+    const struct plan *early = options->dumped_pass ? plan_until(p, planning, options->dumped_pass) : NULL;
+    if (early)
+        plan_print(&session->listing, early);
+    struct plan *plan = plan_build(p, planning);
     for (int i = 0; plan && i < plan->notes.count; i++)
         report_note(session, plan->notes.at[i]);
-    if (plan && options->dump == DUMP_PLAN)
+    if (plan && options->dump == DUMP_PLAN && !options->dumped_pass)
         plan_print(&session->listing, plan);
     if (!plan || (options->verify && !plan_verify(plan)))
         return NULL;

@@ -1,5 +1,6 @@
 /* The command line: one table of options, from which both the parser and --help work. */
 #include "cli/cli.h"
+#include "polyhedral/polyhedral.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -88,7 +89,8 @@ static const struct option table[] = {
      "fail the first such burst, and check the error flag"},
     {"--host", "FILE.c", RUN, TEXT, FIELD(host), 0, 0, "let this program drive the design, through its driver"},
     {"--place-seconds", "N", SYNTH, NUMBER, FIELD(place_seconds), 1, INT32_MAX, "stop nextpnr after this long (600)"},
-    {"--dump", "algorithm|plan|circuit", COMPILING, CHOICE, FIELD(dump), DUMP_ALGORITHM, 0, "print that stage"},
+    {"--dump", "algorithm|plan|circuit", COMPILING, CHOICE, FIELD(dump), DUMP_ALGORITHM, 0,
+     "print that form; plan:PASS prints the plan after a pass"},
     {"--verify", NULL, COMPILING, SWITCH, FIELD(verify), 0, 0, "run the compiler's own checks after each stage"},
     {"-o", "DIR", EVERY, TEXT, FIELD(folder), 0, 0, "where the design's files go (sluice-out)"},
     {"--json", NULL, EVERY, SWITCH, FIELD(json), 0, 0, "print one JSON object, and nothing else"},
@@ -217,6 +219,20 @@ static bool set_choice(struct diag *diag, const struct option *option, const cha
     return diag_hint(diag, "it takes one of %s", option->value);
 }
 
+static bool set_dumped_pass(struct session *session, const char *name)
+{
+    struct text names = {.arena = session->arena};
+    session->options.dump = DUMP_PLAN;
+    session->options.dumped_pass = name;
+    for (int i = 0; plan_pass_name(i); i++) {
+        if (strcmp(name, plan_pass_name(i)) == 0)
+            return true;
+        text_format(&names, "%s%s", i ? ", " : "", plan_pass_name(i));
+    }
+    diag_error(session->diag, NOWHERE, "--dump names '%s', which is not a pass of the planner", name);
+    return diag_hint(session->diag, "the passes, in order: %s", text_string(&names));
+}
+
 static bool add_shape(struct session *session, const char *text)
 {
     struct binding shape = split_binding(session->arena, text);
@@ -248,6 +264,8 @@ static bool apply(struct session *session, const struct option *option, const ch
         return add_setting(session, value);
     if (option->kind == SHAPE)
         return add_shape(session, value);
+    if (option->field == FIELD(dump) && strncmp(value, "plan:", strlen("plan:")) == 0)
+        return set_dumped_pass(session, value + strlen("plan:"));
     if (option->kind == CHOICE)
         return set_choice(session->diag, option, value, field);
     if (option->kind == DECIMAL)

@@ -4,7 +4,6 @@
  * cover that box: points that a boundary rule makes alike are computed once and weigh more, and a point in the halos of
  * several tiles belongs to the first. */
 #include "polyhedral/counting/counting.h"
-#include "polyhedral/solver/solver.h"
 
 /* The statement whose dimensions index the points that `s` writes. */
 static struct statement *holder_of(struct statement *s)
@@ -68,26 +67,26 @@ static bool is_filled(struct planner *pl, const struct census *census, int rank)
     return instances == census->instances;
 }
 
-static void compute_whole(struct planner *pl, const sl_func *func)
+bool survey_counts(struct planner *pl, struct survey *survey)
 {
-    pl->survey->is_whole[func->id] = pl->survey->has_changed = true;
-}
-
-bool survey_counts(struct planner *pl)
-{
-    pl->survey->censuses = (struct map){0};
+    bool is_settled = true;
+    survey->censuses = (struct map){0};
     VEC_EACH(s, pl->statements) {
         if (!s->tallies.count)
             continue;
-        void **slot = map_slot(pl->arena, &pl->survey->censuses, &s->definition, sizeof(struct definition *));
+        void **slot = map_slot(pl->arena, &survey->censuses, &s->definition, sizeof(struct definition *));
         *slot = *slot ? *slot : NEW(pl->arena, struct census);
-        if (!add_instance(pl, *slot, s))
-            compute_whole(pl, s->func);
+        if (!add_instance(pl, *slot, s)) {
+            survey->is_whole[s->func->id] = true;
+            is_settled = false;
+        }
     }
     VEC_EACH(s, pl->statements)
-        if (s->tallies.count && !pl->survey->is_whole[s->func->id] && !is_filled(pl, census_of(pl, s), s->func->rank))
-            compute_whole(pl, s->func);
-    return !pl->survey->has_changed;
+        if (s->tallies.count && !survey->is_whole[s->func->id] && !is_filled(pl, census_of(pl, s), s->func->rank)) {
+            survey->is_whole[s->func->id] = true;
+            is_settled = false;
+        }
+    return is_settled;
 }
 
 bool cover_counted_boxes(struct planner *pl)

@@ -5,7 +5,8 @@
 #include "polyhedral/planner/planner.h"
 
 bool check_counted_regions(struct planner *pl);
-bool survey_counts(struct planner *pl);
+/* Finds the box of each counted definition. False if a function must be computed whole for that, which it notes. */
+bool survey_counts(struct planner *pl, struct survey *survey);
 bool cover_counted_boxes(struct planner *pl);
 bool inline_into_bodies(struct planner *pl);
 bool settle_counts(struct planner *pl);

@@ -2,7 +2,6 @@
  * switching of the exact datapath. */
 #include "polyhedral/counting/counting.h"
 #include "polyhedral/regions/regions.h"
-#include "polyhedral/solver/solver.h"
 
 /* ---- Jumps ---- */
 

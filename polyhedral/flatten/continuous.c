@@ -4,27 +4,25 @@
  * follow each other without a pause. Where that does not hold, a state keeps the end, and a statement puts it before
  * the next frame. */
 #include "polyhedral/flatten/flattener.h"
-#include "polyhedral/solver/solver.h"
 
 static bool is_continuous(const struct statement *s)
 {
     return s->kind == STATEMENT_INPUT && s->func->is_continuous;
 }
 
-bool survey_histories(struct planner *pl)
+void survey_histories(struct planner *pl, struct survey *survey)
 {
     VEC_EACH(s, pl->statements)
         VEC_EACH(read, s->reads) {
             if (!is_continuous(read->source) || !read->count)
                 continue;
             struct term *form = index_form(pl, s, read->args[read->count - 1]);
-            struct history_plan *history = &pl->survey->histories[read->source->func->id];
+            struct history_plan *history = &survey->histories[read->source->func->id];
             struct range range;
             if (solver_range(pl->solver, form, statement_domain(pl, s, form->coords), &range))
                 history->length = MAX(history->length, -(int64_t)range.lo);
             history->is_state |= read->count > 1 || has_tiles(pl);
         }
-    return diag_ok(pl->diag);
 }
 
 static const sl_func *history_func(struct planner *pl, const sl_func *input, int64_t length)

@@ -3,7 +3,6 @@
  * A read at a fixed index gets an instance of the function for that index. That is how colour channels and unrolled
  * reductions come to lie side by side. */
 #include "polyhedral/flatten/flattener.h"
-#include "polyhedral/solver/solver.h"
 
 #include <string.h>
 

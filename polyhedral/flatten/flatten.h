@@ -6,6 +6,6 @@
 
 bool flatten(struct planner *pl);
 /* Notes how far each continuous input is read before its start. */
-bool survey_histories(struct planner *pl);
+void survey_histories(struct planner *pl, struct survey *survey);
 
 #endif

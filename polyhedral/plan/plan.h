@@ -96,7 +96,7 @@ struct axis {
 
 /* Each group of fields is valid from the pass that heads it. */
 struct statement_schedule {
-    /* map_systolic_arrays, split_into_phases and choose_jumps */
+    /* map_systolic_arrays, make_phases and choose_jumps */
     bool is_systolic;
     int depth;  /* the loops of the plan that it runs in */
     bool jumps; /* it has a stage to itself, which spends no clock on most of the steps that it skips */
@@ -173,7 +173,7 @@ struct plan_array {
 };
 
 struct statement_storage {
-    /* select_taps and check_histories */
+    /* select_taps and keep_windows */
     VEC(const struct window_read *) window_reads; /* those that read this statement */
     struct map windows;                           /* from each of its own reads to a struct window_read */
     bool keeps_window; /* of a continuous input: its window starts as 0, and carries over from frame to frame */

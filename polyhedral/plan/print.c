@@ -3,6 +3,7 @@
 
 /* Terms share their parts, so in full they can be endless. */
 enum { LONGEST_TERM = 400 };
+enum { INDENT = 2 };
 
 struct printer {
     struct text text;
@@ -124,13 +125,13 @@ static void print_pick(struct text *text, const struct statement *s, const struc
     }
 }
 
-static void print_windows(struct text *text, const struct statement *s)
+static void print_windows(struct text *text, const struct statement *s, int indent)
 {
     VEC_EACH(read, s->reads) {
         const struct window_read *window = statement_window(s, read);
         if (!window)
             continue;
-        text_format(text, "      %s at distance (", term_text(text->arena, s, read));
+        text_format(text, "%*s%s at distance (", indent, "", term_text(text->arena, s, read));
         for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {
             print_pick(text, s, window->picks[loop][0]);
             text_format(text, "%s", loop + 1 < s->schedule.stage->loop_count ? ", " : ")\n");
@@ -138,70 +139,106 @@ static void print_windows(struct text *text, const struct statement *s)
     }
 }
 
-static void print_buffer(struct text *text, const struct plan_array *buffer)
+static void print_array(struct text *text, const struct plan_array *array, int indent)
 {
-    text_format(text, "      buffer of %d x (", buffer->copies);
-    for (int d = 0; d < buffer->values->rank; d++) {
-        const struct array_dim *dim = &buffer->dims[d];
+    text_format(text, "%*sarray %s of %d x (", indent, "", array->values->name, array->copies);
+    for (int d = 0; d < array->values->rank; d++) {
+        const struct array_dim *dim = &array->dims[d];
         text_format(text, "%s%lld words%s in %d banks", d ? ", " : "", (long long)dim->words,
                     dim->is_folded ? " folded" : "", dim->banks);
     }
-    text_format(text, "): %s\n", buffer->reason);
+    text_format(text, "): %s\n", array->reason);
 }
 
-static void print_statement(struct text *text, struct terms *terms, const struct statement *s)
+static void print_dim(struct text *text, struct terms *terms, const struct statement *s, int d, int indent)
 {
-    static const char *const KINDS[] = {"table", "input", "output", "map", "reduce", "array", "scatter"};
     struct arena *arena = text->arena;
-    text_format(text, "    %s %s, %d bits\n", KINDS[s->kind], s->name, statement_bits(s->target ? s->target : s));
-    for (int d = 0; d < s->dim_count; d++) {
-        const struct dim *dim = &s->dims[d];
-        text_format(text, "      %s from %s to %s", dim_spelling(dim),
-                    term_text(arena, s, dim->is_reversed ? dim->hi : dim->lo),
+    const struct dim *dim = &s->dims[d];
+    text_format(text, "%*s%s", indent, "", dim_spelling(dim));
+    if (dim->lo)
+        text_format(text, " from %s to %s", term_text(arena, s, dim->is_reversed ? dim->hi : dim->lo),
                     term_text(arena, s, dim->is_reversed ? dim->lo : dim->hi));
-        if (dim->lanes > 1)
-            text_format(text, ", %d lanes", dim->lanes);
-        if (s->schedule.stage)
-            text_format(text, ": %s when %s", term_text(arena, s, statement_coordinate(terms, s, d, 0)),
-                        term_text(arena, s, s->schedule.axes[statement_loop(s, d)].active));
-        text_format(text, "\n");
+    if (dim->lanes > 1)
+        text_format(text, ", %d lanes", dim->lanes);
+    if (s->schedule.axes) {
+        const struct term *active = s->schedule.axes[statement_loop(s, d)].active;
+        text_format(text, ": %s", term_text(arena, s, statement_coordinate(terms, s, d, 0)));
+        if (active->kind != TERM_CONST)
+            text_format(text, " when %s", term_text(arena, s, active));
     }
-    for (int loop = 0; s->schedule.stage && loop < s->schedule.stage->loop_count; loop++)
-        if (s->schedule.axes[loop].dim < 0)
-            text_format(text, "      only when %s\n", term_text(arena, s, s->schedule.axes[loop].active));
-    for (int i = 0; s->values && i < s->value_count; i++)
-        text_format(text, "      = %s\n", term_text(arena, s, s->values[i]));
-    VEC_EACH(tally, s->tallies)
-        text_format(text, "      counts %s when %s\n", tally.site ? tally.site->text : "the choice",
-                    term_text(arena, s, tally.guard));
-    print_windows(text, s);
-    if (s->storage.array)
-        print_buffer(text, s->storage.array);
+    text_format(text, "\n");
 }
 
-static void print_loops(struct text *text, const struct loop *loops, int count)
+/* The dimensions are in the order of their loops, innermost first, once that is chosen. */
+static void print_statement(struct text *text, struct terms *terms, const struct statement *s, int indent)
 {
-    for (int l = count - 1; l >= 0; l--)
-        text_format(text, " for %s to %s", loops[l].name, term_text(text->arena, NULL, loops[l].last));
+    static const char *const KINDS[] = {"table", "input", "output", "map", "reduce", "updated", "scatter"};
+    struct arena *arena = text->arena;
+    const struct axis *axes = s->schedule.axes;
+    text_format(text, "%*s%s %s, %d bits\n", indent, "", KINDS[s->kind], s->name,
+                statement_bits(s->target ? s->target : s));
+    indent += INDENT;
+    for (int i = 0; i < s->dim_count; i++)
+        print_dim(text, terms, s, s->schedule.steps_wanted ? s->schedule.order[i] : i, indent);
+    for (int loop = 0; axes && loop < s->schedule.stage->loop_count; loop++)
+        if (axes[loop].dim < 0)
+            text_format(text, "%*sonly when %s\n", indent, "", term_text(arena, s, axes[loop].active));
+    for (int i = 0; s->values && i < s->value_count; i++)
+        text_format(text, "%*s= %s\n", indent, "", term_text(arena, s, s->values[i]));
+    VEC_EACH(tally, s->tallies)
+        text_format(text, "%*scounts %s when %s\n", indent, "", tally.site ? tally.site->text : "the choice",
+                    term_text(arena, s, tally.guard));
+    print_windows(text, s, indent);
+}
+
+static void print_stage(struct text *text, struct terms *terms, const struct phase *phase, const struct stage *stage,
+                        int indent)
+{
+    text_format(text, "%*sstage %d %s%s:", indent, "", stage->id, stage->name,
+                stage->depth < phase->depth ? ", once a tile" : "");
+    for (int l = stage->loop_count - 1; l >= 0 && stage->loops[l].last; l--)
+        text_format(text, " for %s to %s", stage->loops[l].name, term_text(text->arena, NULL, stage->loops[l].last));
     text_format(text, "\n");
+    VEC_EACH(wait, stage->waits)
+        text_format(text, "%*swaits until stage %d is at %s of %lld\n", indent + INDENT, "", wait.on->id,
+                    text_in(text->arena, NULL, stage, wait.need), (long long)wait.on->progress_period);
+    VEC_EACH(s, stage->statements)
+        print_statement(text, terms, s, indent + INDENT);
+}
+
+static void print_phase(struct text *text, struct terms *terms, const struct phase *phase, int indent)
+{
+    text_format(text, "%*sphase %s, %d %s:\n", indent, "", phase->name, phase->copies,
+                phase->copies > 1 ? "copies" : "copy");
+    VEC_EACH(s, phase->statements)
+        if (!s->schedule.stage)
+            print_statement(text, terms, s, indent + INDENT);
+    VEC_EACH(array, phase->arrays)
+        print_array(text, array, indent + INDENT);
+    VEC_EACH(stage, phase->stages)
+        print_stage(text, terms, phase, stage, indent + INDENT);
+}
+
+/* The loops inside a node, down to its first phase. */
+static int loops_inside(const struct plan_node *node)
+{
+    return node->children.count ? (node->children.at[0]->kind == PLAN_LOOP) + loops_inside(node->children.at[0]) : 0;
+}
+
+static void print_node(struct text *text, struct terms *terms, const struct plan_node *node, int indent)
+{
+    if (node->kind == PLAN_PHASE)
+        print_phase(text, terms, node->phase, indent);
+    else if (node->kind == PLAN_SEQUENCE)
+        text_format(text, "%*ssequence:\n", indent, "");
+    else
+        text_format(text, "%*sloop tile%d over %s to %s:\n", indent, "", loops_inside(node), node->loop->name,
+                    term_text(text->arena, NULL, node->loop->last));
+    VEC_EACH(child, node->children)
+        print_node(text, terms, child, indent + INDENT);
 }
 
 void plan_print(struct text *text, const struct plan *plan)
 {
-    VEC_EACH(phase, plan->phases) {
-        text_format(text, "phase %s, %d %s:", phase->name, phase->copies, phase->copies > 1 ? "copies" : "copy");
-        print_loops(text, phase->loops, phase->depth);
-        VEC_EACH(s, phase->statements)
-            if (!s->schedule.stage)
-                print_statement(text, plan->terms, s);
-        VEC_EACH(stage, phase->stages) {
-            text_format(text, "  stage %d %s:", stage->id, stage->name);
-            print_loops(text, stage->loops, stage->loop_count);
-            VEC_EACH(wait, stage->waits)
-                text_format(text, "    waits until stage %d is at %s of %lld\n", wait.on->id,
-                            text_in(text->arena, NULL, stage, wait.need), (long long)wait.on->progress_period);
-            VEC_EACH(s, stage->statements)
-                print_statement(text, plan->terms, s);
-        }
-    }
+    print_node(text, terms_new(text->arena, plan->terms), plan->root, 0);
 }

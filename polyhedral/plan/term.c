@@ -43,6 +43,12 @@ static void summarise(struct term *term)
     }
 }
 
+struct terms *terms_new(struct arena *arena, const struct terms *older)
+{
+    return arena_copy(arena, &(struct terms){.arena = arena, .older = older, .count = older ? older->count : 0},
+                      sizeof(struct terms));
+}
+
 static struct term *intern(struct terms *t, const struct term *model, struct term *const *args)
 {
     uint64_t key[5 + MAX_DIMS] = {(uint64_t)model->kind << 32 | (uint64_t)model->op << 16 |
@@ -51,7 +57,11 @@ static struct term *intern(struct terms *t, const struct term *model, struct ter
                                   (uintptr_t)model->scalar};
     for (int i = 0; i < model->count; i++)
         key[5 + i] = (uintptr_t)args[i];
-    void **slot = map_slot(t->arena, &t->made, key, sizeof *key * (size_t)(5 + model->count));
+    size_t size = sizeof *key * (size_t)(5 + model->count);
+    for (const struct terms *older = t->older; older; older = older->older)
+        if (map_get(&older->made, key, size))
+            return map_get(&older->made, key, size);
+    void **slot = map_slot(t->arena, &t->made, key, size);
     if (!*slot) {
         struct term *term = arena_copy(t->arena, model, sizeof *model);
         term->id = t->count++;

@@ -54,9 +54,13 @@ struct term {
 
 struct terms {
     struct arena *arena;
+    const struct terms *older; /* whose terms these include; it must not grow while they are in use */
     struct map made;
     int count;
 };
+
+/* Nothing that is made here changes `older`, which may be NULL. */
+struct terms *terms_new(struct arena *arena, const struct terms *older);
 
 /* The builders fold constants, and bring sums of indices into one normal form. */
 struct term *term_like(struct terms *t, const struct term *model, struct term *const *args);

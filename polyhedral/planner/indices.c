@@ -1,6 +1,5 @@
 /* Index expressions as access relations: their quasi-affine form, their slope, and whether a window can follow them. */
 #include "polyhedral/planner/planner.h"
-#include "polyhedral/solver/solver.h"
 
 enum {
     MAX_FORM_NODES = 96, /* isl splits cases at each min, max and select, so a longer index is only bounded */

@@ -2,7 +2,7 @@
 #ifndef POLYHEDRAL_PLANNER_PLANNER_H
 #define POLYHEDRAL_PLANNER_PLANNER_H
 
-#include "polyhedral/plan/plan.h"
+#include "polyhedral/solver/solver.h"
 
 /* Regions end here, so that sums of coordinates fit an index. A region that gets here counts as unbounded. */
 enum { FAR_AWAY = 1 << 29 };
@@ -34,12 +34,11 @@ struct census {
     int64_t tile[MAX_RANK]; /* 0 where tiles do not cut a reuse of earlier points */
 };
 
-/* What earlier runs of the planner found, that flattening needs to know. */
+/* What is known of the algorithm before the passes begin. polyhedral/survey.c finds it. */
 struct survey {
     struct history_plan *histories; /* by function */
     struct map censuses;            /* by definition */
     bool *is_whole;                 /* by function: it has no instances for fixed indices */
-    bool has_changed;               /* so the planner must start over */
 };
 
 enum purpose {
@@ -59,15 +58,24 @@ struct planner {
     struct term *sizes_context;
     int statement_count, stage_count, pick_count;
     enum purpose purpose;
-    struct survey *survey;
+    const struct survey *survey;
     struct map picks;
 
     /* What the passes work on: the whole algorithm at first, then each phase. */
     statement_list statements; /* producers first */
     statement_list roots;
     struct phase *phase;
+    bool reads_have_changed; /* so the regions are out of date */
 };
 
+/* ---- planner.c ---- */
+
+/* With an empty plan, in the arena of `terms`. */
+struct planner planner_open(const sl_pipeline *p, struct plan_options options, struct terms *terms,
+                            const struct survey *survey, enum purpose purpose);
+void planner_close(struct planner *pl);
+/* Makes the phase what the passes work on. */
+void planner_enter(struct planner *pl, struct phase *phase);
 /* Tells the user where the design is not what a directive suggests. */
 void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
 

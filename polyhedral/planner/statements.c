@@ -1,6 +1,5 @@
 /* Statements: making, rewriting and ordering them. */
 #include "polyhedral/planner/planner.h"
-#include "polyhedral/solver/solver.h"
 
 struct statement *statement_new(struct planner *pl, enum statement_kind kind, const sl_func *func, int value_count,
                                 const sl_type *types)

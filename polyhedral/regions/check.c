@@ -1,6 +1,5 @@
 /* Refuses reads outside inputs and tables, and updates over regions without bounds. */
 #include "polyhedral/regions/regions.h"
-#include "polyhedral/solver/solver.h"
 
 static const char *extents_text(struct planner *pl, const struct statement *source)
 {

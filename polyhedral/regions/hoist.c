@@ -4,7 +4,6 @@
  * itself. Saying so to its readers keeps it from being computed far outside the picture, where it would need the first
  * row before that has arrived, and so cost rows of delay. */
 #include "polyhedral/regions/regions.h"
-#include "polyhedral/solver/solver.h"
 
 struct hoisted {
     enum boundary mode;

@@ -36,7 +36,8 @@ bool inline_marked(struct planner *pl, bool *inlined)
     VEC_EACH(s, pl->statements)
         statement_rewrite(pl, s, &(struct rewriter){.terms = pl->terms, .after = inline_read, .context = inlined});
     statements_sort(pl);
-    return infer_regions(pl);
+    pl->reads_have_changed = true;
+    return true;
 }
 
 bool may_inline(const struct statement *s)
@@ -60,7 +61,7 @@ static double source_bits(struct planner *pl, const struct statement *s, const d
     return bits;
 }
 
-static bool inline_addressed(struct planner *pl)
+bool inline_addressed(struct planner *pl)
 {
     bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
     double *least = NEW_ARRAY(pl->arena, double, pl->statement_count);
@@ -256,7 +257,7 @@ static void mark(struct model *m, int i, bool deep, int *marked, int *count)
             mark(m, stencil.source, deep, marked, count);
 }
 
-static bool inline_stencils(struct planner *pl)
+bool inline_stencils(struct planner *pl)
 {
     struct model m = {.nodes = NEW_ARRAY(pl->arena, struct node, pl->statements.count)};
     int *places = NEW_ARRAY(pl->arena, int, pl->statement_count);
@@ -339,7 +340,7 @@ static bool is_pointwise(struct planner *pl, struct statement *s)
 
 /* Moves the cut between the passes towards the inputs, one statement at a time, and keeps the cheapest. What is on the
  * later side is computed again. */
-static bool inline_across_passes(struct planner *pl)
+bool inline_across_passes(struct planner *pl)
 {
     if (has_tiles(pl))
         return true;
@@ -366,9 +367,4 @@ static bool inline_across_passes(struct planner *pl)
     for (int i = 0; i < best; i++)
         inlined[moved.at[i]->id] = true;
     return inline_marked(pl, inlined);
-}
-
-bool inline_statements(struct planner *pl)
-{
-    return inline_addressed(pl) && inline_across_passes(pl) && inline_stencils(pl) && share_sums(pl);
 }

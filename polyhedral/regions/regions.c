@@ -1,8 +1,6 @@
 /* Infers the box over which each statement is computed, from the outputs back, as a function of sizes and tiles. */
 #include "polyhedral/regions/regions.h"
 
-#include "polyhedral/solver/solver.h"
-
 enum { KEEP = USES_SIZE | USES_TILE, WORTH_A_MOVING_BASE = 32 };
 
 /* What a statement's readers have asked of it so far. */

@@ -7,12 +7,17 @@
 bool hoist_boundaries(struct planner *pl);
 bool infer_regions(struct planner *pl);
 bool check_regions(struct planner *pl);
-bool inline_statements(struct planner *pl);
+/* Each of these recomputes statements where they are read, if that costs less than to keep their values: those that
+ * would need an array, those that would wait for a later pass over the frame, and those that would need line buffers.
+ */
+bool inline_addressed(struct planner *pl);
+bool inline_across_passes(struct planner *pl);
+bool inline_stencils(struct planner *pl);
 /* Gives what neighbouring points of a stencil have in common a statement of its own. */
 bool share_sums(struct planner *pl);
 
 bool may_inline(const struct statement *s);
-/* Inlines the statements that are marked, by id, and infers the regions anew. */
+/* Inlines the statements that are marked, by id. */
 bool inline_marked(struct planner *pl, bool *inlined);
 
 #endif

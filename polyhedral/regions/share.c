@@ -331,8 +331,8 @@ bool share_sums(struct planner *pl)
         statement_rewrite(pl, s, &(struct rewriter){.terms = pl->terms, .before = share_in, .context = &sharer});
         made += sharer.made;
     }
-    if (!made)
-        return true;
-    statements_sort(pl);
-    return infer_regions(pl);
+    pl->reads_have_changed = made > 0;
+    if (made)
+        statements_sort(pl);
+    return true;
 }

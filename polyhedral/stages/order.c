@@ -2,7 +2,6 @@
  *
  * A reduction follows the order in which its data arrives where it can. One whose step takes many clocks, as a float
  * addition does, gets other points' steps in between, so that the pipeline is full and no sum is reordered. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/stages/parts.h"
 
 #include <string.h>

@@ -3,7 +3,6 @@
  * A statement that starts `lag` steps into the row gets counters that trail the stage's by as many steps, so a row
  * takes only as many steps as its longest statement. When the next row is late, idle steps come between the two. They
  * move the windows along the row and nothing else, so a row, and a frame, finishes without the next one. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/stages/parts.h"
 
 enum {

@@ -1,6 +1,5 @@
 /* Gives every statement its steps in each loop of its stage: as early as its dependences allow, except that a source
  * waits until it is needed. The loops are scheduled one by one, since a streaming read ties each index to one loop. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/stages/parts.h"
 
 static struct timing *timing_of(const struct statement *s, int loop)

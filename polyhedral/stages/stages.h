@@ -13,7 +13,8 @@ bool order_loops(struct planner *pl);
 bool fuse_statements(struct planner *pl);
 bool schedule_stages(struct planner *pl);
 bool select_taps(struct planner *pl);
-bool check_histories(struct planner *pl);
+/* Marks the continuous inputs whose windows can carry their past from frame to frame. */
+bool keep_windows(struct planner *pl);
 bool measure_state_leads(struct planner *pl);
 bool lay_out_arrays(struct planner *pl);
 bool synchronise_stages(struct planner *pl);

@@ -1,5 +1,4 @@
 /* What carries over from frame to frame: states, and the windows of continuous inputs. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/stages/parts.h"
 
 /* ---- States ---- */
@@ -100,17 +99,13 @@ static bool windows_keep_history(struct planner *pl, const struct statement *inp
            taps_can_be_reset(input);
 }
 
-bool check_histories(struct planner *pl)
+bool keep_windows(struct planner *pl)
 {
     VEC_EACH(s, pl->statements) {
-        struct history_plan *history = s->kind == STATEMENT_INPUT && s->func->is_continuous && s->port->func
-                                           ? &pl->survey->histories[s->func->id]
-                                           : NULL;
-        if (!history || !history->length || history->is_state)
+        if (s->kind != STATEMENT_INPUT || !s->func->is_continuous || !s->port->func)
             continue;
-        s->storage.keeps_window = windows_keep_history(pl, s);
-        history->is_state = !s->storage.keeps_window;
-        pl->survey->has_changed |= history->is_state;
+        const struct history_plan *history = &pl->survey->histories[s->func->id];
+        s->storage.keeps_window = history->length && !history->is_state && windows_keep_history(pl, s);
     }
-    return !pl->survey->has_changed;
+    return true;
 }

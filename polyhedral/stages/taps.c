@@ -1,7 +1,6 @@
 /* Turns each read inside a stage into dependence distances: for each loop and lane, the taps of the source's window
  * that hold the value, and when. A border is a step at which the distance differs, unless the window is padded: it then
  * goes on beyond the region with the values that the border rule gives. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/stages/parts.h"
 
 /* Holding an edge costs a register in the innermost loop, and a whole row in the others. */

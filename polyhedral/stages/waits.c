@@ -4,7 +4,6 @@
  * deterministic and only ever wait, so if one order of their iterations gets through a frame, every timing does.
  * That order is built here, as a timetable in which all stages run at full speed, and each buffer gets the depth that
  * the timetable needs. So no stall pattern can deadlock the design. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/stages/parts.h"
 
 #include <math.h>

@@ -1,7 +1,6 @@
 /* Whether tiles may run one after the other: no dependence may lead from a tile into an earlier one.
  *
  * A recurrence whose distances are nowhere negative cannot fail. */
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/tiling/tile.h"
 
 /* Two steps of one statement: the earlier has its coordinates, and the later has loop counters in their place. */

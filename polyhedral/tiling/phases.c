@@ -5,7 +5,6 @@
  * alike. Those become the results of earlier phases, and pass through scratch buffers. */
 #include "polyhedral/counting/counting.h"
 #include "polyhedral/regions/regions.h"
-#include "polyhedral/solver/solver.h"
 #include "polyhedral/tiling/tile.h"
 
 #include <string.h>
@@ -485,7 +484,7 @@ static bool add_phase(struct splitter *sp, struct job *job)
     return share_tiles(pl, job);
 }
 
-bool split_into_phases(struct planner *pl)
+static bool split_into_phases(struct planner *pl)
 {
     struct splitter sp = {.pl = pl,
                           .whole = pl->statements,
@@ -512,5 +511,30 @@ bool split_into_phases(struct planner *pl)
     VEC_EACH(job, sp.jobs)
         if (job->results.at[0]->port && !add_phase(&sp, job))
             return false;
+    return true;
+}
+
+void add_streaming_phase(struct planner *pl)
+{
+    struct phase *phase = NEW(pl->arena, struct phase);
+    *phase = (struct phase){.name = pl->algorithm->name,
+                            .copies = 1,
+                            .most_rounds = 1,
+                            .context = pl->sizes_context,
+                            .statements = pl->statements,
+                            .roots = pl->roots};
+    plan_add_phase(pl->plan, NULL, phase);
+}
+
+bool make_phases(struct planner *pl)
+{
+    if (has_tiles(pl))
+        return split_into_phases(pl);
+    VEC_EACH(directive, pl->algorithm->directives)
+        if (directive.kind == DIRECTIVE_PARALLEL) {
+            diag_error(pl->diag, directive.where, "%s shares out tiles, and the schedule has none", directive.text);
+            return diag_hint(pl->diag, "add tile(%s, ...), or use vectorize for a stream", directive.func->name);
+        }
+    add_streaming_phase(pl);
     return true;
 }

@@ -1,6 +1,5 @@
 /* A phase's tile loops: which variables they run over, and in what order. */
 #include "polyhedral/tiling/tile.h"
-#include "polyhedral/solver/solver.h"
 
 #include "polyhedral/tiling/polly.h"
 

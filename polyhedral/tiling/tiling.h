@@ -1,9 +1,12 @@
-/* Splits a tiled algorithm into phases, each with its tile loops and its own copies of the statements. */
+/* Makes the plan's tree. A tiled algorithm is split into phases, each with its loops and its own copies of the
+ * statements. */
 #ifndef POLYHEDRAL_TILING_TILING_H
 #define POLYHEDRAL_TILING_TILING_H
 
 #include "polyhedral/planner/planner.h"
 
-bool split_into_phases(struct planner *pl);
+bool make_phases(struct planner *pl);
+/* Makes the whole plan one phase, which has all the statements. */
+void add_streaming_phase(struct planner *pl);
 
 #endif
