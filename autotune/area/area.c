@@ -63,12 +63,9 @@ static void survey_module(struct survey *survey, const struct module *module)
     add_memories(&g);
     gates_of_module(&g);
     map_gates(&g);
-    VEC_EACH(instance, module->instances) {
-        if (instance->is_live && instance->inner)
-            survey_module(survey, instance->inner);
-        else if (instance->is_live)
+    VEC_EACH(instance, module->instances)
+        if (instance->is_live)
             amount_add(&g.sections[instance->section], block_amount(g.family, instance));
-    }
     VEC_EACH(section, module->sections)
         add_share(survey, &section, g.sections[section_at]);
 }

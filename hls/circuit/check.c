@@ -26,21 +26,10 @@ static int connections_to(const struct instance *instance, const char *port)
 
 static bool verify_instance(const struct instance *instance, struct diag *diag)
 {
-    VEC_EACH(connection, instance->connections) {
+    VEC_EACH(connection, instance->connections)
         if (connections_to(instance, connection.port) > 1)
             return diag_internal(diag, "port %s of %s is connected twice", connection.port, instance->name);
-        const struct net *port = instance->inner ? find_port(instance->inner, connection.port) : NULL;
-        if (instance->inner &&
-            (!port || port->width != connection.width || (port->op == NET_WIRE) != connection.is_output))
-            return diag_internal(diag, "%s has no %s %s of %d bits", instance->name,
-                                 connection.is_output ? "output" : "input", connection.port, connection.width);
-    }
-    if (!instance->inner)
-        return true;
-    VEC_EACH(port, instance->inner->ports)
-        if (port->op == NET_INPUT && !connections_to(instance, port->name))
-            return diag_internal(diag, "input %s of %s is not connected", port->name, instance->name);
-    return circuit_verify(instance->inner, diag);
+    return true;
 }
 
 static bool verify_net(const struct net *net, struct diag *diag)
@@ -132,8 +121,7 @@ static void print_memory(struct text *text, const struct memory *memory)
 
 static void print_instance(struct text *text, const struct instance *instance)
 {
-    text_format(text, "  instance %s of %s\n", instance->name,
-                instance->inner ? instance->inner->name : instance->block);
+    text_format(text, "  instance %s of %s\n", instance->name, instance->block);
     VEC_EACH(parameter, instance->parameters)
         text_format(text, "    %s = %lld\n", parameter.name, (long long)parameter.value);
     VEC_EACH(connection, instance->connections) {
@@ -143,12 +131,8 @@ static void print_instance(struct text *text, const struct instance *instance)
     }
 }
 
-static void print_module(struct text *text, const struct module *m, struct map *printed)
+void circuit_print(struct text *text, const struct module *m)
 {
-    void **slot = map_slot(text->arena, printed, &m, sizeof(void *));
-    if (*slot)
-        return;
-    *slot = slot;
     text_format(text, "module %s\n", m->name);
     VEC_EACH(net, m->is_finished ? m->live : m->nets)
         if (net->op != NET_CONST)
@@ -159,13 +143,4 @@ static void print_module(struct text *text, const struct module *m, struct map *
     VEC_EACH(instance, m->instances)
         if (instance->is_live || !m->is_finished)
             print_instance(text, instance);
-    VEC_EACH(instance, m->instances)
-        if (instance->inner && (instance->is_live || !m->is_finished))
-            print_module(text, instance->inner, printed);
-}
-
-void circuit_print(struct text *text, const struct module *top)
-{
-    struct map printed = {0};
-    print_module(text, top, &printed);
 }

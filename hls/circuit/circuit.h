@@ -79,12 +79,10 @@ struct memory *memory_new(struct module *m, const char *name, int width, int64_t
 void memory_fill(struct memory *memory, const uint64_t *words);
 struct net *memory_read(struct memory *memory, struct net *address, struct net *enable);
 void memory_write(struct memory *memory, struct net *address, struct net *data, struct net *enable);
-/* The bits of every memory that survives in the module and below it. */
+/* The bits of every memory that survives in the module and its blocks. */
 int64_t module_memory_bits(const struct module *m);
 
-/* An instance of a generated module, or of the hand-written block rtl/blocks/<block>.v, whose memories hold
- * `memory_bits`. */
-struct instance *instance_of_module(struct module *m, const char *name, struct module *inner);
+/* An instance of the hand-written block rtl/blocks/<block>.v, whose memories hold `memory_bits`. */
 struct instance *instance_of_block(struct module *m, const char *name, const char *block, int64_t memory_bits);
 void instance_parameter(struct instance *instance, const char *name, int64_t value);
 void instance_input(struct instance *instance, const char *port, int width, struct net *value);
@@ -92,10 +90,9 @@ void instance_input(struct instance *instance, const char *port, int width, stru
 void instance_reset(struct instance *instance, struct net *clear);
 struct net *instance_output(struct instance *instance, const char *port, int width);
 
-/* Drops what no output depends on and the bits that nothing reads, in `top` and below it. Run once, when all is built.
- */
+/* Drops what no output depends on and the bits that nothing reads. Run it once, when all is built. */
 void circuit_finish(struct module *top);
-void circuit_print(struct text *text, const struct module *top);
+void circuit_print(struct text *text, const struct module *m);
 /* Every wire and register is driven, widths agree, and no loop is without a register. */
 bool circuit_verify(const struct module *top, struct diag *diag);
 

@@ -120,14 +120,6 @@ static bool is_driven(net_list nets)
     return true;
 }
 
-/* Gives every output of a generated instance a net, since Verilog's linters want each port named. */
-static void connect_outputs(struct instance *instance)
-{
-    VEC_EACH(port, instance->inner->ports)
-        if (port->op == NET_WIRE)
-            instance_output(instance, port->name, port->width);
-}
-
 static void mark_live(struct module *m, net_list order)
 {
     VEC_EACH(net, order) {
@@ -151,11 +143,6 @@ void circuit_finish(struct module *top)
 {
     if (top->is_finished)
         return;
-    VEC_EACH(instance, top->instances)
-        if (instance->inner) {
-            circuit_finish(instance->inner);
-            connect_outputs(instance);
-        }
     VEC_EACH(memory, top->memories)
         merge_writers(memory);
     net_list outputs = module_outputs(top);
@@ -178,6 +165,6 @@ int64_t module_memory_bits(const struct module *m)
             bits += memory->width * memory->depth;
     VEC_EACH(instance, m->instances)
         if (instance->is_live || !m->is_finished)
-            bits += instance->inner ? module_memory_bits(instance->inner) : instance->memory_bits;
+            bits += instance->memory_bits;
     return bits;
 }

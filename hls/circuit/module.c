@@ -60,12 +60,14 @@ struct net *module_output(struct module *m, const char *name, int width)
     return add_port(m, plain_bits(NET_WIRE, name, width, 1));
 }
 
-/* It is an output in all but the module's header. */
+/* A probe is treated as an output, except that the module's header does not list it. */
 void module_probe(struct module *m, const char *name, int width, struct net *value)
 {
     struct net prototype = plain_bits(NET_WIRE, name, width, 1);
     prototype.is_port = true;
-    net_drive(net_new(m, prototype), value);
+    struct net *probe = net_new(m, prototype);
+    net_drive(probe, value);
+    VEC_PUSH(m->arena, m->probes, probe);
 }
 
 struct net *net_wire(struct module *m, const char *name, struct range range)
@@ -168,27 +170,16 @@ void memory_write(struct memory *memory, struct net *address, struct net *data, 
     VEC_PUSH(m->arena, memory->writers, writer);
 }
 
-static struct instance *add_instance(struct module *m, const char *name)
-{
-    struct instance *instance = NEW(m->arena, struct instance);
-    *instance =
-        (struct instance){.module = m, .name = copied(m, name), .id = m->instances.count, .section = m->section};
-    VEC_PUSH(m->arena, m->instances, instance);
-    return instance;
-}
-
-struct instance *instance_of_module(struct module *m, const char *name, struct module *inner)
-{
-    struct instance *instance = add_instance(m, name);
-    instance->inner = inner;
-    return instance;
-}
-
 struct instance *instance_of_block(struct module *m, const char *name, const char *block, int64_t memory_bits)
 {
-    struct instance *instance = add_instance(m, name);
-    instance->block = copied(m, block);
-    instance->memory_bits = memory_bits;
+    struct instance *instance = NEW(m->arena, struct instance);
+    *instance = (struct instance){.module = m,
+                                  .name = copied(m, name),
+                                  .id = m->instances.count,
+                                  .section = m->section,
+                                  .block = copied(m, block),
+                                  .memory_bits = memory_bits};
+    VEC_PUSH(m->arena, m->instances, instance);
     return instance;
 }
 

@@ -105,7 +105,6 @@ struct instance {
     struct module *module;
     const char *name;
     int id, section;
-    struct module *inner; /* or else */
     const char *block;
     int64_t memory_bits;
     bool is_live; /* after circuit_finish */
@@ -117,7 +116,7 @@ struct module {
     struct arena *arena;
     const char *name;
     net_list nets; /* every net ever made */
-    net_list ports;
+    net_list ports, probes;
     VEC(struct memory *) memories;
     VEC(struct instance *) instances;
     VEC(struct section) sections;

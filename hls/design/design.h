@@ -160,8 +160,9 @@ struct design {
     VEC(struct design_table) tables;
     VEC(struct design_checker) checkers; /* in the order of the sites */
     VEC(struct design_probe) probes;
-    bool grants_frames;   /* stages must join its frames: it has registers, or state */
-    bool has_frame_error; /* the pin */
+    VEC(const char *) computing_probes; /* of a tiled design: each is 1 while a stage that computes takes a step */
+    bool grants_frames;                 /* stages must join its frames: it has registers, or state */
+    bool has_frame_error;               /* the pin */
     struct counted_boxes counted_boxes;
     const struct plan *plan;
     VEC(struct design_buffer) buffers;

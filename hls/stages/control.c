@@ -82,20 +82,20 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
                   net_mux(m, is_last, net_const(m, 0), net_add(m, counter->value, net_const(m, 1))), counter->advance);
 }
 
-struct counter_nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
-                              int count, struct walker *context)
+struct counter_nest *nest_new(struct builder *b, const char *name, const struct loop *loops, int count,
+                              struct walker *context)
 {
-    return nest_of_groups(b, name, step_name, loops, count, context, net_const(b->top, 1));
+    return nest_of_groups(b, name, loops, count, context, net_const(b->top, 1));
 }
 
-struct counter_nest *nest_of_groups(struct builder *b, const char *name, const char *step_name,
-                                    const struct loop *loops, int count, struct walker *context, struct net *moves)
+struct counter_nest *nest_of_groups(struct builder *b, const char *name, const struct loop *loops, int count,
+                                    struct walker *context, struct net *moves)
 {
     struct module *m = b->top;
     struct counter_nest *nest = NEW(b->arena, struct counter_nest);
     nest->module = m;
     nest->count = count;
-    nest->step = net_wire(m, arena_format(b->arena, "%s_%s", name, step_name), (struct range){0, 1});
+    nest->step = net_wire(m, arena_format(b->arena, "%s_step", name), (struct range){0, 1});
     nest->ends[0] = moves;
     for (int l = 0; l < count; l++) {
         struct counter *counter = &nest->counters[l];

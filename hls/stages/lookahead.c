@@ -345,7 +345,7 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
                                .counter_kind = TERM_LOOP,
                                .context = walker ? walker : b->sizes};
     struct chooser chooser = {.control = &e, .name = ahead->name};
-    e.nest = nest_new(b, ahead->name, "step", ahead->stage.loops, ahead->stage.loop_count, e.context);
+    e.nest = nest_new(b, ahead->name, ahead->stage.loops, ahead->stage.loop_count, e.context);
     struct net *token = scan_group(ahead, &chooser);
     struct outlet *exit = pipeline_at_exit(e.pipeline, token);
     struct pipeline_timing timing;

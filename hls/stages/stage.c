@@ -348,13 +348,18 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     return !c->walker || walker_finish(c->walker, net_and(m, events.taken, l->nest->ends[l->nest->count]));
 }
 
-/* The simulator counts the clocks on which a net called "computing" is 1. Stages that only move data are left out. */
-static const char *step_name(const struct phase *phase, const struct stage *stage)
+/* Lets the simulator count the clocks on which a tiled design computes. Stages that only move data are left out. */
+static void probe_steps(const struct lowering *l)
 {
-    VEC_EACH(s, stage->statements)
-        if (!phase_is_streaming(phase) && !s->port)
-            return "computing";
-    return "step";
+    struct design *design = l->builder->design;
+    bool computes = false;
+    VEC_EACH(s, l->stage->statements)
+        computes |= !s->port;
+    if (!computes || phase_is_streaming(l->copy->phase))
+        return;
+    const char *name = arena_format(design->arena, "computing_probe%d", design->computing_probes.count);
+    module_probe(design->top, name, 1, l->nest->step);
+    VEC_PUSH(design->arena, design->computing_probes, name);
 }
 
 bool lower_stage(struct copy *copy, const struct stage *stage)
@@ -369,13 +374,14 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     l.graph = pipeline_graph(l.pipeline);
     l.lookahead = lookahead_new(copy, stage);
     l.stage = stage = l.lookahead ? lookahead_stage(l.lookahead) : stage;
-    l.nest = nest_of_groups(b, l.name, step_name(copy->phase, stage), stage->loops, stage->loop_count, context,
+    l.nest = nest_of_groups(b, l.name, stage->loops, stage->loop_count, context,
                             l.lookahead ? lookahead_ends_group(l.lookahead) : net_const(b->top, 1));
     l.control = (struct term_evaluator){
         .builder = b, .pipeline = l.pipeline, .nest = l.nest, .counter_kind = TERM_LOOP, .context = context};
     l.chooser = &(struct chooser){.control = &l.control, .name = l.name};
     if (l.lookahead)
         lookahead_enter(l.lookahead, &l);
+    probe_steps(&l);
     count_rounds(&c);
     if (stage->tail)
         open_idle_steps(&c);

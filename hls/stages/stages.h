@@ -46,12 +46,12 @@ struct counter_nest {
 };
 
 /* Bounds that are not constant come from `context`. */
-struct counter_nest *nest_new(struct builder *b, const char *name, const char *step_name, const struct loop *loops,
-                              int count, struct walker *context);
+struct counter_nest *nest_new(struct builder *b, const char *name, const struct loop *loops, int count,
+                              struct walker *context);
 
 /* The same, for loops that move only on the steps where `moves` is 1. */
-struct counter_nest *nest_of_groups(struct builder *b, const char *name, const char *step_name,
-                                    const struct loop *loops, int count, struct walker *context, struct net *moves);
+struct counter_nest *nest_of_groups(struct builder *b, const char *name, const struct loop *loops, int count,
+                                    struct walker *context, struct net *moves);
 
 /* Lowers terms without data, which depend on counters and sizes alone. */
 struct term_evaluator {

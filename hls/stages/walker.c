@@ -53,7 +53,7 @@ struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth)
     w->reduction_loops = depth - phase->tile_depth;
     w->valid = net_wire(b->top, arena_format(b->arena, "%s_valid", w->name), (struct range){0, 1});
     w->evaluator.first_counter = first;
-    w->evaluator.nest = nest_new(b, w->name, "step", phase->loops + first, depth, b->sizes);
+    w->evaluator.nest = nest_new(b, w->name, phase->loops + first, depth, b->sizes);
     return w;
 }
 

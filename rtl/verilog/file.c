@@ -1,4 +1,4 @@
-/* The Verilog file: which modules and blocks it holds, and what they are called. */
+/* The Verilog file: the generated module, the blocks that it uses, and what they are called. */
 #include "rtl/verilog/printer.h"
 
 #include <string.h>
@@ -7,18 +7,15 @@ static const char block_prefix[] = "sluice_";
 
 struct file {
     struct arena *arena;
-    const struct module *top;
     const char *prefix;
-    struct name_space module_names;
-    bool shifts_in_luts;
-    struct map entries; /* by module or block */
-    struct text modules, blocks;
+    struct map entries; /* by block */
+    struct text blocks;
 };
 
-/* The entry for a module or a block. It is new if it has no name. */
-static struct module_entry *entry_of(struct file *file, const void *thing)
+/* The entry is new if it has no name. */
+static struct module_entry *entry_of(struct file *file, const struct verilog_block *block)
 {
-    void **slot = map_slot(file->arena, &file->entries, &thing, sizeof thing);
+    void **slot = map_slot(file->arena, &file->entries, &block, sizeof(void *));
     if (!*slot)
         *slot = NEW(file->arena, struct module_entry);
     return *slot;
@@ -82,42 +79,21 @@ static const struct module_entry *add_named_block(struct file *file, const char 
     return block ? add_block(file, block) : arena_copy(file->arena, &missing, sizeof missing);
 }
 
-static const struct module_entry *add_module(struct file *file, const struct module *m, struct text *text)
-{
-    struct module_entry *entry = entry_of(file, m);
-    if (entry->name)
-        return entry;
-    entry->name = m == file->top ? exact_name(file->arena, m->name)
-                                 : name_space_add(&file->module_names, prefixed(file, m->name));
-    const struct module_entry **inners = NEW_ARRAY(file->arena, const struct module_entry *, m->instances.count);
-    VEC_EACH(instance, m->instances)
-        if (instance->is_live)
-            inners[instance->id] = instance->inner ? add_module(file, instance->inner, &file->modules)
-                                                   : add_named_block(file, instance->block);
-    text_format(text, "\n");
-    print_module(text, m, entry, inners, file->top->name, file->shifts_in_luts);
-    return entry;
-}
-
 static void print_file(struct text *text, const struct module *top, const char *heading, bool shifts_in_luts)
 {
     struct arena *arena = arena_new();
     bool is_plain = exact_name(arena, arena_format(arena, "%s_0", top->name))[0] != '\\';
-    struct file file = {.arena = arena,
-                        .top = top,
-                        .prefix = is_plain ? top->name : legal_name(arena, top->name),
-                        .module_names = name_space_new(arena),
-                        .shifts_in_luts = shifts_in_luts,
-                        .modules = {.arena = arena},
-                        .blocks = {.arena = arena}};
-    name_space_reserve(&file.module_names, top->name);
-    for (int i = 0; block_at(i); i++)
-        name_space_reserve(&file.module_names, prefixed(&file, block_at(i)->name));
+    struct file file = {
+        .arena = arena, .prefix = is_plain ? top->name : legal_name(arena, top->name), .blocks = {.arena = arena}};
+    const struct module_entry **blocks = NEW_ARRAY(arena, const struct module_entry *, top->instances.count);
+    VEC_EACH(instance, top->instances)
+        if (instance->is_live)
+            blocks[instance->id] = add_named_block(&file, instance->block);
     if (heading)
         print_comment(text, "", heading);
-    text_format(text, "`default_nettype none\n");
-    add_module(&file, top, text);
-    text_format(text, "%s%s\n`default_nettype wire\n", text_string(&file.modules), text_string(&file.blocks));
+    text_format(text, "`default_nettype none\n\n");
+    print_module(text, top, blocks, shifts_in_luts);
+    text_format(text, "%s\n`default_nettype wire\n", text_string(&file.blocks));
     arena_free(arena);
 }
 

@@ -1,4 +1,4 @@
-/* One generated module as Verilog, section by section. */
+/* The generated module as Verilog, section by section. */
 #include "rtl/verilog/printer.h"
 
 #include <stdlib.h>
@@ -15,11 +15,10 @@ struct layout {
     struct verilog_printer p;
     struct arena *arena;
     struct name_space names;
-    struct module_entry *entry;
-    const struct module_entry *const *inners;
+    struct module_entry entry;
+    const struct module_entry *const *blocks;
     struct contents *sections;
-    net_list probes;
-    bool is_top, has_kept_block;
+    bool has_kept_block;
     net_list *reads;           /* by memory */
     const char **memory_names; /* by memory */
 };
@@ -108,8 +107,10 @@ static void give_names(struct layout *l)
     const struct module *m = l->p.m;
     VEC_EACH(port, m->ports)
         name_space_reserve(&l->names, port->name);
-    VEC_EACH(probe, l->probes)
+    VEC_EACH(probe, m->probes) {
         name_space_reserve(&l->names, probe->name);
+        name_space_reserve(&l->names, arena_format(l->arena, "unused_%s", probe->name));
+    }
     VEC_EACH(memory, m->memories)
         if (memory->is_live)
             l->memory_names[memory->id] = name_space_add(&l->names, memory->name ? memory->name : "memory");
@@ -220,7 +221,7 @@ static void print_resets(struct layout *l, net_list registers)
             continue;
         if (!is_open)
             text_format(l->p.text, "        if (!aresetn) begin\n");
-        is_open = l->entry->has_reset = true;
+        is_open = l->entry.has_reset = true;
         text_format(l->p.text, "            %s <= ", name_of(l, reg));
         print_number(l->p.text, wide_shr(reg->reset, reg->kept.low), reg->kept.high - reg->kept.low);
         text_format(l->p.text, ";\n");
@@ -231,7 +232,7 @@ static void print_resets(struct layout *l, net_list registers)
 
 static void open_always(struct layout *l, bool is_kept)
 {
-    l->entry->has_clock = true;
+    l->entry.has_clock = true;
     l->has_kept_block |= is_kept;
     text_format(l->p.text, "    %salways @(posedge aclk) begin\n", is_kept ? "(* keep *) " : "");
 }
@@ -335,7 +336,7 @@ static bool is_reset(const struct connection *connection)
 static void print_instance(struct layout *l, const struct instance *instance)
 {
     struct text *text = l->p.text;
-    const struct module_entry *inner = l->inners[instance->id];
+    const struct module_entry *inner = l->blocks[instance->id];
     text_format(text, "    %s ", inner->name);
     print_parameters(text, instance);
     /* The suffix keeps the instance from hiding behind a signal of the same name inside it. */
@@ -344,7 +345,7 @@ static void print_instance(struct layout *l, const struct instance *instance)
     int count = 0;
     if (inner->has_clock) {
         next_item(text, &count, "        .aclk(aclk)");
-        l->entry->has_clock = true;
+        l->entry.has_clock = true;
     }
     if (inner->has_reset) {
         next_item(text, &count, "        .aresetn(aresetn");
@@ -355,7 +356,7 @@ static void print_instance(struct layout *l, const struct instance *instance)
                 text_format(text, ")");
             }
         text_format(text, ")");
-        l->entry->has_reset = true;
+        l->entry.has_reset = true;
     }
     VEC_EACH(connection, instance->connections) {
         if (is_reset(&connection))
@@ -418,14 +419,6 @@ static void print_sections(struct layout *l)
         print_section(l, i);
 }
 
-static bool is_in_header(const struct module *m, const struct net *net)
-{
-    VEC_EACH(port, m->ports)
-        if (port == net)
-            return true;
-    return false;
-}
-
 static void sort_into_sections(struct layout *l)
 {
     const struct module *m = l->p.m;
@@ -440,8 +433,6 @@ static void sort_into_sections(struct layout *l)
         } else if (net->op == NET_WIRE) {
             /* An output stands with what drives it. */
             VEC_PUSH(l->arena, l->sections[MAX(net->section, net->args[0]->section)].outputs, net);
-            if (!is_in_header(m, net))
-                VEC_PUSH(l->arena, l->probes, net);
         }
     }
     VEC_EACH(memory, m->memories)
@@ -477,8 +468,8 @@ static void print_unused(struct layout *l)
 static void open_pin(struct layout *l, int *count, const char *name, bool is_input)
 {
     next_item(l->p.text, count, "");
-    if (l->is_top)
-        print_pin_attributes(l->p.text, l->p.m, name);
+
+    print_pin_attributes(l->p.text, l->p.m, name);
     text_format(l->p.text, "    %s wire ", is_input ? "input" : "output");
 }
 
@@ -486,12 +477,12 @@ static void print_header(struct layout *l)
 {
     struct text *text = l->p.text;
     int count = 0;
-    text_format(text, "module %s (", l->entry->name);
-    if (l->entry->has_clock) {
+    text_format(text, "module %s (", l->entry.name);
+    if (l->entry.has_clock) {
         open_pin(l, &count, "aclk", true);
         text_format(text, "aclk");
     }
-    if (l->entry->has_reset) {
+    if (l->entry.has_reset) {
         open_pin(l, &count, "aresetn", true);
         text_format(text, "aresetn");
     }
@@ -501,7 +492,7 @@ static void print_header(struct layout *l)
         text_format(text, "%s", signal_of(l, port)->name);
     }
     text_format(text, "\n);\n");
-    VEC_EACH(probe, l->probes) {
+    VEC_EACH(probe, l->p.m->probes) {
         print_declaration(l, probe);
         text_format(text, "; //-- for a simulator to read\n    wire unused_%s = &%s;\n", probe->name, probe->name);
     }
@@ -509,8 +500,9 @@ static void print_header(struct layout *l)
         print_comment(text, "    ",
                       "~(~sum) costs nothing, and keeps Yosys from merging carry chains into larger logic.");
     if (l->has_kept_block)
-        print_comment(text, "    ",
-                      "`keep` on a block stops Yosys from making a shift register that has lost its enable.");
+        print_comment(
+            text, "    ",
+            "The attribute keep on a block stops Yosys from making a shift register that has lost its enable.");
     count = 0;
     VEC_EACH(net, l->p.m->live) {
         if (!signal_of(l, net)->is_early)
@@ -522,21 +514,20 @@ static void print_header(struct layout *l)
     }
 }
 
-void print_module(struct text *text, const struct module *m, struct module_entry *entry,
-                  const struct module_entry *const *inners, const char *top_name, bool shifts_in_luts)
+void print_module(struct text *text, const struct module *m, const struct module_entry *const *blocks,
+                  bool shifts_in_luts)
 {
     struct arena *arena = arena_new();
     struct text body = {.arena = arena};
     struct layout l = {.p = {.text = &body, .m = m, .signals = NEW_ARRAY(arena, struct signal, m->nets.count)},
                        .arena = arena,
                        .names = name_space_new(arena),
-                       .entry = entry,
-                       .is_top = m->name == top_name,
-                       .inners = inners,
+                       .entry = {.name = exact_name(arena, m->name)},
+                       .blocks = blocks,
                        .sections = NEW_ARRAY(arena, struct contents, m->sections.count),
                        .reads = NEW_ARRAY(arena, net_list, m->memories.count),
                        .memory_names = NEW_ARRAY(arena, const char *, m->memories.count)};
-    const char *const reserved[] = {"aclk", "aresetn", "unused", top_name, entry->name};
+    const char *const reserved[] = {"aclk", "aresetn", "unused", m->name};
     for (int i = 0; i < COUNT_OF(reserved); i++)
         name_space_reserve(&l.names, reserved[i]);
     sort_into_sections(&l);

@@ -62,8 +62,8 @@ struct module_entry {
     bool has_clock, has_reset;
 };
 
-/* `inners` has an entry for each live instance, by id. Sets has_clock and has_reset in `entry`. */
-void print_module(struct text *text, const struct module *m, struct module_entry *entry,
-                  const struct module_entry *const *inners, const char *top_name, bool shifts_in_luts);
+/* `blocks` has an entry for each live instance, by id. */
+void print_module(struct text *text, const struct module *m, const struct module_entry *const *blocks,
+                  bool shifts_in_luts);
 
 #endif

@@ -10,7 +10,7 @@ struct json_t *heading_json(struct arena *arena, struct heading heading);
 
 /* The design's Verilog file, under its heading. */
 void design_print(struct text *text, const struct design *design);
-/* One self-contained Verilog-2005 file: `top`, and the modules and blocks below it with its name as their prefix. */
+/* One self-contained Verilog-2005 file: `top`, and the blocks that it uses, with its name as their prefix. */
 void verilog_print(struct text *text, const struct module *top, const char *heading);
 
 /* ---- Names and comments ---- */

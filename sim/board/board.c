@@ -42,9 +42,8 @@ static bool connect(struct board *board, struct arena *arena, const struct desig
     board->wait_for_start = options->host ? NULL : verilated_find_pin(verilated, "wait_for_start");
     if (board->wait_for_start)
         pin_set_bit(board->wait_for_start, true);
-    for (const struct pin *pin = verilated->pins; pin->name; pin++)
-        if (strncmp(pin->name, PROBE_PREFIX, strlen(PROBE_PREFIX)) == 0)
-            VEC_PUSH(arena, board->probes, pin);
+    VEC_EACH(probe, design->computing_probes)
+        VEC_PUSH(arena, board->computing, verilated_pin(verilated, bus->diag, "", probe));
     return diag_ok(bus->diag);
 }
 
@@ -56,16 +55,18 @@ bool level_moves(const struct sim_options *options)
 bool board_open(struct board *board, struct arena *arena, const struct design *design, const char *verilog,
                 const struct sim_options *options, bool is_optimised)
 {
-    const char **nets = NEW_ARRAY(arena, const char *, design->probes.count + 1);
-    VEC_EACH(probe, design->probes)
-        nets[probe_at] = probe.name;
-    struct verilated_options verilated = {.is_optimised = is_optimised,
-                                          .seed = options->stimulus.seed,
-                                          .trace = options->trace,
-                                          .observer = options->observer,
-                                          .counts_toggles = options->counts_toggles,
-                                          .nets = nets};
-    return verilated_open(&board->verilated, design->algorithm->diag, verilog, verilated) &&
+    struct verilated_options build = {.is_optimised = is_optimised,
+                                      .seed = options->stimulus.seed,
+                                      .trace = options->trace,
+                                      .observer = options->observer,
+                                      .counts_toggles = options->counts_toggles};
+    VEC_PUSH(arena, build.pins, {"aclk", 1, PIN_INPUT});
+    VEC_PUSH(arena, build.pins, {"aresetn", 1, PIN_INPUT});
+    VEC_EACH(port, design->top->ports)
+        VEC_PUSH(arena, build.pins, {port->name, port->width, port->op == NET_INPUT ? PIN_INPUT : PIN_OUTPUT});
+    VEC_EACH(probe, design->top->probes)
+        VEC_PUSH(arena, build.pins, {probe->name, probe->width, PIN_PROBE});
+    return verilated_open(&board->verilated, design->algorithm->diag, verilog, build) &&
            connect(board, arena, design, options);
 }
 
@@ -109,7 +110,7 @@ void board_measure(const struct board *board, struct sim_result *result)
         return;
     result->bytes_read = axi_traffic(board->memory)->bytes_read;
     result->bytes_written = axi_traffic(board->memory)->bytes_written;
-    result->knows_clock_uses = board->probes.count > 0;
+    result->knows_clock_uses = board->computing.count > 0;
     memcpy(result->clock_uses, board->uses_at_last_output, sizeof result->clock_uses);
 }
 
@@ -145,7 +146,7 @@ static void report_hang(struct board *board)
 static enum clock_use clock_use(const struct board *board)
 {
     const struct axi_traffic *traffic = axi_traffic(board->memory);
-    VEC_EACH(probe, board->probes)
+    VEC_EACH(probe, board->computing)
         if (pin_is_set(probe))
             return USE_COMPUTING;
     if (traffic->is_reading && !traffic->read_is_refused)
@@ -309,7 +310,8 @@ static inline int64_t move_plain_beats(const struct board *board, int count, int
     return room;
 }
 
-/* The usual clock of a video pipeline, with the books done afterwards. */
+/* The fast path for clocks on which every stream only moves a plain beat. The counts are brought up to date after it.
+ */
 static void coast(struct board *board, int64_t room)
 {
     enum { WORTHWHILE = 8, PAUSE = 32 };

@@ -18,7 +18,7 @@ struct board {
     const struct pin *frame_error, *approx_irq, *wait_for_start; /* each NULL unless it is in use */
     struct approx_interrupt approx_interrupt;
     int64_t frame_errors, frames_ended;
-    VEC(const struct pin *) probes;
+    VEC(const struct pin *) computing; /* the design's computing_probes */
 
     /* Whoever runs the board is called when a stream's frame has ended, and every few thousand clocks. */
     void *owner;

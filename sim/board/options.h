@@ -60,7 +60,7 @@ struct sim_result {
     int64_t cycles;
     struct findings findings; /* with the counts that the design's registers hold */
     int64_t bytes_read, bytes_written;
-    bool knows_clock_uses; /* the design names the nets that say when it computes */
+    bool knows_clock_uses; /* the design has probes that say when it computes */
     int64_t clock_uses[USE_COUNT];
     uint32_t error_flags;
     int64_t frame_errors; /* pulses of that pin */

@@ -44,7 +44,7 @@ struct run {
     const struct pin **probes;
 
     struct axi_traffic at_start, at_last_write; /* of the present frame */
-    bool may_give_up, gave_up;                  /* on an unoptimised model, for an optimised one */
+    bool may_give_up, gave_up;                  /* on an unoptimised simulator, so that an optimised one takes over */
 };
 
 /* ---- simulate.c ---- */

@@ -306,7 +306,7 @@ static void open_buffers(struct run *run, struct arena *arena)
     }
 }
 
-/* Returns whether it gave up, for an optimised model to take over. */
+/* Returns whether it gave up, for an optimised simulator to take over. */
 static bool attempt(struct run run, const struct design *design, const char *verilog, bool is_optimised)
 {
     struct arena *arena = arena_new();

@@ -1,8 +1,7 @@
-/* Builds and loads Verilated models. Compiling takes far longer than most simulations, so all that designs have in
+/* Builds and loads Verilated designs. Compiling takes far longer than most simulations, so all that designs have in
  * common (Verilator's run-time library, and its headers, precompiled) is built once and shared. */
 #include "sim/verilator/verilator.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -121,90 +120,38 @@ static bool make_tracer(void *context, const char *folder)
 
 /* ---- One design ---- */
 
-/* Verilator spells an awkward character, such as a second underscore, as __0 and two hex digits. */
-static const char *verilog_name(struct arena *arena, const char *member)
+/* A port's name in C++. As Verilator's manual says, the second of two underscores in a row becomes __05F. */
+static const char *member_name(struct arena *arena, const char *port)
 {
-    struct text name = {.arena = arena};
-    while (*member) {
-        bool is_escape = strncmp(member, "__0", 3) == 0 && isxdigit(member[3]) && isxdigit(member[4]);
-        text_format(&name, "%c", is_escape ? (int)strtol((char[]){member[3], member[4], 0}, NULL, 16) : *member);
-        member += is_escape ? 5 : 1;
-    }
-    return text_string(&name);
+    struct text member = {.arena = arena};
+    for (const char *pair; (pair = strstr(port, "__")); port = pair + 2)
+        text_format(&member, "%.*s___05F", (int)(pair - port), port);
+    text_format(&member, "%s", port);
+    return text_string(&member);
 }
 
-/* A net that the model keeps. */
-struct net_member {
-    const char *member, *path; /* as C++ spells it; as Verilog does, from below the top module */
-    long bits;
-};
-
-/* Finds the next line like CData/ *7:0* / top__DOT__name; which memories and Verilator's own variables do not have. */
-static bool next_net(struct arena *arena, const char **at, struct net_member *net)
+/* The text of pins.inc, for harness.cpp. */
+static const char *pin_table(const struct build *build)
 {
-    static const char after_width[] = ":0*/ ", dot[] = "__DOT__";
-    while ((*at = strstr(*at, after_width))) {
-        const char *width = *at, *start = *at += strlen(after_width);
-        size_t length = strcspn(start, "; ");
-        net->member = arena_format(arena, "%.*s", (int)length, start);
-        const char *path = strstr(net->member, dot);
-        if (start[length] != ';' || !path || strstr(net->member, "__V"))
-            continue;
-        while (isdigit(width[-1]))
-            width--;
-        net->path = verilog_name(arena, path + strlen(dot));
-        net->bits = strtol(width, NULL, 10) + 1;
-        return true;
-    }
-    return false;
+    struct text table = {.arena = build->arena};
+    VEC_EACH(pin, build->options.pins)
+        if (pin.kind == PIN_PROBE)
+            text_format(&table, "PROBE(\"%s\", %d)\n", pin.name, pin.bits);
+        else
+            text_format(&table, "PORT(\"%s\", %s, %d, %d)\n", pin.name, member_name(build->arena, pin.name), pin.bits,
+                        pin.kind == PIN_INPUT);
+    return text_string(&table);
 }
 
-static bool is_asked_for(const struct build *build, const char *path)
-{
-    for (const char *const *name = build->options.nets; name && *name; name++)
-        if (strcmp(*name, path) == 0)
-            return true;
-    return false;
-}
-
-/* Lists the ports, from lines like VL_IN8(&aclk,0,0), the probes, and the nets whose toggles count. */
-static bool write_pins(const struct build *build, const char *folder)
-{
-    struct arena *arena = build->arena;
-    const char *ports = file_read(arena, build->diag, path_in(build, folder, "Vtop.h"), NULL);
-    const char *nets = file_read(arena, build->diag, path_in(build, folder, "Vtop___024root.h"), NULL);
-    if (!ports || !nets)
-        return false;
-    struct text pins = {.arena = arena};
-    for (const char *at = ports; (at = strstr(at, " VL_")); at++) {
-        bool is_input = strncmp(at, " VL_IN", 6) == 0;
-        if (!is_input && strncmp(at, " VL_OUT", 7) != 0)
-            continue;
-        at = strchr(at, '&') + 1;
-        const char *member = arena_format(arena, "%.*s", (int)strcspn(at, ","), at);
-        long top_bit = strtol(at + strlen(member) + 1, NULL, 10);
-        text_format(&pins, "PIN(\"%s\", %s, %ld, %d)\n", verilog_name(arena, member), member, top_bit + 1, is_input);
-    }
-    struct text counted = {.arena = arena};
-    for (struct net_member net; next_net(arena, &nets, &net);) {
-        if (is_asked_for(build, net.path))
-            text_format(&pins, "PIN(\"%s\", rootp->%s, %ld, 0)\n", net.path, net.member, net.bits);
-        else if (build->options.counts_toggles && strncmp(net.path, "unused", strlen("unused")) != 0)
-            text_format(&counted, "NET(%s)\n", net.member);
-        if (net.bits == 1 && strstr(net.path, PROBE_MARK))
-            text_format(&pins, "PIN(\"" PROBE_PREFIX "%s\", rootp->%s, 1, 0)\n", net.path, net.member);
-    }
-    return write_text_in(build->diag, folder, "pins.inc", text_string(&pins)) &&
-           write_text_in(build->diag, folder, "nets.inc", text_string(&counted));
-}
-
-static const char *public_nets(const struct build *build)
+/* A configuration file that makes Verilator keep the probes, and list them in its symbol table. */
+static const char *public_probes(const struct build *build)
 {
     struct text rules = {.arena = build->arena};
-    text_format(&rules, "`verilator_config\npublic_flat_rd -module \"*\" -var \"*" PROBE_MARK "*\"\n");
-    for (const char *const *net = build->options.nets; net && *net; net++)
-        text_format(&rules, "public_flat_rd -module \"*\" -var \"%s\"\n", *net);
-    return rules.data;
+    text_format(&rules, "`verilator_config\n");
+    VEC_EACH(pin, build->options.pins)
+        if (pin.kind == PIN_PROBE)
+            text_format(&rules, "public_flat_rd -module \"*\" -var \"%s\"\n", pin.name);
+    return text_string(&rules);
 }
 
 static bool verilate(const struct build *build, const char *folder)
@@ -220,8 +167,9 @@ static bool verilate(const struct build *build, const char *folder)
         VEC_PUSH(arena, argv, strsep(&line, " "));
     while (argv.at[argv.count - 1]);
     return write_text_in(build->diag, folder, "design.v", build->verilog) &&
-           write_text_in(build->diag, folder, "probes.vlt", public_nets(build)) && run(build, folder, argv.at) &&
-           write_pins(build, folder) && write_text_in(build->diag, folder, "harness.h", harness_header) &&
+           write_text_in(build->diag, folder, "probes.vlt", public_probes(build)) && run(build, folder, argv.at) &&
+           write_text_in(build->diag, folder, "pins.inc", pin_table(build)) &&
+           write_text_in(build->diag, folder, "harness.h", harness_header) &&
            write_text_in(build->diag, folder, "harness.cpp", harness_source);
 }
 
@@ -330,7 +278,7 @@ static const char *verilated_entry(const struct build *build, struct digest dige
     digest_add(&digest, levels[is_optimised]);
     digest_add(&digest, build->options.trace ? "traced" : "");
     digest_add(&digest, build->options.counts_toggles ? "toggles" : "");
-    digest_add(&digest, public_nets(build));
+    digest_add(&digest, pin_table(build));
     digest_add(&digest, build->verilog);
     return cache_path(build->diag, "verilated", digest);
 }
@@ -359,9 +307,12 @@ bool verilated_open(struct verilated *verilated, struct diag *diag, const char *
     verilated->harness = dlsym(verilated->library, "sluice_harness");
     verilated->instance = verilated->harness->open((int)(options.seed % INT32_MAX) + 1, options.trace);
     verilated->pins = verilated->harness->pins(verilated->instance);
-    for (const struct pin *pin = verilated->pins; pin->name; pin++)
+    for (const struct pin *pin = verilated->pins; pin->name; pin++) {
+        if (!pin->value)
+            return diag_internal(diag, "the design has no probe %s", pin->name);
         if (pin->is_input)
             memset(pin->value, 0, pin_bytes(pin));
+    }
     return true;
 }
 

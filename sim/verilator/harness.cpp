@@ -1,10 +1,10 @@
 // Wraps any Verilated design in the interface of harness.h. It is compiled with the design, at run time, beside
-// pins.inc, which has a line PIN(name, member, bits, is_input) for each port and probe, and nets.inc,
-// which has a line NET(member) for each net whose toggles count.
+// pins.inc, which has a line PORT(name, member, bits, is_input) or PROBE(name, bits) for each declared pin.
 #include "harness.h"
 
 #include "Vtop.h"
 #include "Vtop___024root.h"
+#include "verilated_syms.h"
 #if SLUICE_TRACE
 #include "verilated_vcd_c.h"
 #endif
@@ -37,7 +37,7 @@ VerilatedContext *prepared(VerilatedContext *context, int seed)
 
 #if CALLS_REGIONS
 // Vtop::eval looks for edges and iterates until nothing changes, which costs as much as a small design does. With one
-// clock, each region is due once a step, so it can be called directly. Where a model has more than one trigger, the
+// clock, each region is due once a step, so it can be called directly. Where a design has more than one trigger, the
 // templates drop out and the whole of eval runs.
 template <typename Root> auto run_input_region(Root *root, int) -> decltype(void(root->__VicoTriggered.at(0) = true))
 {
@@ -70,39 +70,61 @@ template <typename Root> bool run_region(Root *, bool, long)
     return false;
 }
 
+// Verilator's symbol table lists the public variables of each instance of a module.
+void *find_probe(VerilatedContext &context, const char *name)
+{
+    for (const auto &[path, scope] : *context.scopeNameMap())
+        if (const VerilatedVar *variable = scope->varFind(name))
+            return variable->datap();
+    return nullptr;
+}
+
 #if SLUICE_TOGGLES
 // Verilator's own toggle coverage tests and counts each bit by itself, which is fifty times slower than comparing the
-// model's words with those of the clock before.
+// words that hold the nets with those of the clock before.
 class Toggles
 {
     struct Word {
-        size_t offset;
+        const char *address;
         uint64_t mask, last;
     };
     std::vector<Word> words;
 
+    // Memories are left out, and so is what synthesis would drop: probes, and the wires that only silence linters.
+    static bool counts(const VerilatedVar &variable, const pin *pins)
+    {
+        for (; pins->name; pins++)
+            if (pins->value == variable.datap())
+                return false;
+        return !variable.isParam() && !variable.udims() && strncmp(variable.name(), "unused", strlen("unused")) != 0;
+    }
+
   public:
     unsigned long long count = 0;
 
-    Toggles()
+    // Every net is public in a design that is built to count toggles. The top module has its own copies of the ports.
+    Toggles(VerilatedContext &context, const pin *pins)
     {
-        static const size_t nets[][2] = {
-#define NET(member) {offsetof(Vtop___024root, member), sizeof Vtop___024root::member},
-#include "nets.inc"
-            {0, 0}};
-        std::map<size_t, uint64_t> masks;
-        for (const auto &[offset, size] : nets)
-            for (size_t byte = offset; byte < offset + size; byte++)
-                masks[byte / 8 * 8] |= uint64_t{0xff} << byte % 8 * 8;
-        for (const auto &[offset, mask] : masks)
-            words.push_back({offset, mask, 0});
+        std::map<const char *, uint64_t> masks;
+        for (const auto &[path, scope] : *context.scopeNameMap()) {
+            if (!scope->varsp())
+                continue;
+            for (const auto &[name, variable] : *scope->varsp())
+                for (size_t i = 0; i < variable.entSize() && counts(variable, pins); i++) {
+                    const char *byte = static_cast<const char *>(variable.datap()) + i;
+                    size_t place = reinterpret_cast<uintptr_t>(byte) % 8;
+                    masks[byte - place] |= uint64_t{0xff} << place * 8;
+                }
+        }
+        for (const auto &[address, mask] : masks)
+            words.push_back({address, mask, 0});
     }
 
-    void sample(const Vtop___024root *root)
+    void sample()
     {
         for (Word *word = words.data(), *end = word + words.size(); word < end; word++) {
             uint64_t now;
-            memcpy(&now, reinterpret_cast<const char *>(root) + word->offset, sizeof now);
+            memcpy(&now, word->address, sizeof now);
             if (uint64_t changed = (now ^ word->last) & word->mask)
                 count += __builtin_popcountll(changed);
             word->last = now;
@@ -126,17 +148,20 @@ struct Waveform : VerilatedVcdFile {
 };
 #endif
 
-#define PIN(name, member, bits, is_input) +1
+#define PORT(name, member, bits, is_input) +1
+#define PROBE(name, bits) +1
 constexpr int PIN_COUNT = 0
 #include "pins.inc"
     ;
-#undef PIN
+#undef PORT
+#undef PROBE
 
 struct Instance {
     VerilatedContext context;
     Vtop top;
     pin pins[PIN_COUNT + 1] = {
-#define PIN(name, member, bits, is_input) {name, &top.member, bits, is_input},
+#define PORT(name, member, bits, is_input) {name, &top.member, bits, is_input},
+#define PROBE(name, bits) {name, find_probe(context, name), bits, false},
 #include "pins.inc"
     };
 #if SLUICE_TRACE
@@ -144,7 +169,7 @@ struct Instance {
     VerilatedVcdC trace{&waveform};
 #endif
 #if SLUICE_TOGGLES
-    Toggles toggles;
+    Toggles toggles{context, pins};
 #endif
 
     Instance(int seed, [[maybe_unused]] const char *trace_path) : top{prepared(&context, seed)}
@@ -155,7 +180,7 @@ struct Instance {
 #endif
     }
 
-    // Verilator's destructors use the thread's context, which is that of the model that was opened last.
+    // Verilator's destructors use the thread's context, which is that of the design that was opened last.
     ~Instance()
     {
         Verilated::threadContextp(&context);
@@ -167,7 +192,7 @@ struct Instance {
     {
 #if SLUICE_TOGGLES
         if (level)
-            toggles.sample(top.rootp);
+            toggles.sample();
 #endif
         if (!SLUICE_TRACE && has_begun && run_region(top.rootp, level, 0))
             return;

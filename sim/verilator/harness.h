@@ -13,13 +13,13 @@ struct pin {
 struct harness {
     /* Registers and memories start with random bits. `trace` names a VCD file, or is null. */
     void *(*open)(int seed, const char *trace);
-    /* Ends with a pin that has no name. */
+    /* Ends with a pin that has no name. A probe that the design lacks has no value. */
     const struct pin *(*pins)(void *instance);
     /* Lowers the clock, and brings the outputs up to date with the inputs. */
     void (*settle)(void *instance);
     /* Raises the clock. */
     void (*tick)(void *instance);
-    /* The changes of every net's bits from one clock to the next, so far, if the model was built to count them. */
+    /* The changes of every net's bits from one clock to the next, so far, if the design was built to count them. */
     unsigned long long (*toggles)(void *instance);
     /* Returns 0, or the errno of a failure to write the waveform. */
     int (*close)(void *instance);

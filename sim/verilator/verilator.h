@@ -1,13 +1,16 @@
-/* Verilog as a running model: Verilated, compiled, cached and loaded into this process. */
+/* A Verilated design: Verilog that Verilator has turned into C++, compiled, cached and loaded into this process. */
 #ifndef SIM_VERILATOR_VERILATOR_H
 #define SIM_VERILATOR_VERILATOR_H
 
 #include "sim/verilator/harness.h"
 #include "support/support.h"
 
-/* A one-bit net with PROBE_MARK in its name is listed among the pins, under a name that starts with PROBE_PREFIX. */
-#define PROBE_MARK "_computing"
-#define PROBE_PREFIX "probe "
+/* A port of the top module; or a probe, which is a wire that the simulator reads and whose name no other wire has. */
+struct pin_declaration {
+    const char *name;
+    int bits;
+    enum pin_kind { PIN_INPUT, PIN_OUTPUT, PIN_PROBE } kind;
+};
 
 struct verilated_options {
     bool is_optimised; /* slower to compile, faster to run; taken anyway if the cache has it */
@@ -15,7 +18,7 @@ struct verilated_options {
     const char *trace; /* a VCD file to write, or NULL */
     struct observer observer;
     bool counts_toggles;
-    const char *const *nets; /* wires of the top module to list among the pins, up to a NULL; or NULL */
+    VEC(struct pin_declaration) pins; /* all that the caller will drive or read */
 };
 
 struct verilated {

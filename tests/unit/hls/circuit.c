@@ -113,15 +113,15 @@ static void the_verifier_names_what_is_wrong(void **state)
     net_drive(ring, net_not(m, ring));
     expect_refusal(m, ring, "ring is on a loop");
 
-    struct module *inner = module_new(*state, "inner");
-    net_drive(module_output(inner, "y", 4), module_input(inner, "x", 4));
     m = module_new(*state, "m");
-    struct instance *instance = instance_of_module(m, "copy", inner);
-    instance_input(instance, "x", 5, module_input(m, "a", 5));
-    expect_refusal(m, instance_output(instance, "y", 4), "copy has no input x of 5 bits");
+    struct instance *instance = instance_of_block(m, "queue", "skid", 0);
+    instance_input(instance, "in_valid", 1, module_input(m, "a", 1));
+    instance_input(instance, "in_valid", 1, module_input(m, "b", 1));
+    expect_refusal(m, instance_output(instance, "out_valid", 1), "port in_valid of queue is connected twice");
 
     m = module_new(*state, "m");
-    expect_refusal(m, net_add(m, inner->ports.at[0], net_const(m, 1)), "a net of module inner");
+    expect_refusal(m, net_add(m, module_input(module_new(*state, "other"), "x", 4), net_const(m, 1)),
+                   "a net of module other");
 
     m = module_new(*state, "m");
     struct net *big = module_input(m, "big", 100);

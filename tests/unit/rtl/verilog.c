@@ -31,20 +31,28 @@ static const char *run(struct desk *desk, const char *const *argv)
 
 #define RUN(desk, ...) run(desk, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Prints `top` as design.v, has each tool read it, and returns the text. */
+/* Has each tool read `text` as design.v. After `passes`, Yosys must count `memory_bits` in all of its modules. */
+static void check_text(struct desk *desk, const struct text *text, const char *passes, int64_t memory_bits)
+{
+    save(desk, "design.v", text);
+    RUN(desk, "verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", "-Wno-MULTITOP", "design.v");
+    assert_string_equal(RUN(desk, "iverilog", "-g2005", "-o", "design", "design.v"), "");
+    const char *at = RUN(desk, "yosys", "-p", arena_format(desk->arena, "read_verilog design.v; %s; stat", passes));
+    const char *label = "Number of memory bits:";
+    int64_t counted = 0;
+    while ((at = strstr(at, label)))
+        counted += strtoll(at += strlen(label), NULL, 10);
+    assert_int_equal(counted, memory_bits);
+}
+
+/* Prints `top`, checks the text, and returns it. */
 static const char *check_design(struct desk *desk, struct module *top, const char *heading)
 {
     circuit_finish(top);
     assert_true(circuit_verify(top, &desk->diag));
     struct text text = {.arena = desk->arena};
     verilog_print(&text, top, heading);
-    save(desk, "design.v", &text);
-    RUN(desk, "verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", "design.v");
-    assert_string_equal(RUN(desk, "iverilog", "-g2005", "-o", "design", "design.v"), "");
-    const char *statistics =
-        RUN(desk, "yosys", "-p", "read_verilog design.v; hierarchy -auto-top; proc; flatten; stat");
-    const char *label = "Number of memory bits:";
-    assert_int_equal(strtoll(strstr(statistics, label) + strlen(label), NULL, 10), module_memory_bits(top));
+    check_text(desk, &text, "hierarchy -auto-top; proc; flatten", module_memory_bits(top));
     return text.data;
 }
 
@@ -55,34 +63,22 @@ static long count_ice40_cells(struct desk *desk, const char *type)
     return line ? strtol(line + strlen(type), NULL, 10) : 0;
 }
 
-/* Puts `inner` in `top`, with all its ports brought out. */
-static void wrap(struct module *top, struct module *inner)
-{
-    struct instance *instance = instance_of_module(top, inner->name, inner);
-    VEC_EACH(port, inner->ports) {
-        const char *name = arena_format(top->arena, "port%d", top->ports.count);
-        if (port->op == NET_INPUT)
-            instance_input(instance, port->name, port->width, module_input(top, name, port->width));
-        else
-            net_drive(module_output(top, name, port->width), instance_output(instance, port->name, port->width));
-    }
-}
-
 static void random_pipelines_pass_lint_and_run_in_icarus(void **state)
 {
     struct desk *desk = *state;
-    struct module *top = module_new(desk->arena, "all");
+    struct text modules = {.arena = desk->arena};
+    int64_t memory_bits = 0;
     struct text benches = {.arena = desk->arena};
     for (int seed = 0; seed < desk->random_count; seed++) {
         struct random_pipeline *r =
             random_pipeline_new(desk->arena, arena_format(desk->arena, "seed%d", seed), (uint64_t)seed);
         assert_null(random_pipeline_run(r, &benches));
-        verilog_print(&benches, random_pipeline_module(r), NULL);
-        wrap(top, random_pipeline_module(r));
+        verilog_print(&modules, random_pipeline_module(r), NULL);
+        memory_bits += module_memory_bits(random_pipeline_module(r));
     }
-    check_design(desk, top, NULL);
+    check_text(desk, &modules, "proc", memory_bits);
     save(desk, "benches.v", &benches);
-    RUN(desk, "iverilog", "-g2005", "-o", "benches", "benches.v");
+    RUN(desk, "iverilog", "-g2005", "-o", "benches", "benches.v", "design.v");
     const char *output = RUN(desk, "vvp", "benches");
     if (strstr(output, "FAIL"))
         fail_msg("%.200s", strstr(output, "FAIL"));

@@ -35,12 +35,19 @@ static struct design *faulty_design(struct diag *diag)
 
     struct design *design = NEW(arena, struct design);
     *design = (struct design){.arena = arena, .algorithm = p, .name = p->name, .longest_silence = 2};
+    design->top = module_new(arena, p->name);
     for (int is_output = 0; is_output <= 1; is_output++) {
         const sl_func *func = is_output ? p->outputs.at[0] : p->inputs.at[0];
         struct port port = {
             .name = func->name, .func = func, .kind = PORT_STREAM, .is_output = is_output, .channels = 1, .lanes = 1};
         port.prefix = is_output ? "m_axis_out" : "s_axis_in";
         VEC_PUSH(arena, design->ports, (struct port *)arena_copy(arena, &port, sizeof port));
+        static const char *const pins[] = {"tdata", "tvalid", "tlast", "tuser", "tready"};
+        for (int i = 0; i < COUNT_OF(pins); i++) {
+            bool is_driven = is_output != (strcmp(pins[i], "tready") == 0);
+            (is_driven ? module_output : module_input)(design->top, arena_format(arena, "%s_%s", port.prefix, pins[i]),
+                                                       i ? 1 : 8);
+        }
     }
     return design;
 }
@@ -101,6 +108,19 @@ static void each_fault_is_named(void **state)
     }
 }
 
+static void a_probe_that_the_verilog_lacks_is_an_error(void **state)
+{
+    (void)state;
+    struct diag diag = {.arena = arena_new()};
+    struct design *design = faulty_design(&diag);
+    module_probe(design->top, "held", 8, net_const(design->top, 0));
+    module_probe(design->top, "absent", 1, net_const(design->top, 0));
+    struct sim_options options = {.stimulus = {.inputs = &(struct array){.data = NULL}}, .frames = 1};
+    assert_false(simulate(design, faulty_verilog, &options, &(struct sim_result){0}));
+    assert_non_null(strstr(diag.cause, "no probe absent"));
+    arena_free(diag.arena);
+}
+
 static void nans_are_equal_and_zeros_have_signs(void **state)
 {
     (void)state;
@@ -117,6 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cycles_run_from_the_first_input_to_the_last_output),
         cmocka_unit_test(each_fault_is_named),
+        cmocka_unit_test(a_probe_that_the_verilog_lacks_is_an_error),
         cmocka_unit_test(nans_are_equal_and_zeros_have_signs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
