@@ -9,14 +9,17 @@
 # Each folder is a library, and includes only the headers of those before it. docs/architecture.md says what they do.
 FOLDERS := support \
 	$(addprefix dsl/,algorithm builder kernel interpreter) \
-	$(addprefix frontends/,halide onnx) \
+	frontends/onnx \
 	$(addprefix targets/,cpu halide) \
 	$(addprefix polyhedral/,plan solver planner flatten regions counting stages tiling verifier) polyhedral \
 	$(addprefix hls/,circuit operators pipeliner design shell stages) hls \
 	$(addprefix rtl/,verilog testbench host) \
 	$(addprefix sim/,data frames verilator board run synth cpu) \
+	frontends/halide \
 	$(addprefix autotune/,clocks area shim search) \
-	network report
+	network report \
+	$(addprefix library/,session frontends) library library/public \
+	cli
 LIBRARIES := isl jansson libpng libjpeg libexif netpbm libxml-2.0 libprotobuf-c
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -61,11 +64,11 @@ packages:
 
 # ---- Building ----
 
-$(BUILD)/sluice: $(call objects,cli $(FOLDERS))
+$(BUILD)/sluice: $(call objects,$(FOLDERS))
 	@echo "link $@"
 	$(QUIET)$(CC) $(CFLAGS) $(LDFLAGS) -rdynamic $^ $(LDLIBS) -o $@
 
-$(BUILD)/libsluice.a: $(call objects,$(FOLDERS))
+$(BUILD)/libsluice.a: $(call objects,$(filter-out cli,$(FOLDERS)))
 $(BUILD)/libtests.a: $(call objects,tests/helpers/c)
 $(BUILD)/%.a:
 	$(QUIET)rm -f $@ && $(AR) rcs $@ $^
@@ -106,8 +109,8 @@ bench: $(BUILD)/sluice | packages
 
 # ---- Lint ----
 
-C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) library cli tests/unit/* tests/helpers/c))
-FORMATTED := $(C_SOURCES) $(wildcard $(addsuffix /*.h,$(FOLDERS) library cli include tests/helpers/c) sim/verilator/*.cpp)
+C_SOURCES := $(wildcard $(addsuffix /*.c,$(FOLDERS) tests/unit/* tests/helpers/c))
+FORMATTED := $(C_SOURCES) $(wildcard $(addsuffix /*.h,$(FOLDERS) include tests/helpers/c) sim/verilator/*.cpp)
 VENV := $(BUILD)/venv
 
 lint: lint-format lint-python lint-verilog $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_SOURCES))

@@ -17,7 +17,7 @@ static int64_t frame_pixels(const struct design *design, const uint64_t *scalars
     return pixels;
 }
 
-static void report_memory(struct session *session, const struct sim_result *result)
+static void print_memory(struct cli *cli, const struct sim_result *result)
 {
     static const struct {
         const char *key, *words;
@@ -25,29 +25,29 @@ static void report_memory(struct session *session, const struct sim_result *resu
                          [USE_WAITING_FOR_READS] = {"waiting_for_reads", "waiting for reads"},
                          [USE_WAITING_FOR_WRITES] = {"waiting_for_writes", "waiting for writes"},
                          [USE_OTHER] = {"other", "other"}};
-    report_integer(session, "bytes_read", result->bytes_read);
-    report_integer(session, "bytes_written", result->bytes_written);
-    report_integer(session, "error_flags", result->error_flags);
-    text_format(&session->text, "  external memory: %s bytes read, %s written\n", grouped(session, result->bytes_read),
-                grouped(session, result->bytes_written));
+    print_integer(cli, "bytes_read", result->bytes_read);
+    print_integer(cli, "bytes_written", result->bytes_written);
+    print_integer(cli, "error_flags", result->error_flags);
+    text_format(&cli->text, "  external memory: %s bytes read, %s written\n", grouped(cli, result->bytes_read),
+                grouped(cli, result->bytes_written));
     if (!result->knows_clock_uses || result->cycles == 0)
         return;
     json_t *clocks = json_object();
-    text_format(&session->text, "  clocks:");
+    text_format(&cli->text, "  clocks:");
     for (int i = 0; i < USE_COUNT; i++) {
         json_object_set_new(clocks, uses[i].key, json_integer(result->clock_uses[i]));
-        text_format(&session->text, " %.1f%% %s%c", 100.0 * (double)result->clock_uses[i] / (double)result->cycles,
+        text_format(&cli->text, " %.1f%% %s%c", 100.0 * (double)result->clock_uses[i] / (double)result->cycles,
                     uses[i].words, i + 1 < USE_COUNT ? ',' : '\n');
     }
-    json_object_set_new(session->json, "clocks", clocks);
+    json_object_set_new(cli->json, "clocks", clocks);
 }
 
-static void report_video(struct session *session, const struct video_result *video)
+static void print_video(struct cli *cli, const struct video_result *video)
 {
-    const struct video_timing *timing = &session->options.video;
-    struct text *text = &session->text;
+    const struct video_timing *timing = &cli->options->video;
+    struct text *text = &cli->text;
     double rows = (double)video->latency / (double)video->line_clocks;
-    json_object_set_new(session->json, "video",
+    json_object_set_new(cli->json, "video",
                         json_pack("{sb sI sI sI so sI sI sI}", "overflow", video->has_overflowed, "backlog",
                                   (json_int_t)video->backlog, "margin", (json_int_t)(timing->fifo - video->backlog),
                                   "spare_clocks", (json_int_t)video->spare_clocks, "latency_rows",
@@ -55,51 +55,51 @@ static void report_video(struct session *session, const struct video_result *vid
                                   (json_int_t)video->line_clocks, "frame_clocks", (json_int_t)video->frame_clocks,
                                   "host_delay", (json_int_t)video->host_delay));
     text_format(text, "  %lldx%lld timing: no overflow, with a margin of %s of the FIFO's %s beats\n",
-                (long long)timing->width, (long long)timing->height, grouped(session, timing->fifo - video->backlog),
-                grouped(session, timing->fifo));
-    text_format(text, "  a frame ends %s clocks %s the next begins", grouped(session, llabs(video->spare_clocks)),
+                (long long)timing->width, (long long)timing->height, grouped(cli, timing->fifo - video->backlog),
+                grouped(cli, timing->fifo));
+    text_format(text, "  a frame ends %s clocks %s the next begins", grouped(cli, llabs(video->spare_clocks)),
                 video->spare_clocks < 0 ? "after" : "before");
     if (video->latency >= 0)
         text_format(text, "; latency %.2f rows", rows);
     text_format(text, "\n");
     if (video->drift > 0 && !video->has_overflowed)
-        report_note(session, arena_format(session->arena,
-                                          "the last frame ended %s clocks further behind the sensor than the one "
-                                          "before, so more --frames may overflow",
-                                          grouped(session, video->drift)));
+        print_note(cli, arena_format(cli->arena,
+                                     "the last frame ended %s clocks further behind the sensor than the one "
+                                     "before, so more --frames may overflow",
+                                     grouped(cli, video->drift)));
     if (video->host_delay)
-        report_note(session, arena_format(session->arena,
-                                          "the sensor was stopped for %s clocks in all, while the host wrote or read "
-                                          "registers; a real one would need more vertical blanking",
-                                          grouped(session, video->host_delay)));
+        print_note(cli, arena_format(cli->arena,
+                                     "the sensor was stopped for %s clocks in all, while the host wrote or read "
+                                     "registers; a real one would need more vertical blanking",
+                                     grouped(cli, video->host_delay)));
 }
 
-static void report_extras(struct session *session, const struct sim_result *result)
+static void print_extras(struct cli *cli, const struct sim_result *result)
 {
-    const struct options *options = &session->options;
+    const struct options *options = cli->options;
     if (options->toggles) {
-        report_integer(session, "toggles", result->toggles);
-        text_format(&session->text, "  %s toggles\n", grouped(session, result->toggles));
+        print_integer(cli, "toggles", result->toggles);
+        text_format(&cli->text, "  %s toggles\n", grouped(cli, result->toggles));
     }
     if (options->breakage) {
-        report_integer(session, "frame_errors", result->frame_errors);
-        text_format(&session->text, "  frame_error rose for the broken frame, and the next frame is right\n");
+        print_integer(cli, "frame_errors", result->frame_errors);
+        text_format(&cli->text, "  frame_error rose for the broken frame, and the next frame is right\n");
     }
     if (options->video.width)
-        report_video(session, &result->video);
+        print_video(cli, &result->video);
 }
 
-void report_simulation(struct session *session, const struct outcome *outcome)
+void print_simulation(struct cli *cli, const struct run_outcome *outcome)
 {
     const struct design *design = outcome->hardware.design;
     const struct sim_result *result = &outcome->result;
-    const struct options *options = &session->options;
-    struct text *text = &session->text;
-    bool is_right = diag_ok(session->diag);
-    json_object_set_new(session->json, "match",
+    const struct options *options = cli->options;
+    struct text *text = &cli->text;
+    bool is_right = outcome->is_right;
+    json_object_set_new(cli->json, "match",
                         is_right && !result->findings.outputs ? json_null() : json_boolean(is_right));
-    json_object_set_new(session->json, "hang", json_boolean(result->has_hung));
-    report_integer(session, "cycles", result->cycles);
+    json_object_set_new(cli->json, "hang", json_boolean(result->has_hung));
+    print_integer(cli, "cycles", result->cycles);
     if (options->host)
         text_format(text, "%s: the host program succeeded\n", design->name);
     else if (options->bus_error)
@@ -107,19 +107,19 @@ void report_simulation(struct session *session, const struct outcome *outcome)
     else
         text_format(text, "%s: the hardware matches the reference\n", design->name);
 
-    text_format(text, "  %s cycles", grouped(session, result->cycles));
+    text_format(text, "  %s cycles", grouped(cli, result->cycles));
     if (!options->host) {
         int64_t pixels = frame_pixels(design, outcome->bound.stimulus.scalars);
         double pace = (double)result->cycles / (double)pixels / (double)options->frames;
-        text_format(text, " for %s frame%s of %s pixels: %.3f clocks per pixel", grouped(session, options->frames),
-                    options->frames == 1 ? "" : "s", grouped(session, pixels), pace);
-        report_integer(session, "frames", options->frames);
-        json_object_set_new(session->json, "clocks_per_pixel", json_real(pace));
+        text_format(text, " for %s frame%s of %s pixels: %.3f clocks per pixel", grouped(cli, options->frames),
+                    options->frames == 1 ? "" : "s", grouped(cli, pixels), pace);
+        print_integer(cli, "frames", options->frames);
+        json_object_set_new(cli->json, "clocks_per_pixel", json_real(pace));
     }
-    text_format(text, "\n  on-chip memory: %s bits\n", grouped(session, design->on_chip_bits));
+    text_format(text, "\n  on-chip memory: %s bits\n", grouped(cli, design->on_chip_bits));
     if (design_uses_memory(design))
-        report_memory(session, result);
-    report_extras(session, result);
+        print_memory(cli, result);
+    print_extras(cli, result);
 }
 
 /* ---- Approximation ---- */
@@ -146,12 +146,12 @@ static void worst_error(const sl_pipeline *p, const struct deviation *deviations
     }
 }
 
-static json_t *approx_json(struct session *session, const sl_pipeline *p, int level, const struct findings *findings)
+static json_t *approx_json(struct cli *cli, const sl_pipeline *p, int level, const struct findings *findings)
 {
     json_t *outputs = json_array();
     VEC_EACH(output, p->outputs) {
         const struct deviation *deviation = &findings->deviations[output_at];
-        json_array_append_new(outputs, json_pack("{so so so}", "name", json_of_text(session, output->name), "psnr",
+        json_array_append_new(outputs, json_pack("{so so so}", "name", json_of_text(cli->arena, output->name), "psnr",
                                                  finite_real(deviation_psnr(deviation, output->types[0])), "max_error",
                                                  finite_real(deviation->largest)));
     }
@@ -162,9 +162,9 @@ static json_t *approx_json(struct session *session, const sl_pipeline *p, int le
                      finite_real(largest), "outputs", outputs);
 }
 
-static void report_moving_level(struct session *session, const struct sim_result *result, json_t *approx)
+static void print_moving_level(struct cli *cli, const struct sim_result *result, json_t *approx)
 {
-    const struct options *options = &session->options;
+    const struct options *options = cli->options;
     json_t *iterations = json_array();
     int low = APPROX_LEVELS, high = 0;
     double sum = 0, count = 0;
@@ -177,28 +177,28 @@ static void report_moving_level(struct session *session, const struct sim_result
         count += (double)met;
     }
     json_object_set_new(approx, "level_iterations", iterations);
-    text_format(&session->text, "levels %d to %d, %.1f on average", MIN(low, high), high, sum / fmax(count, 1));
-    /* Allowing for the clocks between frames. */
+    text_format(&cli->text, "levels %d to %d, %.1f on average", MIN(low, high), high, sum / fmax(count, 1));
+    /* One per cent is allowed for the clocks between frames. */
     double frame = (double)result->cycles / (double)options->frames;
     if (options->approx_budget && !options->video.width && frame > 1.01 * (double)options->approx_budget)
-        report_note(session, arena_format(session->arena, "a frame takes %s clocks, over the budget of %s",
-                                          grouped(session, (int64_t)frame), grouped(session, options->approx_budget)));
+        print_note(cli, arena_format(cli->arena, "a frame takes %s clocks, over the budget of %s",
+                                     grouped(cli, (int64_t)frame), grouped(cli, options->approx_budget)));
 }
 
-static void report_approximation(struct session *session, const sl_pipeline *p, const struct sim_result *result)
+static void print_approximation(struct cli *cli, const sl_pipeline *p, const struct sim_result *result)
 {
-    const struct options *options = &session->options;
+    const struct options *options = cli->options;
     const struct findings *findings = &result->findings;
-    struct text *text = &session->text;
-    json_t *approx = approx_json(session, p, (int)options->approx_level, findings);
-    json_object_set_new(session->json, "approx", approx);
+    struct text *text = &cli->text;
+    json_t *approx = approx_json(cli, p, (int)options->approx_level, findings);
+    json_object_set_new(cli->json, "approx", approx);
     text_format(text, "  approximation at ");
     if (options->approx_budget || options->approx_irq.to)
-        report_moving_level(session, result, approx);
+        print_moving_level(cli, result, approx);
     else
         text_format(text, "level %d", (int)options->approx_level);
-    text_format(text, ": %s of %s iterations (%.1f%%)\n", grouped(session, findings->counts.approx_taken),
-                grouped(session, findings->counts.approx_total), percent_taken(&findings->counts));
+    text_format(text, ": %s of %s iterations (%.1f%%)\n", grouped(cli, findings->counts.approx_taken),
+                grouped(cli, findings->counts.approx_total), percent_taken(&findings->counts));
     VEC_EACH(output, p->outputs) {
         const struct deviation *deviation = &findings->deviations[output_at];
         if (deviation->largest > 0)
@@ -209,10 +209,10 @@ static void report_approximation(struct session *session, const sl_pipeline *p, 
     }
 }
 
-void report_sweep(struct session *session, const struct outcome *outcome)
+void print_sweep(struct cli *cli, const struct run_outcome *outcome)
 {
     const sl_pipeline *p = outcome->bound.p;
-    struct text *text = &session->text;
+    struct text *text = &cli->text;
     bool has_clocks = outcome->hardware.design;
     json_t *rows = json_array();
     text_format(text, "\n  level   taken");
@@ -221,26 +221,24 @@ void report_sweep(struct session *session, const struct outcome *outcome)
     text_format(text, "  PSNR (dB)  largest error\n");
     VEC_EACH(point, outcome->sweep) {
         const struct findings *findings = &point.result.findings;
-        json_t *row = approx_json(session, p, point.level, findings);
+        json_t *row = approx_json(cli, p, point.level, findings);
         text_format(text, "  %5d %6.1f%%", point.level, percent_taken(&findings->counts));
         if (has_clocks) {
             json_object_set_new(row, "cycles", json_integer(point.result.cycles));
             json_object_set_new(row, "toggles", json_integer(point.result.toggles));
-            text_format(text, " %14s %16s", grouped(session, point.result.cycles),
-                        grouped(session, point.result.toggles));
+            text_format(text, " %14s %16s", grouped(cli, point.result.cycles), grouped(cli, point.result.toggles));
         }
         double psnr, largest;
         worst_error(p, findings->deviations, &psnr, &largest);
-        text_format(text, " %10s %14.6g\n", largest > 0 ? arena_format(session->arena, "%.2f", psnr) : "exact",
-                    largest);
+        text_format(text, " %10s %14.6g\n", largest > 0 ? arena_format(cli->arena, "%.2f", psnr) : "exact", largest);
         json_array_append_new(rows, row);
     }
-    json_object_set_new(session->json, "sweep", rows);
+    json_object_set_new(cli->json, "sweep", rows);
 }
 
 /* ---- Checkers ---- */
 
-struct finding {
+struct site_finding {
     const struct site *site;
     const struct site_counts *counts;
 };
@@ -258,7 +256,7 @@ static const char *func_name(const struct site *site)
 /* Cancellations by the bits that they lose, then absorptions, each by their number; else in the source's order. */
 static int worst_first(const void *left, const void *right)
 {
-    const struct finding *findings[] = {left, right};
+    const struct site_finding *findings[] = {left, right};
     int64_t keys[2][4];
     for (int i = 0; i < 2; i++) {
         const struct site_counts *counts = findings[i]->counts;
@@ -273,64 +271,63 @@ static int worst_first(const void *left, const void *right)
     return 0;
 }
 
-static json_t *finding_json(struct session *session, struct finding finding)
+static json_t *finding_json(struct cli *cli, struct site_finding finding)
 {
     const struct site *site = finding.site;
     const struct site_counts *counts = finding.counts;
     json_t *first = has_events(counts) ? json_array() : json_null();
     for (int d = 0; has_events(counts) && d < site->func->rank; d++)
         json_array_append_new(first, json_integer(counts->first[d]));
-    return json_pack("{so so si so sI sI si so}", "func", json_of_text(session, func_name(site)), "file",
-                     json_of_text(session, site->where.file ? site->where.file : ""), "line", site->where.line, "text",
-                     json_of_text(session, site->text), "cancellations", (json_int_t)counts->cancellations,
+    return json_pack("{so so si so sI sI si so}", "func", json_of_text(cli->arena, func_name(site)), "file",
+                     json_of_text(cli->arena, site->where.file ? site->where.file : ""), "line", site->where.line,
+                     "text", json_of_text(cli->arena, site->text), "cancellations", (json_int_t)counts->cancellations,
                      "absorptions", (json_int_t)counts->absorptions, "worst_bits", counts->worst_bits, "first", first);
 }
 
-static void print_warning(struct session *session, struct finding finding)
+static void print_warning(struct cli *cli, struct site_finding finding)
 {
     const struct site *site = finding.site;
     const struct site_counts *counts = finding.counts;
-    struct text *text = &session->text;
-    text_format(text, "%s:", site->where.file ? site->where.file : session->options.kernel);
+    struct text *text = &cli->text;
+    text_format(text, "%s:", site->where.file ? site->where.file : cli->options->kernel);
     if (site->where.line)
         text_format(text, "%d:", site->where.line);
     text_format(text, " warning: '%s' in %s: ", site->text, func_name(site));
     if (counts->cancellations)
-        text_format(text, "%s cancellation%s, losing up to %d bits%s", grouped(session, counts->cancellations),
+        text_format(text, "%s cancellation%s, losing up to %d bits%s", grouped(cli, counts->cancellations),
                     counts->cancellations == 1 ? "" : "s", counts->worst_bits, counts->absorptions ? "; " : "");
     if (counts->absorptions)
-        text_format(text, "%s absorption%s", grouped(session, counts->absorptions),
-                    counts->absorptions == 1 ? "" : "s");
+        text_format(text, "%s absorption%s", grouped(cli, counts->absorptions), counts->absorptions == 1 ? "" : "s");
     for (int d = 0; d < site->func->rank; d++)
         text_format(text, "%s%lld%s", d ? ", " : "; first at (", (long long)counts->first[d],
                     d + 1 == site->func->rank ? ")" : "");
     text_format(text, "\n");
 }
 
-static void report_checks(struct session *session, const sl_pipeline *p, const struct frame_counts *counts)
+static void print_checks(struct cli *cli, const sl_pipeline *p, const struct frame_counts *counts)
 {
-    VEC(struct finding) warnings = {0};
+    VEC(struct site_finding) warnings = {0};
     json_t *checks = json_array();
     VEC_EACH(site, p->sites) {
-        struct finding finding = {site, &counts->sites[site->id]};
+        struct site_finding finding = {site, &counts->sites[site->id]};
         if (site->is_watched)
-            json_array_append_new(checks, finding_json(session, finding));
+            json_array_append_new(checks, finding_json(cli, finding));
         if (site->is_watched && has_events(finding.counts))
-            VEC_PUSH(session->arena, warnings, finding);
+            VEC_PUSH(cli->arena, warnings, finding);
     }
     if (warnings.count)
         qsort(warnings.at, (size_t)warnings.count, sizeof *warnings.at, worst_first);
-    text_format(&session->text, "  precision: %d of %zu watched sums absorb an operand or cancel more than %lld bits\n",
-                warnings.count, json_array_size(checks), (long long)session->options.cancel_bits);
+    text_format(&cli->text, "  precision: %d of %zu watched sums absorb an operand or cancel more than %lld bits\n",
+                warnings.count, json_array_size(checks), (long long)cli->options->cancel_bits);
     VEC_EACH(finding, warnings)
-        print_warning(session, finding);
-    json_object_set_new(session->json, "checks", checks);
+        print_warning(cli, finding);
+    json_object_set_new(cli->json, "checks", checks);
 }
 
-void report_findings(struct session *session, const sl_pipeline *p, const struct sim_result *result)
+void print_findings(struct cli *cli, const sl_pipeline *p, const struct sim_result *result)
 {
     if (result->findings.deviations)
-        report_approximation(session, p, result);
-    if (session->options.check && result->findings.counts.sites)
-        report_checks(session, p, &result->findings.counts);
+        print_approximation(cli, p, result);
+    if (cli->options->check && result->findings.counts.sites)
+        print_checks(cli, p, &result->findings.counts);
 }

@@ -1,6 +1,5 @@
 /* Runs one command, writes its files, and prints its answer. */
 #include "cli/cli.h"
-#include "dsl/kernel/kernel.h"
 #include "sluice_library.h"
 
 #include <errno.h>
@@ -12,19 +11,17 @@
 #include <unistd.h>
 
 const struct command commands[COMMAND_COUNT] = {
-    [COMMAND_BUILD] = {"build", "KERNEL [OPTIONS]",
-                       "Write the Verilog, its interface, driver, testbench and core file.", command_build},
-    [COMMAND_RUN] = {"run", "KERNEL [NAME=VALUE]... [OPTIONS]",
-                     "Build, simulate in Verilator, check against the interpreter, and write the outputs.",
-                     command_run},
-    [COMMAND_SYNTH] = {"synth", "KERNEL|DESIGN.v [OPTIONS]", "Measure area and clock with Yosys and nextpnr.",
-                       command_synth},
-    [COMMAND_ESTIMATE] = {"estimate", "KERNEL [NAME=VALUE]... [OPTIONS]",
-                          "Predict clocks and area, without simulating or synthesising.", command_estimate},
-    [COMMAND_TUNE] = {"tune", "KERNEL [OPTIONS]", "Fill each ? in the schedule, or pick a whole schedule.",
-                      command_tune},
-    [COMMAND_REPORT] = {"report", "KERNEL [NAME=VALUE]... [OPTIONS]",
-                        "Write one HTML page on the design and a run of it.", command_report},
+    [TASK_BUILD] = {"build", "KERNEL [OPTIONS]", "Write the Verilog, its interface, driver, testbench and core file.",
+                    command_build},
+    [TASK_RUN] = {"run", "KERNEL [NAME=VALUE]... [OPTIONS]",
+                  "Build, simulate in Verilator, check against the interpreter, and write the outputs.", command_run},
+    [TASK_SYNTH] = {"synth", "KERNEL|DESIGN.v [OPTIONS]", "Measure area and clock with Yosys and nextpnr.",
+                    command_synth},
+    [TASK_ESTIMATE] = {"estimate", "KERNEL [NAME=VALUE]... [OPTIONS]",
+                       "Predict clocks and area, without simulating or synthesising.", command_estimate},
+    [TASK_TUNE] = {"tune", "KERNEL [OPTIONS]", "Fill each ? in the schedule, or pick a whole schedule.", command_tune},
+    [TASK_REPORT] = {"report", "KERNEL [NAME=VALUE]... [OPTIONS]", "Write one HTML page on the design and a run of it.",
+                     command_report},
     [COMMAND_DOCTOR] = {"doctor", "[--json]", "List the outside tools, and how to get those that are missing.",
                         command_doctor},
 };
@@ -52,73 +49,68 @@ static void catch_crashes(struct arena *arena)
         sigaction(signals[i], &ours, NULL);
 }
 
-static bool write_files(struct session *session)
+static void print_files(struct cli *cli)
 {
+    const struct session *session = cli->session;
     const struct spooled_file *spooled = session->spooled.at;
-    find_outdated_files(session);
-    if (!files_write_with_spooled(session->diag, session->files.at, session->files.count, spooled,
-                                  session->spooled.count))
-        return false;
     json_t *paths = json_array();
     VEC_EACH(file, session->files) {
-        text_format(&session->text, "wrote %s\n", file.path);
-        json_array_append_new(paths, json_of_text(session, file.path));
+        text_format(&cli->text, "wrote %s\n", file.path);
+        json_array_append_new(paths, json_of_text(cli->arena, file.path));
     }
     /* Each sequence has a spool of its own. */
     for (int i = 0, first = 0; i < session->spooled.count; i++) {
-        json_array_append_new(paths, json_of_text(session, spooled[i].path));
+        json_array_append_new(paths, json_of_text(cli->arena, spooled[i].path));
         if (i + 1 < session->spooled.count && spooled[i + 1].spool == spooled[i].spool)
             continue;
-        text_format(&session->text, "wrote %s%s%s\n", spooled[first].path, i > first ? " to " : "",
+        text_format(&cli->text, "wrote %s%s%s\n", spooled[first].path, i > first ? " to " : "",
                     i > first ? spooled[i].path : "");
         first = i + 1;
     }
-    json_object_set_new(session->json, "files", paths);
-    VEC_EACH(path, session->outdated) {
-        if (unlink(path) != 0 && errno != ENOENT)
-            return diag_error(session->diag, (struct location){path, 0},
-                              "cannot remove this file of an earlier design: %s", strerror(errno));
-        text_format(&session->text, "removed %s, which was an earlier design's\n", path);
-    }
-    return true;
+    json_object_set_new(cli->json, "files", paths);
+    VEC_EACH(path, session->outdated)
+        text_format(&cli->text, "removed %s, which was an earlier design's\n", path);
 }
 
-static bool run_command(struct session *session)
+static bool run_command(struct cli *cli)
 {
-    bool is_done = false;
-    claim_sources(session);
-    if (session->options.kernel && kernel_source(session) == SOURCE_MODEL && !model_command(session, &is_done))
+    struct source_form form;
+    claim_sources(cli->session, cli->session->frontend->what);
+    if (!frontend_choose_form(cli->session, &form))
         return false;
-    return is_done || commands[session->options.command].run(session);
+    if (form.is_empty) {
+        text_format(&cli->text, "%s: no output has any element, so there is nothing to compute\n", form.name);
+        return true;
+    }
+    return form.layers ? command_on_layers(cli, form.layers) : commands[cli->command].run(cli);
 }
 
-static void dispatch(struct session *session)
+static void dispatch(struct cli *cli)
 {
-    const struct options *options = &session->options;
-    if (options->help) {
-        options_help(&session->listing, options->command);
-    } else if (options->version) {
-        text_format(&session->text, "sluice " SLUICE_VERSION "\n");
-        json_object_set_new(session->json, "version", json_string(SLUICE_VERSION));
-    } else if (run_command(session)) {
-        write_files(session);
-    } else if (diag_ok(session->diag)) {
-        diag_internal(session->diag, "the command failed without saying why");
+    if (cli->wants_help) {
+        print_help(&cli->listing, cli->command);
+    } else if (cli->wants_version) {
+        text_format(&cli->text, "sluice " SLUICE_VERSION "\n");
+        json_object_set_new(cli->json, "version", json_string(SLUICE_VERSION));
+    } else if (run_command(cli) && write_files(cli->session)) {
+        print_files(cli);
+        remove_outdated_files(cli->session);
+    } else if (diag_ok(cli->diag)) {
+        diag_internal(cli->diag, "the command failed without saying why");
     }
 }
 
-static json_t *optional_text(struct session *session, const char *text)
+static json_t *optional_text(struct cli *cli, const char *text)
 {
-    return text ? json_of_text(session, text) : json_null();
+    return text ? json_of_text(cli->arena, text) : json_null();
 }
 
-static json_t *error_json(struct session *session)
+static json_t *error_json(struct cli *cli)
 {
-    const struct diag *diag = session->diag;
-    json_t *error =
-        json_pack("{si so so so so}", "status", diag->status, "file", optional_text(session, diag->where.file), "line",
-                  diag->where.line ? json_integer(diag->where.line) : json_null(), "cause",
-                  json_of_text(session, diag->cause), "hint", optional_text(session, diag->hint));
+    const struct diag *diag = cli->diag;
+    json_t *error = json_pack("{si so so so so}", "status", diag->status, "file", optional_text(cli, diag->where.file),
+                              "line", diag->where.line ? json_integer(diag->where.line) : json_null(), "cause",
+                              json_of_text(cli->arena, diag->cause), "hint", optional_text(cli, diag->hint));
     if (diag->code)
         json_object_set_new(error, "code", json_string(error_code_key(diag->code)));
     if (diag->needed) {
@@ -128,15 +120,15 @@ static json_t *error_json(struct session *session)
     return error;
 }
 
-static void print_json(struct session *session, FILE *out)
+static void print_json(struct cli *cli, FILE *out)
 {
-    const struct diag *diag = session->diag;
-    if (session->options.dump || session->options.help)
-        json_object_set_new(session->json, session->options.help ? "help" : "dump",
-                            json_of_text(session, text_string(&session->listing)));
+    const struct diag *diag = cli->diag;
+    if (cli->options->dump || cli->wants_help)
+        json_object_set_new(cli->json, cli->wants_help ? "help" : "dump",
+                            json_of_text(cli->arena, text_string(&cli->listing)));
     if (!diag_ok(diag))
-        json_object_set_new(session->json, "error", error_json(session));
-    json_dumpf(session->json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+        json_object_set_new(cli->json, "error", error_json(cli));
+    json_dumpf(cli->json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', out);
 }
 
@@ -161,27 +153,35 @@ int main(int argc, char **argv)
 {
     struct arena *arena = arena_new();
     struct diag diag = {.arena = arena};
-    struct session session = {
-        .arena = arena, .diag = &diag, .text = {.arena = arena}, .listing = {.arena = arena}, .json = json_object()};
+    struct session *session = session_new(arena, &diag);
+    struct cli cli = {.session = session,
+                      .arena = arena,
+                      .diag = &diag,
+                      .options = &session->options,
+                      .text = {.arena = arena},
+                      .listing = {.arena = arena},
+                      .json = json_object()};
+    session->listener = printing_listener(&cli);
     catch_crashes(arena);
     keep_freed_memory();
     signal(SIGXFSZ, SIG_IGN);
-    bool is_parsed = options_parse(&session, argc, argv);
-    FILE *out = reserve_output(session.options.json);
+    bool is_parsed = arguments_parse(&cli, argc, argv);
+    FILE *out = reserve_output(cli.wants_json);
     if (is_parsed)
-        dispatch(&session);
-    report_clear_progress(&session);
+        dispatch(&cli);
+    progress_clear(&cli);
+    text_format(&cli.listing, "%s", text_string(&session->dump));
 
-    if (session.options.json)
-        print_json(&session, out);
+    if (cli.wants_json)
+        print_json(&cli, out);
     else
-        fprintf(out, "%s%s", text_string(&session.listing), diag_ok(&diag) ? text_string(&session.text) : "");
+        fprintf(out, "%s%s", text_string(&cli.listing), diag_ok(&diag) ? text_string(&cli.text) : "");
     if (fflush(out) != 0)
         diag_report(&diag, STATUS_FAILURE, NOWHERE, "cannot write to standard output: %s", strerror(errno));
     fputs(diag_message(&diag), stderr);
 
-    kernel_close(session.kernel);
-    json_decref(session.json);
+    frontend_close(session);
+    json_decref(cli.json);
     arena_free(arena);
     return (int)diag.status;
 }

@@ -1,208 +1,77 @@
 /* sluice run. */
-#include "sim/run/run.h"
 #include "cli/cli.h"
-#include "rtl/verilog/verilog.h"
 
-#include <unistd.h>
+#include <math.h>
 
-/* ---- Options that have no meaning ---- */
-
-struct given {
-    bool is_given;
-    const char *option;
-};
-
-#define ANY_OF(...) ((const struct given[]){__VA_ARGS__, {false, NULL}})
-
-static bool refuse_if(struct session *session, bool condition, const struct given *options, const char *reason)
+static void print_c_run(struct cli *cli, const sl_pipeline *p, struct cpu_result result, bool is_right)
 {
-    for (; condition && options->option; options++) {
-        if (options->is_given) {
-            diag_error(session->diag, NOWHERE, "%s has no meaning here: %s", options->option, reason);
-            return diag_hint(session->diag, "leave it out");
-        }
-    }
-    return true;
+    json_object_set_new(cli->json, "match", json_boolean(is_right));
+    json_object_set_new(cli->json, "seconds", json_real(result.seconds));
+    json_object_set_new(cli->json, "seconds_median", json_real(result.median_seconds));
+    json_object_set_new(cli->json, "processor_seconds", json_real(result.processor_seconds));
+    json_object_set_new(cli->json, "avx2", json_boolean(result.uses_avx2));
+    print_integer(cli, "tiled_statements", result.tiled_statements);
+    print_integer(cli, "frames", cli->options->frames);
+    text_format(&cli->text, "%s: the C matches the reference\n  %.3f ms of wall time a frame, with%s AVX2\n", p->name,
+                result.seconds * 1e3, result.uses_avx2 ? "" : "out");
+    if (result.tiled_statements > 0)
+        text_format(&cli->text, "  Polly tiled %d statement%s\n", result.tiled_statements,
+                    result.tiled_statements == 1 ? "" : "s");
 }
 
-static bool binds_scalar(struct session *session, const sl_pipeline *p)
+static void print_judgement(struct cli *cli, const struct judgement *judgement)
 {
-    VEC_EACH(scalar, p->scalars)
-        if (bound_file(session, scalar->name))
-            return true;
-    return false;
+    static const char *const keys[] = {[AGREEMENT_EXACT] = "exact",
+                                       [AGREEMENT_TOLERANCE] = "tolerance",
+                                       [AGREEMENT_SETTLED] = "settled",
+                                       [AGREEMENT_NONE] = "none"};
+    enum agreement agreement = judgement->agreement;
+    const char *judge = judgement->judge.words;
+    double largest = judgement->largest_difference;
+    json_object_set_new(cli->json, judgement->judge.key,
+                        json_pack("{sb ss so}", "match", agreement != AGREEMENT_NONE, "agreement", keys[agreement],
+                                  "largest_difference", isfinite(largest) ? json_real(largest) : json_null()));
+    if (agreement == AGREEMENT_EXACT)
+        text_format(&cli->text, "  %s gives the same bits\n", judge);
+    else if (agreement == AGREEMENT_TOLERANCE)
+        text_format(&cli->text,
+                    "  %s agrees within the tolerance of the maths functions; the largest difference is %.3g\n", judge,
+                    largest);
+    else if (agreement == AGREEMENT_SETTLED)
+        text_format(&cli->text,
+                    "  %s agrees but for %s values that hang on what it leaves open (the last bits of a maths "
+                    "function, a float\n  that does not fit its integer, a long shift or undef): %s\n",
+                    judge, grouped(cli, judgement->misses), judgement->first_miss);
+    else
+        json_object_set_new(cli->json, "match", json_false());
 }
 
-static bool check_options(struct session *session, const sl_pipeline *p)
-{
-    const struct options *o = &session->options;
-    const struct given level = {o->approx_text, "--approx"}, irq = {o->approx_irq_text, "--approx-irq"},
-                       budget = {o->approx_budget, "--approx-budget"}, seed = {o->approx_seed, "--approx-seed"},
-                       breakage = {o->breakage, "--break-frame"}, bus_error = {o->bus_error, "--bus-error"},
-                       trace = {o->trace, "--trace"}, timing = {o->video_text, "--video-timing"};
-    return refuse_if(session, o->target != TARGET_RTL,
-                     ANY_OF(trace, bus_error, irq, budget, breakage, timing, {o->host, "--host"},
-                            {o->toggles, "--toggles"}, {o->dump > DUMP_ALGORITHM, "a --dump past the algorithm"}),
-                     "this target makes no hardware") &&
-           refuse_if(session, o->target == TARGET_CPU, ANY_OF({o->sweeps, "--approx sweep"}),
-                     "it is for --target rtl and reference") &&
-           refuse_if(session, !p->approximations.count, ANY_OF(level, irq, budget, seed),
-                     "the kernel has no sl_approx") &&
-           refuse_if(session, !o->check, ANY_OF({o->cancel_bits != DEFAULT_CANCEL_BITS, "--cancel-bits"}),
-                     "it is the threshold of --check") &&
-           refuse_if(session, o->sweeps, ANY_OF(irq, budget, trace, bus_error, breakage),
-                     "--approx sweep makes a plain run at each level") &&
-           refuse_if(session, o->host,
-                     ANY_OF(level, irq, budget, seed, breakage,
-                            {binds_scalar(session, p), "a parameter's or a size's value"}, {o->misalign, "--misalign"}),
-                     "the host program decides that") &&
-           refuse_if(session, !o->video_text, ANY_OF({o->video.fifo != DEFAULT_VIDEO_FIFO, "--video-fifo"}),
-                     "it follows the sensor of --video-timing") &&
-           refuse_if(session, o->trusts_framing, ANY_OF(breakage), "--trust-framing leaves out the recovery") &&
-           refuse_if(session, o->video_text, ANY_OF(breakage), "--video-timing sends whole frames");
-}
-
-static bool check_design_options(struct session *session, const struct design *design)
-{
-    const struct options *o = &session->options;
-    const sl_pipeline *p = design->algorithm;
-    bool remembers = p->states.count, has_input_stream = false;
-    VEC_EACH(input, p->inputs)
-        remembers |= input->is_continuous;
-    VEC_EACH(port, design->ports)
-        has_input_stream |= port->kind == PORT_STREAM && !port->is_output;
-    return refuse_if(session, !design_uses_memory(design), ANY_OF({o->bus_error, "--bus-error"}),
-                     "the design has no buffer in memory") &&
-           refuse_if(session, !has_input_stream, ANY_OF({o->breakage, "--break-frame"}),
-                     "the design has no input stream") &&
-           refuse_if(session, remembers, ANY_OF({o->breakage > BREAK_MID_START, "any --break-frame but mid-start"}),
-                     "the kernel remembers the spoilt frame, so no later one could be compared");
-}
-
-/* ---- The targets ---- */
-
-/* A waveform is kept after a mismatch too, since that is when it is wanted. */
-static void keep_trace(struct session *session, const struct design *design, const char *path, int spool, bool has_run)
-{
-    struct arena *arena = session->arena;
-    const char *heading = heading_text(arena, design->name, design_heading(arena, design), "\n  ");
-    struct spooled_file file = {path, spool, 0, (size_t)lseek(spool, 0, SEEK_END),
-                                arena_format(arena, "$comment %s\n$end\n", heading)};
-    if (has_run && session->diag->status != STATUS_FAILURE &&
-        files_write_with_spooled(session->diag, NULL, 0, &file, 1))
-        report_note(session, arena_format(session->arena, "the waveform is in %s", path));
-    close(spool);
-}
-
-static bool run_simulator(struct session *session, const struct outcome *outcome, struct sim_result *result)
-{
-    const struct options *options = &session->options;
-    const struct hardware *hardware = &outcome->hardware;
-    const char *trace = output_file_path(session, hardware->design->name, ".vcd");
-    if (options->trace && !reserve_file(session, hardware->design->name, ".vcd"))
-        return false;
-    int spool = options->trace ? spool_open(session->diag, trace) : 0;
-    if (options->trace && !spool)
-        return false;
-    struct sim_options simulation = {.stimulus = outcome->bound.stimulus,
-                                     .frames = (int)options->frames,
-                                     .stall = (int)options->stall,
-                                     .memory_latency = (int)options->memory_latency,
-                                     .open_bursts = (int)options->open_bursts,
-                                     .misaligns = options->misalign,
-                                     .bus_error = (enum bus_error)options->bus_error,
-                                     .breakage = (enum breakage)options->breakage,
-                                     .video = options->video,
-                                     .approx_irq = options->approx_irq,
-                                     .approx_budget = options->approx_budget,
-                                     .counts_toggles = options->toggles || options->sweeps,
-                                     .trace = spool ? arena_format(session->arena, "/proc/self/fd/%d", spool) : NULL,
-                                     .host = options->host,
-                                     .observer = report_observer(session)};
-    simulate(hardware->design, hardware->verilog, &simulation, result);
-    report_clear_progress(session);
-    if (simulation.trace)
-        keep_trace(session, hardware->design, trace, spool, result->has_run);
-    return diag_ok(session->diag);
-}
-
-/* At the stimulus's level. */
-static bool run_once(struct session *session, const struct outcome *outcome, struct sim_result *result)
-{
-    const struct bound_kernel *bound = &outcome->bound;
-    if (session->options.target == TARGET_RTL)
-        return run_simulator(session, outcome, result);
-    if (session->options.target == TARGET_CPU)
-        return cpu_frames(session, bound->p, &bound->stimulus, &result->findings);
-    return interpret_frames(bound->p, &bound->stimulus, session->options.frames, NULL, &result->findings);
-}
-
-/* The run at level 0 has been made. */
-static bool sweep(struct session *session, struct outcome *outcome)
-{
-    enum { STEP = 4 };
-    VEC_PUSH(session->arena, outcome->sweep, (struct sweep_point){0, outcome->result});
-    for (int level = STEP; level <= APPROX_LEVELS; level += STEP) {
-        struct sweep_point point = {.level = MIN(level, APPROX_LEVELS - 1)};
-        outcome->bound.stimulus.approx_level = point.level;
-        if (!run_once(session, outcome, &point.result)) {
-            json_object_set_new(session->json, "match", json_false());
-            session->diag->cause = arena_format(session->arena, "at level %d, %s", point.level, session->diag->cause);
-            return false;
-        }
-        VEC_PUSH(session->arena, outcome->sweep, point);
-    }
-    outcome->bound.stimulus.approx_level = 0;
-    report_sweep(session, outcome);
-    return true;
-}
-
-static bool prepare_target(struct session *session, struct outcome *outcome)
+void print_run(struct cli *cli, const struct run_outcome *outcome)
 {
     const sl_pipeline *p = outcome->bound.p;
-    if (session->options.target == TARGET_HALIDE) {
-        diag_error(session->diag, NOWHERE, "--target halide writes a generator, and runs nothing");
-        return diag_hint(session->diag, "use it with `sluice build`, and then run the generator that it writes");
-    }
-    if (!check_options(session, p))
-        return false;
-    if (session->options.target == TARGET_REFERENCE)
-        text_format(&session->text, "%s: computed by the reference interpreter\n", p->name);
-    return session->options.target != TARGET_RTL || (compile_hardware(session, p, &outcome->hardware) &&
-                                                     check_design_options(session, outcome->hardware.design));
-}
-
-bool run_bound_kernel(struct session *session, struct outcome *outcome)
-{
-    struct bound_kernel *bound = &outcome->bound;
-    if (!prepare_target(session, outcome) || !check_output_paths(session, bound))
-        return false;
-    if (!session->options.bus_error)
-        outputs_open(session, bound);
-    bool is_right = run_once(session, outcome, &outcome->result);
-    outputs_close(session, bound);
+    if (outcome->c.is_printed)
+        print_clang_options(cli, p);
+    if (outcome->c.has_run)
+        print_c_run(cli, p, outcome->c.result, outcome->is_right);
     if (outcome->result.has_run)
-        report_simulation(session, outcome);
-    if (!is_right)
-        return false;
-    outcome->outputs = outcome->result.findings.outputs;
-    report_findings(session, bound->p, &outcome->result);
-    if (session->options.sweeps && !sweep(session, outcome))
-        return false;
-    return kernel_source(session) != SOURCE_GENERATOR || !outcome->outputs ||
-           generator_judge(session, bound->p, bound->stimulus.scalars, first_inputs(bound->p, &bound->stimulus),
-                           outcome->outputs);
+        print_simulation(cli, outcome);
+    if (!outcome->is_right)
+        return;
+    if (cli->options->target == TARGET_REFERENCE)
+        text_format(&cli->text, "%s: computed by the reference interpreter\n", p->name);
+    print_findings(cli, p, &outcome->result);
+    if (outcome->has_sweep_failed)
+        json_object_set_new(cli->json, "match", json_false());
+    else if (outcome->sweep.count)
+        print_sweep(cli, outcome);
+    if (outcome->judgement.judge.key)
+        print_judgement(cli, &outcome->judgement);
 }
 
-bool run_kernel(struct session *session, struct outcome *outcome)
+bool command_run(struct cli *cli)
 {
-    *outcome = (struct outcome){0};
-    return bind_kernel(session, &outcome->bound) && check_algorithm(session, outcome->bound.p) &&
-           run_bound_kernel(session, outcome);
-}
-
-bool command_run(struct session *session)
-{
-    struct outcome outcome;
-    return run_kernel(session, &outcome);
+    struct run_outcome outcome;
+    bool is_right = run_kernel(cli->session, &outcome);
+    print_run(cli, &outcome);
+    return is_right;
 }

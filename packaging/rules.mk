@@ -9,10 +9,10 @@ INSTALLED = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
 
 .PHONY: install deb
 
-$(BUILD)/$(SONAME): $(call objects,library) $(BUILD)/libsluice.a packaging/exports.map
+$(BUILD)/$(SONAME): $(BUILD)/libsluice.a packaging/exports.map
 	@echo "link $@"
 	$(QUIET)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,packaging/exports.map,--no-undefined \
-		$(call objects,library) -Wl,--whole-archive $(BUILD)/libsluice.a -Wl,--no-whole-archive $(LDLIBS) -o $@
+		-Wl,--whole-archive $(BUILD)/libsluice.a -Wl,--no-whole-archive $(LDLIBS) -o $@
 
 test: $(BUILD)/$(SONAME)
 

@@ -5,14 +5,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define JOURNAL_VERSION "1"
+#define UNCAPPED_BITS 4000000000LL
+
+enum { FRESH_FILE = O_WRONLY | O_CREAT | O_TRUNC };
 
 struct answer {
     struct verdict verdict;
@@ -31,6 +37,7 @@ struct evaluator {
     const struct tuning_job *job;
     struct map answers; /* by key_of */
     const char *scratch;
+    char program[PATH_MAX]; /* without links, so that a launcher on another machine finds it */
     int journal;
     struct slot *slots;
     int running;
@@ -78,6 +85,22 @@ static struct verdict verdict_from(struct arena *arena, const json_t *json)
     return verdict;
 }
 
+/* What verdict_from reads. */
+static json_t *verdict_json(const char *kernel, struct verdict verdict)
+{
+    json_t *json = json_pack("{ss sI sf}", "kernel", kernel, "cycles", (json_int_t)verdict.cycles, "mhz", verdict.mhz);
+    json_object_set_new(json, "bottleneck_text", json_string(verdict.bottleneck));
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
+        json_object_set_new(json, resource_wording(i).key, json_integer(verdict.area.of[i]));
+    if (verdict.status == STATUS_OK)
+        return json;
+    json_t *error = json_pack("{si}", "status", verdict.status);
+    json_object_set_new(error, "cause", json_string(verdict.cause));
+    json_object_set_new(error, "hint", json_string(verdict.hint));
+    json_object_set_new(json, "error", error);
+    return json;
+}
+
 /* A line that an interrupt or a full disk has torn is passed over. */
 static void read_journal(struct evaluator *e, const char *path)
 {
@@ -112,7 +135,7 @@ static const char *const *command_of(struct evaluator *e, const struct slot *slo
     word_list words = {0};
     VEC_EACH(word, job->launcher)
         VEC_PUSH(e->arena, words, word);
-    VEC_PUSH(e->arena, words, job->program);
+    VEC_PUSH(e->arena, words, e->program);
     VEC_PUSH(e->arena, words, slot->question.probe == PROBE_RUN ? "run" : "estimate");
     VEC_EACH(word, job->arguments)
         VEC_PUSH(e->arena, words, word);
@@ -120,7 +143,7 @@ static const char *const *command_of(struct evaluator *e, const struct slot *slo
     for (int i = 0; i < COUNT_OF(last); i++)
         VEC_PUSH(e->arena, words, last[i]);
     if (slot->question.probe == PROBE_UNCAPPED)
-        VEC_PUSH(e->arena, words, "--max-bits=4000000000");
+        VEC_PUSH(e->arena, words, arena_format(e->arena, "--max-bits=%lld", UNCAPPED_BITS));
     VEC_PUSH(e->arena, words, NULL);
     return words.at;
 }
@@ -130,31 +153,61 @@ static const char *slot_file(struct evaluator *e, const struct slot *slot, const
     return arena_format(e->arena, "%s.%s", slot->folder, name);
 }
 
-static bool start(struct evaluator *e, struct question question)
+static int spawn_command(struct evaluator *e, struct slot *slot, const char *const *argv)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, slot_file(e, slot, "out"), FRESH_FILE, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, slot_file(e, slot, "err"), FRESH_FILE, 0600);
+    pid_t pid = 0;
+    int error = posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    slot->pid = error ? 0 : pid;
+    return error;
+}
+
+static bool start_command(struct evaluator *e, struct slot *slot)
+{
+    const char *const *argv = command_of(e, slot);
+    int error = spawn_command(e, slot, argv);
+    if (!error)
+        return true;
+    diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot run %s: %s", argv[0], strerror(error));
+    return e->job->launcher.count &&
+           diag_hint(e->diag, "--launcher takes a program on the PATH and its arguments, as in 'srun -n 1'");
+}
+
+/* The fork leaves its answer where the command would, in the same form. */
+static bool start_fork(struct evaluator *e, struct slot *slot)
+{
+    const struct evaluation_method *method = &e->job->method;
+    struct question question = slot->question;
+    int answer = open(slot_file(e, slot, "out"), FRESH_FILE | O_CLOEXEC, 0600);
+    fflush(NULL);
+    pid_t pid = answer < 0 ? -1 : fork();
+    if (pid == 0) {
+        dup2(open(slot_file(e, slot, "err"), FRESH_FILE, 0600), STDERR_FILENO);
+        struct verdict verdict = method->evaluate(
+            method->context, (struct evaluation){question.schedule, question.probe == PROBE_RUN,
+                                                 question.probe == PROBE_UNCAPPED ? UNCAPPED_BITS : 0});
+        _exit(json_dumpfd(verdict_json(e->job->algorithm->name, verdict), answer, 0) != 0);
+    }
+    if (pid < 0)
+        diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot start an evaluation: %s", strerror(errno));
+    if (answer >= 0)
+        close(answer);
+    slot->pid = MAX(pid, 0);
+    return pid > 0;
+}
+
+static void start(struct evaluator *e, struct question question)
 {
     struct slot *slot = e->slots;
     while (slot->pid)
         slot++;
     *slot = (struct slot){0, question, arena_format(e->arena, "%s/%d", e->scratch, (int)(slot - e->slots))};
-    const char *const *argv = command_of(e, slot);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, slot_file(e, slot, "out"), O_WRONLY | O_CREAT | O_TRUNC,
-                                     0600);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, slot_file(e, slot, "err"), O_WRONLY | O_CREAT | O_TRUNC,
-                                     0600);
-    pid_t pid = 0;
-    int error = posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error) {
-        diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot run %s: %s", argv[0], strerror(error));
-        return e->job->launcher.count &&
-               diag_hint(e->diag, "--launcher takes a program on the PATH and its arguments, as in 'srun -n 1'");
-    }
-    slot->pid = pid;
-    e->running++;
-    return true;
+    e->running += e->job->method.evaluate ? start_fork(e, slot) : start_command(e, slot);
 }
 
 /* A launcher may print lines of its own around the answer. */
@@ -184,7 +237,8 @@ static void report_silence(struct evaluator *e, const struct slot *slot, int sta
               e->job->launcher.count ? "the launcher must run the words after it, and pass their output on; " : "");
 }
 
-/* What depends on the schedule is kept. A fault in estimating costs that point; any other failure ends the search. */
+/* An answer that depends only on the schedule goes into the journal. A fault of Sluice's in an estimate loses that one
+ * point. Any other failure ends the search. */
 static void finish(struct evaluator *e, const struct slot *slot, int status)
 {
     json_t *json = read_answer(e, slot);
@@ -208,20 +262,20 @@ static void finish(struct evaluator *e, const struct slot *slot, int status)
     json_decref(json);
 }
 
-static void await_one(struct evaluator *e)
+/* Waits a little, and takes the answers of the processes that have ended. It asks for each by its id, since a program
+ * that uses the library may have children of its own. If that program reaps ours, the answer is still in its file. */
+static void collect_answers(struct evaluator *e)
 {
-    int status = 0;
-    pid_t pid = waitpid(-1, &status, 0);
-    if (pid < 0 && errno != EINTR) {
-        diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot wait for an evaluation: %s", strerror(errno));
-        e->running = 0;
+    enum { PAUSE_NANOSECONDS = 1000000 };
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    for (struct slot *slot = e->slots; slot < e->slots + e->job->jobs; slot++) {
+        int status = 0;
+        if (!slot->pid || waitpid(slot->pid, &status, WNOHANG) == 0)
+            continue;
+        finish(e, slot, status);
+        slot->pid = 0;
+        e->running--;
     }
-    for (struct slot *slot = e->slots; slot < e->slots + e->job->jobs && pid > 0; slot++)
-        if (slot->pid == pid) {
-            finish(e, slot, status);
-            slot->pid = 0;
-            e->running--;
-        }
 }
 
 bool evaluator_ask(struct evaluator *e, const struct question *questions, int count)
@@ -234,12 +288,12 @@ bool evaluator_ask(struct evaluator *e, const struct question *questions, int co
             continue;
         *is_asked = e;
         while (e->running == e->job->jobs)
-            await_one(e);
+            collect_answers(e);
         if (diag_ok(e->diag))
             start(e, questions[i]);
     }
     while (e->running)
-        await_one(e);
+        collect_answers(e);
     return diag_ok(e->diag);
 }
 
@@ -273,7 +327,7 @@ static struct digest digest_job(struct arena *arena, const struct tuning_job *jo
     struct digest digest = {0};
     struct stat program = {0};
     char host[256] = "";
-    stat(job->program, &program);
+    stat(job->method.program, &program);
     digest_add(&digest, arena_format(arena, JOURNAL_VERSION " %lld %lld.%ld", (long long)program.st_size,
                                      (long long)program.st_mtim.tv_sec, program.st_mtim.tv_nsec));
     digest_algorithm(&digest, arena, job);
@@ -302,6 +356,10 @@ struct evaluator *evaluator_open(struct arena *arena, const struct tuning_job *j
     struct evaluator *e = NEW(arena, struct evaluator);
     *e = (struct evaluator){
         .arena = arena, .diag = job->algorithm->diag, .job = job, .slots = NEW_ARRAY(arena, struct slot, job->jobs)};
+    if (!realpath(job->method.program, e->program)) {
+        diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot find Sluice's own program: %s", strerror(errno));
+        return NULL;
+    }
     const char *entry = cache_path(e->diag, "tuning", digest_job(arena, job));
     if (!entry || !cache_make(e->diag, entry, leave_empty, NULL) || !(e->scratch = cache_scratch(e->diag)))
         return NULL;

@@ -10,6 +10,35 @@ enum strategy { STRATEGY_PATT, STRATEGY_EXHAUSTIVE, STRATEGY_ANNEAL, STRATEGY_SI
 
 typedef VEC(const char *) word_list;
 
+/* What one process answered. */
+struct verdict {
+    bool is_known;
+    enum status status;
+    const char *cause, *hint; /* of a status other than STATUS_OK */
+    int64_t cycles;
+    double seconds;
+    double mhz;
+    struct area area; /* of a design that was refused for its memory, only the bits */
+    const char *bottleneck;
+};
+
+/* One estimate or one checked run of a schedule. */
+struct evaluation {
+    const char *schedule;
+    bool is_run;
+    int64_t max_bits; /* in place of the job's, unless it is 0 */
+};
+
+/* Each evaluation has a process of its own. Without `evaluate`, that process is the sluice command at `program`, run as
+ * `launcher... program estimate|run arguments... --schedule TEXT`. With it, the process is a fork of this one that
+ * calls `evaluate`, and `program` is the file that holds Sluice's code. A change to that file outdates the cached
+ * answers. */
+struct evaluation_method {
+    const char *program;
+    struct verdict (*evaluate)(void *context, struct evaluation evaluation);
+    void *context;
+};
+
 struct tuning_job {
     /* Each `?` in its directives is filled. If `picks_all`, its directives are only one candidate. */
     const sl_pipeline *algorithm;
@@ -24,26 +53,13 @@ struct tuning_job {
     bool measures; /* every point is simulated */
     uint64_t seed;
 
-    /* An evaluation is `launcher... program COMMAND arguments... --schedule TEXT`. */
+    struct evaluation_method method;
     word_list launcher, arguments;
-    const char *program;
     int jobs;
 
-    /* Told how the search is going, after each evaluation. A step of the search that begins is news. */
+    /* Told how the search is going, after each evaluation. `is_news` says that a new step of the search begins. */
     void (*progress)(void *context, const char *line, bool is_news);
     void *context;
-};
-
-/* What one process answered. */
-struct verdict {
-    bool is_known;
-    enum status status;
-    const char *cause, *hint; /* of a status other than STATUS_OK */
-    int64_t cycles;
-    double seconds;
-    double mhz;
-    struct area area; /* of a design that was refused for its memory, only the bits */
-    const char *bottleneck;
 };
 
 enum hole_kind { HOLE_TILE, HOLE_LANES, HOLE_COPIES };

@@ -129,4 +129,23 @@ static inline int first_output(const struct halide_program *program)
     return first;
 }
 
+struct halide_source {
+    const char *name, *text;
+};
+
+/* The importer's files, the one to compile first. A NULL name ends them. */
+const struct halide_source *halide_importer_sources(struct arena *arena);
+/* Reads an answer of the importer for the generator in the file at `path`. The rest is as for halide_ask. */
+struct halide_program *halide_read(struct arena *arena, struct diag *diag, const char *path, const char *answer,
+                                   const char **untyped);
+/* Settles every port's box, and builds the finished algorithm. NULL after an error. */
+sl_pipeline *halide_import(struct halide_program *program);
+/* A scalar input's estimate, else its default unless that is 0, else 1. */
+uint64_t halide_typical_value(const struct halide_program *program, const struct halide_scalar *scalar);
+
+enum { HALIDE_VARIANTS = 19 };
+
+/* The imported algorithm again, with other results wherever Halide leaves them open. Variants count from 1. */
+sl_pipeline *halide_variant(const struct halide_program *program, struct diag *diag, int variant);
+
 #endif

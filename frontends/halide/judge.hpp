@@ -1,4 +1,4 @@
-/* Runs a program in Halide, on data that Sluice left in a folder. cli/generator_judge.c writes the request.
+/* Runs a program in Halide, on data that Sluice left in a folder. judge.c writes the request.
  *
  * No definition is changed here. A rewrite that the importer shared would make the judge agree with its faults. */
 

@@ -1,5 +1,5 @@
 /* The importer's C++, which is compiled when a generator first needs it. */
-#include "frontends/halide/halide.h"
+#include "frontends/halide/import.h"
 
 EMBED(halide_importer_text, "frontends/halide/importer.cpp");
 EMBED(halide_program_text, "frontends/halide/program.hpp");

@@ -39,7 +39,6 @@ struct onnx_model {
     /* After onnx_import: */
     VEC(const char *) notes;
     int64_t weight_bits, product_layers, products, largest_tensor;
-    sl_pipeline *stand_in; /* the caller's */
     struct importer *importer;
 };
 

@@ -37,9 +37,9 @@ def test_a_program_builds_estimates_and_simulates(prefix):
     assert guesses[0] > 1.8 * guesses[1] > 3.2 * guesses[2]
     assert abs(measured - guesses[2]) <= 20
     assert "becomes 15, on a ground of 5" in printed
-    assert all(
-        name.startswith("sl_") for name in call("nm", "-Dj", "--defined-only", prefix / "lib/libsluice.so").split()
-    )
+    exported = call("nm", "-Dj", "--defined-only", prefix / "lib/libsluice.so").split()
+    allocator = {f"__wrap_{name}" for name in ("malloc", "calloc", "aligned_alloc", "realloc", "free")}  # for kernels
+    assert {name for name in exported if not name.startswith("sl_")} == allocator
 
 
 @pytest.mark.parametrize(

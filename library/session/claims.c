@@ -1,9 +1,11 @@
-/* Keeps a command from writing over a file that it reads, or from writing one file twice. Files are told apart by what
+/* Keeps a task from writing over a file that it reads, or from writing one file twice. Files are told apart by what
  * they are and not by their names, so a link or another spelling of a path is the same file. */
-#include "cli/cli.h"
+#include "library/session/session.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Names the file that a path leads to, or the entry that it would get in its folder. NULL for a device or a pipe, where
  * nothing is replaced, and where there is no such folder. */
@@ -44,11 +46,10 @@ void claim_to_read(struct session *session, const char *path, const char *what)
         claim(session, path, arena_format(session->arena, "%s (%s)", what, path));
 }
 
-void claim_sources(struct session *session)
+void claim_sources(struct session *session, const char *what)
 {
     const struct options *options = &session->options;
-    bool is_generator = options->kernel && kernel_source(session) == SOURCE_GENERATOR;
-    claim_to_read(session, options->kernel, is_generator ? "the generator itself" : "the kernel itself");
+    claim_to_read(session, options->kernel, what);
     claim_to_read(session, options->host, "the host program");
     if (options->schedule && options->schedule[0] == '@')
         claim_to_read(session, options->schedule + 1, "the schedule that is read");
@@ -59,4 +60,20 @@ bool claim_to_write(struct session *session, const char *path, const char *what)
     const char *earlier = claim(session, path, what);
     return !earlier ||
            diag_error(session->diag, (struct location){path, 0}, "writing %s here would overwrite %s", what, earlier);
+}
+
+bool check_output_path(struct session *session, const char *name, const char *path)
+{
+    struct location where = {path, 0};
+    int folder_length = (int)(basename(path) - path);
+    const char *folder = folder_length ? arena_format(session->arena, "%.*s", folder_length, path) : ".";
+    struct stat status;
+    if (access(folder, W_OK) != 0) {
+        diag_error(session->diag, where, "cannot write '%s' in the folder %s: %s", name, folder, strerror(errno));
+        return diag_hint(session->diag, "make the folder, or name another");
+    }
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return diag_error(session->diag, where, "this is a folder, and '%s' needs a file", name);
+    return claim_to_write(session, path, arena_format(session->arena, "'%s'", name)) ||
+           diag_hint(session->diag, "give each output a file of its own");
 }

@@ -1,5 +1,5 @@
 /* Compiles a generator with the importer, keeps both in the cache, and runs the result. */
-#include "cli/generator.h"
+#include "frontends/halide/import.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ struct installation {
 };
 
 struct compilation {
-    struct session *session;
+    const struct halide_generator *generator;
     struct installation halide;
     const struct halide_source *sources;
     const char *importer; /* its cache entry */
@@ -62,7 +62,7 @@ static struct installation installation(struct arena *arena)
                                  folder_with(arena, root, "libHalide.so", "lib64", "lib"), "-lHalide"};
 }
 
-const char *generator_halide_header(struct arena *arena)
+const char *halide_header(struct arena *arena)
 {
     const char *path = arena_format(arena, "%s/Halide.h", installation(arena).headers);
     return access(path, R_OK) == 0 ? path : NULL;
@@ -71,29 +71,31 @@ const char *generator_halide_header(struct arena *arena)
 static bool make_importer(void *context, const char *folder)
 {
     const struct compilation *c = context;
-    struct session *session = c->session;
+    const struct halide_generator *generator = c->generator;
     for (const struct halide_source *source = c->sources; source->name; source++)
-        if (!write_text_in(session->diag, folder, source->name, source->text))
+        if (!write_text_in(generator->diag, folder, source->name, source->text))
             return false;
-    report_note(session, "compiling the Halide importer, once for all generators");
+    observer_announce(generator->observer, "compiling the Halide importer, once for all generators");
     const char *argv[] = {COMPILER, "-std=c++17",     "-w", "-fno-access-control", "-I", c->halide.headers,
                           "-c",     c->sources->name, "-o", "importer.o",          NULL};
     struct tool_result result;
-    return tool_run(session->arena, session->diag, argv, folder, &result) &&
-           tool_succeeded(session->diag, COMPILER, &result);
+    return tool_run(generator->arena, generator->diag, argv, folder, &result) &&
+           tool_succeeded(generator->diag, COMPILER, &result);
 }
 
-/* The user's own fault, so it is told in the compiler's words, from the first error on. */
-static bool compile_error(struct session *session, const struct tool_result *result)
+/* A generator that does not compile is the user's fault, so it is reported in the compiler's words, from the first
+ * error on. */
+static bool compile_error(const struct halide_generator *generator, const struct tool_result *result)
 {
-    const char *path = session->options.kernel;
+    const char *path = generator->path;
     const char *error = strstr(result->output, "error: ");
     const char *undefined = strstr(result->output, "undefined reference");
     if (result->signal || !error)
-        return tool_succeeded(session->diag, COMPILER, result);
+        return tool_succeeded(generator->diag, COMPILER, result);
     if (undefined) {
-        diag_error(session->diag, (struct location){path, 0}, "%.*s", (int)strcspn(undefined, "\n"), undefined);
-        return diag_hint(session->diag, "a generator is built from one file, which can #include the other .cpp files");
+        diag_error(generator->diag, (struct location){path, 0}, "%.*s", (int)strcspn(undefined, "\n"), undefined);
+        return diag_hint(generator->diag,
+                         "a generator is built from one file, which can #include the other .cpp files");
     }
     const char *start = error;
     while (start > result->output && start[-1] != '\n')
@@ -103,24 +105,24 @@ static bool compile_error(struct session *session, const struct tool_result *res
         lines += *end == '\n';
     size_t length = strcspn(start, ":\n");
     int line = (int)strtol(start + length + 1, NULL, 10);
-    struct location where = {line ? arena_format(session->arena, "%.*s", (int)length, start) : path, line};
+    struct location where = {line ? arena_format(generator->arena, "%.*s", (int)length, start) : path, line};
     error += strlen("error: ");
-    return diag_error(session->diag, where, "%.*s", (int)(end - error - (end[-1] == '\n')), error);
+    return diag_error(generator->diag, where, "%.*s", (int)(end - error - (end[-1] == '\n')), error);
 }
 
 /* A name that the compiler cannot take for an option. */
-static const char *source_word(struct session *session)
+static const char *source_word(const struct halide_generator *generator)
 {
-    const char *path = session->options.kernel;
-    return strchr("-@", path[0]) ? arena_format(session->arena, "./%s", path) : path;
+    const char *path = generator->path;
+    return strchr("-@", path[0]) ? arena_format(generator->arena, "./%s", path) : path;
 }
 
 static bool make_generator(void *context, const char *folder)
 {
     struct compilation *c = context;
-    struct session *session = c->session;
-    struct arena *arena = session->arena;
-    if (!cache_make(session->diag, c->importer, make_importer, c))
+    const struct halide_generator *generator = c->generator;
+    struct arena *arena = generator->arena;
+    if (!cache_make(generator->diag, c->importer, make_importer, c))
         return false;
     const char *argv[] = {COMPILER,
                           "-std=c++17",
@@ -133,7 +135,7 @@ static bool make_generator(void *context, const char *folder)
                           c->halide.headers,
                           "-I",
                           c->halide.tools,
-                          source_word(session),
+                          source_word(generator),
                           arena_format(arena, "%s/importer.o", c->importer),
                           "-s",
                           "-L",
@@ -149,42 +151,43 @@ static bool make_generator(void *context, const char *folder)
                           arena_format(arena, "%s/generator", folder),
                           NULL};
     struct tool_result result;
-    return tool_run(arena, session->diag, argv, NULL, &result) &&
-           (result.exit_status == 0 || compile_error(session, &result));
+    return tool_run(arena, generator->diag, argv, NULL, &result) &&
+           (result.exit_status == 0 || compile_error(generator, &result));
 }
 
-/* Adds the generator's own headers. Without the system's, which count as missing, the preprocessor is quick. */
-static bool digest_headers(struct session *session, struct digest *digest)
+/* Adds the generator's own headers to the digest. The system's headers are left out, which keeps the preprocessor
+ * quick. */
+static bool digest_headers(const struct halide_generator *generator, struct digest *digest)
 {
-    const char *argv[] = {COMPILER, "-std=c++17", "-nostdinc", "-M", "-MG", "-H", source_word(session), NULL};
+    const char *argv[] = {COMPILER, "-std=c++17", "-nostdinc", "-M", "-MG", "-H", source_word(generator), NULL};
     struct tool_result result;
-    if (!tool_run(session->arena, session->diag, argv, NULL, &result))
+    if (!tool_run(generator->arena, generator->diag, argv, NULL, &result))
         return false;
-    struct diag quiet = {.arena = session->arena};
-    for (char *rest = arena_string(session->arena, result.output), *line; (line = strsep(&rest, "\n"));) {
+    struct diag quiet = {.arena = generator->arena};
+    for (char *rest = arena_string(generator->arena, result.output), *line; (line = strsep(&rest, "\n"));) {
         size_t depth = strspn(line, ".");
         const char *text =
-            depth && line[depth] == ' ' ? file_read(session->arena, &quiet, line + depth + 1, NULL) : NULL;
+            depth && line[depth] == ' ' ? file_read(generator->arena, &quiet, line + depth + 1, NULL) : NULL;
         if (text)
             digest_add(digest, text);
     }
     return true;
 }
 
-const char *generator_executable(struct session *session)
+bool halide_compile(struct halide_generator *generator)
 {
-    struct arena *arena = session->arena;
-    struct compilation c = {session, installation(arena), halide_importer_sources(arena), NULL};
-    const char *text = file_read(arena, session->diag, session->options.kernel, NULL);
-    const char *header = generator_halide_header(arena);
+    struct arena *arena = generator->arena;
+    struct compilation c = {generator, installation(arena), halide_importer_sources(arena), NULL};
+    const char *text = file_read(arena, generator->diag, generator->path, NULL);
+    const char *header = halide_header(arena);
     struct stat status;
     if (!text)
-        return NULL;
+        return false;
     if (!header || stat(header, &status) != 0) {
-        diag_report(session->diag, STATUS_FAILURE, (struct location){session->options.kernel, 0},
+        diag_report(generator->diag, STATUS_FAILURE, (struct location){generator->path, 0},
                     "a generator needs Halide, and there is no Halide.h in %s", c.halide.headers);
-        diag_hint(session->diag, "install the package %s, or set HALIDE_ROOT to a release's folder", HALIDE_PACKAGE);
-        return NULL;
+        return diag_hint(generator->diag, "install the package %s, or set HALIDE_ROOT to a release's folder",
+                         HALIDE_PACKAGE);
     }
     struct digest digest = {0};
     digest_add_tool(&digest, arena, COMPILER);
@@ -192,22 +195,22 @@ const char *generator_executable(struct session *session)
                arena_format(arena, "%s %lld %lld", header, (long long)status.st_size, (long long)status.st_mtime));
     for (const struct halide_source *source = c.sources; source->name; source++)
         digest_add(&digest, source->text);
-    c.importer = cache_path(session->diag, "importer", digest);
+    c.importer = cache_path(generator->diag, "importer", digest);
     digest_add(&digest, text);
     const char *entry =
-        c.importer && digest_headers(session, &digest) ? cache_path(session->diag, "generator", digest) : NULL;
-    return entry && cache_make(session->diag, entry, make_generator, &c) ? arena_format(arena, "%s/generator", entry)
-                                                                         : NULL;
+        c.importer && digest_headers(generator, &digest) ? cache_path(generator->diag, "generator", digest) : NULL;
+    if (!entry || !cache_make(generator->diag, entry, make_generator, &c))
+        return false;
+    generator->executable = arena_format(arena, "%s/generator", entry);
+    return true;
 }
 
-struct halide_program *generator_ask(struct session *session, struct diag *diag, const char *question,
-                                     const char *folder, const char **untyped)
+struct halide_program *halide_ask(const struct halide_generator *generator, struct diag *diag, const char *question,
+                                  const char *folder, const char **untyped)
 {
-    const struct generator *generator = session->generator;
-    struct arena *arena = session->arena;
+    struct arena *arena = generator->arena;
     const char **argv = NEW_ARRAY(arena, const char *, 5 + 2 * generator->settings.count);
-    const char *start[] = {generator->executable, question, folder,
-                           session->options.generator ? session->options.generator : ""};
+    const char *start[] = {generator->executable, question, folder, generator->name ? generator->name : ""};
     memcpy(argv, start, sizeof start);
     VEC_EACH(setting, generator->settings) {
         argv[4 + 2 * setting_at] = setting.name;
@@ -219,7 +222,7 @@ struct halide_program *generator_ask(struct session *session, struct diag *diag,
     if (!tool_run(arena, diag, argv, NULL, &result))
         return NULL;
     if (result.exit_status != 0 || access(path, R_OK) != 0) {
-        diag_error(diag, (struct location){session->options.kernel, 0}, "the generator %s%s%.2000s",
+        diag_error(diag, (struct location){generator->path, 0}, "the generator %s%s%.2000s",
                    result.signal ? arena_format(arena, "was ended by a signal: %s", strsignal(result.signal))
                                  : arena_format(arena, "exited with status %d", result.exit_status),
                    result.output[0] ? "\n" : "", result.output);
@@ -228,5 +231,5 @@ struct halide_program *generator_ask(struct session *session, struct diag *diag,
         return NULL;
     }
     const char *answer = file_read(arena, diag, path, NULL);
-    return answer ? halide_read(arena, diag, session->options.kernel, answer, untyped) : NULL;
+    return answer ? halide_read(arena, diag, generator->path, answer, untyped) : NULL;
 }

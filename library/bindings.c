@@ -1,10 +1,10 @@
 /* Gives meaning to the name=value words of `sluice run`: files for buffers, numbers for parameters and sizes. */
-#include "cli/cli.h"
+#include "library/library.h"
 
 #include <string.h>
 
 /* A file's data, and the input or table that it was read for. */
-struct loaded {
+struct loaded_file {
     const char *name, *path;
     struct array array;
 };
@@ -16,43 +16,9 @@ struct binder {
     int64_t frame;
     struct diag *diag;
     sl_pipeline *p;
-    VEC(struct loaded) files;
+    VEC(struct loaded_file) files;
     struct map origins; /* from the name of a constant or a size to a phrase that says what set it */
 };
-
-static const char *bound_value(const struct session *session, const char *name)
-{
-    VEC_EACH(binding, session->options.bindings)
-        if (strcmp(binding.name, name) == 0)
-            return binding.value;
-    return NULL;
-}
-
-const char *bound_file(struct session *session, const char *name)
-{
-    const char *path = bound_value(session, name);
-    return path ? frame_path(session, session->arena, path, 0) : NULL;
-}
-
-bool shape_option(struct session *session, const char *name, struct array *shape)
-{
-    *shape = (struct array){.rank = -1};
-    VEC_EACH(given, session->options.shapes) {
-        if (strcmp(given.name, name) != 0)
-            continue;
-        shape->rank = 0;
-        for (char *rest = arena_string(session->arena, given.value), *word; (word = strsep(&rest, ",x"));) {
-            wide extent;
-            if (shape->rank == MAX_RANK || !parse_whole_number(word, (struct range){1, INT32_MAX}, &extent)) {
-                diag_error(session->diag, NOWHERE, "--shape cannot give '%s' the extents '%s'", name, given.value);
-                return diag_hint(session->diag, "write up to %d whole numbers above 0, as in --shape %s=640,480",
-                                 MAX_RANK, name);
-            }
-            shape->extents[shape->rank++] = (int64_t)extent;
-        }
-    }
-    return true;
-}
 
 static const struct scalar *find_scalar(const sl_pipeline *p, const char *name)
 {
@@ -70,7 +36,7 @@ static const sl_func *find_func(const sl_pipeline *p, const char *name)
     return NULL;
 }
 
-/* What a file can be bound to. */
+/* The input, output or loadable table of this name, or NULL. Only those take a file. */
 static const sl_func *find_buffer(const sl_pipeline *p, const char *name)
 {
     const sl_func *func = find_func(p, name);
@@ -82,7 +48,7 @@ static const char **origin_of(struct binder *binder, const char *name)
     return (const char **)map_slot(binder->arena, &binder->origins, name, strlen(name));
 }
 
-static const struct loaded *loaded_for(const struct binder *binder, const sl_func *input)
+static const struct loaded_file *loaded_for(const struct binder *binder, const sl_func *input)
 {
     for (int i = 0; i < binder->files.count; i++)
         if (strcmp(binder->files.at[i].name, input->name) == 0)
@@ -135,7 +101,7 @@ static bool check_names(const struct binder *binder)
     return true;
 }
 
-/* What can be judged without the kernel. */
+/* The checks that need no algorithm. */
 static bool check_words(const struct session *session)
 {
     VEC_EACH(binding, session->options.bindings) {
@@ -151,7 +117,7 @@ static bool check_words(const struct session *session)
 /* ---- Inputs ---- */
 
 /* An extent that is plainly an sl_const takes the file's, unless something has set it already. */
-static bool adopt_constants(struct binder *binder, const sl_func *input, const struct loaded *file)
+static bool adopt_constants(struct binder *binder, const sl_func *input, const struct loaded_file *file)
 {
     struct session *session = binder->session;
     bool is_changed = false;
@@ -171,7 +137,8 @@ static bool load_file(struct binder *binder, const sl_func *func)
 {
     struct session *session = binder->session;
     struct binding binding = {func->name, bound_value(session, func->name)};
-    struct loaded file = {.name = func->name, .path = frame_path(session, binder->arena, binding.value, binder->frame)};
+    struct loaded_file file = {.name = func->name,
+                               .path = frame_path(session, binder->arena, binding.value, binder->frame)};
     const char *note;
     if ((binder->frame == 0 && !check_sequence(session, binding)) ||
         !data_read(binder->arena, binder->diag, file.path, func, &file.array, &note))
@@ -179,7 +146,7 @@ static bool load_file(struct binder *binder, const sl_func *func)
     if (binder->frame == 0)
         claim_input(session, binding);
     if (note && binder->frame == 0)
-        report_note(session, note);
+        session_note(session, note);
     VEC_PUSH(binder->arena, binder->files, file);
     return true;
 }
@@ -194,14 +161,13 @@ static bool load_inputs(struct binder *binder)
             continue;
         if (!load_file(binder, input))
             return false;
-        /* The other front ends have looked at the files themselves. */
-        if (kernel_source(session) == SOURCE_C)
+        if (session->frontend->follows_files)
             is_changed |= adopt_constants(binder, input, loaded_for(binder, input));
     }
     return !is_changed || ((binder->p = compile_algorithm(session)) && load_inputs(binder));
 }
 
-static bool adopt_sizes(struct binder *binder, const sl_func *input, const struct loaded *file, uint64_t *scalars)
+static bool adopt_sizes(struct binder *binder, const sl_func *input, const struct loaded_file *file, uint64_t *scalars)
 {
     for (int d = 0; d < input->rank; d++) {
         const char *name = func_extent_name(input, d);
@@ -221,7 +187,8 @@ static bool adopt_sizes(struct binder *binder, const sl_func *input, const struc
     return true;
 }
 
-static bool check_shape(struct binder *binder, const sl_func *input, const struct loaded *file, const uint64_t *scalars)
+static bool check_shape(struct binder *binder, const sl_func *input, const struct loaded_file *file,
+                        const uint64_t *scalars)
 {
     struct arena *arena = binder->p->arena;
     struct array shape = data_shape(input, scalars);
@@ -260,7 +227,7 @@ static uint64_t *bind_scalars(struct binder *binder)
             return NULL;
     }
     VEC_EACH(input, p->inputs) {
-        const struct loaded *file = loaded_for(binder, input);
+        const struct loaded_file *file = loaded_for(binder, input);
         if (file && !adopt_sizes(binder, input, file, scalars))
             return NULL;
     }
@@ -270,7 +237,7 @@ static uint64_t *bind_scalars(struct binder *binder)
 static bool check_extents(const struct binder *binder, const sl_func *func, const struct array *shape)
 {
     /* An estimate holds no data, so this machine's memory is no limit to it. */
-    return binder->session->options.command == COMMAND_ESTIMATE || data_check_extents(binder->diag, func, shape);
+    return binder->session->options.task == TASK_ESTIMATE || data_check_extents(binder->diag, func, shape);
 }
 
 static const struct array *bind_inputs(struct binder *binder, const uint64_t *scalars)
@@ -278,7 +245,7 @@ static const struct array *bind_inputs(struct binder *binder, const uint64_t *sc
     const sl_pipeline *p = binder->p;
     struct array *inputs = NEW_ARRAY(binder->arena, struct array, p->inputs.count);
     VEC_EACH(input, p->inputs) {
-        const struct loaded *file = loaded_for(binder, input);
+        const struct loaded_file *file = loaded_for(binder, input);
         inputs[input_at] = file ? file->array : data_shape(input, scalars);
         if (file ? !check_shape(binder, input, file, scalars) : !check_extents(binder, input, &inputs[input_at]))
             return NULL;
@@ -293,7 +260,7 @@ static const struct array *bind_inputs(struct binder *binder, const uint64_t *sc
     return inputs;
 }
 
-static const uint64_t *table_contents(struct binder *binder, const sl_func *table, const struct loaded *file)
+static const uint64_t *table_contents(struct binder *binder, const sl_func *table, const struct loaded_file *file)
 {
     struct array shape = data_shape(table, NULL);
     if (memcmp(shape.extents, file->array.extents, sizeof *shape.extents * (size_t)shape.rank) != 0) {
@@ -315,7 +282,7 @@ static const uint64_t *const *bind_tables(struct binder *binder)
 {
     const uint64_t **tables = NEW_ARRAY(binder->arena, const uint64_t *, binder->p->funcs.count);
     VEC_EACH(func, binder->p->funcs) {
-        const struct loaded *file = func->is_loadable ? loaded_for(binder, func) : NULL;
+        const struct loaded_file *file = func->is_loadable ? loaded_for(binder, func) : NULL;
         if (file && !(tables[func->id] = table_contents(binder, func, file)))
             return NULL;
     }
@@ -366,32 +333,44 @@ static bool frames_differ(const struct binder *binder)
     return false;
 }
 
-bool bind_kernel(struct session *session, struct bound_kernel *bound)
+struct bound_kernel bind_data(struct session *session, sl_pipeline *p, struct frame_inputs first)
 {
     const struct options *options = &session->options;
-    if (!check_words(session))
-        return false;
+    struct bound_kernel bound = {.p = p,
+                                 .stimulus = {.scalars = first.scalars,
+                                              .inputs = first.inputs,
+                                              .tables = first.tables,
+                                              .seed = (uint64_t)options->seed,
+                                              .approx_level = (int)options->approx_level,
+                                              .approx_seed = (uint32_t)options->approx_seed,
+                                              .cancel_bits = (int)options->cancel_bits},
+                                 .output_paths = NEW_ARRAY(session->arena, const char *, p->outputs.count)};
+    VEC_EACH(output, p->outputs)
+        bound.output_paths[output_at] = bound_value(session, output->name);
+    return bound;
+}
+
+static bool bind_words(struct session *session, sl_pipeline *p, struct bound_kernel *bound)
+{
     struct binder *binder = NEW(session->arena, struct binder);
-    *binder = (struct binder){
-        .session = session, .arena = session->arena, .diag = session->diag, .p = compile_algorithm(session)};
-    VEC_EACH(setting, options->settings)
+    *binder = (struct binder){.session = session, .arena = session->arena, .diag = session->diag, .p = p};
+    VEC_EACH(setting, session->options.settings)
         *origin_of(binder, setting.name) = arena_format(session->arena, "--set %s=%d", setting.name, setting.value);
-    struct frame_inputs first;
-    if (!binder->p || !load_inputs(binder) || !check_names(binder) || !load_tables(binder) ||
-        !bind_frame(binder, &first))
+    struct frame_inputs first = {0};
+    if (!p || !load_inputs(binder) || !check_names(binder) || !load_tables(binder) || !bind_frame(binder, &first))
         return false;
-    *bound = (struct bound_kernel){.p = binder->p,
-                                   .stimulus = {.scalars = first.scalars,
-                                                .inputs = first.inputs,
-                                                .tables = first.tables,
-                                                .seed = (uint64_t)options->seed,
-                                                .approx_level = (int)options->approx_level,
-                                                .approx_seed = (uint32_t)options->approx_seed,
-                                                .cancel_bits = (int)options->cancel_bits,
-                                                .later = frames_differ(binder) ? bind_later_frame : NULL,
-                                                .later_context = binder},
-                                   .output_paths = NEW_ARRAY(session->arena, const char *, binder->p->outputs.count)};
-    VEC_EACH(output, binder->p->outputs)
-        bound->output_paths[output_at] = bound_value(session, output->name);
+    *bound = bind_data(session, binder->p, first);
+    bound->stimulus.later = frames_differ(binder) ? bind_later_frame : NULL;
+    bound->stimulus.later_context = binder;
     return true;
+}
+
+bool bind_algorithm(struct session *session, sl_pipeline *p, struct bound_kernel *bound)
+{
+    return check_words(session) && bind_words(session, p, bound);
+}
+
+bool bind_kernel(struct session *session, struct bound_kernel *bound)
+{
+    return check_words(session) && bind_words(session, compile_algorithm(session), bound);
 }

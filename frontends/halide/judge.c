@@ -1,34 +1,28 @@
-/* Halide as the judge: runs the generator on the same inputs, and compares. frontends/halide/judge.hpp reads the
- * request. */
-#include "cli/generator.h"
+/* Halide as the judge: runs the generator on the same inputs, and compares. judge.hpp reads the request. */
+#include "dsl/interpreter/interpreter.h"
+#include "frontends/halide/import.h"
+#include "sim/data/data.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Of an output that depends on a maths function, relative to the larger of a value and the mean size of all. */
+/* How far an output that depends on a maths function may differ, as a share of the value or of the mean size of all
+ * values, whichever is larger. */
 static const double TOLERANCE = 1e-4;
 
-struct trial {
-    struct session *session;
+struct halide_trial {
+    const struct halide_generator *generator;
     const struct halide_program *program;
     const uint64_t *scalars;
     const struct array *inputs, *outputs;
     const char *folder;
     struct array *theirs;
-    bool **is_open; /* by output and element: the value hangs on something that Halide leaves open */
+    bool **is_open; /* by output and element: the value depends on something that Halide leaves open */
 };
 
-/* How the outputs differ from Halide's. */
-struct ruling {
-    bool is_exact;
-    double largest;
-    int64_t misses; /* beyond the tolerance, in the first output that has any */
-    const char *first_miss;
-};
-
-static const char *port_path(const struct trial *trial, int port)
+static const char *port_path(const struct halide_trial *trial, int port)
 {
-    return arena_format(trial->session->arena, "%s/%d", trial->folder, port);
+    return arena_format(trial->generator->arena, "%s/%d", trial->folder, port);
 }
 
 /* Halide gets the data as it lies here, with the strides that give it the generator's order. */
@@ -43,12 +37,12 @@ static void request_buffer(struct text *request, const struct halide_port *port)
     }
 }
 
-static bool write_request(const struct trial *trial, const sl_pipeline *p)
+static bool write_request(const struct halide_trial *trial, const sl_pipeline *p)
 {
     const uint64_t *scalars = trial->scalars;
     const struct array *inputs = trial->inputs;
-    struct session *session = trial->session;
-    struct text request = {.arena = session->arena};
+    const struct halide_generator *generator = trial->generator;
+    struct text request = {.arena = generator->arena};
     VEC_EACH(scalar, trial->program->scalars) {
         VEC_EACH(param, p->scalars)
             scalar.value = strcmp(param->name, scalar.name) == 0 ? scalars[param->id] : scalar.value;
@@ -57,12 +51,12 @@ static bool write_request(const struct trial *trial, const sl_pipeline *p)
     VEC_EACH(port, trial->program->ports) {
         request_buffer(&request, &port);
         if (!port.is_output &&
-            !file_write(session->diag, port_path(trial, port_at), inputs[port_at].data, data_bytes(&inputs[port_at])))
+            !file_write(generator->diag, port_path(trial, port_at), inputs[port_at].data, data_bytes(&inputs[port_at])))
             return false;
     }
     VEC_EACH(is_stored, trial->program->is_stored)
         text_format(&request, "%d\n", is_stored);
-    return write_text_in(session->diag, trial->folder, "request", text_string(&request));
+    return write_text_in(generator->diag, trial->folder, "request", text_string(&request));
 }
 
 static double real_at(const struct array *array, int64_t at)
@@ -91,9 +85,10 @@ static bool is_same_at(const struct array *a, const struct array *b, int64_t at)
     return array_get(a, at) == array_get(b, at) || (isnan(real_at(a, at)) && isnan(real_at(b, at)));
 }
 
-static void compare(const struct trial *trial, const struct halide_port *port, int output, struct ruling *ruling)
+static void compare(const struct halide_trial *trial, const struct halide_port *port, int output,
+                    struct halide_ruling *ruling)
 {
-    struct arena *arena = trial->session->arena;
+    struct arena *arena = trial->generator->arena;
     const struct array *ours = &trial->outputs[output], *theirs = &trial->theirs[output];
     int64_t first;
     if (data_compare(ours, theirs, &first) == 0)
@@ -116,9 +111,9 @@ static void compare(const struct trial *trial, const struct halide_port *port, i
     }
 }
 
-static struct ruling rule(const struct trial *trial)
+static struct halide_ruling rule(const struct halide_trial *trial)
 {
-    struct ruling ruling = {.is_exact = true};
+    struct halide_ruling ruling = {.is_exact = true};
     int output = 0;
     VEC_EACH(port, trial->program->ports)
         if (port.is_output)
@@ -126,10 +121,10 @@ static struct ruling rule(const struct trial *trial)
     return ruling;
 }
 
-static bool ask_halide(const struct trial *trial)
+static bool ask_halide(const struct halide_trial *trial)
 {
-    struct session *session = trial->session;
-    if (!generator_ask(session, session->diag, "judge", trial->folder, NULL))
+    const struct halide_generator *generator = trial->generator;
+    if (!halide_ask(generator, generator->diag, "judge", trial->folder, NULL))
         return false;
     int output = 0;
     VEC_EACH(port, trial->program->ports) {
@@ -138,15 +133,16 @@ static bool ask_halide(const struct trial *trial)
         struct array *theirs = &trial->theirs[output];
         size_t size = 0;
         *theirs = trial->outputs[output++];
-        theirs->data = file_read(session->arena, session->diag, port_path(trial, port_at), &size);
+        theirs->data = file_read(generator->arena, generator->diag, port_path(trial, port_at), &size);
         if (!theirs->data || size != data_bytes(theirs))
-            return diag_report(session->diag, STATUS_FAILURE, NOWHERE, "Halide could not write all of '%s'", port.name);
+            return diag_report(generator->diag, STATUS_FAILURE, NOWHERE, "Halide could not write all of '%s'",
+                               port.name);
     }
     return true;
 }
 
 /* Marks the values that a variant changes by more than the tolerance. One that cannot run marks none. */
-static void mark_open_values(const struct trial *trial, int variant)
+static void mark_open_values(const struct halide_trial *trial, int variant)
 {
     struct arena *arena = arena_new();
     struct diag quiet = {.arena = arena};
@@ -169,11 +165,11 @@ static void mark_open_values(const struct trial *trial, int variant)
 }
 
 /* The ruling on the values that Halide's language decides. */
-static struct ruling rule_on_the_rest(struct trial *trial, int count, struct ruling ruling)
+static struct halide_ruling rule_on_the_rest(struct halide_trial *trial, int count, struct halide_ruling ruling)
 {
-    trial->is_open = NEW_ARRAY(trial->session->arena, bool *, count);
+    trial->is_open = NEW_ARRAY(trial->generator->arena, bool *, count);
     for (int i = 0; i < count; i++)
-        trial->is_open[i] = NEW_ARRAY(trial->session->arena, bool, array_count(&trial->outputs[i]));
+        trial->is_open[i] = NEW_ARRAY(trial->generator->arena, bool, array_count(&trial->outputs[i]));
     for (int variant = HALIDE_VARIANTS; variant > 0 && ruling.misses; variant--) {
         mark_open_values(trial, variant);
         ruling = rule(trial);
@@ -181,52 +177,24 @@ static struct ruling rule_on_the_rest(struct trial *trial, int count, struct rul
     return ruling;
 }
 
-static void report_ruling(struct session *session, struct ruling ruling, struct ruling rest)
+bool halide_judge(const struct halide_generator *generator, const struct halide_program *program, const sl_pipeline *p,
+                  const uint64_t *scalars, const struct array *inputs, const struct array *outputs,
+                  struct halide_ruling *all, struct halide_ruling *defined)
 {
-    bool is_settled = rest.misses == 0;
-    const char *agreement = ruling.is_exact      ? "exact"
-                            : ruling.misses == 0 ? "tolerance"
-                            : is_settled         ? "settled"
-                                                 : "none";
-    json_object_set_new(session->json, "halide",
-                        json_pack("{sb ss so}", "match", is_settled, "agreement", agreement, "largest_difference",
-                                  isfinite(ruling.largest) ? json_real(ruling.largest) : json_null()));
-    if (ruling.is_exact)
-        text_format(&session->text, "  Halide gives the same bits\n");
-    else if (ruling.misses == 0)
-        text_format(&session->text,
-                    "  Halide agrees within the tolerance of the maths functions; the largest difference is %.3g\n",
-                    ruling.largest);
-    else if (is_settled)
-        text_format(&session->text,
-                    "  Halide agrees but for %s values that hang on what it leaves open (the last bits of a maths "
-                    "function, a float\n  that does not fit its integer, a long shift or undef): %s\n",
-                    grouped(session, ruling.misses), ruling.first_miss);
-    if (is_settled)
-        return;
-    json_object_set_new(session->json, "match", json_false());
-    diag_report(session->diag, STATUS_WRONG_HARDWARE, (struct location){session->options.kernel, 0},
-                "%s values differ from Halide's: %s", grouped(session, rest.misses), rest.first_miss);
-    diag_hint(session->diag,
-              "Halide leaves the overflow of int32 and int64 undefined, where Sluice wraps; random inputs "
-              "cover their whole type, so bind real data");
-}
-
-bool generator_judge(struct session *session, const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs,
-                     const struct array *outputs)
-{
-    struct trial trial = {session,
-                          session->generator->program,
-                          scalars,
-                          inputs,
-                          outputs,
-                          cache_scratch(session->diag),
-                          .theirs = NEW_ARRAY(session->arena, struct array, p->outputs.count)};
-    if (trial.folder && write_request(&trial, p) && ask_halide(&trial)) {
-        struct ruling ruling = rule(&trial);
-        report_ruling(session, ruling, rule_on_the_rest(&trial, p->outputs.count, ruling));
+    struct halide_trial trial = {generator,
+                                 program,
+                                 scalars,
+                                 inputs,
+                                 outputs,
+                                 cache_scratch(generator->diag),
+                                 .theirs = NEW_ARRAY(generator->arena, struct array, p->outputs.count)};
+    if (!trial.folder)
+        return false;
+    bool has_answer = write_request(&trial, p) && ask_halide(&trial);
+    folder_remove(trial.folder);
+    if (has_answer) {
+        *all = rule(&trial);
+        *defined = rule_on_the_rest(&trial, p->outputs.count, *all);
     }
-    if (trial.folder)
-        folder_remove(trial.folder);
-    return diag_ok(session->diag);
+    return has_answer;
 }

@@ -1,5 +1,5 @@
 /* Words that give each frame its own file or value: f%03d.npy, a.npy,b.npy and 16,20. */
-#include "cli/cli.h"
+#include "library/session/session.h"
 
 #include <errno.h>
 #include <math.h>
@@ -17,7 +17,7 @@ static int64_t list_length(const char *list)
     return length;
 }
 
-/* Past the end, the last. */
+/* A number past the end gives the last item. */
 static const char *list_item(struct arena *arena, const char *list, int64_t number)
 {
     for (const char *comma; number > 0 && (comma = strchr(list, ',')); number--)
@@ -98,7 +98,7 @@ void claim_input(struct session *session, struct binding binding)
 {
     const char *what = arena_format(session->arena, "'%s'", binding.name);
     /* An estimate writes nothing, and may be asked about any number of frames. */
-    int64_t count = session->options.command == COMMAND_ESTIMATE ? 0 : input_file_count(session, binding.value);
+    int64_t count = session->options.task == TASK_ESTIMATE ? 0 : input_file_count(session, binding.value);
     for (int64_t frame = 0; frame < count; frame++)
         claim_to_read(session, frame_path(session, session->arena, binding.value, frame), what);
 }
@@ -141,7 +141,7 @@ bool check_sequence(struct session *session, struct binding binding)
 
 /* ---- The files of outputs ---- */
 
-/* These need not be there yet, so a comma splits a list where it follows the extension of a data file. */
+/* The files of outputs need not exist yet, so a comma splits a list where it follows the extension of a data file. */
 static bool is_output_list(struct arena *arena, const char *path)
 {
     return strchr(path, ',') && data_is_file_name(list_item(arena, path, 0));

@@ -1,14 +1,19 @@
-/* ONNX models as kernels: their names and shapes from the command line, and the choice between their two forms. */
-#include "cli/model.h"
+/* The front end of ONNX models: their names and shapes from the options, and the choice between their two forms. */
+#include "library/frontends/frontends.h"
 
 #include <string.h>
 
 /* Past any of these, one array for all layers is smaller or faster than a block of multipliers for each. */
 enum { MOST_DATAFLOW_WEIGHT_BITS = 1 << 22, MOST_DATAFLOW_LAYERS = 12, MOST_DATAFLOW_PRODUCTS = 1 << 28 };
 
+static bool is_model(const char *path)
+{
+    return has_extension(path, ".onnx");
+}
+
 /* ---- Names ---- */
 
-/* The command line may spell a port as the model does; the rest of the command knows only its function's name. */
+/* The user may spell a port as the model does; the rest of the driver knows only its function's name. */
 static void respell(struct binding *words, int count, const struct onnx_model *model)
 {
     for (int i = 0; i < count; i++) {
@@ -32,7 +37,7 @@ static void unbind(struct options *options, const char *name)
 
 static bool check_name(struct session *session, const char *name, const char *option)
 {
-    const struct onnx_model *model = session->model;
+    const struct onnx_model *model = session->source;
     struct text names = {.arena = session->arena};
     int count = model->inputs.count + (option ? 0 : model->outputs.count);
     for (int i = 0; i < count; i++) {
@@ -71,7 +76,7 @@ static bool write_empty_output(struct session *session, const struct onnx_port *
     struct file_contents file;
     struct array empty = port->shape;
     empty.is_bool = type_equal(empty.type, TYPE_BOOL);
-    if (!path || session->options.command != COMMAND_RUN)
+    if (!path || session->options.task != TASK_RUN)
         return true;
     if (!check_output_path(session, port->name, path) ||
         !data_encode(session->arena, session->diag, path, &empty, &file))
@@ -88,9 +93,9 @@ static bool is_varying(const struct session *session, const char *name)
     return false;
 }
 
-static bool drop_absent_ports(struct session *session)
+static bool drop_absent_ports(struct session *session, const struct onnx_model *model)
 {
-    VEC_EACH(port, session->model->inputs) {
+    VEC_EACH(port, model->inputs) {
         if (port->is_frozen && is_varying(session, port->name)) {
             diag_error(session->diag, NOWHERE, "'%s' decides a shape, so it cannot change from frame to frame",
                        port->name);
@@ -99,7 +104,7 @@ static bool drop_absent_ports(struct session *session)
         if (port->is_absent)
             unbind(&session->options, port->name);
     }
-    VEC_EACH(port, session->model->outputs) {
+    VEC_EACH(port, model->outputs) {
         if (port->is_absent && !write_empty_output(session, port))
             return false;
         if (port->is_absent)
@@ -108,9 +113,9 @@ static bool drop_absent_ports(struct session *session)
     return true;
 }
 
-static bool read_model(struct session *session)
+static bool open_model(struct session *session)
 {
-    struct options *options = &session->options;
+    const struct options *options = &session->options;
     size_t size = 0;
     if (options->generator) {
         diag_error(session->diag, NOWHERE, "--generator does not apply to an ONNX model");
@@ -118,8 +123,15 @@ static bool read_model(struct session *session)
     }
     const char *bytes = file_read(session->arena, session->diag, options->kernel, &size);
     struct onnx_model *model = bytes ? onnx_open(session->arena, session->diag, options->kernel, bytes, size) : NULL;
-    if (!(session->model = model))
-        return false;
+    session->source = model;
+    session->main_design = model ? model->name : NULL;
+    return model;
+}
+
+static bool bind_names(struct session *session)
+{
+    struct options *options = &session->options;
+    struct onnx_model *model = session->source;
     respell(options->bindings.at, options->bindings.count, model);
     respell(options->shapes.at, options->shapes.count, model);
     VEC_EACH(binding, options->bindings)
@@ -134,26 +146,23 @@ static bool read_model(struct session *session)
     if (!diag_ok(session->diag) || !onnx_import(model))
         return false;
     VEC_EACH(note, model->notes)
-        report_note(session, note);
-    return drop_absent_ports(session);
+        session_note(session, note);
+    return drop_absent_ports(session, model);
 }
 
-sl_pipeline *model_algorithm(struct session *session)
+static sl_pipeline *model_algorithm(struct session *session, const char *schedule, struct location schedule_at)
 {
     const struct options *options = &session->options;
-    if (!session->model && !read_model(session))
-        return NULL;
-    if (session->model->stand_in)
-        return session->model->stand_in;
     enum onnx_blocks blocks = options->target == TARGET_CPU ? ONNX_BLOCKS_WIDE : ONNX_BLOCKS_BALANCED;
-    return onnx_algorithm(session->model, options->command == COMMAND_TUNE ? ONNX_BLOCKS_OPEN : blocks);
+    sl_pipeline *p = onnx_algorithm(session->source, options->task == TASK_TUNE ? ONNX_BLOCKS_OPEN : blocks);
+    return with_schedule(p, schedule, schedule_at);
 }
 
 /* ---- The two forms ---- */
 
 static bool is_large(struct session *session)
 {
-    const struct onnx_model *model = session->model;
+    const struct onnx_model *model = session->source;
     const struct device *device = device_find(session->arena, session->diag, session->options.device);
     int64_t memory_bits = session->options.max_bits ? session->options.max_bits : device ? device->memory_bits : 0;
     return model->weight_bits > MIN(memory_bits, MOST_DATAFLOW_WEIGHT_BITS) ||
@@ -168,29 +177,34 @@ static bool has_only_empty_outputs(const struct onnx_model *model)
     return true;
 }
 
-bool model_command(struct session *session, bool *is_done)
+static bool choose_form(struct session *session, struct source_form *form)
 {
     const struct options *options = &session->options;
-    *is_done = false;
-    if (!read_model(session))
-        return false;
-    if (has_only_empty_outputs(session->model)) {
-        text_format(&session->text, "%s: no output has any element, so there is nothing to compute\n",
-                    session->model->name);
-        return *is_done = true;
-    }
-    /* A schedule is taken to name the model's own layers, unless it is asked for on the engine. */
+    struct onnx_model *model = session->source;
+    form->name = model->name;
+    form->is_empty = has_only_empty_outputs(model);
+    if (form->is_empty)
+        return true;
+    /* A schedule names the model's own layers and so keeps it as one design, unless --form asks for the engine. */
     bool wants_engine =
         options->form == FORM_AUTO ? !options->schedule && is_large(session) : options->form == FORM_ENGINE;
     if (options->target != TARGET_RTL || !wants_engine)
         return diag_ok(session->diag);
-    struct engine_program *program = onnx_engine_program(session->model);
+    struct engine_program *program = onnx_engine_program(model);
     if (program && !program->kernel && options->form == FORM_ENGINE) {
         diag_error(session->diag, (struct location){options->kernel, 0}, "no layer of this model suits the engine");
         return diag_hint(
             session->diag,
             "it takes convolutions and dense layers with constant weights, on bytes or f32; use --form dataflow");
     }
-    *is_done = program && program->kernel;
-    return *is_done ? engine_command(session, program) : program != NULL;
+    form->layers = program && program->kernel ? program : NULL;
+    return program;
 }
+
+const struct frontend model_frontend = {.what = "the kernel itself",
+                                        .recognises = is_model,
+                                        .open = open_model,
+                                        .bind_names = bind_names,
+                                        .choose_form = choose_form,
+                                        .algorithm = model_algorithm,
+                                        .has_bools = true};

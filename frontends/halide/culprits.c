@@ -1,6 +1,7 @@
 /* Imports a described generator. If that fails because scalar inputs can take any value, it finds out which. */
-#include "cli/generator.h"
+#include "frontends/halide/import.h"
 #include "polyhedral/polyhedral.h"
+#include "sim/data/data.h"
 
 #include <string.h>
 
@@ -9,7 +10,7 @@ static sl_pipeline *checked_import(struct halide_program *program)
     sl_pipeline *p = halide_import(program);
     if (!p || !program->may_overrun || regions_check(p))
         return p;
-    /* The same error as a C kernel would get, with what would work in a generator. */
+    /* The error is the one that a kernel file would get, but the remedies are different in a generator. */
     if (program->diag->code == ERROR_READ_OUTSIDE)
         program->diag->hint = "use BoundaryConditions, clamp the index, or choose the extents with --shape";
     return NULL;
@@ -36,8 +37,8 @@ static const char *obstacle(const struct halide_program *program)
     return checked_import(&copy) || diag_ok(copy.diag) ? "" : copy.diag->cause;
 }
 
-/* Makes every scalar input a constant. If that helps, it frees each again that can do without, and the rest are the
- * culprits. So the hint's options have been tried. */
+/* Makes every scalar input a constant. If that changes the error, it makes each variable again in turn. Those that
+ * bring the error back are the culprits. So the options that the hint suggests have been tried. */
 static void name_culprits(const struct halide_program *program)
 {
     struct arena *arena = program->arena;
@@ -69,7 +70,7 @@ static void name_culprits(const struct halide_program *program)
         program->diag->hint = hint;
 }
 
-sl_pipeline *generator_import(struct halide_program *program)
+sl_pipeline *halide_algorithm(struct halide_program *program)
 {
     struct halide_program untouched = copy_of(program);
     sl_pipeline *p = checked_import(program);

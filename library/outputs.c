@@ -1,10 +1,5 @@
 /* The files that a run's outputs go to. Sequences wait on the disk, so that memory does not grow with their length. */
-#include "cli/cli.h"
-
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "library/library.h"
 
 struct output_file {
     const sl_func *func;
@@ -19,22 +14,6 @@ struct keeper {
     struct session *session;
     struct output_file *files;
 };
-
-bool check_output_path(struct session *session, const char *name, const char *path)
-{
-    struct location where = {path, 0};
-    int folder_length = (int)(basename(path) - path);
-    const char *folder = folder_length ? arena_format(session->arena, "%.*s", folder_length, path) : ".";
-    struct stat status;
-    if (access(folder, W_OK) != 0) {
-        diag_error(session->diag, where, "cannot write '%s' in the folder %s: %s", name, folder, strerror(errno));
-        return diag_hint(session->diag, "make the folder, or name another");
-    }
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return diag_error(session->diag, where, "this is a folder, and '%s' needs a file", name);
-    return claim_to_write(session, path, arena_format(session->arena, "'%s'", name)) ||
-           diag_hint(session->diag, "give each output a file of its own");
-}
 
 bool check_output_paths(struct session *session, struct bound_kernel *bound)
 {
@@ -60,7 +39,7 @@ static bool encode(struct session *session, struct arena *arena, const sl_func *
                    const struct array *array, struct file_contents *file)
 {
     struct array stored = data_in_file_order(arena, path, output, array);
-    stored.is_bool = session->model && type_equal(stored.type, TYPE_BOOL);
+    stored.is_bool = session->frontend->has_bools && type_equal(stored.type, TYPE_BOOL);
     return data_check_output(session->diag, path, output, array) &&
            data_encode(arena, session->diag, path, &stored, file);
 }
@@ -120,8 +99,8 @@ void outputs_close(struct session *session, struct bound_kernel *bound)
         VEC_EACH(spooled, file->sequence)
             VEC_PUSH(session->arena, session->spooled, spooled);
         if (file->path && !file->listed.count && !file->sequence.count && diag_ok(session->diag))
-            report_note(session, arena_format(session->arena, "the host program gave no '%s', so %s is not written",
-                                              file->func->name, file->path));
+            session_note(session, arena_format(session->arena, "the host program gave no '%s', so %s is not written",
+                                               file->func->name, file->path));
     }
     bound->stimulus.keep = NULL;
     bound->stimulus.keep_context = NULL;

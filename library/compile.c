@@ -1,7 +1,6 @@
-/* The passes from a kernel to Verilog, each followed by its dump and its check. */
-#include "cli/cli.h"
-#include "dsl/kernel/kernel.h"
+/* The passes from a source to Verilog, each followed by its dump and its check. */
 #include "hls/hls.h"
+#include "library/library.h"
 #include "polyhedral/polyhedral.h"
 #include "polyhedral/verifier/verifier.h"
 #include "rtl/host/host.h"
@@ -9,7 +8,6 @@
 
 #include <iconv.h>
 #include <string.h>
-#include <strings.h>
 
 /* Editors on Windows save text as UTF-16, or put a byte-order mark before UTF-8. */
 static const char *read_schedule(struct session *session, const char *path)
@@ -35,72 +33,61 @@ static const char *read_schedule(struct session *session, const char *path)
     }
     text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     if (!text[strspn(text, " \t\r\n")])
-        report_note(session, arena_format(session->arena, "%s is empty, so the kernel has no schedule", path));
+        session_note(session, arena_format(session->arena, "%s is empty, so the kernel has no schedule", path));
     return text;
 }
 
-enum source kernel_source(const struct session *session)
+/* The directives that --schedule gives, which are NULL without it, and their place. */
+static bool find_schedule(struct session *session, const char **schedule, struct location *where)
 {
-    const char *ending = strrchr(session->options.kernel, '.');
-    if (ending && strcasecmp(ending, ".onnx") == 0)
-        return SOURCE_MODEL;
-    bool is_cpp =
-        ending && (strcasecmp(ending, ".cpp") == 0 || strcmp(ending, ".cc") == 0 || strcmp(ending, ".cxx") == 0);
-    return is_cpp ? SOURCE_GENERATOR : SOURCE_C;
+    const char *given = session->options.schedule;
+    bool is_file = given && given[0] == '@';
+    if (is_file && !session->schedule_text)
+        session->schedule_text = read_schedule(session, given + 1);
+    *schedule = is_file ? session->schedule_text : given;
+    *where = (struct location){is_file ? given + 1 : session->options.schedule_name, 1};
+    return !is_file || *schedule;
 }
 
-static sl_pipeline *scheduled_algorithm(struct session *session)
+static sl_pipeline *with_checkers(const struct session *session, sl_pipeline *p)
 {
-    const struct options *options = &session->options;
-    const char *schedule = options->schedule;
-    struct location schedule_at = {"--schedule", 1};
-    if (schedule && schedule[0] == '@') {
-        /* Kept, since the kernel may run twice and a pipe can be read only once. */
-        schedule_at.file = schedule + 1;
-        if (!session->schedule_file && !(session->schedule_file = read_schedule(session, schedule + 1)))
-            return NULL;
-        schedule = session->schedule_file;
-    }
-    if (options->form && kernel_source(session) != SOURCE_MODEL) {
-        diag_error(session->diag, NOWHERE, "--form applies only to an ONNX model");
-        diag_hint(session->diag, "leave it out");
-        return NULL;
-    }
-    if (kernel_source(session) != SOURCE_C) {
-        sl_pipeline *p =
-            kernel_source(session) == SOURCE_MODEL ? model_algorithm(session) : generator_algorithm(session);
-        return p && (!schedule || algorithm_reschedule(p, schedule, schedule_at)) ? p : NULL;
-    }
-    if (options->shapes.count || options->generator) {
-        diag_error(session->diag, NOWHERE, "%s does not apply to a C kernel",
-                   options->generator ? "--generator" : "--shape");
-        diag_hint(session->diag, options->generator ? "it picks one of the Halide generators in a .cpp file"
-                                                    : "bound files and --set NAME=N give a C kernel's extents");
-        return NULL;
-    }
-    if (!session->kernel && !(session->kernel = kernel_open(session->arena, session->diag, options->kernel)))
-        return NULL;
-    return kernel_run(session->kernel, options->settings.at, options->settings.count, schedule, schedule_at);
+    return p && (!session->options.check || algorithm_watch(p, session->options.check)) ? p : NULL;
 }
 
 sl_pipeline *compile_algorithm(struct session *session)
 {
-    sl_pipeline *p = scheduled_algorithm(session);
-    return p && (!session->options.check || algorithm_watch(p, session->options.check)) ? p : NULL;
+    const char *schedule;
+    struct location schedule_at;
+    if (!find_schedule(session, &schedule, &schedule_at))
+        return NULL;
+    if (session->options.form && !session->frontend->choose_form) {
+        diag_error(session->diag, NOWHERE, "--form applies only to an ONNX model");
+        diag_hint(session->diag, "leave it out");
+        return NULL;
+    }
+    if (!frontend_open(session))
+        return NULL;
+    return with_checkers(session, session->frontend->algorithm(session, schedule, schedule_at));
+}
+
+sl_pipeline *apply_options(struct session *session, sl_pipeline *p)
+{
+    const char *schedule;
+    struct location schedule_at;
+    if (!find_schedule(session, &schedule, &schedule_at))
+        return NULL;
+    return with_checkers(session, with_schedule(p, schedule, schedule_at));
 }
 
 bool check_algorithm(struct session *session, const sl_pipeline *p)
 {
-    /* Now, so that an interrupt of the slow work ahead leaves no temporary files. */
-    kernel_close(session->kernel);
-    session->kernel = NULL;
-    json_object_set_new(session->json, "kernel", json_of_text(session, p->name));
-    /* The other front ends' casts are not the user's to change. */
-    if (kernel_source(session) == SOURCE_C)
-        report_warnings(session, p);
+    /* The source is closed now, so that an interrupt of the slow work ahead leaves no temporary files. */
+    frontend_close(session);
+    if (session->listener.algorithm)
+        session->listener.algorithm(session->listener.context, p, session->frontend->has_warnings && p->warnings.count);
     if (session->options.dump == DUMP_ALGORITHM)
-        algorithm_print(&session->listing, p);
-    bool tunes = session->options.command == COMMAND_TUNE || session->options.command == COMMAND_REPORT;
+        algorithm_print(&session->dump, p);
+    bool tunes = session->options.task == TASK_TUNE || session->options.task == TASK_REPORT;
     return (tunes || algorithm_check_filled(p)) && (!session->options.verify || algorithm_verify(p)) &&
            regions_check(p);
 }
@@ -110,14 +97,15 @@ static void note_slow_stages(struct session *session, const struct design *desig
 {
     VEC_EACH(stage, design->stages)
         if (4 * stage.mhz < 3 * design->options.mhz)
-            report_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %g",
-                                              stage.name, stage.mhz, design->options.mhz));
+            session_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %g",
+                                               stage.name, stage.mhz, design->options.mhz));
 }
 
-/* A run writes the threshold, as it does a parameter, so that one simulator serves them all. */
+/* A run writes the threshold to its register, so the Verilog keeps the default and one cached simulator serves every
+ * threshold. */
 static int reset_cancel_bits(const struct options *options)
 {
-    return options->command == COMMAND_RUN && !options->host ? DEFAULT_CANCEL_BITS : (int)options->cancel_bits;
+    return options->task == TASK_RUN && !options->host ? DEFAULT_CANCEL_BITS : (int)options->cancel_bits;
 }
 
 const struct design *compile_design(struct session *session, const sl_pipeline *p)
@@ -138,12 +126,12 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
     struct plan_options planning = plan_options_for(wanted, (enum scheduler)options->scheduler);
     const struct plan *early = options->dumped_pass ? plan_until(p, planning, options->dumped_pass) : NULL;
     if (early)
-        plan_print(&session->listing, early);
+        plan_print(&session->dump, early);
     struct plan *plan = plan_build(p, planning);
     for (int i = 0; plan && i < plan->notes.count; i++)
-        report_note(session, plan->notes.at[i]);
+        session_note(session, plan->notes.at[i]);
     if (plan && options->dump == DUMP_PLAN && !options->dumped_pass)
-        plan_print(&session->listing, plan);
+        plan_print(&session->dump, plan);
     if (!plan || (options->verify && !plan_verify(plan)))
         return NULL;
 
@@ -151,7 +139,7 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
     if (design)
         note_slow_stages(session, design);
     if (design && options->dump == DUMP_CIRCUIT)
-        circuit_print(&session->listing, design->top);
+        circuit_print(&session->dump, design->top);
     return design && (!options->verify || circuit_verify(design->top, session->diag)) ? design : NULL;
 }
 
@@ -169,8 +157,9 @@ bool compile_hardware(struct session *session, const sl_pipeline *p, struct hard
         driver_print(&driver, design);
         add_file(session, design->name, "_driver.h", driver);
     }
-    report_integer(session, "on_chip_bits", design->on_chip_bits);
-    *hardware = (struct hardware){design, text_string(&verilog)};
+    if (session->listener.hardware)
+        session->listener.hardware(session->listener.context, design);
+    *hardware = (struct hardware){design, text_string(&verilog), text_string(&interface), driver.data};
     return diag_ok(session->diag);
 }
 
@@ -182,7 +171,7 @@ bool compile_kernel(struct session *session, struct hardware *hardware)
                    options->target == TARGET_CPU      ? "cpu"
                    : options->target == TARGET_HALIDE ? "halide"
                                                       : "reference",
-                   commands[options->command].name);
+                   task_name(options->task));
         return diag_hint(session->diag, "use it with `sluice %s`", options->target == TARGET_HALIDE ? "build" : "run");
     }
     const sl_pipeline *p = compile_algorithm(session);

@@ -1,12 +1,24 @@
-/* Halide generators as kernels: what the command line says of their parameters and extents. */
-#include "cli/generator.h"
-
-#include "targets/halide/halide.h"
+/* The front end of Halide generators: what the options say of their parameters and extents. */
+#include "frontends/halide/halide.h"
+#include "library/frontends/frontends.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const char *setting_of(const struct generator *generator, const char *name)
+struct generator_source {
+    struct halide_generator generator; /* its settings are those of --set, and the types that bound files give */
+    struct halide_program *program;
+};
+
+static bool is_generator(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return has_extension(path, ".cpp") || (dot && (strcmp(dot, ".cc") == 0 || strcmp(dot, ".cxx") == 0));
+}
+
+/* ---- Opening ---- */
+
+static const char *setting_of(const struct halide_generator *generator, const char *name)
 {
     VEC_EACH(setting, generator->settings)
         if (strcmp(setting.name, name) == 0)
@@ -16,10 +28,11 @@ static const char *setting_of(const struct generator *generator, const char *nam
 
 static bool add_setting(struct session *session, const char *input, const char *suffix, const char *value)
 {
-    struct binding setting = {arena_format(session->arena, "%s.%s", input, suffix), value};
-    bool is_new = !setting_of(session->generator, setting.name);
+    struct generator_source *source = session->source;
+    struct halide_setting setting = {arena_format(session->arena, "%s.%s", input, suffix), value};
+    bool is_new = !setting_of(&source->generator, setting.name);
     if (is_new)
-        VEC_PUSH(session->arena, session->generator->settings, setting);
+        VEC_PUSH(session->arena, source->generator.settings, setting);
     return is_new;
 }
 
@@ -40,14 +53,14 @@ static bool adopt_type(struct session *session, const char *input)
     return add_setting(session, input, "?dim", arena_format(arena, "%d", rank)) || is_new;
 }
 
-static struct halide_program *describe(struct session *session)
+static struct halide_program *describe(struct session *session, const struct halide_generator *generator)
 {
     const char *folder = cache_scratch(session->diag);
     struct halide_program *program = NULL;
     for (bool is_due = folder; is_due;) {
         struct diag diag = {.arena = session->arena};
         const char *untyped = NULL;
-        program = generator_ask(session, &diag, "describe", folder, &untyped);
+        program = halide_ask(generator, &diag, "describe", folder, &untyped);
         is_due = untyped && adopt_type(session, untyped);
         if (!program && !is_due && diag_ok(session->diag))
             *session->diag = diag;
@@ -57,6 +70,26 @@ static struct halide_program *describe(struct session *session)
     if (program)
         program->diag = session->diag;
     return program;
+}
+
+static void note_activity(void *session, const char *activity)
+{
+    session_note(session, activity);
+}
+
+static bool open_generator(struct session *session)
+{
+    const struct options *options = &session->options;
+    struct generator_source *source = session->source = NEW(session->arena, struct generator_source);
+    source->generator = (struct halide_generator){.arena = session->arena,
+                                                  .diag = session->diag,
+                                                  .path = options->kernel,
+                                                  .name = options->generator,
+                                                  .observer = {.announce = note_activity, .context = session}};
+    VEC_EACH(setting, options->setting_texts)
+        VEC_PUSH(session->arena, source->generator.settings, (struct halide_setting){setting.name, setting.value});
+    source->program = halide_compile(&source->generator) ? describe(session, &source->generator) : NULL;
+    return source->program;
 }
 
 /* ---- --set ---- */
@@ -170,39 +203,10 @@ static bool check_buffer_name(struct session *session, const struct halide_progr
     return diag_hint(session->diag, "it takes%s", text_string(&names));
 }
 
-/* ---- The whole ---- */
-
-/* Files and streams count from 0, so the user must hear where the generator's coordinates begin. */
-static void report_origins(struct session *session, const struct halide_program *program)
-{
-    json_t *mins = json_object();
-    VEC_EACH(port, program->ports) {
-        struct text text = {.arena = session->arena};
-        json_t *list = json_array();
-        bool is_moved = false;
-        for (int d = 0; d < port.rank; d++) {
-            is_moved |= port.box.min[d] != 0;
-            text_format(&text, "%s%lld", d ? ", " : "", (long long)port.box.min[d]);
-            json_array_append_new(list, json_integer(port.box.min[d]));
-        }
-        json_object_set_new(mins, port.name, list);
-        if (is_moved)
-            report_note(session,
-                        arena_format(session->arena, "'%s' begins at the generator's (%s)", port.name, text.data));
-    }
-    json_object_set_new(session->json, "mins", mins);
-}
-
-sl_pipeline *generator_algorithm(struct session *session)
+static bool bind_names(struct session *session)
 {
     const struct options *options = &session->options;
-    struct generator *generator = session->generator = NEW(session->arena, struct generator);
-    VEC_EACH(setting, options->setting_texts)
-        VEC_PUSH(session->arena, generator->settings, setting);
-    generator->executable = generator_executable(session);
-    struct halide_program *program = generator->program = generator->executable ? describe(session) : NULL;
-    if (!program)
-        return NULL;
+    struct halide_program *program = ((struct generator_source *)session->source)->program;
     VEC_EACH(setting, options->setting_texts)
         apply_setting(session, program, setting);
     VEC_EACH(shape, options->shapes)
@@ -211,24 +215,66 @@ sl_pipeline *generator_algorithm(struct session *session)
         check_buffer_name(session, program, binding.name, true);
     for (int i = 0; i < program->ports.count && diag_ok(session->diag); i++)
         give_shape(session, program, &program->ports.at[i]);
-    sl_pipeline *p = diag_ok(session->diag) ? generator_import(program) : NULL;
-    if (!p)
-        return NULL;
-    report_origins(session, program);
-    return p;
+    return diag_ok(session->diag);
 }
 
-bool generator_export(struct session *session)
+/* ---- The algorithm ---- */
+
+/* Files and streams count from 0, so the user must hear where the generator's coordinates begin. */
+static void tell_origins(struct session *session, const struct halide_program *program)
 {
-    const sl_pipeline *p = compile_algorithm(session);
-    if (!p || !check_algorithm(session, p))
-        return false;
-    struct text text = {.arena = session->arena};
-    halide_export(&text, p);
-    const char *path = output_file_path(session, p->name, ".cpp");
-    if (!add_file(session, p->name, ".cpp", text))
-        return false;
-    json_object_set_new(session->json, "generator", json_of_text(session, path));
-    text_format(&session->text, "%s: a Halide generator, in %s\n", p->name, path);
-    return true;
+    VEC_EACH(port, program->ports) {
+        struct text text = {.arena = session->arena};
+        bool is_moved = false;
+        for (int d = 0; d < port.rank; d++) {
+            is_moved |= port.box.min[d] != 0;
+            text_format(&text, "%s%lld", d ? ", " : "", (long long)port.box.min[d]);
+        }
+        if (is_moved)
+            session_note(session,
+                         arena_format(session->arena, "'%s' begins at the generator's (%s)", port.name, text.data));
+    }
+    VEC_EACH(port, program->ports)
+        if (session->listener.origin)
+            session->listener.origin(session->listener.context, port.name, port.rank, port.box.min);
 }
+
+static sl_pipeline *generator_algorithm(struct session *session, const char *schedule, struct location schedule_at)
+{
+    const struct generator_source *source = session->source;
+    sl_pipeline *p = halide_algorithm(source->program);
+    if (p)
+        tell_origins(session, source->program);
+    return with_schedule(p, schedule, schedule_at);
+}
+
+static bool judge(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus,
+                  const struct array *outputs, struct judgement *judgement)
+{
+    const struct generator_source *source = session->source;
+    struct halide_ruling all, defined;
+    if (!halide_judge(&source->generator, source->program, p, stimulus->scalars, first_inputs(p, stimulus), outputs,
+                      &all, &defined))
+        return false;
+    enum agreement agreement = all.is_exact          ? AGREEMENT_EXACT
+                               : all.misses == 0     ? AGREEMENT_TOLERANCE
+                               : defined.misses == 0 ? AGREEMENT_SETTLED
+                                                     : AGREEMENT_NONE;
+    *judgement = (struct judgement){{"halide", "Halide"}, agreement, all.largest, all.misses, all.first_miss};
+    if (agreement != AGREEMENT_NONE)
+        return true;
+    diag_report(session->diag, STATUS_WRONG_HARDWARE, (struct location){session->options.kernel, 0},
+                "%s values differ from Halide's: %s", grouped_digits(session->arena, defined.misses),
+                defined.first_miss);
+    return diag_hint(session->diag,
+                     "Halide leaves the overflow of int32 and int64 undefined, where Sluice wraps; random inputs "
+                     "cover their whole type, so bind real data");
+}
+
+const struct frontend generator_frontend = {.what = "the generator itself",
+                                            .recognises = is_generator,
+                                            .open = open_generator,
+                                            .bind_names = bind_names,
+                                            .algorithm = generator_algorithm,
+                                            .judge = judge,
+                                            .takes_any_setting = true};

@@ -1,0 +1,177 @@
+/* Reads the command line, and prints --help. Both work from the library's table of options. */
+#include "cli/cli.h"
+
+#include <string.h>
+
+typedef VEC(const struct option_spec *) option_list;
+
+/* These shape the command's answer, and mean nothing to the driver. */
+static const struct {
+    const char *name, *help;
+    size_t field;
+} switches[] = {
+    {"--json", "print one JSON object, and nothing else", offsetof(struct cli, wants_json)},
+    {"--help", "print this", offsetof(struct cli, wants_help)},
+    {"--version", "print the version", offsetof(struct cli, wants_version)},
+};
+
+static bool set_command(struct cli *cli, const char *word)
+{
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(commands[i].name, word) == 0) {
+            cli->command = i;
+            return true;
+        }
+    }
+    if (strcmp(word, "help") == 0)
+        return (cli->wants_help = true);
+
+    diag_error(cli->diag, NOWHERE, "there is no command '%s'", word);
+    return diag_hint(cli->diag,
+                     "the commands are build, run, synth, estimate, tune, report and doctor; see `sluice --help`");
+}
+
+static bool takes_bindings(int command)
+{
+    return command == TASK_RUN || command == TASK_ESTIMATE || command == TASK_TUNE || command == TASK_REPORT;
+}
+
+static bool add_word(struct cli *cli, const char *word)
+{
+    struct options *options = cli->options;
+    struct binding binding = binding_split(cli->arena, word);
+    bool is_binding = binding.name && (options->kernel || !strchr(binding.name, '/'));
+    if (cli->command == COMMAND_COUNT)
+        return set_command(cli, word);
+    if (cli->command != COMMAND_DOCTOR && !options->kernel && !is_binding) {
+        options->kernel = word;
+        return true;
+    }
+    if (takes_bindings(cli->command) && is_binding) {
+        VEC_PUSH(cli->arena, options->bindings, binding);
+        return true;
+    }
+    const struct command *command = &commands[cli->command];
+    diag_error(cli->diag, NOWHERE, "`sluice %s` does not know what to do with '%s'", command->name, word);
+    if (is_binding)
+        return diag_hint(cli->diag, "only `sluice run` takes name=value; --set NAME=N overrides an sl_const");
+    return diag_hint(cli->diag, "write: sluice %s %s", command->name, command->arguments);
+}
+
+static bool check_complete(struct cli *cli, option_list given)
+{
+    const struct options *options = cli->options;
+    if (cli->wants_help || cli->wants_version)
+        return true;
+    if (cli->command == COMMAND_COUNT) {
+        diag_error(cli->diag, NOWHERE, "no command is given");
+        return diag_hint(cli->diag, "try `sluice run KERNEL.c`, or `sluice --help`");
+    }
+    const struct command *command = &commands[cli->command];
+    const struct option_spec *idle = NULL;
+    VEC_EACH(option, given)
+        if (!(option->tasks >> cli->command & 1) && (!idle || option < idle))
+            idle = option;
+    if (idle) {
+        diag_error(cli->diag, NOWHERE, "%s does not apply to `sluice %s`", idle->name, command->name);
+        return diag_hint(cli->diag, "`sluice %s --help` lists the options that do", command->name);
+    }
+    if (cli->command == COMMAND_DOCTOR || options->kernel)
+        return true;
+    diag_error(cli->diag, NOWHERE, "no kernel is given");
+    return diag_hint(cli->diag, "write: sluice %s %s", command->name, command->arguments);
+}
+
+/* False if the name is not one of the command's own switches. */
+static bool set_switch(struct cli *cli, const char *name, const char *value)
+{
+    for (int i = 0; i < COUNT_OF(switches); i++) {
+        if (strcmp(switches[i].name, strcmp(name, "-h") == 0 ? "--help" : name) != 0)
+            continue;
+        *(bool *)((char *)cli + switches[i].field) = true;
+        if (value)
+            diag_error(cli->diag, NOWHERE, "%s takes no value", switches[i].name);
+        return true;
+    }
+    return false;
+}
+
+static const struct option_spec *find_option(struct cli *cli, const char *name)
+{
+    const struct option_spec *option = option_named(name);
+    if (!option) {
+        diag_error(cli->diag, NOWHERE, "there is no option %s", name);
+        diag_hint(cli->diag, "`sluice %s --help` lists the options",
+                  cli->command < COMMAND_COUNT ? commands[cli->command].name : "COMMAND");
+    }
+    return option;
+}
+
+bool arguments_parse(struct cli *cli, int argc, char **argv)
+{
+    option_list given = {0};
+    cli->command = COMMAND_COUNT;
+    /* Parsing goes on after an error, so that a --json further on still shapes the answer. */
+    for (int i = 1; i < argc; i++) {
+        if (argv[i][0] != '-') {
+            add_word(cli, argv[i]);
+            continue;
+        }
+        struct binding joined = binding_split(cli->arena, argv[i]);
+        const char *name = joined.name ? joined.name : argv[i];
+        const struct option_spec *option = set_switch(cli, name, joined.value) ? NULL : find_option(cli, name);
+        if (!option)
+            continue;
+        bool takes_next = option->kind != OPTION_SWITCH && option->kind != OPTION_OPTIONAL_TEXT && !joined.name &&
+                          i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0;
+        option_set(cli->session, option, takes_next ? argv[++i] : joined.value);
+        VEC_PUSH(cli->arena, given, option);
+    }
+    if (cli->command < TASK_COUNT)
+        cli->options->task = (enum task)cli->command;
+    return diag_ok(cli->diag) && frontend_choose(cli->session) && check_complete(cli, given) &&
+           options_finish(cli->session);
+}
+
+/* ---- Help ---- */
+
+static void print_overview(struct text *text)
+{
+    text_format(text, "Sluice turns an algorithm into pipelined Verilog. A KERNEL is a .c kernel, a Halide\n"
+                      "generator (.cpp) or an ONNX model (.onnx).\n\n"
+                      "usage: sluice COMMAND [ARGUMENTS] [OPTIONS]\n\n");
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        text_format(text, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    text_format(text,
+                "\n`sluice COMMAND --help` lists a command's options. For example:\n\n"
+                "  sluice run examples/harris.c in=photo.png out=corners.png --schedule 'vectorize(out, x, 4)'\n\n"
+                "exit status: 0 success; 1 a bad kernel, file or option; 2 the hardware mismatched or hung;\n"
+                "             3 a tool is missing, or Sluice itself failed\n");
+}
+
+static void print_option(struct text *text, const char *name, const char *value, const char *help)
+{
+    text_format(text, "  %s %-*s %s\n", name, 29 - (int)strlen(name), value ? value : "", help);
+}
+
+void print_help(struct text *text, int command)
+{
+    if (command == COMMAND_COUNT) {
+        print_overview(text);
+        return;
+    }
+    text_format(text, "usage: sluice %s %s\n\n%s\n\n", commands[command].name, commands[command].arguments,
+                commands[command].summary);
+    if (command == TASK_RUN)
+        text_format(text,
+                    "  INPUT=FILE, OUTPUT=FILE   .npy, .png, .jpg, .pgm, .ppm or .pb; an unbound input is random\n"
+                    "  TABLE=FILE                the contents of an sl_param_table\n"
+                    "  PARAMETER=VALUE, SIZE=N   an sl_param or an sl_size\n"
+                    "  With --frames, f%%03d.npy is a sequence, and 16,20 is a value for each frame.\n\n");
+    text_format(text, "options, with their defaults:\n");
+    for (const struct option_spec *option = option_table; option->name && command != COMMAND_DOCTOR; option++)
+        if (option->tasks >> command & 1)
+            print_option(text, option->name, option->value, option->help);
+    for (int i = 0; i < COUNT_OF(switches); i++)
+        print_option(text, switches[i].name, NULL, switches[i].help);
+}

@@ -1,0 +1,64 @@
+/* The files of each target of `build`. */
+#include "library/library.h"
+#include "rtl/host/host.h"
+#include "rtl/testbench/testbench.h"
+#include "targets/cpu/cpu.h"
+#include "targets/halide/halide.h"
+
+/* What only `build` writes: a self-checking testbench, and a FuseSoC core file. */
+static bool add_project_files(struct session *session, const struct design *design)
+{
+    if (!reserve_file(session, design->name, "_tb.v") || !reserve_file(session, design->name, ".core"))
+        return false;
+    struct text testbench = {.arena = session->arena}, core = testbench;
+    enum testbench made = testbench_print(&testbench, design, session->options.full_testbench);
+    if (made == TESTBENCH_WITHOUT_VALUES && !session->options.full_testbench)
+        session_note(session,
+                     "the frame is large, so the testbench has no expected values; --full-testbench adds them");
+    if (made != TESTBENCH_NONE)
+        add_file(session, design->name, "_tb.v", testbench);
+    core_print(&core, design, made != TESTBENCH_NONE);
+    return add_file(session, design->name, ".core", core);
+}
+
+bool build_hardware(struct session *session, struct hardware *hardware)
+{
+    return compile_kernel(session, hardware) && add_project_files(session, hardware->design);
+}
+
+bool add_c_files(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job)
+{
+    struct text source = {.arena = session->arena}, header = source;
+    if (!cpu_print_source(&source, p, scalars))
+        return false;
+    cpu_print_header(&header, p, scalars);
+    if (session->options.task != TASK_BUILD)
+        text_format(&header, "/* This was " RUN_MARK ". */\n");
+    if (!add_file(session, p->name, "_cpu.c", source) || !add_file(session, p->name, "_cpu.h", header))
+        return false;
+    job->source = source.data;
+    job->header = header.data;
+    return true;
+}
+
+const sl_pipeline *build_c(struct session *session)
+{
+    if (session->options.dump > DUMP_ALGORITHM) {
+        diag_error(session->diag, NOWHERE, "--target cpu has no plan or circuit to --dump");
+        diag_hint(session->diag, "use --dump algorithm, or read the C");
+        return NULL;
+    }
+    const sl_pipeline *p = compile_algorithm(session);
+    struct cpu_job job;
+    return p && check_algorithm(session, p) && add_c_files(session, p, NULL, &job) ? p : NULL;
+}
+
+const sl_pipeline *build_generator(struct session *session)
+{
+    const sl_pipeline *p = compile_algorithm(session);
+    if (!p || !check_algorithm(session, p))
+        return NULL;
+    struct text text = {.arena = session->arena};
+    halide_export(&text, p);
+    return add_file(session, p->name, ".cpp", text) ? p : NULL;
+}

@@ -1,0 +1,35 @@
+/* The front end of kernel files: C that builds an algorithm when it is run. */
+#include "dsl/kernel/kernel.h"
+#include "library/frontends/frontends.h"
+
+static bool open_kernel(struct session *session)
+{
+    const struct options *options = &session->options;
+    if (options->shapes.count || options->generator) {
+        diag_error(session->diag, NOWHERE, "%s does not apply to a C kernel",
+                   options->generator ? "--generator" : "--shape");
+        return diag_hint(session->diag, options->generator ? "it picks one of the Halide generators in a .cpp file"
+                                                           : "bound files and --set NAME=N give a C kernel's extents");
+    }
+    session->source = kernel_open(session->arena, session->diag, options->kernel);
+    return session->source;
+}
+
+static sl_pipeline *kernel_algorithm(struct session *session, const char *schedule, struct location schedule_at)
+{
+    const struct options *options = &session->options;
+    return kernel_run(session->source, options->settings.at, options->settings.count, schedule, schedule_at);
+}
+
+static void close_kernel(struct session *session)
+{
+    kernel_close(session->source);
+    session->source = NULL;
+}
+
+const struct frontend kernel_file_frontend = {.what = "the kernel itself",
+                                              .open = open_kernel,
+                                              .algorithm = kernel_algorithm,
+                                              .close = close_kernel,
+                                              .follows_files = true,
+                                              .has_warnings = true};

@@ -1,0 +1,182 @@
+/* The driver: each task, from a session's source to its results. The command and the public library both call these.
+ * Nothing here prints. Generated files are added to the session's, for the caller to write. */
+#ifndef LIBRARY_LIBRARY_H
+#define LIBRARY_LIBRARY_H
+
+#include "autotune/clocks/clocks.h"
+#include "autotune/shim/shim.h"
+#include "library/frontends/frontends.h"
+#include "sim/cpu/cpu.h"
+#include "sim/synth/synth.h"
+
+/* ---- compile.c ---- */
+
+/* The source's algorithm, with the schedule and the checkers that the options ask for. NULL after an error. */
+sl_pipeline *compile_algorithm(struct session *session);
+/* Gives that schedule and those checkers to an algorithm that no front end made. */
+sl_pipeline *apply_options(struct session *session, sl_pipeline *p);
+/* Checks and dumps the algorithm that will be used. */
+bool check_algorithm(struct session *session, const sl_pipeline *p);
+/* Takes the algorithm to a circuit. NULL after an error. */
+const struct design *compile_design(struct session *session, const sl_pipeline *p);
+
+struct hardware {
+    const struct design *design;
+    const char *verilog, *interface;
+    const char *driver; /* NULL for a design with no registers */
+};
+
+/* Takes the algorithm to Verilog, and adds the design's files to the session's. */
+bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware);
+/* Takes the source to Verilog, for a task that binds no files. */
+bool compile_kernel(struct session *session, struct hardware *hardware);
+
+/* ---- build.c: each target of `build`. Those that return the algorithm give NULL after an error. ---- */
+
+bool build_hardware(struct session *session, struct hardware *hardware);
+const sl_pipeline *build_c(struct session *session);
+const sl_pipeline *build_generator(struct session *session);
+/* Prints the C at the given sizes into `job`, and adds its files to the session's. */
+bool add_c_files(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job);
+
+/* ---- bindings.c ---- */
+
+/* The algorithm at the sizes of the bound files, with its data. */
+struct bound_kernel {
+    sl_pipeline *p;
+    struct stimulus stimulus;
+    const char **output_paths; /* for each output, or NULL */
+    bool has_checked_paths;
+};
+
+/* Compiles the source's algorithm, and binds the session's files and values to it. */
+bool bind_kernel(struct session *session, struct bound_kernel *bound);
+/* The same for an algorithm that is there already. */
+bool bind_algorithm(struct session *session, sl_pipeline *p, struct bound_kernel *bound);
+/* An algorithm with the given data for its first frame. */
+struct bound_kernel bind_data(struct session *session, sl_pipeline *p, struct frame_inputs first);
+
+/* ---- outputs.c ---- */
+
+/* Checks that each output's file could be written. Call it before slow work. */
+bool check_output_paths(struct session *session, struct bound_kernel *bound);
+/* Has the stimulus keep the bound outputs as a run gives them. */
+void outputs_open(struct session *session, struct bound_kernel *bound);
+/* Adds what the stimulus kept to the session's files, and has it keep no more. */
+void outputs_close(struct session *session, struct bound_kernel *bound);
+
+/* ---- run.c ---- */
+
+struct sweep_point {
+    int level;
+    struct sim_result result;
+};
+
+/* What a run was given, and what came of it. After an error, it holds what was known by then. */
+struct run_outcome {
+    struct bound_kernel bound;
+    struct hardware hardware; /* zero unless the target is rtl */
+    struct sim_result result; /* other targets fill only its findings; under --approx sweep, it is that of level 0 */
+    bool is_right;            /* that run passed its checks */
+    struct {
+        bool is_printed, has_run;
+        struct cpu_result result;
+    } c; /* of --target cpu */
+    VEC(struct sweep_point) sweep;
+    bool has_sweep_failed;
+    struct judgement judgement;
+};
+
+/* All of `sluice run`. */
+bool run_kernel(struct session *session, struct run_outcome *outcome);
+/* The same, once `outcome->bound` is filled and its algorithm checked. */
+bool run_bound_kernel(struct session *session, struct run_outcome *outcome);
+/* The same, once the hardware is there too. */
+bool run_compiled_kernel(struct session *session, struct run_outcome *outcome);
+
+/* ---- measure.c: estimates and synthesis ---- */
+
+struct design_estimate {
+    const struct design *design;
+    struct clock_estimate clocks;
+    struct area_estimate area;
+    double mhz; /* the clock that was asked for, or that of the slowest stage if it is lower */
+};
+
+/* With the memory that the options describe. */
+struct workload workload_of(const struct options *options, const uint64_t *scalars, int64_t frames);
+bool estimate_design(struct session *session, const struct design *design, const uint64_t *scalars,
+                     struct design_estimate *estimate);
+/* All of `sluice estimate`, for hardware. */
+bool estimate_kernel(struct session *session, struct design_estimate *estimate);
+
+struct processor_estimate {
+    const sl_pipeline *p;
+    struct shim_platform *platform;
+    struct shim_prediction prediction;
+};
+
+/* All of `sluice estimate --target cpu`. */
+bool estimate_on_processor(struct session *session, struct processor_estimate *estimate);
+
+struct synthesis {
+    const char *top;
+    double wanted_mhz; /* 0 if no clock was asked for */
+    struct synth_result result;
+};
+
+bool synthesize_hardware(struct session *session, const struct hardware *hardware, struct synthesis *synthesis);
+/* All of `sluice synth`, whose source may also be a Verilog file. */
+bool synthesize_kernel(struct session *session, struct synthesis *synthesis);
+
+/* ---- tune.c ---- */
+
+struct tuning_outcome {
+    struct tuning_job job;
+    struct tuning tuning;
+    json_t *record; /* as docs/tuning.md describes it; the caller frees it */
+};
+
+/* Whether a directive has a `?`. */
+bool has_holes(const sl_pipeline *p);
+/* All of `sluice tune`. */
+bool tune_kernel(struct session *session, struct evaluation_method method, struct tuning_outcome *outcome);
+/* The same for an algorithm that is bound already. */
+bool tune_bound_kernel(struct session *session, const struct bound_kernel *bound, struct evaluation_method method,
+                       struct tuning_outcome *outcome);
+
+/* ---- report.c ---- */
+
+/* The first half of `sluice report`: binds the algorithm in `bound`, and tunes it if it has holes. Otherwise only
+ * `tuned->record` is filled, with the record of an earlier tuning that chose this schedule, or with NULL. */
+bool report_prepare(struct session *session, struct evaluation_method method, struct bound_kernel *bound,
+                    struct tuning_outcome *tuned);
+/* The second half: the run that the page will show. */
+bool report_run(struct session *session, struct run_outcome *outcome);
+
+/* ---- layers.c: the tasks on a model that runs layer by layer. The caller sets `system.program`. ---- */
+
+struct layered_outcome {
+    struct engine_system system;
+    bool is_built;
+    int64_t on_chip_bits;   /* of all the designs together */
+    int64_t array_elements; /* of the engine */
+    int64_t *clocks;        /* of each layer, over all frames; NULL until a run or an estimate has begun */
+};
+
+bool layers_build(struct session *session, struct layered_outcome *outcome);
+bool layers_run(struct session *session, struct layered_outcome *outcome);
+bool layers_estimate(struct session *session, struct layered_outcome *outcome);
+/* Measures the engine alone. */
+bool layers_synthesize(struct session *session, const struct engine_program *program, struct synthesis *synthesis);
+/* Of all the designs together. */
+struct area layers_area(const struct engine_system *system);
+/* A layer as <model>_layers.json lists it, but for its tensors. */
+json_t *layer_json(struct arena *arena, const struct engine_program *program, const struct engine_layer *layer);
+
+/* ---- json.c ---- */
+
+/* A JSON string, with U+FFFD for bytes that are not UTF-8. */
+json_t *json_of_text(struct arena *arena, const char *text);
+
+#endif

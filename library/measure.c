@@ -1,0 +1,99 @@
+/* Figures that need no simulation: the estimates of hardware and of a processor, and synthesis. */
+#include "library/library.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* ---- Hardware ---- */
+
+struct workload workload_of(const struct options *options, const uint64_t *scalars, int64_t frames)
+{
+    return (struct workload){scalars, frames, (int)options->memory_latency, (int)options->open_bursts};
+}
+
+bool estimate_design(struct session *session, const struct design *design, const uint64_t *scalars,
+                     struct design_estimate *estimate)
+{
+    const struct options *options = &session->options;
+    *estimate = (struct design_estimate){.design = design, .mhz = design->options.mhz};
+    if (!estimate_clocks(design, workload_of(options, scalars, options->frames), &estimate->clocks))
+        return false;
+    estimate->area = estimate_area(design);
+    VEC_EACH(stage, design->stages)
+        estimate->mhz = MIN(estimate->mhz, stage.mhz);
+    return true;
+}
+
+bool estimate_kernel(struct session *session, struct design_estimate *estimate)
+{
+    if (session->options.target != TARGET_RTL || session->options.shim) {
+        diag_error(session->diag, NOWHERE, "%s",
+                   session->options.shim ? "--shim describes a processor, and the target is not cpu"
+                                         : "this target has no clocks to estimate");
+        return diag_hint(session->diag, "estimate the hardware with no --target, or use --target cpu --shim FILE.xml");
+    }
+    struct bound_kernel bound;
+    if (!bind_kernel(session, &bound) || !check_algorithm(session, bound.p))
+        return false;
+    const struct design *design = compile_design(session, bound.p);
+    return design && estimate_design(session, design, bound.stimulus.scalars, estimate);
+}
+
+/* ---- A processor ---- */
+
+static struct shim_platform *read_platform(struct session *session)
+{
+    const char *path = session->options.shim;
+    size_t size = 0;
+    if (!path) {
+        diag_error(session->diag, NOWHERE, "estimate --target cpu needs a processor");
+        diag_hint(session->diag, "describe it with --shim FILE.xml, as examples/picorv32.xml does");
+        return NULL;
+    }
+    const char *xml = file_read(session->arena, session->diag, path, &size);
+    return xml ? shim_parse(session->arena, session->diag, path, xml, size) : NULL;
+}
+
+bool estimate_on_processor(struct session *session, struct processor_estimate *estimate)
+{
+    estimate->platform = read_platform(session);
+    estimate->p = estimate->platform ? compile_algorithm(session) : NULL;
+    return estimate->p && check_algorithm(session, estimate->p) &&
+           shim_predict(estimate->platform, estimate->p, NULL, session->options.frames, &estimate->prediction);
+}
+
+/* ---- Synthesis ---- */
+
+/* `source` is the user's Verilog file, or NULL for generated Verilog. */
+static bool run_synthesis(struct session *session, const char *verilog, const char *source, struct synthesis *synthesis)
+{
+    const struct options *options = &session->options;
+    struct synth_job job = {.verilog = verilog,
+                            .top = synthesis->top,
+                            .source = source,
+                            .device = options->device,
+                            .seed = (uint64_t)options->seed,
+                            .place_seconds = (int)options->place_seconds,
+                            .observer = session->listener.observer};
+    bool is_done = synthesize(session->diag, &job, &synthesis->result);
+    session_end_work(session);
+    return is_done;
+}
+
+bool synthesize_hardware(struct session *session, const struct hardware *hardware, struct synthesis *synthesis)
+{
+    *synthesis = (struct synthesis){.top = hardware->design->name, .wanted_mhz = hardware->design->options.mhz};
+    return run_synthesis(session, hardware->verilog, NULL, synthesis);
+}
+
+bool synthesize_kernel(struct session *session, struct synthesis *synthesis)
+{
+    const char *path = session->options.kernel, *name = basename(path);
+    struct hardware hardware;
+    if (fnmatch("*.v", path, 0) != 0)
+        return compile_kernel(session, &hardware) && synthesize_hardware(session, &hardware, synthesis);
+    *synthesis = (struct synthesis){.top = arena_format(session->arena, "%.*s", (int)strlen(name) - 2, name),
+                                    .wanted_mhz = session->options.mhz};
+    const char *verilog = file_read(session->arena, session->diag, path, NULL);
+    return verilog && run_synthesis(session, verilog, path, synthesis);
+}

@@ -1,0 +1,12 @@
+/* What the files behind sluice_library.h share. */
+#ifndef LIBRARY_PUBLIC_PUBLIC_H
+#define LIBRARY_PUBLIC_PUBLIC_H
+
+#include "library/library.h"
+#include "sluice_library.h"
+
+/* A session on the pipeline's algorithm or file, which writes no files. It has the options that sl_option gave, then
+ * those of `options`, and then the clock `mhz` unless that is 0. NULL after an error. */
+struct session *session_of(sl_pipeline *p, enum task task, const sl_options *options, double mhz);
+
+#endif
