@@ -17,7 +17,8 @@ from command import ROOT, SLUICE, Word, attempt
 DATA = Path("/usr/share/libonnx-testdata/data")
 TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.BOOL}
 TYPES |= {getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)}
-# ONNX 1.17 stores wrong results for these. The products wrap where they must saturate, and the pool counts what lies beyond its pads.
+# ONNX 1.17 stores wrong results for these. The products wrap where they must saturate, and the pool counts
+# what lies beyond its pads.
 ERRATA = {
     "qlinearmatmul_2D_int8_float32",
     "qlinearmatmul_3D_int8_float32",
