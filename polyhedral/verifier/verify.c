@@ -1,65 +1,87 @@
-/* Checks that every read of a plan has somewhere to come from, and comes after its write. */
-#include "polyhedral/planner/planner.h"
+/* Goes through a plan's phases, and sees that each read is served by a window or an array that can be proved. */
+#include "polyhedral/verifier/proof.h"
 #include "polyhedral/verifier/verifier.h"
 
-static bool waits_on(const struct stage *stage, const struct stage *other)
+/* A scatter skips the steps whose place lies outside what is read of it, and an approximate body is not chosen where
+ * the earlier point that it reuses does not exist. Reads outside a port are refused before planning. */
+static bool may_leave_region(const struct statement *s, const struct term *read, int d)
 {
-    VEC_EACH(wait, stage->waits)
-        if (wait.on == other)
-            return true;
+    if (read->source == s)
+        return s->definition == s->func->definitions.at[0];
+    return read->source->port || (read->source == s->target && read->args[d] == s->place[d]);
+}
+
+static bool check_region(struct verifier *v, struct statement *s, const struct term *read)
+{
+    for (int d = 0; d < read->count; d++) {
+        const struct dim *dim = &read->source->dims[d];
+        struct term *index = index_form(&v->pl, s, read->args[d]);
+        struct term *is_outside = term_or(v->t, is_less(v, index, dim->lo), is_less(v, dim->hi, index));
+        if (!may_leave_region(s, read, d) &&
+            !refute(v, term_and(v->t, statement_domain(&v->pl, s, index->coords), is_outside),
+                    "'%s' reads %s where that is not computed", s->name, term_text(v->pl.arena, s, read)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_listed(const struct phase *phase, const struct statement *s, const struct term *read)
+{
+    VEC_EACH(array, phase->arrays)
+        for (int i = 0; array == read->source->storage.array && i < array->reads.count; i++)
+            if (array->reads.at[i].statement == s && array->reads.at[i].indices == read->args)
+                return array->holds[read->index];
     return false;
 }
 
-static const char *window_fault(const struct statement *s, const struct term *read)
+static bool check_read(struct verifier *v, struct statement *s, struct term *read)
 {
-    const struct window_read *window = statement_window(s, read);
-    if (!window)
-        return "has no window";
-    for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {
-        int own = s->schedule.axes[loop].dim;
-        int theirs = read->source->schedule.axes[loop].dim;
-        for (int lane = 0; lane < (own < 0 ? 1 : s->dims[own].lanes); lane++)
-            VEC_EACH(choice, window->picks[loop][lane]->choices) {
-                if (choice.tap > 1 && (theirs < 0 || theirs >= read->count))
-                    return "reaches back past a value that is made once";
-                if (choice.lane < 0 || choice.lane >= (theirs < 0 ? 1 : read->source->dims[theirs].lanes))
-                    return "takes a lane that does not exist";
-            }
-    }
-    return NULL;
+    if (read->source->kind == STATEMENT_TABLE)
+        return true;
+    bool has_window = statement_window(s, read) && read->source->schedule.stage == s->schedule.stage;
+    bool is_served = read->count == read->source->rank && (has_window || is_listed(v->pl.phase, s, read));
+    return refute(v, term_truth(v->t, !is_served), "'%s' reads %s from no window and no array", s->name,
+                  term_text(v->pl.arena, s, read)) &&
+           check_region(v, s, read) && (!has_window || check_taps(v, s, read));
 }
 
-static const char *read_fault(struct terms *t, const struct statement *s, const struct term *read)
+/* The planner's answers are forgotten, and so are the verifier's, whose terms are not the plan's. */
+static void forget_answers(const struct phase *phase)
 {
-    const struct statement *source = read->source;
-    if (read->count != source->rank)
-        return "has the wrong number of indices";
-    if (source->kind == STATEMENT_TABLE)
-        return NULL;
-    if (source->schedule.stage == s->schedule.stage && read_ahead_dim(t, s, read) < 0)
-        return window_fault(s, read);
-    if (!source->storage.array || !source->storage.array->holds[read->index])
-        return "has no buffer";
-    if (reads_itself(s, read))
-        return NULL;
-    const struct stage *first =
-        source->schedule.stage ? source->schedule.stage : source->scatters.at[0]->schedule.stage;
-    const struct stage *last = source->schedule.stage ? source->schedule.stage
-                                                      : source->scatters.at[source->scatters.count - 1]->schedule.stage;
-    if (!s->schedule.stage || last->id >= s->schedule.stage->id || !waits_on(s->schedule.stage, last))
-        return "does not wait for its write";
-    return waits_on(first, s->schedule.stage) ? NULL : "can be overtaken by the next write";
+    VEC_EACH(s, phase->statements)
+        s->notes->forms = s->notes->bounds = (struct map){0};
+}
+
+static bool check_phase(struct verifier *v, struct phase *phase)
+{
+    planner_enter(&v->pl, phase);
+    v->refuted = (struct map){0};
+    VEC_EACH(stage, phase->stages)
+        VEC_EACH(s, stage->statements) {
+            if (!check_steps(v, s))
+                return false;
+            VEC_EACH(read, s->reads)
+                if (!check_read(v, s, read))
+                    return false;
+        }
+    VEC_EACH(array, phase->arrays)
+        if (!check_array(v, array))
+            return false;
+    return check_rings(v, phase);
 }
 
 bool plan_verify(const struct plan *plan)
 {
-    VEC_EACH(phase, plan->phases)
-        VEC_EACH(s, phase->statements)
-            VEC_EACH(read, s->reads) {
-                const char *fault = read_fault(plan->terms, s, read);
-                if (fault)
-                    return diag_internal(plan->algorithm->diag, "in the plan, the read %s of '%s' %s",
-                                         term_text(plan->arena, s, read), s->name, fault);
-            }
-    return true;
+    struct arena *arena = arena_new();
+    struct verifier v = {.t = terms_new(arena, plan->terms)};
+    v.pl = planner_open(plan->algorithm, (struct plan_options){0}, v.t, NULL, FOR_HARDWARE);
+    VEC_EACH(phase, plan->phases) {
+        forget_answers(phase);
+        if (diag_ok(v.pl.diag))
+            check_phase(&v, phase);
+        forget_answers(phase);
+    }
+    planner_close(&v.pl);
+    arena_free(arena);
+    return diag_ok(plan->algorithm->diag);
 }

@@ -18,7 +18,7 @@ sl_pipeline *test_statements(void **state, const char *lines)
 {
     sl_pipeline *p = test_pipeline(state);
     char *rest = arena_string(p->arena, lines);
-    for (int number = 1; rest; number++) {
+    for (int number = 1; rest && *rest; number++) {
         char *line = strsep(&rest, "\n");
         const char *keyword = strsep(&line, " ");
         sl_parse(sl_at(p, "k.c", number), keyword, line);
