@@ -2,26 +2,26 @@
 #include "network/layers.h"
 
 /* What is known of the tensor that a node gives. */
-struct flow {
+struct tensor_flow {
     int reads; /* an output of the model counts as read twice, so that no chain runs through it */
-    struct node *reader;
+    struct onnx_node *reader;
     const struct chain *chain; /* that holds the node */
     struct segment *segment;
 };
 
-struct splitter {
+struct chain_splitter {
     struct graph *g;
     sl_type type;
-    struct flow *flows; /* by node */
-    struct map fills;   /* from a tensor to the first node that reads its border */
+    struct tensor_flow *flows; /* by node */
+    struct map fills;          /* from a tensor to the first node that reads its border */
 };
 
-static bool fits_engine(const struct splitter *sp, const struct tensor *t)
+static bool fits_engine(const struct chain_splitter *sp, const struct tensor *t)
 {
     return type_equal(t->type, sp->type) && !t->is_constant && t->shape.rank >= 2 && t->shape.rank <= 4;
 }
 
-static bool are_single_constants(const struct node *node, uint32_t inputs)
+static bool are_single_constants(const struct onnx_node *node, uint32_t inputs)
 {
     VEC_EACH(input, node->inputs)
         if (inputs >> input_at & 1 && !(input->is_constant && shape_count(&input->shape) == 1))
@@ -29,8 +29,8 @@ static bool are_single_constants(const struct node *node, uint32_t inputs)
     return true;
 }
 
-/* A tensor's border in memory has one value. */
-static bool can_fill_border(struct splitter *sp, const struct node *node)
+/* A tensor has one border in memory, so all layers that read it must want the same value there. */
+static bool can_fill_border(struct chain_splitter *sp, const struct onnx_node *node)
 {
     bool has_border = false;
     for (int i = 0; i < node->window.rank; i++)
@@ -39,10 +39,10 @@ static bool can_fill_border(struct splitter *sp, const struct node *node)
         return true;
     void **first = map_slot(sp->g->arena, &sp->fills, &node->inputs.at[0], sizeof(struct tensor *));
     *first = *first ? *first : (void *)node;
-    return ((const struct node *)*first)->fill == node->fill;
+    return ((const struct onnx_node *)*first)->fill == node->fill;
 }
 
-static bool is_core(struct splitter *sp, const struct node *node)
+static bool is_core(struct chain_splitter *sp, const struct onnx_node *node)
 {
     if (node->kind == NODE_CONCAT) {
         VEC_EACH(input, node->inputs)
@@ -57,7 +57,7 @@ static bool is_core(struct splitter *sp, const struct node *node)
     return (node->kind == NODE_POOL || node->inputs.at[1]->is_constant) && can_fill_border(sp, node);
 }
 
-struct tensor *scaling_offset(const struct node *scaling)
+struct tensor *scaling_offset(const struct onnx_node *scaling)
 {
     return scaling && scaling->inputs.count > 4 ? scaling->inputs.at[4] : NULL;
 }
@@ -67,7 +67,7 @@ bool chain_divides(const struct chain *chain)
     return chain->scaling && chain->scaling->role == ROLE_QUOTIENT;
 }
 
-static bool is_scaling(const struct splitter *sp, const struct node *node, const struct tensor *t)
+static bool is_scaling(const struct chain_splitter *sp, const struct onnx_node *node, const struct tensor *t)
 {
     bool has_role = sp->type.kind == SL_FLOAT ? node->role == ROLE_SCALE || node->role == ROLE_QUOTIENT
                                               : node->role == ROLE_REQUANTIZE;
@@ -76,12 +76,12 @@ static bool is_scaling(const struct splitter *sp, const struct node *node, const
            (!scaling_offset(node) || tensor_is_per_channel(scaling_offset(node), &t->shape));
 }
 
-static bool is_clip(const struct splitter *sp, const struct node *node, const struct tensor *t)
+static bool is_clip(const struct chain_splitter *sp, const struct onnx_node *node, const struct tensor *t)
 {
     return node->role == ROLE_CLIP && fits_engine(sp, t) && are_single_constants(node, 6);
 }
 
-static bool is_sum(const struct splitter *sp, const struct node *node, const struct tensor *t)
+static bool is_sum(const struct chain_splitter *sp, const struct onnx_node *node, const struct tensor *t)
 {
     if (node->role != (sp->type.kind == SL_FLOAT ? ROLE_SUM : ROLE_QUANTIZED_SUM))
         return false;
@@ -90,7 +90,7 @@ static bool is_sum(const struct splitter *sp, const struct node *node, const str
            (node->role == ROLE_SUM || are_single_constants(node, 0x36));
 }
 
-static bool is_curve(const struct splitter *sp, const struct node *node, const struct tensor *t)
+static bool is_curve(const struct chain_splitter *sp, const struct onnx_node *node, const struct tensor *t)
 {
     return node->role == ROLE_CURVE && fits_engine(sp, t);
 }
@@ -100,18 +100,19 @@ struct tensor *chain_side(const struct chain *chain)
     return chain->sum ? chain->sum->inputs.at[!chain->own_term * chain->sum->inputs.count / 2] : NULL;
 }
 
-static const struct node *sole_reader(const struct splitter *sp, const struct node *node)
+static const struct onnx_node *sole_reader(const struct chain_splitter *sp, const struct onnx_node *node)
 {
-    const struct flow *flow = &sp->flows[node->id];
+    const struct tensor_flow *flow = &sp->flows[node->id];
     return flow->reads == 1 && !sp->flows[flow->reader->id].chain ? flow->reader : NULL;
 }
 
-/* Takes `next` and the nodes after it, for as long as each has a later place in the chain. */
-static void extend(const struct splitter *sp, struct chain *chain, const struct node *next)
+/* Adds `next` and the nodes after it to the chain, for as long as each fits a later field of struct chain than the one
+ * before. */
+static void extend(const struct chain_splitter *sp, struct chain *chain, const struct onnx_node *next)
 {
     const struct {
-        bool (*fits)(const struct splitter *sp, const struct node *node, const struct tensor *t);
-        const struct node **place;
+        bool (*fits)(const struct chain_splitter *sp, const struct onnx_node *node, const struct tensor *t);
+        const struct onnx_node **place;
     } links[] = {{is_scaling, &chain->scaling},
                  {is_clip, &chain->clip},
                  {is_sum, &chain->sum},
@@ -129,7 +130,7 @@ static void extend(const struct splitter *sp, struct chain *chain, const struct 
     }
 }
 
-static void find_chain(struct splitter *sp, const struct node *first)
+static void find_chain(struct chain_splitter *sp, const struct onnx_node *first)
 {
     struct tensor *input = first->inputs.at[first->role == ROLE_CURVE];
     struct chain chain = {.input = input, .output = input};
@@ -144,7 +145,8 @@ static void find_chain(struct splitter *sp, const struct node *first)
     if (chain.output == input || !fits_engine(sp, chain.output))
         return;
     const struct chain *kept = arena_copy(sp->g->arena, &chain, sizeof chain);
-    const struct node *members[] = {chain.core, chain.scaling, chain.clip, chain.sum, chain.last_clip, chain.curve};
+    const struct onnx_node *members[] = {chain.core, chain.scaling,   chain.clip,
+                                         chain.sum,  chain.last_clip, chain.curve};
     for (int i = 0; i < COUNT_OF(members); i++)
         if (members[i])
             sp->flows[members[i]->id].chain = kept;
@@ -158,8 +160,8 @@ static void add_once(struct arena *arena, tensor_list *list, struct tensor *t)
     VEC_PUSH(arena, *list, t);
 }
 
-/* A chain runs where its last node stood, by when its side input is ready. */
-static segment_list gather_segments(struct splitter *sp, node_list nodes)
+/* A chain takes the place of its last node in the order, since its side input is ready by then. */
+static segment_list gather_segments(struct chain_splitter *sp, node_list nodes)
 {
     struct arena *arena = sp->g->arena;
     segment_list segments = {0};
@@ -183,7 +185,7 @@ static segment_list gather_segments(struct splitter *sp, node_list nodes)
 
 segment_list split_into_segments(struct graph *g, const struct part *whole, sl_type type)
 {
-    struct splitter sp = {.g = g, .type = type, .flows = NEW_ARRAY(g->arena, struct flow, g->node_count)};
+    struct chain_splitter sp = {.g = g, .type = type, .flows = NEW_ARRAY(g->arena, struct tensor_flow, g->node_count)};
     node_list nodes = part_nodes(g->arena, whole);
     VEC_EACH(output, whole->outputs)
         sp.flows[output->producer->id].reads = 2;

@@ -57,8 +57,9 @@ static void define_outputs(sl_pipeline *p, const struct engine_shape *shape)
     say(p, "output", "out, C, W, H");
 }
 
-/* Integers meet in an array over both kinds of channel, whose elements keep the weights, so that it is as busy on a
- * picture of 7 x 7 as on a large one. A float sum must keep its order, so that array lies over results alone. */
+/* For integers, the systolic array spans the input and output channels, and each element keeps a weight. It is then as
+ * busy on a picture of 7 x 7 as on a large one. A float sum must keep its order, so for floats the array spans only
+ * results. */
 static const char *default_schedule(sl_type type)
 {
     if (type.kind == SL_FLOAT)

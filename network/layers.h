@@ -45,7 +45,8 @@ enum engine_buffer {
     BUFFER_COUNT
 };
 
-/* How the result meets the side input. With the last it does not, and the scale divides it. */
+/* How the result is combined with the side input. JOIN_QUOTIENT ignores the side input, and divides the result by the
+ * scale. */
 enum join { JOIN_NONE, JOIN_SUM, JOIN_MAX, JOIN_QUOTIENT };
 
 struct engine_shape {
@@ -54,14 +55,14 @@ struct engine_shape {
     int64_t sizes[SIZE_COUNT]; /* the largest */
 };
 
-/* engine_kernel.c */
+/* The engine's finished algorithm, from kernel.c. */
 sl_pipeline *engine_kernel(struct graph *g, const char *name, const struct engine_shape *shape);
 
 /* Nodes that the engine computes together, in this order. Each may be missing. */
 struct chain {
     struct tensor *input, *output;
-    const struct node *core; /* a convolution, a pool or a concatenation */
-    const struct node *scaling, *clip, *sum, *last_clip, *curve;
+    const struct onnx_node *core; /* a convolution, a pool or a concatenation */
+    const struct onnx_node *scaling, *clip, *sum, *last_clip, *curve;
     int own_term; /* which of the sum's two is the chain's own */
 };
 
@@ -74,11 +75,11 @@ struct segment {
 
 typedef VEC(struct segment *) segment_list;
 
-/* engine_chains.c. `type` is the engine's. */
+/* Splits the nodes into segments, in chains.c. `type` is that of the engine's data. */
 segment_list split_into_segments(struct graph *g, const struct part *whole, sl_type type);
 struct tensor *chain_side(const struct chain *chain);
 bool chain_divides(const struct chain *chain);
 /* What a requantisation adds after its product, or NULL. */
-struct tensor *scaling_offset(const struct node *scaling);
+struct tensor *scaling_offset(const struct onnx_node *scaling);
 
 #endif

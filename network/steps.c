@@ -41,13 +41,13 @@ static struct place *place_of(struct programmer *pr, struct tensor *t)
 }
 
 /* A node's window along y or x, whether or not it has that axis. */
-static struct slide slide_of(const struct node *node, int along)
+static struct slide slide_of(const struct onnx_node *node, int along)
 {
     int axis = node ? node->window.rank - 2 + along : -1;
     return axis >= 0 ? node->window.axes[axis] : (struct slide){1, 1, 1, 0, 0};
 }
 
-static bool is_max_pool(const struct node *node)
+static bool is_max_pool(const struct onnx_node *node)
 {
     return node && node->kind == NODE_POOL && node->reduction == FOLD_MAX;
 }
@@ -133,7 +133,7 @@ static uint64_t number(sl_type type, double value)
 }
 
 /* A pool, or a chain with no core, has weights of 1 from each channel to itself. */
-static void store_weights(struct programmer *pr, const struct node *conv, int64_t taps, struct pack *pack)
+static void store_weights(struct programmer *pr, const struct onnx_node *conv, int64_t taps, struct pack *pack)
 {
     sl_type type = pr->shape.weight_type;
     int64_t rows = pack->groups * pack->inputs, columns = pack->groups * pack->outputs;
@@ -174,7 +174,7 @@ static void store_channels(struct programmer *pr, const struct chain *chain, str
     }
 }
 
-static int64_t store_curve(struct programmer *pr, const struct node *curve)
+static int64_t store_curve(struct programmer *pr, const struct onnx_node *curve)
 {
     int64_t offset = append_filled(pr, SL_U(8), CURVE_POINTS, 0);
     for (int i = 0; i < CURVE_POINTS && offset >= 0; i++)
@@ -182,7 +182,7 @@ static int64_t store_curve(struct programmer *pr, const struct node *curve)
     return offset;
 }
 
-static void set_bounds(struct programmer *pr, const struct node *clip, uint64_t *bounds)
+static void set_bounds(struct programmer *pr, const struct onnx_node *clip, uint64_t *bounds)
 {
     for (int i = 0; i < 2; i++)
         bounds[i] = element(
@@ -235,7 +235,7 @@ static struct pass whole_pass(struct programmer *pr, const struct chain *chain)
     return pass;
 }
 
-/* Where there is one position, the samples stand in for the columns. */
+/* If the output has only one position, as a dense layer has, the samples of the batch are laid along x. */
 static bool has_samples_along_x(const struct pass *pass)
 {
     return pass->count[ALONG_Y] == 1 && pass->count[ALONG_X] == 1;
@@ -296,7 +296,7 @@ static void add_step(struct programmer *pr, struct engine_layer *layer, const st
 
 static void add_pass(struct programmer *pr, struct engine_layer *layer, const struct pass *pass)
 {
-    const struct node *core = pass->chain->core, *conv = core && core->kind == NODE_CONV ? core : NULL;
+    const struct onnx_node *core = pass->chain->core, *conv = core && core->kind == NODE_CONV ? core : NULL;
     int64_t channels = pass->input->shape.dims[1], groups = conv ? conv->groups : channels;
     struct pack pack = {.inputs = channels / groups, .outputs = conv ? conv->output->shape.dims[1] / groups : 1};
     int64_t most = MAX(ENGINE_BLOCK / MAX(pack.inputs, pack.outputs), 1);
@@ -312,7 +312,8 @@ static void add_pass(struct programmer *pr, struct engine_layer *layer, const st
     }
 }
 
-/* The positions at which one tap of a pool falls inside the data. Whether that is all of them. */
+/* Narrows the pass to the positions at which one tap of a pool falls inside the data. Returns whether that is all
+ * positions. */
 static bool narrow_to_tap(struct programmer *pr, struct pass *pass, int64_t tap)
 {
     const struct place *in = place_of(pr, pass->input);
@@ -473,8 +474,9 @@ struct engine_program *onnx_engine_program(struct onnx_model *model)
     struct graph *g = model_graph(model);
     const struct part *whole = model_part(model);
     struct engine_program *program = NEW(g->arena, struct engine_program);
-    /* At least a block of channels, since a first extent of up to 4 would be taken for a pixel's. And at least two
-     * columns and rows: a size of up to 1 is a constant, along which `total` and `out` would not share their tiles. */
+    /* The sizes allow at least a block of channels, since a first extent of up to 4 would be taken for the channels of
+     * a pixel. They also allow at least two columns and rows: a size whose maximum is 1 is a constant, and `total` and
+     * `out` would not share their tiles along it. */
     struct programmer pr = {
         .g = g,
         .program = program,

@@ -5,25 +5,26 @@
 
 enum { BOX_WIDTH = 150, BOX_HEIGHT = 38, COLUMN = 166, ROW = 66, LONGEST_LABEL = 18, COLOURS = 6 };
 
-struct node {
+struct drawn_node {
     const struct statement *s;
-    VEC(struct node *) sources;
+    VEC(struct drawn_node *) sources;
     int layer, place;
     bool is_read;
 };
 
 struct drawing {
-    struct node *nodes;
+    struct drawn_node *nodes;
     int count, layers, widest;
     int *widths; /* by layer */
 };
 
-static void add_source(struct writer *w, const struct drawing *d, struct node *node, const struct statement *source)
+static void add_source(struct writer *w, const struct drawing *d, struct drawn_node *node,
+                       const struct statement *source)
 {
     VEC_EACH(known, node->sources)
         if (known->s == source)
             return;
-    for (struct node *other = d->nodes; other < node; other++)
+    for (struct drawn_node *other = d->nodes; other < node; other++)
         if (other->s == source) {
             VEC_PUSH(w->arena, node->sources, other);
             node->layer = MAX(node->layer, other->layer + 1);
@@ -32,10 +33,10 @@ static void add_source(struct writer *w, const struct drawing *d, struct node *n
 
 static struct drawing lay_out(struct writer *w, const struct phase *phase)
 {
-    struct drawing d = {NEW_ARRAY(w->arena, struct node, phase->statements.count), phase->statements.count, 0, 0,
+    struct drawing d = {NEW_ARRAY(w->arena, struct drawn_node, phase->statements.count), phase->statements.count, 0, 0,
                         NEW_ARRAY(w->arena, int, phase->statements.count)};
     for (int i = 0; i < d.count; i++) {
-        struct node *node = &d.nodes[i];
+        struct drawn_node *node = &d.nodes[i];
         node->s = phase->statements.at[i];
         term_list reads = node->s->reads;
         VEC_EACH(read, reads)
@@ -58,16 +59,17 @@ static struct drawing lay_out(struct writer *w, const struct phase *phase)
     return d;
 }
 
-static double centre_of(const struct drawing *d, const struct node *node)
+static double centre_of(const struct drawing *d, const struct drawn_node *node)
 {
     return COLUMN * (node->place + 1 + (d->widest - d->widths[node->layer]) / 2.0);
 }
 
-static void print_edge(struct writer *w, const struct drawing *d, const struct node *from, const struct node *to)
+static void print_edge(struct writer *w, const struct drawing *d, const struct drawn_node *from,
+                       const struct drawn_node *to)
 {
     double x[] = {centre_of(d, from), centre_of(d, to)};
     int y[] = {from->layer * ROW + BOX_HEIGHT + 2, to->layer * ROW + 2};
-    /* It goes round a box that would hide it. */
+    /* An edge bends around a box that would hide it. */
     double swing = to->layer > from->layer + 1 && x[0] == x[1] ? COLUMN * 0.85 : 0;
     bool is_buffered = from->s->storage.array && from->s->schedule.stage != to->s->schedule.stage;
     text_format(w->text, "<path class=\"%s\" d=\"M%.0f %dC%.0f %d %.0f %d %.0f %d\"/>\n",
@@ -91,7 +93,7 @@ static const char *role_of(struct writer *w, const struct statement *s)
                         bits ? arena_format(w->arena, ", %s b", figure(w, (double)bits)) : "");
 }
 
-static void print_node(struct writer *w, const struct drawing *d, const struct node *node)
+static void print_node(struct writer *w, const struct drawing *d, const struct drawn_node *node)
 {
     const struct statement *s = node->s;
     const char *label =

@@ -30,12 +30,13 @@ static double coordinate_of(const json_t *point, int shows)
     return shows == SHOWS_CLOCKS ? clocks_of(point) : json_figure(point, "size");
 }
 
-struct view {
+struct chart_view {
     int x, y;
     double space; /* the only one that is shown; NaN for all */
 };
 
-static void add_mark(struct writer *w, struct series *series, struct view view, const json_t *point, const char *style)
+static void add_mark(struct writer *w, struct series *series, struct chart_view view, const json_t *point,
+                     const char *style)
 {
     const json_t *best = point_at(w->page->tuning, json_object_get(w->page->tuning, "best"));
     if (!isnan(view.space) && json_figure(point, "space") != view.space)
@@ -53,7 +54,7 @@ static void add_mark(struct writer *w, struct series *series, struct view view, 
 }
 
 /* Every point, a line through the record's list `through`, and the best point. */
-static void print_view(struct writer *w, const char *caption, struct view view, const char *through,
+static void print_view(struct writer *w, const char *caption, struct chart_view view, const char *through,
                        const char *const titles[2])
 {
     const json_t *record = w->page->tuning;
@@ -111,9 +112,10 @@ void print_tuning(struct writer *w)
         const char *titles[] = {json_text(json_array_get(holes, (size_t)x), "name"),
                                 has_pair ? json_text(json_array_get(holes, (size_t)x + 1), "name") : "clocks"};
         print_view(w, "The landscape, and the path of the best point so far",
-                   (struct view){x, has_pair ? x + 1 : SHOWS_CLOCKS, space}, "path", titles);
+                   (struct chart_view){x, has_pair ? x + 1 : SHOWS_CLOCKS, space}, "path", titles);
     }
-    print_view(w, "Clocks against area; nothing beats the line in both", (struct view){SHOWS_SIZE, SHOWS_CLOCKS, NAN},
-               "front", (const char *[]){"area, as LUTs", "clocks"});
+    print_view(w, "Clocks against area; nothing beats the line in both",
+               (struct chart_view){SHOWS_SIZE, SHOWS_CLOCKS, NAN}, "front",
+               (const char *[]){"area, as LUTs", "clocks"});
     print_path(w, record);
 }

@@ -97,7 +97,8 @@ static void print_resources(struct writer *w, const struct area_estimate *area)
     close_table(w);
 }
 
-/* Memory moves a bus word a clock each way, so the busier way counts. Streams each move a beat a clock. */
+/* Memory can read one bus word and write another in each clock, so the busier direction is the limit. Each stream moves
+ * a beat a clock. */
 static void print_roofline(struct writer *w, const struct clock_estimate *e)
 {
     double bytes = (double)MAX(e->bytes_read, e->bytes_written);

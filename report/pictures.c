@@ -24,7 +24,7 @@ static void print_base64(struct text *text, const uint8_t *bytes, size_t size)
     }
 }
 
-/* Its first plane, with the first channel as grey unless there are three or four. */
+/* Shows an array's first plane. Three or four channels are shown as colour; otherwise the first is shown as grey. */
 static void print_picture(struct writer *w, const struct array *array, int64_t channels, const int64_t *sides,
                           const char *caption)
 {

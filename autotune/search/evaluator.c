@@ -31,7 +31,7 @@ struct slot {
     const char *folder;
 };
 
-struct evaluator {
+struct evaluator_pool {
     struct arena *arena;
     struct diag *diag;
     const struct tuning_job *job;
@@ -43,12 +43,12 @@ struct evaluator {
     int running;
 };
 
-static const char *key_of(struct evaluator *e, struct question question)
+static const char *key_of(struct evaluator_pool *e, struct question question)
 {
     return arena_format(e->arena, "%d %d %s", question.probe, question.repeat, question.schedule);
 }
 
-static struct answer *answer_at(struct evaluator *e, const char *key)
+static struct answer *answer_at(struct evaluator_pool *e, const char *key)
 {
     void **slot = map_slot(e->arena, &e->answers, key, strlen(key));
     if (!*slot)
@@ -102,7 +102,7 @@ static json_t *verdict_json(const char *kernel, struct verdict verdict)
 }
 
 /* A line that an interrupt or a full disk has torn is passed over. */
-static void read_journal(struct evaluator *e, const char *path)
+static void read_journal(struct evaluator_pool *e, const char *path)
 {
     struct diag quiet = {.arena = e->arena};
     char *text = file_read(e->arena, &quiet, path, NULL), *rest = NULL;
@@ -115,7 +115,7 @@ static void read_journal(struct evaluator *e, const char *path)
     }
 }
 
-static void write_journal(struct evaluator *e, const char *key, json_t *json)
+static void write_journal(struct evaluator_pool *e, const char *key, json_t *json)
 {
     static const char *const bulky[] = {"parts", "stages", "clocks", "files", "notes"};
     for (int i = 0; i < COUNT_OF(bulky); i++)
@@ -129,7 +129,7 @@ static void write_journal(struct evaluator *e, const char *key, json_t *json)
 
 /* ---- Processes ---- */
 
-static const char *const *command_of(struct evaluator *e, const struct slot *slot)
+static const char *const *command_of(struct evaluator_pool *e, const struct slot *slot)
 {
     const struct tuning_job *job = e->job;
     word_list words = {0};
@@ -148,12 +148,12 @@ static const char *const *command_of(struct evaluator *e, const struct slot *slo
     return words.at;
 }
 
-static const char *slot_file(struct evaluator *e, const struct slot *slot, const char *name)
+static const char *slot_file(struct evaluator_pool *e, const struct slot *slot, const char *name)
 {
     return arena_format(e->arena, "%s.%s", slot->folder, name);
 }
 
-static int spawn_command(struct evaluator *e, struct slot *slot, const char *const *argv)
+static int spawn_command(struct evaluator_pool *e, struct slot *slot, const char *const *argv)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -167,7 +167,7 @@ static int spawn_command(struct evaluator *e, struct slot *slot, const char *con
     return error;
 }
 
-static bool start_command(struct evaluator *e, struct slot *slot)
+static bool start_command(struct evaluator_pool *e, struct slot *slot)
 {
     const char *const *argv = command_of(e, slot);
     int error = spawn_command(e, slot, argv);
@@ -179,7 +179,7 @@ static bool start_command(struct evaluator *e, struct slot *slot)
 }
 
 /* The fork leaves its answer where the command would, in the same form. */
-static bool start_fork(struct evaluator *e, struct slot *slot)
+static bool start_fork(struct evaluator_pool *e, struct slot *slot)
 {
     const struct evaluation_method *method = &e->job->method;
     struct question question = slot->question;
@@ -201,7 +201,7 @@ static bool start_fork(struct evaluator *e, struct slot *slot)
     return pid > 0;
 }
 
-static void start(struct evaluator *e, struct question question)
+static void start(struct evaluator_pool *e, struct question question)
 {
     struct slot *slot = e->slots;
     while (slot->pid)
@@ -211,7 +211,7 @@ static void start(struct evaluator *e, struct question question)
 }
 
 /* A launcher may print lines of its own around the answer. */
-static json_t *read_answer(struct evaluator *e, const struct slot *slot)
+static json_t *read_answer(struct evaluator_pool *e, const struct slot *slot)
 {
     struct diag quiet = {.arena = e->arena};
     const char *text = file_read(e->arena, &quiet, slot_file(e, slot, "out"), NULL);
@@ -223,7 +223,7 @@ static json_t *read_answer(struct evaluator *e, const struct slot *slot)
     return NULL;
 }
 
-static void report_silence(struct evaluator *e, const struct slot *slot, int status)
+static void report_silence(struct evaluator_pool *e, const struct slot *slot, int status)
 {
     enum { SHOWN = 1000 };
     struct diag quiet = {.arena = e->arena};
@@ -239,7 +239,7 @@ static void report_silence(struct evaluator *e, const struct slot *slot, int sta
 
 /* An answer that depends only on the schedule goes into the journal. A fault of Sluice's in an estimate loses that one
  * point. Any other failure ends the search. */
-static void finish(struct evaluator *e, const struct slot *slot, int status)
+static void finish(struct evaluator_pool *e, const struct slot *slot, int status)
 {
     json_t *json = read_answer(e, slot);
     const char *key = key_of(e, slot->question);
@@ -264,7 +264,7 @@ static void finish(struct evaluator *e, const struct slot *slot, int status)
 
 /* Waits a little, and takes the answers of the processes that have ended. It asks for each by its id, since a program
  * that uses the library may have children of its own. If that program reaps ours, the answer is still in its file. */
-static void collect_answers(struct evaluator *e)
+static void collect_answers(struct evaluator_pool *e)
 {
     enum { PAUSE_NANOSECONDS = 1000000 };
     nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
@@ -278,7 +278,7 @@ static void collect_answers(struct evaluator *e)
     }
 }
 
-bool evaluator_ask(struct evaluator *e, const struct question *questions, int count)
+bool evaluator_ask(struct evaluator_pool *e, const struct question *questions, int count)
 {
     struct map asked = {0};
     for (int i = 0; i < count && diag_ok(e->diag); i++) {
@@ -297,7 +297,7 @@ bool evaluator_ask(struct evaluator *e, const struct question *questions, int co
     return diag_ok(e->diag);
 }
 
-struct verdict evaluator_answer(struct evaluator *e, struct question question, bool *was_cached)
+struct verdict evaluator_answer(struct evaluator_pool *e, struct question question, bool *was_cached)
 {
     const struct answer *answer = answer_at(e, key_of(e, question));
     *was_cached = answer->was_cached;
@@ -351,10 +351,10 @@ static bool leave_empty(void *context, const char *folder)
     return true;
 }
 
-struct evaluator *evaluator_open(struct arena *arena, const struct tuning_job *job)
+struct evaluator_pool *evaluator_open(struct arena *arena, const struct tuning_job *job)
 {
-    struct evaluator *e = NEW(arena, struct evaluator);
-    *e = (struct evaluator){
+    struct evaluator_pool *e = NEW(arena, struct evaluator_pool);
+    *e = (struct evaluator_pool){
         .arena = arena, .diag = job->algorithm->diag, .job = job, .slots = NEW_ARRAY(arena, struct slot, job->jobs)};
     if (!realpath(job->method.program, e->program)) {
         diag_report(e->diag, STATUS_FAILURE, NOWHERE, "cannot find Sluice's own program: %s", strerror(errno));
@@ -374,7 +374,7 @@ struct evaluator *evaluator_open(struct arena *arena, const struct tuning_job *j
     return NULL;
 }
 
-void evaluator_close(struct evaluator *e)
+void evaluator_close(struct evaluator_pool *e)
 {
     close(e->journal);
     folder_remove(e->scratch);

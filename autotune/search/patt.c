@@ -1,22 +1,22 @@
-/* PATT, for any number of sizes: the outer tile size from the balance of the copies, the others from a shrinking grid.
- * Around it, lanes are widened first, and every number is refined last. */
+/* The PATT search, extended to any number of tile sizes. It first widens the lanes. It then chooses the outer tile size
+ * so that the copies have equal work, finds the other sizes on a shrinking grid, and last refines every number. */
 #include "autotune/search/points.h"
 
 #include <math.h>
 
 enum { GRID = 8, MOST_ROUNDS = 12 };
 
-static const struct hole *hole_of(const struct search *s, int hole)
+static const struct hole *hole_of(const struct space_search *s, int hole)
 {
     return &s->space->holes.at[hole];
 }
 
-static bool is_tile(const struct search *s, int hole)
+static bool is_tile(const struct space_search *s, int hole)
 {
     return hole_of(s, hole)->kind == HOLE_TILE;
 }
 
-static void propose(const struct search *s, values_list *list, struct values values)
+static void propose(const struct space_search *s, values_list *list, struct hole_values values)
 {
     VEC_PUSH(s->tuner->arena, *list, values);
 }
@@ -24,7 +24,7 @@ static void propose(const struct search *s, values_list *list, struct values val
 /* ---- Good numbers ---- */
 
 /* A tile's size should be a multiple of this. A CPU's timings cannot tell finer steps apart. */
-static int quantum(const struct search *s, const struct values *values, int hole)
+static int quantum(const struct space_search *s, const struct hole_values *values, int hole)
 {
     enum { CPU_STEP = 8 };
     if (s->tuner->job->is_for_cpu)
@@ -32,19 +32,19 @@ static int quantum(const struct search *s, const struct values *values, int hole
     return space_lanes(s->space, values, hole);
 }
 
-static int rounded_up(const struct search *s, const struct values *values, int hole, int64_t size)
+static int rounded_up(const struct space_search *s, const struct hole_values *values, int hole, int64_t size)
 {
     int step = quantum(s, values, hole);
     return (int)MIN(ceil_div(MAX(size, 1), step) * step, hole_of(s, hole)->largest);
 }
 
 /* The least size that makes no more than this many tiles. */
-static int even_size(const struct search *s, const struct values *values, int hole, int64_t tiles)
+static int even_size(const struct space_search *s, const struct hole_values *values, int hole, int64_t tiles)
 {
     return rounded_up(s, values, hole, ceil_div(hole_of(s, hole)->extent, MAX(tiles, 1)));
 }
 
-int next_rung(const struct search *s, const struct values *values, int hole, int direction)
+int next_rung(const struct space_search *s, const struct hole_values *values, int hole, int direction)
 {
     int value = values->at[hole], extent = hole_of(s, hole)->extent;
     if (!is_tile(s, hole)) { /* 1, 2, 3, 4, 6, 8, 12, 16, ... */
@@ -58,8 +58,8 @@ int next_rung(const struct search *s, const struct values *values, int hole, int
     return below > 0 ? even_size(s, values, hole, ceil_div(extent, below)) : value;
 }
 
-/* The best point with one number changed. Tiles follow their lanes. */
-static struct values with(const struct search *s, struct values values, int hole, int64_t value)
+/* The best point with one number changed. If that is a lane count, the tile sizes are rounded to suit it. */
+static struct hole_values with(const struct space_search *s, struct hole_values values, int hole, int64_t value)
 {
     values.at[hole] = (int)MAX(MIN(value, hole_of(s, hole)->largest), 1);
     for (int h = 0; h < s->space->holes.count && !is_tile(s, hole); h++)
@@ -68,7 +68,7 @@ static struct values with(const struct search *s, struct values values, int hole
     return values;
 }
 
-static struct values scaled(const struct search *s, struct values values, int hole, double factor)
+static struct hole_values scaled(const struct space_search *s, struct hole_values values, int hole, double factor)
 {
     double wanted = values.at[hole] * factor;
     if (!is_tile(s, hole))
@@ -76,7 +76,8 @@ static struct values scaled(const struct search *s, struct values values, int ho
     return with(s, values, hole, even_size(s, &values, hole, llround(hole_of(s, hole)->extent / wanted)));
 }
 
-static struct values all_scaled(const struct search *s, struct values values, enum hole_kind kind, double factor)
+static struct hole_values all_scaled(const struct space_search *s, struct hole_values values, enum hole_kind kind,
+                                     double factor)
 {
     VEC_EACH(hole, s->space->holes)
         if (hole.kind == kind)
@@ -87,9 +88,9 @@ static struct values all_scaled(const struct search *s, struct values values, en
 /* ---- Lanes ---- */
 
 /* Halves the tiles, and then the lanes, until the design fits. */
-static void find_fit(struct search *s)
+static void find_fit(struct space_search *s)
 {
-    struct values values = s->best;
+    struct hole_values values = s->best;
     VEC_EACH(hole, s->space->holes)
         if (hole.kind == HOLE_TILE)
             values.at[hole_at] = rounded_up(s, &values, hole_at, values.at[hole_at]);
@@ -106,8 +107,9 @@ static void find_fit(struct search *s)
     search_all(s, whole);
 }
 
-/* More lanes may need larger tiles to be fed, or smaller ones to fit; and two stages may each hide the other's gain. */
-static bool widen(struct search *s)
+/* Tries more lanes. They may need larger tiles to keep them busy, or smaller ones to fit. Two stages may also have to
+ * be widened together, since the slower one hides the other's gain. */
+static bool widen(struct space_search *s)
 {
     values_list list = {0}, resized = {0};
     VEC_EACH(hole, s->space->holes)
@@ -122,7 +124,7 @@ static bool widen(struct search *s)
     return list.count > 1 && (search_all(s, list) || search_all(s, resized));
 }
 
-void patt_survey(struct search *s)
+void patt_survey(struct space_search *s)
 {
     tuner_step(s->tuner, "start");
     find_fit(s);
@@ -136,7 +138,7 @@ void patt_survey(struct search *s)
 /* ---- Step 1: the outer size ---- */
 
 /* The last pure dimension of the first tile, or else its last variable; -1 with no tile size to find. */
-static int outer_hole(const struct search *s)
+static int outer_hole(const struct space_search *s)
 {
     int outer = -1;
     VEC_EACH(hole, s->space->holes) {
@@ -148,7 +150,7 @@ static int outer_hole(const struct search *s)
     return outer;
 }
 
-static void balance_outer(struct search *s, int outer)
+static void balance_outer(struct space_search *s, int outer)
 {
     values_list list = {0};
     int step = quantum(s, &s->best, outer);
@@ -167,10 +169,11 @@ struct grid {
     int low[MOST_HOLES], high[MOST_HOLES]; /* by place in `holes`; the points lie above `low` */
 };
 
-/* Walks dimension `dim` upwards, climbing those inside it at each point, and leaves when that gets worse. */
-static double climb(struct search *s, const struct grid *grid, int dim, struct values values)
+/* Tries the values of grid dimension `dim` in rising order, searching the inner dimensions at each, and stops when the
+ * score gets worse. */
+static double climb(struct space_search *s, const struct grid *grid, int dim, struct hole_values values)
 {
-    struct values row[GRID];
+    struct hole_values row[GRID];
     int count = 0, hole = grid->holes[dim];
     for (int i = 1; i <= GRID; i++) {
         int64_t size = grid->low[dim] + ceil_div((int64_t)(grid->high[dim] - grid->low[dim]) * i, GRID);
@@ -190,7 +193,7 @@ static double climb(struct search *s, const struct grid *grid, int dim, struct v
 }
 
 /* A grid of many dimensions has too many points, so they are taken two at a time. */
-static void shrink_grid(struct search *s, struct grid grid)
+static void shrink_grid(struct space_search *s, struct grid grid)
 {
     for (bool has_step = true; has_step;) {
         climb(s, &grid, grid.count - 1, s->best);
@@ -205,7 +208,7 @@ static void shrink_grid(struct search *s, struct grid grid)
     }
 }
 
-static void search_grids(struct search *s, int outer)
+static void search_grids(struct space_search *s, int outer)
 {
     enum { MOST_DIMS = 2 };
     struct grid grid = {0};
@@ -223,7 +226,7 @@ static void search_grids(struct search *s, int outer)
 
 /* ---- Step 3: even cuts, and each number in turn ---- */
 
-static void try_even_cuts(struct search *s)
+static void try_even_cuts(struct space_search *s)
 {
     enum { MOST_TILES = 6 };
     VEC_EACH(hole, s->space->holes) {
@@ -234,12 +237,12 @@ static void try_even_cuts(struct search *s)
     }
 }
 
-static struct values stepped(const struct search *s, struct values values, int hole, int direction)
+static struct hole_values stepped(const struct space_search *s, struct hole_values values, int hole, int direction)
 {
     return with(s, values, hole, next_rung(s, &values, hole, direction));
 }
 
-static bool refine_one(struct search *s, int hole)
+static bool refine_one(struct space_search *s, int hole)
 {
     enum { WORD = 16 }; /* rows of such a multiple fill the bus's words */
     values_list list = {0};
@@ -259,8 +262,9 @@ static bool refine_one(struct search *s, int hole)
     return search_all(s, list);
 }
 
-/* At a cap, or where copies share the tiles, a number can only grow if another shrinks. */
-static bool trade(struct search *s)
+/* Tries growing one number while shrinking another. At a limit of the device, or where copies share the tiles, that is
+ * the only way to gain. */
+static bool trade(struct space_search *s)
 {
     enum { MOST_TRADERS = 6 };
     values_list list = {0};
@@ -269,7 +273,7 @@ static bool trade(struct search *s)
         for (int down = 0; down < count; down++) {
             if (up == down || s->best.at[up] == hole_of(s, up)->largest || is_tile(s, up) != is_tile(s, down))
                 continue;
-            struct values raised = stepped(s, s->best, up, 1);
+            struct hole_values raised = stepped(s, s->best, up, 1);
             propose(s, &list, stepped(s, raised, down, -1));
             propose(s, &list, scaled(s, raised, down, (double)s->best.at[up] / raised.at[up]));
             propose(s, &list, scaled(s, scaled(s, s->best, up, 2), down, 0.5));
@@ -277,8 +281,8 @@ static bool trade(struct search *s)
     return search_all(s, list);
 }
 
-/* Ends when a whole round gains next to nothing. */
-static void refine(struct search *s)
+/* Repeats until a pass over all the numbers gains next to nothing. */
+static void refine(struct space_search *s)
 {
     const double least_gain = 0.0005;
     double before = INFINITY;
@@ -291,7 +295,7 @@ static void refine(struct search *s)
     }
 }
 
-void patt_search(struct search *s)
+void patt_search(struct space_search *s)
 {
     patt_survey(s);
     int outer = outer_hole(s);

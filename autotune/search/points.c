@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A point that does not fit scores this, times how far over it is: so a search can find its way into the caps. */
+/* A point that does not fit scores this, times the factor by which it exceeds the limits. So a search is led towards
+ * points that fit. */
 static const double over_caps = 1e30;
 
 int64_t point_cycles(const struct point *point)
@@ -43,8 +44,9 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Clocks, made worse by a recurrence that lowers the clock by more than a quarter, and a little by size. Where the user
- * chose the hardware, size only settles near ties; otherwise twice the size must be 3.5% faster. */
+/* The score is the clocks, raised if a recurrence lowers the frequency by more than a quarter, and raised a little by
+ * size. If the user gave the schedule, size only decides near ties. Otherwise a design of twice the size must be 3.5%
+ * faster to win. */
 static double score_of(const struct tuner *t, struct point *point)
 {
     const struct verdict *estimate = &point->estimate;
@@ -125,9 +127,9 @@ bool tuner_run(struct tuner *t, struct point *const *points, int count, int repe
 
 /* ---- One space ---- */
 
-struct search search_new(struct tuner *t, struct space *space)
+struct space_search search_new(struct tuner *t, struct space *space)
 {
-    struct search s = {.tuner = t, .space = space, .best_score = INFINITY};
+    struct space_search s = {.tuner = t, .space = space, .best_score = INFINITY};
     space->id = t->tuning->spaces.count;
     VEC_PUSH(t->arena, t->tuning->spaces, space);
     VEC_EACH(hole, space->holes)
@@ -135,20 +137,20 @@ struct search search_new(struct tuner *t, struct space *space)
     return s;
 }
 
-static const char *schedule_of(const struct search *s, struct values *values)
+static const char *schedule_of(const struct space_search *s, struct hole_values *values)
 {
     VEC_EACH(hole, s->space->holes)
         values->at[hole_at] = MAX(MIN(values->at[hole_at], hole.largest), 1);
     return space_fill(s->tuner->arena, s->space, values);
 }
 
-/* Has the evaluator answer all that scoring these will ask. */
-static bool ask(struct search *s, const struct values *values, int count)
+/* Evaluates, side by side, everything that scoring these points will need. */
+static bool ask(struct space_search *s, const struct hole_values *values, int count)
 {
     struct tuner *t = s->tuner;
     struct question *questions = NEW_ARRAY(t->arena, struct question, count);
     for (int i = 0; i < count; i++) {
-        struct values copy = values[i];
+        struct hole_values copy = values[i];
         questions[i] = (struct question){t->job->is_for_cpu ? PROBE_RUN : PROBE_ESTIMATE, schedule_of(s, &copy), 0};
     }
     if (!evaluator_ask(t->evaluator, questions, count) || t->job->is_for_cpu || !t->job->measures)
@@ -162,7 +164,7 @@ static bool ask(struct search *s, const struct values *values, int count)
     return evaluator_ask(t->evaluator, questions, fitting);
 }
 
-static struct point *new_point(struct search *s, const struct values *values, const char *schedule)
+static struct point *new_point(struct space_search *s, const struct hole_values *values, const char *schedule)
 {
     struct tuner *t = s->tuner;
     struct tuning *tuning = t->tuning;
@@ -185,7 +187,7 @@ static struct point *new_point(struct search *s, const struct values *values, co
     return point;
 }
 
-double search_score(struct search *s, struct values values)
+double search_score(struct space_search *s, struct hole_values values)
 {
     struct tuner *t = s->tuner;
     const char *schedule = schedule_of(s, &values);
@@ -203,7 +205,7 @@ double search_score(struct search *s, struct values values)
     return score;
 }
 
-bool search_all(struct search *s, values_list list)
+bool search_all(struct space_search *s, values_list list)
 {
     enum { BATCH_A_JOB = 8 }; /* progress is shown between batches */
     int batch = BATCH_A_JOB * s->tuner->job->jobs;
@@ -216,9 +218,9 @@ bool search_all(struct search *s, values_list list)
     return s->best_score < before;
 }
 
-void search_foresee(struct search *s, const struct values *values, int count)
+void search_foresee(struct space_search *s, const struct hole_values *values, int count)
 {
-    struct values first = values[0];
+    struct hole_values first = values[0];
     const char *schedule = schedule_of(s, &first);
     struct question question = {s->tuner->job->is_for_cpu ? PROBE_RUN : PROBE_ESTIMATE, schedule, 0};
     if (!evaluator_answer(s->tuner->evaluator, question, &(bool){false}).is_known)

@@ -16,19 +16,19 @@ struct question {
     int repeat; /* tells apart the measurements of one schedule */
 };
 
-struct evaluator;
+struct evaluator_pool;
 
 /* NULL after an error. */
-struct evaluator *evaluator_open(struct arena *arena, const struct tuning_job *job);
-void evaluator_close(struct evaluator *e);
+struct evaluator_pool *evaluator_open(struct arena *arena, const struct tuning_job *job);
+void evaluator_close(struct evaluator_pool *e);
 /* Answers, side by side, the questions that have no answer yet. False after an error that ends the search. */
-bool evaluator_ask(struct evaluator *e, const struct question *questions, int count);
+bool evaluator_ask(struct evaluator_pool *e, const struct question *questions, int count);
 /* `*was_cached`: an earlier search left the answer. */
-struct verdict evaluator_answer(struct evaluator *e, struct question question, bool *was_cached);
+struct verdict evaluator_answer(struct evaluator_pool *e, struct question question, bool *was_cached);
 
 /* ---- space.c ---- */
 
-struct values {
+struct hole_values {
     int at[MOST_HOLES];
 };
 
@@ -40,12 +40,12 @@ struct extents {
 struct extents extents_of(struct arena *arena, const struct tuning_job *job);
 int64_t dim_extent_of(struct extents extents, const sl_func *func, int dim);
 
-/* The space of a pipeline's directives. NULL after an error. */
+/* The space of an algorithm's directives. NULL after an error. */
 struct space *space_new(struct arena *arena, const sl_pipeline *p, struct extents extents);
-const char *space_fill(struct arena *arena, const struct space *space, const struct values *values);
+const char *space_fill(struct arena *arena, const struct space *space, const struct hole_values *values);
 /* The lanes along a tile's variable, of which a good size is a multiple; and the copies that share the tiles. */
-int space_lanes(const struct space *space, const struct values *values, int hole);
-int space_copies(const struct space *space, const struct values *values);
+int space_lanes(const struct space *space, const struct hole_values *values, int hole);
+int space_copies(const struct space *space, const struct hole_values *values);
 
 /* ---- templates.c: the shapes of schedule to try when none is given ---- */
 
@@ -56,28 +56,28 @@ space_list templates_for(struct arena *arena, const struct tuning_job *job, stru
                          enum template_kind kind);
 bool has_long_reduction(struct arena *arena, const sl_pipeline *p, struct extents extents);
 
-/* ---- search.c: points and their scores ---- */
+/* ---- points.c: points and their scores ---- */
 
 struct tuner {
     struct arena *arena;
     struct diag *diag;
     const struct tuning_job *job;
     struct tuning *tuning;
-    struct evaluator *evaluator;
+    struct evaluator_pool *evaluator;
     struct map points; /* by schedule */
     const char *step;
 };
 
 /* The search of one space. After an error every score is INFINITY, so that a strategy soon ends. */
-struct search {
+struct space_search {
     struct tuner *tuner;
     const struct space *space;
-    struct values best;
+    struct hole_values best;
     double best_score;
     bool has_met_caps; /* some point did not fit */
 };
 
-typedef VEC(struct values) values_list;
+typedef VEC(struct hole_values) values_list;
 
 void tuner_step(struct tuner *t, const char *step);
 /* Runs the points, side by side, and scores them anew. */
@@ -87,25 +87,25 @@ bool score_fits(double score);
 double logic_share(struct area area, struct area caps);
 #define CROWDED 0.85
 
-struct search search_new(struct tuner *t, struct space *space);
+struct space_search search_new(struct tuner *t, struct space *space);
 /* Values are first brought into their ranges. */
-double search_score(struct search *s, struct values values);
+double search_score(struct space_search *s, struct hole_values values);
 /* Scores all, side by side. Returns whether one is the new best. */
-bool search_all(struct search *s, values_list list);
-/* Lets idle jobs evaluate the first few, which may never be asked for. The search is the same for any number of jobs.
- */
-void search_foresee(struct search *s, const struct values *values, int count);
+bool search_all(struct space_search *s, values_list list);
+/* Lets idle jobs evaluate the first few of these points ahead of need. The answers are only cached, so the search takes
+ * the same path with any number of jobs. */
+void search_foresee(struct space_search *s, const struct hole_values *values, int count);
 
 /* ---- Strategies ---- */
 
-/* The first stage of PATT: finds a point that fits, and widens its lanes while that pays. */
-void patt_survey(struct search *s);
-void patt_search(struct search *s);
+/* The first part of PATT: finds a point that fits, and widens its lanes while that pays. */
+void patt_survey(struct space_search *s);
+void patt_search(struct space_search *s);
 /* The sizes that cut an extent evenly, and the usual lane counts: the next above or below `value`, or `value`. */
-int next_rung(const struct search *s, const struct values *values, int hole, int direction);
+int next_rung(const struct space_search *s, const struct hole_values *values, int hole, int direction);
 
-void exhaustive_search(struct search *s);
-void anneal_search(struct search *s);
-void simplex_search(struct search *s);
+void exhaustive_search(struct space_search *s);
+void anneal_search(struct space_search *s);
+void simplex_search(struct space_search *s);
 
 #endif

@@ -40,7 +40,7 @@ struct evaluation_method {
 };
 
 struct tuning_job {
-    /* Each `?` in its directives is filled. If `picks_all`, its directives are only one candidate. */
+    /* Each `?` in its directives is filled. If `picks_all`, the tuner also tries schedules of its own. */
     const sl_pipeline *algorithm;
     const uint64_t *scalars;
     bool picks_all, is_for_cpu;
@@ -73,7 +73,7 @@ struct hole {
     int extent, largest, start;
 };
 
-/* A schedule with holes. */
+/* A schedule with holes. Each way to fill them is a point. */
 struct space {
     int id;
     const char *text;
@@ -104,7 +104,7 @@ struct tuning {
     point_list path;   /* each that was the best so far */
     point_list front;  /* each that no other beats in both clocks and size, the smallest first */
     const struct point *best;
-    int estimates, simulations, cached; /* the last are those of the others that an earlier search had left */
+    int estimates, simulations, cached; /* `cached` counts those that an earlier search had answered */
     VEC(const char *) notes;
 };
 

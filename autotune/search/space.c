@@ -61,7 +61,7 @@ struct space *space_new(struct arena *arena, const sl_pipeline *p, struct extent
     return space;
 }
 
-const char *space_fill(struct arena *arena, const struct space *space, const struct values *values)
+const char *space_fill(struct arena *arena, const struct space *space, const struct hole_values *values)
 {
     struct text text = {.arena = arena};
     const int *value = values->at;
@@ -81,7 +81,7 @@ const char *space_fill(struct arena *arena, const struct space *space, const str
     return text_string(&text);
 }
 
-static int number_at(const struct space *space, const struct values *values, const struct directive *directive,
+static int number_at(const struct space *space, const struct hole_values *values, const struct directive *directive,
                      const struct directive_var *var)
 {
     VEC_EACH(hole, space->holes)
@@ -90,7 +90,7 @@ static int number_at(const struct space *space, const struct values *values, con
     return var ? var->size : directive->count;
 }
 
-int space_lanes(const struct space *space, const struct values *values, int hole)
+int space_lanes(const struct space *space, const struct hole_values *values, int hole)
 {
     int lanes = 1;
     for (int d = 0; d < space->directives.count; d++) {
@@ -102,7 +102,7 @@ int space_lanes(const struct space *space, const struct values *values, int hole
     return lanes;
 }
 
-int space_copies(const struct space *space, const struct values *values)
+int space_copies(const struct space *space, const struct hole_values *values)
 {
     for (int d = 0; d < space->directives.count; d++)
         if (space->directives.at[d].kind == DIRECTIVE_PARALLEL)

@@ -9,8 +9,9 @@
 
 enum { MOST_PLAIN_POINTS = 4096, MOST_POINTS = 100000 };
 
-/* Counts down through the space, the holes first in `order` fastest. False after the last point. */
-static bool next_values(const struct search *s, const int *order, bool by_rungs, struct values *values)
+/* Steps to the next point, counting down like an odometer whose fastest digit is the first hole in `order`. False after
+ * the last point. */
+static bool next_values(const struct space_search *s, const int *order, bool by_rungs, struct hole_values *values)
 {
     for (int i = 0; i < s->space->holes.count; i++) {
         int hole = order[i], value = values->at[hole];
@@ -22,11 +23,11 @@ static bool next_values(const struct search *s, const int *order, bool by_rungs,
     return false;
 }
 
-/* Stops after `most`. Tiles count fastest, since their rungs depend on the lanes. */
-static values_list list_points(const struct search *s, bool by_rungs, int most)
+/* Lists up to `most` points. Tile sizes change fastest, since the sizes worth trying depend on the lanes. */
+static values_list list_points(const struct space_search *s, bool by_rungs, int most)
 {
     values_list list = {0};
-    struct values values = {0};
+    struct hole_values values = {0};
     int order[MOST_HOLES], count = 0;
     for (int is_shape = 0; is_shape < 2; is_shape++)
         VEC_EACH(hole, s->space->holes)
@@ -40,7 +41,7 @@ static values_list list_points(const struct search *s, bool by_rungs, int most)
     return list;
 }
 
-void exhaustive_search(struct search *s)
+void exhaustive_search(struct space_search *s)
 {
     struct tuner *t = s->tuner;
     values_list list = list_points(s, false, MOST_PLAIN_POINTS);
@@ -71,20 +72,20 @@ static double draw(uint64_t *state)
 }
 
 /* Each move scales one number by a random factor. The factors and the losses that are accepted both shrink. */
-void anneal_search(struct search *s)
+void anneal_search(struct space_search *s)
 {
     enum { MOVES_A_HOLE = 60 };
     const double first_heat = 0.1, last_heat = 0.001;
     int holes = s->space->holes.count, moves = MOVES_A_HOLE * holes;
     uint64_t dice = s->tuner->job->seed;
-    struct values here = s->best;
+    struct hole_values here = s->best;
     tuner_step(s->tuner, "anneal");
     double score = search_score(s, here);
     for (int move = 0; move < moves && diag_ok(s->tuner->diag); move++) {
         double age = (double)move / moves, heat = first_heat * pow(last_heat / first_heat, age);
         int hole = (int)(draw(&dice) * holes);
         double exponent = (2 * draw(&dice) - 1) * (1.5 - age), wanted = here.at[hole] * pow(2, exponent);
-        struct values there = here;
+        struct hole_values there = here;
         there.at[hole] =
             (int)fmax(fmin(exponent > 0 ? ceil(wanted) : floor(wanted), s->space->holes.at[hole].largest), 1);
         double trial = search_score(s, there);
@@ -97,13 +98,13 @@ void anneal_search(struct search *s)
 
 /* ---- Nelder-Mead, on the logarithms of the numbers ---- */
 
-struct vertex {
+struct simplex_vertex {
     double at[MOST_HOLES], score;
 };
 
-static struct vertex vertex_scored(struct search *s, struct vertex vertex)
+static struct simplex_vertex vertex_scored(struct space_search *s, struct simplex_vertex vertex)
 {
-    struct values values = {0};
+    struct hole_values values = {0};
     VEC_EACH(hole, s->space->holes) {
         vertex.at[hole_at] = fmax(fmin(vertex.at[hole_at], log2(hole.largest)), 0);
         values.at[hole_at] = (int)lround(exp2(vertex.at[hole_at]));
@@ -113,39 +114,40 @@ static struct vertex vertex_scored(struct search *s, struct vertex vertex)
 }
 
 /* from + share * (to - from) */
-static struct vertex along(struct search *s, const struct vertex *from, const struct vertex *to, double share)
+static struct simplex_vertex along(struct space_search *s, const struct simplex_vertex *from,
+                                   const struct simplex_vertex *to, double share)
 {
-    struct vertex vertex = {0};
+    struct simplex_vertex vertex = {0};
     for (int i = 0; i < s->space->holes.count; i++)
         vertex.at[i] = from->at[i] + share * (to->at[i] - from->at[i]);
     return vertex_scored(s, vertex);
 }
 
 /* Equal scores keep their order, so that the search is the same with any C library. */
-static void sort_vertices(struct vertex *simplex, int count)
+static void sort_vertices(struct simplex_vertex *simplex, int count)
 {
     for (int i = 1; i < count; i++)
         for (int j = i; j > 0 && simplex[j].score < simplex[j - 1].score; j--) {
-            struct vertex lower = simplex[j];
+            struct simplex_vertex lower = simplex[j];
             simplex[j] = simplex[j - 1];
             simplex[j - 1] = lower;
         }
 }
 
-static void move_simplex(struct search *s, struct vertex *simplex, int holes)
+static void move_simplex(struct space_search *s, struct simplex_vertex *simplex, int holes)
 {
-    struct vertex centre = {0}, *worst = &simplex[holes];
+    struct simplex_vertex centre = {0}, *worst = &simplex[holes];
     for (int v = 0; v < holes; v++)
         for (int i = 0; i < holes; i++)
             centre.at[i] += simplex[v].at[i] / holes;
-    struct vertex reflected = along(s, &centre, worst, -1);
+    struct simplex_vertex reflected = along(s, &centre, worst, -1);
     if (reflected.score < simplex[0].score) {
-        struct vertex expanded = along(s, &centre, worst, -2);
+        struct simplex_vertex expanded = along(s, &centre, worst, -2);
         *worst = expanded.score < reflected.score ? expanded : reflected;
     } else if (reflected.score < simplex[holes - 1].score) {
         *worst = reflected;
     } else {
-        struct vertex contracted = along(s, &centre, worst, reflected.score < worst->score ? -0.5 : 0.5);
+        struct simplex_vertex contracted = along(s, &centre, worst, reflected.score < worst->score ? -0.5 : 0.5);
         bool gains = contracted.score < fmin(reflected.score, worst->score);
         *worst = gains ? contracted : *worst;
         for (int v = 1; v <= holes && !gains; v++)
@@ -153,12 +155,12 @@ static void move_simplex(struct search *s, struct vertex *simplex, int holes)
     }
 }
 
-/* A simplex that has shrunk to a point asks nothing new, so the last moves are free. */
-void simplex_search(struct search *s)
+/* Once the simplex has shrunk to one point, its remaining moves need no new evaluations. */
+void simplex_search(struct space_search *s)
 {
     enum { MOVES_A_HOLE = 40 };
     int holes = s->space->holes.count;
-    struct vertex *simplex = NEW_ARRAY(s->tuner->arena, struct vertex, holes + 1), start = {0};
+    struct simplex_vertex *simplex = NEW_ARRAY(s->tuner->arena, struct simplex_vertex, holes + 1), start = {0};
     tuner_step(s->tuner, "simplex");
     for (int i = 0; i < holes; i++)
         start.at[i] = log2(s->best.at[i]);

@@ -119,7 +119,7 @@ static void add_lanes(struct drafter *d)
             add_open(d, "vectorize", output, free_var(d, output, 0));
 }
 
-/* For the long reductions from `first` on. */
+/* Adds directives that unroll the long reductions, from number `first` on. */
 static void add_unrolling(struct drafter *d, int first, bool has_pure_lanes)
 {
     for (int i = first; i < MIN(d->longs.count, MOST_REDUCTIONS); i++) {

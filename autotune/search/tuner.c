@@ -4,28 +4,28 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void run_strategy(struct search *s)
+static void run_strategy(struct space_search *s)
 {
-    static void (*const strategies[])(struct search *) = {[STRATEGY_PATT] = patt_search,
-                                                          [STRATEGY_EXHAUSTIVE] = exhaustive_search,
-                                                          [STRATEGY_ANNEAL] = anneal_search,
-                                                          [STRATEGY_SIMPLEX] = simplex_search};
+    static void (*const strategies[])(struct space_search *) = {[STRATEGY_PATT] = patt_search,
+                                                                [STRATEGY_EXHAUSTIVE] = exhaustive_search,
+                                                                [STRATEGY_ANNEAL] = anneal_search,
+                                                                [STRATEGY_SIMPLEX] = simplex_search};
     strategies[s->tuner->job->strategy](s);
     /* A strategy that never met the caps may have missed the small designs. */
     if (!score_fits(s->best_score)) {
         patt_survey(s);
-        search_score(s, (struct values){0});
+        search_score(s, (struct hole_values){0});
     }
 }
 
 /* ---- With no schedule ---- */
 
-typedef VEC(struct search) search_list;
+typedef VEC(struct space_search) search_list;
 
-static struct search *best_search(search_list searches, bool must_be_tiled)
+static struct space_search *best_search(search_list searches, bool must_be_tiled)
 {
-    struct search *best = NULL;
-    for (struct search *s = searches.at; s && s < searches.at + searches.count; s++)
+    struct space_search *best = NULL;
+    for (struct space_search *s = searches.at; s && s < searches.at + searches.count; s++)
         if ((s->space->is_tiled || !must_be_tiled) && (!best || s->best_score < best->best_score))
             best = s;
     return best;
@@ -35,7 +35,7 @@ static bool survey(struct tuner *t, struct extents extents, enum template_kind k
 {
     space_list spaces = templates_for(t->arena, t->job, extents, kind);
     VEC_EACH(space, spaces) {
-        struct search s = search_new(t, space);
+        struct space_search s = search_new(t, space);
         patt_survey(&s);
         VEC_PUSH(t->arena, *searches, s);
     }
@@ -64,7 +64,7 @@ static void pick_all(struct tuner *t, struct extents extents)
         fits = survey(t, extents, TEMPLATES_TILED, &searches);
     if (!t->job->is_for_cpu && !fits)
         survey(t, extents, TEMPLATES_SERIAL, &searches);
-    struct search *best = best_search(searches, false), *tiled = best_search(searches, true);
+    struct space_search *best = best_search(searches, false), *tiled = best_search(searches, true);
     if (!best)
         return;
     if (tiled && tiled != best && (t->job->is_for_cpu || tiled->best_score < tile_gain * best->best_score))
@@ -233,7 +233,7 @@ static bool search_spaces(struct tuner *t)
     struct extents extents = extents_of(t->arena, t->job);
     struct space *given = t->job->picks_all ? NULL : space_new(t->arena, t->job->algorithm, extents);
     if (given) {
-        struct search s = search_new(t, given);
+        struct space_search s = search_new(t, given);
         run_strategy(&s);
     } else if (t->job->picks_all) {
         pick_all(t, extents);

@@ -5,7 +5,7 @@
 enum { MOST_TRIED = 1 << 20 };
 
 /* f(x, y) = outside ? constant : source(index[0](x), index[1](y)) */
-struct view {
+struct boundary_view {
     const sl_func *source;
     struct expr_order index[MAX_RANK];
     VEC(struct expr_order) tests[MAX_RANK];
@@ -61,8 +61,8 @@ static int64_t value_at(const struct recogniser *r, struct expr_order exprs, int
     return (int64_t)value;
 }
 
-/* A point is outside if any of the tests gives its sense. */
-static bool add_tests(struct arena *arena, struct view *view, sl_expr *e, bool sense)
+/* Collects the tests of a condition. A point is outside if any one test has the truth value that is stored with it. */
+static bool add_tests(struct arena *arena, struct boundary_view *view, sl_expr *e, bool sense)
 {
     if (e->op == OP_NOT)
         return add_tests(arena, view, e->args[0], !sense);
@@ -92,7 +92,7 @@ static bool is_plain_read(const sl_expr *e)
     return e->op == OP_READ;
 }
 
-static bool view_of(struct arena *arena, const sl_func *func, struct view *view)
+static bool view_of(struct arena *arena, const sl_func *func, struct boundary_view *view)
 {
     sl_expr *e = pure_value(func);
     if (e && e->op == OP_SELECT) {
@@ -117,7 +117,7 @@ static bool view_of(struct arena *arena, const sl_func *func, struct view *view)
     return true;
 }
 
-static bool is_outside(const struct recogniser *r, const struct view *view, int dim, int64_t at)
+static bool is_outside(const struct recogniser *r, const struct boundary_view *view, int dim, int64_t at)
 {
     VEC_EACH(test, view->tests[dim])
         if (value_at(r, test, at) == view->senses[dim].at[test_at])
@@ -133,8 +133,8 @@ static int source_index(const struct recogniser *r, const sl_func *func)
     return index;
 }
 
-/* Whether the view is the form's rule around its box, wherever it is needed. */
-static bool follows_rule(const struct recogniser *r, const struct view *view, const struct box *needed,
+/* Whether the view gives the same values as the boundary rule of `form`, at every point that is needed of it. */
+static bool follows_rule(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
                          const struct halide_form *form)
 {
     for (int d = 0; d < view->source->rank; d++) {
@@ -153,9 +153,10 @@ static bool follows_rule(const struct recogniser *r, const struct view *view, co
     return true;
 }
 
-/* The box of the source's points that the view shows. False if it shows none, or only each at its own place. */
-static bool shown_box(const struct recogniser *r, const struct view *view, const struct box *needed, int source,
-                      struct box *box)
+/* Finds the box of the source's points that the view reads. False if it reads none, or reads each only at its own
+ * coordinates, in which case it is no boundary condition. */
+static bool shown_box(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
+                      int source, struct box *box)
 {
     bool reaches_out = false;
     for (int d = 0; d < view->source->rank; d++) {
@@ -177,7 +178,7 @@ static bool shown_box(const struct recogniser *r, const struct view *view, const
     return reaches_out;
 }
 
-static bool find_rule(const struct recogniser *r, const struct view *view, const struct box *needed,
+static bool find_rule(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
                       struct halide_form *form)
 {
     for (form->boundary = BOUNDARY_REPEAT_EDGE; form->boundary <= BOUNDARY_CONSTANT; form->boundary++)
@@ -186,8 +187,9 @@ static bool find_rule(const struct recogniser *r, const struct view *view, const
     return false;
 }
 
-/* The rule goes to the input itself if it can: then what is computed from each pixel alone need not be bounded too. */
-static bool bound_input(const struct recogniser *r, const struct view *view, const struct box *needed,
+/* Moves the rule to the input itself, where that is possible. A function that is computed from each pixel alone then
+ * needs no rule of its own. */
+static bool bound_input(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
                         struct halide_form *form, struct halide_form *input)
 {
     struct halide_form whole = *form;
@@ -207,7 +209,7 @@ void recognise_boundaries(const struct halide_program *program, struct rebuilt p
     struct recogniser r = {program, plain, regions, NEW_ARRAY(program->arena, uint64_t, plain.p->expr_count)};
     for (int i = program->funcs.count - 1; i >= program->first_defined; i--) {
         const struct box *needed = needed_box(regions, plain.funcs[i]);
-        struct view view = {0};
+        struct boundary_view view = {0};
         if (!needed || program->funcs.at[i].port >= 0 || forms[i].table.data ||
             !view_of(program->arena, plain.funcs[i], &view))
             continue;

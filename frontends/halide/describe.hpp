@@ -61,8 +61,8 @@ class Describer
         return list(all, [&](const Expr &e) { return expr(e); });
     }
 
-    /* Equal nodes are one. `first` and `second` are `index` and `part` of struct halide_node; an operator's `second`
-     * says that its result can differ from Halide's. */
+    /* Returns the number of a node, and gives equal nodes the same number. `first` and `second` become `index` and
+     * `part` of struct halide_node. For an operator, `second` says that its result can differ from Halide's. */
     string node(const string &op, Type t, const vector<Expr> &args, int64_t first = 0, int second = 0)
     {
         string text = list({json_string(op), type(t), exprs(args), number(first), number(second)});
@@ -195,7 +195,7 @@ class Describer
                "write it with scalar operators");
     }
 
-    /* Of an expression without lets. */
+    /* The node of an expression, which must have no lets. */
     string expr(const Expr &e)
     {
         if (!known.count(e))
@@ -208,7 +208,7 @@ class Describer
         return e.defined() ? expr(substitute_in_all_lets(e)) : "-1";
     }
 
-    /* A hint that Sluice cannot follow is no hint. */
+    /* A hint that Sluice cannot express is dropped. */
     string hint(const Expr &e)
     {
         try {

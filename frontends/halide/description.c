@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct reader {
+struct description_reader {
     struct halide_program *program;
     struct arena *arena;
     const char *source; /* the generator's text */
@@ -85,8 +85,8 @@ static bool is_assignment(const char *at)
     return at[0] == '=' && at[1] != '=';
 }
 
-/* Halide keeps no places. So this is the line that spells out definition `k` of a function of this name, or else the
- * one that has the name in quotes; or 0. */
+/* Halide records no source lines, so this searches the text. It returns the line that spells out definition `k` of a
+ * function of this name, or else the line that has the name in quotes, or else 0. */
 static int line_of(const char *source, const char *name, int k)
 {
     const char *found = NULL;
@@ -103,7 +103,7 @@ static int line_of(const char *source, const char *name, int k)
     return line;
 }
 
-static void name_vars(struct reader *r, struct halide_func *func, const json_t *vars)
+static void name_vars(struct description_reader *r, struct halide_func *func, const json_t *vars)
 {
     struct map taken = {0};
     for (int pass = 0; pass < 2; pass++)
@@ -118,7 +118,7 @@ static void name_vars(struct reader *r, struct halide_func *func, const json_t *
 }
 
 /* r$x is r_x, or rx if the RDom has no name. */
-static const char *rvar_name(struct reader *r, const char *name)
+static const char *rvar_name(struct description_reader *r, const char *name)
 {
     const char *stem = stem_of(r->arena, name);
     const char *side = strrchr(name, '$') ? strrchr(name, '$') + 1 : "";
@@ -131,7 +131,7 @@ static const char *rvar_name(struct reader *r, const char *name)
 
 /* ---- The parts ---- */
 
-static bool check_rank(const struct reader *r, const char *name, size_t rank)
+static bool check_rank(const struct description_reader *r, const char *name, size_t rank)
 {
     if (rank <= MAX_RANK)
         return true;
@@ -140,13 +140,13 @@ static bool check_rank(const struct reader *r, const char *name, size_t rank)
     return diag_hint(r->program->diag, "a function can have up to %d", MAX_RANK);
 }
 
-static void add_func(struct reader *r, struct halide_func func)
+static void add_func(struct description_reader *r, struct halide_func func)
 {
     func.caller = func.call = -1;
     VEC_PUSH(r->arena, r->program->funcs, func);
 }
 
-static void read_port(struct reader *r, const json_t *item, bool is_output)
+static void read_port(struct description_reader *r, const json_t *item, bool is_output)
 {
     const json_t *hints = json_array_get(item, 3);
     struct halide_port port = {
@@ -172,7 +172,7 @@ static void read_port(struct reader *r, const json_t *item, bool is_output)
     VEC_PUSH(r->arena, r->program->ports, port);
 }
 
-static void read_table(struct reader *r, const json_t *item)
+static void read_table(struct description_reader *r, const json_t *item)
 {
     const json_t *sides = json_array_get(item, 2);
     struct halide_func func = {.kind = FUNC_TABLE, .rank = (int)json_array_size(sides), .port = -1};
@@ -193,7 +193,7 @@ static void read_table(struct reader *r, const json_t *item)
     add_func(r, func);
 }
 
-static struct halide_definition read_definition(struct reader *r, const json_t *item, int line)
+static struct halide_definition read_definition(struct description_reader *r, const json_t *item, int line)
 {
     struct halide_definition definition = {.args = nodes_at(r->arena, item, 0),
                                            .values = nodes_at(r->arena, item, 1),
@@ -209,7 +209,7 @@ static struct halide_definition read_definition(struct reader *r, const json_t *
     return definition;
 }
 
-static void read_func(struct reader *r, const json_t *item)
+static void read_func(struct description_reader *r, const json_t *item)
 {
     const struct halide_program *program = r->program;
     const json_t *vars = json_array_get(item, 1);
@@ -239,7 +239,7 @@ static bool is_among(const char *name, const char *const *names)
     return *names;
 }
 
-static void read_node(struct reader *r, const json_t *item)
+static void read_node(struct description_reader *r, const json_t *item)
 {
     static const char *const leaves[] = {"const", "var", "rvar", "scalar", "min_of", "extent_of"};
     struct halide_program *program = r->program;
@@ -250,7 +250,7 @@ static void read_node(struct reader *r, const json_t *item)
                                .index = json_integer_value(json_array_get(item, 3)),
                                .part = integer_at(item, 4)};
     for (int kind = 0; kind < COUNT_OF(leaves); kind++)
-        node.kind = strcmp(node.op, leaves[kind]) == 0 ? (enum node_kind)kind : node.kind;
+        node.kind = strcmp(node.op, leaves[kind]) == 0 ? (enum halide_node_kind)kind : node.kind;
     if (is_among(node.op, (const char *[]){"input", "table", "call", NULL})) {
         node.kind = NODE_READ;
         node.index += node.op[0] == 'c' ? program->first_defined : node.op[0] == 't' ? r->first_table : 0;
@@ -295,7 +295,7 @@ static void note_calls(struct calls *calls, int caller, node_list nodes)
 }
 
 /* An inline reduction's variables take the names that they have in its caller. */
-static void adopt_names(struct reader *r, struct halide_func *func)
+static void adopt_names(struct description_reader *r, struct halide_func *func)
 {
     const struct halide_program *program = r->program;
     struct map taken = {0};
@@ -310,7 +310,7 @@ static void adopt_names(struct reader *r, struct halide_func *func)
         func->definitions.at[k].line = program->funcs.at[func->caller].definitions.at[0].line;
 }
 
-static void find_callers(struct reader *r)
+static void find_callers(struct description_reader *r)
 {
     static const char *const reductions[] = {"sum",     "saturating_sum", "product", "minimum",
                                              "maximum", "argmin",         "argmax",  NULL};
@@ -336,7 +336,7 @@ static void find_callers(struct reader *r)
 
 /* ---- The whole ---- */
 
-static void read_error(struct reader *r, const json_t *error, const char **untyped)
+static void read_error(struct description_reader *r, const json_t *error, const char **untyped)
 {
     struct diag *diag = r->program->diag;
     char *cause = arena_string(r->arena, string_at(r->arena, error, 0));
@@ -352,7 +352,7 @@ static void read_error(struct reader *r, const json_t *error, const char **untyp
         *untyped = subject;
 }
 
-static void read_program(struct reader *r, const json_t *root)
+static void read_program(struct description_reader *r, const json_t *root)
 {
     struct halide_program *program = r->program;
     size_t i;
@@ -382,7 +382,7 @@ static void read_program(struct reader *r, const json_t *root)
 struct halide_program *halide_read(struct arena *arena, struct diag *diag, const char *path, const char *answer,
                                    const char **untyped)
 {
-    struct reader r = {.program = NEW(arena, struct halide_program), .arena = arena};
+    struct description_reader r = {.program = NEW(arena, struct halide_program), .arena = arena};
     *r.program = (struct halide_program){.arena = arena, .diag = diag, .path = path};
     r.source = file_read(arena, diag, path, NULL);
     json_error_t error;

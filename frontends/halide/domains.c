@@ -14,8 +14,8 @@ struct limit {
     int64_t bound;
 };
 
-/* Halide has simplified the condition, which leaves such a variable alone on its side. */
-static bool limit_of(struct scope *scope, int condition, struct limit *limit)
+/* Reads a condition as a limit, if it is one. Halide has simplified it, so the variable stands alone on one side. */
+static bool limit_of(struct rebuild_scope *scope, int condition, struct limit *limit)
 {
     const struct halide_node *nodes = scope->b->program->nodes.at;
     const char *op = nodes[condition].op;
@@ -31,7 +31,8 @@ static bool limit_of(struct scope *scope, int condition, struct limit *limit)
     return true;
 }
 
-bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum node_kind kind, int index)
+bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum halide_node_kind kind,
+                int index)
 {
     VEC_EACH(at, nodes) {
         const struct halide_node *node = &program->nodes.at[at];
@@ -44,7 +45,7 @@ bool holds_node(const struct halide_program *program, struct map *seen, node_lis
     return false;
 }
 
-static void refuse_unbounded(const struct scope *scope, struct halide_rvar rvar, int line)
+static void refuse_unbounded(const struct rebuild_scope *scope, struct halide_rvar rvar, int line)
 {
     const struct halide_program *program = scope->b->program;
     struct diag *diag = scope->b->p->diag;
@@ -66,7 +67,8 @@ static sl_expr *both(sl_pipeline *p, sl_expr *a, sl_expr *b)
 }
 
 /* Declares reduction variable `i`. Where its bounds vary, it runs over all that they can cover, under `*condition`. */
-static void declare_rvar(struct scope *scope, const struct halide_definition *definition, int i, sl_expr **condition)
+static void declare_rvar(struct rebuild_scope *scope, const struct halide_definition *definition, int i,
+                         sl_expr **condition)
 {
     struct rebuilder *b = scope->b;
     struct halide_rvar rvar = definition->rvars.at[i];
@@ -94,7 +96,8 @@ static void declare_rvar(struct scope *scope, const struct halide_definition *de
     if (!*shared || (i > 0 && (*shared)->rvar->id < scope->rvars[i - 1]->rvar->id))
         *shared = sl_new_rvar(b->p, rvar.name, sl_int(b->p, (int64_t)steps.lo), sl_int(b->p, count));
     sl_expr *r = scope->rvars[i] = *shared;
-    /* Halide runs over all of a domain, but an update here only over the variables that it names. */
+    /* Halide repeats an update over every variable of its domain. Sluice repeats it only over the variables that it
+     * names. */
     struct map seen = {0};
     bool is_named = holds_node(b->program, &seen, definition->args, NODE_RVAR, i) ||
                     holds_node(b->program, &seen, definition->values, NODE_RVAR, i);
@@ -104,7 +107,7 @@ static void declare_rvar(struct scope *scope, const struct halide_definition *de
         *condition = both(b->p, *condition, sl_lt(b->p, r, end));
 }
 
-sl_expr *declare_domain(struct scope *scope, const struct halide_definition *definition)
+sl_expr *declare_domain(struct rebuild_scope *scope, const struct halide_definition *definition)
 {
     sl_pipeline *p = scope->b->p;
     sl_expr *condition = NULL;

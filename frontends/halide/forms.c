@@ -108,7 +108,8 @@ static void tabulate(const struct halide_program *program, int func, const struc
         *form = (struct halide_form){.box = *box, .table = table};
 }
 
-/* A costly function of its coordinates alone is computed now, if it is a short curve or each point is read often. */
+/* A costly function that depends only on its coordinates becomes a table, if it is short and has one dimension or if
+ * each of its points is read often. */
 static void choose_tables(const struct halide_program *program, struct rebuilt plain, const struct region *regions,
                           struct halide_form *forms)
 {
@@ -155,7 +156,7 @@ sl_pipeline *halide_import(struct halide_program *program)
     struct halide_form *forms = NEW_ARRAY(program->arena, struct halide_form, program->funcs.count);
     choose_tables(program, plain, regions, forms);
     order_dimensions(program, plain, regions, forms);
-    /* A rule would also cover a read that Halide would refuse. */
+    /* This is found before any boundary rule is added, since a rule would hide a read that Halide refuses. */
     program->may_overrun = may_overrun(plain.p, regions);
     if (!program->may_overrun)
         recognise_boundaries(program, plain, regions, forms);

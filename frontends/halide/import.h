@@ -6,7 +6,7 @@
 
 enum { MOST_CHANNELS = 4 };
 
-enum node_kind { NODE_CONST, NODE_VAR, NODE_RVAR, NODE_SCALAR, NODE_MIN, NODE_EXTENT, NODE_READ, NODE_OPERATOR };
+enum halide_node_kind { NODE_CONST, NODE_VAR, NODE_RVAR, NODE_SCALAR, NODE_MIN, NODE_EXTENT, NODE_READ, NODE_OPERATOR };
 
 /* What a node's value depends on. */
 enum { ON_POINT = 1, ON_DATA = 2, ON_INPUT_SIDES = 4, ON_OUTPUT_SIDES = 8 };
@@ -14,7 +14,7 @@ enum { ON_POINT = 1, ON_DATA = 2, ON_INPUT_SIDES = 4, ON_OUTPUT_SIDES = 8 };
 typedef VEC(int) node_list;
 
 struct halide_node {
-    enum node_kind kind;
+    enum halide_node_kind kind;
     const char *op;
     sl_type type;
     node_list args;
@@ -24,7 +24,7 @@ struct halide_node {
     bool is_inexact;
 };
 
-/* Nodes, or -1. */
+/* What the generator says of one dimension of a buffer. Each field is a node, or -1 if it says nothing. */
 struct halide_hint {
     int estimated_min, estimated_extent, required_min, required_extent;
 };
@@ -47,14 +47,15 @@ struct halide_func {
     int port; /* that this function is, or -1 */
     const char *vars[MAX_RANK];
     VEC(struct halide_definition) definitions;
-    /* Of an inline reduction that one definition calls: its function and the call's node. Else -1. */
+    /* For an inline reduction that only one definition calls, these are the calling function and the call's node.
+     * Otherwise they are -1. */
     int caller, call;
     struct array table;
     struct box box; /* of a table */
     bool is_inexact;
 };
 
-/* How a function is put for hardware. A zeroed one leaves it as it is. */
+/* How a function is rearranged for hardware. A zeroed form leaves it as it is. */
 struct halide_form {
     bool is_reordered;
     int order[MAX_RANK]; /* dimension i in the algorithm is the generator's order[i] */
@@ -89,7 +90,7 @@ int64_t plain_origin(const struct halide_program *program, int func, int dim);
 /* ---- domains.c ---- */
 
 /* Whether the nodes, or their operands, include one of this kind and index. */
-bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum node_kind kind,
+bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum halide_node_kind kind,
                 int index);
 
 /* ---- undef.c ---- */

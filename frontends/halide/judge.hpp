@@ -31,8 +31,9 @@ static bool uses_output_sides(const Program &program)
     return finder.has_found;
 }
 
-/* A reader of each output lets Halide compute more of it than its buffer holds, as a histogram's updates may need. But
- * an output has a min and an extent only if it is the pipeline's own. */
+/* Each output is read through a further Func, so that Halide may compute more of it than its buffer holds, as the
+ * updates of a histogram can need. But the generator can ask for an output's min and extent only if it is an output of
+ * the Halide pipeline itself. */
 static vector<Func> pipeline_outputs(const Program &program)
 {
     vector<Func> funcs;

@@ -19,7 +19,7 @@ static bool is_maths(const Call *call)
     return call->type == Float(32) && is_among(library_name(call), {"exp", "log", "sin", "cos", "tanh", "pow"});
 }
 
-/* Around 0 or pi / 4, whichever is nearer, eight terms of the series are enough. */
+/* The arctangent of y / x. Eight terms of its series are enough, taken around 0 or pi / 4, whichever is nearer. */
 static Expr angle_of(const Expr &y, const Expr &x)
 {
     const float pi = 3.14159265f;
@@ -86,7 +86,8 @@ static Expr float_of_bits(const FloatFormat &f, const Expr &bits)
     const Expr unit = f.word(uint64_t(1) << f.fraction_bits);
     Expr field = (bits >> f.fraction_bits) & (2 * f.bias + 1), fraction = bits & (unit - 1);
     Expr value = cast(f.real, select(field == 0, fraction << 1, fraction | unit)) * f.power(-f.fraction_bits);
-    /* Downwards from the top of its half of the exponents, so that no step is smaller than the result. */
+    /* The value is scaled down from the largest exponent of its half of the range, so no partial result is smaller than
+     * the final one. */
     Expr is_large = field > f.bias, steps = select(is_large, f.word(2 * f.bias), f.word(f.bias)) - field;
     value = select(is_large, value * f.power(f.bias), value);
     for (int k = 0; k < f.exponent_bits - 1; k++)
@@ -183,7 +184,7 @@ static Expr lower_strict(const Call *call)
     return found == operators.end() ? Expr() : found->second(call->args[0], call->args[1]);
 }
 
-/* Undefined if the call has no such form. */
+/* Returns an undefined Expr if the call cannot be lowered. */
 static Expr lower_call(const Call *call)
 {
     const vector<Expr> &args = call->args;

@@ -52,7 +52,7 @@ static void keep_file_order(sl_pipeline *p, sl_func *func, const struct halide_f
 /* ---- Expressions ---- */
 
 /* An index of function `func`, in the algorithm's coordinates. A pure variable stays bare where it can. */
-static sl_expr *index_of(struct scope *scope, int func, int dim, int at)
+static sl_expr *index_of(struct rebuild_scope *scope, int func, int dim, int at)
 {
     struct rebuilder *b = scope->b;
     const struct halide_node *node = &b->program->nodes.at[at];
@@ -62,8 +62,9 @@ static sl_expr *index_of(struct scope *scope, int func, int dim, int at)
     return plus(b->p, var, origin(b, scope->func, (int)node->index) - origin(b, func, dim));
 }
 
-/* Strips the clamps that an input's repeat_edge would do as well, since that rule streams. */
-static int unclamped(struct scope *scope, int input, int dim, int at)
+/* Removes a clamp that gives the same values as a repeat_edge rule on the input. The rule can be streamed, and the
+ * clamp cannot. */
+static int unclamped(struct rebuild_scope *scope, int input, int dim, int at)
 {
     struct rebuilder *b = scope->b;
     const struct halide_node *node = &b->program->nodes.at[at];
@@ -81,7 +82,7 @@ static int unclamped(struct scope *scope, int input, int dim, int at)
     return at;
 }
 
-static sl_expr *read_at(struct scope *scope, int func, node_list args, int element)
+static sl_expr *read_at(struct rebuild_scope *scope, int func, node_list args, int element)
 {
     struct rebuilder *b = scope->b;
     const struct halide_form *form = form_of(b, func);
@@ -105,7 +106,7 @@ static sl_expr *scalar_at(struct rebuilder *b, int index)
         return constant(b->p, scalar->type, scalar->value);
     if (b->scalars[index])
         return b->scalars[index];
-    struct scope scope = {.b = b, .func = -1};
+    struct rebuild_scope scope = {.b = b, .func = -1};
     sl_expr *reset = b->scalars[index] = constant(b->p, scalar->type, 0);
     uint64_t value;
     if (scalar->reset >= 0 && node_expr(&scope, scalar->reset) &&
@@ -123,7 +124,7 @@ static sl_expr *scalar_at(struct rebuilder *b, int index)
     return b->scalars[index] = limits[0] ? sl_max(b->p, param, limits[0]) : param;
 }
 
-static sl_expr *operation(struct scope *scope, const struct halide_node *node)
+static sl_expr *operation(struct rebuild_scope *scope, const struct halide_node *node)
 {
     static const struct {
         const char *name;
@@ -177,7 +178,7 @@ static sl_expr *operation(struct scope *scope, const struct halide_node *node)
     return strcmp(node->op, "select") == 0 ? sl_select(p, args[0], args[1], args[2]) : sl_cast(p, node->type, args[0]);
 }
 
-static sl_expr *new_expr(struct scope *scope, const struct halide_node *node)
+static sl_expr *new_expr(struct rebuild_scope *scope, const struct halide_node *node)
 {
     struct rebuilder *b = scope->b;
     int index = (int)node->index;
@@ -203,7 +204,7 @@ static sl_expr *new_expr(struct scope *scope, const struct halide_node *node)
     }
 }
 
-sl_expr *node_expr(struct scope *scope, int node)
+sl_expr *node_expr(struct rebuild_scope *scope, int node)
 {
     sl_expr **slot = (sl_expr **)map_slot(scope->b->p->arena, &scope->built, &node, sizeof node);
     if (!*slot && sl_ok(scope->b->p))
@@ -216,7 +217,8 @@ sl_expr *node_expr(struct scope *scope, int node)
 static void define(struct rebuilder *b, int func, const struct halide_definition *definition)
 {
     sl_pipeline *p = b->p;
-    struct scope scope = {.b = b, .func = func, .rvars = NEW_ARRAY(p->arena, sl_expr *, definition->rvars.count)};
+    struct rebuild_scope scope = {
+        .b = b, .func = func, .rvars = NEW_ARRAY(p->arena, sl_expr *, definition->rvars.count)};
     sl_at(p, b->program->path, definition->line);
     sl_expr *condition = declare_domain(&scope, definition);
 
@@ -225,7 +227,7 @@ static void define(struct rebuilder *b, int func, const struct halide_definition
         int dim = dim_at(form_of(b, func), i);
         const struct halide_node *arg = &b->program->nodes.at[definition->args.at[dim]];
         indices[i] = index_of(&scope, func, dim, definition->args.at[dim]);
-        if (arg->kind == NODE_VAR && arg->index != dim) /* bare, it would make this dimension pure */
+        if (arg->kind == NODE_VAR && arg->index != dim) /* a bare variable would make this dimension pure */
             indices[i] = sl_add(p, indices[i], sl_int(p, 0));
     }
     sl_expr **values = NEW_ARRAY(p->arena, sl_expr *, definition->values.count);
@@ -376,7 +378,7 @@ bool node_number(const struct halide_program *program, int node, int64_t *number
         return false;
     struct diag quiet = {.arena = program->arena};
     struct rebuilder b = rebuilder_new(program, &quiet, NULL);
-    struct scope scope = {.b = &b, .func = -1};
+    struct rebuild_scope scope = {.b = &b, .func = -1};
     return is_number(&b, node_expr(&scope, node), number);
 }
 
@@ -385,7 +387,7 @@ uint64_t halide_typical_value(const struct halide_program *program, const struct
     struct diag quiet = {.arena = program->arena};
     struct rebuilder b = rebuilder_new(program, &quiet, NULL);
     int node = scalar->estimate >= 0 ? scalar->estimate : scalar->reset;
-    sl_expr *e = node >= 0 ? node_expr(&(struct scope){.b = &b, .func = -1}, node) : NULL;
+    sl_expr *e = node >= 0 ? node_expr(&(struct rebuild_scope){.b = &b, .func = -1}, node) : NULL;
     uint64_t value;
     if (e && interval_is_point(&b.intervals, e, &value) && (value || scalar->estimate >= 0))
         return value;

@@ -16,7 +16,7 @@ struct rebuilder {
 };
 
 /* The definition that is being built. `func` is -1 outside any. */
-struct scope {
+struct rebuild_scope {
     struct rebuilder *b;
     int func;
     sl_expr **rvars;
@@ -47,17 +47,17 @@ static inline bool is_number(struct rebuilder *b, const sl_expr *e, int64_t *num
 
 /* ---- rebuild.c ---- */
 
-sl_expr *node_expr(struct scope *scope, int node);
+sl_expr *node_expr(struct rebuild_scope *scope, int node);
 
 /* ---- variants.c ---- */
 
 /* What the program's variant has in place of an operator's `value`. */
-sl_expr *varied(struct scope *scope, const struct halide_node *node, sl_expr *value);
+sl_expr *varied(struct rebuild_scope *scope, const struct halide_node *node, sl_expr *value);
 
 /* ---- domains.c ---- */
 
 /* Declares the definition's reduction variables. Returns the condition under which a step takes effect, or NULL if all
  * do. */
-sl_expr *declare_domain(struct scope *scope, const struct halide_definition *definition);
+sl_expr *declare_domain(struct rebuild_scope *scope, const struct halide_definition *definition);
 
 #endif

@@ -13,28 +13,29 @@ struct settler {
 };
 
 /* An algorithm that is built to be measured. `regions` is NULL if that failed. */
-struct probe {
+struct trial_algorithm {
     struct diag *diag;
     struct rebuilt built;
     struct region *regions;
 };
 
-static struct probe probe_new(const struct halide_program *program, const struct halide_port *outputs, int count)
+static struct trial_algorithm probe_new(const struct halide_program *program, const struct halide_port *outputs,
+                                        int count)
 {
     struct arena *arena = arena_new();
-    struct probe probe = {.diag = NEW(arena, struct diag)};
+    struct trial_algorithm probe = {.diag = NEW(arena, struct diag)};
     probe.diag->arena = arena;
     probe.built = rebuild(program, probe.diag, outputs, count, NULL, false);
     probe.regions = probe.built.p ? regions_estimate(arena, probe.built.p, NULL) : NULL;
     return probe;
 }
 
-static void probe_free(struct probe probe)
+static void probe_free(struct trial_algorithm probe)
 {
     arena_free(probe.diag->arena);
 }
 
-static struct probe probe_all(const struct halide_program *program)
+static struct trial_algorithm probe_all(const struct halide_program *program)
 {
     int first = first_output(program);
     return probe_new(program, program->ports.at + first, program->ports.count - first);
@@ -108,22 +109,22 @@ void halide_give_picture(struct halide_program *program, struct halide_port *inp
 /* ---- Outputs ---- */
 
 /* The dimensions of known buffers that move with one of an output. */
-struct link {
+struct axis_link {
     int func, dim;
     double slope;
 };
 
-struct axis {
-    VEC(struct link) links;
+struct output_axis {
+    VEC(struct axis_link) links;
     int64_t natural; /* the extent that spans the first such input, or 0 */
     int64_t choices, written;
 };
 
-static struct axis axis_of(const struct settler *s, struct probe probe, int dim)
+static struct output_axis axis_of(const struct settler *s, struct trial_algorithm probe, int dim)
 {
     const struct halide_program *program = s->program;
     struct slopes slopes = slopes_of(probe.built.p, probe.built.outputs[0], dim);
-    struct axis axis = {.choices = slopes.choices, .written = slopes.written};
+    struct output_axis axis = {.choices = slopes.choices, .written = slopes.written};
     for (int i = 0; i < program->first_defined; i++) {
         const sl_func *buffer = probe.built.funcs[i];
         if (!buffer || buffer->id < 0 || (buffer->kind == FUNC_INPUT && !s->is_known[i]))
@@ -132,7 +133,7 @@ static struct axis axis_of(const struct settler *s, struct probe probe, int dim)
             double slope = fabs(slopes.of[buffer->id][d]);
             if (slope == 0)
                 continue;
-            VEC_PUSH(program->arena, axis.links, (struct link){i, d, slope});
+            VEC_PUSH(program->arena, axis.links, (struct axis_link){i, d, slope});
             double span = ceil((double)extent_value(buffer->extents[d], NULL) / slope - 1e-3);
             axis.natural = axis.natural ? axis.natural : (int64_t)fmax(fmin(span, LONGEST), 1);
         }
@@ -140,15 +141,16 @@ static struct axis axis_of(const struct settler *s, struct probe probe, int dim)
     return axis;
 }
 
-/* By about how many of the output's points the linked reads overrun, with this dimension at `min` and `extent`. */
-static int64_t excess(const struct settler *s, struct halide_port *output, const struct axis *axis, int dim,
+/* About how far the linked reads go outside their buffers, in points of the output, if this dimension has `min` and
+ * `extent`. */
+static int64_t excess(const struct settler *s, struct halide_port *output, const struct output_axis *axis, int dim,
                       int64_t min, int64_t extent)
 {
     output->box.min[dim] = min;
     output->box.extent[dim] = extent;
     if (axis->links.count == 0)
         return 0;
-    struct probe probe = probe_new(s->program, output, 1);
+    struct trial_algorithm probe = probe_new(s->program, output, 1);
     double most = probe.regions ? 0 : LONGEST;
     VEC_EACH(link, axis->links)
         if (probe.regions && probe.built.funcs[link.func])
@@ -159,7 +161,7 @@ static int64_t excess(const struct settler *s, struct halide_port *output, const
 }
 
 /* The first point from 0 on that can be computed, or -1. */
-static int64_t first_point(const struct settler *s, struct halide_port *output, const struct axis *axis, int dim)
+static int64_t first_point(const struct settler *s, struct halide_port *output, const struct output_axis *axis, int dim)
 {
     int64_t min = 0;
     for (int64_t tries = 0, step; (step = excess(s, output, axis, dim, min, 1)) > 0; min += step)
@@ -170,15 +172,16 @@ static int64_t first_point(const struct settler *s, struct halide_port *output, 
     return min;
 }
 
-/* Where a boundary condition lifts every limit, the output spans the input. */
-static int64_t largest_extent(const struct settler *s, struct halide_port *output, const struct axis *axis, int dim,
-                              int64_t min)
+/* The largest extent whose reads stay inside the inputs. If a boundary condition allows any extent, the output spans
+ * the input. */
+static int64_t largest_extent(const struct settler *s, struct halide_port *output, const struct output_axis *axis,
+                              int dim, int64_t min)
 {
     int64_t fits = 1;
     int64_t too_large = 2 * axis->natural + 16;
     if (excess(s, output, axis, dim, min, too_large) == 0)
         return MAX(axis->natural - min, 1);
-    /* Taking off the excess mostly lands on the answer, and its neighbour then proves it. */
+    /* Subtracting the excess usually gives the largest extent that fits. Trying one more then confirms it. */
     int64_t guess = axis->natural - excess(s, output, axis, dim, min, axis->natural);
     for (int tries = 0; too_large - fits > 1; tries++) {
         int64_t extent =
@@ -214,8 +217,8 @@ static int64_t wanted_extent(const struct settler *s, const struct halide_port *
     return follows_inputs && node_number(program, required, &extent) && extent > 0 ? extent : 0;
 }
 
-static bool settle_dimension(const struct settler *s, struct halide_port *output, const struct axis *axis, int dim,
-                             int64_t given)
+static bool settle_dimension(const struct settler *s, struct halide_port *output, const struct output_axis *axis,
+                             int dim, int64_t given)
 {
     const struct halide_program *program = s->program;
     int64_t extent = wanted_extent(s, output, dim, given);
@@ -253,10 +256,10 @@ static bool settle_output(const struct settler *s, struct halide_port *output)
     struct box given = output->box;
     for (int d = 0; d < output->rank; d++)
         output->box.extent[d] = output->is_given ? given.extent[d] : 1;
-    struct probe probe = probe_new(s->program, output, 1);
+    struct trial_algorithm probe = probe_new(s->program, output, 1);
     bool ok = probe.built.p || copy_error(s->program->diag, probe.diag);
     for (int d = 0; ok && d < output->rank; d++) {
-        struct axis axis = axis_of(s, probe, d);
+        struct output_axis axis = axis_of(s, probe, d);
         ok = settle_dimension(s, output, &axis, d, given.extent[d]);
     }
     probe_free(probe);
@@ -287,10 +290,10 @@ static void start_ports(struct settler *s)
     }
 }
 
-/* A grey picture serves a generator that reads its blue. */
+/* Gives a grey picture more channels if the generator reads them. */
 static void widen_pictures(struct halide_program *program)
 {
-    struct probe probe = probe_all(program);
+    struct trial_algorithm probe = probe_all(program);
     for (int i = 0; probe.regions && i < first_output(program); i++) {
         struct halide_port *input = &program->ports.at[i];
         const struct box *box = input->colour_dim >= 0 ? needed_box(probe.regions, probe.built.funcs[i]) : NULL;
@@ -309,12 +312,12 @@ static bool uses_extent(const struct halide_program *program, int port, int dim)
     return false;
 }
 
-/* Gives each open input the extents that the outputs span in it. */
+/* Gives each input that has no extents yet those that the outputs span in it. */
 static bool span_inputs(const struct settler *s)
 {
     const struct halide_program *program = s->program;
     int first = first_output(program);
-    struct probe probe = probe_all(program);
+    struct trial_algorithm probe = probe_all(program);
     struct box *spans = NEW_ARRAY(program->arena, struct box, first);
     for (int k = first; probe.built.p && k < program->ports.count; k++)
         for (int dim = 0; dim < program->ports.at[k].rank; dim++) {
@@ -339,11 +342,11 @@ static bool span_inputs(const struct settler *s)
     return true;
 }
 
-/* And then widens them to all that is read. */
+/* Widens those inputs to cover every point that is read. */
 static void cover_reads(const struct settler *s)
 {
     const struct halide_program *program = s->program;
-    struct probe probe = probe_all(program);
+    struct trial_algorithm probe = probe_all(program);
     for (int i = 0; probe.regions && i < first_output(program); i++) {
         struct box *box = &program->ports.at[i].box;
         const struct box *needed = s->is_known[i] ? NULL : needed_box(probe.regions, probe.built.funcs[i]);

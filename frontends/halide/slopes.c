@@ -6,14 +6,14 @@
 
 enum { MOST_WRITTEN = 1 << 20 };
 
-struct follower {
+struct slope_follower {
     struct slopes slopes;
     double *of_expr; /* by id, in the definition at hand */
     struct intervals intervals;
 };
 
-/* 0 unless it has one value when the parameters are at their defaults. */
-static double factor_of(struct follower *f, const sl_expr *e)
+/* The expression's value with the parameters at their defaults, or 0 if that is not one constant. */
+static double factor_of(struct slope_follower *f, const sl_expr *e)
 {
     uint64_t value;
     if (!interval_is_point(&f->intervals, e, &value))
@@ -21,7 +21,7 @@ static double factor_of(struct follower *f, const sl_expr *e)
     return e->type.kind == SL_FLOAT ? value_real(e->type, value) : (double)value_number(e->type, value);
 }
 
-static double operator_slope(struct follower *f, const sl_expr *e)
+static double operator_slope(struct slope_follower *f, const sl_expr *e)
 {
     const sl_expr *last = e->args[e->arg_count - 1];
     double a = f->of_expr[e->args[e->op == OP_SELECT]->id];
@@ -73,7 +73,7 @@ static double rvar_slope(const double *own, const sl_func *func, const struct de
     return 0;
 }
 
-static void follow(struct follower *f, const sl_func *func, const struct definition *definition)
+static void follow(struct slope_follower *f, const sl_func *func, const struct definition *definition)
 {
     const double *own = f->slopes.of[func->id];
     struct expr_order exprs = definition_exprs(f->intervals.arena, func, definition);
@@ -100,9 +100,9 @@ static void follow(struct follower *f, const sl_func *func, const struct definit
 struct slopes slopes_of(const sl_pipeline *p, const sl_func *output, int dim)
 {
     struct diag *diag = p->diag;
-    struct follower f = {.slopes.of = arena_alloc(p->arena, sizeof *f.slopes.of * (size_t)p->funcs.count),
-                         .of_expr = NEW_ARRAY(p->arena, double, p->expr_count),
-                         .intervals = {.arena = p->arena, .scalars_are_reset = true}};
+    struct slope_follower f = {.slopes.of = arena_alloc(p->arena, sizeof *f.slopes.of * (size_t)p->funcs.count),
+                               .of_expr = NEW_ARRAY(p->arena, double, p->expr_count),
+                               .intervals = {.arena = p->arena, .scalars_are_reset = true}};
     f.intervals.regions = diag_ok(diag) ? regions_estimate(p->arena, p, NULL) : NULL;
     f.slopes.of[output->id][dim] = 1;
     for (int id = output->id; id >= 0; id--)

@@ -12,9 +12,9 @@ enum { MATHS_VARIANTS = HALIDE_VARIANTS - 3 };
 /* More than the error of Halide's maths functions, as a share of the result. */
 static const double MATHS_ERROR = 1.0 / 65536;
 
-/* Variants come in pairs that move each result in opposite ways. The last pair moves all results alike. Each before it
- * moves them half as far, down to the last bit, and mixes the directions so that a difference of two results moves too.
- */
+/* Moves the result of a maths function a little. Variants come in pairs, which move each result in opposite directions.
+ * The last pair moves all results the same way. Each earlier pair moves them half as far as the next, down to one bit,
+ * and mixes the directions so that a difference of two results changes too. */
 static sl_expr *nudged(sl_pipeline *p, int variant, uint32_t node, sl_expr *value)
 {
     int pair = (MATHS_VARIANTS - variant) / 2;
@@ -24,7 +24,7 @@ static sl_expr *nudged(sl_pipeline *p, int variant, uint32_t node, sl_expr *valu
 }
 
 /* The condition under which Halide does not define the node's result, or NULL if it always does. */
-static sl_expr *undefined_when(struct scope *scope, const struct halide_node *node)
+static sl_expr *undefined_when(struct rebuild_scope *scope, const struct halide_node *node)
 {
     sl_pipeline *p = scope->b->p;
     if (strcmp(node->op, "undef") == 0)
@@ -41,7 +41,7 @@ static sl_expr *undefined_when(struct scope *scope, const struct halide_node *no
                             sl_lt(p, last, sl_double(p, (double)(range.hi + 1)))));
 }
 
-sl_expr *varied(struct scope *scope, const struct halide_node *node, sl_expr *value)
+sl_expr *varied(struct rebuild_scope *scope, const struct halide_node *node, sl_expr *value)
 {
     const struct halide_program *program = scope->b->program;
     sl_pipeline *p = scope->b->p;
@@ -69,7 +69,7 @@ sl_pipeline *halide_variant(const struct halide_program *program, struct diag *d
     copy.variant = variant;
     struct halide_form *forms = arena_copy(diag->arena, program->forms, sizeof *forms * (size_t)program->funcs.count);
     for (int i = 0; i < program->funcs.count; i++)
-        if (forms[i].table.data) /* it holds Sluice's own answers */
+        if (forms[i].table.data) /* the table holds Sluice's own answers, so it must be computed anew */
             forms[i] = (struct halide_form){0};
     int first = first_output(program);
     return rebuild(&copy, diag, program->ports.at + first, program->ports.count - first, forms, false).p;

@@ -1,7 +1,7 @@
 /* The default schedule of a dataflow design: each layer computes a block of output channels at a time. */
 #include "frontends/onnx/graph.h"
 
-/* A bus word of bytes, or a 512-bit word of floats. */
+/* This many channels fill a bus word if they are bytes, and 512 bits if they are floats. */
 enum { WIDE_BLOCK = 16 };
 
 static int64_t clocks_with(const struct product_layer *layer, int64_t block)
@@ -9,13 +9,13 @@ static int64_t clocks_with(const struct product_layer *layer, int64_t block)
     return layer->products / layer->channels * ceil_div(layer->channels, block);
 }
 
-/* A sum this short is laid out whole, which is as wide as a block and needs no accumulator. */
+/* A short sum is unrolled. That takes no more multipliers than a block would, and no accumulator. */
 static bool is_unrolled(const struct product_layer *layer, enum onnx_blocks blocks)
 {
     return layer->terms <= WIDE_BLOCK && blocks == ONNX_BLOCKS_BALANCED;
 }
 
-/* The layers work side by side, so none needs a wider block than keeps up with the slowest. */
+/* All layers run at the same time, so each gets the narrowest block that keeps up with the slowest layer. */
 void blocks_schedule(struct text *schedule, layer_list layers, int64_t least_clocks, enum onnx_blocks blocks)
 {
     int64_t pace = least_clocks;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-const Onnx__AttributeProto *call_attribute(struct call *call, const char *name)
+const Onnx__AttributeProto *call_attribute(struct onnx_call *call, const char *name)
 {
     for (size_t i = 0; i < call->node->n_attribute; i++) {
         const Onnx__AttributeProto *attribute = call->node->attribute[i];
@@ -16,7 +16,7 @@ const Onnx__AttributeProto *call_attribute(struct call *call, const char *name)
 }
 
 /* The oldest files do not say which type an attribute has. */
-static const Onnx__AttributeProto *typed_attribute(struct call *call, const char *name,
+static const Onnx__AttributeProto *typed_attribute(struct onnx_call *call, const char *name,
                                                    Onnx__AttributeProto__AttributeType type, const char *words)
 {
     const Onnx__AttributeProto *attribute = call_attribute(call, name);
@@ -25,21 +25,21 @@ static const Onnx__AttributeProto *typed_attribute(struct call *call, const char
     return attribute;
 }
 
-int64_t call_int(struct call *call, const char *name, int64_t fallback)
+int64_t call_int(struct onnx_call *call, const char *name, int64_t fallback)
 {
     const Onnx__AttributeProto *attribute =
         typed_attribute(call, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INT, "an integer");
     return attribute ? attribute->i : fallback;
 }
 
-double call_real(struct call *call, const char *name, double fallback)
+double call_real(struct onnx_call *call, const char *name, double fallback)
 {
     const Onnx__AttributeProto *attribute =
         typed_attribute(call, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOAT, "a float");
     return attribute ? attribute->f : fallback;
 }
 
-int call_choice(struct call *call, const char *name, const char *const *choices)
+int call_choice(struct onnx_call *call, const char *name, const char *const *choices)
 {
     const Onnx__AttributeProto *attribute =
         typed_attribute(call, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRING, "a string");
@@ -58,14 +58,14 @@ int call_choice(struct call *call, const char *name, const char *const *choices)
     return 0;
 }
 
-struct integers call_ints(struct call *call, const char *name)
+struct integers call_ints(struct onnx_call *call, const char *name)
 {
     const Onnx__AttributeProto *attribute =
         typed_attribute(call, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INTS, "a list of integers");
     return attribute ? (struct integers){(int)attribute->n_ints, attribute->ints} : (struct integers){-1, NULL};
 }
 
-static bool settle(struct call *call, struct tensor *t)
+static bool settle(struct onnx_call *call, struct tensor *t)
 {
     if (t->is_constant)
         return true;
@@ -77,13 +77,13 @@ static bool settle(struct call *call, struct tensor *t)
     return t->is_constant = true;
 }
 
-struct tensor *call_constant(struct call *call, int input)
+struct tensor *call_constant(struct onnx_call *call, int input)
 {
     struct tensor *t = call->in[input];
     return t && settle(call, t) && tensor_data(call->g, t) ? t : NULL;
 }
 
-struct integers call_list(struct call *call, const char *name, int input)
+struct integers call_list(struct onnx_call *call, const char *name, int input)
 {
     struct integers list = name ? call_ints(call, name) : (struct integers){-1, NULL};
     struct tensor *t = list.count < 0 ? call_constant(call, input) : NULL;
@@ -100,7 +100,7 @@ struct integers call_list(struct call *call, const char *name, int input)
     return list;
 }
 
-int call_axis(struct call *call, int64_t axis, int rank)
+int call_axis(struct onnx_call *call, int64_t axis, int rank)
 {
     if (axis >= -rank && axis < rank)
         return (int)(axis < 0 ? axis + rank : axis);
@@ -108,7 +108,7 @@ int call_axis(struct call *call, int64_t axis, int rank)
     return -1;
 }
 
-uint32_t call_axes(struct call *call, struct integers axes, int rank)
+uint32_t call_axes(struct onnx_call *call, struct integers axes, int rank)
 {
     uint32_t mask = 0;
     for (int i = 0; i < axes.count; i++) {
@@ -120,7 +120,7 @@ uint32_t call_axes(struct call *call, struct integers axes, int rank)
     return mask;
 }
 
-bool call_shape(struct call *call, struct integers dims, struct shape *shape)
+bool call_shape(struct onnx_call *call, struct integers dims, struct shape *shape)
 {
     if (dims.count < 0 || dims.count > MAX_RANK)
         return graph_error(call->g, "it needs a shape of up to %d dimensions", MAX_RANK);
@@ -130,12 +130,12 @@ bool call_shape(struct call *call, struct integers dims, struct shape *shape)
     return diag_ok(call->g->diag);
 }
 
-bool call_wants_output(const struct call *call, int output)
+bool call_wants_output(const struct onnx_call *call, int output)
 {
     return (size_t)output < call->node->n_output && call->node->output[output][0];
 }
 
-bool call_has_rank(struct call *call, const struct tensor *t, int least, int most)
+bool call_has_rank(struct onnx_call *call, const struct tensor *t, int least, int most)
 {
     struct arena *arena = call->g->arena;
     if (!t || (t->shape.rank >= least && t->shape.rank <= most))
@@ -151,7 +151,7 @@ static bool obeys(enum typing typing, sl_type type)
     return typing == TYPES_SAME || (type.kind == SL_FLOAT && (typing == TYPES_FLOATS || type.bits == 32));
 }
 
-bool call_has_types(struct call *call, enum typing typing, int count, struct tensor *const *tensors)
+bool call_has_types(struct onnx_call *call, enum typing typing, int count, struct tensor *const *tensors)
 {
     static const char *const words[] = {
         [TYPES_NUMBERS] = "numbers", [TYPES_FLOATS] = "f32 or f64", [TYPES_F32] = "f32", [TYPES_BOOL] = "bool"};
@@ -171,7 +171,7 @@ bool call_has_types(struct call *call, enum typing typing, int count, struct ten
     return diag_ok(call->g->diag);
 }
 
-bool call_has_count(struct call *call, const char *what, int64_t count, int64_t wanted)
+bool call_has_count(struct onnx_call *call, const char *what, int64_t count, int64_t wanted)
 {
     if (count != wanted)
         graph_error(call->g, "the number of %s is %lld, and should be %lld", what, (long long)MAX(count, 0),

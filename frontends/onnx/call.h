@@ -4,7 +4,7 @@
 
 #include "frontends/onnx/graph.h"
 
-struct call {
+struct onnx_call {
     struct graph *g;
     const Onnx__NodeProto *node;
     const struct onnx_operator *op;
@@ -19,10 +19,10 @@ struct call {
 /* What an operator asks of the types of its inputs. */
 enum typing {
     TYPES_ANY,
-    TYPES_SAME,       /* all have one */
-    TYPES_NUMBERS,    /* one that is not bool */
+    TYPES_SAME,       /* all have the same type */
+    TYPES_NUMBERS,    /* the same, and it is not bool */
     TYPES_FLOATS,     /* float or double */
-    TYPES_FLOAT_DATA, /* the same, of the first alone */
+    TYPES_FLOAT_DATA, /* the first input alone must be float or double */
     TYPES_F32,
     TYPES_BOOL
 };
@@ -33,8 +33,8 @@ struct onnx_operator {
     const char *name; /* "com.microsoft.QGemm" outside the default domain; NULL ends a table */
     int least, most;  /* inputs */
     enum typing typing;
-    struct tensor *(*import)(struct call *call);
-    /* For functions that serve several operators. */
+    struct tensor *(*import)(struct onnx_call *call);
+    /* These tell apart the operators that share one `import` function. */
     const char *formula;
     struct default_attribute {
         const char *name;
@@ -55,26 +55,26 @@ struct integers {
 };
 
 /* An attribute that nothing has asked for by the end is an error, since it might change the result. */
-const Onnx__AttributeProto *call_attribute(struct call *call, const char *name);
-int64_t call_int(struct call *call, const char *name, int64_t fallback);
-double call_real(struct call *call, const char *name, double fallback);
+const Onnx__AttributeProto *call_attribute(struct onnx_call *call, const char *name);
+int64_t call_int(struct onnx_call *call, const char *name, int64_t fallback);
+double call_real(struct onnx_call *call, const char *name, double fallback);
 /* The attribute's place among `choices`, which end with NULL. The first is the default. */
-int call_choice(struct call *call, const char *name, const char *const *choices);
-struct integers call_ints(struct call *call, const char *name);
+int call_choice(struct onnx_call *call, const char *name, const char *const *choices);
+struct integers call_ints(struct onnx_call *call, const char *name);
 /* A list that old opsets have as an attribute, and new ones as an input. `name` may be NULL. */
-struct integers call_list(struct call *call, const char *name, int input);
+struct integers call_list(struct onnx_call *call, const char *name, int input);
 /* An input whose values must be known now. NULL if it is left out, or after an error. */
-struct tensor *call_constant(struct call *call, int input);
+struct tensor *call_constant(struct onnx_call *call, int input);
 /* From -rank to rank - 1, as one from 0. After an error, -1. */
-int call_axis(struct call *call, int64_t axis, int rank);
+int call_axis(struct onnx_call *call, int64_t axis, int rank);
 /* A bit for each axis of the list. */
-uint32_t call_axes(struct call *call, struct integers axes, int rank);
-bool call_shape(struct call *call, struct integers dims, struct shape *shape);
-bool call_wants_output(const struct call *call, int output);
-/* Each is an error unless it holds. */
-bool call_has_rank(struct call *call, const struct tensor *t, int least, int most);
-bool call_has_types(struct call *call, enum typing typing, int count, struct tensor *const *tensors);
-bool call_has_count(struct call *call, const char *what, int64_t count, int64_t wanted);
+uint32_t call_axes(struct onnx_call *call, struct integers axes, int rank);
+bool call_shape(struct onnx_call *call, struct integers dims, struct shape *shape);
+bool call_wants_output(const struct onnx_call *call, int output);
+/* Each reports an error and returns false if its condition does not hold. */
+bool call_has_rank(struct onnx_call *call, const struct tensor *t, int least, int most);
+bool call_has_types(struct onnx_call *call, enum typing typing, int count, struct tensor *const *tensors);
+bool call_has_count(struct onnx_call *call, const char *what, int64_t count, int64_t wanted);
 
 /* ---- import.c ---- */
 
@@ -85,14 +85,14 @@ bool model_tensor(struct onnx_model *model, const Onnx__TensorProto *tensor, str
 /* ---- What quantised operators share with the plain ones ---- */
 
 /* Reads the attributes of a window with the given sizes, if any, and gives the result's shape with `x`'s channels. */
-bool call_window(struct call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
+bool call_window(struct onnx_call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
                  struct shape *shape);
 /* Marks `x`, and what it is made of, as having the channels innermost. */
 void mark_blocked(struct tensor *x);
-struct tensor *import_conv_of(struct call *call, struct tensor *x, struct tensor *weights, struct tensor *bias);
-struct tensor *import_matmul_of(struct call *call, struct tensor *a, struct tensor *b);
-struct tensor *import_gemm_of(struct call *call, struct tensor *a, struct tensor *b, struct tensor *c);
+struct tensor *import_conv_of(struct onnx_call *call, struct tensor *x, struct tensor *weights, struct tensor *bias);
+struct tensor *import_matmul_of(struct onnx_call *call, struct tensor *a, struct tensor *b);
+struct tensor *import_gemm_of(struct onnx_call *call, struct tensor *a, struct tensor *b, struct tensor *c);
 /* Imports the operator `name` with the call's attributes, on other inputs. */
-struct tensor *import_as(struct call *call, const char *name, int count, struct tensor *const *inputs);
+struct tensor *import_as(struct onnx_call *call, const char *name, int count, struct tensor *const *inputs);
 
 #endif

@@ -11,7 +11,8 @@ struct tensor *graph_map_as(struct graph *g, enum role role, sl_type type, const
     for (int i = 0; i < count; i++)
         if (!inputs[i] || !shape_broadcast(g, &shape, &inputs[i]->shape))
             return NULL;
-    return graph_add(g, (struct node){.kind = NODE_MAP, .role = role, .formula = formula}, type, shape, count, inputs);
+    return graph_add(g, (struct onnx_node){.kind = NODE_MAP, .role = role, .formula = formula}, type, shape, count,
+                     inputs);
 }
 
 struct tensor *graph_map(struct graph *g, const char *formula, int count, struct tensor *const *inputs)
@@ -60,12 +61,12 @@ struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *leas
 {
     if (!a || (!least && !greatest))
         return a;
-    const struct node *dequantizer = plain_dequantizer(g, a);
+    const struct onnx_node *dequantizer = plain_dequantizer(g, a);
     if (dequantizer && a->uses <= 1 && dequantizer->inputs.at[0]->type.bits <= 16 && !greatest &&
         least->shape.rank == 0 && tensor_is_uniform(g, least) && tensor_real(g, least, 0) == 0)
         return dequantize_like(g, graph_clip(g, dequantizer->inputs.at[0], dequantizer->inputs.at[2], NULL),
                                dequantizer);
-    /* The value stands second, so that a NaN passes. */
+    /* The value is the second operand, so that a NaN passes through. */
     const char *formula = !greatest ? "max(b, a)" : !least ? "min(c, a)" : "min(c, max(b, a))";
     return graph_map_as(g, ROLE_CLIP, a->type, formula,
                         TENSORS(a, least ? least : tensor_scalar(g, a->type, -INFINITY),
@@ -75,7 +76,7 @@ struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *leas
 /* ---- Importing ---- */
 
 /* Before opset 7, `axis` says where the second operand's axes begin among the first's. */
-static struct tensor *second_operand(struct call *call)
+static struct tensor *second_operand(struct onnx_call *call)
 {
     struct tensor *a = call->in[0], *b = call->in[1];
     if (call->opset >= 7 || !call_int(call, "broadcast", 0) || !call_attribute(call, "axis"))
@@ -88,7 +89,7 @@ static struct tensor *second_operand(struct call *call)
 }
 
 /* The attributes follow the input, as b and c. */
-static struct tensor *import_unary(struct call *call)
+static struct tensor *import_unary(struct onnx_call *call)
 {
     struct tensor *operands[3] = {call->in[0]};
     int count = 1;
@@ -97,28 +98,28 @@ static struct tensor *import_unary(struct call *call)
     return graph_map(call->g, call->op->formula, count, operands);
 }
 
-static struct tensor *import_binary(struct call *call)
+static struct tensor *import_binary(struct onnx_call *call)
 {
     return graph_map(call->g, call->op->formula, TENSORS(call->in[0], second_operand(call)));
 }
 
-static struct tensor *import_test(struct call *call)
+static struct tensor *import_test(struct onnx_call *call)
 {
     struct tensor *operands[] = {call->in[0], call->input_count > 1 ? second_operand(call) : NULL};
     return graph_map_as(call->g, ROLE_OTHER, TYPE_BOOL, call->op->formula, MIN(call->input_count, 2), operands);
 }
 
-static struct tensor *import_add(struct call *call)
+static struct tensor *import_add(struct onnx_call *call)
 {
     return graph_sum(call->g, call->in[0], second_operand(call));
 }
 
-static struct tensor *import_mul(struct call *call)
+static struct tensor *import_mul(struct onnx_call *call)
 {
     return graph_scale(call->g, call->in[0], second_operand(call));
 }
 
-static struct tensor *import_sub(struct call *call)
+static struct tensor *import_sub(struct onnx_call *call)
 {
     struct tensor *b = second_operand(call);
     if (b && b->is_constant && b->type.kind == SL_FLOAT)
@@ -127,7 +128,7 @@ static struct tensor *import_sub(struct call *call)
 }
 
 /* ONNX truncates, where the language's division is Euclidean. */
-static struct tensor *import_div(struct call *call)
+static struct tensor *import_div(struct onnx_call *call)
 {
     const char *formula = "a / b";
     if (call->in[0]->type.kind == SL_INT)
@@ -135,7 +136,7 @@ static struct tensor *import_div(struct call *call)
     return graph_map(call->g, formula, TENSORS(call->in[0], second_operand(call)));
 }
 
-static struct tensor *import_pow(struct call *call)
+static struct tensor *import_pow(struct onnx_call *call)
 {
     struct tensor *a = call->in[0], *b = second_operand(call);
     if (!b || !call_has_types(call, TYPES_NUMBERS, TENSORS(a)) || !call_has_types(call, TYPES_NUMBERS, TENSORS(b)))
@@ -143,7 +144,7 @@ static struct tensor *import_pow(struct call *call)
     return graph_power(call->g, a, b);
 }
 
-static struct tensor *import_variadic(struct call *call)
+static struct tensor *import_variadic(struct onnx_call *call)
 {
     const char *formula = call->op->formula;
     struct tensor *result = call->in[0];
@@ -153,17 +154,17 @@ static struct tensor *import_variadic(struct call *call)
     return result;
 }
 
-static struct tensor *import_mean(struct call *call)
+static struct tensor *import_mean(struct onnx_call *call)
 {
     return graph_share(call->g, import_variadic(call), call->input_count);
 }
 
-static struct tensor *import_relu(struct call *call)
+static struct tensor *import_relu(struct onnx_call *call)
 {
     return graph_clip(call->g, call->in[0], tensor_scalar(call->g, call->in[0]->type, 0), NULL);
 }
 
-static struct tensor *import_clip(struct call *call)
+static struct tensor *import_clip(struct onnx_call *call)
 {
     static const char *const names[] = {"min", "max"};
     struct tensor *bounds[2];
@@ -174,7 +175,7 @@ static struct tensor *import_clip(struct call *call)
     return graph_clip(call->g, call->in[0], bounds[0], bounds[1]);
 }
 
-static struct tensor *import_prelu(struct call *call)
+static struct tensor *import_prelu(struct onnx_call *call)
 {
     struct tensor *x = call->in[0], *slope = call->in[1];
     if (call->opset < 7 && slope->shape.rank == 1 && x->shape.rank > 1)
@@ -195,12 +196,12 @@ static struct tensor *error_function(struct graph *g, struct tensor *x)
         TENSORS(x, far));
 }
 
-static struct tensor *import_erf(struct call *call)
+static struct tensor *import_erf(struct onnx_call *call)
 {
     return error_function(call->g, call->in[0]);
 }
 
-static struct tensor *import_gelu(struct call *call)
+static struct tensor *import_gelu(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0];
@@ -210,14 +211,14 @@ static struct tensor *import_gelu(struct call *call)
     return graph_map(g, "0.5 * a * (1 + b)", TENSORS(x, step));
 }
 
-static struct tensor *import_where(struct call *call)
+static struct tensor *import_where(struct onnx_call *call)
 {
     if (!call_has_types(call, TYPES_BOOL, 1, call->in) || !call_has_types(call, TYPES_SAME, 2, call->in + 1))
         return NULL;
     return graph_map(call->g, "c ? a : b", TENSORS(call->in[1], call->in[2], call->in[0]));
 }
 
-static struct tensor *import_cast(struct call *call)
+static struct tensor *import_cast(struct onnx_call *call)
 {
     call_attribute(call, "saturate"); /* these two are for 8-bit floats */
     call_attribute(call, "round_mode");

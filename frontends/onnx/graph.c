@@ -102,8 +102,8 @@ struct array tensor_array(const struct tensor *t)
     return array;
 }
 
-/* The inputs have their data. */
-static bool fold(struct graph *g, struct node *node)
+/* Computes a node's constant result. The data of its inputs must be there already. */
+static bool fold(struct graph *g, struct onnx_node *node)
 {
     struct tensor *t = node->output;
     if (node->kind == NODE_RESHAPE) {
@@ -168,21 +168,21 @@ bool tensor_is_per_channel(const struct tensor *t, const struct shape *shape)
            (count == 1 || (axis >= 0 && count == t->shape.dims[axis] && count == shape->dims[1]));
 }
 
-struct node *producer_in_role(const struct tensor *t, enum role role)
+struct onnx_node *producer_in_role(const struct tensor *t, enum role role)
 {
     return t && t->producer && t->producer->role == role ? t->producer : NULL;
 }
 
 /* ---- Nodes ---- */
 
-bool node_keeps_channels(const struct node *node, const struct tensor *input, const struct shape *shape)
+bool node_keeps_channels(const struct onnx_node *node, const struct tensor *input, const struct shape *shape)
 {
     return input->shape.rank == shape->rank && shape->rank > 2 &&
            (node->kind != NODE_VIEW || node->axes[1].from == 1) && node->kind != NODE_RESHAPE &&
            node->kind != NODE_MATMUL && !input->is_constant && (node->kind != NODE_CONV || input == node->inputs.at[0]);
 }
 
-struct tensor *graph_add(struct graph *g, struct node node, sl_type type, struct shape shape, int count,
+struct tensor *graph_add(struct graph *g, struct onnx_node node, sl_type type, struct shape shape, int count,
                          struct tensor *const *inputs)
 {
     struct tensor *t = tensor_new(g, type, shape, NULL);
@@ -217,7 +217,7 @@ int64_t window_taps(const struct sliding *window)
     return taps;
 }
 
-int64_t node_products(const struct node *node)
+int64_t node_products(const struct onnx_node *node)
 {
     if (node->kind != NODE_CONV && node->kind != NODE_MATMUL)
         return 0;

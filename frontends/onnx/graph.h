@@ -21,7 +21,7 @@ struct tensor {
     const char *name; /* the model's, or that of the output that it helps to compute */
     sl_type type;
     struct shape shape;
-    struct node *producer; /* NULL for an input or stored data */
+    struct onnx_node *producer; /* NULL for an input or stored data */
     bool is_constant;
     void *data;      /* of a constant, once something has asked for it: see tensor_data */
     bool is_blocked; /* the channels, axis 1, are innermost */
@@ -31,7 +31,7 @@ struct tensor {
 
 typedef VEC(struct tensor *) tensor_list;
 
-enum node_kind {
+enum onnx_node_kind {
     NODE_MAP,     /* `formula` of the inputs, which are broadcast and called a, b, c, ... */
     NODE_CONV,    /* data, weights and perhaps a bias; with no spatial axis, a dense layer */
     NODE_MATMUL,  /* of two stacks of matrices */
@@ -43,7 +43,7 @@ enum node_kind {
     NODE_GATHER,  /* data and indices, along `axis` */
 };
 
-/* The nodes that fusion and the engine know. */
+/* What a node does, for the kinds that fusion and the engine look for. */
 enum role {
     ROLE_OTHER,
     ROLE_SUM,           /* a + b */
@@ -74,9 +74,9 @@ struct axis_map {
     bool wraps;
 };
 
-struct node {
+struct onnx_node {
     int id; /* producers have lower ones */
-    enum node_kind kind;
+    enum onnx_node_kind kind;
     const char *op_type; /* the model's, that it came from */
     int line;            /* that node's place in the model, from 1 */
     tensor_list inputs;
@@ -136,15 +136,15 @@ double tensor_largest(struct graph *g, struct tensor *t);
 bool tensor_is_uniform(struct graph *g, struct tensor *t);
 /* Whether it is a constant that varies along axis 1 alone, if at all, when broadcast to `shape`. */
 bool tensor_is_per_channel(const struct tensor *t, const struct shape *shape);
-struct node *producer_in_role(const struct tensor *t, enum role role);
+struct onnx_node *producer_in_role(const struct tensor *t, enum role role);
 
 /* Whether axis 1 of the input is that of a result of this shape, so that the two should be laid out alike. */
-bool node_keeps_channels(const struct node *node, const struct tensor *input, const struct shape *shape);
+bool node_keeps_channels(const struct onnx_node *node, const struct tensor *input, const struct shape *shape);
 /* Adds the node as it is. */
-struct tensor *graph_add(struct graph *g, struct node node, sl_type type, struct shape shape, int count,
+struct tensor *graph_add(struct graph *g, struct onnx_node node, sl_type type, struct shape shape, int count,
                          struct tensor *const *inputs);
 /* The multiplications of a convolution or a matrix product; else 0. */
-int64_t node_products(const struct node *node);
+int64_t node_products(const struct onnx_node *node);
 int64_t window_taps(const struct sliding *window);
 
 #define TENSORS(...)                                                                                                   \
@@ -160,7 +160,8 @@ struct tensor *graph_map(struct graph *g, const char *formula, int count, struct
 struct tensor *graph_cast(struct graph *g, struct tensor *a, sl_type type);
 struct tensor *graph_sum(struct graph *g, struct tensor *a, struct tensor *b);
 struct tensor *graph_scale(struct graph *g, struct tensor *a, struct tensor *b);
-/* Floats over a count. A product with its reciprocal could put the mean of equal values beside them. */
+/* Divides floats by a count. Multiplying by the reciprocal instead could make the mean of equal values differ from
+ * them. */
 struct tensor *graph_share(struct graph *g, struct tensor *a, int64_t count);
 /* Either bound may be NULL. */
 struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *least, struct tensor *greatest);
@@ -201,9 +202,9 @@ struct tensor *graph_reduce(struct graph *g, enum fold reduction, struct tensor 
 struct tensor *graph_dequantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero);
 struct tensor *graph_quantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero);
 /* The node that makes `a` from integers, with one positive scale and one zero, both constant; or NULL. */
-struct node *plain_dequantizer(struct graph *g, const struct tensor *a);
+struct onnx_node *plain_dequantizer(struct graph *g, const struct tensor *a);
 /* `integers` under the scale and zero of such a node. */
-struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct node *dequantizer);
+struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct onnx_node *dequantizer);
 /* The formulas of ROLE_REQUANTIZE and ROLE_QUANTIZED_SUM, on operands that are spelt as given. `offset` may be NULL. */
 const char *requantize_formula(struct arena *arena, sl_type type, const char *value, const char *factor,
                                const char *offset, const char *zero);
@@ -216,7 +217,7 @@ struct part {
     tensor_list inputs, outputs;
 };
 
-typedef VEC(struct node *) node_list;
+typedef VEC(struct onnx_node *) node_list;
 
 /* Producers first. Constants are not entered, unless they are outputs. */
 node_list part_nodes(struct arena *arena, const struct part *part);
@@ -250,7 +251,7 @@ struct product_layer {
 
 typedef VEC(struct product_layer) layer_list;
 
-/* `least_clocks` is what the design takes whatever its layers do. */
+/* `least_clocks` is how long a frame takes however fast the layers are. */
 void blocks_schedule(struct text *schedule, layer_list layers, int64_t least_clocks, enum onnx_blocks blocks);
 
 #endif

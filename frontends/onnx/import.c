@@ -371,7 +371,7 @@ static struct tensor *tensor_named(struct importer *im, const char *name)
     return value->tensor;
 }
 
-static struct tensor *run_import(struct call *call)
+static struct tensor *run_import(struct onnx_call *call)
 {
     const struct onnx_operator *op = call->op;
     if (call->input_count < op->least || call->input_count > op->most)
@@ -386,21 +386,21 @@ static struct tensor *run_import(struct call *call)
     return call_has_types(call, op->typing, call->input_count, call->in) ? op->import(call) : NULL;
 }
 
-static struct tensor **input_places(struct call *call)
+static struct tensor **input_places(struct onnx_call *call)
 {
     return NEW_ARRAY(call->g->arena, struct tensor *, MAX(call->input_count, call->op->most % MANY));
 }
 
-struct tensor *import_as(struct call *call, const char *name, int count, struct tensor *const *inputs)
+struct tensor *import_as(struct onnx_call *call, const char *name, int count, struct tensor *const *inputs)
 {
-    struct call inner = *call;
+    struct onnx_call inner = *call;
     inner.op = operator_named(name);
     inner.input_count = count;
     inner.in = memcpy(input_places(&inner), inputs, sizeof *inputs * (size_t)count);
     return run_import(&inner);
 }
 
-static void name_outputs(struct importer *im, const struct call *call)
+static void name_outputs(struct importer *im, const struct onnx_call *call)
 {
     for (int i = 0; i < (int)call->node->n_output; i++) {
         struct tensor *t = call->out[i];
@@ -421,12 +421,12 @@ static bool import_node(struct importer *im, size_t index)
 {
     const Onnx__NodeProto *node = im->proto->graph->node[index];
     struct graph *g = &im->g;
-    struct call call = {g,
-                        node,
-                        operator_named(full_name(g->arena, node)),
-                        im->model,
-                        im->opset ? im->opset : 1,
-                        .input_count = (int)node->n_input};
+    struct onnx_call call = {g,
+                             node,
+                             operator_named(full_name(g->arena, node)),
+                             im->model,
+                             im->opset ? im->opset : 1,
+                             .input_count = (int)node->n_input};
     call.in = input_places(&call);
     call.out = NEW_ARRAY(g->arena, struct tensor *, node->n_output + 1);
     call.is_read = NEW_ARRAY(g->arena, bool, node->n_attribute);
@@ -498,7 +498,7 @@ static bool check_output(struct importer *im, const struct tensor *t, const Onnx
     return true;
 }
 
-/* Each output needs a node of its own. */
+/* An output gets a node of its own, even if it is only another name for an input or another output. */
 static bool read_output(struct importer *im, struct onnx_port *port, const Onnx__ValueInfoProto *info)
 {
     struct tensor *t = port->tensor = tensor_named(im, port->model_name);

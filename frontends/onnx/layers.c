@@ -15,7 +15,7 @@ void mark_blocked(struct tensor *x)
 
 struct tensor *fold_into_conv(struct graph *g, struct tensor *a, struct tensor *factor, struct tensor *term)
 {
-    const struct node *conv = a->producer;
+    const struct onnx_node *conv = a->producer;
     if (!conv || conv->kind != NODE_CONV || a->uses > 1 || !tensor_is_per_channel(factor ? factor : term, &a->shape) ||
         (factor && (!conv->inputs.at[1]->is_constant || a->type.kind != SL_FLOAT)))
         return NULL;
@@ -31,7 +31,8 @@ struct tensor *fold_into_conv(struct graph *g, struct tensor *a, struct tensor *
 
 /* ---- Operands ---- */
 
-/* Floats; or integers, with a zero and perhaps a scale, each a list of one value or of one for each output channel. */
+/* An operand of a product. It is floats, or else integers with a zero point and perhaps a scale. Each of those is one
+ * value, or one value for each output channel. */
 struct operand {
     struct tensor *values, *scale, *zero;
 };
@@ -44,7 +45,7 @@ static bool varies_only_along(const struct tensor *t, int rank, int axis)
 
 static bool is_quantized(const struct tensor *t, int axis)
 {
-    const struct node *node = producer_in_role(t, ROLE_DEQUANTIZE);
+    const struct onnx_node *node = producer_in_role(t, ROLE_DEQUANTIZE);
     return node && node->inputs.at[0]->type.bits == 8 && varies_only_along(node->inputs.at[1], t->shape.rank, axis) &&
            varies_only_along(node->inputs.at[2], t->shape.rank, axis);
 }
@@ -68,7 +69,7 @@ static struct tensor *centred(struct graph *g, struct tensor *values, struct ten
     return graph_map_as(g, ROLE_OTHER, SL_I(16), "i16(a) - i16(b)", TENSORS(values, zero));
 }
 
-/* The greatest size of a byte less its zero. */
+/* The greatest magnitude of a quantised byte, once its zero point is subtracted. */
 static double largest_operand(struct graph *g, struct operand operand)
 {
     struct range range = type_range(operand.values->type);
@@ -84,7 +85,7 @@ static double largest_sum(struct graph *g, struct operand x, struct operand weig
 }
 
 /* ConvInteger's and MatMulInteger's sums wrap at 32 bits. Those that stand for floats must not. */
-static sl_type sum_type(const struct node *node, const struct tensor *operand)
+static sl_type sum_type(const struct onnx_node *node, const struct tensor *operand)
 {
     if (operand->type.kind == SL_FLOAT || operand->type.bits > 16)
         return operand->type;
@@ -93,7 +94,7 @@ static sl_type sum_type(const struct node *node, const struct tensor *operand)
 
 bool sums_have_room(struct graph *g, const struct tensor *sums, double bias)
 {
-    const struct node *node = sums->producer;
+    const struct onnx_node *node = sums->producer;
     if (!node || node->largest_sum == 0)
         return false;
     double own_bias = node->inputs.count > 2 ? tensor_largest(g, node->inputs.at[2]) : 0;
@@ -120,12 +121,12 @@ static bool is_near(struct graph *g, struct tensor *a, struct tensor *b)
     return is_same;
 }
 
-/* A bias of integers at the scale of the sums joins them as it is, if they have room for it. */
+/* An integer bias with the same scale as the sums is added to them directly, if their type has room for it. */
 static struct tensor *add_bias(struct graph *g, struct tensor *y, struct tensor *bias)
 {
     if (!y || !bias)
         return y;
-    const struct node *sums = producer_in_role(y, ROLE_DEQUANTIZE), *own = producer_in_role(bias, ROLE_DEQUANTIZE);
+    const struct onnx_node *sums = producer_in_role(y, ROLE_DEQUANTIZE), *own = producer_in_role(bias, ROLE_DEQUANTIZE);
     if (sums && own && is_near(g, sums->inputs.at[1], own->inputs.at[1])) {
         struct tensor *steps =
             graph_map_as(g, ROLE_OTHER, SL_I(32), "i32(a) - i32(b)", TENSORS(own->inputs.at[0], own->inputs.at[2]));
@@ -139,9 +140,9 @@ static struct tensor *add_bias(struct graph *g, struct tensor *y, struct tensor 
 /* ---- Convolutions ---- */
 
 /* A Pad that the window's own padding can stand for is left out. */
-static struct tensor *absorb_padding(struct node *conv, struct tensor *x)
+static struct tensor *absorb_padding(struct onnx_node *conv, struct tensor *x)
 {
-    const struct node *pad = x->producer;
+    const struct onnx_node *pad = x->producer;
     if (!pad || pad->kind != NODE_VIEW || pad->boundary != BOUNDARY_CONSTANT || pad->fill != conv->fill)
         return x;
     struct tensor *source = pad->inputs.at[0];
@@ -159,8 +160,9 @@ static struct tensor *absorb_padding(struct node *conv, struct tensor *x)
     return source;
 }
 
-/* With constant weights, the data's zero becomes a bias, and the data keeps its eight bits. */
-static struct tensor *add_conv(struct graph *g, struct node conv, struct operand x, struct operand weights,
+/* With constant weights, the effect of the data's zero point is a constant, which goes into the bias. So the data stays
+ * eight bits wide. */
+static struct tensor *add_conv(struct graph *g, struct onnx_node conv, struct operand x, struct operand weights,
                                struct shape shape)
 {
     if (!x.values || !weights.values)
@@ -179,18 +181,18 @@ static struct tensor *add_conv(struct graph *g, struct node conv, struct operand
     struct tensor *sums = graph_add(g, conv, sum_type(&conv, data), shape, TENSORS(data, w));
     if (sums && conv.fill) {
         struct tensor *rows = graph_reshape(g, w, (struct shape){2, {channels, shape_count(&w->shape) / channels}});
-        struct tensor *totals = graph_add(g, (struct node){.kind = NODE_REDUCE, .reduction = FOLD_SUM}, sums->type,
+        struct tensor *totals = graph_add(g, (struct onnx_node){.kind = NODE_REDUCE, .reduction = FOLD_SUM}, sums->type,
                                           (struct shape){2, {channels, 1}}, TENSORS(rows));
         sums = add_bias(g, sums, graph_along(g, graph_map(g, "-a * i32(b)", TENSORS(totals, x.zero)), 0, 1));
     }
     return scaled_back(g, sums, 1, x, weights);
 }
 
-static struct tensor *read_conv(struct call *call, struct operand x, struct operand weights)
+static struct tensor *read_conv(struct onnx_call *call, struct operand x, struct operand weights)
 {
     struct graph *g = call->g;
     const struct shape *in = &x.values->shape, *w = &weights.values->shape;
-    struct node conv = {.kind = NODE_CONV, .groups = call_int(call, "group", 1)};
+    struct onnx_node conv = {.kind = NODE_CONV, .groups = call_int(call, "group", 1)};
     struct shape shape;
     if (!call_has_rank(call, x.values, 3, 2 + MAX_SPATIAL) ||
         !call_has_rank(call, weights.values, in->rank, in->rank) ||
@@ -206,7 +208,7 @@ static struct tensor *read_conv(struct call *call, struct operand x, struct oper
     return add_conv(g, conv, x, weights, shape);
 }
 
-struct tensor *import_conv_of(struct call *call, struct tensor *x, struct tensor *weights, struct tensor *bias)
+struct tensor *import_conv_of(struct onnx_call *call, struct tensor *x, struct tensor *weights, struct tensor *bias)
 {
     struct tensor *y =
         x && weights ? read_conv(call, (struct operand){.values = x}, (struct operand){.values = weights}) : NULL;
@@ -215,7 +217,7 @@ struct tensor *import_conv_of(struct call *call, struct tensor *x, struct tensor
     return bias && !call_has_rank(call, bias, 1, 1) ? NULL : add_bias(call->g, y, bias);
 }
 
-static struct tensor *import_conv(struct call *call)
+static struct tensor *import_conv(struct onnx_call *call)
 {
     return import_conv_of(call, call->in[0], call->in[1], call->in[2]);
 }
@@ -227,12 +229,12 @@ static struct tensor *import_conv(struct call *call)
 static struct tensor *add_dense(struct graph *g, struct tensor *a, struct tensor *b, bool has_rows_out)
 {
     struct operand x = {.values = a}, weights = {.values = b};
-    struct node conv = {.kind = NODE_CONV, .groups = 1};
+    struct onnx_node conv = {.kind = NODE_CONV, .groups = 1};
     struct shape shape = {2, {a->shape.dims[0], b->shape.dims[!has_rows_out]}};
     split_operands(g, &x, &weights, !has_rows_out);
     if (!has_rows_out)
         weights.values = graph_transpose(g, weights.values, (int[]){1, 0});
-    const struct node *flatten = x.values->producer;
+    const struct onnx_node *flatten = x.values->producer;
     struct tensor *picture = flatten && flatten->kind == NODE_RESHAPE ? flatten->inputs.at[0] : NULL;
     if (picture && picture->is_blocked && picture->shape.dims[0] == shape.dims[0] &&
         picture->shape.rank <= 2 + MAX_SPATIAL) {
@@ -273,14 +275,14 @@ static struct tensor *add_matmul(struct graph *g, struct tensor *a, struct tenso
     b = centred(g, weights.values, weights.zero);
     if (!a || !b)
         return NULL;
-    struct node product = {.kind = NODE_MATMUL,
-                           .largest_sum = largest_sum(g, x, weights, a->shape.dims[a->shape.rank - 1])};
+    struct onnx_node product = {.kind = NODE_MATMUL,
+                                .largest_sum = largest_sum(g, x, weights, a->shape.dims[a->shape.rank - 1])};
     struct tensor *sums = graph_add(g, product, sum_type(&product, a), shape, TENSORS(a, b));
     return scaled_back(g, sums, shape.rank - 1, x, weights);
 }
 
 /* A vector is a matrix of one row or one column, which the result then lacks. */
-struct tensor *import_matmul_of(struct call *call, struct tensor *a, struct tensor *b)
+struct tensor *import_matmul_of(struct onnx_call *call, struct tensor *a, struct tensor *b)
 {
     struct graph *g = call->g;
     if (!call_has_rank(call, a, 1, MAX_RANK) || !call_has_rank(call, b, 1, MAX_RANK))
@@ -296,7 +298,7 @@ struct tensor *import_matmul_of(struct call *call, struct tensor *a, struct tens
     return graph_reshape(g, y, shape);
 }
 
-static struct tensor *import_matmul(struct call *call)
+static struct tensor *import_matmul(struct onnx_call *call)
 {
     return import_matmul_of(call, call->in[0], call->in[1]);
 }
@@ -306,7 +308,7 @@ static struct tensor *times(struct graph *g, struct tensor *a, double factor)
     return !a || factor == 1 ? a : graph_scale(g, a, tensor_scalar(g, a->type, factor));
 }
 
-struct tensor *import_gemm_of(struct call *call, struct tensor *a, struct tensor *b, struct tensor *c)
+struct tensor *import_gemm_of(struct onnx_call *call, struct tensor *a, struct tensor *b, struct tensor *c)
 {
     struct graph *g = call->g;
     if (!call_has_rank(call, a, 2, 2) || !call_has_rank(call, b, 2, 2) || (c && !call_has_rank(call, c, 0, 2)))
@@ -326,14 +328,14 @@ struct tensor *import_gemm_of(struct call *call, struct tensor *a, struct tensor
     return add_bias(g, times(g, y, alpha), times(g, c, beta));
 }
 
-static struct tensor *import_gemm(struct call *call)
+static struct tensor *import_gemm(struct onnx_call *call)
 {
     return import_gemm_of(call, call->in[0], call->in[1], call->in[2]);
 }
 
 /* ---- On integers ---- */
 
-static bool has_integer_operands(struct call *call)
+static bool has_integer_operands(struct onnx_call *call)
 {
     for (int i = 0; i < 2; i++)
         if (call->in[i]->type.bits != 8 || !call_has_types(call, TYPES_SAME, TENSORS(call->in[i], call->in[2 + i])))
@@ -341,7 +343,7 @@ static bool has_integer_operands(struct call *call)
     return true;
 }
 
-static struct tensor *import_conv_integer(struct call *call)
+static struct tensor *import_conv_integer(struct onnx_call *call)
 {
     struct tensor **in = call->in;
     if (!has_integer_operands(call) || !call_has_rank(call, in[1], 3, 2 + MAX_SPATIAL) ||
@@ -352,7 +354,7 @@ static struct tensor *import_conv_integer(struct call *call)
                      (struct operand){in[1], NULL, in[3]});
 }
 
-static struct tensor *import_matmul_integer(struct call *call)
+static struct tensor *import_matmul_integer(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor **in = call->in, *row_zero = in[2];

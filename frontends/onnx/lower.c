@@ -27,7 +27,7 @@ const char *plain_name(struct arena *arena, struct map *taken, const char *name)
 
 static int by_id(const void *a, const void *b)
 {
-    return (*(struct node *const *)a)->id - (*(struct node *const *)b)->id;
+    return (*(struct onnx_node *const *)a)->id - (*(struct onnx_node *const *)b)->id;
 }
 
 node_list part_nodes(struct arena *arena, const struct part *part)
@@ -54,11 +54,11 @@ node_list part_nodes(struct arena *arena, const struct part *part)
 
 /* ---- Layouts ---- */
 
-static struct holder *holder_of(struct lowerer *l, struct tensor *t)
+static struct tensor_holder *holder_of(struct lowerer *l, struct tensor *t)
 {
     void **slot = map_slot(l->arena, &l->holders, &t, sizeof t);
     if (!*slot)
-        *slot = arena_copy(l->arena, &(struct holder){.tensor = t}, sizeof(struct holder));
+        *slot = arena_copy(l->arena, &(struct tensor_holder){.tensor = t}, sizeof(struct tensor_holder));
     return *slot;
 }
 
@@ -70,9 +70,10 @@ const char *axis_name(struct arena *arena, int axis, int rank)
     return rank - 1 - axis < COUNT_OF(spatial) ? spatial[rank - 1 - axis] : arena_format(arena, "d%d", axis);
 }
 
-/* Innermost are the last axes; but before them the channels of a blocked tensor, and both kinds of a layer's weights.
- * Only ports keep axes of extent 1. */
-static void lay_out(struct lowerer *l, struct holder *h)
+/* Orders the dimensions of a tensor's function. The last axes are innermost, except that the channels of a blocked
+ * tensor, and the input and output channels of a layer's weights, go further in. Axes of extent 1 are dropped unless
+ * the tensor is a port. */
+static void lay_out(struct lowerer *l, struct tensor_holder *h)
 {
     const struct tensor *t = h->tensor;
     bool is_port = h->is_input || h->is_output, is_plain = is_port && l->is_for_interpreter;
@@ -85,7 +86,7 @@ static void lay_out(struct lowerer *l, struct holder *h)
             h->axes[h->rank++] = d;
 }
 
-static sl_expr **extents_of(struct lowerer *l, const struct holder *h)
+static sl_expr **extents_of(struct lowerer *l, const struct tensor_holder *h)
 {
     sl_expr **extents = NEW_ARRAY(l->arena, sl_expr *, MAX_RANK);
     for (int d = 0; d < h->rank; d++)
@@ -93,12 +94,12 @@ static sl_expr **extents_of(struct lowerer *l, const struct holder *h)
     return extents;
 }
 
-static const char *name_for(struct lowerer *l, const struct holder *h)
+static const char *name_for(struct lowerer *l, const struct tensor_holder *h)
 {
     return h->port_name ? h->port_name : plain_name(l->arena, &l->names, h->tensor->name);
 }
 
-static void set_file_dims(const struct holder *h)
+static void set_file_dims(const struct tensor_holder *h)
 {
     for (int d = 0; h->func && d < h->rank; d++) {
         h->func->file_dims[h->rank - 1 - h->axes[d]] = d;
@@ -106,7 +107,7 @@ static void set_file_dims(const struct holder *h)
     }
 }
 
-static void declare_input(struct lowerer *l, struct holder *h)
+static void declare_input(struct lowerer *l, struct tensor_holder *h)
 {
     h->is_input = true;
     lay_out(l, h);
@@ -114,7 +115,7 @@ static void declare_input(struct lowerer *l, struct holder *h)
     set_file_dims(h);
 }
 
-static void declare_table(struct lowerer *l, struct holder *h)
+static void declare_table(struct lowerer *l, struct tensor_holder *h)
 {
     const struct tensor *t = h->tensor;
     lay_out(l, h);
@@ -135,10 +136,10 @@ static void declare_table(struct lowerer *l, struct holder *h)
 }
 
 /* Starts the function of a holder, and gives the point that its variables stand for. */
-static struct point begin_function(struct lowerer *l, struct holder *h, sl_expr **vars)
+static struct tensor_point begin_function(struct lowerer *l, struct tensor_holder *h, sl_expr **vars)
 {
     const struct shape *shape = &h->tensor->shape;
-    struct point point;
+    struct tensor_point point;
     lay_out(l, h);
     for (int d = 0; d < shape->rank; d++)
         point.at[d] = sl_int(l->p, 0);
@@ -159,7 +160,7 @@ static sl_expr *literal(struct lowerer *l, sl_type type, uint64_t value)
     return sl_cast(p, type, type.kind == SL_FLOAT ? sl_double(p, value_real(type, value)) : sl_uint(p, value));
 }
 
-static sl_expr *read_holder(struct lowerer *l, const struct holder *h, const struct point *point)
+static sl_expr *read_holder(struct lowerer *l, const struct tensor_holder *h, const struct tensor_point *point)
 {
     sl_expr *indices[MAX_RANK];
     for (int d = 0; d < h->rank; d++)
@@ -167,7 +168,7 @@ static sl_expr *read_holder(struct lowerer *l, const struct holder *h, const str
     return sl_read(l->p, h->func, h->rank, indices);
 }
 
-static bool has_axis(const struct holder *h, int axis)
+static bool has_axis(const struct tensor_holder *h, int axis)
 {
     for (int d = 0; d < h->rank; d++)
         if (h->axes[d] == axis)
@@ -176,17 +177,17 @@ static bool has_axis(const struct holder *h, int axis)
 }
 
 /* A function has one boundary rule, so a tensor that is read under another, or that has no function, gets a copy. */
-static struct holder *bounded_holder(struct lowerer *l, struct tensor *t, enum boundary boundary, uint64_t fill)
+static struct tensor_holder *bounded_holder(struct lowerer *l, struct tensor *t, enum boundary boundary, uint64_t fill)
 {
-    struct holder *h = holder_of(l, t);
+    struct tensor_holder *h = holder_of(l, t);
     while (h->bounded && !(h->func && h->func->boundary == boundary && h->func->boundary_value == fill))
         h = h->bounded;
     if (h->func && h->func->boundary == boundary && h->func->boundary_value == fill)
         return h;
     if (!h->func || h->func->boundary != BOUNDARY_NONE) {
-        h = h->bounded = arena_copy(l->arena, &(struct holder){.tensor = t}, sizeof *h);
+        h = h->bounded = arena_copy(l->arena, &(struct tensor_holder){.tensor = t}, sizeof *h);
         sl_expr *vars[MAX_RANK];
-        struct point point = begin_function(l, h, vars);
+        struct tensor_point point = begin_function(l, h, vars);
         sl_define(l->p, h->func, h->rank, vars, tensor_read(l, t, &point));
     }
     if (h->rank)
@@ -195,12 +196,12 @@ static struct holder *bounded_holder(struct lowerer *l, struct tensor *t, enum b
     return h;
 }
 
-sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct point *point, uint32_t may_leave,
+sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct tensor_point *point, uint32_t may_leave,
                              enum boundary boundary, uint64_t fill)
 {
     if (!may_leave)
         return tensor_read(l, t, point);
-    const struct holder *h = bounded_holder(l, t, boundary, fill);
+    const struct tensor_holder *h = bounded_holder(l, t, boundary, fill);
     sl_expr *value = read_holder(l, h, point);
     for (int axis = 0; axis < t->shape.rank && boundary == BOUNDARY_CONSTANT; axis++)
         if (may_leave >> axis & 1 && !has_axis(h, axis))
@@ -208,9 +209,9 @@ sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct p
     return value;
 }
 
-sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct point *point)
+sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct tensor_point *point)
 {
-    struct holder *h = holder_of(l, t);
+    struct tensor_holder *h = holder_of(l, t);
     if (h->is_inlined)
         return node_value(l, t->producer, point);
     if (!h->func && !tensor_data(l->g, t))
@@ -228,19 +229,21 @@ sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct point *po
 
 /* ---- Functions ---- */
 
-static bool is_reduction(const struct node *node)
+static bool is_reduction(const struct onnx_node *node)
 {
     return node->kind >= NODE_CONV && node->kind <= NODE_REDUCE;
 }
 
-/* A view that repeats elements is not one: a sum over it would lose the variables that its index leaves out. */
-static bool is_mere_index(const struct node *node)
+/* Whether the node only changes indices. A view that repeats elements does not count, since a sum over it would lose
+ * the variables that its index leaves out. */
+static bool is_mere_index(const struct onnx_node *node)
 {
     return (node->kind == NODE_VIEW || node->kind == NODE_RESHAPE) && !node->boundary &&
            shape_count(&node->output->shape) <= shape_count(&node->inputs.at[0]->shape);
 }
 
-/* Views vanish into their readers. So does whatever one map alone reads, while that leaves a function one reduction. */
+/* A view is inlined into its readers. So is a tensor that only one map reads, as long as no function gets more than one
+ * reduction. */
 static void choose_inlining(struct lowerer *l, node_list nodes)
 {
     VEC_EACH(node, nodes)
@@ -249,10 +252,10 @@ static void choose_inlining(struct lowerer *l, node_list nodes)
             holder_of(l, input)->is_weights |= node->kind == NODE_CONV && input_at == 1 && input->is_constant;
         }
     VEC_EACH(node, nodes) {
-        struct holder *own = holder_of(l, node->output);
+        struct tensor_holder *own = holder_of(l, node->output);
         own->reduces = is_reduction(node);
         VEC_EACH(input, node->inputs) {
-            struct holder *h = holder_of(l, input);
+            struct tensor_holder *h = holder_of(l, input);
             if (h->is_input || h->is_output || input->is_constant || h->depth >= DEEPEST_INLINING)
                 continue;
             bool is_elementwise = (node->kind == NODE_MAP || node->role == ROLE_CURVE) &&
@@ -265,12 +268,12 @@ static void choose_inlining(struct lowerer *l, node_list nodes)
     }
 }
 
-static void define_node(struct lowerer *l, const struct node *node)
+static void define_node(struct lowerer *l, const struct onnx_node *node)
 {
-    struct holder *h = holder_of(l, node->output);
+    struct tensor_holder *h = holder_of(l, node->output);
     sl_expr *vars[MAX_RANK];
     sl_at(l->p, l->g->where.file, node->line);
-    struct point point = begin_function(l, h, vars);
+    struct tensor_point point = begin_function(l, h, vars);
     l->layer = (struct product_layer){.name = h->func ? h->func->name : NULL};
     sl_define(l->p, h->func, h->rank, vars, node_value(l, node, &point));
     if (l->layer.products)
@@ -284,7 +287,8 @@ static void declare_ports(struct lowerer *l, const struct part *part, const char
     sl_at(l->p, l->g->where.file, 0);
     for (int i = 0; i < part->inputs.count + part->outputs.count; i++) {
         bool is_input = i < part->inputs.count;
-        struct holder *h = holder_of(l, is_input ? part->inputs.at[i] : part->outputs.at[i - part->inputs.count]);
+        struct tensor_holder *h =
+            holder_of(l, is_input ? part->inputs.at[i] : part->outputs.at[i - part->inputs.count]);
         h->port_name = plain_name(l->arena, &l->names, port_names ? port_names[i] : h->tensor->name);
         h->is_output = !is_input;
         if (is_input)
@@ -295,7 +299,7 @@ static void declare_ports(struct lowerer *l, const struct part *part, const char
 static bool finish(struct lowerer *l, const struct part *part)
 {
     VEC_EACH(output, part->outputs) {
-        const struct holder *h = holder_of(l, output);
+        const struct tensor_holder *h = holder_of(l, output);
         sl_set_output(l->p, h->func, h->rank, extents_of(l, h));
         set_file_dims(h);
     }
@@ -332,7 +336,7 @@ sl_pipeline *part_interface(struct graph *g, const struct part *part, const char
     struct lowerer l = {.g = g, .arena = g->arena};
     declare_ports(&l, part, name, port_names);
     VEC_EACH(output, part->outputs) {
-        struct holder *h = holder_of(&l, output);
+        struct tensor_holder *h = holder_of(&l, output);
         sl_expr *vars[MAX_RANK];
         begin_function(&l, h, vars);
         sl_define(l.p, h->func, h->rank, vars, literal(&l, output->type, 0));

@@ -5,7 +5,7 @@
 #include "frontends/onnx/graph.h"
 
 /* How a tensor is held. */
-struct holder {
+struct tensor_holder {
     struct tensor *tensor;
     sl_func *func; /* NULL where it is an expression in its reader, or a constant that nothing has read yet */
     int rank, axes[MAX_RANK]; /* the tensor's axis for each of the function's dimensions */
@@ -13,7 +13,7 @@ struct holder {
     int reads, depth;
     bool reduces; /* its expression holds a reduction */
     const char *port_name;
-    struct holder *bounded; /* a copy, for another boundary rule */
+    struct tensor_holder *bounded; /* a copy, for another boundary rule */
 };
 
 struct lowerer {
@@ -28,7 +28,7 @@ struct lowerer {
 };
 
 /* An index for each axis. */
-struct point {
+struct tensor_point {
     sl_expr *at[MAX_RANK];
 };
 
@@ -36,13 +36,13 @@ struct point {
 
 /* The variable that runs along an axis. */
 const char *axis_name(struct arena *arena, int axis, int rank);
-sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct point *point);
+sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct tensor_point *point);
 /* `may_leave` has a bit for each axis along which the point can lie outside the tensor. */
-sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct point *point, uint32_t may_leave,
+sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct tensor_point *point, uint32_t may_leave,
                              enum boundary boundary, uint64_t fill);
 
 /* ---- values.c ---- */
 
-sl_expr *node_value(struct lowerer *l, const struct node *node, const struct point *point);
+sl_expr *node_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point);
 
 #endif

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-/* Integers are moved in place of the floats that they stand for. */
-static struct tensor *add_moved(struct graph *g, struct node node, struct tensor *a, struct shape shape)
+/* Moving dequantised values is done on their integers, and the result is dequantised. */
+static struct tensor *add_moved(struct graph *g, struct onnx_node node, struct tensor *a, struct shape shape)
 {
-    const struct node *dequantizer = plain_dequantizer(g, a);
+    const struct onnx_node *dequantizer = plain_dequantizer(g, a);
     if (!dequantizer || (node.boundary == BOUNDARY_CONSTANT && node.fill != 0))
         return graph_add(g, node, a->type, shape, TENSORS(a));
     struct array zero = tensor_array(dequantizer->inputs.at[2]);
@@ -26,7 +26,7 @@ struct tensor *graph_reshape(struct graph *g, struct tensor *a, struct shape sha
                            shape_text(g->arena, &a->shape), shape_text(g->arena, &shape));
     if (a->producer && a->producer->kind == NODE_RESHAPE)
         return graph_reshape(g, a->producer->inputs.at[0], shape);
-    return add_moved(g, (struct node){.kind = NODE_RESHAPE}, a, shape);
+    return add_moved(g, (struct onnx_node){.kind = NODE_RESHAPE}, a, shape);
 }
 
 struct tensor *graph_along(struct graph *g, struct tensor *a, int axis, int rank)
@@ -38,9 +38,9 @@ struct tensor *graph_along(struct graph *g, struct tensor *a, int axis, int rank
 }
 
 /* A view that changes nothing yet. */
-static struct node whole_view(struct graph *g, const struct tensor *a)
+static struct onnx_node whole_view(struct graph *g, const struct tensor *a)
 {
-    struct node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
+    struct onnx_node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
     for (int d = 0; d < a->shape.rank; d++)
         view.axes[d] = (struct axis_map){.from = d, .step = 1};
     return view;
@@ -50,7 +50,7 @@ struct tensor *graph_transpose(struct graph *g, struct tensor *a, const int *ord
 {
     if (!a)
         return NULL;
-    struct node view = whole_view(g, a);
+    struct onnx_node view = whole_view(g, a);
     struct shape shape = a->shape;
     bool moves = false;
     for (int d = 0; d < shape.rank; d++) {
@@ -63,7 +63,7 @@ struct tensor *graph_transpose(struct graph *g, struct tensor *a, const int *ord
 
 struct tensor *graph_reverse(struct graph *g, struct tensor *a, int axis)
 {
-    struct node view = whole_view(g, a);
+    struct onnx_node view = whole_view(g, a);
     view.axes[axis].step = -1;
     view.axes[axis].offset = a->shape.dims[axis] - 1;
     return add_moved(g, view, a, a->shape);
@@ -73,7 +73,7 @@ struct tensor *graph_expand(struct graph *g, struct tensor *a, struct shape shap
 {
     if (!a || !shape_broadcast(g, &shape, &a->shape))
         return NULL;
-    struct node view = whole_view(g, a);
+    struct onnx_node view = whole_view(g, a);
     for (int d = 0; d < a->shape.rank; d++)
         view.axes[d].from = a->shape.dims[d] == 1 ? -1 : d + shape.rank - a->shape.rank;
     return shape_equal(&shape, &a->shape) ? a : add_moved(g, view, a, shape);
@@ -81,20 +81,20 @@ struct tensor *graph_expand(struct graph *g, struct tensor *a, struct shape shap
 
 /* ---- Constants and shapes ---- */
 
-static struct tensor *listed(struct call *call, sl_type type, int rank, size_t count, const void *items)
+static struct tensor *listed(struct onnx_call *call, sl_type type, int rank, size_t count, const void *items)
 {
     void *data = count ? arena_copy(call->g->arena, items, count * (size_t)type_bytes(type)) : NULL;
     return tensor_new(call->g, type, (struct shape){rank, {(int64_t)count}}, data);
 }
 
-static struct tensor *value_attribute(struct call *call)
+static struct tensor *value_attribute(struct onnx_call *call)
 {
     const Onnx__AttributeProto *value = call_attribute(call, "value");
     struct array array;
     return value && value->t && model_tensor(call->model, value->t, &array) ? tensor_of_array(call->g, &array) : NULL;
 }
 
-static struct tensor *import_constant(struct call *call)
+static struct tensor *import_constant(struct onnx_call *call)
 {
     const Onnx__AttributeProto *a;
     if ((a = call_attribute(call, "value_float")))
@@ -109,7 +109,7 @@ static struct tensor *import_constant(struct call *call)
     return value ? value : graph_error(call->g, "it has no dense value of numbers");
 }
 
-static struct tensor *import_constant_of_shape(struct call *call)
+static struct tensor *import_constant_of_shape(struct onnx_call *call)
 {
     struct shape shape;
     struct tensor *value = value_attribute(call);
@@ -123,7 +123,7 @@ static int64_t clamped_index(int64_t index, int64_t extent, int64_t least, int64
     return MAX(MIN(index < 0 ? index + extent : index, greatest), least);
 }
 
-static struct tensor *import_shape(struct call *call)
+static struct tensor *import_shape(struct onnx_call *call)
 {
     const struct shape *shape = &call->in[0]->shape;
     int64_t start = clamped_index(call_int(call, "start", 0), shape->rank, 0, shape->rank);
@@ -131,17 +131,17 @@ static struct tensor *import_shape(struct call *call)
     return listed(call, SL_I(64), 1, (size_t)(end - start), shape->dims + start);
 }
 
-static struct tensor *import_size(struct call *call)
+static struct tensor *import_size(struct onnx_call *call)
 {
     return tensor_scalar(call->g, SL_I(64), (double)shape_count(&call->in[0]->shape));
 }
 
-static struct tensor *import_identity(struct call *call)
+static struct tensor *import_identity(struct onnx_call *call)
 {
     return call->in[0];
 }
 
-static struct tensor *import_dropout(struct call *call)
+static struct tensor *import_dropout(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0], *training = call_constant(call, 2);
@@ -160,7 +160,7 @@ static struct tensor *import_dropout(struct call *call)
 
 /* ---- New shapes ---- */
 
-static struct tensor *import_reshape(struct call *call)
+static struct tensor *import_reshape(struct onnx_call *call)
 {
     const struct shape *old = &call->in[0]->shape;
     bool allows_zero = call_int(call, "allowzero", 0);
@@ -182,7 +182,7 @@ static struct tensor *import_reshape(struct call *call)
     return graph_reshape(call->g, call->in[0], shape);
 }
 
-static struct tensor *import_flatten(struct call *call)
+static struct tensor *import_flatten(struct onnx_call *call)
 {
     const struct shape *old = &call->in[0]->shape;
     int64_t given = call_int(call, "axis", 1);
@@ -193,7 +193,7 @@ static struct tensor *import_flatten(struct call *call)
                          (struct shape){2, {shape_span(old, 0, axis), shape_span(old, axis, old->rank)}});
 }
 
-static struct tensor *import_squeeze(struct call *call)
+static struct tensor *import_squeeze(struct onnx_call *call)
 {
     const struct shape *old = &call->in[0]->shape;
     struct integers axes = call_list(call, "axes", 1);
@@ -205,7 +205,7 @@ static struct tensor *import_squeeze(struct call *call)
     return graph_reshape(call->g, call->in[0], shape);
 }
 
-static struct tensor *import_unsqueeze(struct call *call)
+static struct tensor *import_unsqueeze(struct onnx_call *call)
 {
     const struct shape *old = &call->in[0]->shape;
     struct integers axes = call_list(call, "axes", 1);
@@ -220,7 +220,7 @@ static struct tensor *import_unsqueeze(struct call *call)
 
 /* ---- Views ---- */
 
-static struct tensor *import_transpose(struct call *call)
+static struct tensor *import_transpose(struct onnx_call *call)
 {
     int rank = call->in[0]->shape.rank, order[MAX_RANK] = {0};
     struct integers perm = call_ints(call, "perm");
@@ -232,23 +232,24 @@ static struct tensor *import_transpose(struct call *call)
     return graph_transpose(call->g, call->in[0], order);
 }
 
-static struct tensor *import_expand(struct call *call)
+static struct tensor *import_expand(struct onnx_call *call)
 {
     struct shape shape;
     return call_shape(call, call_list(call, NULL, 1), &shape) ? graph_expand(call->g, call->in[0], shape) : NULL;
 }
 
-/* Keeps a product with an extent from overflowing, and still too large for a shape. */
+/* Limits a number so that its product with an extent cannot overflow. A number that was too large for a shape stays too
+ * large. */
 static int64_t limited(int64_t number)
 {
     return MAX(MIN(number, (int64_t)MAX_ELEMENTS + 1), -(int64_t)MAX_ELEMENTS - 1);
 }
 
-static struct tensor *import_tile(struct call *call)
+static struct tensor *import_tile(struct onnx_call *call)
 {
     struct tensor *a = call->in[0];
     struct integers repeats = call_list(call, NULL, 1);
-    struct node view = whole_view(call->g, a);
+    struct onnx_node view = whole_view(call->g, a);
     struct shape shape = a->shape;
     if (!call_has_count(call, "repeats", repeats.count, shape.rank))
         return NULL;
@@ -259,12 +260,12 @@ static struct tensor *import_tile(struct call *call)
     return add_moved(call->g, view, a, shape);
 }
 
-static struct tensor *import_slice(struct call *call)
+static struct tensor *import_slice(struct onnx_call *call)
 {
     struct tensor *a = call->in[0];
     struct integers starts = call_list(call, "starts", 1), ends = call_list(call, "ends", 2);
     struct integers axes = call_list(call, "axes", 3), steps = call_list(call, NULL, 4);
-    struct node view = whole_view(call->g, a);
+    struct onnx_node view = whole_view(call->g, a);
     struct shape shape = a->shape;
     call_axes(call, axes, shape.rank);
     if (!call_has_count(call, "ends", ends.count, MAX(starts.count, 0)) ||
@@ -286,7 +287,7 @@ static struct tensor *import_slice(struct call *call)
     return add_moved(call->g, view, a, shape);
 }
 
-static struct tensor *import_split(struct call *call)
+static struct tensor *import_split(struct onnx_call *call)
 {
     struct tensor *a = call->in[0];
     int axis = call_axis(call, call_int(call, "axis", 0), a->shape.rank), count = (int)call->node->n_output;
@@ -295,7 +296,7 @@ static struct tensor *import_split(struct call *call)
         return NULL;
     int64_t extent = a->shape.dims[axis], start = 0;
     for (int i = 0; i < count; i++) {
-        struct node view = whole_view(call->g, a);
+        struct onnx_node view = whole_view(call->g, a);
         struct shape shape = a->shape;
         shape.dims[axis] = sizes.count < 0 ? MIN(ceil_div(extent, count), extent - start) : limited(sizes.at[i]);
         view.axes[axis].offset = start;
@@ -305,14 +306,14 @@ static struct tensor *import_split(struct call *call)
     return call_has_count(call, "elements that the parts add up to", start, extent) ? call->out[0] : NULL;
 }
 
-static struct tensor *import_pad(struct call *call)
+static struct tensor *import_pad(struct onnx_call *call)
 {
     static const enum boundary modes[] = {BOUNDARY_CONSTANT, BOUNDARY_MIRROR_INTERIOR, BOUNDARY_REPEAT_EDGE,
                                           BOUNDARY_REPEAT_IMAGE};
     struct graph *g = call->g;
     struct tensor *a = call->in[0], *value = call_constant(call, 2);
     struct integers pads = call_list(call, call->opset < 2 ? "paddings" : "pads", 1), axes = call_list(call, NULL, 3);
-    struct node view = whole_view(g, a);
+    struct onnx_node view = whole_view(g, a);
     struct shape shape = a->shape;
     int count = axes.count < 0 ? shape.rank : axes.count;
     view.boundary =
@@ -337,7 +338,7 @@ static struct tensor *import_pad(struct call *call)
 }
 
 /* DepthToSpace and SpaceToDepth are a transposition between two reshapes. */
-static struct tensor *import_shuffle(struct call *call)
+static struct tensor *import_shuffle(struct onnx_call *call)
 {
     struct tensor *a = call->in[0];
     bool to_space = strcmp(call->op->name, "DepthToSpace") == 0;
@@ -362,7 +363,7 @@ static struct tensor *import_shuffle(struct call *call)
 
 /* ---- Several sources ---- */
 
-static struct tensor *import_concat(struct call *call)
+static struct tensor *import_concat(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct shape shape = call->in[0]->shape;
@@ -381,11 +382,11 @@ static struct tensor *import_concat(struct call *call)
     if (axis < 0 || parts.count == 1)
         return axis < 0 ? NULL : parts.at[0];
     shape.dims[axis] = total;
-    return graph_add(g, (struct node){.kind = NODE_CONCAT, .axis = axis}, call->in[0]->type, shape, parts.count,
+    return graph_add(g, (struct onnx_node){.kind = NODE_CONCAT, .axis = axis}, call->in[0]->type, shape, parts.count,
                      parts.at);
 }
 
-static struct tensor *import_gather(struct call *call)
+static struct tensor *import_gather(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *a = call->in[0], *indices = call->in[1];
@@ -401,7 +402,7 @@ static struct tensor *import_gather(struct call *call)
     for (int d = 0; d < a->shape.rank; d++)
         for (int i = 0; i < (d == axis ? indices->shape.rank : 1); i++)
             shape.dims[shape.rank++] = d == axis ? indices->shape.dims[i] : a->shape.dims[d];
-    return graph_add(g, (struct node){.kind = NODE_GATHER, .axis = axis}, a->type, shape, TENSORS(a, indices));
+    return graph_add(g, (struct onnx_node){.kind = NODE_GATHER, .axis = axis}, a->type, shape, TENSORS(a, indices));
 }
 
 const struct onnx_operator movement_operators[] = {

@@ -7,7 +7,7 @@ enum padding { PADS_GIVEN, PADS_SAME_UPPER, PADS_SAME_LOWER, PADS_VALID };
 enum { MOST_STEP = 1 << 20, MOST_COUNTED_TAPS = 1 << 26 };
 
 /* An attribute with a number for each of `count` places, or NULL after an error. */
-static const int64_t *window_numbers(struct call *call, const char *name, int count, int64_t least)
+static const int64_t *window_numbers(struct onnx_call *call, const char *name, int count, int64_t least)
 {
     static const int64_t zeros[2 * MAX_SPATIAL] = {0}, ones[MAX_SPATIAL] = {1, 1, 1};
     struct integers list = call_ints(call, name);
@@ -37,7 +37,7 @@ static int64_t place_window(struct slide *s, int64_t extent, enum padding paddin
     return count + (rounds_up && room % s->stride && count * s->stride < extent + s->before);
 }
 
-bool call_window(struct call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
+bool call_window(struct onnx_call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
                  struct shape *shape)
 {
     if (!call_has_rank(call, x, 3, 2 + MAX_SPATIAL))
@@ -70,7 +70,7 @@ bool call_window(struct call *call, const struct tensor *x, const int64_t *sizes
 /* ---- Pools ---- */
 
 struct pool {
-    struct node node;
+    struct onnx_node node;
     struct shape shape;
 };
 
@@ -84,7 +84,7 @@ static struct pool whole_pool(const struct tensor *x)
     return pool;
 }
 
-static bool read_pool(struct call *call, struct pool *pool)
+static bool read_pool(struct onnx_call *call, struct pool *pool)
 {
     if (!call_has_rank(call, call->in[0], 3, 2 + MAX_SPATIAL))
         return false;
@@ -104,7 +104,7 @@ static struct tensor *add_pool(struct graph *g, struct pool pool, enum fold redu
     return graph_add(g, pool.node, type, pool.shape, TENSORS(x));
 }
 
-static struct tensor *import_max_pool(struct call *call)
+static struct tensor *import_max_pool(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0];
@@ -114,7 +114,7 @@ static struct tensor *import_max_pool(struct call *call)
     pool.node.is_column_major = call_int(call, "storage_order", 0);
     if (call_wants_output(call, 1))
         call->out[1] = add_pool(g, pool, FOLD_ARGMAX, x, SL_I(64));
-    const struct node *dequantizer = plain_dequantizer(g, x);
+    const struct onnx_node *dequantizer = plain_dequantizer(g, x);
     if (!dequantizer)
         return add_pool(g, pool, FOLD_MAX, x, x->type);
     x = dequantizer->inputs.at[0];
@@ -139,10 +139,10 @@ static struct tensor *tap_counts(struct graph *g, const struct pool *pool, const
     return graph_along(g, tensor_of_array(g, &list), 2 + i, x->shape.rank);
 }
 
-/* The padding of quantised data is its zero, which is then taken off for every tap. */
+/* Quantised data is padded with its zero point, which is then subtracted once for every position in the window. */
 static struct tensor *divided_sum(struct graph *g, struct pool pool, struct tensor *x, int64_t count)
 {
-    const struct node *dequantizer = plain_dequantizer(g, x);
+    const struct onnx_node *dequantizer = plain_dequantizer(g, x);
     double taps = (double)window_taps(&pool.node.window);
     if (!dequantizer || ldexp(taps, dequantizer->inputs.at[0]->type.bits) > MAX_ELEMENTS)
         return graph_share(g, add_pool(g, pool, FOLD_SUM, x, x->type), count);
@@ -152,7 +152,7 @@ static struct tensor *divided_sum(struct graph *g, struct pool pool, struct tens
                             tensor_scalar(g, TYPE_F32, scale / (double)count), tensor_scalar(g, SL_I(32), zero * taps));
 }
 
-static struct tensor *import_average_pool(struct call *call)
+static struct tensor *import_average_pool(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0];
@@ -177,7 +177,7 @@ struct tensor *graph_global_mean(struct graph *g, struct tensor *a)
     return divided_sum(g, whole_pool(a), a, shape_span(&a->shape, 2, a->shape.rank));
 }
 
-static struct tensor *import_lp_pool(struct call *call)
+static struct tensor *import_lp_pool(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct pool pool;
@@ -190,8 +190,8 @@ static struct tensor *import_lp_pool(struct call *call)
                      TENSORS(add_pool(g, pool, FOLD_SUM, terms, TYPE_F32), power));
 }
 
-/* The window slides along the channels, which therefore pose as a spatial axis. */
-static struct tensor *import_lrn(struct call *call)
+/* The window slides along the channels, so they are reshaped into a spatial axis. */
+static struct tensor *import_lrn(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0];

@@ -141,14 +141,14 @@ static const char *real_path(struct arena *arena, const char *path)
     return copy;
 }
 
-/* With its last slash. */
+/* The folder of a path, with its last slash. */
 static const char *folder_of(struct arena *arena, const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? arena_format(arena, "%.*s", (int)(slash + 1 - path), path) : "./";
 }
 
-/* Neither holds a link. `folder` may be NULL. */
+/* Whether the path lies under the folder. Neither may contain a link, and `folder` may be NULL. */
 static bool is_below(const char *path, const char *folder)
 {
     return folder && strncmp(path, folder, strlen(folder)) == 0 && (!folder[1] || path[strlen(folder)] == '/');

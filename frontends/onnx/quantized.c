@@ -32,23 +32,24 @@ static bool is_plain(struct graph *g, struct tensor *scale, struct tensor *zero)
     return is_one_constant(g, scale) && is_one_constant(g, zero) && tensor_real(g, scale, 0) > 0;
 }
 
-struct node *plain_dequantizer(struct graph *g, const struct tensor *a)
+struct onnx_node *plain_dequantizer(struct graph *g, const struct tensor *a)
 {
-    struct node *node = producer_in_role(a, ROLE_DEQUANTIZE);
+    struct onnx_node *node = producer_in_role(a, ROLE_DEQUANTIZE);
     return node && node->inputs.at[1]->shape.rank == 0 && node->inputs.at[2]->shape.rank == 0 &&
                    is_plain(g, node->inputs.at[1], node->inputs.at[2])
                ? node
                : NULL;
 }
 
-struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct node *dequantizer)
+struct tensor *dequantize_like(struct graph *g, struct tensor *integers, const struct onnx_node *dequantizer)
 {
     return graph_dequantize(g, integers, dequantizer->inputs.at[1], dequantizer->inputs.at[2]);
 }
 
 /* ---- Quantising ---- */
 
-/* Rounding saturates two bits above the type, which no zero can bring back inside it. */
+/* The rounded value saturates at two bits more than the type has. No zero point can bring such a value back into the
+ * type, so the result is the same. */
 static const char *rounded(struct arena *arena, sl_type type, const char *real, const char *zero)
 {
     return arena_format(arena, "sat_%s(i32(sat_i%d(round(%s))) + i32(%s))", type_name(arena, type), type.bits + 2, real,
@@ -77,7 +78,7 @@ static struct tensor *ratio(struct graph *g, struct tensor *a, struct tensor *b)
     return graph_map(g, "a / b", TENSORS(a, b));
 }
 
-static struct tensor *requantized(struct graph *g, const struct node *dequantizer, struct tensor *scale,
+static struct tensor *requantized(struct graph *g, const struct onnx_node *dequantizer, struct tensor *scale,
                                   struct tensor *zero)
 {
     struct tensor **in = dequantizer->inputs.at;
@@ -90,7 +91,7 @@ static struct tensor *requantized(struct graph *g, const struct node *dequantize
 }
 
 /* Quantising keeps order, so it can go before the clipping. A bound that saturation makes needless is dropped. */
-static struct tensor *quantized_clip(struct graph *g, const struct node *clip, struct tensor *scale,
+static struct tensor *quantized_clip(struct graph *g, const struct onnx_node *clip, struct tensor *scale,
                                      struct tensor *zero)
 {
     struct range range = type_range(zero->type);
@@ -107,7 +108,7 @@ static struct tensor *quantized_clip(struct graph *g, const struct node *clip, s
 
 /* A layer's sums, and a bias in floats. Where the sums' scale is fine enough and their type has room, the bias is
  * rounded to that scale. Otherwise, as in a channel whose weights are all but 0, it is added after the rescaling. */
-static struct tensor *quantized_bias(struct graph *g, const struct node *dequantizer, struct tensor *bias,
+static struct tensor *quantized_bias(struct graph *g, const struct onnx_node *dequantizer, struct tensor *bias,
                                      struct tensor *scale, struct tensor *zero)
 {
     struct tensor **a = dequantizer->inputs.at;
@@ -121,10 +122,11 @@ static struct tensor *quantized_bias(struct graph *g, const struct node *dequant
                         TENSORS(a[0], ratio(g, a[1], scale), a[2], zero, ratio(g, bias, scale)));
 }
 
-static struct tensor *quantized_sum(struct graph *g, const struct node *sum, struct tensor *scale, struct tensor *zero)
+static struct tensor *quantized_sum(struct graph *g, const struct onnx_node *sum, struct tensor *scale,
+                                    struct tensor *zero)
 {
-    const struct node *left = producer_in_role(sum->inputs.at[0], ROLE_DEQUANTIZE);
-    const struct node *right = producer_in_role(sum->inputs.at[1], ROLE_DEQUANTIZE);
+    const struct onnx_node *left = producer_in_role(sum->inputs.at[0], ROLE_DEQUANTIZE);
+    const struct onnx_node *right = producer_in_role(sum->inputs.at[1], ROLE_DEQUANTIZE);
     if (!left)
         return NULL;
     struct tensor **a = left->inputs.at;
@@ -144,7 +146,7 @@ static struct tensor *quantized_sum(struct graph *g, const struct node *sum, str
     return y;
 }
 
-static struct tensor *quantized_concat(struct graph *g, const struct node *concat, struct tensor *scale,
+static struct tensor *quantized_concat(struct graph *g, const struct onnx_node *concat, struct tensor *scale,
                                        struct tensor *zero)
 {
     tensor_list parts = {0};
@@ -156,7 +158,8 @@ static struct tensor *quantized_concat(struct graph *g, const struct node *conca
     return graph_add(g, *concat, zero->type, concat->output->shape, parts.count, parts.at);
 }
 
-/* `t` as a function of one tensor of bytes, `*source`, at each of its values; or NULL if it is none. */
+/* If `t` depends on only one tensor of bytes, `*source`, this is its value for each of the 256 bytes. Otherwise it is
+ * NULL. */
 static struct tensor *curve_of(struct graph *g, struct tensor *t, struct tensor **source, int depth)
 {
     if (t->is_constant)
@@ -168,7 +171,7 @@ static struct tensor *curve_of(struct graph *g, struct tensor *t, struct tensor 
         *source = t;
         return tensor_new(g, t->type, (struct shape){1, {CURVE_POINTS}}, bytes);
     }
-    const struct node *map = t->producer;
+    const struct onnx_node *map = t->producer;
     struct tensor *operands[MAX_INPUTS];
     if (!map || map->kind != NODE_MAP || t->type.bits == 8 || depth == LONGEST_CURVE)
         return NULL;
@@ -178,19 +181,20 @@ static struct tensor *curve_of(struct graph *g, struct tensor *t, struct tensor 
     return graph_map_as(g, ROLE_OTHER, t->type, map->formula, map->inputs.count, operands);
 }
 
-/* An activation between bytes is a table. A negative index counts from its end, where those bytes stand. */
+/* An activation from bytes to bytes becomes a table. A negative index counts from the end, so negative bytes have their
+ * entries there. */
 static struct tensor *tabulated(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
 {
     struct tensor *source = NULL, *curve = curve_of(g, a, &source, 0);
     if (!curve || !source)
         return NULL;
-    return graph_add(g, (struct node){.kind = NODE_GATHER, .role = ROLE_CURVE}, zero->type, a->shape,
+    return graph_add(g, (struct onnx_node){.kind = NODE_GATHER, .role = ROLE_CURVE}, zero->type, a->shape,
                      TENSORS(graph_quantize(g, curve, scale, zero), source));
 }
 
 static struct tensor *fused_quantization(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero)
 {
-    const struct node *node = a->producer;
+    const struct onnx_node *node = a->producer;
     if (!node || a->is_constant || scale->shape.rank || zero->shape.rank)
         return NULL;
     if (node->role == ROLE_DEQUANTIZE)
@@ -220,7 +224,7 @@ struct tensor *graph_quantize(struct graph *g, struct tensor *a, struct tensor *
 /* ---- Importing ---- */
 
 /* A scale or a zero, shaped to broadcast along `axis` of `x`. */
-static struct tensor *parameter(struct call *call, struct tensor *t, const struct tensor *x, int64_t axis)
+static struct tensor *parameter(struct onnx_call *call, struct tensor *t, const struct tensor *x, int64_t axis)
 {
     if (!t || shape_count(&t->shape) == 1)
         return graph_reshape(call->g, t, (struct shape){0});
@@ -232,7 +236,7 @@ static struct tensor *parameter(struct call *call, struct tensor *t, const struc
 }
 
 /* The inputs from `first` on are values, a scale and perhaps a zero. */
-static struct tensor *dequantized_input(struct call *call, int first, int64_t axis)
+static struct tensor *dequantized_input(struct onnx_call *call, int first, int64_t axis)
 {
     struct tensor *x = call->in[first], *scale = call->in[first + 1], *zero = call->in[first + 2];
     if (!x || !scale || x->type.kind == SL_FLOAT || x->type.bits < 8 || type_range(x->type).hi > INT32_MAX)
@@ -244,7 +248,8 @@ static struct tensor *dequantized_input(struct call *call, int first, int64_t ax
 }
 
 /* The inputs from `first` on are a scale and perhaps a zero, whose type is the result's. */
-static struct tensor *quantized_output(struct call *call, struct tensor *y, int first, sl_type fallback, int64_t axis)
+static struct tensor *quantized_output(struct onnx_call *call, struct tensor *y, int first, sl_type fallback,
+                                       int64_t axis)
 {
     struct tensor *scale = call->in[first], *zero = call->in[first + 1];
     sl_type type = zero ? zero->type : fallback;
@@ -256,14 +261,14 @@ static struct tensor *quantized_output(struct call *call, struct tensor *y, int 
                           zero ? parameter(call, zero, y, axis) : tensor_scalar(call->g, type, 0));
 }
 
-static bool has_no_blocks(struct call *call)
+static bool has_no_blocks(struct onnx_call *call)
 {
     if (call_int(call, "block_size", 0))
         graph_error(call->g, "quantisation in blocks is not supported");
     return diag_ok(call->g->diag);
 }
 
-static struct tensor *import_dequantize(struct call *call)
+static struct tensor *import_dequantize(struct onnx_call *call)
 {
     int64_t code = call_int(call, "output_dtype", 0);
     if (code && code != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT)
@@ -271,7 +276,7 @@ static struct tensor *import_dequantize(struct call *call)
     return has_no_blocks(call) ? dequantized_input(call, 0, call_int(call, "axis", 1)) : NULL;
 }
 
-static struct tensor *import_quantize(struct call *call)
+static struct tensor *import_quantize(struct onnx_call *call)
 {
     sl_type type = SL_U(8);
     int64_t code = call_int(call, "output_dtype", 0);
@@ -283,7 +288,7 @@ static struct tensor *import_quantize(struct call *call)
     return has_no_blocks(call) ? quantized_output(call, call->in[0], 1, type, call_int(call, "axis", 1)) : NULL;
 }
 
-static struct tensor *import_dynamic_quantize(struct call *call)
+static struct tensor *import_dynamic_quantize(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0], *ends[2];
@@ -297,14 +302,14 @@ static struct tensor *import_dynamic_quantize(struct call *call)
     return graph_quantize(g, x, scale, zero);
 }
 
-static bool has_byte_operands(struct call *call, struct tensor *bias)
+static bool has_byte_operands(struct onnx_call *call, struct tensor *bias)
 {
     if (call->in[0]->type.bits != 8 || call->in[3]->type.bits != 8 || (bias && !type_equal(bias->type, SL_I(32))))
         graph_error(call->g, "its operands must be integers of 8 bits, and its bias int32");
     return diag_ok(call->g->diag);
 }
 
-static struct tensor *import_qlinear_conv(struct call *call)
+static struct tensor *import_qlinear_conv(struct onnx_call *call)
 {
     if (!has_byte_operands(call, call->in[8]) ||
         !call_has_count(call, "scales of the data", shape_count(&call->in[1]->shape) * shape_count(&call->in[2]->shape),
@@ -314,13 +319,13 @@ static struct tensor *import_qlinear_conv(struct call *call)
     return quantized_output(call, y, 6, call->in[0]->type, 1);
 }
 
-static struct tensor *import_qlinear_matmul(struct call *call)
+static struct tensor *import_qlinear_matmul(struct onnx_call *call)
 {
     struct tensor *y = import_matmul_of(call, dequantized_input(call, 0, -2), dequantized_input(call, 3, -1));
     return quantized_output(call, y, 6, call->in[0]->type, -2);
 }
 
-static struct tensor *import_qgemm(struct call *call)
+static struct tensor *import_qgemm(struct onnx_call *call)
 {
     if (!has_byte_operands(call, call->in[6]) ||
         !call_has_count(call, "scales of the data", shape_count(&call->in[1]->shape) * shape_count(&call->in[2]->shape),
@@ -333,7 +338,7 @@ static struct tensor *import_qgemm(struct call *call)
 
 /* ONNX Runtime's QLinearX is X, on each triple of inputs. QLinearConcat has the result's scale first, the others last.
  */
-static struct tensor *import_wrapped(struct call *call)
+static struct tensor *import_wrapped(struct onnx_call *call)
 {
     struct graph *g = call->g;
     const char *name = strstr(call->op->name, "QLinear") + strlen("QLinear");

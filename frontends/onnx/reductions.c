@@ -16,7 +16,7 @@ struct tensor *graph_reduce(struct graph *g, enum fold reduction, struct tensor 
     struct shape shape = a->shape;
     for (int d = 0; d < shape.rank; d++)
         shape.dims[d] = axes >> d & 1 ? 1 : shape.dims[d];
-    return graph_add(g, (struct node){.kind = NODE_REDUCE, .reduction = reduction},
+    return graph_add(g, (struct onnx_node){.kind = NODE_REDUCE, .reduction = reduction},
                      reduction >= FOLD_ARGMIN ? SL_I(64) : a->type, shape, TENSORS(a));
 }
 
@@ -30,7 +30,7 @@ static struct tensor *mean(struct graph *g, struct tensor *a, uint32_t axes)
     return graph_share(g, sum, shape_count(&a->shape) / MAX(shape_count(&sum->shape), 1));
 }
 
-static struct tensor *kept_or_dropped(struct call *call, struct tensor *y, uint32_t axes)
+static struct tensor *kept_or_dropped(struct onnx_call *call, struct tensor *y, uint32_t axes)
 {
     if (call_int(call, "keepdims", 1) || !y)
         return y;
@@ -41,7 +41,7 @@ static struct tensor *kept_or_dropped(struct call *call, struct tensor *y, uint3
     return graph_reshape(call->g, y, shape);
 }
 
-static uint32_t reduced_axes(struct call *call)
+static uint32_t reduced_axes(struct onnx_call *call)
 {
     int rank = call->in[0]->shape.rank;
     struct integers axes = call_list(call, "axes", 1);
@@ -49,14 +49,14 @@ static uint32_t reduced_axes(struct call *call)
     return axes.count > 0 || means_none ? call_axes(call, axes, rank) : axes_from(0, rank);
 }
 
-static struct tensor *import_reduce(struct call *call)
+static struct tensor *import_reduce(struct onnx_call *call)
 {
     uint32_t axes = reduced_axes(call);
     return kept_or_dropped(call, graph_reduce(call->g, call->op->reduction, call->in[0], axes), axes);
 }
 
 /* A sum of int32 saturates, as ONNX Runtime's does. */
-static struct tensor *import_reduce_sum(struct call *call)
+static struct tensor *import_reduce_sum(struct onnx_call *call)
 {
     if (!type_equal(call->in[0]->type, SL_I(32)))
         return import_reduce(call);
@@ -64,13 +64,13 @@ static struct tensor *import_reduce_sum(struct call *call)
     return graph_map_as(call->g, ROLE_OTHER, SL_I(32), "sat_i32(a)", 1, (struct tensor *[]){import_reduce(call)});
 }
 
-static struct tensor *import_reduce_mean(struct call *call)
+static struct tensor *import_reduce_mean(struct onnx_call *call)
 {
     uint32_t axes = reduced_axes(call);
     return kept_or_dropped(call, mean(call->g, call->in[0], axes), axes);
 }
 
-static struct tensor *import_reduce_l2(struct call *call)
+static struct tensor *import_reduce_l2(struct onnx_call *call)
 {
     struct graph *g = call->g;
     uint32_t axes = reduced_axes(call);
@@ -80,7 +80,7 @@ static struct tensor *import_reduce_l2(struct call *call)
 
 static struct tensor *first_along(struct graph *g, struct tensor *a, int axis)
 {
-    struct node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
+    struct onnx_node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
     struct shape shape = a->shape;
     for (int d = 0; d < shape.rank; d++)
         view.axes[d] = (struct axis_map){.from = d, .step = 1};
@@ -90,7 +90,7 @@ static struct tensor *first_along(struct graph *g, struct tensor *a, int axis)
 
 /* The last best element is the first of the axis reversed. As in ONNX Runtime, no value beats a NaN that stands first,
  * and other NaNs are passed over. */
-static struct tensor *import_arg(struct call *call)
+static struct tensor *import_arg(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *a = call->in[0];
@@ -107,7 +107,7 @@ static struct tensor *import_arg(struct call *call)
 }
 
 /* Before opset 13, it runs over all the axes from the one named. */
-static struct tensor *import_softmax(struct call *call)
+static struct tensor *import_softmax(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor *x = call->in[0];
@@ -136,14 +136,14 @@ static struct statistics statistics_of(struct graph *g, struct tensor *x, uint32
     return s;
 }
 
-static struct tensor *inverse_deviation(struct call *call, struct tensor *variance)
+static struct tensor *inverse_deviation(struct onnx_call *call, struct tensor *variance)
 {
     struct tensor *epsilon = tensor_scalar(call->g, call->in[0]->type, call_real(call, "epsilon", 1e-5));
     return graph_map(call->g, "1 / sqrt(a + b)", TENSORS(variance, epsilon));
 }
 
 /* Shapes the inputs after the first to lie along the channels. */
-static bool spread_over_channels(struct call *call)
+static bool spread_over_channels(struct onnx_call *call)
 {
     const struct tensor *x = call->in[0];
     for (int i = 1; i < call->input_count && call_has_rank(call, x, 2, MAX_RANK); i++)
@@ -152,8 +152,8 @@ static bool spread_over_channels(struct call *call)
     return diag_ok(call->g->diag);
 }
 
-/* One product and one sum, which join the weights of a convolution before it. */
-static struct tensor *import_batch_normalization(struct call *call)
+/* This becomes one product and one sum, which are folded into the weights of a convolution before it. */
+static struct tensor *import_batch_normalization(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor **in = call->in, *x = in[0];
@@ -175,7 +175,7 @@ static struct tensor *import_batch_normalization(struct call *call)
     return graph_sum(g, graph_scale(g, x, factor), graph_map(g, "a - b * c", TENSORS(in[2], s.mean, factor)));
 }
 
-static struct tensor *import_instance_normalization(struct call *call)
+static struct tensor *import_instance_normalization(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor **in = call->in;
@@ -185,7 +185,7 @@ static struct tensor *import_instance_normalization(struct call *call)
     return graph_map(g, "a * b * c + d", TENSORS(s.centred, inverse_deviation(call, s.variance), in[1], in[2]));
 }
 
-static struct tensor *import_layer_normalization(struct call *call)
+static struct tensor *import_layer_normalization(struct onnx_call *call)
 {
     struct graph *g = call->g;
     struct tensor **in = call->in;

@@ -5,9 +5,10 @@
 #include <string.h>
 
 /* `point` is one of a tensor of `rank` axes, to which `t` is broadcast. */
-static struct point broadcast(struct lowerer *l, const struct tensor *t, const struct point *point, int rank)
+static struct tensor_point broadcast(struct lowerer *l, const struct tensor *t, const struct tensor_point *point,
+                                     int rank)
 {
-    struct point own;
+    struct tensor_point own;
     for (int d = 0; d < t->shape.rank; d++)
         own.at[d] = t->shape.dims[d] == 1 ? sl_int(l->p, 0) : point->at[d + rank - t->shape.rank];
     return own;
@@ -55,7 +56,7 @@ static sl_expr *reduce(struct lowerer *l, enum fold reduction, const struct loop
 }
 
 /* The least or the greatest of values that include a NaN is NaN, wherever that stands. */
-static sl_expr *fold_values(struct lowerer *l, const struct node *node, const struct loops *loops, sl_expr *data)
+static sl_expr *fold_values(struct lowerer *l, const struct onnx_node *node, const struct loops *loops, sl_expr *data)
 {
     sl_pipeline *p = l->p;
     sl_type type = node->output->type;
@@ -65,7 +66,8 @@ static sl_expr *fold_values(struct lowerer *l, const struct node *node, const st
     return sl_select(p, sl_maximum(p, sl_ne(p, data, data)), sl_cast(p, type, sl_double(p, NAN)), value);
 }
 
-static sl_expr *window_index(struct lowerer *l, const struct node *node, const struct point *point, int i, sl_expr *tap)
+static sl_expr *window_index(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point, int i,
+                             sl_expr *tap)
 {
     const struct slide *s = &node->window.axes[i];
     sl_expr *index = times(l, tap, s->dilation);
@@ -75,11 +77,11 @@ static sl_expr *window_index(struct lowerer *l, const struct node *node, const s
 }
 
 /* Reads the first input under the window, in `channel`. The spatial axes of `taps` get the window's variables. */
-static sl_expr *read_window(struct lowerer *l, const struct node *node, const struct point *point, sl_expr *channel,
-                            struct loops *loops, struct point *taps)
+static sl_expr *read_window(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point,
+                            sl_expr *channel, struct loops *loops, struct tensor_point *taps)
 {
     struct tensor *x = node->inputs.at[0];
-    struct point at = {{point->at[0], channel}};
+    struct tensor_point at = {{point->at[0], channel}};
     uint32_t may_leave = 0;
     for (int i = node->window.rank - 1; i >= 0; i--) {
         const struct slide *s = &node->window.axes[i];
@@ -92,8 +94,8 @@ static sl_expr *read_window(struct lowerer *l, const struct node *node, const st
     return tensor_read_bounded(l, x, &at, may_leave, BOUNDARY_CONSTANT, node->fill);
 }
 
-static sl_expr *sum_of_products(struct lowerer *l, const struct node *node, int lane_axis, const struct loops *loops,
-                                sl_expr *a, sl_expr *b)
+static sl_expr *sum_of_products(struct lowerer *l, const struct onnx_node *node, int lane_axis,
+                                const struct loops *loops, sl_expr *a, sl_expr *b)
 {
     const struct tensor *y = node->output;
     l->layer.channels = y->shape.dims[lane_axis];
@@ -103,12 +105,12 @@ static sl_expr *sum_of_products(struct lowerer *l, const struct node *node, int 
     return reduce(l, FOLD_SUM, loops, sl_mul(l->p, sl_cast(l->p, y->type, a), sl_cast(l->p, y->type, b)));
 }
 
-static sl_expr *conv_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *conv_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct tensor *weights = node->inputs.at[1];
     const int64_t *dims = weights->shape.dims;
     struct loops loops = {0};
-    struct point taps = {{point->at[1], new_loop(l, &loops, node->inputs.at[0], 1, dims[1])}};
+    struct tensor_point taps = {{point->at[1], new_loop(l, &loops, node->inputs.at[0], 1, dims[1])}};
     sl_expr *channel = taps.at[1];
     if (node->groups > 1)
         channel = sl_add(l->p, times(l, over(l, point->at[1], dims[0] / node->groups), dims[1]), channel);
@@ -117,11 +119,11 @@ static sl_expr *conv_value(struct lowerer *l, const struct node *node, const str
     return node->inputs.count > 2 ? sl_add(l->p, sum, tensor_read(l, node->inputs.at[2], &taps)) : sum;
 }
 
-static sl_expr *matmul_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *matmul_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct tensor *a = node->inputs.at[0], *b = node->inputs.at[1];
     int rank = node->output->shape.rank;
-    struct point row = broadcast(l, a, point, rank), column = broadcast(l, b, point, rank);
+    struct tensor_point row = broadcast(l, a, point, rank), column = broadcast(l, b, point, rank);
     struct loops loops = {0};
     row.at[a->shape.rank - 1] = column.at[b->shape.rank - 2] =
         new_loop(l, &loops, a, 1, b->shape.dims[b->shape.rank - 2]);
@@ -130,7 +132,7 @@ static sl_expr *matmul_value(struct lowerer *l, const struct node *node, const s
 }
 
 /* The place of the best element in the whole input. */
-static sl_expr *pool_index(struct lowerer *l, const struct node *node, const struct point *point,
+static sl_expr *pool_index(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point,
                            const struct loops *loops, sl_expr *best)
 {
     const struct shape *in = &node->inputs.at[0]->shape;
@@ -141,7 +143,8 @@ static sl_expr *pool_index(struct lowerer *l, const struct node *node, const str
         for (int loop = 0; loop < loops->count; loop++)
             tap = loops->axes[loop] == 2 + i ? sl_element(l->p, best, loop) : tap;
         sl_expr *at = window_index(l, node, point, i, tap);
-        /* The padding wins only as the first tap, if no value is above it. Then the first tap inside is as good. */
+        /* The padding can be chosen only if it comes first in the window and no value exceeds it. The first position
+         * inside the data is then an equally good answer. */
         if (node->window.axes[i].before)
             at = sl_select(l->p, sl_lt(l->p, at, sl_int(l->p, 0)),
                            sl_mod(l->p, at, sl_int(l->p, node->window.axes[i].dilation)), at);
@@ -150,21 +153,21 @@ static sl_expr *pool_index(struct lowerer *l, const struct node *node, const str
     return index;
 }
 
-static sl_expr *pool_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *pool_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct loops loops = {0};
-    struct point taps;
+    struct tensor_point taps;
     sl_expr *data = read_window(l, node, point, point->at[1], &loops, &taps);
     if (node->reduction == FOLD_ARGMAX)
         return pool_index(l, node, point, &loops, reduce(l, FOLD_ARGMAX, &loops, data));
     return fold_values(l, node, &loops, data);
 }
 
-static sl_expr *reduce_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *reduce_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct tensor *x = node->inputs.at[0];
     struct loops loops = {0};
-    struct point at = *point;
+    struct tensor_point at = *point;
     /* In the order in which the data arrives. */
     bool channels_first = x->is_blocked && node->output->shape.dims[1] == 1;
     if (channels_first)
@@ -180,11 +183,11 @@ static sl_expr *reduce_value(struct lowerer *l, const struct node *node, const s
 
 /* ---- Other nodes ---- */
 
-static sl_expr *map_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *map_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     sl_expr *operands[MAX_INPUTS];
     VEC_EACH(input, node->inputs) {
-        struct point at = broadcast(l, input, point, node->output->shape.rank);
+        struct tensor_point at = broadcast(l, input, point, node->output->shape.rank);
         operands[input_at] = tensor_read(l, input, &at);
     }
     for (int i = 0; i < node->inputs.count; i++)
@@ -192,10 +195,10 @@ static sl_expr *map_value(struct lowerer *l, const struct node *node, const stru
     return algorithm_formula(l->p, node->formula);
 }
 
-static sl_expr *view_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *view_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct tensor *x = node->inputs.at[0];
-    struct point at;
+    struct tensor_point at;
     uint32_t may_leave = 0;
     for (int d = 0; d < x->shape.rank; d++) {
         const struct axis_map *map = &node->axes[d];
@@ -209,10 +212,10 @@ static sl_expr *view_value(struct lowerer *l, const struct node *node, const str
 }
 
 /* Axes are matched in the shortest runs that hold as many elements on both sides, so that most need no division. */
-static sl_expr *reshape_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *reshape_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     const struct shape *in = &node->inputs.at[0]->shape, *out = &node->output->shape;
-    struct point at;
+    struct tensor_point at;
     for (int first = 0, next = 0, end; first < in->rank; first = end) {
         int64_t own = in->dims[first], other = 1;
         sl_expr *flat = NULL;
@@ -240,12 +243,12 @@ static sl_expr *within(struct lowerer *l, sl_expr *index, int64_t extent)
 }
 
 /* The inputs from `first` up to `end`, of which the first begins at `start`. */
-static sl_expr *concat_value(struct lowerer *l, const struct node *node, const struct point *point, int first, int end,
-                             int64_t start)
+static sl_expr *concat_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point,
+                             int first, int end, int64_t start)
 {
     sl_expr *index = point->at[node->axis];
     if (end == first + 1) {
-        struct point at = *point;
+        struct tensor_point at = *point;
         at.at[node->axis] = within(l, plus(l, index, -start), node->inputs.at[first]->shape.dims[node->axis]);
         return tensor_read(l, node->inputs.at[first], &at);
     }
@@ -258,11 +261,11 @@ static sl_expr *concat_value(struct lowerer *l, const struct node *node, const s
                      concat_value(l, node, point, middle, end, border));
 }
 
-static sl_expr *gather_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *gather_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct tensor *x = node->inputs.at[0], *indices = node->inputs.at[1];
     int64_t extent = x->shape.dims[node->axis];
-    struct point at, place;
+    struct tensor_point at, place;
     for (int d = 0; d < indices->shape.rank; d++)
         place.at[d] = point->at[node->axis + d];
     sl_expr *index = tensor_read(l, indices, &place);
@@ -277,14 +280,14 @@ static sl_expr *gather_value(struct lowerer *l, const struct node *node, const s
     return tensor_read(l, x, &at);
 }
 
-static sl_expr *whole_concat_value(struct lowerer *l, const struct node *node, const struct point *point)
+static sl_expr *whole_concat_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     return concat_value(l, node, point, 0, node->inputs.count, 0);
 }
 
-sl_expr *node_value(struct lowerer *l, const struct node *node, const struct point *point)
+sl_expr *node_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
-    static sl_expr *(*const values[])(struct lowerer *, const struct node *, const struct point *) = {
+    static sl_expr *(*const values[])(struct lowerer *, const struct onnx_node *, const struct tensor_point *) = {
         [NODE_MAP] = map_value,         [NODE_CONV] = conv_value,           [NODE_MATMUL] = matmul_value,
         [NODE_POOL] = pool_value,       [NODE_REDUCE] = reduce_value,       [NODE_VIEW] = view_value,
         [NODE_RESHAPE] = reshape_value, [NODE_CONCAT] = whole_concat_value, [NODE_GATHER] = gather_value};
