@@ -16,7 +16,7 @@ struct instance;
 /* `aclk` and `aresetn` are implied, and become ports where something uses them. */
 struct module *module_new(struct arena *arena, const char *name);
 struct arena *module_arena(const struct module *m);
-/* Heads what is built from here on with a comment in the Verilog, and names its unnamed nets after `prefix`.
+/* Heads what is built from here on with a comment in the Verilog, and gives `prefix` to nets that get no better name.
  * Both return the section that was open. */
 int module_section(struct module *m, const char *prefix, const char *comment, struct location where);
 int module_resume(struct module *m, int section);
@@ -30,8 +30,12 @@ void module_probe(struct module *m, const char *name, int width, struct net *val
 int net_width(const struct net *net);
 struct range net_range(const struct net *net);
 bool net_is_const(const struct net *net, wide *value); /* `value` may be NULL */
-/* Suggests a name, unless the net has one. Any text will do: the printer makes it legal and unique. Returns `net`. */
+/* Gives the net a wire of its own in the Verilog, and suggests a name for that, unless it has one. Any text will do:
+ * the printer makes it legal and unique. Returns `net`. */
 struct net *net_name(struct net *net, const char *name);
+/* Says what the net means, unless that is known. The words name it only if it needs a wire or a register anyway.
+ * Returns `net`. */
+struct net *net_describe(struct net *net, const char *format, ...) PRINTF_LIKE(2, 3);
 
 struct net *net_const(struct module *m, wide value);
 struct net *net_add(struct module *m, struct net *a, struct net *b);

@@ -99,6 +99,8 @@ static bool simplify(struct module *m, net_list order)
         m->section = net->section;
         struct net *replacement = simpler(net, replacements);
         replacements[net->id] = net->is_port ? replacement : net_name(replacement, net->name);
+        if (net->meaning)
+            net_describe(replacement, "%s", net->meaning);
         has_changed |= replacement != net && !net->is_port;
     }
     VEC_EACH(net, order)
@@ -153,7 +155,9 @@ void circuit_finish(struct module *top)
     for (int pass = 0; pass < MAX_PASSES && simplify(top, order); pass++)
         order = nets_in_order(top, outputs, NULL);
     keep_demanded_bits(top, outputs);
-    mark_live(top, nets_in_order(top, outputs, NULL));
+    order = nets_in_order(top, outputs, NULL);
+    mark_live(top, order);
+    describe_by_use(top, order, top->name);
     top->is_finished = true;
 }
 

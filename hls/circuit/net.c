@@ -65,6 +65,15 @@ struct net *net_inverse_of(const struct net *net)
     return tests_zero && net_is_flag(net->args[0]) ? net->args[0] : NULL;
 }
 
+bool net_is_extremum(const struct net *net, bool *is_greatest)
+{
+    if (net->op != NET_MUX || net->args[0]->op != NET_LT)
+        return false;
+    struct net *const *compared = net->args[0]->args;
+    *is_greatest = compared[1] == net->args[1];
+    return compared[*is_greatest] == net->args[1] && compared[!*is_greatest] == net->args[2];
+}
+
 struct net *net_base(struct net *net)
 {
     while (net_is_wiring(net))

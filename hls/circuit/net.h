@@ -48,6 +48,11 @@ struct span {
 
 typedef VEC(struct net *) net_list;
 
+/* The registers that carry one value along a pipeline, one for each level. */
+struct delay_chain {
+    const char *name; /* of the value */
+};
+
 struct net {
     struct range range;
     wide reset; /* of a register or a column, if has_reset */
@@ -60,9 +65,10 @@ struct net {
     bool is_rigid, is_port, has_reset;
     struct net **args;
     const int *widths;
-    const char *name;
+    const char *name, *meaning; /* from net_name, and from net_describe */
     struct module *module;
     union {
+        const struct delay_chain *chain; /* of a register, or NULL */
         struct memory *memory;
         struct instance *instance;
         struct store *store; /* of a column */
@@ -140,6 +146,8 @@ bool net_is_bus(const struct net *net);
 bool net_is_flag(const struct net *net);
 /* The flag of which `net` is the inverse, or NULL. */
 struct net *net_inverse_of(const struct net *net);
+/* A multiplexer that gives the lesser or the greater of the two values that its condition compares. */
+bool net_is_extremum(const struct net *net, bool *is_greatest);
 /* The net that `net` is a view of, through any shifts and slices. */
 struct net *net_base(struct net *net);
 /* How many low bits are known to be 0. */
@@ -186,6 +194,14 @@ struct signed_digit {
 };
 enum { MAX_SIGNED_DIGITS = 65 };
 int signed_digits(wide value, struct signed_digit digits[MAX_SIGNED_DIGITS]);
+
+/* ---- meanings.c ---- */
+
+/* Its name, or else its meaning, or else NULL. */
+const char *net_called(const struct net *net);
+/* Describes the nets in `order`, from nets_in_order, that have no words yet. `prefix` is for those that have no
+ * section. */
+void describe_by_use(const struct module *m, net_list order, const char *prefix);
 
 /* ---- walk.c ---- */
 

@@ -49,8 +49,8 @@ static struct net *or_zero(struct module *m, struct net *a)
     return a ? a : net_const(m, 0);
 }
 
-/* Leaves a carry bit, the result's significand and a guard bit. One shift to the right both normalises, by falling
- * short of the most that could be needed, and makes subnormals. */
+/* Leaves a carry bit, the result's significand and a guard bit. A single shift to the right does two jobs: a shorter
+ * one than the longest normalises the value, and a longer one makes it subnormal. */
 static struct ieee_exact align(struct module *m, struct ieee_format f, struct ieee_exact x)
 {
     int most = (int)net_range(x.zeros).hi;

@@ -16,7 +16,8 @@ static struct net *less_than(struct module *m, struct net *a, struct net *b)
     return net_is_const(a, &bound) ? is_at_least(m, b, bound + 1) : net_lt(m, a, b);
 }
 
-/* Equal operands may go either way, so a constant is compared as the rounder of itself and its successor. */
+/* Either of two equal operands is a right result. So an odd constant is compared as the next even one, which saves a
+ * bit. */
 struct net *net_extremum(struct module *m, struct net *a, struct net *b, bool is_max)
 {
     wide bound;
@@ -77,7 +78,7 @@ static struct net *invert(struct module *m, struct net *a, sl_type type)
     return known_within(m, net_xor(m, a, net_const(m, ones)), ones - net_range(a).hi, ones - net_range(a).lo);
 }
 
-/* Right in the bits of the result's type. `type` is that of `a`. */
+/* The result is right only in the bits of the result's type. `type` is that of `a`. */
 static struct net *integer_operator(struct module *m, enum op op, sl_type type, struct net *a, struct net *b)
 {
     switch (op) {

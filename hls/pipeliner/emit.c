@@ -15,14 +15,14 @@ struct emitter {
     struct pipeline *p;
     struct module *m;
     struct net *enable, *front_enable;
-    struct net *follows;  /* the valid bit that enters the level after the gate */
-    struct net **valid;   /* by level */
-    struct net **moves;   /* by level past the gate: an item leaves it */
-    int *sections;        /* the outer module's, by the graph's */
-    int numbered;         /* the nets that got numbers for names */
-    struct net ***values; /* by node: its result at each level from its own on */
-    struct net **columns; /* by node: a column's register */
-    struct memory **rams; /* by node */
+    struct net *follows;        /* the valid bit that enters the level after the gate */
+    struct net **valid;         /* by level */
+    struct net **moves;         /* by level past the gate: an item leaves it */
+    int *sections;              /* the outer module's, by the graph's */
+    struct delay_chain *chains; /* by node */
+    struct net ***values;       /* by node: its result at each level from its own on */
+    struct net **columns;       /* by node: a column's register */
+    struct memory **rams;       /* by node */
     struct pipeline_node *
         *copies; /* by node: the write of a register column that every item gives this node's result */
     struct map lines_by_levels, enables;
@@ -54,13 +54,9 @@ static struct net *value_at(struct emitter *e, struct net *net, int level)
 
 /* ---- Delays ---- */
 
-/* A net without a name is numbered, so that the registers of one value can be told from those of its neighbours. */
-static const char *name_at(struct emitter *e, struct net *net, int level)
+static const char *name_at(struct emitter *e, const char *name, int level)
 {
-    const char *prefix = e->m->sections.at[e->m->section].prefix;
-    if (!net->name)
-        net->name = arena_format(e->p->arena, "%s_%s%d", prefix, net_op_name(net->op), ++e->numbered);
-    return arena_format(e->p->arena, "%s_s%d", net->name, level);
+    return arena_format(e->p->arena, "%s_s%d", name, level);
 }
 
 static struct net *registered(struct emitter *e, const char *name, struct net *value, struct net *enable)
@@ -80,8 +76,13 @@ static struct net *delayed(struct emitter *e, const struct pipeline_node *node, 
     if (write && write->level == level)
         return net_held_by(e->m, node->net, e->columns[e->p->node_of[write->net->id]->index]);
     struct net *enable = node->is_steady ? net_const(e->m, 1) : level < e->p->gate ? e->front_enable : e->enable;
-    struct net *reg = registered(e, name_at(e, node->net, level + 1), value, enable);
-    reg->level = level + 1;
+    struct delay_chain *chain = &e->chains[node->index];
+    chain->name = net_called(node->net);
+    struct net *reg = registered(e, name_at(e, chain->name, level + 1), value, enable);
+    if (reg->op == NET_REGISTER) {
+        reg->chain = chain;
+        reg->level = level + 1;
+    }
     return reg;
 }
 
@@ -167,6 +168,11 @@ static void build_chain(struct emitter *e, const struct pipeline_node *node, str
 
 /* ---- Nodes ---- */
 
+static struct net *called_like(struct net *outer, const struct net *net)
+{
+    return net->name ? net_name(outer, net->name) : net_describe(outer, "%s", net->meaning);
+}
+
 static void emit_value(struct emitter *e, const struct pipeline_node *node)
 {
     struct net *net = node->net;
@@ -177,17 +183,17 @@ static void emit_value(struct emitter *e, const struct pipeline_node *node)
     } else if (net->op == NET_COLUMN || net->op == NET_LOAD) {
         struct memory *memory = net->op == NET_LOAD ? net->memory : e->rams[node->index];
         struct net *address = value_at(e, net->args[net->arg_count - 1], node->level);
-        build_chain(e, node, net_name(memory_read(memory, address, e->enable), net->name), 1);
+        build_chain(e, node, called_like(memory_read(memory, address, e->enable), net), 1);
     } else if (net->op == NET_HOP) {
         build_chain(e, node, value_at(e, net->args[0], node->level), 0);
     } else {
-        build_chain(e, node, net_name(rebuilt_at(e, net, node->level), net->name), 0);
+        build_chain(e, node, called_like(rebuilt_at(e, net, node->level), net), 0);
     }
 }
 
-/* That the item at `level` moves on, and `condition` is `wanted` for it. The way to an enable pin is long, so the
- * condition joins the valid bit a level sooner if it waits in a register there. */
-static struct net *moves_if(struct emitter *e, struct net *condition, bool wanted, int level)
+/* Whether the item at `level` moves on, and `condition` is `wanted` for it. The way to an enable pin is long, so the
+ * condition joins the valid bit a level sooner if it waits in a register there. `target` names what is written. */
+static struct net *moves_if(struct emitter *e, struct net *condition, bool wanted, int level, const char *target)
 {
     struct module *m = e->m;
     const struct pipeline_node *node = e->p->node_of[condition->id];
@@ -201,7 +207,7 @@ static struct net *moves_if(struct emitter *e, struct net *condition, bool wante
     holds = wanted ? holds : net_not(m, holds);
     if (!is_early)
         return *slot = net_and(m, e->moves[level], holds);
-    const char *name = arena_format(m->arena, "%s_writes_s%d", e->p->name, level);
+    const char *name = arena_format(m->arena, "%s_is_written_s%d", target, level);
     struct net *writes = net_register(m, name, (struct range){0, 1});
     writes->level = level;
     register_drive(writes, net_and(m, e->valid[level - 1], holds), e->enable);
@@ -216,11 +222,11 @@ static void emit_register_write(struct emitter *e, struct net *reg, struct net *
         (next->args[1] == column || next->args[2] == column)) {
         bool loads_if_set = next->args[2] == column;
         register_drive(reg, value_at(e, next->args[loads_if_set ? 1 : 2], level),
-                       moves_if(e, next->args[0], loads_if_set, level));
+                       moves_if(e, next->args[0], loads_if_set, level, reg->name));
         return;
     }
     struct net *value = value_at(e, next, level);
-    register_load(e->p->device, reg, value, moves_if(e, column->args[1], true, level));
+    register_load(e->p->device, reg, value, moves_if(e, column->args[1], true, level, reg->name));
 }
 
 static void emit_column_write(struct emitter *e, const struct pipeline_node *write)
@@ -232,7 +238,7 @@ static void emit_column_write(struct emitter *e, const struct pipeline_node *wri
         return;
     }
     struct net *next = value_at(e, column->args[0], write->level);
-    struct net *enable = moves_if(e, column->args[1], true, write->level);
+    struct net *enable = moves_if(e, column->args[1], true, write->level, column->store->name);
     memory_write(e->rams[read], value_at(e, column->args[2], write->level), next, enable);
 }
 
@@ -241,7 +247,7 @@ static void emit_memory_write(struct emitter *e, const struct net *token)
     int level = e->p->node_of[token->id]->level;
     struct net *address = value_at(e, token->args[0], level);
     struct net *data = value_at(e, token->args[1], level);
-    memory_write(token->memory, address, data, moves_if(e, token->args[2], true, level));
+    memory_write(token->memory, address, data, moves_if(e, token->args[2], true, level, token->memory->name));
 }
 
 /* Makes a column's register or RAM. Just after an item has written a register, it holds what a delay would. */
@@ -268,14 +274,17 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
     struct module *m = e->m;
     const struct pipeline *p = e->p;
     e->valid[0] = net_truth(m, control.offer);
+    struct delay_chain *chain = NEW(m->arena, struct delay_chain);
+    chain->name = arena_format(m->arena, "%s_has_item", p->name);
     for (int level = 1; level <= p->depth; level++) {
-        e->valid[level] = net_register(m, arena_format(m->arena, "%s_valid_s%d", p->name, level), (struct range){0, 1});
+        e->valid[level] = net_register(m, name_at(e, chain->name, level), (struct range){0, 1});
+        e->valid[level]->chain = chain;
         e->valid[level]->level = level;
         register_reset(e->valid[level], 0);
     }
     struct net *waiting = e->valid[p->gate];
-    struct net *pass = net_truth(m, control.pass);
-    struct net *passes = net_and(m, waiting, pass);
+    struct net *pass = net_describe(net_truth(m, control.pass), "%s_may_pass_gate", p->name);
+    struct net *passes = net_describe(net_and(m, waiting, pass), "%s_item_is_ready", p->name);
     struct net *follows = p->idles ? net_or(m, passes, p->idles) : passes;
     struct net *has_room = net_truth(m, control.enable);
     e->enable = p->has_queue ? net_const(m, 1) : has_room;
@@ -288,7 +297,7 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
     for (int level = p->gate + 1; level <= p->depth; level++)
         e->moves[level] =
             net_name(net_and(m, e->enable, e->valid[level]), arena_format(m->arena, "%s_moves_s%d", p->name, level));
-    struct net *passed = net_and(m, has_room, passes);
+    struct net *passed = net_describe(net_and(m, has_room, passes), "%s_passes_gate", p->name);
     return (struct pipeline_events){p->gate ? net_and(m, e->valid[0], e->front_enable) : passed, waiting, passed,
                                     e->front_enable, has_room};
 }
@@ -310,7 +319,7 @@ static void open_sections(struct emitter *e)
         struct section section = p->graph->sections.at[order[i]];
         if (order[i] == 0)
             section.comment = arena_format(
-                p->arena, "Pipeline %s: levels 0 to %d, with the gate at %d. NAME_sN is NAME for the item at level N.",
+                p->arena, "Pipeline %s: levels 0 to %d, with the gate at %d. NAME_sN or NAME_s[N] is NAME at level N.",
                 p->name, p->depth, p->gate);
         module_section(e->m, section.prefix ? section.prefix : p->name, section.comment, section.where);
         e->sections[order[i]] = e->m->section;
@@ -335,11 +344,13 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
                         .valid = NEW_ARRAY(p->arena, struct net *, p->depth + 1),
                         .moves = NEW_ARRAY(p->arena, struct net *, p->depth + 1),
                         .sections = NEW_ARRAY(p->arena, int, p->graph->sections.count),
+                        .chains = NEW_ARRAY(p->arena, struct delay_chain, p->nodes.count),
                         .values = NEW_ARRAY(p->arena, struct net **, p->nodes.count),
                         .columns = NEW_ARRAY(p->arena, struct net *, p->nodes.count),
                         .rams = NEW_ARRAY(p->arena, struct memory *, p->nodes.count),
                         .copies = NEW_ARRAY(p->arena, struct pipeline_node *, p->nodes.count)};
     int open_section = p->outer->section;
+    describe_by_use(p->graph, nets_in_order(p->graph, pipeline_roots(p), NULL), p->name);
     open_sections(&e);
     struct net *takes = control.enable;
     if (p->has_queue)

@@ -56,7 +56,7 @@ static void place(const struct pipeline *p, struct pipeline_node *node, const st
     node->finish = start + node->delay;
 }
 
-/* The level from which nothing outside the component holds any of it back. */
+/* The first level at which all the values that the component takes from outside are ready. */
 static int clear_level(struct node_run component)
 {
     int level = 0;
@@ -153,7 +153,8 @@ static struct licence licence_for_recurrence(const struct pipeline *p, struct no
     return licence;
 }
 
-/* A read is as late as its write lets it be: whatever it feeds would otherwise start early, only to wait. */
+/* Each read is placed as late as its write allows. What it feeds would otherwise start early, and then wait in
+ * registers. */
 static void place_component(const struct pipeline *p, struct node_run component)
 {
     struct licence licence = {.budget = p->budget};
@@ -197,7 +198,7 @@ void pipeline_first_levels(struct pipeline *p)
     }
     p->depth = p->groups.at[EXIT_GROUP].node->level;
 
-    /* A loop's gap is paid once, so each of its hazards may use all of it. */
+    /* All the hazards of a loop share one gap, so each may use the whole of it. */
     int gaps[MAX_LOOPS] = {0};
     VEC_EACH(edge, p->hazards)
         gaps[edge->hazard->loop] = MAX(gaps[edge->hazard->loop], hazard_gap(edge));

@@ -109,7 +109,8 @@ static void add_use(struct pipeline *p, struct pipeline_node *user, struct net *
     add_edges(p, value, (struct edge){.to = user});
 }
 
-/* An enable still has to meet the valid bit. Columns share it, so it should not hold one of them back. */
+/* An enable must still be ANDed with the valid bit, which takes a LUT. Several columns share it, so its registers are
+ * not counted against moving any one of them. */
 static void add_enable(struct pipeline *p, struct pipeline_node *write, struct net *enable)
 {
     add_edges(p, enable, (struct edge){.to = write, .delay = p->device->delays.lut, .is_free = true});
@@ -145,7 +146,8 @@ bool net_is_hold(const struct net *net)
     return false;
 }
 
-/* A hold takes no time, if all others read the register. */
+/* A hold becomes its register's enable, and so takes no time, provided that the rest of its recurrence reads the
+ * register and not the hold. */
 static void make_enable(struct pipeline *p, struct pipeline_node *hold)
 {
     struct pipeline_node *condition = p->node_of[net_base(hold->net->args[0])->id];
@@ -263,7 +265,7 @@ static void add_writes(struct pipeline *p)
     }
 }
 
-/* An outlet leaves the clock, but for one level of logic, to whatever follows it. */
+/* Only one LUT may come before an outlet in its level. The rest of the clock is left to the logic that follows it. */
 static void add_outlets(struct pipeline *p)
 {
     for (int i = 0; i < p->groups.count; i++) {

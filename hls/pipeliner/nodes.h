@@ -59,7 +59,7 @@ struct edge {
 
 typedef VEC(struct edge *) edge_list;
 
-/* What gets a level. Constants and steady values need none. Nor do slices, shifts and short
+/* A node is what gets a level. Constants and steady values need none. Nor do slices, shifts and short
  * concatenations, which are repeated wherever they are used. */
 struct pipeline_node {
     enum pipeline_node_kind kind;
@@ -125,10 +125,11 @@ enum rewrite_kind {
 };
 void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind);
 
-/* What joins a tree's addends. */
+/* The operator that joins a tree's addends. */
 enum joint { NO_JOINT, SUM, AND, OR, XOR, LEAST, GREATEST };
 
-/* factor * net, of the old graph; or, with a pair, factor * those two leaves joined, whatever their own factors. */
+/* A leaf of a tree stands for factor * net, with `net` in the old graph. If `pair` is set, it stands for factor times
+ * those two leaves joined, and their own factors are ignored. */
 struct leaf {
     wide factor;
     struct net *net; /* with a pair, one of its nets */

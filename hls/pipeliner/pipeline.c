@@ -35,7 +35,10 @@ static struct net *import(struct pipeline *p, enum net_op op, struct net *outer)
     int key[] = {(int)op, outer->id};
     void **slot = map_slot(p->arena, &p->imports, key, sizeof key);
     if (!*slot) {
-        struct net prototype = {.op = op, .range = outer->range, .width = outer->width, .name = outer->name};
+        struct net prototype = {.op = op, .range = outer->range, .width = outer->width};
+        /* What comes in at the gate is data, which the kernel may have a better name for. */
+        prototype.name = op == NET_GATED ? NULL : outer->name;
+        prototype.meaning = net_called(outer);
         prototype.outer = outer;
         *slot = net_new(p->graph, prototype);
     }
@@ -276,8 +279,9 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
     pipeline_first_levels(p);
     struct pipeline_timing first = measure(p);
     int64_t bits = pipeline_retime(p);
-    /* Outlets that others wait on go by `enable` too. Those aside must not be what tips a pipeline into the latency of
-     * a queue. */
+    /* With a queue, `enable` no longer stalls the levels, so a pipeline can have none if other stages wait on its
+     * outlets. One with outlets aside must be twice as large, so that their registers alone never add the latency of a
+     * queue. */
     p->has_queue = p->may_queue && bits > MOST_STALLED_BITS;
     for (int i = EXIT_GROUP + 1; i < p->groups.count; i++)
         p->has_queue &= p->groups.at[i].is_aside && bits > 2 * (int64_t)MOST_STALLED_BITS;

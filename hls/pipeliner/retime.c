@@ -177,7 +177,8 @@ static void move(struct retimer *t, struct node_run run, enum direction directio
         note_inputs(t, run);
 }
 
-/* The registers that a step later saves a node of a fan, where those before it have paid for the inputs they share. */
+/* A fan is the users of one result. This is what one of them saves by moving a level later, given that the earlier ones
+ * have already paid for delaying the inputs that they share. */
 static int gain_in_fan(struct retimer *t, struct pipeline_node *node)
 {
     int gain = output_bits(t, (struct node_run){&node, 1}, node, LATER);

@@ -45,7 +45,8 @@ static struct net *from_kept_bits(struct rewrite *r, const struct net *net, stru
 
 /* ---- Stores ---- */
 
-/* What a column feeds has no image yet, so there it is the arrival of the nearest values that have one. */
+/* When a net of the old graph is ready. One that depends on a column has no image yet, so the nearest of its inputs
+ * that have one stand in for it. */
 static int64_t known_arrival(struct rewrite *r, const struct net *net, int lookback)
 {
     if (r->old[net->id].image)
@@ -56,7 +57,8 @@ static int64_t known_arrival(struct rewrite *r, const struct net *net, int lookb
     return arrival;
 }
 
-/* A column is about as late as what is written to it, apart from what it feeds itself, and so is a whole RAM. */
+/* Takes a column to be ready when the values that are written to it are, leaving out those that depend on the column
+ * itself. The columns of a RAM are read together, so the latest of them counts. */
 static int64_t column_arrival(struct rewrite *r, const struct net *column)
 {
     net_list sharers = column->store->address ? column->store->columns : (net_list){(struct net **)&column, 1, 1};
@@ -169,7 +171,7 @@ static struct net *copy_net(struct rewrite *r, const struct net *net, enum rewri
     return net_shr(m, copy, net->kept.low);
 }
 
-/* Registers hold what makes a value, not the views of it, so that is what needs the name. */
+/* A pipeline delays the net under a slice or a concatenation, so that net needs the name too. */
 static void name_makers(struct net *net, const char *name)
 {
     struct net *base = net_name(net_base(net_name(net, name)), name);
@@ -194,6 +196,8 @@ static void rewrite_net(struct rewrite *r, const struct net *net, enum rewrite_k
         old->image = from_kept_bits(r, net, copy_net(r, net, kind));
     if (net->name)
         name_makers(image_of(r, net), net->name);
+    else if (net->meaning)
+        net_describe(image_of(r, net), "%s", net->meaning);
 }
 
 /* Joins the kept columns of a RAM in one component, since they are read together. */

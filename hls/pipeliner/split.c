@@ -58,8 +58,8 @@ static struct net *lower_piece(struct module *m, const struct net *net, int cut)
     return net_rebuild(m, net, (struct net *[]){a, net_slice(m, net->args[1], 0, cut)});
 }
 
-/* A doubled bit is the next one's carry. Besides, nextpnr 0.4 never finishes routing one net to both sides of a carry.
- */
+/* A bit that is added to itself is the carry into the next bit, so the chain can be cut there for nothing. It also must
+ * be, since nextpnr 0.4 never finishes routing one net to both inputs of a carry cell. */
 static struct net *split_at_doubled_bit(const struct pipeline *p, struct module *m, struct net *sum, int index,
                                         bool may_lengthen)
 {

@@ -32,17 +32,10 @@ enum joint tree_joint(const struct net *net)
 {
     if (net_is_bus(net))
         return NO_JOINT;
-    if (net->op != NET_MUX)
-        return is_sum(net)          ? SUM
-               : net->op == NET_AND ? AND
-               : net->op == NET_OR  ? OR
-               : net->op == NET_XOR ? XOR
-                                    : NO_JOINT;
-    const struct net *test = net->args[0];
-    for (int less = 0; less < 2 && test->op == NET_LT; less++)
-        if (test->args[less] == net->args[1] && test->args[!less] == net->args[2])
-            return less ? GREATEST : LEAST;
-    return NO_JOINT;
+    bool is_greatest = false;
+    if (net_is_extremum(net, &is_greatest))
+        return is_greatest ? GREATEST : LEAST;
+    return is_sum(net) ? SUM : net->op == NET_AND ? AND : net->op == NET_OR ? OR : net->op == NET_XOR ? XOR : NO_JOINT;
 }
 
 /* ---- Finding the leaves ---- */
@@ -129,7 +122,8 @@ static leaf_list collect_logic(struct rewrite *r, struct net *root)
     return leaves;
 }
 
-/* The like choice that `net` stands for, if only one other compares and chooses it. */
+/* The minimum or maximum that `net` stands for, if it is of the same kind as `root` and only one such choice uses it.
+ */
 static struct net *inner_choice(const struct rewrite *r, const struct net *root, struct net *net)
 {
     bool is_view = net->op == NET_SLICE && net->is_exact && net->shift == 0;
@@ -357,7 +351,8 @@ static multiple_list gather(struct rewrite *r, const struct net *root, wide *con
     return multiples;
 }
 
-/* A constant takes a free place in the tree if there is one. Otherwise it waits, and so delays one value only. */
+/* A constant joins at once if the tree has a free input for it. Otherwise it joins last, where it delays only the
+ * total. */
 static int64_t turn_of_constant(addend_list addends)
 {
     int64_t latest = 0;

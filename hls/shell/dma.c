@@ -1,4 +1,4 @@
-/* The DMAs: from bursts to beats, and from beats to bursts. */
+/* The DMAs, which read and write external memory: from bursts to beats, and from beats to bursts. */
 #include "hls/shell/dma.h"
 
 enum {
@@ -157,7 +157,7 @@ static struct credit count_credit(const struct dma *dma, const struct bursts *bu
     struct net *zero = net_const(m, 0);
     int burst = 1 << dma->burst_shift;
     int most = dma->fifo_words - burst - 1;
-    struct net *asked = net_and(m, bursts->valid, bursts->ready);
+    struct net *asked = net_describe(net_and(m, bursts->valid, bursts->ready), "%s_asks", dma->shape->name);
 
     struct net *charge = net_register(m, dma_name(dma, "charge"), (struct range){-burst, 0});
     register_reset(charge, 0);
@@ -170,7 +170,8 @@ static struct credit count_credit(const struct dma *dma, const struct bursts *bu
     struct net *spare = net_register(m, dma_name(dma, "credit"), (struct range){-burst - 1, most});
     register_reset(spare, most);
     register_drive(spare, net_add(m, net_add(m, spare, charge), refund), net_const(m, 1));
-    return (struct credit){net_not(m, net_or(m, net_lt(m, spare, zero), rests)),
+    struct net *must_wait = net_describe(net_or(m, net_lt(m, spare, zero), rests), "%s_lacks_room", dma->shape->name);
+    return (struct credit){net_not(m, must_wait),
                            net_and(m, net_eq(m, spare, net_const(m, most)), net_not(m, net_lt(m, charge, zero)))};
 }
 

@@ -8,6 +8,11 @@ static struct net *address_register(const struct dma *dma, const char *part)
     return net_bus_register(dma->m, dma_name(dma, part), dma->address_bits);
 }
 
+static struct net *described(const struct dma *dma, struct net *net, const char *meaning)
+{
+    return net_describe(net, "%s", dma_name(dma, meaning));
+}
+
 /* `value`, known to lie from `least` to `most`. */
 static struct net *within(struct module *m, struct net *value, int64_t least, int64_t most)
 {
@@ -58,7 +63,7 @@ static struct horner plan_origin(const struct dma *dma, const struct dma_box *bo
         bits = MAX(bits, is_zero(origin[dim]) ? 0 : net_width(origin[dim]));
         plan.operands[dim] = dma->strides[dim];
     }
-    /* The first part and the last are empty: the sequence rests on them. */
+    /* The first part and the last add nothing, so the sequence can wait on them. */
     struct address_part rest = {.bit = net_const(m, 0)};
     VEC_PUSH(arena, plan.parts, rest);
     for (int at = bits - 1; at >= 0; at--) {
@@ -81,7 +86,7 @@ static struct horner plan_origin(const struct dma *dma, const struct dma_box *bo
     return plan;
 }
 
-/* Whether the part at `step` adds `operand`, or with an operand of -1 whether it doubles, a clock later. */
+/* A register that says whether the part at `step` adds `operand`; or, for an operand of -1, whether it doubles. */
 static struct net *part_control(const struct dma *dma, const struct horner *plan, struct net *step, int operand)
 {
     struct module *m = dma->m;
@@ -104,9 +109,9 @@ static struct channel find_origin(const struct dma *dma, const struct dma_box *b
     *clocks = plan.parts.count;
 
     struct net *found = flag_new(m, dma_name(dma, "origin_found"));
-    struct net *taken = net_and(m, found, ready);
+    struct net *taken = described(dma, net_and(m, found, ready), "origin_is_taken");
     struct net *step = net_register(m, dma_name(dma, "origin_step"), (struct range){0, last});
-    struct net *at_end = equals(m, step, last);
+    struct net *at_end = described(dma, equals(m, step, last), "origin_step_is_last");
     register_reset(step, 0);
     register_drive(step, net_mux(m, taken, zero, net_add(m, step, net_const(m, 1))),
                    net_or(m, taken, net_and(m, box->valid, net_not(m, at_end))));
@@ -114,7 +119,9 @@ static struct channel find_origin(const struct dma *dma, const struct dma_box *b
 
     struct net *addend = zero;
     for (int i = 0; i <= dma->shape->rank; i++)
-        addend = net_or(m, addend, net_mux(m, part_control(dma, &plan, step, i), plan.operands[i], zero));
+        addend = net_or(
+            m, addend,
+            described(dma, net_mux(m, part_control(dma, &plan, step, i), plan.operands[i], zero), "origin_addend"));
     struct net *sum = address_register(dma, "origin");
     struct net *scaled = net_mux(m, part_control(dma, &plan, step, -1), net_shl(m, sum, 1), sum);
     struct net *clears = net_latch(m, dma_name(dma, "origin_clears"), equals(m, step, 0), NULL);
@@ -213,14 +220,15 @@ struct bursts bursts_of_boxes(const struct dma *dma, const struct dma_box *box)
                             .box_ready = rows.box_ready,
                             .origin_clocks = rows.origin_clocks};
     struct net *is_free = net_not(m, bursts.valid);
-    struct net *moves = net_or(m, is_free, bursts.ready);
-    struct net *is_new = net_or(m, is_free, bursts.is_last); /* the next burst starts a row */
+    struct net *moves = described(dma, net_or(m, is_free, bursts.ready), "burst_moves");
+    struct net *is_new = described(dma, net_or(m, is_free, bursts.is_last), "next_burst_starts_row");
     struct net *load = net_and(m, moves, is_new);
     net_drive(rows.ready, load);
     register_drive(bursts.valid, rows.valid, load);
     bursts.is_empty = net_and(m, is_free, net_not(m, rows.valid));
 
-    struct net *span_end = net_add(m, net_bits(m, rows.address, 0, block_shift), rows.span);
+    struct net *span_end =
+        described(dma, net_add(m, net_bits(m, rows.address, 0, block_shift), rows.span), "row_end_in_block");
     struct net *blocks = net_shr(m, span_end, block_shift);
     struct net *left = net_register(m, dma_name(dma, "blocks_left"), (struct range){0, net_range(blocks).hi});
     register_drive(left, net_mux(m, is_new, blocks, net_sub(m, left, one)), moves);
@@ -233,7 +241,7 @@ struct bursts bursts_of_boxes(const struct dma *dma, const struct dma_box *box)
     struct net *end_word =
         net_latch(m, dma_name(dma, "end_word"), net_bits(m, span_end, word_shift, burst_shift), load);
     struct net *last_word = net_mux(m, bursts.is_last, end_word, net_const(m, (1 << burst_shift) - 1));
-    bursts.length = net_bits(m, net_sub(m, last_word, first_word), 0, burst_shift);
+    bursts.length = net_bits(m, described(dma, net_sub(m, last_word, first_word), "burst_length"), 0, burst_shift);
 
     struct bundle word = {0};
     bundle_add(m, &word, first_word, burst_shift);

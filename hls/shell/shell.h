@@ -59,9 +59,9 @@ struct frame_party {
 };
 
 /* Returns a net that is 1 while the party has a granted frame that it has not wholly issued; it is 0 from the clock
- * after `issued` unless there is another. Without either it is the constant 1. A frame is granted on the start bit
- * if there are buffers in memory, else when a party without a grant asks, or freely if none can ask.
- * With buffers in memory one frame is in flight at a time; otherwise up to 15 are. */
+ * after `issued` unless there is another. In a design with neither registers nor state it is the constant 1. A frame is
+ * granted on the start bit if there are buffers in memory, else when a party without a grant asks, or freely if none
+ * can ask. With buffers in memory one frame is in flight at a time; otherwise up to 15 are. */
 struct net *shell_join(struct shell *shell, struct frame_party party);
 
 /* ---- Arrays among the registers. Elements are numbered densely at the largest extents. ---- */

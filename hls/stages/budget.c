@@ -23,7 +23,7 @@ static struct term *times(struct terms *t, struct term *a, struct term *b)
     return term_op(t, OP_MUL, WIDE, a, term_op(t, OP_CAST, WIDE, b, NULL, NULL), NULL);
 }
 
-/* At the present sizes; where that depends on the tile, in the largest. */
+/* The steps of a nest of loops at the present sizes. Where that depends on the tile, it is for the largest tile. */
 static struct term *iterations(struct terms *t, const struct loop *loops, int count)
 {
     struct term *product = wide_const(t, 1);

@@ -7,7 +7,7 @@
 #include "hls/shell/shell.h"
 #include "hls/stages/stages.h"
 
-/* Flags up to here are a shift register. */
+/* The flags for bounds up to SHIFTED_FLAGS form a shift register. */
 enum { SHIFTED_FLAGS = 3, SMALL_INDEX = 1 << 29 };
 
 static struct net *flag_register(struct module *m, const char *name)
@@ -24,13 +24,14 @@ struct net *latch(struct module *m, const char *name, struct net *set, struct ne
     return flag;
 }
 
-/* The first value that has all the set bits of `value` is `value` itself, so the clear bits need no test. */
+/* Whether the counter has every bit that is set in `value`. Counting up, it first does so at `value` itself. */
 static struct net *reaches(struct module *m, const struct counter *counter, int64_t value)
 {
     struct net *all = net_const(m, 1);
     for (int bit = 0; value >> bit; bit++)
         if (value >> bit & 1)
-            all = net_and(m, all, net_slice(m, counter->value, bit, 1));
+            all = net_describe(net_and(m, all, net_slice(m, counter->value, bit, 1)), "%s_has_bits_0x%llx",
+                               counter->name, (unsigned long long)value & ((2ULL << bit) - 1));
     return all;
 }
 
@@ -41,7 +42,10 @@ static struct net *at_least(struct module *m, struct counter *counter, int64_t b
     void **slot = map_slot(module_arena(m), &counter->flags, &bound, sizeof bound);
     if (*slot)
         return *slot;
-    struct net *flag = flag_register(m, arena_format(module_arena(m), "%s_from_%lld", counter->name, (long long)bound));
+    const char *name = counter->has_fixed_length && bound == counter->longest
+                           ? arena_format(module_arena(m), "%s_is_last", counter->name)
+                           : arena_format(module_arena(m), "%s_from_%lld", counter->name, (long long)bound);
+    struct net *flag = flag_register(m, name);
     *slot = flag;
     struct net *next = bound <= SHIFTED_FLAGS ? at_least(m, counter, bound - 1) : reaches(m, counter, bound - 1);
     if (bound > SHIFTED_FLAGS && bound < counter->longest)
@@ -66,6 +70,7 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
 {
     struct module *m = b->top;
     counter->longest = (int64_t)loop->range.hi;
+    counter->has_fixed_length = loop->range.lo == loop->range.hi;
     if (!counter->longest) {
         counter->value = net_const(m, 0);
         counter->is_last = net_const(m, 1);
@@ -73,8 +78,8 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
     }
     counter->value = net_register(m, counter->name, (struct range){0, counter->longest});
     counter->is_last = net_wire(m, arena_format(b->arena, "%s_is_last", counter->name), (struct range){0, 1});
-    struct net *is_last = loop->range.lo == loop->range.hi ? at_least(m, counter, counter->longest)
-                                                           : moving_end(b, counter, loop, context);
+    struct net *is_last =
+        counter->has_fixed_length ? at_least(m, counter, counter->longest) : moving_end(b, counter, loop, context);
     net_drive(counter->is_last, is_last);
     counter->is_last = is_last;
     register_reset(counter->value, 0);
@@ -100,9 +105,9 @@ struct counter_nest *nest_of_groups(struct builder *b, const char *name, const s
     for (int l = 0; l < count; l++) {
         struct counter *counter = &nest->counters[l];
         counter->name = arena_format(b->arena, "%s_%s", name, loops[l].name);
-        counter->advance = net_and(m, nest->step, nest->ends[l]);
+        counter->advance = net_describe(net_and(m, nest->step, nest->ends[l]), "%s_advances", counter->name);
         start_counter(b, counter, &loops[l], context);
-        nest->ends[l + 1] = net_and(m, nest->ends[l], counter->is_last);
+        nest->ends[l + 1] = net_describe(net_and(m, nest->ends[l], counter->is_last), "%s_ends", counter->name);
     }
     return nest;
 }
@@ -182,15 +187,17 @@ struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag)
     struct net *earlier = evaluate_late(e, net, lag - 1);
     void **slot = map_slot(e->builder->arena, &e->done, &earlier, sizeof(struct net *));
     if (!*slot) {
-        struct store *store = pipeline_store(e->pipeline, "late", 1, NULL, net_const(graph, 1), (struct hazard){0, 1});
-        *slot = store_column(store, NULL, range_union(net_range(net), (struct range){0, 0}));
+        const char *name =
+            arena_format(e->builder->arena, "%s_late%d", net_called(net) ? net_called(net) : "condition", lag);
+        struct store *store = pipeline_store(e->pipeline, name, 1, NULL, net_const(graph, 1), (struct hazard){0, 1});
+        *slot = store_column(store, name, range_union(net_range(net), (struct range){0, 0}));
         store_set(store, *slot, earlier);
         store_reset(store, *slot, 0);
     }
     return *slot;
 }
 
-/* All the counters of one term trail by as many steps. */
+/* The steps by which the counters in a term trail the present ones. It is the same for all of them. */
 static int lag_of(const struct term *term)
 {
     for (int i = 0; i < term->count; i++)
@@ -230,7 +237,9 @@ void evaluate_as(struct term_evaluator *e, struct term *term, struct net *net)
 struct net *evaluate(struct term_evaluator *e, struct term *term)
 {
     void **slot = map_slot(e->builder->arena, &e->done, &term->id, sizeof term->id);
-    if (!*slot)
-        *slot = evaluate_once(e, term);
-    return *slot;
+    if (*slot)
+        return *slot;
+    *slot = evaluate_once(e, term);
+    const char *meaning = map_get(&e->meanings, &term->id, sizeof term->id);
+    return meaning ? net_describe(*slot, "%s", meaning) : *slot;
 }

@@ -35,7 +35,7 @@ struct net *chooser_connect(struct chooser *chooser);
 
 /* `value`, or where `is_idle`, what that was for the item before. */
 struct net *hold_still(struct lowering *l, struct net *value, struct net *is_idle);
-/* A register with an outlet's value, which is not negative, as its item moves on; else 0. */
+/* A register that shows an outlet's value, which is not negative, for one clock as its item moves on, and else 0. */
 struct net *outlet_event(struct module *m, const char *name, const struct outlet *outlet);
 
 /* ---- watch.c ---- */
@@ -53,7 +53,7 @@ void tallies_close(struct watches *watches);
 struct lookahead *lookahead_new(struct copy *copy, const struct stage *stage);
 /* The stage in terms of those loops, and of the step's place in its group. */
 const struct stage *lookahead_stage(const struct lookahead *ahead);
-/* That the step on offer is the last of its group; that there is one. */
+/* Whether the step on offer is the last of its group, and whether any step is on offer. */
 struct net *lookahead_ends_group(const struct lookahead *ahead);
 struct net *lookahead_offers(const struct lookahead *ahead);
 /* Along a loop, the steps of a group. */

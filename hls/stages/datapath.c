@@ -22,13 +22,13 @@ bool next_lanes(const struct statement *s, int from, int to, int *lanes)
     return false;
 }
 
-struct net *all_axes(struct lowering *l, const struct statement *s, size_t offset, int count)
+struct net *all_axes(struct lowering *l, const struct statement *s, size_t offset, int count, const char *meaning)
 {
     struct net *all = net_const(l->graph, 1);
     for (int loop = 0; loop < count; loop++)
         all =
             net_and(l->graph, all, evaluate(&l->control, *(struct term **)((char *)&s->schedule.axes[loop] + offset)));
-    return all;
+    return net_describe(all, "%s_%s", copy_name(l->copy, s->name), meaning);
 }
 
 int enter_statement(struct lowering *l, const struct statement *s)
@@ -44,7 +44,8 @@ int enter_statement(struct lowering *l, const struct statement *s)
 
 /* ---- Lanes ---- */
 
-/* Confining an index only narrows it, and would hide that it is linear. */
+/* A boundary rule only narrows the range of an index here. It is dropped, since it would hide that the index is linear.
+ */
 static struct term *to_counters(struct rewriter *r, struct term *term)
 {
     struct term *const *coords = r->context;
@@ -74,6 +75,7 @@ struct lane *lane_of(struct lowering *l, const struct statement *s, const int *l
     for (int d = 0; d < s->dim_count; d++) {
         lane->lanes[d] = lanes[d];
         lane->coords[d] = statement_coordinate(b->terms, s, d, lanes[d]);
+        term_describe(l, lane->coords[d], "%s_%s_coordinate", s->name, s->dims[d].name);
     }
     return lane;
 }
@@ -91,6 +93,8 @@ static struct net *lower_read(struct lane *lane, const struct term *read)
     if (statement_window(lane->statement, read))
         return window_read(lane, read);
     struct net *value = read->source->kind == STATEMENT_TABLE ? table_read(lane, read) : array_read(lane, read);
+    const char *name = copy_name(l->copy, read->source->name);
+    net_describe(value, "%s_operand", name);
     struct term *inside = term_truth(l->builder->terms, true);
     for (int d = 0; d < read->count; d++) {
         const struct term *index = read->args[d];
@@ -98,7 +102,8 @@ static struct net *lower_read(struct lane *lane, const struct term *read)
             inside = term_and(l->builder->terms, inside,
                               term_between(l->builder->terms, index->args[0], index->args[1], index->args[2]));
     }
-    return net_mux(l->graph, lower_term(lane, inside), value, constant_net(l->graph, read));
+    struct net *is_inside = net_describe(lower_term(lane, inside), "%s_is_inside", name);
+    return net_describe(net_mux(l->graph, is_inside, value, constant_net(l->graph, read)), "%s_bordered", name);
 }
 
 static struct net *lower_node(struct lane *lane, struct term *term, struct net *(*lower)(struct lane *, struct term *))
@@ -119,7 +124,10 @@ static struct net *lower_node(struct lane *lane, struct term *term, struct net *
         if (term->kind == TERM_OP && term->op == OP_SELECT && net_is_const(args[0], &condition))
             return lower(lane, term->args[condition ? 1 : 2]);
     }
-    return lower_term_operator(l->graph, term, args);
+    int older = l->graph->nets.count;
+    struct net *result = lower_term_operator(l->graph, term, args);
+    /* An operation that comes to no more than an operand, as a product with 2 does, must not describe that. */
+    return net_base(result)->id < older ? result : describe_operation(lane, term, result);
 }
 
 struct net *lower_term(struct lane *lane, struct term *term)
@@ -188,7 +196,8 @@ struct net *lower_step_term(struct lane *lane, struct term *term)
 
 /* ---- Reductions ---- */
 
-/* The partial results of the points that lie between two steps of one reduction. */
+/* A store for the partial results. It has a word for each point that takes its turn between two steps of a reduction.
+ */
 static struct store *accumulators(struct lowering *l, const struct statement *s)
 {
     struct terms *t = l->builder->terms;
@@ -275,7 +284,7 @@ static struct net *masked_step(struct lane *lane, int index, struct term *step, 
     return lower_term_operator(g, step, args);
 }
 
-/* The steps that one beat of the reduction variables holds, in their order. */
+/* Applies, in order, the steps of the reduction that the lanes of one beat hold. Returns the new partial results. */
 static struct net **reduce_beat(struct lane *first, struct net **partial, bool is_bounded)
 {
     struct lowering *l = first->lowering;
@@ -302,8 +311,9 @@ static struct net **reduce_beat(struct lane *first, struct net **partial, bool i
     return partial;
 }
 
-/* The lanes of an argmin or argmax settle among themselves, from a value that every candidate beats. Only their winner
- * meets the partial result, so the recurrence is one comparison however many lanes there are. */
+/* In an argmin or argmax the lanes first compete with each other, starting from a value that any candidate beats. Only
+ * their winner is compared with the partial result, so the recurrence is one comparison however many lanes there are.
+ */
 static struct net **reduce_lanes(struct lane *lane, struct net **partial)
 {
     struct lowering *l = lane->lowering;
@@ -334,6 +344,8 @@ static void reduce(struct lane *lane)
     struct net *is_first = net_const(l->graph, 1);
     for (int d = s->rank; d < s->dim_count; d++)
         is_first = net_and(l->graph, is_first, evaluate(&l->control, s->schedule.axes[statement_loop(s, d)].is_first));
+    const char *name = lane_name(lane);
+    net_describe(is_first, "%s_starts_reduction", copy_name(l->copy, s->name));
     struct net **columns = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     struct net **partial = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     struct store *store = net_is_const(is_first, NULL) ? NULL : accumulators(l, s);
@@ -341,8 +353,8 @@ static void reduce(struct lane *lane)
         partial[i] = lower_step_term(lane, s->starts[i]);
         if (!store)
             continue;
-        columns[i] = store_column(store, arena_format(l->builder->arena, "%s_so_far", s->name), s->bounds[i].range);
-        partial[i] = net_mux(l->graph, is_first, partial[i], columns[i]);
+        columns[i] = store_column(store, arena_format(l->builder->arena, "%s_so_far", name), s->bounds[i].range);
+        partial[i] = net_describe(net_mux(l->graph, is_first, partial[i], columns[i]), "%s_before_step", name);
     }
     lane->values = reduce_lanes(lane, partial);
     for (int i = 0; i < s->value_count && store; i++)
@@ -360,5 +372,5 @@ struct net *statement_value(struct lowering *l, const struct statement *s, const
     else
         lane->values[index] = net_assume(l->graph, lower_term(lane, s->values[index]), s->bounds[index].range);
     module_resume(l->graph, section);
-    return net_name(lane->values[index], copy_name(l->copy, s->name));
+    return net_name(lane->values[index], lane_name(lane));
 }

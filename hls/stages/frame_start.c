@@ -1,7 +1,7 @@
 /* The work that comes before a frame's first pixel, which a sensor cannot wait for.
  *
- * Where that work shows nowhere and needs no grant, the stage does it ahead, in the blanking. Otherwise the first pixel
- * sets it off, and the pixels queue until it is done. All counts are for the largest sizes. */
+ * Where that work gives no output and needs no grant, the stage does it ahead, in the blanking. Otherwise the first
+ * pixel sets it off, and the pixels queue until it is done. All counts are for the largest sizes. */
 #include "hls/stages/sources.h"
 
 enum {

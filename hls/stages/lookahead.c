@@ -2,7 +2,8 @@
  *
  * The innermost loops are cut into groups of a few steps. A scanner with counters of its own runs ahead and makes a
  * whole group's choices on one clock. An issuer offers the stage the steps that remain, one a clock, and the stage's
- * own counters count groups. A group with no step left still takes a clock, so whatever happens at its end does.
+ * own counters count groups. A group with no step left still takes a clock, so that whatever is due at its end still
+ * happens.
  *
  * Where a group runs along the reduction, its first and last remaining steps stand in for those of the whole group.
  * Where it runs along other points, the reduction's first and last steps are all issued. */
@@ -237,7 +238,7 @@ static struct net *mask_of(struct module *g, struct net *const *flags, int count
     return net_concat(g, flags, widths, count);
 }
 
-/* That the group is at a step of the reduction which every one of its points must take. */
+/* Whether the group is at a step of the reduction which every one of its points must take. */
 static struct term *is_forced(const struct lookahead *ahead, const struct statement *s)
 {
     struct terms *t = ahead->copy->builder->terms;

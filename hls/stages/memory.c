@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A RAM's read, and the level that holds the update, are in flight. */
+/* Two writes can be under way that a read does not see yet: one during the read, and one during the update. */
 enum { FORWARDED_WRITES = 2 };
 
 /* A word holds the packed lanes, each with the values that are read. */
@@ -107,7 +107,7 @@ static struct term *position_of(struct terms *t, const struct plan_array *array,
     return index_plus(t, statement_position(t, &array->values->dims[d], index), -array->dims[d].lowest);
 }
 
-/* The least position that any lane reads, if this lane's is less than a round of the banks from it. */
+/* The least position that any lane reads, provided that this lane's lies fewer than `banks` beyond it. Else NULL. */
 static struct term *find_anchor(struct lane *lane, struct term *position, int banks)
 {
     struct terms *t = lane->lowering->builder->terms;
@@ -173,7 +173,7 @@ struct access {
     struct net *words[MAX_RANK];
 };
 
-/* Tells the words of an array's banks apart. */
+/* An address that is unique over all of an array's banks. */
 static struct net *flat_address(struct lowering *l, const struct plan_array *array, struct net *bank,
                                 struct net *address)
 {
@@ -187,6 +187,7 @@ static struct net *forwarded(struct lowering *l, struct history *history, struct
 
     for (int i = FORWARDED_WRITES - 1; i >= 0; i--) {
         struct net *hits = net_and(l->graph, history->valid[i], net_eq(l->graph, history->address[i], address));
+        net_describe(hits, "%s_is_hit", history->address[i]->name);
         value = net_mux(l->graph, hits, history->values[i][index], value);
     }
     return value;

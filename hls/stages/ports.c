@@ -17,6 +17,7 @@ struct stage_input {
 struct stage_output {
     struct channel channel;
     struct outlet *data, *emits;
+    const char *valid_name;
 };
 
 struct stage_ports {
@@ -48,7 +49,7 @@ static struct net *follow(struct stage_ports *ports, const struct statement *s, 
 
 static struct net *ends_frame(struct stage_ports *ports, const struct statement *s)
 {
-    return follow(ports, s, "ends_frame", ALL_AXES(ports->l, s, is_last));
+    return follow(ports, s, "ends_frame", ALL_AXES_AS(ports->l, s, is_last, "is_last_in_frame"));
 }
 
 /* Where a stream has `tlast`. */
@@ -115,7 +116,7 @@ static struct net *take_beat(struct stage_ports *ports, const struct statement *
 {
     struct lowering *l = ports->l;
     struct stage_input input = {.channel = open_source(ports, s), .is_stream = is_of_kind(l, s, PORT_STREAM)};
-    input.is_wanted = follow(ports, s, "is_wanted", ALL_AXES(l, s, active));
+    input.is_wanted = follow(ports, s, "is_wanted", ALL_AXES_AS(l, s, active, "is_wanted"));
     VEC_PUSH(l->builder->arena, ports->inputs, input);
     return pipeline_gated(l->pipeline, input.channel.data);
 }
@@ -171,7 +172,7 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
     }
     struct channel sink;
     if (port) {
-        struct net *first = follow(ports, s, "starts_frame", ALL_AXES(l, s, is_first));
+        struct net *first = follow(ports, s, "starts_frame", ALL_AXES_AS(l, s, is_first, "is_first_in_frame"));
         sink = shell_stream_output(b->shell, port, first, ends_row(ports, s));
     } else {
         sink = port_state_loop(l, s).next;
@@ -184,7 +185,8 @@ static void open_output(struct stage_ports *ports, const struct statement *s)
 {
     struct lowering *l = ports->l;
     struct stage_output output = {.data = pipeline_at_exit(l->pipeline, output_beat(l, s))};
-    output.emits = pipeline_at_exit(l->pipeline, ALL_AXES(l, s, active));
+    output.emits = pipeline_at_exit(l->pipeline, ALL_AXES_AS(l, s, active, "emits"));
+    output.valid_name = copy_name(l->copy, arena_format(l->builder->arena, "%s_valid", s->name));
     output.channel = open_sink(ports, s);
     VEC_PUSH(l->builder->arena, ports->outputs, output);
 }
@@ -270,7 +272,8 @@ void ports_close(struct stage_ports *ports, struct net *may_pass, struct net *pa
     VEC_EACH(input, ports->inputs)
         net_drive(input.channel.ready, net_and(m, ports->has_lone_stream ? may_pass : passed, input.is_wanted));
     VEC_EACH(output, ports->outputs) {
-        struct net *valid = net_and(m, outlet_valid(output.emits), outlet_value(output.emits));
+        struct net *valid =
+            net_name(net_and(m, outlet_valid(output.emits), outlet_value(output.emits)), output.valid_name);
         net_drive(output.channel.data, outlet_value(output.data));
         /* A lone output is ready exactly when the stage is enabled. */
         net_drive(output.channel.valid, ports->outputs.count > 1 ? net_and(m, valid, enable) : valid);

@@ -1,4 +1,4 @@
-/* How each of a plan's buffers is reached: the design's ports, DMAs, and the loops of state. */
+/* What stands behind each of a plan's buffers: the design's ports, DMAs, and the loops of state. */
 #include "hls/stages/sources.h"
 
 enum { STATE_COPY_ALIGNMENT = 64 };

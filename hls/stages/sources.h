@@ -1,4 +1,4 @@
-/* What stands behind a plan's ports besides pins. Only ports.c, reach.c, frame_start.c and memory.c include this. */
+/* What stands behind a plan's ports besides pins. Only the files of this folder include this. */
 #ifndef HLS_STAGES_SOURCES_H
 #define HLS_STAGES_SOURCES_H
 
@@ -23,7 +23,7 @@ bool frame_start_awaits(const struct lowering *l, const struct statement *input)
  * start. */
 int64_t frame_start_lag(const struct lowering *l, const struct statement *input);
 
-/* memory.c. In the graph: element `index` of a loadable table, or of an input in registers. */
+/* table.c. In the graph: element `index` of a loadable table, or of an input in registers. */
 struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *index);
 
 #endif

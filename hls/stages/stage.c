@@ -12,8 +12,8 @@ struct stage_control {
     struct walker *walker; /* NULL for a stream */
     struct watches *watches;
     bool needs_grants;
-    struct net *ends_tile; /* top: the item at level 0 is the last of its tile, steps and all */
-    struct net *passes;    /* top, where rows overlap: the item at the gate is no idle one */
+    struct net *ends_tile; /* in the top module: the item at level 0 ends its tile's last round */
+    struct net *passes;    /* there too, if rows overlap: a real item passes the gate, and not an idle one */
     VEC(struct outlet *) needs, next_needs;
     struct outlet *gate_ends[MAX_DIMS + 1];
     struct outlet *ends_iteration, *ends_round, *ends_tile_late, *leaves_frame;
@@ -70,7 +70,7 @@ static void count_at(struct lowering *l, int depth, const char *name, struct net
 {
     struct module *m = l->builder->top;
     struct net *count = l->rounds[depth] = counting_register(m, named(l, name), ROUND_BITS);
-    struct net *moves = net_and(m, l->nest->step, ends);
+    struct net *moves = net_describe(net_and(m, l->nest->step, ends), "%s_ends_round", l->name);
     register_drive(count, net_add(m, count, net_const(m, 1)), moves);
 }
 
@@ -85,6 +85,7 @@ static void count_rounds(struct stage_control *c)
     for (int i = phase_first_loop(phase, l->stage->depth); i < phase_first_loop(phase, phase->tile_depth); i++)
         is_last_part = term_and(t, is_last_part, term_le(t, phase->loops[i].last, term_leaf(t, TERM_TILE, i)));
     c->ends_tile = net_and(m, ends_round, walker_value(l->control.context, is_last_part));
+    net_describe(c->ends_tile, "%s_ends_tile", l->name);
     count_at(l, phase->tile_depth, "rounds", c->ends_tile);
     if (l->stage->depth > phase->tile_depth)
         count_at(l, l->stage->depth, "reduction_rounds", ends_round);
@@ -121,6 +122,7 @@ static struct net *others_have_reached(struct stage_control *c, struct outlet *c
     for (int i = 0; i < c->needs.count; i++) {
         const struct wait *wait = &l->stage->waits.at[i];
         struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->depth), outlet_value(needs[i]));
+        net_describe(lead, "%s_margin_on_%s", l->name, wait->on->name);
         all = net_and(m, all, net_not(m, net_slice(m, lead, progress_bits(wait->on) - 1, 1)));
     }
     return all;
@@ -133,7 +135,7 @@ static struct net *others_are_far_enough(struct stage_control *c, struct net *ad
     struct module *m = c->l->builder->top;
     if (!c->needs.count)
         return net_const(m, 1);
-    struct net *answer = net_register(m, named(c->l, "need_not_wait"), (struct range){0, 1});
+    struct net *answer = net_register(m, named(c->l, "others_are_far_enough"), (struct range){0, 1});
     register_drive(answer,
                    net_mux(m, advances, others_have_reached(c, c->next_needs.at), others_have_reached(c, c->needs.at)),
                    net_const(m, 1));
@@ -168,9 +170,10 @@ static bool has_fixed_gap(const struct lowering *l, int loop)
     return l->lookahead;
 }
 
-/* Puts a gap after each iteration of a loop, and returns whether the gate is shut for that. The gap is what the
- * shortest iteration needs. In a longer one the dependent items are further apart, so its further items count as idle
- * clocks; but not if a row's first item may read the last of the row before, or the stage jumps. */
+/* Makes each iteration of a loop last long enough for a recurrence, and returns whether the gate is shut for that.
+ * `gap` is the number of idle clocks that the shortest iteration needs. In a longer one the dependent items are further
+ * apart, so each extra item replaces an idle clock. That does not hold if a row's first item may read the last of the
+ * row before, or if the stage jumps: then the whole gap follows every iteration. */
 static struct net *stretch(struct stage_control *c, int loop, int gap, struct net *passed, struct net *enable)
 {
     struct module *m = c->l->builder->top;
@@ -210,7 +213,7 @@ static struct net *rest_between_rows(struct stage_control *c)
     return rests;
 }
 
-/* For the item in which the stage's last statement finishes a frame. */
+/* In the graph: whether the stage's last statement finishes a frame with this item. */
 static struct net *finishes_frame(struct stage_control *c)
 {
     struct lowering *l = c->l;
@@ -381,6 +384,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     l.chooser = &(struct chooser){.control = &l.control, .name = l.name};
     if (l.lookahead)
         lookahead_enter(l.lookahead, &l);
+    describe_axes(&l);
     probe_steps(&l);
     count_rounds(&c);
     if (stage->tail)

@@ -33,6 +33,7 @@ bool lower_plan(struct builder *b);
 struct counter {
     const char *name;
     int64_t longest; /* the largest last value */
+    bool has_fixed_length;
     struct net *value, *is_last, *advance;
     struct map flags;
 };
@@ -53,15 +54,16 @@ struct counter_nest *nest_new(struct builder *b, const char *name, const struct 
 struct counter_nest *nest_of_groups(struct builder *b, const char *name, const struct loop *loops, int count,
                                     struct walker *context, struct net *moves);
 
-/* Lowers terms without data, which depend on counters and sizes alone. */
+/* Lowers the terms that depend only on counters and sizes, and on no data. */
 struct term_evaluator {
     struct builder *builder;
     struct pipeline *pipeline;
     struct counter_nest *nest;
     enum term_kind counter_kind;
     int first_counter;      /* the index that the nest's counter 0 has in terms */
-    struct walker *context; /* gives whole the terms that do not change with the nest; or NULL */
+    struct walker *context; /* supplies the terms that stay the same throughout the nest; or NULL */
     struct map done;
+    struct map meanings; /* by term: the words for its net */
 };
 struct net *evaluate(struct term_evaluator *e, struct term *term);
 /* Makes `term` stand for a net of the graph. */
@@ -71,7 +73,7 @@ struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag);
 struct net *constant_net(struct module *m, const struct term *term);
 struct net *lower_term_operator(struct module *m, const struct term *term, struct net *const *args);
 
-/* A register that `set` makes 1 and, failing that, `clear` makes 0. */
+/* A register that becomes 1 on `set`, and 0 on `clear` without `set`. */
 struct net *latch(struct module *m, const char *name, struct net *set, struct net *clear);
 
 /* ---- walker.c: the tile loops ---- */
@@ -82,7 +84,7 @@ struct copy {
     const struct phase *phase;
     int index;
     struct net *go;       /* for one clock: the phase begins */
-    struct net **is_done; /* where to AND in that a part has finished the phase */
+    struct net **is_done; /* each part ANDs into it that it has finished the phase */
     struct map arrays;
     struct net **progress; /* by stage and depth */
 };
@@ -95,7 +97,7 @@ struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth);
 struct net *walker_value(struct walker *w, struct term *term);
 /* The same in a pipeline's graph. */
 struct net *walker_value_in(struct walker *w, struct pipeline *p, struct term *term);
-/* That there is a present tile. */
+/* Whether the walker has a tile to offer. */
 struct net *walker_valid(const struct walker *w);
 /* Ends the walker, which moves on when `next` is 1; that is NULL for the walker of sizes. */
 bool walker_finish(struct walker *w, struct net *next);
@@ -111,14 +113,14 @@ struct lowering {
     struct module *graph;
     struct counter_nest *nest;
     struct term_evaluator control;
-    struct net *rounds[MAX_DIMS + 1]; /* top, by depth: how many it has issued */
-    VEC(struct net *) events;         /* its reads and writes of buffers */
+    struct net *rounds[MAX_DIMS + 1]; /* counters in the top module, by depth in the plan's loops */
+    VEC(struct net *) events;         /* its reads and writes of arrays */
     VEC(struct own_read {
         const struct statement *s;
         struct net *word;
         int loop;
     })
-    own_reads; /* of earlier rows */
+    own_reads; /* a recurrence's reads of its own earlier rows */
     struct windows *windows;
     struct chooser *chooser;
     struct lookahead *lookahead; /* or NULL */
@@ -126,7 +128,7 @@ struct lowering {
 };
 
 bool lower_stage(struct copy *copy, const struct stage *stage);
-/* In the graph: the number of the item's round at that depth, modulo a few. */
+/* In the graph: the low bits of the number of the item's round at that depth. */
 struct net *stage_round(struct lowering *l, int depth);
 /* The fewest steps in one iteration of a loop. */
 int64_t stage_least_steps(const struct stage *stage, int loop);
@@ -167,7 +169,7 @@ struct lane *lane_of(struct lowering *l, const struct statement *s, const int *l
 struct net *lower_term(struct lane *lane, struct term *term);
 /* The same for a part of a reduction's step, which in an array is handed from element to element. */
 struct net *lower_step_term(struct lane *lane, struct term *term);
-/* A term whose coordinates become `coords`, which are terms of the counters. */
+/* `term`, with each coordinate replaced by its entry in `coords`, which is a term of the counters. */
 struct term *term_in_counters(struct terms *t, struct term *term, struct term *const *coords);
 /* A term without data, in the stage's counters. */
 struct term *lane_control(struct lane *lane, struct term *term);
@@ -175,13 +177,28 @@ struct term *lane_control(struct lane *lane, struct term *term);
 struct net *statement_value(struct lowering *l, const struct statement *s, const int *lanes, int index);
 /* Steps `lanes` through dimensions [from, to). False after the last. */
 bool next_lanes(const struct statement *s, int from, int to, int *lanes);
-/* The conjunction, over loops [0, count), of the axis's term at this offset. */
-struct net *all_axes(struct lowering *l, const struct statement *s, size_t offset, int count);
-#define ALL_AXES(l, s, field) all_axes(l, s, offsetof(struct axis, field), (l)->stage->loop_count)
+/* Whether the term at this offset in `struct axis` holds along each of the loops [0, count). The statement's name and
+ * `meaning` describe the result. */
+struct net *all_axes(struct lowering *l, const struct statement *s, size_t offset, int count, const char *meaning);
+#define ALL_AXES_AS(l, s, field, meaning) all_axes(l, s, offsetof(struct axis, field), (l)->stage->loop_count, meaning)
+#define ALL_AXES(l, s, field) ALL_AXES_AS(l, s, field, #field)
 /* Opens the statement's section of the Verilog. Returns the one to resume. */
 int enter_statement(struct lowering *l, const struct statement *s);
-/* Values in `range`, to and from plain bits. */
+/* The value in `range` that `word` holds from bit `low` on. */
 struct net *decode(struct module *m, struct net *word, int low, struct range range);
+
+/* ---- meanings.c ---- */
+
+/* Gives words to the net that a term without data will get, unless it has some. `term` may be NULL. */
+void term_describe(struct lowering *l, const struct term *term, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Does that for the conditions of all the stage's statements. */
+void describe_axes(struct lowering *l);
+/* The statement's name, with the lane's number if it has several. */
+const char *lane_name(const struct lane *lane);
+/* As "y_minus1" for the index y - 1, clamped or not; just "index" for one that is no coordinate plus a constant. */
+const char *index_words(const struct lane *lane, struct term *index);
+/* Describes the result of one of the kernel's operations by its operands. Returns `result`. */
+struct net *describe_operation(const struct lane *lane, const struct term *term, struct net *result);
 
 /* ---- window.c ---- */
 
@@ -202,7 +219,7 @@ struct net *table_read(struct lane *lane, const struct term *read);
 
 /* ---- approx.c, budget.c ---- */
 
-/* A register that counts the frames, as the choices take their number. */
+/* A register that counts the frames. Approximation's choices hash it. */
 struct net *frame_number(struct module *m, const char *name, struct net *ends_frame);
 /* Tells the monitor of the approximation level what work follows all the stages that jump. */
 void budget_add_tail(struct builder *b);

@@ -124,7 +124,8 @@ static struct net *is_own_turn(struct walker *w)
     return net_eq(m, turn, net_const(m, w->copy->index));
 }
 
-/* A token's low bits: it is this copy's tile; it is the phase's last, which every copy sees. */
+/* A token describes one tile. Its low bits say whether the tile belongs to this copy, and whether it is the phase's
+ * last. Every copy gets the token of the last tile, so that each knows when the phase is over. */
 enum { TOKEN_IS_OWN, TOKEN_IS_FINAL, TOKEN_FLAGS };
 
 static struct net *make_token(struct walker *w)
@@ -133,7 +134,7 @@ static struct net *make_token(struct walker *w)
     int count = TOKEN_FLAGS + w->values.count;
     struct net **parts = NEW_ARRAY(w->builder->arena, struct net *, count);
     int *widths = NEW_ARRAY(w->builder->arena, int, count);
-    parts[TOKEN_IS_OWN] = pipeline_source(p, is_own_turn(w));
+    parts[TOKEN_IS_OWN] = net_describe(pipeline_source(p, is_own_turn(w)), "%s_is_own", w->name);
     parts[TOKEN_IS_FINAL] = pipeline_source(p, w->evaluator.nest->ends[w->evaluator.nest->count]);
     for (int i = 0; i < count; i++) {
         parts[i] = i < TOKEN_FLAGS ? parts[i] : w->values.at[i - TOKEN_FLAGS].inner;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What some operations on one clock come to. */
+/* What the checkers find in some of the operations of one clock. */
 struct lane_findings {
     struct net *cancellations, *absorptions, *worst_bits, *any;
     struct net *first[MAX_RANK]; /* from the point of lane 0 */
@@ -87,7 +87,7 @@ static struct lane_findings gather(struct module *g, const struct lane_findings 
     return a;
 }
 
-/* That the lane works on a point at this step. */
+/* Whether the lane works on a point at this step. */
 static struct net *lane_works(struct lane *lane)
 {
     struct lowering *l = lane->lowering;

@@ -12,7 +12,7 @@
 /* Longer stretches between the taps in use get a RAM of their own. */
 enum { MOST_PACKED_ROWS = 8 };
 
-/* The RAMs of delay lines that move in step, and the counter that addresses them. */
+/* Delay lines that move in step share their RAMs, and the counter that addresses them. */
 struct rack {
     struct net *position;
     struct map stores;
@@ -43,7 +43,7 @@ struct feedback {
 };
 
 struct windows {
-    struct map lines, racks, columns;
+    struct map lines, racks, columns, index_words;
     int *heights; /* by statement: the longest chain of statements that leads to it */
     VEC(struct feedback) feedbacks;
 };
@@ -70,7 +70,7 @@ static void collect_taps(struct lowering *l, const struct window_read *window, i
                 VEC_PUSH(l->builder->arena, line->taps, choice.tap);
 }
 
-/* Padding needs each of the first so many taps. */
+/* How many taps, from tap 1 on, a padded window needs whether or not they are read. */
 static int64_t padded_taps(const struct padding *padding)
 {
     return padding->before ? padding->before + 1 : padding->after > 0;
@@ -88,7 +88,7 @@ static struct net *inner_ends(struct lowering *l, const struct statement *s, int
 
 static struct net *inner_shifts(struct lowering *l, const struct statement *s, int loop)
 {
-    return all_axes(l, s, offsetof(struct axis, shifts), loop);
+    return all_axes(l, s, offsetof(struct axis, shifts), loop, "window_shifts");
 }
 
 static struct net *count_with_reset(struct lowering *l, const char *name, int64_t most, struct net *enable,
@@ -239,6 +239,15 @@ static bool holds_edge(const struct window_stream *stream)
     return stream->tap == 1 && padding->after && !padding->has_fill;
 }
 
+/* As `in_y2`, which is `in` two iterations of y ago. */
+static const char *tap_name(struct lowering *l, const struct statement *s, int loop, int64_t tap)
+{
+    const char *along = l->stage->loops[loop].name;
+    const char *edge = tap == TAP_FIRST ? "first" : tap == TAP_LAST ? "last" : "fill";
+    return tap < 0 ? arena_format(l->builder->arena, "%s_%s_%s", s->name, along, edge)
+                   : arena_format(l->builder->arena, "%s_%s%lld", s->name, along, (long long)tap);
+}
+
 static struct net *stored(struct lowering *l, const struct window_stream *stream)
 {
     const struct statement *s = stream->source;
@@ -257,8 +266,7 @@ static struct net *stored(struct lowering *l, const struct window_stream *stream
     wide fill = value_number(s->types[stream->index], stream->fill);
     struct range range =
         value ? net_range(value) : range_union(s->bounds[stream->index].range, (struct range){fill, fill});
-    const char *name = arena_format(l->builder->arena, "%s_%s%s%lld", s->name, l->stage->loops[stream->loop].name,
-                                    stream->tap < 0 ? "_edge" : "", (long long)MAX(stream->tap, -stream->tap - 2));
+    const char *name = tap_name(l, s, stream->loop, stream->tap);
     *slot = feed.column = store_column(feed.store, copy_name(l->copy, name), range);
     if (s->storage.keeps_window)
         store_reset(feed.store, feed.column, 0);
@@ -285,7 +293,8 @@ static struct net *tapped(struct lowering *l, const struct window_stream *stream
     struct net *edge = padding->has_fill ? padding_fill(l, stream) : stored(l, &newest);
     struct net *is_outside = evaluate(&l->control, stream->tap ? padding->is_early : padding->is_past);
     int section = enter_statement(l, s);
-    value = net_mux(l->graph, is_outside, edge, value);
+    value = net_describe(net_mux(l->graph, is_outside, edge, value), "%s_padded",
+                         copy_name(l->copy, tap_name(l, s, stream->loop, stream->tap)));
     module_resume(l->graph, section);
     return value;
 }
@@ -297,6 +306,13 @@ static bool has_fill(const struct window_stream *stream, int from, int count)
             if (choice.tap == TAP_FILL)
                 return true;
     return false;
+}
+
+/* Where the words are kept for the index at which a pick reads `source`. */
+static void **index_words_of(struct lowering *l, const struct statement *source, const struct pick *pick)
+{
+    int key[] = {source->id, pick->id};
+    return map_slot(l->builder->arena, &windows_of(l)->index_words, key, sizeof key);
 }
 
 /* The stream, picked along `loop` and the loops outside it. */
@@ -317,7 +333,13 @@ static struct net *picked(struct lowering *l, const struct window_stream *stream
         outer.tap = choice->tap;
         outer.fill = choice->tap == TAP_FILL || has_fill(stream, loop + 1, l->stage->loop_count) ? stream->fill : 0;
         struct net *chosen = tapped(l, &outer);
-        value = choice->condition ? net_mux(l->graph, evaluate(&l->control, choice->condition), chosen, value) : chosen;
+        if (!choice->condition) {
+            value = chosen;
+            continue;
+        }
+        term_describe(l, choice->condition, "%s_is_picked", tap_name(l, s, loop, choice->tap));
+        value = net_mux(l->graph, evaluate(&l->control, choice->condition), chosen, value);
+        net_describe(value, "%s_at_%s", copy_name(l->copy, s->name), (const char *)*index_words_of(l, s, pick));
     }
     return value;
 }
@@ -327,9 +349,13 @@ struct net *window_read(struct lane *lane, const struct term *read)
     const struct statement *reader = lane->statement;
     const struct window_read *window = statement_window(reader, read);
     struct window_stream stream = {.source = read->source, .index = read->index, .fill = read->value};
-    for (int loop = 0; loop < lane->lowering->stage->loop_count; loop++)
-        stream.picks[loop] =
-            window->picks[loop][reader->schedule.axes[loop].dim < 0 ? 0 : lane->lanes[reader->schedule.axes[loop].dim]];
+    for (int loop = 0; loop < lane->lowering->stage->loop_count; loop++) {
+        int dim = reader->schedule.axes[loop].dim, source_dim = read->source->schedule.axes[loop].dim;
+        stream.picks[loop] = window->picks[loop][dim < 0 ? 0 : lane->lanes[dim]];
+        bool has_index = source_dim >= 0 && source_dim < read->count;
+        *index_words_of(lane->lowering, read->source, stream.picks[loop]) =
+            (void *)(has_index ? index_words(lane, read->args[source_dim]) : "index");
+    }
     return picked(lane->lowering, &stream, 0);
 }
 

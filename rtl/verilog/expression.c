@@ -41,15 +41,28 @@ void print_number(struct text *text, wide value, int width)
         text_format(text, "%d'h%llx%016llx", width, (unsigned long long)(value >> HALF), (unsigned long long)value);
 }
 
+void print_range(struct text *text, struct span span)
+{
+    if (span.high > 1)
+        text_format(text, "[%d:%d] ", span.high - 1, span.low);
+}
+
+void note_reference(struct verilog_printer *p, const struct net *net, struct span span)
+{
+    struct signal *signal = &p->signals[net->id];
+    struct signal *declaration = signal->declared_with ? &p->signals[signal->declared_with->id] : signal;
+    declaration->is_early |= !declaration->is_visible;
+    for (int bit = span.low; bit < span.high; bit++)
+        signal->is_read[bit] = true;
+}
+
 void print_reference(struct verilog_printer *p, const struct net *net, struct span span)
 {
     struct signal *signal = &p->signals[net->id];
     signal->is_declared = true;
     if (!p->is_named)
         return;
-    signal->is_early |= !signal->is_visible;
-    for (int bit = span.low; bit < span.high; bit++)
-        signal->is_read[bit] = true;
+    note_reference(p, net, span);
     text_format(p->text, "%s", signal->name);
     if (length_of(span) == length_of(net->kept))
         return;

@@ -56,13 +56,13 @@ static void count_uses(struct layout *l)
     for (int i = live.count - 1; i >= 0; i--) {
         const struct net *net = live.at[i];
         struct signal *signal = signal_of(l, net);
-        signal->name = net->name ? net->name : signal->name;
+        signal->wanted = net->name ? net->name : signal->wanted;
         if (!net_is_wiring(net))
             continue;
         struct signal *viewed = signal_of(l, net->args[0]);
         viewed->uses += signal->uses;
-        if (signal->name)
-            viewed->name = net->shift ? arena_format(l->arena, "%s_bits", signal->name) : signal->name;
+        if (signal->wanted)
+            viewed->wanted = net->shift ? arena_format(l->arena, "%s_bits", signal->wanted) : signal->wanted;
     }
 }
 
@@ -82,24 +82,17 @@ static void choose_signals(struct layout *l)
         if (net->op == NET_CONST || net_is_wiring(net))
             continue;
         bool is_shared = signal->uses > 1 && !net_inverse_of(net);
-        signal->is_declared |= !net_is_operator(net) || signal->name || is_shared || net->op == NET_MUL;
+        signal->is_declared |= !net_is_operator(net) || signal->wanted || is_shared || net->op == NET_MUL;
         for (int i = 0; net->op == NET_MUL && i < net->arg_count; i++)
             keep_shared_sum(l, net_base(net->args[i]));
         if (net_inverse_of(net) && signal->uses > 1)
             signal_of(l, net_base(net->args[0]))->is_declared = true;
     }
+    group_delays(l->arena, &l->p);
     print_sections(l);
     for (int i = live.count - 1; i >= 0; i--)
         if (net_is_operator(live.at[i]) && signal_of(l, live.at[i])->is_declared)
             print_definition(&l->p, live.at[i]);
-}
-
-static const char *default_name(struct layout *l, const struct net *net)
-{
-    if (net->op == NET_READ)
-        return arena_format(l->arena, "%s_word", l->memory_names[net->memory->id]);
-    const char *prefix = l->p.m->sections.at[net->section].prefix;
-    return arena_format(l->arena, "%s_%s", prefix ? prefix : "t", net_op_name(net->op));
 }
 
 static void give_names(struct layout *l)
@@ -120,26 +113,27 @@ static void give_names(struct layout *l)
             continue;
         signal->is_read = NEW_ARRAY(l->arena, bool, net->width);
         signal->is_visible = net->is_port;
-        if (net->is_port)
-            signal->name = exact_name(l->arena, net->name);
-        else
-            signal->name = name_space_add(&l->names, signal->name ? signal->name : default_name(l, net));
+        if (net->op == NET_REGISTER && net->chain) {
+            signal->wanted = NULL;
+            continue;
+        }
+        signal->wanted = signal->wanted ? signal->wanted : net->meaning;
+        signal->name = net->is_port ? exact_name(l->arena, net->name) : name_space_add(&l->names, signal->wanted);
     }
+    name_delays(&l->p, &l->names);
     l->p.is_named = true;
 }
 
 /* ---- Declarations and wires ---- */
 
-static void print_range(struct text *text, struct span span)
-{
-    if (span.high > 1)
-        text_format(text, "[%d:%d] ", span.high - 1, span.low);
-}
-
 static void print_declaration(struct layout *l, const struct net *net)
 {
     text_format(l->p.text, "    %s%s ", signal_of(l, net)->is_kept ? "(* keep *) " : "",
                 net->op == NET_REGISTER || net->op == NET_READ ? "reg" : "wire");
+    if (signal_of(l, net)->declaration.count) {
+        print_delay_declaration(&l->p, net);
+        return;
+    }
     print_range(l->p.text, net->kept);
     text_format(l->p.text, "%s", signal_of(l, net)->name);
 }
@@ -147,7 +141,7 @@ static void print_declaration(struct layout *l, const struct net *net)
 static void declare_apart(struct layout *l, const struct net *net)
 {
     struct signal *signal = signal_of(l, net);
-    if (l->p.is_named && !signal->is_early) {
+    if (l->p.is_named && !signal->is_early && !signal->declared_with) {
         print_declaration(l, net);
         text_format(l->p.text, ";\n");
     }
@@ -179,12 +173,24 @@ static const char *name_of(struct layout *l, const struct net *net)
     return l->p.is_named ? signal_of(l, net)->name : "";
 }
 
+/* Prints the left side of the register's statement, and returns its width. */
+static int print_target(struct layout *l, const struct net *reg)
+{
+    if (signal_of(l, reg)->shift.count > 1)
+        return print_shift_target(&l->p, reg);
+    text_format(l->p.text, "%s", name_of(l, reg));
+    return reg->kept.high - reg->kept.low;
+}
+
+/* Under one enable, the registers that compute come before those that only shift. */
 static int by_enable(const void *left, const void *right)
 {
     const struct net *a = *(struct net *const *)left;
     const struct net *b = *(struct net *const *)right;
     if (a->args[1] != b->args[1])
         return a->args[1]->id - b->args[1]->id;
+    if (only_shifts(a) != only_shifts(b))
+        return only_shifts(a) - only_shifts(b);
     return a->level != b->level ? a->level - b->level : a->id - b->id;
 }
 
@@ -205,8 +211,13 @@ static void print_register_group(struct layout *l, struct net *const *registers,
     bool is_never = enable->op == NET_CONST && enable->range.lo == 0;
     const char *indent = open_group(l, enable, count);
     for (int i = 0; i < count; i++) {
-        text_format(l->p.text, "%s%s <= ", indent, name_of(l, registers[i]));
-        print_use(&l->p, is_never ? registers[i] : registers[i]->args[0], registers[i]->kept);
+        text_format(l->p.text, "%s", indent);
+        print_target(l, registers[i]);
+        text_format(l->p.text, " <= ");
+        if (signal_of(l, registers[i])->shift.count > 1)
+            print_shift_source(&l->p, registers[i]);
+        else
+            print_use(&l->p, is_never ? registers[i] : registers[i]->args[0], registers[i]->kept);
         text_format(l->p.text, ";\n");
     }
     if (count > 1 && enable->op != NET_CONST)
@@ -222,8 +233,10 @@ static void print_resets(struct layout *l, net_list registers)
         if (!is_open)
             text_format(l->p.text, "        if (!aresetn) begin\n");
         is_open = l->entry.has_reset = true;
-        text_format(l->p.text, "            %s <= ", name_of(l, reg));
-        print_number(l->p.text, wide_shr(reg->reset, reg->kept.low), reg->kept.high - reg->kept.low);
+        text_format(l->p.text, "            ");
+        int width = print_target(l, reg);
+        text_format(l->p.text, " <= ");
+        print_number(l->p.text, wide_shr(reg->reset, reg->kept.low), width);
         text_format(l->p.text, ";\n");
     }
     if (is_open)
@@ -241,7 +254,8 @@ static void print_registers(struct layout *l, net_list state, bool end_chains)
 {
     net_list registers = {0};
     VEC_EACH(net, state)
-        if (net->op == NET_REGISTER && signal_of(l, net)->ends_chain == end_chains)
+        if (net->op == NET_REGISTER && signal_of(l, net)->ends_chain == end_chains &&
+            !signal_of(l, net)->follows_in_shift)
             VEC_PUSH(l->arena, registers, net);
     if (!registers.count)
         return;

@@ -107,6 +107,20 @@ const char *name_space_add(struct name_space *names, const char *wanted)
     return name;
 }
 
+bool name_space_add_levels(struct name_space *names, const char *stem, int first, int last)
+{
+    VEC(const char *) wanted = {0};
+    VEC_PUSH(names->arena, wanted, arena_format(names->arena, "%s_s", stem));
+    for (int level = first; level <= last; level++)
+        VEC_PUSH(names->arena, wanted, arena_format(names->arena, "%s_s%d", stem, level));
+    VEC_EACH(name, wanted)
+        if (*place_of(names, name, strlen(name)))
+            return false;
+    VEC_EACH(name, wanted)
+        name_space_reserve(names, name);
+    return true;
+}
+
 const char *exact_name(struct arena *arena, const char *name)
 {
     bool is_plain = *name && !is_digit(*name) && !strstr(verilog_words, arena_format(arena, " %s ", name));

@@ -25,6 +25,8 @@ struct name_space name_space_new(struct arena *arena);
 void name_space_reserve(struct name_space *names, const char *name);
 /* A legal name like `wanted` that is not yet taken. */
 const char *name_space_add(struct name_space *names, const char *wanted);
+/* Takes STEM_s, and STEM_sN for N from `first` to `last`. False, with none taken, unless all are free. */
+bool name_space_add_levels(struct name_space *names, const char *stem, int first, int last);
 /* `name` itself, escaped if it has to be. */
 const char *exact_name(struct arena *arena, const char *name);
 /* `text` with all that cannot be in a name replaced. */

@@ -268,7 +268,7 @@ void board_wait_for_interrupt(void *context)
         board_clock(board);
 }
 
-/* For how many clocks nothing but plain beats can move, on every stream. */
+/* The number of coming clocks on which every stream has only plain beats to move. */
 static int64_t room_to_coast(const struct board *board)
 {
     if (board->bus.clock < board->coast_from || board->streams.count > MOST_COASTING || board->memory ||

@@ -126,7 +126,7 @@ static void take_response(struct lite_master *master, struct bus *bus, struct ha
     if (!is_write)
         master->value = (uint32_t)pin_get(channel->payload[1]);
     master->is_busy = false;
-    /* Polling is no sign of life. */
+    /* A host may poll a design that has hung, so reads do not count as activity. */
     bus->is_active |= is_write;
 }
 

@@ -72,7 +72,7 @@ static void begin_frame(struct video *video, const struct stream *stream)
 {
     int64_t clock = video->bus->clock, frame = video->begun++;
     int64_t due = frame ? *start_of(video, frame - 1) + video->result.frame_clocks : clock + video->lead_in;
-    /* A frame that follows straight on a late one is the design's delay. */
+    /* If a frame begins right after one that ended late, the design made it late, and not the host. */
     bool is_host_late = clock > due && clock > stream->ended_at + 1;
     video->result.host_delay += is_host_late ? clock - due : 0;
     *start_of(video, frame) = is_host_late ? clock : due;

@@ -119,7 +119,7 @@ static void print_setter(struct text *text, const sl_pipeline *p, const struct c
                     SETTING_CANCEL_BITS, SETTING_AVX2);
 }
 
-/* The functions that cpu_main.c.in declares. read_figures takes what the last one prints. */
+/* The functions that main.c.in declares. read_figures takes what the last one prints. */
 static const char *main_source(const struct workshop *shop, const struct cpu_call *call)
 {
     const sl_pipeline *p = shop->p;

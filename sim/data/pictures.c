@@ -67,7 +67,7 @@ void picture_orient(struct arena *arena, const uint8_t *exif, size_t size, struc
 
 bool picture_axes_of(const struct array *shape, struct picture_axes *axes)
 {
-    /* A model's picture is a batch of one. */
+    /* An ONNX model's picture is a batch of one. */
     int rank = shape->rank == 4 && shape->extents[3] == 1 ? 3 : shape->rank;
     if (rank == 2)
         *axes = (struct picture_axes){-1, 0, 1, 1};

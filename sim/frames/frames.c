@@ -222,7 +222,7 @@ bool frames_retire(struct frames *frames, const char *maker)
         if ((maker && !frame->is_unchecked && !check_output(p, frame, i, &right[i], maker)) ||
             (stimulus->keep && !stimulus->keep(stimulus->keep_context, frame->number, i, kept)))
             return false;
-        /* The two can differ in the payloads of NaNs. */
+        /* The maker's outputs and the interpreter's can differ in the payloads of NaNs. */
         if (maker && frame->number == 0)
             memcpy(right[i].data, kept->data, data_bytes(kept));
     }

@@ -84,7 +84,7 @@ struct frames {
     struct arena *arena; /* the interpreters' own, for that reason */
 };
 
-/* What `findings` points to lies in the pipeline's arena. */
+/* What `findings` points to lies in the algorithm's arena. */
 void frames_open(struct frames *frames, const sl_pipeline *p, const struct stimulus *stimulus,
                  struct counted_boxes boxes, struct findings *findings);
 void frames_close(struct frames *frames);

@@ -101,8 +101,9 @@ void load_outputs(struct run *run, struct frame *frame)
     }
 }
 
-/* Such a design is never silent. But each tile ends by giving results, and a phase writes each result once. The
- * allowances are far above what that needs, since they only have to end a run that would never end. */
+/* A design that bursts for ever is never silent, so the board does not see it hang. But each tile ends by giving
+ * results, and a phase writes each result once. The allowances are far above what that needs, since they only have to
+ * end a run that would never end. */
 void check_for_endless_bursts(struct run *run)
 {
     enum { WORDS_A_STEP = 1024, REWRITES = 1024 };

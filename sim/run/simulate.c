@@ -4,7 +4,8 @@
 
 #include <dlfcn.h>
 
-/* Compiling and simulating both grow with the design, so the length of run that repays optimising does not. */
+/* Compiling and simulating both take time in proportion to the design, so optimising pays from the same number of
+ * clocks for every design. */
 enum { OPTIMISE_FROM_CLOCKS = 200000 };
 enum { LONGEST_DRAIN = 1024, MOST_SKIPPED_FRAMES = 1 << 16 };
 
@@ -107,7 +108,7 @@ static void check_frame_errors(struct run *run)
 
 /* ---- The host ---- */
 
-/* Such a design has begun frames before the host can write, and goes on after the last that is wanted. */
+/* A design that runs freely has begun frames before the host can write, and goes on after the last that is wanted. */
 static bool runs_freely(const struct run *run)
 {
     return design_is_unpaced(run->board.design) && !run->needs_start;
@@ -337,7 +338,8 @@ static bool attempt(struct run run, const struct design *design, const char *ver
     return run.gave_up;
 }
 
-/* No run is shorter than its busiest port takes. Serial loops may make it far longer, which the first attempt finds. */
+/* A run takes at least as long as its busiest port. Serial loops may make it far longer, which only a first attempt
+ * shows. */
 static bool is_surely_long(const struct design *design, const struct sim_options *options)
 {
     VEC_EACH(port, design->ports)

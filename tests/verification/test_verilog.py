@@ -208,6 +208,55 @@ def test_rows_of_registers_that_hold_a_read_port_keep_their_enable_on_xc7() -> N
 
 # ---- Names ----
 
+GATES = {"and", "or", "xor", "not", "mux", "eq", "lt", "add", "sub", "mul", "concat", "load", "slice", "shl", "source"}
+
+
+def top_module(kernel: str, *words: str) -> str:
+    sluice("build", EXAMPLES / f"{kernel}.c", *words)
+    return (OUT / f"{kernel}.v").read_text().split(");", 1)[1].split("endmodule")[0]
+
+
+def signals_of(module: str) -> list[str]:
+    declarations = re.findall(r"^ *(?:\(\*.*?\*\) )?(?:reg|wire) (?:\[\d+:\d+\] )?([\w,\s]+)", module, re.MULTILINE)
+    return [name.strip() for names in declarations for name in names.split(",")]
+
+
+@pytest.mark.parametrize("kernel", ["harris", "gauss3", "sobel"])
+def test_few_signals_are_named_after_a_gate(kernel: str) -> None:
+    signals = signals_of(top_module(kernel))
+    after_gates = [name for name in signals if GATES & set(re.split(r"[_\d]+", name))]
+    assert len(after_gates) < 0.05 * len(signals), after_gates
+
+
+def test_signals_say_what_they_are() -> None:
+    module = top_module("harris")
+    assert re.search(r"wire out_valid = out_has_item_s\[(\d+)\] & out_emits_s\[\1\];", module)
+    assert ".ends_row(in_is_last_in_row_s1)" in module
+    assert {"a_times_c", "trace_squared", "out_x_is_last"} <= set(signals_of(module))
+    assert re.search(r"reg \[7:0\] in_at_y_minus1_s\d", module)
+    copies = signals_of(top_module("gauss3", "--schedule", "tile(out, x, 64); parallel(out, 2); vectorize(out, x, 2)"))
+    assert any(name.startswith("copy1_out_lane1") for name in copies)
+
+
+def test_the_delays_of_a_value_are_declared_and_shifted_together() -> None:
+    module = top_module("harris", "--device", "ecp5-85f")
+    last = int(re.findall(r"reg \[(\d+):\d+\] out_emits_s;", module)[0])
+    assert last > 10
+    assert re.search(rf"out_emits_s\[{last}:\d\] <= out_emits_s\[{last - 1}:\d\];", module)
+    assert re.search(r"\{(\w+)_s(\d+), \1_s\d+[^}]*\} <= \{\1_s\d+, \1_s\2\b", module)
+
+
+def test_a_function_may_have_the_name_of_a_delay() -> None:
+    interface = build(
+        """sl_input(p, in, u8, 4, 2);
+           sl_def(p, in_s2(x, y) = in(x, y) * 77 / 5);
+           sl_def(p, out_has_item_s(x, y) = in_s2(x, y) * 9 + in(x, y));
+           sl_def(p, out(x, y) = out_has_item_s(x, y) ^ in_s2(x, y));
+           sl_output(p, out, 4, 2);"""
+    )
+    check_verilog("part", interface["on_chip_bits"])
+    assert verdict("part") == "PASS"
+
 
 @pytest.mark.parametrize("name", ["module", "logic"])
 def test_keywords_name_a_kernel_and_its_parts(name: str) -> None:
