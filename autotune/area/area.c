@@ -45,7 +45,7 @@ static void add_memories(const struct gates *g)
         if (!memory->is_live)
             continue;
         struct amount amount =
-            memory_amount(g->family, memory->width, memory->depth, read_ports[memory->id], !memory->writers.count);
+            memory_amount(g->device, memory->width, memory->depth, read_ports[memory->id], !memory->writers.count);
         g->is_in_blocks[memory->id] = amount.brams > 0;
         amount.on_chip_bits = (double)memory->width * (double)memory->depth;
         amount_add(&g->sections[memory->section], amount);
@@ -55,7 +55,6 @@ static void add_memories(const struct gates *g)
 static void survey_module(struct survey *survey, const struct module *module)
 {
     struct gates g = {.arena = survey->arena,
-                      .family = family_of(survey->device),
                       .device = survey->device,
                       .module = module,
                       .sections = NEW_ARRAY(survey->arena, struct amount, module->sections.count)};
@@ -65,7 +64,7 @@ static void survey_module(struct survey *survey, const struct module *module)
     map_gates(&g);
     VEC_EACH(instance, module->instances)
         if (instance->is_live)
-            amount_add(&g.sections[instance->section], block_amount(g.family, instance));
+            amount_add(&g.sections[instance->section], block_amount(g.device, instance));
     VEC_EACH(section, module->sections)
         add_share(survey, &section, g.sections[section_at]);
 }
@@ -114,7 +113,7 @@ struct wording resource_wording(enum resource resource)
 
 struct area device_capacity(const struct device *device)
 {
-    int64_t cells = device->luts + (family_of(device)->is_short_of_cells ? 0 : device->ffs);
+    int64_t cells = device->luts + (device->area.is_short_of_cells ? 0 : device->ffs);
     return (struct area){
         {device->memory_bits, device->luts, device->ffs, device->dsp_blocks, device->block_rams, cells}};
 }

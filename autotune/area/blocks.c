@@ -4,100 +4,41 @@
 #include <math.h>
 #include <string.h>
 
-/* The RAMs' shapes and costs are those of Yosys's memory libraries. */
-static const struct family families[] = {
-    {.device = "xc7",
-     .lut_inputs = 6,
-     .logic_factor = 1.1,
-     .mux_luts = 0.47,
-     .control_luts = 1,
-     .rom_bit_cost = 1.0 / 64,
-     .shifts_in_luts = true,
-     .dsps_have_registers = true,
-     .rams = {{32, 6, 1, 8, 4, 0},
-              {64, 3, 1, 8, 4, 0},
-              {128, 1, 1, 8, 4, 0},
-              {32, 2, 3, 7, 4, 0},
-              {64, 1, 3, 7, 4, 0},
-              {512, 36, 1, 129, 0, 1},
-              {1024, 18, 1, 129, 0, 1},
-              {2048, 9, 1, 129, 0, 1},
-              {4096, 4, 1, 129, 0, 1},
-              {4096, 9, 1, 257, 0, 2},
-              {16384, 2, 1, 257, 0, 2},
-              {32768, 1, 1, 257, 0, 2}}},
-    {.device = "ice40-hx8k",
-     .lut_inputs = 4,
-     .logic_factor = 1,
-     .mux_luts = 1,
-     .control_luts = 1.4,
-     .rom_bit_cost = 1.0 / 16,
-     .sums_take_luts = true,
-     .is_short_of_cells = true,
-     .rams = {{256, 16, 1, 64, 0, 1}, {512, 8, 1, 64, 0, 1}, {1024, 4, 1, 64, 0, 1}, {2048, 2, 1, 64, 0, 1}}},
-    {.device = "ecp5-85f",
-     .lut_inputs = 4,
-     .logic_factor = 1,
-     .mux_luts = 1,
-     .control_luts = 1.4,
-     .rom_bit_cost = 1.0 / 16,
-     .sums_take_luts = true,
-     .rams = {{16, 4, 1, 4, 6, 0},
-              {512, 36, 1, 128, 0, 1},
-              {1024, 18, 1, 128, 0, 1},
-              {2048, 9, 1, 128, 0, 1},
-              {4096, 4, 1, 128, 0, 1},
-              {8192, 2, 1, 128, 0, 1},
-              {16384, 1, 1, 128, 0, 1}}},
-};
-
-/* A device that is not listed is taken to be like the last with its LUTs. */
-const struct family *family_of(const struct device *device)
-{
-    const struct family *like = &families[0];
-    for (int i = 0; i < COUNT_OF(families); i++) {
-        if (strcmp(families[i].device, device->name) == 0)
-            return &families[i];
-        like = families[i].lut_inputs == device->lut_inputs ? &families[i] : like;
-    }
-    return like;
-}
-
 /* ---- Memories ---- */
 
 /* A choice among `ways` bits. */
-static double choice_luts(const struct family *family, double ways)
+static double choice_luts(const struct device *device, double ways)
 {
-    return ways <= 1 ? 0 : fmax(1, (ways - 1) * family->mux_luts * (family->lut_inputs == 4 ? 0.8 : 1));
+    return ways <= 1 ? 0 : fmax(1, (ways - 1) * device->area.mux_luts * (device->lut_inputs == 4 ? 0.8 : 1));
 }
 
-static struct amount in_logic(const struct family *family, double width, double depth, int read_ports, bool is_rom)
+static struct amount in_logic(const struct device *device, double width, double depth, int read_ports, bool is_rom)
 {
-    double leaves = is_rom ? ceil(depth / (1 << family->lut_inputs)) : depth;
-    return (struct amount){.luts = read_ports * width * (choice_luts(family, leaves) + is_rom * leaves) +
-                                   (is_rom ? 0 : depth * family->control_luts),
+    double leaves = is_rom ? ceil(depth / (1 << device->lut_inputs)) : depth;
+    return (struct amount){.luts = read_ports * width * (choice_luts(device, leaves) + is_rom * leaves) +
+                                   (is_rom ? 0 : depth * device->area.control_luts),
                            .ffs = is_rom ? 0 : width * depth};
 }
 
-struct amount memory_amount(const struct family *family, int width, int64_t depth, int read_ports, bool is_rom)
+struct amount memory_amount(const struct device *device, int width, int64_t depth, int read_ports, bool is_rom)
 {
     const double mux_cost = 0.5;
-    double least = (double)width * (double)depth * (is_rom ? family->rom_bit_cost : 1);
-    struct amount best = in_logic(family, width, (double)depth, read_ports, is_rom);
-    for (const struct ram_shape *ram = family->rams; ram < family->rams + MOST_RAM_SHAPES && ram->depth; ram++) {
-        double slices = (double)ceil_div(depth, ram->depth), copies = (double)ceil_div(read_ports, ram->read_ports);
+    double least = (double)width * (double)depth / (is_rom ? device->area.rom_bits_per_ff : 1);
+    struct amount best = in_logic(device, width, (double)depth, read_ports, is_rom);
+    VEC_EACH(ram, device->area.rams) {
+        double slices = (double)ceil_div(depth, ram.depth), copies = (double)ceil_div(read_ports, ram.read_ports);
         double cells =
-            copies * (is_rom ? ceil(slices * width / ram->width) : slices * (double)ceil_div(width, ram->width));
+            copies * (is_rom ? ceil(slices * width / ram.width) : slices * (double)ceil_div(width, ram.width));
         /* Yosys charges for a cell of LUTs only as far as it is filled. */
-        double charged = ram->luts ? copies * slices * width / ram->width : cells;
-        double cost = charged * (ram->cost - 1) + cells + mux_cost * ((slices - 1) * width * read_ports + slices - 1);
-        if (cost >= least || (is_rom && ram->luts))
+        double charged = ram.luts ? copies * slices * width / ram.width : cells;
+        double cost = charged * (ram.cost - 1) + cells + mux_cost * ((slices - 1) * width * read_ports + slices - 1);
+        if (cost >= least || (is_rom && ram.luts))
             continue;
         least = cost;
-        best = (struct amount){.luts = cells * ram->luts + read_ports * width * choice_luts(family, slices) +
+        best = (struct amount){.luts = cells * ram.luts + read_ports * width * choice_luts(device, slices) +
                                        (slices > 1 && !is_rom ? slices : 0),
-                               .ffs = ram->luts ? 0 : read_ports * ceil_log2((int64_t)slices),
-                               .brams = cells * ram->brams};
+                               .ffs = ram.luts ? 0 : read_ports * ceil_log2((int64_t)slices),
+                               .brams = cells * ram.brams};
     }
     return best;
 }
@@ -105,7 +46,7 @@ struct amount memory_amount(const struct family *family, int width, int64_t dept
 /* ---- Blocks ---- */
 
 struct block {
-    const struct family *family;
+    const struct device *device;
     const struct instance *instance;
 };
 
@@ -119,7 +60,7 @@ static int parameter(struct block b, const char *name)
 
 static struct amount logic(struct block b, double data_luts, double control_luts, double ffs)
 {
-    double luts = data_luts + control_luts * b.family->control_luts;
+    double luts = data_luts + control_luts * b.device->area.control_luts;
     return (struct amount){.luts = luts, .ffs = ffs, .pairs = fmin(luts, ffs) / 2};
 }
 
@@ -131,7 +72,7 @@ static struct amount skid_of(struct block b, int width)
 static struct amount fifo_of(struct block b, int width, int depth)
 {
     int bits = ceil_log2(depth);
-    struct amount amount = memory_amount(b.family, width, depth, 1, false);
+    struct amount amount = memory_amount(b.device, width, depth, 1, false);
     amount.ffs += amount.brams > 0 ? 0 : width;
     amount_add(&amount, logic(b, 0, (depth == 1 << bits ? 2.5 : 4.5) * bits + 2, 2 * bits + 3));
     return amount;
@@ -151,14 +92,14 @@ static struct amount unpack(struct block b)
 {
     int unit = parameter(b, "UNIT_BITS"), word = parameter(b, "WORD_UNITS"), beat = parameter(b, "BEAT_UNITS");
     double muxes = unit * ((beat - 1) * ceil_log2(word) + word - 1);
-    return logic(b, muxes * b.family->mux_luts, 14, unit * (word + beat - 1) + 2 * ceil_log2(word + beat) + 2);
+    return logic(b, muxes * b.device->area.mux_luts, 14, unit * (word + beat - 1) + 2 * ceil_log2(word + beat) + 2);
 }
 
 static struct amount pack(struct block b)
 {
     int unit = parameter(b, "UNIT_BITS"), word = parameter(b, "WORD_UNITS"), beat = parameter(b, "BEAT_UNITS");
     int place = ceil_log2(word + beat), ring = ceil_log2(beat);
-    double rotation = 1.2 * (unit << ring) * ring, shift = unit * word * (place + 2) * (b.family->mux_luts + 0.1);
+    double rotation = 1.2 * (unit << ring) * ring, shift = unit * word * (place + 2) * (b.device->area.mux_luts + 0.1);
     return logic(b, unit * word + (beat <= word ? rotation : shift) + 3.5 * word, 14,
                  unit * word + 2 * parameter(b, "REQUEST_BITS") + parameter(b, "LENGTH_BITS") + 3 * place);
 }
@@ -166,7 +107,7 @@ static struct amount pack(struct block b)
 /* One of `count` words, by a one-hot choice. */
 static double one_hot_luts(struct block b, int count, int width)
 {
-    return width * fmax(1, count * (b.family->lut_inputs == 4 ? 0.8 : 0.55));
+    return width * fmax(1, count * (b.device->lut_inputs == 4 ? 0.8 : 0.55));
 }
 
 static struct amount arbiter(struct block b)
@@ -188,7 +129,7 @@ static struct amount axi_write(struct block b)
 {
     int engines = parameter(b, "ENGINES"), bus = parameter(b, "BUS_BITS"), bytes = bus / 8;
     int number = MAX(ceil_log2(engines), 1), burst = parameter(b, "LENGTH_BITS") + 2 * ceil_log2(bytes);
-    double data = engines > 1 ? one_hot_luts(b, engines, bus) + bus / 2.0 : b.family->lut_inputs == 4 ? 0 : bus;
+    double data = engines > 1 ? one_hot_luts(b, engines, bus) + bus / 2.0 : b.device->lut_inputs == 4 ? 0 : bus;
     struct amount amount = logic(b, data + 2.2 * bytes, 12, bus + bytes + burst + 2 * engines + 4);
     amount_add(&amount, skid_of(b, parameter(b, "ADDRESS_BITS") + parameter(b, "LENGTH_BITS")));
     amount_add(&amount, fifo_of(b, burst + (engines > 1 ? number : 0), parameter(b, "AHEAD")));
@@ -215,14 +156,14 @@ static const struct {
     {"shadow", "BITS", 7, 0, 2},
 };
 
-struct amount block_amount(const struct family *family, const struct instance *instance)
+struct amount block_amount(const struct device *device, const struct instance *instance)
 {
     static const struct {
         const char *block;
         struct amount (*amount)(struct block b);
     } formulas[] = {{"skid", skid},       {"fifo", fifo},         {"unpack", unpack},       {"pack", pack},
                     {"arbiter", arbiter}, {"axi_read", axi_read}, {"axi_write", axi_write}, {"frames", frames}};
-    struct block b = {family, instance};
+    struct block b = {device, instance};
     struct amount amount = {.on_chip_bits = (double)instance->memory_bits};
     for (int i = 0; i < COUNT_OF(formulas); i++)
         if (strcmp(formulas[i].block, instance->block) == 0)

@@ -115,7 +115,7 @@ static void add_bits(struct gates *g, const struct net *net, int *bits)
         if (width < NARROWEST_CHAIN || (carry <= BIT_1 && (a == carry || b == carry))) {
             bits[i] = gate_xor(g, differs, carry);
             carry = gate_mux(g, differs, carry, a);
-        } else if (g->family->sums_take_luts) {
+        } else if (g->device->area.sums_take_luts) {
             carry = bits[i] = hard_node(g, a > BIT_1 || b > BIT_1, a, subtracts ? inverter(g, b) : b, carry);
         } else {
             carry = bits[i] = hard_node(g, 0, differs, a, carry);
@@ -146,9 +146,9 @@ static int less_bit(struct gates *g, const struct net *net)
         int is_sign = i == width - 1 && (net_is_signed(net->args[0]) || net_is_signed(net->args[1]));
         int a = bit_of(g, net->args[0], i) ^ is_sign, b = bit_of(g, net->args[1], i) ^ is_sign;
         double share = (a > BIT_1) + (b > BIT_1);
-        if (inputs <= g->family->lut_inputs)
+        if (inputs <= g->device->lut_inputs)
             less = gate_mux(g, gate_xor(g, a, b), b, less);
-        else if (g->family->sums_take_luts)
+        else if (g->device->area.sums_take_luts)
             less = hard_node(g, 0, a, a > BIT_1 ? inverter(g, b) : b, less);
         else
             less = hard_node(g, share / 3, a, b, less);
@@ -169,7 +169,7 @@ static void feed_dsp(struct gates *g, const struct net *operand, int levels)
 {
     for (int i = 0; i < operand->width; i++) {
         int bit = bit_of(g, operand, i);
-        for (int level = 0; level < levels && g->family->dsps_have_registers; level++) {
+        for (int level = 0; level < levels && g->device->area.dsps_have_registers; level++) {
             const struct node *node = &g->nodes.at[bit / 2];
             bool is_plain = node->kind == NODE_FLOP && node->fanins[0] > BIT_1 && bit % 2 == 0;
             bit = is_plain ? node->fanins[0] : bit;
@@ -191,7 +191,7 @@ static void multiply(struct gates *g, const struct net *net)
         g->sections[net->section].luts += 1.5 * a->width * b->width;
     feed_dsp(g, a, 2 * is_hard);
     feed_dsp(g, b, 2 * is_hard);
-    signal_of(g, net)->dsp_place = is_hard && g->family->dsps_have_registers ? DSP_PRODUCT : DSP_OUTSIDE;
+    signal_of(g, net)->dsp_place = is_hard && g->device->area.dsps_have_registers ? DSP_PRODUCT : DSP_OUTSIDE;
 }
 
 /* The place of a value that has no other use. */

@@ -4,7 +4,7 @@
 
 #include "autotune/area/area.h"
 
-enum { MOST_LUT_INPUTS = 6, MOST_RAM_SHAPES = 12 };
+enum { MOST_LUT_INPUTS = 6 };
 
 struct amount {
     double on_chip_bits, luts, ffs, dsps, brams;
@@ -21,35 +21,12 @@ static inline void amount_add(struct amount *sum, struct amount part)
                            sum->pairs + part.pairs};
 }
 
-/* One way to use a RAM cell. Synthesis takes the cheapest; a bit in a flip-flop costs 1. */
-struct ram_shape {
-    int depth, width, read_ports;
-    double cost;
-    int luts, brams;
-};
+/* ---- blocks.c ---- */
 
-/* How a family's synthesis flow builds things. */
-struct family {
-    const char *device;
-    int lut_inputs;
-    double logic_factor; /* LUTs made, for each that the model's mapping has */
-    double mux_luts;     /* for each two-way multiplexer in a tree of them */
-    double control_luts; /* for each six-input LUT of control logic */
-    double rom_bit_cost; /* beside ram_shape.cost */
-    bool sums_take_luts; /* each bit of a carry chain, whatever is added; the logic before it cannot share them */
-    bool shifts_in_luts; /* three or more registers in a row become a shift register */
-    bool dsps_have_registers;
-    bool is_short_of_cells; /* a flip-flop with no LUT before it uses one up */
-    struct ram_shape rams[MOST_RAM_SHAPES];
-};
-
-/* ---- area_blocks.c ---- */
-
-const struct family *family_of(const struct device *device);
 /* Without the registers at its read ports, which only a block RAM has built in. */
-struct amount memory_amount(const struct family *family, int width, int64_t depth, int read_ports, bool is_rom);
+struct amount memory_amount(const struct device *device, int width, int64_t depth, int read_ports, bool is_rom);
 /* Of a hand-written block. */
-struct amount block_amount(const struct family *family, const struct instance *instance);
+struct amount block_amount(const struct device *device, const struct instance *instance);
 
 /* ---- gates.c: a module, bit by bit ---- */
 
@@ -78,7 +55,6 @@ struct node {
 
 struct gates {
     struct arena *arena;
-    const struct family *family;
     const struct device *device;
     const struct module *module;
     VEC(struct node) nodes;

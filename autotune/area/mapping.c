@@ -80,7 +80,7 @@ static void choose_cuts(struct gates *g)
         struct cut best = cut_of(g, node, 0, flows);
         for (unsigned absorbed = 1; absorbed < (node->kind == NODE_MUX ? 8U : 4U); absorbed++) {
             struct cut cut = cut_of(g, node, absorbed, flows);
-            best = cut.count <= g->family->lut_inputs && cut.cost < best.cost ? cut : best;
+            best = cut.count <= g->device->lut_inputs && cut.cost < best.cost ? cut : best;
         }
         node->support_count = best.count;
         memcpy(node->support, best.leaves, sizeof node->support);
@@ -101,7 +101,7 @@ static const struct node *count_flops(struct gates *g, const struct node *last)
 {
     const struct node *first = last;
     int length = 1;
-    while (g->family->shifts_in_luts && may_shift(first) && first->fanins[FLOP_NEXT] % 2 == 0) {
+    while (g->device->shifts_in_luts && may_shift(first) && first->fanins[FLOP_NEXT] % 2 == 0) {
         const struct node *before = &g->nodes.at[fanin_node(first, FLOP_NEXT)];
         if (!may_shift(before) || before->fanout > 1)
             break;
@@ -126,7 +126,7 @@ void map_gates(struct gates *g)
         if (node->is_built)
             continue;
         node->is_built = true;
-        g->sections[node->section].luts += is_gate(node) ? g->family->logic_factor : node->luts;
+        g->sections[node->section].luts += is_gate(node) ? g->device->area.logic_factor : node->luts;
         const struct node *first = node->kind == NODE_FLOP ? count_flops(g, node) : node;
         for (int i = 0; i < (is_gate(node) ? node->support_count : MOST_FANINS); i++)
             VEC_PUSH(g->arena, stack, is_gate(node) ? node->support[i] : fanin_node(first, i));

@@ -1,15 +1,19 @@
 /* The devices' data files, and the delay model that stands on them. */
 #include "hls/circuit/net.h"
 
-#include "hls/circuit/net.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-EMBED(xc7_data, "hls/devices/xc7.txt");
-EMBED(ecp5_85f_data, "hls/devices/ecp5-85f.txt");
-EMBED(ice40_hx8k_data, "hls/devices/ice40-hx8k.txt");
+/* A new device is a file in hls/devices, and a line here. */
+#define EACH_DEVICE(DO)                                                                                                \
+    DO(xc7_data, "xc7", "hls/devices/xc7.txt")                                                                         \
+    DO(ice40_hx8k_data, "ice40-hx8k", "hls/devices/ice40-hx8k.txt")                                                    \
+    DO(ecp5_85f_data, "ecp5-85f", "hls/devices/ecp5-85f.txt")
+
+#define EMBED_DEVICE(symbol, name, path) EMBED(symbol, path);
+#define DEVICE_READER(symbol, name, path) {name, symbol, diag},
+EACH_DEVICE(EMBED_DEVICE)
 
 enum { DATA_VERSION = 1 };
 
@@ -26,6 +30,34 @@ static int64_t read_number(const struct reader *reader, const char *key)
     if (!line)
         return diag_internal(reader->diag, "the data of device %s lacks %s", reader->device, key);
     return strtoll(line + strlen(start), NULL, 10);
+}
+
+static void read_rams(struct arena *arena, const struct reader *reader, struct area_model *area)
+{
+    static const char start[] = "\nram ";
+    for (char *at = strstr(reader->data, start); at; at = strstr(at, start)) {
+        struct ram_shape ram;
+        int *fields[] = {&ram.depth, &ram.width, &ram.read_ports, &ram.cost, &ram.luts, &ram.brams};
+        at += strlen(start);
+        for (int i = 0; i < COUNT_OF(fields); i++)
+            *fields[i] = (int)strtol(at, &at, 10);
+        if (ram.depth < 1 || ram.width < 1 || ram.read_ports < 1 || ram.luts + ram.brams < 1 || *at != '\n')
+            diag_internal(reader->diag, "the data of device %s has a malformed ram line", reader->device);
+        VEC_PUSH(arena, area->rams, ram);
+    }
+}
+
+static struct area_model read_area_model(struct arena *arena, const struct reader *reader)
+{
+    struct area_model area = {.logic_factor = (double)read_number(reader, "logic_percent") / 100,
+                              .mux_luts = (double)read_number(reader, "mux_percent") / 100,
+                              .control_luts = (double)read_number(reader, "control_percent") / 100,
+                              .rom_bits_per_ff = (int)read_number(reader, "rom_bits_per_ff"),
+                              .sums_take_luts = read_number(reader, "sums_take_luts"),
+                              .dsps_have_registers = read_number(reader, "dsps_have_registers"),
+                              .is_short_of_cells = read_number(reader, "is_short_of_cells")};
+    read_rams(arena, reader, &area);
+    return area;
 }
 
 static const struct device *read_device(struct arena *arena, const struct reader *reader)
@@ -62,6 +94,7 @@ static const struct device *read_device(struct arena *arena, const struct reader
     device->memory_bits = read_number(reader, "memory_bits");
     device->resets_need_enable = read_number(reader, "resets_need_enable");
     device->shifts_in_luts = read_number(reader, "shifts_in_luts");
+    device->area = read_area_model(arena, reader);
     for (int i = 0; i < COUNT_OF(fields); i++)
         *fields[i].value = (int)read_number(reader, fields[i].key);
     return diag_ok(reader->diag) ? device : NULL;
@@ -69,8 +102,7 @@ static const struct device *read_device(struct arena *arena, const struct reader
 
 const struct device *device_find(struct arena *arena, struct diag *diag, const char *name)
 {
-    const struct reader readers[] = {
-        {"xc7", xc7_data, diag}, {"ice40-hx8k", ice40_hx8k_data, diag}, {"ecp5-85f", ecp5_85f_data, diag}};
+    const struct reader readers[] = {EACH_DEVICE(DEVICE_READER)};
     struct text names = {.arena = arena};
     for (int i = 0; i < COUNT_OF(readers); i++) {
         if (strcmp(name, readers[i].device) == 0)

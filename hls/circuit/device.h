@@ -15,6 +15,24 @@ struct delays {
     int dsp_output;       /* how much later than a register's its last register's output is */
 };
 
+/* One way to use a RAM cell. Synthesis takes the shape with the least cost, where a bit in a flip-flop costs 1. */
+struct ram_shape {
+    int depth, width, read_ports, cost;
+    int luts, brams; /* what one cell takes */
+};
+
+/* How synthesis builds things on a device. A device's file gives the three factors in percent. */
+struct area_model {
+    double logic_factor; /* the LUTs that are made for each LUT of the estimator's own mapping */
+    double mux_luts;     /* the LUTs for each two-way multiplexer in a tree of them */
+    double control_luts; /* the LUTs for control logic that would fill one six-input LUT */
+    int rom_bits_per_ff; /* so many bits of a ROM in logic cost as much as a flip-flop */
+    bool sums_take_luts; /* each bit of a carry chain takes a LUT, which the logic before it cannot share */
+    bool dsps_have_registers;
+    bool is_short_of_cells; /* a flip-flop with no LUT before it still uses up a logic cell */
+    VEC(struct ram_shape) rams;
+};
+
 struct device {
     const char *name;
     int default_mhz;
@@ -26,6 +44,7 @@ struct device {
     bool resets_need_enable;               /* a flip-flop ignores its reset pin unless it is enabled */
     bool shifts_in_luts;                   /* a LUT can be a shift register */
     struct delays delays;
+    struct area_model area;
 };
 
 /* NULL after an error that lists the devices. */
