@@ -35,7 +35,7 @@ static void open_box(struct mover *m)
         return;
     g->tile = samples.at[m->sample]->counters;
     struct course course = course_of(g, m->runner->timing);
-    m->transfer = transfer_of(g, &m->cadence, &course);
+    m->transfer = transfer_of(g, m->engine->statement, &course);
 }
 
 /* Buffers begin on a page. */
@@ -317,7 +317,6 @@ struct mover *mover_new(struct runner *r, const struct design_dma *engine)
     struct mover *m = NEW(t->arena, struct mover);
     *m = (struct mover){.runner = r,
                         .engine = engine,
-                        .cadence = cadence_of(t->geometry, s),
                         .is_writer = s->kind == STATEMENT_OUTPUT,
                         .pixel_bytes = (int64_t)port->channels * type_bytes(port->type),
                         .ring_size = engine->fifo_words + 4};

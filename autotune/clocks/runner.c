@@ -155,7 +155,7 @@ static void note_last_beats(struct runner *r)
 {
     const struct design_stage *timing = r->timing;
     VEC_EACH(outlet, r->outlets) {
-        struct transfer transfer = transfer_of(r->timeline->geometry, &outlet, &r->course);
+        struct transfer transfer = transfer_of(r->timeline->geometry, outlet, &r->course);
         double place =
             transfer_row_place(&transfer, transfer.rows - 1) + (double)(transfer.beats - 1) * transfer.paces[0];
         r->last_output = fmax(r->last_output, r->time - fmax(r->place - place, 0) + timing->depth - timing->gate + 1);
@@ -164,8 +164,7 @@ static void note_last_beats(struct runner *r)
 
 static double first_beat_place(struct runner *r, const struct statement *s)
 {
-    struct cadence cadence = cadence_of(r->timeline->geometry, s);
-    return transfer_of(r->timeline->geometry, &cadence, &r->course).first_place;
+    return transfer_of(r->timeline->geometry, s, &r->course).first_place;
 }
 
 /* The clocks by which the next frame must start late, so that it finds the state that this one leaves on the chip. */
@@ -305,7 +304,7 @@ struct runner *runner_new(struct timeline *t, const struct stage *stage, struct 
             VEC_PUSH(t->arena, r->movers, mover_new(r, &t->design->dmas.at[i]));
     VEC_EACH(s, stage->statements)
         if (s->kind == STATEMENT_OUTPUT && port_is_stream(s->port))
-            VEC_PUSH(t->arena, r->outlets, cadence_of(t->geometry, s));
+            VEC_PUSH(t->arena, r->outlets, s);
     for (int depth = t->phase->tile_depth; depth <= stage->depth; depth++)
         VEC_PUSH(t->arena, r->milestones[depth], {0, -INFINITY});
     return r;

@@ -20,7 +20,8 @@ struct geometry {
     const uint64_t *scalars;
     const int64_t *tile;
     int64_t counters[MAX_DIMS];
-    uint64_t *values, *stamps, stamp; /* by term */
+    struct cached_value *cache; /* by term */
+    uint64_t stamp;
 };
 
 struct geometry geometry_new(struct arena *arena, const struct plan *plan, const uint64_t *scalars);
@@ -36,14 +37,6 @@ struct course {
 };
 struct course course_of(struct geometry *g, const struct design_stage *timing);
 
-/* Along each dimension, a port's beat b is at step offset + b * period of a loop. */
-struct cadence {
-    const struct statement *statement;
-    int loops[MAX_RANK];
-    double offsets[MAX_RANK], periods[MAX_RANK];
-};
-struct cadence cadence_of(struct geometry *g, const struct statement *s);
-
 /* What a port moves in one tile, and the places of its beats. */
 struct transfer {
     int rank; /* at least 1 */
@@ -51,7 +44,7 @@ struct transfer {
     int64_t pad, beats, rows; /* the pixels of a row's first beat that come before it; the beats of a row */
     double first_place, paces[MAX_RANK];
 };
-struct transfer transfer_of(struct geometry *g, const struct cadence *cadence, const struct course *course);
+struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct course *course);
 double transfer_row_place(const struct transfer *transfer, int64_t row);
 
 /* ---- sampling.c: the tiles that stand for all ---- */
@@ -103,7 +96,6 @@ struct burst_timing {
 struct mover {
     struct runner *runner;
     const struct design_dma *engine;
-    struct cadence cadence;
     bool is_writer;
     int64_t pixel_bytes, beat_bytes, strides[MAX_RANK];
 
@@ -142,7 +134,7 @@ struct runner {
     const struct stage *stage;
     struct workshare *share;
     VEC(struct mover *) movers;
-    VEC(struct cadence) outlets; /* its output streams */
+    statement_list outlets; /* its output streams */
     struct waiter *waiters;
 
     int sample, tiles_done; /* `sample` is past the last when it has finished */

@@ -6,13 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    UNROLLED_STEPS = 64, /* a reduction up to this long is unrolled unless told otherwise */
-    MOST_REDUCTIONS = 8,
-    MOST_OUTPUTS = 3,
-    MOST_TILED_DIMS = 3,
-    LONGEST_SIDE = 16
-};
+enum { MOST_REDUCTIONS = 8, MOST_OUTPUTS = 3, MOST_TILED_DIMS = 3, LONGEST_SIDE = 16 };
 
 /* An update that folds reduction variables into each point. */
 struct reduction {
@@ -63,7 +57,7 @@ static reduction_list find_reductions(struct arena *arena, const sl_pipeline *p,
                 folds &= definition->var_names[d] != NULL;
             VEC_EACH(rvar, definition->rvars)
                 steps *= (double)extent_value(rvar->extent, extents.scalars);
-            if (folds && (steps > UNROLLED_STEPS) == are_long)
+            if (folds && (steps > MOST_UNROLLED_BY_DEFAULT) == are_long)
                 VEC_PUSH(arena, list,
                          {func, func->owner ? func->owner : func, definition, steps, steps * points_of(extents, func)});
         }

@@ -303,6 +303,9 @@ enum directive_kind {
 
 const char *directive_name(enum directive_kind kind);
 
+/* A reduction of up to so many steps is unrolled, unless a directive says otherwise. */
+enum { MOST_UNROLLED_BY_DEFAULT = 64 };
+
 /* A directive's number that is written `?`, for the tuner to fill. */
 enum { DIRECTIVE_OPEN = SL_TUNED };
 

@@ -1,4 +1,40 @@
+/* The walks that bound an expression and that evaluate it. bounds.c and op.c do the same for a single operator. */
 #include "dsl/algorithm/algorithm.h"
+
+/* ---- Bounds ---- */
+
+struct cached_bounds {
+    int stamp;
+    struct bounds bounds;
+};
+
+static struct bounds new_bounds(const struct bounds_walk *walk, const sl_expr *e)
+{
+    if (e->op <= OP_READ)
+        return e->op == OP_CONST ? bounds_of_value(e->type, e->value) : walk->leaf(walk->context, e);
+    sl_type types[MAX_OPERANDS];
+    struct bounds args[MAX_OPERANDS];
+    for (int i = 0; i < e->arg_count; i++) {
+        types[i] = e->args[i]->type;
+        args[i] = expr_bounds(walk, e->args[i]);
+    }
+    return op_bounds(e->op, e->type, types, args);
+}
+
+struct bounds expr_bounds(const struct bounds_walk *walk, const sl_expr *e)
+{
+    if (!walk->cache || e->op < OP_READ)
+        return new_bounds(walk, e);
+    void **slot = map_slot(walk->cache->arena, &walk->cache->found, &e, sizeof e);
+    struct cached_bounds *cached = *slot;
+    if (!cached)
+        *slot = cached = NEW(walk->cache->arena, struct cached_bounds);
+    else if (cached->stamp == walk->stamp)
+        return cached->bounds;
+    struct bounds bounds = new_bounds(walk, e);
+    *cached = (struct cached_bounds){walk->stamp, bounds};
+    return bounds;
+}
 
 static struct bounds read_interval(const struct intervals *intervals, const sl_expr *e)
 {
@@ -12,26 +48,10 @@ static struct bounds read_interval(const struct intervals *intervals, const sl_e
                                                : values;
 }
 
-static struct bounds operator_interval(struct intervals *intervals, const sl_expr *e)
+static struct bounds leaf_interval(void *context, const sl_expr *e)
 {
-    sl_type types[MAX_OPERANDS] = {0};
-    struct bounds args[MAX_OPERANDS] = {0};
-    uint64_t values[MAX_OPERANDS] = {0};
-    bool is_constant = true;
-    for (int i = 0; i < e->arg_count; i++) {
-        types[i] = e->args[i]->type;
-        args[i] = interval_of(intervals, e->args[i]);
-        is_constant &= interval_is_point(intervals, e->args[i], &values[i]);
-    }
-    return is_constant ? bounds_of_value(e->type, op_evaluate(e->op, e->type, types, values))
-                       : op_bounds(e->op, e->type, types, args);
-}
-
-static struct bounds new_interval(struct intervals *intervals, const sl_expr *e)
-{
+    struct intervals *intervals = context;
     switch (e->op) {
-    case OP_CONST:
-        return bounds_of_value(e->type, e->value);
     case OP_VAR:
         return intervals->vars ? bounds_of_range(intervals->vars[e->index]) : bounds_of_type(e->type);
     case OP_RVAR: {
@@ -43,21 +63,14 @@ static struct bounds new_interval(struct intervals *intervals, const sl_expr *e)
         if (intervals->scalars_are_reset)
             return bounds_of_value(e->type, e->scalar->reset);
         return e->scalar->is_size ? bounds_of_range(scalar_range(e->scalar)) : bounds_of_type(e->type);
-    case OP_READ:
-        return read_interval(intervals, e);
     default:
-        return operator_interval(intervals, e);
+        return read_interval(intervals, e);
     }
 }
 
 struct bounds interval_of(struct intervals *intervals, const sl_expr *e)
 {
-    void **slot = map_slot(intervals->arena, &intervals->found, &e, sizeof e);
-    if (!*slot) {
-        struct bounds bounds = new_interval(intervals, e);
-        *slot = arena_copy(intervals->arena, &bounds, sizeof bounds);
-    }
-    return *(struct bounds *)*slot;
+    return expr_bounds(&(struct bounds_walk){leaf_interval, intervals, &intervals->cache, 0}, e);
 }
 
 bool interval_is_point(struct intervals *intervals, const sl_expr *e, uint64_t *value)
@@ -65,4 +78,28 @@ bool interval_is_point(struct intervals *intervals, const sl_expr *e, uint64_t *
     struct range range = interval_of(intervals, e).range;
     *value = value_wrap(e->type, range.lo);
     return range.lo == range.hi;
+}
+
+/* ---- Values ---- */
+
+uint64_t expr_value(const struct expr_point *point, const sl_expr *e)
+{
+    if (e->op == OP_CONST)
+        return e->value;
+    if (e->op == OP_VAR)
+        return (uint64_t)point->vars[e->index];
+    if (e->op == OP_SCALAR)
+        return point->scalars ? point->scalars[e->scalar->id] : e->scalar->reset;
+    if (point->cache && point->cache[e->id].stamp == point->stamp)
+        return point->cache[e->id].value;
+    sl_type types[MAX_OPERANDS] = {0};
+    uint64_t args[MAX_OPERANDS] = {0};
+    for (int i = 0; i < e->arg_count; i++) {
+        types[i] = e->args[i]->type;
+        args[i] = expr_value(point, e->args[i]);
+    }
+    uint64_t value = op_evaluate(e->op, e->type, types, args);
+    if (point->cache)
+        point->cache[e->id] = (struct cached_value){point->stamp, value};
+    return value;
 }

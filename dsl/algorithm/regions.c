@@ -16,10 +16,7 @@ struct estimator {
     struct region *regions;
     struct counted_boxes counted;
     struct map counting; /* the definitions that are approximated or hold a watched site, and their functions */
-    struct memo {
-        int stamp;
-        struct bounds bounds;
-    } * memos;
+    struct bounds_cache cache;
     int stamp, calls;
 };
 
@@ -32,7 +29,7 @@ struct scope {
     int stamp;
 };
 
-static struct bounds expr_bounds(struct estimator *s, const struct scope *scope, const sl_expr *e);
+static struct bounds bounds_in(struct estimator *s, const struct scope *scope, const sl_expr *e);
 
 static double trip_count(const struct estimator *s, const struct definition *definition)
 {
@@ -60,9 +57,9 @@ static bool take_step(struct estimator *s, struct scope scope, const struct defi
     scope.own = own;
     scope.stamp = ++s->stamp;
     for (int i = 0; i < scope.func->tuple_size; i++) {
-        struct bounds wider = bounds_union(values[i], expr_bounds(s, &scope, update->values[i]));
+        struct bounds wider = bounds_union(values[i], bounds_in(s, &scope, update->values[i]));
         if (update->approx)
-            wider = bounds_union(wider, expr_bounds(s, &scope, update->approx->values[i]));
+            wider = bounds_union(wider, bounds_in(s, &scope, update->approx->values[i]));
         changed |= !bounds_equal(wider, values[i]);
         values[i] = wider;
     }
@@ -97,7 +94,7 @@ static struct bounds *defined_values(struct estimator *s, struct scope scope)
     scope.own = values;
     scope.stamp = ++s->stamp;
     for (int i = 0; i < func->tuple_size; i++)
-        values[i] = expr_bounds(s, &scope, pure->values[i]);
+        values[i] = bounds_in(s, &scope, pure->values[i]);
     if (pure->approx)
         take_steps(s, scope, pure, INFINITY, values);
     for (int k = 1; k < func->definitions.count; k++)
@@ -127,7 +124,7 @@ static struct bounds *values_anywhere(struct estimator *s, const sl_func *func)
 static struct range index_range(struct estimator *s, const struct scope *scope, const sl_expr *read, int dim)
 {
     const sl_func *func = read->func;
-    struct range range = expr_bounds(s, scope, read->args[dim]).range;
+    struct range range = bounds_in(s, scope, read->args[dim]).range;
     if (func->boundary == BOUNDARY_NONE || func == scope->func)
         return range;
     int64_t extent = extent_value(func->boundary_extents[dim], s->scalars);
@@ -156,8 +153,18 @@ static struct bounds read_bounds(struct estimator *s, const struct scope *scope,
                                                : result;
 }
 
-static struct bounds leaf_bounds(const struct estimator *s, const struct scope *scope, const sl_expr *e)
+struct region_leaves {
+    struct estimator *estimator;
+    const struct scope *scope;
+};
+
+static struct bounds leaf_bounds(void *context, const sl_expr *e)
 {
+    const struct region_leaves *leaves = context;
+    struct estimator *s = leaves->estimator;
+    const struct scope *scope = leaves->scope;
+    if (e->op == OP_READ)
+        return read_bounds(s, scope, e);
     if (e->op == OP_VAR)
         return bounds_of_range(scope->vars[e->index]);
     if (e->op == OP_RVAR) {
@@ -165,30 +172,15 @@ static struct bounds leaf_bounds(const struct estimator *s, const struct scope *
         int64_t extent = extent_value(e->rvar->extent, s->scalars);
         return bounds_of_range((struct range){min, min + MAX(extent, 1) - 1});
     }
-    if (e->op == OP_SCALAR && !e->scalar->is_size)
+    if (!e->scalar->is_size)
         return bounds_of_type(e->type);
     return bounds_of_value(e->type, (uint64_t)extent_value(e, s->scalars));
 }
 
-static struct bounds operator_bounds(struct estimator *s, const struct scope *scope, const sl_expr *e)
+static struct bounds bounds_in(struct estimator *s, const struct scope *scope, const sl_expr *e)
 {
-    sl_type types[MAX_OPERANDS];
-    struct bounds args[MAX_OPERANDS];
-    for (int i = 0; i < e->arg_count; i++) {
-        types[i] = e->args[i]->type;
-        args[i] = expr_bounds(s, scope, e->args[i]);
-    }
-    return op_bounds(e->op, e->type, types, args);
-}
-
-static struct bounds expr_bounds(struct estimator *s, const struct scope *scope, const sl_expr *e)
-{
-    if (e->op < OP_READ)
-        return leaf_bounds(s, scope, e);
-    struct memo *memo = &s->memos[e->id];
-    if (memo->stamp != scope->stamp)
-        *memo = (struct memo){scope->stamp, e->op == OP_READ ? read_bounds(s, scope, e) : operator_bounds(s, scope, e)};
-    return memo->bounds;
+    struct region_leaves leaves = {s, scope};
+    return expr_bounds(&(struct bounds_walk){leaf_bounds, &leaves, &s->cache, scope->stamp}, e);
 }
 
 /* ---- Points ---- */
@@ -326,7 +318,7 @@ struct region *regions_covering(struct arena *arena, const sl_pipeline *p, const
                           .scalars = scalars,
                           .regions = NEW_ARRAY(arena, struct region, p->funcs.count),
                           .counted = counted,
-                          .memos = NEW_ARRAY(arena, struct memo, p->expr_count)};
+                          .cache.arena = arena};
     VEC_EACH(func, p->funcs) {
         s.regions[func->id].is_pointwise = is_pointwise(arena, func);
         s.regions[func->id].values = values_anywhere(&s, func);
@@ -360,9 +352,7 @@ struct bounds *regions_bound(struct arena *arena, const sl_pipeline *p, int coun
     /* Hardware can take a function that is too large for software. Its variables then have any value. */
     sl_pipeline quiet = *p;
     quiet.diag = &(struct diag){.arena = arena};
-    struct estimator s = {.arena = arena,
-                          .regions = regions_estimate(arena, &quiet, NULL),
-                          .memos = NEW_ARRAY(arena, struct memo, p->expr_count)};
+    struct estimator s = {.arena = arena, .regions = regions_estimate(arena, &quiet, NULL), .cache.arena = arena};
     if (!s.regions) {
         s.regions = NEW_ARRAY(arena, struct region, p->funcs.count);
         VEC_EACH(func, p->funcs)
@@ -377,7 +367,7 @@ struct bounds *regions_bound(struct arena *arena, const sl_pipeline *p, int coun
             scope.vars[d] = box && box->extent[d] > 0 ? (struct range){box->min[d], box->min[d] + box->extent[d] - 1}
                                                       : type_range(TYPE_INDEX);
         s.calls = 0;
-        bounds[i] = expr_bounds(&s, &scope, sites[i].expr);
+        bounds[i] = bounds_in(&s, &scope, sites[i].expr);
     }
     return bounds;
 }

@@ -21,17 +21,7 @@ struct range scalar_range(const struct scalar *scalar)
 
 int64_t extent_value(const sl_expr *extent, const uint64_t *scalars)
 {
-    if (extent->op == OP_CONST)
-        return (int64_t)extent->value;
-    if (extent->op == OP_SCALAR)
-        return (int64_t)(scalars ? scalars[extent->scalar->id] : extent->scalar->reset);
-    sl_type types[MAX_OPERANDS] = {0};
-    uint64_t args[MAX_OPERANDS] = {0};
-    for (int i = 0; i < extent->arg_count; i++) {
-        types[i] = extent->args[i]->type;
-        args[i] = (uint64_t)extent_value(extent->args[i], scalars);
-    }
-    return (int64_t)op_evaluate(extent->op, extent->type, types, args);
+    return (int64_t)expr_value(&(struct expr_point){.scalars = scalars}, extent);
 }
 
 static struct range range_in(const struct size_box *box, const struct scalar *size)
@@ -41,22 +31,25 @@ static struct range range_in(const struct size_box *box, const struct scalar *si
     return box ? box->range : scalar_range(size);
 }
 
-/* Also gives the size in `e` that has the widest range, if that is wider than `widest` has. */
+struct size_leaves {
+    const struct size_box *box;
+    struct size_box *widest;
+};
+
+static struct bounds size_bounds(void *context, const sl_expr *e)
+{
+    const struct size_leaves *leaves = context;
+    struct range range = range_in(leaves->box, e->scalar);
+    if (range.hi - range.lo > leaves->widest->range.hi - leaves->widest->range.lo)
+        *leaves->widest = (struct size_box){e->scalar, range, leaves->box};
+    return bounds_of_range(range);
+}
+
+/* Also sets `widest` to the size in `e` that has the widest range, if that is wider than the range it holds. */
 static struct range bound_over(const sl_expr *e, const struct size_box *box, struct size_box *widest)
 {
-    if (e->op == OP_CONST)
-        return bounds_of_value(e->type, e->value).range;
-    if (e->op == OP_SCALAR) {
-        struct range range = range_in(box, e->scalar);
-        if (range.hi - range.lo > widest->range.hi - widest->range.lo)
-            *widest = (struct size_box){e->scalar, range, box};
-        return range;
-    }
-    const sl_type types[] = {TYPE_INDEX, TYPE_INDEX};
-    struct bounds args[MAX_OPERANDS];
-    for (int i = 0; i < e->arg_count; i++)
-        args[i] = bounds_of_range(bound_over(e->args[i], box, widest));
-    return op_bounds(e->op, e->type, types, args).range;
+    struct size_leaves leaves = {box, widest};
+    return expr_bounds(&(struct bounds_walk){.leaf = size_bounds, .context = &leaves}, e).range;
 }
 
 static struct size_box half_of(struct size_box box, bool is_upper)

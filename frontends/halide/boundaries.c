@@ -7,8 +7,8 @@ enum { MOST_TRIED = 1 << 20 };
 /* f(x, y) = outside ? constant : source(index[0](x), index[1](y)) */
 struct boundary_view {
     const sl_func *source;
-    struct expr_order index[MAX_RANK];
-    VEC(struct expr_order) tests[MAX_RANK];
+    const sl_expr *index[MAX_RANK];
+    VEC(const sl_expr *) tests[MAX_RANK];
     VEC(bool) senses[MAX_RANK];
     const sl_expr *constant;
 };
@@ -17,7 +17,8 @@ struct recogniser {
     const struct halide_program *program;
     struct rebuilt plain;
     const struct region *regions;
-    uint64_t *values; /* by expression */
+    struct cached_value *values; /* by expression */
+    uint64_t stamp;
 };
 
 const struct box *needed_box(const struct region *regions, const sl_func *func)
@@ -43,22 +44,12 @@ static struct expr_order exprs_under(struct arena *arena, sl_expr *e)
     return body_exprs(arena, &(sl_func){.tuple_size = 1}, &(struct definition){0}, &e);
 }
 
-static int64_t value_at(const struct recogniser *r, struct expr_order exprs, int64_t at)
+/* The value of an expression whose only variable is that of dimension `dim`. */
+static int64_t value_at(struct recogniser *r, const sl_expr *e, int dim, int64_t at)
 {
-    uint64_t value = 0;
-    VEC_EACH(e, exprs) {
-        sl_type types[MAX_OPERANDS] = {0};
-        uint64_t args[MAX_OPERANDS] = {0};
-        for (int i = 0; i < e->arg_count; i++) {
-            types[i] = e->args[i]->type;
-            args[i] = r->values[e->args[i]->id];
-        }
-        value = e->op == OP_VAR     ? (uint64_t)at
-                : e->op == OP_CONST ? e->value
-                                    : op_evaluate(e->op, e->type, types, args);
-        r->values[e->id] = value;
-    }
-    return (int64_t)value;
+    int64_t vars[MAX_RANK];
+    vars[dim] = at;
+    return (int64_t)expr_value(&(struct expr_point){.vars = vars, .cache = r->values, .stamp = ++r->stamp}, e);
 }
 
 /* Collects the tests of a condition. A point is outside if any one test has the truth value that is stored with it. */
@@ -70,11 +61,10 @@ static bool add_tests(struct arena *arena, struct boundary_view *view, sl_expr *
         return add_tests(arena, view, e->args[0], sense) && add_tests(arena, view, e->args[1], sense);
     if (e->op == OP_CONST)
         return e->value != sense;
-    struct expr_order exprs = exprs_under(arena, e);
-    int dim = only_variable(exprs);
+    int dim = only_variable(exprs_under(arena, e));
     if (dim < 0 || dim == MAX_RANK)
         return false;
-    VEC_PUSH(arena, view->tests[dim], exprs);
+    VEC_PUSH(arena, view->tests[dim], e);
     VEC_PUSH(arena, view->senses[dim], sense);
     return true;
 }
@@ -110,17 +100,17 @@ static bool view_of(struct arena *arena, const sl_func *func, struct boundary_vi
         return false;
     view->source = e->func;
     for (int d = 0; d < func->rank; d++) {
-        view->index[d] = exprs_under(arena, e->args[d]);
-        if (only_variable(view->index[d]) != d)
+        view->index[d] = e->args[d];
+        if (only_variable(exprs_under(arena, e->args[d])) != d)
             return false;
     }
     return true;
 }
 
-static bool is_outside(const struct recogniser *r, const struct boundary_view *view, int dim, int64_t at)
+static bool is_outside(struct recogniser *r, const struct boundary_view *view, int dim, int64_t at)
 {
     VEC_EACH(test, view->tests[dim])
-        if (value_at(r, test, at) == view->senses[dim].at[test_at])
+        if (value_at(r, test, dim, at) == view->senses[dim].at[test_at])
             return true;
     return false;
 }
@@ -134,7 +124,7 @@ static int source_index(const struct recogniser *r, const sl_func *func)
 }
 
 /* Whether the view gives the same values as the boundary rule of `form`, at every point that is needed of it. */
-static bool follows_rule(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
+static bool follows_rule(struct recogniser *r, const struct boundary_view *view, const struct box *needed,
                          const struct halide_form *form)
 {
     for (int d = 0; d < view->source->rank; d++) {
@@ -145,7 +135,7 @@ static bool follows_rule(const struct recogniser *r, const struct boundary_view 
             if (view->constant && is_outside(r, view, d, at) != is_beyond)
                 return false;
             if (!(view->constant && is_beyond) &&
-                value_at(r, view->index[d], at) + origin !=
+                value_at(r, view->index[d], d, at) + origin !=
                     min + boundary_coordinate(form->boundary, at - min, form->box.extent[d]))
                 return false;
         }
@@ -155,8 +145,8 @@ static bool follows_rule(const struct recogniser *r, const struct boundary_view 
 
 /* Finds the box of the source's points that the view reads. False if it reads none, or reads each only at its own
  * coordinates, in which case it is no boundary condition. */
-static bool shown_box(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
-                      int source, struct box *box)
+static bool shown_box(struct recogniser *r, const struct boundary_view *view, const struct box *needed, int source,
+                      struct box *box)
 {
     bool reaches_out = false;
     for (int d = 0; d < view->source->rank; d++) {
@@ -164,7 +154,7 @@ static bool shown_box(const struct recogniser *r, const struct boundary_view *vi
         int64_t most = INT64_MIN;
         for (int64_t at = needed->min[d]; needed->extent[d] <= MOST_TRIED && at < needed->min[d] + needed->extent[d];
              at++) {
-            int64_t shown = value_at(r, view->index[d], at) + plain_origin(r->program, source, d);
+            int64_t shown = value_at(r, view->index[d], d, at) + plain_origin(r->program, source, d);
             bool is_shown = !is_outside(r, view, d, at);
             reaches_out |= !is_shown || shown != at;
             least = is_shown ? MIN(least, shown) : least;
@@ -178,7 +168,7 @@ static bool shown_box(const struct recogniser *r, const struct boundary_view *vi
     return reaches_out;
 }
 
-static bool find_rule(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
+static bool find_rule(struct recogniser *r, const struct boundary_view *view, const struct box *needed,
                       struct halide_form *form)
 {
     for (form->boundary = BOUNDARY_REPEAT_EDGE; form->boundary <= BOUNDARY_CONSTANT; form->boundary++)
@@ -189,7 +179,7 @@ static bool find_rule(const struct recogniser *r, const struct boundary_view *vi
 
 /* Moves the rule to the input itself, where that is possible. A function that is computed from each pixel alone then
  * needs no rule of its own. */
-static bool bound_input(const struct recogniser *r, const struct boundary_view *view, const struct box *needed,
+static bool bound_input(struct recogniser *r, const struct boundary_view *view, const struct box *needed,
                         struct halide_form *form, struct halide_form *input)
 {
     struct halide_form whole = *form;
@@ -206,7 +196,8 @@ static bool bound_input(const struct recogniser *r, const struct boundary_view *
 void recognise_boundaries(const struct halide_program *program, struct rebuilt plain, const struct region *regions,
                           struct halide_form *forms)
 {
-    struct recogniser r = {program, plain, regions, NEW_ARRAY(program->arena, uint64_t, plain.p->expr_count)};
+    struct recogniser r = {program, plain, regions, NEW_ARRAY(program->arena, struct cached_value, plain.p->expr_count),
+                           0};
     for (int i = program->funcs.count - 1; i >= program->first_defined; i--) {
         const struct box *needed = needed_box(regions, plain.funcs[i]);
         struct boundary_view view = {0};

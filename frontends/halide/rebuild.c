@@ -349,7 +349,7 @@ static struct rebuilder rebuilder_new(const struct halide_program *program, stru
                           .funcs = NEW_ARRAY(arena, sl_func *, program->funcs.count),
                           .scalars = NEW_ARRAY(arena, sl_expr *, program->scalars.count),
                           .has_absorbed = NEW_ARRAY(arena, bool, program->ports.count),
-                          .intervals.arena = arena};
+                          .intervals.cache.arena = arena};
     b.p->where = (struct location){program->path, 0};
     sl_at(b.p, program->path, 0);
     return b;

@@ -76,7 +76,7 @@ static double rvar_slope(const double *own, const sl_func *func, const struct de
 static void follow(struct slope_follower *f, const sl_func *func, const struct definition *definition)
 {
     const double *own = f->slopes.of[func->id];
-    struct expr_order exprs = definition_exprs(f->intervals.arena, func, definition);
+    struct expr_order exprs = definition_exprs(f->intervals.cache.arena, func, definition);
     VEC_EACH(e, exprs) {
         double slope = e->op == OP_VAR    ? own[e->index]
                        : e->op == OP_RVAR ? rvar_slope(own, func, definition, e->rvar)
@@ -102,7 +102,7 @@ struct slopes slopes_of(const sl_pipeline *p, const sl_func *output, int dim)
     struct diag *diag = p->diag;
     struct slope_follower f = {.slopes.of = arena_alloc(p->arena, sizeof *f.slopes.of * (size_t)p->funcs.count),
                                .of_expr = NEW_ARRAY(p->arena, double, p->expr_count),
-                               .intervals = {.arena = p->arena, .scalars_are_reset = true}};
+                               .intervals = {.cache.arena = p->arena, .scalars_are_reset = true}};
     f.intervals.regions = diag_ok(diag) ? regions_estimate(p->arena, p, NULL) : NULL;
     f.slopes.of[output->id][dim] = 1;
     for (int id = output->id; id >= 0; id--)

@@ -108,17 +108,7 @@ bool cover_counted_boxes(struct planner *pl)
 
 static int64_t size_value(const struct term *term, const uint64_t *scalars)
 {
-    sl_type types[MAX_OPERANDS];
-    uint64_t args[MAX_OPERANDS];
-    if (term->kind == TERM_SCALAR)
-        return (int64_t)(scalars ? scalars[term->scalar->id] : term->scalar->reset);
-    if (term->kind != TERM_OP)
-        return term->count ? size_value(term->args[0], scalars) : (int64_t)term->value;
-    for (int i = 0; i < term->count; i++) {
-        types[i] = term->args[i]->type;
-        args[i] = (uint64_t)size_value(term->args[i], scalars);
-    }
-    return (int64_t)op_evaluate(term->op, term->type, types, args);
+    return (int64_t)term_value(&(struct term_point){.scalars = scalars}, term);
 }
 
 static void find_box(const void *context, const sl_func *func, const struct definition *definition,

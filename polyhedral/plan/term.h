@@ -131,6 +131,17 @@ typedef VEC(struct term *) term_list;
 /* Appends each subterm that is not yet in `seen`, operands first. */
 void term_collect(struct arena *arena, struct term *term, struct map *seen, term_list *list);
 
+/* Where a term is evaluated. With a cache, a shared term is evaluated once; each new point then needs a new stamp,
+ * above 0. */
+struct term_point {
+    const uint64_t *scalars;        /* by id, or NULL for their reset values */
+    const int64_t *tile, *counters; /* of TERM_TILE and TERM_LOOP, or NULL for zeros */
+    struct cached_value *cache;     /* by term, or NULL */
+    uint64_t stamp;
+};
+/* Coordinates and data count as 0, and a counter that lags has its present value. */
+uint64_t term_value(const struct term_point *point, const struct term *term);
+
 /* ---- Exact ratios ---- */
 
 struct ratio {

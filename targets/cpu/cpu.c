@@ -263,6 +263,7 @@ static bool printer_open(struct cpu_printer *c, struct arena *arena, const sl_pi
                               .funcs = NEW_ARRAY(arena, struct cpu_func, p->funcs.count),
                               .helpers.arena = arena,
                               .body.arena = arena,
+                              .bounds.arena = arena,
                               .codes = NEW_ARRAY(arena, struct code, p->expr_count),
                               .uses = NEW_ARRAY(arena, int, p->expr_count),
                               .indent = 1};

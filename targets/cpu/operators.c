@@ -223,16 +223,17 @@ static struct code operator_text(struct cpu_printer *c, const sl_expr *e, struct
     return e->args[0]->type.kind == SL_FLOAT ? float_operator(c, e, a, b) : integer_operator(c, e, a, b);
 }
 
+static struct bounds printed_bounds(void *context, const sl_expr *leaf)
+{
+    const struct cpu_printer *c = context;
+    return c->codes[leaf->id].bounds;
+}
+
 struct code cpu_operator(struct cpu_printer *c, const sl_expr *e)
 {
-    sl_type types[MAX_OPERANDS];
-    struct bounds bounds[MAX_OPERANDS];
     struct code code = operator_text(c, e, c->codes[e->args[0]->id], c->codes[e->args[e->arg_count - 1]->id]);
-    for (int i = 0; i < e->arg_count; i++) {
-        types[i] = e->args[i]->type;
-        bounds[i] = c->codes[e->args[i]->id].bounds;
+    for (int i = 0; i < e->arg_count; i++)
         code.reads_memory |= c->codes[e->args[i]->id].reads_memory;
-    }
-    code.bounds = op_bounds(e->op, e->type, types, bounds);
+    code.bounds = expr_bounds(&(struct bounds_walk){printed_bounds, c, &c->bounds, c->bodies_printed}, e);
     return code;
 }

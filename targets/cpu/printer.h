@@ -45,6 +45,8 @@ struct cpu_printer {
     struct strip *strip;       /* of the loops around the statement, or NULL if it checks by itself */
     struct code *codes;        /* by expression */
     int *uses;
+    struct bounds_cache bounds;
+    int bodies_printed; /* the stamp of `bounds` */
     int indent, temporaries;
 };
 

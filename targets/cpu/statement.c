@@ -186,6 +186,7 @@ static void load_choices(struct cpu_printer *c, const sl_expr *select)
 static void print_exprs(struct cpu_printer *c, sl_expr *const *values)
 {
     struct expr_order exprs = body_exprs(c->arena, c->func, c->definition, values);
+    c->bodies_printed++;
     VEC_EACH(e, exprs) {
         c->uses[e->id] = 0;
         for (int i = 0; i < e->arg_count; i++)

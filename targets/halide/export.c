@@ -454,7 +454,7 @@ static const char *export_defined(struct generator_text *g, const sl_func *func)
         is_direct ? port : new_func(g, port ? suffixed(x, port, "all") : fresh_name(x, func->identifier));
     const char *vars = use_vars(g, func);
     x->func = func;
-    x->intervals = (struct intervals){.arena = x->arena, .vars = var_ranges(x, func), .regions = x->regions};
+    x->intervals = (struct intervals){.cache.arena = x->arena, .vars = var_ranges(x, func), .regions = x->regions};
     VEC_EACH(definition, func->definitions)
         export_definition(g, func, definition);
     if (port && !is_direct)
@@ -566,7 +566,7 @@ void halide_export(struct text *text, const sl_pipeline *p)
                                      .readers = NEW_ARRAY(arena, const char *, p->funcs.count),
                                      .scalars = NEW_ARRAY(arena, const char *, p->scalars.count),
                                      .rvars = NEW_ARRAY(arena, const char *, p->rvars.count),
-                                     .intervals.arena = arena,
+                                     .intervals.cache.arena = arena,
                                      .phrases = NEW_ARRAY(arena, struct phrase, p->expr_count)},
                                .ports = NEW_ARRAY(arena, const char *, p->funcs.count),
                                .uses = NEW_ARRAY(arena, int, p->expr_count)};
