@@ -1,4 +1,5 @@
-/* Reads an update's dependences from its indices, and decides which of its reduction variables are unrolled. */
+/* Decides from an update's dependences whether it is a reduction, a recurrence or a scatter, and which of its reduction
+ * variables are unrolled. */
 #include "polyhedral/flatten/flattener.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ struct classifier {
     struct term *place[MAX_RANK];
     VEC(const sl_expr *) self_reads;
     struct map seen;
+    struct statement *steps; /* stands in for the update, to give its coordinates their ranges */
 };
 
 static void find_self_reads(struct classifier *c, const sl_expr *e)
@@ -64,83 +66,141 @@ static void bind_dimensions(struct classifier *c)
     }
 }
 
-static const int64_t VARIES = INT64_MIN;
+/* ---- Dependences ---- */
 
-/* The steps of each reduction variable from the write of the point read to the read. False if the point may lie
- * elsewhere in a dimension that none of them walks. */
-static bool dependence_distance(struct classifier *c, const sl_expr *read, int64_t *steps)
+static struct term *const *forms_of(struct classifier *c, sl_expr *const *indices)
 {
+    struct term **forms = NEW_ARRAY(c->fl->pl->arena, struct term *, c->func->rank);
+    for (int d = 0; d < c->func->rank; d++)
+        forms[d] = index_form(c->fl->pl, c->steps, convert(&c->scope, indices[d]));
+    return forms;
+}
+
+/* The update's steps, without their reads. Loop r is reduction variable r, and the dimensions follow. */
+static struct loop_nest nest_of(struct classifier *c)
+{
+    struct planner *pl = c->fl->pl;
+    struct terms *t = pl->terms;
+    int rank = c->func->rank;
+    int rvars = c->update->rvars.count;
+    struct loop_nest nest = {.count = rank + rvars, .domain = term_truth(t, true), .rank = rank};
+    c->steps = statement_new(pl, STATEMENT_SCATTER, c->func, c->func->tuple_size, c->func->types);
+    for (int d = 0; d < rank; d++) {
+        statement_add_dim(pl, c->steps, NULL, d);
+        nest.loops[rvars + d] = c->scope.vars[d];
+        if (!c->shape->dims[d].is_pure)
+            nest.domain = term_and(t, nest.domain, term_eq(t, c->scope.vars[d], index_const(t, 0)));
+    }
+    VEC_EACH(rvar, c->update->rvars) {
+        struct term *first = convert_extent(c->fl, rvar->min);
+        struct term *last = index_plus(t, index_add(t, first, convert_extent(c->fl, rvar->extent)), -1);
+        statement_add_dim(pl, c->steps, rvar->name, -1)->range =
+            range_union(term_bounds(pl, NULL, first).range, term_bounds(pl, NULL, last).range);
+        nest.loops[rvar_at] = c->scope.rvars[rvar_at];
+        nest.domain = term_and(t, nest.domain, term_between(t, c->scope.rvars[rvar_at], first, last));
+    }
+    nest.write = forms_of(c, c->update->args);
+    return nest;
+}
+
+static bool is_same_point(struct classifier *c, const sl_expr *read)
+{
+    for (int d = 0; d < c->func->rank; d++)
+        if (convert(&c->scope, read->args[d]) != c->place[d])
+            return false;
+    return true;
+}
+
+/* A recurrence finds an earlier point in a window or in its finished rows, so the read must lie a fixed number of steps
+ * back along the outermost variable in which it differs from the place. Notes its distances if so. */
+static bool note_distances(struct classifier *c, const sl_expr *read)
+{
+    int outer = -1;
+    bool is_behind = false;
     for (int d = 0; d < c->func->rank; d++) {
-        struct term *index = convert(&c->scope, read->args[d]);
-        int64_t distance = 0;
-        if (index == c->place[d])
+        struct updated_dim *dim = &c->shape->dims[d];
+        struct term *offset = index_sub(c->fl->t, c->place[d], convert(&c->scope, read->args[d]));
+        int64_t back = 0;
+        bool is_fixed = term_is_number(offset, &back);
+        if (is_fixed && !back)
             continue;
-        if (c->shape->dims[d].rvar < 0)
+        if (dim->rvar < 0)
             return false;
-        bool is_constant = term_is_number(index_sub(c->fl->t, c->place[d], index), &distance);
-        steps[c->shape->dims[d].rvar] = is_constant ? distance * c->shape->dims[d].stride : VARIES;
+        back = is_fixed ? back * dim->stride : -1;
+        dim->reads_ahead |= back < 0;
+        dim->distance = MAX(dim->distance, back);
+        is_behind = dim->rvar > outer ? back > 0 : is_behind;
+        outer = MAX(outer, dim->rvar);
     }
-    return true;
+    return is_behind;
 }
 
-static bool roams(const int64_t *steps, int outer)
+/* Whether each step writes a point of its own, so that the steps can be told by their points. */
+static bool walks_points(const struct classifier *c)
 {
-    for (int r = 0; r < outer; r++)
-        if (steps[r] < 0)
-            return true;
-    return false;
-}
-
-/* False if only a scatter can carry the dependence. */
-static bool classify_read(struct classifier *c, const sl_expr *read, enum self_read *kind)
-{
-    int64_t steps[MAX_DIMS] = {0};
-    *kind = SELF_NOT_YET_UPDATED;
-    if (!dependence_distance(c, read, steps))
-        return !c->update->rvars.count;
-    int outer = c->update->rvars.count - 1;
-    while (outer >= 0 && !steps[outer])
-        outer--;
-    if (outer < 0)
-        *kind = SELF_SAME_POINT;
-    if (outer < 0 || steps[outer] < 0)
-        return outer < 0 || steps[outer] != VARIES;
-    *kind = SELF_EARLIER;
-    bool is_inside = true; /* of the dimension that carries the dependence */
-    for (int d = 0; d < c->func->rank; d++) {
-        int r = c->shape->dims[d].rvar;
-        is_inside &= r != outer;
-        if (r >= 0 && r != outer && steps[r] && !is_inside && roams(steps, outer))
-            return false;
-        c->shape->dims[d].reads_ahead |= r >= 0 && steps[r] < 0;
-        if (r >= 0)
-            c->shape->dims[d].reach = MAX(c->shape->dims[d].reach, steps[r]);
-    }
-    return true;
-}
-
-static enum update_kind classify_reads(struct classifier *c)
-{
-    bool is_local = true;
-    bool has_earlier = false;
-    VEC_EACH(read, c->self_reads) {
-        enum self_read *kind = NEW(c->fl->pl->arena, enum self_read);
-        if (!classify_read(c, read, kind))
-            return UPDATE_SCATTER;
-        *map_slot(c->fl->pl->arena, &c->shape->self_reads, &read->id, sizeof read->id) = kind;
-        is_local &= *kind == SELF_SAME_POINT;
-        has_earlier |= *kind == SELF_EARLIER;
-    }
-    if (is_local || !c->update->rvars.count)
-        return UPDATE_LOCAL;
     for (int r = 0; r < c->update->rvars.count; r++)
         if (!c->shape->rvars[r].is_bound)
-            return UPDATE_SCATTER;
+            return false;
     for (int d = 0; d < c->func->rank; d++)
         if (c->shape->dims[d].rvar < 0 && rvars_in(c, c->place[d]))
-            return UPDATE_SCATTER;
-    return has_earlier ? UPDATE_RECURRENCE : UPDATE_LOCAL;
+            return false;
+    return true;
 }
+
+/* A recurrence goes through its points in the order of their dimensions, whatever that of its variables is. */
+static bool can_go_by_dimensions(const struct classifier *c, const struct dependences *dependences)
+{
+    int order[MAX_DIMS];
+    int count = 0;
+    for (int d = 0; d < c->func->rank; d++)
+        if (c->shape->dims[d].rvar >= 0)
+            order[count++] = c->shape->dims[d].rvar;
+    for (int d = 0; d < c->func->rank; d++)
+        order[count++] = c->update->rvars.count + d;
+    struct schedule_tree *tree = schedule_tree_new(dependences);
+    schedule_tree_reorder(tree, order);
+    return !schedule_tree_breaks(tree);
+}
+
+static void set_kind(struct classifier *c, const sl_expr *read, enum self_read kind)
+{
+    struct arena *arena = c->fl->pl->arena;
+    *map_slot(arena, &c->shape->self_reads, &read->id, sizeof read->id) = arena_copy(arena, &kind, sizeof kind);
+}
+
+/* A read that no step feeds takes the function as it was before the update, which is kept apart. So only the others
+ * bind the order of the steps. */
+static enum update_kind classify_reads(struct classifier *c)
+{
+    struct planner *pl = c->fl->pl;
+    VEC(const sl_expr *) others = {0};
+    VEC_EACH(read, c->self_reads) {
+        set_kind(c, read, is_same_point(c, read) ? SELF_SAME_POINT : SELF_NOT_YET_UPDATED);
+        if (!is_same_point(c, read))
+            VEC_PUSH(pl->arena, others, read);
+    }
+    if (!others.count || !c->update->rvars.count)
+        return UPDATE_LOCAL;
+    struct loop_nest all = nest_of(c);
+    struct loop_nest fed = all;
+    VEC_EACH(read, others)
+        VEC_PUSH(pl->arena, all.reads, forms_of(c, read->args));
+    const struct dependences *dependences = dependences_find(pl->solver, &all);
+    VEC_EACH(read, others) {
+        if (!dependence_exists(dependences, (struct dependence){DEPENDENCE_FLOW, read_at}))
+            continue;
+        if (!walks_points(c) || !note_distances(c, read))
+            return UPDATE_SCATTER;
+        set_kind(c, read, SELF_EARLIER);
+        VEC_PUSH(pl->arena, fed.reads, all.reads.at[read_at]);
+    }
+    if (!fed.reads.count)
+        return UPDATE_LOCAL;
+    dependences = fed.reads.count == all.reads.count ? dependences : dependences_find(pl->solver, &fed);
+    return can_go_by_dimensions(c, dependences) ? UPDATE_RECURRENCE : UPDATE_SCATTER;
+}
+
+/* ---- Reductions whose order is free ---- */
 
 static bool mentions(struct classifier *c, struct term *term, const struct term *part)
 {
@@ -238,6 +298,18 @@ static void refuse_unrolling(struct classifier *c, const struct wish *wish, cons
     diag_hint(diag, "unroll '%s' too, or leave '%s' serial", inner->name, rvar->name);
 }
 
+/* Whether variable r can be laid side by side, with those that are already. */
+static bool can_unroll(struct classifier *c, int r)
+{
+    struct loop_nest nest = nest_of(c);
+    uint32_t loops = 1U << r;
+    for (int inner = 0; inner < r; inner++)
+        loops |= (uint32_t)c->shape->rvars[inner].is_unrolled << inner;
+    struct schedule_tree *tree = schedule_tree_new(dependences_find(c->fl->pl->solver, &nest));
+    schedule_tree_add_lanes(tree, loops);
+    return !schedule_tree_breaks(tree);
+}
+
 static void choose_unrolling(struct classifier *c)
 {
     struct wish wishes[MAX_DIMS];
@@ -257,10 +329,11 @@ static void choose_unrolling(struct classifier *c)
         const struct rvar *rvar = c->update->rvars.at[r];
         if (c->shape->rvars[r].is_bound)
             continue;
-        bool may_unroll = !inner_serial || c->shape->is_order_free;
+        bool is_wanted = wishes[r].unroll || (by_default && !wishes[r].serial);
+        bool may_unroll = !inner_serial || c->shape->is_order_free || !is_wanted || can_unroll(c, r);
         if (wishes[r].unroll && !may_unroll)
             refuse_unrolling(c, &wishes[r], rvar, inner_serial);
-        bool unroll = may_unroll && (wishes[r].unroll || (by_default && !wishes[r].serial));
+        bool unroll = may_unroll && is_wanted;
         if (unroll && (unrolled *= (double)wishes[r].extent) > MAX_UNROLLED && wishes[r].unroll) {
             diag_error(c->fl->pl->diag, wishes[r].unroll->where, "%s lays out %.0f steps, and the limit is %d",
                        wishes[r].unroll->text, unrolled, MAX_UNROLLED);

@@ -503,10 +503,10 @@ bool flatten(struct planner *pl)
                            .continued = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count),
                            .arrivals = NEW_ARRAY(pl->arena, struct arrival *, p->funcs.count),
                            .stubs = NEW_ARRAY(pl->arena, struct statement *, p->funcs.count)};
+    pl->sizes_context = sizes_context(&fl);
+    solver_set_context(pl->solver, pl->sizes_context);
     find_watched(&fl);
     flatten_ports(&fl);
     statements_sort(pl);
-    pl->sizes_context = sizes_context(&fl);
-    solver_set_context(pl->solver, pl->sizes_context);
     return diag_ok(pl->diag);
 }

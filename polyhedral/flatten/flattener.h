@@ -117,7 +117,7 @@ struct update_shape {
         int rvar; /* its index is offset + stride * this variable, which is in no other index; else -1 */
         int stride;
         struct term *offset;
-        int64_t reach;    /* how many steps back a recurrence reads */
+        int64_t distance; /* how many steps back a recurrence reads */
         bool reads_ahead; /* a recurrence reads anywhere along it, in earlier rows */
     } dims[MAX_RANK];
     struct {

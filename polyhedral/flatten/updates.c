@@ -245,16 +245,16 @@ static struct term **apply_recurrence(struct updater *u)
     s->is_recurrence = true;
     for (int i = 0; i < s->rank; i++) {
         struct dim *dim = &s->dims[i];
-        int64_t reach = dim->distance = u->shape->dims[dim->func_dim].reach;
+        int64_t distance = dim->distance = u->shape->dims[dim->func_dim].distance;
         dim->reads_ahead = u->shape->dims[dim->func_dim].reads_ahead;
-        if (!reach && !dim->reads_ahead)
+        if (!distance && !dim->reads_ahead)
             continue;
         walked_range(u, dim->func_dim, &dim->whole_lo, &dim->whole_hi);
-        dim->is_reversed = reach && u->shape->dims[dim->func_dim].stride < 0;
+        dim->is_reversed = distance && u->shape->dims[dim->func_dim].stride < 0;
         if (dim->is_reversed)
-            dim->whole_hi = index_plus(u->t, dim->whole_hi, reach);
+            dim->whole_hi = index_plus(u->t, dim->whole_hi, distance);
         else
-            dim->whole_lo = index_plus(u->t, dim->whole_lo, -reach);
+            dim->whole_lo = index_plus(u->t, dim->whole_lo, -distance);
     }
     step(u);
     s->values = select_values(u, inside, u->current, u->before->values);

@@ -17,6 +17,7 @@ struct notes {
     /* Answers that are kept until its terms change. */
     struct map bounds, forms; /* by term */
     struct map strides;       /* by index term, with the dimension that it indexes */
+    const struct dependences *dependences;
 };
 
 /* How far a continuous input is read before its start, and whether a state must keep that. */
@@ -103,6 +104,21 @@ struct range dim_positions(struct planner *pl, const struct dim *dim);
 /* The dimension of `s` on a loop of its stage, or -1. */
 int dim_on_loop(const struct statement *s, int loop);
 double statement_stored_bits(struct planner *pl, const struct statement *s);
+
+/* ---- legality.c ---- */
+
+/* What would be changed in a statement's schedule. The lanes that it has already are kept. */
+struct schedule_trial {
+    const int *order; /* its dimensions, innermost loop first; NULL for the algorithm's own order */
+    uint32_t lanes;   /* the dimensions to lay side by side */
+    /* Values of its coordinates that are cut into tiles, innermost first. */
+    struct term *tiled[MAX_DIMS];
+    int tile_sizes[MAX_DIMS], tiled_count;
+};
+/* A dependence between the statement's own steps that the changed schedule would break, or NULL. */
+const struct dependence *schedule_breaks(struct planner *pl, struct statement *s, struct schedule_trial trial);
+/* The read that takes part in it, or NULL. */
+const struct term *dependence_read(const struct statement *s, const struct dependence *dependence);
 
 /* ---- directives.c ---- */
 

@@ -82,6 +82,7 @@ void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter 
     VEC_EACH(place, places)
         *place = term_rewrite(r, *place);
     s->notes->bounds = s->notes->forms = s->notes->strides = (struct map){0};
+    s->notes->dependences = NULL;
     find_reads(pl, s);
 }
 

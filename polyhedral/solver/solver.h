@@ -23,15 +23,6 @@ bool solver_range(struct solver *s, struct term *e, struct term *given, struct r
 /* A simple term, index or condition, that equals `e` where `given` holds. */
 struct term *solver_simplify(struct solver *s, struct term *e, struct term *given);
 
-/* A variable that is cut into tiles: its value at the source of a dependence, and at the sink. */
-struct tiled_value {
-    struct term *source, *sink;
-    int size;
-};
-/* Tiles a band over the variables, given innermost first, and says whether the sink can then lie in an earlier tile
- * than the source, where `dependence` holds. */
-bool solver_tiles_reverse(struct solver *s, const struct tiled_value *values, int count, struct term *dependence);
-
 /* The greatest or least of several terms, each over the points where its condition holds, as a function of the
  * variables whose term_uses are in `keep`. */
 struct extreme {
@@ -43,5 +34,7 @@ struct extreme {
 void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, struct term *given);
 /* Ends the search. The result is `otherwise` where no point was found, and is simplified for where `given` holds. */
 struct term *extreme_result(struct solver *s, struct extreme *extreme, struct term *otherwise, struct term *given);
+
+#include "polyhedral/solver/dependences.h"
 
 #endif

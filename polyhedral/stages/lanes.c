@@ -16,14 +16,16 @@ struct spread {
     queue;
 };
 
-bool can_have_lanes(const struct statement *s, int dim)
+bool can_have_lanes(struct planner *pl, struct statement *s, int dim)
 {
+    /* An array that is updated in place has one write port. */
     if (s->kind == STATEMENT_SCATTER || s->kind == STATEMENT_UPDATED || s->kind == STATEMENT_TABLE)
         return false;
-    for (int d = 0; d < dim && dim < s->rank && s->dims[dim].whole_lo; d++)
-        if (s->dims[d].reads_ahead)
+    /* The lanes of a beat cannot read each other through an array. */
+    VEC_EACH(read, s->reads)
+        if (read_ahead_dim(pl->terms, s, read) == dim)
             return false;
-    return dim <= s->rank || s->is_order_free;
+    return !schedule_breaks(pl, s, (struct schedule_trial){.lanes = 1U << dim});
 }
 
 static void give_lanes(struct spread *sp, struct visit visit)
@@ -50,7 +52,7 @@ static void give_lanes(struct spread *sp, struct visit visit)
 
 static void reach(struct spread *sp, struct statement *s, int dim, struct ratio pace)
 {
-    if (sp->seen[s->id] || s->schedule.is_systolic || !can_have_lanes(s, dim) ||
+    if (sp->seen[s->id] || s->schedule.is_systolic || !can_have_lanes(sp->pl, s, dim) ||
         (dim >= s->rank && has_slow_recurrence(sp->pl, s)))
         return;
     sp->seen[s->id] = true;
@@ -114,13 +116,13 @@ static bool apply_directive(struct planner *pl, const struct directive *directiv
     VEC_EACH(s, pl->statements) {
         int dim =
             s->kind != STATEMENT_INPUT && directive_covers(directive, s->func) ? directive_dim(directive, var, s) : -1;
-        if (dim < 0 || (!var->rvar && !can_have_lanes(s, dim)))
+        if (dim < 0 || (!var->rvar && !can_have_lanes(pl, s, dim)))
             continue;
         if (s->schedule.is_systolic) {
             plan_note(pl, "%s does not change the systolic array of '%s'", directive->text, s->name);
             continue;
         }
-        if (!can_have_lanes(s, dim))
+        if (!can_have_lanes(pl, s, dim))
             return refuse_lanes(pl, directive, s, dim);
         int64_t lanes = var->size ? var->size : dim_extent(pl, &s->dims[dim]);
         if (lanes > MAX_LANES) {

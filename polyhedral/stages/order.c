@@ -40,19 +40,6 @@ static void nest(struct statement *s, int inner)
                 s->schedule.order[at++] = d;
 }
 
-/* A reduction variable that `order` puts inside one that was declared before it, or -1. */
-static int misplaced_rvar(const struct statement *s, const int *order, int *outer)
-{
-    int last = -1;
-    for (int i = 0; i < s->dim_count && !s->is_order_free; i++) {
-        *outer = order[i];
-        if (is_reduced(s, order[i]) && order[i] < last)
-            return last;
-        last = is_reduced(s, order[i]) ? order[i] : last;
-    }
-    return -1;
-}
-
 static int64_t steps_between(struct planner *pl, const struct statement *s, const int *order)
 {
     int64_t steps = 1;
@@ -70,12 +57,12 @@ static bool follow_source(struct planner *pl, struct statement *s, int64_t wante
             continue;
         int order[MAX_DIMS];
         int count = 0;
-        int outer = 0;
         for (int i = 0; i < source->dim_count; i++)
             if (source->schedule.order[i] < source->rank &&
                 read_stride(pl, s, read, source->schedule.order[i])->dim >= 0)
                 order[count++] = read_stride(pl, s, read, source->schedule.order[i])->dim;
-        if (count == s->dim_count && misplaced_rvar(s, order, &outer) < 0 && steps_between(pl, s, order) >= wanted) {
+        if (count == s->dim_count && steps_between(pl, s, order) >= wanted &&
+            !schedule_breaks(pl, s, (struct schedule_trial){.order = order})) {
             memcpy(s->schedule.order, order, sizeof *order * (size_t)count);
             return true;
         }
@@ -208,6 +195,31 @@ static void order_scan(struct planner *pl, struct statement *s)
     s->schedule.order[1] = 0;
 }
 
+/* The hint names the first two loops that carry dependences and have changed places. */
+static bool refuse_order(struct planner *pl, const struct directive *directive, const struct statement *s)
+{
+    int inner = -1;
+    int outer = -1;
+    for (int i = 0; i < s->dim_count && inner < 0; i++) {
+        int d = s->schedule.order[i];
+        if (s->dims[d].whole_lo)
+            *(d < outer ? &inner : &outer) = d;
+    }
+    if (inner < 0)
+        return diag_error(pl->diag, directive->where, "%s would change the result of '%s'", directive->text,
+                          s->definition->text);
+    if (s->is_recurrence)
+        diag_error(pl->diag, directive->where,
+                   "%s would change the result: '%s' reads ahead along '%s' in earlier rows", directive->text,
+                   s->definition->text, s->dims[inner].name);
+    else
+        diag_error(pl->diag, directive->where,
+                   "%s would change the result: each step of '%s' depends on the one before", directive->text,
+                   s->definition->text);
+    return diag_hint(pl->diag, "keep '%s' inside '%s'%s", s->dims[inner].name, s->dims[outer].name,
+                     s->is_recurrence ? "" : "; pure variables can go anywhere");
+}
+
 /* The variables named take, in their new order, the places that they had. */
 static bool reorder(struct planner *pl, const struct directive *directive, struct statement *s)
 {
@@ -224,24 +236,8 @@ static bool reorder(struct planner *pl, const struct directive *directive, struc
     for (int i = 0, next = 0; i < s->dim_count && next < count; i++)
         if (mask >> s->schedule.order[i] & 1)
             s->schedule.order[i] = named[next++];
-    for (int i = 0, last = -1; i < s->dim_count && statement_reads_ahead(s); i++) {
-        int d = s->schedule.order[i];
-        if (s->dims[d].whole_lo && d < last) {
-            diag_error(pl->diag, directive->where,
-                       "%s would change the result: '%s' reads ahead along '%s' in earlier rows", directive->text,
-                       s->definition->text, s->dims[d].name);
-            return diag_hint(pl->diag, "keep '%s' inside '%s'", s->dims[d].name, s->dims[last].name);
-        }
-        last = s->dims[d].whole_lo ? d : last;
-    }
-    int outer = 0;
-    int inner = misplaced_rvar(s, s->schedule.order, &outer);
-    if (inner < 0)
-        return true;
-    diag_error(pl->diag, directive->where, "%s would change the result: each step of '%s' depends on the one before",
-               directive->text, s->definition->text);
-    return diag_hint(pl->diag, "keep '%s' inside '%s'; pure variables can go anywhere", s->dims[outer].name,
-                     s->dims[inner].name);
+    return !schedule_breaks(pl, s, (struct schedule_trial){.order = s->schedule.order}) ||
+           refuse_order(pl, directive, s);
 }
 
 bool order_loops(struct planner *pl)

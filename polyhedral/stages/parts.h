@@ -10,7 +10,7 @@
  * streams at the same pace. */
 void spread_lanes(struct planner *pl, struct statement *s, int dim, int n, bool widens_ports);
 /* Whether steps of the dimension can be taken side by side without changing the result. */
-bool can_have_lanes(const struct statement *s, int dim);
+bool can_have_lanes(struct planner *pl, struct statement *s, int dim);
 
 /* ---- schedule.c ---- */
 

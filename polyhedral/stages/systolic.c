@@ -83,7 +83,7 @@ static bool map_array(struct planner *pl, struct array_shape *a)
     struct statement *s = a->s;
     for (int i = 0; i < a->count; i++) {
         int d = a->dims[i];
-        if (!can_have_lanes(s, d))
+        if (!can_have_lanes(pl, s, d))
             return refuse(pl, a->directive,
                           arena_format(pl->arena,
                                        "each step of '%s' depends on the one before, and '%s' runs "

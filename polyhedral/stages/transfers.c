@@ -8,9 +8,9 @@ static int bus_elements(const struct planner *pl, sl_type type)
 }
 
 /* A small operand or result moves a point at a time, well within the time that the array takes. */
-static bool needs_lanes(struct planner *pl, const struct statement *array, const struct statement *s)
+static bool needs_lanes(struct planner *pl, const struct statement *array, struct statement *s)
 {
-    return s->rank && !s->schedule.is_systolic && can_have_lanes(s, 0) &&
+    return s->rank && !s->schedule.is_systolic && can_have_lanes(pl, s, 0) &&
            16 * statement_beats(pl, s) > statement_beats(pl, array);
 }
 

@@ -192,13 +192,19 @@ static struct statement *copy_of(struct copier *c, struct statement *s, int valu
     return copy;
 }
 
-static void add_root(struct copier *c, struct statement *root)
+/* The dimension of one of the job's results that its variable `v` tiles. */
+static int result_dim(const struct copier *c, const struct statement *result, int v)
+{
+    return tied_dim(c->pl, c->job->ties, c->job->results.at[0], c->job->vars.at[v].dim, result);
+}
+
+static void add_root(struct copier *c, const struct statement *result, struct statement *root)
 {
     struct job *job = c->job;
     root->notes->preset = UINT32_MAX;
     root->schedule.depth = job->phase->tile_depth;
     for (int v = job->step_count; v < job->vars.count; v++)
-        confine_to_tile(c->pl, job, v, &root->dims[dim_named(root, job->vars.at[v].name)]);
+        confine_to_tile(c->pl, job, v, &root->dims[result_dim(c, result, v)]);
     VEC_PUSH(c->pl->arena, job->roots, root);
 }
 
@@ -211,14 +217,14 @@ void copy_for_tiles(struct planner *pl, const struct scratches *scratches, struc
         for (int d = 0; d < result->rank; d++)
             drift.of[d] = index_const(pl->terms, 0);
         for (int v = job->step_count; v < job->vars.count; v++)
-            drift.of[dim_named(result, job->vars.at[v].name)] = tile_drift(pl->terms, v);
+            drift.of[result_dim(&c, result, v)] = tile_drift(pl->terms, v);
         struct statement *copy = copy_of(&c, result, 0, job->phase->tile_depth, &drift);
         if (result->kind == STATEMENT_OUTPUT)
-            add_root(&c, copy);
+            add_root(&c, result, copy);
         for (int i = 0; i < result->value_count && result->kind != STATEMENT_OUTPUT; i++) {
             struct statement *root = scratch_statement(&c, result, i, STATEMENT_OUTPUT);
             root->values = copied_terms(pl, (struct term *[]){term_read_here(pl->terms, copy, i)}, 1);
-            add_root(&c, root);
+            add_root(&c, result, root);
         }
     }
 }

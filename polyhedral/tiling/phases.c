@@ -14,6 +14,7 @@ struct splitter {
     statement_list whole; /* the untiled statements */
     VEC(struct job *) jobs;
     struct scratches scratches;
+    struct ties *ties;
 };
 
 static bool same_region(const struct dim *a, const struct dim *b)
@@ -21,15 +22,17 @@ static bool same_region(const struct dim *a, const struct dim *b)
     return a->lo == b->lo && a->hi == b->hi;
 }
 
-/* Whether the variables that the directive tiles in `model` are the same dimensions in `s`. */
-static bool tiles_alike(struct planner *pl, const struct directive *directive, const struct statement *model,
+/* Whether `s` has each dimension that the directive tiles in `first`, over the same region. */
+static bool tiles_alike(struct splitter *sp, const struct directive *directive, const struct statement *first,
                         const struct statement *s)
 {
+    uint32_t taken = 0;
     VEC_EACH(var, directive->vars) {
-        const char *name = tiled_name(pl, directive, &var);
-        int d = name ? dim_named(model, name) : -1;
-        if (d >= 0 && (dim_named(s, name) < 0 || !same_region(&model->dims[d], &s->dims[dim_named(s, name)])))
+        int d = directive_tied_dim(sp->pl, sp->ties, directive, &var, first);
+        int own = d < 0 ? -1 : tied_dim(sp->pl, sp->ties, first, d, s);
+        if (d >= 0 && (own < 0 || taken >> own & 1 || !same_region(&first->dims[d], &s->dims[own])))
             return false;
+        taken |= d < 0 ? 0 : 1U << own;
     }
     return true;
 }
@@ -70,6 +73,7 @@ static struct job *add_job(struct splitter *sp, struct statement *result, const 
     struct job *job = NEW(sp->pl->arena, struct job);
     job->index = sp->jobs.count;
     job->directive = directive;
+    job->ties = sp->ties;
     VEC_PUSH(sp->pl->arena, job->results, result);
     VEC_PUSH(sp->pl->arena, sp->jobs, job);
     return job;
@@ -145,7 +149,7 @@ static bool are_siblings(struct splitter *sp, const struct statement *a, const s
 {
     bool is_alike = a->kind == b->kind && a->rank == b->rank && a->is_recurrence == b->is_recurrence;
     for (int d = 0; d < a->rank && is_alike; d++)
-        is_alike = strcmp(a->dims[d].name, b->dims[d].name) == 0 && same_region(&a->dims[d], &b->dims[d]);
+        is_alike = a->dims[d].func_dim == b->dims[d].func_dim && same_region(&a->dims[d], &b->dims[d]);
     if (!is_alike || (a->func == b->func && a->definition == b->definition))
         return is_alike;
     return a->kind == STATEMENT_REDUCE && a->rank == 0 && !directive_for(sp->pl, DIRECTIVE_TILE, a->func) &&
@@ -311,7 +315,7 @@ static void share_work(struct splitter *sp, const struct statement *output)
             const struct statement *model = job->results.at[0];
             if (!has_outputs(job) || !needed[s->id] || (s->tallies.count && s->definition->approx) ||
                 (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) || sp->scratches.writers[s->id] ||
-                !tiles_alike(pl, job->directive, model, s) ||
+                !tiles_alike(sp, job->directive, model, s) ||
                 2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
                 continue;
             VEC_PUSH(pl->arena, job->results, s);
@@ -328,21 +332,23 @@ static const struct directive *adopted_directive(struct splitter *sp, const stru
         const struct statement *s = sp->whole.at[i];
         const struct directive *directive =
             s->func->kind == FUNC_DEFINED ? directive_for(pl, DIRECTIVE_TILE, s->func) : NULL;
-        if (directive && directive->func == s->func && s->rank && tiles_alike(pl, directive, s, output) &&
+        if (directive && directive->func == s->func && s->rank && tiles_alike(sp, directive, s, output) &&
             sources_of(pl, output)[s->id])
             return directive;
     }
     return NULL;
 }
 
-/* Whether two directives tile the same pure variables alike, and no others. */
-static bool same_tiles(const struct directive *a, const struct directive *b)
+/* Whether two directives tile the same dimensions of `s` alike, and no reduction. */
+static bool same_tiles(struct splitter *sp, const struct directive *a, const struct directive *b,
+                       const struct statement *s)
 {
     bool is_same = a->vars.count == b->vars.count;
     for (int i = 0; i < a->vars.count && is_same; i++) {
         const struct directive_var *vars[] = {&a->vars.at[i], &b->vars.at[i]};
-        is_same = !vars[0]->rvar && !vars[1]->rvar && vars[0]->size == vars[1]->size &&
-                  strcmp(vars[0]->name, vars[1]->name) == 0;
+        is_same =
+            !vars[0]->rvar && !vars[1]->rvar && vars[0]->size == vars[1]->size &&
+            directive_tied_dim(sp->pl, sp->ties, a, vars[0], s) == directive_tied_dim(sp->pl, sp->ties, b, vars[1], s);
     }
     return is_same;
 }
@@ -356,12 +362,11 @@ static bool refuse_stream(struct planner *pl, const struct statement *s, const s
     return diag_hint(pl->diag, "use sl_port(p, %s, memory), or a schedule without tile", func->name);
 }
 
-static bool cuts_pure_variable(struct planner *pl, const struct directive *directive, const struct statement *s)
+static bool cuts_pure_variable(struct splitter *sp, const struct directive *directive, const struct statement *s)
 {
     VEC_EACH(var, directive->vars) {
-        const char *name = tiled_name(pl, directive, &var);
-        int d = name ? dim_named(s, name) : -1;
-        if (d >= 0 && var.size < dim_extent(pl, &s->dims[d]))
+        int d = directive_tied_dim(sp->pl, sp->ties, directive, &var, s);
+        if (d >= 0 && var.size < dim_extent(sp->pl, &s->dims[d]))
             return true;
     }
     return false;
@@ -378,7 +383,7 @@ static bool place_whole_port(struct splitter *sp, struct statement *s)
         write_to_scratch(sp, add_job(sp, s, untiled), s);
         return true;
     }
-    bool is_cut = own && cuts_pure_variable(pl, own, s);
+    bool is_cut = own && cuts_pure_variable(sp, own, s);
     if (is_cut && s->port->kind == PORT_STREAM)
         return refuse_stream(pl, s, own);
     share_work(sp, s);
@@ -403,8 +408,8 @@ static void place_output(struct splitter *sp, struct statement *output)
     const struct directive *own = directive_for(pl, DIRECTIVE_TILE, output->func);
     VEC_EACH(job, sp->jobs) {
         const struct statement *model = job->results.at[0];
-        if (model->rank && tiles_alike(pl, job->directive, model, output) &&
-            (!own || (same_tiles(own, job->directive) && shared_input_bits(sp, model, output) > 0))) {
+        if (model->rank && tiles_alike(sp, job->directive, model, output) &&
+            (!own || (same_tiles(sp, own, job->directive, output) && shared_input_bits(sp, model, output) > 0))) {
             VEC_PUSH(pl->arena, job->results, output);
             return;
         }
@@ -456,7 +461,9 @@ static bool share_tiles(struct planner *pl, struct job *job)
         return true;
     bool tiles_pure = false;
     VEC_EACH(var, job->directive->vars)
-        tiles_pure |= tiled_name(pl, job->directive, &var) != NULL;
+        VEC_EACH(s, job->statements)
+            for (int d = 0; d < s->rank; d++)
+                tiles_pure |= !var.rvar || s->dims[d].rvar == var.rvar;
     if (tiles == 1 && job->carrier && job->carrier->func == parallel->func)
         return refuse_parallel(pl, parallel, job->carrier->definition);
     if (!tiles_pure && reduction)
@@ -488,6 +495,7 @@ static bool split_into_phases(struct planner *pl)
 {
     struct splitter sp = {.pl = pl,
                           .whole = pl->statements,
+                          .ties = ties_find(pl),
                           .scratches = {NEW_ARRAY(pl->arena, struct job *, pl->statement_count),
                                         NEW_ARRAY(pl->arena, struct plan_port **, pl->statement_count)}};
     VEC_EACH(directive, pl->algorithm->directives)

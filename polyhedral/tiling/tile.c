@@ -3,33 +3,11 @@
 
 #include "polyhedral/tiling/polly.h"
 
-#include <string.h>
-
 enum { DEFAULT_TILE = 32 };
 
-int dim_named(const struct statement *s, const char *name)
+/* Whether the statement is computed along the whole of a dimension, whichever part of it is needed. */
+static bool is_computed_whole(const struct statement *s, int d)
 {
-    for (int d = 0; d < s->rank; d++)
-        if (strcmp(s->dims[d].name, name) == 0)
-            return d;
-    return -1;
-}
-
-const char *tiled_name(struct planner *pl, const struct directive *directive, const struct directive_var *var)
-{
-    if (!var->rvar)
-        return directive->func->definitions.at[0]->var_names[var->dim];
-    VEC_EACH(s, pl->statements)
-        for (int d = 0; d < s->rank; d++)
-            if (s->dims[d].rvar == var->rvar && directive_covers(directive, s->func))
-                return s->dims[d].name;
-    return NULL;
-}
-
-/* Whether the statement must be computed along the whole of that dimension. */
-static bool carries_dependence(const struct statement *s, const char *name)
-{
-    int d = dim_named(s, name);
     if (d < 0)
         return false;
     VEC_EACH(writer, s->scatters) {
@@ -48,18 +26,17 @@ static void add_pure_var(struct planner *pl, struct job *job, statement_list con
     const struct dim *dim = &result->dims[d];
     /* A reduction that was split off gets tiles too, or its operands would have to fit on the chip whole. */
     int size = result->kind == STATEMENT_REDUCE && !directive_covers(job->directive, result->func) ? DEFAULT_TILE : 0;
-    VEC_EACH(var, job->directive->vars) {
-        const char *name = tiled_name(pl, job->directive, &var);
-        size = name && strcmp(name, dim->name) == 0 ? var.size : size;
-    }
+    VEC_EACH(var, job->directive->vars)
+        size = directive_tied_dim(pl, job->ties, job->directive, &var, result) == d ? var.size : size;
     if (!size || size >= dim_extent(pl, dim))
         return;
     VEC_EACH(s, cone)
-        if ((s->func == result->func || s->func == job->directive->func) && carries_dependence(s, dim->name)) {
+        if ((s->func == result->func || s->func == job->directive->func) &&
+            is_computed_whole(s, tied_dim(pl, job->ties, result, d, s))) {
             job->carrier = s;
             return;
         }
-    VEC_PUSH(pl->arena, job->vars, {dim->name, NULL, size, dim->lo, dim->hi});
+    VEC_PUSH(pl->arena, job->vars, {dim->name, NULL, size, dim->lo, dim->hi, d});
 }
 
 static int tile_size(const struct directive *directive, const struct rvar *rvar)
@@ -93,35 +70,53 @@ static void add_steps(struct planner *pl, struct job *job, const struct statemen
         const struct dim *dim = &s->dims[d];
         int size = tile_size(job->directive, dim->rvar);
         if (size && size < dim_extent(pl, dim))
-            VEC_PUSH(pl->arena, job->vars, {dim->name, dim->rvar, size, dim->lo, dim->hi});
+            VEC_PUSH(pl->arena, job->vars, {dim->name, dim->rvar, size, dim->lo, dim->hi, -1});
     }
     job->step_count = job->vars.count;
     job->stepped = job->step_count ? s->definition : NULL;
 }
 
-/* Sorts variables [from, to) so that those in `names` take, in that order, the places that they had. */
-static void permute(struct job *job, int from, int to, const char *const *names, int count)
+/* The job's variable that steps through `rvar`, or else tiles that dimension of its first result; or -1. */
+static int var_for(const struct job *job, const struct rvar *rvar, int dim)
+{
+    VEC_EACH(var, job->vars)
+        if (var.rvar ? var.rvar == rvar : var.dim == dim)
+            return var_at;
+    return -1;
+}
+
+/* Sorts variables [from, to) so that those in `order` take, in that order, the places that they had. */
+static void permute(struct job *job, int from, int to, const int *order, int count)
 {
     struct tiled_var named[MAX_DIMS];
     bool is_named[MAX_DIMS] = {0};
     int found = 0;
     for (int i = 0; i < count; i++)
-        for (int v = from; v < to; v++)
-            if (names[i] && !is_named[v] && strcmp(job->vars.at[v].name, names[i]) == 0) {
-                named[found++] = job->vars.at[v];
-                is_named[v] = true;
-            }
+        if (order[i] >= from && order[i] < to && !is_named[order[i]]) {
+            named[found++] = job->vars.at[order[i]];
+            is_named[order[i]] = true;
+        }
     for (int v = from, next = 0; v < to; v++)
         if (is_named[v])
             job->vars.at[v] = named[next++];
 }
 
 /* Steps stay innermost whatever is asked, since a tile's partial results stay on the chip. */
-static void set_order(struct job *job, const struct statement *main, const char *const *names, int count)
+static void set_order(struct job *job, const struct statement *main, const int *order, int count)
 {
     if (main->is_order_free)
-        permute(job, 0, job->step_count, names, count);
-    permute(job, job->step_count, job->vars.count, names, count);
+        permute(job, 0, job->step_count, order, count);
+    permute(job, job->step_count, job->vars.count, order, count);
+}
+
+/* The job's variable for one of the loops of the statement's definition. */
+static int var_of_loop(struct planner *pl, const struct job *job, const struct statement *s,
+                       const struct tiled_loop *loop)
+{
+    for (int d = 0; d < s->rank; d++)
+        if (loop->rvar ? s->dims[d].rvar == loop->rvar : s->dims[d].func_dim == loop->dim)
+            return var_for(job, NULL, tied_dim(pl, job->ties, s, d, job->results.at[0]));
+    return loop->rvar ? var_for(job, loop->rvar, -1) : -1;
 }
 
 static bool ask_polly(struct planner *pl, struct job *job, const struct statement *main)
@@ -130,51 +125,50 @@ static bool ask_polly(struct planner *pl, struct job *job, const struct statemen
     const struct definition *definition =
         main->definition ? main->definition : func->definitions.at[func->definitions.count - 1];
     struct tiled_loop loops[MAX_DIMS];
-    const char *names[MAX_DIMS];
+    int order[MAX_DIMS];
     int count = 0;
     VEC_EACH(rvar, definition->rvars)
         loops[count++] =
             (struct tiled_loop){rvar, 0, MAX(extent_value(rvar->extent, NULL), 1), tile_size(job->directive, rvar)};
     for (int d = 0; d < func->rank; d++) {
-        const char *name = func->definitions.at[0]->var_names[d];
-        int own = dim_named(main, name);
         if (!definition->var_names[d])
             continue;
-        loops[count++] =
-            (struct tiled_loop){NULL, d, own < 0 ? MAX(func_channels(func), 1) : dim_extent(pl, &main->dims[own]), 0};
-        VEC_EACH(var, job->vars)
-            loops[count - 1].size = strcmp(var.name, name) == 0 ? var.size : loops[count - 1].size;
+        struct tiled_loop *loop = &loops[count++];
+        *loop = (struct tiled_loop){NULL, d, MAX(func_channels(func), 1), 0};
+        for (int own = 0; own < main->rank; own++)
+            loop->extent = main->dims[own].func_dim == d ? dim_extent(pl, &main->dims[own]) : loop->extent;
+        int v = var_of_loop(pl, job, main, loop);
+        loop->size = v < 0 ? 0 : job->vars.at[v].size;
     }
     if (!polly_tile_order(pl->algorithm, func, definition, loops, count))
         return false;
-    for (int i = 0; i < count; i++) {
-        names[i] = loops[i].rvar ? loops[i].rvar->name : func->definitions.at[0]->var_names[loops[i].dim];
-        for (int d = 0; d < main->rank; d++)
-            names[i] = loops[i].rvar && main->dims[d].rvar == loops[i].rvar ? main->dims[d].name : names[i];
-    }
-    set_order(job, main, names, count);
+    for (int i = 0; i < count; i++)
+        order[i] = var_of_loop(pl, job, main, &loops[i]);
+    set_order(job, main, order, count);
     return true;
 }
 
 bool choose_tiles(struct planner *pl, struct job *job, statement_list cone)
 {
     const struct statement *main = main_reduction(pl, job, cone);
+    const struct statement *result = job->results.at[0];
     job->vars.count = job->step_count = 0;
     job->stepped = NULL;
     if (main)
         add_steps(pl, job, main);
-    for (int d = 0; d < job->results.at[0]->rank; d++)
+    for (int d = 0; d < result->rank; d++)
         add_pure_var(pl, job, cone, d);
-    main = main ? main : job->results.at[0];
+    main = main ? main : result;
     if (pl->options.scheduler == SCHEDULER_POLLY && job->vars.count && main->func->kind == FUNC_DEFINED &&
         !ask_polly(pl, job, main))
         return false;
     const struct directive *reorder = directive_for(pl, DIRECTIVE_REORDER, job->directive->func);
-    const char *names[MAX_DIMS];
-    for (int i = 0; reorder && i < reorder->vars.count; i++)
-        names[i] = reorder->vars.at[i].rvar ? reorder->vars.at[i].name : tiled_name(pl, reorder, &reorder->vars.at[i]);
-    if (reorder)
-        set_order(job, main, names, reorder->vars.count);
+    if (reorder) {
+        int order[MAX_DIMS];
+        VEC_EACH(var, reorder->vars)
+            order[var_at] = var_for(job, var.rvar, directive_tied_dim(pl, job->ties, reorder, &var, result));
+        set_order(job, main, order, reorder->vars.count);
+    }
     return diag_ok(pl->diag);
 }
 

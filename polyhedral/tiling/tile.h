@@ -5,12 +5,13 @@
 
 #include "polyhedral/tiling/tiling.h"
 
-/* One tiled variable. A pure one is known by its name, so that it carries over to other functions. */
+/* One of the loops around a phase. */
 struct tiled_var {
     const char *name;
     const struct rvar *rvar; /* of a reduction, whose tiles are steps; else NULL */
     int size;
     struct term *lo, *hi;
+    int dim; /* of the job's first result, unless there is an `rvar` */
 };
 
 /* What one phase writes to external memory, and how it is tiled. */
@@ -18,6 +19,7 @@ struct job {
     int index;
     statement_list results; /* outputs; or statements that go to scratch buffers */
     const struct directive *directive;
+    struct ties *ties;
     VEC(struct tiled_var) vars; /* innermost first, the steps before the others */
     int step_count;
     const struct definition *stepped; /* the update whose reduction is tiled */
@@ -40,9 +42,15 @@ bool job_loads(const struct scratches *scratches, const struct job *job, const s
 /* Makes the job's roots, and the statements that they read. */
 void copy_for_tiles(struct planner *pl, const struct scratches *scratches, struct job *job);
 
-/* The name under which a directive's variable tiles a dimension; NULL for a variable that is reduced. */
-const char *tiled_name(struct planner *pl, const struct directive *directive, const struct directive_var *var);
-int dim_named(const struct statement *s, const char *name);
+/* The ties between the dimensions of the planner's present statements. */
+struct ties *ties_find(struct planner *pl);
+/* The pure dimension of `to` that goes with one of `from`, or -1. Where no reads tie them, statements of one rank are
+ * matched by the order of their dimensions. */
+int tied_dim(struct planner *pl, struct ties *ties, const struct statement *from, int dim, const struct statement *to);
+/* The same for a variable of a directive's function. A variable that is reduced has none. */
+int directive_tied_dim(struct planner *pl, struct ties *ties, const struct directive *directive,
+                       const struct directive_var *var, const struct statement *s);
+
 /* Chooses the job's variables and their order, given the statements that it computes. */
 bool choose_tiles(struct planner *pl, struct job *job, statement_list cone);
 /* Makes its phase and its context. */
