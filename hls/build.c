@@ -1,5 +1,6 @@
 /* Builds a design from a plan: its ports, its stages, and the account of its memory. */
 #include "hls/hls.h"
+#include "hls/latency.h"
 #include "hls/shell/shell.h"
 #include "hls/stages/stages.h"
 
@@ -75,7 +76,10 @@ struct plan_options plan_options_for(struct design_options options, enum schedul
 {
     return (struct plan_options){.scheduler = scheduler,
                                  .bus_bits = options.bus_bits,
-                                 .memory_bits = options.max_bits ? options.max_bits : options.device->memory_bits};
+                                 .memory_bits = options.max_bits ? options.max_bits : options.device->memory_bits,
+                                 .device = options.device,
+                                 .mhz = options.mhz,
+                                 .operator_latency = operator_latency};
 }
 
 struct design *design_build(const struct plan *plan, struct design_options options)

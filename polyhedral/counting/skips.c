@@ -69,11 +69,10 @@ bool inline_into_bodies(struct planner *pl)
 
 bool choose_jumps(struct planner *pl)
 {
-    enum { SLOW_STEP = 8 };
     VEC_EACH(s, pl->statements) {
         if (!can_jump(s))
             continue;
-        double clocks = statement_beats(pl, s) * (!s->rank && has_slow_recurrence(pl, s) ? SLOW_STEP : 1);
+        double clocks = statement_beats(pl, s) * (s->rank ? 1 : MAX(recurrence_latency(pl, s), 1));
         const struct statement *pacer = NULL;
         VEC_EACH(read, s->reads)
             if (!reads_itself(s, read) && read->source->kind != STATEMENT_TABLE &&

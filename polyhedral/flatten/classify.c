@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { UNROLLED_BY_DEFAULT = 64, MAX_UNROLLED = 4096 };
+enum { MAX_UNROLLED = 4096 };
 
 struct classifier {
     struct flattener *fl;

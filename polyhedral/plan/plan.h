@@ -339,12 +339,21 @@ bool phase_is_streaming(const struct phase *phase);
 /* The innermost of the phase's loops that a stage of this depth runs in. */
 int phase_first_loop(const struct phase *phase, int depth);
 
+/* A reduction of up to so many steps is unrolled unless a directive says otherwise. */
+enum { UNROLLED_BY_DEFAULT = 64 };
+
 enum scheduler { SCHEDULER_ISL, SCHEDULER_POLLY };
+
+struct device;
 
 struct plan_options {
     enum scheduler scheduler;
     int bus_bits;
     int64_t memory_bits; /* on the chip; speed is bought with up to half of it */
+    /* The planner knows nothing of a device, and only hands these two back. */
+    const struct device *device;
+    double mhz;
+    int (*operator_latency)(const struct device *device, double mhz, const struct term *term);
 };
 
 /* Works at any point of planning, and leaves out what is not decided yet. */

@@ -201,28 +201,3 @@ bool read_can_stream(struct planner *pl, struct statement *s, const struct term 
     }
     return true;
 }
-
-static bool is_slow(const struct term *term)
-{
-    if (term->kind != TERM_OP)
-        return false;
-    if (term->type.kind == SL_FLOAT)
-        return term->op == OP_SQRT || op_is_maths(term->op) || (term->op >= OP_ADD && term->op <= OP_DIV);
-    return (term->op == OP_DIV || term->op == OP_MOD) && term->args[1]->kind != TERM_CONST;
-}
-
-bool has_slow_recurrence(struct planner *pl, const struct statement *s)
-{
-    struct map carried = {0};
-    term_list subterms = statement_subterms(pl, s);
-    VEC_EACH(term, subterms) {
-        bool is_carried = term->kind == TERM_PARTIAL || (term->kind == TERM_READ && reads_itself(s, term));
-        for (int i = 0; i < term->count; i++)
-            is_carried |= map_get(&carried, &term->args[i]->id, sizeof term->id) != NULL;
-        if (is_carried && is_slow(term))
-            return true;
-        if (is_carried)
-            *map_slot(pl->arena, &carried, &term->id, sizeof term->id) = term;
-    }
-    return false;
-}

@@ -57,6 +57,7 @@ struct planner {
     struct terms *terms;
     struct solver *solver;
     struct term *sizes_context;
+    struct map latencies; /* by operator and types */
     int statement_count, stage_count, pick_count;
     enum purpose purpose;
     const struct survey *survey;
@@ -144,8 +145,6 @@ struct term *index_clamped(struct planner *pl, struct term *e, struct term *lo, 
 struct term *index_trend(struct planner *pl, struct term *form);
 /* The slope of that trend by coordinate `dim`. */
 struct ratio index_slope(struct planner *pl, struct term *form, int dim);
-/* Whether its dependence on its own results passes through float arithmetic or a divider, which take many clocks. */
-bool has_slow_recurrence(struct planner *pl, const struct statement *s);
 
 /* How one index of a read follows the reader's coordinates, in positions. */
 struct stride {
@@ -158,5 +157,13 @@ struct stride {
 const struct stride *read_stride(struct planner *pl, struct statement *s, const struct term *read, int dim);
 /* Whether a window of bounded size could serve the read. */
 bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read);
+
+/* ---- Latencies. One that is too low costs speed, never a wrong result. ---- */
+
+/* The clocks from the start of a step to the end of the stage's longest chain of operators. */
+int stage_latency(struct planner *pl, const struct stage *stage);
+/* The clocks from one of the statement's results to the next that depends on it, if a slow operator such as a float
+ * addition or a divider lies between them. Otherwise 0. */
+int recurrence_latency(struct planner *pl, const struct statement *s);
 
 #endif

@@ -53,7 +53,7 @@ static void give_lanes(struct spread *sp, struct visit visit)
 static void reach(struct spread *sp, struct statement *s, int dim, struct ratio pace)
 {
     if (sp->seen[s->id] || s->schedule.is_systolic || !can_have_lanes(sp->pl, s, dim) ||
-        (dim >= s->rank && has_slow_recurrence(sp->pl, s)))
+        (dim >= s->rank && recurrence_latency(sp->pl, s)))
         return;
     sp->seen[s->id] = true;
     pace.num = MAX(pace.num, -pace.num);

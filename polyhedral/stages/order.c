@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* Independent steps that cover the latency of an f64 addition, or of an f32 filter's step. */
-enum { INTERLEAVED = 20 };
-
 static int64_t beats_of(struct planner *pl, const struct dim *dim)
 {
     return ceil_div(dim_extent(pl, dim), dim->lanes);
@@ -17,11 +14,13 @@ static int64_t beats_of(struct planner *pl, const struct dim *dim)
 /* The independent steps that hide the statement's recurrence. */
 static int64_t steps_wanted(struct planner *pl, const struct statement *s)
 {
+    enum { THROUGH_MEMORY = 2 }; /* clocks to write a partial result and read it back */
     int64_t chain = 1;
     for (int d = 0; d < s->dim_count; d++)
         chain *= s->dims[d].whole_lo ? s->dims[d].lanes : 1;
-    if (has_slow_recurrence(pl, s))
-        return INTERLEAVED * (s->schedule.jumps ? JUMPING_PACE : chain);
+    int latency = recurrence_latency(pl, s);
+    if (latency)
+        return (latency + THROUGH_MEMORY) * (s->schedule.jumps ? JUMPING_PACE : chain);
     return s->schedule.is_systolic && chain > 1 ? 2 * chain + 2 : 1;
 }
 
@@ -175,7 +174,7 @@ static void order_reduction(struct planner *pl, struct statement *s, bool is_dir
 /* A slow scan along rows takes a strip of rows at a time, if the rows that this buffers are not too many. */
 static void order_scan(struct planner *pl, struct statement *s)
 {
-    if (s->rank < 2 || !s->dims[0].whole_lo || s->dims[1].whole_lo || !has_slow_recurrence(pl, s))
+    if (s->rank < 2 || !s->dims[0].whole_lo || s->dims[1].whole_lo || !recurrence_latency(pl, s))
         return;
     int64_t wanted = s->schedule.steps_wanted;
     double rows = (double)MIN(2 * dim_extent(pl, &s->dims[1]), 5 * wanted);

@@ -185,31 +185,6 @@ static void form_teams(struct timetable *tt)
     }
 }
 
-/* A generous guess at a stage's depth in clocks. Too low a guess costs speed, not correctness. */
-static double guess_latency(struct planner *pl, const struct stage *stage)
-{
-    enum { CONTROL = 12, FLOAT_OPERATOR = 12 };
-    int *depths = NEW_ARRAY(pl->arena, int, pl->terms->count);
-    int *results = NEW_ARRAY(pl->arena, int, pl->statement_count);
-    int deepest = 0;
-    VEC_EACH(s, stage->statements) {
-        term_list subterms = statement_subterms(pl, s);
-        VEC_EACH(term, subterms) {
-            int depth = term->kind == TERM_READ ? results[term->source->id] : 0;
-            for (int i = 0; i < term->count; i++)
-                depth = MAX(depth, depths[term->args[i]->id]);
-            bool divides = term->kind == TERM_OP &&
-                           (term->op == OP_DIV || term->op == OP_MOD || term->op == OP_SQRT || op_is_maths(term->op));
-            depth += divides                                                ? term->type.bits
-                     : term->kind == TERM_OP && term->type.kind == SL_FLOAT ? FLOAT_OPERATOR
-                                                                            : 1;
-            results[s->id] = MAX(results[s->id], depths[term->id] = depth);
-        }
-        deepest = MAX(deepest, results[s->id]);
-    }
-    return CONTROL + deepest;
-}
-
 /* The most steps in an iteration of the progress loop. */
 static double inner_steps(const struct stage *stage)
 {
@@ -221,7 +196,7 @@ static double inner_steps(const struct stage *stage)
 
 static void set_periods(struct timetable *tt)
 {
-    enum { NEGLIGIBLE_SHARE = 32 };
+    enum { NEGLIGIBLE_SHARE = 40 };
     struct phase *phase = tt->pl->phase;
     double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
     VEC_EACH(stage, phase->stages) {
@@ -229,7 +204,7 @@ static void set_periods(struct timetable *tt)
         double clocks = inner_steps(stage) / (stage->statements.at[0]->schedule.jumps ? JUMPING_PACE : 1);
         units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
         /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
-        runner->latency = guess_latency(tt->pl, stage);
+        runner->latency = stage_latency(tt->pl, stage);
         runner->latency = NEGLIGIBLE_SHARE * runner->latency <= clocks ? 0 : runner->latency;
     }
     VEC_EACH(stage, phase->stages) {

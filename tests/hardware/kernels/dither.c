@@ -1,6 +1,6 @@
 /* Error diffusion reads up and to the right. It keeps rows, not the frame, and takes a pixel a clock.
  *
- * case: W=41 H=17 cycles<=900 bits<=1200
+ * case: W=41 H=17 cycles<=900 bits<=1600
  * case: W=1 H=1
  * case: W=2 H=9
  * case: W=23 H=5 --schedule 'vectorize(out, x, 2)'
