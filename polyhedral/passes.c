@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum scope {
+enum pass_scope {
     ON_ALGORITHM,
     ON_READS, /* the same, but it may change what is read, so the regions are then inferred again */
     ON_PHASE  /* a phase goes through all of these before the next one begins */
@@ -20,7 +20,7 @@ enum scope {
 static const struct pass {
     const char *name;
     bool (*run)(struct planner *pl); /* false after an error */
-    enum scope scope;
+    enum pass_scope scope;
 } PASSES[] = {
     /* Which statements are there, and over which points? */
     PASS(flatten, ON_ALGORITHM),

@@ -7,7 +7,7 @@
 /* Refuses a read that can fall outside an input or a table, and a region without bounds. */
 bool regions_check(const sl_pipeline *p);
 
-/* For a pipeline that regions_check accepts. NULL after an error. */
+/* For an algorithm that regions_check accepts. NULL after an error. */
 struct plan *plan_build(const sl_pipeline *p, struct plan_options options);
 
 /* The names of the planner's passes in their order, and then NULL. */

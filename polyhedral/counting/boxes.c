@@ -11,9 +11,9 @@ static struct statement *holder_of(struct statement *s)
     return s->target ? s->target : s;
 }
 
-static struct census *census_of(const struct planner *pl, const struct statement *s)
+static struct counted_domain *counted_domain_of(const struct planner *pl, const struct statement *s)
 {
-    return s->tallies.count ? map_get(&pl->survey->censuses, &s->definition, sizeof(struct definition *)) : NULL;
+    return s->tallies.count ? map_get(&pl->survey->domains, &s->definition, sizeof(struct definition *)) : NULL;
 }
 
 /* ---- The survey ---- */
@@ -33,56 +33,58 @@ bool check_counted_regions(struct planner *pl)
     return true;
 }
 
-/* Adds an instance's points. False if no box of instances can have both them and the earlier ones. */
-static bool add_instance(struct planner *pl, struct census *census, struct statement *s)
+/* Adds the points of one instance of a function. False if they and those of the earlier instances form no box. */
+static bool add_instance(struct planner *pl, struct counted_domain *counted, struct statement *s)
 {
     const struct statement *holder = holder_of(s);
-    bool is_first = !census->instances++;
+    bool is_first = !counted->instances++;
     for (int d = 0, next = 0; d < s->func->rank; d++) {
         struct term *fixed = s->fixed[d];
         struct term *lo = fixed ? fixed : holder->dims[next].lo;
         struct term *hi = fixed ? fixed : holder->dims[next++].hi;
         if (is_first) {
-            census->lo[d] = lo;
-            census->hi[d] = hi;
-            census->is_fixed[d] = fixed != NULL;
-        } else if (census->is_fixed[d] && fixed && term_is_number(fixed, NULL) && term_is_number(census->lo[d], NULL)) {
-            census->lo[d] = index_min(pl->terms, census->lo[d], fixed);
-            census->hi[d] = index_max(pl->terms, census->hi[d], fixed);
-        } else if (census->is_fixed[d] != (fixed != NULL) || lo != census->lo[d] || hi != census->hi[d])
+            counted->lo[d] = lo;
+            counted->hi[d] = hi;
+            counted->is_fixed[d] = fixed != NULL;
+        } else if (counted->is_fixed[d] && fixed && term_is_number(fixed, NULL) &&
+                   term_is_number(counted->lo[d], NULL)) {
+            counted->lo[d] = index_min(pl->terms, counted->lo[d], fixed);
+            counted->hi[d] = index_max(pl->terms, counted->hi[d], fixed);
+        } else if (counted->is_fixed[d] != (fixed != NULL) || lo != counted->lo[d] || hi != counted->hi[d])
             return false;
     }
     return true;
 }
 
-static bool is_filled(struct planner *pl, const struct census *census, int rank)
+static bool is_filled(struct planner *pl, const struct counted_domain *counted, int rank)
 {
     double instances = 1;
     for (int d = 0; d < rank; d++) {
         int64_t span = 0;
-        if (census->is_fixed[d])
-            term_is_number(index_sub(pl->terms, census->hi[d], census->lo[d]), &span);
+        if (counted->is_fixed[d])
+            term_is_number(index_sub(pl->terms, counted->hi[d], counted->lo[d]), &span);
         instances *= (double)span + 1;
     }
-    return instances == census->instances;
+    return instances == counted->instances;
 }
 
 bool survey_counts(struct planner *pl, struct survey *survey)
 {
     bool is_settled = true;
-    survey->censuses = (struct map){0};
+    survey->domains = (struct map){0};
     VEC_EACH(s, pl->statements) {
         if (!s->tallies.count)
             continue;
-        void **slot = map_slot(pl->arena, &survey->censuses, &s->definition, sizeof(struct definition *));
-        *slot = *slot ? *slot : NEW(pl->arena, struct census);
+        void **slot = map_slot(pl->arena, &survey->domains, &s->definition, sizeof(struct definition *));
+        *slot = *slot ? *slot : NEW(pl->arena, struct counted_domain);
         if (!add_instance(pl, *slot, s)) {
             survey->is_whole[s->func->id] = true;
             is_settled = false;
         }
     }
     VEC_EACH(s, pl->statements)
-        if (s->tallies.count && !survey->is_whole[s->func->id] && !is_filled(pl, census_of(pl, s), s->func->rank)) {
+        if (s->tallies.count && !survey->is_whole[s->func->id] &&
+            !is_filled(pl, counted_domain_of(pl, s), s->func->rank)) {
             survey->is_whole[s->func->id] = true;
             is_settled = false;
         }
@@ -92,13 +94,13 @@ bool survey_counts(struct planner *pl, struct survey *survey)
 bool cover_counted_boxes(struct planner *pl)
 {
     VEC_EACH(s, pl->statements) {
-        const struct census *census = census_of(pl, s);
-        /* What the algorithm does not need counts nothing. */
-        s->tallies.count = census ? s->tallies.count : 0;
-        for (int d = 0; census && d < holder_of(s)->rank; d++) {
+        const struct counted_domain *counted = counted_domain_of(pl, s);
+        /* A statement that the survey did not find is not needed by the algorithm, so nothing of it is counted. */
+        s->tallies.count = counted ? s->tallies.count : 0;
+        for (int d = 0; counted && d < holder_of(s)->rank; d++) {
             struct dim *dim = &holder_of(s)->dims[d];
-            dim->counted_lo = census->lo[dim->func_dim];
-            dim->counted_hi = census->hi[dim->func_dim];
+            dim->counted_lo = counted->lo[dim->func_dim];
+            dim->counted_hi = counted->hi[dim->func_dim];
         }
     }
     return true;
@@ -115,14 +117,14 @@ static void find_box(const void *context, const sl_func *func, const struct defi
                      const uint64_t *scalars, struct counted_box *box)
 {
     const struct survey *survey = context;
-    const struct census *census = map_get(&survey->censuses, &definition, sizeof(struct definition *));
-    *box = (struct counted_box){.is_needed = census != NULL};
-    for (int d = 0; census && d < func->rank; d++) {
-        box->box.min[d] = size_value(census->lo[d], scalars);
-        box->box.extent[d] = size_value(census->hi[d], scalars) - box->box.min[d] + 1;
+    const struct counted_domain *counted = map_get(&survey->domains, &definition, sizeof(struct definition *));
+    *box = (struct counted_box){.is_needed = counted != NULL};
+    for (int d = 0; counted && d < func->rank; d++) {
+        box->box.min[d] = size_value(counted->lo[d], scalars);
+        box->box.extent[d] = size_value(counted->hi[d], scalars) - box->box.min[d] + 1;
         box->is_needed &= box->box.extent[d] > 0;
-        box->tile[d] = census->tile[d];
-        box->tile_origin[d] = census->tile[d] ? size_value(census->tile_origin[d], scalars) : 0;
+        box->tile[d] = counted->tile[d];
+        box->tile_origin[d] = counted->tile[d] ? size_value(counted->tile_origin[d], scalars) : 0;
     }
 }
 
@@ -217,7 +219,7 @@ static int64_t tile_grid(struct planner *pl, const struct dim *dim, struct term 
 bool tiles_count_once(struct planner *pl, const struct phase *phase, struct statement *s)
 {
     const struct statement *holder = holder_of(s);
-    /* The level may move, so two tiles could choose differently for one iteration. */
+    /* The approximation level may change during a frame, so two tiles could choose differently for one iteration. */
     bool may_repeat = !s->definition->approx;
     uint32_t seen = 0;
     if (!may_repeat && repeating_tiles(phase, s))
@@ -240,7 +242,7 @@ bool tiles_count_once(struct planner *pl, const struct phase *phase, struct stat
 
 /* ---- Guards and weights ---- */
 
-/* That a coordinate counts, and in this tile. */
+/* The condition that a coordinate is counted, and that the present tile is the one to count it. */
 static struct term *counts_here(struct planner *pl, struct statement *s, const struct dim *dim, struct term *at)
 {
     struct terms *t = pl->terms;
@@ -259,21 +261,22 @@ static struct term *counts_here(struct planner *pl, struct statement *s, const s
 }
 
 /* A point at the edge of a hoisted boundary stands for those beyond it. */
-static void weigh_edges(struct planner *pl, struct statement *s, const struct census *census, const struct dim *dim)
+static void weigh_edges(struct planner *pl, struct statement *s, const struct counted_domain *counted,
+                        const struct dim *dim)
 {
     struct terms *t = pl->terms;
     int d = dim->func_dim;
     struct term *zero = index_const(t, 0);
     struct term *at = s->point[d];
     struct term *before =
-        term_select(t, term_le(t, at, dim->counted_lo), index_sub(t, dim->counted_lo, census->lo[d]), zero);
+        term_select(t, term_le(t, at, dim->counted_lo), index_sub(t, dim->counted_lo, counted->lo[d]), zero);
     struct term *after =
-        term_select(t, term_le(t, dim->counted_hi, at), index_sub(t, census->hi[d], dim->counted_hi), zero);
+        term_select(t, term_le(t, dim->counted_hi, at), index_sub(t, counted->hi[d], dim->counted_hi), zero);
     s->weight = term_op(t, OP_MUL, TYPE_INDEX, s->weight, index_plus(t, index_add(t, before, after), 1), NULL);
     s->point[d] = index_sub(t, at, before);
 }
 
-static void settle_statement(struct planner *pl, struct statement *s, struct census *census)
+static void settle_statement(struct planner *pl, struct statement *s, struct counted_domain *counted)
 {
     struct terms *t = pl->terms;
     struct term *counts = term_truth(t, true);
@@ -286,9 +289,9 @@ static void settle_statement(struct planner *pl, struct statement *s, struct cen
         s->point[dim->func_dim] = s->target ? s->place[d] : term_leaf(t, TERM_COORD, d);
         counts = term_and(t, counts, counts_here(pl, s, dim, s->point[dim->func_dim]));
         if (!s->target)
-            weigh_edges(pl, s, census, dim);
+            weigh_edges(pl, s, counted, dim);
         if (reuses_points(s) && tiles_of(dim))
-            census->tile[dim->func_dim] = tile_grid(pl, dim, &census->tile_origin[dim->func_dim]);
+            counted->tile[dim->func_dim] = tile_grid(pl, dim, &counted->tile_origin[dim->func_dim]);
     }
     for (int i = 0; i < s->tallies.count; i++)
         s->tallies.at[i].guard = term_and(t, s->tallies.at[i].guard, counts);
@@ -298,6 +301,6 @@ bool settle_counts(struct planner *pl)
 {
     VEC_EACH(s, pl->statements)
         if (s->tallies.count)
-            settle_statement(pl, s, census_of(pl, s));
+            settle_statement(pl, s, counted_domain_of(pl, s));
     return diag_ok(pl->diag);
 }

@@ -39,8 +39,9 @@ static void note_reader(struct planner *pl, struct readers *readers, const struc
     readers->skipped_steps = MAX(readers->skipped_steps, skipped_steps);
 }
 
-/* What only one approximated point needs becomes part of its body, to rest with it. So does a function with a point for
- * nearly every step of a loop that skips, which would hold that loop to its own pace. */
+/* A function that only one approximated point reads is inlined into its body, so that it too holds still when the
+ * point is skipped. A function with a point for nearly every step of a skipping loop is inlined as well, since as a
+ * statement of its own it would keep that loop from going faster. */
 bool inline_into_bodies(struct planner *pl)
 {
     enum { LEAST_REUSE = 4 };

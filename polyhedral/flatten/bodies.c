@@ -30,14 +30,14 @@ bool reuses_along(struct flattener *fl, const sl_func *func, int d)
 static struct term *choice_of(struct scope *scope)
 {
     const struct definition *definition = scope->definition;
-    struct term model = {.kind = TERM_CHOICE, .type = TYPE_BOOL, .index = definition->approx->id};
+    struct term prototype = {.kind = TERM_CHOICE, .type = TYPE_BOOL, .index = definition->approx->id};
     struct term *coordinates[MAX_ITERATION_RANK];
     for (int r = 0; r < definition->rvars.count; r++)
-        coordinates[model.count++] = scope->rvars[r];
+        coordinates[prototype.count++] = scope->rvars[r];
     for (int d = 0; d < definition->approx->func->rank; d++)
         if (definition->var_names[d])
-            coordinates[model.count++] = scope->vars[d];
-    return term_like(scope->fl->t, &model, coordinates);
+            coordinates[prototype.count++] = scope->vars[d];
+    return term_like(scope->fl->t, &prototype, coordinates);
 }
 
 /* What `value` adds to `sum`, or NULL if it is not of that form. */
@@ -95,7 +95,7 @@ struct term **convert_bodies(struct scope *scope, const sl_func *func, struct te
     return values;
 }
 
-void count_in(struct flattener *fl, const struct instance *instance, struct statement *s, tally_list tallies)
+void count_in(struct flattener *fl, const struct func_instance *instance, struct statement *s, tally_list tallies)
 {
     struct planner *pl = fl->pl;
     if (!tallies.count)

@@ -135,7 +135,7 @@ static bool note_distances(struct classifier *c, const sl_expr *read)
     return is_behind;
 }
 
-/* Whether each step writes a point of its own, so that the steps can be told by their points. */
+/* Whether each step writes a different point, so that a point identifies its step. */
 static bool walks_points(const struct classifier *c)
 {
     for (int r = 0; r < c->update->rvars.count; r++)
@@ -348,7 +348,8 @@ static void choose_unrolling(struct classifier *c)
     }
 }
 
-/* Asking at each point whether a step hits it would choose that step's body many times over. */
+/* Otherwise each point would ask whether a step writes it, and the step would choose its body once for each
+ * point. */
 static bool has_data_place(const struct classifier *c)
 {
     for (int d = 0; d < c->func->rank; d++)

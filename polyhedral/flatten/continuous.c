@@ -49,7 +49,8 @@ static void move_side(struct planner *pl, struct statement *s, struct term *star
     s->port->lo[d] = dim->lo = start;
     s->port->hi[d] = dim->hi = index_add(pl->terms, dim->hi, start);
     dim->range = range_union(term_bounds(pl, NULL, dim->lo).range, term_bounds(pl, NULL, dim->hi).range);
-    /* A port's first beat is a full one. Without lanes, positions that do not move with the sizes stream better. */
+    /* With lanes, positions begin at the port's first point, so that its first beat is full. Without lanes they are
+     * counted from a fixed base, which keeps taps constant when the sizes change. */
     VEC_EACH(directive, pl->algorithm->directives)
         if (d == 0 && (directive.kind == DIRECTIVE_VECTORIZE || directive.kind == DIRECTIVE_UNROLL))
             dim->base = start;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static int free_coordinates(const struct instance *instance, struct term *const *args, struct term **coords)
+static int free_coordinates(const struct func_instance *instance, struct term *const *args, struct term **coords)
 {
     int count = 0;
     for (int d = 0; d < instance->func->rank; d++)
@@ -15,14 +15,14 @@ static int free_coordinates(const struct instance *instance, struct term *const 
     return count;
 }
 
-void instance_point(struct flattener *fl, const struct instance *instance, struct term **point)
+void instance_point(struct flattener *fl, const struct func_instance *instance, struct term **point)
 {
     for (int d = 0, next = 0; d < instance->func->rank; d++)
         point[d] = instance->fixed[d] ? instance->fixed[d] : term_leaf(fl->t, TERM_COORD, next++);
 }
 
-struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
-                                     const struct definition *definition)
+struct statement *instance_statement(struct flattener *fl, const struct func_instance *instance,
+                                     enum statement_kind kind, const struct definition *definition)
 {
     const sl_func *func = instance->func;
     struct statement *s = statement_new(fl->pl, kind, func, func->tuple_size, func->types);
@@ -96,7 +96,7 @@ static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
     return true;
 }
 
-static struct term **source_values(struct flattener *fl, const struct instance *instance)
+static struct term **source_values(struct flattener *fl, const struct func_instance *instance)
 {
     struct statement *source = continued_statement(fl, instance->func);
     int64_t channel = 0;
@@ -107,7 +107,7 @@ static struct term **source_values(struct flattener *fl, const struct instance *
 }
 
 struct own_points {
-    const struct instance *instance;
+    const struct func_instance *instance;
     struct statement *statement;
 };
 
@@ -121,7 +121,7 @@ static struct term *read_earlier_point(struct scope *scope, const sl_expr *read,
 }
 
 /* What is counted has a statement to itself, so that no reader computes it again. */
-static struct term **pure_values(struct flattener *fl, const struct instance *instance)
+static struct term **pure_values(struct flattener *fl, const struct func_instance *instance)
 {
     const sl_func *func = instance->func;
     const struct definition *pure = func->definitions.at[0];
@@ -138,9 +138,9 @@ static struct term **pure_values(struct flattener *fl, const struct instance *in
     return reads_here(fl, own.statement);
 }
 
-static struct term **stored_values(struct flattener *fl, const struct instance *instance);
+static struct term **stored_values(struct flattener *fl, const struct func_instance *instance);
 
-static struct term **make_statement(struct flattener *fl, const struct instance *instance,
+static struct term **make_statement(struct flattener *fl, const struct func_instance *instance,
                                     const struct version *version)
 {
     struct statement *s = instance_statement(fl, instance, STATEMENT_MAP, version->definition);
@@ -150,10 +150,10 @@ static struct term **make_statement(struct flattener *fl, const struct instance 
 
 /* An index that is fixed in a dimension that must be computed whole: a statement picks that slice as it goes by, so
  * that only the slice is stored. */
-static bool sample_values(struct flattener *fl, const struct instance *instance, struct version *version)
+static bool sample_values(struct flattener *fl, const struct func_instance *instance, struct version *version)
 {
     const sl_func *func = instance->func;
-    struct instance whole = *instance;
+    struct func_instance whole = *instance;
     bool is_sample = false;
     for (int d = 0; d < func->rank; d++)
         if (whole.fixed[d] && !can_fix(fl, func, (int)instance->count, d)) {
@@ -177,7 +177,7 @@ static bool sample_values(struct flattener *fl, const struct instance *instance,
     return true;
 }
 
-struct version *version_of(struct flattener *fl, const struct instance *instance)
+struct version *version_of(struct flattener *fl, const struct func_instance *instance)
 {
     void **slot = map_slot(fl->pl->arena, &fl->versions, instance, sizeof *instance);
     if (*slot)
@@ -208,7 +208,7 @@ static bool is_kept(const struct flattener *fl, const sl_func *func)
     return false;
 }
 
-static struct term **stored_values(struct flattener *fl, const struct instance *instance)
+static struct term **stored_values(struct flattener *fl, const struct func_instance *instance)
 {
     const sl_func *func = instance->func;
     struct version *version = version_of(fl, instance);
@@ -233,9 +233,9 @@ static struct term **stored_values(struct flattener *fl, const struct instance *
 
 /* ---- Reads ---- */
 
-static struct instance instance_at(const sl_func *func, int count, struct term *const *args)
+static struct func_instance instance_at(const sl_func *func, int count, struct term *const *args)
 {
-    struct instance instance = {.func = func, .count = count};
+    struct func_instance instance = {.func = func, .count = count};
     for (int d = 0; d < func->rank; d++)
         instance.fixed[d] = term_is_invariant(args[d]) ? args[d] : NULL;
     return instance;
@@ -273,11 +273,11 @@ struct term *read_version(struct flattener *fl, const sl_func *func, int count, 
 {
     if (chosen_channel(fl, func, count, args) >= 0)
         return choose_channel(fl, func, count, args, index, read_version);
-    struct instance instance = instance_at(func, count, args);
+    struct func_instance instance = instance_at(func, count, args);
     struct term *coords[MAX_RANK];
     free_coordinates(&instance, args, coords);
     struct term *value = stored_values(fl, &instance)[index];
-    /* Past a limit, each reader up the chain would copy the whole of what grew too large. */
+    /* Stops at the first definition that is too large, since each reader up the chain would copy all of it. */
     return diag_ok(fl->pl->diag) ? term_substitute(fl->t, value, coords) : term_const(fl->t, value->type, 0);
 }
 
@@ -306,7 +306,7 @@ static void bring_inside(struct flattener *fl, const sl_func *func, enum boundar
     }
 }
 
-/* A read of a statement keeps the constant to itself, so that a window can put it in once for a whole row. */
+/* The read itself carries the boundary's constant, so that a window can put it in once for a whole row. */
 static struct term *read_or_constant(struct flattener *fl, const sl_func *func, int count, struct term *const *args,
                                      int index)
 {
@@ -320,7 +320,7 @@ static struct term *read_or_constant(struct flattener *fl, const sl_func *func, 
     }
     struct term *inside[MAX_RANK];
     bring_inside(fl, func, BOUNDARY_NONE, args, inside);
-    struct instance instance = instance_at(func, count, inside);
+    struct func_instance instance = instance_at(func, count, inside);
     struct term *conditions[2] = {term_truth(t, true), term_truth(t, true)}; /* of the free and the fixed indices */
     for (int d = 0; d < func->rank; d++) {
         struct term **condition = &conditions[instance.fixed[d] != NULL];
@@ -334,17 +334,17 @@ static struct term *read_or_constant(struct flattener *fl, const sl_func *func, 
     struct term *value = stored_values(fl, &instance)[index];
     if (!is_read_here(fl, value, rank))
         return term_select(t, term_and(t, conditions[0], conditions[1]), term_substitute(t, value, coords), outside);
-    struct term model = *value;
-    model.value = func->boundary_value;
+    struct term prototype = *value;
+    prototype.value = func->boundary_value;
     bring_inside(fl, func, BOUNDARY_CONSTANT, args, inside);
     free_coordinates(&instance, inside, coords);
-    return term_select(t, conditions[1], term_like(t, &model, coords), outside);
+    return term_select(t, conditions[1], term_like(t, &prototype, coords), outside);
 }
 
 /* The periodic extension at `point`, from dimension d on. A tile's footprint is a box, so in a tiled design what lies
  * before and after the function is read apart from what lies inside it. */
-static struct term *periodic_value(struct flattener *fl, const struct instance *instance, struct term **point, int d,
-                                   int index)
+static struct term *periodic_value(struct flattener *fl, const struct func_instance *instance, struct term **point,
+                                   int d, int index)
 {
     enum { MOST_SPLIT_DIMENSIONS = 3 };
     struct terms *t = fl->t;
@@ -377,7 +377,7 @@ static struct term *periodic_value(struct flattener *fl, const struct instance *
 static struct term *read_periodic(struct flattener *fl, const sl_func *func, int count, struct term *const *args,
                                   int index)
 {
-    struct instance instance = instance_at(func, count, args);
+    struct func_instance instance = instance_at(func, count, args);
     void **slot = map_slot(fl->pl->arena, &fl->wrappers, &instance, sizeof instance);
     if (!*slot) {
         struct term *point[MAX_RANK];
@@ -412,7 +412,7 @@ static struct term *read_stub(struct flattener *fl, const sl_expr *read, struct 
 {
     const sl_func *func = read->func;
     if (!fl->stubs[func->id])
-        fl->stubs[func->id] = instance_statement(fl, &(struct instance){.func = func}, STATEMENT_INPUT, NULL);
+        fl->stubs[func->id] = instance_statement(fl, &(struct func_instance){.func = func}, STATEMENT_INPUT, NULL);
     return term_read(fl->t, fl->stubs[func->id], read->index, args);
 }
 
@@ -434,7 +434,8 @@ static struct term *convert_node(struct scope *scope, const sl_expr *e)
     struct term *args[MAX_RANK] = {0};
     for (int i = 0; i < e->arg_count; i++) {
         args[i] = convert(scope, e->args[i]);
-        /* The other side of a decided selection would make statements that nothing reads. */
+        /* Where the condition is a constant, the branch that is not taken would make statements that nothing
+         * reads. */
         if (e->op == OP_SELECT && args[0]->kind == TERM_CONST)
             return convert(scope, e->args[args[0]->value ? 1 : 2]);
     }

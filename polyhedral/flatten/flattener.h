@@ -19,7 +19,7 @@ struct flattener {
 
 /* A function after its first `count` definitions, with some dimensions fixed. The other dimensions, in their order,
  * are the coordinates of its terms. */
-struct instance {
+struct func_instance {
     const sl_func *func;
     struct term *fixed[MAX_RANK];
     int64_t count;
@@ -47,14 +47,14 @@ struct scope {
 
 struct term *convert(struct scope *scope, const sl_expr *e);
 struct term *convert_extent(struct flattener *fl, const sl_expr *e);
-struct version *version_of(struct flattener *fl, const struct instance *instance);
+struct version *version_of(struct flattener *fl, const struct func_instance *instance);
 /* Element `index` of a function after `count` definitions, without its boundary rule. */
 struct term *read_version(struct flattener *fl, const sl_func *func, int count, struct term *const *args, int index);
 /* The term for each dimension of the function: fixed, or a coordinate. */
-void instance_point(struct flattener *fl, const struct instance *instance, struct term **point);
+void instance_point(struct flattener *fl, const struct func_instance *instance, struct term **point);
 /* A statement with the instance's free dimensions, and no values yet. */
-struct statement *instance_statement(struct flattener *fl, const struct instance *instance, enum statement_kind kind,
-                                     const struct definition *definition);
+struct statement *instance_statement(struct flattener *fl, const struct func_instance *instance,
+                                     enum statement_kind kind, const struct definition *definition);
 struct term **reads_here(struct flattener *fl, struct statement *s);
 
 /* ---- bodies.c ---- */
@@ -71,7 +71,7 @@ bool reuses_along(struct flattener *fl, const sl_func *func, int d);
 struct term **convert_bodies(struct scope *scope, const sl_func *func, struct term *const *old, struct term *guard,
                              tally_list *tallies);
 /* Gives the tallies to the statement that takes those steps. */
-void count_in(struct flattener *fl, const struct instance *instance, struct statement *s, tally_list tallies);
+void count_in(struct flattener *fl, const struct func_instance *instance, struct statement *s, tally_list tallies);
 
 /* ---- ports.c, continuous.c ---- */
 
@@ -132,6 +132,6 @@ enum self_read classify_self_read(const struct update_shape *shape, const sl_exp
 /* ---- updates.c ---- */
 
 /* The values of `version`, whose last definition is an update. Sets its array, if it has one. */
-struct term **apply_update(struct flattener *fl, const struct instance *instance, struct version *version);
+struct term **apply_update(struct flattener *fl, const struct func_instance *instance, struct version *version);
 
 #endif

@@ -112,7 +112,7 @@ void pair_ports(struct statement *input, struct statement *output)
 static struct statement *output_statement(struct flattener *fl, const sl_func *buffer, const sl_func *func)
 {
     struct statement *s = buffer_statement(fl, STATEMENT_OUTPUT, buffer);
-    struct instance instance = {.func = func};
+    struct func_instance instance = {.func = func};
     s->func = func;
     for (int d = 0; d < s->rank; d++)
         s->dims[d].name = dimension_name(func, s->dims[d].func_dim);

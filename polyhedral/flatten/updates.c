@@ -7,7 +7,7 @@
 struct updater {
     struct flattener *fl;
     struct terms *t;
-    const struct instance *instance;
+    const struct func_instance *instance;
     const struct definition *update;
     const struct update_shape *shape;
     struct version *before;
@@ -61,8 +61,8 @@ static struct term **select_values(struct updater *u, struct term *condition, st
     return values;
 }
 
-/* A read at the place written stands for the point's own value, which is right only if the place is the point.
- * So the place itself reads the function where it says. */
+/* In the update's value, a read of the written element means the present point's own value. That holds only where
+ * the step does write this point, so the written index itself must read the earlier version of the function. */
 static struct term *read_for_place(struct scope *scope, const sl_expr *read, struct term **args)
 {
     const struct updater *u = scope->context;
@@ -330,9 +330,9 @@ static bool does_nothing(struct updater *u)
     return false;
 }
 
-struct term **apply_update(struct flattener *fl, const struct instance *instance, struct version *version)
+struct term **apply_update(struct flattener *fl, const struct func_instance *instance, struct version *version)
 {
-    struct instance previous = *instance;
+    struct func_instance previous = *instance;
     previous.count--;
     struct updater u = {.fl = fl,
                         .t = fl->t,

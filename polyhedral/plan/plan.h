@@ -225,6 +225,7 @@ struct statement {
     struct term **place, *guard;
     statement_list scatters;
     bool is_recurrence;
+    bool is_shared_sum;         /* the part of a stencil that its neighbouring points have in common */
     bool is_order_free, is_sum; /* its reduction gives the same result in any order; and it is a sum */
 
     tally_list tallies;

@@ -78,9 +78,9 @@ static struct term *trail(struct rewriter *r, struct term *term)
 {
     if (term->kind != TERM_LOOP)
         return term->uses & USES_LOOP ? NULL : term;
-    struct term model = *term;
-    model.value = (uint64_t) * (const int *)r->context;
-    return term_like(r->terms, &model, NULL);
+    struct term prototype = *term;
+    prototype.value = (uint64_t) * (const int *)r->context;
+    return term_like(r->terms, &prototype, NULL);
 }
 
 struct term *term_lagged(struct terms *t, struct term *term, int lag)

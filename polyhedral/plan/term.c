@@ -49,37 +49,37 @@ struct terms *terms_new(struct arena *arena, const struct terms *older)
                       sizeof(struct terms));
 }
 
-static struct term *intern(struct terms *t, const struct term *model, struct term *const *args)
+static struct term *intern(struct terms *t, const struct term *prototype, struct term *const *args)
 {
-    uint64_t key[5 + MAX_DIMS] = {(uint64_t)model->kind << 32 | (uint64_t)model->op << 16 |
-                                      (uint64_t)model->type.kind << 8 | (uint64_t)model->type.bits,
-                                  (uint64_t)model->index, model->value, (uintptr_t)model->source,
-                                  (uintptr_t)model->scalar};
-    for (int i = 0; i < model->count; i++)
+    uint64_t key[5 + MAX_DIMS] = {(uint64_t)prototype->kind << 32 | (uint64_t)prototype->op << 16 |
+                                      (uint64_t)prototype->type.kind << 8 | (uint64_t)prototype->type.bits,
+                                  (uint64_t)prototype->index, prototype->value, (uintptr_t)prototype->source,
+                                  (uintptr_t)prototype->scalar};
+    for (int i = 0; i < prototype->count; i++)
         key[5 + i] = (uintptr_t)args[i];
-    size_t size = sizeof *key * (size_t)(5 + model->count);
+    size_t size = sizeof *key * (size_t)(5 + prototype->count);
     for (const struct terms *older = t->older; older; older = older->older)
         if (map_get(&older->made, key, size))
             return map_get(&older->made, key, size);
     void **slot = map_slot(t->arena, &t->made, key, size);
     if (!*slot) {
-        struct term *term = arena_copy(t->arena, model, sizeof *model);
+        struct term *term = arena_copy(t->arena, prototype, sizeof *prototype);
         term->id = t->count++;
-        term->args = arena_copy(t->arena, args, sizeof(struct term *) * (size_t)model->count);
+        term->args = arena_copy(t->arena, args, sizeof(struct term *) * (size_t)prototype->count);
         term->uses = term->coords = term->tiles = 0;
         summarise(term);
         *slot = term;
     }
     struct term *term = *slot;
     if (!term->where.file)
-        term->where = model->where;
+        term->where = prototype->where;
     return term;
 }
 
 static struct term *plain_op(struct terms *t, enum op op, struct term *a, struct term *b)
 {
-    struct term model = {.kind = TERM_OP, .op = op, .type = TYPE_INDEX, .count = 2};
-    return intern(t, &model, (struct term *[]){a, b});
+    struct term prototype = {.kind = TERM_OP, .op = op, .type = TYPE_INDEX, .count = 2};
+    return intern(t, &prototype, (struct term *[]){a, b});
 }
 
 struct term *term_const(struct terms *t, sl_type type, uint64_t value)
@@ -198,17 +198,17 @@ struct term *linear_term(struct terms *t, struct linear linear)
 
 /* ---- Operators ---- */
 
-static struct term *fold_constants(struct terms *t, const struct term *model, struct term *const *args)
+static struct term *fold_constants(struct terms *t, const struct term *prototype, struct term *const *args)
 {
     sl_type types[MAX_OPERANDS];
     uint64_t values[MAX_OPERANDS];
-    for (int i = 0; i < model->count; i++) {
+    for (int i = 0; i < prototype->count; i++) {
         if (args[i]->kind != TERM_CONST)
             return NULL;
         types[i] = args[i]->type;
         values[i] = args[i]->value;
     }
-    return term_const(t, model->type, op_evaluate(model->op, model->type, types, values));
+    return term_const(t, prototype->type, op_evaluate(prototype->op, prototype->type, types, values));
 }
 
 static bool is_index_math(const struct term *term)
@@ -229,9 +229,9 @@ static struct term *fold_identity(enum op op, struct term *other, struct term *c
     return all_ones && op == OP_OR ? c : NULL;
 }
 
-static struct term *fold_binary(struct terms *t, const struct term *model, struct term *a, struct term *b)
+static struct term *fold_binary(struct terms *t, const struct term *prototype, struct term *a, struct term *b)
 {
-    enum op op = model->op;
+    enum op op = prototype->op;
     if (a->type.kind == SL_FLOAT)
         return NULL;
     if (a == b && (op == OP_MIN || op == OP_MAX || op == OP_AND || op == OP_OR))
@@ -243,59 +243,60 @@ static struct term *fold_binary(struct terms *t, const struct term *model, struc
     return b->kind == TERM_CONST ? fold_identity(op, a, b) : NULL;
 }
 
-static struct term *fold_operator(struct terms *t, const struct term *model, struct term *const *args)
+static struct term *fold_operator(struct terms *t, const struct term *prototype, struct term *const *args)
 {
-    struct term *folded = fold_constants(t, model, args);
+    struct term *folded = fold_constants(t, prototype, args);
     if (folded)
         return folded;
-    if (model->op == OP_CAST && type_equal(model->type, args[0]->type))
+    if (prototype->op == OP_CAST && type_equal(prototype->type, args[0]->type))
         return args[0];
-    if (model->op == OP_SELECT && args[0]->kind == TERM_CONST)
+    if (prototype->op == OP_SELECT && args[0]->kind == TERM_CONST)
         return args[args[0]->value ? 1 : 2];
-    if (model->op == OP_SELECT)
+    if (prototype->op == OP_SELECT)
         return args[1] == args[2] ? args[1] : NULL;
     struct linear sum = {0};
-    if (type_equal(model->type, TYPE_INDEX) && is_index_math(args[0]) && is_index_math(args[model->count - 1]) &&
-        add_operator(t, &sum, model->op, args, 1))
+    if (type_equal(prototype->type, TYPE_INDEX) && is_index_math(args[0]) &&
+        is_index_math(args[prototype->count - 1]) && add_operator(t, &sum, prototype->op, args, 1))
         return linear_term(t, sum);
-    return model->count == 2 ? fold_binary(t, model, args[0], args[1]) : NULL;
+    return prototype->count == 2 ? fold_binary(t, prototype, args[0], args[1]) : NULL;
 }
 
-static struct term *fold_table_read(struct terms *t, const struct term *model, struct term *const *args)
+static struct term *fold_table_read(struct terms *t, const struct term *prototype, struct term *const *args)
 {
-    const struct statement *table = model->source;
+    const struct statement *table = prototype->source;
     int64_t at = 0;
     int64_t stride = 1;
-    for (int d = 0; d < model->count; d++) {
+    for (int d = 0; d < prototype->count; d++) {
         int64_t index = 0;
         if (!term_is_number(args[d], &index) || index < 0 || index > table->dims[d].range.hi)
             return NULL;
         at += index * stride;
         stride *= (int64_t)table->dims[d].range.hi + 1;
     }
-    return term_const(t, model->type, table->func->table[at]);
+    return term_const(t, prototype->type, table->func->table[at]);
 }
 
-static struct term *fold_read(struct terms *t, const struct term *model, struct term *const *args)
+static struct term *fold_read(struct terms *t, const struct term *prototype, struct term *const *args)
 {
     bool fills = false;
-    for (int d = 0; d < model->count; d++) {
+    for (int d = 0; d < prototype->count; d++) {
         if (args[d]->kind != TERM_BOUNDARY || args[d]->index != BOUNDARY_CONSTANT)
             continue;
         if (!args[d]->uses) /* a constant inside the bounds has been folded */
-            return term_const(t, model->type, model->value);
+            return term_const(t, prototype->type, prototype->value);
         fills = true;
     }
-    if (model->value && !fills) {
-        struct term plain = *model;
+    if (prototype->value && !fills) {
+        struct term plain = *prototype;
         plain.value = 0;
         return term_like(t, &plain, args);
     }
-    return model->source->kind == STATEMENT_TABLE && !model->source->func->is_loadable ? fold_table_read(t, model, args)
-                                                                                       : NULL;
+    return prototype->source->kind == STATEMENT_TABLE && !prototype->source->func->is_loadable
+               ? fold_table_read(t, prototype, args)
+               : NULL;
 }
 
-static struct term *fold_boundary(struct terms *t, const struct term *model, struct term *const *args)
+static struct term *fold_boundary(struct terms *t, const struct term *prototype, struct term *const *args)
 {
     int64_t numbers[3];
     if (args[0]->kind == TERM_BOUNDARY && args[0]->index > BOUNDARY_NONE && args[0]->args[1] == args[1] &&
@@ -305,28 +306,28 @@ static struct term *fold_boundary(struct terms *t, const struct term *model, str
         if (!term_is_number(args[i], &numbers[i]))
             return NULL;
     int64_t overshoot = MAX(numbers[1] - numbers[0], numbers[0] - numbers[2]);
-    if (model->index == BOUNDARY_NONE || model->index == BOUNDARY_CONSTANT)
+    if (prototype->index == BOUNDARY_NONE || prototype->index == BOUNDARY_CONSTANT)
         return overshoot <= 0 ? args[0] : NULL;
-    return boundary_expand(t, intern(t, model, args), overshoot, numbers[2] - numbers[1]);
+    return boundary_expand(t, intern(t, prototype, args), overshoot, numbers[2] - numbers[1]);
 }
 
-struct term *term_like(struct terms *t, const struct term *model, struct term *const *args)
+struct term *term_like(struct terms *t, const struct term *prototype, struct term *const *args)
 {
     struct term *folded = NULL;
-    if (model->kind == TERM_OP)
-        folded = fold_operator(t, model, args);
-    else if (model->kind == TERM_READ)
-        folded = fold_read(t, model, args);
-    else if (model->kind == TERM_BOUNDARY)
-        folded = fold_boundary(t, model, args);
-    return folded ? folded : intern(t, model, args);
+    if (prototype->kind == TERM_OP)
+        folded = fold_operator(t, prototype, args);
+    else if (prototype->kind == TERM_READ)
+        folded = fold_read(t, prototype, args);
+    else if (prototype->kind == TERM_BOUNDARY)
+        folded = fold_boundary(t, prototype, args);
+    return folded ? folded : intern(t, prototype, args);
 }
 
 struct term *term_op(struct terms *t, enum op op, sl_type type, struct term *a, struct term *b, struct term *c)
 {
     int count = op_operands(op);
-    struct term model = {.kind = TERM_OP, .op = op, .type = type, .count = count == 1 ? 1 : count == 2 ? 2 : 3};
-    return term_like(t, &model, (struct term *[]){a, b, c});
+    struct term prototype = {.kind = TERM_OP, .op = op, .type = type, .count = count == 1 ? 1 : count == 2 ? 2 : 3};
+    return term_like(t, &prototype, (struct term *[]){a, b, c});
 }
 
 struct term *term_leaf(struct terms *t, enum term_kind kind, int index)
@@ -346,9 +347,9 @@ struct term *term_partial(struct terms *t, sl_type type, int index)
 
 struct term *term_read(struct terms *t, struct statement *source, int index, struct term *const *args)
 {
-    struct term model = {
+    struct term prototype = {
         .kind = TERM_READ, .type = source->types[index], .index = index, .source = source, .count = source->rank};
-    return term_like(t, &model, args);
+    return term_like(t, &prototype, args);
 }
 
 struct term *term_read_here(struct terms *t, struct statement *source, int index)
@@ -361,6 +362,6 @@ struct term *term_read_here(struct terms *t, struct statement *source, int index
 
 struct term *term_boundary(struct terms *t, enum boundary mode, struct term *e, struct term *lo, struct term *hi)
 {
-    struct term model = {.kind = TERM_BOUNDARY, .type = TYPE_INDEX, .index = (int)mode, .count = 3};
-    return term_like(t, &model, (struct term *[]){e, lo, hi});
+    struct term prototype = {.kind = TERM_BOUNDARY, .type = TYPE_INDEX, .index = (int)mode, .count = 3};
+    return term_like(t, &prototype, (struct term *[]){e, lo, hi});
 }

@@ -63,7 +63,7 @@ struct terms {
 struct terms *terms_new(struct arena *arena, const struct terms *older);
 
 /* The builders fold constants, and bring sums of indices into one normal form. */
-struct term *term_like(struct terms *t, const struct term *model, struct term *const *args);
+struct term *term_like(struct terms *t, const struct term *prototype, struct term *const *args);
 struct term *term_const(struct terms *t, sl_type type, uint64_t value);
 struct term *term_op(struct terms *t, enum op op, sl_type type, struct term *a, struct term *b, struct term *c);
 struct term *term_leaf(struct terms *t, enum term_kind kind, int index);

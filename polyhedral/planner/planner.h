@@ -6,7 +6,7 @@
 
 /* Regions end here, so that sums of coordinates fit an index. A region that gets here counts as unbounded. */
 enum { FAR_AWAY = 1 << 29 };
-/* What surrounds a stage that jumps is sized for so many of its steps a clock. */
+/* A stage that jumps over skipped steps may get through so many in a clock. Its neighbours are sized for that. */
 enum { JUMPING_PACE = 8 };
 
 struct notes {
@@ -27,7 +27,7 @@ struct history_plan {
 };
 
 /* The points at which a definition's iterations count. */
-struct census {
+struct counted_domain {
     struct term *lo[MAX_RANK], *hi[MAX_RANK];
     bool is_fixed[MAX_RANK]; /* each index has an instance of its own */
     int instances;
@@ -38,7 +38,7 @@ struct census {
 /* What is known of the algorithm before the passes begin. polyhedral/survey.c finds it. */
 struct survey {
     struct history_plan *histories; /* by function */
-    struct map censuses;            /* by definition */
+    struct map domains;             /* by definition */
     bool *is_whole;                 /* by function: it has no instances for fixed indices */
 };
 
@@ -93,9 +93,9 @@ term_list statement_subterms(struct planner *pl, const struct statement *s);
 void statements_sort(struct planner *pl);
 /* Whether `read` is of the statement's own earlier results. */
 bool reads_itself(const struct statement *s, const struct term *read);
-/* Whether it is a recurrence with roaming reads, whose loops must keep their order. */
+/* Whether it is a recurrence that reads ahead in its finished rows. Its loops must keep their order. */
 bool statement_reads_ahead(const struct statement *s);
-/* That the coordinates in the mask lie in the statement's region. */
+/* The condition that the coordinates in the mask lie in the statement's region. */
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
 int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
 double statement_points(struct planner *pl, const struct statement *s, int dim_count);

@@ -39,8 +39,8 @@ static bool check_index(struct planner *pl, struct statement *s, const struct te
                      source->name);
 }
 
-/* Hardware has such a function once for each channel. Only if its read of the input is never made can it be asked for
- * another. */
+/* A function of an input's channels is built once for each channel, so reading it at another index is an error,
+ * unless that index never reaches the input. */
 static bool check_channels(struct planner *pl, const struct statement *s)
 {
     for (int d = 0; d < s->rank; d++) {

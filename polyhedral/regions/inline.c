@@ -87,7 +87,7 @@ bool inline_addressed(struct planner *pl)
 
 /* A stencil of one statement on another, or all those between two. */
 struct footprint {
-    int source; /* in the model's order */
+    int source; /* in the graph's order */
     int reads;
     int32_t lo[MAX_RANK], hi[MAX_RANK];
 };
@@ -103,12 +103,12 @@ struct node {
     double slab[MAX_RANK]; /* the cost of keeping one more index of each dimension */
 };
 
-struct model {
+struct stencil_graph {
     struct node *nodes;
     int count;
 };
 
-/* What one evaluation of the model works out for a node. */
+/* What one evaluation of the costs works out for a node. */
 struct outcome {
     footprint_list stored; /* its stencils on stored nodes, through the inlined ones */
     int32_t lag[MAX_RANK], depth[MAX_RANK];
@@ -137,7 +137,7 @@ static struct footprint *footprint_on(struct arena *arena, footprint_list *list,
 
 static const struct footprint HERE = {.reads = 1};
 
-static void find_lags(struct arena *arena, const struct model *m, struct outcome *outcomes, int i)
+static void find_lags(struct arena *arena, const struct stencil_graph *m, struct outcome *outcomes, int i)
 {
     struct outcome *own = &outcomes[i];
     int rank = m->nodes[i].s->rank;
@@ -159,7 +159,7 @@ static void find_lags(struct arena *arena, const struct model *m, struct outcome
     }
 }
 
-static double total_cost(const struct model *m)
+static double total_cost(const struct stencil_graph *m)
 {
     struct arena *arena = arena_new();
     struct outcome *outcomes = NEW_ARRAY(arena, struct outcome, m->count);
@@ -226,7 +226,7 @@ static bool as_stencil(struct planner *pl, struct statement *s, const struct ter
     return true;
 }
 
-static void add_node(struct planner *pl, struct model *m, struct statement *s, const int *places)
+static void add_node(struct planner *pl, struct stencil_graph *m, struct statement *s, const int *places)
 {
     struct node *node = &m->nodes[m->count++];
     *node = (struct node){.s = s, .is_candidate = may_inline(s), .logic = logic_cost(pl, s)};
@@ -245,7 +245,7 @@ static void add_node(struct planner *pl, struct model *m, struct statement *s, c
 }
 
 /* Inlines node i, and with `deep` also the chain of pointwise nodes that it reads. */
-static void mark(struct model *m, int i, bool deep, int *marked, int *count)
+static void mark(struct stencil_graph *m, int i, bool deep, int *marked, int *count)
 {
     struct node *node = &m->nodes[i];
     if (!node->is_candidate || node->is_inlined)
@@ -259,7 +259,7 @@ static void mark(struct model *m, int i, bool deep, int *marked, int *count)
 
 bool inline_stencils(struct planner *pl)
 {
-    struct model m = {.nodes = NEW_ARRAY(pl->arena, struct node, pl->statements.count)};
+    struct stencil_graph m = {.nodes = NEW_ARRAY(pl->arena, struct node, pl->statements.count)};
     int *places = NEW_ARRAY(pl->arena, int, pl->statement_count);
     int *marked = NEW_ARRAY(pl->arena, int, pl->statements.count);
     VEC_EACH(s, pl->statements) {

@@ -10,13 +10,13 @@ struct demand {
     struct map seen;
 };
 
-struct inference {
+struct region_inference {
     struct planner *pl;
     struct demand **demands; /* by statement */
     struct statement *current;
 };
 
-static struct demand *demand_on(struct inference *in, const struct statement *s)
+static struct demand *demand_on(struct region_inference *in, const struct statement *s)
 {
     struct demand **demand = &in->demands[s->id];
     if (!*demand) {
@@ -29,7 +29,7 @@ static struct demand *demand_on(struct inference *in, const struct statement *s)
     return *demand;
 }
 
-static void ask(struct inference *in, const struct statement *s, int d, struct term *index, struct term *given)
+static void ask(struct region_inference *in, const struct statement *s, int d, struct term *index, struct term *given)
 {
     struct demand *demand = demand_on(in, s);
     int key[] = {d, index->id, given ? given->id : -1};
@@ -56,7 +56,7 @@ static bool is_at_place(const struct statement *s, const struct term *read)
     return true;
 }
 
-static void ask_for_read(struct inference *in, struct statement *s, const struct term *read)
+static void ask_for_read(struct region_inference *in, struct statement *s, const struct term *read)
 {
     struct planner *pl = in->pl;
     /* An update of an element that nobody reads is skipped, so it asks for nothing. */
@@ -137,7 +137,7 @@ static void measure(struct planner *pl, struct dim *dim)
     dim->hi = index_const(t, FAR_AWAY);
 }
 
-static void settle_dim(struct inference *in, struct statement *s, int d)
+static void settle_dim(struct region_inference *in, struct statement *s, int d)
 {
     struct planner *pl = in->pl;
     struct terms *t = pl->terms;
@@ -148,7 +148,7 @@ static void settle_dim(struct inference *in, struct statement *s, int d)
         ask(in, s, d, dim->whole_lo, is_walked);
         ask(in, s, d, dim->whole_hi, is_walked);
     }
-    /* A tile's copy has only its share of these. */
+    /* A tile's copy of a statement covers only the counted points that lie in the tile. */
     if (dim->counted_lo && !s->notes->original) {
         struct term *is_counted = term_le(t, dim->counted_lo, dim->counted_hi);
         ask(in, s, d, dim->counted_lo, is_counted);
@@ -170,7 +170,7 @@ static void settle_dim(struct inference *in, struct statement *s, int d)
 }
 
 /* Adds what has been asked since the dimension was settled. */
-static void grow_dim(struct inference *in, struct statement *s, int d)
+static void grow_dim(struct region_inference *in, struct statement *s, int d)
 {
     const struct dim *dim = &s->dims[d];
     demand_on(in, s)->seen = (struct map){0};
@@ -180,7 +180,7 @@ static void grow_dim(struct inference *in, struct statement *s, int d)
 }
 
 /* An array's region grows with what each writer reads of it, from the last writer back. */
-static void settle_scatter(struct inference *in, struct statement *s)
+static void settle_scatter(struct region_inference *in, struct statement *s)
 {
     struct statement *array = s->target;
     for (int a = 0; a < array->rank; a++) {
@@ -208,7 +208,7 @@ static struct term *drop_idle_read(struct planner *pl, struct statement *s, cons
 /* Spells out boundary rules, now that it is known how far outside they reach. */
 static struct term *specialise(struct rewriter *r, struct term *term)
 {
-    const struct inference *in = r->context;
+    const struct region_inference *in = r->context;
     struct statement *s = in->current;
     struct planner *pl = in->pl;
     struct terms *t = pl->terms;
@@ -232,8 +232,8 @@ static struct term *specialise(struct rewriter *r, struct term *term)
     return term_boundary(t, BOUNDARY_NONE, boundary_expand(t, term, overshoot, width.lo), term->args[1], term->args[2]);
 }
 
-/* Adds what a recurrence reads of itself along the dimensions that it roams, from the points that it updates. */
-static void ask_for_reads_ahead(struct inference *in, struct statement *s)
+/* Adds what a recurrence reads of itself along the dimensions in which it reads ahead. */
+static void ask_for_reads_ahead(struct region_inference *in, struct statement *s)
 {
     struct planner *pl = in->pl;
     for (int d = 0; d < s->rank; d++) {
@@ -248,7 +248,7 @@ static void ask_for_reads_ahead(struct inference *in, struct statement *s)
     }
 }
 
-static void settle(struct inference *in, struct statement *s)
+static void settle(struct region_inference *in, struct statement *s)
 {
     if (s->target)
         settle_scatter(in, s);
@@ -272,7 +272,7 @@ static void settle(struct inference *in, struct statement *s)
 
 bool infer_regions(struct planner *pl)
 {
-    struct inference in = {.pl = pl, .demands = NEW_ARRAY(pl->arena, struct demand *, pl->statement_count)};
+    struct region_inference in = {.pl = pl, .demands = NEW_ARRAY(pl->arena, struct demand *, pl->statement_count)};
     bool *is_read = NEW_ARRAY(pl->arena, bool, pl->statement_count);
     VEC_EACH(root, pl->roots)
         is_read[root->id] = true;

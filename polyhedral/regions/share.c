@@ -201,7 +201,7 @@ static struct term *join(const struct tree *tree, const struct entry *entries, i
     return joined;
 }
 
-/* No directive names its function. */
+/* The statement gets a copy of its reader's function, so that the directives for that do not apply to it. */
 static struct statement *add_statement(struct sharer *sharer, struct term *value)
 {
     struct planner *pl = sharer->pl;
@@ -210,6 +210,7 @@ static struct statement *add_statement(struct sharer *sharer, struct term *value
     func->owner = NULL;
     struct statement *s = statement_new(pl, STATEMENT_MAP, func, 1, &value->type);
     s->name = arena_format(pl->arena, sharer->made ? "%s_shared%d" : "%s_shared", reader->name, sharer->made + 1);
+    s->is_shared_sum = true;
     s->definition = reader->definition;
     s->where = reader->where;
     s->rank = reader->rank;
@@ -231,14 +232,14 @@ static void share_rows(struct tree *tree, struct row *const *rows, int count)
         parts[i] = (struct entry){.term = rows[i]->term, .weight = sign * rows[i]->scale};
     struct statement *shared = add_statement(tree->sharer, join(tree, parts, count));
     VEC_EACH(entry, rows[0]->entries) {
-        struct term model = *term_read_here(t, shared, 0);
-        struct term **args = arena_copy(pl->arena, model.args, sizeof(struct term *) * (size_t)model.count);
+        struct term prototype = *term_read_here(t, shared, 0);
+        struct term **args = arena_copy(pl->arena, prototype.args, sizeof(struct term *) * (size_t)prototype.count);
         args[0] = entry.column;
         for (int i = 0; i < count && has_fill(entry.column); i++)
             parts[i].term = fill_of(t, rows[i]->entries.at[entry_at].term);
-        model.value = has_fill(entry.column) ? join(tree, parts, count)->value : 0;
-        model.where = tree->sharer->s->where;
-        VEC_PUSH(pl->arena, tree->rest, {NULL, term_like(t, &model, args), sign * entry.weight / rows[0]->scale});
+        prototype.value = has_fill(entry.column) ? join(tree, parts, count)->value : 0;
+        prototype.where = tree->sharer->s->where;
+        VEC_PUSH(pl->arena, tree->rest, {NULL, term_like(t, &prototype, args), sign * entry.weight / rows[0]->scale});
     }
 }
 

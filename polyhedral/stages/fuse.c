@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* A stencil's lag is worth this many steps more in a loop, however short the loop is. */
+/* Fusing a stencil may always add so many steps to a loop, however short the loop is. */
 enum { STENCIL_LAG = 64 };
 
 struct group {
@@ -307,7 +307,8 @@ bool fuse_statements(struct planner *pl)
         if (!is_scheduled(s))
             continue;
         start_group(&f, s);
-        /* One merger can make another possible, by matching more loops or by closing a way round. */
+        /* One merger can make another possible, by matching more loops or by taking in a group that lay between the
+         * two. */
         for (bool merged = true; merged;) {
             merged = false;
             VEC_EACH(producer, s->notes->producers)

@@ -86,14 +86,15 @@ static struct term *read_in_strips(struct rewriter *r, struct term *term)
     if (term->kind != TERM_READ || term->source != strip->s)
         return NULL;
     struct term *args[MAX_DIMS];
-    struct term model = *term;
+    struct term prototype = *term;
     memcpy(args, term->args, sizeof(struct term *) * (size_t)term->count);
     struct term *index = args[strip->dim];
     struct term *offset = index_sub(t, index, strip->lo);
     args[strip->dim] = strip->is_own ? term_leaf(t, TERM_COORD, strip->dim) : index_mod(t, offset, strip->size);
-    args[model.count] = strip->is_own ? term_leaf(t, TERM_COORD, model.count) : index_div(t, offset, strip->size);
-    model.count++;
-    return term_like(t, &model, args);
+    args[prototype.count] =
+        strip->is_own ? term_leaf(t, TERM_COORD, prototype.count) : index_div(t, offset, strip->size);
+    prototype.count++;
+    return term_like(t, &prototype, args);
 }
 
 static bool is_read_with_fill(struct planner *pl, const struct statement *s, int dim)

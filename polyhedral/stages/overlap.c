@@ -8,7 +8,8 @@
 enum {
     SHORTEST_ROW = 4, /* a line buffer's word is written back before it is read again */
     LONGEST_TAIL = 32,
-    /* Overlapping must save one step in so many. A single lane has more to lose: its padded windows. */
+    /* Overlapping must save at least one step in so many. With a single lane it must save more, since it then costs
+     * the padded windows. */
     WORTH_WITH_LANES = 512,
     WORTH_WITHOUT_LANES = 32,
 };
@@ -23,7 +24,8 @@ static int64_t first_step(struct planner *pl, const struct statement *s)
     return (int64_t)start.lo;
 }
 
-/* Idle steps have no phase, and must leave nothing behind. An input is not taken during them. */
+/* Rows can overlap only if idle steps between them do no harm: no statement may count them towards a change of rate,
+ * or store anything during them. An input is not taken during them. */
 static bool can_trail(struct planner *pl, const struct statement *s)
 {
     struct ratio period = s->schedule.timings[0].period;

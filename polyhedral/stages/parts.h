@@ -20,7 +20,7 @@ struct term *work_time(struct planner *pl, const struct statement *s, int loop, 
 struct term *end_time(struct planner *pl, const struct statement *s, int loop);
 /* The step at which the result that `reader` reads by `read` exists. */
 struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
-/* That a stage's counter is within its loop. */
+/* The condition that a stage's counter is within its loop. */
 struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop);
 
 /* ---- overlap.c ---- */

@@ -160,14 +160,6 @@ static void place_late(struct planner *pl, const struct stage *stage, int loop)
     }
 }
 
-/* share.c gives its statements functions that are not the algorithm's. */
-static bool is_shared_sum(const struct planner *pl, const struct statement *s)
-{
-    int id = s->func->id;
-    return s->kind == STATEMENT_MAP && id >= 0 && id < pl->algorithm->funcs.count &&
-           pl->algorithm->funcs.at[id] != s->func;
-}
-
 /* A shared sum is made in the row of its one reader, so that it needs no line buffer of its own. */
 static void place_shared_sums(struct planner *pl, const struct stage *stage, int loop)
 {
@@ -176,7 +168,7 @@ static void place_shared_sums(struct planner *pl, const struct stage *stage, int
         const struct statement *placed = NULL;
         VEC_EACH(read, s->reads) {
             struct range room;
-            if (read->source == placed || !is_window_read(s, read) || !is_shared_sum(pl, read->source) ||
+            if (read->source == placed || !is_window_read(s, read) || !read->source->is_shared_sum ||
                 dim_on_loop(read->source, loop) <= 0)
                 continue;
             placed = read->source;

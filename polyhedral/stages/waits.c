@@ -1,8 +1,8 @@
-/* Keeps stages in step, and folds the buffers between them to their live ranges.
+/* Keeps stages in step, and folds the arrays between them to their live ranges.
  *
  * A reader waits for the writer's progress, and a writer for its readers' before it overwrites a word. Stages are
  * deterministic and only ever wait, so if one order of their iterations gets through a frame, every timing does.
- * That order is built here, as a timetable in which all stages run at full speed, and each buffer gets the depth that
+ * That order is built here, as a timetable in which all stages run at full speed, and each array gets the depth that
  * the timetable needs. So no stall pattern can deadlock the design. */
 #include "polyhedral/stages/parts.h"
 
@@ -11,17 +11,18 @@
 struct link {
     struct stage *from, *to;
     struct statement *writer, *reader; /* NULL where no data passes between the two */
-    struct plan_array *buffer;
-    struct term *slab; /* the reader's index along the writer's progress loop; NULL if it needs all of that loop */
+    struct plan_array *array;
+    struct term *slab; /* which slab is read: the index along the writer's progress loop. NULL if it needs them
+                        * all. */
     bool is_whole;     /* `to` begins when `from` has finished */
     bool is_paced;     /* the two advance together, at the ratio of their paces */
     double lag;        /* the least time from the start of `from` to that of `to` */
     double oldest;     /* how far before its pace `to` reads, in iterations of `from` */
 };
 
-/* Iteration i of a stage's progress loop begins at start + i * period. */
-struct runner {
-    int team; /* stages of a team have paces in a known ratio */
+/* A stage's place in the timetable: iteration i of its progress loop begins at start + i * period. */
+struct slot {
+    int group; /* the paces of the stages in one group are in a known ratio */
     struct ratio pace;
     double period, start, latency;
 };
@@ -29,13 +30,13 @@ struct runner {
 struct timetable {
     struct planner *pl;
     VEC(struct link) links;
-    struct runner *runners;
+    struct slot *slots;
     bool *in_slabs; /* by statement: the array's writers work on different slabs at once */
 };
 
-static struct runner *runner_of(const struct timetable *tt, const struct stage *stage)
+static struct slot *slot_of(const struct timetable *tt, const struct stage *stage)
 {
-    return &tt->runners[stage->id];
+    return &tt->slots[stage->id];
 }
 
 static int progress_dim(const struct statement *s)
@@ -43,43 +44,44 @@ static int progress_dim(const struct statement *s)
     return s->schedule.axes[s->schedule.stage->progress_loop].dim;
 }
 
-/* The dimension of the buffer along which its first writer progresses, or -1. */
-static int slab_dim(const struct plan_array *buffer)
+/* The dimension of the array along which its first writer progresses, or -1. */
+static int slab_dim(const struct plan_array *array)
 {
-    const struct statement *s = buffer->values;
+    const struct statement *s = array->values;
     const struct statement *writer = s->scatters.count ? s->scatters.at[0] : s;
     return progress_dim(writer) < s->rank ? progress_dim(writer) : -1;
 }
 
 /* Whether all writers of an array go through it slab by slab, so that they could work on different slabs at once. */
-static bool is_written_in_slabs(const struct statement *array)
+static bool is_written_in_slabs(const struct statement *updated)
 {
-    int d = slab_dim(array->storage.array);
-    VEC_EACH(writer, array->scatters)
-        if (d < 0 || progress_dim(writer) < 0 || writer->dims[progress_dim(writer)].func_dim != array->dims[d].func_dim)
+    int d = slab_dim(updated->storage.array);
+    VEC_EACH(writer, updated->scatters)
+        if (d < 0 || progress_dim(writer) < 0 ||
+            writer->dims[progress_dim(writer)].func_dim != updated->dims[d].func_dim)
             return false;
     return true;
 }
 
-static void add_link(struct timetable *tt, struct statement *writer, struct statement *reader,
-                     struct plan_array *buffer, struct term *const *indices)
+static void add_link(struct timetable *tt, struct statement *writer, struct statement *reader, struct plan_array *array,
+                     struct term *const *indices)
 {
     struct link link = {.from = writer->schedule.stage,
                         .to = reader->schedule.stage,
                         .writer = writer,
                         .reader = reader,
-                        .buffer = buffer};
+                        .array = array};
     link.is_whole = link.from->depth != link.to->depth || (writer->target && !tt->in_slabs[writer->target->id]);
-    if (slab_dim(buffer) >= 0 && !link.is_whole)
-        link.slab = index_form(tt->pl, reader, indices[slab_dim(buffer)]);
+    if (slab_dim(array) >= 0 && !link.is_whole)
+        link.slab = index_form(tt->pl, reader, indices[slab_dim(array)]);
     VEC_PUSH(tt->pl->arena, tt->links, link);
 }
 
-static void link_to_writers(struct timetable *tt, struct statement *s, const struct statement *array,
+static void link_to_writers(struct timetable *tt, struct statement *s, const struct statement *updated,
                             struct term *const *indices)
 {
-    for (int i = 0; i < array->scatters.count && array->scatters.at[i] != s; i++)
-        add_link(tt, array->scatters.at[i], s, array->storage.array, indices);
+    for (int i = 0; i < updated->scatters.count && updated->scatters.at[i] != s; i++)
+        add_link(tt, updated->scatters.at[i], s, updated->storage.array, indices);
 }
 
 static void add_links(struct timetable *tt, struct statement *s)
@@ -166,21 +168,21 @@ static struct ratio link_ratio(struct planner *pl, const struct link *link)
     return ratio_over(index_slope(pl, write_time(pl, link), d), index_slope(pl, read_time(pl, link), d));
 }
 
-static void form_teams(struct timetable *tt)
+static void group_by_pace(struct timetable *tt)
 {
     VEC_EACH(stage, tt->pl->phase->stages)
-        *runner_of(tt, stage) = (struct runner){.team = stage->id, .pace = {1, 1}};
+        *slot_of(tt, stage) = (struct slot){.group = stage->id, .pace = {1, 1}};
     VEC_EACH(link, tt->links) {
         struct ratio ratio = link_ratio(tt->pl, &link);
-        struct runner from = *runner_of(tt, link.from);
-        struct runner to = *runner_of(tt, link.to);
-        if (ratio.num <= 0 || from.team == to.team)
+        struct slot from = *slot_of(tt, link.from);
+        struct slot to = *slot_of(tt, link.to);
+        if (ratio.num <= 0 || from.group == to.group)
             continue;
         struct ratio factor = ratio_over(ratio_times(from.pace, ratio), to.pace);
         VEC_EACH(stage, tt->pl->phase->stages) {
-            struct runner *runner = runner_of(tt, stage);
-            if (runner->team == to.team)
-                *runner = (struct runner){.team = from.team, .pace = ratio_times(runner->pace, factor)};
+            struct slot *slot = slot_of(tt, stage);
+            if (slot->group == to.group)
+                *slot = (struct slot){.group = from.group, .pace = ratio_times(slot->pace, factor)};
         }
     }
 }
@@ -200,19 +202,19 @@ static void set_periods(struct timetable *tt)
     struct phase *phase = tt->pl->phase;
     double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
     VEC_EACH(stage, phase->stages) {
-        struct runner *runner = runner_of(tt, stage);
+        struct slot *slot = slot_of(tt, stage);
         double clocks = inner_steps(stage) / (stage->statements.at[0]->schedule.jumps ? JUMPING_PACE : 1);
-        units[runner->team] = fmax(units[runner->team], clocks / ratio_value(runner->pace));
+        units[slot->group] = fmax(units[slot->group], clocks / ratio_value(slot->pace));
         /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
-        runner->latency = stage_latency(tt->pl, stage);
-        runner->latency = NEGLIGIBLE_SHARE * runner->latency <= clocks ? 0 : runner->latency;
+        slot->latency = stage_latency(tt->pl, stage);
+        slot->latency = NEGLIGIBLE_SHARE * slot->latency <= clocks ? 0 : slot->latency;
     }
     VEC_EACH(stage, phase->stages) {
-        struct runner *runner = runner_of(tt, stage);
-        runner->period = units[runner->team] * ratio_value(runner->pace);
+        struct slot *slot = slot_of(tt, stage);
+        slot->period = units[slot->group] * ratio_value(slot->pace);
         /* It waits for a whole jump's operands and room at once, and reports its progress only then. */
         if (stage->statements.at[0]->schedule.jumps && 2 * inner_steps(stage) <= LONGEST_JUMP)
-            runner->latency += 2 * LONGEST_JUMP * runner->period;
+            slot->latency += 2 * LONGEST_JUMP * slot->period;
     }
 }
 
@@ -220,11 +222,11 @@ static void measure_link(struct timetable *tt, struct link *link)
 {
     struct planner *pl = tt->pl;
     struct terms *t = pl->terms;
-    const struct runner *from = runner_of(tt, link->from);
+    const struct slot *from = slot_of(tt, link->from);
     double ahead = link->reader || link->is_whole ? (double)link->from->loops[link->from->progress_loop].range.hi : 0;
-    link->is_paced = link->reader && !link->is_whole && from->team == runner_of(tt, link->to)->team;
+    link->is_paced = link->reader && !link->is_whole && from->group == slot_of(tt, link->to)->group;
     if (link->is_paced) {
-        struct ratio ratio = ratio_over(runner_of(tt, link->to)->pace, from->pace);
+        struct ratio ratio = ratio_over(slot_of(tt, link->to)->pace, from->pace);
         struct term *lead = index_sub(t, index_times(t, write_time(pl, link), ratio.den),
                                       index_times(t, read_time(pl, link), ratio.num));
         struct range range;
@@ -240,9 +242,9 @@ static void start_early(struct timetable *tt)
     for (bool moved = true; moved;) {
         moved = false;
         VEC_EACH(link, tt->links) {
-            double earliest = runner_of(tt, link.from)->start + link.lag;
-            if (runner_of(tt, link.to)->start < earliest - 0.25) {
-                runner_of(tt, link.to)->start = earliest;
+            double earliest = slot_of(tt, link.from)->start + link.lag;
+            if (slot_of(tt, link.to)->start < earliest - 0.25) {
+                slot_of(tt, link.to)->start = earliest;
                 moved = true;
             }
         }
@@ -256,28 +258,28 @@ static void start_late(struct timetable *tt)
         double latest = INFINITY;
         VEC_EACH(link, tt->links)
             if (link.from->id == i)
-                latest = fmin(latest, runner_of(tt, link.to)->start - link.lag);
+                latest = fmin(latest, slot_of(tt, link.to)->start - link.lag);
         if (!isinf(latest))
-            tt->runners[i].start = latest;
+            tt->slots[i].start = latest;
     }
 }
 
 /* The beats of its slab dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
-static int64_t live_beats(struct timetable *tt, const struct plan_array *buffer)
+static int64_t live_beats(struct timetable *tt, const struct plan_array *array)
 {
     const double rounding = 1e-6;
-    const struct statement *s = buffer->values;
-    int d = slab_dim(buffer);
+    const struct statement *s = array->values;
+    int d = slab_dim(array);
     if (d < 0 || s->dims[d].reads_ahead)
         return INT64_MAX;
     int64_t beats = statement_reads_ahead(s) ? s->dims[d].distance + 1 : 1;
     VEC_EACH(link, tt->links) {
-        if (link.buffer != buffer)
+        if (link.array != array)
             continue;
         if (!link.is_paced)
             return INT64_MAX;
-        const struct runner *from = runner_of(tt, link.from);
-        const struct runner *to = runner_of(tt, link.to);
+        const struct slot *from = slot_of(tt, link.from);
+        const struct slot *to = slot_of(tt, link.to);
         struct ratio period = link.writer->schedule.timings[link.from->progress_loop].period;
         double iterations = (to->start - from->start + to->period + to->latency) / from->period + link.oldest;
         beats = MAX(beats, (int64_t)ceil(iterations / ratio_value(period) - rounding) + (period.num != period.den));
@@ -285,20 +287,20 @@ static int64_t live_beats(struct timetable *tt, const struct plan_array *buffer)
     return beats;
 }
 
-static void fold(struct timetable *tt, struct plan_array *buffer)
+static void fold(struct timetable *tt, struct plan_array *array)
 {
     enum { ONE_BLOCK_RAM = 16384 };
-    const struct statement *s = buffer->values;
-    int64_t beats = live_beats(tt, buffer);
+    const struct statement *s = array->values;
+    int64_t beats = live_beats(tt, array);
     if (beats == INT64_MAX)
         return;
-    struct array_dim *dim = &buffer->dims[slab_dim(buffer)];
+    struct array_dim *dim = &array->dims[slab_dim(array)];
     if (s->kind == STATEMENT_UPDATED) {
         /* A RAM has one write port, so each slab in work has a RAM of its own. */
         *dim = (struct array_dim){.lowest = dim->lowest, .words = 1, .banks = (int)beats, .is_folded = true};
         return;
     }
-    int64_t words = ceil_div(beats * s->dims[slab_dim(buffer)].lanes, dim->banks);
+    int64_t words = ceil_div(beats * s->dims[slab_dim(array)].lanes, dim->banks);
     /* A power of two makes the address's remainder free. */
     int64_t round = (int64_t)1 << ceil_log2(words);
     double slab = statement_stored_bits(tt->pl, s) / (double)dim->words;
@@ -316,7 +318,7 @@ static void draw_timetable(struct timetable *tt)
             add_links(tt, s);
     if (phase_is_streaming(tt->pl->phase))
         tie_free_outputs(tt);
-    form_teams(tt);
+    group_by_pace(tt);
     set_periods(tt);
     for (int i = 0; i < tt->links.count; i++)
         measure_link(tt, &tt->links.at[i]);
@@ -397,19 +399,18 @@ static struct term *release_need(struct planner *pl, const struct link *link, in
 static struct term *room_need(struct planner *pl, const struct link *link)
 {
     struct terms *t = pl->terms;
-    const struct plan_array *buffer = link->buffer;
-    const struct statement *source = buffer->values;
-    int d = slab_dim(buffer);
-    if (link->slab && buffer->dims[d].is_folded)
-        return release_need(pl, link, buffer->dims[d].words * buffer->dims[d].banks / source->dims[d].lanes, 0,
-                            buffer->copies - 1);
+    const struct plan_array *array = link->array;
+    const struct statement *source = array->values;
+    int d = slab_dim(array);
+    if (link->slab && array->dims[d].is_folded)
+        return release_need(pl, link, array->dims[d].words * array->dims[d].banks / source->dims[d].lanes, 0,
+                            array->copies - 1);
     if (link->slab && link->is_paced && phase_is_streaming(pl->phase))
         return release_need(pl, link, 0, 1, 1);
     struct term *writes = term_truth(t, true);
     for (int r = source->rank; r < source->dim_count; r++)
         writes = term_and(t, writes, source->schedule.axes[statement_loop(source, r)].emits);
-    return term_select(t, writes, frames_of(pl, link->to, 1 - buffer->copies),
-                       frames_of(pl, link->to, -buffer->copies));
+    return term_select(t, writes, frames_of(pl, link->to, 1 - array->copies), frames_of(pl, link->to, -array->copies));
 }
 
 static void add_waits(struct planner *pl, const struct link *link)
@@ -425,7 +426,7 @@ static void add_waits(struct planner *pl, const struct link *link)
 bool synchronise_stages(struct planner *pl)
 {
     struct timetable tt = {.pl = pl,
-                           .runners = NEW_ARRAY(pl->arena, struct runner, pl->phase->stages.count),
+                           .slots = NEW_ARRAY(pl->arena, struct slot, pl->phase->stages.count),
                            .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
     VEC_EACH(s, pl->statements)
         tt.in_slabs[s->id] = s->kind == STATEMENT_UPDATED && is_written_in_slabs(s);

@@ -8,13 +8,13 @@
 #include <string.h>
 
 enum {
-    DRIFT_UNIT = 80640, /* most ratios between rates divide it */
+    DRIFT_UNIT = 80640, /* a multiple of the usual ratios between rates, so that scaled motions stay integers */
     FAR_OFFSET = 256,
     MOST_PLANES = 4
 };
 
 /* For each dimension, a sum over the tile counters that says how the region moves. It is only ever compared. */
-struct drift {
+struct motion {
     struct term *of[MAX_DIMS];
 };
 
@@ -29,8 +29,8 @@ struct copier {
 struct reader {
     struct copier *copier;
     struct statement *original, *copy;
-    struct drift drift;
-    uint32_t stepped; /* its dimensions that the steps tile */
+    struct motion motion;
+    uint32_t stepped; /* its dimensions that the parts of a reduction cut */
 };
 
 static struct statement *bare_copy(struct planner *pl, struct statement *s, enum statement_kind kind, int value_count,
@@ -64,9 +64,9 @@ static struct statement *scratch_statement(struct copier *c, struct statement *s
 }
 
 static struct statement *copy_of(struct copier *c, struct statement *s, int value, int depth,
-                                 const struct drift *drift);
+                                 const struct motion *motion);
 
-static struct term *index_drift(const struct reader *reader, const struct term *read, int d)
+static struct term *index_motion(const struct reader *reader, const struct term *read, int d)
 {
     struct planner *pl = reader->copier->pl;
     struct terms *t = pl->terms;
@@ -74,16 +74,16 @@ static struct term *index_drift(const struct reader *reader, const struct term *
     int64_t offset = linear_of(t, index_trend(pl, form)).constant;
     bool is_plane =
         read->count > 2 && d == read->count - 1 && read->source->dims[d].range.hi < MOST_PLANES && !form->uses;
-    struct term *drift = index_const(t, is_plane ? offset : form->coords ? offset / FAR_OFFSET : 0);
+    struct term *motion = index_const(t, is_plane ? offset : form->coords ? offset / FAR_OFFSET : 0);
     for (int own = 0; own < reader->original->dim_count; own++) {
         struct ratio slope = index_slope(pl, form, own);
-        struct linear moved = linear_of(t, reader->drift.of[own]);
+        struct linear moved = linear_of(t, reader->motion.of[own]);
         for (int i = 0; i < moved.parts.count; i++)
             moved.parts.at[i].factor = moved.parts.at[i].factor * slope.num / slope.den;
         moved.constant *= slope.num != 0;
-        drift = index_add(t, drift, linear_term(t, moved));
+        motion = index_add(t, motion, linear_term(t, moved));
     }
-    return drift;
+    return motion;
 }
 
 static struct term *copy_read(struct rewriter *r, struct term *read)
@@ -91,22 +91,22 @@ static struct term *copy_read(struct rewriter *r, struct term *read)
     const struct reader *reader = r->context;
     if (read->kind != TERM_READ || read->source->kind == STATEMENT_TABLE)
         return NULL;
-    struct term model = *read;
+    struct term prototype = *read;
     struct term *args[MAX_DIMS];
-    struct drift drift = {0};
+    struct motion motion = {0};
     for (int d = 0; d < read->count; d++) {
         args[d] = term_rewrite(r, read->args[d]);
-        drift.of[d] = index_drift(reader, read, d);
+        motion.of[d] = index_motion(reader, read, d);
     }
     /* What no part of a tiled reduction's variables indexes is read once for the whole tile. */
     bool is_outside = reader->stepped && !(read->coords & reader->stepped);
     int depth = is_outside ? reader->copier->job->phase->tile_depth : reader->copy->schedule.depth;
     if (reads_itself(reader->original, read))
-        model.source = reader->copy->target ? reader->copy->target : reader->copy;
+        prototype.source = reader->copy->target ? reader->copy->target : reader->copy;
     else
-        model.source = copy_of(reader->copier, read->source, read->index, depth, &drift);
-    model.index = model.source->port && !model.source->port->func ? 0 : read->index;
-    return term_like(r->terms, &model, args);
+        prototype.source = copy_of(reader->copier, read->source, read->index, depth, &motion);
+    prototype.index = prototype.source->port && !prototype.source->port->func ? 0 : read->index;
+    return term_like(r->terms, &prototype, args);
 }
 
 static struct term **copied_terms(struct planner *pl, struct term **terms, int count)
@@ -114,7 +114,7 @@ static struct term **copied_terms(struct planner *pl, struct term **terms, int c
     return terms ? arena_copy(pl->arena, terms, sizeof(struct term *) * (size_t)count) : NULL;
 }
 
-static struct term *tile_drift(struct terms *t, int v)
+static struct term *tile_motion(struct terms *t, int v)
 {
     return index_times(t, term_leaf(t, TERM_TILE, v), DRIFT_UNIT);
 }
@@ -127,23 +127,24 @@ static void confine_steps(struct reader *reader)
         for (int d = copy->rank; d < copy->dim_count; d++)
             if (copy->dims[d].rvar == c->job->vars.at[v].rvar) {
                 confine_to_tile(c->pl, c->job, v, &copy->dims[d]);
-                reader->drift.of[d] = tile_drift(c->pl->terms, v);
+                reader->motion.of[d] = tile_motion(c->pl->terms, v);
                 reader->stepped |= 1U << d;
             }
     copy->schedule.depth = reader->stepped ? c->job->phase->depth : copy->schedule.depth;
     copy->notes->preset |= reader->stepped;
 }
 
-/* `drift` is by the dimensions of `s`, or of the array that it writes. */
-static void fill_copy(struct copier *c, struct statement *copy, struct statement *s, const struct drift *drift)
+/* `motion` is by the dimensions of `s`, or of the array that it writes. */
+static void fill_copy(struct copier *c, struct statement *copy, struct statement *s, const struct motion *motion)
 {
     struct planner *pl = c->pl;
     struct reader reader = {.copier = c, .original = s, .copy = copy};
     const struct statement *indexed = s->target ? s->target : s;
     for (int d = 0; d < s->dim_count; d++) {
-        reader.drift.of[d] = index_const(pl->terms, 0);
+        reader.motion.of[d] = index_const(pl->terms, 0);
         for (int i = 0; i < indexed->rank; i++)
-            reader.drift.of[d] = indexed->dims[i].func_dim == s->dims[d].func_dim ? drift->of[i] : reader.drift.of[d];
+            reader.motion.of[d] =
+                indexed->dims[i].func_dim == s->dims[d].func_dim ? motion->of[i] : reader.motion.of[d];
     }
     copy->definition = s->definition;
     copy->dim_count = s->dim_count;
@@ -169,18 +170,19 @@ static void fill_copy(struct copier *c, struct statement *copy, struct statement
         own->target = copy;
         own->schedule.depth = copy->schedule.depth;
         VEC_PUSH(pl->arena, copy->scatters, own);
-        fill_copy(c, own, writer, drift);
+        fill_copy(c, own, writer, motion);
     }
     statement_rewrite(pl, copy, &(struct rewriter){.terms = pl->terms, .before = copy_read, .context = &reader});
 }
 
-/* What the steps of a tiled reduction read is copied apart from what the tile reads once. */
-static struct statement *copy_of(struct copier *c, struct statement *s, int value, int depth, const struct drift *drift)
+/* What each part of a tiled reduction reads is copied apart from what the tile reads once. */
+static struct statement *copy_of(struct copier *c, struct statement *s, int value, int depth,
+                                 const struct motion *motion)
 {
     bool is_loaded = job_loads(c->scratches, c->job, s);
     int key[3 + MAX_DIMS] = {s->id, is_loaded ? value : 0, depth};
     for (int d = 0; d < s->rank; d++)
-        key[3 + d] = drift->of[d]->id;
+        key[3 + d] = motion->of[d]->id;
     void **slot = map_slot(c->pl->arena, &c->copies, key, sizeof key);
     if (*slot)
         return *slot;
@@ -188,7 +190,7 @@ static struct statement *copy_of(struct copier *c, struct statement *s, int valu
                                                : bare_copy(c->pl, s, s->kind, s->value_count, s->types);
     copy->schedule.depth = depth;
     if (!is_loaded)
-        fill_copy(c, copy, s, drift);
+        fill_copy(c, copy, s, motion);
     return copy;
 }
 
@@ -213,12 +215,12 @@ void copy_for_tiles(struct planner *pl, const struct scratches *scratches, struc
     struct copier c = {.pl = pl, .scratches = scratches, .job = job};
     job->roots = (statement_list){0};
     VEC_EACH(result, job->results) {
-        struct drift drift = {0};
+        struct motion motion = {0};
         for (int d = 0; d < result->rank; d++)
-            drift.of[d] = index_const(pl->terms, 0);
+            motion.of[d] = index_const(pl->terms, 0);
         for (int v = job->step_count; v < job->vars.count; v++)
-            drift.of[result_dim(&c, result, v)] = tile_drift(pl->terms, v);
-        struct statement *copy = copy_of(&c, result, 0, job->phase->tile_depth, &drift);
+            motion.of[result_dim(&c, result, v)] = tile_motion(pl->terms, v);
+        struct statement *copy = copy_of(&c, result, 0, job->phase->tile_depth, &motion);
         if (result->kind == STATEMENT_OUTPUT)
             add_root(&c, result, copy);
         for (int i = 0; i < result->value_count && result->kind != STATEMENT_OUTPUT; i++) {

@@ -84,7 +84,7 @@ static bool has_outputs(const struct job *job)
     return job->results.at[0]->kind == STATEMENT_OUTPUT;
 }
 
-/* What a job with outputs writes is for later jobs with outputs alone, so that no two jobs wait for each other. */
+/* Only later jobs with outputs may read what a job with outputs writes, so that no two jobs wait for each other. */
 bool job_loads(const struct scratches *scratches, const struct job *job, const struct statement *s)
 {
     const struct job *writer = scratches->writers[s->id];
@@ -219,7 +219,7 @@ static statement_list cone_of(struct splitter *sp, struct job *job)
     return cone;
 }
 
-/* The last statement with updates that tiles along some loop would all compute alike. */
+/* The last statement with updates that every tile along some loop would compute again, over the same region. */
 static struct statement *repeated_statement(const struct splitter *sp, const struct job *job)
 {
     for (int i = job->statements.count - 1; i >= 0; i--) {
@@ -312,11 +312,11 @@ static void share_work(struct splitter *sp, const struct statement *output)
     VEC_EACH(job, sp->jobs)
         for (int i = sp->whole.count - 1; i >= 0; i--) {
             struct statement *s = sp->whole.at[i];
-            const struct statement *model = job->results.at[0];
+            const struct statement *leader = job->results.at[0];
             if (!has_outputs(job) || !needed[s->id] || (s->tallies.count && s->definition->approx) ||
                 (s->kind != STATEMENT_MAP && s->kind != STATEMENT_REDUCE) || sp->scratches.writers[s->id] ||
-                !tiles_alike(sp, job->directive, model, s) ||
-                2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, model))
+                !tiles_alike(sp, job->directive, leader, s) ||
+                2 * statement_stored_bits(pl, s) >= shared_input_bits(sp, s, leader))
                 continue;
             VEC_PUSH(pl->arena, job->results, s);
             write_to_scratch(sp, job, s);
@@ -407,9 +407,9 @@ static void place_output(struct splitter *sp, struct statement *output)
     struct planner *pl = sp->pl;
     const struct directive *own = directive_for(pl, DIRECTIVE_TILE, output->func);
     VEC_EACH(job, sp->jobs) {
-        const struct statement *model = job->results.at[0];
-        if (model->rank && tiles_alike(sp, job->directive, model, output) &&
-            (!own || (same_tiles(sp, own, job->directive, output) && shared_input_bits(sp, model, output) > 0))) {
+        const struct statement *leader = job->results.at[0];
+        if (leader->rank && tiles_alike(sp, job->directive, leader, output) &&
+            (!own || (same_tiles(sp, own, job->directive, output) && shared_input_bits(sp, leader, output) > 0))) {
             VEC_PUSH(pl->arena, job->results, output);
             return;
         }

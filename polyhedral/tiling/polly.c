@@ -13,7 +13,7 @@
 #include <jansson.h>
 #include <string.h>
 
-struct session {
+struct polly_run {
     struct arena *arena;
     struct diag *diag;
     const char *folder;
@@ -25,7 +25,7 @@ struct session {
 
 /* ---- Running LLVM ---- */
 
-static bool run(const struct session *s, const char *const *argv)
+static bool run(const struct polly_run *s, const char *const *argv)
 {
     struct tool_result result;
     if (!tool_run(s->arena, s->diag, argv, s->folder, &result))
@@ -37,7 +37,7 @@ static bool run(const struct session *s, const char *const *argv)
     return diag_hint(s->diag, "--scheduler isl does without LLVM");
 }
 
-static bool compile_nest(const struct session *s)
+static bool compile_nest(const struct polly_run *s)
 {
     struct text source = {.arena = s->arena};
     polly_nest_print(&source, &s->nest);
@@ -71,7 +71,7 @@ static __isl_give isl_map *main_schedule(isl_ctx *ctx, const json_t *scop)
 }
 
 /* Reads and removes the files that Polly wrote. NULL if the statement is in none. */
-static __isl_give isl_map *take_schedule(const struct session *s)
+static __isl_give isl_map *take_schedule(const struct polly_run *s)
 {
     isl_map *schedule = NULL;
     DIR *folder = opendir(s->folder);
@@ -89,7 +89,7 @@ static __isl_give isl_map *take_schedule(const struct session *s)
     return schedule;
 }
 
-static __isl_give isl_map *ask(const struct session *s)
+static __isl_give isl_map *ask(const struct polly_run *s)
 {
     struct text sizes = {.arena = s->arena};
     for (int place = 0; place < s->nest.depth; place++)
@@ -138,7 +138,7 @@ static bool cuts(__isl_keep isl_map *schedule, int time, int depth, int level, i
 }
 
 /* Sets s->order, if from dimension `start` on the schedule has rectangular tiles of the sizes asked for. */
-static bool read_band(struct session *s, __isl_keep isl_map *schedule, int start)
+static bool read_band(struct polly_run *s, __isl_keep isl_map *schedule, int start)
 {
     int depth = s->nest.depth;
     bool is_placed[MAX_NEST_DEPTH] = {false};
@@ -155,7 +155,7 @@ static bool read_band(struct session *s, __isl_keep isl_map *schedule, int start
 }
 
 /* A dimension before the band sets the statement after its initialisation. */
-static bool read_order(struct session *s, __isl_take isl_map *schedule)
+static bool read_order(struct polly_run *s, __isl_take isl_map *schedule)
 {
     bool is_tiled = false;
     if (schedule && isl_map_dim(schedule, isl_dim_in) == s->nest.depth)
@@ -167,7 +167,7 @@ static bool read_order(struct session *s, __isl_take isl_map *schedule)
 }
 
 /* Gives each place the size of the loop that s->order has there. Returns whether any changed. */
-static bool match_sizes(struct session *s)
+static bool match_sizes(struct polly_run *s)
 {
     bool changed = false;
     for (int place = 0; place < s->nest.depth; place++) {
@@ -180,7 +180,7 @@ static bool match_sizes(struct session *s)
 }
 
 /* Polly takes sizes by place, so when it interchanges loops it is asked again with the sizes in their new places. */
-static bool tile_nest(struct session *s)
+static bool tile_nest(struct polly_run *s)
 {
     for (int place = 0; place < s->nest.depth; place++)
         s->order[place] = place;
@@ -192,59 +192,60 @@ static bool tile_nest(struct session *s)
 
 /* ---- Choosing the nest ---- */
 
-/* With a `deputy`, the nest has no other reduction variable. */
+/* With a `representative`, that is the nest's only reduction variable. */
 static void build_nest(struct polly_nest *nest, const struct tiled_loop *loops, int count,
-                       const struct tiled_loop *deputy)
+                       const struct tiled_loop *representative)
 {
     int kept = 0;
     for (int i = 0; i < count; i++)
-        kept += !deputy || !loops[i].rvar || &loops[i] == deputy;
+        kept += !representative || !loops[i].rvar || &loops[i] == representative;
     nest->padding = MAX(2 - kept, 0);
     for (nest->depth = 0; nest->depth < nest->padding; nest->depth++)
         nest->loops[nest->depth] = NULL;
     for (int i = count - 1; i >= 0; i--)
-        if (!deputy || !loops[i].rvar || &loops[i] == deputy)
+        if (!representative || !loops[i].rvar || &loops[i] == representative)
             nest->loops[nest->depth++] = &loops[i];
 }
 
 /* Polly tiles no nest whose reduction variables must keep their order, as those of one sum must. Then one of them, the
  * outermost that is tiled if any is, takes a place for all. NULL if there are fewer than two. */
-static const struct tiled_loop *choose_deputy(const struct tiled_loop *loops, int count)
+static const struct tiled_loop *choose_representative(const struct tiled_loop *loops, int count)
 {
-    const struct tiled_loop *deputy = NULL;
+    const struct tiled_loop *representative = NULL;
     int rvars = 0;
     for (int i = 0; i < count; i++)
         if (loops[i].rvar) {
             rvars++;
-            deputy = !deputy || loops[i].size ? &loops[i] : deputy;
+            representative = !representative || loops[i].size ? &loops[i] : representative;
         }
-    return rvars > 1 ? deputy : NULL;
+    return rvars > 1 ? representative : NULL;
 }
 
-static void apply_order(const struct session *s, struct tiled_loop *loops, int count, const struct tiled_loop *deputy)
+static void apply_order(const struct polly_run *s, struct tiled_loop *loops, int count,
+                        const struct tiled_loop *representative)
 {
     struct tiled_loop ordered[MAX_NEST_DEPTH];
     int placed = 0;
     for (int place = s->nest.depth - 1; place >= 0; place--) {
         const struct tiled_loop *loop = s->nest.loops[s->order[place]];
         for (int i = 0; i < count; i++)
-            if (&loops[i] == loop || (deputy && loop == deputy && loops[i].rvar))
+            if (&loops[i] == loop || (representative && loop == representative && loops[i].rvar))
                 ordered[placed++] = loops[i];
     }
     memcpy(loops, ordered, sizeof *loops * (size_t)placed);
 }
 
-static bool order_loops(struct session *s, struct tiled_loop *loops, int count)
+static bool order_loops(struct polly_run *s, struct tiled_loop *loops, int count)
 {
-    const struct tiled_loop *deputy = NULL;
+    const struct tiled_loop *representative = NULL;
     build_nest(&s->nest, loops, count, NULL);
     bool is_tiled = tile_nest(s);
-    if (!is_tiled && diag_ok(s->diag) && (deputy = choose_deputy(loops, count))) {
-        build_nest(&s->nest, loops, count, deputy);
+    if (!is_tiled && diag_ok(s->diag) && (representative = choose_representative(loops, count))) {
+        build_nest(&s->nest, loops, count, representative);
         is_tiled = tile_nest(s);
     }
     if (is_tiled) {
-        apply_order(s, loops, count, deputy);
+        apply_order(s, loops, count, representative);
         return true;
     }
     diag_error(s->diag, s->nest.statement->where,
@@ -255,7 +256,7 @@ static bool order_loops(struct session *s, struct tiled_loop *loops, int count)
 bool polly_tile_order(const sl_pipeline *p, const sl_func *func, const struct definition *statement,
                       struct tiled_loop *loops, int count)
 {
-    struct session s = {.arena = p->arena, .diag = p->diag, .nest = {.func = func, .statement = statement}};
+    struct polly_run s = {.arena = p->arena, .diag = p->diag, .nest = {.func = func, .statement = statement}};
     s.folder = folder_temporary(p->arena, p->diag);
     if (!s.folder)
         return false;

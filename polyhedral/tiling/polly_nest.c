@@ -22,7 +22,7 @@ struct nest_access {
     struct affine indices[MAX_RANK];
 };
 
-struct model {
+struct nest_accesses {
     struct arena *arena;
     const struct polly_nest *nest;
     VEC(struct nest_array *) arrays;
@@ -77,29 +77,29 @@ static struct range affine_span(const struct polly_nest *nest, const struct affi
     return span;
 }
 
-static struct nest_array *array_of(struct model *model, const sl_func *func)
+static struct nest_array *array_of(struct nest_accesses *found, const sl_func *func)
 {
-    VEC_EACH(array, model->arrays)
+    VEC_EACH(array, found->arrays)
         if (array->func == func)
             return array;
-    struct nest_array *array = NEW(model->arena, struct nest_array);
+    struct nest_array *array = NEW(found->arena, struct nest_array);
     array->func = func;
-    VEC_PUSH(model->arena, model->arrays, array);
+    VEC_PUSH(found->arena, found->arrays, array);
     return array;
 }
 
-static void add_access(struct model *model, const sl_func *func, sl_expr *const *indices)
+static void add_access(struct nest_accesses *found, const sl_func *func, sl_expr *const *indices)
 {
-    struct nest_access *access = NEW(model->arena, struct nest_access);
-    struct nest_array *array = access->array = array_of(model, func);
+    struct nest_access *access = NEW(found->arena, struct nest_access);
+    struct nest_array *array = access->array = array_of(found, func);
     for (int d = 0; d < func->rank; d++) {
         int budget = MAX_AFFINE_NODES;
-        if (add_affine(model->nest, &access->indices[d], indices[d], 1, &budget))
-            array->spans[d] = range_union(array->spans[d], affine_span(model->nest, &access->indices[d]));
+        if (add_affine(found->nest, &access->indices[d], indices[d], 1, &budget))
+            array->spans[d] = range_union(array->spans[d], affine_span(found->nest, &access->indices[d]));
         else
             array->is_collapsed[d] = true;
     }
-    VEC_PUSH(model->arena, model->accesses, access);
+    VEC_PUSH(found->arena, found->accesses, access);
 }
 
 static long long array_extent(const struct nest_array *array, int dim)
@@ -153,23 +153,23 @@ static void print_initialisation(struct text *text, const struct polly_nest *nes
 
 void polly_nest_print(struct text *text, const struct polly_nest *nest)
 {
-    struct model model = {.arena = text->arena, .nest = nest};
-    add_access(&model, nest->func, nest->statement->args);
+    struct nest_accesses found = {.arena = text->arena, .nest = nest};
+    add_access(&found, nest->func, nest->statement->args);
     struct expr_order exprs = definition_exprs(text->arena, nest->func, nest->statement);
     VEC_EACH(e, exprs)
         if (e->op == OP_READ)
-            add_access(&model, e->func, e->args);
-    VEC_EACH(array, model.arrays) {
+            add_access(&found, e->func, e->args);
+    VEC_EACH(array, found.arrays) {
         text_format(text, "extern float ");
         print_array(text, nest, array, NULL);
         text_format(text, ";\n");
     }
     text_format(text, "\nvoid nest(void)\n{\n");
     if (nest->statement != nest->func->definitions.at[0])
-        print_initialisation(text, nest, model.arrays.at[0]);
+        print_initialisation(text, nest, found.arrays.at[0]);
     for (int level = 0; level < nest->depth; level++)
         print_loop(text, level, polly_nest_extent(nest, level));
-    VEC_EACH(access, model.accesses) {
+    VEC_EACH(access, found.accesses) {
         text_format(text, "%s", access_at == 0 ? "        main: " : " + ");
         print_array(text, nest, access->array, access);
         text_format(text, "%s", access_at == 0 ? " = 1.0f" : "");

@@ -6,7 +6,7 @@
 
 enum { MAX_NEST_DEPTH = 2 * MAX_RANK + 2 };
 
-/* Polly tiles only nests of two or more loops, so a shallower one gets outer loops that stand for nothing. */
+/* Polly tiles only nests of two or more loops, so a shallower one gets dummy outer loops. */
 struct polly_nest {
     const sl_func *func;
     const struct definition *statement;

@@ -101,7 +101,8 @@ static void permute(struct job *job, int from, int to, const int *order, int cou
             job->vars.at[v] = named[next++];
 }
 
-/* Steps stay innermost whatever is asked, since a tile's partial results stay on the chip. */
+/* The loops over a reduction's parts stay innermost whatever is asked, since a tile's partial results stay on the
+ * chip. */
 static void set_order(struct job *job, const struct statement *main, const int *order, int count)
 {
     if (main->is_order_free)

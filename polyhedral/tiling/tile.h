@@ -8,7 +8,7 @@
 /* One of the loops around a phase. */
 struct tiled_var {
     const char *name;
-    const struct rvar *rvar; /* of a reduction, whose tiles are steps; else NULL */
+    const struct rvar *rvar; /* if the loop goes over the parts of a reduction; else NULL */
     int size;
     struct term *lo, *hi;
     int dim; /* of the job's first result, unless there is an `rvar` */
@@ -20,7 +20,7 @@ struct job {
     statement_list results; /* outputs; or statements that go to scratch buffers */
     const struct directive *directive;
     struct ties *ties;
-    VEC(struct tiled_var) vars; /* innermost first, the steps before the others */
+    VEC(struct tiled_var) vars; /* innermost first, and so the parts of a reduction before the tiles */
     int step_count;
     const struct definition *stepped; /* the update whose reduction is tiled */
     const struct statement *carrier;  /* one whose dependences kept a named variable from being tiled */
