@@ -317,10 +317,10 @@ static void choose_unrolling(struct classifier *c)
     for (int r = 0; r < c->update->rvars.count; r++) {
         wishes[r] = wish_for(c, c->update->rvars.at[r]);
         if (!c->shape->rvars[r].is_bound)
-            points *= wishes[r].extent ? (double)wishes[r].extent : UNROLLED_BY_DEFAULT + 1;
+            points *= wishes[r].extent ? (double)wishes[r].extent : MOST_UNROLLED_BY_DEFAULT + 1;
     }
     uint32_t scattering = scattering_rvars(c);
-    bool by_default = points <= UNROLLED_BY_DEFAULT && (!scattering || has_pure_dimension(c)) &&
+    bool by_default = points <= MOST_UNROLLED_BY_DEFAULT && (!scattering || has_pure_dimension(c)) &&
                       (scattering || !steps_arrive_in_turn(c->fl, c->func, c->update) ||
                        directive_for(c->fl->pl, DIRECTIVE_INLINE, c->func));
     const struct rvar *inner_serial = NULL;

@@ -340,9 +340,6 @@ bool phase_is_streaming(const struct phase *phase);
 /* The innermost of the phase's loops that a stage of this depth runs in. */
 int phase_first_loop(const struct phase *phase, int depth);
 
-/* A reduction of up to so many steps is unrolled unless a directive says otherwise. */
-enum { UNROLLED_BY_DEFAULT = 64 };
-
 enum scheduler { SCHEDULER_ISL, SCHEDULER_POLLY };
 
 struct device;
