@@ -60,6 +60,8 @@ const char *tool_find(struct arena *arena, const char *tool);
 /* The name of one of LLVM's tools, such as "clang", with the suffix of the version that is installed, if it needs one.
  */
 const char *tool_of_llvm(struct arena *arena, const char *tool);
+/* The name for dlopen of the shared library that belongs to that version. NULL after an error. */
+const char *tool_llvm_library(struct arena *arena, struct diag *diag);
 /* The Debian package that has a tool. */
 const char *tool_package(const char *tool);
 

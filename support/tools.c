@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -47,6 +49,22 @@ const char *tool_of_llvm(struct arena *arena, const char *tool)
         clang_alone = clang_alone ? clang_alone : suffix;
     }
     return clang_alone && strcmp(tool, "clang") == 0 ? arena_format(arena, "clang%s", clang_alone) : tool;
+}
+
+/* An LLVM with a folder of its own has the library in it. Debian leaves it to the loader to find. */
+const char *tool_llvm_library(struct arena *arena, struct diag *diag)
+{
+    const char *clang = tool_of_llvm(arena, "clang");
+    struct tool_result version;
+    if (!tool_run(arena, diag, (const char *[]){clang, "-dumpversion", NULL}, NULL, &version))
+        return NULL;
+    const char *name = arena_format(arena, "libLLVM-%ld.so", strtol(version.output, NULL, 10));
+    const char *found = tool_find(arena, clang);
+    char program[PATH_MAX];
+    if (!found || !realpath(found, program))
+        return name;
+    const char *own = arena_format(arena, "%s/../lib/%s", dirname(program), name);
+    return access(own, R_OK) == 0 ? own : name;
 }
 
 struct job {

@@ -16,21 +16,23 @@ static inline void cycles_add(struct shim_cycles *sum, struct shim_cycles term, 
 /* Records an assumption, once. */
 void shim_assume(struct shim_platform *platform, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* ---- ir.c: LLVM's text as data ---- */
+/* ---- ir.c: LLVM's IR as plain data ---- */
 
 struct ir_operand {
-    const char *text;
+    const char *key;        /* equal operands, and no others, have equal keys */
+    const char *symbol;     /* the name of the argument or the global that it is or points into */
     struct ir_value *value; /* NULL for a constant, a global or an argument */
     bool is_number;
     int64_t number;
     int bits;
-    int64_t scale; /* of an index of getelementptr: the bytes of a step */
+    int64_t scale;               /* of an index of getelementptr: the bytes of a step */
+    const struct ir_block *from; /* of a phi: the block that it comes from */
 };
 
 /* An instruction, and its result. */
 struct ir_value {
     const char *opcode;
-    const char *detail; /* the predicate of a comparison, or the function called */
+    const char *detail; /* the predicate of an icmp, or the function called */
     int bits;           /* of the result */
     VEC(struct ir_operand) operands;
     VEC(struct ir_value *) users;
@@ -62,11 +64,9 @@ struct charge {
 };
 
 struct ir_block {
-    const char *name;
     int id; /* its place in the function */
     VEC(struct ir_value *) values;
-    VEC(const char *) labels; /* that it jumps to */
-    VEC(struct ir_block *) successors;
+    VEC(struct ir_block *) successors, predecessors;
     struct ir_loop *loop; /* the innermost, or NULL */
 
     /* One run of it, from operations.c. */
@@ -78,7 +78,6 @@ struct ir_function {
     const char *name;
     int id;
     VEC(struct ir_block *) blocks;
-    struct map by_name; /* blocks, and values with their '%' */
 };
 
 struct ir_module {
@@ -93,6 +92,11 @@ struct ir_module {
 struct ir_module *ir_compile(struct arena *arena, struct diag *diag, const char *source, int word_bits);
 struct ir_function *ir_find(const struct ir_module *module, const char *name);
 bool ir_is(const struct ir_value *value, const char *opcode);
+
+/* ---- loops.c ---- */
+
+/* Sets each block's loop, and each loop's trips. */
+void ir_find_loops(struct ir_module *module, const struct ir_function *function);
 bool ir_loop_holds(const struct ir_loop *loop, const struct ir_block *block);
 
 /* ---- operations.c ---- */

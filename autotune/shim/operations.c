@@ -319,9 +319,8 @@ static const sl_func *buffer_of(const struct selector *s, struct ir_operand poin
 {
     const struct ir_value *v = pointer.value;
     if (!v) {
-        const char *name = strpbrk(pointer.text, "%@");
-        name = name ? strchr(name, '_') : NULL;
-        return name ? map_get(&s->buffers, name + 1, strcspn(name + 1, " ,)")) : NULL;
+        const char *name = strchr(pointer.symbol, '_');
+        return name ? map_get(&s->buffers, name + 1, strlen(name + 1)) : NULL;
     }
     if (steps == 0 || v->operands.count == 0 || !is_any(v->opcode, "getelementptr bitcast phi"))
         return NULL;
@@ -345,7 +344,7 @@ static void address(struct selector *s, const struct ir_value *v)
 {
     struct arena *arena = s->module->arena;
     struct ir_operand offset = {.is_number = true};
-    const char *sum = v->operands.at[0].text;
+    const char *sum = v->operands.at[0].key;
     bool sum_varies = varies(s, v->operands.at[0]);
     for (int i = 1; i < v->operands.count; i++) {
         struct ir_operand index = v->operands.at[i];
@@ -353,7 +352,7 @@ static void address(struct selector *s, const struct ir_value *v)
             offset.number += (int32_t)index.number * (int64_t)(int32_t)index.scale;
             continue;
         }
-        const char *term = arena_format(arena, "%s*%lld", index.text, (long long)index.scale);
+        const char *term = arena_format(arena, "%s*%lld", index.key, (long long)index.scale);
         if (varies(s, index) && is_new(s, term))
             multiply_by(s, index.scale);
         sum = arena_format(arena, "%s+%s", sum, term);
@@ -439,7 +438,7 @@ static int outer_values(const struct selector *s, const struct ir_block *block)
             bool needs_register = !is_immediate(operand) || (operand.number && is_any(v->opcode, "mul icmp"));
             if (!needs_register || (operand.value && operand.value->block == block))
                 continue;
-            void **slot = map_slot(s->module->arena, &seen, operand.text, strlen(operand.text));
+            void **slot = map_slot(s->module->arena, &seen, operand.key, strlen(operand.key));
             count += *slot ? 0 : words_of(s, operand.bits);
             *slot = v;
         }

@@ -157,7 +157,7 @@ static struct bill bill_open(const struct program *program, const struct price_l
     VEC_EACH(operation, module->operations)
         bill.prices[operation->id] = price_of(list, operation);
     if (module->has_unknown_trips)
-        shim_assume(list->platform, "a loop whose length LLVM cannot bound is counted once");
+        shim_assume(list->platform, "a loop whose length is not a constant is counted once");
     return bill;
 }
 

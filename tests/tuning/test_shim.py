@@ -1,5 +1,6 @@
 """estimate --target cpu: processors in SHIM, on files written here."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,28 @@ def test_a_sum_stays_in_a_register_and_calls_are_charged() -> None:
     counts = {name: entry["count"] for name, entry in answer["one_core"]["operations"].items()}
     assert counts["store"] == pytest.approx(2 * 100**2, abs=20)  # each element's 0, and its sum
     assert answer["cycles"]["typical"] == 2 * 1000 + 3  # the function calls its stage, which calls memset
+
+
+LLVMS = [opt.parent for opt in sorted(Path("/usr/lib").glob("llvm-*/bin/opt")) if opt.with_name("clang").exists()]
+
+
+@pytest.mark.parametrize("word_bits", [32, 64])
+@pytest.mark.parametrize("tools", LLVMS, ids=lambda tools: tools.parent.name)
+def test_every_installed_llvm_gives_each_loop_its_length(tools: Path, word_bits: int) -> None:
+    """Versions end such loops differently: by a counter, by a pointer, or by an addition that wraps."""
+    kernel = write_kernel("""
+        sl_input(p, in, u8, 1920, 300);
+        sl_boundary(p, in, repeat_edge);
+        sl_def(p, rows(x, y) = u16(in(x, y)) * u16(in(x, y + 1)) + u16(in(x, y + 2)));
+        sl_def(p, out(x, y) = rows(x, y) * rows(x + 1, y));
+        sl_output(p, out, 1919, 300);
+    """)
+    xml = system(master("one", {"mul": 1})).replace('name="add"', f'name="add" inputBitWidth="{word_bits}"')
+    Path("core.xml").write_text(xml)
+    path = f"{tools}:{os.environ['PATH']}"
+    answer = sluice("estimate", kernel, "--target", "cpu", "--shim", "core.xml", env={"PATH": path})
+    assert answer["cycles"]["typical"] == about(300 * (1920 + 1919))
+    assert not any("loop" in assumption for assumption in answer["assumptions"])
 
 
 def memory(name: str, kib: int, sets: str) -> tuple[str, str]:
