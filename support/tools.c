@@ -67,13 +67,14 @@ const char *tool_llvm_library(struct arena *arena, struct diag *diag)
     return access(own, R_OK) == 0 ? own : name;
 }
 
-struct job {
+struct tool_job {
     pid_t pid;
     struct text output;
 };
 
 /* Starts the tool, and sets `pipe_out` to the end from which its output is read. */
-static bool job_start(struct diag *diag, struct job *job, const char *const *argv, const char *folder, int *pipe_out)
+static bool job_start(struct diag *diag, struct tool_job *job, const char *const *argv, const char *folder,
+                      int *pipe_out)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -99,7 +100,7 @@ static bool job_start(struct diag *diag, struct job *job, const char *const *arg
 }
 
 /* Takes what the tool has written. False once it has closed its output. */
-static bool job_read(struct job *job, int fd)
+static bool job_read(struct tool_job *job, int fd)
 {
     char chunk[16384];
     ssize_t got = read(fd, chunk, sizeof chunk);
@@ -108,7 +109,7 @@ static bool job_read(struct job *job, int fd)
     return got > 0 || (got < 0 && errno == EINTR);
 }
 
-static struct tool_result job_finish(const struct job *job)
+static struct tool_result job_finish(const struct tool_job *job)
 {
     int status = 0;
     while (waitpid(job->pid, &status, 0) < 0 && errno == EINTR)
@@ -120,7 +121,7 @@ static struct tool_result job_finish(const struct job *job)
 bool tools_run(struct arena *arena, struct diag *diag, const char *const *const *argvs, int count, int jobs,
                const char *folder, struct tool_result *results)
 {
-    struct job *all = NEW_ARRAY(arena, struct job, count);
+    struct tool_job *all = NEW_ARRAY(arena, struct tool_job, count);
     struct pollfd *pipes = NEW_ARRAY(arena, struct pollfd, count);
     int started = 0, running = 0;
     bool ok = true;

@@ -12,27 +12,27 @@ struct share {
     int order;
 };
 
-struct survey {
+struct area_totals {
     struct arena *arena;
     const struct device *device;
     VEC(struct share) shares;
     struct map known; /* from a line or a name to its share's number */
 };
 
-static void add_share(struct survey *survey, const struct section *section, struct amount amount)
+static void add_share(struct area_totals *totals, const struct section *section, struct amount amount)
 {
-    struct arena *arena = survey->arena;
+    struct arena *arena = totals->arena;
     const char *name = section->comment ? section->comment : section->prefix ? section->prefix : "Ports";
     const char *key =
         section->where.line ? arena_format(arena, "%s:%d", section->where.file, section->where.line) : name;
     if (amount.on_chip_bits + amount.luts + amount.ffs + amount.dsps + amount.brams == 0)
         return;
-    void **slot = map_slot(arena, &survey->known, key, strlen(key));
+    void **slot = map_slot(arena, &totals->known, key, strlen(key));
     if (!*slot) {
-        *slot = arena_copy(arena, &survey->shares.count, sizeof(int));
-        VEC_PUSH(arena, survey->shares, {.where = section->where, .name = name, .order = survey->shares.count});
+        *slot = arena_copy(arena, &totals->shares.count, sizeof(int));
+        VEC_PUSH(arena, totals->shares, {.where = section->where, .name = name, .order = totals->shares.count});
     }
-    amount_add(&survey->shares.at[*(int *)*slot].amount, amount);
+    amount_add(&totals->shares.at[*(int *)*slot].amount, amount);
 }
 
 static void add_memories(const struct gates *g)
@@ -52,13 +52,13 @@ static void add_memories(const struct gates *g)
     }
 }
 
-static void survey_module(struct survey *survey, const struct module *module)
+static void add_module(struct area_totals *totals, const struct module *module)
 {
-    struct gates g = {.arena = survey->arena,
-                      .device = survey->device,
+    struct gates g = {.arena = totals->arena,
+                      .device = totals->device,
                       .module = module,
-                      .sections = NEW_ARRAY(survey->arena, struct amount, module->sections.count)};
-    g.is_in_blocks = NEW_ARRAY(survey->arena, bool, module->memories.count);
+                      .sections = NEW_ARRAY(totals->arena, struct amount, module->sections.count)};
+    g.is_in_blocks = NEW_ARRAY(totals->arena, bool, module->memories.count);
     add_memories(&g);
     gates_of_module(&g);
     map_gates(&g);
@@ -66,7 +66,7 @@ static void survey_module(struct survey *survey, const struct module *module)
         if (instance->is_live)
             amount_add(&g.sections[instance->section], block_amount(g.device, instance));
     VEC_EACH(section, module->sections)
-        add_share(survey, &section, g.sections[section_at]);
+        add_share(totals, &section, g.sections[section_at]);
 }
 
 static int by_line(const void *left, const void *right)
@@ -80,12 +80,12 @@ static int by_line(const void *left, const void *right)
 
 struct area_estimate estimate_area(const struct design *design)
 {
-    struct survey survey = {.arena = arena_new(), .device = design->options.device};
+    struct area_totals totals = {.arena = arena_new(), .device = design->options.device};
     struct area_estimate estimate = {0};
-    survey_module(&survey, design->top);
-    if (survey.shares.count)
-        qsort(survey.shares.at, (size_t)survey.shares.count, sizeof(struct share), by_line);
-    VEC_EACH(share, survey.shares) {
+    add_module(&totals, design->top);
+    if (totals.shares.count)
+        qsort(totals.shares.at, (size_t)totals.shares.count, sizeof(struct share), by_line);
+    VEC_EACH(share, totals.shares) {
         struct amount a = share.amount;
         struct area area = {{llround(a.on_chip_bits), llround(a.luts), llround(a.ffs), llround(a.dsps),
                              llround(a.brams), llround(a.luts + a.ffs - a.pairs)}};
@@ -93,7 +93,7 @@ struct area_estimate estimate_area(const struct design *design)
         for (int i = 0; i < RESOURCE_COUNT; i++)
             estimate.total.of[i] += area.of[i];
     }
-    arena_free(survey.arena);
+    arena_free(totals.arena);
     return estimate;
 }
 

@@ -45,12 +45,12 @@ struct amount memory_amount(const struct device *device, int width, int64_t dept
 
 /* ---- Blocks ---- */
 
-struct block {
+struct block_instance {
     const struct device *device;
     const struct instance *instance;
 };
 
-static int parameter(struct block b, const char *name)
+static int parameter(struct block_instance b, const char *name)
 {
     VEC_EACH(given, b.instance->parameters)
         if (strcmp(given.name, name) == 0)
@@ -58,18 +58,18 @@ static int parameter(struct block b, const char *name)
     return 0;
 }
 
-static struct amount logic(struct block b, double data_luts, double control_luts, double ffs)
+static struct amount logic(struct block_instance b, double data_luts, double control_luts, double ffs)
 {
     double luts = data_luts + control_luts * b.device->area.control_luts;
     return (struct amount){.luts = luts, .ffs = ffs, .pairs = fmin(luts, ffs) / 2};
 }
 
-static struct amount skid_of(struct block b, int width)
+static struct amount skid_of(struct block_instance b, int width)
 {
     return logic(b, width, 3, 2 * width + 2);
 }
 
-static struct amount fifo_of(struct block b, int width, int depth)
+static struct amount fifo_of(struct block_instance b, int width, int depth)
 {
     int bits = ceil_log2(depth);
     struct amount amount = memory_amount(b.device, width, depth, 1, false);
@@ -78,24 +78,24 @@ static struct amount fifo_of(struct block b, int width, int depth)
     return amount;
 }
 
-static struct amount skid(struct block b)
+static struct amount skid(struct block_instance b)
 {
     return skid_of(b, parameter(b, "WIDTH"));
 }
 
-static struct amount fifo(struct block b)
+static struct amount fifo(struct block_instance b)
 {
     return fifo_of(b, parameter(b, "WIDTH"), parameter(b, "DEPTH"));
 }
 
-static struct amount unpack(struct block b)
+static struct amount unpack(struct block_instance b)
 {
     int unit = parameter(b, "UNIT_BITS"), word = parameter(b, "WORD_UNITS"), beat = parameter(b, "BEAT_UNITS");
     double muxes = unit * ((beat - 1) * ceil_log2(word) + word - 1);
     return logic(b, muxes * b.device->area.mux_luts, 14, unit * (word + beat - 1) + 2 * ceil_log2(word + beat) + 2);
 }
 
-static struct amount pack(struct block b)
+static struct amount pack(struct block_instance b)
 {
     int unit = parameter(b, "UNIT_BITS"), word = parameter(b, "WORD_UNITS"), beat = parameter(b, "BEAT_UNITS");
     int place = ceil_log2(word + beat), ring = ceil_log2(beat);
@@ -105,18 +105,18 @@ static struct amount pack(struct block b)
 }
 
 /* One of `count` words, by a one-hot choice. */
-static double one_hot_luts(struct block b, int count, int width)
+static double one_hot_luts(struct block_instance b, int count, int width)
 {
     return width * fmax(1, count * (b.device->lut_inputs == 4 ? 0.8 : 0.55));
 }
 
-static struct amount arbiter(struct block b)
+static struct amount arbiter(struct block_instance b)
 {
     int count = parameter(b, "COUNT");
     return count == 1 ? (struct amount){0} : logic(b, one_hot_luts(b, count, parameter(b, "WIDTH")), 2 * count, count);
 }
 
-static struct amount axi_read(struct block b)
+static struct amount axi_read(struct block_instance b)
 {
     int tag = parameter(b, "TAG_BITS");
     struct amount amount = logic(b, 0, 5, parameter(b, "BUS_BITS") + tag + 3);
@@ -125,7 +125,7 @@ static struct amount axi_read(struct block b)
     return amount;
 }
 
-static struct amount axi_write(struct block b)
+static struct amount axi_write(struct block_instance b)
 {
     int engines = parameter(b, "ENGINES"), bus = parameter(b, "BUS_BITS"), bytes = bus / 8;
     int number = MAX(ceil_log2(engines), 1), burst = parameter(b, "LENGTH_BITS") + 2 * ceil_log2(bytes);
@@ -138,7 +138,7 @@ static struct amount axi_write(struct block b)
     return amount;
 }
 
-static struct amount frames(struct block b)
+static struct amount frames(struct block_instance b)
 {
     int counters = (2 * parameter(b, "PARTIES") + 1) * parameter(b, "COUNT_BITS");
     int timer = ceil_log2(parameter(b, "SETTLE") + 2);
@@ -160,10 +160,10 @@ struct amount block_amount(const struct device *device, const struct instance *i
 {
     static const struct {
         const char *block;
-        struct amount (*amount)(struct block b);
+        struct amount (*amount)(struct block_instance b);
     } formulas[] = {{"skid", skid},       {"fifo", fifo},         {"unpack", unpack},       {"pack", pack},
                     {"arbiter", arbiter}, {"axi_read", axi_read}, {"axi_write", axi_write}, {"frames", frames}};
-    struct block b = {device, instance};
+    struct block_instance b = {device, instance};
     struct amount amount = {.on_chip_bits = (double)instance->memory_bits};
     for (int i = 0; i < COUNT_OF(formulas); i++)
         if (strcmp(formulas[i].block, instance->block) == 0)

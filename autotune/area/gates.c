@@ -170,7 +170,7 @@ static void feed_dsp(struct gates *g, const struct net *operand, int levels)
     for (int i = 0; i < operand->width; i++) {
         int bit = bit_of(g, operand, i);
         for (int level = 0; level < levels && g->device->area.dsps_have_registers; level++) {
-            const struct node *node = &g->nodes.at[bit / 2];
+            const struct gate_node *node = &g->nodes.at[bit / 2];
             bool is_plain = node->kind == NODE_FLOP && node->fanins[0] > BIT_1 && bit % 2 == 0;
             bit = is_plain ? node->fanins[0] : bit;
         }
@@ -194,7 +194,7 @@ static void multiply(struct gates *g, const struct net *net)
     signal_of(g, net)->dsp_place = is_hard && g->device->area.dsps_have_registers ? DSP_PRODUCT : DSP_OUTSIDE;
 }
 
-/* The place of a value that has no other use. */
+/* How far along a DSP block a value is. A value with a second use has to leave the block. */
 static enum dsp_place dsp_place_of(const struct gates *g, const struct net *net)
 {
     if (signal_of(g, net)->uses != 1)

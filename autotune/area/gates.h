@@ -43,7 +43,7 @@ enum node_kind {
     NODE_HARD  /* an input, or an output of a carry chain, a RAM, a DSP block or a hand-written block */
 };
 
-struct node {
+struct gate_node {
     enum node_kind kind;
     int fanins[MOST_FANINS];
     int section;
@@ -57,7 +57,7 @@ struct gates {
     struct arena *arena;
     const struct device *device;
     const struct module *module;
-    VEC(struct node) nodes;
+    VEC(struct gate_node) nodes;
     VEC(int) roots; /* the bits that ports, memories, DSP blocks and instances take */
     struct map shared;
     int section;

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-/* From the start bit to the first phase; from a phase's last write being answered to the next phase; and from that of
- * the last phase, by way of the interrupt and the driver, to the next start bit. */
+/* START_CLOCKS pass from the start bit to the first phase. PHASE_CLOCKS pass from the answer to a phase's last write to
+ * the next phase. RESTART_CLOCKS pass from that answer in the last phase, by way of the interrupt and the driver, to
+ * the next start bit. */
 enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 17 };
 /* From the end of the last stage until the host sees that results in registers are ready. */
 enum { RESULT_CLOCKS = 6 };
@@ -103,14 +104,15 @@ static bool computes(const struct stage *stage)
     return false;
 }
 
-/* When a copy's last beat leaves, or with `is_over` when all is done. Results in registers have no beats. */
-static double lane_end(const struct timeline *t, const struct workshare *share, bool is_over)
+/* When a copy's last beat leaves the design, or with `is_over`, when all its work is done. Results in registers have no
+ * beats. */
+static double copy_end(const struct timeline *t, const struct copy_samples *share, bool is_over)
 {
     double last_output = 0, done = 0;
-    VEC_EACH(r, t->runners)
-        if (r->share == share) {
-            last_output = fmax(last_output, r->last_output);
-            done = fmax(done, r->done);
+    VEC_EACH(proc, t->processes)
+        if (proc->share == share) {
+            last_output = fmax(last_output, proc->last_output);
+            done = fmax(done, proc->done);
         }
     if (!share->samples[t->phase->tile_depth].count)
         return 0;
@@ -120,15 +122,15 @@ static double lane_end(const struct timeline *t, const struct workshare *share, 
            1 + skipped_clocks(t->phase, share);
 }
 
-static void sum_runners(struct account *a)
+static void sum_processes(struct account *a)
 {
     const struct timeline *t = a->timeline;
-    VEC_EACH(r, t->runners) {
-        a->busy[r->stage->id] += r->clocks / t->phase->copies;
-        a->clocks = fmax(a->clocks, lane_end(t, r->share, false));
-        a->drain = fmax(a->drain, lane_end(t, r->share, true));
+    VEC_EACH(proc, t->processes) {
+        a->busy[proc->stage->id] += proc->clocks / t->phase->copies;
+        a->clocks = fmax(a->clocks, copy_end(t, proc->share, false));
+        a->drain = fmax(a->drain, copy_end(t, proc->share, true));
         for (int i = 0; i < METER_COUNT; i++)
-            a->totals[i] += r->meters[i];
+            a->totals[i] += proc->meters[i];
     }
     a->drain -= a->clocks;
     /* Copies that are out of step in the sample can hide that they share the bus. */
@@ -147,15 +149,15 @@ static void divide_clocks(struct account *a, double useful_steps)
 {
     const struct timeline *t = a->timeline;
     double share = 1.0 / t->phase->copies, known = 0;
-    VEC_EACH(r, t->runners) {
-        if (r->stage != a->main)
+    VEC_EACH(proc, t->processes) {
+        if (proc->stage != a->main)
             continue;
-        a->spent[SPENT_HALOS] += share * r->steps;
-        a->spent[SPENT_RECURRENCES] += share * (r->clocks - r->steps);
-        a->spent[SPENT_READS] += share * r->meters[METER_READS];
-        a->spent[SPENT_WRITES] += share * r->meters[METER_WRITES];
-        a->spent[SPENT_STAGES] += share * r->meters[METER_STAGES];
-        a->spent[SPENT_IMBALANCE] += share * (a->clocks - lane_end(t, r->share, false));
+        a->spent[SPENT_HALOS] += share * proc->steps;
+        a->spent[SPENT_RECURRENCES] += share * (proc->clocks - proc->steps);
+        a->spent[SPENT_READS] += share * proc->meters[METER_READS];
+        a->spent[SPENT_WRITES] += share * proc->meters[METER_WRITES];
+        a->spent[SPENT_STAGES] += share * proc->meters[METER_STAGES];
+        a->spent[SPENT_IMBALANCE] += share * (a->clocks - copy_end(t, proc->share, false));
     }
     a->spent[SPENT_COMPUTING] = fmin(share * useful_steps, a->spent[SPENT_HALOS]);
     a->spent[SPENT_HALOS] -= a->spent[SPENT_COMPUTING];
@@ -169,7 +171,7 @@ static void divide_clocks(struct account *a, double useful_steps)
 static struct account open_account(const struct timeline *t, double repeats, struct clock_estimate *e)
 {
     struct account a = {.timeline = t, .busy = NEW_ARRAY(t->arena, double, t->phase->stages.count)};
-    sum_runners(&a);
+    sum_processes(&a);
     VEC_EACH(stage, t->phase->stages) {
         double useful_steps = add_work(t, stage, repeats, e);
         if (stage == a.main)
@@ -197,7 +199,7 @@ static struct wording limit_of_stage(struct arena *arena, const struct account *
     return (struct wording){"compute", arena_format(arena, "stage '%s' takes a step on nearly every clock", name)};
 }
 
-/* Where nothing is nearly always busy, the greatest loss. */
+/* Where neither a stage nor the bus is nearly always busy, the bottleneck is what loses the most clocks. */
 static struct wording greatest_loss(struct arena *arena, const struct account *a)
 {
     enum spending most = SPENT_READS;
@@ -217,7 +219,7 @@ static struct wording greatest_loss(struct arena *arena, const struct account *a
     if (most == SPENT_IMBALANCE)
         return (struct wording){"imbalance", arena_format(arena, "the tiles of '%s' fall unevenly to its %d copies",
                                                           a->timeline->phase->name, a->timeline->phase->copies)};
-    if (most == SPENT_STAGES || (a->timeline->phase->stages.count > 1 && !a->timeline->movers.count))
+    if (most == SPENT_STAGES || (a->timeline->phase->stages.count > 1 && !a->timeline->dmas.count))
         return (struct wording){"stage_order", arena_format(arena, "stage '%s' takes turns with other stages", name)};
     return (struct wording){"fill",
                             arena_format(arena, "stage '%s' has too little work to hide its start and its end", name)};

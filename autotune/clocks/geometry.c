@@ -21,23 +21,23 @@ double geometry_points(struct geometry *g, const struct statement *s)
     return points;
 }
 
-struct course course_of(struct geometry *g, const struct design_stage *timing)
+struct iteration_space iteration_space_of(struct geometry *g, const struct design_stage *timing)
 {
     const struct stage *stage = timing->stage;
-    struct course course = {.steps = 1, .length = 1};
+    struct iteration_space space = {.steps = 1, .length = 1};
     double last_pause = 0; /* pauses that begin together overlap */
     for (int loop = 0; loop < stage->loop_count; loop++) {
-        double pause = fmax((double)timing->least_clocks[loop] - course.steps, timing->pauses[loop]);
-        course.strides[loop] = course.length + fmax(pause - last_pause, 0);
+        double pause = fmax((double)timing->least_clocks[loop] - space.steps, timing->pauses[loop]);
+        space.strides[loop] = space.length + fmax(pause - last_pause, 0);
         last_pause = fmax(last_pause, pause);
         int64_t last = geometry_value(g, stage->loops[loop].last);
-        course.trips[loop] = MAX(last, 0) + 1;
-        course.steps *= (double)course.trips[loop];
-        course.length = course.strides[loop] * (double)course.trips[loop];
+        space.trips[loop] = MAX(last, 0) + 1;
+        space.steps *= (double)space.trips[loop];
+        space.length = space.strides[loop] * (double)space.trips[loop];
     }
-    course.steps += stage->tail;
-    course.length += stage->tail;
-    return course;
+    space.steps += stage->tail;
+    space.length += stage->tail;
+    return space;
 }
 
 /* The step of its stage's loop at which a statement takes a beat, without its lag. */
@@ -48,19 +48,19 @@ static double beat_step(const struct statement *s, int loop, int64_t beat)
     return (double)(offset + floor_div(beat * timing->period.num, timing->period.den));
 }
 
-struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct course *course)
+struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space)
 {
     struct transfer transfer = {.rank = MAX(s->rank, 1), .count = {1}, .beats = 1, .rows = 1, .paces = {1}};
     transfer.first_place = s->schedule.lag;
     for (int loop = 0; loop < s->schedule.stage->loop_count; loop++)
         if (s->schedule.axes[loop].dim < 0)
-            transfer.first_place += (double)geometry_value(g, s->schedule.timings[loop].when) * course->strides[loop];
+            transfer.first_place += (double)geometry_value(g, s->schedule.timings[loop].when) * space->strides[loop];
     for (int d = 0; d < s->rank; d++) {
         const struct dim *dim = &s->dims[d];
         int64_t lo = geometry_value(g, dim->lo), hi = geometry_value(g, dim->hi);
         int64_t position = lo - geometry_value(g, dim->base) + dim->shift, beat = floor_div(position, dim->lanes);
         int loop = statement_loop(s, d);
-        double stride = course->strides[loop];
+        double stride = space->strides[loop];
         transfer.origin[d] = lo - geometry_value(g, s->port->lo[d]);
         transfer.count[d] = MAX(hi - lo + 1, 1);
         transfer.first_place += beat_step(s, loop, beat) * stride;

@@ -69,23 +69,24 @@ static struct sample *sample_at(struct arena *arena, const struct loop_sample *l
     return sample;
 }
 
-struct workshare *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
-                               double budget)
+struct copy_samples *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
+                                  double budget)
 {
-    enum { STEP_MARGIN = 2 }; /* loads run this many steps ahead */
+    enum { ROUND_MARGIN = 2 }; /* loads run this many rounds ahead */
     struct loop_sample loops[MAX_DIMS] = {{.trips = frames}};
     int count = MAX(phase->depth, 1);
     for (int i = 0; i < phase->depth; i++)
         loops[i].trips = geometry_value(g, phase->loops[i].last) + 1;
     int64_t share = fair_share(loops, count, budget), samples = 1, tiles = 1;
     for (int i = 0; i < count; i++) {
-        bool is_step = i < phase_first_loop(phase, phase->tile_depth) || frames > 1;
-        shorten(&loops[i], share, is_step ? STEP_MARGIN : ceil_div(phase->copies, tiles), is_step ? 1 : phase->copies);
+        bool is_inner = i < phase_first_loop(phase, phase->tile_depth) || frames > 1;
+        shorten(&loops[i], share, is_inner ? ROUND_MARGIN : ceil_div(phase->copies, tiles),
+                is_inner ? 1 : phase->copies);
         samples *= kept(&loops[i]);
-        tiles *= is_step ? 1 : kept(&loops[i]);
+        tiles *= is_inner ? 1 : kept(&loops[i]);
     }
 
-    struct workshare *shares = NEW_ARRAY(arena, struct workshare, phase->copies);
+    struct copy_samples *shares = NEW_ARRAY(arena, struct copy_samples, phase->copies);
     for (int64_t number = 0, turn = 0; number < samples; number++) {
         struct sample *sample = sample_at(arena, loops, count, phase, number);
         VEC_PUSH(arena, shares[turn].samples[phase->depth], sample);

@@ -4,78 +4,78 @@
 #include <math.h>
 #include <string.h>
 
-/* The stops that a phase may take, roughly, and those over which a pace is first measured. */
-enum { BUDGET = 60000, FIRST_WINDOW = 512 };
+/* Roughly how many events are simulated for a phase, and over how many the pace of a stage is first measured. */
+enum { BUDGET = 60000, FIRST_INTERVAL = 512 };
 
 /* ---- One event ---- */
 
-static void wake_copy(struct timeline *t, int runner)
+static void wake_copy(struct timeline *t, int number)
 {
     int stages = t->phase->stages.count;
-    for (int i = runner - runner % stages; i < runner - runner % stages + stages; i++)
-        t->runners.at[i]->is_blocked = false;
+    for (int i = number - number % stages; i < number - number % stages + stages; i++)
+        t->processes.at[i]->is_blocked = false;
 }
 
 /* Handles what is due first. False if nothing can happen. */
 static bool take_event(struct timeline *t)
 {
     double soonest = INFINITY;
-    int runner = -1;
-    struct mover *mover = NULL;
-    for (int i = 0; i < t->runners.count; i++) {
-        const struct runner *r = t->runners.at[i];
-        if (!r->is_blocked && !runner_is_done(r) && r->time + r->stop - r->place < soonest) {
-            soonest = r->time + r->stop - r->place;
-            runner = i;
+    int number = -1;
+    struct dma_model *soonest_dma = NULL;
+    for (int i = 0; i < t->processes.count; i++) {
+        const struct stage_process *proc = t->processes.at[i];
+        if (!proc->is_blocked && !process_is_done(proc) && proc->time + proc->stop - proc->place < soonest) {
+            soonest = proc->time + proc->stop - proc->place;
+            number = i;
         }
     }
-    VEC_EACH(m, t->movers)
-        if (m->request < soonest) {
-            soonest = m->request;
-            mover = m;
+    VEC_EACH(dma, t->dmas)
+        if (dma->request < soonest) {
+            soonest = dma->request;
+            soonest_dma = dma;
         }
-    if (!mover && runner < 0)
+    if (!soonest_dma && number < 0)
         return false;
     t->now = fmax(t->now, soonest);
-    if (mover) {
-        mover_grant(mover);
-        mover->runner->is_blocked = false;
-    } else if (runner_advance(t->runners.at[runner])) {
-        wake_copy(t, runner);
+    if (soonest_dma) {
+        dma_model_grant(soonest_dma);
+        soonest_dma->process->is_blocked = false;
+    } else if (process_advance(t->processes.at[number])) {
+        wake_copy(t, number);
     }
     return true;
 }
 
 /* ---- Steady stretches ---- */
 
-struct standing {
+struct process_state {
     double place, meters[METER_COUNT];
 };
 
 struct snapshot {
     double time;
-    struct standing *standings; /* by runner */
+    struct process_state *states; /* by process */
 };
 
 static void take_snapshot(const struct timeline *t, struct snapshot *snapshot)
 {
     snapshot->time = t->now;
-    VEC_EACH(r, t->runners) {
-        struct standing *standing = &snapshot->standings[r_at];
-        standing->place = runner_is_done(r) ? 0 : fmin(r->place + fmax(t->now - r->time, 0), r->stop);
-        memcpy(standing->meters, r->meters, sizeof r->meters);
+    VEC_EACH(proc, t->processes) {
+        struct process_state *state = &snapshot->states[proc_at];
+        state->place = process_is_done(proc) ? 0 : fmin(proc->place + fmax(t->now - proc->time, 0), proc->stop);
+        memcpy(state->meters, proc->meters, sizeof proc->meters);
     }
 }
 
-static double pace_between(const struct snapshot *from, const struct snapshot *to, int runner)
+static double pace_between(const struct snapshot *from, const struct snapshot *to, int number)
 {
-    return (to->standings[runner].place - from->standings[runner].place) / fmax(to->time - from->time, 1);
+    return (to->states[number].place - from->states[number].place) / fmax(to->time - from->time, 1);
 }
 
 static bool is_steady(const struct timeline *t, const struct snapshot *shots)
 {
     const double tolerance = 0.01;
-    for (int i = 0; i < t->runners.count; i++) {
+    for (int i = 0; i < t->processes.count; i++) {
         double before = pace_between(&shots[0], &shots[1], i), after = pace_between(&shots[1], &shots[2], i);
         if (fabs(before - after) > tolerance * fmax(before, after))
             return false;
@@ -83,17 +83,18 @@ static bool is_steady(const struct timeline *t, const struct snapshot *shots)
     return true;
 }
 
-/* The place in its tile at which a stage's paces may change: its end, or where it lets a stage that stands go on. */
-static double next_change(const struct timeline *t, const struct snapshot *shots, const struct runner *moving)
+/* The place in a stage's tile at which the steady state may end: the tile's end, or where the stage releases another
+ * that is waiting for it. */
+static double next_change(const struct timeline *t, const struct snapshot *shots, const struct stage_process *moving)
 {
     double place = moving->last_place;
-    VEC_EACH(r, t->runners)
-        for (int i = 0; i < r->stage->waits.count && !runner_is_done(r); i++) {
-            const struct waiter *w = &r->waiters[i];
+    VEC_EACH(proc, t->processes)
+        for (int i = 0; i < proc->stage->waits.count && !process_is_done(proc); i++) {
+            const struct waiter *w = &proc->waiters[i];
             int64_t iterations = w->need - moving->sample * moving->stage->progress_period;
-            if (w->on == moving && w->wait->depth == moving->stage->depth && w->place <= r->place &&
-                iterations > moving->iterations_done && pace_between(&shots[0], &shots[2], r_at) == 0)
-                place = fmin(place, (double)iterations * moving->course.strides[moving->stage->progress_loop]);
+            if (w->on == moving && w->wait->depth == moving->stage->depth && w->place <= proc->place &&
+                iterations > moving->iterations_done && pace_between(&shots[0], &shots[2], proc_at) == 0)
+                place = fmin(place, (double)iterations * moving->space.strides[moving->stage->progress_loop]);
         }
     return place;
 }
@@ -101,54 +102,54 @@ static double next_change(const struct timeline *t, const struct snapshot *shots
 /* Moves every stage on at its pace, to shortly before anything changes. One that gets too far just waits after that. */
 static void skip_ahead(struct timeline *t, const struct snapshot *shots)
 {
-    double window = shots[2].time - shots[0].time, clocks = INFINITY;
-    VEC_EACH(r, t->runners)
-        if (pace_between(&shots[0], &shots[2], r_at) > 0)
-            clocks = fmin(clocks, (next_change(t, shots, r) - shots[2].standings[r_at].place) /
-                                      pace_between(&shots[0], &shots[2], r_at));
-    clocks -= window / 4;
-    if (isinf(clocks) || clocks < 2 * window)
+    double interval = shots[2].time - shots[0].time, clocks = INFINITY;
+    VEC_EACH(proc, t->processes)
+        if (pace_between(&shots[0], &shots[2], proc_at) > 0)
+            clocks = fmin(clocks, (next_change(t, shots, proc) - shots[2].states[proc_at].place) /
+                                      pace_between(&shots[0], &shots[2], proc_at));
+    clocks -= interval / 4;
+    if (isinf(clocks) || clocks < 2 * interval)
         return;
     t->now += clocks;
-    VEC_EACH(r, t->runners) {
-        const struct standing *from = &shots[0].standings[r_at], *to = &shots[2].standings[r_at];
+    VEC_EACH(proc, t->processes) {
+        const struct process_state *from = &shots[0].states[proc_at], *to = &shots[2].states[proc_at];
         if (to->place <= from->place)
             continue;
         for (int i = 0; i < METER_COUNT; i++)
-            r->meters[i] += (to->meters[i] - from->meters[i]) * clocks / window;
-        runner_seek(r, to->place + pace_between(&shots[0], &shots[2], r_at) * clocks, t->now);
+            proc->meters[i] += (to->meters[i] - from->meters[i]) * clocks / interval;
+        process_seek(proc, to->place + pace_between(&shots[0], &shots[2], proc_at) * clocks, t->now);
     }
 }
 
-/* Paces are measured over two windows in which no stage begins a tile. Windows grow until the two agree. */
+/* Paces are measured over two intervals in which no stage begins a tile. Intervals grow until the two agree. */
 static void run_to_end(struct timeline *t)
 {
     struct snapshot shots[3];
     for (int i = 0; i < COUNT_OF(shots); i++)
-        shots[i].standings = NEW_ARRAY(t->arena, struct standing, t->runners.count);
-    int64_t first_window = (int64_t)FIRST_WINDOW * t->phase->copies, window = first_window, events = 0;
+        shots[i].states = NEW_ARRAY(t->arena, struct process_state, t->processes.count);
+    int64_t first_interval = (int64_t)FIRST_INTERVAL * t->phase->copies, interval = first_interval, events = 0;
     for (int64_t tiles = t->tiles_begun; take_event(t);) {
         if (tiles != t->tiles_begun) {
             tiles = t->tiles_begun;
-            window = first_window;
+            interval = first_interval;
             events = 0;
         }
-        if (++events % window != 0)
+        if (++events % interval != 0)
             continue;
-        take_snapshot(t, &shots[events / window - 1]);
-        if (events / window < COUNT_OF(shots))
+        take_snapshot(t, &shots[events / interval - 1]);
+        if (events / interval < COUNT_OF(shots))
             continue;
         if (is_steady(t, shots))
             skip_ahead(t, shots);
         else
-            window *= 2;
+            interval *= 2;
         events = 0;
     }
 }
 
 /* ---- The phase ---- */
 
-/* About how many events the largest tile, or step of one, takes. */
+/* About how many events the largest round takes. */
 static double events_in_tile(const struct timeline *t)
 {
     enum { SET_UP = 8, EVENTS_A_BURST = 3 };
@@ -183,25 +184,25 @@ struct timeline *timeline_solve(struct arena *arena, const struct design *design
     t->shares = sample_tiles(arena, g, phase, workload.frames, BUDGET / events_in_tile(t));
     for (int copy = 0; copy < phase->copies; copy++)
         VEC_EACH(stage, phase->stages) {
-            struct runner *r = runner_new(t, stage, &t->shares[copy]);
-            if (!r) {
+            struct stage_process *proc = process_new(t, stage, &t->shares[copy]);
+            if (!proc) {
                 diag_internal(design->algorithm->diag, "the design has no timing for stage '%s'", stage->name);
                 return NULL;
             }
-            VEC_PUSH(arena, t->runners, r);
+            VEC_PUSH(arena, t->processes, proc);
         }
-    VEC_EACH(r, t->runners)
-        runner_start(r, &t->runners.at[r_at - r->stage->id]);
+    VEC_EACH(proc, t->processes)
+        process_start(proc, &t->processes.at[proc_at - proc->stage->id]);
     run_to_end(t);
-    VEC_EACH(r, t->runners)
-        if (!runner_is_done(r)) {
-            diag_internal(design->algorithm->diag, "in the model, stage '%s' waits for ever", r->stage->name);
+    VEC_EACH(proc, t->processes)
+        if (!process_is_done(proc)) {
+            diag_internal(design->algorithm->diag, "in the model, stage '%s' waits for ever", proc->stage->name);
             return NULL;
         }
     return t;
 }
 
-double skipped_clocks(const struct phase *phase, const struct workshare *share)
+double skipped_clocks(const struct phase *phase, const struct copy_samples *share)
 {
     double clocks = 0, before = 0;
     VEC_EACH(sample, share->samples[phase->depth]) {

@@ -1,9 +1,9 @@
 /* The model of time, shared by its files. estimate.c is the entry.
  *
- * A stage moves through a tile at a step a clock, and only stops at a few known steps: where it waits for another
- * stage, and where a burst begins or ends. The time of each such stop is the latest of a few earlier times, each plus a
- * delay. Those recurrences are solved for a sample of the tiles, and a steady stretch of a long tile is extrapolated.
- */
+ * It is a discrete-event simulation, with a process for each copy of a stage. A stage takes a step on every clock, and
+ * can be held up only at a few known steps, its stops: where it waits for another stage, and where a burst begins or
+ * ends. The time of a stop is the latest of a few earlier times, each plus a delay. Those recurrences are solved for a
+ * sample of the tiles, and a steady stretch of a long tile is extrapolated. */
 #ifndef AUTOTUNE_CLOCKS_TIMING_H
 #define AUTOTUNE_CLOCKS_TIMING_H
 
@@ -29,27 +29,28 @@ int64_t geometry_value(struct geometry *g, const struct term *term);
 /* The points of a statement in the present tile. */
 double geometry_points(struct geometry *g, const struct statement *s);
 
-/* A stage's loops in one tile. A step's place is the clocks before it in the tile, if nothing holds the stage up. */
-struct course {
+/* A stage's loops in one round. The place of a step is the number of clocks from the round's start to that step, if
+ * nothing holds the stage up. */
+struct iteration_space {
     int64_t trips[MAX_DIMS];
-    double strides[MAX_DIMS];
-    double steps, length;
+    double strides[MAX_DIMS]; /* the clocks from one iteration of a loop to the next */
+    double steps, length;     /* the length is in clocks, with the pauses */
 };
-struct course course_of(struct geometry *g, const struct design_stage *timing);
+struct iteration_space iteration_space_of(struct geometry *g, const struct design_stage *timing);
 
 /* What a port moves in one tile, and the places of its beats. */
 struct transfer {
     int rank; /* at least 1 */
     int64_t origin[MAX_RANK], count[MAX_RANK];
-    int64_t pad, beats, rows; /* the pixels of a row's first beat that come before it; the beats of a row */
-    double first_place, paces[MAX_RANK];
+    int64_t pad, beats, rows; /* the unused pixels at the start of a row's first beat; the beats in a row; the rows */
+    double first_place, paces[MAX_RANK]; /* a pace is the clocks between two beats along a dimension */
 };
-struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct course *course);
+struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space);
 double transfer_row_place(const struct transfer *transfer, int64_t row);
 
 /* ---- sampling.c: the tiles that stand for all ---- */
 
-/* One step of a tile. A streamed frame counts as a tile. */
+/* One round of a phase's innermost stages: a tile, one part of a tile's reduction, or a streamed frame. */
 struct sample {
     int64_t counters[MAX_DIMS];
     double weights[MAX_DIMS + 1]; /* how many it stands for, by depth */
@@ -59,14 +60,14 @@ struct sample {
 
 typedef VEC(struct sample *) sample_list;
 
-/* The work of one copy of a phase. */
-struct workshare {
+/* The sampled rounds that fall to one copy of a phase. */
+struct copy_samples {
     sample_list samples[MAX_DIMS + 1]; /* by depth */
 };
 
 /* Chooses about `budget` samples, and deals them to the phase's copies. `frames` is 1 for a tiled design. */
-struct workshare *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
-                               double budget);
+struct copy_samples *sample_tiles(struct arena *arena, struct geometry *g, const struct phase *phase, int64_t frames,
+                                  double budget);
 
 /* ---- The state of the recurrences ---- */
 
@@ -85,7 +86,7 @@ struct burst_timing {
     int sample;
     double first_place, last_place; /* of its beats */
     int64_t words, words_before, bytes;
-    int lead, clocks; /* in the gearbox: the clocks before its first beat or after its last, and all */
+    int lead, clocks; /* the clocks that the gearbox spends on it outside its beats, and in all */
     bool ends_row;
     double ready;                 /* its address is known */
     double on_bus;                /* its first word crosses the bus */
@@ -93,13 +94,13 @@ struct burst_timing {
 };
 
 /* A DMA engine. Its bursts are numbered from 0, and kept in a ring. */
-struct mover {
-    struct runner *runner;
+struct dma_model {
+    struct stage_process *process;
     const struct design_dma *engine;
     bool is_writer;
     int64_t pixel_bytes, beat_bytes, strides[MAX_RANK];
 
-    int sample; /* the burst after the last that was made: its tile, its row, and its first byte in that */
+    int sample; /* where the next burst begins: its tile, and below its row and its first byte in that */
     struct transfer transfer;
     int64_t row, byte, words;
     double box_taken, row_loaded;
@@ -119,7 +120,7 @@ struct milestone {
 /* A wait, as one copy of its stage meets it. */
 struct waiter {
     const struct wait *wait;
-    struct runner *on;
+    struct stage_process *on;
     uint32_t inner_loops; /* those that its need depends on */
     enum meter cause;
     int64_t iteration, need;
@@ -128,17 +129,17 @@ struct waiter {
 };
 
 /* One copy of a stage. */
-struct runner {
+struct stage_process {
     struct timeline *timeline;
     const struct design_stage *timing;
     const struct stage *stage;
-    struct workshare *share;
-    VEC(struct mover *) movers;
-    statement_list outlets; /* its output streams */
+    struct copy_samples *share;
+    VEC(struct dma_model *) dmas;
+    statement_list stream_outputs;
     struct waiter *waiters;
 
     int sample, tiles_done; /* `sample` is past the last when it has finished */
-    struct course course;
+    struct iteration_space space;
     double last_place;
     double place, time;                             /* it may take the step at `place` at `time` */
     double stop;                                    /* the next place at which something happens */
@@ -148,7 +149,7 @@ struct runner {
 
     double meters[METER_COUNT];
     double steps, clocks;
-    double last_output, done; /* its last beat leaves the design; all that it began is over */
+    double last_output, done; /* when its last beat leaves the design, and when its last write is answered */
 };
 
 /* One half of the bus, with the times of its latest bursts. */
@@ -156,7 +157,7 @@ struct channel_timing {
     int64_t count;
     double addressed[MOST_OPEN_BURSTS], started[MOST_OPEN_BURSTS], answered[MOST_OPEN_BURSTS];
     double free, last_grant;
-    const struct mover *turn;
+    const struct dma_model *turn;
 };
 
 /* One phase. Times count from its start. */
@@ -166,38 +167,38 @@ struct timeline {
     const struct phase *phase;
     struct geometry *geometry;
     int latency, open_bursts, word_bytes;
-    struct workshare *shares;
-    VEC(struct runner *) runners; /* copy by copy */
-    VEC(struct mover *) movers;
+    struct copy_samples *shares;
+    VEC(struct stage_process *) processes; /* copy by copy */
+    VEC(struct dma_model *) dmas;
     struct channel_timing reads, writes;
     double now;
     int64_t tiles_begun;
 };
 
-/* ---- runner.c ---- */
+/* ---- process.c ---- */
 
-struct runner *runner_new(struct timeline *t, const struct stage *stage, struct workshare *share);
-/* Once all the runners of its copy exist, in the order of the stages. */
-void runner_start(struct runner *r, struct runner *const *copy);
-sample_list runner_samples(const struct runner *r);
-bool runner_is_done(const struct runner *r);
+struct stage_process *process_new(struct timeline *t, const struct stage *stage, struct copy_samples *share);
+/* Once all the processes of its copy exist, in the order of the stages. */
+void process_start(struct stage_process *proc, struct stage_process *const *copy);
+sample_list process_samples(const struct stage_process *proc);
+bool process_is_done(const struct stage_process *proc);
 /* Takes the stage to its next stop, unless it is blocked there. Returns whether it reported progress. */
-bool runner_advance(struct runner *r);
+bool process_advance(struct stage_process *proc);
 /* Puts the stage at a later place of its tile. */
-void runner_seek(struct runner *r, double place, double time);
+void process_seek(struct stage_process *proc, double place, double time);
 
-/* ---- mover.c ---- */
+/* ---- dma.c ---- */
 
-struct mover *mover_new(struct runner *r, const struct design_dma *engine);
-/* The next place in the runner's tile at which the engine matters; INFINITY if there is none. */
-double mover_stop(const struct mover *m);
+struct dma_model *dma_model_new(struct stage_process *proc, const struct design_dma *engine);
+/* The next place in the process's tile at which the engine matters; INFINITY if there is none. */
+double dma_model_stop(const struct dma_model *dma);
 /* The earliest time for the step there; INFINITY if that is not known yet. */
-double mover_allows(struct mover *m);
+double dma_model_allows(struct dma_model *dma);
 /* The stage takes that step. */
-void mover_pass(struct mover *m, double time);
-/* Gives the bus to the engine, at m->request. */
-void mover_grant(struct mover *m);
-void mover_seek(struct mover *m, double place, double time);
+void dma_model_pass(struct dma_model *dma, double time);
+/* Gives the bus to the engine, at dma->request. */
+void dma_model_grant(struct dma_model *dma);
+void dma_model_seek(struct dma_model *dma, double place, double time);
 
 /* ---- timeline.c ---- */
 
@@ -205,6 +206,6 @@ void mover_seek(struct mover *m, double place, double time);
 struct timeline *timeline_solve(struct arena *arena, const struct design *design, const struct phase *phase,
                                 struct geometry *g, struct workload workload);
 /* The clocks that the tiles which were not sampled add to a copy. */
-double skipped_clocks(const struct phase *phase, const struct workshare *share);
+double skipped_clocks(const struct phase *phase, const struct copy_samples *share);
 
 #endif

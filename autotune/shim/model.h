@@ -124,7 +124,7 @@ struct shim_cycles price_of(const struct price_list *list, const struct operatio
 struct split_problem {
     const struct shim_platform *platform;
     const struct cpu_layout *layout;
-    struct shim_cycles **work;      /* by core, then by stage of the layout */
+    struct shim_cycles **work;      /* by core, then by routine of the layout */
     struct shim_cycles **byte_time; /* by receiving core, then by sending core */
     double items_per_frame;
 };

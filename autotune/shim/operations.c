@@ -12,7 +12,7 @@ enum {
     MAX_POINTER_STEPS = 64,
 };
 
-struct selector {
+struct instruction_selector {
     struct ir_module *module;
     struct map buffers;    /* by identifier */
     struct map operations; /* by their description */
@@ -23,7 +23,8 @@ struct selector {
     bool has_select;
 };
 
-static void charge_buffer(struct selector *s, const char *name, int bits, const sl_func *buffer, double count)
+static void charge_buffer(struct instruction_selector *s, const char *name, int bits, const sl_func *buffer,
+                          double count)
 {
     struct arena *arena = s->module->arena;
     if (count <= 0)
@@ -38,13 +39,13 @@ static void charge_buffer(struct selector *s, const char *name, int bits, const 
     VEC_PUSH(arena, s->block->charges, (struct charge){*slot, count * s->share});
 }
 
-static void charge(struct selector *s, const char *name, double count)
+static void charge(struct instruction_selector *s, const char *name, double count)
 {
     charge_buffer(s, name, s->word, NULL, count);
 }
 
 /* True only the first time in a block, since the code generator computes equal things once. */
-static bool is_new(struct selector *s, const char *key)
+static bool is_new(struct instruction_selector *s, const char *key)
 {
     void **slot = map_slot(s->module->arena, &s->done, key, strlen(key));
     bool was_missing = !*slot;
@@ -52,8 +53,9 @@ static bool is_new(struct selector *s, const char *key)
     return was_missing;
 }
 
-/* Arithmetic that is hidden in an address leaves the loops only if none of them changes its operands. */
-static bool varies(const struct selector *s, struct ir_operand operand)
+/* Whether address arithmetic on this operand is charged in the present block. If no loop changes the operand, the
+ * arithmetic is hoisted out of the loops. */
+static bool varies(const struct instruction_selector *s, struct ir_operand operand)
 {
     const struct ir_value *v = operand.value;
     while (ir_is(v, "bitcast"))
@@ -61,7 +63,7 @@ static bool varies(const struct selector *s, struct ir_operand operand)
     return !s->block->loop || (v && v->block->loop);
 }
 
-static int words_of(const struct selector *s, int bits)
+static int words_of(const struct instruction_selector *s, int bits)
 {
     return (int)ceil_div(bits, s->word);
 }
@@ -87,7 +89,7 @@ static bool is_immediate(struct ir_operand operand)
 
 /* ---- Values narrower than a register ---- */
 
-static int active_bits(const struct selector *s, struct ir_operand operand)
+static int active_bits(const struct instruction_selector *s, struct ir_operand operand)
 {
     if (operand.is_number)
         return operand.number < 0 ? operand.bits : range_bits((struct range){0, operand.number});
@@ -96,13 +98,13 @@ static int active_bits(const struct selector *s, struct ir_operand operand)
     return operand.value->active_bits ? operand.value->active_bits : MAX(s->word, operand.bits);
 }
 
-static bool is_sign_filled(const struct selector *s, struct ir_operand operand)
+static bool is_sign_filled(const struct instruction_selector *s, struct ir_operand operand)
 {
     return !operand.value || operand.value->is_sign_filled || active_bits(s, operand) < operand.bits;
 }
 
 /* Makes the register hold the operand's own value, for an operator that looks at the bits above its type. */
-static void extend(struct selector *s, struct ir_operand operand, bool is_signed)
+static void extend(struct instruction_selector *s, struct ir_operand operand, bool is_signed)
 {
     if (operand.bits >= 32 || !operand.value)
         return;
@@ -116,7 +118,7 @@ static void extend(struct selector *s, struct ir_operand operand, bool is_signed
     }
 }
 
-static int result_bits(const struct selector *s, const struct ir_value *v)
+static int result_bits(const struct instruction_selector *s, const struct ir_value *v)
 {
     if (is_any(v->opcode, "load icmp fcmp") || v->operands.count == 0)
         return v->bits;
@@ -134,7 +136,7 @@ static int result_bits(const struct selector *s, const struct ir_value *v)
     return ir_is(v, "mul") ? a + b : ir_is(v, "shl") && last.is_number ? a + shift : 0;
 }
 
-static void note_register(const struct selector *s, struct ir_value *v)
+static void note_register(const struct instruction_selector *s, struct ir_value *v)
 {
     int bits = result_bits(s, v);
     v->active_bits = bits < MAX(s->word, v->bits) ? bits : 0;
@@ -146,7 +148,7 @@ static void note_register(const struct selector *s, struct ir_value *v)
 /* ---- Arithmetic ---- */
 
 /* Whether a custom instruction could do `first` within each of its users. */
-static bool is_fused(const struct selector *s, const struct ir_value *first)
+static bool is_fused(const struct instruction_selector *s, const struct ir_value *first)
 {
     if (!first || first->users.count == 0 || first->operands.count == 0 || first->operands.at[0].bits > s->word)
         return false;
@@ -161,7 +163,7 @@ static bool is_fused(const struct selector *s, const struct ir_value *first)
     return true;
 }
 
-static void multiply_by(struct selector *s, int64_t factor)
+static void multiply_by(struct instruction_selector *s, int64_t factor)
 {
     uint64_t size = factor < 0 ? -(uint64_t)factor : (uint64_t)factor;
     if (size <= 1 || is_power_of_two(size)) {
@@ -175,13 +177,13 @@ static void multiply_by(struct selector *s, int64_t factor)
     }
 }
 
-static bool fits_word(const struct selector *s, struct ir_operand operand)
+static bool fits_word(const struct instruction_selector *s, struct ir_operand operand)
 {
     return active_bits(s, operand) <= s->word || ir_is(operand.value, "sext") ||
            (operand.is_number && operand.number >= INT32_MIN && operand.number < 0);
 }
 
-static void multiply(struct selector *s, const struct ir_value *v)
+static void multiply(struct instruction_selector *s, const struct ir_value *v)
 {
     struct ir_operand a = v->operands.at[0], b = v->operands.at[1];
     if (v->bits > s->word) { /* both halves of the low product, and one for each high word */
@@ -196,7 +198,7 @@ static void multiply(struct selector *s, const struct ir_value *v)
 }
 
 /* A power of two takes a shift or a mask, and another constant the high half of a product with its reciprocal. */
-static void divide(struct selector *s, const struct ir_value *v)
+static void divide(struct instruction_selector *s, const struct ir_value *v)
 {
     struct ir_operand b = v->operands.at[1];
     bool is_signed = v->opcode[0] == 's', is_remainder = v->opcode[1] == 'r';
@@ -220,7 +222,7 @@ static void divide(struct selector *s, const struct ir_value *v)
     }
 }
 
-static void shift(struct selector *s, const struct ir_value *v)
+static void shift(struct instruction_selector *s, const struct ir_value *v)
 {
     struct ir_operand count = v->operands.at[1];
     if (!ir_is(v, "shl"))
@@ -234,7 +236,7 @@ static void shift(struct selector *s, const struct ir_value *v)
     charge(s, "icmp+br", !count.is_number);
 }
 
-static void add(struct selector *s, const struct ir_value *v)
+static void add(struct instruction_selector *s, const struct ir_value *v)
 {
     int carries = words_of(s, v->bits) - 1;
     bool multiplies =
@@ -244,7 +246,7 @@ static void add(struct selector *s, const struct ir_value *v)
     charge(s, "icmp", carries);
 }
 
-static void compare(struct selector *s, const struct ir_value *v)
+static void compare(struct instruction_selector *s, const struct ir_value *v)
 {
     struct ir_operand a = v->operands.at[0], b = v->operands.at[1];
     extend(s, a, v->detail[0] == 's');
@@ -258,7 +260,7 @@ static void compare(struct selector *s, const struct ir_value *v)
 }
 
 /* Without a select instruction, what only one choice needs is computed behind the branch. */
-static bool is_sunk(const struct selector *s, const struct ir_value *v)
+static bool is_sunk(const struct instruction_selector *s, const struct ir_value *v)
 {
     if (s->has_select || !v || v->users.count != 1 || is_any(v->opcode, "load phi call zext trunc icmp select"))
         return false;
@@ -267,7 +269,7 @@ static bool is_sunk(const struct selector *s, const struct ir_value *v)
            (ir_is(user, "select") ? user->operands.at[0].value != v && user->bits > 1 : is_sunk(s, user));
 }
 
-static void choose(struct selector *s, bool compares, int words)
+static void choose(struct instruction_selector *s, bool compares, int words)
 {
     if (s->has_select) {
         charge(s, compares ? "icmp+select" : "select", 1);
@@ -278,7 +280,7 @@ static void choose(struct selector *s, bool compares, int words)
     }
 }
 
-static void decide(struct selector *s, const struct ir_value *v)
+static void decide(struct instruction_selector *s, const struct ir_value *v)
 {
     const struct ir_block *block = v->block;
     if (v->operands.count == 0) { /* blocks are laid out so that most jumps fall through, but not the one back */
@@ -302,7 +304,7 @@ static void decide(struct selector *s, const struct ir_value *v)
     }
 }
 
-static void convert(struct selector *s, const struct ir_value *v)
+static void convert(struct instruction_selector *s, const struct ir_value *v)
 {
     struct ir_operand from = v->operands.at[0];
     if (ir_is(v, "sext") && from.bits == 1)
@@ -315,7 +317,7 @@ static void convert(struct selector *s, const struct ir_value *v)
 /* ---- Memory ---- */
 
 /* The printer names each array after its function, behind a prefix. */
-static const sl_func *buffer_of(const struct selector *s, struct ir_operand pointer, int steps)
+static const sl_func *buffer_of(const struct instruction_selector *s, struct ir_operand pointer, int steps)
 {
     const struct ir_value *v = pointer.value;
     if (!v) {
@@ -324,7 +326,7 @@ static const sl_func *buffer_of(const struct selector *s, struct ir_operand poin
     }
     if (steps == 0 || v->operands.count == 0 || !is_any(v->opcode, "getelementptr bitcast phi"))
         return NULL;
-    int way = 0; /* out of the loop, and not round it */
+    int way = 0; /* of a phi: follow the operand that comes from outside its loop */
     for (int i = 0; ir_is(v, "phi") && v->block->loop && i < v->operands.count; i++)
         if (!v->operands.at[i].value || !ir_loop_holds(v->block->loop, v->operands.at[i].value->block))
             way = i;
@@ -340,7 +342,7 @@ static bool is_only_accessed(const struct ir_value *address)
 }
 
 /* A load or a store adds a small constant by itself. */
-static void address(struct selector *s, const struct ir_value *v)
+static void address(struct instruction_selector *s, const struct ir_value *v)
 {
     struct arena *arena = s->module->arena;
     struct ir_operand offset = {.is_number = true};
@@ -362,7 +364,7 @@ static void address(struct selector *s, const struct ir_value *v)
     charge(s, "getelementptr", sum_varies && offset.number != 0 && !(is_immediate(offset) && is_only_accessed(v)));
 }
 
-static void access(struct selector *s, const struct ir_value *v)
+static void access(struct instruction_selector *s, const struct ir_value *v)
 {
     const sl_func *buffer = buffer_of(s, v->operands.at[v->operands.count - 1], MAX_POINTER_STEPS);
     charge_buffer(s, v->opcode, MIN(v->bits, s->word), buffer, words_of(s, v->bits));
@@ -371,7 +373,7 @@ static void access(struct selector *s, const struct ir_value *v)
 /* ---- Calls ---- */
 
 /* memset, memcpy and memmove, as a loop over words. */
-static void fill(struct selector *s, const struct ir_value *v, bool copies)
+static void fill(struct instruction_selector *s, const struct ir_value *v, bool copies)
 {
     double words = (double)v->operands.at[2].number * 8 / s->word;
     charge(s, "call", 1);
@@ -383,7 +385,7 @@ static void fill(struct selector *s, const struct ir_value *v, bool copies)
     charge(s, "icmp+br", words);
 }
 
-static void intrinsic(struct selector *s, const struct ir_value *v, const char *name)
+static void intrinsic(struct instruction_selector *s, const struct ir_value *v, const char *name)
 {
     if (is_any(name, "memset memcpy memmove")) {
         fill(s, v, strcmp(name, "memset") != 0);
@@ -402,7 +404,7 @@ static void intrinsic(struct selector *s, const struct ir_value *v, const char *
     }
 }
 
-static void call(struct selector *s, const struct ir_value *v)
+static void call(struct instruction_selector *s, const struct ir_value *v)
 {
     struct arena *arena = s->module->arena;
     if (strncmp(v->detail, "llvm.", 5) == 0) {
@@ -420,7 +422,7 @@ static void call(struct selector *s, const struct ir_value *v)
 
 /* ---- Registers ---- */
 
-static int registers_of(const struct selector *s, const struct ir_value *v)
+static int registers_of(const struct instruction_selector *s, const struct ir_value *v)
 {
     bool is_folded =
         is_any(v->opcode, "bitcast trunc") || is_fused(s, v) || (ir_is(v, "getelementptr") && is_only_accessed(v));
@@ -428,7 +430,7 @@ static int registers_of(const struct selector *s, const struct ir_value *v)
 }
 
 /* The values and the large constants that the block takes from outside. */
-static int outer_values(const struct selector *s, const struct ir_block *block)
+static int outer_values(const struct instruction_selector *s, const struct ir_block *block)
 {
     struct map seen = {0};
     int count = 0;
@@ -446,7 +448,7 @@ static int outer_values(const struct selector *s, const struct ir_block *block)
 }
 
 /* The most of the block's own values that are alive at once. */
-static int inner_values(const struct selector *s, const struct ir_block *block)
+static int inner_values(const struct instruction_selector *s, const struct ir_block *block)
 {
     int *changes = NEW_ARRAY(s->module->arena, int, block->values.count + 1);
     VEC_EACH(v, block->values) {
@@ -465,7 +467,7 @@ static int inner_values(const struct selector *s, const struct ir_block *block)
 }
 
 /* What does not fit lives on the stack: values from outside first, since they need no store. Returns the pressure. */
-static int spill(struct selector *s, const struct ir_block *block)
+static int spill(struct instruction_selector *s, const struct ir_block *block)
 {
     int outer = outer_values(s, block), inner = inner_values(s, block);
     int room = block->callees.count ? REGISTERS - SCRATCH_REGISTERS : REGISTERS;
@@ -475,7 +477,7 @@ static int spill(struct selector *s, const struct ir_block *block)
 }
 
 /* A phi is free while its old value is dead once the new one is made. Otherwise it takes a move. */
-static void carry(struct selector *s, const struct ir_value *phi)
+static void carry(struct instruction_selector *s, const struct ir_value *phi)
 {
     VEC_EACH(operand, phi->operands) {
         const struct ir_value *next = operand.value;
@@ -487,11 +489,11 @@ static void carry(struct selector *s, const struct ir_value *phi)
     }
 }
 
-static void select_value(struct selector *s, struct ir_value *v)
+static void select_value(struct instruction_selector *s, struct ir_value *v)
 {
     static const struct {
         const char *opcodes;
-        void (*select)(struct selector *s, const struct ir_value *v);
+        void (*select)(struct instruction_selector *s, const struct ir_value *v);
     } rules[] = {{"add sub", add},
                  {"mul", multiply},
                  {"udiv sdiv urem srem", divide},
@@ -514,7 +516,7 @@ static void select_value(struct selector *s, struct ir_value *v)
         charge_buffer(s, v->opcode, v->operands.count ? v->operands.at[0].bits : v->bits, NULL, 1);
 }
 
-static void select_function(struct selector *s, const struct ir_function *function)
+static void select_function(struct instruction_selector *s, const struct ir_function *function)
 {
     int pressure = 0;
     VEC_EACH(block, function->blocks) {
@@ -537,7 +539,7 @@ static void select_function(struct selector *s, const struct ir_function *functi
 
 void operations_select(struct ir_module *module, const sl_pipeline *p, bool has_select)
 {
-    struct selector s = {.has_select = has_select, .module = module, .word = module->word_bits};
+    struct instruction_selector s = {.has_select = has_select, .module = module, .word = module->word_bits};
     VEC_EACH(func, p->funcs)
         *map_slot(module->arena, &s.buffers, func->identifier, strlen(func->identifier)) = func;
     VEC_EACH(function, module->functions)

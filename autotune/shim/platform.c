@@ -10,7 +10,7 @@
 
 enum { MAX_CORES = 1024, DEFAULT_MHZ = 100, DEFAULT_LINE_BYTES = 16, MAX_ASSUMPTIONS = 100 };
 
-struct reader {
+struct shim_reader {
     struct arena *arena;
     struct diag *diag;
     struct xml_document document;
@@ -46,7 +46,7 @@ static const char *name_of(const struct xml_element *element)
     return name ? name : element->name;
 }
 
-static double number(struct reader *r, const struct xml_element *element, const char *attribute, double otherwise)
+static double number(struct shim_reader *r, const struct xml_element *element, const char *attribute, double otherwise)
 {
     const char *text = xml_attribute(element, attribute);
     if (!element || !text || !text[strspn(text, " ")])
@@ -60,13 +60,13 @@ static double number(struct reader *r, const struct xml_element *element, const 
     return otherwise;
 }
 
-static int small_number(struct reader *r, const struct xml_element *element, const char *attribute, int otherwise)
+static int small_number(struct shim_reader *r, const struct xml_element *element, const char *attribute, int otherwise)
 {
     return (int)fmin(number(r, element, attribute, otherwise), 1 << 20);
 }
 
 /* A number with a unit such as KiB or MHz, whose prefixes go up by `step`. */
-static double quantity(struct reader *r, const struct xml_element *element, const char *attribute, double step)
+static double quantity(struct shim_reader *r, const struct xml_element *element, const char *attribute, double step)
 {
     static const char prefixes[] = "KkMmGgTt";
     const char *unit = xml_attribute(element, arena_format(r->arena, "%sUnit", attribute));
@@ -75,7 +75,7 @@ static double quantity(struct reader *r, const struct xml_element *element, cons
     return number(r, element, attribute, 0) * pow(step, power);
 }
 
-static const struct xml_element *follow(struct reader *r, const struct xml_element *element, const char *attribute)
+static const struct xml_element *follow(struct shim_reader *r, const struct xml_element *element, const char *attribute)
 {
     const struct xml_element *target = xml_follow(&r->document, element, attribute);
     const char *reference = xml_attribute(element, attribute);
@@ -85,7 +85,7 @@ static const struct xml_element *follow(struct reader *r, const struct xml_eleme
 }
 
 /* False if the Performance gives none. */
-static bool read_latency(struct reader *r, const struct xml_element *performance, struct shim_cycles *cycles)
+static bool read_latency(struct shim_reader *r, const struct xml_element *performance, struct shim_cycles *cycles)
 {
     const struct xml_element *latency = xml_child(performance, "Latency");
     if (!latency && (latency = xml_child(performance, "Pitch")))
@@ -100,7 +100,7 @@ static bool read_latency(struct reader *r, const struct xml_element *performance
 
 /* ---- Instructions ---- */
 
-static void add_instruction(struct reader *r, struct shim_core *core, const struct xml_element *element,
+static void add_instruction(struct shim_reader *r, struct shim_core *core, const struct xml_element *element,
                             const char *operation)
 {
     struct shim_instruction instruction = {operation, small_number(r, element, "inputBitWidth", 0), {{0}}};
@@ -121,7 +121,7 @@ static void add_instruction(struct reader *r, struct shim_core *core, const stru
         core->word_bits = MAX(core->word_bits, instruction.bits > 32 ? 64 : 32);
 }
 
-static void add_instructions(struct reader *r, struct shim_core *core, const struct xml_element *set)
+static void add_instructions(struct shim_reader *r, struct shim_core *core, const struct xml_element *set)
 {
     struct xml_list plain = xml_all(r->arena, set, "Instruction"), custom = xml_all(r->arena, set, "CustomInstruction");
     VEC_EACH(element, plain) {
@@ -137,7 +137,7 @@ static void add_instructions(struct reader *r, struct shim_core *core, const str
     }
 }
 
-static void add_instruction_file(struct reader *r, struct shim_core *core, const struct xml_element *link)
+static void add_instruction_file(struct shim_reader *r, struct shim_core *core, const struct xml_element *link)
 {
     const char *name = xml_attribute(link, "src"), *own = link->where.file, *slash = strrchr(own, '/');
     if (!name || *name == '/' || strchr(name, ':') || strstr(name, "..")) {
@@ -157,7 +157,7 @@ static void add_instruction_file(struct reader *r, struct shim_core *core, const
 /* ---- Cores ---- */
 
 /* 1.0 has a ClockFrequency, and 2.0 a reference to operating points; either may be a cluster's. 0 for none. */
-static double frequency(struct reader *r, const struct xml_element *component)
+static double frequency(struct shim_reader *r, const struct xml_element *component)
 {
     for (; component; component = component->parent) {
         const struct xml_element *points = follow(r, component, "operatingPointRef");
@@ -174,7 +174,7 @@ static double frequency(struct reader *r, const struct xml_element *component)
     return 0;
 }
 
-static int widest_access(struct reader *r, const struct xml_element *master)
+static int widest_access(struct shim_reader *r, const struct xml_element *master)
 {
     struct xml_list types = xml_all(r->arena, master, "AccessType");
     int bits = 32;
@@ -184,7 +184,7 @@ static int widest_access(struct reader *r, const struct xml_element *master)
     return bits;
 }
 
-static void read_core(struct reader *r, const struct xml_element *master)
+static void read_core(struct shim_reader *r, const struct xml_element *master)
 {
     struct shim_core core = {.name = name_of(master)};
     const struct xml_element *set = xml_child(master, "CommonInstructionSet");
@@ -221,7 +221,7 @@ static void fill_clocks(struct shim_platform *platform)
 }
 
 /* The core that an attribute refers to, or -1. */
-static int core_number(struct reader *r, const struct xml_element *element, const char *attribute)
+static int core_number(struct shim_reader *r, const struct xml_element *element, const char *attribute)
 {
     const struct xml_element *target = follow(r, element, attribute);
     VEC_EACH(master, r->masters)
@@ -232,7 +232,7 @@ static int core_number(struct reader *r, const struct xml_element *element, cons
 
 /* ---- Memories and links ---- */
 
-static void read_access(struct reader *r, struct shim_memory *memory, const struct xml_element *performance,
+static void read_access(struct shim_reader *r, struct shim_memory *memory, const struct xml_element *performance,
                         const struct xml_element *slave)
 {
     const struct xml_element *type = follow(r, performance, "accessTypeRef");
@@ -247,7 +247,7 @@ static void read_access(struct reader *r, struct shim_memory *memory, const stru
         VEC_PUSH(r->arena, memory->accesses, access);
 }
 
-static void read_accessor(struct reader *r, const struct xml_element *space, const struct xml_element *accessor)
+static void read_accessor(struct shim_reader *r, const struct xml_element *space, const struct xml_element *accessor)
 {
     int core = core_number(r, accessor, "masterComponentRef");
     const struct xml_element *slave = follow(r, accessor->parent, "slaveComponentRef");
@@ -264,7 +264,7 @@ static void read_accessor(struct reader *r, const struct xml_element *space, con
 }
 
 /* Events and interrupts carry no data. Of the others, the fastest serves. */
-static void read_links(struct reader *r, const struct xml_element *system)
+static void read_links(struct shim_reader *r, const struct xml_element *system)
 {
     struct shim_core *cores = r->platform->cores.at;
     for (int i = 0; i < r->masters.count; i++)
@@ -283,7 +283,7 @@ static void read_links(struct reader *r, const struct xml_element *system)
     }
 }
 
-static bool read_cores(struct reader *r, const struct xml_element *system)
+static bool read_cores(struct shim_reader *r, const struct xml_element *system)
 {
     struct xml_list masters = xml_all(r->arena, system, "MasterComponent");
     if (masters.count > MAX_CORES)
@@ -299,7 +299,7 @@ static bool read_cores(struct reader *r, const struct xml_element *system)
 
 struct shim_platform *shim_parse(struct arena *arena, struct diag *diag, const char *path, const char *xml, size_t size)
 {
-    struct reader r = {.arena = arena, .diag = diag, .platform = NEW(arena, struct shim_platform)};
+    struct shim_reader r = {.arena = arena, .diag = diag, .platform = NEW(arena, struct shim_platform)};
     if (!xml_parse(arena, diag, path, xml, size, &r.document))
         return NULL;
     const struct xml_element *root = r.document.root;

@@ -31,7 +31,8 @@ static void add_ways(struct arena *arena, const struct ir_function *function, co
                 add_ways(arena, function, next, block, ways);
 }
 
-/* Where a walk goes on that passes through every loop once: it leaves a loop from its end, in place of going back. */
+/* The blocks that can follow `block` on a walk that passes through every loop once. Such a walk leaves a loop at its
+ * end, in place of jumping back. */
 static block_list ways_on(struct arena *arena, const struct ir_function *function, const struct ir_block *block)
 {
     block_list ways = {0};
@@ -61,13 +62,13 @@ static void visit(struct arena *arena, const struct ir_function *function, const
 }
 
 /* The IR for one kind of core. */
-struct program {
+struct core_program {
     struct ir_module *module;
     struct flow *flows; /* by function */
     const struct ir_function *entry;
 };
 
-static bool program_open(struct program *program, const sl_pipeline *p, const char *source,
+static bool program_open(struct core_program *program, const sl_pipeline *p, const char *source,
                          const struct shim_core *core)
 {
     struct arena *arena = p->arena;
@@ -90,7 +91,7 @@ static bool program_open(struct program *program, const sl_pipeline *p, const ch
 /* ---- Pricing ---- */
 
 struct bill {
-    const struct program *program;
+    const struct core_program *program;
     struct shim_cycles *prices;  /* by operation */
     struct shim_cycles **totals; /* by function, once known */
     double **shares;             /* by function, then by block: how likely the typical walk is to pass it */
@@ -148,7 +149,7 @@ static struct shim_cycles function_cycles(struct bill *bill, const struct ir_fun
     return onward[0];
 }
 
-static struct bill bill_open(const struct program *program, const struct price_list *list)
+static struct bill bill_open(const struct core_program *program, const struct price_list *list)
 {
     const struct ir_module *module = program->module;
     struct bill bill = {program, NEW_ARRAY(module->arena, struct shim_cycles, module->operations.count),
@@ -161,15 +162,15 @@ static struct bill bill_open(const struct program *program, const struct price_l
     return bill;
 }
 
-/* Each stage's cycles, times `scale`. What the entry point does by itself goes to the last. */
-static struct shim_cycles *stage_cycles(struct bill *bill, const struct cpu_layout *layout, double scale)
+/* Each routine's cycles, times `scale`. What the entry point does by itself goes to the last. */
+static struct shim_cycles *routine_cycles(struct bill *bill, const struct cpu_layout *layout, double scale)
 {
     const struct ir_module *module = bill->program->module;
-    struct shim_cycles *work = NEW_ARRAY(module->arena, struct shim_cycles, layout->stages.count);
-    struct shim_cycles *last = &work[layout->stages.count - 1];
+    struct shim_cycles *work = NEW_ARRAY(module->arena, struct shim_cycles, layout->routines.count);
+    struct shim_cycles *last = &work[layout->routines.count - 1];
     cycles_add(last, function_cycles(bill, bill->program->entry), scale);
-    for (int i = 0; i + 1 < layout->stages.count; i++) {
-        const struct ir_function *function = ir_find(module, layout->stages.at[i].symbol);
+    for (int i = 0; i + 1 < layout->routines.count; i++) {
+        const struct ir_function *function = ir_find(module, layout->routines.at[i].symbol);
         if (function)
             cycles_add(&work[i], function_cycles(bill, function), scale);
         cycles_add(last, work[i], -1);
@@ -270,8 +271,8 @@ static bool moves_by_rows(const sl_pipeline *p, const sl_func *func, const uint6
     return true;
 }
 
-/* A stage can start on a row of the outputs before the one ahead of it has finished the frame, if every function reads
- * the others near its own row. Else 1. */
+/* The items into which a frame is split. These are the rows of the outputs if every function reads the others near its
+ * own row, since a core can then start before the one ahead has finished the frame. Otherwise the frame is one item. */
 static int64_t rows_of(const sl_pipeline *p, const uint64_t *scalars)
 {
     int64_t rows = INT64_MAX;
@@ -301,7 +302,7 @@ bool shim_predict(struct shim_platform *platform, const sl_pipeline *p, const ui
     struct cpu_layout layout;
     if (!cpu_print_exact(&source, p, scalars, &layout))
         return false;
-    if (layout.stages.count == 0)
+    if (layout.routines.count == 0)
         return diag_error(p->diag, p->where, "'%s' has nothing to compute at these sizes", p->name);
     if (p->approximations.count > 0 || cpu_has_checks(p))
         shim_assume(platform, "the kernel runs at approximation level 0, with no checkers");
@@ -310,15 +311,15 @@ bool shim_predict(struct shim_platform *platform, const sl_pipeline *p, const ui
         prediction->hz = MAX(prediction->hz, core.hz);
     struct split_problem problem = {platform, &layout, NEW_ARRAY(arena, struct shim_cycles *, platform->cores.count),
                                     NEW_ARRAY(arena, struct shim_cycles *, platform->cores.count), 1};
-    struct program programs[2][2] = {0};
+    struct core_program programs[2][2] = {0};
     for (int i = 0; i < platform->cores.count; i++) {
         const struct shim_core *core = &platform->cores.at[i];
-        struct program *program = &programs[core->word_bits == 64][core->has_select];
+        struct core_program *program = &programs[core->word_bits == 64][core->has_select];
         if (!program_open(program, p, source.data, core))
             return false;
         struct price_list list = prices_open(platform, core, p, &layout);
         struct bill bill = bill_open(program, &list);
-        problem.work[i] = stage_cycles(&bill, &layout, prediction->hz / core->hz);
+        problem.work[i] = routine_cycles(&bill, &layout, prediction->hz / core->hz);
         problem.byte_time[i] = byte_times(&list, prediction->hz / core->hz);
         struct shim_cycles alone = {0};
         cycles_add(&alone, function_cycles(&bill, program->entry), (double)frames * prediction->hz / core->hz);

@@ -19,7 +19,7 @@ struct beam {
     int count;
 };
 
-struct search {
+struct split_search {
     const struct split_problem *problem;
     int funcs, cores, width;
     int tried[MAX_CORES_TRIED];
@@ -27,7 +27,7 @@ struct search {
     double items;
 };
 
-static double total_time(const struct search *s, const struct partial *partial)
+static double total_time(const struct split_search *s, const struct partial *partial)
 {
     return partial->slowest * (s->items - 1) + partial->sum;
 }
@@ -36,15 +36,15 @@ static double total_time(const struct search *s, const struct partial *partial)
 static double new_bytes(const struct cpu_layout *layout, int first, int last, bool *is_taken)
 {
     double bytes = 0;
-    VEC_EACH(source, layout->stages.at[last].sources)
+    VEC_EACH(source, layout->routines.at[last].sources)
         if (source < first && !is_taken[source]) {
             is_taken[source] = true;
-            bytes += layout->stages.at[source].bytes;
+            bytes += layout->routines.at[source].bytes;
         }
     return bytes;
 }
 
-static void offer(const struct search *s, struct beam *beam, struct partial partial)
+static void offer(const struct split_search *s, struct beam *beam, struct partial partial)
 {
     int place = beam->count;
     if (place == s->width && total_time(s, &partial) >= total_time(s, &beam->at[place - 1]))
@@ -66,7 +66,7 @@ static void offer(const struct search *s, struct beam *beam, struct partial part
 }
 
 /* Offers `before` with one more stage, up to function `end`, on each free core. */
-static void extend(const struct search *s, const struct partial *before, int end, double bytes, struct beam *beam)
+static void extend(const struct split_search *s, const struct partial *before, int end, double bytes, struct beam *beam)
 {
     for (int i = 0; i < s->cores; i++) {
         if (before->used >> i & 1)
@@ -80,7 +80,7 @@ static void extend(const struct search *s, const struct partial *before, int end
     }
 }
 
-static double whole_work(const struct search *s, int core)
+static double whole_work(const struct split_search *s, int core)
 {
     double sum = 0;
     for (int f = 0; f < s->funcs; f++)
@@ -89,7 +89,7 @@ static double whole_work(const struct search *s, int core)
 }
 
 /* The fastest, in order. */
-static void choose_cores(struct arena *arena, struct search *s)
+static void choose_cores(struct arena *arena, struct split_search *s)
 {
     int all = s->problem->platform->cores.count;
     bool *is_chosen = NEW_ARRAY(arena, bool, all);
@@ -106,7 +106,7 @@ static void choose_cores(struct arena *arena, struct search *s)
     }
 }
 
-static const struct partial *find_best(struct arena *arena, const struct search *s)
+static const struct partial *find_best(struct arena *arena, const struct split_search *s)
 {
     struct beam *beams = NEW_ARRAY(arena, struct beam, s->funcs + 1); /* by functions placed */
     beams[0] = (struct beam){NEW(arena, struct partial), 1};
@@ -141,7 +141,7 @@ static void add_stages(struct arena *arena, const struct split_problem *problem,
     bool *is_taken = NEW_ARRAY(arena, bool, first + 1);
     struct shim_stage stage = {.core = &problem->platform->cores.at[partial->core]};
     for (int f = first; f < partial->end; f++) {
-        VEC_PUSH(arena, stage.funcs, problem->layout->stages.at[f].func);
+        VEC_PUSH(arena, stage.funcs, problem->layout->routines.at[f].func);
         cycles_add(&stage.work, problem->work[partial->core][f], 1 / problem->items_per_frame);
         cycles_add(&stage.transfer, problem->byte_time[partial->core][partial->before->core],
                    new_bytes(problem->layout, first, f, is_taken) / problem->items_per_frame);
@@ -151,10 +151,10 @@ static void add_stages(struct arena *arena, const struct split_problem *problem,
 
 void split_stages(struct arena *arena, const struct split_problem *problem, struct shim_prediction *prediction)
 {
-    struct search s = {.problem = problem,
-                       .funcs = problem->layout->stages.count,
-                       .cores = MIN(problem->platform->cores.count, MAX_CORES_TRIED),
-                       .items = (double)prediction->items};
+    struct split_search s = {.problem = problem,
+                             .funcs = problem->layout->routines.count,
+                             .cores = MIN(problem->platform->cores.count, MAX_CORES_TRIED),
+                             .items = (double)prediction->items};
     double steps = 1 + (double)s.funcs * s.funcs * s.cores * MIN(s.cores, s.funcs);
     s.width = (int)MAX(MIN(EFFORT / steps, WIDEST_BEAM), 1);
     choose_cores(arena, &s);

@@ -117,10 +117,11 @@ struct bounds bounds_of_type(sl_type type);
 struct bounds bounds_of_value(sl_type type, uint64_t value);
 struct bounds bounds_of_range(struct range range);
 struct bounds bounds_union(struct bounds a, struct bounds b);
-/* Bounds on the result of an operator from OP_CAST on, given bounds on its operands. */
+/* Bounds on the result of an operator from OP_CAST on, given bounds on its operands. expr_bounds does this for a whole
+ * expression. */
 struct bounds op_bounds(enum op op, sl_type type, const sl_type *arg_types, const struct bounds *args);
 
-/* Expressions form a DAG. `id` counts from 0 within the pipeline, so a pass can keep its notes in an array. */
+/* Expressions form a DAG. `id` counts from 0 within the algorithm, so a pass can keep its notes in an array. */
 struct sl_expr {
     int id;
     enum op op;
@@ -326,7 +327,7 @@ struct directive {
     struct location where;
 };
 
-/* ---- The pipeline ---- */
+/* ---- The algorithm ---- */
 
 /* An sl_const or sl_let, as a schedule sees it. */
 struct named_number {

@@ -40,7 +40,8 @@ static struct bounds around(double low, double high, double least, double most, 
     return result;
 }
 
-/* Bounds that say that no sign bit is set make the operators after them smaller. A NaN here has none. */
+/* Says that the sign bit is clear, which makes the operators that follow smaller. The NaNs of these functions have no
+ * sign bit either. */
 static struct bounds without_sign(struct bounds bounds)
 {
     bounds.range.hi = bounds.maybe_nan ? FX_NAN : (wide)value_of_real(SL_F(32), bounds.high);

@@ -2,7 +2,7 @@
 #include "dsl/algorithm/algorithm.h"
 
 /* An expression that a definition uses more than once is printed once, under a name such as $1. */
-struct printer {
+struct algorithm_printer {
     struct text *text;
     const struct definition *definition;
     int *uses, *labels; /* NULL in a summary */
@@ -10,19 +10,19 @@ struct printer {
     VEC(int) labelled;
 };
 
-static void print_expr(const struct printer *outer, const sl_expr *e);
+static void print_expr(const struct algorithm_printer *outer, const sl_expr *e);
 
-static int label_of(const struct printer *printer, const sl_expr *e)
+static int label_of(const struct algorithm_printer *printer, const sl_expr *e)
 {
     return printer->labels ? printer->labels[e->id] : 0;
 }
 
-static bool is_elided(const struct printer *printer, const sl_expr *e)
+static bool is_elided(const struct algorithm_printer *printer, const sl_expr *e)
 {
     return !printer->labels && printer->depth_left == 0 && e->arg_count > 0;
 }
 
-static void print_list(const struct printer *printer, int count, sl_expr *const *exprs)
+static void print_list(const struct algorithm_printer *printer, int count, sl_expr *const *exprs)
 {
     for (int i = 0; i < count; i++) {
         text_format(printer->text, "%s", i ? ", " : "");
@@ -38,14 +38,14 @@ static void print_value(struct text *text, sl_type type, uint64_t value)
         text_wide(text, value_number(type, value));
 }
 
-static void print_call(const struct printer *printer, const char *name, int count, sl_expr *const *args)
+static void print_call(const struct algorithm_printer *printer, const char *name, int count, sl_expr *const *args)
 {
     text_format(printer->text, "%s(", name);
     print_list(printer, count, args);
     text_format(printer->text, ")");
 }
 
-static void print_operand(const struct printer *printer, const sl_expr *e)
+static void print_operand(const struct algorithm_printer *printer, const sl_expr *e)
 {
     bool is_compound = op_is_infix(e->op) && !label_of(printer, e) && !is_elided(printer, e);
     text_format(printer->text, "%s", is_compound ? "(" : "");
@@ -53,11 +53,11 @@ static void print_operand(const struct printer *printer, const sl_expr *e)
     text_format(printer->text, "%s", is_compound ? ")" : "");
 }
 
-static void print_expr(const struct printer *outer, const sl_expr *e)
+static void print_expr(const struct algorithm_printer *outer, const sl_expr *e)
 {
-    struct printer inner = *outer;
+    struct algorithm_printer inner = *outer;
     inner.depth_left--;
-    const struct printer *printer = &inner;
+    const struct algorithm_printer *printer = &inner;
     struct text *text = printer->text;
     if (label_of(printer, e)) {
         text_format(text, "$%d", label_of(printer, e));
@@ -105,11 +105,11 @@ const char *expr_summary(struct arena *arena, const struct definition *definitio
     while (depth < DEEPEST && spend(e, depth + 1, BUDGET) >= 0)
         depth++;
     struct text text = {.arena = arena};
-    print_expr(&(struct printer){.text = &text, .definition = definition, .depth_left = depth}, e);
+    print_expr(&(struct algorithm_printer){.text = &text, .definition = definition, .depth_left = depth}, e);
     return text_string(&text);
 }
 
-static void count_uses(struct printer *printer, int count, sl_expr *const *exprs)
+static void count_uses(struct algorithm_printer *printer, int count, sl_expr *const *exprs)
 {
     for (int i = 0; i < count; i++)
         if (printer->uses[exprs[i]->id]++ == 0)
@@ -125,7 +125,7 @@ static bool is_short(const sl_expr *e)
 }
 
 /* Clears the counts as it goes, for the next definition. */
-static void print_shared(struct printer *printer, int count, sl_expr *const *exprs)
+static void print_shared(struct algorithm_printer *printer, int count, sl_expr *const *exprs)
 {
     for (int i = 0; i < count; i++) {
         const sl_expr *e = exprs[i];
@@ -144,7 +144,7 @@ static void print_shared(struct printer *printer, int count, sl_expr *const *exp
     }
 }
 
-static void print_body(struct printer *printer, const sl_func *func, const struct definition *definition,
+static void print_body(struct algorithm_printer *printer, const sl_func *func, const struct definition *definition,
                        sl_expr *const *values)
 {
     struct text *text = printer->text;
@@ -181,7 +181,7 @@ static void print_traits(struct text *text, const sl_func *func)
     }
 }
 
-static void print_func(struct printer *printer, const sl_func *func)
+static void print_func(struct algorithm_printer *printer, const sl_func *func)
 {
     struct text *text = printer->text;
     const char *kind = func->kind == FUNC_INPUT ? "input" : func->kind == FUNC_TABLE ? "table" : "func";
@@ -212,10 +212,10 @@ static void print_func(struct printer *printer, const sl_func *func)
 void algorithm_print(struct text *text, const sl_pipeline *p)
 {
     const struct definition outside = {0};
-    struct printer printer = {.text = text,
-                              .definition = &outside,
-                              .uses = NEW_ARRAY(text->arena, int, p->expr_count),
-                              .labels = NEW_ARRAY(text->arena, int, p->expr_count)};
+    struct algorithm_printer printer = {.text = text,
+                                        .definition = &outside,
+                                        .uses = NEW_ARRAY(text->arena, int, p->expr_count),
+                                        .labels = NEW_ARRAY(text->arena, int, p->expr_count)};
     text_format(text, "kernel %s\n", p->name);
     VEC_EACH(scalar, p->scalars) {
         text_format(text, "%s %s: %s %s ", scalar->is_size ? "size" : "param", scalar->name,

@@ -10,7 +10,7 @@ enum {
     MAX_CALLS = 20000,
 };
 
-struct estimator {
+struct region_inference {
     struct arena *arena;
     const uint64_t *scalars;
     struct region *regions;
@@ -21,7 +21,7 @@ struct estimator {
 };
 
 /* Where an expression is being bounded. */
-struct scope {
+struct region_scope {
     const sl_func *func;
     struct range vars[MAX_RANK];
     const struct bounds *own; /* the function's own values so far */
@@ -29,9 +29,9 @@ struct scope {
     int stamp;
 };
 
-static struct bounds bounds_in(struct estimator *s, const struct scope *scope, const sl_expr *e);
+static struct bounds bounds_in(struct region_inference *s, const struct region_scope *scope, const sl_expr *e);
 
-static double trip_count(const struct estimator *s, const struct definition *definition)
+static double trip_count(const struct region_inference *s, const struct definition *definition)
 {
     double count = 1;
     VEC_EACH(rvar, definition->rvars) {
@@ -50,7 +50,7 @@ static bool bounds_equal(struct bounds a, struct bounds b)
 }
 
 /* Widens `values` by one step of an update that reads `own`. Returns whether they changed. */
-static bool take_step(struct estimator *s, struct scope scope, const struct definition *update,
+static bool take_step(struct region_inference *s, struct region_scope scope, const struct definition *update,
                       const struct bounds *own, struct bounds *values)
 {
     bool changed = false;
@@ -74,8 +74,8 @@ static struct bounds *any_values(struct arena *arena, const sl_func *func)
     return values;
 }
 
-static void take_steps(struct estimator *s, struct scope scope, const struct definition *definition, double steps,
-                       struct bounds *values)
+static void take_steps(struct region_inference *s, struct region_scope scope, const struct definition *definition,
+                       double steps, struct bounds *values)
 {
     for (int step = 0; step < steps && take_step(s, scope, definition, values, values); step++) {
         s->calls++;
@@ -86,7 +86,7 @@ static void take_steps(struct estimator *s, struct scope scope, const struct def
     }
 }
 
-static struct bounds *defined_values(struct estimator *s, struct scope scope)
+static struct bounds *defined_values(struct region_inference *s, struct region_scope scope)
 {
     const sl_func *func = scope.func;
     struct bounds *values = any_values(s->arena, func);
@@ -102,9 +102,9 @@ static struct bounds *defined_values(struct estimator *s, struct scope scope)
     return values;
 }
 
-static struct bounds *values_anywhere(struct estimator *s, const sl_func *func)
+static struct bounds *values_anywhere(struct region_inference *s, const sl_func *func)
 {
-    struct scope scope = {.func = func, .depth = MAX_CALL_DEPTH};
+    struct region_scope scope = {.func = func, .depth = MAX_CALL_DEPTH};
     for (int d = 0; d < func->rank; d++)
         scope.vars[d] = type_range(TYPE_INDEX);
     if (func->kind == FUNC_DEFINED)
@@ -121,7 +121,8 @@ static struct bounds *values_anywhere(struct estimator *s, const sl_func *func)
 }
 
 /* The coordinates that a read sees once the boundary rule has moved them. */
-static struct range index_range(struct estimator *s, const struct scope *scope, const sl_expr *read, int dim)
+static struct range index_range(struct region_inference *s, const struct region_scope *scope, const sl_expr *read,
+                                int dim)
 {
     const sl_func *func = read->func;
     struct range range = bounds_in(s, scope, read->args[dim]).range;
@@ -137,14 +138,14 @@ static struct range index_range(struct estimator *s, const struct scope *scope, 
                           boundary_coordinate(func->boundary, (int64_t)range.hi, extent)};
 }
 
-static struct bounds read_bounds(struct estimator *s, const struct scope *scope, const sl_expr *read)
+static struct bounds read_bounds(struct region_inference *s, const struct region_scope *scope, const sl_expr *read)
 {
     const sl_func *func = read->func;
     if (func == scope->func)
         return scope->own[read->index];
     struct bounds result = s->regions[func->id].values[read->index];
     if (s->regions[func->id].is_pointwise && scope->depth < MAX_CALL_DEPTH && s->calls++ < MAX_CALLS) {
-        struct scope callee = {.func = func, .depth = scope->depth + 1};
+        struct region_scope callee = {.func = func, .depth = scope->depth + 1};
         for (int d = 0; d < func->rank; d++)
             callee.vars[d] = index_range(s, scope, read, d);
         result = defined_values(s, callee)[read->index];
@@ -154,15 +155,15 @@ static struct bounds read_bounds(struct estimator *s, const struct scope *scope,
 }
 
 struct region_leaves {
-    struct estimator *estimator;
-    const struct scope *scope;
+    struct region_inference *inference;
+    const struct region_scope *scope;
 };
 
 static struct bounds leaf_bounds(void *context, const sl_expr *e)
 {
     const struct region_leaves *leaves = context;
-    struct estimator *s = leaves->estimator;
-    const struct scope *scope = leaves->scope;
+    struct region_inference *s = leaves->inference;
+    const struct region_scope *scope = leaves->scope;
     if (e->op == OP_READ)
         return read_bounds(s, scope, e);
     if (e->op == OP_VAR)
@@ -177,7 +178,7 @@ static struct bounds leaf_bounds(void *context, const sl_expr *e)
     return bounds_of_value(e->type, (uint64_t)extent_value(e, s->scalars));
 }
 
-static struct bounds bounds_in(struct estimator *s, const struct scope *scope, const sl_expr *e)
+static struct bounds bounds_in(struct region_inference *s, const struct region_scope *scope, const sl_expr *e)
 {
     struct region_leaves leaves = {s, scope};
     return expr_bounds(&(struct bounds_walk){leaf_bounds, &leaves, &s->cache, scope->stamp}, e);
@@ -194,7 +195,7 @@ static void box_cover(struct box *box, int dim, struct range range)
 }
 
 /* The box of the points that others read. */
-static struct box *final_box(struct estimator *s, const sl_func *func)
+static struct box *final_box(struct region_inference *s, const sl_func *func)
 {
     struct region *region = &s->regions[func->id];
     int count = MAX(func->definitions.count, 1);
@@ -204,7 +205,7 @@ static struct box *final_box(struct estimator *s, const sl_func *func)
 }
 
 /* Asks for `func` over the extents of an output or a state. */
-static void cover_buffer(struct estimator *s, const sl_func *func, const sl_func *buffer)
+static void cover_buffer(struct region_inference *s, const sl_func *func, const sl_func *buffer)
 {
     for (int d = 0; d < func->rank; d++)
         if (extent_value(buffer->extents[d], s->scalars) <= 0)
@@ -214,12 +215,12 @@ static void cover_buffer(struct estimator *s, const sl_func *func, const sl_func
         box_cover(box, d, (struct range){0, extent_value(buffer->extents[d], s->scalars) - 1});
 }
 
-static bool is_counting(const struct estimator *s, const void *func_or_definition)
+static bool is_counting(const struct region_inference *s, const void *func_or_definition)
 {
     return map_get(&s->counting, &func_or_definition, sizeof func_or_definition);
 }
 
-static void note_counting(struct estimator *s, const sl_func *func, const struct definition *definition)
+static void note_counting(struct region_inference *s, const sl_func *func, const struct definition *definition)
 {
     const void *keys[] = {func, definition};
     for (int i = 0; i < COUNT_OF(keys); i++)
@@ -227,7 +228,7 @@ static void note_counting(struct estimator *s, const sl_func *func, const struct
 }
 
 /* An iteration that counts must be run on true values, even if no output depends on it. */
-static void cover_counted(struct estimator *s, const sl_func *func)
+static void cover_counted(struct region_inference *s, const sl_func *func)
 {
     VEC_EACH(definition, func->definitions) {
         struct counted_box counted = {0};
@@ -244,12 +245,12 @@ static void cover_counted(struct estimator *s, const sl_func *func)
 }
 
 /* Widens the regions that definition `k` reads, its own function's earlier ones among them. */
-static void cover_reads(struct estimator *s, const sl_func *func, int k)
+static void cover_reads(struct region_inference *s, const sl_func *func, int k)
 {
     struct region *region = &s->regions[func->id];
     const struct definition *definition = func->definitions.at[k];
     const struct box *box = &region->boxes[k];
-    struct scope scope = {.func = func, .own = s->regions[func->id].values, .stamp = ++s->stamp};
+    struct region_scope scope = {.func = func, .own = s->regions[func->id].values, .stamp = ++s->stamp};
     double runs = 1;
     for (int d = 0; d < func->rank; d++) {
         scope.vars[d] = (struct range){box->min[d], box->min[d] + box->extent[d] - 1};
@@ -280,7 +281,7 @@ static double box_points(const struct box *box, int rank)
     return points;
 }
 
-static bool cover_func(struct estimator *s, const sl_pipeline *p, const sl_func *func)
+static bool cover_func(struct region_inference *s, const sl_pipeline *p, const sl_func *func)
 {
     const double most = (double)((int64_t)1 << MAX_STORED_LOG2);
     struct region *region = &s->regions[func->id];
@@ -314,11 +315,11 @@ static bool is_pointwise(struct arena *arena, const sl_func *func)
 struct region *regions_covering(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars,
                                 struct counted_boxes counted)
 {
-    struct estimator s = {.arena = arena,
-                          .scalars = scalars,
-                          .regions = NEW_ARRAY(arena, struct region, p->funcs.count),
-                          .counted = counted,
-                          .cache.arena = arena};
+    struct region_inference s = {.arena = arena,
+                                 .scalars = scalars,
+                                 .regions = NEW_ARRAY(arena, struct region, p->funcs.count),
+                                 .counted = counted,
+                                 .cache.arena = arena};
     VEC_EACH(func, p->funcs) {
         s.regions[func->id].is_pointwise = is_pointwise(arena, func);
         s.regions[func->id].values = values_anywhere(&s, func);
@@ -352,7 +353,8 @@ struct bounds *regions_bound(struct arena *arena, const sl_pipeline *p, int coun
     /* Hardware can take a function that is too large for software. Its variables then have any value. */
     sl_pipeline quiet = *p;
     quiet.diag = &(struct diag){.arena = arena};
-    struct estimator s = {.arena = arena, .regions = regions_estimate(arena, &quiet, NULL), .cache.arena = arena};
+    struct region_inference s = {
+        .arena = arena, .regions = regions_estimate(arena, &quiet, NULL), .cache.arena = arena};
     if (!s.regions) {
         s.regions = NEW_ARRAY(arena, struct region, p->funcs.count);
         VEC_EACH(func, p->funcs)
@@ -362,7 +364,7 @@ struct bounds *regions_bound(struct arena *arena, const sl_pipeline *p, int coun
     for (int i = 0; i < count; i++) {
         const sl_func *func = sites[i].func;
         const struct box *box = s.regions[func->id].boxes; /* the first holds those of the updates */
-        struct scope scope = {.func = func, .own = s.regions[func->id].values, .stamp = ++s.stamp};
+        struct region_scope scope = {.func = func, .own = s.regions[func->id].values, .stamp = ++s.stamp};
         for (int d = 0; d < func->rank; d++)
             scope.vars[d] = box && box->extent[d] > 0 ? (struct range){box->min[d], box->min[d] + box->extent[d] - 1}
                                                       : type_range(TYPE_INDEX);

@@ -61,21 +61,21 @@ static struct size_box half_of(struct size_box box, bool is_upper)
 
 /* ---- The range of an extent ---- */
 
-/* For the greatest value of sign * extent. */
-struct search {
+/* A branch-and-bound search for the greatest value of sign * extent. */
+struct extent_search {
     const sl_expr *extent;
     int sign;
     wide best;
     int boxes_left;
 };
 
-static wide best_case(const struct search *search, const struct size_box *box, struct size_box *widest)
+static wide best_case(const struct extent_search *search, const struct size_box *box, struct size_box *widest)
 {
     struct range range = bound_over(search->extent, box, widest);
     return search->sign > 0 ? range.hi : -range.lo;
 }
 
-static void search_box(struct search *search, const struct size_box *box)
+static void search_box(struct extent_search *search, const struct size_box *box)
 {
     struct size_box widest = {0};
     wide bound = best_case(search, box, &widest);
@@ -93,7 +93,7 @@ static void search_box(struct search *search, const struct size_box *box)
 
 static wide extreme_of(const sl_expr *extent, int sign)
 {
-    struct search search = {extent, sign, (wide)sign * extent_value(extent, NULL), MOST_BOXES};
+    struct extent_search search = {extent, sign, (wide)sign * extent_value(extent, NULL), MOST_BOXES};
     search_box(&search, NULL);
     return sign * search.best;
 }
@@ -119,7 +119,7 @@ struct expr_order sized_extents(const sl_pipeline *p)
     return extents;
 }
 
-/* The first value in the box's own range at which no extent is sure to be empty, or 0. */
+/* Returns the least value in the range of `box` at which no extent is sure to be empty, or 0 if there is none. */
 static wide first_legal(struct expr_order extents, struct size_box box, int *boxes_left)
 {
     VEC_EACH(extent, extents)

@@ -1,4 +1,4 @@
-/* Checks what dsl.h promises of a finished pipeline. */
+/* Checks what algorithm.h promises of a finished algorithm. */
 #include "dsl/algorithm/algorithm.h"
 
 static bool is_integer(const sl_expr *e)
@@ -80,14 +80,14 @@ static bool expr_is_sound(const sl_expr *e, int id)
 }
 
 /* The definition being walked; `seen` holds, for each expression, the last one that reached it. */
-struct walk {
+struct definition_walk {
     const sl_func *func;
     const struct definition *definition;
     const struct definition **seen;
     bool is_approx;
 };
 
-static bool read_is_in_scope(const struct walk *walk, const sl_expr *read)
+static bool read_is_in_scope(const struct definition_walk *walk, const sl_expr *read)
 {
     if (read->func != walk->func) {
         VEC_EACH(producer, walk->func->producers)
@@ -104,7 +104,7 @@ static bool read_is_in_scope(const struct walk *walk, const sl_expr *read)
     return true;
 }
 
-static bool are_in_scope(const struct walk *walk, int count, sl_expr *const *exprs)
+static bool are_in_scope(const struct definition_walk *walk, int count, sl_expr *const *exprs)
 {
     for (int i = 0; i < count; i++) {
         const sl_expr *e = exprs[i];
@@ -119,7 +119,7 @@ static bool are_in_scope(const struct walk *walk, int count, sl_expr *const *exp
     return true;
 }
 
-static bool body_is_sound(const struct walk *walk, sl_expr *const *values)
+static bool body_is_sound(const struct definition_walk *walk, sl_expr *const *values)
 {
     for (int i = 0; i < walk->func->tuple_size; i++)
         if (!type_equal(values[i]->type, walk->func->types[i]))
@@ -127,7 +127,7 @@ static bool body_is_sound(const struct walk *walk, sl_expr *const *values)
     return are_in_scope(walk, walk->func->tuple_size, values);
 }
 
-static bool definition_is_sound(const struct walk *walk, bool is_first)
+static bool definition_is_sound(const struct definition_walk *walk, bool is_first)
 {
     const sl_func *func = walk->func;
     const struct definition *definition = walk->definition;
@@ -141,7 +141,7 @@ static bool definition_is_sound(const struct walk *walk, bool is_first)
     const struct approx *approx = definition->approx;
     return are_in_scope(walk, func->rank, definition->args) && body_is_sound(walk, definition->values) &&
            (!approx || (approx->func == func && approx->definition == definition &&
-                        body_is_sound(&(struct walk){func, definition, walk->seen, true}, approx->values)));
+                        body_is_sound(&(struct definition_walk){func, definition, walk->seen, true}, approx->values)));
 }
 
 static bool func_is_sound(const sl_func *func, int id, const struct definition **seen)
@@ -156,7 +156,7 @@ static bool func_is_sound(const sl_func *func, int id, const struct definition *
                  next->tuple_size != 1 || !type_equal(next->types[0], func->types[0])))
         return false;
     VEC_EACH(definition, func->definitions)
-        if (!definition_is_sound(&(struct walk){func, definition, seen, false}, definition_at == 0))
+        if (!definition_is_sound(&(struct definition_walk){func, definition, seen, false}, definition_at == 0))
             return false;
     return true;
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct block {
+struct heap_block {
     uintptr_t start;
     size_t size;
 };
@@ -17,18 +17,18 @@ static void *blocks;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables) */
 
-/* Blocks that overlap are equal. A block takes in the address just past its end. */
+/* Blocks that overlap compare as equal. The address just past the end of a block counts as part of it. */
 static int compare(const void *left, const void *right)
 {
-    const struct block *a = left, *b = right;
+    const struct heap_block *a = left, *b = right;
     return a->start + a->size < b->start ? -1 : b->start + b->size < a->start;
 }
 
-static void forget(struct block span)
+static void forget(struct heap_block span)
 {
     pthread_mutex_lock(&lock);
-    for (struct block **found; (found = tfind(&span, &blocks, compare));) {
-        struct block *block = *found;
+    for (struct heap_block **found; (found = tfind(&span, &blocks, compare));) {
+        struct heap_block *block = *found;
         tdelete(block, &blocks, compare);
         free(block);
     }
@@ -39,11 +39,11 @@ static void forget(struct block span)
  */
 static void *remember(void *start, size_t kept, size_t size)
 {
-    struct block *block = start ? malloc(sizeof *block) : NULL;
+    struct heap_block *block = start ? malloc(sizeof *block) : NULL;
     if (!block)
         return start;
     memset((char *)start + MIN(kept, size), 0, size - MIN(kept, size));
-    *block = (struct block){(uintptr_t)start, size};
+    *block = (struct heap_block){(uintptr_t)start, size};
     /* The C library may have freed a block itself, as getline does. */
     forget(*block);
     pthread_mutex_lock(&lock);
@@ -56,7 +56,7 @@ static void *remember(void *start, size_t kept, size_t size)
 size_t allocated_bytes_from(const void *pointer)
 {
     pthread_mutex_lock(&lock);
-    struct block **found = tfind(&(struct block){(uintptr_t)pointer, 0}, &blocks, compare);
+    struct heap_block **found = tfind(&(struct heap_block){(uintptr_t)pointer, 0}, &blocks, compare);
     size_t bytes = found ? (*found)->start + (*found)->size - (uintptr_t)pointer : SIZE_MAX;
     pthread_mutex_unlock(&lock);
     return bytes;
@@ -82,13 +82,13 @@ void *__wrap_aligned_alloc(size_t alignment, size_t size)
 void *__wrap_realloc(void *old, size_t size)
 {
     size_t kept = old ? allocated_bytes_from(old) : 0;
-    forget((struct block){(uintptr_t)old, 0});
+    forget((struct heap_block){(uintptr_t)old, 0});
     return remember(realloc(old, size), kept, size);
 }
 
 void __wrap_free(void *start)
 {
-    forget((struct block){(uintptr_t)start, 0});
+    forget((struct heap_block){(uintptr_t)start, 0});
     free(start);
 }
 

@@ -16,7 +16,7 @@ struct last_place {
     int line;
 };
 
-/* A pipeline for the builder API and the statements of sluice.h to fill, in this process. */
+/* An algorithm for the builder API and the statements of sluice.h to fill, in this process. */
 sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *name);
 /* Before anything is built in it. `progress` may be NULL. */
 void algorithm_configure(sl_pipeline *p, const struct setting *settings, int setting_count,
@@ -28,8 +28,8 @@ sl_expr *algorithm_formula(sl_pipeline *p, const char *text);
 /* Checks what was built, and makes it ready for the other layers. */
 bool algorithm_finish(sl_pipeline *p);
 
-/* Replaces the directives of a finished pipeline, or of a shallow copy of one, and changes nothing else. After an error
- * they are as they were. The text's first line is at `where`. */
+/* Replaces the directives of a finished algorithm, or of a shallow copy of one, and changes nothing else. After an
+ * error they are as they were. The text's first line is at `where`. */
 bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where);
 /* Refuses a directive that still has a `?`. Only the tuner may go on with one. */
 bool algorithm_check_filled(const sl_pipeline *p);

@@ -201,15 +201,15 @@ static bool find_block(sl_pipeline *p, sl_func *func)
     return true;
 }
 
-/* How far before its start the function is read, with the sizes at their least and at their greatest. If others
- * between them reach further, the check of regions refuses the read. */
+/* How far before its start the function is read, with the sizes at their least and at their greatest. If sizes between
+ * those read further back, the check of regions refuses the read. */
 static int64_t reach_of(const sl_func *func, struct region *const regions[2])
 {
-    int64_t reach = 0;
+    int64_t history = 0;
     for (int i = 0; i < 2; i++)
         if (regions[i][func->id].boxes)
-            reach = MAX(reach, -regions[i][func->id].boxes[0].min[func->rank - 1]);
-    return reach;
+            history = MAX(history, -regions[i][func->id].boxes[0].min[func->rank - 1]);
+    return history;
 }
 
 /* ---- The state ---- */
@@ -229,14 +229,15 @@ static sl_func *companion(sl_pipeline *p, const sl_func *func, int element, cons
     return made;
 }
 
-/* end(..., k) = func(..., k + N - reach). A block that is shorter than the reach passes some of its past on. */
-static void define_end(sl_pipeline *p, sl_func *end, sl_func *func, int element, int64_t reach)
+/* end(..., k) = func(..., k + N - history). A block that is shorter than the history passes some of its past on. */
+static void define_end(sl_pipeline *p, sl_func *end, sl_func *func, int element, int64_t history)
 {
     const struct definition *pure = func->definitions.at[0];
     struct definition *definition = arena_copy(p->arena, pure, sizeof *pure);
     sl_expr **at = arena_copy(p->arena, pure->args, sizeof pure->args);
     int last = func->rank - 1;
-    at[last] = operation(p, OP_ADD, at[last], operation(p, OP_SUB, draft_func_of(func)->block[last], number(p, reach)));
+    at[last] =
+        operation(p, OP_ADD, at[last], operation(p, OP_SUB, draft_func_of(func)->block[last], number(p, history)));
     definition->values = arena_copy(p->arena, (sl_expr *[]){shared_read(p, func, element, at)}, sizeof(sl_expr *));
     definition->approx = NULL;
     definition->text = arena_format(p->arena, "the end of a block of '%s'", func->name);
@@ -246,13 +247,13 @@ static void define_end(sl_pipeline *p, sl_func *end, sl_func *func, int element,
 }
 
 /* Makes the first definition give the state before the start of a block. */
-static void read_past(sl_pipeline *p, sl_func *func, int element, sl_func *past, int64_t reach)
+static void read_past(sl_pipeline *p, sl_func *func, int element, sl_func *past, int64_t history)
 {
     struct definition *pure = func->definitions.at[0];
     int last = func->rank - 1;
     sl_expr *at[MAX_RANK];
     sl_expr *is_past = operation(p, OP_LT, pure->args[last], number(p, 0));
-    at[last] = operation(p, OP_ADD, operation(p, OP_MIN, pure->args[last], number(p, -1)), number(p, reach));
+    at[last] = operation(p, OP_ADD, operation(p, OP_MIN, pure->args[last], number(p, -1)), number(p, history));
     for (int d = 0; d < last; d++) {
         sl_expr *end = operation(p, OP_SUB, past->extents[d], number(p, 1));
         at[d] = operation(p, OP_MAX, operation(p, OP_MIN, pure->args[d], end), number(p, 0));
@@ -265,16 +266,16 @@ static void read_past(sl_pipeline *p, sl_func *func, int element, sl_func *past,
     VEC_PUSH(p->arena, func->producers, past);
 }
 
-static bool carry_over(sl_pipeline *p, sl_func *func, int64_t reach)
+static bool carry_over(sl_pipeline *p, sl_func *func, int64_t history)
 {
-    if (reach == 0) {
+    if (history == 0) {
         build_error(p, "nothing reads the continuous function '%s' before its start, so its blocks do not join",
                     func->name);
         return build_hint(p, "let its update begin at 0, where it then reads the end of the block before");
     }
-    if (reach > LONGEST_HISTORY) {
+    if (history > LONGEST_HISTORY) {
         build_error(p, "the continuous function '%s' is read up to %lld points before its start", func->name,
-                    (long long)reach);
+                    (long long)history);
         return build_hint(p, "up to %d can be kept; clamp the index", LONGEST_HISTORY);
     }
     for (int element = 0; element < func->tuple_size; element++) {
@@ -283,13 +284,13 @@ static bool carry_over(sl_pipeline *p, sl_func *func, int64_t reach)
         if (!past || !end)
             return false;
         for (int d = 0; d < func->rank; d++)
-            past->extents[d] = d < func->rank - 1 ? draft_func_of(func)->block[d] : number(p, reach);
+            past->extents[d] = d < func->rank - 1 ? draft_func_of(func)->block[d] : number(p, history);
         past->next = end;
         past->order = builder_of(p)->port_count++;
         draft_func_of(past)->is_state = true;
         VEC_PUSH(p->arena, p->states, past);
-        define_end(p, end, func, element, reach);
-        read_past(p, func, element, past, reach);
+        define_end(p, end, func, element, history);
+        read_past(p, func, element, past, history);
     }
     return true;
 }

@@ -7,14 +7,14 @@
 
 sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *name)
 {
-    struct builder *b = NEW(arena, struct builder);
+    struct algorithm_builder *b = NEW(arena, struct algorithm_builder);
     b->p = (sl_pipeline){.arena = arena, .diag = diag, .name = arena_string(arena, name)};
     return &b->p;
 }
 
 void algorithm_configure(sl_pipeline *p, const struct setting *settings, int setting_count, struct last_place *progress)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     b->settings = settings;
     b->setting_count = setting_count;
     b->progress = progress;
@@ -27,7 +27,7 @@ int sl_ok(const sl_pipeline *p)
 
 sl_pipeline *sl_at(sl_pipeline *p, const char *file, int line)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     if (file && !(b->here.file && strcmp(b->here.file, file) == 0)) {
         b->here.file = arena_string(p->arena, file);
         if (b->progress)
@@ -58,7 +58,7 @@ static void *already_declared(sl_pipeline *p, const char *name, struct location 
 /* Literals and reduction variables can be declared again, as a C loop does. A scalar is a register, and cannot. */
 static sl_expr *declare_value(sl_pipeline *p, const char *name, enum symbol_kind kind, sl_expr *value)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     if (!name_check(p, name) || !drafts_present(p, 1, &value))
         return NULL;
     struct symbol *symbol = symbol_named(p, name);
@@ -82,7 +82,7 @@ static sl_expr *declare_value(sl_pipeline *p, const char *name, enum symbol_kind
 
 static int setting_or(sl_pipeline *p, const char *name, int value)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     if (!names_hold(b->settable, name))
         VEC_PUSH(p->arena, b->settable, arena_string(p->arena, name));
     for (int i = 0; i < b->setting_count; i++)
@@ -187,7 +187,7 @@ sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind)
 
 static sl_func *declare_func(sl_pipeline *p, const char *name, enum func_kind kind)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     if (!name_check(p, name))
         return NULL;
     const sl_func *earlier = func_named(p, name);

@@ -5,7 +5,7 @@
 
 /* ---- Definitions ---- */
 
-static bool not_a_variable(const struct scope *scope, int dim, sl_expr *index)
+static bool not_a_variable(const struct definition_scope *scope, int dim, sl_expr *index)
 {
     sl_pipeline *p = scope->p;
     const char *name = index->rvar ? index->rvar->name : index->scalar ? index->scalar->name : draft_of(index)->name;
@@ -20,7 +20,7 @@ static bool not_a_variable(const struct scope *scope, int dim, sl_expr *index)
                       scope->func->name);
 }
 
-static bool lower_indices(struct scope *scope, sl_expr *const *indices)
+static bool lower_indices(struct definition_scope *scope, sl_expr *const *indices)
 {
     sl_pipeline *p = scope->p;
     struct definition *definition = scope->definition;
@@ -76,7 +76,7 @@ static bool start_func(sl_pipeline *p, sl_func *func, int rank, sl_expr *value)
     return true;
 }
 
-static sl_expr **lower_values(struct scope *scope, sl_expr *value)
+static sl_expr **lower_values(struct definition_scope *scope, sl_expr *value)
 {
     sl_pipeline *p = scope->p;
     const sl_func *func = scope->func;
@@ -101,7 +101,7 @@ static sl_expr **lower_values(struct scope *scope, sl_expr *value)
     return values;
 }
 
-static bool find_rvars(struct scope *scope, sl_expr *const *indices, sl_expr *value)
+static bool find_rvars(struct definition_scope *scope, sl_expr *const *indices, sl_expr *value)
 {
     sl_pipeline *p = scope->p;
     sl_expr *drafts[MAX_RANK + 1] = {value};
@@ -139,7 +139,7 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
     }
     if (!(func->definitions.count ? check_update(p, func, rank, value) : start_func(p, func, rank, value)))
         return;
-    struct scope scope = {.p = p, .func = func, .definition = definition_new(p, func)};
+    struct definition_scope scope = {.p = p, .func = func, .definition = definition_new(p, func)};
     if (!lower_indices(&scope, indices) || !find_rvars(&scope, indices, value))
         return;
     scope.definition->values = lower_values(&scope, value);
@@ -206,8 +206,9 @@ void sl_define_skip(sl_pipeline *p, sl_func *func)
     add_approx(p, func, definition, values);
 }
 
-/* Lowers the indices once more, beside the definition's own, which alone hold sites. */
-static bool check_same_point(struct scope *scope, sl_expr *const *indices)
+/* Checks that an approximate body writes the definition's own point. Its indices are lowered only for that comparison,
+ * and add no sites. */
+static bool check_same_point(struct definition_scope *scope, sl_expr *const *indices)
 {
     sl_pipeline *p = scope->p;
     struct definition *exact = scope->definition;
@@ -230,7 +231,7 @@ static bool check_same_point(struct scope *scope, sl_expr *const *indices)
     return build_hint(p, "both bodies write the same point: copy the left side of %.200s", exact->text);
 }
 
-static bool check_same_loops(const struct scope *scope, sl_expr *value)
+static bool check_same_loops(const struct definition_scope *scope, sl_expr *value)
 {
     rvar_list rvars = drafts_rvars(scope->p, 1, &value);
     VEC_EACH(rvar, rvars) {
@@ -256,7 +257,8 @@ void sl_define_approx(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *i
         build_hint(p, "give as many as the definition on line %d", definition->where.line);
         return;
     }
-    struct scope scope = {.p = p, .func = func, .definition = definition, .reductions = builder_of(p)->last_reductions};
+    struct definition_scope scope = {
+        .p = p, .func = func, .definition = definition, .reductions = builder_of(p)->last_reductions};
     sl_expr **values =
         check_same_point(&scope, indices) && check_same_loops(&scope, value) ? lower_values(&scope, value) : NULL;
     if (values)

@@ -1,7 +1,7 @@
-/* A pipeline while it is being built.
+/* An algorithm while it is being built.
  *
  * The builder API hands out drafts: expressions that may still hold literals without a type, variables known only by
- * name, tuples and reductions. A statement lowers its drafts to the shared expressions of dsl.h. */
+ * name, tuples and reductions. A statement lowers its drafts to the shared expressions of algorithm.h. */
 #ifndef DSL_BUILDER_DRAFT_H
 #define DSL_BUILDER_DRAFT_H
 
@@ -77,8 +77,8 @@ struct sign_mix {
     sl_type type;
 };
 
-struct builder {
-    sl_pipeline p; /* first, so that a pipeline is its builder */
+struct algorithm_builder {
+    sl_pipeline p; /* first, so that an algorithm is its builder */
     struct location here;
     const char *statement; /* the text of the definition being parsed, or NULL */
     struct last_place *progress;
@@ -100,9 +100,9 @@ struct builder {
     int draft_count, port_count;
 };
 
-static inline struct builder *builder_of(sl_pipeline *p)
+static inline struct algorithm_builder *builder_of(sl_pipeline *p)
 {
-    return (struct builder *)p;
+    return (struct algorithm_builder *)p;
 }
 
 static inline struct draft_func *draft_func_of(sl_func *func)
@@ -147,7 +147,7 @@ void signs_check(sl_pipeline *p);
 /* ---- literal.c ---- */
 
 sl_expr *draft_new(sl_pipeline *p, struct draft draft);
-/* Whether all are there and no error came before. */
+/* Whether no draft is NULL, and no error has been reported. */
 bool drafts_present(sl_pipeline *p, int count, sl_expr *const *drafts);
 /* The same, and none is a tuple. */
 bool drafts_plain(sl_pipeline *p, int count, sl_expr *const *drafts);
@@ -157,7 +157,8 @@ sl_expr *literal_integer(sl_pipeline *p, wide value);
 /* The operator on literals alone. A unary one has b == a. */
 sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b);
 sl_expr *literal_cast(sl_pipeline *p, enum op op, sl_type type, sl_expr *a);
-/* Gives a literal the type beside it, if it is of a kind that can take it, else its own. Other drafts pass. */
+/* Gives a literal the type of the operand beside it, if it can take that type, and otherwise its own default type. Any
+ * other draft is returned as it is. */
 sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type);
 
 /* ---- typing.c ---- */
@@ -178,7 +179,7 @@ bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, 
 
 /* ---- declare.c ---- */
 
-/* A function that no name leads to. */
+/* Adds a function that cannot be looked up by its name. */
 sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind);
 bool func_is_ready(sl_pipeline *p, const sl_func *func);
 /* Lowers and checks an extent for each of the function's dimensions. */
@@ -203,7 +204,8 @@ bool continuous_finish(sl_pipeline *p);
 
 /* Records that `expr`, lowered from `draft` into a definition of `func`, is a site. */
 void site_add(sl_pipeline *p, struct site site, const struct draft *draft);
-/* Once the functions are ordered and named: drops the sites of dropped ones, and numbers and words the rest. */
+/* Once the functions are ordered and named: drops the sites of dropped functions, and gives the others their numbers
+ * and texts. */
 void sites_finish(sl_pipeline *p);
 
 /* ---- schedule.c ---- */

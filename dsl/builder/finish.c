@@ -1,11 +1,11 @@
-/* Checks a whole pipeline, drops what feeds no output, and numbers the rest. */
+/* Checks a whole algorithm, drops what feeds no output, and numbers the rest. */
 #include "dsl/builder/draft.h"
 
 #include <string.h>
 
 static bool check_settings(sl_pipeline *p)
 {
-    const struct builder *b = builder_of(p);
+    const struct algorithm_builder *b = builder_of(p);
     for (int i = 0; i < b->setting_count; i++) {
         const char *name = b->settings[i].name;
         if (names_hold(b->settable, name))
@@ -162,7 +162,7 @@ bool algorithm_finish(sl_pipeline *p)
 
 bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule, struct location schedule_at)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     p->name = kernel->name;
     p->where = b->here;
     b->ignores_directives = schedule != NULL;

@@ -8,7 +8,7 @@
 
 static sl_expr *folded(sl_pipeline *p, const sl_expr *e);
 
-/* The one expression with these contents. NULL if an operand is. */
+/* Returns the one shared expression with these contents, or NULL if an operand is NULL. */
 static sl_expr *shared(sl_pipeline *p, sl_expr e)
 {
     uint64_t key[MAX_RANK + 6] = {(uint64_t)e.op << 16 | (uint64_t)e.type.kind << 8 | (uint64_t)e.type.bits,
@@ -107,7 +107,7 @@ rvar_list drafts_rvars(sl_pipeline *p, int count, sl_expr *const *drafts)
 
 /* ---- Lowering ---- */
 
-int scope_dimension(const struct scope *scope, const char *name)
+int scope_dimension(const struct definition_scope *scope, const char *name)
 {
     for (int d = 0; d < scope->func->rank; d++)
         if (scope->definition->var_names[d] && strcmp(scope->definition->var_names[d], name) == 0)
@@ -115,7 +115,7 @@ int scope_dimension(const struct scope *scope, const char *name)
     return -1;
 }
 
-static void *not_pure(const struct scope *scope, const char *name)
+static void *not_pure(const struct definition_scope *scope, const char *name)
 {
     const sl_func *func = scope->func->owner ? scope->func->owner : scope->func;
     build_error(scope->p, "'%s' is not a pure variable of this definition of '%s'", name, func->name);
@@ -123,7 +123,7 @@ static void *not_pure(const struct scope *scope, const char *name)
                       "a pure variable stands alone as an index on the left; sl_rdom declares one to loop over");
 }
 
-static bool check_self_read(const struct scope *scope, const sl_expr *read)
+static bool check_self_read(const struct definition_scope *scope, const sl_expr *read)
 {
     for (int d = 0; d < read->arg_count; d++) {
         const char *name = scope->definition->var_names[d];
@@ -138,7 +138,7 @@ static bool check_self_read(const struct scope *scope, const sl_expr *read)
     return true;
 }
 
-static bool check_reuse(const struct scope *scope, const sl_expr *read)
+static bool check_reuse(const struct definition_scope *scope, const sl_expr *read)
 {
     sl_pipeline *p = scope->p;
     const char *name = scope->func->name;
@@ -161,7 +161,7 @@ static bool check_reuse(const struct scope *scope, const sl_expr *read)
         p, "it can reuse an earlier point, at a constant distance, as in %s(x - 1, y) or %s(x + 1, y - 1)", name, name);
 }
 
-static sl_expr *lower_read(struct scope *scope, sl_expr read)
+static sl_expr *lower_read(struct definition_scope *scope, sl_expr read)
 {
     sl_pipeline *p = scope->p;
     struct draft_func *source = draft_func_of(read.func);
@@ -256,10 +256,10 @@ static void define_reduction(sl_pipeline *p, sl_func *func, struct definition *u
     }
 }
 
-/* The same reduction, written twice, is computed once. The spare function feeds nothing and is dropped, so its sites,
- * from `first_site` on, pass to the other. */
-static sl_func *first_of_its_kind(struct scope *outer, enum reduction reduction, sl_func *func, const sl_expr *body,
-                                  int first_site)
+/* A reduction that is written twice is computed once. The second function feeds nothing and is dropped, so its sites,
+ * from `first_site` on, pass to the first. */
+static sl_func *first_of_its_kind(struct definition_scope *outer, enum reduction reduction, sl_func *func,
+                                  const sl_expr *body, int first_site)
 {
     sl_pipeline *p = outer->p;
     const struct definition *update = func->definitions.at[1];
@@ -279,7 +279,7 @@ static sl_func *first_of_its_kind(struct scope *outer, enum reduction reduction,
     return same;
 }
 
-static sl_func *reduction_func(struct scope *outer, const struct draft *draft)
+static sl_func *reduction_func(struct definition_scope *outer, const struct draft *draft)
 {
     sl_pipeline *p = outer->p;
     enum reduction reduction = draft->reduction;
@@ -289,7 +289,8 @@ static sl_func *reduction_func(struct scope *outer, const struct draft *draft)
     if (!func)
         return NULL;
     func->owner = outer->func->owner ? outer->func->owner : outer->func;
-    struct scope scope = {.p = p, .func = func, .definition = definition_new(p, func), .is_approx = outer->is_approx};
+    struct definition_scope scope = {
+        .p = p, .func = func, .definition = definition_new(p, func), .is_approx = outer->is_approx};
     struct mentions found = {.enters_reductions = true};
     mention(p->arena, &found, body);
     for (int d = 0; d < outer->func->rank; d++) {
@@ -314,7 +315,7 @@ static sl_func *reduction_func(struct scope *outer, const struct draft *draft)
     return func;
 }
 
-static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
+static sl_expr *lower_reduction(struct definition_scope *scope, sl_expr *e)
 {
     /* The elements of one argmin share a body, and so a function. */
     const uintptr_t key[] = {(uintptr_t)e->args[0], draft_of(e)->reduction};
@@ -333,7 +334,7 @@ static sl_expr *lower_reduction(struct scope *scope, sl_expr *e)
             .op = OP_READ, .type = e->type, .arg_count = func->rank, .args = args, .index = e->index, .func = func});
 }
 
-static sl_expr *lower_anew(struct scope *scope, sl_expr *e)
+static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
 {
     sl_pipeline *p = scope->p;
     const struct draft *draft = draft_of(e);
@@ -375,7 +376,7 @@ static sl_expr *lower_anew(struct scope *scope, sl_expr *e)
     return lowered;
 }
 
-sl_expr *draft_lower(struct scope *scope, sl_expr *e)
+sl_expr *draft_lower(struct definition_scope *scope, sl_expr *e)
 {
     if (!e)
         return NULL;
@@ -396,7 +397,7 @@ static bool is_small_count(const sl_expr *e)
     return e->op == OP_CONST && e->value < 31;
 }
 
-/* The extent in the few operators that dsl.h promises, or NULL. */
+/* The extent in the few operators that algorithm.h promises, or NULL. */
 static sl_expr *plain_extent(sl_pipeline *p, sl_expr *e, int *budget)
 {
     if (--*budget < 0 || !type_equal(e->type, TYPE_INDEX))
@@ -419,7 +420,7 @@ static sl_expr *plain_extent(sl_pipeline *p, sl_expr *e, int *budget)
 
 sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
 {
-    struct scope scope = {.p = p, .role = role};
+    struct definition_scope scope = {.p = p, .role = role};
     sl_expr *lowered = draft_lower(&scope, draft_index(p, e, role));
     int budget = 256;
     sl_expr *extent = lowered ? plain_extent(p, lowered, &budget) : NULL;
@@ -432,7 +433,7 @@ sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
 
 bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value)
 {
-    struct scope scope = {.p = p, .role = role};
+    struct definition_scope scope = {.p = p, .role = role};
     const sl_expr *lowered = drafts_plain(p, 1, &e) ? draft_lower(&scope, literal_beside(p, e, type)) : NULL;
     if (!lowered || lowered->op != OP_CONST) {
         build_error(p, "%s is not a constant", role);

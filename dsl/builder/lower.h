@@ -5,7 +5,7 @@
 #include "dsl/builder/draft.h"
 
 /* The definition that drafts are lowered into. Outside a definition `func` is NULL, and `role` names the draft. */
-struct scope {
+struct definition_scope {
     sl_pipeline *p;
     sl_func *func;
     struct definition *definition;
@@ -16,9 +16,9 @@ struct scope {
 };
 
 /* NULL after an error. */
-sl_expr *draft_lower(struct scope *scope, sl_expr *e);
+sl_expr *draft_lower(struct definition_scope *scope, sl_expr *e);
 /* The dimension whose pure variable has this name, or -1. */
-int scope_dimension(const struct scope *scope, const char *name);
+int scope_dimension(const struct definition_scope *scope, const char *name);
 /* An empty definition, at the present statement. */
 struct definition *definition_new(sl_pipeline *p, const sl_func *func);
 

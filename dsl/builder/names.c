@@ -49,7 +49,7 @@ bool names_hold(name_list names, const char *name)
     return false;
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours, whatever the case. */
+/* Counts insertions, deletions, replacements and swaps of neighbours. Upper and lower case count as equal. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length)
 {
     int rows[3][MAX_NAME_LENGTH + 1] = {{0}};
@@ -150,7 +150,7 @@ void *unknown_value(sl_pipeline *p, const char *name, name_list others)
 
 void *unknown_func(sl_pipeline *p, const char *name, name_list others)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     if (symbol_named(p, name)) {
         build_error(p, "'%s' is a single value, not a function", name);
         return build_hint(p, "use it with no parentheses, or name a function: %s",

@@ -211,7 +211,7 @@ static void approx_statement(struct parser *parser)
 /* When the function that was missing turns up later, the error was one of order and not of spelling. */
 static void notice_late_definition(sl_pipeline *p, const char *text)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     size_t length = b->missing_func ? strlen(b->missing_func) : 0;
     if (!length || strncmp(text, b->missing_func, length) != 0 || text[length + strspn(text + length, " ")] != '(')
         return;

@@ -57,7 +57,7 @@ sl_expr *parser_quote(const struct parser *parser, const char *start, sl_expr *e
     enum { LONGEST = 1000 };
     if (!e || e->type.kind != SL_FLOAT || draft_of(e)->source)
         return e;
-    /* Of a long chain it is the end that tells one addition from the next. */
+    /* A long chain is quoted by its end, since that is what tells one addition from the next. */
     const char *from = parser->previous_end - start > LONGEST ? parser->previous_end - LONGEST : start;
     draft_of(e)->source =
         arena_format(parser->p->arena, "%s%.*s", from > start ? "... " : "", (int)(parser->previous_end - from), from);

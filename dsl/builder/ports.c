@@ -79,7 +79,8 @@ void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func)
 
 /* ---- Once the kernel is whole ---- */
 
-/* Later passes then meet only a computed `next`, and the copy's read is checked and bounded like any other. */
+/* Wraps a state's `next` in a defined function that copies it. Later passes then meet only a computed `next`, and the
+ * copy's read is checked and bounded like any other. */
 static sl_func *copy_of_next(sl_pipeline *p, sl_func *state)
 {
     const char *name = arena_format(p->arena, "next_%.100s", state->name);

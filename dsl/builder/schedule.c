@@ -187,7 +187,7 @@ static void parse_version(struct parser *parser)
 
 void schedule_parse(sl_pipeline *p, const char *text, struct location start)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     if (b->ignores_directives)
         return;
     struct location statement = b->here;
@@ -279,7 +279,7 @@ static bool resolve(sl_pipeline *p, struct directive *directive, const char *fun
 
 bool schedule_resolve(sl_pipeline *p)
 {
-    struct builder *b = builder_of(p);
+    struct algorithm_builder *b = builder_of(p);
     VEC_EACH(pending, b->requests) {
         b->here = pending.directive.where;
         if (!resolve(p, &pending.directive, pending.func_name))
@@ -289,9 +289,10 @@ bool schedule_resolve(sl_pipeline *p)
     return true;
 }
 
-/* ---- A new schedule for a finished pipeline ---- */
+/* ---- A new schedule for a finished algorithm ---- */
 
-/* A builder that knows the names of `p`, which may have come from another process without its own. */
+/* Makes a builder that knows the names in `p`. An algorithm that came from another process has no builder of its own.
+ */
 static sl_pipeline *stand_in(struct arena *arena, const sl_pipeline *p)
 {
     sl_pipeline *scratch = algorithm_new(arena, p->diag, p->name);
@@ -320,7 +321,7 @@ static struct directive directive_copy(struct arena *arena, struct directive dir
 bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where)
 {
     struct arena *arena = arena_new();
-    struct builder *b = builder_of(stand_in(arena, p));
+    struct algorithm_builder *b = builder_of(stand_in(arena, p));
     schedule_parse(&b->p, schedule, where);
     int kept = 0;
     VEC_EACH(pending, b->requests)

@@ -17,7 +17,7 @@ static int mapped_level(const struct level_map *map, const int32_t *coordinates,
     return map->levels[offset];
 }
 
-void mask_chosen(const struct job *job, const struct stretch *stretch, uint8_t *mask)
+void mask_chosen(const struct frame_job *job, const struct stretch *stretch, uint8_t *mask)
 {
     const struct definition *definition = stretch->definition;
     const struct frame_inputs *frame = job->frame;
@@ -93,7 +93,7 @@ static void note_first(struct site_counts *counts, int rank, struct row *const *
         memcpy(counts->first, at, sizeof *at * (size_t)rank);
 }
 
-void probe_count(const struct job *job, const struct probe *probe, struct row *const *point, const uint8_t *mask,
+void probe_count(const struct frame_job *job, const struct probe *probe, struct row *const *point, const uint8_t *mask,
                  int count)
 {
     struct site_counts *counts = &job->counts->sites[probe->site->id];

@@ -5,9 +5,9 @@
 
 /* A state's values, or the end of a continuous input, at negative coordinates. */
 struct carried {
-    struct window window;
+    struct storage storage;
     size_t capacity;
-    int64_t reach; /* of a continuous input: the furthest back that a read is known to go */
+    int64_t history; /* of a continuous input: the furthest back that a read is known to go */
 };
 
 struct interpreter {
@@ -25,85 +25,86 @@ static size_t array_bytes(const struct array *array)
 }
 
 /* Gives `carried` a new shape, and the data that `from` has there. */
-static void carry(struct interpreter *in, struct carried *carried, struct window shape, const struct window *from)
+static void carry(struct interpreter *in, struct carried *carried, struct storage shape, const struct storage *from)
 {
     size_t bytes = array_bytes(&shape.array);
-    shape.array.data = carried->window.array.data;
+    shape.array.data = carried->storage.array.data;
     if (bytes > carried->capacity) {
         carried->capacity = MAX(bytes, 2 * carried->capacity);
         shape.array.data = arena_alloc(in->arena, carried->capacity);
     }
-    carried->window = shape;
-    window_copy(&carried->window, from);
+    carried->storage = shape;
+    storage_copy(&carried->storage, from);
 }
 
 /* ---- Continuous inputs ---- */
 
-static void note_reaches(struct interpreter *in, const struct region *regions)
+static void note_histories(struct interpreter *in, const struct region *regions)
 {
     VEC_EACH(input, in->p->inputs) {
         const struct box *box = regions && input->is_continuous ? regions[input->id].boxes : NULL;
         if (box)
-            in->carried[input->id].reach = MAX(in->carried[input->id].reach, -box->min[input->rank - 1]);
+            in->carried[input->id].history = MAX(in->carried[input->id].history, -box->min[input->rank - 1]);
     }
 }
 
 /* A later frame may look further back than this one, as when a filter's length is a size. */
-static void note_extreme_reaches(struct interpreter *in)
+static void note_extreme_histories(struct interpreter *in)
 {
     struct arena *arena = arena_new();
     struct diag ignored = {.arena = arena};
     sl_pipeline p = *in->p;
     p.diag = &ignored;
-    note_reaches(in, regions_estimate(arena, &p, NULL));
-    note_reaches(in, regions_estimate(arena, &p, least_sizes(arena, &p)));
+    note_histories(in, regions_estimate(arena, &p, NULL));
+    note_histories(in, regions_estimate(arena, &p, least_sizes(arena, &p)));
     arena_free(arena);
 }
 
-/* The block after its past, which is then moved on to end with the block. */
-static struct window continue_input(struct interpreter *in, struct arena *arena, const sl_func *input,
-                                    const struct array *block)
+/* Returns a continuous input's block with its past in front of it, and keeps the end of that as the next frame's past.
+ */
+static struct storage continue_input(struct interpreter *in, struct arena *arena, const sl_func *input,
+                                     const struct array *block)
 {
     struct carried *past = &in->carried[input->id];
     int last = input->rank - 1;
-    if (memcmp(past->window.array.extents, block->extents, sizeof(int64_t) * (size_t)last) != 0)
-        past->window.min[last] = past->window.array.extents[last] = 0;
-    struct window whole = {.array = *block};
-    whole.min[last] = past->window.min[last];
+    if (memcmp(past->storage.array.extents, block->extents, sizeof(int64_t) * (size_t)last) != 0)
+        past->storage.min[last] = past->storage.array.extents[last] = 0;
+    struct storage whole = {.array = *block};
+    whole.min[last] = past->storage.min[last];
     whole.array.extents[last] -= whole.min[last];
     whole.array.data = arena_alloc(arena, array_bytes(&whole.array));
-    window_copy(&whole, &past->window);
-    window_copy(&whole, &(struct window){.array = *block});
+    storage_copy(&whole, &past->storage);
+    storage_copy(&whole, &(struct storage){.array = *block});
 
-    struct window end = whole;
-    end.array.extents[last] = MIN(past->reach, whole.array.extents[last]);
+    struct storage end = whole;
+    end.array.extents[last] = MIN(past->history, whole.array.extents[last]);
     end.min[last] = block->extents[last] - end.array.extents[last];
     carry(in, past, end, &whole);
-    past->window.min[last] = -end.array.extents[last];
+    past->storage.min[last] = -end.array.extents[last];
     return whole;
 }
 
 /* ---- States and tables ---- */
 
-static struct window state_window(const struct interpreter *in, struct arena *arena, const sl_func *state,
-                                  const uint64_t *scalars)
+static struct storage state_storage(const struct interpreter *in, struct arena *arena, const sl_func *state,
+                                    const uint64_t *scalars)
 {
-    struct window window = {.array = array_for(arena, state, scalars)};
-    const struct window *held = &in->carried[state->id].window;
-    if (held->array.data && memcmp(held->array.extents, window.array.extents, sizeof window.array.extents) == 0)
+    struct storage storage = {.array = array_for(arena, state, scalars)};
+    const struct storage *held = &in->carried[state->id].storage;
+    if (held->array.data && memcmp(held->array.extents, storage.array.extents, sizeof storage.array.extents) == 0)
         return *held;
-    for (int64_t i = state->reset ? array_count(&window.array) : 0; i > 0; i--)
-        array_set(&window.array, i - 1, state->reset);
-    return window;
+    for (int64_t i = state->reset ? array_count(&storage.array) : 0; i > 0; i--)
+        array_set(&storage.array, i - 1, state->reset);
+    return storage;
 }
 
-static struct window table_window(struct arena *arena, const sl_func *table, const struct frame_inputs *frame)
+static struct storage table_storage(struct arena *arena, const sl_func *table, const struct frame_inputs *frame)
 {
     const uint64_t *entries = frame->tables && frame->tables[table->id] ? frame->tables[table->id] : table->table;
-    struct window window = {.array = array_for(arena, table, NULL)};
-    for (int64_t i = array_count(&window.array) - 1; i >= 0; i--)
-        array_set(&window.array, i, entries[i]);
-    return window;
+    struct storage storage = {.array = array_for(arena, table, NULL)};
+    for (int64_t i = array_count(&storage.array) - 1; i >= 0; i--)
+        array_set(&storage.array, i, entries[i]);
+    return storage;
 }
 
 /* ---- Frames ---- */
@@ -120,28 +121,28 @@ struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, s
     VEC_EACH(input, p->inputs)
         has_continuous |= input->is_continuous;
     if (has_continuous)
-        note_extreme_reaches(in);
+        note_extreme_histories(in);
     return in;
 }
 
-static void run_frame(struct interpreter *in, struct arena *arena, struct job *job, struct array *outputs)
+static void run_frame(struct interpreter *in, struct arena *arena, struct frame_job *job, struct array *outputs)
 {
     const sl_pipeline *p = in->p;
     const struct frame_inputs *frame = job->frame;
-    note_reaches(in, job->regions);
+    note_histories(in, job->regions);
     VEC_EACH(input, p->inputs) {
         const struct array *data = &frame->inputs[input_at];
         job->buffers[input->id] =
-            input->is_continuous ? continue_input(in, arena, input, data) : (struct window){.array = *data};
+            input->is_continuous ? continue_input(in, arena, input, data) : (struct storage){.array = *data};
     }
     VEC_EACH(func, p->funcs)
         if (func->kind == FUNC_TABLE)
-            job->buffers[func->id] = table_window(arena, func, frame);
+            job->buffers[func->id] = table_storage(arena, func, frame);
     VEC_EACH(output, p->outputs)
         VEC_PUSH(arena, job->wanted, (struct wanted){output, &outputs[output_at]});
-    struct window *nexts = NEW_ARRAY(arena, struct window, p->states.count);
+    struct storage *nexts = NEW_ARRAY(arena, struct storage, p->states.count);
     VEC_EACH(state, p->states) {
-        job->buffers[state->id] = state_window(in, arena, state, frame->scalars);
+        job->buffers[state->id] = state_storage(in, arena, state, frame->scalars);
         nexts[state_at].array = array_for(arena, state, frame->scalars);
         VEC_PUSH(arena, job->wanted, (struct wanted){state->next, &nexts[state_at].array});
     }
@@ -154,13 +155,13 @@ bool interpreter_frame(struct interpreter *interpreter, const struct frame_input
 {
     const sl_pipeline *p = interpreter->p;
     struct arena *arena = arena_new();
-    struct job job = {.p = p,
-                      .frame = frame,
-                      .frame_number = interpreter->frame_number++,
-                      .regions = regions_covering(arena, p, frame->scalars, interpreter->boxes),
-                      .boxes = interpreter->boxes,
-                      .buffers = NEW_ARRAY(arena, struct window, p->funcs.count),
-                      .counts = &interpreter->counts};
+    struct frame_job job = {.p = p,
+                            .frame = frame,
+                            .frame_number = interpreter->frame_number++,
+                            .regions = regions_covering(arena, p, frame->scalars, interpreter->boxes),
+                            .boxes = interpreter->boxes,
+                            .buffers = NEW_ARRAY(arena, struct storage, p->funcs.count),
+                            .counts = &interpreter->counts};
     bool is_sound = job.regions != NULL;
     if (is_sound)
         run_frame(interpreter, arena, &job, outputs);

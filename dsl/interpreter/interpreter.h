@@ -37,8 +37,9 @@ struct frame_counts {
 
 struct interpreter;
 
-/* As after reset. With no `boxes.find`, definition k counts over box MAX(k - 1, 0) of regions_estimate, in one
- * tile: the points that it may have to write. */
+/* Starts as the hardware does after reset. `boxes` says which iterations count for approximation and checkers. With no
+ * `boxes.find`, definition k counts, as one tile, the points that it may have to write: box MAX(k - 1, 0) of
+ * regions_estimate. */
 struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, struct counted_boxes boxes);
 /* The next frame. Memory does not grow with the number of frames. A state whose extents differ from the last frame's
  * is as after reset, and so is the past of a continuous input if any of its extents but the last does. */

@@ -5,13 +5,13 @@
 
 /* ---- Reading ---- */
 
-static void compute_points(struct machine *in, struct stage *stage, int count);
+static void compute_points(struct machine *in, struct func_run *run, int count);
 
 static void fetch(struct machine *in, const sl_expr *read, struct row *const *at, struct row *result, int count)
 {
-    struct stage *source = &in->stages[read->func->id];
+    struct func_run *source = &in->runs[read->func->id];
     if (!source->region->is_on_demand) {
-        window_load(&source->windows[read->index], at, result, count);
+        storage_load(&source->storage[read->index], at, result, count);
         return;
     }
     for (int d = 0; d < read->func->rank; d++)
@@ -27,19 +27,19 @@ static bool stays_inside(const struct row *row, int64_t extent, int count)
     return row->is_linear && MIN(first, last) >= 0 && MAX(first, last) < extent;
 }
 
-static void fetch_bounded(struct machine *in, const struct step *step, int count)
+static void fetch_bounded(struct machine *in, const struct instruction *instruction, int count)
 {
-    const sl_func *func = step->e->func;
+    const sl_func *func = instruction->e->func;
     struct row *at[MAX_RANK];
     for (int d = 0; d < func->rank; d++) {
         int64_t extent = extent_value(func->boundary_extents[d], in->scalars);
-        at[d] = step->args[d];
+        at[d] = instruction->args[d];
         if (stays_inside(at[d], extent, count))
             continue;
         int64_t least = func->is_continuous && d == func->rank - 1 ? INT64_MIN : 0;
         int lanes = at[d]->is_linear && at[d]->step == 0 ? 1 : count;
         const int64_t *asked = (const int64_t *)row_lanes(at[d], count);
-        at[d] = &in->stages[func->id].moved[d];
+        at[d] = &in->runs[func->id].moved[d];
         uint64_t *seen = row_begin(at[d], count);
         for (int i = 0; i < lanes; i++)
             seen[i] = (uint64_t)(asked[i] >= least && asked[i] < extent
@@ -48,114 +48,116 @@ static void fetch_bounded(struct machine *in, const struct step *step, int count
         if (lanes == 1)
             row_set_linear(at[d], seen[0], 0);
     }
-    fetch(in, step->e, at, step->result, count);
+    fetch(in, instruction->e, at, instruction->result, count);
     for (int d = 0; d < func->rank && func->boundary == BOUNDARY_CONSTANT; d++) {
-        if (at[d] == step->args[d])
+        if (at[d] == instruction->args[d])
             continue;
         const uint64_t *seen = row_lanes(at[d], count);
-        row_lanes(step->result, count);
-        uint64_t *values = row_begin(step->result, count);
+        row_lanes(instruction->result, count);
+        uint64_t *values = row_begin(instruction->result, count);
         for (int i = 0; i < count; i++)
-            if (step->args[d]->lanes[i] != seen[i])
+            if (instruction->args[d]->lanes[i] != seen[i])
                 values[i] = func->boundary_value;
     }
 }
 
 /* ---- Computing ---- */
 
-static void run_step(struct machine *in, const struct stage *stage, const struct step *step, int count)
+static void run_instruction(struct machine *in, const struct func_run *run, const struct instruction *instruction,
+                            int count)
 {
-    const sl_expr *e = step->e;
+    const sl_expr *e = instruction->e;
     if (e->op > OP_READ)
-        row_apply(e, step->args, step->result, count);
+        row_apply(e, instruction->args, instruction->result, count);
     else if (e->op == OP_RVAR)
-        row_set_linear(step->result, (uint64_t)in->rvars[e->rvar->id], 0);
+        row_set_linear(instruction->result, (uint64_t)in->rvars[e->rvar->id], 0);
     else if (e->op != OP_READ)
-        row_set_linear(step->result, (uint64_t)extent_value(e, in->scalars), 0);
-    else if (e->func->boundary == BOUNDARY_NONE || e->func == stage->func || in->stages[e->func->id].is_self_bounding)
-        fetch(in, e, step->args, step->result, count);
+        row_set_linear(instruction->result, (uint64_t)extent_value(e, in->scalars), 0);
+    else if (e->func->boundary == BOUNDARY_NONE || e->func == run->func || in->runs[e->func->id].is_self_bounding)
+        fetch(in, e, instruction->args, instruction->result, count);
     else
-        fetch_bounded(in, step, count);
+        fetch_bounded(in, instruction, count);
 }
 
-static void run_body(struct machine *in, const struct stage *stage, const struct body *body, int first_step, int count)
+static void run_body(struct machine *in, const struct func_run *run, const struct body *body, int first, int count)
 {
-    for (int i = first_step; i < body->steps.count; i++)
-        run_step(in, stage, &body->steps.at[i], count);
+    for (int i = first; i < body->instructions.count; i++)
+        run_instruction(in, run, &body->instructions.at[i], count);
 }
 
-static void commit(struct stage *stage, struct row *const *indices, struct row *const *values, int count)
+static void commit(struct func_run *run, struct row *const *indices, struct row *const *values, int count)
 {
-    int size = stage->func->tuple_size;
-    if (!stage->region->is_pointwise) {
+    int size = run->func->tuple_size;
+    if (!run->region->is_pointwise) {
         for (int i = 0; i < size; i++)
-            window_store(&stage->windows[i], indices, values[i], count);
+            storage_store(&run->storage[i], indices, values[i], count);
         return;
     }
-    if (size == 1 && values[0] != stage->own) {
-        row_copy(stage->own, values[0], count);
+    if (size == 1 && values[0] != run->own) {
+        row_copy(run->own, values[0], count);
         return;
     }
-    /* By way of spare rows, since one element's new value may be another's old one. */
-    struct row *spare = stage->own + size;
+    /* The values pass through spare rows, since one element's new value may be another's old one. */
+    struct row *spare = run->own + size;
     for (int i = 0; i < size; i++)
         row_copy(&spare[i], values[i], count);
     for (int i = 0; i < size; i++) {
-        struct row old = stage->own[i];
-        stage->own[i] = spare[i];
+        struct row old = run->own[i];
+        run->own[i] = spare[i];
         spare[i] = old;
     }
 }
 
 /* Runs a body, and counts its sites in the marked lanes. */
-static void run_watched(struct machine *in, const struct stage *stage, const struct body *body, const uint8_t *mask,
+static void run_watched(struct machine *in, const struct func_run *run, const struct body *body, const uint8_t *mask,
                         int count)
 {
-    run_body(in, stage, body, 0, count);
+    run_body(in, run, body, 0, count);
     VEC_EACH(probe, body->probes)
         probe_count(in->job, &probe, body->indices, mask, count);
 }
 
-/* A lane may need the one before it, so they go one by one, over the exact values. */
-static void approximate_in_turn(struct machine *in, struct stage *stage, const struct program *program,
+/* An approximate lane may read the lane before it. So the exact values are stored first, and the approximate lanes then
+ * replace them one by one. */
+static void approximate_in_turn(struct machine *in, struct func_run *run, const struct program *program,
                                 const uint8_t *taken, const uint8_t *counted, int count)
 {
-    commit(stage, program->exact.indices, program->exact.values, count);
+    commit(run, program->exact.indices, program->exact.values, count);
     struct row vars[MAX_RANK];
-    memcpy(vars, stage->vars, sizeof vars);
+    memcpy(vars, run->vars, sizeof vars);
     for (int i = 0; i < count; i++) {
         if (!taken[i])
             continue;
-        for (int d = 0; d < stage->func->rank; d++)
-            row_set_linear(&stage->vars[d], vars[d].base + (uint64_t)(i * vars[d].step), 0);
-        run_watched(in, stage, &program->approx, &counted[i], 1);
-        commit(stage, program->approx.indices, program->approx.values, 1);
+        for (int d = 0; d < run->func->rank; d++)
+            row_set_linear(&run->vars[d], vars[d].base + (uint64_t)(i * vars[d].step), 0);
+        run_watched(in, run, &program->approx, &counted[i], 1);
+        commit(run, program->approx.indices, program->approx.values, 1);
     }
 }
 
-static void approximate_together(struct machine *in, struct stage *stage, const struct program *program,
+static void approximate_together(struct machine *in, struct func_run *run, const struct program *program,
                                  const uint8_t *taken, const uint8_t *counted, int count)
 {
-    run_watched(in, stage, &program->approx, counted, count);
-    for (int element = 0; element < stage->func->tuple_size; element++) {
+    run_watched(in, run, &program->approx, counted, count);
+    for (int element = 0; element < run->func->tuple_size; element++) {
         const uint64_t *exact = row_lanes(program->exact.values[element], count);
         const uint64_t *approx = row_lanes(program->approx.values[element], count);
         uint64_t *blended = row_begin(program->blended[element], count);
         for (int i = 0; i < count; i++)
             blended[i] = exact[i] ^ ((exact[i] ^ approx[i]) & -(uint64_t)taken[i]);
     }
-    commit(stage, program->exact.indices, program->blended, count);
+    commit(run, program->exact.indices, program->blended, count);
 }
 
-static void run_counting(struct machine *in, struct stage *stage, const struct program *program, int count)
+static void run_counting(struct machine *in, struct func_run *run, const struct program *program, int count)
 {
     const struct body *exact = &program->exact;
-    const struct stretch stretch = {stage->func, program->definition, stage->vars, in->rvars, count};
+    const struct stretch stretch = {run->func, program->definition, run->vars, in->rvars, count};
     uint8_t taken[ROW_LANES] = {0};
     uint8_t exact_counted[ROW_LANES];
     uint8_t approx_counted[ROW_LANES];
-    run_body(in, stage, exact, 0, count);
-    mask_inside(&program->counted, stage->func->rank, exact->indices, count, exact_counted);
+    run_body(in, run, exact, 0, count);
+    mask_inside(&program->counted, run->func->rank, exact->indices, count, exact_counted);
     if (program->definition->approx)
         mask_chosen(in->job, &stretch, taken);
     VEC_EACH(offsets, program->reuses)
@@ -169,15 +171,15 @@ static void run_counting(struct machine *in, struct stage *stage, const struct p
     VEC_EACH(probe, exact->probes)
         probe_count(in->job, &probe, exact->indices, exact_counted, count);
     if (!memchr(taken, 1, (size_t)count))
-        commit(stage, exact->indices, exact->values, count);
+        commit(run, exact->indices, exact->values, count);
     else if (program->reuses.count > 0)
-        approximate_in_turn(in, stage, program, taken, approx_counted, count);
+        approximate_in_turn(in, run, program, taken, approx_counted, count);
     else
-        approximate_together(in, stage, program, taken, approx_counted, count);
+        approximate_together(in, run, program, taken, approx_counted, count);
 }
 
-/* Runs a definition over its reduction variables, at the points in stage->vars. */
-static void run_definition(struct machine *in, struct stage *stage, const struct program *program, int count)
+/* Runs a definition over its reduction variables, at the points in run->vars. */
+static void run_definition(struct machine *in, struct func_run *run, const struct program *program, int count)
 {
     int depth = program->definition->rvars.count;
     int64_t at[MAX_RANK] = {0};
@@ -188,51 +190,52 @@ static void run_definition(struct machine *in, struct stage *stage, const struct
         for (int k = 0; k < depth; k++)
             in->rvars[program->definition->rvars.at[k]->id] = program->loops.min[k] + at[k];
         if (program->is_counting) {
-            run_counting(in, stage, program, count);
+            run_counting(in, run, program, count);
         } else {
-            run_body(in, stage, &program->exact, at[0] ? program->exact.steady : 0, count);
-            commit(stage, program->exact.indices, program->exact.values, count);
+            run_body(in, run, &program->exact, at[0] ? program->exact.invariant_count : 0, count);
+            commit(run, program->exact.indices, program->exact.values, count);
         }
     } while (next_point(at, program->loops.extent, depth));
 }
 
-/* A pointwise function, into stage->own. It may be read inside a loop over the same reduction variables as its own. */
-static void compute_points(struct machine *in, struct stage *stage, int count)
+/* Computes a pointwise function into run->own. Its reader may be looping over the same reduction variables, so those
+ * are saved and restored. */
+static void compute_points(struct machine *in, struct func_run *run, int count)
 {
-    VEC_EACH(definition, stage->func->definitions) {
+    VEC_EACH(definition, run->func->definitions) {
         int64_t outer[MAX_RANK];
         for (int k = 0; k < definition->rvars.count; k++)
             outer[k] = in->rvars[definition->rvars.at[k]->id];
-        run_definition(in, stage, &stage->programs[definition_at], count);
+        run_definition(in, run, &run->programs[definition_at], count);
         for (int k = 0; k < definition->rvars.count; k++)
             in->rvars[definition->rvars.at[k]->id] = outer[k];
     }
 }
 
-static void compute_stretch(struct machine *in, struct stage *stage, int k, int count)
+static void compute_stretch(struct machine *in, struct func_run *run, int k, int count)
 {
-    if (!stage->region->is_pointwise) {
-        run_definition(in, stage, &stage->programs[k], count);
+    if (!run->region->is_pointwise) {
+        run_definition(in, run, &run->programs[k], count);
         return;
     }
-    compute_points(in, stage, count);
-    for (int i = 0; i < stage->func->tuple_size; i++)
-        window_store(&stage->windows[i], stage->programs[0].exact.indices, &stage->own[i], count);
+    compute_points(in, run, count);
+    for (int i = 0; i < run->func->tuple_size; i++)
+        storage_store(&run->storage[i], run->programs[0].exact.indices, &run->own[i], count);
 }
 
 /* Visits the pure points of definition `k`. Rows lie along the innermost dimension that is long enough to pay. */
-static void sweep(struct machine *in, struct stage *stage, int k)
+static void sweep(struct machine *in, struct func_run *run, int k)
 {
     enum { LONG_ENOUGH = 32 };
-    const struct box *box = &stage->region->boxes[k];
-    int rank = stage->func->rank;
+    const struct box *box = &run->region->boxes[k];
+    int rank = run->func->rank;
     int64_t counts[MAX_RANK] = {1};
     int along = 0;
     for (int d = 0; d < rank; d++) {
-        counts[d] = stage->programs[k].definition->var_names[d] ? box->extent[d] : 1;
+        counts[d] = run->programs[k].definition->var_names[d] ? box->extent[d] : 1;
         along = counts[along] < MIN(counts[d], LONG_ENOUGH) ? d : along;
     }
-    VEC_EACH(offsets, stage->programs[k].reuses) /* then a point that is reused is computed first */
+    VEC_EACH(offsets, run->programs[k].reuses) /* then a point that is reused is computed first */
         for (int d = 0; d < along; d++)
             along = offsets[d] ? d : along;
     int64_t length = counts[along];
@@ -241,79 +244,79 @@ static void sweep(struct machine *in, struct stage *stage, int k)
     do {
         int count = (int)MIN(length - at[along] * ROW_LANES, ROW_LANES);
         for (int d = 0; d < rank; d++)
-            row_set_linear(&stage->vars[d], (uint64_t)(box->min[d] + at[d] * (d == along ? ROW_LANES : 1)),
+            row_set_linear(&run->vars[d], (uint64_t)(box->min[d] + at[d] * (d == along ? ROW_LANES : 1)),
                            d == along && count > 1);
-        compute_stretch(in, stage, k, count);
+        compute_stretch(in, run, k, count);
     } while (next_point(at, counts, rank));
 }
 
-static void compute_stored(struct machine *in, struct stage *stage)
+static void compute_stored(struct machine *in, struct func_run *run)
 {
-    const sl_func *func = stage->func;
-    const struct box *box = &stage->region->boxes[0];
-    stage->storage = arena_new();
+    const sl_func *func = run->func;
+    const struct box *box = &run->region->boxes[0];
+    run->arena = arena_new();
     for (int i = 0; i < func->tuple_size; i++) {
-        struct window *window = &stage->windows[i];
-        window->array = (struct array){.type = func->types[i], .rank = func->rank};
-        memcpy(window->min, box->min, sizeof box->min);
-        memcpy(window->array.extents, box->extent, sizeof box->extent);
-        window->array.data =
-            arena_alloc(stage->storage, (size_t)array_count(&window->array) * (size_t)type_bytes(func->types[i]));
+        struct storage *storage = &run->storage[i];
+        storage->array = (struct array){.type = func->types[i], .rank = func->rank};
+        memcpy(storage->min, box->min, sizeof box->min);
+        memcpy(storage->array.extents, box->extent, sizeof box->extent);
+        storage->array.data =
+            arena_alloc(run->arena, (size_t)array_count(&storage->array) * (size_t)type_bytes(func->types[i]));
     }
-    for (int k = 0; k < (stage->region->is_pointwise ? 1 : func->definitions.count); k++)
-        sweep(in, stage, k);
-    stage_note_window(in, stage);
+    for (int k = 0; k < (run->region->is_pointwise ? 1 : func->definitions.count); k++)
+        sweep(in, run, k);
+    func_run_note_storage(in, run);
 }
 
 static void find_last_uses(struct machine *in, const sl_pipeline *p)
 {
     for (int id = p->funcs.count - 1; id >= 0; id--) {
-        struct stage *stage = &in->stages[id];
-        stage->last_use = MAX(stage->last_use, id);
-        int runs_until = stage->region->is_on_demand ? stage->last_use : id;
-        VEC_EACH(producer, stage->func->producers)
-            in->stages[producer->id].last_use = MAX(in->stages[producer->id].last_use, runs_until);
+        struct func_run *run = &in->runs[id];
+        run->last_use = MAX(run->last_use, id);
+        int runs_until = run->region->is_on_demand ? run->last_use : id;
+        VEC_EACH(producer, run->func->producers)
+            in->runs[producer->id].last_use = MAX(in->runs[producer->id].last_use, runs_until);
     }
 }
 
 static void compute_all(struct machine *in, const sl_pipeline *p)
 {
     for (int id = 0; id < p->funcs.count; id++) {
-        struct stage *stage = &in->stages[id];
-        if (stage->func->kind != FUNC_DEFINED || !stage->region->boxes || stage->region->is_on_demand)
+        struct func_run *run = &in->runs[id];
+        if (run->func->kind != FUNC_DEFINED || !run->region->boxes || run->region->is_on_demand)
             continue;
-        compute_stored(in, stage);
+        compute_stored(in, run);
         VEC_EACH(wanted, in->job->wanted)
-            if (wanted.func == stage->func)
-                window_copy(&(struct window){.array = *wanted.array}, &stage->windows[0]);
+            if (wanted.func == run->func)
+                storage_copy(&(struct storage){.array = *wanted.array}, &run->storage[0]);
         for (int done = 0; done <= id; done++)
-            if (in->stages[done].last_use <= id) {
-                arena_free(in->stages[done].storage);
-                in->stages[done].storage = NULL;
+            if (in->runs[done].last_use <= id) {
+                arena_free(in->runs[done].arena);
+                in->runs[done].arena = NULL;
             }
     }
     VEC_EACH(func, p->funcs)
-        arena_free(in->stages[func->id].storage);
+        arena_free(in->runs[func->id].arena);
 }
 
-void job_run(struct arena *arena, const struct job *job)
+void job_run(struct arena *arena, const struct frame_job *job)
 {
     const sl_pipeline *p = job->p;
     struct machine in = {arena,
                          job,
                          job->frame->scalars,
-                         NEW_ARRAY(arena, struct stage, p->funcs.count),
+                         NEW_ARRAY(arena, struct func_run, p->funcs.count),
                          NEW_ARRAY(arena, int64_t, p->rvars.count),
                          NEW_ARRAY(arena, struct row *, p->expr_count),
                          NEW_ARRAY(arena, int, p->expr_count),
                          NEW_ARRAY(arena, bool, p->expr_count)};
     VEC_EACH(site, p->sites)
         if (site->is_watched)
-            VEC_PUSH(arena, in.stages[site->func->id].watched, site);
+            VEC_PUSH(arena, in.runs[site->func->id].watched, site);
     VEC_EACH(func, p->funcs) {
-        in.stages[func->id].func = func;
-        in.stages[func->id].region = &job->regions[func->id];
-        stage_prepare(&in, &in.stages[func->id]);
+        in.runs[func->id].func = func;
+        in.runs[func->id].region = &job->regions[func->id];
+        func_run_prepare(&in, &in.runs[func->id]);
     }
     find_last_uses(&in, p);
     compute_all(&in, p);

@@ -11,20 +11,20 @@ struct wanted {
 };
 
 /* One frame's work. */
-struct job {
+struct frame_job {
     const sl_pipeline *p;
     const struct frame_inputs *frame;
     uint32_t frame_number;
     const struct region *regions;
     struct counted_boxes boxes;
-    struct window *buffers; /* by function id: the data of each input, state and table */
+    struct storage *buffers; /* by function id: the data of each input, state and table */
     VEC(struct wanted) wanted;
     struct frame_counts *counts;
 };
 
-/* ---- interpret.c ---- */
+/* ---- job.c ---- */
 
-void job_run(struct arena *arena, const struct job *job);
+void job_run(struct arena *arena, const struct frame_job *job);
 
 /* ---- count.c. A mask holds 0 or 1 for each lane. ---- */
 
@@ -38,7 +38,7 @@ struct stretch {
 };
 
 /* Marks the lanes whose draw is below their level. */
-void mask_chosen(const struct job *job, const struct stretch *stretch, uint8_t *mask);
+void mask_chosen(const struct frame_job *job, const struct stretch *stretch, uint8_t *mask);
 /* Clears the lanes for which the point at `offsets` lies outside the box, or in another tile. */
 void mask_reusable(const struct counted_box *counted, const struct stretch *stretch, const int64_t *offsets,
                    uint8_t *mask);
@@ -52,7 +52,7 @@ struct probe {
 };
 
 /* Adds the events of the marked lanes, which write `point`, to the site's counts. */
-void probe_count(const struct job *job, const struct probe *probe, struct row *const *point, const uint8_t *mask,
+void probe_count(const struct frame_job *job, const struct probe *probe, struct row *const *point, const uint8_t *mask,
                  int count);
 
 #endif

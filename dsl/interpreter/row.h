@@ -24,7 +24,7 @@ void row_copy(struct row *to, const struct row *from, int count);
 void row_apply(const sl_expr *e, struct row *const *args, struct row *result, int count);
 
 /* An array whose first element stands at coordinates `min`. */
-struct window {
+struct storage {
     struct array array;
     int64_t min[MAX_RANK];
     uint64_t outside; /* what a read outside it gives */
@@ -32,10 +32,10 @@ struct window {
 
 /* Moves to the next point of a box, counted from its corner. Returns false after the last. */
 bool next_point(int64_t *at, const int64_t *extents, int rank);
-/* Copies the points that both have. A window with no data has none. */
-void window_copy(struct window *to, const struct window *from);
-/* Writes outside the window are dropped. */
-void window_load(const struct window *window, struct row *const *at, struct row *result, int count);
-void window_store(struct window *window, struct row *const *at, struct row *values, int count);
+/* Copies the points that both hold. Nothing is copied if `from` has no data. */
+void storage_copy(struct storage *to, const struct storage *from);
+/* Writes outside the storage are dropped. */
+void storage_load(const struct storage *storage, struct row *const *at, struct row *result, int count);
+void storage_store(struct storage *storage, struct row *const *at, struct row *values, int count);
 
 #endif

@@ -1,10 +1,10 @@
-/* Loads, stores and copies between rows and windows. */
+/* Loads and stores between rows and storage, and copies from storage to storage. */
 #include "dsl/interpreter/lanes.h"
 
 #include <string.h>
 
-/* Only lanes `from` to `to` - 1 can be in the window. Lane i is at first + i * step, if `is_linear`; else at
- * offsets[i], which is negative outside the window. */
+/* Only lanes `from` to `to` - 1 can be in the storage. Lane i is at first + i * step, if `is_linear`; else at
+ * offsets[i], which is negative outside the storage. */
 struct addresses {
     bool is_linear;
     int from, to;
@@ -22,7 +22,7 @@ static void clip(struct addresses *addresses, int64_t start, int64_t step, uint6
         addresses->to--;
 }
 
-static void locate(const struct window *window, struct row *const *at, int count, struct addresses *addresses)
+static void locate(const struct storage *storage, struct row *const *at, int count, struct addresses *addresses)
 {
     bool is_linear = true;
     uint64_t first = 0; /* lanes outside may make these wrap */
@@ -31,9 +31,9 @@ static void locate(const struct window *window, struct row *const *at, int count
     int64_t *offsets = addresses->offsets;
     addresses->from = 0;
     addresses->to = count;
-    for (int d = 0; d < window->array.rank; d++) {
-        uint64_t extent = (uint64_t)window->array.extents[d];
-        uint64_t min = (uint64_t)window->min[d];
+    for (int d = 0; d < storage->array.rank; d++) {
+        uint64_t extent = (uint64_t)storage->array.extents[d];
+        uint64_t min = (uint64_t)storage->min[d];
         if (at[d]->is_linear) {
             uint64_t start = at[d]->base - min;
             if (at[d]->step != 0 || start >= extent)
@@ -61,16 +61,16 @@ static void locate(const struct window *window, struct row *const *at, int count
     do {                                                                                                               \
         const element *data = array->data;                                                                             \
         if (!addresses->is_linear)                                                                                     \
-            EACH_WRAPPED(type, offsets[i] < 0 ? window->outside : data[offsets[i]]);                                   \
+            EACH_WRAPPED(type, offsets[i] < 0 ? storage->outside : data[offsets[i]]);                                  \
         else if (step == 1)                                                                                            \
             EACH_WRAPPED(type, data[first + i]);                                                                       \
         else                                                                                                           \
             EACH_WRAPPED(type, data[first + i * step]);                                                                \
     } while (0)
 
-static void load_inside(const struct window *window, const struct addresses *addresses, uint64_t *out)
+static void load_inside(const struct storage *storage, const struct addresses *addresses, uint64_t *out)
 {
-    const struct array *array = &window->array;
+    const struct array *array = &storage->array;
     sl_type type = array->type;
     const int64_t *offsets = addresses->offsets + addresses->from;
     int64_t first = addresses->first;
@@ -86,21 +86,21 @@ static void load_inside(const struct window *window, const struct addresses *add
         LOAD_AS(uint64_t);
 }
 
-WIDENED void window_load(const struct window *window, struct row *const *at, struct row *result, int count)
+WIDENED void storage_load(const struct storage *storage, struct row *const *at, struct row *result, int count)
 {
     struct addresses addresses;
-    locate(window, at, count, &addresses);
+    locate(storage, at, count, &addresses);
     int inside = addresses.to - addresses.from;
     if (inside == 0 || (inside == count && addresses.is_linear && (addresses.step == 0 || count == 1))) {
-        row_set_linear(result, inside ? array_get(&window->array, addresses.first) : window->outside, 0);
+        row_set_linear(result, inside ? array_get(&storage->array, addresses.first) : storage->outside, 0);
         return;
     }
     uint64_t *out = row_begin(result, count);
     for (int i = 0; i < addresses.from; i++)
-        out[i] = window->outside;
-    load_inside(window, &addresses, out + addresses.from);
+        out[i] = storage->outside;
+    load_inside(storage, &addresses, out + addresses.from);
     for (int i = addresses.to; i < count; i++)
-        out[i] = window->outside;
+        out[i] = storage->outside;
 }
 
 #define STORE_AS(element)                                                                                              \
@@ -113,20 +113,20 @@ WIDENED void window_load(const struct window *window, struct row *const *at, str
                 ((element *)data)[first + i * step] = (element)lanes[i];                                               \
     } while (0)
 
-WIDENED void window_store(struct window *window, struct row *const *at, struct row *values, int count)
+WIDENED void storage_store(struct storage *storage, struct row *const *at, struct row *values, int count)
 {
     struct addresses addresses;
-    locate(window, at, count, &addresses);
+    locate(storage, at, count, &addresses);
     const uint64_t *lanes = row_lanes(values, count) + addresses.from;
-    void *data = window->array.data;
+    void *data = storage->array.data;
     int64_t first = addresses.first;
     int64_t step = addresses.step;
     int inside = addresses.to - addresses.from;
-    int bytes = type_bytes(window->array.type);
+    int bytes = type_bytes(storage->array.type);
     if (!addresses.is_linear) {
         for (int i = 0; i < inside; i++)
             if (addresses.offsets[addresses.from + i] >= 0)
-                array_set(&window->array, addresses.offsets[addresses.from + i], lanes[i]);
+                array_set(&storage->array, addresses.offsets[addresses.from + i], lanes[i]);
     } else if (bytes == 1) {
         STORE_AS(uint8_t);
     } else if (bytes == 2) {
@@ -148,15 +148,15 @@ bool next_point(int64_t *at, const int64_t *extents, int rank)
     return false;
 }
 
-static char *element_at(const struct window *window, const int64_t *corner, const int64_t *at)
+static char *element_at(const struct storage *storage, const int64_t *corner, const int64_t *at)
 {
     int64_t offset = 0;
-    for (int d = window->array.rank - 1; d >= 0; d--)
-        offset = offset * window->array.extents[d] + corner[d] + at[d] - window->min[d];
-    return (char *)window->array.data + offset * type_bytes(window->array.type);
+    for (int d = storage->array.rank - 1; d >= 0; d--)
+        offset = offset * storage->array.extents[d] + corner[d] + at[d] - storage->min[d];
+    return (char *)storage->array.data + offset * type_bytes(storage->array.type);
 }
 
-void window_copy(struct window *to, const struct window *from)
+void storage_copy(struct storage *to, const struct storage *from)
 {
     if (!from->array.data)
         return;

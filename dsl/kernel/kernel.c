@@ -36,7 +36,7 @@ struct kernel {
 /* What the kernel's process leaves behind, however it ends. */
 struct shared_page {
     struct last_place progress;
-    char write_failure[512]; /* why the finished pipeline could not be handed over */
+    char write_failure[512]; /* why the finished algorithm could not be handed over */
 };
 
 /* ---- Compiling ---- */
@@ -145,7 +145,7 @@ struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *p
                               arena_string(arena, path),
                               folder,
                               arena_format(arena, "%s/kernel.so", folder),
-                              arena_format(arena, "%s/pipeline", folder),
+                              arena_format(arena, "%s/algorithm", folder),
                               DEFAULT_MILLISECONDS};
     if (compile(kernel))
         return kernel;

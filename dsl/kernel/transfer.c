@@ -1,4 +1,4 @@
-/* Carries a finished pipeline from the process that ran the kernel to the one that asked for it.
+/* Carries a finished algorithm from the process that ran the kernel to the one that asked for it.
  *
  * Both are the same program, so a structure travels as its bytes, followed by what its pointers lead to. One walk
  * serves both directions: packing leaves every field as it is, and unpacking fills it in. */
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-struct channel {
+struct serialiser {
     struct arena *arena;
     struct text *packed; /* NULL while unpacking */
     const char *next, *end;
@@ -14,7 +14,7 @@ struct channel {
     sl_pipeline *p;
 };
 
-static void move_bytes(struct channel *c, void *data, size_t size)
+static void move_bytes(struct serialiser *c, void *data, size_t size)
 {
     if (size == 0)
         return;
@@ -30,14 +30,14 @@ static void move_bytes(struct channel *c, void *data, size_t size)
 }
 
 /* The `size` bytes at `data`, in this process. */
-static void *move_block(struct channel *c, const void *data, size_t size)
+static void *move_block(struct serialiser *c, const void *data, size_t size)
 {
     void *block = c->packed ? (void *)data : arena_alloc(c->arena, size);
     move_bytes(c, block, size);
     return block;
 }
 
-static void move_string(struct channel *c, const char **string)
+static void move_string(struct serialiser *c, const char **string)
 {
     if (!*string)
         return;
@@ -56,14 +56,14 @@ static void move_string(struct channel *c, const char **string)
     for (int i = 0; i < (vec).count; i++)                                                                              \
     (vec).at[i] = move_block(c, (vec).at[i], sizeof *(vec).at[i])
 
-static int move_id(struct channel *c, int id, int count)
+static int move_id(struct serialiser *c, int id, int count)
 {
     move_bytes(c, &id, sizeof id);
     c->is_broken |= id < 0 || id >= count;
     return c->is_broken ? 0 : id;
 }
 
-/* A pointer to one of the pipeline's numbered things, or NULL, travels as its number. */
+/* A pointer to one of the algorithm's numbered things, or NULL, travels as its number. */
 #define MOVE_LINK(c, link, things)                                                                                     \
     ((link) = (link) ? (c)->p->things.at[move_id(c, (c)->packed ? (link)->id : 0, (c)->p->things.count)] : NULL)
 
@@ -72,20 +72,20 @@ static int move_id(struct channel *c, int id, int count)
     for (int i = 0; i < (vec).count; i++)                                                                              \
     MOVE_LINK(c, (vec).at[i], things)
 
-static void move_exprs(struct channel *c, sl_expr **exprs, int count)
+static void move_exprs(struct serialiser *c, sl_expr **exprs, int count)
 {
     for (int i = 0; i < count; i++)
         MOVE_LINK(c, exprs[i], exprs);
 }
 
-static sl_expr **move_expr_array(struct channel *c, sl_expr **exprs, int count)
+static sl_expr **move_expr_array(struct serialiser *c, sl_expr **exprs, int count)
 {
     exprs = move_block(c, exprs, sizeof(sl_expr *) * (size_t)count);
     move_exprs(c, exprs, count);
     return exprs;
 }
 
-static void move_expr(struct channel *c, sl_expr *e)
+static void move_expr(struct serialiser *c, sl_expr *e)
 {
     e->args = move_expr_array(c, e->args, e->arg_count);
     MOVE_LINK(c, e->func, funcs);
@@ -93,7 +93,7 @@ static void move_expr(struct channel *c, sl_expr *e)
     MOVE_LINK(c, e->scalar, scalars);
 }
 
-static void move_definition(struct channel *c, const sl_func *func, struct definition *definition)
+static void move_definition(struct serialiser *c, const sl_func *func, struct definition *definition)
 {
     move_exprs(c, definition->args, func->rank);
     for (int d = 0; d < func->rank; d++)
@@ -105,7 +105,7 @@ static void move_definition(struct channel *c, const sl_func *func, struct defin
     move_string(c, &definition->where.file);
 }
 
-static void move_func(struct channel *c, sl_func *func)
+static void move_func(struct serialiser *c, sl_func *func)
 {
     move_string(c, &func->name);
     move_string(c, &func->identifier);
@@ -130,7 +130,7 @@ static void move_func(struct channel *c, sl_func *func)
 }
 
 /* A definition travels as its place among those of its function. */
-static void move_place(struct channel *c, const sl_func **func, const struct definition **definition)
+static void move_place(struct serialiser *c, const sl_func **func, const struct definition **definition)
 {
     *func = c->p->funcs.at[move_id(c, c->packed ? (*func)->id : 0, c->p->funcs.count)];
     int k = 0;
@@ -139,7 +139,7 @@ static void move_place(struct channel *c, const sl_func **func, const struct def
     *definition = (*func)->definitions.at[move_id(c, k, (*func)->definitions.count)];
 }
 
-static void move_approximations_and_sites(struct channel *c, sl_pipeline *p)
+static void move_approximations_and_sites(struct serialiser *c, sl_pipeline *p)
 {
     VEC_EACH(approx, p->approximations) {
         move_place(c, &approx->func, &approx->definition);
@@ -155,7 +155,7 @@ static void move_approximations_and_sites(struct channel *c, sl_pipeline *p)
     }
 }
 
-static void move_schedule_names(struct channel *c, sl_pipeline *p)
+static void move_schedule_names(struct serialiser *c, sl_pipeline *p)
 {
     MOVE_ITEMS(c, p->numbers);
     for (int i = 0; i < p->numbers.count; i++)
@@ -165,7 +165,7 @@ static void move_schedule_names(struct channel *c, sl_pipeline *p)
         move_string(c, &p->dropped.at[i]);
 }
 
-static void move_warnings(struct channel *c, sl_pipeline *p)
+static void move_warnings(struct serialiser *c, sl_pipeline *p)
 {
     MOVE_ITEMS(c, p->warnings);
     for (int i = 0; i < p->warnings.count; i++) {
@@ -174,7 +174,7 @@ static void move_warnings(struct channel *c, sl_pipeline *p)
     }
 }
 
-static void move_directive(struct channel *c, struct directive *directive)
+static void move_directive(struct serialiser *c, struct directive *directive)
 {
     MOVE_LINK(c, directive->func, funcs);
     move_string(c, &directive->text);
@@ -186,7 +186,7 @@ static void move_directive(struct channel *c, struct directive *directive)
     }
 }
 
-static void move_variables(struct channel *c, sl_pipeline *p)
+static void move_variables(struct serialiser *c, sl_pipeline *p)
 {
     VEC_EACH(rvar, p->rvars) {
         move_string(c, &rvar->name);
@@ -202,7 +202,7 @@ static void move_variables(struct channel *c, sl_pipeline *p)
     }
 }
 
-static void move_pipeline(struct channel *c)
+static void move_pipeline(struct serialiser *c)
 {
     sl_pipeline *p = c->p = move_block(c, c->p, sizeof *p);
     move_string(c, &p->name);
@@ -228,7 +228,7 @@ static void move_pipeline(struct channel *c)
         move_directive(c, &p->directives.at[i]);
 }
 
-static void move_diag(struct channel *c, struct diag *diag)
+static void move_diag(struct serialiser *c, struct diag *diag)
 {
     move_bytes(c, diag, sizeof *diag);
     move_string(c, &diag->where.file);
@@ -238,7 +238,7 @@ static void move_diag(struct channel *c, struct diag *diag)
 
 void algorithm_pack(struct text *bytes, sl_pipeline *p)
 {
-    struct channel c = {.packed = bytes, .p = p};
+    struct serialiser c = {.packed = bytes, .p = p};
     move_diag(&c, p->diag);
     if (sl_ok(p))
         move_pipeline(&c);
@@ -246,7 +246,7 @@ void algorithm_pack(struct text *bytes, sl_pipeline *p)
 
 sl_pipeline *algorithm_unpack(struct arena *arena, struct diag *diag, const char *bytes, size_t size)
 {
-    struct channel c = {.arena = arena, .next = bytes, .end = bytes + size};
+    struct serialiser c = {.arena = arena, .next = bytes, .end = bytes + size};
     struct diag theirs;
     move_diag(&c, &theirs);
     if (!diag_ok(&theirs)) {
@@ -257,7 +257,7 @@ sl_pipeline *algorithm_unpack(struct arena *arena, struct diag *diag, const char
     }
     move_pipeline(&c);
     if (c.is_broken || c.next != c.end) {
-        diag_internal(diag, "the kernel's pipeline arrived damaged");
+        diag_internal(diag, "the kernel's algorithm arrived damaged");
         return NULL;
     }
     c.p->arena = arena;

@@ -1,4 +1,4 @@
-/* A finished algorithm, or the error in its way, as bytes that can pass between processes. */
+/* A finished algorithm, or the error that prevented it, as bytes that can pass between processes. */
 #ifndef DSL_KERNEL_TRANSFER_H
 #define DSL_KERNEL_TRANSFER_H
 

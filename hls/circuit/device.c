@@ -17,13 +17,13 @@ EACH_DEVICE(EMBED_DEVICE)
 
 enum { DATA_VERSION = 1 };
 
-struct reader {
+struct device_reader {
     const char *device, *data;
     struct diag *diag;
 };
 
 /* The number on the line that starts with `key`. */
-static int64_t read_number(const struct reader *reader, const char *key)
+static int64_t read_number(const struct device_reader *reader, const char *key)
 {
     const char *start = arena_format(reader->diag->arena, "\n%s ", key);
     const char *line = strstr(reader->data, start);
@@ -32,7 +32,7 @@ static int64_t read_number(const struct reader *reader, const char *key)
     return strtoll(line + strlen(start), NULL, 10);
 }
 
-static void read_rams(struct arena *arena, const struct reader *reader, struct area_model *area)
+static void read_rams(struct arena *arena, const struct device_reader *reader, struct area_model *area)
 {
     static const char start[] = "\nram ";
     for (char *at = strstr(reader->data, start); at; at = strstr(at, start)) {
@@ -47,7 +47,7 @@ static void read_rams(struct arena *arena, const struct reader *reader, struct a
     }
 }
 
-static struct area_model read_area_model(struct arena *arena, const struct reader *reader)
+static struct area_model read_area_model(struct arena *arena, const struct device_reader *reader)
 {
     struct area_model area = {.logic_factor = (double)read_number(reader, "logic_percent") / 100,
                               .mux_luts = (double)read_number(reader, "mux_percent") / 100,
@@ -60,7 +60,7 @@ static struct area_model read_area_model(struct arena *arena, const struct reade
     return area;
 }
 
-static const struct device *read_device(struct arena *arena, const struct reader *reader)
+static const struct device *read_device(struct arena *arena, const struct device_reader *reader)
 {
     struct device *device = NEW(arena, struct device);
     struct delays *delays = &device->delays;
@@ -102,7 +102,7 @@ static const struct device *read_device(struct arena *arena, const struct reader
 
 const struct device *device_find(struct arena *arena, struct diag *diag, const char *name)
 {
-    const struct reader readers[] = {EACH_DEVICE(DEVICE_READER)};
+    const struct device_reader readers[] = {EACH_DEVICE(DEVICE_READER)};
     struct text names = {.arena = arena};
     for (int i = 0; i < COUNT_OF(readers); i++) {
         if (strcmp(name, readers[i].device) == 0)

@@ -1,4 +1,4 @@
-/* Approximation and precision checkers in C. cpu_checks.c.in has the checkers themselves. */
+/* Approximation and precision checkers in C. checks.c.in has the checkers themselves. */
 #include "targets/cpu/printer.h"
 
 #include <string.h>
@@ -153,7 +153,7 @@ void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *
 }
 
 /* The array that holds a value, which is added if it is new. */
-static int array_of(struct cpu_printer *c, struct strip *strip, sl_expr *e)
+static int array_of(struct cpu_printer *c, struct check_strip *strip, sl_expr *e)
 {
     VEC_EACH(value, strip->values)
         if (value == e)
@@ -179,9 +179,9 @@ static bool writes_plainly(const struct cpu_printer *c)
     return true;
 }
 
-struct strip *cpu_strip(struct cpu_printer *c)
+struct check_strip *cpu_strip(struct cpu_printer *c)
 {
-    struct strip *strip = NEW(c->arena, struct strip);
+    struct check_strip *strip = NEW(c->arena, struct check_strip);
     VEC_EACH(site, c->p->sites)
         for (int i = 0; i < 2 && cpu_is_watched(c, site); i++)
             array_of(c, strip, site->expr->args[i]);
@@ -213,7 +213,7 @@ void cpu_open_strip(struct cpu_printer *c)
     VEC_EACH(value, c->strip->values)
         cpu_line(c, "_Alignas(32) %s seen%d[%d];", cpu_type(value->type), value_at, c->strip->most + VECTOR_EXPONENTS);
     cpu_line(c, "struct row rows[%d];", MOST_ROWS);
-    cpu_line(c, "struct strip strip = {cancel_bits, %d, 0x%x, rows, 0};", c->func->rank, moving);
+    cpu_line(c, "struct check_strip strip = {cancel_bits, %d, 0x%x, rows, 0};", c->func->rank, moving);
     cpu_line(c, "intptr_t filled = 0;");
 }
 

@@ -189,7 +189,7 @@ static void print_definitions(struct cpu_printer *c, const sl_func *func)
             print_definition(c, func, definition_at);
 }
 
-static void print_stage(struct cpu_printer *c, const sl_func *func, bool packs)
+static void print_routine(struct cpu_printer *c, const sl_func *func, bool packs)
 {
     c->packs = packs;
     text_format(&c->body, "%s_%s(%s)\n{\n", packs ? "#if HAS_AVX2\nPACKED_STAGE packed" : "STAGE compute",
@@ -280,11 +280,11 @@ static void print_func(struct cpu_printer *c, const sl_func *func)
     if (func->kind != FUNC_DEFINED || !own->is_needed)
         return;
     if (own->is_stored)
-        print_stage(c, func, false);
+        print_routine(c, func, false);
     else
         print_point_function(c, func);
     if (cpu_has_packed(c, func))
-        print_stage(c, func, true);
+        print_routine(c, func, true);
 }
 
 static void print_source(struct cpu_printer *c, struct text *text)
@@ -335,12 +335,12 @@ static void add_to_layout(const struct cpu_printer *c, const sl_func *func, stru
     VEC_PUSH(c->arena, layout->buffers, (struct cpu_buffer){func, bytes});
     if (func->kind != FUNC_DEFINED)
         return;
-    struct cpu_stage stage = {func, arena_format(c->arena, "compute_%s", func->identifier), bytes, {0}};
+    struct cpu_routine routine = {func, arena_format(c->arena, "compute_%s", func->identifier), bytes, {0}};
     VEC_EACH(array, own->arrays)
-        VEC_EACH(earlier, layout->stages)
+        VEC_EACH(earlier, layout->routines)
             if (earlier.func == array)
-                VEC_PUSH(c->arena, stage.sources, earlier_at);
-    VEC_PUSH(c->arena, layout->stages, stage);
+                VEC_PUSH(c->arena, routine.sources, earlier_at);
+    VEC_PUSH(c->arena, layout->routines, routine);
 }
 
 bool cpu_print_exact(struct text *text, const sl_pipeline *p, const uint64_t *scalars, struct cpu_layout *layout)

@@ -24,16 +24,16 @@ struct cpu_buffer {
 };
 
 /* The C function that fills a stored function's array. */
-struct cpu_stage {
+struct cpu_routine {
     const sl_func *func;
     const char *symbol;
     double bytes;
-    VEC(int) sources; /* the earlier stages whose arrays it reads */
+    VEC(int) sources; /* the earlier routines whose arrays it reads */
 };
 
 struct cpu_layout {
-    VEC(struct cpu_buffer) buffers; /* the arrays of inputs, tables and stages */
-    VEC(struct cpu_stage) stages;   /* in the order in which they run */
+    VEC(struct cpu_buffer) buffers;   /* the arrays of inputs, tables and routines */
+    VEC(struct cpu_routine) routines; /* in the order in which they run */
 };
 
 /* cpu_print_source for a cost model: on one thread, with neither approximation nor checkers. */

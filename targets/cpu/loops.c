@@ -14,14 +14,14 @@ enum {
     FAR = INT32_MAX
 };
 
-struct loop {
+struct c_loop {
     const char *name;
     struct range range;
     int dim; /* -1 for a reduction variable */
 };
 
 struct nest {
-    struct loop loops[MAX_ITERATION_RANK];
+    struct c_loop loops[MAX_ITERATION_RANK];
     int count;
     int sliced, cut, blocked; /* places among the loops, or -1 */
     struct range interior;    /* of the loop that is cut */
@@ -70,7 +70,7 @@ struct line {
     struct range offset;
 };
 
-struct survey {
+struct interior_search {
     const struct cpu_printer *c;
     int dim;
     struct range interior;
@@ -78,7 +78,7 @@ struct survey {
 };
 
 /* Narrows the interior to where the index stays within `limits`. */
-static void keep_within(struct survey *s, struct line index, struct range limits)
+static void keep_within(struct interior_search *s, struct line index, struct range limits)
 {
     if (!index.is_known || index.step <= 0)
         return;
@@ -86,7 +86,7 @@ static void keep_within(struct survey *s, struct line index, struct range limits
     s->interior.hi = MIN(s->interior.hi, floor_div((int64_t)(limits.hi - index.offset.hi), index.step));
 }
 
-static struct line combined(struct survey *s, enum op op, struct line a, struct line b)
+static struct line combined(struct interior_search *s, enum op op, struct line a, struct line b)
 {
     struct range x = a.offset, y = b.offset;
     if (op == OP_ADD)
@@ -101,7 +101,7 @@ static struct line combined(struct survey *s, enum op op, struct line a, struct 
     return a;
 }
 
-static struct line line_of(struct survey *s, const sl_expr *e)
+static struct line line_of(struct interior_search *s, const sl_expr *e)
 {
     if (e->op == OP_VAR)
         return (struct line){e->index == s->dim, 1, {0, 0}};
@@ -120,9 +120,9 @@ static struct line line_of(struct survey *s, const sl_expr *e)
     return line;
 }
 
-static void survey_definition(struct survey *s, const sl_func *func, const struct definition *definition);
+static void narrow_for_definition(struct interior_search *s, const sl_func *func, const struct definition *definition);
 
-static void survey_read(struct survey *s, const sl_func *source, int dim, struct line index)
+static void narrow_for_read(struct interior_search *s, const sl_func *source, int dim, struct line index)
 {
     if (!index.is_known || index.step <= 0)
         return;
@@ -130,19 +130,19 @@ static void survey_read(struct survey *s, const sl_func *source, int dim, struct
         keep_within(s, index, (struct range){0, extent_value(source->boundary_extents[dim], s->c->scalars) - 1});
     if (s->c->funcs[source->id].is_stored)
         return;
-    struct survey inner = {s->c, dim, {-FAR, FAR}, s->effort};
+    struct interior_search inner = {s->c, dim, {-FAR, FAR}, s->effort};
     VEC_EACH(definition, source->definitions)
-        survey_definition(&inner, source, definition);
+        narrow_for_definition(&inner, source, definition);
     keep_within(s, index, inner.interior);
 }
 
-static void survey_definition(struct survey *s, const sl_func *func, const struct definition *definition)
+static void narrow_for_definition(struct interior_search *s, const sl_func *func, const struct definition *definition)
 {
     struct expr_order exprs = definition_exprs(s->c->arena, func, definition);
     VEC_EACH(e, exprs)
         for (int d = 0; e->op == OP_READ && e->func != func && d < e->arg_count; d++) {
             s->effort = MOST_REPEATED;
-            survey_read(s, e->func, d, line_of(s, e->args[d]));
+            narrow_for_read(s, e->func, d, line_of(s, e->args[d]));
         }
 }
 
@@ -156,12 +156,12 @@ static void list_loops(const struct cpu_printer *c, struct nest *nest)
         if (own->threads > 1 && d == own->slice_dim)
             nest->sliced = nest->count;
         if (definition->var_names[d])
-            nest->loops[nest->count++] = (struct loop){cpu_var_name(c, definition, d), cpu_span(c->region, d), d};
+            nest->loops[nest->count++] = (struct c_loop){cpu_var_name(c, definition, d), cpu_span(c->region, d), d};
     }
     for (int i = definition->rvars.count - 1; i >= 0; i--) {
         const struct rvar *rvar = definition->rvars.at[i];
         nest->loops[nest->count++] =
-            (struct loop){arena_format(c->arena, "r_%s", rvar->identifier), rvar_range(c, rvar), -1};
+            (struct c_loop){arena_format(c->arena, "r_%s", rvar->identifier), rvar_range(c, rvar), -1};
     }
 }
 
@@ -179,11 +179,11 @@ static void choose_cut(const struct cpu_printer *c, struct nest *nest)
     int i = long_pure_loop(nest);
     if (i < 0 || i == nest->sliced || c->funcs[c->func->id].size > MOST_REPEATED)
         return;
-    struct survey survey = {c, nest->loops[i].dim, nest->loops[i].range, 0};
-    survey_definition(&survey, c->func, c->definition);
-    if (2 * length_of(survey.interior) >= length_of(nest->loops[i].range)) {
+    struct interior_search search = {c, nest->loops[i].dim, nest->loops[i].range, 0};
+    narrow_for_definition(&search, c->func, c->definition);
+    if (2 * length_of(search.interior) >= length_of(nest->loops[i].range)) {
         nest->cut = i;
-        nest->interior = survey.interior;
+        nest->interior = search.interior;
     }
 }
 
@@ -208,7 +208,7 @@ static void choose_strip(struct cpu_printer *c, struct nest *nest)
 static void choose_lanes(const struct cpu_printer *c, struct nest *nest)
 {
     for (int i = 0; i < nest->count && c->definition->rvars.count > 0; i++) {
-        struct loop loop = nest->loops[i];
+        struct c_loop loop = nest->loops[i];
         int64_t lanes =
             loop.dim < 0 || i == nest->sliced ? 0 : cpu_lanes(c->p, c->func, loop.dim, length_of(loop.range));
         if (lanes > 1) {
@@ -255,7 +255,7 @@ static void open_blocks(struct cpu_printer *c, long long start, long long end, l
 /* One stretch of a loop, and all that is inside it. */
 static void print_stretch(struct cpu_printer *c, const struct nest *nest, int place, struct range range, int64_t lanes)
 {
-    struct loop loop = nest->loops[place];
+    struct c_loop loop = nest->loops[place];
     int indent = c->indent;
     int64_t length = length_of(range), whole = place == nest->blocked ? length - length % nest->block : 0;
     if (length <= 0)
@@ -295,7 +295,8 @@ static void print_from(struct cpu_printer *c, const struct nest *nest, int place
         return;
     }
     struct range all = nest->loops[place].range, interior = place == nest->cut ? nest->interior : all;
-    /* A border just before the interior would lend it values that it loaded, and so chain its iterations together. */
+    /* The interior is printed before the first border, unless approximation needs the order. Otherwise the compiler
+     * reuses values that the border loaded, which chains the interior's iterations together. */
     struct range before = {all.lo, interior.lo - 1};
     bool keeps_order = cpu_approx(c) != NULL;
     print_stretch(c, nest, place, keeps_order ? before : interior, lanes);

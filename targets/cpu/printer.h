@@ -16,7 +16,8 @@ struct cpu_func {
     int slice_dim;
 };
 
-/* C for an expression. It has the expression's value, and the type cpu_type() or, for an integer, a signed one. */
+/* C for an expression. The text has the expression's value. Its C type is cpu_type(), or for an integer perhaps a
+ * signed type. */
 struct code {
     const char *text;
     bool is_compound; /* needs parentheses as an operand */
@@ -38,11 +39,11 @@ struct cpu_printer {
     const sl_func *func;
     const struct definition *definition; /* with the C function's names for its variables */
     const struct definition *original;
-    const struct box *region;  /* its points, */
-    struct box points;         /* and those of the loops around the statement */
+    const struct box *region;  /* the points that it must compute */
+    struct box points;         /* the points of the loops around the statement */
     const struct box *counted; /* an iteration counts if it writes one of these */
     bool packs;                /* the function is the one that checks with AVX2 */
-    struct strip *strip;       /* of the loops around the statement, or NULL if it checks by itself */
+    struct check_strip *strip; /* of the loops around the statement, or NULL if it checks by itself */
     struct code *codes;        /* by expression */
     int *uses;
     struct bounds_cache bounds;
@@ -51,13 +52,13 @@ struct cpu_printer {
 };
 
 /* Iterations whose operands wait in arrays, to be checked together. */
-struct strip {
+struct check_strip {
     int most;                 /* iterations */
     const char *var;          /* what they run along */
     struct expr_order values; /* by array */
 };
 
-/* ---- cpu_schedule.c ---- */
+/* ---- schedule.c ---- */
 
 /* Polly shapes the loops, and wants them plain. */
 bool cpu_is_tiled(const sl_pipeline *p);
@@ -66,7 +67,7 @@ int cpu_threads(const sl_pipeline *p);
 /* How many points of a pure dimension the schedule puts side by side; 0 if it says nothing of it. */
 int64_t cpu_lanes(const sl_pipeline *p, const sl_func *func, int dim, int64_t extent);
 
-/* ---- cpu_loops.c ---- */
+/* ---- loops.c ---- */
 
 void cpu_open_loop(struct cpu_printer *c, const char *name, long long min, long long extent);
 void cpu_close_blocks(struct cpu_printer *c, int indent);
@@ -75,7 +76,7 @@ bool cpu_runs(const struct cpu_printer *c, const struct definition *definition);
 /* The loops of c->definition, and its statement. */
 void cpu_print_loops(struct cpu_printer *c);
 
-/* ---- cpu_counts.c: approximation and checkers ---- */
+/* ---- counts.c: approximation and checkers ---- */
 
 const struct approx *cpu_approx(const struct cpu_printer *c);
 /* The condition on which c->definition takes its approximate body. */
@@ -86,7 +87,7 @@ bool cpu_watches(const struct cpu_printer *c, const sl_expr *e);
 /* Checks the sites of one body, or leaves their operands in the strip. `point` is what it writes. */
 void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *point, const char *condition);
 /* A strip for c->definition, or NULL if it checks nothing or must do so by itself. */
-struct strip *cpu_strip(struct cpu_printer *c);
+struct check_strip *cpu_strip(struct cpu_printer *c);
 void cpu_open_strip(struct cpu_printer *c);
 /* After the loop that put `lanes` more iterations in the strip. */
 void cpu_add_to_strip(struct cpu_printer *c, int64_t lanes);
@@ -94,7 +95,7 @@ void cpu_close_strip(struct cpu_printer *c);
 void cpu_open_counts(struct cpu_printer *c, const sl_func *func);
 void cpu_close_counts(struct cpu_printer *c, const sl_func *func);
 
-/* ---- cpu_entry.c ---- */
+/* ---- entry.c ---- */
 
 struct box cpu_buffer_box(const sl_func *func, const uint64_t *scalars);
 /* "[rows][columns]" */
@@ -104,7 +105,7 @@ bool cpu_has_packed(const struct cpu_printer *c, const sl_func *func);
 void cpu_print_declarations(struct cpu_printer *c, struct text *text);
 void cpu_print_entry(struct cpu_printer *c);
 
-/* ---- cpu_helpers.c ---- */
+/* ---- helpers.c ---- */
 
 /* Stands for intptr_t, in which loops count and indices are bounded. */
 #define TYPE_ADDRESS ((sl_type){SL_INT, 0})
@@ -114,14 +115,14 @@ sl_type cpu_work_type(sl_type type);
 /* The name of a helper for a work type, whose definition is added if it is new. */
 const char *cpu_helper(struct cpu_printer *c, const char *name, sl_type type);
 
-/* ---- cpu_operators.c ---- */
+/* ---- operators.c ---- */
 
 const char *cpu_literal(struct arena *arena, sl_type type, uint64_t value);
 const char *cpu_operand(struct arena *arena, struct code code);
 /* An operator from OP_CAST on, whose operands are in c->codes. Sets the text and the bounds. */
 struct code cpu_operator(struct cpu_printer *c, const sl_expr *e);
 
-/* ---- cpu_statement.c ---- */
+/* ---- statement.c ---- */
 
 void cpu_line(struct cpu_printer *c, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The array, or the local variable, of one element of a function. */

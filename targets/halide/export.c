@@ -303,7 +303,8 @@ static const char *vars_ending_in(const struct exporter *x, const sl_func *func,
     return text_string(&list);
 }
 
-/* The earlier frames are one more input. It and the present one are joined, and the other rule goes around both. */
+/* The past of a continuous input becomes one more input. It is joined to the present frame, and the input's boundary
+ * rule applies to the two together. */
 static const char *export_continuous(struct generator_text *g, const sl_func *input)
 {
     struct exporter *x = &g->x;
@@ -348,7 +349,8 @@ static const char *export_continuous(struct generator_text *g, const sl_func *in
 
 /* ---- Definitions ---- */
 
-/* Sizes below their maxima can move a region either way, so then a variable may be as far out on both sides. */
+/* The ranges of a function's variables. Sizes below their maxima can move a region either way, so with sizes a range is
+ * widened on both sides. */
 static struct range *var_ranges(const struct exporter *x, const sl_func *func)
 {
     const struct box *box = x->regions ? x->regions[func->id].boxes : NULL;
