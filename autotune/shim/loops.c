@@ -111,7 +111,7 @@ static uint64_t address_value(struct trial trial, const struct ir_value *v)
 static const struct ir_value *fused_step(const struct ir_value *v, const char *intrinsic)
 {
     const struct ir_value *call = ir_is(v, "extractvalue") ? v->operands.at[0].value : NULL;
-    return ir_is(call, "call") && strncmp(call->detail, intrinsic, strlen(intrinsic)) == 0 ? call : NULL;
+    return call && ir_is(call, "call") && strncmp(call->detail, intrinsic, strlen(intrinsic)) == 0 ? call : NULL;
 }
 
 static const char FUSED_ADD[] = "llvm.uadd.with.overflow", FUSED_SUB[] = "llvm.usub.with.overflow";

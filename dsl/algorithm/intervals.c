@@ -23,7 +23,7 @@ static struct bounds new_bounds(const struct bounds_walk *walk, const sl_expr *e
 
 struct bounds expr_bounds(const struct bounds_walk *walk, const sl_expr *e)
 {
-    if (!walk->cache || e->op < OP_READ)
+    if (e->op < OP_READ || !walk->cache->arena)
         return new_bounds(walk, e);
     void **slot = map_slot(walk->cache->arena, &walk->cache->found, &e, sizeof e);
     struct cached_bounds *cached = *slot;

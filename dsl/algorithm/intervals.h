@@ -5,18 +5,18 @@
 /* ---- Bounds, by interval arithmetic ---- */
 
 struct bounds_cache {
-    struct arena *arena;
+    struct arena *arena; /* with none, nothing is cached */
     struct map found;
 };
 
 /* The caller's `leaf` gives bounds on each variable, reduction variable, scalar and read.
  *
- * With a cache, an operator or a read that is shared is bounded once. A cached result serves only walks with the same
+ * With the cache, an operator or a read that is shared is bounded once. A cached result serves only walks with the same
  * `stamp`, so the caller takes a new stamp whenever its leaves change. */
 struct bounds_walk {
     struct bounds (*leaf)(void *context, const sl_expr *e);
     void *context;
-    struct bounds_cache *cache; /* or NULL */
+    struct bounds_cache *cache;
     int stamp;
 };
 
@@ -42,7 +42,7 @@ struct cached_value {
     uint64_t stamp, value;
 };
 
-/* The leaves' values. As with bounds, a cache is optional, and needs a new stamp, above 0, for each new point. */
+/* The leaves' values. The cache is optional, and needs a new stamp, above 0, for each new point. */
 struct expr_point {
     const uint64_t *scalars;    /* by id, or NULL for their reset values */
     const int64_t *vars;        /* by dimension */

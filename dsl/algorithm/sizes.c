@@ -49,7 +49,7 @@ static struct bounds size_bounds(void *context, const sl_expr *e)
 static struct range bound_over(const sl_expr *e, const struct size_box *box, struct size_box *widest)
 {
     struct size_leaves leaves = {box, widest};
-    return expr_bounds(&(struct bounds_walk){.leaf = size_bounds, .context = &leaves}, e).range;
+    return expr_bounds(&(struct bounds_walk){size_bounds, &leaves, &(struct bounds_cache){0}, 0}, e).range;
 }
 
 static struct size_box half_of(struct size_box box, bool is_upper)
