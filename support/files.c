@@ -125,12 +125,12 @@ bool spool_add(struct diag *diag, int *spool, const struct file_contents *file, 
 }
 
 /* A file written beside the one that it will replace. */
-struct draft {
+struct pending_file {
     const char *path, *target;
 };
 
 /* Returns its descriptor, or -1. */
-static int draft_open(struct diag *diag, const char *path, int number, struct draft *draft)
+static int draft_open(struct diag *diag, const char *path, int number, struct pending_file *draft)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -160,7 +160,7 @@ bool files_write_with_spooled(struct diag *diag, const struct file_contents *fil
 {
     sigset_t before;
     block_interrupts(&before);
-    struct draft *drafts = NEW_ARRAY(diag->arena, struct draft, count + spooled_count);
+    struct pending_file *drafts = NEW_ARRAY(diag->arena, struct pending_file, count + spooled_count);
     bool ok = true;
     for (int i = 0; ok && i < count + spooled_count; i++) {
         const char *path = i < count ? files[i].path : spooled[i - count].path;

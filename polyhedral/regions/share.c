@@ -12,7 +12,7 @@ struct entry {
     int64_t weight;
 };
 
-struct row {
+struct sum_row {
     struct term *term; /* at the statement's own coordinate */
     VEC(struct entry) entries;
     int64_t scale; /* what the weights have in common */
@@ -30,7 +30,7 @@ struct tree {
     struct sharer *sharer;
     struct term *root;
     enum op op;
-    VEC(struct row *) rows;
+    VEC(struct sum_row *) rows;
     struct map rows_by_term;
     VEC(struct entry) rest;
 };
@@ -108,10 +108,10 @@ static void add_leaf(struct tree *tree, struct term *term, int64_t weight)
     struct term *here = term_rewrite(&(struct rewriter){.terms = pl->terms, .before = read_here}, term);
     void **slot = map_slot(pl->arena, &tree->rows_by_term, &here->id, sizeof here->id);
     if (!*slot) {
-        *slot = arena_copy(pl->arena, &(struct row){.term = here}, sizeof(struct row));
+        *slot = arena_copy(pl->arena, &(struct sum_row){.term = here}, sizeof(struct sum_row));
         VEC_PUSH(pl->arena, tree->rows, *slot);
     }
-    struct row *row = *slot;
+    struct sum_row *row = *slot;
     VEC_PUSH(pl->arena, row->entries, entry);
     for (struct entry *at = &row->entries.at[row->entries.count - 1];
          at > row->entries.at && at[-1].column->id > at->column->id; at--) {
@@ -158,7 +158,7 @@ static void collect(struct tree *tree, struct term *term, int64_t weight)
 
 /* ---- Joining rows ---- */
 
-static void find_scale(struct row *row)
+static void find_scale(struct sum_row *row)
 {
     VEC_EACH(entry, row->entries)
         for (int64_t other = MAX(entry.weight, -entry.weight); other;) {
@@ -170,7 +170,7 @@ static void find_scale(struct row *row)
 }
 
 /* An unsigned difference would wrap, and so take every bit of its type. */
-static bool are_proportional(const struct row *a, const struct row *b)
+static bool are_proportional(const struct sum_row *a, const struct sum_row *b)
 {
     if (a->entries.count != b->entries.count || (a->term->type.kind == SL_UINT && (a->scale < 0) != (b->scale < 0)))
         return false;
@@ -222,7 +222,7 @@ static struct statement *add_statement(struct sharer *sharer, struct term *value
     return s;
 }
 
-static void share_rows(struct tree *tree, struct row *const *rows, int count)
+static void share_rows(struct tree *tree, struct sum_row *const *rows, int count)
 {
     struct planner *pl = tree->sharer->pl;
     struct terms *t = pl->terms;
@@ -244,7 +244,7 @@ static void share_rows(struct tree *tree, struct row *const *rows, int count)
 }
 
 /* Whether windows serve all the reads of a row, which follows every coordinate, as its new statement must. */
-static bool can_share(const struct tree *tree, const struct row *row)
+static bool can_share(const struct tree *tree, const struct sum_row *row)
 {
     struct planner *pl = tree->sharer->pl;
     struct statement *s = tree->sharer->s;
@@ -265,7 +265,7 @@ static bool share_tree(struct tree *tree)
     VEC_EACH(row, tree->rows)
         find_scale(row);
     VEC_EACH(row, tree->rows) {
-        VEC(struct row *) alike = {0};
+        VEC(struct sum_row *) alike = {0};
         for (int i = row_at; i < tree->rows.count && !row->is_shared; i++)
             if (!tree->rows.at[i]->is_shared && are_proportional(row, tree->rows.at[i]))
                 VEC_PUSH(arena, alike, tree->rows.at[i]);
