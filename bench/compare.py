@@ -144,7 +144,7 @@ def main() -> bool:
     versions = [(path.resolve(), hashlib.sha256(path.read_bytes()).hexdigest()) for path in (options.old, SLUICE)]
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         pairs = list(pool.map(compare, [versions] * len(designs), designs, [options.verify] * len(designs)))
-    changed = [(design, *pair) for design, pair in zip(designs, pairs, strict=True) if pair[0].digest != pair[1].digest]
+    changed = [(d, old, new) for d, (old, new) in zip(designs, pairs, strict=True) if old.digest != new.digest]
     failed = [(design, old, new) for design, old, new in changed if not options.may_differ or is_worse(old, new)]
     for design, old, new in failed:
         print(f"{design.name}: {describe(old, new)}")

@@ -349,7 +349,7 @@ static struct term *periodic_value(struct flattener *fl, const struct func_insta
     enum { MOST_SPLIT_DIMENSIONS = 3 };
     struct terms *t = fl->t;
     const sl_func *func = instance->func;
-    if (d == func->rank)
+    if (d >= func->rank)
         return read_version(fl, func, (int)instance->count, point, index);
     struct term *x = point[d];
     struct term *zero = index_const(t, 0);

@@ -180,7 +180,8 @@ static void print_statement(struct text *text, struct terms *terms, const struct
     indent += INDENT;
     for (int i = 0; i < s->dim_count; i++)
         print_dim(text, terms, s, s->schedule.steps_wanted ? s->schedule.order[i] : i, indent);
-    for (int loop = 0; axes && loop < s->schedule.stage->loop_count; loop++)
+    int loop_count = axes && s->schedule.stage ? s->schedule.stage->loop_count : 0;
+    for (int loop = 0; loop < loop_count; loop++)
         if (axes[loop].dim < 0)
             text_format(text, "%*sonly when %s\n", indent, "", term_text(arena, s, axes[loop].active));
     for (int i = 0; s->values && i < s->value_count; i++)

@@ -137,6 +137,34 @@ static void measure(struct planner *pl, struct dim *dim)
     dim->hi = index_const(t, FAR_AWAY);
 }
 
+/* Whether a bound has several cases, and follows three variables or more. The tile counters count as one. */
+static bool is_intricate(struct planner *pl, struct term *bound)
+{
+    term_list subterms = {0};
+    term_collect(pl->arena, bound, &(struct map){0}, &subterms);
+    int choices = 0;
+    int variables = (bound->uses & USES_TILE) != 0;
+    VEC_EACH(term, subterms) {
+        choices += term->kind == TERM_OP && term->op == OP_SELECT;
+        variables += term->kind == TERM_SCALAR;
+    }
+    return variables > 2 && choices > 1;
+}
+
+/* In a tiled design the cases of an intricate bound multiply with each reader, until isl gives up, and each case is
+ * logic. So the statement takes the region that serves all sizes. Its further points are computed, and nothing reads
+ * them. */
+static void widen_to_all_sizes(struct planner *pl, struct dim *dim)
+{
+    struct extreme lo = {.keep = USES_TILE};
+    struct extreme hi = {.is_max = true, .keep = USES_TILE};
+    struct term *is_needed = term_le(pl->terms, dim->lo, dim->hi);
+    extreme_add(pl->solver, &lo, dim->lo, is_needed);
+    extreme_add(pl->solver, &hi, dim->hi, is_needed);
+    dim->lo = extreme_result(pl->solver, &lo, index_const(pl->terms, 1), NULL);
+    dim->hi = extreme_result(pl->solver, &hi, index_const(pl->terms, 0), NULL);
+}
+
 static void settle_dim(struct region_inference *in, struct statement *s, int d)
 {
     struct planner *pl = in->pl;
@@ -156,6 +184,9 @@ static void settle_dim(struct region_inference *in, struct statement *s, int d)
     }
     dim->lo = extreme_result(pl->solver, &demand->lo[d], index_const(t, 1), NULL);
     dim->hi = extreme_result(pl->solver, &demand->hi[d], index_const(t, 0), NULL);
+    if (pl->purpose == FOR_HARDWARE && has_tiles(pl) && !s->port &&
+        (is_intricate(pl, dim->lo) || is_intricate(pl, dim->hi)))
+        widen_to_all_sizes(pl, dim);
     measure(pl, dim);
     if (pl->purpose != FOR_HARDWARE)
         return;
