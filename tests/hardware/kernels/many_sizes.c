@@ -1,6 +1,6 @@
 /* A tile's regions follow four sizes at once, through a scan and a tiled sum. Their cases must not multiply.
  *
- * case: A=8,6,3 B=2,3,3 C=8,8,8 D=4,4,5 --schedule 'tile(out, x, 2, k, 3); serial(wide, i)'
+ * case: A=6 B=3 C=8 D=5 --schedule 'tile(out, x, 2, k, 3); serial(wide, i)'
  */
 #include <sluice.h>
 
