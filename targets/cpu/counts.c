@@ -213,7 +213,7 @@ void cpu_open_strip(struct cpu_printer *c)
     VEC_EACH(value, c->strip->values)
         cpu_line(c, "_Alignas(32) %s seen%d[%d];", cpu_type(value->type), value_at, c->strip->most + VECTOR_EXPONENTS);
     cpu_line(c, "struct row rows[%d];", MOST_ROWS);
-    cpu_line(c, "struct check_strip strip = {cancel_bits, %d, 0x%x, rows, 0};", c->func->rank, moving);
+    cpu_line(c, "struct strip strip = {cancel_bits, %d, 0x%x, rows, 0};", c->func->rank, moving);
     cpu_line(c, "intptr_t filled = 0;");
 }
 
