@@ -2,8 +2,9 @@
 #include "polyhedral/planner/planner.h"
 
 enum {
-    MAX_FORM_NODES = 96, /* isl splits cases at each min, max and select, so a longer index is only bounded */
-    SHALLOW_FORM = 3,    /* enough to see its outermost clamp */
+    MAX_FORM_NODES = 96,    /* isl splits cases at each min, max and select, so a longer index is only bounded */
+    DATA_CHOICE_NODES = 12, /* what a select on data counts as: nothing limits its cases, so it doubles them */
+    SHALLOW_FORM = 3,       /* enough to see its outermost clamp */
     MAX_WINDOW_CHOICES = 32
 };
 
@@ -81,7 +82,8 @@ static struct term *form_of(struct former *f, struct term *term)
         return term;
     if (term_is_invariant(term) && (term->kind == TERM_BOUNDARY || solver_understands(term)))
         return rebuilt(f, term);
-    if (f->depth <= 0 || --f->budget < 0)
+    bool chooses_by_data = term->kind == TERM_OP && term->op == OP_SELECT && term->args[0]->uses & USES_DATA;
+    if (f->depth <= 0 || (f->budget -= chooses_by_data ? DATA_CHOICE_NODES : 1) < 0)
         return unknown(f, term);
     if (term->kind == TERM_READ && is_transparent(term))
         return form_of(f, term_substitute(t, term->source->values[term->index], term->args));
