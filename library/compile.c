@@ -124,6 +124,7 @@ const struct design *compile_design(struct session *session, const sl_pipeline *
                                     .cancel_bits = reset_cancel_bits(options),
                                     .trusts_framing = options->trusts_framing};
     struct plan_options planning = plan_options_for(wanted, (enum scheduler)options->scheduler);
+    planning.pace = options->max_cycles;
     const struct plan *early = options->dumped_pass ? plan_until(p, planning, options->dumped_pass) : NULL;
     if (early)
         plan_print(&session->dump, early);

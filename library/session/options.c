@@ -29,6 +29,8 @@ const struct option_spec option_table[] = {
     {"--scheduler", "isl|polly", COMPILING, OPTION_CHOICE, FIELD(scheduler), 0, 0, "what orders the tiles (isl)"},
     {"--device", "NAME", EVERY_TASK, OPTION_TEXT, FIELD(device), 0, 0, "the FPGA: xc7, ice40-hx8k or ecp5-85f (xc7)"},
     {"--clock", "MHZ", COMPILING, OPTION_DECIMAL, FIELD(mhz), 1, MOST_MHZ, "the clock to pipeline for (the device's)"},
+    {"--max-cycles", "N", COMPILING, OPTION_NUMBER, FIELD(max_cycles), 1, INT64_MAX,
+     "the smallest design whose frame takes at most N clocks"},
     {"--max-bits", "N", COMPILING, OPTION_NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
     {"--bus-bits", "N", COMPILING, OPTION_POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, OPTION_NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},

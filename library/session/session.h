@@ -38,7 +38,7 @@ struct options {
     const char *check;         /* the functions to watch, "" for all, or NULL */
     const char *dumped_pass;   /* of --dump plan:PASS; NULL for the finished plan */
     int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form, full_testbench;
-    int64_t verify, dump, target, scheduler, max_bits, bus_bits, address_bits, max_burst;
+    int64_t verify, dump, target, scheduler, max_cycles, max_bits, bus_bits, address_bits, max_burst;
     double mhz;                                             /* 0 for the device's default */
     const char *approx_text, *approx_irq_text, *video_text; /* as given; options_finish parses them */
     int64_t approx_level, approx_seed, approx_budget, toggles, breakage;

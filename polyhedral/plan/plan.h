@@ -347,6 +347,7 @@ struct device;
 struct plan_options {
     enum scheduler scheduler;
     int bus_bits;
+    int64_t pace;        /* the clocks that a stage may spend on a frame; 0 for as many as the ports take */
     int64_t memory_bits; /* on the chip; speed is bought with up to half of it */
     /* The planner knows nothing of a device, and only hands these two back. */
     const struct device *device;
