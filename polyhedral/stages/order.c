@@ -150,6 +150,37 @@ static bool strip_mine(struct planner *pl, struct statement *s, int d, int64_t b
 
 /* ---- Default orders ---- */
 
+/* Where a loop has only a few tiles, the last one is much of the work. So the order must suit that one. */
+static int64_t beats_in_edge_tile(struct planner *pl, const struct dim *dim)
+{
+    enum { FEW_TILES = 2 };
+    int64_t tile[MAX_DIMS] = {0};
+    bool is_edge = false;
+    for (int v = 0; v < pl->phase->depth; v++)
+        if (dim->hi->tiles >> v & 1 && pl->phase->loops[v].range.hi < FEW_TILES) {
+            tile[v] = (int64_t)pl->phase->loops[v].range.hi;
+            is_edge = true;
+        }
+    int64_t span = (int64_t)term_value(&(struct term_point){.tile = tile}, index_sub(pl->terms, dim->hi, dim->lo));
+    return is_edge ? MAX(span, 0) / dim->lanes + 1 : beats_of(pl, dim);
+}
+
+/* The source of a scan keeps rows for that scan's strips anyway. A reduction of the same source takes strips of that
+ * size, so that the two share their waits. */
+static int64_t strip_steps(struct planner *pl, const struct statement *s)
+{
+    int64_t steps = s->schedule.steps_wanted;
+    VEC_EACH(scan, pl->statements) {
+        if (!scan->is_recurrence || scan->rank != 2 || !scan->dims[0].whole_lo || scan->dims[1].whole_lo)
+            continue;
+        VEC_EACH(theirs, scan->reads)
+            VEC_EACH(own, s->reads)
+                if (own->source == theirs->source && own->count == 2 && s->rank == 1 && own->args[1]->coords == 1)
+                    steps = MAX(steps, steps_wanted(pl, scan));
+    }
+    return steps;
+}
+
 static void order_reduction(struct planner *pl, struct statement *s, bool is_directed)
 {
     int64_t wanted = s->schedule.steps_wanted;
@@ -165,8 +196,8 @@ static void order_reduction(struct planner *pl, struct statement *s, bool is_dir
     for (int64_t steps = 1; inner < s->rank && steps < wanted; inner++) {
         /* With the outermost dimension inside, nothing could be folded. */
         if (inner == s->rank - 1 && !is_directed)
-            strip_mine(pl, s, inner, ceil_div(wanted, steps));
-        steps *= beats_of(pl, &s->dims[inner]);
+            strip_mine(pl, s, inner, ceil_div(strip_steps(pl, s), steps));
+        steps *= beats_in_edge_tile(pl, &s->dims[inner]);
         steps = MAX(steps, s->dims[s->rank - 1].func_dim < 0 ? wanted : 0);
     }
     nest(s, inner);

@@ -249,7 +249,8 @@ static void place_statements(struct planner *pl, struct stage *stage, int loop, 
     solver_range(pl->solver, stage->loops[loop].last, NULL, &stage->loops[loop].range);
 }
 
-/* A statement that starts in mid-beat takes one more. That costs nothing at a row's end, unless rows could overlap. */
+/* A statement that starts in mid-beat takes one more. That usually costs nothing at a row's end. Whole beats are taken
+ * where they make the row shorter, or let rows overlap. */
 static void place_in_rows(struct planner *pl, struct stage *stage)
 {
     place_statements(pl, stage, 0, false);
@@ -260,11 +261,12 @@ static void place_in_rows(struct planner *pl, struct stage *stage)
         is_shifted |= d >= 0 && s->dims[d].shift;
         beats = MAX(beats, d < 0 ? 1 : ceil_div(s->dims[d].largest, s->dims[d].lanes));
     }
-    if (!is_shifted || beats > stage->loops[0].range.hi || !phase_is_streaming(pl->phase) ||
-        pl->phase->stages.count > 1)
+    wide last = stage->loops[0].range.hi;
+    if (!is_shifted || beats > last)
         return;
     place_statements(pl, stage, 0, true);
-    if (!rows_should_overlap(pl, stage))
+    bool may_overlap = phase_is_streaming(pl->phase) && pl->phase->stages.count == 1;
+    if (stage->loops[0].range.hi >= last && !(may_overlap && rows_should_overlap(pl, stage)))
         place_statements(pl, stage, 0, false);
 }
 

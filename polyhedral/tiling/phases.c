@@ -237,6 +237,21 @@ static struct statement *repeated_statement(const struct splitter *sp, const str
     return NULL;
 }
 
+/* A counted update that is the only reader of `s` goes to the same phase. Left behind, it could need one of its own. */
+static struct statement *with_counted_updates(const struct splitter *sp, struct statement *s)
+{
+    struct statement *next = NULL;
+    VEC_EACH(reader, sp->whole)
+        VEC_EACH(read, reader->reads)
+            if (read->source == s && reader != s) {
+                if (reader->func != s->func || reader->kind != STATEMENT_MAP || !reader->tallies.count ||
+                    sp->scratches.writers[reader->id] || (next && next != reader))
+                    return s;
+                next = reader;
+            }
+    return next ? with_counted_updates(sp, next) : s;
+}
+
 static bool prepare(struct splitter *sp, struct job *job)
 {
     struct planner *pl = sp->pl;
@@ -257,7 +272,7 @@ static bool prepare(struct splitter *sp, struct job *job)
         if (!repeated)
             return true;
         solver_set_context(pl->solver, pl->sizes_context);
-        split_off(sp, repeated, job->directive);
+        split_off(sp, with_counted_updates(sp, repeated), job->directive);
     }
 }
 
