@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from blocks import BLOCK_STAGES
 from dice import Dice
-from features import Menu, approximate, draw_ports, moving_level
+from features import Menu, approximate, draw_pace, draw_ports, moving_level
+from indices import INDEXED_STAGES
 from kernel import Extent, Func, Kernel, Shape, fixed, listed
 from schedules import draw_schedule
 from sizes import SIZED_STAGES, make_sizes_legal
-from stages import STAGES, difference, draw_input, product, remember, scan
+from stages import STAGES, Stage, difference, draw_input, product, remember, scan
 
 AXES = {"x": "W", "y": "H", "z": "D", "w": "N"}
 LONGEST = {1: 40, 2: 14, 3: 7, 4: 4}  # by rank
@@ -43,7 +45,10 @@ def draw_shape(dice: Dice, kernel: Kernel) -> Shape:
     is_wide = rank <= 2 and dice.chance(25)
     for var, name in list(AXES.items())[:rank]:
         longest = 140 if is_wide and var == "x" else LONGEST[rank]
+        longest += 12 * (rank <= 2 and "blocks" in kernel.features)
         shape[var] = draw_extent(dice.fork(var), kernel, name, longest, has_sizes and dice.chance(70))
+    if len(shape) < 4 and kernel.wants(dice, "batch", 95):
+        shape["b"] = fixed(dice.fork("b").pick([2, 3, 5]))
     return shape
 
 
@@ -54,9 +59,9 @@ def make_output(dice: Dice, kernel: Kernel, func: Func) -> Func:
     return func
 
 
-def draw_options(dice: Dice, is_tiled: bool) -> list[str]:
+def draw_options(dice: Dice, is_tiled: bool, is_timed: bool) -> list[str]:
     options = []
-    if dice.chance(70):
+    if dice.chance(30 if is_timed else 70):
         options += ["--stall", str(dice.pick([30, 5, 60, 85]))]
     if dice.chance(20):
         options += ["--clock", str(dice.pick([50, 120, 350]))]
@@ -76,6 +81,13 @@ def draw_options(dice: Dice, is_tiled: bool) -> list[str]:
     return options
 
 
+def stages_for(dice: Dice, kernel: Kernel, usual: dict[Stage, int], is_first: bool) -> dict[Stage, int]:
+    """A feature that has stages of its own nearly always gets the first, and now and then a later one."""
+    special = {"sizes": SIZED_STAGES, "indices": INDEXED_STAGES, "blocks": BLOCK_STAGES}
+    wanted = [own for feature, own in special.items() if kernel.wants(dice, feature, 99 if is_first else 35)]
+    return {stage: weight for own in wanted for stage, weight in own.items()} or usual
+
+
 def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
     """Fills the kernel, and returns its outputs."""
     shape = draw_shape(dice.fork("shape"), kernel)
@@ -88,8 +100,7 @@ def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
         source = own.pick(results[::-1]) if own.chance(12) else results[-1]
         if kernel.wants(own, "state", 20 if kernel.states else 75):
             source = remember(own.fork("remember"), kernel, source)
-        is_sized = kernel.wants(own, "sizes", 35 if number else 99)
-        results.append(own.weighted(SIZED_STAGES if is_sized else stages)(own, kernel, source))
+        results.append(own.weighted(stages_for(own, kernel, stages, not number))(own, kernel, source))
     kernel.stage = ""
     if "check" in kernel.features:
         results.append(difference(dice.fork("difference"), kernel, results[-1]))
@@ -104,6 +115,7 @@ def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
 
 def draw_settings(dice: Dice, kernel: Kernel, first_output: Func) -> list[str]:
     frames = dice.between(2, 3) if dice.chance(75) else 1
+    frames = 1 if kernel.wants(dice, "pace", 50) else frames
     frames = 3 if kernel.features & {"state", "continuous", "sequences", "framing", "sizes"} else frames
     make_sizes_legal(kernel)
     settings = [
@@ -125,7 +137,8 @@ def draw_case(dice: Dice, menu: Menu) -> Case:
     schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, menu.is_tiled)
     own = dice.fork("options")
     settings = draw_settings(own, kernel, outputs[0])
-    options = draw_options(own, menu.is_tiled) + (moving_level(own.fork("level")) if level else [])
+    options = draw_options(own, menu.is_tiled, "pace" in features)
+    options += moving_level(own.fork("level")) if level else []
     settings += [] if "--approx-budget" in options else level
     ports = draw_ports(dice.fork("ports"), kernel, outputs, menu.is_tiled) if "ports" in features else {}
 
@@ -136,5 +149,6 @@ def draw_case(dice: Dice, menu: Menu) -> Case:
     if "framing" in features:
         fault = own.fork("framing").pick(["", "mid-start", "cut-short", "short-row", "long-row"])
         options += ["--break-frame", fault] if fault else ["--trust-framing"]
+    options += draw_pace(own.fork("clocks"), kernel) if "pace" in features else []
     case = replace(sure, source=kernel.source(), schedule="; ".join(schedule.directives), options=tuple(options))
     return sure if case == sure else replace(case, fallback=sure)

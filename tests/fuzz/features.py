@@ -9,7 +9,10 @@ from expressions import Scope, draw_constant, read_within
 from kernel import Func, Kernel, Value, braced, points
 from stages import plus
 
-FEATURES = ("approx", "check", "state", "continuous", "tables", "ports", "sequences", "maths", "framing", "sizes")
+FEATURES = (
+    *("approx", "check", "state", "continuous", "tables", "ports", "sequences", "maths", "framing", "sizes"),
+    *("indices", "blocks", "batch", "pace"),
+)
 
 
 @dataclass(frozen=True)
@@ -109,3 +112,12 @@ def draw_ports(dice: Dice, kernel: Kernel, outputs: Sequence[Func], is_tiled: bo
         if dice.fork(state).chance(60):
             ports[f"sl_port(p, {state}, memory);"] = True
     return ports
+
+
+# ---- A pace ----
+
+
+def draw_pace(dice: Dice, kernel: Kernel) -> list[str]:
+    """From a fraction of a clock for each point to many, and some clocks to fill the pipelines. None may meet it."""
+    most = max(points(f.shape) for f in kernel.funcs)
+    return ["--max-cycles", str(int(most * dice.pick([4, 2, 1.2, 8, 16, 64, 0.6, 0.3])) + dice.pick([300, 100, 1000]))]

@@ -2,10 +2,12 @@
 
 import enum
 import json
+import math
 import os
 import re
 import signal
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +23,7 @@ class Outcome(enum.Enum):
     DECLINED = "declined"  # a schedule, a port or an option that may be illegal was refused
     MISMATCH = "mismatch"
     HANG = "hang"
+    LATE = "late"
     CRASH = "crash"
     LINT = "lint"
     REFUSAL = "refusal"
@@ -48,6 +51,13 @@ class Verdict:
             return str(self.outcome.value)
         cause = re.sub(r"'[^']*'|`[^`]*`|\S*\d\S*|\b(?:in|f|[xyzwcWHDN])\b", " ", self.headline)
         return " ".join([self.outcome.value, *re.findall(r"[A-Za-z]+", cause)[:8]])
+
+
+def allowed_cycles(arguments: Sequence[str]) -> float:
+    """--max-cycles is a promise about one whole frame, whose partners never make it wait."""
+    if "--max-cycles" not in arguments or {"--stall", "--frames", "--misalign", "--break-frame"} & set(arguments):
+        return math.inf
+    return int(arguments[arguments.index("--max-cycles") + 1])
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,8 @@ class Judge:
             return Verdict(Outcome.CRASH, errors if status > 0 else f"{errors}error: {signal.Signals(-status).name}")
         if "--json" in arguments and json.loads(output)["match"] is not True:
             return Verdict(Outcome.MISMATCH, "the run succeeded without a match")
+        if "--json" in arguments and json.loads(output).get("cycles", 0) > allowed_cycles(arguments):
+            return Verdict(Outcome.LATE, f"error: the frame took {json.loads(output)['cycles']} clocks")
         return Verdict(Outcome.PASSED)
 
     def interpret(self, case: Case, folder: Path) -> Verdict:

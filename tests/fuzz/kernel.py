@@ -109,8 +109,8 @@ class Func:
 
     @property
     def axes(self) -> list[str]:
-        """The variables, without that of the channels."""
-        return [var for var in self.shape if var != "c"]
+        """The variables, without those of the channels and of the batch."""
+        return [var for var in self.shape if var not in ("c", "b")]
 
     def at(self, **indices: str) -> str:
         """The function at its own variables, but for those given."""

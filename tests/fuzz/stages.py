@@ -137,7 +137,7 @@ def channels(dice: Dice, kernel: Kernel, f: Func) -> Func:
     count = f.shape["c"].most
     if dice.chance(30):
         return finish(dice, kernel, f.shape, element(dice, f, c=f"(c + 1) % {count}"), f.is_total)
-    shape = {var: f.shape[var] for var in f.axes}
+    shape = {var: extent for var, extent in f.shape.items() if var != "c"}
     values = [element(dice, f, c=str(c)) for c in range(count)]
     return finish(dice, kernel, shape, blend(dice, scope_of(kernel, shape, f.is_total), values), f.is_total)
 
@@ -386,7 +386,7 @@ def statistic(dice: Dice, kernel: Kernel, f: Func) -> Func:
     axes = list(f.shape) if dice.chance(50) else some_axes(dice, f)
     names, rvars = whole_axes(dice, kernel, f, axes)
     shape = {var: extent for var, extent in f.shape.items() if var not in axes}
-    shape = shape if set(shape) - {"c"} else shape | {"x": fixed(1)}
+    shape = shape if set(shape) - {"c", "b"} else shape | {"x": fixed(1)}
     g = reduce(dice, kernel, shape, widened(dice, element(dice, f, **names)), rvars, f.is_total)
     if not dice.chance(65):
         return g

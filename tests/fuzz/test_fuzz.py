@@ -39,6 +39,14 @@ def test_every_feature_is_drawn() -> None:
         assert re.search(pattern, Path("seen").read_text()), pattern
 
 
+def test_indices_blocks_and_batches_are_drawn() -> None:
+    script = f"cat fuzzed.c >> {shlex.quote(str(Path('seen').resolve()))}"
+    stand_in(Path("spy"), f'#!/bin/sh\n{script}\nexec {shlex.quote(str(SLUICE))} "$@"\n')
+    assert "20 passed" in call(*FUZZ, "--sluice", "spy", "--reference", "--with", "indices,blocks,batch", "--count", 20)
+    for pattern in ["corner", r"i32\(step", r"\([^()]*\w \^ \d", r"\d \* x \+ r", r"\+= ", r", b\)"]:
+        assert re.search(pattern, Path("seen").read_text()), pattern
+
+
 def faulty_sluice(fault: str) -> Path:
     """Interprets as Sluice does. In place of simulating, it runs `fault` on any kernel that has a boundary."""
     path = Path("stand-in")
