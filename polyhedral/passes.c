@@ -49,6 +49,7 @@ static const struct pass {
     PASS(keep_windows, ON_PHASE),
     PASS(measure_state_leads, ON_PHASE),
     PASS(lay_out_arrays, ON_PHASE),
+    PASS(bank_arrays, ON_PHASE),
     PASS(synchronise_stages, ON_PHASE),
 };
 /* clang-format on */

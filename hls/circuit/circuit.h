@@ -77,11 +77,15 @@ void register_drive(struct net *reg, struct net *next, struct net *enable);
 void register_reset(struct net *reg, wide value);
 
 /* Words of plain bits, inferred as RAM or ROM. Reads take a clock. Reading a word on the clock on which it is written,
- * or past the end, gives any value. Several writers share one port, and must not write on the same clock. */
+ * or past the end, gives any value. Several writers share one port, and must not write on the same clock. Reads beyond
+ * the two ports of a block RAM get copies of the memory. */
 struct memory *memory_new(struct module *m, const char *name, int width, int64_t depth);
 /* Makes it a ROM of `depth` words of at most 64 bits. */
 void memory_fill(struct memory *memory, const uint64_t *words);
 struct net *memory_read(struct memory *memory, struct net *address, struct net *enable);
+/* The same where `claims` is 1, through a port that other reads use too. They get any value meanwhile, so the caller
+ * must see to it that none of them matters, and that no two claims meet. */
+struct net *memory_read_first(struct memory *memory, struct net *address, struct net *claims, struct net *enable);
 void memory_write(struct memory *memory, struct net *address, struct net *data, struct net *enable);
 /* The bits of every memory that survives in the module and its blocks. */
 int64_t module_memory_bits(const struct module *m);

@@ -14,18 +14,6 @@ static bool is_past_end(const struct memory *memory, const struct net *address)
     return address->op == NET_CONST && address->range.lo >= memory->depth;
 }
 
-static void merge_writers(struct memory *memory)
-{
-    struct module *m = memory->module;
-    m->section = memory->section;
-    for (struct memory_writer *port = memory->writers.at; memory->writers.count > 1;) {
-        struct memory_writer other = memory->writers.at[--memory->writers.count];
-        port->address = net_mux(m, other.enable, other.address, port->address);
-        port->data = net_mux(m, other.enable, other.data, port->data);
-        port->enable = net_or(m, other.enable, port->enable);
-    }
-}
-
 /* The one value that a register can be relied on to have, or else the register. */
 static struct net *simpler_register(struct net *reg)
 {
@@ -145,8 +133,7 @@ void circuit_finish(struct module *top)
 {
     if (top->is_finished)
         return;
-    VEC_EACH(memory, top->memories)
-        merge_writers(memory);
+    memories_share_ports(top);
     net_list outputs = module_outputs(top);
     struct net *loop = NULL;
     net_list order = nets_in_order(top, outputs, &loop);
@@ -156,6 +143,7 @@ void circuit_finish(struct module *top)
         order = nets_in_order(top, outputs, NULL);
     keep_demanded_bits(top, outputs);
     order = nets_in_order(top, outputs, NULL);
+    memories_copy(top, order);
     mark_live(top, order);
     describe_by_use(top, order, top->name);
     top->is_finished = true;

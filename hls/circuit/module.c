@@ -161,6 +161,18 @@ struct net *memory_read(struct memory *memory, struct net *address, struct net *
     return net_shared(m, prototype);
 }
 
+struct net *memory_read_first(struct memory *memory, struct net *address, struct net *claims, struct net *enable)
+{
+    struct module *m = memory->module;
+    struct net *has_word = net_register(m, arena_format(m->arena, "%s_is_claimed", memory->name), (struct range){0, 1});
+    register_drive(has_word, claims, enable);
+    register_reset(has_word, 0);
+    struct memory_claim claim = {word_address(memory, address), net_and(m, claims, enable),
+                                 net_and(m, has_word, net_not(m, enable)), net_bus_wire(m, NULL, memory->width)};
+    VEC_PUSH(m->arena, memory->claims, claim);
+    return claim.word;
+}
+
 void memory_write(struct memory *memory, struct net *address, struct net *data, struct net *enable)
 {
     struct module *m = memory->module;

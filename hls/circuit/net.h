@@ -36,7 +36,7 @@ enum net_op {
     NET_STEADY,
     NET_HOP,    /* args[0], later */
     NET_COLUMN, /* next, enable, address: what an item reads from a store */
-    NET_LOAD,   /* address: an item reads `memory` */
+    NET_LOAD,   /* address, after a claim on the port if it has one: an item reads `memory` */
     NET_STORE,  /* address, data, enable: an item writes `memory` */
     NET_OP_COUNT
 };
@@ -85,6 +85,11 @@ struct memory_writer {
     struct net *address, *data, *enable;
 };
 
+/* A read that takes precedence at a shared port. `holds`: its word must stay in the port's register. */
+struct memory_claim {
+    struct net *address, *reads, *holds, *word;
+};
+
 struct memory {
     struct module *module;
     const char *name;
@@ -93,6 +98,8 @@ struct memory {
     bool is_live;                      /* after circuit_finish */
     const uint64_t *words;             /* of a ROM */
     VEC(struct memory_writer) writers; /* after circuit_finish, at most one */
+    VEC(struct memory_claim) claims;
+    const struct memory *original; /* of a copy, which circuit_finish makes for further read ports */
 };
 
 struct parameter {
@@ -169,6 +176,13 @@ struct net *net_shared(struct module *m, struct net prototype);
 
 /* `value` as a net of `m`, for `user`. Only a constant may come from elsewhere. */
 struct net *module_own(struct module *m, struct net *value, const char *user);
+
+/* ---- ports.c ---- */
+
+/* Gives each memory one write port, and leads its claims through one of its read ports. */
+void memories_share_ports(struct module *m);
+/* Moves the reads among `live` that a memory has no port for to copies of it. */
+void memories_copy(struct module *m, net_list live);
 
 /* ---- logic.c ---- */
 

@@ -183,7 +183,12 @@ static void emit_value(struct emitter *e, const struct pipeline_node *node)
     } else if (net->op == NET_COLUMN || net->op == NET_LOAD) {
         struct memory *memory = net->op == NET_LOAD ? net->memory : e->rams[node->index];
         struct net *address = value_at(e, net->args[net->arg_count - 1], node->level);
-        build_chain(e, node, called_like(memory_read(memory, address, e->enable), net), 1);
+        struct net *word = NULL;
+        if (net->op == NET_LOAD && net->arg_count > 1)
+            word = memory_read_first(memory, address,
+                                     net_and(e->m, e->valid[node->level], value_at(e, net->args[0], node->level)),
+                                     e->enable);
+        build_chain(e, node, called_like(word ? word : memory_read(memory, address, e->enable), net), 1);
     } else if (net->op == NET_HOP) {
         build_chain(e, node, value_at(e, net->args[0], node->level), 0);
     } else {

@@ -176,7 +176,9 @@ static int floor_of(const struct pipeline *p, const struct pipeline_node *node)
         return node == p->groups.at[GATE_GROUP].node ? p->gate : p->gate + 1;
     if (node->net->op == NET_COLUMN)
         return p->gate + !node->net->store->address;
-    return node->net->op == NET_GATED || node->net->op == NET_LOAD ? p->gate : 0;
+    if (node->net->op == NET_LOAD)
+        return p->gate + (node->net->arg_count > 1);
+    return node->net->op == NET_GATED ? p->gate : 0;
 }
 
 void pipeline_first_levels(struct pipeline *p)

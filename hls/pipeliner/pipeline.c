@@ -130,6 +130,14 @@ struct net *pipeline_read(struct pipeline *p, struct memory *memory, struct net 
     return net_shared(p->graph, prototype);
 }
 
+struct net *pipeline_read_first(struct pipeline *p, struct memory *memory, struct net *address, struct net *claims)
+{
+    struct net prototype = *pipeline_read(p, memory, address);
+    prototype.arg_count = 2;
+    prototype.args = (struct net *[]){net_truth(p->graph, own(p, claims)), prototype.args[0]};
+    return net_shared(p->graph, prototype);
+}
+
 struct net *pipeline_write(struct pipeline *p, struct memory *memory, struct net *address, struct net *data,
                            struct net *enable)
 {

@@ -57,6 +57,8 @@ void store_reset(struct store *store, struct net *column, wide value);
 
 /* The word at `address`. Equal addresses share a port. */
 struct net *pipeline_read(struct pipeline *p, struct memory *memory, struct net *address);
+/* The same for the items where `claims` is 1, through a port that it shares: see memory_read_first. */
+struct net *pipeline_read_first(struct pipeline *p, struct memory *memory, struct net *address, struct net *claims);
 /* Returns a token that stands for the write, for pipeline_order and pipeline_after. */
 struct net *pipeline_write(struct pipeline *p, struct memory *memory, struct net *address, struct net *data,
                            struct net *enable);

@@ -206,7 +206,7 @@ struct net *window_read(struct lane *lane, const struct term *read);
 /* Connects what recurrences feed back. Call it when all values have been asked for. */
 void windows_close(struct lowering *l);
 
-/* ---- memory.c ---- */
+/* ---- memory.c, scatter.c ---- */
 
 double array_bits(const struct plan_array *array);
 struct net *array_read(struct lane *lane, const struct term *read);

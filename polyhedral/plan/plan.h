@@ -153,10 +153,22 @@ struct array_dim {
     bool is_folded; /* later words overwrite earlier ones */
 };
 
+/* Reads that one step makes close together, as the four of a bilinear sample. Along each dimension they all lie fewer
+ * than `span` positions beyond `anchor`. So with that many banks, one word of each bank serves them all. */
+struct read_group {
+    struct statement *leader; /* in whose coordinates the anchors are */
+    struct group_dim {
+        struct term *anchor;
+        int64_t span;
+        bool is_per_lane; /* each lane has an anchor of its own; otherwise all have that of lane 0 */
+    } dims[MAX_RANK];
+};
+
 /* One place in a statement that reads or writes an array. */
 struct array_access {
     struct statement *statement;
     struct term *const *indices; /* by dimension of the array, in the statement's coordinates */
+    struct read_group *group;    /* of a read */
 };
 
 /* Addressed memory on the chip. Successive rounds take turns among its copies. */
@@ -180,6 +192,7 @@ struct statement_storage {
 
     /* lay_out_arrays */
     struct plan_array *array; /* that holds its values, if other stages read them */
+    struct map accesses;      /* from each of its own reads of an array to that array's number for it */
 };
 
 /* A kernel's input or output, a side of a state, or a scratch buffer between phases. A state has two ports, both with
@@ -250,6 +263,11 @@ const struct window_read *statement_window(const struct statement *s, const stru
 int statement_loop(const struct statement *s, int dim);
 /* For a read by a recurrence of its own earlier rows that no window can serve: the dimension of the rows. Else -1. */
 int read_ahead_dim(struct terms *t, const struct statement *s, const struct term *read);
+
+/* The entry of an array's `reads` for a read of it, or NULL. */
+const struct array_access *statement_access(const struct statement *s, const struct term *read);
+/* Whether the group's reads take the words of a dimension from its anchor, and not each from its own index. */
+bool group_is_anchored(const struct read_group *group, const struct plan_array *array, int d);
 
 /* Where rows overlap: that the step is not one of the idle ones between two rows. */
 struct term *term_is_working(struct terms *t);

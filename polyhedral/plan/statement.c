@@ -30,14 +30,8 @@ struct term *statement_coordinate(struct terms *t, const struct statement *s, in
     return index_add(t, d->base, index_times(t, position, d->is_reversed ? -1 : 1));
 }
 
-static struct term *unconfined(struct rewriter *r, struct term *term)
-{
-    return term->kind == TERM_BOUNDARY ? term_rewrite(r, term->args[0]) : NULL;
-}
-
 int read_ahead_dim(struct terms *t, const struct statement *s, const struct term *read)
 {
-    struct rewriter plain = {.terms = t, .before = unconfined};
     bool roams = false;
     int outermost = -1;
     for (int d = 0; d < s->rank && read->source == s; d++) {
@@ -45,7 +39,7 @@ int read_ahead_dim(struct terms *t, const struct statement *s, const struct term
         if (!s->dims[d].whole_lo)
             continue;
         bool is_constant =
-            term_is_number(index_sub(t, term_rewrite(&plain, read->args[d]), term_leaf(t, TERM_COORD, d)), &ahead);
+            term_is_number(index_sub(t, term_unconfined(t, read->args[d]), term_leaf(t, TERM_COORD, d)), &ahead);
         roams |= !is_constant || (s->dims[d].is_reversed ? ahead < 0 : ahead > 0);
         outermost = is_constant && ahead ? d : outermost;
     }
@@ -55,6 +49,17 @@ int read_ahead_dim(struct terms *t, const struct statement *s, const struct term
 const struct window_read *statement_window(const struct statement *s, const struct term *read)
 {
     return map_get(&s->storage.windows, &read->id, sizeof read->id);
+}
+
+const struct array_access *statement_access(const struct statement *s, const struct term *read)
+{
+    const int *number = map_get(&s->storage.accesses, &read->id, sizeof read->id);
+    return number ? &read->source->storage.array->reads.at[*number] : NULL;
+}
+
+bool group_is_anchored(const struct read_group *group, const struct plan_array *array, int d)
+{
+    return !array->dims[d].is_packed && group->dims[d].span > 1 && group->dims[d].span <= array->dims[d].banks;
 }
 
 const struct tally *only_choice(const struct statement *s)

@@ -43,6 +43,18 @@ struct term *term_substitute(struct terms *t, struct term *term, struct term *co
     return term_rewrite(&r, term);
 }
 
+static struct term *drop_boundary(struct rewriter *r, struct term *term)
+{
+    if (term->kind == TERM_BOUNDARY)
+        return term_rewrite(r, term->args[0]);
+    return term->kind == TERM_OP ? NULL : term;
+}
+
+struct term *term_unconfined(struct terms *t, struct term *index)
+{
+    return term_rewrite(&(struct rewriter){.terms = t, .before = drop_boundary}, index);
+}
+
 void term_collect(struct arena *arena, struct term *term, struct map *seen, term_list *list)
 {
     void **slot = map_slot(arena, seen, &term->id, sizeof term->id);

@@ -102,6 +102,8 @@ double statement_points(struct planner *pl, const struct statement *s, int dim_c
 double statement_beats(struct planner *pl, const struct statement *s);
 /* The positions of its region, over all tiles and sizes. */
 struct range dim_positions(struct planner *pl, const struct dim *dim);
+/* The dimension of a scatter that is the pure variable for dimension `d` of its target, or -1. */
+int pure_dim_of(const struct statement *scatter, int d);
 /* The dimension of `s` on a loop of its stage, or -1. */
 int dim_on_loop(const struct statement *s, int loop);
 double statement_stored_bits(struct planner *pl, const struct statement *s);
@@ -146,6 +148,11 @@ struct term *index_trend(struct planner *pl, struct term *form);
 /* The slope of that trend by coordinate `dim`. */
 struct ratio index_slope(struct planner *pl, struct term *form, int dim);
 
+/* How far `position` lies beyond `from`, for the lanes of one step of `s`, where `from` is of lane 0. With
+ * `is_per_lane` both are of the same lane. False if no bound is known. */
+bool lane_distance(struct planner *pl, struct statement *s, struct term *position, struct term *from, bool is_per_lane,
+                   struct range *distance);
+
 /* How one index of a read follows the reader's coordinates, in positions. */
 struct stride {
     int dim;                /* the one coordinate that it follows, or -1 */
@@ -157,6 +164,15 @@ struct stride {
 const struct stride *read_stride(struct planner *pl, struct statement *s, const struct term *read, int dim);
 /* Whether a window of bounded size could serve the read. */
 bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read);
+
+/* ---- costs.c ---- */
+
+/* Costs are in bits of block RAM. The rates are those at which a mid-range FPGA holds the three. */
+enum { LUT_COST = 64, REGISTER_COST = 16 };
+/* Of one lane of a statement. */
+double logic_cost(struct planner *pl, struct statement *s);
+/* Of a RAM with one read port, in blocks or in LUTs. */
+double ram_cost(double depth, double width);
 
 /* ---- Latencies. One that is too low costs speed, never a wrong result. ---- */
 

@@ -138,6 +138,14 @@ struct range dim_positions(struct planner *pl, const struct dim *dim)
     return range_union(at_lo, at_hi);
 }
 
+int pure_dim_of(const struct statement *scatter, int d)
+{
+    const struct term *place = scatter->place[d];
+    return place->kind == TERM_COORD && scatter->dims[place->index].func_dim == scatter->target->dims[d].func_dim
+               ? place->index
+               : -1;
+}
+
 int dim_on_loop(const struct statement *s, int loop)
 {
     for (int d = 0; d < s->dim_count; d++)

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-/* Costs are in bits of block RAM. The rates are those at which a mid-range FPGA holds the three. */
-enum { LUT_COST = 64, REGISTER_COST = 16 };
 enum { MAX_READ_PORTS = 16, MOST_NODE_VISITS = 1000000 };
 
 static struct term *inline_read(struct rewriter *r, struct term *term)
@@ -180,33 +178,6 @@ static double total_cost(const struct stencil_graph *m)
             widen(&outcomes[stencil.source].uses, &uses, &stencil, node->s->rank);
     }
     arena_free(arena);
-    return cost;
-}
-
-/* Roughly, in LUTs. */
-static double operator_size(struct planner *pl, struct statement *s, struct term *term)
-{
-    if (term->kind != TERM_OP || !(term->uses & USES_DATA))
-        return 0;
-    double bits = range_bits(term_bounds(pl, s, term).range);
-    bool has_constant = term->args[0]->kind == TERM_CONST || term->args[term->count - 1]->kind == TERM_CONST;
-    if (op_is_maths(term->op))
-        return bits * bits;
-    if (term->type.kind == SL_FLOAT)
-        return bits * (term->op == OP_DIV || term->op == OP_SQRT ? bits : term->op == OP_SELECT ? 1 : 12);
-    if (term->op == OP_CAST || ((term->op == OP_SHL || term->op == OP_SHR || term->op == OP_AND) && has_constant))
-        return 0;
-    if (term->op == OP_MUL || term->op == OP_DIV || term->op == OP_MOD)
-        return has_constant ? bits * (term->op == OP_MUL ? 1 : 4) : bits * bits / 2;
-    return bits;
-}
-
-static double logic_cost(struct planner *pl, struct statement *s)
-{
-    double cost = 0;
-    term_list subterms = statement_subterms(pl, s);
-    VEC_EACH(term, subterms)
-        cost += LUT_COST * operator_size(pl, s, term);
     return cost;
 }
 

@@ -18,9 +18,17 @@ struct spread {
 
 bool can_have_lanes(struct planner *pl, struct statement *s, int dim)
 {
-    /* An array that is updated in place has one write port. */
-    if (s->kind == STATEMENT_SCATTER || s->kind == STATEMENT_UPDATED || s->kind == STATEMENT_TABLE)
+    if (s->kind == STATEMENT_TABLE)
         return false;
+    /* A bank has one write port, so the lanes of a scatter must never meet in one. Those of a pure variable do not. */
+    if (s->kind == STATEMENT_SCATTER)
+        return !s->dims[dim].rvar && !s->tallies.count;
+    if (s->kind == STATEMENT_UPDATED) {
+        bool is_pure = true;
+        VEC_EACH(writer, s->scatters)
+            is_pure &= pure_dim_of(writer, dim) >= 0 && can_have_lanes(pl, writer, pure_dim_of(writer, dim));
+        return is_pure;
+    }
     /* The lanes of a beat cannot read each other through an array. */
     VEC_EACH(read, s->reads)
         if (read_ahead_dim(pl->terms, s, read) == dim)
@@ -52,8 +60,15 @@ static void give_lanes(struct spread *sp, struct visit visit)
 
 static void reach(struct spread *sp, struct statement *s, int dim, struct ratio pace)
 {
+    /* An array and its writers get their lanes together. */
+    if (s->target && !sp->seen[s->target->id]) {
+        for (int d = 0; d < s->target->rank; d++)
+            if (pure_dim_of(s, d) == dim)
+                reach(sp, s->target, d, pace);
+        return;
+    }
     if (sp->seen[s->id] || s->schedule.is_systolic || !can_have_lanes(sp->pl, s, dim) ||
-        (dim >= s->rank && recurrence_latency(sp->pl, s)))
+        (dim >= s->rank && s->dims[dim].rvar && recurrence_latency(sp->pl, s)))
         return;
     sp->seen[s->id] = true;
     pace.num = MAX(pace.num, -pace.num);
@@ -62,6 +77,8 @@ static void reach(struct spread *sp, struct statement *s, int dim, struct ratio 
 
 static void reach_producers(struct spread *sp, struct visit from)
 {
+    VEC_EACH(writer, from.s->scatters)
+        reach(sp, writer, pure_dim_of(writer, from.dim), from.pace);
     VEC_EACH(read, from.s->reads)
         for (int d = 0; d < read->count; d++) {
             struct ratio slope = index_slope(sp->pl, index_form(sp->pl, from.s, read->args[d]), from.dim);
@@ -101,7 +118,7 @@ static bool refuse_lanes(struct planner *pl, const struct directive *directive, 
                    "%s is not possible: a step of '%s' may need the element that the step "
                    "before it writes",
                    directive->text, s->definition->text);
-        return diag_hint(pl->diag, "such an update takes one step a clock; drop the directive");
+        return diag_hint(pl->diag, "such an update takes lanes only along its pure variables");
     }
     diag_error(pl->diag, directive->where,
                "%s would change the result: each step of '%s' depends on the one before, and "
@@ -116,7 +133,7 @@ static bool apply_directive(struct planner *pl, const struct directive *directiv
     VEC_EACH(s, pl->statements) {
         int dim =
             s->kind != STATEMENT_INPUT && directive_covers(directive, s->func) ? directive_dim(directive, var, s) : -1;
-        if (dim < 0 || (!var->rvar && !can_have_lanes(pl, s, dim)))
+        if (dim < 0 || (!var->rvar && (s->target || !can_have_lanes(pl, s, dim))))
             continue;
         if (s->schedule.is_systolic) {
             plan_note(pl, "%s does not change the systolic array of '%s'", directive->text, s->name);

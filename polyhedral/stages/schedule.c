@@ -94,6 +94,12 @@ static bool place_single_step(struct planner *pl, struct statement *s, int loop)
     return true;
 }
 
+/* Away from ports and scatters, beats need not start at multiples of the lanes, so a lag can be counted in points. */
+static bool may_shift(const struct statement *s)
+{
+    return !s->port && !s->target;
+}
+
 /* Places `s` as early as its reads allow. False, with nothing changed, if none constrains it. */
 static bool place_early(struct planner *pl, struct statement *s, int loop, bool in_whole_beats)
 {
@@ -103,8 +109,7 @@ static bool place_early(struct planner *pl, struct statement *s, int loop, bool 
         return place_single_step(pl, s, loop);
     struct dim *dim = &s->dims[d];
     struct timing *timing = timing_of(s, loop);
-    /* Away from the ports, beats need not start at multiples of the lanes, so the lag is counted in points. */
-    int64_t unit = !s->port && !in_whole_beats && timing->period.num == timing->period.den ? dim->lanes : 1;
+    int64_t unit = may_shift(s) && !in_whole_beats && timing->period.num == timing->period.den ? dim->lanes : 1;
     struct term *own = index_plus(t, work_time(pl, s, loop, NULL), -timing->offset);
     if (unit > 1)
         own = index_plus(t, statement_position(t, dim, term_leaf(t, TERM_COORD, d)), -dim->shift);
@@ -214,7 +219,7 @@ static void align_lanes(struct planner *pl, struct statement *s, int loop)
 {
     int d = dim_on_loop(s, loop);
     int64_t lane = 0;
-    if (d < 0 || s->port)
+    if (d < 0 || !may_shift(s))
         return;
     struct dim *dim = &s->dims[d];
     if (term_is_number(index_mod(pl->terms, statement_position(pl->terms, dim, first_of(dim)), dim->lanes), &lane))

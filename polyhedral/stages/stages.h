@@ -17,6 +17,7 @@ bool select_taps(struct planner *pl);
 bool keep_windows(struct planner *pl);
 bool measure_state_leads(struct planner *pl);
 bool lay_out_arrays(struct planner *pl);
+bool bank_arrays(struct planner *pl);
 bool synchronise_stages(struct planner *pl);
 
 #endif

@@ -297,7 +297,8 @@ static void fold(struct timetable *tt, struct plan_array *array)
     struct array_dim *dim = &array->dims[slab_dim(array)];
     if (s->kind == STATEMENT_UPDATED) {
         /* A RAM has one write port, so each slab in work has a RAM of its own. */
-        *dim = (struct array_dim){.lowest = dim->lowest, .words = 1, .banks = (int)beats, .is_folded = true};
+        int banks = MAX((int)beats * s->dims[slab_dim(array)].lanes, dim->banks);
+        *dim = (struct array_dim){.lowest = dim->lowest, .words = 1, .banks = banks, .is_folded = true};
         return;
     }
     int64_t words = ceil_div(beats * s->dims[slab_dim(array)].lanes, dim->banks);
@@ -327,13 +328,19 @@ static void draw_timetable(struct timetable *tt)
     start_early(tt);
 }
 
+static int64_t slab_count(const struct statement *updated)
+{
+    int d = slab_dim(updated->storage.array);
+    const struct array_dim *dim = &updated->storage.array->dims[d];
+    return dim->words * dim->banks / updated->dims[d].lanes;
+}
+
 /* Gives up on the slabs of an array that would need too many at once. Its writers then take turns. */
 static bool drop_slabs(struct timetable *tt)
 {
     enum { MOST_SLABS = 8 };
     VEC_EACH(s, tt->pl->statements)
-        if (tt->in_slabs[s->id] && live_beats(tt, s->storage.array) >
-                                       MIN(MOST_SLABS, s->storage.array->dims[slab_dim(s->storage.array)].words - 1)) {
+        if (tt->in_slabs[s->id] && live_beats(tt, s->storage.array) > MIN(MOST_SLABS, slab_count(s) - 1)) {
             tt->in_slabs[s->id] = false;
             return true;
         }
