@@ -16,7 +16,7 @@ FOLDERS := support \
 	$(addprefix rtl/,verilog testbench host) \
 	$(addprefix sim/,data frames verilator board run synth cpu) \
 	frontends/halide \
-	$(addprefix autotune/,clocks area shim search) \
+	$(addprefix autotune/,clocks area pace shim search) \
 	network report \
 	$(addprefix library/,session frontends) library library/public \
 	cli

@@ -113,6 +113,7 @@ bool command_build(struct cli *cli)
         describe_table(cli, table);
     describe_stages(cli, design);
     describe_buffers(cli, design);
+    print_shortfalls(cli, design);
     if (design->registers.count)
         text_format(&cli->text, "registers, through s_axil\n");
     VEC_EACH(reg, design->registers)

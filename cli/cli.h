@@ -78,6 +78,8 @@ void print_integer(struct cli *cli, const char *key, int64_t value);
 json_t *json_of_number(double value);
 /* "2,073,600" */
 const char *grouped(struct cli *cli, int64_t value);
+/* Names the functions that are far from their pace or their least storage. */
+void print_shortfalls(struct cli *cli, const struct design *design);
 void print_note(struct cli *cli, const char *note);
 /* Prints what the driver tells while it works: notes, warnings and progress go to standard error at once. */
 struct listener printing_listener(struct cli *cli);

@@ -119,6 +119,7 @@ bool command_estimate(struct cli *cli)
     print_stages(cli, &clocks);
     print_work(cli, design, &clocks);
     print_parts(cli, &estimate.area);
+    print_shortfalls(cli, design);
     json_object_set_new(cli->json, "mhz", json_of_number(estimate.mhz));
     print_fit(cli, design->options.device, estimate.area.total);
     return true;

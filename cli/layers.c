@@ -106,6 +106,7 @@ bool command_on_layers(struct cli *cli, struct engine_program *program)
     bool is_done = tasks[task].work(cli->session, &outcome);
     if (outcome.is_built) {
         print_integer(cli, "on_chip_bits", outcome.on_chip_bits);
+        json_object_del(cli->json, "schedule");
         json_object_set_new(cli->json, "form", json_string("engine"));
     }
     if (task == TASK_RUN && outcome.clocks && cli->diag->status != STATUS_BAD_INPUT)

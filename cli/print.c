@@ -69,6 +69,28 @@ static void on_algorithm(void *context, const sl_pipeline *p, bool has_warnings)
         print_warnings(cli, p);
 }
 
+static void on_design(void *context, const struct design *design, bool is_chosen)
+{
+    struct cli *cli = context;
+    const char *schedule = heading_of(cli->arena, design->algorithm, NULL).schedule;
+    json_object_set_new(cli->json, "schedule", json_of_text(cli->arena, schedule));
+    if (is_chosen)
+        text_format(&cli->text, "chosen schedule: %s\n", schedule[0] ? schedule : "(no directives)");
+}
+
+void print_shortfalls(struct cli *cli, const struct design *design)
+{
+    sentence_list shortfalls = design_shortfalls(design);
+    json_t *list = json_array();
+    if (shortfalls.count)
+        text_format(&cli->text, "far from the pace of the ports, or from a few rows of memory\n");
+    VEC_EACH(sentence, shortfalls) {
+        text_format(&cli->text, "  %s\n", sentence);
+        json_array_append_new(list, json_of_text(cli->arena, sentence));
+    }
+    json_object_set_new(cli->json, "shortfalls", list);
+}
+
 static void on_hardware(void *cli, const struct design *design)
 {
     print_integer(cli, "on_chip_bits", design->on_chip_bits);
@@ -123,6 +145,21 @@ static void progress(void *context, int64_t clocks, double share)
     show(cli, line);
 }
 
+/* Nothing is shown of a compilation that ends soon. */
+static void on_compiling(void *context, const char *activity)
+{
+    const double patience = 2;
+    struct cli *cli = context;
+    struct progress *state = &cli->progress;
+    double now = seconds();
+    if (state->began == 0)
+        state->began = state->last_shown = now;
+    if (now - state->last_shown < (state->is_on_screen ? 0.25 : patience))
+        return;
+    state->last_shown = now;
+    show(cli, arena_format(cli->arena, "compiling for %.0f s; %s...", now - state->began, activity));
+}
+
 /* A terminal shows every line, in one place. A log gets each new step of the search, and a line now and then. */
 static void on_search(void *context, const char *line, bool is_news)
 {
@@ -145,6 +182,8 @@ struct listener printing_listener(struct cli *cli)
                              .note = on_note,
                              .origin = on_origin,
                              .algorithm = on_algorithm,
+                             .compiling = on_compiling,
+                             .design = on_design,
                              .hardware = on_hardware,
                              .search = on_search,
                              .observer = {announce, progress, cli},

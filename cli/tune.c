@@ -18,9 +18,9 @@ static const char *schedule_words(const struct point *point)
 static void print_point(struct cli *cli, const struct point *point, bool is_best)
 {
     const int64_t *area = point->estimate.area.of;
-    text_format(&cli->text, "%c%14s%10s%7s%13s  %s\n", is_best ? '*' : ' ', grouped(cli, point_cycles(point)),
-                grouped(cli, area[RESOURCE_LUTS]), grouped(cli, area[RESOURCE_DSPS]), grouped(cli, area[RESOURCE_BITS]),
-                schedule_words(point));
+    text_format(&cli->text, "%c%14s%6.0f%10s%7s%13s  %s\n", is_best ? '*' : ' ', grouped(cli, point_cycles(point)),
+                point->estimate.mhz, grouped(cli, area[RESOURCE_LUTS]), grouped(cli, area[RESOURCE_DSPS]),
+                grouped(cli, area[RESOURCE_BITS]), schedule_words(point));
 }
 
 /* The text shows only steps that are worth a choice, and the point that was chosen. */
@@ -31,9 +31,11 @@ static void print_trade_off(struct cli *cli, const struct tuning *tuning)
     json_t *front = json_array();
     bool has_shown_best = false;
     if (tuning->front.count > 1)
-        text_format(&cli->text, "clocks against area\n%15s%10s%7s%13s\n", "cycles", "LUTs", "DSPs", "memory bits");
+        text_format(&cli->text, "clocks against area\n%15s%6s%10s%7s%13s\n", "cycles", "MHz", "LUTs", "DSPs",
+                    "memory bits");
     VEC_EACH(point, tuning->front) {
-        json_t *entry = json_pack("{ss sI}", "schedule", point->schedule, "cycles", (json_int_t)point_cycles(point));
+        json_t *entry = json_pack("{ss sI so}", "schedule", point->schedule, "cycles", (json_int_t)point_cycles(point),
+                                  "mhz", json_of_number(point->estimate.mhz));
         for (enum resource i = 0; i < RESOURCE_COUNT; i++)
             json_object_set_new(entry, resource_wording(i).key, json_integer(point->estimate.area.of[i]));
         json_array_append_new(front, entry);
@@ -48,17 +50,45 @@ static void print_trade_off(struct cli *cli, const struct tuning *tuning)
     json_object_set_new(cli->json, "trade_off", front);
 }
 
+static void print_confirmation(struct cli *cli, const struct tuning *tuning)
+{
+    const struct point *best = tuning->best;
+    const struct reduced_run *reduced = &tuning->reduced;
+    const char *estimated = grouped(cli, best->estimate.cycles);
+    json_object_set_new(cli->json, "confirmed",
+                        json_string(best->run.is_known ? "full"
+                                    : reduced->sizes   ? "reduced"
+                                                       : "none"));
+    if (best->run.is_known) {
+        text_format(&cli->text, "  %s cycles in Verilator, with the right outputs; %s were estimated\n",
+                    grouped(cli, best->run.cycles), estimated);
+    } else if (reduced->sizes) {
+        json_object_set_new(cli->json, "reduced",
+                            json_pack("{ss sI sI}", "sizes", reduced->sizes, "cycles", (json_int_t)reduced->cycles,
+                                      "estimated_cycles", (json_int_t)reduced->estimated_cycles));
+        text_format(
+            &cli->text,
+            "  %s cycles, estimated\n  at %s: %s cycles in Verilator, with the right outputs; %s were estimated\n",
+            estimated, reduced->sizes, grouped(cli, reduced->cycles), grouped(cli, reduced->estimated_cycles));
+    } else {
+        json_object_set_new(cli->json, "match", json_null());
+        text_format(&cli->text, "  %s cycles, estimated and not simulated\n", estimated);
+    }
+}
+
 static void print_hardware(struct cli *cli, const struct tuning *tuning)
 {
     const struct point *best = tuning->best;
     const int64_t *area = best->estimate.area.of;
-    print_integer(cli, "cycles", best->run.cycles);
+    print_integer(cli, "cycles", point_cycles(best));
     print_integer(cli, "estimated_cycles", best->estimate.cycles);
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         print_integer(cli, resource_wording(i).key, area[i]);
     json_object_set_new(cli->json, "device", json_string(cli->options->device));
-    text_format(&cli->text, "  %s cycles in Verilator, with the right outputs; %s were estimated\n",
-                grouped(cli, best->run.cycles), grouped(cli, best->estimate.cycles));
+    json_object_set_new(cli->json, "mhz", json_of_number(best->estimate.mhz));
+    print_confirmation(cli, tuning);
+    text_format(&cli->text, "  %.4g ms at about %g MHz\n", 1e-3 * (double)point_cycles(best) / best->estimate.mhz,
+                best->estimate.mhz);
     text_format(&cli->text, "  bottleneck: %s\n  on-chip memory: %s bits\n", best->estimate.bottleneck,
                 grouped(cli, area[RESOURCE_BITS]));
     text_format(&cli->text, "  about %s LUTs, %s flip-flops, %s DSP blocks and %s block RAMs on %s\n",

@@ -6,22 +6,6 @@
 
 /* ---- The limit on memory ---- */
 
-static const char *shrinking_directive(const struct builder *b)
-{
-    const sl_pipeline *p = b->plan->algorithm;
-    VEC_EACH(directive, p->directives)
-        if (directive.kind == DIRECTIVE_TILE)
-            return arena_format(b->arena, "smaller sizes in %s, or tiling more of its variables, would shrink it",
-                                directive.text);
-    const sl_func *out = p->outputs.at[0];
-    struct text text = {.arena = b->arena};
-    text_format(&text, "tile(%s", out->name);
-    for (int d = func_channels(out) ? 1 : 0; d < out->rank; d++)
-        text_format(&text, ", %s, 32", out->definitions.at[0]->var_names[d]);
-    text_format(&text, ") would shrink it, by keeping the data in external memory");
-    return text_string(&text);
-}
-
 static bool check_memory(const struct builder *b, double bits, const char *largest, double largest_bits,
                          const char *reason)
 {
@@ -35,7 +19,7 @@ static bool check_memory(const struct builder *b, double bits, const char *large
                bits, options->max_bits ? "--max-bits" : options->device->name, options->max_bits ? "allows" : "has",
                (long long)limit, largest, largest_bits, reason);
     diag_set_limit(b->diag, ERROR_ON_CHIP_MEMORY, bits, limit);
-    return diag_hint(b->diag, "%s", shrinking_directive(b));
+    return false;
 }
 
 /* Addressed memory can be far too large even to describe, so it is checked before anything is built. */
@@ -53,8 +37,7 @@ static bool check_arrays(const struct builder *b)
     if (largest->is_indexed_by_data)
         diag_hint(b->diag,
                   "a computed index can reach all of it: clamp its distance from the reader's own point, as in "
-                  "x + clamp(dx, -8, 8), and then %s",
-                  shrinking_directive(b));
+                  "x + clamp(dx, -8, 8)");
     return false;
 }
 
@@ -83,7 +66,8 @@ struct plan_options plan_options_for(struct design_options options, enum schedul
                                  .memory_bits = options.max_bits ? options.max_bits : options.device->memory_bits,
                                  .device = options.device,
                                  .mhz = options.mhz,
-                                 .operator_latency = operator_latency};
+                                 .operator_latency = operator_latency,
+                                 .observer = options.observer};
 }
 
 struct design *design_build(const struct plan *plan, struct design_options options)
@@ -112,6 +96,7 @@ struct design *design_build(const struct plan *plan, struct design_options optio
     budget_add_tail(&b);
     if (!walker_finish(b.sizes, NULL))
         return NULL;
+    observer_announce(options.observer, "finishing the circuit");
     shell_finish(b.shell);
     circuit_finish(b.top);
     return account_for_memory(&b) ? design : NULL;

@@ -52,6 +52,8 @@ const char *sl_tune(sl_pipeline *p, const sl_options *options);
 const char *sl_verilog(const sl_design *design);
 const char *sl_interface(const sl_design *design);
 const char *sl_driver(const sl_design *design);
+/* Its directives: those that were given, and then those that Sluice chose, as for the option --max-cycles. */
+const char *sl_design_schedule(const sl_design *design);
 
 /* Gives a parameter or a size its value for what follows. These and the rest return 1, or 0 after an error. */
 int sl_set_integer(sl_design *design, const char *name, int64_t value);

@@ -1,8 +1,6 @@
-/* The passes from a source to Verilog, each followed by its dump and its check. */
-#include "hls/hls.h"
+/* From a source to its checked algorithm, and from that to the files of its design. */
 #include "library/library.h"
 #include "polyhedral/polyhedral.h"
-#include "polyhedral/verifier/verifier.h"
 #include "rtl/host/host.h"
 #include "rtl/verilog/verilog.h"
 
@@ -90,58 +88,6 @@ bool check_algorithm(struct session *session, const sl_pipeline *p)
     bool tunes = session->options.task == TASK_TUNE || session->options.task == TASK_REPORT;
     return (tunes || algorithm_check_filled(p)) && (!session->options.verify || algorithm_verify(p)) &&
            regions_check(p);
-}
-
-/* A recurrence keeps its one step a clock even if that clock is slower than was asked for. */
-static void note_slow_stages(struct session *session, const struct design *design)
-{
-    VEC_EACH(stage, design->stages)
-        if (4 * stage.mhz < 3 * design->options.mhz)
-            session_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %g",
-                                               stage.name, stage.mhz, design->options.mhz));
-}
-
-/* A run writes the threshold to its register, so the Verilog keeps the default and one cached simulator serves every
- * threshold. */
-static int reset_cancel_bits(const struct options *options)
-{
-    return options->task == TASK_RUN && !options->host ? DEFAULT_CANCEL_BITS : (int)options->cancel_bits;
-}
-
-const struct design *compile_design(struct session *session, const sl_pipeline *p)
-{
-    const struct options *options = &session->options;
-    const struct device *device = device_find(session->arena, session->diag, options->device);
-    if (!device || !algorithm_check_filled(p))
-        return NULL;
-
-    struct design_options wanted = {.device = device,
-                                    .mhz = options->mhz,
-                                    .max_bits = options->max_bits,
-                                    .bus_bits = (int)options->bus_bits,
-                                    .address_bits = (int)options->address_bits,
-                                    .max_burst = (int)options->max_burst,
-                                    .cancel_bits = reset_cancel_bits(options),
-                                    .trusts_framing = options->trusts_framing};
-    struct plan_options planning = plan_options_for(wanted, (enum scheduler)options->scheduler);
-    planning.pace = options->max_cycles;
-    const struct plan *early = options->dumped_pass ? plan_until(p, planning, options->dumped_pass) : NULL;
-    if (early)
-        plan_print(&session->dump, early);
-    struct plan *plan = plan_build(p, planning);
-    for (int i = 0; plan && i < plan->notes.count; i++)
-        session_note(session, plan->notes.at[i]);
-    if (plan && options->dump == DUMP_PLAN && !options->dumped_pass)
-        plan_print(&session->dump, plan);
-    if (!plan || (options->verify && !plan_verify(plan)))
-        return NULL;
-
-    struct design *design = design_build(plan, wanted);
-    if (design)
-        note_slow_stages(session, design);
-    if (design && options->dump == DUMP_CIRCUIT)
-        circuit_print(&session->dump, design->top);
-    return design && (!options->verify || circuit_verify(design->top, session->diag)) ? design : NULL;
 }
 
 bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware)

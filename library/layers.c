@@ -69,10 +69,20 @@ static bool add_program_files(struct session *session, const struct engine_syste
            add_file(session, program->model->name, "_memory.bin", system->image);
 }
 
+/* A pace and the caps hold for the whole model, and not for each of its designs. */
+static bool compile_part(struct session *session, const sl_pipeline *p, struct hardware *hardware)
+{
+    struct options given = session->options;
+    options_clear_goal(&session->options);
+    bool is_built = p && check_algorithm(session, p) && compile_hardware(session, p, hardware);
+    session->options = given;
+    return is_built;
+}
+
 static bool build_design(struct session *session, const sl_pipeline *p, struct built_design *built, int64_t *bits)
 {
     struct hardware hardware;
-    if (!p || !check_algorithm(session, p) || !compile_hardware(session, p, &hardware))
+    if (!compile_part(session, p, &hardware))
         return false;
     *built = (struct built_design){hardware.design, hardware.verilog};
     *bits += hardware.design->on_chip_bits;
@@ -90,6 +100,53 @@ static int64_t array_elements(const sl_pipeline *kernel)
     return elements;
 }
 
+/* Steps of one layer mostly have the same sizes, and so the same clocks. */
+static int64_t estimate_layer(struct session *session, const struct engine_system *system, int index)
+{
+    enum { CLOCKS_BETWEEN_STEPS = 40 };
+    const struct engine_layer *layer = &system->program->layers.at[index];
+    struct workload workload = workload_of(&session->options, NULL, 1);
+    struct clock_estimate estimate = {0};
+    if (layer->own)
+        return estimate_clocks(system->own[index].design, workload, &estimate) ? estimate.cycles : 0;
+    size_t bytes = sizeof *workload.scalars * (size_t)system->program->kernel->scalars.count;
+    int64_t clocks = 0;
+    VEC_EACH(step, layer->steps) {
+        bool is_new = !workload.scalars || memcmp(workload.scalars, step.scalars, bytes) != 0;
+        workload.scalars = step.scalars;
+        if (is_new && !estimate_clocks(system->engine.design, workload, &estimate))
+            return 0;
+        clocks += estimate.cycles + CLOCKS_BETWEEN_STEPS;
+    }
+    return clocks;
+}
+
+/* The engine's array is a matter of its schedule, so a goal is only checked. */
+static bool check_goal(struct session *session, const struct engine_system *system)
+{
+    const struct device *device = system->engine.design->options.device;
+    struct design_goal goal = design_goal_of(&session->options, device);
+    struct area area = layers_area(system);
+    int64_t clocks = 0;
+    for (int i = 0; i < system->program->layers.count; i++)
+        clocks += estimate_layer(session, system, i);
+    clocks = cycles_with_margin(clocks, true);
+    if (goal.cycles && clocks > goal.cycles) {
+        diag_error(session->diag, NOWHERE, "on the shared engine the model takes up to %s clocks, and %s allows %s",
+                   grouped_digits(session->arena, clocks), goal.cycles_option,
+                   grouped_digits(session->arena, goal.cycles));
+        diag_set_limit(session->diag, ERROR_TOO_SLOW, (double)clocks, goal.cycles);
+    } else if (area_share(area, goal.caps) > 1) {
+        enum resource fullest = fullest_resource(area, goal.caps);
+        diag_error(session->diag, NOWHERE, "on the shared engine the model needs %s",
+                   excess_text(session->arena, device, &goal, area));
+        diag_set_limit(session->diag, ERROR_TOO_LARGE, (double)area.of[fullest], goal.caps.of[fullest]);
+    }
+    return diag_ok(session->diag) ||
+           diag_hint(session->diag, "give the engine another array with --form engine and --schedule; or use --form "
+                                    "dataflow, for which Sluice chooses the lanes");
+}
+
 bool layers_build(struct session *session, struct layered_outcome *outcome)
 {
     struct engine_system *system = &outcome->system;
@@ -100,6 +157,8 @@ bool layers_build(struct session *session, struct layered_outcome *outcome)
             return false;
     const sl_pipeline *engine = apply_options(session, program->kernel);
     if (!build_design(session, engine, &system->engine, &outcome->on_chip_bits) || !engine_link(system))
+        return false;
+    if (options_set_goal(&session->options) && !check_goal(session, system))
         return false;
     outcome->array_elements = array_elements(engine);
     outcome->is_built = true;
@@ -182,27 +241,6 @@ bool layers_run(struct session *session, struct layered_outcome *outcome)
 
 /* ---- Measuring ---- */
 
-/* Steps of one layer mostly have the same sizes, and so the same clocks. */
-static int64_t estimate_layer(struct session *session, const struct engine_system *system, int index)
-{
-    enum { CLOCKS_BETWEEN_STEPS = 40 };
-    const struct engine_layer *layer = &system->program->layers.at[index];
-    struct workload workload = workload_of(&session->options, NULL, 1);
-    struct clock_estimate estimate = {0};
-    if (layer->own)
-        return estimate_clocks(system->own[index].design, workload, &estimate) ? estimate.cycles : 0;
-    size_t bytes = sizeof *workload.scalars * (size_t)system->program->kernel->scalars.count;
-    int64_t clocks = 0;
-    VEC_EACH(step, layer->steps) {
-        bool is_new = !workload.scalars || memcmp(workload.scalars, step.scalars, bytes) != 0;
-        workload.scalars = step.scalars;
-        if (is_new && !estimate_clocks(system->engine.design, workload, &estimate))
-            return 0;
-        clocks += estimate.cycles + CLOCKS_BETWEEN_STEPS;
-    }
-    return clocks;
-}
-
 bool layers_estimate(struct session *session, struct layered_outcome *outcome)
 {
     int count = outcome->system.program->layers.count;
@@ -220,6 +258,5 @@ bool layers_synthesize(struct session *session, const struct engine_program *pro
                  "this is the engine alone; a layer's own design is measured from the Verilog that `build` writes");
     const sl_pipeline *p = apply_options(session, program->kernel);
     struct hardware hardware;
-    return p && check_algorithm(session, p) && compile_hardware(session, p, &hardware) &&
-           synthesize_hardware(session, &hardware, synthesis);
+    return compile_part(session, p, &hardware) && synthesize_hardware(session, &hardware, synthesis);
 }

@@ -17,8 +17,6 @@ sl_pipeline *compile_algorithm(struct session *session);
 sl_pipeline *apply_options(struct session *session, sl_pipeline *p);
 /* Checks and dumps the algorithm that will be used. */
 bool check_algorithm(struct session *session, const sl_pipeline *p);
-/* Takes the algorithm to a circuit. NULL after an error. */
-const struct design *compile_design(struct session *session, const sl_pipeline *p);
 
 struct hardware {
     const struct design *design;
@@ -30,6 +28,14 @@ struct hardware {
 bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware);
 /* Takes the source to Verilog, for a task that binds no files. */
 bool compile_kernel(struct session *session, struct hardware *hardware);
+
+/* ---- design.c ---- */
+
+struct design_job design_job_of(const struct session *session, const sl_pipeline *p, const struct device *device);
+struct design_goal design_goal_of(const struct options *options, const struct device *device);
+/* Takes the algorithm to a circuit. If Sluice adds directives, the design has a copy of the algorithm with those. NULL
+ * after an error. */
+const struct design *compile_design(struct session *session, const sl_pipeline *p);
 
 /* ---- build.c: each target of `build`. Those that return the algorithm give NULL after an error. ---- */
 

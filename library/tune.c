@@ -34,11 +34,31 @@ static bool is_output_name(const sl_pipeline *p, const char *name)
     return false;
 }
 
-static word_list evaluation_words(struct session *session, const sl_pipeline *p)
+static bool is_goal_word(const char *word)
+{
+    static const char *const options[] = {"--max-cycles=", "--fps=", "--max-luts=", "--max-dsps=", "--max-brams="};
+    for (int i = 0; i < COUNT_OF(options); i++)
+        if (strncmp(word, options[i], strlen(options[i])) == 0)
+            return true;
+    return false;
+}
+
+/* An evaluation is given the caps only with a pace. Otherwise it would slow a design down to fit them, where the
+ * search wants to know by how much it is too large. */
+static word_list design_words(struct session *session, bool has_goal)
 {
     word_list words = {0};
     if (session->options.kernel)
         VEC_PUSH(session->arena, words, session->options.kernel);
+    VEC_EACH(word, session->options.design_words)
+        if (has_goal || !is_goal_word(word))
+            VEC_PUSH(session->arena, words, word);
+    return words;
+}
+
+static word_list evaluation_words(struct session *session, const sl_pipeline *p, bool has_goal)
+{
+    word_list words = design_words(session, has_goal);
     VEC_EACH(binding, session->options.bindings) {
         if (!is_output_name(p, binding.name))
             VEC_PUSH(session->arena, words, arena_format(session->arena, "%s=%s", binding.name, binding.value));
@@ -46,9 +66,22 @@ static word_list evaluation_words(struct session *session, const sl_pipeline *p)
             session_note(session,
                          arena_format(session->arena, "tuning writes no outputs, so %s is left alone", binding.value));
     }
-    VEC_EACH(word, session->options.design_words)
-        VEC_PUSH(session->arena, words, word);
     return words;
+}
+
+/* The constants and the sizes that are plainly extents of inputs. */
+static void list_sizes(struct session *session, struct tuning_job *job)
+{
+    struct map listed = {0};
+    VEC_EACH(input, job->algorithm->inputs)
+        for (int d = 0; d < input->rank && session->options.kernel; d++) {
+            const char *name = func_extent_name(input, d);
+            void **slot = name ? map_slot(session->arena, &listed, name, strlen(name)) : NULL;
+            if (!slot || *slot)
+                continue;
+            *slot = job;
+            VEC_PUSH(session->arena, job->sizes, {name, extent_value(input->extents[d], job->scalars)});
+        }
 }
 
 /* Timings on a CPU would disturb each other, so by default they are taken one at a time. */
@@ -74,24 +107,31 @@ static bool make_job(struct session *session, const struct bound_kernel *bound, 
 {
     const struct options *options = &session->options;
     const sl_pipeline *p = bound->p;
+    const struct device *device = device_find(session->arena, session->diag, options->device);
+    if (!device)
+        return false;
+    sl_pipeline *bare = arena_copy(session->arena, p, sizeof *p);
+    memset(&bare->directives, 0, sizeof bare->directives);
+    struct design_goal goal = design_goal_of(options, device);
     *job = (struct tuning_job){.algorithm = p,
                                .scalars = bound->stimulus.scalars,
                                .picks_all = !p->directives.count || (!options->schedule && !has_holes(p)),
                                .is_for_cpu = options->target == TARGET_CPU,
-                               .device = device_find(session->arena, session->diag, options->device),
-                               .max_bits = options->max_bits,
-                               .bus_bits = (int)options->bus_bits,
+                               .design = design_job_of(session, bare, device),
+                               .goal = goal,
+                               .confirmation = (enum confirmation)options->confirmation,
                                .strategy = (enum strategy)options->strategy,
                                .measures = options->measure,
                                .seed = (uint64_t)options->seed,
-                               .arguments = evaluation_words(session, p),
+                               .arguments = evaluation_words(session, p, goal.cycles > 0),
+                               .reduced_arguments = design_words(session, false),
                                .method = method,
                                .jobs = job_count(options),
                                .progress = session->listener.search,
                                .context = session->listener.context};
-    if (!diag_ok(session->diag))
-        return false;
-    job->mhz = options->mhz > 0 ? options->mhz : job->device->default_mhz;
+    job->design.explains = false;
+    job->design.options.observer = (struct observer){0};
+    list_sizes(session, job);
     if (!job->picks_all && !has_holes(p))
         session_note(session, "the schedule has no ?, so it is only checked; leave --schedule out to have one chosen");
     return split_launcher(session, &job->launcher);

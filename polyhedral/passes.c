@@ -61,6 +61,7 @@ const char *plan_pass_name(int number)
 
 static bool run_pass(struct planner *pl, const struct pass *pass)
 {
+    observer_announce(pl->options.observer, arena_format(pl->arena, "planning: %s", pass->name));
     pl->reads_have_changed = false;
     if (!pass->run(pl) || !diag_ok(pl->diag))
         return false;

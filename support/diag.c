@@ -66,8 +66,10 @@ void diag_set_limit(struct diag *diag, enum error_code code, double needed, int6
 
 const char *error_code_key(enum error_code code)
 {
-    static const char *const keys[] = {
-        [ERROR_READ_OUTSIDE] = "read_outside", [ERROR_ON_CHIP_MEMORY] = "on_chip_memory"};
+    static const char *const keys[] = {[ERROR_READ_OUTSIDE] = "read_outside",
+                                       [ERROR_ON_CHIP_MEMORY] = "on_chip_memory",
+                                       [ERROR_TOO_LARGE] = "too_large",
+                                       [ERROR_TOO_SLOW] = "too_slow"};
     return keys[code];
 }
 

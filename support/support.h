@@ -126,8 +126,10 @@ enum status { STATUS_OK, STATUS_BAD_INPUT, STATUS_WRONG_HARDWARE, STATUS_FAILURE
 /* The errors that a program acts on. It tests the code, and never reads the sentence. */
 enum error_code {
     ERROR_OTHER,
-    ERROR_READ_OUTSIDE,  /* a read can fall outside an input or a table */
-    ERROR_ON_CHIP_MEMORY /* the figures are bits */
+    ERROR_READ_OUTSIDE,   /* a read can fall outside an input or a table */
+    ERROR_ON_CHIP_MEMORY, /* the figures are bits */
+    ERROR_TOO_LARGE,      /* a design exceeds another cap; the figures are of the resource that it exceeds the most */
+    ERROR_TOO_SLOW        /* the figures are the clocks of a frame */
 };
 
 struct diag {

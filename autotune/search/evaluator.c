@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +46,8 @@ struct evaluator_pool {
 
 static const char *key_of(struct evaluator_pool *e, struct question question)
 {
-    return arena_format(e->arena, "%d %d %s", question.probe, question.repeat, question.schedule);
+    return arena_format(e->arena, "%d %d %s|%s", question.probe, question.repeat, question.schedule,
+                        question.sizes ? question.sizes : "");
 }
 
 static struct answer *answer_at(struct evaluator_pool *e, const char *key)
@@ -80,6 +82,10 @@ static struct verdict verdict_from(struct arena *arena, const json_t *json)
     const char *code = json_string_value(json_object_get(error, "code"));
     if (code && strcmp(code, error_code_key(ERROR_ON_CHIP_MEMORY)) == 0)
         verdict.area.of[RESOURCE_BITS] = json_integer_value(json_object_get(error, "needed"));
+    verdict.is_late = code && strcmp(code, error_code_key(ERROR_TOO_SLOW)) == 0;
+    if (verdict.is_late || (code && strcmp(code, error_code_key(ERROR_TOO_LARGE)) == 0))
+        verdict.excess = json_number_value(json_object_get(error, "needed")) /
+                         fmax(json_number_value(json_object_get(error, "allowed")), 0.5);
     if (error && !verdict.cause)
         verdict.cause = "no cause is given";
     return verdict;
@@ -97,6 +103,10 @@ static json_t *verdict_json(const char *kernel, struct verdict verdict)
     json_t *error = json_pack("{si}", "status", verdict.status);
     json_object_set_new(error, "cause", json_string(verdict.cause));
     json_object_set_new(error, "hint", json_string(verdict.hint));
+    if (verdict.excess > 0)
+        json_object_update_new(error, json_pack("{ss sf si}", "code",
+                                                error_code_key(verdict.is_late ? ERROR_TOO_SLOW : ERROR_TOO_LARGE),
+                                                "needed", verdict.excess, "allowed", 1));
     json_object_set_new(json, "error", error);
     return json;
 }
@@ -117,7 +127,7 @@ static void read_journal(struct evaluator_pool *e, const char *path)
 
 static void write_journal(struct evaluator_pool *e, const char *key, json_t *json)
 {
-    static const char *const bulky[] = {"parts", "stages", "clocks", "files", "notes"};
+    static const char *const bulky[] = {"parts", "stages", "clocks", "files", "notes", "shortfalls"};
     for (int i = 0; i < COUNT_OF(bulky); i++)
         json_object_del(json, bulky[i]);
     json_object_set_new(json, "key", json_string(key));
@@ -137,9 +147,12 @@ static const char *const *command_of(struct evaluator_pool *e, const struct slot
         VEC_PUSH(e->arena, words, word);
     VEC_PUSH(e->arena, words, e->program);
     VEC_PUSH(e->arena, words, slot->question.probe == PROBE_RUN ? "run" : "estimate");
-    VEC_EACH(word, job->arguments)
+    word_list arguments = slot->question.sizes ? job->reduced_arguments : job->arguments;
+    VEC_EACH(word, arguments)
         VEC_PUSH(e->arena, words, word);
-    const char *last[] = {"--schedule", slot->question.schedule, "--json", "-o", slot->folder};
+    for (char *rest = slot->question.sizes ? arena_string(e->arena, slot->question.sizes) : NULL; rest;)
+        VEC_PUSH(e->arena, words, arena_format(e->arena, "--set=%s", strsep(&rest, " ")));
+    const char *last[] = {"--no-advice", "--schedule", slot->question.schedule, "--json", "-o", slot->folder};
     for (int i = 0; i < COUNT_OF(last); i++)
         VEC_PUSH(e->arena, words, last[i]);
     if (slot->question.probe == PROBE_UNCAPPED)
@@ -190,7 +203,7 @@ static bool start_fork(struct evaluator_pool *e, struct slot *slot)
         dup2(open(slot_file(e, slot, "err"), FRESH_FILE, 0600), STDERR_FILENO);
         struct verdict verdict = method->evaluate(
             method->context, (struct evaluation){question.schedule, question.probe == PROBE_RUN,
-                                                 question.probe == PROBE_UNCAPPED ? UNCAPPED_BITS : 0});
+                                                 question.probe == PROBE_UNCAPPED ? UNCAPPED_BITS : 0, question.sizes});
         _exit(json_dumpfd(verdict_json(e->job->algorithm->name, verdict), answer, 0) != 0);
     }
     if (pid < 0)

@@ -95,7 +95,7 @@ static void find_fit(struct space_search *s)
         if (hole.kind == HOLE_TILE)
             values.at[hole_at] = rounded_up(s, &values, hole_at, values.at[hole_at]);
     for (enum hole_kind kind = HOLE_TILE; kind <= HOLE_LANES; kind++)
-        for (int round = 0; round < MOST_ROUNDS && !score_fits(search_score(s, values)); round++)
+        for (int round = 0; round < MOST_ROUNDS && !score_fits(search_score(s, values)) && !s->is_late; round++)
             values = all_scaled(s, values, kind, 0.5);
     if (!isinf(s->best_score))
         return;
@@ -128,7 +128,7 @@ void patt_survey(struct space_search *s)
 {
     tuner_step(s->tuner, "start");
     find_fit(s);
-    for (int round = 0; round < 4 * MOST_ROUNDS && score_fits(s->best_score); round++) {
+    for (int round = 0; round < 4 * MOST_ROUNDS && (score_fits(s->best_score) || s->is_late); round++) {
         s->tuner->step = "lanes";
         if (!widen(s))
             break;

@@ -14,12 +14,6 @@ int64_t point_cycles(const struct point *point)
     return point->run.is_known ? point->run.cycles : point->estimate.cycles;
 }
 
-int64_t area_size(struct area area)
-{
-    enum { BITS_A_LUT = 64, LUTS_A_DSP = 100 };
-    return area.of[RESOURCE_LUTS] + area.of[RESOURCE_BITS] / BITS_A_LUT + LUTS_A_DSP * area.of[RESOURCE_DSPS];
-}
-
 bool score_fits(double score)
 {
     return score < over_caps;
@@ -44,13 +38,15 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The score is the clocks, raised if a recurrence lowers the frequency by more than a quarter, and raised a little by
- * size. If the user gave the schedule, size only decides near ties. Otherwise a design of twice the size must be 3.5%
- * faster to win. */
+/* The score is the time of a frame, in clocks of the frequency that is asked for, and raised a little by size. If the
+ * user gave the schedule, size only decides near ties. Otherwise a design of twice the size must be 3.5% faster to win.
+ * The frequency is only estimated, so a small loss of it does not count. With a pace, size takes the place of the
+ * clocks. */
 static double score_of(const struct tuner *t, struct point *point)
 {
     const struct verdict *estimate = &point->estimate;
-    double share = area_share(estimate->area, t->tuning->caps);
+    const struct tuning_job *job = t->job;
+    double share = fmax(area_share(estimate->area, t->tuning->caps), estimate->excess);
     point->fits = estimate->status == STATUS_OK && share <= 1;
     if (point->run.status != STATUS_OK)
         return INFINITY;
@@ -58,9 +54,12 @@ static double score_of(const struct tuner *t, struct point *point)
         return point->run.seconds;
     if (!point->fits)
         return share > 1 ? over_caps * share : INFINITY;
-    double slowness = fmax(1, 0.75 * t->job->mhz / MAX(estimate->mhz, 1));
-    return (double)MAX(point_cycles(point), 1) * slowness * risk_of(logic_share(estimate->area, t->tuning->caps)) *
-           pow((double)MAX(area_size(estimate->area), 1), t->job->picks_all ? 0.05 : 0.002);
+    double slowness = fmax(1, 0.9 * job->design.options.mhz / MAX(estimate->mhz, 1));
+    double size = (double)MAX(area_size(estimate->area), 1),
+           risk = risk_of(logic_share(estimate->area, device_capacity(job->design.options.device)));
+    if (job->goal.cycles)
+        return size * slowness;
+    return (double)MAX(point_cycles(point), 1) * slowness * risk * pow(size, job->picks_all ? 0.05 : 0.002);
 }
 
 static void show_progress(const struct tuner *t, bool is_news)
@@ -87,7 +86,7 @@ void tuner_step(struct tuner *t, const char *step)
     show_progress(t, is_new);
 }
 
-static struct verdict take_answer(struct tuner *t, struct question question)
+struct verdict tuner_take_answer(struct tuner *t, struct question question)
 {
     bool was_cached = false;
     struct verdict verdict = evaluator_answer(t->evaluator, question, &was_cached);
@@ -97,9 +96,9 @@ static struct verdict take_answer(struct tuner *t, struct question question)
 }
 
 /* A CPU's time is the median of a point's timings. */
-static void take_run(struct tuner *t, struct point *point, int repeat)
+void tuner_take_run(struct tuner *t, struct point *point, struct verdict run)
 {
-    point->run = take_answer(t, (struct question){PROBE_RUN, point->schedule, repeat});
+    point->run = run;
     if (t->job->is_for_cpu) {
         VEC_PUSH(t->arena, point->timings, point->run.seconds);
         qsort(point->timings.at, (size_t)point->timings.count, sizeof(double), by_value);
@@ -116,11 +115,11 @@ bool tuner_run(struct tuner *t, struct point *const *points, int count, int repe
 {
     struct question *questions = NEW_ARRAY(t->arena, struct question, count);
     for (int i = 0; i < count; i++)
-        questions[i] = (struct question){PROBE_RUN, points[i]->schedule, repeat};
+        questions[i] = (struct question){PROBE_RUN, points[i]->schedule, repeat, NULL};
     if (!evaluator_ask(t->evaluator, questions, count))
         return false;
     for (int i = 0; i < count; i++)
-        take_run(t, points[i], repeat);
+        tuner_take_run(t, points[i], tuner_take_answer(t, questions[i]));
     show_progress(t, false);
     return true;
 }
@@ -144,14 +143,25 @@ static const char *schedule_of(const struct space_search *s, struct hole_values 
     return space_fill(s->tuner->arena, s->space, values);
 }
 
+/* With no schedule to go by, the default strategy stops once its estimates have come to about half a minute. That is
+ * counted in the sizes of the designs, so that it stops at the same point on any machine. */
+static bool is_exhausted(const struct tuner *t)
+{
+    const double most_work = 6e6;
+    return t->job->picks_all && t->job->strategy == STRATEGY_PATT && t->work > most_work && t->tuning->path.count;
+}
+
 /* Evaluates, side by side, everything that scoring these points will need. */
 static bool ask(struct space_search *s, const struct hole_values *values, int count)
 {
     struct tuner *t = s->tuner;
+    if (is_exhausted(t))
+        return false;
     struct question *questions = NEW_ARRAY(t->arena, struct question, count);
     for (int i = 0; i < count; i++) {
         struct hole_values copy = values[i];
-        questions[i] = (struct question){t->job->is_for_cpu ? PROBE_RUN : PROBE_ESTIMATE, schedule_of(s, &copy), 0};
+        questions[i] =
+            (struct question){t->job->is_for_cpu ? PROBE_RUN : PROBE_ESTIMATE, schedule_of(s, &copy), 0, NULL};
     }
     if (!evaluator_ask(t->evaluator, questions, count) || t->job->is_for_cpu || !t->job->measures)
         return diag_ok(t->diag);
@@ -159,7 +169,7 @@ static bool ask(struct space_search *s, const struct hole_values *values, int co
     for (int i = 0; i < count; i++) {
         struct point trial = {.estimate = evaluator_answer(t->evaluator, questions[i], &(bool){false})};
         if (score_fits(score_of(t, &trial)))
-            questions[fitting++] = (struct question){PROBE_RUN, questions[i].schedule, 0};
+            questions[fitting++] = (struct question){PROBE_RUN, questions[i].schedule, 0, NULL};
     }
     return evaluator_ask(t->evaluator, questions, fitting);
 }
@@ -175,10 +185,11 @@ static struct point *new_point(struct space_search *s, const struct hole_values 
                             .schedule = schedule,
                             .step = t->step};
     if (!t->job->is_for_cpu)
-        point->estimate = take_answer(t, (struct question){PROBE_ESTIMATE, schedule, 0});
+        point->estimate = tuner_take_answer(t, (struct question){PROBE_ESTIMATE, schedule, 0, NULL});
+    t->work += point->estimate.status == STATUS_OK ? (double)area_size(point->estimate.area) : 0;
     point->score = score_of(t, point);
     if (t->job->is_for_cpu || (t->job->measures && point->fits))
-        take_run(t, point, 0);
+        tuner_take_run(t, point, tuner_take_answer(t, (struct question){PROBE_RUN, schedule, 0, NULL}));
     VEC_PUSH(t->arena, tuning->points, point);
     if (score_fits(point->score) &&
         (!tuning->path.count || point->score < tuning->path.at[tuning->path.count - 1]->score))
@@ -200,6 +211,7 @@ double search_score(struct space_search *s, struct hole_values values)
     if (score < s->best_score * (1 - noise)) {
         s->best = values;
         s->best_score = score;
+        s->is_late = ((const struct point *)*slot)->estimate.is_late;
     }
     s->has_met_caps |= !score_fits(score);
     return score;
@@ -222,7 +234,7 @@ void search_foresee(struct space_search *s, const struct hole_values *values, in
 {
     struct hole_values first = values[0];
     const char *schedule = schedule_of(s, &first);
-    struct question question = {s->tuner->job->is_for_cpu ? PROBE_RUN : PROBE_ESTIMATE, schedule, 0};
+    struct question question = {s->tuner->job->is_for_cpu ? PROBE_RUN : PROBE_ESTIMATE, schedule, 0, NULL};
     if (!evaluator_answer(s->tuner->evaluator, question, &(bool){false}).is_known)
         ask(s, values, MIN(count, s->tuner->job->jobs));
 }

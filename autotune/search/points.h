@@ -13,7 +13,8 @@ enum probe { PROBE_ESTIMATE, PROBE_UNCAPPED, PROBE_RUN };
 struct question {
     enum probe probe;
     const char *schedule;
-    int repeat; /* tells apart the measurements of one schedule */
+    int repeat;        /* tells apart the measurements of one schedule */
+    const char *sizes; /* as for struct evaluation */
 };
 
 struct evaluator_pool;
@@ -42,6 +43,8 @@ int64_t dim_extent_of(struct extents extents, const sl_func *func, int dim);
 
 /* The space of an algorithm's directives. NULL after an error. */
 struct space *space_new(struct arena *arena, const sl_pipeline *p, struct extents extents);
+/* Makes the holes from number `own` on stand for the first `own` in turn, if they are of the same kinds. */
+void space_share_holes(struct space *space, int own);
 const char *space_fill(struct arena *arena, const struct space *space, const struct hole_values *values);
 /* The lanes along a tile's variable, of which a good size is a multiple; and the copies that share the tiles. */
 int space_lanes(const struct space *space, const struct hole_values *values, int hole);
@@ -49,12 +52,11 @@ int space_copies(const struct space *space, const struct hole_values *values);
 
 /* ---- templates.c: the shapes of schedule to try when none is given ---- */
 
-enum template_kind { TEMPLATES_STREAMED, TEMPLATES_TILED, TEMPLATES_SERIAL, TEMPLATES_CPU };
+enum template_kind { TEMPLATES_STREAMED, TEMPLATES_PACED, TEMPLATES_TILED, TEMPLATES_SERIAL, TEMPLATES_CPU };
 
 typedef VEC(struct space *) space_list;
 space_list templates_for(struct arena *arena, const struct tuning_job *job, struct extents extents,
-                         enum template_kind kind);
-bool has_long_reduction(struct arena *arena, const sl_pipeline *p, struct extents extents);
+                         definition_list slow, enum template_kind kind);
 
 /* ---- points.c: points and their scores ---- */
 
@@ -66,6 +68,7 @@ struct tuner {
     struct evaluator_pool *evaluator;
     struct map points; /* by schedule */
     const char *step;
+    double work; /* of the estimates so far, in LUTs */
 };
 
 /* The search of one space. After an error every score is INFINITY, so that a strategy soon ends. */
@@ -75,11 +78,15 @@ struct space_search {
     struct hole_values best;
     double best_score;
     bool has_met_caps; /* some point did not fit */
+    bool is_late;      /* the best point misses the pace that is asked for */
 };
 
 typedef VEC(struct hole_values) values_list;
 
 void tuner_step(struct tuner *t, const char *step);
+/* The answer to a question that has been asked, which then counts as used. */
+struct verdict tuner_take_answer(struct tuner *t, struct question question);
+void tuner_take_run(struct tuner *t, struct point *point, struct verdict run);
 /* Runs the points, side by side, and scores them anew. */
 bool tuner_run(struct tuner *t, struct point *const *points, int count, int repeat);
 bool score_fits(double score);
@@ -95,6 +102,12 @@ bool search_all(struct space_search *s, values_list list);
 /* Lets idle jobs evaluate the first few of these points ahead of need. The answers are only cached, so the search takes
  * the same path with any number of jobs. */
 void search_foresee(struct space_search *s, const struct hole_values *values, int count);
+
+/* ---- reduced.c ---- */
+
+bool is_long_to_simulate(const struct point *point);
+/* Simulates a point at smaller sizes, if it has any. False if that fails, which also spoils the point's score. */
+bool confirm_reduced(struct tuner *t, struct point *point);
 
 /* ---- Strategies ---- */
 

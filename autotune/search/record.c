@@ -10,8 +10,8 @@ static struct heading tuning_heading(const struct tuning_job *job, const struct 
 {
     struct heading heading = heading_of(job->algorithm->arena, job->algorithm, job->scalars);
     heading.schedule = tuning->best->schedule;
-    heading.device = job->is_for_cpu ? NULL : job->device->name;
-    heading.mhz = job->mhz;
+    heading.device = job->is_for_cpu ? NULL : job->design.options.device->name;
+    heading.mhz = job->design.options.mhz;
     return heading;
 }
 
@@ -85,6 +85,7 @@ static json_t *point_record(const struct tuning_job *job, const struct point *po
     bool is_built = estimate->status == STATUS_OK, has_run = run->is_known && run->status == STATUS_OK;
     json_object_set_new(record, "estimated_cycles", is_built ? json_integer(estimate->cycles) : json_null());
     json_object_set_new(record, "cycles", has_run ? json_integer(run->cycles) : json_null());
+    json_object_set_new(record, "mhz", is_built ? json_real(estimate->mhz) : json_null());
     json_object_set_new(record, "bottleneck", optional_string(estimate->bottleneck));
     json_object_set_new(record, "area", is_built ? area_record(estimate->area) : json_null());
     json_object_set_new(record, "size", is_built ? json_integer(area_size(estimate->area)) : json_null());
@@ -113,10 +114,11 @@ json_t *tuning_record(const struct tuning_job *job, const struct tuning *tuning)
     return json_pack("{si so so ss so ss so si si si so so so so}", "version", TUNING_RECORD_VERSION, "generated",
                      heading_json(job->algorithm->arena, tuning_heading(job, tuning)), "kernel",
                      optional_string(job->algorithm->name), "target", job->is_for_cpu ? "cpu" : "rtl", "device",
-                     optional_string(job->is_for_cpu ? NULL : job->device->name), "strategy", strategies[job->strategy],
-                     "caps", job->is_for_cpu ? json_null() : area_record(tuning->caps), "estimates", tuning->estimates,
-                     "simulations", tuning->simulations, "best", tuning->best->id, "path", point_numbers(tuning->path),
-                     "front", point_numbers(tuning->front), "spaces", spaces, "points", points);
+                     optional_string(job->is_for_cpu ? NULL : job->design.options.device->name), "strategy",
+                     strategies[job->strategy], "caps", job->is_for_cpu ? json_null() : area_record(tuning->caps),
+                     "estimates", tuning->estimates, "simulations", tuning->simulations, "best", tuning->best->id,
+                     "path", point_numbers(tuning->path), "front", point_numbers(tuning->front), "spaces", spaces,
+                     "points", points);
 }
 
 const char *tuning_record_best(const json_t *record)

@@ -2,11 +2,13 @@
 #ifndef AUTOTUNE_SEARCH_SEARCH_H
 #define AUTOTUNE_SEARCH_SEARCH_H
 
-#include "autotune/area/area.h"
+#include "autotune/pace/pace.h"
 
 #include <jansson.h>
 
 enum strategy { STRATEGY_PATT, STRATEGY_EXHAUSTIVE, STRATEGY_ANNEAL, STRATEGY_SIMPLEX };
+
+enum confirmation { CONFIRM_AUTO, CONFIRM_FULL, CONFIRM_REDUCED, CONFIRM_NONE };
 
 typedef VEC(const char *) word_list;
 
@@ -20,13 +22,17 @@ struct verdict {
     double mhz;
     struct area area; /* of a design that was refused for its memory, only the bits */
     const char *bottleneck;
+    /* Of a design that was refused for the pace or a cap: by what factor it missed, and whether that is the pace. */
+    double excess;
+    bool is_late;
 };
 
 /* One estimate or one checked run of a schedule. */
 struct evaluation {
     const char *schedule;
     bool is_run;
-    int64_t max_bits; /* in place of the job's, unless it is 0 */
+    int64_t max_bits;  /* in place of the job's, unless it is 0 */
+    const char *sizes; /* as in "W=64 H=32", in place of the bound files and of any pace or cap; or NULL */
 };
 
 /* Each evaluation has a process of its own. Without `evaluate`, that process is the sluice command at `program`, run as
@@ -44,17 +50,22 @@ struct tuning_job {
     const sl_pipeline *algorithm;
     const uint64_t *scalars;
     bool picks_all, is_for_cpu;
-    const struct device *device;
-    int64_t max_bits; /* 0 for the device's memory */
-    double mhz;
-    int bus_bits;
+    struct design_job design; /* of the algorithm without its directives */
+    struct design_goal goal;
 
     enum strategy strategy;
     bool measures; /* every point is simulated */
     uint64_t seed;
+    enum confirmation confirmation;
+    VEC(struct named_size {
+        const char *name;
+        int64_t value;
+    })
+    sizes; /* those that --set could reduce */
 
     struct evaluation_method method;
     word_list launcher, arguments;
+    word_list reduced_arguments; /* in place of those, for an evaluation with `sizes` */
     int jobs;
 
     /* Told how the search is going, after each evaluation. `is_news` says that a new step of the search begins. */
@@ -79,7 +90,8 @@ struct space {
     const char *text;
     VEC(struct directive) directives;
     VEC(struct hole) holes;
-    bool drops_ones; /* one lane or one copy needs no directive */
+    VEC(int) fillers; /* for each `?` in the text, its hole. Two functions with equal work can share their holes. */
+    bool drops_ones;  /* one lane or one copy needs no directive */
     bool is_tiled;
 };
 
@@ -97,6 +109,12 @@ struct point {
 
 typedef VEC(struct point *) point_list;
 
+/* The best schedule, simulated at smaller sizes. */
+struct reduced_run {
+    const char *sizes; /* NULL if there was no such run */
+    int64_t estimated_cycles, cycles;
+};
+
 struct tuning {
     struct area caps;
     VEC(struct space *) spaces;
@@ -104,17 +122,17 @@ struct tuning {
     point_list path;   /* each that was the best so far */
     point_list front;  /* each that no other beats in both clocks and size, the smallest first */
     const struct point *best;
+    struct reduced_run reduced;
     int estimates, simulations, cached; /* `cached` counts those that an earlier search had answered */
     VEC(const char *) notes;
 };
 
-/* The best point has been run and checked. False after an error, such as that nothing fits. */
+/* The best point has been run and checked, as far as the job asks for that. False after an error, such as that nothing
+ * fits. */
 bool tune(struct arena *arena, const struct tuning_job *job, struct tuning *tuning);
 
 /* As measured, if it was. */
 int64_t point_cycles(const struct point *point);
-/* One figure for area, in LUTs. */
-int64_t area_size(struct area area);
 
 /* For --schedule @file. */
 void tuning_print_schedule(struct text *text, const struct tuning_job *job, const struct tuning *tuning);

@@ -58,23 +58,35 @@ struct space *space_new(struct arena *arena, const sl_pipeline *p, struct extent
             return NULL;
         }
     }
+    for (int i = 0; i < space->holes.count; i++)
+        VEC_PUSH(arena, space->fillers, i);
     return space;
+}
+
+void space_share_holes(struct space *space, int own)
+{
+    VEC_EACH(hole, space->holes)
+        if (space->holes.count % own || hole.kind != space->holes.at[hole_at % own].kind)
+            return;
+    for (int i = 0; i < space->fillers.count; i++)
+        space->fillers.at[i] = i % own;
+    space->holes.count = own;
 }
 
 const char *space_fill(struct arena *arena, const struct space *space, const struct hole_values *values)
 {
     struct text text = {.arena = arena};
-    const int *value = values->at;
+    const int *filler = space->fillers.at;
     VEC_EACH(directive, space->directives) {
         bool is_optional = directive.kind == DIRECTIVE_VECTORIZE || directive.kind == DIRECTIVE_PARALLEL;
-        if (space->drops_ones && is_optional && strchr(directive.text, '?') && *value == 1) {
-            value++;
+        if (space->drops_ones && is_optional && strchr(directive.text, '?') && values->at[*filler] == 1) {
+            filler++;
             continue;
         }
         text_format(&text, "%s", text.length ? "; " : "");
         for (const char *at = directive.text; *at; at++)
             if (*at == '?')
-                text_format(&text, "%d", *value++);
+                text_format(&text, "%d", values->at[*filler++]);
             else
                 text_append(&text, at, 1);
     }

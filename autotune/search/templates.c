@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_REDUCTIONS = 8, MOST_OUTPUTS = 3, MOST_TILED_DIMS = 3, LONGEST_SIDE = 16 };
+enum { MOST_REDUCTIONS = 8, MOST_PASSES = 4, MOST_OUTPUTS = 3, MOST_TILED_DIMS = 3, LONGEST_SIDE = 16 };
 
 /* An update that folds reduction variables into each point. */
 struct reduction {
@@ -45,8 +45,9 @@ static int by_work(const void *left, const void *right)
     return a->work != b->work ? (a->work < b->work) - (a->work > b->work) : a->func->id - b->func->id;
 }
 
-/* The long or the short ones, the most work first. */
-static reduction_list find_reductions(struct arena *arena, const sl_pipeline *p, struct extents extents, bool are_long)
+/* The long ones, which are those in `slow`, or the short ones, the most work first. */
+static reduction_list find_reductions(struct arena *arena, const sl_pipeline *p, struct extents extents,
+                                      definition_list slow, bool are_long)
 {
     reduction_list list = {0};
     VEC_EACH(func, p->funcs)
@@ -57,18 +58,16 @@ static reduction_list find_reductions(struct arena *arena, const sl_pipeline *p,
                 folds &= definition->var_names[d] != NULL;
             VEC_EACH(rvar, definition->rvars)
                 steps *= (double)extent_value(rvar->extent, extents.scalars);
-            if (folds && (steps > MOST_UNROLLED_BY_DEFAULT) == are_long)
+            bool is_long = false;
+            VEC_EACH(other, slow)
+                is_long |= other == definition;
+            if (folds && is_long == are_long)
                 VEC_PUSH(arena, list,
                          {func, func->owner ? func->owner : func, definition, steps, steps * points_of(extents, func)});
         }
     if (list.count)
         qsort(list.at, (size_t)list.count, sizeof *list.at, by_work);
     return list;
-}
-
-bool has_long_reduction(struct arena *arena, const sl_pipeline *p, struct extents extents)
-{
-    return find_reductions(arena, p, extents, true).count > 0;
 }
 
 /* The name of a function's nth dimension that is no channel and has several points, or NULL. */
@@ -124,29 +123,28 @@ static void add_unrolling(struct drafter *d, int first, bool has_pure_lanes)
     }
 }
 
-static bool add_array(struct drafter *d)
+static bool add_array(struct drafter *d, const struct reduction *r)
 {
-    const struct reduction *r = d->longs.at;
-    const char *across = r ? free_var(d, r->func, 0) : NULL, *down = r ? free_var(d, r->func, 1) : NULL;
-    if (!across)
-        return false;
-    add(d, "systolic", r->named, arena_format(d->arena, down ? "%s, ?, %s, ?" : "%s, ?", across, down));
-    add_unrolling(d, 1, false);
-    return true;
+    const char *across = free_var(d, r->func, 0), *down = free_var(d, r->func, 1);
+    if (across)
+        add(d, "systolic", r->named, arena_format(d->arena, down ? "%s, ?, %s, ?" : "%s, ?", across, down));
+    return across != NULL;
 }
 
-/* The main output's own long reduction is cut too: along its outermost variable, which any reduction allows. */
-static void add_tile(struct drafter *d)
+/* The function's own longest reduction is cut too: along its outermost variable, which any reduction allows. */
+static void add_tile(struct drafter *d, const sl_func *func)
 {
     struct text vars = {.arena = d->arena};
-    for (int i = 0; i < MOST_TILED_DIMS && free_var(d, d->main, i); i++)
-        text_format(&vars, "%s%s, ?", i ? ", " : "", free_var(d, d->main, i));
-    const struct reduction *r = d->longs.at;
-    if (r && r->named == d->main)
-        text_format(&vars, "%s%s, ?", vars.length ? ", " : "",
-                    r->definition->rvars.at[r->definition->rvars.count - 1]->name);
+    for (int i = 0; i < MOST_TILED_DIMS && free_var(d, func, i); i++)
+        text_format(&vars, "%s%s, ?", i ? ", " : "", free_var(d, func, i));
+    VEC_EACH(r, d->longs)
+        if (r.named == func) {
+            text_format(&vars, "%s%s, ?", vars.length ? ", " : "",
+                        r.definition->rvars.at[r.definition->rvars.count - 1]->name);
+            break;
+        }
     if (vars.length)
-        add(d, "tile", d->main, text_string(&vars));
+        add(d, "tile", func, text_string(&vars));
 }
 
 static void add_serial(struct drafter *d)
@@ -165,7 +163,7 @@ static int most_stream_lanes(const struct drafter *d)
     VEC_EACH(func, d->p->funcs)
         if (func->is_output || func->kind == FUNC_INPUT)
             bits = MAX(bits, MAX(func_channels(func), 1) * func->types[0].bits);
-    return MAX(d->job->bus_bits / bits, 1);
+    return MAX(d->job->design.options.bus_bits / bits, 1);
 }
 
 /* Makes a space of the text so far, and begins a new text. */
@@ -190,24 +188,43 @@ static struct space *finish(struct drafter *d)
     return space;
 }
 
-/* The kernel's own directives, with holes for their numbers, which are where the search starts. */
-static void draft_own(struct drafter *d)
+/* The directives of `p`, with holes for their numbers, which are where the search starts. */
+static void draft_from(struct drafter *d, const sl_pipeline *p, bool adds_lanes)
 {
     VEC(int) numbers = {0};
-    VEC_EACH(directive, d->p->directives) {
+    VEC_EACH(directive, p->directives) {
+        adds_lanes &= directive.kind != DIRECTIVE_VECTORIZE;
         text_format(&d->text, "%s(%s", directive_name(directive.kind), directive.func->name);
         VEC_EACH(var, directive.vars) {
-            bool is_open = var.size && numbers.count < MOST_HOLES;
+            bool is_open = var.size && numbers.count < MOST_HOLES - MOST_OUTPUTS;
             text_format(&d->text, is_open ? ", %s, ?" : var.size ? ", %s, %d" : ", %s", var.name, var.size);
             if (is_open)
                 VEC_PUSH(d->arena, numbers, var.size);
         }
         text_format(&d->text, directive.count ? ", %d); " : "); ", directive.count);
     }
-    struct space *space = d->p->directives.count ? finish(d) : NULL;
+    if (adds_lanes)
+        add_lanes(d);
+    struct space *space = finish(d);
     for (int i = 0; space && i < numbers.count; i++) {
         space->holes.at[i].start = numbers.at[i];
         space->holes.at[i].largest = MAX(space->holes.at[i].largest, numbers.at[i]);
+    }
+}
+
+/* The fastest of the schedules that Sluice would choose for a pace is a start for the search, and the others are
+ * points of the trade-off. */
+static void draft_faster(struct drafter *d)
+{
+    sentence_list schedules = faster_schedules(&d->job->design, d->job->goal.caps);
+    VEC_EACH(schedule, schedules) {
+        sl_pipeline p = *d->p;
+        if (schedule_at + 1 < schedules.count) {
+            text_format(&d->text, "%s", schedule);
+            finish(d);
+        } else if (algorithm_reschedule(&p, schedule, NOWHERE)) {
+            draft_from(d, &p, true);
+        }
     }
 }
 
@@ -216,25 +233,67 @@ static void draft_streamed(struct drafter *d)
     add_lanes(d);
     add_unrolling(d, 0, false);
     finish(d);
-    draft_own(d);
+    if (d->p->directives.count)
+        draft_from(d, d->p, false);
+    draft_faster(d);
     if (d->longs.count > 1 || (d->longs.count && d->longs.at->named != d->main)) {
         add_unrolling(d, 0, true);
         finish(d);
     }
-    if (add_array(d))
+    if (d->longs.count && add_array(d, d->longs.at)) {
+        add_unrolling(d, 1, false);
         finish(d);
+    }
+}
+
+/* The smallest streaming design at a given pace is the one that `build` chooses. */
+static void draft_paced(struct drafter *d)
+{
+    sl_pipeline quiet = *d->job->design.algorithm;
+    struct design_job job = d->job->design;
+    struct design_choice choice;
+    quiet.diag = &(struct diag){.arena = d->arena};
+    job.algorithm = &quiet;
+    text_format(&d->text, "%s", choose_for_goal(&job, &d->job->goal, &choice) ? choice.schedule : "");
+    finish(d);
+}
+
+/* Each heavy reduction gets a pass over memory and an array of its own, as a chain of matrix products needs. Those with
+ * equal work are searched as one. */
+static void draft_passes(struct drafter *d)
+{
+    const double heavy = 0.05;
+    int count = 0;
+    bool is_even = true, has_main = false;
+    VEC_EACH(r, d->longs) {
+        if (r.work < heavy * d->longs.at->work || count == MOST_PASSES)
+            break;
+        add_tile(d, r.named);
+        add_array(d, &r);
+        is_even &= r.work == d->longs.at->work;
+        has_main |= r.named == d->main;
+        count++;
+    }
+    if (!has_main) {
+        add_tile(d, d->main);
+        add_lanes(d);
+    }
+    struct space *space = finish(d);
+    if (space && is_even && has_main && space->holes.count >= count)
+        space_share_holes(space, space->holes.count / count);
 }
 
 static void draft_tiled(struct drafter *d)
 {
-    if (add_array(d)) {
-        struct text array = d->text;
-        d->text = (struct text){.arena = d->arena};
-        add_tile(d);
-        text_format(&d->text, "%s", text_string(&array));
+    if (d->longs.count > 1)
+        draft_passes(d);
+    if (d->longs.count && free_var(d, d->longs.at->func, 0)) {
+        add_tile(d, d->main);
+        add_array(d, d->longs.at);
+        add_unrolling(d, 1, false);
         finish(d);
     }
-    add_tile(d);
+    add_tile(d, d->main);
     add_lanes(d);
     add_unrolling(d, 0, false);
     add(d, "parallel", d->main, "?");
@@ -245,7 +304,7 @@ static void draft_serial(struct drafter *d)
 {
     for (int is_tiled = 0; is_tiled < 2 && d->shorts.count; is_tiled++) {
         if (is_tiled)
-            add_tile(d);
+            add_tile(d, d->main);
         add_serial(d);
         finish(d);
     }
@@ -254,14 +313,15 @@ static void draft_serial(struct drafter *d)
 static void draft_for_cpu(struct drafter *d)
 {
     finish(d);
-    add_tile(d);
+    add_tile(d, d->main);
     finish(d);
 }
 
 space_list templates_for(struct arena *arena, const struct tuning_job *job, struct extents extents,
-                         enum template_kind kind)
+                         definition_list slow, enum template_kind kind)
 {
     static void (*const drafts[])(struct drafter *) = {[TEMPLATES_STREAMED] = draft_streamed,
+                                                       [TEMPLATES_PACED] = draft_paced,
                                                        [TEMPLATES_TILED] = draft_tiled,
                                                        [TEMPLATES_SERIAL] = draft_serial,
                                                        [TEMPLATES_CPU] = draft_for_cpu};
@@ -271,8 +331,8 @@ space_list templates_for(struct arena *arena, const struct tuning_job *job, stru
                         .p = p,
                         .extents = extents,
                         .main = p->outputs.at[0],
-                        .longs = find_reductions(arena, p, extents, true),
-                        .shorts = find_reductions(arena, p, extents, false),
+                        .longs = find_reductions(arena, p, extents, slow, true),
+                        .shorts = find_reductions(arena, p, extents, slow, false),
                         .text = {.arena = arena}};
     VEC_EACH(output, p->outputs)
         d.main = points_of(extents, output) > points_of(extents, d.main) ? output : d.main;

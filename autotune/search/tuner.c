@@ -31,9 +31,10 @@ static struct space_search *best_search(search_list searches, bool must_be_tiled
     return best;
 }
 
-static bool survey(struct tuner *t, struct extents extents, enum template_kind kind, search_list *searches)
+static bool survey(struct tuner *t, struct extents extents, definition_list slow, enum template_kind kind,
+                   search_list *searches)
 {
-    space_list spaces = templates_for(t->arena, t->job, extents, kind);
+    space_list spaces = templates_for(t->arena, t->job, extents, slow, kind);
     VEC_EACH(space, spaces) {
         struct space_search s = search_new(t, space);
         patt_survey(&s);
@@ -58,12 +59,17 @@ static void pick_all(struct tuner *t, struct extents extents)
 {
     const double tile_gain = 1.5; /* that the right sizes may have over the first */
     search_list searches = {0};
-    bool fits = survey(t, extents, t->job->is_for_cpu ? TEMPLATES_CPU : TEMPLATES_STREAMED, &searches);
-    if (!t->job->is_for_cpu &&
-        (!fits || memory_has_run_out(t->tuning) || has_long_reduction(t->arena, t->job->algorithm, extents)))
-        fits = survey(t, extents, TEMPLATES_TILED, &searches);
+    definition_list slow = slow_reductions(&t->job->design);
+    bool has_pace = t->job->goal.cycles > 0;
+    bool fits = survey(t, extents, slow,
+                       t->job->is_for_cpu ? TEMPLATES_CPU
+                       : has_pace         ? TEMPLATES_PACED
+                                          : TEMPLATES_STREAMED,
+                       &searches);
+    if (!t->job->is_for_cpu && (!fits || (!has_pace && (memory_has_run_out(t->tuning) || slow.count))))
+        fits = survey(t, extents, slow, TEMPLATES_TILED, &searches);
     if (!t->job->is_for_cpu && !fits)
-        survey(t, extents, TEMPLATES_SERIAL, &searches);
+        survey(t, extents, slow, TEMPLATES_SERIAL, &searches);
     struct space_search *best = best_search(searches, false), *tiled = best_search(searches, true);
     if (!best)
         return;
@@ -97,7 +103,7 @@ static struct point *smallest_point(struct tuner *t, point_list ranked)
     struct point *smallest = ranked.at[0];
     for (int i = 0; i < MIN(ranked.count, CANDIDATES) && !isinf(ranked.at[i]->score); i++) {
         struct point *point = ranked.at[i];
-        struct question question = {PROBE_UNCAPPED, point->schedule, 0};
+        struct question question = {PROBE_UNCAPPED, point->schedule, 0, NULL};
         if (point->estimate.status != STATUS_OK && evaluator_ask(t->evaluator, &question, 1)) {
             struct verdict whole = evaluator_answer(t->evaluator, question, &(bool){false});
             point->estimate.area = whole.status == STATUS_OK ? whole.area : point->estimate.area;
@@ -112,25 +118,20 @@ static bool refuse_all(struct tuner *t, const struct point *smallest)
 {
     const struct tuning_job *job = t->job;
     struct area caps = t->tuning->caps, area = smallest->estimate.area;
-    struct text needs = {.arena = t->arena};
-    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
-        if (area.of[i] > caps.of[i])
-            text_format(&needs, "%s%lld %s, where %s %s %lld", needs.length ? "; and " : "", (long long)area.of[i],
-                        resource_wording(i).words,
-                        i == RESOURCE_BITS && job->max_bits ? "--max-bits" : job->device->name,
-                        i == RESOURCE_BITS && job->max_bits ? "allows" : "has", (long long)caps.of[i]);
-    if (!needs.length) {
+    const char *needs = excess_text(t->arena, job->design.options.device, &job->goal, area);
+    if (!needs[0]) {
         const struct verdict *failure = smallest->run.status != STATUS_OK ? &smallest->run : &smallest->estimate;
         diag_report(t->diag, failure->status, job->algorithm->where, "no schedule that was tried works; with '%s': %s",
                     smallest->schedule, failure->cause);
         return failure->hint && diag_hint(t->diag, "%s", failure->hint);
     }
     diag_error(t->diag, job->algorithm->where, "nothing fits: the smallest design, '%s', needs %s", smallest->schedule,
-               text_string(&needs));
-    bool is_capped = job->max_bits && area.of[RESOURCE_BITS] > job->max_bits;
+               needs);
+    enum resource fullest = fullest_resource(area, caps);
+    const char *option = job->goal.cap_options[fullest];
     return diag_hint(t->diag, "%s, or %s",
-                     is_capped ? arena_format(t->arena, "raise --max-bits to %lld", (long long)area.of[RESOURCE_BITS])
-                               : "choose a larger --device",
+                     option ? arena_format(t->arena, "raise %s to %lld", option, (long long)area.of[fullest])
+                            : "choose a larger --device",
                      job->picks_all ? "make the kernel smaller" : "put a ? for more of the schedule's numbers");
 }
 
@@ -184,6 +185,23 @@ static point_list confirm_on_cpu(struct tuner *t, point_list ranked)
     return finalists;
 }
 
+/* With a schedule, the answer's clocks are Verilator's unless the user asks for less. */
+static bool confirms_in_full(const struct tuning_job *job, const struct point *first)
+{
+    if (job->confirmation != CONFIRM_AUTO)
+        return job->confirmation == CONFIRM_FULL || job->measures;
+    return !job->picks_all || job->measures || !is_long_to_simulate(first);
+}
+
+static const struct point *confirm_in_part(struct tuner *t, point_list ranked)
+{
+    enum { MOST = 3 };
+    for (int i = 0; i < MIN(ranked.count, MOST) && score_fits(ranked.at[i]->score) && diag_ok(t->diag); i++)
+        if (t->job->confirmation == CONFIRM_NONE || confirm_reduced(t, ranked.at[i]))
+            return ranked.at[i];
+    return NULL;
+}
+
 static bool confirm(struct tuner *t)
 {
     point_list ranked = sorted_points(t, by_score);
@@ -192,11 +210,14 @@ static bool confirm(struct tuner *t)
     tuner_step(t, "confirm");
     if (!score_fits(ranked.at[0]->score))
         return refuse_all(t, smallest_point(t, ranked));
-    if (t->job->is_for_cpu)
-        ranked = confirm_on_cpu(t, ranked);
-    else
+    if (t->job->is_for_cpu) {
+        t->tuning->best = best_run(confirm_on_cpu(t, ranked));
+    } else if (confirms_in_full(t->job, ranked.at[0])) {
         confirm_in_hardware(t, ranked);
-    t->tuning->best = best_run(ranked);
+        t->tuning->best = best_run(ranked);
+    } else {
+        t->tuning->best = confirm_in_part(t, ranked);
+    }
     return diag_ok(t->diag) && (t->tuning->best || refuse_all(t, ranked.at[0]));
 }
 
@@ -220,7 +241,7 @@ static void find_front(struct tuner *t)
 
 static void note_crowding(struct tuner *t)
 {
-    double share = logic_share(t->tuning->best->estimate.area, t->tuning->caps);
+    double share = logic_share(t->tuning->best->estimate.area, device_capacity(t->job->design.options.device));
     if (share > CROWDED)
         VEC_PUSH(t->arena, t->tuning->notes,
                  arena_format(t->arena,
@@ -243,9 +264,7 @@ static bool search_spaces(struct tuner *t)
 
 bool tune(struct arena *arena, const struct tuning_job *job, struct tuning *tuning)
 {
-    *tuning = (struct tuning){.caps = device_capacity(job->device)};
-    if (job->max_bits)
-        tuning->caps.of[RESOURCE_BITS] = job->max_bits;
+    *tuning = (struct tuning){.caps = job->goal.caps};
     struct tuner t = {.arena = arena, .diag = job->algorithm->diag, .job = job, .tuning = tuning};
     if (!(t.evaluator = evaluator_open(arena, job)))
         return false;

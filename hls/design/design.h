@@ -24,6 +24,7 @@ struct design_options {
     int bus_bits, address_bits, max_burst;
     int cancel_bits; /* the threshold's value after reset */
     bool trusts_framing;
+    struct observer observer; /* is told of each step */
 };
 
 /* How a buffer is reached. A row is the first dimension after the channels; with no such dimension, one pixel. */
@@ -182,6 +183,7 @@ bool design_has_port(const struct design *design, enum port_kind kind, bool is_o
 bool design_is_unpaced(const struct design *design);
 /* Whether some site is watched. */
 bool design_is_checked(const struct design *design);
+double array_bits(const struct plan_array *array);
 /* The bytes that a value of this width takes among the registers. */
 int register_bytes(int bits);
 /* The elements of an input, an output or a table, at its largest extents; at most 2^62. */

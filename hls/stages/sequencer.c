@@ -12,9 +12,11 @@ static bool lower_phase(struct builder *b, const struct phase *phase, struct net
                             .go = go,
                             .is_done = is_done,
                             .progress = NEW_ARRAY(b->arena, struct net *, (MAX_DIMS + 1) * phase->stages.count)};
-        VEC_EACH(stage, phase->stages)
+        VEC_EACH(stage, phase->stages) {
+            observer_announce(b->design->options.observer, arena_format(b->arena, "building stage '%s'", stage->name));
             if (!lower_stage(&copy, stage))
                 return false;
+        }
     }
     return true;
 }

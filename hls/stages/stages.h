@@ -208,7 +208,6 @@ void windows_close(struct lowering *l);
 
 /* ---- memory.c, scatter.c ---- */
 
-double array_bits(const struct plan_array *array);
 struct net *array_read(struct lane *lane, const struct term *read);
 void array_write(struct lowering *l, const struct statement *s);
 void scatter_write(struct lowering *l, const struct statement *s);

@@ -155,7 +155,9 @@ static sl_pipeline *model_algorithm(struct session *session, const char *schedul
     const struct options *options = &session->options;
     enum onnx_blocks blocks = options->target == TARGET_CPU ? ONNX_BLOCKS_WIDE : ONNX_BLOCKS_BALANCED;
     sl_pipeline *p = onnx_algorithm(session->source, options->task == TASK_TUNE ? ONNX_BLOCKS_OPEN : blocks);
-    return with_schedule(p, schedule, schedule_at);
+    /* The model's own blocks are a guess at a good pace, which gives way to one that is asked for. */
+    bool has_pace = options->target == TARGET_RTL && (options->max_cycles || options->fps > 0);
+    return with_schedule(p, !schedule && has_pace ? "" : schedule, schedule_at);
 }
 
 /* ---- The two forms ---- */

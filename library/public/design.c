@@ -49,6 +49,11 @@ const char *sl_driver(const sl_design *design)
     return design ? design->hardware.driver : NULL;
 }
 
+const char *sl_design_schedule(const sl_design *design)
+{
+    return design ? heading_of(design->p->arena, design->hardware.design->algorithm, NULL).schedule : NULL;
+}
+
 /* ---- Scalars ---- */
 
 static bool is_usable(const sl_design *design)

@@ -77,8 +77,10 @@ const char *sl_notes(const sl_pipeline *p)
 
 /* The command's other options are fields of sl_options, or are about what only the command does. */
 static const char *const offered[] = {
-    "--set",         "--shape",           "--generator", "--scheduler", "--clock",    "--cancel-bits", "--verify",
-    "--mem-latency", "--mem-outstanding", "--stall",     "--seed",      "--strategy", "--measure",     "--jobs"};
+    "--set",       "--shape",       "--generator",       "--scheduler", "--clock",    "--cancel-bits",
+    "--verify",    "--mem-latency", "--mem-outstanding", "--stall",     "--seed",     "--strategy",
+    "--measure",   "--jobs",        "--max-cycles",      "--fps",       "--max-luts", "--max-dsps",
+    "--max-brams", "--no-advice",   "--confirm"};
 
 int sl_option(sl_pipeline *p, const char *name, const char *value)
 {

@@ -3,6 +3,7 @@
 #include "library/public/public.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 struct tuning_request {
     sl_pipeline *p;
@@ -29,6 +30,17 @@ static void fill_by_estimating(struct session *session, struct verdict *verdict)
     verdict->bottleneck = estimate.clocks.bottleneck.words;
 }
 
+/* As the command's tuner does with the words that it passes on. */
+static void adjust_options(struct session *session, struct evaluation evaluation)
+{
+    struct options *options = &session->options;
+    options->skips_advice = true;
+    if (evaluation.sizes || !(options->max_cycles || options->fps > 0))
+        options_clear_goal(options);
+    for (char *rest = evaluation.sizes ? arena_string(session->arena, evaluation.sizes) : NULL; rest;)
+        option_set(session, option_named("--set"), strsep(&rest, " "));
+}
+
 /* This runs in the fork, so an error here does not stick to the program's own pipeline. */
 static struct verdict evaluate(void *context, struct evaluation evaluation)
 {
@@ -41,6 +53,7 @@ static struct verdict evaluate(void *context, struct evaluation evaluation)
     struct session *session = session_of(request->p, TASK_TUNE, &options, options.clock);
     if (session) {
         session->options.task = evaluation.is_run ? TASK_RUN : TASK_ESTIMATE;
+        adjust_options(session, evaluation);
         (evaluation.is_run ? fill_by_running : fill_by_estimating)(session, &verdict);
         frontend_close(session);
     }
@@ -49,6 +62,9 @@ static struct verdict evaluate(void *context, struct evaluation evaluation)
     verdict.hint = diag->hint;
     if (diag->code == ERROR_ON_CHIP_MEMORY)
         verdict.area.of[RESOURCE_BITS] = diag->needed;
+    verdict.is_late = diag->code == ERROR_TOO_SLOW;
+    if (verdict.is_late || diag->code == ERROR_TOO_LARGE)
+        verdict.excess = (double)diag->needed / (double)MAX(diag->allowed, 1);
     return verdict;
 }
 

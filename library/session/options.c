@@ -31,6 +31,11 @@ const struct option_spec option_table[] = {
     {"--clock", "MHZ", COMPILING, OPTION_DECIMAL, FIELD(mhz), 1, MOST_MHZ, "the clock to pipeline for (the device's)"},
     {"--max-cycles", "N", COMPILING, OPTION_NUMBER, FIELD(max_cycles), 1, INT64_MAX,
      "the smallest design whose frame takes at most N clocks"},
+    {"--fps", "F", COMPILING, OPTION_DECIMAL, FIELD(fps), 0, 1000000000,
+     "the same, for F frames a second at the clock"},
+    {"--max-luts", "N", COMPILING, OPTION_NUMBER, FIELD(max_luts), 1, INT64_MAX, "cap the LUTs (the device's)"},
+    {"--max-dsps", "N", COMPILING, OPTION_NUMBER, FIELD(max_dsps), 0, INT64_MAX, "cap the DSP blocks (the device's)"},
+    {"--max-brams", "N", COMPILING, OPTION_NUMBER, FIELD(max_brams), 0, INT64_MAX, "cap the block RAMs (the device's)"},
     {"--max-bits", "N", COMPILING, OPTION_NUMBER, FIELD(max_bits), 1, INT64_MAX, "cap on-chip memory (the device's)"},
     {"--bus-bits", "N", COMPILING, OPTION_POWER_OF_TWO, FIELD(bus_bits), 32, 512, "width of the AXI4 data bus (128)"},
     {"--addr-bits", "N", COMPILING, OPTION_NUMBER, FIELD(address_bits), 16, 64, "width of AXI4 addresses (32)"},
@@ -47,12 +52,16 @@ const struct option_spec option_table[] = {
      "a cancellation loses more bits than this (10)"},
     {"--trust-framing", NULL, COMPILING, OPTION_SWITCH, FIELD(trusts_framing), 0, 0,
      "leave out the recovery from broken frames"},
+    {"--no-advice", NULL, COMPILING, OPTION_SWITCH, FIELD(skips_advice), 0, 0,
+     "try no further designs just for a hint or a note"},
     {"--full-testbench", NULL, 1 << TASK_BUILD, OPTION_SWITCH, FIELD(full_testbench), 0, 0,
      "give the testbench expected values, however long that takes"},
     {"--shim", "FILE.xml", ESTIMATE, OPTION_TEXT, FIELD(shim), 0, 0, "the processor, for --target cpu"},
     {"--strategy", "patt|exhaustive|anneal|simplex", TUNE | REPORT, OPTION_CHOICE, FIELD(strategy), 0, 0,
      "the search (patt)"},
     {"--measure", NULL, TUNE, OPTION_SWITCH, FIELD(measure), 0, 0, "simulate every point, not only the best"},
+    {"--confirm", "auto|full|reduced|none", TUNE, OPTION_CHOICE, FIELD(confirmation), 0, 0,
+     "simulate the answer at its own sizes, at smaller ones, or not at all (auto)"},
     {"--jobs", "N", TUNE | REPORT, OPTION_NUMBER, FIELD(jobs), 1, 4096, "evaluations side by side (the processors)"},
     {"--launcher", "COMMAND", TUNE, OPTION_TEXT, FIELD(launcher), 0, 0, "what starts each evaluation, as 'srun -n 1'"},
     {"--frames", "N", TIMING, OPTION_NUMBER, FIELD(frames), 1, INT32_MAX,
@@ -101,6 +110,9 @@ struct options options_default(void)
                             .device = DEFAULT_DEVICE,
                             .folder = "sluice-out",
                             .cancel_bits = DEFAULT_CANCEL_BITS,
+                            .max_luts = NO_CAP,
+                            .max_dsps = NO_CAP,
+                            .max_brams = NO_CAP,
                             .bus_bits = DEFAULT_BUS_BITS,
                             .address_bits = DEFAULT_ADDRESS_BITS,
                             .max_burst = LONGEST_BURST,
@@ -217,9 +229,11 @@ static bool set_decimal(struct diag *diag, const struct option_spec *option, con
 {
     char *end;
     *field = strtod(text, &end);
-    if (!*end && *field >= (double)option->low && *field <= (double)option->high)
+    if (!*end && *field > 0 && *field >= (double)option->low && *field <= (double)option->high)
         return true;
     diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
+    if (!option->low)
+        return diag_hint(diag, "it takes a number above 0 and up to %lld, such as 59.94", (long long)option->high);
     return diag_hint(diag, "it takes a number from %lld to %lld, such as 148.5", (long long)option->low,
                      (long long)option->high);
 }
@@ -374,6 +388,19 @@ static bool read_timing(struct session *session)
                "--break-frame spoils frame %d, and checks the next, so --frames %lld is too few", BROKEN_FRAME,
                (long long)options->frames);
     return diag_hint(session->diag, "give %lld or more", (long long)least);
+}
+
+bool options_set_goal(const struct options *options)
+{
+    return options->max_cycles || options->fps > 0 || options->max_luts != NO_CAP || options->max_dsps != NO_CAP ||
+           options->max_brams != NO_CAP;
+}
+
+void options_clear_goal(struct options *options)
+{
+    options->max_cycles = 0;
+    options->fps = 0;
+    options->max_luts = options->max_dsps = options->max_brams = NO_CAP;
 }
 
 bool options_finish(struct session *session)

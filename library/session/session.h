@@ -14,7 +14,7 @@ enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU, TARGET_HALIDE };
 enum form { FORM_AUTO, FORM_DATAFLOW, FORM_ENGINE };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
 
-enum { DEFAULT_VIDEO_FIFO = 32, EVERY_TASK = -1 };
+enum { DEFAULT_VIDEO_FIFO = 32, EVERY_TASK = -1, NO_CAP = -1 };
 
 /* A word of the form name=value. */
 struct binding {
@@ -37,8 +37,10 @@ struct options {
     const char *folder;        /* NULL if no generated file is to be written */
     const char *check;         /* the functions to watch, "" for all, or NULL */
     const char *dumped_pass;   /* of --dump plan:PASS; NULL for the finished plan */
-    int64_t cancel_bits, trusts_framing, strategy, measure, jobs, form, full_testbench;
+    int64_t cancel_bits, trusts_framing, strategy, measure, confirmation, jobs, form, full_testbench, skips_advice;
     int64_t verify, dump, target, scheduler, max_cycles, max_bits, bus_bits, address_bits, max_burst;
+    int64_t max_luts, max_dsps, max_brams;                  /* or NO_CAP */
+    double fps;                                             /* or 0 */
     double mhz;                                             /* 0 for the device's default */
     const char *approx_text, *approx_irq_text, *video_text; /* as given; options_finish parses them */
     int64_t approx_level, approx_seed, approx_budget, toggles, breakage;
@@ -90,6 +92,9 @@ bool option_set(struct session *session, const struct option_spec *option, const
 bool options_read_settings(struct session *session);
 /* Settles the options that depend on each other, once all are set. */
 bool options_finish(struct session *session);
+/* Whether a pace is given, or a cap that Sluice may meet with a slower design. */
+bool options_set_goal(const struct options *options);
+void options_clear_goal(struct options *options);
 /* The name is NULL unless the text is name=value. */
 struct binding binding_split(struct arena *arena, const char *text);
 /* A decimal or 0x number within `range`, with nothing around it. */
@@ -105,6 +110,10 @@ struct listener {
     void (*origin)(void *context, const char *buffer, int rank, const int64_t *min);
     /* The algorithm that the task will use. Unless `has_warnings`, its warnings are not the user's to act on. */
     void (*algorithm)(void *context, const sl_pipeline *p, bool has_warnings);
+    /* The step that a compilation has come to. Most take no time worth showing. */
+    void (*compiling)(void *context, const char *activity);
+    /* A design has been built, perhaps with directives or a pace that Sluice has chosen. */
+    void (*design)(void *context, const struct design *design, bool is_chosen);
     /* A design has been printed as Verilog. */
     void (*hardware)(void *context, const struct design *design);
     /* How a tuning is going, as for `progress` of struct tuning_job. */

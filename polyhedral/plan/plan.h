@@ -371,6 +371,7 @@ struct plan_options {
     const struct device *device;
     double mhz;
     int (*operator_latency)(const struct device *device, double mhz, const struct term *term);
+    struct observer observer; /* is told of each pass */
 };
 
 /* Works at any point of planning, and leaves out what is not decided yet. */

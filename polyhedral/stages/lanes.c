@@ -44,11 +44,6 @@ static void give_lanes(struct spread *sp, struct visit visit)
         return;
     if (s->port && !s->port->in_memory) {
         bool has_pins = s->port->kind == PORT_STREAM;
-        if (has_pins && !sp->widens_ports && s->kind == STATEMENT_INPUT && s->dims[0].lanes == 1)
-            plan_note(
-                sp->pl,
-                "the stream '%s' takes one pixel a beat, which may limit what unroll gains; vectorize widens streams",
-                s->name);
         const struct directive *own = directive_for(sp->pl, DIRECTIVE_VECTORIZE, s->func);
         bool has_own_width = own && directive_dim(own, &own->vars.at[0], s) == 0 && own->vars.at[0].size != sp->lanes;
         if (has_pins && (!sp->widens_ports || visit.pace.num != visit.pace.den || has_own_width))

@@ -1,0 +1,180 @@
+/* Plans and builds a job under other schedules, keeps the figures, and throws the rest away. */
+#include "autotune/pace/trials.h"
+
+#include "dsl/builder/builder.h"
+#include "hls/hls.h"
+#include "polyhedral/polyhedral.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+int64_t area_size(struct area area)
+{
+    enum { BITS_A_LUT = 64, LUTS_A_DSP = 100 };
+    return area.of[RESOURCE_LUTS] + area.of[RESOURCE_BITS] / BITS_A_LUT + LUTS_A_DSP * area.of[RESOURCE_DSPS];
+}
+
+/* The model of streams is all but exact. That of the bus can be a few per cent low. */
+int64_t cycles_with_margin(int64_t estimate, bool uses_memory)
+{
+    return estimate + (uses_memory ? estimate / 25 + 32 : estimate / 500 + 8);
+}
+
+const char *area_text(struct arena *arena, struct area area)
+{
+    return arena_format(arena, "%s LUTs, %s DSP blocks and %s block RAMs",
+                        grouped_digits(arena, area.of[RESOURCE_LUTS]), grouped_digits(arena, area.of[RESOURCE_DSPS]),
+                        grouped_digits(arena, area.of[RESOURCE_BRAMS]));
+}
+
+struct area job_capacity(const struct design_job *job)
+{
+    struct area capacity = device_capacity(job->options.device);
+    if (job->options.max_bits)
+        capacity.of[RESOURCE_BITS] = job->options.max_bits;
+    return capacity;
+}
+
+bool trial_fits(const struct trial *trial, struct area caps)
+{
+    return trial->is_measured && area_share(trial->area, caps) <= 1;
+}
+
+void schedule_add(struct text *schedule, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_format(schedule, "%s%s", schedule->length ? "; " : "", arena_vformat(schedule->arena, format, arguments));
+    va_end(arguments);
+}
+
+/* ---- The bench ---- */
+
+struct workbench workbench_open(const struct design_job *job)
+{
+    struct workbench bench = {.arena = arena_new(), .job = job};
+    bench.given = heading_of(bench.arena, job->algorithm, NULL).schedule;
+    return bench;
+}
+
+static void drop_plan(struct workbench *bench)
+{
+    if (bench->plan_arena)
+        arena_free(bench->plan_arena);
+    bench->plan_arena = NULL;
+    bench->open = NULL;
+}
+
+void workbench_close(struct workbench *bench)
+{
+    drop_plan(bench);
+    arena_free(bench->arena);
+}
+
+/* ---- Plans ---- */
+
+static bool open_plan(struct workbench *bench, struct trial *trial)
+{
+    const double work_a_term = 0.01, work_a_statement = 1;
+    const struct design_job *job = bench->job;
+    drop_plan(bench);
+    struct arena *arena = bench->plan_arena = arena_new();
+    sl_pipeline *p = arena_copy(arena, job->algorithm, sizeof *p);
+    p->arena = arena;
+    p->diag = &trial->diag;
+    observer_announce(job->options.observer, arena_format(arena, "trying schedule %d", bench->trials.count));
+    struct plan_options options = plan_options_for(job->options, job->scheduler);
+    options.pace = trial->choice.pace;
+    options.observer = (struct observer){0};
+    bench->plan = algorithm_reschedule(p, trial->choice.schedule, NOWHERE) ? plan_build(p, options) : NULL;
+    bench->work += work_a_statement * p->funcs.count;
+    if (!bench->plan)
+        return false;
+    bench->open = trial;
+    bench->work += work_a_term * bench->plan->terms->count;
+    VEC_EACH(phase, bench->plan->phases)
+        bench->work += work_a_statement * phase->statements.count;
+    return true;
+}
+
+static int by_bits(const void *left, const void *right)
+{
+    const struct plan_array *a = *(struct plan_array *const *)left, *b = *(struct plan_array *const *)right;
+    double more = array_bits(b) - array_bits(a);
+    return more != 0 ? (more > 0) - (more < 0) : a->values->id - b->values->id;
+}
+
+static void list_hoarders(struct workbench *bench, struct trial *trial)
+{
+    VEC(struct plan_array *) arrays = {0};
+    VEC_EACH(phase, bench->plan->phases)
+        VEC_EACH(array, phase->arrays)
+            VEC_PUSH(bench->plan_arena, arrays, array);
+    if (arrays.count)
+        qsort(arrays.at, (size_t)arrays.count, sizeof(struct plan_array *), by_bits);
+    VEC_EACH(array, arrays) {
+        VEC_PUSH(bench->arena, trial->hoarders, array->values->func);
+        VEC_EACH(read, array->reads)
+            VEC_PUSH(bench->arena, trial->hoarders, read.statement->func);
+    }
+}
+
+struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
+{
+    const char *key = arena_format(bench->arena, "%lld %s", (long long)choice.pace, choice.schedule);
+    void **slot = map_slot(bench->arena, &bench->known, key, strlen(key));
+    if (*slot)
+        return *slot;
+    struct trial *trial = *slot = NEW(bench->arena, struct trial);
+    *trial = (struct trial){.choice = choice, .diag = {.arena = bench->arena}};
+    VEC_PUSH(bench->arena, bench->trials, trial);
+    trial->is_planned = open_plan(bench, trial);
+    if (trial->is_planned) {
+        trial->loads = loads_of(bench->arena, bench->plan, bench->job->algorithm);
+        list_hoarders(bench, trial);
+    }
+    return trial;
+}
+
+/* ---- Designs ---- */
+
+static bool estimate(struct workbench *bench, struct trial *trial, const struct design *design)
+{
+    const double work_a_lut = 0.01;
+    struct clock_estimate clocks;
+    if (!estimate_clocks(design, bench->job->workload, &clocks))
+        return false;
+    trial->cycles = clocks.cycles;
+    trial->promised = cycles_with_margin(clocks.cycles, design_uses_memory(design));
+    trial->halo_share = (double)clocks.spent[SPENT_HALOS] / fmax((double)clocks.cycles, 1);
+    trial->bottleneck = arena_string(bench->arena, clocks.bottleneck.words);
+    trial->area = estimate_area(design).total;
+    trial->mhz = design->options.mhz;
+    VEC_EACH(stage, design->stages)
+        trial->mhz = fmin(trial->mhz, stage.mhz);
+    bench->work += 10 + work_a_lut * (double)(trial->area.of[RESOURCE_LUTS] + trial->area.of[RESOURCE_FFS]);
+    return true;
+}
+
+bool trial_measure(struct workbench *bench, struct trial *trial)
+{
+    if (!trial->is_planned || trial->is_built || (bench->open != trial && !open_plan(bench, trial)))
+        return trial->is_measured;
+    struct design_options options = bench->job->options;
+    options.observer = (struct observer){0};
+    const struct design *design = design_build(bench->plan, options);
+    trial->is_built = true;
+    trial->is_measured = design && estimate(bench, trial, design);
+    if (trial->diag.code == ERROR_ON_CHIP_MEMORY)
+        trial->area.of[RESOURCE_BITS] = trial->diag.needed;
+    drop_plan(bench);
+    return trial->is_measured;
+}
+
+struct trial *trial_of(struct workbench *bench, const char *schedule)
+{
+    struct trial *trial = trial_plan(bench, (struct design_choice){schedule, 0});
+    trial_measure(bench, trial);
+    return trial;
+}

@@ -1,0 +1,183 @@
+/* From an algorithm to a design: the directives that Sluice chooses, the plan, the circuit, and what is said of them.
+ */
+#include "hls/hls.h"
+#include "library/library.h"
+#include "polyhedral/polyhedral.h"
+#include "polyhedral/verifier/verifier.h"
+
+#include <math.h>
+#include <string.h>
+
+/* ---- What the options ask for ---- */
+
+/* A run writes the threshold to its register, so the Verilog keeps the default and one cached simulator serves every
+ * threshold. */
+static int reset_cancel_bits(const struct options *options)
+{
+    return options->task == TASK_RUN && !options->host ? DEFAULT_CANCEL_BITS : (int)options->cancel_bits;
+}
+
+struct design_job design_job_of(const struct session *session, const sl_pipeline *p, const struct device *device)
+{
+    const struct options *options = &session->options;
+    return (struct design_job){
+        .algorithm = p,
+        .options = {.device = device,
+                    .mhz = options->mhz ? options->mhz : device->default_mhz,
+                    .max_bits = options->max_bits,
+                    .bus_bits = (int)options->bus_bits,
+                    .address_bits = (int)options->address_bits,
+                    .max_burst = (int)options->max_burst,
+                    .cancel_bits = reset_cancel_bits(options),
+                    .trusts_framing = options->trusts_framing,
+                    .observer = {.announce = session->listener.compiling, .context = session->listener.context}},
+        .scheduler = (enum scheduler)options->scheduler,
+        .workload = workload_of(options, NULL, 1),
+        .explains = !options->skips_advice};
+}
+
+struct design_goal design_goal_of(const struct options *options, const struct device *device)
+{
+    struct design_goal goal = {
+        .cycles = options->max_cycles, .caps = device_capacity(device), .cycles_option = "--max-cycles"};
+    double frame = options->fps ? floor(1e6 * (options->mhz ? options->mhz : device->default_mhz) / options->fps) : 0;
+    if (options->fps && (!goal.cycles || frame < (double)goal.cycles)) {
+        goal.cycles = (int64_t)fmin(fmax(frame, 1), 0x1p62);
+        goal.cycles_option = "--fps";
+    }
+    const struct {
+        enum resource resource;
+        int64_t most;
+        const char *option;
+    } caps[] = {{RESOURCE_BITS, options->max_bits ? options->max_bits : NO_CAP, "--max-bits"},
+                {RESOURCE_LUTS, options->max_luts, "--max-luts"},
+                {RESOURCE_DSPS, options->max_dsps, "--max-dsps"},
+                {RESOURCE_BRAMS, options->max_brams, "--max-brams"}};
+    for (int i = 0; i < COUNT_OF(caps); i++)
+        if (caps[i].most != NO_CAP) {
+            goal.caps.of[caps[i].resource] = caps[i].most;
+            goal.cap_options[caps[i].resource] = caps[i].option;
+        }
+    /* A logic cell is a LUT and a flip-flop, so more LUTs than the device has would need more cells too. */
+    goal.caps.of[RESOURCE_CELLS] += MAX(MIN(options->max_luts, INT32_MAX) - device->luts, 0);
+    return goal;
+}
+
+/* ---- Planning ---- */
+
+static struct plan_options planning_for(const struct design_job *job, int64_t pace)
+{
+    struct plan_options planning = plan_options_for(job->options, job->scheduler);
+    planning.pace = pace;
+    return planning;
+}
+
+static struct plan *plan_choice(const struct design_job *job, struct design_choice choice)
+{
+    const sl_pipeline *given = job->algorithm;
+    if (strcmp(choice.schedule, heading_of(given->arena, given, NULL).schedule) == 0)
+        return plan_build(given, planning_for(job, choice.pace));
+    sl_pipeline *p = arena_copy(given->arena, given, sizeof *p);
+    return algorithm_reschedule(p, choice.schedule, p->where) ? plan_build(p, planning_for(job, choice.pace)) : NULL;
+}
+
+/* With no pace given, the algorithm is first planned as it stands, and most plans are then kept. */
+static struct plan *choose_plan(struct session *session, const struct design_job *job, struct design_choice *choice)
+{
+    struct design_goal goal = design_goal_of(&session->options, job->options.device);
+    const char *note = NULL;
+    if (goal.cycles)
+        return choose_for_goal(job, &goal, choice) ? plan_choice(job, *choice) : NULL;
+    struct plan *plan = plan_build(job->algorithm, planning_for(job, 0));
+    if (!plan)
+        return NULL;
+    choice->schedule = choose_for_ports(job, plan, goal.caps, &note);
+    if (!choice->schedule && options_set_goal(&session->options) && !choose_for_goal(job, &goal, choice))
+        return NULL;
+    if (choice->pace)
+        note = "the usual design exceeds the caps, so this is a slower one that fits";
+    if (note)
+        session_note(session, note);
+    return choice->schedule ? plan_choice(job, *choice) : plan;
+}
+
+static void dump_plan(struct session *session, const struct design_job *job, const struct plan *plan, int64_t pace)
+{
+    const struct options *options = &session->options;
+    if (options->dumped_pass) {
+        /* The passes that come before an error can still be shown. */
+        sl_pipeline *p = arena_copy(session->arena, plan ? plan->algorithm : job->algorithm, sizeof *p);
+        p->diag = NEW(session->arena, struct diag);
+        p->diag->arena = session->arena;
+        plan = plan_until(p, planning_for(job, pace), options->dumped_pass);
+    }
+    if (plan && options->dump == DUMP_PLAN)
+        plan_print(&session->dump, plan);
+}
+
+/* ---- Advice ---- */
+
+/* A recurrence keeps its one step a clock even if that clock is slower than was asked for. */
+static void note_slow_stages(struct session *session, const struct design *design)
+{
+    VEC_EACH(stage, design->stages)
+        if (4 * stage.mhz < 3 * design->options.mhz)
+            session_note(session, arena_format(session->arena, "stage '%s' is expected to reach about %d MHz, not %g",
+                                               stage.name, stage.mhz, design->options.mhz));
+}
+
+/* The directives that a front end gives a model are not the user's to act on. */
+static void note_idle_directives(struct session *session, const struct design_job *job, const struct design *design)
+{
+    if (!job->explains || (!session->frontend->has_warnings && !session->options.schedule))
+        return;
+    sentence_list notes = idle_directives(job, design);
+    VEC_EACH(note, notes)
+        session_note(session, note);
+}
+
+static void hint_at_less_memory(struct session *session, const struct design_job *job)
+{
+    struct diag *diag = session->diag;
+    if (diag->code == ERROR_ON_CHIP_MEMORY && job->explains)
+        diag_hint(diag, "%s%s%s", diag->hint ? diag->hint : "", diag->hint ? ". As it is, " : "", memory_hint(job));
+}
+
+/* ---- The design ---- */
+
+static const struct design *build_design(struct session *session, const struct design_job *job)
+{
+    const struct options *options = &session->options;
+    struct design_choice choice = {0};
+    struct plan *plan = choose_plan(session, job, &choice);
+    for (int i = 0; plan && i < plan->notes.count; i++)
+        session_note(session, plan->notes.at[i]);
+    dump_plan(session, job, plan, choice.pace);
+    if (!plan || (options->verify && !plan_verify(plan)))
+        return NULL;
+
+    struct design *design = design_build(plan, job->options);
+    if (!design) {
+        hint_at_less_memory(session, job);
+        return NULL;
+    }
+    note_slow_stages(session, design);
+    if (!choice.schedule)
+        note_idle_directives(session, job, design);
+    if (options->dump == DUMP_CIRCUIT)
+        circuit_print(&session->dump, design->top);
+    if (session->listener.design)
+        session->listener.design(session->listener.context, design, plan->algorithm != job->algorithm || choice.pace);
+    return !options->verify || circuit_verify(design->top, session->diag) ? design : NULL;
+}
+
+const struct design *compile_design(struct session *session, const sl_pipeline *p)
+{
+    const struct device *device = device_find(session->arena, session->diag, session->options.device);
+    if (!device || !algorithm_check_filled(p))
+        return NULL;
+    struct design_job job = design_job_of(session, p, device);
+    const struct design *design = build_design(session, &job);
+    session_end_work(session);
+    return design;
+}
