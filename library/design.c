@@ -82,22 +82,20 @@ static struct plan *plan_choice(const struct design_job *job, struct design_choi
 }
 
 /* With no pace given, the algorithm is first planned as it stands, and most plans are then kept. */
-static struct plan *choose_plan(struct session *session, const struct design_job *job, struct design_choice *choice)
+static struct plan *choose_plan(struct session *session, const struct design_job *job, struct design_choice *choice,
+                                const char **note)
 {
     struct design_goal goal = design_goal_of(&session->options, job->options.device);
-    const char *note = NULL;
     if (goal.cycles)
         return choose_for_goal(job, &goal, choice) ? plan_choice(job, *choice) : NULL;
     struct plan *plan = plan_build(job->algorithm, planning_for(job, 0));
     if (!plan)
         return NULL;
-    choice->schedule = choose_for_ports(job, plan, goal.caps, &note);
+    choice->schedule = choose_for_ports(job, plan, goal.caps, note);
     if (!choice->schedule && options_set_goal(&session->options) && !choose_for_goal(job, &goal, choice))
         return NULL;
     if (choice->pace)
-        note = "the usual design exceeds the caps, so this is a slower one that fits";
-    if (note)
-        session_note(session, note);
+        *note = "the usual design exceeds the caps, so this is a slower one that fits";
     return choice->schedule ? plan_choice(job, *choice) : plan;
 }
 
@@ -149,7 +147,8 @@ static const struct design *build_design(struct session *session, const struct d
 {
     const struct options *options = &session->options;
     struct design_choice choice = {0};
-    struct plan *plan = choose_plan(session, job, &choice);
+    const char *pace_note = NULL;
+    struct plan *plan = choose_plan(session, job, &choice, &pace_note);
     for (int i = 0; plan && i < plan->notes.count; i++)
         session_note(session, plan->notes.at[i]);
     dump_plan(session, job, plan, choice.pace);
@@ -161,6 +160,8 @@ static const struct design *build_design(struct session *session, const struct d
         hint_at_less_memory(session, job);
         return NULL;
     }
+    if (pace_note)
+        session_note(session, pace_note);
     note_slow_stages(session, design);
     if (!choice.schedule)
         note_idle_directives(session, job, design);

@@ -25,7 +25,7 @@ static void add_slow_functions(const struct design *design, sentence_list *list)
     VEC_EACH(load, loads.all)
         if (load_lags(&loads, &load))
             add_sentence(arena, list, &named, load.name,
-                         arena_format(arena, "%s, which is %.1f times the clocks of the busiest port",
+                         arena_format(arena, "%s, which takes about %.0f times the clocks of the busiest port",
                                       load_cause(arena, &load), load.steps * load.pause / fmax(loads.port_steps, 1)));
 }
 

@@ -143,7 +143,7 @@ static bool speed_up(struct descent *d, struct candidate *c, const struct load *
     const double least_gain = 0.99;
     struct candidate next = copy_of(d, *c);
     struct decision *decision = decision_for(d, &next, load);
-    double aim = wanted, fewest = least_gain * load->clocks;
+    double aim = wanted, fewest = fmax(least_gain * load->clocks, nextafter(wanted, INFINITY));
     /* An earlier layout has fallen short of what it promised, so the new one must promise more. */
     if (decision->chosen != PLANNERS_OWN)
         aim *= layout_clocks(decision->load, &decision->layouts.at[decision->chosen]) / load->clocks;
@@ -179,12 +179,21 @@ static const struct load *slow_load(const struct descent *d, const struct candid
     return NULL;
 }
 
+/* A plan only guesses how long a recurrence waits, so a near miss of that kind is checked on the design. */
+static bool is_in_time_after_all(struct descent *d, struct trial *trial, const struct load *slow)
+{
+    const double near = 1.5;
+    return slow->pause > 1 && slow->clocks < near * (double)d->search.cycles && trial_measure(d->search.bench, trial) &&
+           trial->promised <= d->search.cycles;
+}
+
 /* Speeds up every statement that is over the limit, until one cannot be. */
 static void keep_limit(struct descent *d, struct candidate *c)
 {
     c->result = (struct pace_result){.trial = plan_of(d, c)};
     for (int round = 0; c->result.trial && round < MOST_DECISIONS; round++) {
-        const struct load *load = c->result.obstacle = slow_load(d, c, c->result.trial);
+        const struct load *load = slow_load(d, c, c->result.trial);
+        c->result.obstacle = load = load && is_in_time_after_all(d, c->result.trial, load) ? NULL : load;
         if (!load || !speed_up(d, c, load, clocks_wanted(d, c, &c->result.trial->loads, load)))
             return;
         c->result = (struct pace_result){.trial = plan_of(d, c)};

@@ -171,7 +171,7 @@ static const struct trial *meet_pace(struct workbench *bench, const struct desig
     const struct trial *nearest = job->explains ? fastest_within(bench, goal->caps, result, &cycles) : NULL;
     if (nearest)
         diag_hint(job->algorithm->diag,
-                  "the nearest that fits is --max-cycles %.0f (%.4g frames a second): %s, in about %s", cycles,
+                  "the nearest that fits is --max-cycles %.0f (%.2f frames a second): %s, in about %s", cycles,
                   1e6 * job->options.mhz / cycles, schedule_words(arena, nearest), area_text(arena, nearest->area));
     else if (job->explains)
         hint_at_smallest(bench, goal);

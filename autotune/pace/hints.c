@@ -197,12 +197,12 @@ const char *memory_hint(const struct design_job *job)
     quiet.diag = &(struct diag){.arena = h.bench.arena};
     h.regions = regions_estimate(h.bench.arena, &quiet, NULL);
     const struct trial *inlined = find_inlining(&h), *found = inlined ? inlined : find_tiles(&h);
-    const char *hint = !found
-                           ? failure_text(&h)
-                           : arena_format(arena, "--schedule '%s' needs %s bits, and about %s clocks a frame%s",
-                                          found->choice.schedule, grouped_digits(arena, found->area.of[RESOURCE_BITS]),
-                                          grouped_digits(arena, found->cycles),
-                                          inlined ? "" : ", with the buffers in external memory");
+    const char *hint =
+        !found ? failure_text(&h)
+               : arena_format(
+                     arena, "--schedule '%s' needs %s bits, and about %s clocks a frame%s", found->choice.schedule,
+                     grouped_digits(arena, found->area.of[RESOURCE_BITS]), grouped_digits(arena, found->cycles),
+                     inlined ? "" : ", with the buffers in external memory; `sluice tune` looks for a faster one");
     workbench_close(&h.bench);
     return hint;
 }

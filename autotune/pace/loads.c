@@ -307,9 +307,8 @@ const char *load_cause(struct arena *arena, const struct load *load)
         return arena_format(arena, "the port of '%s' moves %s beats, one a clock", load->name,
                             count_text(arena, load->steps));
     if (load->pause > long_pause)
-        return arena_format(arena,
-                            "each of the %s steps of '%s' waits about %.0f clocks for the result of an earlier one",
-                            count_text(arena, load->steps), load->name, load->pause);
+        return arena_format(arena, "each of the %s steps of '%s' waits for the result of an earlier one",
+                            count_text(arena, load->steps), load->name);
     if (load->kind == STATEMENT_SCATTER)
         return arena_format(arena, "'%s' updates its elements in %s steps, each of which may need the one before",
                             load->name, count_text(arena, load->steps));
