@@ -125,7 +125,7 @@ static const char *why_idle(struct arena *arena, const struct plan_loads *loads,
     if (own.lanes == 1)
         return arena_format(arena, "a point of '%s' depends on its neighbour along that variable, or has none",
                             own.load->name);
-    if (2 * slowest->clocks < (double)clocks->cycles || strstr(clocks->bottleneck.key, "bandwidth"))
+    if (3 * slowest->clocks < (double)clocks->cycles || strstr(clocks->bottleneck.key, "bandwidth"))
         return clocks->bottleneck.words;
     return arena_format(arena, "%s%s", load_cause(arena, slowest),
                         slowest->is_stream ? "; vectorize widens streams" : "");

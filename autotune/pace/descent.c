@@ -23,6 +23,7 @@ struct candidate {
     double limit;      /* the clocks that a stage may take */
     bool may_widen;    /* a stream is held to that limit too, and not only to the frame's clocks */
     bool ignores_pace; /* the planner is not told of the limit, and so shares no operator that it otherwise would not */
+    bool starts_serial; /* a reduction has one lane until a decision gives it more */
     struct pace_result result;
 };
 
@@ -30,6 +31,7 @@ struct descent {
     struct pace_search search;
     struct arena *arena;
     const struct trial *start;
+    VEC(struct load_var) unrolled; /* by the planner, in that plan */
 };
 
 static struct candidate copy_of(struct descent *d, struct candidate c)
@@ -62,6 +64,8 @@ static void add_wish(struct arena *arena, wish_list *wishes, struct wish_for_lan
 static const char *schedule_of(struct descent *d, const struct candidate *c)
 {
     wish_list wishes = {0};
+    for (int i = 0; c->starts_serial && i < d->unrolled.count; i++)
+        add_wish(d->arena, &wishes, (struct wish_for_lanes){d->unrolled.at[i], false});
     VEC_EACH(decision, c->decisions)
         for (int v = 0; decision.chosen != PLANNERS_OWN && v < decision.load->vars.count; v++) {
             struct load_var var = decision.load->vars.at[v];
@@ -297,20 +301,41 @@ static void try_candidate(struct descent *d, struct candidate *best, struct cand
 
 /* ---- Alternatives ---- */
 
-/* Where the planner has unrolled a reduction further than the pace needs, fewer lanes may be smaller. */
-static void add_thinner_layouts(struct descent *d, struct candidate *c)
+/* The planner unrolls a reduction in full or not at all. Lists those variables, so that they can start from one lane.
+ */
+static void list_unrolled(struct descent *d)
 {
-    const struct plan_loads *loads = &c->result.trial->loads;
-    for (const struct load *load = loads->all.at; load < loads->all.at + loads->all.count; load++) {
-        bool is_unrolled = false;
-        VEC_EACH(var, load->vars)
-            is_unrolled |= var.is_unrolled && !var.is_fixed && var.extent > 1;
-        struct decision *decision = is_unrolled && 1.5 * load->clocks <= c->limit ? decision_for(d, c, load) : NULL;
-        if (decision && decision->chosen == PLANNERS_OWN && !decision->layouts.count) {
-            decision->layouts = layouts_for(d->arena, load, c->limit);
-            decision->layouts.count = MIN(decision->layouts.count, 2);
+    const sl_pipeline *p = d->search.bench->job->algorithm;
+    VEC_EACH(func, p->funcs)
+        VEC_EACH(definition, func->definitions) {
+            bool is_reduction = true;
+            for (int dim = 0; dim < func->rank; dim++)
+                is_reduction &= definition->var_names[dim] != NULL;
+            VEC_EACH(rvar, definition->rvars) {
+                const sl_func *named = named_func(func);
+                int64_t extent = extent_value(rvar->extent, NULL),
+                        lanes = lanes_along(&d->start->loads, named, rvar->name);
+                if (is_reduction && extent > 1 && (!lanes || lanes >= extent) && !is_directed(p, named, rvar->name))
+                    VEC_PUSH(d->arena, d->unrolled, {named, rvar->name, rvar, -1, extent, 1, .is_reduced = true});
+            }
         }
+}
+
+/* The pins are widened only if the frame is too long without that. */
+static struct candidate descend_from(struct descent *d, struct candidate first)
+{
+    struct candidate best = first;
+    tighten(d, &best);
+    if (d->search.cycles && !best.result.is_in_time && best.result.trial && best.result.trial->is_measured) {
+        first.may_widen = true;
+        try_candidate(d, &best, first);
     }
+    return best;
+}
+
+static bool is_good(const struct descent *d, const struct candidate *c)
+{
+    return c->result.is_in_time && trial_fits(c->result.trial, d->search.caps) && !has_slow_clock(d, c->result.trial);
 }
 
 /* A layout whose guessed price is far above that of the chosen one is not worth building. */
@@ -322,9 +347,7 @@ static bool is_worth_trying(const struct descent *d, const struct candidate *bes
         return false;
     if (alternative == PLANNERS_OWN)
         return best->decisions.count > 1;
-    bool is_good = best->result.is_in_time && trial_fits(best->result.trial, d->search.caps) &&
-                   !has_slow_clock(d, best->result.trial);
-    return !is_good || decision->chosen == PLANNERS_OWN ||
+    return !is_good(d, best) || decision->chosen == PLANNERS_OWN ||
            decision->layouts.at[alternative].price <= far_above * decision->layouts.at[decision->chosen].price;
 }
 
@@ -352,14 +375,16 @@ double largest_size(struct area caps)
 struct pace_result search_pace(struct pace_search search)
 {
     struct descent d = {.search = search, .arena = search.bench->arena};
-    struct candidate first = {.limit = (double)search.cycles}, best = first;
+    struct candidate first = {.limit = (double)search.cycles};
     d.start = plan_of(&d, &first);
     if (!d.start)
         return (struct pace_result){0};
-    tighten(&d, &best);
-    if (search.cycles && !best.result.is_in_time && best.result.trial && best.result.trial->is_measured) {
-        first.may_widen = true;
-        try_candidate(&d, &best, first);
+    struct candidate best = descend_from(&d, first);
+    list_unrolled(&d);
+    if (search.cycles && d.unrolled.count && (search.bench->work < search.budget || !is_good(&d, &best))) {
+        first.starts_serial = true;
+        struct candidate thin = descend_from(&d, first);
+        best = is_better(&d, &thin, &best) ? thin : best;
     }
     if (!best.result.trial || !best.result.trial->is_built)
         return best.result;
@@ -367,7 +392,6 @@ struct pace_result search_pace(struct pace_search search)
         struct candidate unshared = copy_of(&d, best);
         unshared.ignores_pace = true;
         try_candidate(&d, &best, unshared);
-        add_thinner_layouts(&d, &best);
     }
     try_alternatives(&d, &best);
     return best.result;

@@ -70,10 +70,9 @@ const char *excess_text(struct arena *arena, const struct device *device, const 
     struct text text = {.arena = arena};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         if (area.of[i] > goal->caps.of[i])
-            text_format(&text, "%s%s %s, where %s %s %s", text.length ? "; and " : "",
-                        grouped_digits(arena, area.of[i]), resource_wording(i).words,
-                        goal->cap_options[i] ? goal->cap_options[i] : device->name,
-                        goal->cap_options[i] ? "allows" : "has", grouped_digits(arena, goal->caps.of[i]));
+            text_format(&text, "%s%lld %s, where %s %s %lld", text.length ? "; and " : "", (long long)area.of[i],
+                        resource_wording(i).words, goal->cap_options[i] ? goal->cap_options[i] : device->name,
+                        goal->cap_options[i] ? "allows" : "has", (long long)goal->caps.of[i]);
     return text_string(&text);
 }
 

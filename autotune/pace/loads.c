@@ -106,11 +106,10 @@ static const char *directive_spelling(const struct statement *s, const struct di
     return is_named ? s->func->definitions.at[0]->var_names[dim->func_dim] : NULL;
 }
 
-/* Whether one of the user's directives sets the lanes along this variable. */
-static bool is_directed(const struct load_reader *r, const sl_func *named, const char *name)
+bool is_directed(const sl_pipeline *given, const sl_func *named, const char *name)
 {
-    for (int i = 0; i < r->given->directives.count; i++) {
-        const struct directive *directive = &r->given->directives.at[i];
+    for (int i = 0; i < given->directives.count; i++) {
+        const struct directive *directive = &given->directives.at[i];
         if (directive->func != named || directive->kind == DIRECTIVE_TILE || directive->kind == DIRECTIVE_REORDER)
             continue;
         VEC_EACH(var, directive->vars)
@@ -125,7 +124,7 @@ static void add_var(struct load_reader *r, struct load *load, struct load_var va
     VEC_EACH(known, load->vars)
         if (known.named == var.named && strcmp(known.name, var.name) == 0)
             return;
-    var.is_fixed |= is_directed(r, var.named, var.name);
+    var.is_fixed |= is_directed(r->given, var.named, var.name);
     if (load->vars.count < MOST_LOAD_VARS)
         VEC_PUSH(r->arena, load->vars, var);
 }
@@ -231,7 +230,7 @@ static void add_stage(struct load_reader *r, struct arena *scratch, const struct
     double longest = 1, port_steps = 0, round = stage->tail, pause = 1;
     VEC_EACH(s, stage->statements) {
         longest = fmax(longest, statement_steps(s));
-        port_steps = fmax(port_steps, s->port ? statement_steps(s) : 0);
+        port_steps = fmax(port_steps, s->port && !s->port->in_memory ? statement_steps(s) : 0);
     }
     double trips = 1;
     for (int l = 0; l < stage->loop_count; l++)
@@ -254,7 +253,7 @@ static void add_stage(struct load_reader *r, struct arena *scratch, const struct
     r->loads.slowest = fmax(r->loads.slowest, steps * pause);
 }
 
-static int64_t lanes_along(const struct plan_loads *loads, const sl_func *named, const char *name)
+int64_t lanes_along(const struct plan_loads *loads, const sl_func *named, const char *name)
 {
     int64_t lanes = 0;
     VEC_EACH(load, loads->all)

@@ -38,7 +38,7 @@ int64_t cycles_with_margin(int64_t estimate, bool uses_memory);
 
 /* The smallest design that meets the goal. Without one, the error names the nearest, and what is in the way. */
 bool choose_for_goal(const struct design_job *job, const struct design_goal *goal, struct design_choice *choice);
-/* "12,000 LUTs, where --max-luts allows 9,000", for each cap that the area exceeds. */
+/* "12000 LUTs, where --max-luts allows 9000", for each cap that the area exceeds. */
 const char *excess_text(struct arena *arena, const struct device *device, const struct design_goal *goal,
                         struct area area);
 

@@ -27,7 +27,7 @@ struct load {
     const char *name;
     enum statement_kind kind;
     bool is_port, is_stream, is_order_free;
-    bool is_paced_by_port; /* a port of its stage takes as many steps */
+    bool is_paced_by_port; /* a stream of its stage takes as many steps */
     double steps;          /* if it had a stage to itself */
     double pause;          /* the clocks of a step, where a recurrence stretches it */
     double clocks;         /* with those pauses and its stage's borders, but with no operator shared */
@@ -46,6 +46,10 @@ struct plan_loads {
 
 /* `given` has the user's directives. */
 struct plan_loads loads_of(struct arena *arena, const struct plan *plan, const sl_pipeline *given);
+/* Whether one of the user's directives sets the lanes along a function's variable. */
+bool is_directed(const sl_pipeline *given, const sl_func *named, const char *name);
+/* The most lanes that any statement has along it; 0 if none has the variable. */
+int64_t lanes_along(const struct plan_loads *loads, const sl_func *named, const char *name);
 bool load_is_like(const struct load *a, const struct load *b);
 /* Whether a load is far from the pace of the ports. */
 bool load_lags(const struct plan_loads *loads, const struct load *load);

@@ -69,6 +69,15 @@ def test_a_kernel_file_gives_the_verilog_of_the_command_and_no_files():
     assert printed == built(*words, "--schedule", "vectorize(out, x, 2)") + built(*words)
 
 
+def test_a_pace_chooses_as_the_command_does():
+    printed = program(f"""
+        sl_pipeline *p = sl_pipeline_open("{EXAMPLES / "gauss3.c"}");
+        sl_option(p, "--fps", "500");
+        sl_design *design = sl_compile(p, NULL);
+        printf("%s\\n%s", sl_design_schedule(design), sl_verilog(design));""")
+    assert printed == "vectorize(out, x, 4)\n" + built(EXAMPLES / "gauss3.c", "--fps", 500)
+
+
 def test_a_kernel_file_finds_the_builder_in_a_library_that_is_loaded_privately():
     kernel = write_kernel("""
         void *malloc(size_t);

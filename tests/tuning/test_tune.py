@@ -136,6 +136,36 @@ def test_with_no_schedule_a_frame_too_wide_is_tiled():
     assert answer["brams"] <= 32
 
 
+def test_with_no_schedule_a_recurrence_is_unrolled_along_its_own_dimension():
+    kernel = write_kernel("""
+        sl_input(p, q, u2, 24); sl_input(p, d, u2, 400);
+        sl_rdom(p, i, 0, 24); sl_rdom(p, j, 0, 400);
+        sl_def(p, H(x, y) = i16(0));
+        sl_def(p, H(i, j) = max(0, H(i - 1, j - 1) + i16(q(i) == d(j) ? 2 : -1), H(i - 1, j) - 1, H(i, j - 1) - 1));
+        sl_def(p, best() = maximum(H(i, j)));
+        sl_output(p, best);""")
+    answer = sluice("tune", kernel, "--confirm=none")
+    assert answer["cycles"] < 600
+    assert answer["mhz"] > 100  # a part of the row would be one long chain of adders
+    assert (answer["match"], answer["confirmed"], answer["simulations"]) == (None, "none", 0)
+
+
+def test_the_answer_can_be_confirmed_at_a_reduced_size():
+    words = launched(write_kernel(BLUR), "--set=W=4000", "--set=H=3000", "--schedule", "vectorize(out, x, 2)")
+    answer = sluice(*words, "--confirm=reduced")
+    assert (answer["confirmed"], answer["match"]) == ("reduced", True)
+    assert answer["cycles"] > 4000 * 3000 / 2 > 2 * answer["reduced"]["cycles"]
+    (run,) = [words for _, command, words in log() if command == "run"]
+    assert "--set=W=2000 --set=H=1500" in run
+    refused(*words, "--confirm=reduced", says=["mismatch"], status=2, env={"WRONG": "W=2000", "SLUICE_CACHE": "other"})
+
+
+def test_with_a_pace_the_answer_is_the_smallest_that_meets_it():
+    words = launched(write_kernel(BLUR), "--max-cycles=330")
+    assert sluice(*words)["schedule"] == "vectorize(out, x, 3)"
+    assert sluice(*words, "--schedule", "vectorize(out, x, ?)")["schedule"] == "vectorize(out, x, 3)"
+
+
 def test_refusals():
     kernel = write_kernel(BLUR)
     refused("tune", kernel, "--launcher", "srun 'x", says=["never closed"])
