@@ -50,6 +50,9 @@ static const struct pass {
     PASS(measure_state_leads, ON_PHASE),
     PASS(lay_out_arrays, ON_PHASE),
     PASS(bank_arrays, ON_PHASE),
+    /* When does each stage take its steps? */
+    PASS(find_cadences, ON_PHASE),
+    PASS(choose_intervals, ON_PHASE),
     PASS(synchronise_stages, ON_PHASE),
 };
 /* clang-format on */

@@ -31,6 +31,7 @@ struct account {
     double spent[SPENT_COUNT], totals[METER_COUNT];
     double *busy;                       /* by stage */
     const struct stage *busiest, *main; /* of all stages, and of those that compute */
+    int interval;                       /* of `main` */
 };
 
 static int64_t whole_count(double count)
@@ -152,6 +153,7 @@ static void divide_clocks(struct account *a, double useful_steps)
     VEC_EACH(proc, t->processes) {
         if (proc->stage != a->main)
             continue;
+        a->interval = process_interval(proc);
         a->spent[SPENT_HALOS] += share * proc->steps;
         a->spent[SPENT_RECURRENCES] += share * (proc->clocks - proc->steps);
         a->spent[SPENT_READS] += share * proc->meters[METER_READS];
@@ -159,7 +161,7 @@ static void divide_clocks(struct account *a, double useful_steps)
         a->spent[SPENT_STAGES] += share * proc->meters[METER_STAGES];
         a->spent[SPENT_IMBALANCE] += share * (a->clocks - copy_end(t, proc->share, false));
     }
-    a->spent[SPENT_COMPUTING] = fmin(share * useful_steps, a->spent[SPENT_HALOS]);
+    a->spent[SPENT_COMPUTING] = fmin(share * useful_steps * a->interval, a->spent[SPENT_HALOS]);
     a->spent[SPENT_HALOS] -= a->spent[SPENT_COMPUTING];
     for (int i = 0; i < SPENT_COUNT; i++)
         known += a->spent[i];
@@ -196,6 +198,10 @@ static struct wording limit_of_stage(struct arena *arena, const struct account *
                                 arena_format(arena, "stage '%s' waits for its own earlier results", name)};
     if (spent[SPENT_HALOS] > spent[SPENT_COMPUTING] / 2)
         return (struct wording){"halos", arena_format(arena, "stage '%s' spends its steps on halos and padding", name)};
+    if (a->interval > 1)
+        return (struct wording){"compute",
+                                arena_format(arena, "stage '%s' takes %d clocks for a step, to share its operators",
+                                             a->main->name, a->interval)};
     return (struct wording){"compute", arena_format(arena, "stage '%s' takes a step on nearly every clock", name)};
 }
 

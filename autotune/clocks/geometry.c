@@ -34,9 +34,14 @@ struct iteration_space iteration_space_of(struct geometry *g, const struct desig
         space.trips[loop] = MAX(last, 0) + 1;
         space.steps *= (double)space.trips[loop];
         space.length = space.strides[loop] * (double)space.trips[loop];
+        if (loop == stage->pace.cycle_loop)
+            space.length = ceil(space.length / timing->turns) * timing->turns;
     }
     space.steps += stage->tail;
-    space.length += stage->tail;
+    space.step_clocks = timing->step_clocks;
+    space.length = (space.length + stage->tail) * space.step_clocks;
+    for (int loop = 0; loop < stage->loop_count; loop++)
+        space.strides[loop] *= space.step_clocks;
     return space;
 }
 
@@ -51,7 +56,7 @@ static double beat_step(const struct statement *s, int loop, int64_t beat)
 struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space)
 {
     struct transfer transfer = {.rank = MAX(s->rank, 1), .count = {1}, .beats = 1, .rows = 1, .paces = {1}};
-    transfer.first_place = s->schedule.lag;
+    transfer.first_place = s->schedule.lag * space->step_clocks;
     for (int loop = 0; loop < s->schedule.stage->loop_count; loop++)
         if (s->schedule.axes[loop].dim < 0)
             transfer.first_place += (double)geometry_value(g, s->schedule.timings[loop].when) * space->strides[loop];

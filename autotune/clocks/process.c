@@ -16,6 +16,11 @@ sample_list process_samples(const struct stage_process *proc)
     return proc->share->samples[proc->stage->depth];
 }
 
+int process_interval(const struct stage_process *proc)
+{
+    return MIN(proc->timing->step_clocks, stage_interval(proc->stage));
+}
+
 bool process_is_done(const struct stage_process *proc)
 {
     return proc->sample == process_samples(proc).count;
@@ -142,9 +147,9 @@ static void begin_tile(struct stage_process *proc)
     double weight = present_sample(proc)->weights[proc->stage->depth];
     proc->timeline->tiles_begun++;
     proc->space = iteration_space_of(proc->timeline->geometry, proc->timing);
-    proc->steps += weight * proc->space.steps;
+    proc->steps += weight * proc->space.steps * process_interval(proc);
     proc->clocks += weight * proc->space.length;
-    proc->last_place = last_place(proc, proc->stage->loop_count) + proc->stage->tail;
+    proc->last_place = last_place(proc, proc->stage->loop_count) + proc->stage->tail * proc->space.step_clocks;
     proc->place = 0;
     proc->iterations_done = 0;
     for (int i = 0; i < proc->stage->waits.count; i++)

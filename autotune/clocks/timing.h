@@ -1,6 +1,6 @@
 /* The model of time, shared by its files. estimate.c is the entry.
  *
- * It is a discrete-event simulation, with a process for each copy of a stage. A stage takes a step on every clock, and
+ * It is a discrete-event simulation, with a process for each copy of a stage. A stage takes its steps evenly, and
  * can be held up only at a few known steps, its stops: where it waits for another stage, and where a burst begins or
  * ends. The time of a stop is the latest of a few earlier times, each plus a delay. Those recurrences are solved for a
  * sample of the tiles, and a steady stretch of a long tile is extrapolated. */
@@ -35,6 +35,7 @@ struct iteration_space {
     int64_t trips[MAX_DIMS];
     double strides[MAX_DIMS]; /* the clocks from one iteration of a loop to the next */
     double steps, length;     /* the length is in clocks, with the pauses */
+    double step_clocks;
 };
 struct iteration_space iteration_space_of(struct geometry *g, const struct design_stage *timing);
 
@@ -181,6 +182,8 @@ struct stage_process *process_new(struct timeline *t, const struct stage *stage,
 /* Once all the processes of its copy exist, in the order of the stages. */
 void process_start(struct stage_process *proc, struct stage_process *const *copy);
 sample_list process_samples(const struct stage_process *proc);
+/* The clocks that a step spends on its operators. Any more are lost to a recurrence. */
+int process_interval(const struct stage_process *proc);
 bool process_is_done(const struct stage_process *proc);
 /* Takes the stage to its next stop, unless it is blocked there. Returns whether it reported progress. */
 bool process_advance(struct stage_process *proc);

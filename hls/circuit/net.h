@@ -38,6 +38,7 @@ enum net_op {
     NET_COLUMN, /* next, enable, address: what an item reads from a store */
     NET_LOAD,   /* address, after a claim on the port if it has one: an item reads `memory` */
     NET_STORE,  /* address, data, enable: an item writes `memory` */
+    NET_CALL,   /* operands, active: an item uses an operator that lies outside the graph */
     NET_OP_COUNT
 };
 
@@ -72,7 +73,8 @@ struct net {
         struct memory *memory;
         struct instance *instance;
         struct store *store; /* of a column */
-        struct net *outer;   /* of a source, or a gated or steady value */
+        struct call *call;
+        struct net *outer; /* of a source, or a gated or steady value */
     };
 };
 

@@ -149,6 +149,7 @@ static struct span asked_of_input(const struct net *net, int index, int offset)
     case NET_RESULT:
     case NET_LOAD:
     case NET_STORE:
+    case NET_CALL:
         return all;
     case NET_MUX:
         return index == 0 ? all : net->kept;

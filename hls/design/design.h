@@ -136,7 +136,8 @@ struct design_stage {
     int depth, initiation_interval, mhz;
     const struct stage *stage;
     int gate, progress_level; /* the levels at which an item waits, and at which other stages are told of it */
-    /* By loop: an iteration takes at least `least_clocks`, and `pauses` idle clocks follow it. */
+    int step_clocks, turns;   /* the interval and the cycle that it was built with, which may differ from its plan's */
+    /* By loop, in units of `step_clocks`: an iteration takes at least `least_clocks`, and `pauses` follow it. */
     int64_t least_clocks[MAX_DIMS];
     int pauses[MAX_DIMS];
     bool needs_grants; /* it waits for each frame to be granted, and cannot work ahead */

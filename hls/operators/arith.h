@@ -50,7 +50,14 @@ struct division {
     struct net *quotient, *remainder;
 };
 
-/* Euclidean. Both results are 0 for a divisor of 0. */
-struct division divide(struct module *m, struct net *a, struct net *b);
+/* Euclidean. Both results are 0 for a divisor of 0. Without a `repeater` it is an array. */
+struct division divide(struct module *m, struct net *a, struct net *b, struct repeater *repeater);
+
+/* ---- iterative.c ---- */
+
+/* For numbers that are not negative, and a quotient of at most `steps` bits. */
+struct division iterated_division(struct module *m, struct net *a, struct net *b, int steps, struct repeater *repeater);
+/* The square root of a * 2^width, rounded down, for an `a` of `width` bits. */
+struct net *iterated_root(struct module *m, struct net *a, int width, struct repeater *repeater);
 
 #endif

@@ -12,16 +12,13 @@ static wide quotient_of(wide a, wide divisor)
 
 /* ---- Subtractor arrays ---- */
 
-/* Restoring division of numbers that are not negative; the results for a divisor of 0 are unspecified.
- * A step is only as wide as the remainder can have grown. */
-static struct division long_division(struct module *m, struct net *a, struct net *b)
+/* Restoring division. A step is only as wide as the remainder can have grown. */
+static struct division restoring_array(struct module *m, struct net *a, struct net *b, int steps)
 {
-    struct range divisors = {MAX(net_range(b).lo, 1), net_range(b).hi};
-    int steps = bit_length(net_range(a).hi / divisors.lo);
     struct net *quotient = net_const(m, 0);
     struct net *remainder = net_shr(m, a, steps);
     for (int i = steps - 1; i >= 0; i--) {
-        remainder = known_within(m, remainder, 0, MIN(divisors.hi - 1, net_range(a).hi >> (i + 1)));
+        remainder = known_within(m, remainder, 0, MIN(net_range(b).hi - 1, net_range(a).hi >> (i + 1)));
         remainder = append_bits(m, remainder, bit_at(m, a, i), 1);
         int width = net_width(remainder);
         struct net *difference = net_sub(m, remainder, net_slice(m, b, 0, width));
@@ -29,16 +26,27 @@ static struct division long_division(struct module *m, struct net *a, struct net
         remainder = net_mux(m, fits, known_at_least(m, difference, 0), remainder);
         quotient = append_bits(m, quotient, fits, 1);
     }
-    return (struct division){known_within(m, quotient, net_range(a).lo / divisors.hi, net_range(a).hi / divisors.lo),
-                             known_within(m, remainder, 0, MIN(divisors.hi - 1, net_range(a).hi))};
+    return (struct division){quotient, remainder};
+}
+
+/* For numbers that are not negative. The results for a divisor of 0 are unspecified. */
+static struct division long_division(struct module *m, struct net *a, struct net *b, struct repeater *repeater)
+{
+    enum { FEWEST_ITERATED_STEPS = 4 };
+    struct range divisors = {MAX(net_range(b).lo, 1), net_range(b).hi};
+    int steps = bit_length(net_range(a).hi / divisors.lo);
+    struct division d = repeater && steps >= FEWEST_ITERATED_STEPS ? iterated_division(m, a, b, steps, repeater)
+                                                                   : restoring_array(m, a, b, steps);
+    return (struct division){known_within(m, d.quotient, net_range(a).lo / divisors.hi, net_range(a).hi / divisors.lo),
+                             known_within(m, d.remainder, 0, MIN(divisors.hi - 1, net_range(a).hi))};
 }
 
 /* Rounds down, for a positive divisor. A negative dividend is inverted: a / b is ~(~a / b). */
-static struct division floor_division(struct module *m, struct net *a, struct net *b)
+static struct division floor_division(struct module *m, struct net *a, struct net *b, struct repeater *repeater)
 {
     struct net *sign = is_negative(m, a);
     bool was_rigid = graph_rigid(m, true);
-    struct division d = long_division(m, known_at_least(m, invert_if(m, sign, a), 0), b);
+    struct division d = long_division(m, known_at_least(m, invert_if(m, sign, a), 0), b, repeater);
     graph_rigid(m, was_rigid);
     struct net *remainder = net_add(m, invert_if(m, sign, d.remainder), zero_if(m, net_not(m, sign), b));
     return (struct division){invert_if(m, sign, d.quotient), known_within(m, remainder, 0, net_range(b).hi - 1)};
@@ -135,7 +143,7 @@ static struct net *wide_quotient(struct module *m, struct net *a, wide divisor)
 {
     int digit = MIN(net_width(a) / 2, WIDEST_DIVIDEND - bit_length(divisor));
     if (digit < net_width(a) / 4)
-        return floor_division(m, a, net_const(m, divisor)).quotient;
+        return floor_division(m, a, net_const(m, divisor), NULL).quotient;
     struct net *high = net_shr(m, a, digit);
     struct net *rest = append_bits(m, net_mod_const(m, high, divisor), net_slice(m, a, 0, digit), digit);
     return append_bits(m, net_div_const(m, high, divisor), net_div_const(m, rest, divisor), digit);
@@ -174,13 +182,13 @@ struct net *net_mod_const(struct module *m, struct net *a, wide divisor)
     return known_within(m, remainder, 0, divisor - 1);
 }
 
-struct division divide(struct module *m, struct net *a, struct net *b)
+struct division divide(struct module *m, struct net *a, struct net *b, struct repeater *repeater)
 {
     struct net *size = magnitude_of(m, b);
     struct division d = {size, size};
     wide divisor;
     if (!net_is_const(size, &divisor))
-        d = floor_division(m, a, size);
+        d = floor_division(m, a, size, repeater);
     else if (divisor)
         d = (struct division){net_div_const(m, a, divisor), net_mod_const(m, a, divisor)};
     struct net *is_zero = net_not(m, b);

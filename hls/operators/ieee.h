@@ -50,8 +50,10 @@ struct net *ieee_operator(struct module *m, enum op op, struct ieee_format f, st
 struct net *ieee_negate(struct module *m, struct ieee_format f, struct net *a);
 struct net *ieee_add(struct module *m, struct ieee_format f, struct net *first, struct net *second);
 struct net *ieee_multiply(struct module *m, struct ieee_format f, struct net *first, struct net *second);
-struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *first, struct net *second);
-struct net *ieee_sqrt(struct module *m, struct ieee_format f, struct net *operand);
+/* Without a `repeater` these two are arrays. */
+struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *first, struct net *second,
+                        struct repeater *repeater);
+struct net *ieee_sqrt(struct module *m, struct ieee_format f, struct net *operand, struct repeater *repeater);
 
 struct net *ieee_convert(struct module *m, struct ieee_format to, struct ieee_format from, struct net *a);
 struct net *ieee_from_integer(struct module *m, struct ieee_format f, struct net *a);

@@ -119,13 +119,16 @@ struct net *ieee_multiply(struct module *m, struct ieee_format f, struct net *fi
  * swap: only in this order does choosing the sign fit the carry chain's own LUTs. */
 
 /* a * 2^(precision + 1) / b for normalised significands. The remainder is 0 only where the quotient is exact. */
-static struct division divide_significands(struct module *m, struct net *a, struct net *b, int precision)
+static struct division divide_significands(struct module *m, struct net *a, struct net *b, int precision,
+                                           struct repeater *repeater)
 {
     wide divisor;
     if (net_is_const(b, &divisor) && divisor && precision - trailing_zeros(divisor) <= SHORT_DIVISOR_BITS) {
         int zeros = trailing_zeros(divisor);
-        return divide(m, net_shl(m, a, precision + 1 - zeros), net_const(m, divisor >> zeros));
+        return divide(m, net_shl(m, a, precision + 1 - zeros), net_const(m, divisor >> zeros), NULL);
     }
+    if (repeater)
+        return iterated_division(m, net_shl(m, a, precision + 1), b, precision + 2, repeater);
     struct net *rest = net_shr(m, net_sub(m, net_shl(m, b, 1), append_bits(m, a, net_const(m, 1), 1)), 1);
     struct net *quotient = is_negative(m, rest);
     for (int i = 0; i <= precision; i++) {
@@ -139,7 +142,8 @@ static struct division divide_significands(struct module *m, struct net *a, stru
                              net_not(m, is_equal_to(m, net_slice(m, net_sub(m, b, rest), 0, precision + 1), 1))};
 }
 
-struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *first, struct net *second)
+struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *first, struct net *second,
+                        struct repeater *repeater)
 {
     struct ieee_fields a = ieee_unpack(m, f, first);
     struct ieee_fields b = ieee_unpack(m, f, second);
@@ -150,7 +154,7 @@ struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *firs
 
     a = ieee_normalize(m, f, a);
     b = ieee_normalize(m, f, b);
-    struct division d = divide_significands(m, a.significand, b.significand, f.fraction_bits + 1);
+    struct division d = divide_significands(m, a.significand, b.significand, f.fraction_bits + 1, repeater);
     result.significand = known_within(m, d.quotient, 0, power_of_two(result.width + 1) - 1);
     result.sticky = is_nonzero(m, d.remainder);
     /* Dividing by infinity underflows all the way. */
@@ -178,14 +182,15 @@ static struct net *integer_root(struct module *m, struct net *a, int width)
     return root;
 }
 
-struct net *ieee_sqrt(struct module *m, struct ieee_format f, struct net *operand)
+struct net *ieee_sqrt(struct module *m, struct ieee_format f, struct net *operand, struct repeater *repeater)
 {
     struct ieee_fields a = ieee_normalize(m, f, ieee_unpack(m, f, operand));
     struct ieee_exact result = {.sign = a.sign, .width = f.fraction_bits + 2};
     struct net *twice_exponent = add_const(m, a.scale, ieee_bias(f));
     struct net *is_odd = bit_at(m, twice_exponent, 0);
     struct net *radicand = net_mux(m, is_odd, net_shl(m, a.significand, 1), a.significand);
-    result.significand = integer_root(m, net_shl(m, radicand, result.width), result.width);
+    result.significand = repeater ? iterated_root(m, radicand, result.width, repeater)
+                                  : integer_root(m, net_shl(m, radicand, result.width), result.width);
     result.exponent = net_shr(m, twice_exponent, 1);
     result.sticky = net_const(m, 1); /* a root is never halfway between two floats, so the guard bit decides */
     result.is_nan = net_or(m, a.is_nan, net_and(m, a.sign, net_not(m, a.is_zero)));

@@ -62,9 +62,9 @@ static struct net *arithmetic(struct module *m, enum op op, struct ieee_format f
     case OP_MUL:
         return ieee_multiply(m, f, a, b);
     case OP_DIV:
-        return ieee_divide(m, f, a, b);
+        return ieee_divide(m, f, a, b, NULL);
     case OP_SQRT:
-        return ieee_sqrt(m, f, a);
+        return ieee_sqrt(m, f, a, NULL);
     default:
         return to_whole(m, op, f, a);
     }

@@ -99,9 +99,9 @@ static struct net *integer_operator(struct module *m, enum op op, sl_type type, 
     case OP_MUL:
         return multiply(m, a, b, type.bits);
     case OP_DIV:
-        return divide(m, a, b).quotient;
+        return divide(m, a, b, NULL).quotient;
     case OP_MOD:
-        return divide(m, a, b).remainder;
+        return divide(m, a, b, NULL).remainder;
     case OP_MIN:
     case OP_MAX:
         return net_extremum(m, a, b, op == OP_MAX);
@@ -166,6 +166,26 @@ struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_
     if (arg_types[0].kind == SL_FLOAT)
         return ieee_operator(m, op, ieee_format_of(arg_types[0]), args[0], args[last]);
     return wrap_to(m, integer_operator(m, op, arg_types[0], args[0], args[last]), type);
+}
+
+bool operator_can_iterate(enum op op, sl_type type)
+{
+    return op == OP_DIV || op == (type.kind == SL_FLOAT ? OP_SQRT : OP_MOD);
+}
+
+struct net *lower_iterated(struct module *m, enum op op, sl_type type, struct net *const *args,
+                           struct repeater *repeater)
+{
+    if (type.kind != SL_FLOAT) {
+        struct division d = divide(m, args[0], args[1], repeater);
+        return wrap_to(m, op == OP_DIV ? d.quotient : d.remainder, type);
+    }
+    struct ieee_format f = ieee_format_of(type);
+    bool was_rigid = graph_rigid(m, true);
+    struct net *result =
+        op == OP_DIV ? ieee_divide(m, f, args[0], args[1], repeater) : ieee_sqrt(m, f, args[0], repeater);
+    graph_rigid(m, was_rigid);
+    return result;
 }
 
 /* The choice among the 2^bits from `first` on, leaving out those that the index cannot reach. */

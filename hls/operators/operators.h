@@ -9,6 +9,26 @@
 struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_type *arg_types,
                            struct net *const *args);
 
+enum { MOST_ITERATED_VALUES = 3 };
+
+/* A computation that takes the same step a fixed number of times. */
+struct iteration {
+    void (*step)(struct module *m, struct net **values); /* replaces each value by the next */
+    int steps, value_count;
+    struct range ranges[MOST_ITERATED_VALUES];
+};
+
+/* Whatever builds the loop around an iteration's step. `repeat` replaces the first values by the last. */
+struct repeater {
+    void (*repeat)(struct repeater *repeater, const struct iteration *iteration, struct net **values);
+};
+
+/* Whether the operator has a form that iterates: a division, a remainder or a square root. */
+bool operator_can_iterate(enum op op, sl_type type);
+/* That form. It has no loop where an array would be as small, as it is for a constant divisor. */
+struct net *lower_iterated(struct module *m, enum op op, sl_type type, struct net *const *args,
+                           struct repeater *repeater);
+
 /* a / divisor rounded down, and what remains, for a constant divisor > 0. */
 struct net *net_div_const(struct module *m, struct net *a, wide divisor);
 struct net *net_mod_const(struct module *m, struct net *a, wide divisor);

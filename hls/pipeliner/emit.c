@@ -1,6 +1,7 @@
 /* Builds a scheduled pipeline into its outer module: each operator at its level, and registers to carry its result
- * to its last use. A register is named after its value and the level that it holds it for, as in blur_s3. */
-#include "hls/pipeliner/nodes.h"
+ * to its last use. A register is named after its value and the level that it holds it for, as in blur_s3.
+ * Where items are several clocks apart, it goes on holding the value for the levels after that. */
+#include "hls/pipeliner/sharing.h"
 
 /* The longest chain of registers with no use along it. */
 enum { MAX_CHAIN = 64 };
@@ -15,6 +16,8 @@ struct emitter {
     struct pipeline *p;
     struct module *m;
     struct net *enable, *front_enable;
+    struct phase_counter phases;
+    struct net *turn;           /* a wire for that of the item at the gate */
     struct net *follows;        /* the valid bit that enters the level after the gate */
     struct net **valid;         /* by level */
     struct net **moves;         /* by level past the gate: an item leaves it */
@@ -69,13 +72,23 @@ static struct net *registered(struct emitter *e, const char *name, struct net *v
     return reg;
 }
 
+/* When a register takes the value of the item at `level`. */
+static struct net *loads_from(struct emitter *e, int level)
+{
+    if (level < e->p->gate)
+        return e->front_enable;
+    if (e->p->spacing > 1)
+        return net_and(e->m, e->enable, e->valid[level]);
+    return phase_tick(&e->phases, level);
+}
+
 /* The node's result one level after `level`, where it is `value`. */
 static struct net *delayed(struct emitter *e, const struct pipeline_node *node, struct net *value, int level)
 {
     const struct pipeline_node *write = e->copies[node->index];
     if (write && write->level == level)
         return net_held_by(e->m, node->net, e->columns[e->p->node_of[write->net->id]->index]);
-    struct net *enable = node->is_steady ? net_const(e->m, 1) : level < e->p->gate ? e->front_enable : e->enable;
+    struct net *enable = node->is_steady ? net_const(e->m, 1) : loads_from(e, level);
     struct delay_chain *chain = &e->chains[node->index];
     chain->name = net_called(node->net);
     struct net *reg = registered(e, name_at(e, chain->name, level + 1), value, enable);
@@ -154,12 +167,18 @@ static void build_chain(struct emitter *e, const struct pipeline_node *node, str
         if (edge_has_bits(edge))
             is_used[MIN(edge->to->level - node->level, last)] = true;
     values[first] = value;
-    for (int age = first, next_use = first; age < last; age++) {
+    int hold = pipeline_hold(e->p);
+    for (int age = first, next_use = first, held_until = first; age < last; age++) {
         int level = node->level + age;
         while (next_use <= age || !is_used[next_use])
             next_use++;
+        if (age < held_until && age >= node->latency) {
+            values[age + 1] = values[age];
+            continue;
+        }
         values[age + 1] = delayed(e, node, values[age], level);
-        if (next_use - age > MAX_CHAIN && level >= e->p->gate && age + 1 >= node->latency) {
+        held_until = age + (level < e->p->gate ? 1 : hold);
+        if (next_use - age > MAX_CHAIN * hold && level >= e->p->gate && age + 1 >= node->latency) {
             values[next_use - 1] = through_memory(e, node, values[age + 1], level + 1, node->level + next_use - 1);
             age = next_use - 2;
         }
@@ -171,6 +190,17 @@ static void build_chain(struct emitter *e, const struct pipeline_node *node, str
 static struct net *called_like(struct net *outer, const struct net *net)
 {
     return net->name ? net_name(outer, net->name) : net_describe(outer, "%s", net->meaning);
+}
+
+static void emit_call(struct emitter *e, const struct pipeline_node *node)
+{
+    struct net *net = node->net;
+    struct net **operands = NEW_ARRAY(e->p->arena, struct net *, net->arg_count - 1);
+    for (int i = 0; i < net->arg_count - 1; i++)
+        operands[i] = value_at(e, net->args[i], node->level);
+    struct net *active = value_at(e, net->args[net->arg_count - 1], node->level - 1);
+    struct net *comes = net_and(e->m, e->valid[node->level - 1], active);
+    build_chain(e, node, unit_call(e->p, node, operands, comes, e->enable), node->latency);
 }
 
 static void emit_value(struct emitter *e, const struct pipeline_node *node)
@@ -189,6 +219,8 @@ static void emit_value(struct emitter *e, const struct pipeline_node *node)
                                      net_and(e->m, e->valid[node->level], value_at(e, net->args[0], node->level)),
                                      e->enable);
         build_chain(e, node, called_like(word ? word : memory_read(memory, address, e->enable), net), 1);
+    } else if (net->op == NET_CALL) {
+        emit_call(e, node);
     } else if (net->op == NET_HOP) {
         build_chain(e, node, value_at(e, net->args[0], node->level), 0);
     } else {
@@ -288,11 +320,15 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
         register_reset(e->valid[level], 0);
     }
     struct net *waiting = e->valid[p->gate];
-    struct net *pass = net_describe(net_truth(m, control.pass), "%s_may_pass_gate", p->name);
-    struct net *passes = net_describe(net_and(m, waiting, pass), "%s_item_is_ready", p->name);
-    struct net *follows = p->idles ? net_or(m, passes, p->idles) : passes;
     struct net *has_room = net_truth(m, control.enable);
     e->enable = p->has_queue ? net_const(m, 1) : has_room;
+    e->phases = phase_counter_new(e->p, e->enable);
+    e->turn = p->turns > 1 ? net_wire(m, NULL, p->turn->net->range) : NULL;
+    struct net *begins_step = phase_begins_step(&e->phases);
+    struct net *is_due = e->turn ? net_and(m, begins_step, phase_has_turn(&e->phases, e->turn)) : begins_step;
+    struct net *pass = net_describe(net_and(m, net_truth(m, control.pass), is_due), "%s_may_pass_gate", p->name);
+    struct net *passes = net_describe(net_and(m, waiting, pass), "%s_item_is_ready", p->name);
+    struct net *follows = p->idles ? net_or(m, passes, net_and(m, p->idles, begins_step)) : passes;
     e->follows = p->has_queue ? net_and(m, follows, has_room) : follows;
     e->front_enable = net_and(m, has_room, net_or(m, net_not(m, waiting), pass));
     net_name(e->front_enable, p->gate ? arena_format(m->arena, "%s_advance", p->name) : NULL);
@@ -303,8 +339,12 @@ static struct pipeline_events emit_control(struct emitter *e, struct pipeline_co
         e->moves[level] =
             net_name(net_and(m, e->enable, e->valid[level]), arena_format(m->arena, "%s_moves_s%d", p->name, level));
     struct net *passed = net_describe(net_and(m, has_room, passes), "%s_passes_gate", p->name);
-    return (struct pipeline_events){p->gate ? net_and(m, e->valid[0], e->front_enable) : passed, waiting, passed,
-                                    e->front_enable, has_room};
+    return (struct pipeline_events){.taken = p->gate ? net_and(m, e->valid[0], e->front_enable) : passed,
+                                    .waiting = waiting,
+                                    .passed = passed,
+                                    .advances = e->front_enable,
+                                    .steps = net_and(m, has_room, begins_step),
+                                    .has_room = net_and(m, has_room, is_due)};
 }
 
 /* The graph's sections, in the order in which items reach their last operator. Values that come from outside are
@@ -387,6 +427,9 @@ struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control
                 outlet->valid = net_and(p->outer, outlet->valid, e.enable);
         }
     e.m->section = e.sections[0];
+    units_connect(p, e.enable);
+    if (e.turn)
+        net_drive(e.turn, p->turn->value);
     if (p->has_queue)
         net_drive(control.enable, queue_exit(p, e.follows, takes));
     module_resume(p->outer, open_section);

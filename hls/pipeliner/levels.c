@@ -1,17 +1,24 @@
 /* Gives every node the first level at which it fits. A read that a later item's write must precede is put off as far
  * as that needs. Where this never ends, the nodes are a recurrence that is too long for its distance: it is crowded
- * into fewer levels if that can close it, and otherwise its loop gets the smallest gap that does. */
-#include "hls/pipeliner/nodes.h"
+ * into fewer levels if that can close it, and otherwise its loop gets the smallest gap that does.
+ * A call is put off until a unit is free for it. Gaps are counted in clocks here, not in steps. */
+#include "hls/pipeliner/sharing.h"
 
 enum {
     UNLIMITED = 1 << 28,  /* as a budget or a gap */
+    FAR = 1 << 24,        /* a distance that no pipeline's depth reaches */
     MAX_EFFORT = 1 << 22, /* placements in one attempt; giving up only costs a gap */
     BUDGET_STEP = 50,     /* picoseconds */
 };
 
-int hazard_gap(const struct edge *edge)
+static int hazard_clocks(const struct pipeline *p, const struct edge *edge)
 {
-    return (int)MAX(edge->from->level - edge->to->level + 1 - edge->hazard->distance, 0);
+    return (int)MIN(MIN(edge->hazard->distance, FAR) * p->interval, FAR);
+}
+
+int hazard_gap(const struct pipeline *p, const struct edge *edge)
+{
+    return MAX(edge->from->level - edge->to->level + 1 - hazard_clocks(p, edge), 0);
 }
 
 /* What an attempt to place a component may do. */
@@ -19,6 +26,7 @@ struct licence {
     int budget;  /* for operators that are not rigid */
     int stretch; /* the most levels from a read to its write, whatever the hazard allows */
     int gaps[MAX_LOOPS];
+    bool adds_units; /* rather than put a call off */
 };
 
 static int lag_of(const struct edge *edge, const struct licence *licence)
@@ -44,6 +52,7 @@ static bool waits_for_logic(const struct pipeline_node *node)
 
 static void place(const struct pipeline *p, struct pipeline_node *node, const struct licence *licence)
 {
+    int booked = node->level;
     node->level = node->floor;
     VEC_EACH(edge, node->in)
         node->level = MAX(node->level, edge->from->level + lag_of(edge, licence));
@@ -51,6 +60,14 @@ static void place(const struct pipeline *p, struct pipeline_node *node, const st
     bool is_wire = node->delay == 0 && node->kind == NODE_VALUE;
     if (!is_wire && start + node->delay > (is_rigid(node) ? p->budget : licence->budget) && waits_for_logic(node)) {
         node->level++;
+        start = node_start(node);
+    }
+    if (node_is_call(node)) {
+        /* Levels must only rise while a component settles, so a call keeps a booking that is late enough. */
+        if (node->unit && booked >= node->level)
+            node->level = booked;
+        else
+            book_unit(p, node, licence->adds_units);
         start = node_start(node);
     }
     node->finish = start + node->delay;
@@ -74,15 +91,18 @@ static int clear_level(struct node_run component)
 static bool settle(const struct pipeline *p, struct node_run component, const struct licence *licence)
 {
     int hazards = 0;
+    int detour = 0; /* how much later the component may have to lie, to find its units free */
     VEC_EACH(node, component) {
         node->level = -1;
+        cancel_booking(node);
+        detour = node_is_call(node) ? p->interval * p->turns : detour;
         if (node->kind == NODE_VALUE && node->net->op == NET_MUL)
             node_set_multiplier(p, node, is_rigid(node) || licence->budget == p->budget);
         VEC_EACH(edge, node->in)
             hazards += edge->hazard != NULL;
     }
-    int clear = clear_level(component);
-    int rounds = MIN(2 * hazards, MAX_EFFORT / component.count) + 4;
+    int clear = clear_level(component) + detour;
+    int rounds = MIN(2 * hazards + detour, MAX_EFFORT / component.count) + 4;
     for (int round = 0; round < rounds; round++) {
         bool has_moved = false;
         int lowest = UNLIMITED;
@@ -134,7 +154,7 @@ static struct licence licence_for_recurrence(const struct pipeline *p, struct no
 {
     int loops[MAX_LOOPS];
     int count = list_loops(component, loops);
-    struct licence licence = {.budget = UNLIMITED, .stretch = UNLIMITED};
+    struct licence licence = {.budget = UNLIMITED, .stretch = UNLIMITED, .adds_units = true};
     for (int i = 0; i < count; i++)
         licence.gaps[loops[i]] = UNLIMITED;
     for (int i = 0; i < count; i++) {
@@ -167,43 +187,68 @@ static void place_component(const struct pipeline *p, struct node_run component)
     settle(p, component, &licence);
 }
 
-/* State lies past the gate, so that no write waits on `pass`. */
+/* State lies past the gate, so that no write waits on `pass`. A call is announced by the valid bit of the level before
+ * it, which must lie there too. */
 static int floor_of(const struct pipeline *p, const struct pipeline_node *node)
 {
     if (node == p->groups.at[NEXT_GROUP].node)
         return MAX(p->gate - 1, 0);
     if (node->kind != NODE_VALUE)
-        return node == p->groups.at[GATE_GROUP].node ? p->gate : p->gate + 1;
+        return node == p->groups.at[GATE_GROUP].node || p->exit_delay ? p->gate : p->gate + 1;
     if (node->net->op == NET_COLUMN)
         return p->gate + !node->net->store->address;
+    if (node->net->op == NET_CALL)
+        return p->gate + 2;
     if (node->net->op == NET_LOAD)
         return p->gate + (node->net->arg_count > 1);
     return node->net->op == NET_GATED ? p->gate : 0;
 }
 
-void pipeline_first_levels(struct pipeline *p)
+static void place_components(struct pipeline *p)
 {
-    const struct licence plain = {.budget = p->budget, .stretch = UNLIMITED};
-    /* The gate depends on no state, so one plain pass finds its level. */
     VEC_EACH(node, p->nodes)
-        place(p, node, &plain);
-    p->gate = p->groups.at[GATE_GROUP].node->level;
-    VEC_EACH(node, p->nodes)
-        node->floor = floor_of(p, node);
+        cancel_booking(node);
+    VEC_EACH(edge, p->hazards)
+        edge->lag = 1 - hazard_clocks(p, edge);
     for (int i = 0; i < p->nodes.count;) {
         struct node_run component = component_at(p, i);
         if (component.count == 1)
-            place(p, component.at[0], &plain);
+            place(p, component.at[0], &(struct licence){.budget = p->budget});
         else
             place_component(p, component);
         i += component.count;
     }
+}
+
+/* A gap in loop 0 would add a whole interval to every step, where a few clocks more are enough. */
+static bool lengthen_interval(struct pipeline *p)
+{
+    int more = 0;
+    VEC_EACH(edge, p->hazards)
+        if (p->interval > 1 && edge->hazard->loop == 0)
+            more = MAX(more, (int)ceil_div(hazard_gap(p, edge), edge->hazard->distance));
+    p->interval += more;
+    return more > 0;
+}
+
+void pipeline_first_levels(struct pipeline *p)
+{
+    /* The gate depends on no state and no call, so one plain pass finds its level. */
+    VEC_EACH(node, p->nodes)
+        if (!node_is_call(node))
+            place(p, node, &(struct licence){.budget = p->budget});
+    p->gate = p->groups.at[GATE_GROUP].node->level;
+    VEC_EACH(node, p->nodes)
+        node->floor = floor_of(p, node);
+    do
+        place_components(p);
+    while (lengthen_interval(p));
     p->depth = p->groups.at[EXIT_GROUP].node->level;
 
     /* All the hazards of a loop share one gap, so each may use the whole of it. */
     int gaps[MAX_LOOPS] = {0};
     VEC_EACH(edge, p->hazards)
-        gaps[edge->hazard->loop] = MAX(gaps[edge->hazard->loop], hazard_gap(edge));
+        gaps[edge->hazard->loop] = MAX(gaps[edge->hazard->loop], hazard_gap(p, edge));
     VEC_EACH(edge, p->hazards)
         edge->lag -= gaps[edge->hazard->loop];
 }

@@ -1,8 +1,7 @@
 /* Turns a pipeline's graph into nodes, and the edges that constrain their levels. */
-#include "hls/pipeliner/nodes.h"
+#include "hls/pipeliner/sharing.h"
 
 enum {
-    FAR = 1 << 24,       /* a distance that no pipeline's depth reaches */
     MAX_VIEW_PARTS = 12, /* a concatenation of more is a node, so that the edges stay few */
     ROOMY_DISTANCE = 4,  /* a level each to read, choose, add and write */
     WIDE_MUX_BITS = 24,  /* a select with this many loads is slow */
@@ -99,6 +98,7 @@ static void add_edges(struct pipeline *p, struct net *value, struct edge prototy
         bits = (struct span){MIN(edge->bits.low, bits.low), MAX(edge->bits.high, bits.high)};
     else
         edge = add_edge(p, from, prototype.to, from->latency);
+    edge->lag = MAX(edge->lag, from->latency + prototype.lag);
     edge->bits = bits;
     edge->delay = MAX(edge->delay, prototype.delay);
     edge->is_free = prototype.is_free || from->is_steady;
@@ -120,7 +120,7 @@ static void add_hazard(struct pipeline *p, struct pipeline_node *read, struct pi
                        const struct hazard *hazard)
 {
     add_edge(p, read, write, read->latency);
-    struct edge *back = add_edge(p, write, read, 1 - (int)MIN(hazard->distance, FAR));
+    struct edge *back = add_edge(p, write, read, 0); /* levels.c sets its lag */
     back->hazard = hazard;
     VEC_PUSH(p->arena, p->hazards, back);
 }
@@ -195,6 +195,10 @@ static void add_value_node(struct pipeline *p, struct net *net)
         node->delay = MIN(p->budget / 2, 2 * delays->lut); /* it may come from far away */
     } else if (net->op == NET_HOP) {
         node->latency = 1;
+    } else if (net->op == NET_CALL) {
+        node->delay = net->call->pool->delay;
+        node->latency = net->call->pool->latency + net->call->keeps_result;
+        node->output_delay = net->call->keeps_result ? 0 : net->call->pool->output_delay;
     } else if (net->op == NET_MUL) {
         node_set_multiplier(p, node, true);
     } else if (net->op == NET_LOAD || (net->op == NET_COLUMN && net->store->address)) {
@@ -237,8 +241,11 @@ static void connect_operator(struct pipeline *p, struct net *net)
 {
     for (int i = 0; i < net->arg_count; i++) {
         bool is_slow = i == 0 && net->op == NET_MUX && net->width >= WIDE_MUX_BITS;
-        add_edges(p, net->args[i],
-                  (struct edge){.to = p->node_of[net->id], .delay = is_slow * p->device->delays.lut / 2});
+        /* A unit learns a clock ahead which call comes. */
+        bool is_early = net->op == NET_CALL && i == net->arg_count - 1;
+        add_edges(
+            p, net->args[i],
+            (struct edge){.to = p->node_of[net->id], .lag = is_early, .delay = is_slow * p->device->delays.lut / 2});
     }
 }
 
@@ -271,7 +278,7 @@ static void add_outlets(struct pipeline *p)
     for (int i = 0; i < p->groups.count; i++) {
         struct outlet_group *group = &p->groups.at[i];
         group->node = add_node(p, NODE_OUTLETS, NULL);
-        group->node->delay = p->budget - p->device->delays.lut;
+        group->node->delay = p->exit_delay ? p->exit_delay : p->budget - p->device->delays.lut;
         group->node->is_pinned = true;
         VEC_EACH(outlet, group->outlets)
             add_use(p, group->node, outlet->net);

@@ -4,7 +4,9 @@
  * rewrite.c, trees.c, pairs.c, split.c    rewrite it as a better one
  * nodes.c turns that into nodes and the constraints between their levels
  * levels.c, retime.c              give each node its first level, then move nodes to save registers
- * emit.c, queue.c    build the result into the outer module */
+ * emit.c, phases.c, queue.c    build the result into the outer module
+ *
+ * sharing.h lists the files that share operators. */
 #ifndef HLS_PIPELINER_NODES_H
 #define HLS_PIPELINER_NODES_H
 
@@ -72,6 +74,7 @@ struct pipeline_node {
     bool is_pinned;            /* stays at its first level */
     bool is_steady;            /* depends on steady values alone, so one register serves all later levels */
     struct pipeline_node *sum; /* of a multiplier: the adder that lies in its DSP block, or NULL */
+    struct unit *unit;         /* of a call: the one that it has booked, or NULL */
     int component;             /* shared by the nodes of a recurrence */
     int floor, level;
     int fan_visit; /* for pipeline_retime */
@@ -87,6 +90,12 @@ struct pipeline {
     struct module *outer, *graph;
     struct net *idles; /* or NULL */
     struct map imports;
+    int interval, turns;
+    struct outlet *turn; /* of the item at the gate, if there is a cycle */
+    int spacing;         /* items are at least so many clocks apart */
+    int exit_delay;      /* of a pipeline inside a unit: the time to leave free at its exit. Otherwise 0. */
+    struct map calls, result_ranges;
+    VEC(struct pool *) pools;
     VEC(struct store *) stores;
     net_list writes;
     VEC(struct order) orders;
@@ -104,6 +113,9 @@ struct pipeline {
 /* The outlets' values and the writes. */
 net_list pipeline_roots(const struct pipeline *p);
 
+/* For how many levels one register can hold an item's value, before the next item needs it. */
+int pipeline_hold(const struct pipeline *p);
+
 /* ---- components.c ---- */
 
 struct arc {
@@ -120,6 +132,7 @@ int *order_by_key(struct arena *arena, int count, const int *keys);
 
 /* Replaces the graph by one that computes only the bits that are needed. */
 enum rewrite_kind {
+    REWRITE_CALLS, /* also puts operators in the place of the calls that would share nothing */
     REWRITE_TREES, /* also balances chains of sums and logic, and takes apart products that no DSP block holds */
     REWRITE_SPLIT, /* also cuts carry chains that are longer than a clock */
 };
@@ -154,6 +167,8 @@ struct rewrite {
     VEC(int64_t) arrival; /* by id in the new graph */
 };
 
+/* Roughly how long a net takes, in picoseconds. */
+int64_t rough_delay(const struct pipeline *p, const struct net *net);
 /* Roughly when a net of the new graph is ready, in picoseconds. */
 int64_t rewrite_arrival(struct rewrite *r, const struct net *net);
 
@@ -163,6 +178,8 @@ enum joint tree_joint(const struct net *net);
 /* Finds the leaves of the tree that ends in `root`, if it is a sum or logic, and marks what the tree absorbs. */
 void tree_collect(struct rewrite *r, struct net *root);
 struct net *tree_build(struct rewrite *r, const struct net *root);
+/* An operand this narrow is not worth a DSP block. */
+enum { MAX_ROW_BITS = 3 };
 /* a * b modulo 2^bits, from multipliers that the device has. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits);
 
@@ -202,9 +219,26 @@ struct node_run component_at(const struct pipeline *p, int index);
 
 void pipeline_first_levels(struct pipeline *p);
 /* The idle clocks that a hazard's edge needs at the present levels. */
-int hazard_gap(const struct edge *edge);
+int hazard_gap(const struct pipeline *p, const struct edge *edge);
 /* Returns the register bits that are left. */
 int64_t pipeline_retime(struct pipeline *p);
+
+/* ---- phases.c ---- */
+
+/* The counters of a pipeline's interval and cycle. */
+struct phase_counter {
+    struct pipeline *p;
+    struct net *enable, *phase;
+    struct net **flags; /* by phase */
+};
+
+struct phase_counter phase_counter_new(struct pipeline *p, struct net *enable);
+/* The clock is enabled, and it is one of those on which an item can be at this level past the gate. */
+struct net *phase_tick(struct phase_counter *counter, int level);
+/* A step begins on this clock, if it is enabled. */
+struct net *phase_begins_step(struct phase_counter *counter);
+/* The present step has this turn in the cycle. */
+struct net *phase_has_turn(struct phase_counter *counter, struct net *turn);
 
 /* ---- queue.c ---- */
 

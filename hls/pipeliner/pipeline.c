@@ -1,5 +1,5 @@
 /* Records a pipeline's graph, and runs the passes that schedule it. */
-#include "hls/pipeliner/nodes.h"
+#include "hls/pipeliner/sharing.h"
 
 enum { PICOSECONDS_PER_MICROSECOND = 1000000 };
 /* An enable for more register bits has to cross the chip. */
@@ -15,6 +15,9 @@ struct pipeline *pipeline_new(struct module *outer, const char *name, const stru
                            .device = device,
                            .budget = MAX(period - device->delays.reg, device->delays.lut),
                            .outer = outer,
+                           .interval = 1,
+                           .turns = 1,
+                           .spacing = 1,
                            .graph = module_new(arena, arena_format(arena, "%s's graph", name))};
     for (int i = GATE_GROUP; i <= EXIT_GROUP; i++)
         VEC_PUSH(arena, p->groups, (struct outlet_group){0});
@@ -193,6 +196,17 @@ void pipeline_after(struct pipeline *p, struct net *const *events, int event_cou
         outlets[i] = add_outlet(p, p->groups.count - 1, values[i]);
 }
 
+void pipeline_set_interval(struct pipeline *p, int interval)
+{
+    p->interval = interval;
+}
+
+void pipeline_set_cycle(struct pipeline *p, int turns, struct net *turn)
+{
+    p->turns = turns;
+    p->turn = pipeline_at_gate(p, turn);
+}
+
 void pipeline_idle(struct pipeline *p, struct net *idles)
 {
     p->idles = idles;
@@ -235,6 +249,11 @@ net_list pipeline_roots(const struct pipeline *p)
     return roots;
 }
 
+int pipeline_hold(const struct pipeline *p)
+{
+    return MAX(p->interval, p->spacing);
+}
+
 static bool verify_graph(const struct pipeline *p, struct diag *diag)
 {
     if (p->graph->fault)
@@ -251,9 +270,12 @@ static bool verify_graph(const struct pipeline *p, struct diag *diag)
 
 static struct pipeline_timing measure(const struct pipeline *p)
 {
-    struct pipeline_timing timing = {.gate = p->gate, .depth = p->depth + p->has_queue * QUEUE_LEVELS};
-    VEC_EACH(edge, p->hazards)
-        timing.gaps[edge->hazard->loop] = MAX(timing.gaps[edge->hazard->loop], hazard_gap(edge));
+    struct pipeline_timing timing = {
+        .gate = p->gate, .depth = p->depth + p->has_queue * QUEUE_LEVELS, .interval = p->interval, .turns = p->turns};
+    VEC_EACH(edge, p->hazards) {
+        int steps = (int)ceil_div(hazard_gap(p, edge), p->interval);
+        timing.gaps[edge->hazard->loop] = MAX(timing.gaps[edge->hazard->loop], steps);
+    }
     int longest = p->device->delays.lut;
     VEC_EACH(node, p->nodes) {
         node->finish = node_start(node) + node->delay;
@@ -270,16 +292,29 @@ static bool verify_levels(const struct pipeline *p, int mhz_due, int mhz, struct
         VEC_EACH(edge, node->in)
             if (node->level < MAX(node->floor, edge->from->level + edge->lag) || node->level > p->depth)
                 return diag_internal(diag, "pipeline %s has a node at the wrong level", p->name);
+    VEC_EACH(node, p->nodes)
+        if (node_is_call(node) && !booking_holds(p, node))
+            return diag_internal(diag, "in pipeline %s, two calls need one unit on the same clock", p->name);
     return mhz >= mhz_due || diag_internal(diag, "retiming slowed pipeline %s to %d MHz", p->name, mhz);
+}
+
+static void count_free_dsp_blocks(struct pipeline *p)
+{
+    p->free_dsp_blocks = p->device->dsp_blocks;
+    VEC_EACH(net, p->outer->nets)
+        p->free_dsp_blocks -= net->op == NET_MUL;
 }
 
 bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_timing *timing)
 {
     if (!verify_graph(p, diag))
         return false;
-    p->free_dsp_blocks = p->device->dsp_blocks;
-    VEC_EACH(net, p->outer->nets)
-        p->free_dsp_blocks -= net->op == NET_MUL;
+    if (!p->exit_delay)
+        count_free_dsp_blocks(p);
+    if (p->calls.count)
+        pipeline_rewrite(p, REWRITE_CALLS);
+    if (!p->pools.count)
+        p->interval = p->turns = 1;
     pipeline_rewrite(p, REWRITE_TREES);
     pipeline_rewrite(p, REWRITE_SPLIT);
     if (!verify_graph(p, diag) || !pipeline_make_nodes(p, diag))

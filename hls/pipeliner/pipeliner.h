@@ -6,7 +6,7 @@
 #ifndef HLS_PIPELINER_PIPELINER_H
 #define HLS_PIPELINER_PIPELINER_H
 
-#include "hls/circuit/circuit.h"
+#include "hls/operators/operators.h"
 
 enum { MAX_LOOPS = 32 };
 
@@ -30,6 +30,33 @@ struct net *pipeline_steady(struct pipeline *p, struct net *outer);
 
 /* `value`, at least one level later and straight from a register: a link between neighbours in an array. */
 struct net *pipeline_hop(struct pipeline *p, struct net *value);
+
+/* ---- Clocks to spare, and the operators that are shared in them. Set the pace before building the graph. ---- */
+
+/* Items pass the gate only on every `interval`th enabled clock: a step then takes that many. Each item must end an
+ * iteration of loop 0. The interval is only a wish. It grows where a recurrence of that loop needs more, and falls to
+ * 1 if nothing is shared. */
+void pipeline_set_interval(struct pipeline *p, int interval);
+/* Steps go round a cycle of `turns`, and an item passes the gate only in its own `turn`, which depends on sources
+ * alone. So a bubble lasts a whole cycle, and items keep their distances modulo that. */
+void pipeline_set_cycle(struct pipeline *p, int turns, struct net *turn);
+
+/* Which items need an operator's result. The others get any value. */
+struct rarity {
+    struct net *active;
+    int64_t spacing;   /* an active item comes at least so many items after the one before */
+    uint32_t turns;    /* bit t: an active item may have turn t of the cycle; 0 if it may have any */
+    bool keeps_result; /* the items up to the next active one have the same operands, and need the result too */
+};
+
+/* As lower_operator, for an operator that costs more than multiplexers for its operands. Where there are clocks to
+ * spare it is shared with others of its kind, or it iterates. */
+struct net *pipeline_operator(struct pipeline *p, enum op op, sl_type type, const sl_type *arg_types,
+                              struct net *const *args, struct rarity rarity);
+/* The same for a sum of `count` products of integers, whose factors stand in pairs. Its adders are shared too. */
+struct net *pipeline_dot(struct pipeline *p, sl_type type, struct net *const *factors, int count, struct rarity rarity);
+/* Whether a product of these integers needs a multiplier, and not just a few adders. */
+bool product_is_costly(const struct net *a, const struct net *b);
 
 /* ---- State that items leave for later items. It lies at or after the gate. ---- */
 
@@ -84,7 +111,8 @@ void pipeline_aside(struct pipeline *p, struct net *const *values, int count, st
 
 struct pipeline_timing {
     int gate, depth;     /* the levels of the gate and of the exit */
-    int gaps[MAX_LOOPS]; /* idle clocks that must pass the gate after the last item of each iteration of each loop */
+    int interval, turns; /* the clocks of a step, and the steps of a cycle */
+    int gaps[MAX_LOOPS]; /* idle steps that must pass the gate after the last item of each iteration of each loop */
     int mhz;             /* what the delay prototype predicts */
 };
 
@@ -99,7 +127,8 @@ struct pipeline_events {
     struct net *waiting;  /* an item stands at the gate; does not depend on `pass` or `enable` */
     struct net *passed;   /* that item moves on */
     struct net *advances; /* the next item, or a bubble, comes to the gate */
-    struct net *has_room; /* for that item to move on: `enable`, unless the pipeline runs out into a queue */
+    struct net *steps;    /* a step, idle or not, goes by: `enable`, unless there is a queue or an interval */
+    struct net *has_room; /* for the item at the gate to move on: `steps`, in that item's turn */
 };
 
 /* Lets a large pipeline end in a queue with room for every item past the gate. `enable` then stalls only the exit and,

@@ -43,7 +43,7 @@ struct net *queue_exit(struct pipeline *p, struct net *enters, struct net *enabl
             VEC_PUSH(p->arena, widths, stored_bits(outlet));
             width += stored_bits(outlet);
         }
-    int bits = ceil_log2(p->depth - p->gate + SLACK + RETURN_CLOCKS);
+    int bits = ceil_log2(ceil_div(p->depth - p->gate, p->interval) + SLACK + RETURN_CLOCKS);
     struct net *arrives = exit->outlets.at[0]->valid;
     struct net *leaves = net_wire(m, named(p, "_reads"), (struct range){0, 1});
     struct net *promised = pointer(p, "_promised", bits, enters);

@@ -3,7 +3,7 @@
  * A bit costs a register for each level between the node that makes it and its last use. A sweep takes each
  * component, and then each of its nodes, as far later (or earlier) as pays. Such moves stop at a local minimum, so
  * they start from both ends, the earliest levels and the latest, and the better result stays. */
-#include "hls/pipeliner/nodes.h"
+#include "hls/pipeliner/sharing.h"
 
 enum direction { EARLIER = -1, LATER = 1 };
 
@@ -49,6 +49,7 @@ static void note_use(struct retimer *t, const struct edge *edge)
 static int64_t count_registers(struct retimer *t)
 {
     int64_t total = 0;
+    int hold = pipeline_hold(t->p);
     VEC_EACH(node, t->p->nodes) {
         struct last_use *uses = t->uses[node->index];
         for (int bit = 0; bit < bit_count(node); bit++)
@@ -56,7 +57,7 @@ static int64_t count_registers(struct retimer *t)
         VEC_EACH(edge, node->out)
             note_use(t, edge);
         for (int bit = 0; bit < bit_count(node); bit++)
-            total += MAX(uses[bit].level - node->level - node->latency, 0);
+            total += (MAX(uses[bit].level - node->level - node->latency, 0) + hold - 1) / hold;
     }
     return total;
 }
@@ -158,6 +159,14 @@ static void shift_run(struct node_run run, int shift)
         node->level += shift;
 }
 
+static bool bookings_hold(const struct retimer *t, struct node_run run)
+{
+    VEC_EACH(node, run)
+        if (node_is_call(node) && !booking_holds(t->p, node))
+            return false;
+    return true;
+}
+
 static void move(struct retimer *t, struct node_run run, enum direction direction, enum eagerness eagerness)
 {
     int limit = room(t, run, direction);
@@ -168,12 +177,15 @@ static void move(struct retimer *t, struct node_run run, enum direction directio
         *(pays ? &steps : &too_many) = middle;
     }
     shift_run(run, steps * direction);
+    bool has_moved = steps > 0;
     /* Only the last step can put the run in a level with its neighbours. */
-    if (!retime(t, run, direction) && steps == limit && steps > 0) {
+    for (bool fits = retime(t, run, direction); steps > 0; steps--) {
+        if ((fits || steps < limit) && bookings_hold(t, run))
+            break;
         shift_run(run, -direction);
         retime(t, run, direction);
     }
-    if (direction == LATER && steps > 0)
+    if (direction == LATER && has_moved)
         note_inputs(t, run);
 }
 
@@ -194,7 +206,7 @@ static int gain_in_fan(struct retimer *t, struct pipeline_node *node)
 static bool can_step_later(struct retimer *t, struct pipeline_node *node)
 {
     struct node_run run = {&node, 1};
-    if (room(t, run, LATER) == 0)
+    if (room(t, run, LATER) == 0 || node_is_call(node))
         return false;
     int tail = t->tails[node->index];
     shift_run(run, LATER);

@@ -1,7 +1,14 @@
 /* Copies a pipeline's graph into a new one, leaving out the nets, columns and bits that nothing needs. */
-#include "hls/pipeliner/nodes.h"
+#include "hls/pipeliner/sharing.h"
 
 enum { LOOKBACK = 3 };
+
+int64_t rough_delay(const struct pipeline *p, const struct net *net)
+{
+    if (net->op == NET_CALL && net->call->pool)
+        return (int64_t)net->call->pool->latency * p->budget;
+    return net->op == NET_HOP || net->op == NET_LOAD ? p->budget : operator_delay(p->device, net);
+}
 
 int64_t rewrite_arrival(struct rewrite *r, const struct net *net)
 {
@@ -10,8 +17,7 @@ int64_t rewrite_arrival(struct rewrite *r, const struct net *net)
         int64_t start = 0;
         for (int i = 0; !net_is_state(next) && i < next->arg_count; i++)
             start = MAX(start, r->arrival.at[next->args[i]->id]);
-        bool takes_clock = next->op == NET_HOP || next->op == NET_LOAD;
-        VEC_PUSH(r->p->arena, r->arrival, start + (takes_clock ? r->p->budget : operator_delay(r->p->device, next)));
+        VEC_PUSH(r->p->arena, r->arrival, start + rough_delay(r->p, next));
     }
     return r->arrival.at[net->id];
 }
@@ -165,6 +171,8 @@ static struct net *copy_net(struct rewrite *r, const struct net *net, enum rewri
         return net_mux(m, args[0], net_shr(m, args[1], net->kept.low), net_shr(m, args[2], net->kept.low));
     if (net->op == NET_MUL && kind == REWRITE_TREES)
         return tree_product(r, args[0], args[1], net->kept.high);
+    if (net->op == NET_CALL && kind == REWRITE_CALLS)
+        return net_shr(m, call_rewritten(r, net, args), net->kept.low);
     struct net *copy = net_is_operator(net) ? net_rebuild(m, net, args) : copy_plain(r, net, args);
     if (kind == REWRITE_SPLIT && !net_is_wiring(net))
         copy = split_chain(r->p, m, copy, !r->old[net->id].is_recurrent || net->is_rigid);
@@ -280,6 +288,8 @@ void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind)
     net_list roots = pipeline_roots(p);
     keep_demanded_bits(p->graph, roots);
     net_list order = analyse(&r, roots);
+    if (kind == REWRITE_CALLS)
+        form_pools(&r, order);
     for (int i = order.count - 1; i >= 0 && kind == REWRITE_TREES; i--)
         if (net_is_kept(order.at[i]) && !r.old[order.at[i]->id].is_absorbed)
             tree_collect(&r, order.at[i]);

@@ -10,7 +10,6 @@ enum {
     LOOKAHEAD = 4,            /* how far to look for leaves beyond a net that cannot be one */
     TYPICAL_ADDER_BITS = 12,  /* its delay is the unit in which arrivals are compared */
     RECURRENT_TURN = 1 << 24, /* later than any other value */
-    MAX_ROW_BITS = 3,         /* an operand this narrow is not worth a DSP block */
 };
 
 typedef VEC(struct leaf) leaf_list;

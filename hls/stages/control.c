@@ -226,7 +226,7 @@ static struct net *evaluate_once(struct term_evaluator *e, struct term *term)
     struct net *args[MAX_OPERANDS];
     for (int i = 0; i < term->count; i++)
         args[i] = evaluate(e, term->args[i]);
-    return lower_term_operator(graph, term, args);
+    return e->lowering ? lower_control_operator(e->lowering, term, args) : lower_term_operator(graph, term, args);
 }
 
 void evaluate_as(struct term_evaluator *e, struct term *term, struct net *net)

@@ -117,6 +117,9 @@ static struct net *lower_node(struct lane *lane, struct term *term, struct net *
         return l->lookahead ? lookahead_is_skipped(l->lookahead) : chooser_choose(l->chooser, lane_control(lane, term));
     if (term->kind == TERM_HELD)
         return hold_still(l, lower(lane, term->args[0]), lower(lane, term->args[1]));
+    struct net *sum = lower_shared_sum(lane, term);
+    if (sum)
+        return sum;
     struct net *args[MAX_OPERANDS];
     for (int i = 0; i < term->count; i++) {
         wide condition = 0;
@@ -125,7 +128,7 @@ static struct net *lower_node(struct lane *lane, struct term *term, struct net *
             return lower(lane, term->args[condition ? 1 : 2]);
     }
     int older = l->graph->nets.count;
-    struct net *result = lower_term_operator(l->graph, term, args);
+    struct net *result = lower_data_operator(lane, term, args);
     /* An operation that comes to no more than an operand, as a product with 2 does, must not describe that. */
     return net_base(result)->id < older ? result : describe_operation(lane, term, result);
 }

@@ -171,8 +171,8 @@ static bool has_fixed_gap(const struct lowering *l, int loop)
 }
 
 /* Makes each iteration of a loop last long enough for a recurrence, and returns whether the gate is shut for that.
- * `gap` is the number of idle clocks that the shortest iteration needs. In a longer one the dependent items are further
- * apart, so each extra item replaces an idle clock. That does not hold if a row's first item may read the last of the
+ * `gap` is the number of idle steps that the shortest iteration needs. In a longer one the dependent items are further
+ * apart, so each extra item replaces an idle one. That does not hold if a row's first item may read the last of the
  * row before, or if the stage jumps: then the whole gap follows every iteration. */
 static struct net *stretch(struct stage_control *c, int loop, int gap, struct net *passed, struct net *enable)
 {
@@ -283,6 +283,7 @@ static int note_stage(const struct stage_control *c, const struct pipeline_timin
         interval = MAX(interval, (int)(clocks / steps + 0.5));
         clocks *= (double)planned->loops[i].range.hi + 1;
     }
+    interval *= timing->interval;
     struct design_stage note = {.name = l->stage->name,
                                 .loops = text_string(&loops),
                                 .depth = timing->depth,
@@ -290,6 +291,8 @@ static int note_stage(const struct stage_control *c, const struct pipeline_timin
                                 .mhz = timing->mhz,
                                 .stage = planned,
                                 .gate = timing->gate,
+                                .step_clocks = timing->interval,
+                                .turns = timing->turns,
                                 .needs_grants = c->needs_grants,
                                 .progress_level = c->ends_iteration ? outlet_level(c->ends_iteration) : timing->depth};
     for (int i = 0; i < l->stage->loop_count; i++)
@@ -299,7 +302,8 @@ static int note_stage(const struct stage_control *c, const struct pipeline_timin
             note.least_clocks[i] = timing->gaps[i] + stage_least_steps(l->stage, i);
     if (!l->copy->index)
         VEC_PUSH(b->arena, b->design->stages, note);
-    clocks = (clocks + l->stage->tail + timing->depth) * l->copy->phase->most_rounds;
+    clocks =
+        ((clocks + l->stage->tail) * timing->interval * timing->turns + timing->depth) * l->copy->phase->most_rounds;
     b->design->longest_silence = (int64_t)MIN((double)b->design->longest_silence + 2 * clocks, 1e18);
     return interval;
 }
@@ -334,7 +338,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     struct net *open = others_are_far_enough(c, events.advances);
     for (int loop = 0; loop < l->stage->loop_count; loop++)
         if (timing.gaps[loop])
-            open = net_and(m, open, net_not(m, stretch(c, loop, timing.gaps[loop], events.passed, events.has_room)));
+            open = net_and(m, open, net_not(m, stretch(c, loop, timing.gaps[loop], events.passed, events.steps)));
     if (has_gaps || c->needs.count)
         net_drive(is_open, open);
     if (c->ends_iteration)
@@ -385,6 +389,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     if (l.lookahead)
         lookahead_enter(l.lookahead, &l);
     describe_axes(&l);
+    sharing_open(&l);
     probe_steps(&l);
     count_rounds(&c);
     if (stage->tail)

@@ -60,8 +60,9 @@ struct term_evaluator {
     struct pipeline *pipeline;
     struct counter_nest *nest;
     enum term_kind counter_kind;
-    int first_counter;      /* the index that the nest's counter 0 has in terms */
-    struct walker *context; /* supplies the terms that stay the same throughout the nest; or NULL */
+    int first_counter;         /* the index that the nest's counter 0 has in terms */
+    struct walker *context;    /* supplies the terms that stay the same throughout the nest; or NULL */
+    struct lowering *lowering; /* whose operators it may share; or NULL */
     struct map done;
     struct map meanings; /* by term: the words for its net */
 };
@@ -186,6 +187,16 @@ struct net *all_axes(struct lowering *l, const struct statement *s, size_t offse
 int enter_statement(struct lowering *l, const struct statement *s);
 /* The value in `range` that `word` holds from bit `low` on. */
 struct net *decode(struct module *m, struct net *word, int low, struct range range);
+
+/* ---- sharing.c ---- */
+
+/* Gives the stage's pipeline its pace. */
+void sharing_open(struct lowering *l);
+/* As lower_term_operator, for a term of the counters and for one of a lane. Costly operators may be shared. */
+struct net *lower_control_operator(struct lowering *l, struct term *term, struct net *const *args);
+struct net *lower_data_operator(struct lane *lane, const struct term *term, struct net *const *args);
+/* A sum of integers with enough products to share its adders as well as its multipliers. NULL for any other term. */
+struct net *lower_shared_sum(struct lane *lane, struct term *sum);
 
 /* ---- meanings.c ---- */
 

@@ -94,6 +94,13 @@ struct axis {
     struct range beats; /* over all tiles and sizes */
 };
 
+/* How seldom a statement works. This holds of the steps at which it is active along its stage's inner `loops`. */
+struct cadence {
+    int loops;
+    int64_t spacing; /* two of them are at least so many steps apart */
+    uint32_t turns;  /* bit t: one of them may have turn t in the stage's cycle; 0 if there is no cycle */
+};
+
 /* Each group of fields is valid from the pass that heads it. */
 struct statement_schedule {
     /* map_systolic_arrays, make_phases and choose_jumps */
@@ -116,6 +123,9 @@ struct statement_schedule {
 
     /* overlap_rows */
     int lag; /* the steps by which its counters trail the stage's */
+
+    /* find_cadences */
+    struct cadence cadence; /* all 0 if it has no operators to share */
 };
 
 /* ---- Where a statement's values are kept ---- */
@@ -293,6 +303,15 @@ struct wait {
     struct term *need;
 };
 
+/* When a stage takes its steps, so that they can share operators. find_cadences and choose_intervals set it. */
+struct stage_pace {
+    int interval; /* the clocks of a step; 0 stands for 1 */
+    /* With `turns`, the steps go round a cycle of so many, and each waits for its `turn`. A run of the loops up to
+     * `cycle_loop` then takes whole cycles. */
+    int turns, cycle_loop;
+    struct term *turn;
+};
+
 struct stage {
     int id;
     const char *name;
@@ -304,7 +323,13 @@ struct stage {
     int progress_loop;
     int64_t progress_period; /* a power of two */
     int tail;                /* where rows overlap: the largest lag, and so the further steps of a frame. Else 0. */
+    struct stage_pace pace;
 };
+
+static inline int stage_interval(const struct stage *stage)
+{
+    return MAX(stage->pace.interval, 1);
+}
 
 /* ---- The tree ---- */
 

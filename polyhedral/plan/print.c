@@ -184,6 +184,8 @@ static void print_statement(struct text *text, struct terms *terms, const struct
     for (int loop = 0; loop < loop_count; loop++)
         if (axes[loop].dim < 0)
             text_format(text, "%*sonly when %s\n", indent, "", term_text(arena, s, axes[loop].active));
+    if (s->schedule.cadence.spacing > 1)
+        text_format(text, "%*sat most once in %lld steps\n", indent, "", (long long)s->schedule.cadence.spacing);
     for (int i = 0; s->values && i < s->value_count; i++)
         text_format(text, "%*s= %s\n", indent, "", term_text(arena, s, s->values[i]));
     VEC_EACH(tally, s->tallies)
@@ -200,6 +202,11 @@ static void print_stage(struct text *text, struct terms *terms, const struct pha
     for (int l = stage->loop_count - 1; l >= 0 && stage->loops[l].last; l--)
         text_format(text, " for %s to %s", stage->loops[l].name, term_text(text->arena, NULL, stage->loops[l].last));
     text_format(text, "\n");
+    if (stage_interval(stage) > 1)
+        text_format(text, "%*sa step every %d clocks\n", indent + INDENT, "", stage_interval(stage));
+    if (stage->pace.turns)
+        text_format(text, "%*sa step waits for turn %s of %d\n", indent + INDENT, "",
+                    text_in(text->arena, NULL, stage, stage->pace.turn), stage->pace.turns);
     VEC_EACH(wait, stage->waits)
         text_format(text, "%*swaits until stage %d is at %s of %lld\n", indent + INDENT, "", wait.on->id,
                     text_in(text->arena, NULL, stage, wait.need), (long long)wait.on->progress_period);

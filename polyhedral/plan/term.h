@@ -78,6 +78,9 @@ bool term_is_number(const struct term *term, int64_t *value); /* an integer cons
 /* Depends on sizes and tile counters at most. */
 bool term_is_invariant(const struct term *term);
 
+/* An operator that can be much larger than multiplexers for its operands, and so is worth sharing. */
+bool term_is_costly(const struct term *term);
+
 /* Truth values. */
 struct term *term_truth(struct terms *t, bool truth);
 struct term *term_not(struct terms *t, struct term *a);

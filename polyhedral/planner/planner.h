@@ -174,6 +174,18 @@ double logic_cost(struct planner *pl, struct statement *s);
 /* Of a RAM with one read port, in blocks or in LUTs. */
 double ram_cost(double depth, double width);
 
+/* ---- operators.c ---- */
+
+/* So many costly operators of the same kind as `example`. */
+struct operator_count {
+    const struct term *example;
+    double count;
+};
+typedef VEC(struct operator_count) operator_counts;
+
+/* Adds those of all the statement's lanes, each counted `weight` times. */
+void count_costly_operators(struct planner *pl, const struct statement *s, double weight, operator_counts *counts);
+
 /* ---- Latencies. One that is too low costs speed, never a wrong result. ---- */
 
 /* The clocks from the start of a step to the end of the stage's longest chain of operators. */

@@ -23,6 +23,19 @@ struct term *result_time(struct planner *pl, struct statement *reader, const str
 /* The condition that a stage's counter is within its loop. */
 struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop);
 
+/* ---- cadences.c ---- */
+
+/* A systolic array is as large as the user asked for, and the steps of a stage that jumps follow no pattern. */
+bool stage_may_share(const struct stage *stage);
+
+/* ---- waits.c ---- */
+
+struct timetable;
+
+struct timetable *timetable_new(struct planner *pl);
+/* From the first step of a round to the last result, at the stages' present intervals. */
+double timetable_clocks(struct timetable *tt);
+
 /* ---- overlap.c ---- */
 
 bool rows_should_overlap(struct planner *pl, const struct stage *stage);

@@ -18,6 +18,8 @@ bool keep_windows(struct planner *pl);
 bool measure_state_leads(struct planner *pl);
 bool lay_out_arrays(struct planner *pl);
 bool bank_arrays(struct planner *pl);
+bool find_cadences(struct planner *pl);
+bool choose_intervals(struct planner *pl);
 bool synchronise_stages(struct planner *pl);
 
 #endif

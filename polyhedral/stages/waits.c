@@ -17,6 +17,7 @@ struct link {
     bool is_whole;     /* `to` begins when `from` has finished */
     bool is_paced;     /* the two advance together, at the ratio of their paces */
     double lag;        /* the least time from the start of `from` to that of `to` */
+    double ahead;      /* how many iterations of `from` that is, less one */
     double oldest;     /* how far before its pace `to` reads, in iterations of `from` */
 };
 
@@ -25,6 +26,7 @@ struct slot {
     int group; /* the paces of the stages in one group are in a known ratio */
     struct ratio pace;
     double period, start, latency;
+    int depth; /* of its pipeline, if it shares no operators; 0 until that is asked for */
 };
 
 struct timetable {
@@ -196,6 +198,14 @@ static double inner_steps(const struct stage *stage)
     return steps;
 }
 
+/* Sharing makes a pipeline up to twice as deep, and a step may have to wait an interval for its clock. */
+static double latency_of(struct timetable *tt, const struct stage *stage)
+{
+    struct slot *slot = slot_of(tt, stage);
+    slot->depth = slot->depth ? slot->depth : stage_latency(tt->pl, stage);
+    return stage_interval(stage) > 1 ? 2 * slot->depth + stage_interval(stage) : slot->depth;
+}
+
 static void set_periods(struct timetable *tt)
 {
     enum { NEGLIGIBLE_SHARE = 40 };
@@ -203,11 +213,14 @@ static void set_periods(struct timetable *tt)
     double *units = NEW_ARRAY(tt->pl->arena, double, phase->stages.count);
     VEC_EACH(stage, phase->stages) {
         struct slot *slot = slot_of(tt, stage);
-        double clocks = inner_steps(stage) / (stage->statements.at[0]->schedule.jumps ? JUMPING_PACE : 1);
+        double clocks =
+            inner_steps(stage) * stage_interval(stage) / (stage->statements.at[0]->schedule.jumps ? JUMPING_PACE : 1);
+        /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. A stage that
+         * is slowed on purpose must leave time for that. */
+        double latency = latency_of(tt, stage);
+        slot->latency = NEGLIGIBLE_SHARE * latency <= clocks ? 0 : latency;
+        clocks += stage_interval(stage) > 1 && phase->stages.count > 1 ? latency - slot->latency : 0;
         units[slot->group] = fmax(units[slot->group], clocks / ratio_value(slot->pace));
-        /* Where an iteration is long, waiting out the latency costs less than a further slab of memory. */
-        slot->latency = stage_latency(tt->pl, stage);
-        slot->latency = NEGLIGIBLE_SHARE * slot->latency <= clocks ? 0 : slot->latency;
     }
     VEC_EACH(stage, phase->stages) {
         struct slot *slot = slot_of(tt, stage);
@@ -234,7 +247,16 @@ static void measure_link(struct timetable *tt, struct link *link)
         ahead = fmax((double)range.hi / (double)ratio.den, 0);
         link->oldest = -(double)range.lo / (double)ratio.den;
     }
-    link->lag = (ahead + 1) * from->period + from->latency;
+    link->ahead = ahead;
+}
+
+static void set_lags(struct timetable *tt)
+{
+    set_periods(tt);
+    for (int i = 0; i < tt->links.count; i++) {
+        struct link *link = &tt->links.at[i];
+        link->lag = (link->ahead + 1) * slot_of(tt, link->from)->period + slot_of(tt, link->from)->latency;
+    }
 }
 
 static void start_early(struct timetable *tt)
@@ -320,9 +342,9 @@ static void draw_timetable(struct timetable *tt)
     if (phase_is_streaming(tt->pl->phase))
         tie_free_outputs(tt);
     group_by_pace(tt);
-    set_periods(tt);
     for (int i = 0; i < tt->links.count; i++)
         measure_link(tt, &tt->links.at[i]);
+    set_lags(tt);
     start_early(tt);
     start_late(tt);
     start_early(tt);
@@ -345,6 +367,35 @@ static bool drop_slabs(struct timetable *tt)
             return true;
         }
     return false;
+}
+
+struct timetable *timetable_new(struct planner *pl)
+{
+    struct timetable *tt = NEW(pl->arena, struct timetable);
+    *tt = (struct timetable){.pl = pl,
+                             .slots = NEW_ARRAY(pl->arena, struct slot, pl->phase->stages.count),
+                             .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
+    VEC_EACH(s, pl->statements)
+        tt->in_slabs[s->id] = s->kind == STATEMENT_UPDATED && is_written_in_slabs(s);
+    do
+        draw_timetable(tt);
+    while (drop_slabs(tt));
+    return tt;
+}
+
+double timetable_clocks(struct timetable *tt)
+{
+    set_lags(tt);
+    VEC_EACH(stage, tt->pl->phase->stages)
+        slot_of(tt, stage)->start = 0;
+    start_early(tt);
+    double end = 0;
+    VEC_EACH(stage, tt->pl->phase->stages) {
+        const struct slot *slot = slot_of(tt, stage);
+        double clocks = ((double)stage->loops[stage->progress_loop].range.hi + 1) * slot->period;
+        end = fmax(end, slot->start + clocks + stage->tail * stage_interval(stage) + latency_of(tt, stage));
+    }
+    return end;
 }
 
 /* ---- Waits ---- */
@@ -432,18 +483,11 @@ static void add_waits(struct planner *pl, const struct link *link)
 
 bool synchronise_stages(struct planner *pl)
 {
-    struct timetable tt = {.pl = pl,
-                           .slots = NEW_ARRAY(pl->arena, struct slot, pl->phase->stages.count),
-                           .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
-    VEC_EACH(s, pl->statements)
-        tt.in_slabs[s->id] = s->kind == STATEMENT_UPDATED && is_written_in_slabs(s);
-    do
-        draw_timetable(&tt);
-    while (drop_slabs(&tt));
+    struct timetable *tt = timetable_new(pl);
     VEC_EACH(s, pl->statements)
         if (s->storage.array)
-            fold(&tt, s->storage.array);
-    VEC_EACH(link, tt.links)
+            fold(tt, s->storage.array);
+    VEC_EACH(link, tt->links)
         add_waits(pl, &link);
     return diag_ok(pl->diag);
 }

@@ -82,12 +82,20 @@ static struct net *build(struct module *m, const struct step *s)
     }
 }
 
+static wide operate(enum op op, sl_type type, wide a, wide b)
+{
+    const uint64_t args[] = {(uint64_t)a, (uint64_t)b};
+    return value_number(type, op_evaluate(op, type, (sl_type[]){type, type}, args));
+}
+
 static wide evaluate(const struct step *s)
 {
     wide a = s->a->value;
     wide b = s->b ? s->b->value : 0;
     wide c = s->c ? s->c->value : 0;
     switch (s->kind) {
+    case STEP_CALL:
+        return operate(OP_ADD, s->type, operate(s->op, s->type, a, b), operate(OP_MUL, s->type, c, a));
     case STEP_MUL:
         return a * b;
     case STEP_SHL:
@@ -132,7 +140,8 @@ struct step *graph_pick(struct random_graph *g)
 {
     struct step *step = NULL;
     /* Constants would soon take over, and steps too wide to multiply stand just before their narrowed selves. */
-    for (int tries = 0; !step || step->net->width > MAX_BITS + 2 || (step->net->op == NET_CONST && tries < 4);
+    for (int tries = 0;
+         !step || step->is_hidden || step->net->width > MAX_BITS + 2 || (step->net->op == NET_CONST && tries < 4);
          tries++) {
         int reach = draw_below(g->seed, 3) ? MIN(RECENT + tries, g->steps.count) : g->steps.count;
         step = g->steps.at[g->steps.count - 1 - draw_below(g->seed, reach)];
@@ -181,6 +190,6 @@ void graph_grow(struct random_graph *g, int count)
 void graph_evaluate(struct random_graph *g)
 {
     VEC_EACH(step, g->steps)
-        if (step->kind < STEP_KIND_COUNT)
+        if (step->kind < STEP_KIND_COUNT || step->kind == STEP_CALL)
             step->value = evaluate(step);
 }

@@ -26,6 +26,7 @@ enum step_kind {
     STEP_KIND_COUNT,
     STEP_CONST,
     STEP_GIVEN, /* its value is set from outside */
+    STEP_CALL,  /* `op` on a and b, of `type`; with c, the sum of the products a * b and c * a. Its net is given. */
 };
 
 struct step {
@@ -34,6 +35,9 @@ struct step {
     struct step *a, *b, *c;
     int low, width;
     bool is_signed;
+    bool is_hidden; /* no other step may pick it */
+    enum op op;
+    sl_type type;
     wide value; /* for the present item */
 };
 

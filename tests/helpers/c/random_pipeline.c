@@ -35,6 +35,10 @@ struct random_pipeline {
     struct diag diag;
     int row;
     struct step *x, *is_first_row;
+    int turns;                   /* 0 for a pipeline with no calls */
+    int spacing;                 /* of the items for which `is_rare` is 1 */
+    int offset;                  /* of the first of them */
+    struct step *is_rare, *slow; /* `slow` changes only at those items */
     VEC(struct test_port *) ports;
     VEC(struct state *) states;
     struct net *offer, *pass, *enable, *taken, *passed;
@@ -102,11 +106,54 @@ static struct step *draw_enable(struct random_pipeline *r)
     return graph_step(&r->g, (struct step){.kind = STEP_OR, .a = bit, .b = r->is_first_row});
 }
 
+static struct step *draw_operand(struct random_pipeline *r, struct step *from, sl_type type)
+{
+    struct step cut = {
+        .kind = STEP_WRAP, .a = from, .width = type.bits - below(r, 3), .is_signed = type.kind == SL_INT};
+    return graph_step(&r->g, cut);
+}
+
+static struct rarity draw_rarity(struct random_pipeline *r)
+{
+    if (below(r, 3) == 0)
+        return (struct rarity){.active = net_const(r->g.m, 1), .spacing = 1};
+    struct rarity rarity = {r->is_rare->net, r->spacing, .keeps_result = !r->offset && below(r, 4) == 0};
+    for (int item = r->offset; item <= ITEMS; item += r->spacing)
+        rarity.turns |= 1U << item % r->turns;
+    return rarity;
+}
+
+/* Several calls of one kind. Later steps see a rare one's result only where it is needed. */
+static void add_calls(struct random_pipeline *r)
+{
+    sl_type type = {below(r, 2) ? SL_INT : SL_UINT, (int[]){8, 8, 16, 32}[below(r, 4)]};
+    enum op op = (enum op[]){OP_MUL, OP_MUL, OP_DIV, OP_MOD}[below(r, 4)];
+    bool is_dot = op == OP_MUL && below(r, 3) == 0;
+    for (int count = 1 + below(r, op == OP_MUL && below(r, 8) == 0 ? 24 : 4); count > 0; count--) {
+        struct rarity rarity = draw_rarity(r);
+        struct step *operands[3];
+        for (int i = 0; i < COUNT_OF(operands); i++)
+            operands[i] = draw_operand(r, rarity.keeps_result ? r->slow : graph_pick(&r->g), type);
+        struct net *args[] = {operands[0]->net, operands[1]->net, operands[2]->net, operands[0]->net};
+        struct step call = {STEP_CALL, .a = operands[0], .b = operands[1], .c = is_dot ? operands[2] : NULL,
+                            .op = op,  .type = type};
+        call.net = is_dot ? pipeline_dot(r->p, type, args, 2, rarity)
+                          : pipeline_operator(r->p, op, type, (sl_type[]){type, type}, args, rarity);
+        struct step *result = graph_step(&r->g, call);
+        if (rarity.keeps_result || rarity.active != r->is_rare->net)
+            continue;
+        result->is_hidden = true;
+        graph_step(&r->g, (struct step){.kind = STEP_MUX, .c = r->is_rare, .a = result, .b = graph_const(&r->g, 0)});
+    }
+}
+
 static void grow(struct random_pipeline *r, int most)
 {
     graph_rigid(r->g.m, below(r, 6) == 0);
     module_section(r->g.m, "part", "A part", NOWHERE);
     graph_grow(&r->g, below(r, most + 1));
+    if (r->turns && below(r, 3) == 0)
+        add_calls(r);
 }
 
 static struct step *draw_word(struct random_pipeline *r, const struct net *read)
@@ -171,6 +218,30 @@ static void add_hops(struct random_pipeline *r)
         hop->net = pipeline_hop(r->p, hop->net);
 }
 
+static wide *last_values(const struct random_pipeline *r)
+{
+    return r->ports.at[r->ports.count - 1]->values;
+}
+
+static void add_pace(struct random_pipeline *r)
+{
+    pipeline_set_interval(r->p, (int[]){1, 1, 2, 3, 8, 24}[below(r, 6)]);
+    r->turns = below(r, 2) ? 1 : 2 + below(r, 3);
+    r->spacing = (int[]){2, 3, 4, 12, 20}[below(r, 5)];
+    r->offset = below(r, 2);
+    r->is_rare = add_input(r, SOURCE, (struct range){0, 1});
+    for (int i = 0; i <= ITEMS; i++)
+        last_values(r)[i] = i % r->spacing == r->offset;
+    r->slow = add_input(r, SOURCE, range_of_bits(32, false));
+    for (int i = 0; i <= ITEMS; i++)
+        last_values(r)[i] = last_values(r)[i - i % r->spacing];
+    if (r->turns == 1)
+        return;
+    pipeline_set_cycle(r->p, r->turns, add_input(r, SOURCE, (struct range){0, r->turns - 1})->net);
+    for (int i = 0; i <= ITEMS; i++)
+        last_values(r)[i] = i % r->turns;
+}
+
 static void build_graph(struct random_pipeline *r)
 {
     r->row = 1 + below(r, MAX_ROW);
@@ -180,6 +251,8 @@ static void build_graph(struct random_pipeline *r)
         r->ports.at[0]->values[i] = i % r->row;
         r->ports.at[1]->values[i] = i < r->row;
     }
+    if (below(r, 4) == 0)
+        add_pace(r);
     add_input(r, STEADY, draw_range(&r->seed));
     add_input(r, SOURCE, draw_range(&r->seed));
     grow(r, 5);
@@ -331,7 +404,8 @@ static const char *check_outputs(struct run *run)
     run->taken += (int)simulator_get(run->s, r->taken);
     run->passed += has_passed;
     if (has_passed)
-        run->idle = MAX(r->timing.gaps[ITEM_LOOP], run->passed % r->row ? 0 : r->timing.gaps[ROW_LOOP]);
+        run->idle =
+            r->timing.interval * MAX(r->timing.gaps[ITEM_LOOP], run->passed % r->row ? 0 : r->timing.gaps[ROW_LOOP]);
     return NULL;
 }
 
@@ -360,7 +434,8 @@ const char *random_pipeline_run(struct random_pipeline *r, struct text *bench)
         return diag_message(&r->diag);
     struct run run = {.r = r, .s = simulator_new(r->m, r->seed), .bench = bench};
     int percent_idle = (int[]){0, 10, 30}[below(r, 3)];
-    int limit = 10 * (r->timing.depth + ITEMS * (1 + r->timing.gaps[ITEM_LOOP] + r->timing.gaps[ROW_LOOP]));
+    int limit = 10 * (r->timing.depth + ITEMS * r->timing.interval *
+                                            (r->timing.turns + r->timing.gaps[ITEM_LOOP] + r->timing.gaps[ROW_LOOP]));
     if (bench)
         open_bench(r->m, bench);
     for (int clock = 0; !is_done(r); clock++) {

@@ -14,6 +14,8 @@ static void random_pipelines_agree_with_one_item_at_a_time(void **state)
     int with_gaps = 0;
     int with_front = 0;
     int deep = 0;
+    int with_interval = 0;
+    int with_cycle = 0;
     for (int seed = 0; seed < *(int *)*state; seed++) {
         struct arena *arena = arena_new();
         struct random_pipeline *r = random_pipeline_new(arena, "m", (uint64_t)seed);
@@ -24,9 +26,11 @@ static void random_pipelines_agree_with_one_item_at_a_time(void **state)
         with_gaps += timing.gaps[0] || timing.gaps[1];
         with_front += timing.gate > 0;
         deep += timing.depth > 70;
+        with_interval += timing.interval > 1;
+        with_cycle += timing.turns > 1;
         arena_free(arena);
     }
-    assert_true(with_gaps && with_front && deep);
+    assert_true(with_gaps && with_front && deep && with_interval && with_cycle);
 }
 
 /* One pipeline with a single result. */
