@@ -6,10 +6,7 @@
  * cycle: each step has a turn in it, and a bubble lasts until that turn comes round again. */
 #include "polyhedral/stages/parts.h"
 
-enum {
-    LONGEST_CYCLE = 16, /* a sensor's own FIFO holds the beats that come meanwhile */
-    NEGLIGIBLE_SHARE = 64,
-};
+enum { NEGLIGIBLE_SHARE = 64 };
 
 static int64_t least_of(struct planner *pl, struct term *term)
 {

@@ -49,8 +49,12 @@ static double phase_clocks(struct planner *pl, struct timetable *timetable)
 static int useful_interval(struct planner *pl, const struct stage *stage)
 {
     operator_counts counts = {0};
-    VEC_EACH(s, stage->statements)
-        count_costly_operators(pl, s, 1.0 / (double)MAX(s->schedule.cadence.spacing, 1), &counts);
+    VEC_EACH(s, stage->statements) {
+        /* A spacing that is shorter than an operator is of no use to a chain of them, unless there is a cycle. */
+        const struct cadence *cadence = &s->schedule.cadence;
+        int64_t steps = cadence->turns || cadence->spacing > LONGEST_CYCLE ? cadence->spacing : 1;
+        count_costly_operators(pl, s, 1.0 / (double)steps, &counts);
+    }
     double clocks = 1;
     VEC_EACH(kind, counts) {
         enum op op = kind.example->op;

@@ -25,6 +25,9 @@ struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop
 
 /* ---- cadences.c ---- */
 
+/* A sensor's own FIFO holds the beats that come while a step waits for its turn. */
+enum { LONGEST_CYCLE = 16 };
+
 /* A systolic array is as large as the user asked for, and the steps of a stage that jumps follow no pattern. */
 bool stage_may_share(const struct stage *stage);
 

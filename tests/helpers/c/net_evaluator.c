@@ -109,6 +109,35 @@ struct net *ranged_input(struct module *m, struct range range)
 }
 
 /* SplitMix64. */
+struct unroller {
+    struct repeater repeater;
+    struct module *m;
+};
+
+/* A value passes through a register between two steps, so nothing is known of it but that register's range. */
+static struct net *as_registered(struct module *m, struct net *value, struct range range)
+{
+    struct net holder = {.op = NET_SLICE, .range = range, .width = range_bits(range), .arg_count = 1, .args = &value};
+    return range.lo == range.hi ? net_const(m, range.lo) : net_new(m, holder);
+}
+
+static void unroll(struct repeater *repeater, const struct iteration *iteration, struct net **values)
+{
+    struct module *m = ((struct unroller *)repeater)->m;
+    for (int step = 0; step <= iteration->steps; step++) {
+        if (step)
+            iteration->step(m, values);
+        for (int i = 0; i < iteration->value_count; i++)
+            values[i] = as_registered(m, values[i], iteration->ranges[i]);
+    }
+}
+
+struct net *unrolled_operator(struct module *m, enum op op, sl_type type, struct net *const *args)
+{
+    struct unroller unroller = {{unroll}, m};
+    return lower_iterated(m, op, type, args, &unroller.repeater);
+}
+
 uint64_t draw(uint64_t *state)
 {
     uint64_t z = *state += 0x9e3779b97f4a7c15;

@@ -3,6 +3,7 @@
 #define TESTS_HELPERS_C_NET_EVALUATOR_H
 
 #include "hls/circuit/net.h"
+#include "hls/operators/operators.h"
 
 enum { BATCH = 64 };
 
@@ -18,6 +19,9 @@ int evaluator_count(const struct evaluator *e, enum net_op op);
 
 /* An input of exactly this range, or a constant if it holds one value. */
 struct net *ranged_input(struct module *m, struct range range);
+
+/* The form of an operator that iterates, with its steps laid out one after the other. */
+struct net *unrolled_operator(struct module *m, enum op op, sl_type type, struct net *const *args);
 
 /* The next number of a seeded sequence; and one below `count`. */
 uint64_t draw(uint64_t *state);

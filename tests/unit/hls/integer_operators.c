@@ -73,6 +73,7 @@ struct trial {
     sl_type type, types[2];
     struct range ranges[2];
     bool is_same; /* both operands are one net */
+    bool iterates;
 };
 
 static void report(struct arena *arena, const struct trial *t, const wide *operands, wide got)
@@ -104,7 +105,8 @@ static void check(uint64_t *seed, const struct trial *t)
     struct module *m = module_new(arena, "trial");
     struct net *args[2] = {ranged_input(m, t->ranges[0])};
     args[1] = t->is_same ? args[0] : ranged_input(m, t->ranges[1]);
-    struct net *result = lower_operator(m, t->op, t->type, t->types, args);
+    struct net *result =
+        t->iterates ? unrolled_operator(m, t->op, t->type, args) : lower_operator(m, t->op, t->type, t->types, args);
     assert_null(m->fault);
     assert_true(result->range.lo >= type_range(t->type).lo && result->range.hi <= type_range(t->type).hi);
 
@@ -130,7 +132,8 @@ static void check(uint64_t *seed, const struct trial *t)
 static struct trial draw_trial(uint64_t *seed, enum op op)
 {
     sl_type type = draw_type(seed);
-    struct trial t = {op, type, {type, type}, {draw_range(seed, type), draw_range(seed, type)}, false};
+    struct trial t = {op, type, {type, type}, {draw_range(seed, type), draw_range(seed, type)}, false, false};
+    t.iterates = operator_can_iterate(op, type) && draw_below(seed, 3) == 0;
     if (op == OP_CAST || op == OP_SAT)
         t.type = draw_type(seed);
     if (op == OP_ABS || op == OP_ABSD)
