@@ -78,7 +78,7 @@ static double operator_size(const struct term *term)
     if (op_is_maths(term->op) || term->op == OP_SQRT || ((term->op == OP_DIV || term->op == OP_MOD) && !has_constant))
         return bits * bits;
     if (term->type.kind == SL_FLOAT && term->op != OP_SELECT)
-        return 8 * bits;
+        return 14 * bits;
     return term->op == OP_MUL && !has_constant ? 100 : fmin(bits, 16);
 }
 

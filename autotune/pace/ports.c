@@ -40,8 +40,7 @@ static const char *price_text(struct workbench *bench, struct pace_result result
             result.obstacle->name);
     if (!trial->is_built)
         return arena_format(arena,
-                            "that pace would take operators of roughly %s LUTs; --max-cycles N looks for the smallest "
-                            "design at another",
+                            "--max-cycles at that pace would cost operators of roughly %s LUTs, and less at a slower one",
                             grouped_digits(arena, 1000 * llround(trial->loads.size / 1000)));
     if (!trial_fits(trial, job_capacity(bench->job)))
         return "a design at that pace does not fit; --max-cycles N looks for the smallest design at another";
@@ -73,8 +72,8 @@ static const char *catch_up(struct workbench *bench, const struct plan_loads *lo
         trial_fits(result.trial, caps) && is_cheap(bench, result.trial))
         return arena_string(arena, result.trial->choice.schedule);
     if (job->explains)
-        *note = arena_format(arena, "a frame takes over %s clocks, where its ports need %s: %s; %s",
-                             grouped_digits(arena, llround(fmin(lagging_load(loads)->steps, 0x1p62))),
+        *note = arena_format(arena, "a frame takes about %s clocks, where its ports need %s: %s; %s",
+                             grouped_digits(arena, llround(fmin(loads->slowest, 0x1p62))),
                              grouped_digits(arena, llround(loads->port_steps)), load_cause(arena, lagging_load(loads)),
                              price_text(bench, result));
     return NULL;

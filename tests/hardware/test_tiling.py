@@ -173,9 +173,7 @@ def test_a_design_over_the_cap_is_told_its_largest_buffer_and_a_directive_that_w
     directive = "tile(out, x, 32, y, 32)"
     refused(*words, says=["--max-bits allows 100000", "the largest buffer is 'in'", directive])
     assert sluice(*words, "--schedule", directive)["on_chip_bits"] <= 100000
-    refused(
-        *words, "--schedule", "tile(out, x, 512, y, 512)", says=["'in'", directive]
-    )
+    refused(*words, "--schedule", "tile(out, x, 512, y, 512)", says=["'in'", directive])
 
 
 def test_a_tile_may_not_read_outside_an_input() -> None:
