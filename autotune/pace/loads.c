@@ -227,7 +227,7 @@ static struct load load_of(struct load_reader *r, const struct statement *s, dou
 static void add_stage(struct load_reader *r, struct arena *scratch, const struct stage *stage)
 {
     const struct phase *phase = r->phase;
-    double longest = 1, port_steps = 0, round = stage->tail, pause = 1;
+    double longest = 1, port_steps = 0, round = stage->tail, pause = stage_interval(stage);
     VEC_EACH(s, stage->statements) {
         longest = fmax(longest, statement_steps(s));
         port_steps = fmax(port_steps, s->port && !s->port->in_memory ? statement_steps(s) : 0);
@@ -245,7 +245,7 @@ static void add_stage(struct load_reader *r, struct arena *scratch, const struct
         load.clocks = load.pause * steps * (load.pause > 1 ? 1 : own / longest);
         load.is_paced_by_port = !s->port && load.pause == 1 && own <= port_steps;
         pause = fmax(pause, load.pause);
-        r->loads.size += size * lane_count(s) * phase->copies;
+        r->loads.size += size * lane_count(s) * phase->copies / stage_interval(stage);
         r->loads.port_steps = fmax(r->loads.port_steps, s->port ? load.steps : 0);
         r->loads.stream_lanes += s->port && s->port->kind == PORT_STREAM ? s->port->lanes : 0;
         insert_load(r, load);

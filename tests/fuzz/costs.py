@@ -33,15 +33,19 @@ class Version:
     steps: list[str]
     costs: dict[str, float]  # the clocks are for each pixel; nothing if the kernel was refused
     error: str = ""
+    is_batch: bool = False
 
 
 def differences(plain: Version, other: Version) -> list[str]:
     if not plain.costs or not other.costs:
         return [f"refused: {plain.error or other.error}"]
+    # The passes over one picture of a batch can overlap those over the next, which saves clocks.
+    excused = "cycles" if other.is_batch and other.costs["cycles"] < plain.costs["cycles"] else ""
     return [
         f"{key} {plain.costs[key]:.6g} against {other.costs[key]:.6g}"
         for key, (factor, slack) in TOLERANCES.items()
-        if max(plain.costs[key], other.costs[key]) > factor * min(plain.costs[key], other.costs[key]) + slack
+        if key != excused
+        and max(plain.costs[key], other.costs[key]) > factor * min(plain.costs[key], other.costs[key]) + slack
     ]
 
 
@@ -63,7 +67,7 @@ class Comparison:
             if "cycles" in answer:
                 logic = answer["luts"] + 100 * answer["dsps"]
                 costs = {"cycles": answer["cycles"] / pixels, "on_chip_bits": answer["on_chip_bits"], "logic": logic}
-                self.versions[source] = Version(source, steps, costs)
+                self.versions[source] = Version(source, steps, costs, is_batch=spelling.batch > 0)
             else:
                 self.versions[source] = Version(source, steps, {}, answer.get("error", {}).get("cause", "a crash"))
         return self.versions[source]
