@@ -133,12 +133,12 @@ static void add_var(struct load_reader *r, struct load *load, struct load_var va
 static void add_own_vars(struct load_reader *r, struct load *load, const struct statement *s)
 {
     const sl_func *named = named_func(s->func);
-    for (int d = 0; d < s->rank; d++) {
+    for (int d = 0; d < s->dim_count; d++) {
         const struct dim *dim = &s->dims[d];
-        if (directive_spelling(s, dim))
+        if ((d < s->rank || !dim->rvar) && directive_spelling(s, dim))
             add_var(r, load,
                     (struct load_var){named, directive_spelling(s, dim), dim->rvar, dim->func_dim, MAX(dim->largest, 1),
-                                      dim->lanes, .is_fixed = s->kind == STATEMENT_SCATTER && dim->rvar});
+                                      .lanes = dim->lanes});
     }
     for (int i = 0; s->definition && i < s->definition->rvars.count; i++) {
         const struct rvar *rvar = s->definition->rvars.at[i];
@@ -154,31 +154,20 @@ static void add_own_vars(struct load_reader *r, struct load *load, const struct 
     }
 }
 
-/* Offers dimension d of `s` as a way to widen the stream of `port`. */
-static void add_widener(struct load_reader *r, struct load *load, const struct statement *port,
-                        const struct statement *s, int d)
-{
-    const char *name = directive_spelling(s, &s->dims[d]);
-    if (name) {
-        add_var(r, load,
-                (struct load_var){named_func(s->func), name, .extent = MAX(port->dims[0].largest, 1),
-                                  .lanes = port->dims[0].lanes});
-        return;
-    }
-    VEC_EACH(reader, r->phase->statements)
-        VEC_EACH(read, reader->reads)
-            for (int own = 0; read->source == s && reader != s && d < read->count && own < reader->dim_count; own++)
-                if (read->args[d]->coords >> own & 1)
-                    add_widener(r, load, port, reader, own);
-}
-
-/* No directive names an input, so a stream is widened through an output of its stage, or through one of its readers. */
+/* An input is widened through an output of its stage where it can be, so that one directive serves both. */
 static void add_wideners(struct load_reader *r, struct load *load, const struct statement *port)
 {
-    VEC_EACH(s, port->schedule.stage->statements)
-        if (s->kind == STATEMENT_OUTPUT && s->rank && port->kind == STATEMENT_INPUT)
-            add_widener(r, load, port, s, 0);
-    add_widener(r, load, port, port, 0);
+    struct load_var var = {.extent = MAX(port->dims[0].largest, 1), .lanes = port->dims[0].lanes};
+    VEC_EACH(s, port->schedule.stage->statements) {
+        var.named = s->func;
+        var.name = s->kind == STATEMENT_OUTPUT && s->rank ? directive_spelling(s, &s->dims[0]) : NULL;
+        if (var.name && (s == port || port->kind == STATEMENT_INPUT))
+            add_var(r, load, var);
+    }
+    var.named = port->func;
+    var.name = STREAM_VARIABLE;
+    if (port->kind == STATEMENT_INPUT && port->func && !port->func->next)
+        add_var(r, load, var);
 }
 
 /* ---- Loads ---- */

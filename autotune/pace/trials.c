@@ -83,10 +83,8 @@ static bool open_plan(struct workbench *bench, struct trial *trial)
     sl_pipeline *p = arena_copy(arena, job->algorithm, sizeof *p);
     p->arena = arena;
     p->diag = &trial->diag;
-    observer_announce(job->options.observer, arena_format(arena, "trying schedule %d", bench->trials.count));
     struct plan_options options = plan_options_for(job->options, job->scheduler);
     options.pace = trial->choice.pace;
-    options.observer = (struct observer){0};
     bench->plan = algorithm_reschedule(p, trial->choice.schedule, NOWHERE) ? plan_build(p, options) : NULL;
     bench->work += work_a_statement * p->funcs.count;
     if (!bench->plan)
@@ -161,9 +159,7 @@ bool trial_measure(struct workbench *bench, struct trial *trial)
 {
     if (!trial->is_planned || trial->is_built || (bench->open != trial && !open_plan(bench, trial)))
         return trial->is_measured;
-    struct design_options options = bench->job->options;
-    options.observer = (struct observer){0};
-    const struct design *design = design_build(bench->plan, options);
+    const struct design *design = design_build(bench->plan, bench->job->options);
     trial->is_built = true;
     trial->is_measured = design && estimate(bench, trial, design);
     if (trial->diag.code == ERROR_ON_CHIP_MEMORY)

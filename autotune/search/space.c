@@ -15,7 +15,7 @@ struct extents extents_of(struct arena *arena, const struct tuning_job *job)
 
 int64_t dim_extent_of(struct extents extents, const sl_func *func, int dim)
 {
-    if (func->is_output)
+    if (func->is_output || func->kind == FUNC_INPUT)
         return extent_value(func->extents[dim], extents.scalars);
     const struct box *box = extents.regions ? extents.regions[func->id].boxes : NULL;
     return box ? box->extent[dim] : UNKNOWN_EXTENT;

@@ -307,6 +307,9 @@ const char *directive_name(enum directive_kind kind);
 /* A reduction of up to so many steps is unrolled, unless a directive says otherwise. */
 enum { MOST_UNROLLED_BY_DEFAULT = 64 };
 
+/* An input has no variables of its own. To `vectorize` its stream, this stands for the dimension of a row. */
+#define STREAM_VARIABLE "x"
+
 /* A directive's number that is written `?`, for the tuner to fill. */
 enum { DIRECTIVE_OPEN = SL_TUNED };
 

@@ -256,10 +256,23 @@ static bool check_agreement(sl_pipeline *p, const struct directive *directive)
     return true;
 }
 
+static bool resolve_stream(sl_pipeline *p, struct directive *directive)
+{
+    struct directive_var *var = &directive->vars.at[0];
+    var->dim = func_channels(directive->func) ? 1 : 0;
+    if (strcmp(var->name, STREAM_VARIABLE) == 0 && var->dim < directive->func->rank)
+        return true;
+    build_error(p, "the input '%s' has no variable '%s', in %s", directive->func->name, var->name, directive->text);
+    return build_hint(p, "an input with rows is widened along them, as in vectorize(%s, " STREAM_VARIABLE ", 4)",
+                      directive->func->name);
+}
+
 static bool resolve(sl_pipeline *p, struct directive *directive, const char *func_name)
 {
     name_list known = {0};
     directive->func = func_named(p, func_name);
+    if (directive->func && directive->func->kind == FUNC_INPUT && directive->kind == DIRECTIVE_VECTORIZE)
+        return resolve_stream(p, directive);
     if (!directive->func || directive->func->kind != FUNC_DEFINED) {
         VEC_EACH(func, p->funcs)
             if (func->kind == FUNC_DEFINED && !func->owner)

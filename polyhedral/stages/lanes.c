@@ -126,8 +126,8 @@ static bool apply_directive(struct planner *pl, const struct directive *directiv
 {
     const struct directive_var *var = &directive->vars.at[0];
     VEC_EACH(s, pl->statements) {
-        int dim =
-            s->kind != STATEMENT_INPUT && directive_covers(directive, s->func) ? directive_dim(directive, var, s) : -1;
+        bool is_meant = (s->kind == STATEMENT_INPUT) == (directive->func->kind == FUNC_INPUT);
+        int dim = is_meant && s->func && directive_covers(directive, s->func) ? directive_dim(directive, var, s) : -1;
         if (dim < 0 || (!var->rvar && (s->target || !can_have_lanes(pl, s, dim))))
             continue;
         if (s->schedule.is_systolic) {
