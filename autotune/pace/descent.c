@@ -261,12 +261,13 @@ static bool has_slow_clock(const struct descent *d, const struct trial *trial)
     return trial->mhz < 0.75 * mhz;
 }
 
-/* A block RAM is spent however little it holds. */
-static double size_of(struct area area)
+/* A block RAM is spent however little it holds. Streams of twice the width must save a sixth of the rest. */
+static double size_of(const struct trial *trial)
 {
     enum { BITS_A_BLOCK = 6400 };
+    struct area area = trial->area;
     area.of[RESOURCE_BITS] = MAX(area.of[RESOURCE_BITS], BITS_A_BLOCK * area.of[RESOURCE_BRAMS]);
-    return (double)area_size(area);
+    return (double)area_size(area) * pow(MAX(trial->loads.stream_lanes, 1), 0.25);
 }
 
 /* In time, then within the caps, then at the clock, then with the pins as they were, and then small. */
@@ -284,7 +285,7 @@ static bool is_better(const struct descent *d, const struct candidate *a, const 
         keys[i][2] = fmax(area_share(trial->area, d->search.caps), 1);
         keys[i][3] = has_slow_clock(d, trial);
         keys[i][4] = trial->loads.stream_lanes > d->start->loads.stream_lanes;
-        keys[i][5] = trial->is_measured ? size_of(trial->area) : trial->loads.size;
+        keys[i][5] = trial->is_measured ? size_of(trial) : trial->loads.size;
     }
     for (int key = 0; key < COUNT_OF(keys[0]); key++)
         if (keys[0][key] != keys[1][key])

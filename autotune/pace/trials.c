@@ -118,6 +118,17 @@ static void list_hoarders(struct workbench *bench, struct trial *trial)
     }
 }
 
+/* Another pace often makes no difference to a schedule's plan, which then need not be built again. */
+static struct trial *earlier_like(const struct workbench *bench, struct trial *trial)
+{
+    VEC_EACH(other, bench->trials)
+        if (other->is_built && strcmp(other->choice.schedule, trial->choice.schedule) == 0 &&
+            other->loads.slowest == trial->loads.slowest && other->loads.size == trial->loads.size &&
+            other->loads.all.count == trial->loads.all.count)
+            return other;
+    return trial;
+}
+
 struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
 {
     const char *key = arena_format(bench->arena, "%lld %s", (long long)choice.pace, choice.schedule);
@@ -131,8 +142,9 @@ struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
     if (trial->is_planned) {
         trial->loads = loads_of(bench->arena, bench->plan, bench->job->algorithm);
         list_hoarders(bench, trial);
+        *slot = earlier_like(bench, trial);
     }
-    return trial;
+    return *slot;
 }
 
 /* ---- Designs ---- */
