@@ -59,6 +59,5 @@ const sl_pipeline *build_generator(struct session *session)
     if (!p || !check_algorithm(session, p))
         return NULL;
     struct text text = {.arena = session->arena};
-    halide_export(&text, p);
-    return add_file(session, p->name, ".cpp", text) ? p : NULL;
+    return halide_export(&text, p) && add_file(session, p->name, ".cpp", text) ? p : NULL;
 }

@@ -193,6 +193,7 @@ struct definition {
     sl_expr **values;                /* one for each element of the tuple */
     VEC(struct rvar *) rvars;        /* innermost first */
     struct approx *approx;           /* or NULL */
+    bool has_inner;                  /* it reads an inner reduction: see struct sl_func */
     const char *text;
     struct location where;
 };
@@ -221,7 +222,12 @@ enum boundary {
 };
 
 /* sum, minimum, maximum, argmin and argmax become functions of their own, of the pure variables inside them (in the
- * order of their owner's dimensions, with the same names): a pure definition and one update. */
+ * order of their owner's dimensions, with the same names): a pure definition and one update.
+ *
+ * An inner reduction is one that reads its owner, directly or through a reduction within it. It runs at each step of
+ * the owner's update, and sees what the earlier steps have written. It is never stored, and its owner is not among its
+ * producers. In such an update, the variables of the loops around a reduction are further dimensions of its function.
+ */
 struct sl_func {
     int id;
     const char *name;       /* as the kernel spells it, perhaps with indices: u[3] */
@@ -238,6 +244,7 @@ struct sl_func {
     VEC(struct definition *) definitions;
     VEC(sl_func *) producers; /* the other functions that it reads, each once */
     sl_func *owner;           /* for a reduction inside an expression: the named function whose definition holds it */
+    bool is_inner;
 
     struct port_request port;
     /* Dimension d of the data in files and bound arrays is the function's file_dims[d], if `has_file_dims`. So a planar
@@ -403,6 +410,7 @@ struct array largest_array_for(struct arena *arena, const sl_func *func);
 
 #include "dsl/algorithm/approx.h"
 #include "dsl/algorithm/heading.h"
+#include "dsl/algorithm/inner.h"
 #include "dsl/algorithm/maths.h"
 #include "dsl/algorithm/regions.h"
 #include "dsl/algorithm/sizes.h"

@@ -16,6 +16,7 @@ struct region_inference {
     struct region *regions;
     struct counted_boxes counted;
     struct map counting; /* the definitions that are approximated or hold a watched site, and their functions */
+    struct box *earlier; /* of the function before the update that is being covered, for its inner reductions */
     struct bounds_cache cache;
     int stamp, calls;
 };
@@ -126,7 +127,7 @@ static struct range index_range(struct region_inference *s, const struct region_
 {
     const sl_func *func = read->func;
     struct range range = bounds_in(s, scope, read->args[dim]).range;
-    if (func->boundary == BOUNDARY_NONE || func == scope->func)
+    if (func->boundary == BOUNDARY_NONE || is_self_read(scope->func, func))
         return range;
     int64_t extent = extent_value(func->boundary_extents[dim], s->scalars);
     if (func->is_continuous && dim == func->rank - 1 && range.lo < 0)
@@ -143,6 +144,8 @@ static struct bounds read_bounds(struct region_inference *s, const struct region
     const sl_func *func = read->func;
     if (func == scope->func)
         return scope->own[read->index];
+    if (is_self_read(scope->func, func))
+        return bounds_of_type(read->type);
     struct bounds result = s->regions[func->id].values[read->index];
     if (s->regions[func->id].is_pointwise && scope->depth < MAX_CALL_DEPTH && s->calls++ < MAX_CALLS) {
         struct region_scope callee = {.func = func, .depth = scope->depth + 1};
@@ -244,6 +247,8 @@ static void cover_counted(struct region_inference *s, const sl_func *func)
     }
 }
 
+static void cover_inner(struct region_inference *s, const sl_func *inner);
+
 /* Widens the regions that definition `k` reads, its own function's earlier ones among them. */
 static void cover_reads(struct region_inference *s, const sl_func *func, int k)
 {
@@ -266,10 +271,17 @@ static void cover_reads(struct region_inference *s, const sl_func *func, int k)
     VEC_EACH(e, exprs) {
         if (e->op != OP_READ || reads_own_point(e, func, definition) || (e->func == func && k == 0))
             continue;
-        struct box *source = e->func == func ? &region->boxes[k - 1] : final_box(s, e->func);
+        struct box *source = e->func == func               ? &region->boxes[k - 1]
+                             : is_self_read(func, e->func) ? s->earlier
+                                                           : final_box(s, e->func);
         s->regions[e->func->id].reads += runs;
         for (int d = 0; d < e->arg_count; d++)
             box_cover(source, d, index_range(s, &scope, e, d));
+    }
+    struct expr_order reductions = inner_reads(s->arena, func, definition);
+    VEC_EACH(read, reductions) {
+        s->earlier = func->is_inner ? s->earlier : &region->boxes[k - 1];
+        cover_inner(s, read->func);
     }
 }
 
@@ -279,6 +291,14 @@ static double box_points(const struct box *box, int rank)
     for (int d = 0; d < rank; d++)
         points *= (double)box->extent[d];
     return points;
+}
+
+static void cover_inner(struct region_inference *s, const sl_func *inner)
+{
+    struct region *region = &s->regions[inner->id];
+    region->points = box_points(final_box(s, inner), inner->rank);
+    region->is_on_demand = true;
+    cover_reads(s, inner, 1);
 }
 
 static bool cover_func(struct region_inference *s, const sl_pipeline *p, const sl_func *func)
@@ -305,10 +325,13 @@ static bool is_pointwise(struct arena *arena, const sl_func *func)
 {
     if (func->kind != FUNC_DEFINED || reused_points(arena, func).count > 0)
         return false;
-    VEC_EACH(definition, func->definitions)
+    VEC_EACH(definition, func->definitions) {
+        if (definition->has_inner && !func->is_inner)
+            return false;
         for (int d = 0; d < func->rank; d++)
             if (!definition->var_names[d])
                 return false;
+    }
     return true;
 }
 
@@ -337,7 +360,7 @@ struct region *regions_covering(struct arena *arena, const sl_pipeline *p, const
         const sl_func *func = p->funcs.at[id];
         if (counted.find)
             cover_counted(&s, func);
-        if (s.regions[id].boxes && func->kind == FUNC_DEFINED && !cover_func(&s, p, func))
+        if (s.regions[id].boxes && func->kind == FUNC_DEFINED && !func->is_inner && !cover_func(&s, p, func))
             return NULL;
     }
     return s.regions;

@@ -17,7 +17,7 @@ struct region {
     /* About how many points the first box has, and how often the functions that need them read one. */
     double points, reads;
     /* It is read so sparsely, or is so large, that it is better computed at each read than stored. Never so if it is
-     * an output, a state's `next`, approximated or watched. */
+     * an output, a state's `next`, approximated or watched. Always so for an inner reduction. */
     bool is_on_demand;
 };
 

@@ -89,6 +89,10 @@ struct definition_walk {
 
 static bool read_is_in_scope(const struct definition_walk *walk, const sl_expr *read)
 {
+    if (read->func != walk->func && is_self_read(walk->func, read->func))
+        return true;
+    if (read->func->is_inner && read->func != walk->func && !walk->definition->has_inner)
+        return false;
     if (read->func != walk->func) {
         VEC_EACH(producer, walk->func->producers)
             if (producer == read->func)

@@ -105,6 +105,8 @@ static bool recurs_along(struct arena *arena, const sl_func *func, const struct 
     struct expr_order exprs = rises(update->args[d]) ? definition_exprs(arena, func, update) : (struct expr_order){0};
     VEC_EACH(e, exprs) {
         int64_t read = 0;
+        if (e->op == OP_READ && e->func->is_inner)
+            return true;
         if (e->op == OP_READ && e->func == func && e->args[d] != update->args[d] &&
             !(rvar && shifted_rvar(e->args[d], &read) == rvar && read >= written))
             return true;

@@ -108,6 +108,9 @@ static bool find_rvars(struct definition_scope *scope, sl_expr *const *indices, 
     for (int d = 0; d < scope->func->rank; d++)
         drafts[d + 1] = indices[d];
     rvar_list rvars = drafts_rvars(p, scope->func->rank + 1, drafts);
+    scope->is_stepwise =
+        scope->func->definitions.count && drafts_reduce_over(p, scope->func, scope->func->rank + 1, drafts);
+    scope->update = scope->definition;
     if (rvars.count > 0 && scope->func->definitions.count == 0) {
         build_error(p, "the first definition of '%s' uses the reduction variable '%s'", scope->func->name,
                     rvars.at[0]->name);
@@ -140,7 +143,10 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
     if (!(func->definitions.count ? check_update(p, func, rank, value) : start_func(p, func, rank, value)))
         return;
     struct definition_scope scope = {.p = p, .func = func, .definition = definition_new(p, func)};
-    if (!lower_indices(&scope, indices) || !find_rvars(&scope, indices, value))
+    /* An update's indices can hold reductions, which must know its variables. */
+    bool is_update = func->definitions.count > 0;
+    if ((is_update && !find_rvars(&scope, indices, value)) || !lower_indices(&scope, indices) ||
+        (!is_update && !find_rvars(&scope, indices, value)))
         return;
     scope.definition->values = lower_values(&scope, value);
     if (!scope.definition->values)
@@ -167,6 +173,11 @@ static struct definition *to_approximate(sl_pipeline *p, const sl_func *func)
         build_error(p, "this approximate body is for '%s', but the definition above it, on line %d, is of '%s'",
                     func->name, definition->where.line, last->name);
         return build_hint(p, "put sl_approx right after the sl_def whose body it stands in for");
+    }
+    if (definition->has_inner) {
+        build_error(p, "the update of '%s' on line %d cannot be approximated: a reduction in it reads '%s' itself",
+                    func->name, definition->where.line, func->name);
+        return build_hint(p, "approximate a function that it reads");
     }
     if (definition->approx) {
         build_error(p, "this definition of '%s' already has an approximate body, on line %d", func->name,

@@ -72,6 +72,7 @@ struct mentions {
     bool enters_reductions;
     name_list vars;
     rvar_list rvars;
+    expr_list reads, reductions;
 };
 
 static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
@@ -79,9 +80,15 @@ static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
     const struct draft *draft = draft_of(e);
     const void *key = e->op == OP_RVAR ? (const void *)e->rvar : e;
     void **seen = map_slot(arena, &found->seen, &key, sizeof key);
-    if (*seen || (draft->kind == DRAFT_REDUCTION && !found->enters_reductions))
+    if (*seen)
         return;
     *seen = e;
+    if (draft->kind == DRAFT_REDUCTION && !found->enters_reductions) {
+        VEC_PUSH(arena, found->reductions, e);
+        return;
+    }
+    if (e->op == OP_READ)
+        VEC_PUSH(arena, found->reads, e);
     if (e->op == OP_VAR && !names_hold(found->vars, draft->name))
         VEC_PUSH(arena, found->vars, draft->name);
     if (e->op == OP_RVAR)
@@ -105,6 +112,20 @@ rvar_list drafts_rvars(sl_pipeline *p, int count, sl_expr *const *drafts)
     return found.rvars;
 }
 
+bool drafts_reduce_over(sl_pipeline *p, const sl_func *func, int count, sl_expr *const *drafts)
+{
+    struct mentions outside = {0};
+    struct mentions inside = {.enters_reductions = true};
+    for (int i = 0; i < count; i++)
+        mention(p->arena, &outside, drafts[i]);
+    VEC_EACH(reduction, outside.reductions)
+        mention(p->arena, &inside, reduction);
+    VEC_EACH(read, inside.reads)
+        if (read->func == func)
+            return true;
+    return false;
+}
+
 /* ---- Lowering ---- */
 
 int scope_dimension(const struct definition_scope *scope, const char *name)
@@ -113,6 +134,17 @@ int scope_dimension(const struct definition_scope *scope, const char *name)
         if (scope->definition->var_names[d] && strcmp(scope->definition->var_names[d], name) == 0)
             return d;
     return -1;
+}
+
+/* The present value of a reduction variable over which the scope, or one around it, loops. Else NULL. */
+static sl_expr *looping_variable(const struct definition_scope *scope, struct rvar *rvar)
+{
+    for (int d = 0; d < scope->func->rank; d++)
+        if (scope->captured[d] == rvar)
+            return shared_variable(scope->p, d);
+    return definition_has_rvar(scope->definition, rvar)
+               ? shared(scope->p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar})
+               : NULL;
 }
 
 static void *not_pure(const struct definition_scope *scope, const char *name)
@@ -125,11 +157,12 @@ static void *not_pure(const struct definition_scope *scope, const char *name)
 
 static bool check_self_read(const struct definition_scope *scope, const sl_expr *read)
 {
+    const struct definition *update = scope->is_stepwise ? scope->update : scope->definition;
     for (int d = 0; d < read->arg_count; d++) {
-        const char *name = scope->definition->var_names[d];
-        if (name && read->args[d] != scope->definition->args[d]) {
+        const char *name = update->var_names[d];
+        if (name && (read->args[d]->op != OP_VAR || read->args[d]->index != scope_dimension(scope, name))) {
             build_error(scope->p, "this update of '%s' reads '%s' at another index than its pure variable '%s'",
-                        scope->func->name, scope->func->name, name);
+                        read->func->name, read->func->name, name);
             return build_hint(scope->p,
                               "to depend on other points along '%s', put a reduction variable (sl_rdom) in its place",
                               name);
@@ -169,11 +202,16 @@ static sl_expr *lower_read(struct definition_scope *scope, sl_expr read)
         return check_reuse(scope, &read) ? shared(p, read) : NULL;
     if (read.func == scope->func)
         return check_self_read(scope, &read) ? shared(p, read) : NULL;
-    if (read.func == scope->func->owner) {
-        build_error(p, "'%s' inside %s of '%s' reads '%s', which makes a cycle", scope->func->name,
-                    scope->is_approx ? "the approximate body" : "an update", read.func->name, read.func->name);
+    if (read.func == scope->func->owner && scope->is_approx) {
+        build_error(p, "'%s' inside the approximate body of '%s' reads '%s', which makes a cycle", scope->func->name,
+                    read.func->name, read.func->name);
         return build_hint(p, "write the reduction as the update itself, or give the result another name");
     }
+    if (read.func == scope->func->owner || read.func->is_inner)
+        scope->func->is_inner = scope->func->owner != NULL;
+    if (read.func == scope->func->owner)
+        return check_self_read(scope, &read) ? shared(p, read) : NULL;
+    scope->definition->has_inner |= read.func->is_inner;
     if (!source->first_reader) {
         source->first_reader = scope->func->owner ? scope->func->owner : scope->func;
         source->first_read = builder_of(p)->here;
@@ -229,6 +267,7 @@ static void define_reduction(sl_pipeline *p, sl_func *func, struct definition *u
     int last = reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX ? update->rvars.count : 0;
     struct definition *start = arena_copy(p->arena, update, sizeof *update);
     memset(&start->rvars, 0, sizeof start->rvars);
+    start->has_inner = false;
     func->tuple_size = last + 1;
     func->types = NEW_ARRAY(p->arena, sl_type, last + 1);
     start->values = NEW_ARRAY(p->arena, sl_expr *, last + 1);
@@ -279,6 +318,65 @@ static sl_func *first_of_its_kind(struct definition_scope *outer, enum reduction
     return same;
 }
 
+static bool add_dimension(struct definition_scope *scope, const char *name, struct rvar *captured)
+{
+    sl_func *func = scope->func;
+    if (func->rank == MAX_RANK) {
+        build_error(scope->p, "'%s' in this update of '%s' depends on more than %d variables", func->name,
+                    func->owner->name, MAX_RANK);
+        return build_hint(scope->p, "merge some of them into one");
+    }
+    scope->captured[func->rank] = captured;
+    scope->definition->var_names[func->rank] = name;
+    scope->definition->args[func->rank] = shared_variable(scope->p, func->rank);
+    func->rank++;
+    return true;
+}
+
+static bool index_holds(const sl_expr *index, const sl_expr *variable)
+{
+    bool is_sum = index && (index->op == OP_ADD || index->op == OP_SUB);
+    return index == variable || (is_sum && (index->args[1] == variable || index_holds(index->args[0], variable)));
+}
+
+/* Gives a reduction a dimension for each variable around it that it mentions. They come in the order of the dimensions
+ * that they index, so that it can keep pace with its reader. */
+static bool add_dimensions(const struct definition_scope *outer, struct definition_scope *scope, sl_expr *body)
+{
+    struct mentions found = {.enters_reductions = true};
+    mention(outer->p->arena, &found, body);
+    for (int d = 0; d <= outer->func->rank; d++) {
+        bool is_last = d == outer->func->rank;
+        const char *name = is_last || outer->captured[d] ? NULL : outer->definition->var_names[d];
+        if (name && names_hold(found.vars, name) && !add_dimension(scope, name, NULL))
+            return false;
+        VEC_EACH(rvar, found.rvars) {
+            const sl_expr *variable = outer->is_stepwise ? looping_variable(outer, rvar) : NULL;
+            if (variable && !looping_variable(scope, rvar) &&
+                (is_last || index_holds(outer->definition->args[d], variable)) &&
+                !add_dimension(scope, rvar->name, rvar))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool add_loops(struct definition_scope *scope, sl_expr *body)
+{
+    sl_pipeline *p = scope->p;
+    rvar_list rvars = drafts_rvars(p, 1, &body);
+    VEC_EACH(rvar, rvars)
+        if (!looping_variable(scope, rvar))
+            VEC_PUSH(p->arena, scope->definition->rvars, rvar);
+    if (scope->definition->rvars.count)
+        return true;
+    build_error(p,
+                "'%s' has no variable of its own to run over: a reduction in this update reads '%s', so '%s' keeps the "
+                "value that it has at the present step",
+                scope->func->name, scope->func->owner->name, rvars.at[0]->name);
+    return build_hint(p, "declare another sl_rdom for '%s' to run over", scope->func->name);
+}
+
 static sl_func *reduction_func(struct definition_scope *outer, const struct draft *draft)
 {
     sl_pipeline *p = outer->p;
@@ -289,21 +387,14 @@ static sl_func *reduction_func(struct definition_scope *outer, const struct draf
     if (!func)
         return NULL;
     func->owner = outer->func->owner ? outer->func->owner : outer->func;
-    struct definition_scope scope = {
-        .p = p, .func = func, .definition = definition_new(p, func), .is_approx = outer->is_approx};
-    struct mentions found = {.enters_reductions = true};
-    mention(p->arena, &found, body);
-    for (int d = 0; d < outer->func->rank; d++) {
-        const char *name = outer->definition->var_names[d];
-        if (name && names_hold(found.vars, name)) {
-            scope.definition->var_names[func->rank] = name;
-            scope.definition->args[func->rank] = shared_variable(p, func->rank);
-            func->rank++;
-        }
-    }
-    rvar_list rvars = drafts_rvars(p, 1, &body);
-    VEC_EACH(rvar, rvars)
-        VEC_PUSH(p->arena, scope.definition->rvars, rvar);
+    struct definition_scope scope = {.p = p,
+                                     .func = func,
+                                     .definition = definition_new(p, func),
+                                     .is_approx = outer->is_approx,
+                                     .is_stepwise = outer->is_stepwise,
+                                     .update = outer->update};
+    if (!add_dimensions(outer, &scope, body) || !add_loops(&scope, body))
+        return NULL;
     sl_expr *value = draft_lower(&scope, body);
     if (!value)
         return NULL;
@@ -313,6 +404,15 @@ static sl_func *reduction_func(struct definition_scope *outer, const struct draf
     if (reduction == REDUCE_SUM && value->type.kind == SL_FLOAT)
         site_add(p, (struct site){.func = func, .definition = update, .expr = update->values[0]}, draft);
     return func;
+}
+
+static sl_expr *variable_named(const struct definition_scope *scope, const char *name)
+{
+    int dim = scope_dimension(scope, name);
+    VEC_EACH(rvar, scope->definition->rvars)
+        if (dim < 0 && rvar->name == name)
+            return looping_variable(scope, rvar);
+    return shared_variable(scope->p, dim);
 }
 
 static sl_expr *lower_reduction(struct definition_scope *scope, sl_expr *e)
@@ -327,11 +427,19 @@ static sl_expr *lower_reduction(struct definition_scope *scope, sl_expr *e)
         return NULL;
     sl_expr *args[MAX_RANK] = {0};
     for (int d = 0; d < func->rank; d++)
-        args[d] = shared_variable(scope->p, scope_dimension(scope, func->definitions.at[0]->var_names[d]));
+        args[d] = variable_named(scope, func->definitions.at[0]->var_names[d]);
+    /* An argmin gives a coordinate for each variable in it, also for those that it does not loop over. */
+    rvar_list rvars = scope->is_stepwise && func->tuple_size > 1 ? drafts_rvars(scope->p, 1, e->args) : (rvar_list){0};
+    int index = e->index;
+    VEC_EACH(rvar, rvars) {
+        sl_expr *fixed = looping_variable(scope, rvar);
+        if (fixed && rvar_at == e->index)
+            return fixed;
+        index -= fixed && rvar_at < e->index;
+    }
     return lower_read(
         scope,
-        (sl_expr){
-            .op = OP_READ, .type = e->type, .arg_count = func->rank, .args = args, .index = e->index, .func = func});
+        (sl_expr){.op = OP_READ, .type = e->type, .arg_count = func->rank, .args = args, .index = index, .func = func});
 }
 
 static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
@@ -352,6 +460,8 @@ static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
         int dim = scope_dimension(scope, draft->name);
         return dim < 0 ? not_pure(scope, draft->name) : shared_variable(p, dim);
     }
+    if (e->op == OP_RVAR && scope->is_stepwise)
+        return looping_variable(scope, e->rvar);
     sl_expr *args[MAX_RANK] = {0};
     sl_expr result = *e;
     result.args = args;

@@ -11,10 +11,16 @@ struct definition_scope {
     struct definition *definition;
     bool is_approx; /* within an approximate body */
     const char *role;
+    /* Within an update that has an inner reduction. Its reductions do not loop over the variables around them. */
+    bool is_stepwise;
+    const struct definition *update; /* that update */
+    struct rvar *captured[MAX_RANK]; /* in a reduction there, by dimension: the variable that it stands for, or NULL */
     struct map lowered;
     struct map reductions;
 };
 
+/* Whether a reduction in one of the drafts reads `func`. */
+bool drafts_reduce_over(sl_pipeline *p, const sl_func *func, int count, sl_expr *const *drafts);
 /* NULL after an error. */
 sl_expr *draft_lower(struct definition_scope *scope, sl_expr *e);
 /* The dimension whose pure variable has this name, or -1. */

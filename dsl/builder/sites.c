@@ -74,6 +74,19 @@ static const char *watchable(const sl_pipeline *p, const char *wanted)
                       arena_format(p->arena, "the functions that can be checked: %s", names_joined(p->arena, names)));
 }
 
+/* A step of such an update may be spread over many clocks, and its reductions shared with other steps. */
+static bool refuse_inner_sites(sl_pipeline *p)
+{
+    VEC_EACH(site, p->sites)
+        if (site->is_watched && (site->func->is_inner || site->definition->has_inner)) {
+            const char *name = name_for_users(site->func);
+            diag_error(p->diag, site->where,
+                       "--check cannot watch this update of '%s': a reduction in it reads '%s' itself", name, name);
+            return diag_hint(p->diag, "name the other functions in --check=f,g");
+        }
+    return true;
+}
+
 bool algorithm_watch(sl_pipeline *p, const char *names)
 {
     struct location file = {p->where.file, 0};
@@ -95,7 +108,7 @@ bool algorithm_watch(sl_pipeline *p, const char *names)
     }
     VEC_EACH(site, p->sites)
         if (site->is_watched)
-            return true;
+            return refuse_inner_sites(p);
     diag_error(p->diag, file, "--check has nothing to watch: no floats are added or subtracted in '%s'", names);
     return diag_hint(p->diag, "%s", watchable(p, ""));
 }

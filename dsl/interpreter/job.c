@@ -73,7 +73,8 @@ static void run_instruction(struct machine *in, const struct func_run *run, cons
         row_set_linear(instruction->result, (uint64_t)in->rvars[e->rvar->id], 0);
     else if (e->op != OP_READ)
         row_set_linear(instruction->result, (uint64_t)extent_value(e, in->scalars), 0);
-    else if (e->func->boundary == BOUNDARY_NONE || e->func == run->func || in->runs[e->func->id].is_self_bounding)
+    else if (e->func->boundary == BOUNDARY_NONE || is_self_read(run->func, e->func) ||
+             in->runs[e->func->id].is_self_bounding)
         fetch(in, e, instruction->args, instruction->result, count);
     else
         fetch_bounded(in, instruction, count);

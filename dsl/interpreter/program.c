@@ -52,6 +52,8 @@ static struct expr_order ordered_exprs(struct machine *in, const sl_func *func, 
     VEC_EACH(e, exprs) {
         in->uses[e->id] = 0;
         in->varies[e->id] = definition->rvars.count == 0 || e->func == func || e->rvar == definition->rvars.at[0];
+        if (e->op == OP_READ && e->func->is_inner && !func->is_inner)
+            in->varies[e->id] |= !inner_is_shared(in->arena, definition, e, in->scalars);
         for (int i = 0; i < e->arg_count; i++)
             in->varies[e->id] |= in->varies[e->args[i]->id];
     }

@@ -167,6 +167,15 @@ static struct delay_line *line_of(struct lowering *l, const struct statement *s,
     return line;
 }
 
+/* A reduction that is also a recurrence reads its window from its first step on, and writes it at its last. */
+static int64_t steps_read_early(const struct lowering *l, const struct statement *s)
+{
+    int loops = 0;
+    for (int d = s->rank; d < s->dim_count && s->is_recurrence; d++)
+        loops = MAX(loops, statement_loop(s, d) + 1);
+    return stage_least_steps(l->stage, loops) - 1;
+}
+
 /* The store that delays by `span` iterations; or, for a span of TAP_FIRST or TAP_LAST, holds that one. */
 static struct store *store_of(struct lowering *l, const struct statement *s, int loop, int64_t span)
 {
@@ -195,9 +204,10 @@ static struct store *store_of(struct lowering *l, const struct statement *s, int
             net_mux(g, net_eq(g, turn, net_const(g, span - 1)), net_const(g, 0), net_add(g, turn, net_const(g, 1))));
         address = net_add(g, address, net_mul(g, turn, net_const(g, line->depth)));
     }
-    *slot = pipeline_store(l->pipeline, name, line->depth * span, line->depth * span > 1 ? address : NULL,
-                           net_and(g, inner_shifts(l, s, loop), moves),
-                           (struct hazard){loop, stage_least_steps(l->stage, loop) * span});
+    *slot = pipeline_store(
+        l->pipeline, name, line->depth * span, line->depth * span > 1 ? address : NULL,
+        net_and(g, inner_shifts(l, s, loop), moves),
+        (struct hazard){loop, MAX(stage_least_steps(l->stage, loop) * span - steps_read_early(l, s), 1)});
     return *slot;
 }
 

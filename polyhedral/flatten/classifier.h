@@ -21,5 +21,6 @@ uint32_t rvars_in(const struct classifier *c, const struct term *term);
 /* The update's steps, without their reads. Loop r is reduction variable r, and the dimensions follow. */
 struct loop_nest nest_of(struct classifier *c);
 void choose_unrolling(struct classifier *c);
+const struct nested_layout *choose_layout(struct classifier *c);
 
 #endif

@@ -241,6 +241,19 @@ enum self_read classify_self_read(const struct update_shape *shape, const sl_exp
     return kind ? *kind : SELF_EARLIER;
 }
 
+/* Inner reductions read other points, so only a pure variable can be fixed. */
+static void classify_nested(struct classifier *c)
+{
+    bool is_regular = walks_points(c);
+    for (int d = 0; d < c->func->rank; d++) {
+        struct updated_dim *dim = &c->shape->dims[d];
+        dim->can_fix = dim->is_pure;
+        is_regular &= dim->rvar >= 0 ? abs(dim->stride) == 1 : dim->is_pure || term_is_invariant(c->place[d]);
+    }
+    c->shape->kind = is_regular ? UPDATE_NESTED : UPDATE_SCATTER;
+    c->shape->layout = is_regular ? choose_layout(c) : NULL;
+}
+
 const struct update_shape *classify_update(struct flattener *fl, const sl_func *func, const struct definition *update)
 {
     void **slot = map_slot(fl->pl->arena, &fl->shapes, &update, sizeof(struct definition *));
@@ -265,6 +278,10 @@ const struct update_shape *classify_update(struct flattener *fl, const sl_func *
     }
 
     bind_dimensions(&c);
+    if (update->has_inner) {
+        classify_nested(&c);
+        return c.shape;
+    }
     c.shape->kind = place_reads_itself && update->rvars.count ? UPDATE_SCATTER : classify_reads(&c);
     if (update->approx && c.shape->kind == UPDATE_LOCAL && has_data_place(&c))
         c.shape->kind = UPDATE_SCATTER;

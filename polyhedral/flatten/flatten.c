@@ -170,8 +170,8 @@ static bool sample_values(struct flattener *fl, const struct func_instance *inst
     version->values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size);
     for (int i = 0; i < func->tuple_size; i++)
         version->values[i] = term_substitute(fl->t, values[i], coords);
-    bool is_addressed =
-        func->kind == FUNC_TABLE || version_of(fl, &whole)->array || !(values[0]->uses & USES_STATEMENT);
+    bool is_addressed = func->kind == FUNC_TABLE || version_of(fl, &whole)->array ||
+                        version_of(fl, &whole)->is_tuple_of_row || !(values[0]->uses & USES_STATEMENT);
     version->stored =
         is_addressed || fl->pl->purpose == FOR_CHECKING ? version->values : make_statement(fl, instance, version);
     return true;
@@ -420,6 +420,8 @@ static struct term *convert_read(struct scope *scope, const sl_expr *e, struct t
 {
     if (scope->is_symbolic)
         return read_stub(scope->fl, e, args);
+    if (e->func->is_inner)
+        return read_inner(scope, e, args);
     if (e->func == scope->self)
         return scope->read_self(scope, e, args);
     struct term *read = read_function(scope->fl, e->func, args, e->index);

@@ -30,6 +30,7 @@ struct version {
     struct term **stored;    /* the same values, as a reader at other points gets them */
     struct statement *array; /* if its last definition is a scatter */
     const struct definition *definition;
+    bool is_tuple_of_row; /* one dimension chooses among the values of a statement */
 };
 
 /* What the names in one definition stand for. */
@@ -43,6 +44,7 @@ struct scope {
     struct term *(*read_self)(struct scope *scope, const sl_expr *read, struct term **args);
     void *context;
     struct map done;
+    struct map inner_results; /* by inner reduction; one that is not here is unrolled */
 };
 
 struct term *convert(struct scope *scope, const sl_expr *e);
@@ -104,6 +106,7 @@ bool steps_arrive_in_turn(struct flattener *fl, const sl_func *func, const struc
 enum update_kind {
     UPDATE_LOCAL,      /* each point's new value follows from its own old one, perhaps through a reduction */
     UPDATE_RECURRENCE, /* each point is written once, and may read earlier rows, and points at constant distances */
+    UPDATE_NESTED,     /* each point is written once, and inner reductions read others */
     UPDATE_SCATTER     /* anything else */
 };
 
@@ -124,6 +127,7 @@ struct update_shape {
         bool is_bound, is_unrolled;
     } rvars[MAX_DIMS];
     struct map self_reads;
+    const struct nested_layout *layout; /* of an UPDATE_NESTED */
 };
 
 const struct update_shape *classify_update(struct flattener *fl, const sl_func *func, const struct definition *update);
@@ -133,5 +137,13 @@ enum self_read classify_self_read(const struct update_shape *shape, const sl_exp
 
 /* The values of `version`, whose last definition is an update. Sets its array, if it has one. */
 struct term **apply_update(struct flattener *fl, const struct func_instance *instance, struct version *version);
+
+/* ---- nested.c, inner.c ---- */
+
+/* The same for an UPDATE_NESTED. */
+struct term **apply_nested(struct flattener *fl, const struct func_instance *instance, const struct version *before,
+                           struct version *version);
+/* An element of an inner reduction's result, at the scope's step. */
+struct term *read_inner(struct scope *scope, const sl_expr *read, struct term **args);
 
 #endif

@@ -349,6 +349,8 @@ struct term **apply_update(struct flattener *fl, const struct func_instance *ins
     if (u.shape->kind == UPDATE_LOCAL)
         return apply_local(&u);
     refuse_inlining(&u);
+    if (u.shape->kind == UPDATE_NESTED)
+        return apply_nested(fl, instance, u.before, version);
     if (u.shape->kind == UPDATE_RECURRENCE)
         return apply_recurrence(&u);
     version->array = apply_scatter(&u);

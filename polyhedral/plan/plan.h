@@ -42,6 +42,7 @@ struct dim {
     struct term *counted_lo, *counted_hi;
     int64_t distance; /* of a recurrence: the longest dependence along it, which is how far back it reads */
     bool reads_ahead; /* a recurrence also reads further along it, in rows that are finished, as dithering does */
+    bool is_carrier;  /* it carries a dependence of a recurrence that reads all its earlier points from its array */
 
     /* How it is walked. A coordinate's position is its distance from `base` in the order of execution, plus `shift`.
      * A beat is `lanes` positions that are computed side by side: lane l of beat b has position b * lanes + l. */
@@ -271,6 +272,9 @@ const char *dim_spelling(const struct dim *dim);
 const struct tally *only_choice(const struct statement *s);
 const struct window_read *statement_window(const struct statement *s, const struct term *read);
 int statement_loop(const struct statement *s, int dim);
+/* For a recurrence that reads all its earlier points from its array: the innermost dimension that carries one. Else -1.
+ */
+int array_carrier(const struct statement *s);
 /* For a read by a recurrence of its own earlier rows that no window can serve: the dimension of the rows. Else -1. */
 int read_ahead_dim(struct terms *t, const struct statement *s, const struct term *read);
 

@@ -30,8 +30,27 @@ struct term *statement_coordinate(struct terms *t, const struct statement *s, in
     return index_add(t, d->base, index_times(t, position, d->is_reversed ? -1 : 1));
 }
 
+int array_carrier(const struct statement *s)
+{
+    bool is_marked = false;
+    bool takes_turns = false; /* a window moves on only with a result, so it cannot serve points within a reduction */
+    for (int d = 0; d < s->rank && s->is_recurrence; d++) {
+        is_marked |= s->dims[d].is_carrier;
+        for (int step = s->rank; step < s->dim_count; step++)
+            takes_turns |= s->schedule.loops[d] < s->schedule.loops[step];
+    }
+    int carrier = -1;
+    for (int d = 0; d < s->rank; d++)
+        if ((is_marked ? s->dims[d].is_carrier : takes_turns && s->dims[d].distance) &&
+            (carrier < 0 || s->schedule.loops[d] < s->schedule.loops[carrier]))
+            carrier = d;
+    return carrier;
+}
+
 int read_ahead_dim(struct terms *t, const struct statement *s, const struct term *read)
 {
+    if (read->source == s && array_carrier(s) >= 0)
+        return array_carrier(s);
     bool roams = false;
     int outermost = -1;
     for (int d = 0; d < s->rank && read->source == s; d++) {

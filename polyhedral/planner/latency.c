@@ -56,9 +56,13 @@ int recurrence_latency(struct planner *pl, const struct statement *s)
     struct map depths = {0}; /* of the terms that depend on an earlier step's result */
     int longest = 0;
     bool is_slow = false;
-    term_list subterms = statement_subterms(pl, s);
+    /* Inside a recurrence, only the partial results of a reduction pass from one of its steps to the next. */
+    bool is_inner = s->kind == STATEMENT_REDUCE && s->is_recurrence;
+    term_list subterms = is_inner ? (term_list){0} : statement_subterms(pl, s);
+    for (int i = s->func->tuple_size; is_inner && i < s->value_count; i++)
+        term_collect(pl->arena, s->values[i], &(struct map){0}, &subterms);
     VEC_EACH(term, subterms) {
-        bool is_carried = term->kind == TERM_PARTIAL || (term->kind == TERM_READ && reads_itself(s, term));
+        bool is_carried = term->kind == TERM_PARTIAL || (term->kind == TERM_READ && reads_itself(s, term) && !is_inner);
         int depth = 0;
         for (int i = 0; i < term->count; i++) {
             const int *before = map_get(&depths, &term->args[i]->id, sizeof term->id);

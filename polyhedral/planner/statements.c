@@ -180,5 +180,5 @@ bool statement_reads_ahead(const struct statement *s)
     for (int d = 0; d < s->rank; d++)
         if (s->dims[d].reads_ahead)
             return true;
-    return false;
+    return array_carrier(s) >= 0;
 }

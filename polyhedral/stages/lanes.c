@@ -31,7 +31,7 @@ bool can_have_lanes(struct planner *pl, struct statement *s, int dim)
     }
     /* The lanes of a beat cannot read each other through an array. */
     VEC_EACH(read, s->reads)
-        if (read_ahead_dim(pl->terms, s, read) == dim)
+        if (read_ahead_dim(pl->terms, s, read) == dim || s->dims[dim].is_carrier)
             return false;
     return !schedule_breaks(pl, s, (struct schedule_trial){.lanes = 1U << dim});
 }

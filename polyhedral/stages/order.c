@@ -203,6 +203,20 @@ static void order_reduction(struct planner *pl, struct statement *s, bool is_dir
     nest(s, inner);
 }
 
+/* Within a recurrence, only points that do not read each other can take turns in a reduction. */
+static void order_inner_reduction(struct planner *pl, struct statement *s)
+{
+    int64_t steps = 1;
+    for (int inner = 1; inner <= array_carrier(s) && steps < s->schedule.steps_wanted; inner++) {
+        nest(s, inner);
+        if (schedule_breaks(pl, s, (struct schedule_trial){.order = s->schedule.order})) {
+            nest(s, inner - 1);
+            return;
+        }
+        steps *= beats_of(pl, &s->dims[inner - 1]);
+    }
+}
+
 /* A slow scan along rows takes a strip of rows at a time, if the rows that this buffers are not too many. */
 static void order_scan(struct planner *pl, struct statement *s)
 {
@@ -277,7 +291,9 @@ bool order_loops(struct planner *pl)
         const struct directive *directive = s->port ? NULL : directive_for(pl, DIRECTIVE_REORDER, s->func);
         s->schedule.steps_wanted = steps_wanted(pl, s);
         nest(s, 0);
-        if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
+        if (s->kind == STATEMENT_REDUCE && s->is_recurrence)
+            order_inner_reduction(pl, s);
+        else if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
             order_reduction(pl, s, directive != NULL);
         else if (s->is_recurrence && !directive && !statement_reads_ahead(s))
             order_scan(pl, s);

@@ -286,6 +286,22 @@ static void start_late(struct timetable *tt)
     }
 }
 
+/* Whether a recurrence reads its array only at or beyond its own place within a slab. A new point can then take the
+ * word of one in the oldest slab. */
+static bool reads_beyond_itself(struct planner *pl, const struct plan_array *array, int slab)
+{
+    const struct statement *s = array->values;
+    VEC_EACH(read, array->reads)
+        for (int d = 0; d < s->rank && read.statement == s; d++) {
+            int64_t ahead = 0;
+            struct term *offset =
+                index_sub(pl->terms, term_unconfined(pl->terms, read.indices[d]), term_leaf(pl->terms, TERM_COORD, d));
+            if (d != slab && (!term_is_number(offset, &ahead) || (s->dims[d].is_reversed ? ahead > 0 : ahead < 0)))
+                return false;
+        }
+    return s->dims[slab].distance && s->dims[slab].lanes == 1;
+}
+
 /* The beats of its slab dimension that must be kept at once, or INT64_MAX if a reader keeps no pace. */
 static int64_t live_beats(struct timetable *tt, const struct plan_array *array)
 {
@@ -294,7 +310,7 @@ static int64_t live_beats(struct timetable *tt, const struct plan_array *array)
     int d = slab_dim(array);
     if (d < 0 || s->dims[d].reads_ahead)
         return INT64_MAX;
-    int64_t beats = statement_reads_ahead(s) ? s->dims[d].distance + 1 : 1;
+    int64_t beats = statement_reads_ahead(s) ? s->dims[d].distance + !reads_beyond_itself(tt->pl, array, d) : 1;
     VEC_EACH(link, tt->links) {
         if (link.array != array)
             continue;

@@ -73,6 +73,9 @@ static struct term *misses_only_value(const struct use *u, struct choice choice)
     struct verifier *v = u->v;
     if (choice.lane != 0 || choice.tap < 0 || choice.tap > 1)
         return term_truth(v->t, true);
+    /* A reduction's own earlier result stays at tap 0 throughout its loop, if no other point's steps come between. */
+    if (choice.tap == 0 && u->reader == u->source)
+        return term_truth(v->t, array_carrier(u->source) >= 0);
     if (choice.tap == 0)
         return term_not(v->t, u->axis->emits);
     struct term *emits = at_step(v, term_and(v->t, within_loop(v, u->source, u->loop), u->axis->emits), 1);

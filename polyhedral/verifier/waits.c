@@ -182,6 +182,21 @@ static bool check_next_round(struct pair pair)
     return stage == stage_of(pair.waiter) || refute_overwriting(&pair, fault, "a later round");
 }
 
+/* Whether a recurrence's read may lie behind its own point in a dimension other than `slab`. If not, the read comes
+ * before any write that the same iteration of the progress loop makes to that word. */
+static bool may_trail(struct verifier *v, const struct array_access *read, int slab)
+{
+    struct statement *s = read->statement;
+    for (int d = 0; d < s->rank; d++) {
+        struct term *trails = is_less(v, beat_of(v, &s->dims[d], index_of(v, read, d)),
+                                      beat_of(v, &s->dims[d], term_leaf(v->t, TERM_COORD, d)));
+        if (d != slab &&
+            solver_possible(v->pl.solver, term_and(v->t, trails, statement_domain(&v->pl, s, trails->coords))))
+            return true;
+    }
+    return false;
+}
+
 static bool check_fold(struct pair pair, int d)
 {
     struct verifier *v = pair.v;
@@ -190,7 +205,9 @@ static bool check_fold(struct pair pair, int d)
     struct term *written = beat_of(v, dim, relate(&pair, 0, d));
     struct term *needed = beat_of(v, dim, relate(&pair, 1, d));
     pair.related = term_and(v->t, pair.related, term_le(v->t, index_plus(v->t, needed, turn), written));
-    return refute_overwriting(&pair, comes_early(&pair, progress_after(&pair)), "folding");
+    bool reads_first = pair.other->statement == pair.array->values && !may_trail(v, pair.other, d);
+    return refute_overwriting(&pair, comes_early(&pair, index_plus(v->t, progress_after(&pair), -reads_first)),
+                              "folding");
 }
 
 static bool check_room(struct pair pair)

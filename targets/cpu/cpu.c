@@ -30,6 +30,8 @@ static bool has_loops(const sl_func *func)
  * compute many points that nothing reads. */
 static bool is_stored(const sl_func *func, const struct region *region)
 {
+    if (func->is_inner)
+        return false;
     return !region->is_on_demand || (has_loops(func) && region->points <= MIN(2 * region->reads, 0x1p28));
 }
 
@@ -62,13 +64,14 @@ static void need_for(struct cpu_printer *c, const sl_func *func, const sl_expr *
     if (e->op != OP_READ || e->func == func || is_constant(e->func))
         return;
     const struct cpu_func *source = &c->funcs[e->func->id];
-    if (source->is_stored) {
+    if (source->is_stored || is_self_read(func, e->func)) {
         need_array(c, own, e->func);
         return;
     }
     own->size += source->size;
     VEC_EACH(array, source->arrays)
-        need_array(c, own, array);
+        if (array != func)
+            need_array(c, own, array);
     VEC_EACH(parameter, source->parameters)
         need_parameter(c, own, parameter);
 }

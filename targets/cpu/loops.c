@@ -310,11 +310,12 @@ void cpu_print_loops(struct cpu_printer *c)
     bool is_plain = cpu_is_tiled(c->p) && !c->funcs[c->func->id].counts;
     c->points = *c->region;
     list_loops(c, &nest);
-    if (!is_plain) {
+    cpu_declare_shared(c);
+    if (!is_plain && !c->original->has_inner) {
         choose_cut(c, &nest);
         choose_lanes(c, &nest);
     }
-    if (c->packs)
+    if (c->packs && !c->original->has_inner)
         choose_strip(c, &nest);
     if (c->strip)
         cpu_open_strip(c);

@@ -133,6 +133,8 @@ const char *cpu_arguments(const struct cpu_printer *c, const sl_func *func);
 struct range cpu_span(const struct box *box, int dim);
 /* Adds to a conjunction the comparisons that bounds do not settle. */
 void cpu_require_inside(struct cpu_printer *c, struct text *condition, struct code index, struct range limits);
+/* Before c->definition's loops: the variables that keep inner reductions from step to step. */
+void cpu_declare_shared(struct cpu_printer *c);
 /* The body of c->definition's loops. */
 void cpu_print_statement(struct cpu_printer *c);
 

@@ -137,6 +137,30 @@ static const char *fetch(struct cpu_printer *c, const sl_expr *read, struct code
                         func->tuple_size > 1 ? arena_format(c->arena, ".e%d", read->index) : "");
 }
 
+static bool is_shared(const struct cpu_printer *c, const sl_expr *e)
+{
+    return e->op == OP_READ && e->func->is_inner && !c->func->is_inner &&
+           inner_is_shared(c->arena, c->original, e, c->scalars);
+}
+
+void cpu_declare_shared(struct cpu_printer *c)
+{
+    struct expr_order exprs =
+        c->original->has_inner ? definition_exprs(c->arena, c->func, c->original) : (struct expr_order){0};
+    VEC_EACH(e, exprs)
+        if (is_shared(c, e))
+            cpu_line(c, "%s shared%d = 0;", cpu_type(e->type), e->id);
+}
+
+/* An inner reduction that a row of steps shares is computed at the first of them. */
+static struct code shared_code(struct cpu_printer *c, const sl_expr *read, struct code code)
+{
+    const struct rvar *rvar = c->original->rvars.at[0];
+    cpu_line(c, "if (r_%s == %lld)", rvar->identifier, (long long)extent_value(rvar->min, c->scalars));
+    cpu_line(c, "    shared%d = %s;", read->id, code.text);
+    return (struct code){.text = arena_format(c->arena, "shared%d", read->id), .bounds = code.bounds};
+}
+
 static struct code read_code(struct cpu_printer *c, const sl_expr *read)
 {
     const sl_func *func = read->func;
@@ -144,13 +168,13 @@ static struct code read_code(struct cpu_printer *c, const sl_expr *read)
     struct text is_inside = {.arena = c->arena};
     for (int d = 0; d < func->rank; d++) {
         indices[d] = c->codes[read->args[d]->id];
-        if (func->boundary != BOUNDARY_NONE && func != c->func)
+        if (func->boundary != BOUNDARY_NONE && !is_self_read(c->func, func))
             indices[d] = bounded(c, func, d, indices[d], &is_inside);
     }
     struct code code = {fetch(c, read, indices), .reads_memory = true,
                         .bounds = c->regions[func->id].values[read->index]};
     if (!is_inside.length)
-        return code;
+        return is_shared(c, read) ? shared_code(c, read, code) : code;
     const char *outside = cpu_literal(c->arena, read->type, func->boundary_value);
     return (struct code){
         arena_format(c->arena, "(%s) ? %s : %s", is_inside.data, temporary(c, read->type, code).text, outside),

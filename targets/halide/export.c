@@ -554,8 +554,22 @@ static void print_file(struct text *text, struct generator_text *g)
                 class, class, class, name);
 }
 
-void halide_export(struct text *text, const sl_pipeline *p)
+static bool check_expressible(const sl_pipeline *p)
 {
+    VEC_EACH(func, p->funcs)
+        if (func->is_inner) {
+            diag_error(p->diag, func->definitions.at[1]->where,
+                       "Halide cannot express this update of '%s': its '%s' reads '%s' itself", func->owner->name,
+                       func->name, func->owner->name);
+            return diag_hint(p->diag, "write the reduction's terms out one by one, or use --target cpu");
+        }
+    return true;
+}
+
+bool halide_export(struct text *text, const sl_pipeline *p)
+{
+    if (!check_expressible(p))
+        return false;
     struct arena *arena = text->arena;
     struct text empty = {.arena = arena};
     struct diag quiet = {.arena = arena};
@@ -576,4 +590,5 @@ void halide_export(struct text *text, const sl_pipeline *p)
     declare_members(&g);
     export_funcs(&g);
     print_file(text, &g);
+    return true;
 }

@@ -5,6 +5,6 @@
 #include "dsl/algorithm/algorithm.h"
 
 /* Prints a generator that computes what `p` does at approximation level 0. */
-void halide_export(struct text *text, const sl_pipeline *p);
+bool halide_export(struct text *text, const sl_pipeline *p);
 
 #endif
