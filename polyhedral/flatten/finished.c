@@ -34,9 +34,8 @@ static struct term *form_of(struct nester *n, struct term *index)
 
 static bool is_possible(struct nester *n, struct term *condition)
 {
-    if (condition->kind == TERM_CONST)
-        return condition->value;
-    return solver_possible(n->fl->pl->solver, term_and(n->t, n->domain, condition));
+    return condition != term_truth(n->t, false) &&
+           solver_possible(n->fl->pl->solver, term_and(n->t, n->domain, condition));
 }
 
 static struct trail trail_of(struct nester *n, struct term *const *args)
@@ -88,30 +87,44 @@ static struct term *decided(struct nester *n, struct term *condition, struct ter
     return is_possible(n, term_not(n->t, form)) ? condition : term_truth(n->t, true);
 }
 
-/* Leaves the indices without a value where their point is not finished, so that later passes see only true dependences.
- */
-static void confine_to_finished(struct nester *n, const struct trail *trail, struct term **coords)
+/* Leaves the indices without a value where their point is not finished, or the update makes no step. Later passes then
+ * see only true dependences. */
+static void confine_to_finished(struct nester *n, const struct trail *trail, const struct trail *forms,
+                                struct term **coords)
 {
     struct terms *t = n->t;
-    bool is_innermost = true;
-    for (int i = 0; i < trail->count; i++) {
+    int innermost = 0;
+    while (innermost < trail->count && !is_possible(n, is_carried_at(t, forms, innermost)))
+        innermost++;
+    bool is_level_outside = true; /* wherever the read is finished */
+    for (int i = trail->count - 1; i >= innermost; i--) {
         int d = trail->dims[i];
         int stride = n->shape->dims[d].stride;
-        if (trail->backs[i] == index_const(t, 0))
+        int64_t back = 0;
+        if (term_is_number(trail->backs[i], &back) && (!back || is_level_outside))
             continue;
-        struct term *limit =
-            term_select(t, is_level(t, trail, i + 1), index_plus(t, n->point[d], is_innermost ? -stride : 0),
-                        index_const(t, (int64_t)stride * FAR_AWAY));
+        struct term *own = index_plus(t, walked_coordinate(n, d, n->point[d]), i == innermost ? -stride : 0);
+        struct term *limit = term_select(t, is_level(t, trail, i + 1), own, index_const(t, (int64_t)stride * FAR_AWAY));
         struct term *far = index_const(t, (int64_t)-stride * FAR_AWAY);
         struct term **index = &coords[n->dim_of[d]];
         *index = term_boundary(t, BOUNDARY_NONE, *index, stride > 0 ? far : limit, stride > 0 ? limit : far);
-        is_innermost = false;
+        is_level_outside = false;
     }
 }
 
-static void widen_reach(struct nester *n, const struct trail *forms)
+/* A region is a box, so an index counts wherever its own coordinates let it be computed. */
+static void cover_index(struct nester *n, struct self_reach *reach, struct term *index)
 {
-    struct solver *solver = n->fl->pl->solver;
+    struct term *form = form_of(n, index);
+    struct term *given = term_truth(n->t, true);
+    for (int d = 0; d < n->s->dim_count; d++)
+        given = form->coords >> d & 1 && n->limits[d] ? term_and(n->t, given, n->limits[d]) : given;
+    extreme_add(n->fl->pl->solver, &reach->lo, form, given);
+    extreme_add(n->fl->pl->solver, &reach->hi, form, given);
+}
+
+static void widen_reach(struct nester *n, const struct trail *forms, struct term *const *coords)
+{
     struct terms *t = n->t;
     struct term *given = term_and(t, n->domain, is_earlier(t, forms));
     for (int i = 0; i < forms->count; i++) {
@@ -119,7 +132,7 @@ static void widen_reach(struct nester *n, const struct trail *forms)
         struct self_reach *reach = &n->reach[d];
         struct term *back = index_times(t, forms->backs[i], n->shape->dims[d].stride);
         struct range range;
-        if (back == index_const(t, 0) || !solver_range(solver, back, given, &range))
+        if (back == index_const(t, 0) || !solver_range(n->fl->pl->solver, back, given, &range))
             continue;
         bool carries = is_possible(n, is_carried_at(t, forms, i));
         reach->back = range_union(reach->back, range);
@@ -127,8 +140,7 @@ static void widen_reach(struct nester *n, const struct trail *forms)
         reach->varies |= !term_is_number(back, NULL);
         reach->carries |= carries;
         reach->carries_far |= carries && !term_is_number(back, NULL);
-        extreme_add(solver, &reach->lo, index_sub(t, n->point[d], back), given);
-        extreme_add(solver, &reach->hi, index_sub(t, n->point[d], back), given);
+        cover_index(n, reach, coords[n->dim_of[d]]);
     }
 }
 
@@ -139,7 +151,6 @@ static struct sighting sight_anew(struct nester *n, struct term *const *args)
     struct trail forms = forms_of(n, trail);
     struct sighting sighting = {.is_finished = decided(n, is_earlier(t, &trail), is_earlier(t, &forms)),
                                 .is_here = decided(n, is_level(t, &trail, 0), is_level(t, &forms, 0))};
-    bool is_doubtful = sighting.is_finished->kind != TERM_CONST;
     for (int d = 0; d < n->instance->func->rank; d++) {
         if (n->dim_of[d] < 0)
             continue;
@@ -153,9 +164,8 @@ static struct sighting sight_anew(struct nester *n, struct term *const *args)
     if (sighting.is_finished == term_truth(t, false))
         return sighting;
     n->s->is_recurrence = true;
-    widen_reach(n, &forms);
-    if (is_doubtful)
-        confine_to_finished(n, &trail, sighting.coords);
+    confine_to_finished(n, &trail, &forms, sighting.coords);
+    widen_reach(n, &forms, sighting.coords);
     return sighting;
 }
 

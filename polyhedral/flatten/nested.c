@@ -117,6 +117,14 @@ static void find_walk(struct nester *n, int d)
     n->hi[d] = index_add(n->t, dim->offset, index_times(n->t, dim->stride > 0 ? last : first, dim->stride));
 }
 
+void limit_dimension(struct nester *n, struct term *lo, struct term *hi)
+{
+    int d = n->s->dim_count - 1;
+    n->s->dims[d].range = range_union(term_bounds(n->fl->pl, NULL, lo).range, term_bounds(n->fl->pl, NULL, hi).range);
+    n->limits[d] = term_between(n->t, term_leaf(n->t, TERM_COORD, d), lo, hi);
+    n->domain = term_and(n->t, n->domain, n->limits[d]);
+}
+
 static void add_dimension(struct nester *n, int d)
 {
     struct planner *pl = n->fl->pl;
@@ -126,10 +134,8 @@ static void add_dimension(struct nester *n, int d)
     struct dim *dim = statement_add_dim(pl, n->s, dimension_name(n->instance->func, d), d);
     dim->rvar = walk->rvar >= 0 ? n->update->rvars.at[walk->rvar] : NULL;
     dim->is_rvar = walk->stride == 1 && walk->offset == index_const(n->t, 0);
-    if (!n->lo[d])
-        return;
-    dim->range = range_union(term_bounds(pl, NULL, n->lo[d]).range, term_bounds(pl, NULL, n->hi[d]).range);
-    n->inside = term_and(n->t, n->inside, term_between(n->t, n->point[d], n->lo[d], n->hi[d]));
+    if (n->lo[d])
+        limit_dimension(n, n->lo[d], n->hi[d]);
 }
 
 /* The dimensions that the update walks take their places in the order of its variables. */
@@ -148,7 +154,7 @@ static void add_dimensions(struct nester *n)
         if (!n->instance->fixed[d] && d != n->layout->row_dim)
             add_dimension(n, n->shape->dims[d].rvar >= 0 ? walked[next++] : d);
     n->s->rank = n->s->dim_count;
-    n->domain = n->inside;
+    n->inside = n->domain;
 }
 
 /* ---- Serial reductions ---- */
@@ -171,14 +177,11 @@ static bool add_shared_loop(struct nester *n, int r)
         return false;
     if (term_bounds(n->fl->pl, NULL, extent).range.lo < 1)
         extent = index_max(t, extent, index_const(t, 1));
-    struct term *step = term_leaf(t, TERM_COORD, n->s->dim_count);
     struct dim *dim = statement_add_dim(n->fl->pl, n->s, leader->name, -1);
     dim->rvar = leader;
     dim->whole_lo = convert_extent(n->fl, leader->min);
     dim->whole_hi = index_plus(t, index_add(t, dim->whole_lo, extent), -1);
-    dim->range = range_union(term_bounds(n->fl->pl, NULL, dim->whole_lo).range,
-                             term_bounds(n->fl->pl, NULL, dim->whole_hi).range);
-    n->domain = term_and(t, n->domain, term_between(t, step, dim->whole_lo, dim->whole_hi));
+    limit_dimension(n, dim->whole_lo, dim->whole_hi);
     return true;
 }
 
@@ -288,7 +291,7 @@ struct term **apply_nested(struct flattener *fl, const struct func_instance *ins
                        .layout = shape->layout,
                        .before = before,
                        .s = instance_statement(fl, instance, STATEMENT_MAP, version->definition),
-                       .inside = term_truth(fl->t, true)};
+                       .domain = term_truth(fl->t, true)};
     if (!check_directives(&n))
         return before->values;
     n.s->dim_count = n.s->value_count = 0;

@@ -73,8 +73,9 @@ struct nester {
     struct term *lo[MAX_RANK], *hi[MAX_RANK]; /* what the update walks; NULL along a pure variable */
     struct self_reach reach[MAX_RANK];
 
-    struct term *inside; /* the update comes to the present point, or row */
-    struct term *domain; /* that, and the statement's loops are within their bounds */
+    struct term *inside;           /* the update comes to the present point, or row */
+    struct term *domain;           /* that, and the statement's loops are within their bounds */
+    struct term *limits[MAX_DIMS]; /* its part for each of the statement's dimensions, or NULL */
     struct map sightings;
     struct term **row; /* side by side: the row's values, as far as the steps have come */
     int64_t row_done;
@@ -101,6 +102,8 @@ struct scope step_scope(struct nester *n, struct term *const *point);
 struct term *value_before(struct nester *n, int index);
 /* An element of the function after the scope's step. */
 struct term *value_after(struct nester *n, struct scope *scope, int index);
+/* Notes that the statement's newest dimension runs from `lo` to `hi`. */
+void limit_dimension(struct nester *n, struct term *lo, struct term *hi);
 /* Gives the statement further values, and returns the index of the first. */
 int add_values(struct nester *n, int count, const sl_type *types);
 

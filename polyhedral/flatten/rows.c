@@ -187,8 +187,7 @@ void define_shifted(struct nester *n)
     dim->rvar = n->update->rvars.at[0];
     dim->whole_lo = index_const(t, 0);
     dim->whole_hi = index_const(t, n->layout->row_length - 1);
-    dim->range = (struct range){0, n->layout->row_length - 1};
-    n->domain = term_and(t, n->domain, term_between(t, steps, dim->whole_lo, dim->whole_hi));
+    limit_dimension(n, dim->whole_lo, dim->whole_hi);
     n->point[n->layout->row_dim] = coordinate_after(n, steps);
     add_row_values(n);
 
