@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_DECISIONS = 256, MOST_TIGHTENINGS = 8, PLANNERS_OWN = -1 };
+enum { MOST_DECISIONS = 256, MOST_STUCK = 8, MOST_TIGHTENINGS = 8, PLANNERS_OWN = -1 };
 
 /* How one statement is laid out. */
 struct decision {
@@ -173,13 +173,20 @@ static bool speed_up(struct descent *d, struct candidate *c, const struct load *
     return best != PLANNERS_OWN;
 }
 
+typedef VEC(const struct load *) load_list;
+
 /* The ports come first, since their lanes spread to all that runs at their pace. */
-static const struct load *slow_load(const struct descent *d, const struct candidate *c, const struct trial *trial)
+static const struct load *slow_load(const struct descent *d, const struct candidate *c, load_list stuck)
 {
+    const struct plan_loads *loads = &c->result.trial->loads;
     for (int is_port = 1; is_port >= 0; is_port--)
-        for (const struct load *load = trial->loads.all.at; load < trial->loads.all.at + trial->loads.all.count; load++)
-            if (load->is_port == is_port && clocks_wanted(d, c, &trial->loads, load) > 0)
+        for (const struct load *load = loads->all.at; load < loads->all.at + loads->all.count; load++) {
+            bool is_slow = load->is_port == is_port && clocks_wanted(d, c, loads, load) > 0;
+            VEC_EACH(other, stuck)
+                is_slow &= !load_is_like(other, load);
+            if (is_slow)
                 return load;
+        }
     return NULL;
 }
 
@@ -191,17 +198,29 @@ static bool is_in_time_after_all(struct descent *d, struct trial *trial, const s
            trial->promised <= d->search.cycles;
 }
 
-/* Speeds up every statement that is over the limit, until one cannot be. */
+/* Speeds up every statement that is over the limit. One that cannot reach the limit gains what it can, and may yet get
+ * lanes from its neighbours. It is an obstacle only if it still outlasts the frame in the end. */
 static void keep_limit(struct descent *d, struct candidate *c)
 {
+    double frame = (double)d->search.cycles;
+    load_list stuck = {0};
     c->result = (struct pace_result){.trial = plan_of(d, c)};
-    for (int round = 0; c->result.trial && round < MOST_DECISIONS; round++) {
-        const struct load *load = slow_load(d, c, c->result.trial);
-        c->result.obstacle = load = load && is_in_time_after_all(d, c->result.trial, load) ? NULL : load;
-        if (!load || !speed_up(d, c, load, clocks_wanted(d, c, &c->result.trial->loads, load)))
+    for (int round = 0; c->result.trial && round < MOST_DECISIONS && stuck.count < MOST_STUCK; round++) {
+        const struct load *load = slow_load(d, c, stuck);
+        if (!load)
+            break;
+        if (is_in_time_after_all(d, c->result.trial, load))
             return;
-        c->result = (struct pace_result){.trial = plan_of(d, c)};
+        double wanted = clocks_wanted(d, c, &c->result.trial->loads, load), nearer = fmin(load->clocks / 2, frame);
+        if (!speed_up(d, c, load, wanted)) {
+            VEC_PUSH(d->arena, stuck, load);
+            if (nearer > wanted)
+                speed_up(d, c, load, nearer);
+        }
+        c->result.trial = plan_of(d, c);
     }
+    const struct load *left = c->result.trial ? slow_load(d, c, (load_list){0}) : NULL;
+    c->result.obstacle = left && left->clocks > frame ? left : NULL;
 }
 
 /* ---- Whole frames ---- */
@@ -225,7 +244,7 @@ static bool measure(struct descent *d, struct candidate *c)
 static double limited_clocks(const struct candidate *c)
 {
     const struct plan_loads *loads = &c->result.trial->loads;
-    double clocks = loads->slowest > loads->all.at[0].clocks ? loads->slowest : 0;
+    double clocks = loads->slowest > loads->all.at[0].clocks ? loads->slowest : 0; /* it shares its operators */
     VEC_EACH(load, loads->all)
         if (c->may_widen || !(load.is_port || load.is_paced_by_port))
             clocks = fmax(clocks, load.clocks);

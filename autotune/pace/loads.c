@@ -16,6 +16,19 @@ const sl_func *named_func(const sl_func *func)
     return func->owner ? func->owner : func;
 }
 
+const sl_func *lasting_func(const sl_pipeline *p, const sl_func *func)
+{
+    return func && func->id >= 0 && func->id < p->funcs.count && p->funcs.at[func->id] == func ? func : NULL;
+}
+
+static const struct definition *lasting_definition(const sl_func *func, const struct definition *definition)
+{
+    for (int i = 0; func && i < func->definitions.count; i++)
+        if (func->definitions.at[i] == definition)
+            return definition;
+    return NULL;
+}
+
 /* ---- Steps ---- */
 
 static double beats_of(const struct dim *dim)
@@ -159,14 +172,14 @@ static void add_wideners(struct load_reader *r, struct load *load, const struct 
 {
     struct load_var var = {.extent = MAX(port->dims[0].largest, 1), .lanes = port->dims[0].lanes};
     VEC_EACH(s, port->schedule.stage->statements) {
-        var.named = s->func;
-        var.name = s->kind == STATEMENT_OUTPUT && s->rank ? directive_spelling(s, &s->dims[0]) : NULL;
+        var.named = lasting_func(r->given, s->func);
+        var.name = var.named && s->kind == STATEMENT_OUTPUT && s->rank ? directive_spelling(s, &s->dims[0]) : NULL;
         if (var.name && (s == port || port->kind == STATEMENT_INPUT))
             add_var(r, load, var);
     }
-    var.named = port->func;
+    var.named = load->func;
     var.name = STREAM_VARIABLE;
-    if (port->kind == STATEMENT_INPUT && port->func && !port->func->next)
+    if (port->kind == STATEMENT_INPUT && load->func && !load->func->next)
         add_var(r, load, var);
 }
 
@@ -195,8 +208,9 @@ static void insert_load(struct load_reader *r, struct load load)
 
 static struct load load_of(struct load_reader *r, const struct statement *s, double size)
 {
-    struct load load = {.func = s->func,
-                        .definition = s->port ? NULL : s->definition,
+    const sl_func *func = lasting_func(r->given, s->func);
+    struct load load = {.func = func,
+                        .definition = s->port ? NULL : lasting_definition(func, s->definition),
                         .name = arena_string(r->arena, s->func ? named_func(s->func)->name : s->name),
                         .kind = s->kind,
                         .is_port = s->port != NULL,
@@ -206,7 +220,7 @@ static struct load load_of(struct load_reader *r, const struct statement *s, dou
                         .lane_size = size};
     if (load.is_stream && s->rank)
         add_wideners(r, &load, s);
-    else if (!s->port && s->func && s->func->kind == FUNC_DEFINED)
+    else if (load.definition)
         add_own_vars(r, &load, s);
     VEC_EACH(var, load.vars)
         load.lane_size /= var.is_unrolled ? (double)var.extent : 1;

@@ -112,9 +112,9 @@ static void list_hoarders(struct workbench *bench, struct trial *trial)
     if (arrays.count)
         qsort(arrays.at, (size_t)arrays.count, sizeof(struct plan_array *), by_bits);
     VEC_EACH(array, arrays) {
-        VEC_PUSH(bench->arena, trial->hoarders, array->values->func);
+        VEC_PUSH(bench->arena, trial->hoarders, lasting_func(bench->job->algorithm, array->values->func));
         VEC_EACH(read, array->reads)
-            VEC_PUSH(bench->arena, trial->hoarders, read.statement->func);
+            VEC_PUSH(bench->arena, trial->hoarders, lasting_func(bench->job->algorithm, read.statement->func));
     }
 }
 

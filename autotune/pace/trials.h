@@ -55,6 +55,8 @@ bool load_is_like(const struct load *a, const struct load *b);
 bool load_lags(const struct plan_loads *loads, const struct load *load);
 /* Why it takes its clocks, as in "'f' takes 9 steps, over i and j, for each of its 100 points". */
 const char *load_cause(struct arena *arena, const struct load *load);
+/* The function, if it is the algorithm's. One that the planner has made goes with its plan, and gives NULL. */
+const sl_func *lasting_func(const sl_pipeline *p, const sl_func *func);
 const sl_func *named_func(const sl_func *func);
 
 /* ---- trials.c: plans and designs that are made, measured and thrown away ---- */
