@@ -36,12 +36,6 @@ struct net *call_rewritten(struct rewrite *r, const struct net *net, struct net 
 
 /* ---- What is not worth sharing ---- */
 
-bool product_is_costly(const struct net *a, const struct net *b)
-{
-    return a->op != NET_CONST && b->op != NET_CONST && a->width - net_low_zeros(a) > MAX_ROW_BITS &&
-           b->width - net_low_zeros(b) > MAX_ROW_BITS;
-}
-
 /* Whether a float is a constant whose low `bits` are 0. */
 static bool ends_in_zeros(const struct net *net, int bits)
 {
@@ -60,7 +54,7 @@ static bool is_cheap(const struct operation *operation, struct net *const *opera
     if (a->op == NET_CONST && b->op == NET_CONST)
         return true;
     if (type.kind != SL_FLOAT)
-        return op == OP_MUL ? !product_is_costly(a, b) : b->op == NET_CONST;
+        return op == OP_MUL ? !factor_is_costly(a) || !factor_is_costly(b) : b->op == NET_CONST;
     if (op == OP_ADD || op == OP_SUB)
         return ends_in_zeros(a, type.bits - 1) || ends_in_zeros(b, type.bits - 1);
     return (op == OP_MUL && ends_in_zeros(a, fraction_bits)) ||

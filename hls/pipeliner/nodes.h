@@ -1,7 +1,7 @@
 /* The parts of the pipeliner. Only its own files include this.
  *
  * pipeline.c       records the graph, and runs the passes
- * rewrite.c, trees.c, pairs.c, split.c    rewrite it as a better one
+ * rewrite.c, trees.c, pairs.c, multiples.c, digits.c, split.c    rewrite it as a better one
  * nodes.c turns that into nodes and the constraints between their levels
  * levels.c, retime.c              give each node its first level, then move nodes to save registers
  * emit.c, phases.c, queue.c    build the result into the outer module
@@ -142,11 +142,24 @@ void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind);
 enum joint { NO_JOINT, SUM, AND, OR, XOR, LEAST, GREATEST };
 
 /* A leaf of a tree stands for factor * net, with `net` in the old graph. If `pair` is set, it stands for factor times
- * those two leaves joined, and their own factors are ignored. */
+ * those two leaves joined, and their own factors are ignored. If `shared` is set, it stands for factor times that. */
 struct leaf {
     wide factor;
-    struct net *net; /* with a pair, one of its nets */
+    struct net *net; /* with a pair or a subexpression, one of its nets */
     struct leaf *pair;
+    struct subexpression *shared;
+};
+typedef VEC(struct leaf) leaf_list;
+
+/* The sum of two leaves whose factors are powers of two. Only the second factor may be negative. */
+struct subexpression {
+    int number;
+    struct leaf parts[2];
+
+    /* Once it is built. */
+    struct net *image; /* the sum plus `bias` */
+    wide bias;
+    leaf_list terms; /* the same sum, of nets of the new graph that are no subexpressions */
 };
 
 /* What a rewrite knows of a net of the old graph. */
@@ -155,6 +168,7 @@ struct old_net {
     struct net *holder; /* of a column: the new column that has its bits */
     int uses, component;
     bool is_recurrent;
+    bool may_bias;    /* a sum whose parts may be off by constants, which it takes off at its end */
     bool is_absorbed; /* into a tree that ends in another net */
     struct leaf *leaves;
     int leaf_count;
@@ -167,6 +181,8 @@ struct rewrite {
     VEC(int64_t) arrival; /* by id in the new graph */
 };
 
+/* The image of a net of the old graph. It is 0 if no bit of that net is needed. */
+struct net *rewrite_image(struct rewrite *r, const struct net *net);
 /* Roughly how long a net takes, in picoseconds. */
 int64_t rough_delay(const struct pipeline *p, const struct net *net);
 /* Roughly when a net of the new graph is ready, in picoseconds. */
@@ -177,9 +193,11 @@ int64_t rewrite_arrival(struct rewrite *r, const struct net *net);
 enum joint tree_joint(const struct net *net);
 /* Finds the leaves of the tree that ends in `root`, if it is a sum or logic, and marks what the tree absorbs. */
 void tree_collect(struct rewrite *r, struct net *root);
+/* Whether the leaf's image will be right modulo 2^bits. */
+bool tree_can_take(struct leaf leaf, int bits);
+/* Of two addends, makes the one that ends lower unsigned, if that saves LUTs. Returns what that has added to each. */
+void tree_bias(struct module *m, struct net *addends[2], wide biases[2]);
 struct net *tree_build(struct rewrite *r, const struct net *root);
-/* An operand this narrow is not worth a DSP block. */
-enum { MAX_ROW_BITS = 3 };
 /* a * b modulo 2^bits, from multipliers that the device has. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits);
 
@@ -187,6 +205,12 @@ struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bi
 
 /* Once the trees among the nets have their leaves. */
 void trees_share_pairs(struct rewrite *r, net_list order);
+
+/* ---- multiples.c ---- */
+
+/* Once the trees have their leaves. Gives each group of sums either shared pairs or subexpressions. */
+void trees_share_adders(struct rewrite *r, net_list order);
+struct net *subexpression_image(struct rewrite *r, struct subexpression *shared, bool may_bias);
 
 /* ---- split.c ---- */
 

@@ -55,8 +55,8 @@ struct net *pipeline_operator(struct pipeline *p, enum op op, sl_type type, cons
                               struct net *const *args, struct rarity rarity);
 /* The same for a sum of `count` products of integers, whose factors stand in pairs. Its adders are shared too. */
 struct net *pipeline_dot(struct pipeline *p, sl_type type, struct net *const *factors, int count, struct rarity rarity);
-/* Whether a product of these integers needs a multiplier, and not just a few adders. */
-bool product_is_costly(const struct net *a, const struct net *b);
+/* False for an integer with which a product is just a few adders or multiplexers. */
+bool factor_is_costly(const struct net *factor);
 
 /* ---- State that items leave for later items. It lies at or after the gate. ---- */
 

@@ -22,7 +22,7 @@ int64_t rewrite_arrival(struct rewrite *r, const struct net *net)
     return r->arrival.at[net->id];
 }
 
-static struct net *image_of(struct rewrite *r, const struct net *net)
+struct net *rewrite_image(struct rewrite *r, const struct net *net)
 {
     return r->old[net->id].image ? r->old[net->id].image : net_const(r->m, 0);
 }
@@ -129,8 +129,8 @@ static void connect_store(struct rewrite *r, struct store *store)
         struct net *column = r->old[old->id].holder;
         r->m->section = column->section;
         for (int i = 1; i < column->arg_count; i++)
-            column->args[i] = image_of(r, old->args[i]);
-        struct net *next = net_shr(r->m, image_of(r, old->args[0]), old->kept.low);
+            column->args[i] = rewrite_image(r, old->args[i]);
+        struct net *next = net_shr(r->m, rewrite_image(r, old->args[0]), old->kept.low);
         if (!store->address || !fields.count)
             VEC_PUSH(r->p->arena, store->columns, column);
         if (!store->address)
@@ -164,7 +164,7 @@ static struct net *copy_net(struct rewrite *r, const struct net *net, enum rewri
         return net_shr(m, tree_build(r, net), net->kept.low);
     struct net **args = NEW_ARRAY(m->arena, struct net *, net->arg_count);
     for (int i = 0; i < net->arg_count; i++)
-        args[i] = image_of(r, net->args[i]);
+        args[i] = rewrite_image(r, net->args[i]);
     if (net->op == NET_SLICE)
         return net_shr(m, args[0], net->shift + net->kept.low);
     if (net->op == NET_MUX)
@@ -203,9 +203,9 @@ static void rewrite_net(struct rewrite *r, const struct net *net, enum rewrite_k
     else
         old->image = from_kept_bits(r, net, copy_net(r, net, kind));
     if (net->name)
-        name_makers(image_of(r, net), net->name);
+        name_makers(rewrite_image(r, net), net->name);
     else if (net->meaning)
-        net_describe(image_of(r, net), "%s", net->meaning);
+        net_describe(rewrite_image(r, net), "%s", net->meaning);
 }
 
 /* Joins the kept columns of a RAM in one component, since they are read together. */
@@ -261,7 +261,7 @@ static net_list analyse(struct rewrite *r, net_list roots)
 static void replace_all(struct rewrite *r, net_list nets)
 {
     for (int i = 0; i < nets.count; i++)
-        nets.at[i] = net_base(image_of(r, nets.at[i]));
+        nets.at[i] = net_base(rewrite_image(r, nets.at[i]));
 }
 
 static void replace_roots(struct rewrite *r)
@@ -270,12 +270,12 @@ static void replace_roots(struct rewrite *r)
     VEC_EACH(group, p->groups) {
         replace_all(r, group.events);
         VEC_EACH(outlet, group.outlets)
-            outlet->net = image_of(r, outlet->net);
+            outlet->net = rewrite_image(r, outlet->net);
     }
     replace_all(r, p->writes);
     for (int i = 0; i < p->orders.count; i++) {
-        p->orders.at[i].read = net_base(image_of(r, p->orders.at[i].read));
-        p->orders.at[i].write = image_of(r, p->orders.at[i].write);
+        p->orders.at[i].read = net_base(rewrite_image(r, p->orders.at[i].read));
+        p->orders.at[i].write = rewrite_image(r, p->orders.at[i].write);
     }
 }
 
@@ -293,7 +293,8 @@ void pipeline_rewrite(struct pipeline *p, enum rewrite_kind kind)
     for (int i = order.count - 1; i >= 0 && kind == REWRITE_TREES; i--)
         if (net_is_kept(order.at[i]) && !r.old[order.at[i]->id].is_absorbed)
             tree_collect(&r, order.at[i]);
-    trees_share_pairs(&r, order);
+    if (kind == REWRITE_TREES)
+        trees_share_adders(&r, order);
     VEC_EACH(net, order)
         rewrite_net(&r, net, kind);
     VEC_EACH(store, p->stores)

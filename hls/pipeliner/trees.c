@@ -10,9 +10,9 @@ enum {
     LOOKAHEAD = 4,            /* how far to look for leaves beyond a net that cannot be one */
     TYPICAL_ADDER_BITS = 12,  /* its delay is the unit in which arrivals are compared */
     RECURRENT_TURN = 1 << 24, /* later than any other value */
+    MAX_ROW_BITS = 3,         /* an operand this narrow is not worth a DSP block */
+    MOST_CHOICES = 4,         /* nor is one that chooses among so few powers of two */
 };
-
-typedef VEC(struct leaf) leaf_list;
 
 /* A net of the new graph, and when it can join. */
 struct addend {
@@ -77,13 +77,18 @@ static int factor_zeros(wide factor)
     return signed_digits(factor, digits) ? digits[0].shift : 0;
 }
 
+bool tree_can_take(struct leaf leaf, int bits)
+{
+    return can_be_leaf(leaf.net, bits - factor_zeros(leaf.factor));
+}
+
 static leaf_list collect_sum(struct rewrite *r, struct net *root)
 {
     struct arena *arena = r->p->arena;
     int bits = root->kept.high;
     leaf_list leaves = {0};
     leaf_list work = {0};
-    VEC_PUSH(arena, work, (struct leaf){1, root, NULL});
+    VEC_PUSH(arena, work, (struct leaf){.factor = 1, .net = root});
     while (work.count) {
         struct leaf leaf = work.at[--work.count];
         struct net *net = leaf.net;
@@ -91,14 +96,16 @@ static leaf_list collect_sum(struct rewrite *r, struct net *root)
             continue;
         if (net != root && !can_open(r, root, net, bits - factor_zeros(leaf.factor), LOOKAHEAD)) {
             if (net->op == NET_SHL)
-                leaf = (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0], NULL};
+                leaf = (struct leaf){.factor = shifted_factor(leaf.factor, net->shift, bits), .net = net->args[0]};
             VEC_PUSH(arena, leaves, leaf);
             continue;
         }
         r->old[net->id].is_absorbed = net != root;
-        VEC_PUSH(arena, work, (struct leaf){shifted_factor(leaf.factor, net->shift, bits), net->args[0], NULL});
+        VEC_PUSH(arena, work,
+                 (struct leaf){.factor = shifted_factor(leaf.factor, net->shift, bits), .net = net->args[0]});
         if (is_sum(net))
-            VEC_PUSH(arena, work, (struct leaf){net->op == NET_SUB ? -leaf.factor : leaf.factor, net->args[1], NULL});
+            VEC_PUSH(arena, work,
+                     (struct leaf){.factor = net->op == NET_SUB ? -leaf.factor : leaf.factor, .net = net->args[1]});
     }
     return leaves;
 }
@@ -115,7 +122,7 @@ static leaf_list collect_logic(struct rewrite *r, struct net *root)
                 r->old[arg->id].is_absorbed = true;
                 VEC_PUSH(r->p->arena, work, arg);
             } else {
-                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, arg, NULL});
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){.factor = 1, .net = arg});
             }
         }
     return leaves;
@@ -145,7 +152,7 @@ static leaf_list collect_choices(struct rewrite *r, struct net *root)
                 r->old[net->args[i]->id].is_absorbed = r->old[inner->id].is_absorbed = true;
                 VEC_PUSH(r->p->arena, work, inner);
             } else {
-                VEC_PUSH(r->p->arena, leaves, (struct leaf){1, net->args[i], NULL});
+                VEC_PUSH(r->p->arena, leaves, (struct leaf){.factor = 1, .net = net->args[i]});
             }
         }
     }
@@ -212,8 +219,36 @@ static struct addend join_two(struct module *m, enum joint joint, struct addend 
     return joined;
 }
 
-/* In each turn, joins in pairs the addends that are ready, which stand at the front. */
-static struct addend join(struct rewrite *r, enum joint joint, addend_list addends, int bits)
+/* A signed addend takes a LUT for each bit to which its sign is extended, where an unsigned one leaves those bits to
+ * the carry chain. Inverting the sign bit makes it unsigned, and only adds a constant. */
+void tree_bias(struct module *m, struct net *addends[2], wide biases[2])
+{
+    int shorter = addends[1]->width < addends[0]->width;
+    struct net *net = addends[shorter];
+    biases[0] = biases[1] = 0;
+    if (!net_is_signed(net) || net->op == NET_CONST || net->width == addends[!shorter]->width)
+        return;
+    int top = net->width - 1;
+    wide bias = biases[shorter] = (wide)1 << top;
+    struct net *parts[] = {net, net_not(m, net_slice(m, net, top, 1))};
+    addends[shorter] = net_assume(m, net_concat(m, parts, (int[]){top, 1}, 2),
+                                  (struct range){net->range.lo + bias, net->range.hi + bias});
+}
+
+static void bias_pair(struct module *m, struct addend *pair, wide *constant, int bits)
+{
+    struct net *nets[] = {pair[0].net, pair[1].net};
+    wide biases[2];
+    tree_bias(m, nets, biases);
+    for (int i = 0; i < 2; i++) {
+        pair[i].net = nets[i];
+        *constant = wide_wrap(*constant + (pair[i].is_negative ? biases[i] : -biases[i]), bits + 1, true);
+    }
+}
+
+/* In each turn, joins in pairs the addends that are ready, which stand at the front. With a `constant` it may bias
+ * them, and adds to that what makes up for it. */
+static struct addend join_with_bias(struct rewrite *r, enum joint joint, addend_list addends, int bits, wide *constant)
 {
     if (addends.count == 0)
         return (struct addend){.net = net_const(r->m, 0)};
@@ -226,12 +261,19 @@ static struct addend join(struct rewrite *r, enum joint joint, addend_list adden
         while (next < addends.count && addends.at[next].turn <= turn)
             addends.at[ready++] = addends.at[next++];
         qsort(addends.at, (size_t)ready, sizeof *addends.at, by_size);
+        for (int i = 0; constant && i + 1 < ready; i += 2)
+            bias_pair(r->m, &addends.at[i], constant, bits);
         for (int i = 0; i < ready; i += 2)
             addends.at[i / 2] =
                 i + 1 < ready ? join_two(r->m, joint, addends.at[i], addends.at[i + 1], bits) : addends.at[i];
         ready = (ready + 1) / 2;
     }
     return addends.at[0];
+}
+
+static struct addend join(struct rewrite *r, enum joint joint, addend_list addends, int bits)
+{
+    return join_with_bias(r, joint, addends, bits, NULL);
 }
 
 static struct net *positive(struct module *m, struct addend addend)
@@ -302,6 +344,8 @@ static int by_net(const void *left, const void *right)
     const struct leaf *b = right;
     if (a->net != b->net)
         return a->net->id - b->net->id;
+    if (a->shared != b->shared)
+        return (a->shared ? a->shared->number : -1) - (b->shared ? b->shared->number : -1);
     return a->pair && b->pair ? by_net(&a->pair[1], &b->pair[1]) : (a->pair != NULL) - (b->pair != NULL);
 }
 
@@ -311,7 +355,8 @@ static struct addend addend_of(struct rewrite *r, const struct net *root, const 
         return join_two(r->m, joint, addend_of(r, root, &leaf->pair[0], joint),
                         addend_of(r, root, &leaf->pair[1], joint), root->kept.high);
     const struct old_net *old = &r->old[leaf->net->id];
-    struct net *image = old->image ? old->image : net_const(r->m, 0);
+    struct net *image =
+        leaf->shared ? subexpression_image(r, leaf->shared, r->old[root->id].may_bias) : rewrite_image(r, leaf->net);
     bool closes_loop = old->is_recurrent && old->component == r->old[root->id].component;
     return (struct addend){image, false, turn_of(r, image, joint) + (closes_loop ? RECURRENT_TURN : 0)};
 }
@@ -335,9 +380,13 @@ static multiple_list gather(struct rewrite *r, const struct net *root, wide *con
         const struct leaf *leaf = &old->leaves[i];
         const struct net *net = leaf->net;
         wide factor = 0;
-        for (; i < old->leaf_count && old->leaves[i].net == net && old->leaves[i].pair == leaf->pair; i++)
+        for (; i < old->leaf_count && old->leaves[i].net == net && old->leaves[i].pair == leaf->pair &&
+               old->leaves[i].shared == leaf->shared;
+             i++)
             factor = wide_wrap(factor + old->leaves[i].factor, bits, true);
         struct addend addend = addend_of(r, root, leaf, SUM);
+        if (leaf->shared)
+            *constant = wide_wrap(*constant - wrapped_product(leaf->shared->bias, factor, bits + 1), bits + 1, true);
         if (net->op == NET_CONST || addend.net->op == NET_CONST) {
             wide value = (net->op == NET_CONST ? net : addend.net)->range.lo;
             *constant = wide_wrap(*constant + wrapped_product(value, factor, bits + 1), bits + 1, true);
@@ -379,6 +428,11 @@ static struct net *build_sum(struct rewrite *r, const struct net *root)
             add_shifted(r, odd == 1 ? &addends : &group, multiples.at[end].addend, multiples.at[end].shift, bits);
         if (group.count)
             VEC_PUSH(r->p->arena, addends, scale(r, join(r, SUM, group, bits), odd, bits));
+    }
+    if (r->old[root->id].may_bias && !r->old[root->id].is_recurrent) {
+        struct addend total = join_with_bias(r, SUM, addends, bits, &constant);
+        addends.count = 0;
+        VEC_PUSH(r->p->arena, addends, total);
     }
     if (wide_wrap(constant, bits, false))
         VEC_PUSH(r->p->arena, addends, (struct addend){net_const(r->m, constant), false, turn_of_constant(addends)});
@@ -432,12 +486,50 @@ static struct net *square_by_rows(struct rewrite *r, struct net *a, int bits)
     return join(r, SUM, addends, bits).net;
 }
 
+/* Whether `net` is a choice among at most `*left` constants, each of them 0, a power of two or the negative of one. */
+static bool chooses_powers(const struct net *net, int *left)
+{
+    struct signed_digit digits[MAX_SIGNED_DIGITS];
+    if (net->op == NET_CONST)
+        return --*left >= 0 && signed_digits(net->range.lo, digits) <= 1;
+    if (net->op == NET_SHL)
+        return chooses_powers(net->args[0], left);
+    if (net->op == NET_MUX)
+        return chooses_powers(net->args[1], left) && chooses_powers(net->args[2], left);
+    return net_is_flag(net) && --*left >= 0;
+}
+
+/* a times such a choice, as the same choice among shifts of `a`. */
+static struct net *chosen_shift(struct module *m, struct net *a, struct net *choice)
+{
+    if (choice->op == NET_SHL)
+        return net_shl(m, chosen_shift(m, a, choice->args[0]), choice->shift);
+    if (choice->op != NET_MUX)
+        return net_mul(m, a, choice);
+    return net_mux(m, choice->args[0], chosen_shift(m, a, choice->args[1]), chosen_shift(m, a, choice->args[2]));
+}
+
+bool factor_is_costly(const struct net *factor)
+{
+    return factor->width - net_low_zeros(factor) > MAX_ROW_BITS && factor->op != NET_CONST &&
+           !chooses_powers(factor, &(int){MOST_CHOICES});
+}
+
 /* Once the device's DSP blocks are used up, products are made of logic. The partial products all get the same turn, so
  * that neighbours meet, in the narrowest adders. */
 struct net *tree_product(struct rewrite *r, struct net *a, struct net *b, int bits)
 {
     struct module *m = r->m;
     const struct device *device = r->p->device;
+    int zeros = net_low_zeros(a) + net_low_zeros(b);
+    if (zeros >= bits)
+        return net_const(m, 0);
+    if (zeros)
+        return net_shl(
+            m, tree_product(r, net_shr(m, a, net_low_zeros(a)), net_shr(m, b, net_low_zeros(b)), bits - zeros), zeros);
+    for (int i = 0; i < 2; i++)
+        if (chooses_powers(i ? a : b, &(int){MOST_CHOICES}))
+            return chosen_shift(m, i ? b : a, i ? a : b);
     a = modulo(m, a, bits);
     b = modulo(m, b, bits);
     if (a->width < b->width)

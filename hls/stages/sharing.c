@@ -182,7 +182,7 @@ struct net *lower_shared_sum(struct lane *lane, struct term *sum)
         if (!is_integer_operation(addend, OP_MUL) || addend->uses & USES_PARTIAL || is_lowered(lane, addend))
             continue;
         struct net *a = lower_term(lane, addend->args[0]), *b = lower_term(lane, addend->args[1]);
-        if (!product_is_costly(a, b))
+        if (!factor_is_costly(a) || !factor_is_costly(b))
             continue;
         VEC_PUSH(l->builder->arena, factors, a);
         VEC_PUSH(l->builder->arena, factors, b);

@@ -218,6 +218,29 @@ static void add_hops(struct random_pipeline *r)
         hop->net = pipeline_hop(r->p, hop->net);
 }
 
+/* Sums of constant multiples of a few values, some of them cut short. */
+static void add_matrix(struct random_pipeline *r)
+{
+    struct step *values[6];
+    int columns = 1 + below(r, COUNT_OF(values));
+    for (int i = 0; i < columns; i++)
+        values[i] = draw_operand(r, graph_pick(&r->g), (sl_type){below(r, 3) ? SL_INT : SL_UINT, 4 + below(r, 12)});
+    int largest = 2 << below(r, 12);
+    for (int rows = 2 + below(r, 5); rows > 0; rows--) {
+        struct step *sum = graph_const(&r->g, below(r, 2) * below(r, 1000));
+        for (int i = 0; i < columns; i++) {
+            struct step *weight = graph_const(&r->g, below(r, 2 * largest) - largest);
+            struct step *product = graph_step(&r->g, (struct step){.kind = STEP_MUL, .a = values[i], .b = weight});
+            sum = graph_step(&r->g, (struct step){.kind = below(r, 4) ? STEP_ADD : STEP_SUB, .a = sum, .b = product});
+        }
+        if (below(r, 3) == 0)
+            sum = draw_operand(r, sum, (sl_type){SL_INT, 4 + below(r, 16)});
+        struct test_port *port = add_port(r, AT_EXIT);
+        port->step = sum;
+        port->outlet = pipeline_at_exit(r->p, sum->net);
+    }
+}
+
 static wide *last_values(const struct random_pipeline *r)
 {
     return r->ports.at[r->ports.count - 1]->values;
@@ -261,11 +284,13 @@ static void build_graph(struct random_pipeline *r)
     add_input(r, GATED, draw_range(&r->seed));
     add_input(r, GATED, draw_range(&r->seed));
     for (int parts = 1 + below(r, 5); parts > 0; parts--) {
-        int choice = below(r, 6);
+        int choice = below(r, 7);
         if (choice < 3)
             add_store(r, 2);
         else if (choice < 5)
             (choice == 3 ? add_memory : add_hops)(r);
+        else if (choice == 5)
+            add_matrix(r);
         grow(r, 14);
         add_output(r, AT_EXIT, NULL);
     }

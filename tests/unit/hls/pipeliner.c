@@ -3,6 +3,7 @@
 #include "hls/operators/operators.h"
 #include "tests/helpers/c/arena_fixture.h"
 #include "tests/helpers/c/circuit_simulator.h"
+#include "tests/helpers/c/net_evaluator.h"
 #include "tests/helpers/c/random_pipeline.h"
 
 #include <stdlib.h>
@@ -132,6 +133,84 @@ static void equal_coefficients_are_factored(void **state)
         sum = net_add(rig.g, sum, net_mul(rig.g, source(&rig, 8), net_const(rig.g, i % 2 ? 21 : 42)));
     rig_finish(&rig, sum);
     assert_int_equal(count_nets(rig.m, NET_ADD) + count_nets(rig.m, NET_SUB), 7 + 2);
+}
+
+static void the_rows_of_a_constant_matrix_share_their_sums(void **state)
+{
+    enum { SIZE = 8 };
+    struct rig rig = rig_new(*state, "xc7", 0);
+    struct net *values[SIZE], *rows[SIZE];
+    int widths[SIZE];
+    uint64_t seed = 1;
+    for (int k = 0; k < SIZE; k++)
+        values[k] = source(&rig, 8);
+    for (int row = 0; row < SIZE; row++) {
+        rows[row] = net_const(rig.g, 0);
+        for (int k = 0; k < SIZE; k++)
+            rows[row] = net_add(rig.g, rows[row], net_mul(rig.g, values[k], net_const(rig.g, draw_below(&seed, 256))));
+        widths[row] = net_width(rows[row]);
+    }
+    rig_finish(&rig, net_concat(rig.g, rows, widths, SIZE));
+    assert_in_range(count_nets(rig.m, NET_ADD) + count_nets(rig.m, NET_SUB), SIZE, 120);
+}
+
+static void a_choice_among_powers_of_two_needs_no_multiplier(void **state)
+{
+    struct rig rig = rig_new(*state, "xc7", 0);
+    struct net *twiddles[] = {net_const(rig.g, 16384), net_const(rig.g, 0), net_const(rig.g, -16384),
+                              net_const(rig.g, 1)};
+    rig_finish(&rig, net_mul(rig.g, source(&rig, 16), net_choose(rig.g, source(&rig, 2), twiddles, 4)));
+    assert_int_equal(count_nets(rig.m, NET_MUL), 0);
+}
+
+static struct net *shared_operator(struct rig *rig, enum op op, sl_type type, struct net *a, struct net *b,
+                                   struct rarity rarity)
+{
+    return pipeline_operator(rig->p, op, type, (sl_type[]){type, type}, (struct net *[]){a, b}, rarity);
+}
+
+/* Twelve products, side by side or in a chain. Returns the multipliers. */
+static int multipliers_for(struct arena *arena, int interval, int spacing, int turns, bool is_chain)
+{
+    struct rig rig = rig_new(arena, "xc7", 0);
+    pipeline_set_interval(rig.p, interval);
+    struct rarity rarity = {.active = spacing > 1 ? source(&rig, 1) : net_const(rig.g, 1), .spacing = spacing};
+    if (turns > 1) {
+        pipeline_set_cycle(rig.p, turns, source(&rig, ceil_log2(turns)));
+        rarity.turns = 1;
+    }
+    struct net *result = source(&rig, 16);
+    for (int i = 0; i < 12; i++) {
+        struct net *factor = is_chain ? result : source(&rig, 16);
+        struct net *product = shared_operator(&rig, OP_MUL, (sl_type){SL_UINT, 16}, factor, source(&rig, 16), rarity);
+        result = is_chain ? product : net_xor(rig.g, result, product);
+    }
+    rig_finish(&rig, result);
+    return count_nets(rig.m, NET_MUL);
+}
+
+static void clocks_to_spare_are_spent_on_sharing(void **state)
+{
+    assert_int_equal(multipliers_for(*state, 1, 1, 1, false), 12);
+    assert_int_equal(multipliers_for(*state, 4, 1, 1, true), 3);
+    assert_int_equal(multipliers_for(*state, 12, 1, 1, true), 1);
+    assert_int_equal(multipliers_for(*state, 1, 4, 1, false), 3);
+    assert_int_equal(multipliers_for(*state, 3, 2, 1, false), 2);
+    assert_int_equal(multipliers_for(*state, 1, 100, 1, true), 1);
+    /* The links of a chain lie further apart than a short spacing, so it takes a cycle to share them. */
+    assert_int_equal(multipliers_for(*state, 1, 2, 1, true), 12);
+    assert_int_equal(multipliers_for(*state, 1, 2, 2, true), 6);
+}
+
+static void a_rare_divider_iterates(void **state)
+{
+    for (int spacing = 8; spacing <= 32; spacing *= 4) {
+        struct rig rig = rig_new(*state, "xc7", 0);
+        struct rarity rarity = {.active = source(&rig, 1), .spacing = spacing};
+        rig_finish(&rig,
+                   shared_operator(&rig, OP_DIV, (sl_type){SL_UINT, 16}, source(&rig, 16), source(&rig, 16), rarity));
+        assert_int_equal(count_nets(rig.m, NET_SUB), spacing > 16 ? 1 : 16);
+    }
 }
 
 /* Only the low bits of `large` are kept for its difference, so it cannot join the wider sum by itself. */
@@ -288,6 +367,10 @@ int main(int argc, char **argv)
         ARENA_TEST(chains_become_balanced_trees),
         ARENA_TEST(neighbouring_windows_share_their_pairs),
         ARENA_TEST(equal_coefficients_are_factored),
+        ARENA_TEST(the_rows_of_a_constant_matrix_share_their_sums),
+        ARENA_TEST(a_choice_among_powers_of_two_needs_no_multiplier),
+        ARENA_TEST(clocks_to_spare_are_spent_on_sharing),
+        ARENA_TEST(a_rare_divider_iterates),
         ARENA_TEST(a_difference_that_cancels_stays_whole),
         ARENA_TEST(values_wait_in_their_narrowest_form),
         ARENA_TEST(the_rows_of_a_multiplier_are_not_registered),
