@@ -67,9 +67,39 @@ static enum meter cause_of(const struct stage_process *on)
     return on->dmas.at[0]->is_writer ? METER_WRITES : METER_READS;
 }
 
+/* A chase is met at three steps. The reader's first and last wait for the writer's steps that they need, and the
+ * writer's first waits for the reader's round before. In between, the slower of the two sets the pace anyway. */
+static void aim_chaser(struct stage_process *proc, struct waiter *w, int64_t iteration)
+{
+    const struct chase *chase = w->wait->chase;
+    struct geometry *g = proc->timeline->geometry;
+    bool is_reader = proc->stage == chase->reader;
+    w->iteration = iteration ? MAX(iteration, iteration_count(proc) - 1) : 0;
+    w->place = !iteration ? 0 : is_reader && iteration < iteration_count(proc) ? proc->last_place : INFINITY;
+    w->need = proc->tiles_done * w->on->stage->progress_period;
+    w->early = 0;
+    if (!is_reader || isinf(w->place))
+        return;
+    for (int loop = 0; loop < proc->stage->loop_count; loop++)
+        g->counters[loop] = iteration ? proc->space.trips[loop] - 1 : 0;
+    int64_t place = geometry_value(g, chase->newest);
+    struct iteration_space space = iteration_space_of(g, w->on->timing);
+    for (int loop = chase->finest; loop <= chase->writer->progress_loop; loop++) {
+        int64_t step = place % ((int64_t)1 << chase->shifts[loop + 1]) >> chase->shifts[loop];
+        if (loop == chase->writer->progress_loop)
+            w->need += step + 1;
+        else
+            w->early += (double)(space.trips[loop] - 1 - step) * space.strides[loop];
+    }
+}
+
 /* A need that changes within an iteration is greatest at the end of the loops on which it depends. */
 static void aim_waiter(struct stage_process *proc, struct waiter *w, int64_t iteration)
 {
+    if (w->wait->chase) {
+        aim_chaser(proc, w, iteration);
+        return;
+    }
     struct geometry *g = proc->timeline->geometry;
     const struct stage *stage = proc->stage;
     bool is_repeated = iteration > 0 && !(w->wait->need->uses & USES_LOOP);
@@ -92,7 +122,7 @@ static double waiter_allows(struct waiter *w)
     __typeof__(w->on->milestones[0]) milestones = w->on->milestones[w->wait->depth];
     while (w->milestone < milestones.count - 1 && milestones.at[w->milestone].progress < w->need)
         w->milestone++;
-    return milestones.at[w->milestone].progress < w->need ? INFINITY : milestones.at[w->milestone].time;
+    return milestones.at[w->milestone].progress < w->need ? INFINITY : milestones.at[w->milestone].time - w->early;
 }
 
 /* Records that the stage reaches `progress` with the step that it takes at `time`. */

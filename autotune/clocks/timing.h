@@ -126,6 +126,7 @@ struct waiter {
     enum meter cause;
     int64_t iteration, need;
     double place;
+    double early; /* of a chase: the clocks by which what it needs comes before the end of that iteration */
     int milestone;
 };
 

@@ -82,7 +82,7 @@ static int64_t clocks_waited(const struct builder *b, struct map *known, const s
     int64_t clocks = DONE_AHEAD;
     VEC_EACH(wait, stage->waits) {
         int64_t need = 0;
-        if (wait.on->id < stage->id && !takes_stream(b, wait.on) &&
+        if (wait.on->id < stage->id && !wait.chase && !takes_stream(b, wait.on) &&
             term_is_number(at_step(b->terms, wait.need, iteration), &need) && need > 0)
             clocks = MAX(clocks, clocks_to_finish(b, known, wait.on, need));
     }

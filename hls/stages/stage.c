@@ -56,6 +56,23 @@ static int progress_bits(const struct stage *stage)
     return ceil_log2(stage->progress_period) + ROUND_BITS;
 }
 
+int wait_bits(const struct wait *wait)
+{
+    return ceil_log2(wait_period(wait)) + ROUND_BITS;
+}
+
+struct net *stage_place(struct lowering *l, const struct wait *wait, struct term *place)
+{
+    struct module *g = l->graph;
+    struct net *start = net_shl(g, stage_round(l, wait->depth), ceil_log2(wait_period(wait)));
+    return net_slice(g, net_add(g, start, evaluate(&l->control, place)), 0, wait_bits(wait));
+}
+
+struct net *stage_has_ended(struct lowering *l, int loop)
+{
+    return pipeline_source(l->pipeline, l->nest->ends[loop]);
+}
+
 static struct net *progress_of(struct copy *copy, const struct stage *stage, int depth)
 {
     struct net **progress = &copy->progress[stage->id * (MAX_DIMS + 1) + depth];
@@ -94,10 +111,9 @@ static void count_rounds(struct stage_control *c)
 static void ask_for_progress(struct stage_control *c)
 {
     struct lowering *l = c->l;
-    struct module *g = l->graph;
+    chases_open(l);
     VEC_EACH(wait, l->stage->waits) {
-        struct net *start = net_shl(g, stage_round(l, wait.depth), ceil_log2(wait.on->progress_period));
-        struct net *need = net_slice(g, net_add(g, start, evaluate(&l->control, wait.need)), 0, progress_bits(wait.on));
+        struct net *need = stage_place(l, &wait, wait.need);
         VEC_PUSH(l->builder->arena, c->needs, pipeline_at_gate(l->pipeline, net_name(need, named(l, "needs"))));
         VEC_PUSH(l->builder->arena, c->next_needs, pipeline_before_gate(l->pipeline, need));
     }
@@ -121,9 +137,11 @@ static struct net *others_have_reached(struct stage_control *c, struct outlet *c
     struct net *all = net_const(m, 1);
     for (int i = 0; i < c->needs.count; i++) {
         const struct wait *wait = &l->stage->waits.at[i];
-        struct net *lead = net_sub(m, progress_of(l->copy, wait->on, wait->depth), outlet_value(needs[i]));
+        struct net *progress =
+            wait->chase ? chase_progress(l->copy, wait, wait->on) : progress_of(l->copy, wait->on, wait->depth);
+        struct net *lead = net_sub(m, progress, outlet_value(needs[i]));
         net_describe(lead, "%s_margin_on_%s", l->name, wait->on->name);
-        all = net_and(m, all, net_not(m, net_slice(m, lead, progress_bits(wait->on) - 1, 1)));
+        all = net_and(m, all, net_not(m, net_slice(m, lead, wait_bits(wait) - 1, 1)));
     }
     return all;
 }
@@ -343,6 +361,8 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
         net_drive(is_open, open);
     if (c->ends_iteration)
         report_progress(c, enable);
+    chases_close(l, (struct gate_signals){enable, events.waiting,
+                                          net_and(m, events.passed, outlet_value(c->gate_ends[l->nest->count]))});
     ports_close(ports, net_and(m, net_and(m, events.waiting, is_open), events.has_room), events.passed, enable);
     tallies_close(c->watches);
     if (!is_free) {

@@ -122,6 +122,7 @@ struct lowering {
         int loop;
     })
     own_reads; /* a recurrence's reads of its own earlier rows */
+    VEC(struct chase_side *) chases;
     struct windows *windows;
     struct chooser *chooser;
     struct lookahead *lookahead; /* or NULL */
@@ -131,8 +132,26 @@ struct lowering {
 bool lower_stage(struct copy *copy, const struct stage *stage);
 /* In the graph: the low bits of the number of the item's round at that depth. */
 struct net *stage_round(struct lowering *l, int depth);
+/* In the graph: the loops inside `loop` end with this item. */
+struct net *stage_has_ended(struct lowering *l, int loop);
+/* The width of the progress that a wait compares, and a term of the counters as such a number, in the item's round. */
+int wait_bits(const struct wait *wait);
+struct net *stage_place(struct lowering *l, const struct wait *wait, struct term *place);
 /* The fewest steps in one iteration of a loop. */
 int64_t stage_least_steps(const struct stage *stage, int loop);
+
+/* ---- chase.c ---- */
+
+/* What one of the two stages of the wait's chase shows the other. */
+struct net *chase_progress(struct copy *copy, const struct wait *wait, const struct stage *stage);
+/* Once the stage's reads and writes are in its graph. */
+void chases_open(struct lowering *l);
+struct gate_signals {
+    struct net *enable, *waiting;
+    struct net *ends_round; /* the last item of a round passes */
+};
+/* Once the pipeline is emitted. */
+void chases_close(struct lowering *l, struct gate_signals gate);
 
 /* ---- ports.c ---- */
 

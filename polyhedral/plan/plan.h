@@ -41,6 +41,9 @@ struct dim {
     /* Of a statement with tallies, or its target: the coordinates that count. The region covers them. */
     struct term *counted_lo, *counted_hi;
     int64_t distance; /* of a recurrence: the longest dependence along it, which is how far back it reads */
+    /* Of a scatter that walks blocks: index i of `func_dim` is written at the coordinates up to block * i + block_end.
+     */
+    int64_t block, block_end;
     bool reads_ahead; /* a recurrence also reads further along it, in rows that are finished, as dithering does */
     bool is_carrier;  /* it carries a dependence of a recurrence that reads all its earlier points from its array */
 
@@ -191,6 +194,7 @@ struct plan_array {
     int copies;
     int depth; /* it is filled once for each iteration of so many of the plan's loops */
     const char *reason;
+    const struct chase *chase; /* or NULL */
     bool is_indexed_by_data;
     bool is_forced; /* by a read that no window could serve, which `reason` names */
 };
@@ -296,6 +300,20 @@ struct loop {
     struct range range; /* of `last` */
 };
 
+/* A reader that follows its writer as closely as its indices allow, whatever their paces are, as a scaler does.
+ *
+ * Both count in the writer's places. A place is the writer's counters from loop `finest` outwards, side by side in one
+ * number. The reader waits until the newest place that it needs is written, and shows the oldest that it still needs.
+ * The writer stays fewer than `turn` iterations of loop `fold` beyond that. */
+struct chase {
+    struct stage *writer, *reader;
+    int finest, fold;
+    int64_t turn;
+    int shifts[MAX_DIMS + 1];     /* by loop: its lowest bit in a place. After the last loop: the bits of a round. */
+    struct term *newest, *oldest; /* in the reader's counters */
+    int round_trip;               /* the clocks for which both stand still whenever the reader has to catch up */
+};
+
 /* A round is one run of a stage's loops: a frame of a stream, a tile, or one part of a tiled reduction.
  *
  * A stage's progress counts the finished iterations of its `progress_loop`, and goes up by progress_period with each
@@ -305,7 +323,10 @@ struct wait {
     struct stage *on;
     int depth; /* the lesser of the two stages' */
     struct term *need;
+    const struct chase *chase; /* if it has one, progress is counted in that one's places */
 };
+/* The progress that a round of the other stage makes. */
+int64_t wait_period(const struct wait *wait);
 
 /* When a stage takes its steps, so that they can share operators. find_cadences and choose_intervals set it. */
 struct stage_pace {

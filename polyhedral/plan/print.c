@@ -209,7 +209,7 @@ static void print_stage(struct text *text, struct terms *terms, const struct pha
                     text_in(text->arena, NULL, stage, stage->pace.turn), stage->pace.turns);
     VEC_EACH(wait, stage->waits)
         text_format(text, "%*swaits until stage %d is at %s of %lld\n", indent + INDENT, "", wait.on->id,
-                    text_in(text->arena, NULL, stage, wait.need), (long long)wait.on->progress_period);
+                    text_in(text->arena, NULL, stage, wait.need), (long long)wait_period(&wait));
     VEC_EACH(s, stage->statements)
         print_statement(text, terms, s, indent + INDENT);
 }

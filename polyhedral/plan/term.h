@@ -129,6 +129,8 @@ struct term *term_rewrite(struct rewriter *r, struct term *term);
 /* Replaces coordinate d by coords[d]. */
 struct rewriter substitution(struct terms *t, struct term *const *coords);
 struct term *term_substitute(struct terms *t, struct term *term, struct term *const *coords);
+/* Replaces counter l by coordinate l, as in a stage_walker. */
+struct term *term_of_walker(struct terms *t, struct term *term);
 /* An index without its TERM_BOUNDARY parts, once their rules are spelled out. What it reads keeps its own. */
 struct term *term_unconfined(struct terms *t, struct term *index);
 

@@ -43,6 +43,16 @@ struct term *term_substitute(struct terms *t, struct term *term, struct term *co
     return term_rewrite(&r, term);
 }
 
+static struct term *counter_as_coordinate(struct rewriter *r, struct term *term)
+{
+    return term->kind == TERM_LOOP ? term_leaf(r->terms, TERM_COORD, term->index) : NULL;
+}
+
+struct term *term_of_walker(struct terms *t, struct term *term)
+{
+    return term_rewrite(&(struct rewriter){.terms = t, .before = counter_as_coordinate}, term);
+}
+
 static struct term *drop_boundary(struct rewriter *r, struct term *term)
 {
     if (term->kind == TERM_BOUNDARY)

@@ -32,3 +32,8 @@ int phase_first_loop(const struct phase *phase, int depth)
 {
     return phase->depth - depth;
 }
+
+int64_t wait_period(const struct wait *wait)
+{
+    return wait->chase ? (int64_t)1 << wait->chase->shifts[wait->chase->writer->loop_count] : wait->on->progress_period;
+}

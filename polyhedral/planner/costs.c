@@ -30,6 +30,16 @@ double logic_cost(struct planner *pl, struct statement *s)
     return cost;
 }
 
+double term_cost(struct planner *pl, struct statement *s, struct term *term)
+{
+    double cost = 0;
+    term_list subterms = {0};
+    term_collect(pl->arena, term, &(struct map){0}, &subterms);
+    VEC_EACH(part, subterms)
+        cost += LUT_COST * operator_size(pl, s, part);
+    return cost;
+}
+
 double ram_cost(double depth, double width)
 {
     enum { BLOCK_BITS = 18432, BLOCK_WIDTH = 36, LUT_WORDS = 48 };

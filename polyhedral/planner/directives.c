@@ -30,10 +30,29 @@ int directive_dim(const struct directive *directive, const struct directive_var 
     return -1;
 }
 
-bool has_tiles(const struct planner *pl)
+bool has_directive(const struct planner *pl, enum directive_kind kind)
 {
     VEC_EACH(directive, pl->algorithm->directives)
-        if (directive.kind == DIRECTIVE_TILE)
-            return pl->purpose != FOR_CHECKING;
+        if (directive.kind == kind)
+            return true;
     return false;
+}
+
+bool is_steered(const struct planner *pl, const sl_func *func)
+{
+    VEC_EACH(directive, pl->algorithm->directives) {
+        bool names_steps = directive.kind == DIRECTIVE_REORDER || directive.kind == DIRECTIVE_SYSTOLIC ||
+                           directive.kind == DIRECTIVE_INLINE;
+        VEC_EACH(var, directive.vars)
+            VEC_EACH(definition, func->definitions)
+                names_steps |= var.rvar && definition_has_rvar(definition, var.rvar);
+        if (names_steps && directive_covers(&directive, func))
+            return true;
+    }
+    return false;
+}
+
+bool has_tiles(const struct planner *pl)
+{
+    return pl->purpose != FOR_CHECKING && has_directive(pl, DIRECTIVE_TILE);
 }

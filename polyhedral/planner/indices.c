@@ -27,22 +27,6 @@ static struct term *unknown(struct former *f, struct term *term)
     return type_equal(term->type, TYPE_BOOL) ? term_eq(t, value, index_const(t, 1)) : value;
 }
 
-/* Other spellings of quasi-affine operators. */
-static struct term *respell(struct terms *t, struct term *term)
-{
-    int64_t c = 0;
-    struct term *a = term->args[0];
-    if (term->op == OP_CAST && a->kind == TERM_OP && a->op == OP_ABS && type_equal(a->args[0]->type, TYPE_INDEX))
-        return index_max(t, a->args[0], index_times(t, a->args[0], -1));
-    if (term->count != 2 || !term_is_number(term->args[1], &c) || c < 0)
-        return term;
-    if (term->op == OP_SHL && c < 31)
-        return index_times(t, a, (int64_t)1 << c);
-    if (term->op == OP_SHR && c < 31)
-        return index_div(t, a, (int64_t)1 << c);
-    return term->op == OP_AND && c < INT32_MAX && !(c & (c + 1)) ? index_mod(t, a, c + 1) : term;
-}
-
 static bool is_any_index(struct former *f, struct term *term)
 {
     struct range range = term_bounds(f->pl, f->s, term).range;
@@ -66,8 +50,7 @@ static struct term *rebuilt(struct former *f, struct term *term)
     return term_like(f->pl->terms, term, args);
 }
 
-/* A function that computes coordinates, as for a warp, is looked into. */
-static bool is_transparent(const struct term *read)
+bool read_is_transparent(const struct term *read)
 {
     for (int d = 0; d < read->count; d++)
         if (read->args[d]->kind == TERM_BOUNDARY && read->args[d]->index == BOUNDARY_CONSTANT)
@@ -78,21 +61,22 @@ static bool is_transparent(const struct term *read)
 static struct term *form_of(struct former *f, struct term *term)
 {
     struct terms *t = f->pl->terms;
-    if (!term->count && !(term->uses & USES_DATA))
+    if (term->kind == TERM_UNKNOWN || (!term->count && !(term->uses & USES_DATA)))
         return term;
     if (term_is_invariant(term) && (term->kind == TERM_BOUNDARY || solver_understands(term)))
         return rebuilt(f, term);
     bool chooses_by_data = term->kind == TERM_OP && term->op == OP_SELECT && term->args[0]->uses & USES_DATA;
     if (f->depth <= 0 || (f->budget -= chooses_by_data ? DATA_CHOICE_NODES : 1) < 0)
         return unknown(f, term);
-    if (term->kind == TERM_READ && is_transparent(term))
+    if (term->kind == TERM_READ && read_is_transparent(term))
         return form_of(f, term_substitute(t, term->source->values[term->index], term->args));
     if (term->kind == TERM_BOUNDARY && term->index == BOUNDARY_REPEAT_EDGE)
         return form_of(f, index_min(t, index_max(t, term->args[0], term->args[1]), term->args[2]));
     if (term->kind == TERM_BOUNDARY && (term->index == BOUNDARY_NONE || term->index == BOUNDARY_CONSTANT))
         return rebuilt(f, term);
-    if (term->kind == TERM_OP && type_equal(term->type, TYPE_INDEX) && respell(t, term) != term)
-        return form_of(f, respell(t, term));
+    struct term *respelled = index_respelled(f->pl, f->s, term);
+    if (respelled != term)
+        return form_of(f, respelled);
     return solver_understands(term) && !wraps(f, term) ? rebuilt(f, term) : unknown(f, term);
 }
 

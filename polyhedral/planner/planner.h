@@ -86,6 +86,8 @@ void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
 struct statement *statement_new(struct planner *pl, enum statement_kind kind, const sl_func *func, int value_count,
                                 const sl_type *types);
 struct dim *statement_add_dim(struct planner *pl, struct statement *s, const char *name, int func_dim);
+/* A statement whose coordinates are the counters of a stage, so that terms of those have bounds and forms. */
+struct statement *stage_walker(struct planner *pl, const struct stage *stage);
 /* Applies a rewriter to all its terms, and forgets what was known of them. */
 void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter *r);
 term_list statement_subterms(struct planner *pl, const struct statement *s);
@@ -128,12 +130,15 @@ const struct term *dependence_read(const struct statement *s, const struct depen
 /* The directive of this kind for `func`, or for the function that owns it; the last one, if there are several. */
 const struct directive *directive_for(const struct planner *pl, enum directive_kind kind, const sl_func *func);
 bool directive_covers(const struct directive *directive, const sl_func *func);
+bool has_directive(const struct planner *pl, enum directive_kind kind);
+/* Whether a directive says how the steps of the function's updates are to be taken. */
+bool is_steered(const struct planner *pl, const sl_func *func);
 /* Whether the schedule has a tile directive, so that the buffers lie in external memory. */
 bool has_tiles(const struct planner *pl);
 /* The dimension of `s` that a directive's variable names, or -1. */
 int directive_dim(const struct directive *directive, const struct directive_var *var, const struct statement *s);
 
-/* ---- bounds.c, indices.c ---- */
+/* ---- bounds.c, indices.c, spellings.c ---- */
 
 /* Interval arithmetic. `s` gives the coordinates' ranges, and may be NULL. */
 struct bounds term_bounds(struct planner *pl, struct statement *s, struct term *term);
@@ -141,6 +146,10 @@ struct bounds term_bounds(struct planner *pl, struct statement *s, struct term *
 void bound_values(struct planner *pl);
 /* An index as the solver takes it: what is not quasi-affine is a TERM_UNKNOWN with bounds. */
 struct term *index_form(struct planner *pl, struct statement *s, struct term *index);
+/* A function that computes coordinates, as for a warp, is looked into. */
+bool read_is_transparent(const struct term *read);
+/* The operator at the root of an index in terms that the solver knows more of; or else the index itself. */
+struct term *index_respelled(struct planner *pl, struct statement *s, struct term *term);
 /* `e` clamped, in the simplest form that the solver finds. */
 struct term *index_clamped(struct planner *pl, struct term *e, struct term *lo, struct term *hi);
 /* The linear trend of an index form, without its boundaries, remainders and unknown parts. */
@@ -165,12 +174,45 @@ const struct stride *read_stride(struct planner *pl, struct statement *s, const 
 /* Whether a window of bounded size could serve the read. */
 bool read_can_stream(struct planner *pl, struct statement *s, const struct term *read);
 
+/* ---- monotone.c ---- */
+
+/* Whether the term never falls as coordinate `dim` rises; with a `sense` of -1, whether it never rises. */
+bool term_never_falls(struct planner *pl, struct statement *s, struct term *term, int dim, int sense);
+/* Bounds on each coordinate of a statement, as terms in the coordinates of `walker`. */
+struct index_box {
+    struct statement *walker;
+    struct term *lo[MAX_DIMS], *hi[MAX_DIMS];
+    struct map found;
+};
+/* A bound on a term of `s` over the box, for any data. Hardware can work it out from counters and registers. */
+struct term *term_extreme(struct planner *pl, struct statement *s, struct term *term, struct index_box *box,
+                          bool is_max);
+/* An index of `s`, clamped on those sides on which it may leave the bounds. */
+struct term *index_within(struct planner *pl, struct statement *s, struct term *index, struct term *lo,
+                          struct term *hi);
+
+/* ---- sweeps.c ---- */
+
+/* A reduction variable r that a term sees only together with a pure variable x, as stride * x + sign * r. It sweeps a
+ * window that slides with x; or a block, if the stride is at least its extent. */
+struct sweep {
+    int pure, sign;
+    int64_t stride;
+};
+/* Coordinate `r` is the reduction variable, and those in `pure` may pair with it. False if none does. */
+bool sweep_find(struct planner *pl, struct term *term, int r, uint32_t pure, struct sweep *sweep);
+/* The term, with coordinate `r` now standing for the sum of the two. */
+struct term *sweep_joined(struct terms *t, struct term *term, int r, struct sweep sweep);
+/* What one step of a reduction joins to `so_far`, by the operator that goes into `op`; or NULL if it does otherwise. */
+struct term *step_operand(struct terms *t, struct term *step, const struct term *so_far, enum op *op);
+
 /* ---- costs.c ---- */
 
 /* Costs are in bits of block RAM. The rates are those at which a mid-range FPGA holds the three. */
 enum { LUT_COST = 64, REGISTER_COST = 16 };
 /* Of one lane of a statement. */
 double logic_cost(struct planner *pl, struct statement *s);
+double term_cost(struct planner *pl, struct statement *s, struct term *term);
 /* Of a RAM with one read port, in blocks or in LUTs. */
 double ram_cost(double depth, double width);
 

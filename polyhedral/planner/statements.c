@@ -30,6 +30,18 @@ struct dim *statement_add_dim(struct planner *pl, struct statement *s, const cha
     return dim;
 }
 
+struct statement *stage_walker(struct planner *pl, const struct stage *stage)
+{
+    struct statement *walker = statement_new(pl, STATEMENT_MAP, stage->statements.at[0]->func, 0, NULL);
+    for (int loop = 0; loop < stage->loop_count; loop++) {
+        struct dim *dim = statement_add_dim(pl, walker, stage->loops[loop].name, -1);
+        dim->lo = index_const(pl->terms, 0);
+        dim->hi = stage->loops[loop].last;
+        dim->range = (struct range){0, stage->loops[loop].range.hi};
+    }
+    return walker;
+}
+
 typedef VEC(struct term **) term_places;
 
 static term_places places_of(struct planner *pl, struct statement *s)

@@ -15,6 +15,10 @@ bool inline_across_passes(struct planner *pl);
 bool inline_stencils(struct planner *pl);
 /* Gives what neighbouring points of a stencil have in common a statement of its own. */
 bool share_sums(struct planner *pl);
+/* Turns a read at a computed index among a few planes into a choice between reads that windows can serve. */
+bool choose_among_planes(struct planner *pl);
+/* Turns reductions over windows and blocks into scans. */
+bool sweep_windows(struct planner *pl);
 
 bool may_inline(const struct statement *s);
 /* Inlines the statements that are marked, by id. */

@@ -4,6 +4,8 @@
 
 #include "polyhedral/stages/stages.h"
 
+typedef VEC(struct plan_array *) array_list;
+
 /* ---- lanes.c ---- */
 
 /* Gives dimension `dim` of `s` n lanes, and what is tied to it by reads as many as keep up. `widens_ports` includes
@@ -20,6 +22,8 @@ struct term *work_time(struct planner *pl, const struct statement *s, int loop, 
 struct term *end_time(struct planner *pl, const struct statement *s, int loop);
 /* The step at which the result that `reader` reads by `read` exists. */
 struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
+/* The most steps in an iteration of a loop. */
+double steps_inside(const struct stage *stage, int loop);
 /* The condition that a stage's counter is within its loop. */
 struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop);
 
@@ -31,13 +35,22 @@ enum { LONGEST_CYCLE = 16 };
 /* A systolic array is as large as the user asked for, and the steps of a stage that jumps follow no pattern. */
 bool stage_may_share(const struct stage *stage);
 
-/* ---- waits.c ---- */
+/* ---- timetable.c ---- */
 
 struct timetable;
 
 struct timetable *timetable_new(struct planner *pl);
 /* From the first step of a round to the last result, at the stages' present intervals. */
 double timetable_clocks(struct timetable *tt);
+
+/* ---- chase.c ---- */
+
+/* How `reader` could follow `writer` through the arrays, which are all that pass between the two; or NULL. */
+struct chase *chase_find(struct planner *pl, struct stage *writer, struct stage *reader, array_list arrays);
+/* The dimensions that an array has under a chase. */
+void chase_fold(const struct chase *chase, const struct plan_array *array, struct array_dim *dims);
+/* Folds the arrays, and gives both stages their waits. */
+void chase_apply(struct planner *pl, const struct chase *chase, array_list arrays);
 
 /* ---- overlap.c ---- */
 

@@ -58,6 +58,14 @@ struct term *result_time(struct planner *pl, struct statement *reader, const str
     return work_time(pl, read->source, loop, index_form(pl, reader, read->args[d]));
 }
 
+double steps_inside(const struct stage *stage, int loop)
+{
+    double steps = 1;
+    for (int inner = 0; inner < loop; inner++)
+        steps *= (double)stage->loops[inner].range.hi + 1;
+    return steps;
+}
+
 struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop)
 {
     return term_between(pl->terms, term_leaf(pl->terms, TERM_LOOP, loop), index_const(pl->terms, 0),

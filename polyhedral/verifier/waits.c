@@ -256,6 +256,8 @@ bool check_array(struct verifier *v, const struct plan_array *array)
         for (int d = 0; d < array->values->rank; d++)
             if (!check_banks(v, array, &read, d))
                 return false;
+    if (array->chase)
+        return check_chase(v, array);
     for (int i = 0; i < array->writes.count + array->reads.count; i++) {
         bool writes = i < array->writes.count;
         const struct array_access *access = writes ? &array->writes.at[i] : &array->reads.at[i - array->writes.count];
@@ -301,7 +303,7 @@ static bool check_rings_from(struct verifier *v, const struct stage **path, int 
         int place = 0;
         while (place < length && path[place] != wait.on)
             place++;
-        if (wait.on->id < path[0]->id || (place > 0 && place < length) || place == LONGEST_RING)
+        if (wait.chase || wait.on->id < path[0]->id || (place > 0 && place < length) || place == LONGEST_RING)
             continue;
         struct term *held = term_and(v->t, so_far, is_held_up(v, stage, length - 1, &wait, place));
         path[place] = wait.on;
@@ -317,6 +319,8 @@ bool check_rings(struct verifier *v, const struct phase *phase)
 {
     VEC_EACH(stage, phase->stages) {
         VEC_EACH(wait, stage->waits) {
+            if (wait.chase)
+                continue;
             struct term *asks_too_much = term_and(v->t, is_held_up(v, stage, 0, &wait, 1),
                                                   is_less(v, index_const(v->t, wait.on->progress_period), wait.need));
             bool is_misread = wait.depth != MIN(stage->depth, wait.on->depth) ||
