@@ -37,6 +37,7 @@ static const struct pass {
     PASS(map_systolic_arrays, ON_ALGORITHM),
     PASS(make_phases, ON_ALGORITHM),
     PASS(sweep_windows, ON_PHASE),
+    PASS(feed_back_butterflies, ON_PHASE),
     PASS(assign_lanes, ON_PHASE),
     PASS(match_state_lanes, ON_PHASE),
     PASS(settle_counts, ON_PHASE),

@@ -311,9 +311,6 @@ enum directive_kind {
 
 const char *directive_name(enum directive_kind kind);
 
-/* A reduction of up to so many steps is unrolled, unless a directive says otherwise. */
-enum { MOST_UNROLLED_BY_DEFAULT = 64 };
-
 /* An input has no variables of its own. To `vectorize` its stream, this stands for the dimension of a row. */
 #define STREAM_VARIABLE "x"
 

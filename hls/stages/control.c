@@ -179,24 +179,6 @@ static struct net *compare_counter(struct term_evaluator *e, const struct term *
     return term->op == OP_EQ ? equal : term->op == OP_NE ? net_not(graph, equal) : at_most;
 }
 
-struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag)
-{
-    if (!lag || net_is_const(net, NULL))
-        return net;
-    struct module *graph = pipeline_graph(e->pipeline);
-    struct net *earlier = evaluate_late(e, net, lag - 1);
-    void **slot = map_slot(e->builder->arena, &e->done, &earlier, sizeof(struct net *));
-    if (!*slot) {
-        const char *name =
-            arena_format(e->builder->arena, "%s_late%d", net_called(net) ? net_called(net) : "condition", lag);
-        struct store *store = pipeline_store(e->pipeline, name, 1, NULL, net_const(graph, 1), (struct hazard){0, 1});
-        *slot = store_column(store, name, range_union(net_range(net), (struct range){0, 0}));
-        store_set(store, *slot, earlier);
-        store_reset(store, *slot, 0);
-    }
-    return *slot;
-}
-
 /* The steps by which the counters in a term trail the present ones. It is the same for all of them. */
 static int lag_of(const struct term *term)
 {
@@ -216,11 +198,12 @@ static struct net *evaluate_once(struct term_evaluator *e, struct term *term)
     if (term->kind == TERM_SCALAR)
         return pipeline_steady(e->pipeline, shell_scalar(e->builder->shell, term->scalar));
     int lag = lag_of(term);
-    if (lag && (term->kind == TERM_LOOP || type_equal(term->type, TYPE_BOOL)))
-        return evaluate_late(e, evaluate(e, term_lagged(e->builder->terms, term, 0)), lag);
+    struct net *late = lag ? evaluate_lagging(e, term, lag) : NULL;
+    if (late)
+        return late;
     if (term->kind == e->counter_kind)
         return pipeline_source(e->pipeline, e->nest->counters[term->index - e->first_counter].value);
-    struct net *flag = compare_counter(e, term);
+    struct net *flag = lag ? NULL : compare_counter(e, term);
     if (flag)
         return flag;
     struct net *args[MAX_OPERANDS];

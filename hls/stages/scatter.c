@@ -14,7 +14,8 @@ enum { FORWARDED_WRITES = 2 };
 
 struct history {
     struct whereabouts place[MAX_RANK];
-    struct store *store;
+    struct hazard hazard;
+    struct store *store; /* NULL where nothing need be forwarded */
     struct net *valid[FORWARDED_WRITES], *key[FORWARDED_WRITES], **values[FORWARDED_WRITES]; /* latest first */
     VEC(struct net *) reads;
 };
@@ -86,6 +87,8 @@ struct net *scatter_forward(struct lane *lane, const struct whereabouts *at, int
 {
     struct module *g = lane->lowering->graph;
     const struct history *history = lane->history;
+    if (!history->store)
+        return stored;
     struct net *key = key_of(lane, at);
     for (int i = FORWARDED_WRITES - 1; i >= 0; i--) {
         struct net *hits = net_and(g, history->valid[i], net_eq(g, history->key[i], key));
@@ -95,12 +98,27 @@ struct net *scatter_forward(struct lane *lane, const struct whereabouts *at, int
     return stored;
 }
 
+/* Steps that differ in a pure variable touch different elements. So if only such lie inside the first reduction
+ * variable, an element comes round again no sooner than that one moves on. */
+static struct hazard nearest_hazard(const struct lowering *l, const struct statement *s)
+{
+    int loop = 0;
+    while (loop < l->stage->loop_count - 1 &&
+           (s->schedule.axes[loop].dim < 0 || !s->dims[s->schedule.axes[loop].dim].rvar))
+        loop++;
+    return (struct hazard){loop, l->lookahead ? 1 : stage_least_steps(l->stage, loop)};
+}
+
 static void open_history(struct lane *lane)
 {
     struct lowering *l = lane->lowering;
     struct arena *arena = l->builder->arena;
     const struct statement *s = lane->statement;
     struct history *history = lane->history;
+    history->hazard = nearest_hazard(l, s);
+    if (history->hazard.distance > FORWARDED_WRITES)
+        return;
+    history->hazard = (struct hazard){0, FORWARDED_WRITES + 1};
     const char *name = arena_format(arena, "%s_latest", lane_name(lane));
     history->store = pipeline_store(l->pipeline, name, 1, NULL, net_const(l->graph, 1), (struct hazard){0, 1});
     for (int i = 0; i < FORWARDED_WRITES; i++) {
@@ -164,9 +182,10 @@ static void write_lane(struct lane *lane)
         struct net *write = pipeline_write(l->pipeline, memory, address, data, net_and(g, enable, is_here));
         VEC_PUSH(l->builder->arena, l->events, write);
         VEC_EACH(read, lane->history->reads)
-            pipeline_order(l->pipeline, read, write, (struct hazard){0, FORWARDED_WRITES + 1});
+            pipeline_order(l->pipeline, read, write, lane->history->hazard);
     } while (next_bank(array, bank, false));
-    remember(lane, enable, values);
+    if (lane->history->store)
+        remember(lane, enable, values);
 }
 
 void scatter_write(struct lowering *l, const struct statement *s)

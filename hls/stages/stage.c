@@ -70,7 +70,8 @@ struct net *stage_place(struct lowering *l, const struct wait *wait, struct term
 
 struct net *stage_has_ended(struct lowering *l, int loop)
 {
-    return pipeline_source(l->pipeline, l->nest->ends[loop]);
+    return l->stage->tail ? late_ends(&l->control, loop, l->stage->tail)
+                          : pipeline_source(l->pipeline, l->nest->ends[loop]);
 }
 
 static struct net *progress_of(struct copy *copy, const struct stage *stage, int depth)
@@ -119,8 +120,7 @@ static void ask_for_progress(struct stage_control *c)
     }
     if (!l->stage->waits.count)
         return;
-    struct net *ends[] = {pipeline_source(l->pipeline, l->nest->ends[l->stage->progress_loop]),
-                          pipeline_source(l->pipeline, l->nest->ends[l->nest->count]),
+    struct net *ends[] = {stage_has_ended(l, l->stage->progress_loop), stage_has_ended(l, l->nest->count),
                           pipeline_source(l->pipeline, c->ends_tile)};
     struct outlet *outlets[COUNT_OF(ends)];
     pipeline_after(l->pipeline, l->events.at, l->events.count, ends, COUNT_OF(ends), outlets);
@@ -235,10 +235,7 @@ static struct net *rest_between_rows(struct stage_control *c)
 static struct net *finishes_frame(struct stage_control *c)
 {
     struct lowering *l = c->l;
-    struct net *ends = pipeline_source(l->pipeline, c->ends_tile);
-    if (!l->stage->tail)
-        return ends;
-    return evaluate_late(&l->control, net_and(l->graph, ends, pipeline_gated(l->pipeline, c->passes)), l->stage->tail);
+    return l->stage->tail ? stage_has_ended(l, l->nest->count) : pipeline_source(l->pipeline, c->ends_tile);
 }
 
 /* ---- Frames ---- */

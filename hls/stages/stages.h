@@ -69,13 +69,20 @@ struct term_evaluator {
 struct net *evaluate(struct term_evaluator *e, struct term *term);
 /* Makes `term` stand for a net of the graph. */
 void evaluate_as(struct term_evaluator *e, struct term *term, struct net *net);
-/* What `net` was for the item `lag` before this one, or 0 for the first items after a reset. */
-struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag);
 struct net *constant_net(struct module *m, const struct term *term);
 struct net *lower_term_operator(struct module *m, const struct term *term, struct net *const *args);
 
 /* A register that becomes 1 on `set`, and 0 on `clear` without `set`. */
 struct net *latch(struct module *m, const char *name, struct net *set, struct net *clear);
+
+/* ---- lags.c ---- */
+
+/* What `net` was for the item `lag` before this one, or 0 for the first items after a reset. */
+struct net *evaluate_late(struct term_evaluator *e, struct net *net, int lag);
+/* A term of counters that trail by `lag`; or NULL, if it is to be made from its operands. */
+struct net *evaluate_lagging(struct term_evaluator *e, struct term *term, int lag);
+/* The loops inside `loop` ended with the item `lag` before this one, which was no idle one. */
+struct net *late_ends(struct term_evaluator *e, int loop, int lag);
 
 /* ---- walker.c: the tile loops ---- */
 
@@ -132,7 +139,7 @@ struct lowering {
 bool lower_stage(struct copy *copy, const struct stage *stage);
 /* In the graph: the low bits of the number of the item's round at that depth. */
 struct net *stage_round(struct lowering *l, int depth);
-/* In the graph: the loops inside `loop` end with this item. */
+/* In the graph: for the stage's last statement, the loops inside `loop` end with this item. */
 struct net *stage_has_ended(struct lowering *l, int loop);
 /* The width of the progress that a wait compares, and a term of the counters as such a number, in the item's round. */
 int wait_bits(const struct wait *wait);

@@ -33,6 +33,14 @@ struct table_share {
     int64_t table, first[MAX_RANK], step[MAX_RANK], extent[MAX_RANK];
 };
 
+/* The low bits of an index that are 0, whichever way its multiplexers go. */
+static int low_zeros(const struct net *index)
+{
+    if (index->op == NET_SLICE && !index->shift)
+        return MIN(low_zeros(index->args[0]), index->width);
+    return index->op == NET_MUX ? MIN(low_zeros(index->args[1]), low_zeros(index->args[2])) : net_low_zeros(index);
+}
+
 /* Fills in dimension d of the share, and returns the index within it. */
 static struct net *index_in_share(struct lane *lane, const struct term *read, int d, struct table_share *share)
 {
@@ -53,6 +61,9 @@ static struct net *index_in_share(struct lane *lane, const struct term *read, in
         share->first[d] = sum.constant - floor_div(sum.constant, share->step[d]) * share->step[d];
         index = evaluate(&l->control, index_div(t, own, share->step[d]));
     }
+    int zeros = read->source->func->is_loadable || net_is_const(index, NULL) ? 0 : low_zeros(index);
+    share->step[d] <<= zeros;
+    index = net_shr(l->graph, index, zeros);
     /* A lane that lies past the end gets an entry all the same. */
     share->first[d] = MIN(share->first[d], extent - 1);
     share->extent[d] = ceil_div(extent - share->first[d], share->step[d]);

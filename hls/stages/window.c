@@ -79,11 +79,9 @@ static int64_t padded_taps(const struct padding *padding)
 /* For the item of statement `s`: the loops inside `loop` are at their last steps. */
 static struct net *inner_ends(struct lowering *l, const struct statement *s, int loop)
 {
-    struct net *ends = pipeline_source(l->pipeline, l->nest->ends[loop]);
     if (!l->stage->tail || !loop)
-        return ends;
-    return net_and(l->graph, evaluate(&l->control, s->schedule.axes[0].shifts),
-                   evaluate_late(&l->control, ends, s->schedule.lag));
+        return pipeline_source(l->pipeline, l->nest->ends[loop]);
+    return late_ends(&l->control, loop, s->schedule.lag);
 }
 
 static struct net *inner_shifts(struct lowering *l, const struct statement *s, int loop)

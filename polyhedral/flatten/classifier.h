@@ -1,8 +1,11 @@
-/* Shared by classify.c and unrolling.c, which find the shape of one update. */
+/* Shared by classify.c, unrolling.c and pace.c, which find the shape of one update. */
 #ifndef POLYHEDRAL_FLATTEN_CLASSIFIER_H
 #define POLYHEDRAL_FLATTEN_CLASSIFIER_H
 
 #include "polyhedral/flatten/flattener.h"
+
+/* A reduction of up to so many steps keeps the pace whatever each costs, and shares operators if it has clocks to spare. */
+enum { SHORT_REDUCTION = 64 };
 
 struct classifier {
     struct flattener *fl;
@@ -22,5 +25,7 @@ uint32_t rvars_in(const struct classifier *c, const struct term *term);
 struct loop_nest nest_of(struct classifier *c);
 void choose_unrolling(struct classifier *c);
 const struct nested_layout *choose_layout(struct classifier *c);
+/* The variables to unroll where no directive speaks of them. An extent is 0 if it is set at run time. */
+uint32_t unrolled_by_default(struct classifier *c, const int64_t *extents, bool scatters);
 
 #endif

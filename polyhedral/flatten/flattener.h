@@ -14,6 +14,8 @@ struct flattener {
     struct map watched;                               /* from a definition to a site_list */
     struct statement **sources, **continued, **stubs; /* by function */
     struct arrival **arrivals;
+    const struct region *regions; /* by function, once they have been asked for; see pace.c */
+    bool has_asked_for_regions;
     int depth; /* of the conversion in progress */
 };
 

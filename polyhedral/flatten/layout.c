@@ -199,7 +199,7 @@ static enum layout_kind choose_kind(const struct layout_chooser *ch, struct verd
 {
     int lanes = lanes_wished(ch, ch->c->update->rvars.at[0]);
     double points = (double)length * (ch->c->func->types[0].kind == SL_FLOAT ? FLOAT_COST : 1);
-    bool is_cheap = points <= MOST_UNROLLED_BY_DEFAULT && verdict.cost <= CHEAP_ROW && !verdict.arrives_in_turn;
+    bool is_cheap = points <= SHORT_REDUCTION && verdict.cost <= CHEAP_ROW && !verdict.arrives_in_turn;
     if (verdict.allows_side_by_side && verdict.moves_in_row && (lanes ? lanes == INT32_MAX : is_cheap))
         return LAYOUT_SIDE_BY_SIDE;
     return verdict.allows_shifting && verdict.gains_by_shifting ? LAYOUT_SHIFTED : LAYOUT_POINTS;
@@ -210,7 +210,7 @@ static enum inner_mode choose_mode(enum layout_kind kind, const struct reads_see
 {
     if (kind != LAYOUT_POINTS)
         return kind == LAYOUT_SHIFTED && seen->can_run && wish <= 0 ? INNER_RUNNING : INNER_UNROLLED;
-    bool is_cheap = seen->cost <= (seen->is_stencil ? MOST_UNROLLED_BY_DEFAULT : FEW_READ_PORTS);
+    bool is_cheap = seen->cost <= (seen->is_stencil ? SHORT_REDUCTION : FEW_READ_PORTS);
     return wish > 0 || (!wish && is_cheap) ? INNER_UNROLLED : INNER_SERIAL;
 }
 

@@ -28,14 +28,6 @@ static struct wish wish_for(struct classifier *c, const struct rvar *rvar)
     return wish;
 }
 
-static bool has_pure_dimension(const struct classifier *c)
-{
-    for (int d = 0; d < c->func->rank; d++)
-        if (c->shape->dims[d].is_pure)
-            return true;
-    return false;
-}
-
 /* The reduction variables that decide which element is written, other than by walking a dimension. */
 static uint32_t scattering_rvars(const struct classifier *c)
 {
@@ -73,23 +65,20 @@ static bool can_unroll(struct classifier *c, int r)
 void choose_unrolling(struct classifier *c)
 {
     struct wish wishes[MAX_DIMS];
-    double points = 1;
+    int64_t extents[MAX_DIMS];
     for (int r = 0; r < c->update->rvars.count; r++) {
         wishes[r] = wish_for(c, c->update->rvars.at[r]);
-        if (!c->shape->rvars[r].is_bound)
-            points *= wishes[r].extent ? (double)wishes[r].extent : MOST_UNROLLED_BY_DEFAULT + 1;
+        extents[r] = wishes[r].extent;
     }
     uint32_t scattering = scattering_rvars(c);
-    bool by_default = points <= MOST_UNROLLED_BY_DEFAULT && (!scattering || has_pure_dimension(c)) &&
-                      (scattering || !steps_arrive_in_turn(c->fl, c->func, c->update) ||
-                       directive_for(c->fl->pl, DIRECTIVE_INLINE, c->func));
+    uint32_t by_default = unrolled_by_default(c, extents, scattering != 0);
     const struct rvar *inner_serial = NULL;
     double unrolled = 1;
     for (int r = 0; r < c->update->rvars.count; r++) {
         const struct rvar *rvar = c->update->rvars.at[r];
         if (c->shape->rvars[r].is_bound)
             continue;
-        bool is_wanted = wishes[r].unroll || (by_default && !wishes[r].serial);
+        bool is_wanted = wishes[r].unroll || (by_default >> r & 1 && !wishes[r].serial);
         bool may_unroll = !inner_serial || c->shape->is_order_free || !is_wanted || can_unroll(c, r);
         if (wishes[r].unroll && !may_unroll)
             refuse_unrolling(c, &wishes[r], rvar, inner_serial);

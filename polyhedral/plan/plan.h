@@ -11,6 +11,8 @@
 #include "polyhedral/plan/term.h"
 
 enum { MAX_DIMS = 32, LONGEST_JUMP = 16 };
+/* Where rows overlap, a statement that lags by more steps than this counts them by itself. */
+enum { LONGEST_LAG_CHAIN = 32 };
 
 typedef VEC(struct statement *) statement_list;
 
@@ -41,6 +43,7 @@ struct dim {
     /* Of a statement with tallies, or its target: the coordinates that count. The region covers them. */
     struct term *counted_lo, *counted_hi;
     int64_t distance; /* of a recurrence: the longest dependence along it, which is how far back it reads */
+    int64_t swap;     /* of a butterfly: how far apart the two points of a pair are */
     /* Of a scatter that walks blocks: index i of `func_dim` is written at the coordinates up to block * i + block_end.
      */
     int64_t block, block_end;

@@ -187,6 +187,11 @@ static struct stride find_stride(struct planner *pl, struct statement *s, const 
         solver_range(pl->solver, scaled, term_and(t, given, inside), &all);
     }
     stride.spread = (all.hi - all.lo) / stride.slope.den;
+    /* Each bit that is flipped doubles the distances, however far apart they are. */
+    const struct term *index = read->args[dim];
+    for (int i = 0; i < 2 && index->kind == TERM_OP && index->op == OP_XOR; i++)
+        if (index->args[i]->kind == TERM_COORD && index->args[!i]->kind == TERM_CONST)
+            stride.spread = MIN(stride.spread, (wide)1 << __builtin_popcountll(index->args[!i]->value));
     return stride;
 }
 

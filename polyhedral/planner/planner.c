@@ -32,6 +32,12 @@ void planner_enter(struct planner *pl, struct phase *phase)
     solver_set_context(pl->solver, phase->context);
 }
 
+void planner_resort(struct planner *pl)
+{
+    statements_sort(pl);
+    pl->phase->statements = pl->statements;
+}
+
 void plan_note(struct planner *pl, const char *format, ...)
 {
     va_list arguments;

@@ -78,6 +78,8 @@ struct planner planner_open(const sl_pipeline *p, struct plan_options options, s
 void planner_close(struct planner *pl);
 /* Makes the phase what the passes work on. */
 void planner_enter(struct planner *pl, struct phase *phase);
+/* After a pass has added statements to the phase. */
+void planner_resort(struct planner *pl);
 /* Tells the user where the design is not what a directive suggests. */
 void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -86,6 +88,10 @@ void plan_note(struct planner *pl, const char *format, ...) PRINTF_LIKE(2, 3);
 struct statement *statement_new(struct planner *pl, enum statement_kind kind, const sl_func *func, int value_count,
                                 const sl_type *types);
 struct dim *statement_add_dim(struct planner *pl, struct statement *s, const char *name, int func_dim);
+/* A map for a part of the work of `s`, with as many dimensions, and one value that is still to be set. It has a copy of
+ * the function, so that the directives for that do not apply to it. */
+struct statement *statement_beside(struct planner *pl, const struct statement *s, const char *suffix, sl_type type,
+                                   const struct dim *dims);
 /* A statement whose coordinates are the counters of a stage, so that terms of those have bounds and forms. */
 struct statement *stage_walker(struct planner *pl, const struct stage *stage);
 /* Applies a rewriter to all its terms, and forgets what was known of them. */

@@ -1,6 +1,8 @@
 /* Statements: making, rewriting and ordering them. */
 #include "polyhedral/planner/planner.h"
 
+#include <string.h>
+
 struct statement *statement_new(struct planner *pl, enum statement_kind kind, const sl_func *func, int value_count,
                                 const sl_type *types)
 {
@@ -28,6 +30,22 @@ struct dim *statement_add_dim(struct planner *pl, struct statement *s, const cha
                         .range = type_range(TYPE_INDEX),
                         .base = index_const(pl->terms, 0)};
     return dim;
+}
+
+struct statement *statement_beside(struct planner *pl, const struct statement *s, const char *suffix, sl_type type,
+                                   const struct dim *dims)
+{
+    sl_func *func = arena_copy(pl->arena, s->func, sizeof *func);
+    func->owner = NULL;
+    struct statement *part = statement_new(pl, STATEMENT_MAP, func, 1, &type);
+    part->name = arena_format(pl->arena, "%s_%s", s->name, suffix);
+    part->definition = s->definition;
+    part->where = s->where;
+    part->schedule.depth = s->schedule.depth;
+    part->rank = part->dim_count = s->rank;
+    memcpy(part->dims, dims, sizeof *dims * (size_t)s->rank);
+    part->values = NEW(pl->arena, struct term *);
+    return part;
 }
 
 struct statement *stage_walker(struct planner *pl, const struct stage *stage)

@@ -19,6 +19,7 @@ bool share_sums(struct planner *pl);
 bool choose_among_planes(struct planner *pl);
 /* Turns reductions over windows and blocks into scans. */
 bool sweep_windows(struct planner *pl);
+bool feed_back_butterflies(struct planner *pl);
 
 bool may_inline(const struct statement *s);
 /* Inlines the statements that are marked, by id. */

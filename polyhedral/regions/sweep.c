@@ -57,21 +57,10 @@ static void set_bounds(struct planner *pl, struct dim *dim, struct term *lo, str
 
 /* ---- New statements ---- */
 
-/* It gets a copy of the function, so that the directives for that do not apply to it. */
 static struct statement *statement_over_dims(struct sweeper *sw)
 {
-    struct planner *pl = sw->pl;
-    sl_func *func = arena_copy(pl->arena, sw->s->func, sizeof *func);
-    func->owner = NULL;
-    struct statement *s = statement_new(pl, STATEMENT_MAP, func, 1, sw->s->types);
-    s->name = arena_format(pl->arena, "%s_part%d", sw->s->name, sw->made + 1);
-    s->definition = sw->s->definition;
-    s->where = sw->s->where;
-    s->schedule.depth = sw->s->schedule.depth;
-    s->rank = s->dim_count = sw->s->rank;
-    memcpy(s->dims, sw->dims, sizeof sw->dims);
-    s->values = NEW(pl->arena, struct term *);
-    return s;
+    return statement_beside(sw->pl, sw->s, arena_format(sw->pl->arena, "part%d", sw->made + 1), sw->s->types[0],
+                            sw->dims);
 }
 
 /* The indices through which a term sees coordinate d, and the coordinate itself if it sees it otherwise. */
@@ -401,9 +390,7 @@ bool sweep_windows(struct planner *pl)
         else if (s->kind == STATEMENT_SCATTER && !recurrence_latency(pl, s) && !has_directive(pl, DIRECTIVE_VECTORIZE))
             sweep_scatter(pl, s);
     }
-    if (has_changed) {
-        statements_sort(pl);
-        pl->phase->statements = pl->statements;
-    }
+    if (has_changed)
+        planner_resort(pl);
     return true;
 }

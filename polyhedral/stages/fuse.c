@@ -145,6 +145,7 @@ static bool leads_back(struct fusion *f, const struct merger *m, struct group *g
 
 struct measure {
     double start, end, longest, step;
+    double swaps; /* the lags of butterflies, which no array would shorten, and which rows can overlap */
     bool has_broadcast, fails;
 };
 
@@ -187,8 +188,10 @@ static struct measure measure_loop(struct fusion *f, const struct merger *m, sta
         measure.start = fmin(measure.start, time_of(f, m, s, dim, positions.lo));
         measure.end = fmax(measure.end, time_of(f, m, s, dim, positions.hi + 1));
         measure.longest = fmax(measure.longest, scale * (double)(positions.hi - positions.lo + 1));
-        if (dim >= 0)
-            measure.step = fmin(measure.step, scale * s->dims[dim].lanes);
+        if (dim < 0)
+            continue;
+        measure.step = fmin(measure.step, scale * s->dims[dim].lanes);
+        measure.swaps += scale * (double)s->dims[dim].swap;
     }
     return measure;
 }
@@ -218,8 +221,8 @@ static bool measure_group(struct fusion *f, const struct merger *m, struct group
         for (int i = 0; m->inner && i < m->inner->loop_count; i++)
             before = fmax(before, m->loops[i] == l ? m->inner->lengths[i] * ratio_value(m->units[i]) : 0);
         merged->lengths[l] = measure.end - measure.start;
-        is_good &= !measure.fails &&
-                   merged->lengths[l] <= 1.125 * before + (measure.has_broadcast ? 2 : STENCIL_LAG) * measure.step;
+        is_good &= !measure.fails && merged->lengths[l] <= 1.125 * before + measure.swaps +
+                                                               (measure.has_broadcast ? 2 : STENCIL_LAG) * measure.step;
         double factor = slowdown(f, m, merged->members, l, steps);
         steps *= factor * ceil(measure.longest / measure.step);
         merged->volume *= factor * (ceil(measure.longest / measure.step) + 1);

@@ -29,14 +29,17 @@ static bool is_reduced(const struct statement *s, int d)
     return d >= s->rank && s->dims[d].rvar;
 }
 
-/* The first `inner` pure dimensions, then the reduction variables, then the other pure dimensions. */
-static void nest(struct statement *s, int inner)
+/* The first `inner` pure dimensions, then the reduction variables, then the other pure dimensions. The pure ones come
+ * in the order `pure`, in which reduction variables are passed over; or in their own, if that is NULL. */
+static void nest(struct statement *s, const int *pure, int inner)
 {
     int at = 0;
     for (int group = 0; group < 3; group++)
-        for (int d = 0; d < s->dim_count; d++)
-            if (group == (is_reduced(s, d) ? 1 : d < inner ? 0 : 2))
+        for (int i = 0, seen = 0; i < s->dim_count; i++) {
+            int d = pure && group != 1 ? pure[i] : i;
+            if (group == (is_reduced(s, d) ? 1 : seen++ < inner ? 0 : 2))
                 s->schedule.order[at++] = d;
+        }
 }
 
 static int64_t steps_between(struct planner *pl, const struct statement *s, const int *order)
@@ -47,22 +50,31 @@ static int64_t steps_between(struct planner *pl, const struct statement *s, cons
     return steps;
 }
 
+/* The dimensions of `s` in the order in which a read takes them from its source. A scatter's further pure dimensions go
+ * inside those. Returns whether that is all of them. */
+static bool order_of_read(struct planner *pl, struct statement *s, const struct term *read, int *order)
+{
+    const struct statement *source = read->source;
+    int count = 0;
+    for (int d = 0; d < s->dim_count && s->target; d++)
+        if (!is_reduced(s, d) && !(read->coords >> d & 1))
+            order[count++] = d;
+    if (count + read->count != s->dim_count || !read_can_stream(pl, s, read))
+        return false;
+    for (int i = 0; i < source->dim_count; i++)
+        if (source->schedule.order[i] < source->rank && read_stride(pl, s, read, source->schedule.order[i])->dim >= 0)
+            order[count++] = read_stride(pl, s, read, source->schedule.order[i])->dim;
+    return count == s->dim_count;
+}
+
 /* Takes the order of a source that has a point for each step, so that the two can fuse. */
 static bool follow_source(struct planner *pl, struct statement *s, int64_t wanted)
 {
     VEC_EACH(read, s->reads) {
-        const struct statement *source = read->source;
-        if (read->count != s->dim_count || reads_itself(s, read) || !read_can_stream(pl, s, read))
-            continue;
         int order[MAX_DIMS];
-        int count = 0;
-        for (int i = 0; i < source->dim_count; i++)
-            if (source->schedule.order[i] < source->rank &&
-                read_stride(pl, s, read, source->schedule.order[i])->dim >= 0)
-                order[count++] = read_stride(pl, s, read, source->schedule.order[i])->dim;
-        if (count == s->dim_count && steps_between(pl, s, order) >= wanted &&
-            !schedule_breaks(pl, s, (struct schedule_trial){.order = order})) {
-            memcpy(s->schedule.order, order, sizeof *order * (size_t)count);
+        if (!reads_itself(s, read) && read->count && order_of_read(pl, s, read, order) &&
+            steps_between(pl, s, order) >= wanted && !schedule_breaks(pl, s, (struct schedule_trial){.order = order})) {
+            memcpy(s->schedule.order, order, sizeof *order * (size_t)s->dim_count);
             return true;
         }
     }
@@ -181,26 +193,44 @@ static int64_t strip_steps(struct planner *pl, const struct statement *s)
     return steps;
 }
 
-static void order_reduction(struct planner *pl, struct statement *s, bool is_directed)
+/* An array is folded along its outermost pure dimension, so that one stays outside if there is another. */
+static void order_scatter(struct planner *pl, struct statement *s, const int *pure)
+{
+    int inner = 0, pure_count = 0;
+    for (int d = 0; d < s->dim_count; d++)
+        pure_count += !is_reduced(s, d);
+    if (pure_count == s->dim_count || s->schedule.jumps ||
+        follow_source(pl, s, pure_count > 1 ? s->schedule.steps_wanted : 1))
+        return;
+    while (inner < pure_count - 1 && steps_between(pl, s, s->schedule.order) < s->schedule.steps_wanted)
+        nest(s, pure, ++inner);
+}
+
+static void order_reduction(struct planner *pl, struct statement *s, const int *pure, bool is_directed)
 {
     int64_t wanted = s->schedule.steps_wanted;
     /* A tile's partial results are all kept anyway. */
     if (s->schedule.depth > pl->phase->tile_depth || (s->schedule.is_systolic && !phase_is_streaming(pl->phase))) {
-        nest(s, s->rank);
+        nest(s, NULL, s->rank);
         return;
     }
-    if (!s->schedule.is_systolic && !s->schedule.jumps &&
-        follow_source(pl, s, s->kind == STATEMENT_SCATTER ? 1 : wanted))
+    if (!s->schedule.is_systolic && !s->schedule.jumps && follow_source(pl, s, wanted))
         return;
-    int inner = 0;
+    int order[MAX_DIMS];
+    int inner = 0, count = 0;
+    for (int i = 0; i < s->dim_count; i++)
+        if (pure[i] < s->rank)
+            order[count++] = pure[i];
+    for (int d = s->rank; d < MAX_DIMS; d++)
+        order[d] = d;
     for (int64_t steps = 1; inner < s->rank && steps < wanted; inner++) {
         /* With the outermost dimension inside, nothing could be folded. */
         if (inner == s->rank - 1 && !is_directed)
-            strip_mine(pl, s, inner, ceil_div(strip_steps(pl, s), steps));
-        steps *= beats_in_edge_tile(pl, &s->dims[inner]);
+            strip_mine(pl, s, order[inner], ceil_div(strip_steps(pl, s), steps));
+        steps *= beats_in_edge_tile(pl, &s->dims[order[inner]]);
         steps = MAX(steps, s->dims[s->rank - 1].func_dim < 0 ? wanted : 0);
     }
-    nest(s, inner);
+    nest(s, order, inner);
 }
 
 /* Within a recurrence, only points that do not read each other can take turns in a reduction. */
@@ -208,9 +238,9 @@ static void order_inner_reduction(struct planner *pl, struct statement *s)
 {
     int64_t steps = 1;
     for (int inner = 1; inner <= array_carrier(s) && steps < s->schedule.steps_wanted; inner++) {
-        nest(s, inner);
+        nest(s, NULL, inner);
         if (schedule_breaks(pl, s, (struct schedule_trial){.order = s->schedule.order})) {
-            nest(s, inner - 1);
+            nest(s, NULL, inner - 1);
             return;
         }
         steps *= beats_of(pl, &s->dims[inner - 1]);
@@ -235,7 +265,7 @@ static void order_scan(struct planner *pl, struct statement *s)
     }
     if (s->rank == 2 && !strip_mine(pl, s, 1, wanted) && beats_of(pl, &s->dims[1]) >= 2 * wanted)
         return;
-    nest(s, s->rank);
+    nest(s, NULL, s->rank);
     s->schedule.order[0] = 1;
     s->schedule.order[1] = 0;
 }
@@ -287,14 +317,21 @@ static bool reorder(struct planner *pl, const struct directive *directive, struc
 
 bool order_loops(struct planner *pl)
 {
+    dim_order *orders = orders_from_ports(pl);
     VEC_EACH(s, pl->statements) {
         const struct directive *directive = s->port ? NULL : directive_for(pl, DIRECTIVE_REORDER, s->func);
         s->schedule.steps_wanted = steps_wanted(pl, s);
-        nest(s, 0);
-        if (s->kind == STATEMENT_REDUCE && s->is_recurrence)
+        const int *pure = orders[s->id];
+        bool is_free = !directive && !statement_reads_ahead(s) && !s->tallies.count && !(s->is_recurrence && s->kind == STATEMENT_REDUCE);
+        for (int d = 0; d < s->dim_count && !is_free; d++)
+            orders[s->id][d] = d;
+        nest(s, pure, 0);
+        if (s->kind == STATEMENT_SCATTER)
+            order_scatter(pl, s, pure);
+        else if (s->kind == STATEMENT_REDUCE && s->is_recurrence)
             order_inner_reduction(pl, s);
-        else if (s->kind == STATEMENT_REDUCE || s->kind == STATEMENT_SCATTER)
-            order_reduction(pl, s, directive != NULL);
+        else if (s->kind == STATEMENT_REDUCE)
+            order_reduction(pl, s, pure, directive != NULL);
         else if (s->is_recurrence && !directive && !statement_reads_ahead(s))
             order_scan(pl, s);
         if (directive && !reorder(pl, directive, s))

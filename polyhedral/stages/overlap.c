@@ -7,11 +7,12 @@
 
 enum {
     SHORTEST_ROW = 4, /* a line buffer's word is written back before it is read again */
-    LONGEST_TAIL = 32,
     /* Overlapping must save at least one step in so many. With a single lane it must save more, since it then costs
      * the padded windows. */
     WORTH_WITH_LANES = 512,
     WORTH_WITHOUT_LANES = 32,
+    WORTH_A_LONG_TAIL = 4,
+    SHORTEST_LONG_TAIL = 6,
 };
 
 /* ---- Deciding ---- */
@@ -24,34 +25,51 @@ static int64_t first_step(struct planner *pl, const struct statement *s)
     return (int64_t)start.lo;
 }
 
+/* Whether it reads only earlier points of its own row. */
+static bool stays_in_row(const struct statement *s)
+{
+    for (int d = 0; d < s->rank; d++)
+        if (s->dims[d].reads_ahead || (s->dims[d].distance && s->schedule.loops[d] > 0))
+            return false;
+    return true;
+}
+
 /* Rows can overlap only if idle steps between them do no harm: no statement may count them towards a change of rate,
  * or store anything during them. An input is not taken during them. */
 static bool can_trail(struct planner *pl, const struct statement *s)
 {
     struct ratio period = s->schedule.timings[0].period;
-    if (dim_on_loop(s, 0) < 0 || period.num != period.den || s->is_recurrence || (!s->port && s->kind != STATEMENT_MAP))
+    if (dim_on_loop(s, 0) < 0 || period.num != period.den || (s->is_recurrence && !stays_in_row(s)) ||
+        (!s->port && s->kind != STATEMENT_MAP))
         return false;
     if (s->func->is_continuous || (s->port && (s->port->partner || s->port->kind != PORT_STREAM)))
         return false;
-    return first_step(pl, s) <= (s->kind == STATEMENT_INPUT ? 0 : LONGEST_TAIL);
+    return s->kind != STATEMENT_INPUT || first_step(pl, s) == 0;
 }
 
+/* A long tail needs counters of its own, and in a stage among others it delays the reports of progress. Both are worth
+ * it only for a good part of a row. */
 bool rows_should_overlap(struct planner *pl, const struct stage *stage)
 {
-    if (!phase_is_streaming(pl->phase) || pl->phase->stages.count > 1 || pl->algorithm->approximations.count)
+    if (!phase_is_streaming(pl->phase) || pl->algorithm->approximations.count)
         return false;
-    int64_t last = SHORTEST_ROW - 1;
-    bool has_input = false;
-    bool has_lanes = false;
+    int64_t last = SHORTEST_ROW - 1, tail = 0;
+    bool has_input = false, has_lanes = false, has_recurrence = false;
     VEC_EACH(s, stage->statements) {
         struct range end;
         if (!can_trail(pl, s) || !solver_range(pl->solver, end_time(pl, s, 0), NULL, &end))
             return false;
+        tail = MAX(tail, first_step(pl, s));
         last = MAX(last, (int64_t)end.hi - first_step(pl, s));
         has_input |= s->kind == STATEMENT_INPUT;
         has_lanes |= s->dims[dim_on_loop(s, 0)].lanes > 1;
+        has_recurrence |= s->is_recurrence;
     }
     int64_t saved = (int64_t)stage->loops[0].range.hi - last;
+    if (tail > LONGEST_LAG_CHAIN || has_recurrence || pl->phase->stages.count > 1)
+        return stage->loop_count > 1 && stage->loops[1].range.hi > 0 && saved * WORTH_A_LONG_TAIL > last &&
+               saved > SHORTEST_LONG_TAIL && tail <= last + 1 &&
+               (tail <= LONGEST_LAG_CHAIN || stage->loops[0].range.lo == stage->loops[0].range.hi);
     return has_input && saved * (has_lanes ? WORTH_WITH_LANES : WORTH_WITHOUT_LANES) > last;
 }
 

@@ -14,6 +14,12 @@ void spread_lanes(struct planner *pl, struct statement *s, int dim, int n, bool 
 /* Whether steps of the dimension can be taken side by side without changing the result. */
 bool can_have_lanes(struct planner *pl, struct statement *s, int dim);
 
+/* ---- levels.c ---- */
+
+/* By statement: its dimensions in the order that the ports give them through the reads, innermost first. */
+typedef int dim_order[MAX_DIMS];
+dim_order *orders_from_ports(struct planner *pl);
+
 /* ---- schedule.c ---- */
 
 /* The step of a loop at which `s` works on a coordinate of its dimension there; without one, its only step. */
@@ -22,6 +28,8 @@ struct term *work_time(struct planner *pl, const struct statement *s, int loop, 
 struct term *end_time(struct planner *pl, const struct statement *s, int loop);
 /* The step at which the result that `reader` reads by `read` exists. */
 struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
+/* The steps of a loop for which the values of a read wait in their window. False if it has none, or is never made. */
+bool window_wait(struct planner *pl, struct statement *reader, const struct term *read, int loop, struct range *steps);
 /* The most steps in an iteration of a loop. */
 double steps_inside(const struct stage *stage, int loop);
 /* The condition that a stage's counter is within its loop. */
@@ -42,6 +50,27 @@ struct timetable;
 struct timetable *timetable_new(struct planner *pl);
 /* From the first step of a round to the last result, at the stages' present intervals. */
 double timetable_clocks(struct timetable *tt);
+
+/* ---- retime.c ---- */
+
+/* By place in the stage: the steps by which to put it off along a loop, so that the stage's windows hold the fewest
+ * bits. `end` is the loop's last step. */
+const int64_t *delays_for_least_windows(struct planner *pl, const struct stage *stage, int loop, struct term *end);
+
+/* ---- closure.c ---- */
+
+struct closure_rule {
+    int item, needs;
+};
+/* Items with gains, some of which can be taken only together with others. */
+struct closure {
+    struct arena *arena;
+    int count;
+    int64_t *gains;
+    VEC(struct closure_rule) rules;
+};
+/* By item: whether it is in the smallest of the sets that keep the rules and gain the most. */
+bool *closure_best(const struct closure *closure);
 
 /* ---- chase.c ---- */
 

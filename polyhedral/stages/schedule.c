@@ -2,6 +2,9 @@
  * waits until it is needed. The loops are scheduled one by one, since a streaming read ties each index to one loop. */
 #include "polyhedral/stages/parts.h"
 
+/* A source, a result, and two paths between them. */
+enum { FEWEST_TO_RETIME = 4 };
+
 static struct timing *timing_of(const struct statement *s, int loop)
 {
     return &s->schedule.timings[loop];
@@ -83,6 +86,14 @@ static struct term *own_domain(struct planner *pl, const struct statement *s, in
     return statement_domain(pl, s, d < 0 ? 0 : 1U << d);
 }
 
+bool window_wait(struct planner *pl, struct statement *reader, const struct term *read, int loop, struct range *steps)
+{
+    if (!is_window_read(reader, read))
+        return false;
+    struct term *wait = index_sub(pl->terms, work_time(pl, reader, loop, NULL), result_time(pl, reader, read, loop));
+    return solver_range(pl->solver, wait, own_domain(pl, reader, loop), steps);
+}
+
 static void delay(struct planner *pl, const struct statement *s, int loop, int64_t steps)
 {
     struct timing *timing = timing_of(s, loop);
@@ -162,9 +173,7 @@ static void place_late(struct planner *pl, const struct stage *stage, int loop)
         if (slacks[s->id] && solver_range(pl->solver, index_sub(t, end, end_time(pl, s, loop)), NULL, &room))
             delay(pl, s, loop, (int64_t)MAX(MIN(slacks[s->id]->lo, room.lo), 0));
         VEC_EACH(read, s->reads) {
-            if (!is_window_read(s, read) ||
-                !solver_range(pl->solver, index_sub(t, work_time(pl, s, loop, NULL), result_time(pl, s, read, loop)),
-                              own_domain(pl, s, loop), &room))
+            if (!window_wait(pl, s, read, loop, &room))
                 continue;
             struct range **slack = &slacks[read->source->id];
             if (!*slack || room.lo < (*slack)->lo)
@@ -185,8 +194,7 @@ static void place_shared_sums(struct planner *pl, const struct stage *stage, int
                 dim_on_loop(read->source, loop) <= 0)
                 continue;
             placed = read->source;
-            struct term *wait = index_sub(pl->terms, work_time(pl, s, loop, NULL), result_time(pl, s, read, loop));
-            if (solver_range(pl->solver, wait, own_domain(pl, s, loop), &room))
+            if (window_wait(pl, s, read, loop, &room))
                 delay(pl, placed, loop, (int64_t)room.lo);
         }
     }
@@ -251,6 +259,11 @@ static void place_statements(struct planner *pl, struct stage *stage, int loop, 
         place_late(pl, stage, loop);
         VEC_EACH(s, stage->statements)
             place_early(pl, s, loop, in_whole_beats);
+    }
+    if (stage->statements.count >= FEWEST_TO_RETIME) {
+        const int64_t *delays = delays_for_least_windows(pl, stage, loop, loop_end(pl, stage, loop));
+        VEC_EACH(s, stage->statements)
+            delay(pl, s, loop, delays[s_at]);
     }
     place_shared_sums(pl, stage, loop);
     wide start = INT64_MAX;

@@ -103,7 +103,11 @@ static struct overhang measure_overhang(struct planner *pl, struct statement *s,
         overhang.is_early = early.hi > 0;
         overhang.before = overhang.is_early && early.lo <= 0 ? 0 : overhang.before;
     }
-    overhang.before = overhang.before > MOST_PADDING ? 0 : overhang.before;
+    /* Padding takes a multiplexer at every tap, which is wasted where few of them are read. */
+    int64_t reads = 0;
+    VEC_EACH(other, s->reads)
+        reads += other->source == source;
+    overhang.before = overhang.before > MIN(MOST_PADDING, TAPS_WORTH_A_ROW + 2 * reads) ? 0 : overhang.before;
     return overhang;
 }
 

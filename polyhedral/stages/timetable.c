@@ -166,7 +166,7 @@ static void group_by_pace(struct timetable *tt)
 static double latency_of(struct timetable *tt, const struct stage *stage)
 {
     struct slot *slot = slot_of(tt, stage);
-    slot->depth = slot->depth ? slot->depth : stage_latency(tt->pl, stage);
+    slot->depth = slot->depth ? slot->depth : stage_latency(tt->pl, stage) + stage->tail;
     return stage_interval(stage) > 1 ? 2 * slot->depth + stage_interval(stage) : slot->depth;
 }
 
@@ -402,7 +402,7 @@ double timetable_clocks(struct timetable *tt)
     VEC_EACH(stage, tt->pl->phase->stages) {
         const struct slot *slot = slot_of(tt, stage);
         double clocks = ((double)stage->loops[stage->progress_loop].range.hi + 1) * slot->period;
-        end = fmax(end, slot->start + clocks + stage->tail * stage_interval(stage) + latency_of(tt, stage));
+        end = fmax(end, slot->start + clocks + stage->tail * (stage_interval(stage) - 1) + latency_of(tt, stage));
     }
     return end;
 }

@@ -63,7 +63,8 @@ static void try_chase(struct timetable *tt, struct stage *from, struct stage *to
             for (int d = 0; d < array->values->rank; d++)
                 cost = read.indices[d]->uses & USES_PARAMETER ? CHASE_COST : cost;
     }
-    const struct chase *chase = saved > cost && is_bridge(tt, from, to) ? chase_find(tt->pl, from, to, arrays) : NULL;
+    bool may_chase = saved > cost && !from->tail && !to->tail;
+    const struct chase *chase = may_chase && is_bridge(tt, from, to) ? chase_find(tt->pl, from, to, arrays) : NULL;
     for (int i = 0; chase && i < arrays.count; i++) {
         struct array_dim dims[MAX_RANK];
         chase_fold(chase, arrays.at[i], dims);
