@@ -47,8 +47,8 @@ static bool account_for_memory(struct builder *b)
     struct design_buffer largest = {"delays", "memory", "values wait for the deepest path of a pipeline", 0};
     design->on_chip_bits = largest.bits = module_memory_bits(b->top);
     VEC_EACH(memory, b->top->memories)
-        if (memory->original)
-            builder_note_buffer(b, memory->original->name, "copies", "a RAM has two ports, and a clock needs more",
+        if (memory->is_copy)
+            builder_note_buffer(b, memory->contents, "copies", "a RAM has two ports, and a clock needs more",
                                 memory->width * memory->depth);
     VEC_EACH(buffer, design->buffers)
         largest.bits -= buffer.bits;

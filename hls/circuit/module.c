@@ -134,6 +134,7 @@ struct memory *memory_new(struct module *m, const char *name, int width, int64_t
     struct memory *memory = NEW(m->arena, struct memory);
     *memory = (struct memory){.module = m,
                               .name = copied(m, name),
+                              .contents = copied(m, name),
                               .id = m->memories.count,
                               .width = width,
                               .section = m->section,

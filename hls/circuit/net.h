@@ -101,7 +101,8 @@ struct memory {
     const uint64_t *words;             /* of a ROM */
     VEC(struct memory_writer) writers; /* after circuit_finish, at most one */
     VEC(struct memory_claim) claims;
-    const struct memory *original; /* of a copy, which circuit_finish makes for further read ports */
+    const char *contents; /* for the summary: what it and any further banks hold */
+    bool is_copy;         /* circuit_finish made it, for a further read port */
 };
 
 struct parameter {

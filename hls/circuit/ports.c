@@ -49,7 +49,7 @@ static struct memory *copy_of(const struct memory *memory, int number)
     struct memory *copy = arena_copy(m->arena, memory, sizeof *memory);
     copy->id = m->memories.count;
     copy->name = arena_format(m->arena, "%s_copy%d", memory->name, number);
-    copy->original = memory;
+    copy->is_copy = true;
     VEC_PUSH(m->arena, m->memories, copy);
     return copy;
 }

@@ -46,6 +46,7 @@ struct banks *banks_of(struct lowering *l, const struct plan_array *array)
         const char *name = counts[0] > 1 ? arena_format(b->arena, "%s_bank%d", s->name, i)
                                          : arena_format(b->arena, "%s_buffer", s->name);
         banks->memories[i] = memory_new(b->top, copy_name(l->copy, name), counts[1] * banks->lane_bits, depth);
+        banks->memories[i]->contents = s->name;
     }
     builder_note_buffer(b, s->name, "memory", array->reason, depth * counts[0] * counts[1] * banks->lane_bits);
     return banks;

@@ -100,8 +100,26 @@ static struct term *apply_rules(struct rewriter *r, struct term *term)
     return term_like(r->terms, term, args);
 }
 
+/* By statement: the dimensions in which it may be needed at other points than an output's own. Elsewhere a rule would
+ * only cut its region short, and its readers would then have to hold its last row. */
+static uint32_t *find_strays(struct planner *pl)
+{
+    uint32_t *strays = NEW_ARRAY(pl->arena, uint32_t, pl->statement_count);
+    for (int i = pl->statements.count - 1; i >= 0; i--) {
+        const struct statement *s = pl->statements.at[i];
+        uint32_t own = s->tallies.count || s->is_recurrence ? UINT32_MAX : strays[s->id] | UINT32_MAX << s->rank;
+        strays[s->id] = own;
+        VEC_EACH(read, s->reads)
+            for (int d = 0; d < read->count; d++)
+                strays[read->source->id] |= (uint32_t)(read->args[d]->kind != TERM_COORD || read->args[d]->coords & own)
+                                            << d;
+    }
+    return strays;
+}
+
 bool hoist_boundaries(struct planner *pl)
 {
+    const uint32_t *strays = find_strays(pl);
     struct hoisted **rules = NEW_ARRAY(pl->arena, struct hoisted *, pl->statement_count);
     bool *has_fill = NEW_ARRAY(pl->arena, bool, pl->statement_count);
     VEC_EACH(s, pl->statements)
@@ -115,7 +133,7 @@ bool hoist_boundaries(struct planner *pl)
             continue;
         rules[s->id] = NEW_ARRAY(pl->arena, struct hoisted, s->rank);
         for (int d = 0; d < s->rank; d++)
-            rules[s->id][d] = hoist(pl, s, d);
+            rules[s->id][d] = strays[s->id] >> d & 1 ? hoist(pl, s, d) : (struct hoisted){0};
     }
     statements_sort(pl);
     return true;

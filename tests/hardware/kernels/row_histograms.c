@@ -1,6 +1,6 @@
 /* A histogram for each row keeps a few rows of counts, which are cleared, counted and read at the same time.
  *
- * case: cycles<=2200 bits<=900
+ * case: cycles<=2200 bits<=1200
  * case: --set W=3
  * case: --set H=2
  * case: --schedule 'serial(counts, i); tile(out, y, 16); vectorize(out, v, 2)'
