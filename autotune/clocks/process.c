@@ -38,9 +38,26 @@ static double iteration_length(const struct stage_process *proc)
     return proc->space.strides[proc->stage->progress_loop];
 }
 
+/* In a frame or a tile, over all the pictures of a batch. */
 static int64_t iteration_count(const struct stage_process *proc)
 {
-    return proc->space.trips[proc->stage->progress_loop];
+    int64_t count = 1;
+    for (int loop = proc->stage->progress_loop; loop < proc->stage->loop_count; loop++)
+        count *= proc->space.trips[loop];
+    return count;
+}
+
+/* The number of the round that holds an iteration, among all of the stage's. */
+static int64_t round_of(const struct stage_process *proc, int64_t iteration)
+{
+    int64_t trips = proc->space.trips[proc->stage->progress_loop];
+    return (proc->sample * iteration_count(proc) + iteration) / trips;
+}
+
+static int64_t progress_after(const struct stage_process *proc, int64_t iterations)
+{
+    return round_of(proc, iterations) * proc->stage->progress_period +
+           iterations % proc->space.trips[proc->stage->progress_loop];
 }
 
 /* ---- Waits ---- */
@@ -102,7 +119,8 @@ static void aim_waiter(struct stage_process *proc, struct waiter *w, int64_t ite
     }
     struct geometry *g = proc->timeline->geometry;
     const struct stage *stage = proc->stage;
-    bool is_repeated = iteration > 0 && !(w->wait->need->uses & USES_LOOP);
+    bool is_batched = w->wait->depth > stage->depth;
+    bool is_repeated = iteration > 0 && !(w->wait->need->uses & USES_LOOP) && !is_batched;
     w->iteration = iteration;
     w->place = is_repeated || iteration >= iteration_count(proc) ? INFINITY : 0;
     if (isinf(w->place))
@@ -110,10 +128,10 @@ static void aim_waiter(struct stage_process *proc, struct waiter *w, int64_t ite
     present_sample(proc);
     for (int loop = 0; loop < stage->loop_count; loop++) {
         int64_t inner = w->inner_loops >> loop & 1 ? proc->space.trips[loop] - 1 : 0;
-        g->counters[loop] = loop == stage->progress_loop ? iteration : inner;
-        w->place += (double)g->counters[loop] * proc->space.strides[loop];
+        g->counters[loop] = loop == stage->progress_loop ? iteration % proc->space.trips[loop] : inner;
+        w->place += (double)(loop == stage->progress_loop ? iteration : inner) * proc->space.strides[loop];
     }
-    int64_t frame = w->wait->depth > proc->timeline->phase->tile_depth ? proc->sample : proc->tiles_done;
+    int64_t frame = w->wait->depth > proc->timeline->phase->tile_depth ? round_of(proc, iteration) : proc->tiles_done;
     w->need = frame * w->on->stage->progress_period + geometry_value(g, w->wait->need);
 }
 
@@ -226,8 +244,8 @@ static void end_tile(struct stage_process *proc)
     note_last_beats(proc);
     if (proc->stage->depth == proc->timeline->phase->depth)
         sample->finished = fmax(sample->finished, proc->time);
-    if (proc->stage->depth > proc->timeline->phase->tile_depth)
-        report_progress(proc, proc->stage->depth, (proc->sample + 1) * period, proc->time);
+    if (round_depth(proc->stage) > proc->timeline->phase->tile_depth)
+        report_progress(proc, round_depth(proc->stage), progress_after(proc, iteration_count(proc)), proc->time);
     if (sample->ends_tile)
         report_progress(proc, proc->timeline->phase->tile_depth, ++proc->tiles_done * period, proc->time);
     proc->done = fmax(proc->done, proc->time + proc->timing->depth - proc->timing->gate);
@@ -303,8 +321,7 @@ bool process_advance(struct stage_process *proc)
         end_tile(proc);
         return true;
     }
-    report_progress(proc, proc->stage->depth, proc->sample * proc->stage->progress_period + proc->iterations_done,
-                    proc->time);
+    report_progress(proc, round_depth(proc->stage), progress_after(proc, proc->iterations_done), proc->time);
     find_stop(proc);
     return true;
 }
@@ -317,7 +334,7 @@ void process_seek(struct stage_process *proc, double place, double time)
     int64_t iterations = (int64_t)(proc->place / iteration_length(proc));
     if (iterations > proc->iterations_done && proc->stage->waits.count) {
         proc->iterations_done = iterations;
-        report_progress(proc, proc->stage->depth, proc->sample * proc->stage->progress_period + iterations,
+        report_progress(proc, round_depth(proc->stage), progress_after(proc, iterations),
                         time - fmod(proc->place, iteration_length(proc)));
     }
     for (int i = 0; i < proc->stage->waits.count; i++)
@@ -345,7 +362,7 @@ struct stage_process *process_new(struct timeline *t, const struct stage *stage,
     VEC_EACH(s, stage->statements)
         if (s->kind == STATEMENT_OUTPUT && port_is_stream(s->port))
             VEC_PUSH(t->arena, proc->stream_outputs, s);
-    for (int depth = t->phase->tile_depth; depth <= stage->depth; depth++)
+    for (int depth = t->phase->tile_depth; depth <= round_depth(stage); depth++)
         VEC_PUSH(t->arena, proc->milestones[depth], {0, -INFINITY});
     return proc;
 }

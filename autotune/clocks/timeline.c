@@ -92,8 +92,9 @@ static double next_change(const struct timeline *t, const struct snapshot *shots
         for (int i = 0; i < proc->stage->waits.count && !process_is_done(proc); i++) {
             const struct waiter *w = &proc->waiters[i];
             int64_t iterations = w->need - moving->sample * moving->stage->progress_period;
-            if (w->on == moving && w->wait->depth == moving->stage->depth && w->place <= proc->place &&
-                iterations > moving->iterations_done && pace_between(&shots[0], &shots[2], proc_at) == 0)
+            if (w->on == moving && w->wait->depth == moving->stage->depth && !moving->stage->batch_loops &&
+                w->place <= proc->place && iterations > moving->iterations_done &&
+                pace_between(&shots[0], &shots[2], proc_at) == 0)
                 place = fmin(place, (double)iterations * moving->space.strides[moving->stage->progress_loop]);
         }
     return place;

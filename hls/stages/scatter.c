@@ -140,7 +140,7 @@ static void remember(struct lane *lane, struct net *enable, struct net *const *v
     struct module *g = l->graph;
     const struct history *history = lane->history;
     /* The array is filled anew for each round, so nothing is forwarded into the next. */
-    struct net *goes_on = net_not(g, pipeline_source(l->pipeline, l->nest->ends[l->nest->count]));
+    struct net *goes_on = net_not(g, pipeline_source(l->pipeline, l->nest->ends[round_loops(l->stage)]));
     for (int i = 0; i < FORWARDED_WRITES; i++) {
         store_set(history->store, history->valid[i], net_and(g, i ? history->valid[i - 1] : enable, goes_on));
         store_set(history->store, history->key[i], i ? history->key[i - 1] : key_of(lane, history->place));

@@ -78,7 +78,9 @@ static struct net *progress_of(struct copy *copy, const struct stage *stage, int
 {
     struct net **progress = &copy->progress[stage->id * (MAX_DIMS + 1) + depth];
     const char *name = arena_format(copy->builder->arena, "%s_%s", stage->name,
-                                    depth > copy->phase->tile_depth ? "reduction_progress" : "progress");
+                                    depth > stage->depth              ? "batch_progress"
+                                    : depth > copy->phase->tile_depth ? "reduction_progress"
+                                                                      : "progress");
     if (!*progress)
         *progress = counting_register(copy->builder->top, copy_name(copy, name), progress_bits(stage));
     return *progress;
@@ -107,6 +109,15 @@ static void count_rounds(struct stage_control *c)
     count_at(l, phase->tile_depth, "rounds", c->ends_tile);
     if (l->stage->depth > phase->tile_depth)
         count_at(l, l->stage->depth, "reduction_rounds", ends_round);
+    if (l->stage->batch_loops)
+        count_at(l, round_depth(l->stage), "batch_rounds", l->nest->ends[round_loops(l->stage)]);
+}
+
+/* In the graph: whether the stage's last statement finishes a frame with this item. */
+static struct net *finishes_frame(struct stage_control *c)
+{
+    struct lowering *l = c->l;
+    return l->stage->tail ? stage_has_ended(l, l->nest->count) : pipeline_source(l->pipeline, c->ends_tile);
 }
 
 static void ask_for_progress(struct stage_control *c)
@@ -120,8 +131,8 @@ static void ask_for_progress(struct stage_control *c)
     }
     if (!l->stage->waits.count)
         return;
-    struct net *ends[] = {stage_has_ended(l, l->stage->progress_loop), stage_has_ended(l, l->nest->count),
-                          pipeline_source(l->pipeline, c->ends_tile)};
+    struct net *ends[] = {stage_has_ended(l, l->stage->progress_loop), stage_has_ended(l, round_loops(l->stage)),
+                          finishes_frame(c)};
     struct outlet *outlets[COUNT_OF(ends)];
     pipeline_after(l->pipeline, l->events.at, l->events.count, ends, COUNT_OF(ends), outlets);
     c->ends_iteration = outlets[0];
@@ -166,12 +177,12 @@ static void report_progress(struct stage_control *c, struct net *enable)
     struct module *m = l->builder->top;
     struct net *moves = net_and(m, outlet_valid(c->ends_iteration), enable);
     struct net *rest = net_const(m, l->stage->progress_period - 1);
-    struct net *own = progress_of(l->copy, l->stage, l->stage->depth);
+    struct net *own = progress_of(l->copy, l->stage, round_depth(l->stage));
     int stride = l->lookahead ? lookahead_group_steps(l->lookahead, l->stage->progress_loop) : 1;
     struct net *from =
         net_mux(m, outlet_value(c->ends_round), net_or(m, own, rest), net_add(m, own, net_const(m, stride - 1)));
     register_drive(own, net_add(m, from, net_const(m, 1)), net_and(m, moves, outlet_value(c->ends_iteration)));
-    if (l->stage->depth == l->copy->phase->tile_depth)
+    if (round_depth(l->stage) == l->copy->phase->tile_depth)
         return;
     struct net *tiles = progress_of(l->copy, l->stage, l->copy->phase->tile_depth);
     register_drive(tiles, net_add(m, tiles, net_const(m, l->stage->progress_period)),
@@ -229,13 +240,6 @@ static struct net *rest_between_rows(struct stage_control *c)
     register_reset(rests, 0);
     pipeline_idle(c->l->pipeline, rests);
     return rests;
-}
-
-/* In the graph: whether the stage's last statement finishes a frame with this item. */
-static struct net *finishes_frame(struct stage_control *c)
-{
-    struct lowering *l = c->l;
-    return l->stage->tail ? stage_has_ended(l, l->nest->count) : pipeline_source(l->pipeline, c->ends_tile);
 }
 
 /* ---- Frames ---- */

@@ -324,7 +324,7 @@ struct chase {
  * stage's own round. Between stages of different depths only whole rounds of the shallower one count. */
 struct wait {
     struct stage *on;
-    int depth; /* the lesser of the two stages' */
+    int depth; /* the lesser of the two stages' round_depth */
     struct term *need;
     const struct chase *chase; /* if it has one, progress is counted in that one's places */
 };
@@ -348,6 +348,7 @@ struct stage {
     struct loop loops[MAX_DIMS]; /* innermost first */
     statement_list statements;   /* producers first */
     VEC(struct wait) waits;
+    int batch_loops; /* the outermost ones, if each of their iterations is a round; see polyhedral/stages/batches.c */
     int progress_loop;
     int64_t progress_period; /* a power of two */
     int tail;                /* where rows overlap: the largest lag, and so the further steps of a frame. Else 0. */
@@ -358,6 +359,11 @@ static inline int stage_interval(const struct stage *stage)
 {
     return MAX(stage->pace.interval, 1);
 }
+
+/* How many loops lie around a round: those of the plan, and the stage's batch as one more. */
+int round_depth(const struct stage *stage);
+/* The loops that make up a round. */
+int round_loops(const struct stage *stage);
 
 /* ---- The tree ---- */
 

@@ -37,3 +37,13 @@ int64_t wait_period(const struct wait *wait)
 {
     return wait->chase ? (int64_t)1 << wait->chase->shifts[wait->chase->writer->loop_count] : wait->on->progress_period;
 }
+
+int round_depth(const struct stage *stage)
+{
+    return stage->depth + (stage->batch_loops > 0);
+}
+
+int round_loops(const struct stage *stage)
+{
+    return stage->loop_count - stage->batch_loops;
+}

@@ -92,15 +92,6 @@ static struct reach reach_along(struct chaser *c, int loop, int guide)
     return reach;
 }
 
-/* The next loop inside `loop` that has more than one step, or -1. */
-static int next_loop(const struct stage *stage, int loop)
-{
-    do
-        loop--;
-    while (loop >= 0 && !stage->loops[loop].range.hi);
-    return loop;
-}
-
 /* The oldest iteration that the guide's next step needs. After its last step that may be anything, since the reader
  * then moves on along an outer loop. */
 static struct term *oldest_next(struct chaser *c, const struct reach *reach)

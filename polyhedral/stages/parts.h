@@ -32,6 +32,8 @@ struct term *result_time(struct planner *pl, struct statement *reader, const str
 bool window_wait(struct planner *pl, struct statement *reader, const struct term *read, int loop, struct range *steps);
 /* The most steps in an iteration of a loop. */
 double steps_inside(const struct stage *stage, int loop);
+/* The next loop inside `loop` that has more than one step; or else a negative number. */
+int next_loop(const struct stage *stage, int loop);
 /* The condition that a stage's counter is within its loop. */
 struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop);
 

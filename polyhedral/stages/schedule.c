@@ -61,6 +61,14 @@ struct term *result_time(struct planner *pl, struct statement *reader, const str
     return work_time(pl, read->source, loop, index_form(pl, reader, read->args[d]));
 }
 
+int next_loop(const struct stage *stage, int loop)
+{
+    do
+        loop--;
+    while (loop >= 0 && !stage->loops[loop].range.hi);
+    return loop;
+}
+
 double steps_inside(const struct stage *stage, int loop)
 {
     double steps = 1;

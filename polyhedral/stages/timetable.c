@@ -43,7 +43,8 @@ static void add_link(struct timetable *tt, struct statement *writer, struct stat
                         .writer = writer,
                         .reader = reader,
                         .array = array};
-    link.is_whole = link.from->depth != link.to->depth || (writer->target && !tt->in_slabs[writer->target->id]);
+    link.is_whole =
+        round_depth(link.from) != round_depth(link.to) || (writer->target && !tt->in_slabs[writer->target->id]);
     if (slab_dim(array) >= 0 && !link.is_whole)
         link.slab = index_form(tt->pl, reader, indices[slab_dim(array)]);
     VEC_PUSH(tt->pl->arena, tt->links, link);
@@ -332,6 +333,14 @@ void timetable_fold(struct timetable *tt, const struct plan_array *array, struct
     dim->words = MIN(dim->words, words);
 }
 
+double array_bits_with(const struct plan_array *array, const struct array_dim *dims)
+{
+    double bits = statement_bits(array->values);
+    for (int d = 0; d < array->values->rank; d++)
+        bits *= (double)dims[d].words * dims[d].banks;
+    return bits;
+}
+
 static void draw_once(struct timetable *tt)
 {
     tt->links.count = 0;
@@ -375,6 +384,8 @@ static bool drop_slabs(struct timetable *tt)
 
 void timetable_draw(struct timetable *tt)
 {
+    VEC_EACH(s, tt->pl->statements)
+        tt->in_slabs[s->id] = s->kind == STATEMENT_UPDATED && is_written_in_slabs(s);
     do
         draw_once(tt);
     while (drop_slabs(tt));
@@ -386,8 +397,6 @@ struct timetable *timetable_new(struct planner *pl)
     *tt = (struct timetable){.pl = pl,
                              .slots = NEW_ARRAY(pl->arena, struct slot, pl->phase->stages.count),
                              .in_slabs = NEW_ARRAY(pl->arena, bool, pl->statement_count)};
-    VEC_EACH(s, pl->statements)
-        tt->in_slabs[s->id] = s->kind == STATEMENT_UPDATED && is_written_in_slabs(s);
     timetable_draw(tt);
     return tt;
 }

@@ -37,6 +37,9 @@ struct timetable {
 void timetable_draw(struct timetable *tt);
 /* Gives the dimensions that the array needs under the timetable. */
 void timetable_fold(struct timetable *tt, const struct plan_array *array, struct array_dim *dims);
+double array_bits_with(const struct plan_array *array, const struct array_dim *dims);
+/* Makes each iteration of the stages' outermost loop a round, if that saves memory. Returns whether it did. */
+bool peel_batch(struct timetable *tt);
 
 /* The dimension of the array along which its first writer progresses, or -1. */
 int slab_dim(const struct plan_array *array);

@@ -40,14 +40,6 @@ static array_list arrays_between(const struct timetable *tt, const struct stage 
     return arrays;
 }
 
-static double bits_with(const struct plan_array *array, const struct array_dim *dims)
-{
-    double bits = statement_bits(array->values);
-    for (int d = 0; d < array->values->rank; d++)
-        bits *= (double)dims[d].words * dims[d].banks;
-    return bits;
-}
-
 /* A chase takes more logic than the timetable's waits, and pauses where the reader has to catch up. So it must save
  * memory, and all the more where the timetable would do. */
 static void try_chase(struct timetable *tt, struct stage *from, struct stage *to)
@@ -58,7 +50,7 @@ static void try_chase(struct timetable *tt, struct stage *from, struct stage *to
     VEC_EACH(array, arrays) {
         struct array_dim dims[MAX_RANK];
         timetable_fold(tt, array, dims);
-        saved += bits_with(array, dims);
+        saved += array_bits_with(array, dims);
         VEC_EACH(read, array->reads)
             for (int d = 0; d < array->values->rank; d++)
                 cost = read.indices[d]->uses & USES_PARAMETER ? CHASE_COST : cost;
@@ -68,7 +60,7 @@ static void try_chase(struct timetable *tt, struct stage *from, struct stage *to
     for (int i = 0; chase && i < arrays.count; i++) {
         struct array_dim dims[MAX_RANK];
         chase_fold(chase, arrays.at[i], dims);
-        saved -= bits_with(arrays.at[i], dims);
+        saved -= array_bits_with(arrays.at[i], dims);
     }
     if (chase && saved > cost)
         chase_apply(tt->pl, chase, arrays);
@@ -101,7 +93,7 @@ static void add_wait(struct planner *pl, struct stage *stage, struct stage *on, 
                                          loop_domain(pl, stage, stage->progress_loop));
             return;
         }
-    VEC_PUSH(pl->arena, stage->waits, {on, MIN(stage->depth, on->depth), need, NULL});
+    VEC_PUSH(pl->arena, stage->waits, {on, MIN(round_depth(stage), round_depth(on)), need, NULL});
 }
 
 static struct term *frames_of(struct planner *pl, const struct stage *stage, int frames)
@@ -139,7 +131,8 @@ static struct term *release_need(struct planner *pl, const struct link *link, in
     const struct axis *axis = &link->writer->schedule.axes[link->from->progress_loop];
     const struct dim *dim = &link->writer->dims[axis->dim];
     struct term *reused = index_plus(t, index_div(t, statement_position(t, dim, link->slab), dim->lanes), turn);
-    struct term *is_hit = term_le(t, reused, index_min(t, axis->beat, index_const(t, (int64_t)axis->beats.hi)));
+    struct term *is_hit =
+        term_le(t, reused, index_min(t, term_lagged(t, axis->beat, 0), index_const(t, (int64_t)axis->beats.hi)));
     struct term *time = index_add(t, index_plus(t, link_read_time(pl, link), 1), frames_of(pl, link->to, -frames_back));
     return latest(pl, time, term_and(t, link_domain(pl, link), is_hit), frames_of(pl, link->to, -otherwise),
                   link->from);
@@ -177,6 +170,8 @@ bool synchronise_stages(struct planner *pl)
     struct timetable *tt = timetable_new(pl);
     if (phase_is_streaming(pl->phase) && find_chases(tt))
         timetable_draw(tt);
+    while (phase_is_streaming(pl->phase) && peel_batch(tt))
+        continue;
     VEC_EACH(array, pl->phase->arrays)
         if (!array->chase)
             timetable_fold(tt, array, array->dims);

@@ -91,7 +91,7 @@ static struct term *progress_after(const struct pair *pair)
 {
     struct verifier *v = pair->v;
     const struct stage *stage = stage_of(pair->other);
-    if (stage->depth > stage_of(pair->waiter)->depth)
+    if (round_depth(stage) > round_depth(stage_of(pair->waiter)))
         return index_const(v->t, 1);
     return index_plus(v->t, at_step(v, counter_of(v, stage->progress_loop), 1), 1);
 }
@@ -157,6 +157,33 @@ static bool check_own_read(struct verifier *v, const struct plan_array *array, c
 
 /* ---- One word, used again. Every other write follows the first, so that one alone has to wait for room. ---- */
 
+static bool is_batch(const struct plan_array *array, int d)
+{
+    const struct statement *first = array->writes.at[0].statement;
+    const struct stage *stage = first->schedule.stage;
+    return statement_loop(first, d) >= round_loops(stage) && stage->loops[statement_loop(first, d)].range.hi > 0;
+}
+
+/* The rest of the checks speak of one round, so both accesses must be in the same one. */
+static bool check_batch(struct pair pair, int d)
+{
+    struct verifier *v = pair.v;
+    const struct stage *stage = stage_of(pair.other);
+    const struct dim *dim = &pair.array->values->dims[d];
+    int own = statement_loop(pair.waiter->statement, d), theirs = -1;
+    struct term *written = beat_of(v, dim, relate(&pair, 0, d)), *needed = beat_of(v, dim, relate(&pair, 1, d));
+    for (int loop = round_loops(stage); loop < stage->loop_count; loop++)
+        theirs = pair.coords[1] >> pair.other->statement->schedule.axes[loop].dim & 1 ? loop : theirs;
+    struct term *fault = term_truth(v->t, true);
+    if (theirs >= 0)
+        fault = all_of(v, pair.related, term_eq(v->t, written, needed),
+                       is_working(v, pair.waiter->statement, pair.coords[0], 0, true),
+                       at_step(v, is_working(v, pair.other->statement, pair.coords[1], 0, false), 1),
+                       differs(v, counter_of(v, own), at_step(v, counter_of(v, theirs), 1)), NULL);
+    return refute(v, fault, "'%s' needs a point of '%s' from another round", pair.other->statement->name,
+                  pair.array->values->name);
+}
+
 static bool refute_overwriting(const struct pair *pair, struct term *fault, const char *how)
 {
     return refute(pair->v, fault, "%s may overwrite a point of '%s' that '%s' still needs", how,
@@ -169,7 +196,7 @@ static bool check_next_round(struct pair pair)
     const struct stage *stage = stage_of(pair.other);
     bool is_folded = false;
     for (int d = 0; d < pair.array->values->rank; d++)
-        is_folded |= pair.array->dims[d].is_folded;
+        is_folded |= pair.array->dims[d].is_folded && !is_batch(pair.array, d);
     struct term *progress = progress_after(&pair);
     /* Frames that are in flight together have the same sizes, but another tile may have any shape. */
     if (!phase_is_streaming(v->pl.phase) && progress->kind != TERM_CONST)
@@ -213,7 +240,7 @@ static bool check_fold(struct pair pair, int d)
 static bool check_room(struct pair pair)
 {
     for (int d = 0; d < pair.array->values->rank; d++)
-        if (pair.array->dims[d].is_folded && !check_fold(pair, d))
+        if (is_batch(pair.array, d) ? !check_batch(pair, d) : pair.array->dims[d].is_folded && !check_fold(pair, d))
             return false;
     return check_next_round(pair);
 }
@@ -289,7 +316,7 @@ static struct term *is_held_up(struct verifier *v, const struct stage *stage, in
     for (int loop = 0; loop < stage->loop_count; loop++)
         if (loops >> loop & 1)
             held = term_and(t, held, term_between(t, counter_of(v, loop), index_const(t, 0), stage->loops[loop].last));
-    struct term *progress = wait->on->depth > wait->depth
+    struct term *progress = round_depth(wait->on) > wait->depth
                                 ? index_const(t, 0)
                                 : at_step(v, counter_of(v, wait->on->progress_loop), other_step);
     return term_and(t, at_step(v, held, step), is_less(v, progress, at_step(v, wait->need, step)));
@@ -323,7 +350,7 @@ bool check_rings(struct verifier *v, const struct phase *phase)
                 continue;
             struct term *asks_too_much = term_and(v->t, is_held_up(v, stage, 0, &wait, 1),
                                                   is_less(v, index_const(v->t, wait.on->progress_period), wait.need));
-            bool is_misread = wait.depth != MIN(stage->depth, wait.on->depth) ||
+            bool is_misread = wait.depth != MIN(round_depth(stage), round_depth(wait.on)) ||
                               wait.on->progress_period <= wait.on->loops[wait.on->progress_loop].range.hi;
             if (!refute(v, term_or(v->t, asks_too_much, term_truth(v->t, is_misread)),
                         "the stage '%s' waits for a round of '%s' that may never come", stage->name, wait.on->name))

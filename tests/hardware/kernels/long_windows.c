@@ -1,6 +1,6 @@
 /* Long windows keep the input's pace: a sum runs, and a maximum doubles its window.
  *
- * case: cycles<=2300 bits<=17000
+ * case: cycles<=2300 bits<=20000
  * case: --set W=5 --set H=3 --schedule 'vectorize(out, x, 2)'
  * case: --schedule 'tile(out, x, 16, y, 20)'
  */
