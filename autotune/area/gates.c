@@ -164,9 +164,33 @@ static int pieces(const struct net *operand, int most_bits)
     return bits <= most_bits ? 1 : (int)ceil_div(bits - 1, most_bits - 1);
 }
 
+static const struct net *past_wiring(const struct net *net)
+{
+    while (net_is_wiring(net))
+        net = net->args[0];
+    return net;
+}
+
+/* The Verilog marks every third register of a row that can stall, so that none becomes a shift register. A marked one
+ * stays a flip-flop, and so do all before it. Returns how many at the row's end are free to move. */
+static int movable_registers(const struct net *value)
+{
+    enum { MARKED_ROW = 3, LONGEST_ROW = 256 };
+    const struct net *last = past_wiring(value);
+    if (last->op != NET_REGISTER || last->args[1]->op == NET_CONST)
+        return MARKED_ROW;
+    int length = 0;
+    for (const struct net *reg = last;
+         length < LONGEST_ROW && reg->op == NET_REGISTER && !reg->has_reset && reg->args[1] == last->args[1];
+         reg = past_wiring(reg->args[0]))
+        length++;
+    return length % MARKED_ROW;
+}
+
 /* A DSP block takes in up to `levels` registers before an operand. */
 static void feed_dsp(struct gates *g, const struct net *operand, int levels)
 {
+    levels = MIN(levels, movable_registers(operand));
     for (int i = 0; i < operand->width; i++) {
         int bit = bit_of(g, operand, i);
         for (int level = 0; level < levels && g->device->area.dsps_have_registers; level++) {

@@ -188,9 +188,11 @@ static void open_unit(struct pipeline *p, const struct pool *pool, struct unit *
     unit->name = unit_name(p, unit_noun(&pool->operation));
     const char *comment = arena_format(p->arena, "Operands of %s, which serves %d place%s in pipeline %s", unit->name,
                                        unit->calls.count, unit->calls.count == 1 ? "" : "s", p->name);
-    int section = module_section(m, unit->name, comment, NOWHERE);
+    struct location where = m->sections.at[m->section].where; /* its area counts for its first call's line */
+    int section = module_section(m, unit->name, comment, where);
     unit->section = m->section;
     struct unit_body body = schedule_body(p, m, pool, unit);
+    body.p->graph->sections.at[0].where = where;
     struct net *one = net_const(m, 1);
     if (!pool->operation.iteration)
         unit->starts = net_wire(m, arena_format(p->arena, "%s_starts", unit->name), FLAG);
