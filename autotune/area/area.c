@@ -64,7 +64,8 @@ static void add_module(struct area_totals *totals, const struct module *module)
     map_gates(&g);
     VEC_EACH(instance, module->instances)
         if (instance->is_live)
-            amount_add(&g.sections[instance->section], block_amount(g.device, instance));
+            amount_add(&g.sections[instance->section],
+                       block_amount(g.device, instance, distinct_input_bits(&g, instance, "in_data")));
     VEC_EACH(section, module->sections)
         add_share(totals, &section, g.sections[section_at]);
 }

@@ -48,6 +48,7 @@ struct amount memory_amount(const struct device *device, int width, int64_t dept
 struct block_instance {
     const struct device *device;
     const struct instance *instance;
+    int data_bits;
 };
 
 static int parameter(struct block_instance b, const char *name)
@@ -80,7 +81,7 @@ static struct amount fifo_of(struct block_instance b, int width, int depth)
 
 static struct amount skid(struct block_instance b)
 {
-    return skid_of(b, parameter(b, "WIDTH"));
+    return skid_of(b, b.data_bits);
 }
 
 static struct amount fifo(struct block_instance b)
@@ -150,20 +151,20 @@ static const struct {
     const char *block, *parameter;
     double data_luts, control_luts, ffs;
 } shares[] = {
-    {"axil", NULL, 0, 4, 36},      {"control", NULL, 0, 72, 53},        {"setting", "WIDTH", 0.25, 0, 1},
+    {"axil", NULL, 0, 4, 36},      {"control", NULL, 0, 72, 53},        {"setting", "WIDTH", 0, 0, 1},
     {"product", "WIDTH", 2, 0, 2}, {"product", "FACTOR_BITS", 1, 0, 1}, {"monitor", NULL, 0, 90, 55},
     {"monitor", "BITS", 4, 0, 3},  {"framer", NULL, 0, 12, 7},          {"framer", "WIDTH", 0, 0, 1},
     {"shadow", "BITS", 7, 0, 2},
 };
 
-struct amount block_amount(const struct device *device, const struct instance *instance)
+struct amount block_amount(const struct device *device, const struct instance *instance, int data_bits)
 {
     static const struct {
         const char *block;
         struct amount (*amount)(struct block_instance b);
     } formulas[] = {{"skid", skid},       {"fifo", fifo},         {"unpack", unpack},       {"pack", pack},
                     {"arbiter", arbiter}, {"axi_read", axi_read}, {"axi_write", axi_write}, {"frames", frames}};
-    struct block_instance b = {device, instance};
+    struct block_instance b = {device, instance, data_bits};
     struct amount amount = {.on_chip_bits = (double)instance->memory_bits};
     for (int i = 0; i < COUNT_OF(formulas); i++)
         if (strcmp(formulas[i].block, instance->block) == 0)

@@ -445,3 +445,15 @@ void gates_of_module(struct gates *g)
         add_roots(g, net);
     }
 }
+
+int distinct_input_bits(const struct gates *g, const struct instance *instance, const char *port)
+{
+    struct map seen = {0};
+    VEC_EACH(connection, instance->connections)
+        for (int i = 0; strcmp(connection.port, port) == 0 && i < connection.width; i++) {
+            int bit = bit_of(g, connection.net, i);
+            if (bit > BIT_1)
+                map_slot(g->arena, &seen, &bit, sizeof bit);
+        }
+    return (int)seen.count;
+}

@@ -25,8 +25,8 @@ static inline void amount_add(struct amount *sum, struct amount part)
 
 /* Without the registers at its read ports, which only a block RAM has built in. */
 struct amount memory_amount(const struct device *device, int width, int64_t depth, int read_ports, bool is_rom);
-/* Of a hand-written block. */
-struct amount block_amount(const struct device *device, const struct instance *instance);
+/* Of a hand-written block, which holds `data_bits` different bits if it is a register slice. */
+struct amount block_amount(const struct device *device, const struct instance *instance, int data_bits);
 
 /* ---- gates.c: a module, bit by bit ---- */
 
@@ -69,6 +69,9 @@ struct gates {
 
 /* Also adds the module's DSP blocks to `sections`. */
 void gates_of_module(struct gates *g);
+/* After that: how many bits of an instance's input differ from each other and are not constant. Synthesis merges the
+ * flip-flops of the others, such as the copies of a sign. */
+int distinct_input_bits(const struct gates *g, const struct instance *instance, const char *port);
 
 /* ---- mapping.c ---- */
 
