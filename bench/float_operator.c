@@ -3,7 +3,6 @@
  *     float_operator OPERATOR BITS DEVICE MHZ
  *
  * The Verilog's heading gives the latency. An MHZ of 0 stands for the device's default. */
-#include "hls/operators/operators.h"
 #include "hls/pipeliner/pipeliner.h"
 #include "rtl/verilog/verilog.h"
 
@@ -11,32 +10,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct net *operand(struct module *m, struct pipeline *p, const char *name, int width)
+static struct net *operand(struct module *m, const char *name, int width)
 {
     struct net *held = net_bus_register(m, arena_format(module_arena(m), "%s_held", name), width);
     register_drive(held, module_input(m, name, width), net_const(m, 1));
-    return pipeline_source(p, held);
+    return held;
 }
 
 static bool print_operator(struct diag *diag, enum op op, sl_type type, const struct device *device, int mhz)
 {
     struct module *m = module_new(diag->arena, "float_operator");
     struct pipeline *p = pipeline_new(m, "operator", device, mhz);
-    struct net *args[] = {operand(m, p, "a", type.bits), NULL};
-    args[1] = op_is_infix(op) ? operand(m, p, "b", type.bits) : args[0];
+    struct net *args[] = {operand(m, "a", type.bits), NULL};
+    args[1] = op_is_infix(op) ? operand(m, "b", type.bits) : args[0];
     sl_type result_type = op >= OP_EQ ? TYPE_BOOL : type;
-    struct net *result = lower_operator(pipeline_graph(p), op, result_type, (sl_type[]){type, type}, args);
-    struct outlet *outlet = pipeline_at_exit(p, pipeline_hop(p, result));
-    struct pipeline_timing timing;
-    if (!pipeline_schedule(p, diag, &timing))
+    struct lone_operator lone = pipeline_lone_operator(p, diag, op, result_type, (sl_type[]){type, type}, args);
+    if (!lone.result)
         return false;
     struct net *one = net_const(m, 1);
     pipeline_emit(p, (struct pipeline_control){module_input(m, "valid_in", 1), one, one});
-    net_drive(module_output(m, "result", result_type.bits), outlet_value(outlet));
-    net_drive(module_output(m, "valid_out", 1), outlet_valid(outlet));
+    net_drive(module_output(m, "result", result_type.bits), outlet_value(lone.result));
+    net_drive(module_output(m, "valid_out", 1), outlet_valid(lone.result));
     circuit_finish(m);
     struct text text = {.arena = diag->arena};
-    verilog_print(&text, m, arena_format(diag->arena, "Latency: %d", timing.depth));
+    verilog_print(&text, m, arena_format(diag->arena, "Latency: %d", lone.depth));
     return circuit_verify(m, diag) && fputs(text_string(&text), stdout) >= 0;
 }
 

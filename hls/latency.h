@@ -4,7 +4,9 @@
 
 #include "hls/design/design.h"
 
-/* The clocks from the operands of a TERM_OP to its result, if nothing is known of their values: at least 1. */
-int operator_latency(const struct device *device, double mhz, const struct term *term);
+/* The clocks from the operands of a TERM_OP, which lie in `ranges`, to its result. A quick operator takes a fraction of
+ * one. A failure is left in `diag`. */
+double operator_latency(const struct plan_options *options, struct diag *diag, const struct term *term,
+                        const struct range *ranges);
 
 #endif

@@ -5,6 +5,7 @@
  * nodes.c turns that into nodes and the constraints between their levels
  * levels.c, retime.c              give each node its first level, then move nodes to save registers
  * emit.c, phases.c, queue.c    build the result into the outer module
+ * lone.c    measures one operator
  *
  * sharing.h lists the files that share operators. */
 #ifndef HLS_PIPELINER_NODES_H

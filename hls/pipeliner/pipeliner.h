@@ -146,4 +146,16 @@ int outlet_level(const struct outlet *outlet);
 struct net *outlet_value(const struct outlet *outlet);
 struct net *outlet_valid(const struct outlet *outlet);
 
+/* ---- Measuring an operator ---- */
+
+struct lone_operator {
+    struct outlet *result; /* from a register; NULL after an error */
+    int depth;
+    double clocks; /* that it takes among others: its depth, or for a quick one, its share of a clock */
+};
+
+/* Makes a new pipeline just one operator, on nets of the outer module, and schedules it. */
+struct lone_operator pipeline_lone_operator(struct pipeline *p, struct diag *diag, enum op op, sl_type type,
+                                            const sl_type *arg_types, struct net *const *operands);
+
 #endif

@@ -429,7 +429,8 @@ struct plan_options {
     /* The planner knows nothing of a device, and only hands these two back. */
     const struct device *device;
     double mhz;
-    int (*operator_latency)(const struct device *device, double mhz, const struct term *term);
+    double (*operator_latency)(const struct plan_options *options, struct diag *diag, const struct term *term,
+                               const struct range *operands);
     struct observer observer; /* is told of each pass */
 };
 

@@ -1,24 +1,54 @@
 /* How many clocks a statement's operators will take, on the device and at the clock that the design is for. */
 #include "polyhedral/planner/planner.h"
 
+#include <math.h>
+
 /* The pipeliner packs quick operators together, and a loop of them closes in a clock or two. */
 enum { QUICK_CLOCKS = 3 };
 
-static int term_latency(struct planner *pl, const struct term *term)
+/* A constant counts as it is. Of other integers only the width does, so that many terms have the same answer. */
+static struct range operand_range(struct planner *pl, const struct statement *s, struct term *operand)
 {
-    /* All that the answer depends on. */
-    uint64_t key[] = {term->op, term->type.kind, (uint64_t)term->type.bits, term->args[0]->type.kind,
-                      (uint64_t)term->args[0]->type.bits};
-    void **known = map_slot(pl->arena, &pl->latencies, key, sizeof key);
-    if (!*known) {
-        int clocks = pl->options.operator_latency(pl->options.device, pl->options.mhz, term);
-        *known = arena_copy(pl->arena, &clocks, sizeof clocks);
+    if (operand->kind == TERM_CONST) {
+        wide number = value_number(operand->type, operand->value);
+        return (struct range){number, number};
     }
-    return *(const int *)*known;
+    struct range all = type_range(operand->type);
+    if (operand->type.kind == SL_FLOAT)
+        return all;
+    struct range range = term_bounds(pl, (struct statement *)s, operand).range;
+    wide size = (wide)1 << (range_bits(range) - (range.lo < 0));
+    return (struct range){MAX(range.lo < 0 ? -size : 0, all.lo), MIN(size - 1, all.hi)};
 }
 
-/* An integer is seldom as wide as its type, so only those that divide by a variable take what their type would. */
-static bool is_deep(const struct term *term)
+static double operator_clocks(struct planner *pl, const struct statement *s, const struct term *term)
+{
+    /* All that the answer depends on. It is a key of a map, so it has no padding. */
+    struct {
+        struct range operands[MAX_OPERANDS];
+        sl_type type, operand_type;
+        int64_t op, count;
+    } key = {.type = term->type, .operand_type = term->args[0]->type, .op = term->op, .count = term->count};
+    for (int i = 0; i < term->count; i++)
+        key.operands[i] = operand_range(pl, s, term->args[i]);
+    void **known = map_slot(pl->arena, &pl->latencies, &key, sizeof key);
+    if (!*known) {
+        double clocks = pl->options.operator_latency(&pl->options, pl->diag, term, key.operands);
+        *known = arena_copy(pl->arena, &clocks, sizeof clocks);
+    }
+    return *(const double *)*known;
+}
+
+/* Choosing a tap or a partial result takes about a clock. Coordinates and constants are there from the start. */
+static double clocks_of(struct planner *pl, const struct statement *s, const struct term *term)
+{
+    if (term->kind == TERM_OP)
+        return operator_clocks(pl, s, term);
+    return term->count > 0 || term->kind == TERM_READ || term->kind == TERM_PARTIAL;
+}
+
+/* The pipeliner crowds other operators into fewer clocks where a recurrence needs that. */
+static bool is_rigid(const struct term *term)
 {
     if (term->kind != TERM_OP)
         return false;
@@ -26,35 +56,30 @@ static bool is_deep(const struct term *term)
     return divides || term->type.kind == SL_FLOAT || term->args[0]->type.kind == SL_FLOAT;
 }
 
-static int clocks_of(struct planner *pl, const struct term *term)
-{
-    return is_deep(term) ? term_latency(pl, term) : 1;
-}
-
 int stage_latency(struct planner *pl, const struct stage *stage)
 {
     enum { CONTROL = 12 }; /* counters, the gate, memory reads and the report of progress */
-    int *depths = NEW_ARRAY(pl->arena, int, pl->terms->count);
-    int *results = NEW_ARRAY(pl->arena, int, pl->statement_count);
-    int deepest = 0;
+    double *depths = NEW_ARRAY(pl->arena, double, pl->terms->count);
+    double *results = NEW_ARRAY(pl->arena, double, pl->statement_count);
+    double deepest = 0;
     VEC_EACH(s, stage->statements) {
         term_list subterms = statement_subterms(pl, s);
         VEC_EACH(term, subterms) {
-            int depth = term->kind == TERM_READ ? results[term->source->id] : 0;
+            double depth = term->kind == TERM_READ ? results[term->source->id] : 0;
             for (int i = 0; i < term->count; i++)
                 depth = MAX(depth, depths[term->args[i]->id]);
-            depths[term->id] = depth + clocks_of(pl, term);
+            depths[term->id] = depth + clocks_of(pl, s, term);
             results[s->id] = MAX(results[s->id], depths[term->id]);
         }
         deepest = MAX(deepest, results[s->id]);
     }
-    return CONTROL + deepest;
+    return CONTROL + (int)ceil(deepest);
 }
 
-int recurrence_latency(struct planner *pl, const struct statement *s)
+static int measure_recurrence(struct planner *pl, const struct statement *s)
 {
     struct map depths = {0}; /* of the terms that depend on an earlier step's result */
-    int longest = 0;
+    double longest = 0;
     bool is_slow = false;
     /* Inside a recurrence, only the partial results of a reduction pass from one of its steps to the next. */
     bool is_inner = s->kind == STATEMENT_REDUCE && s->is_recurrence;
@@ -63,19 +88,26 @@ int recurrence_latency(struct planner *pl, const struct statement *s)
         term_collect(pl->arena, s->values[i], &(struct map){0}, &subterms);
     VEC_EACH(term, subterms) {
         bool is_carried = term->kind == TERM_PARTIAL || (term->kind == TERM_READ && reads_itself(s, term) && !is_inner);
-        int depth = 0;
+        double depth = 0;
         for (int i = 0; i < term->count; i++) {
-            const int *before = map_get(&depths, &term->args[i]->id, sizeof term->id);
+            const double *before = map_get(&depths, &term->args[i]->id, sizeof term->id);
             is_carried |= before != NULL;
             depth = MAX(depth, before ? *before : 0);
         }
         if (!is_carried)
             continue;
-        int clocks = clocks_of(pl, term);
-        is_slow |= clocks > QUICK_CLOCKS;
+        double clocks = clocks_of(pl, s, term);
+        is_slow |= is_rigid(term) && clocks > QUICK_CLOCKS;
         depth += clocks;
         longest = MAX(longest, depth);
         *map_slot(pl->arena, &depths, &term->id, sizeof term->id) = arena_copy(pl->arena, &depth, sizeof depth);
     }
-    return is_slow ? longest : 0;
+    return is_slow ? (int)ceil(longest) : 0;
+}
+
+int recurrence_latency(struct planner *pl, const struct statement *s)
+{
+    if (!s->notes->recurrence_latency)
+        s->notes->recurrence_latency = arena_copy(pl->arena, &(int){measure_recurrence(pl, s)}, sizeof(int));
+    return *s->notes->recurrence_latency;
 }

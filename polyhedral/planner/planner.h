@@ -18,6 +18,7 @@ struct notes {
     struct map bounds, forms; /* by term */
     struct map strides;       /* by index term, with the dimension that it indexes */
     const struct dependences *dependences;
+    const int *recurrence_latency;
 };
 
 /* How far a continuous input is read before its start, and whether a state must keep that. */
@@ -57,7 +58,7 @@ struct planner {
     struct terms *terms;
     struct solver *solver;
     struct term *sizes_context;
-    struct map latencies; /* by operator and types */
+    struct map latencies; /* by operator, types and ranges */
     int statement_count, stage_count, pick_count;
     enum purpose purpose;
     const struct survey *survey;

@@ -113,6 +113,7 @@ void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter 
         *place = term_rewrite(r, *place);
     s->notes->bounds = s->notes->forms = s->notes->strides = (struct map){0};
     s->notes->dependences = NULL;
+    s->notes->recurrence_latency = NULL;
     find_reads(pl, s);
 }
 
