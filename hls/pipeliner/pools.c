@@ -198,7 +198,20 @@ static void keep_out_of_tight_recurrences(struct pooler *pooler)
     }
 }
 
-/* Books every call at the level where its operands are roughly ready, and drops those that end up alone. */
+/* Whether the unit's calls would take no more room as ordinary operators than it does. A float's product with a
+ * constant is about a third of a multiplier made of logic. */
+static bool saves_nothing(const struct pipeline *p, const struct pool *pool, const struct unit *unit)
+{
+    enum { WHOLE = 3 };
+    bool is_in_logic = pool->operation.op == OP_MUL && pool->operation.type.kind == SL_FLOAT && !p->device->dsp_blocks;
+    int size = 0;
+    VEC_EACH(node, unit->calls)
+        size +=
+            is_in_logic && node->net->args[1]->op == NET_CONST && pool->ranges[1].lo < pool->ranges[1].hi ? 1 : WHOLE;
+    return size <= WHOLE && !pool->iterates;
+}
+
+/* Books every call at the level where its operands are roughly ready, and drops the units that save nothing. */
 static void try_schedule(struct pooler *pooler)
 {
     struct pipeline trial = *pooler->p;
@@ -218,8 +231,8 @@ static void try_schedule(struct pooler *pooler)
     }
     VEC_EACH(pool, pooler->pools)
         VEC_EACH(unit, pool->units)
-            if (unit->calls.count == 1 && !pool->iterates)
-                unit->calls.at[0]->net->call->pool = NULL;
+            for (int i = 0, drops = saves_nothing(&trial, pool, unit); drops && i < unit->calls.count; i++)
+                unit->calls.at[i]->net->call->pool = NULL;
 }
 
 /* Fits the pool to the calls that are left, and gives it its share of the DSP blocks. */

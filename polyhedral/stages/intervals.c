@@ -45,6 +45,21 @@ static double phase_clocks(struct planner *pl, struct timetable *timetable)
     return timetable_clocks(timetable) + rest;
 }
 
+/* Whether each step needs the result of one just before it, through an operator that takes several clocks. */
+static bool waits_for_itself(struct planner *pl, const struct statement *s)
+{
+    int d = dim_on_loop(s, 0);
+    struct ratio period = s->schedule.timings[0].period;
+    if (d < 0 || period.num != period.den || s->schedule.axes[0].beats.lo == s->schedule.axes[0].beats.hi)
+        return false;
+    if (s->kind == STATEMENT_REDUCE)
+        return d >= s->rank && recurrence_latency(pl, s) > 0;
+    for (int other = 0; other < s->dim_count; other++)
+        if ((s->dims[other].distance > 0) != (other == d))
+            return false;
+    return s->is_recurrence && recurrence_latency(pl, s) >= 4 * s->dims[d].distance;
+}
+
 /* The interval beyond which nothing more is shared. It is 1 if there is nothing to share. */
 static int useful_interval(struct planner *pl, const struct stage *stage)
 {
@@ -61,22 +76,11 @@ static int useful_interval(struct planner *pl, const struct stage *stage)
         bool iterates = op == OP_DIV || op == OP_MOD || op == OP_SQRT;
         clocks = fmax(clocks, kind.count * (iterates ? CLOCKS_PER_BIT * kind.example->type.bits : 1));
     }
+    /* The operators of a recurrence can be shared too, if it has time for the detours through their units. */
+    VEC_EACH(s, stage->statements)
+        if (clocks > 1 && waits_for_itself(pl, s))
+            clocks = fmax(clocks, 2.0 * recurrence_latency(pl, s));
     return (int)fmin(ceil(clocks), LONGEST_INTERVAL);
-}
-
-/* Whether each step needs the result of one just before it, through an operator that takes several clocks. */
-static bool waits_for_itself(struct planner *pl, const struct statement *s)
-{
-    int d = dim_on_loop(s, 0);
-    struct ratio period = s->schedule.timings[0].period;
-    if (d < 0 || period.num != period.den || s->schedule.axes[0].beats.lo == s->schedule.axes[0].beats.hi)
-        return false;
-    if (s->kind == STATEMENT_REDUCE)
-        return d >= s->rank && recurrence_latency(pl, s) > 0;
-    for (int other = 0; other < s->dim_count; other++)
-        if ((s->dims[other].distance > 0) != (other == d))
-            return false;
-    return s->is_recurrence && recurrence_latency(pl, s) >= 4 * s->dims[d].distance;
 }
 
 static bool takes_stream(const struct stage *stage)
