@@ -39,6 +39,7 @@ static const struct pass {
     PASS(sweep_windows, ON_PHASE),
     PASS(feed_back_butterflies, ON_PHASE),
     PASS(assign_lanes, ON_PHASE),
+    PASS(choose_by_lanes, ON_PHASE),
     PASS(match_state_lanes, ON_PHASE),
     PASS(settle_counts, ON_PHASE),
     PASS(widen_transfers, ON_PHASE),
@@ -46,6 +47,7 @@ static const struct pass {
     PASS(finish_bodies, ON_PHASE),
     PASS(order_loops, ON_PHASE),
     PASS(fuse_statements, ON_PHASE),
+    PASS(copy_for_readers, ON_PHASE),
     PASS(schedule_stages, ON_PHASE),
     /* Where are its values kept until they are read? */
     PASS(select_taps, ON_PHASE),

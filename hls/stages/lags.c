@@ -1,7 +1,8 @@
 /* Where rows overlap: the counters as a statement that lags sees them.
  *
  * A short lag delays each condition through a chain of registers. A long one has counters of its own. No idle step
- * comes inside a row, so those begin a row when the stage's own counter reaches the lag, and then simply count. */
+ * comes inside a row, so those begin a row when the stage's own counter reaches the lag, and then simply count. A lag
+ * of more than a row follows the one that is a row shorter. */
 #include "hls/pipeliner/pipeliner.h"
 #include "hls/stages/stages.h"
 
@@ -48,8 +49,10 @@ static struct late_row *late_row_of(struct term_evaluator *e, int lag)
     struct late_row *row = *slot = NEW(e->builder->arena, struct late_row);
     int64_t last = e->nest->counters[0].longest;
     row->store = pipeline_store(e->pipeline, "late", 1, NULL, net_const(g, 1), (struct hazard){0, 1});
-    row->begins = net_and(g, evaluate(e, term_is_working(t)),
-                          evaluate(e, term_eq(t, term_leaf(t, TERM_LOOP, 0), index_const(t, lag - 1))));
+    const struct late_row *before = lag > last + 1 ? late_row_of(e, lag - (int)last - 1) : NULL;
+    row->begins = before ? net_and(g, before->works, before->is_last)
+                         : net_and(g, evaluate(e, term_is_working(t)),
+                                   evaluate(e, term_eq(t, term_leaf(t, TERM_LOOP, 0), index_const(t, lag - 1))));
     row->works = late_column(e, row, "works", lag, 1);
     row->position = late_column(e, row, "position", lag, last);
     row->is_last = net_eq(g, row->position, net_const(g, last));
@@ -63,7 +66,8 @@ static struct late_row *late_row_of(struct term_evaluator *e, int lag)
 static struct net *of_late_row(struct term_evaluator *e, struct net *outer, int lag)
 {
     struct late_row *row = late_row_of(e, lag);
-    struct net *value = pipeline_source(e->pipeline, outer);
+    int steps = (int)e->nest->counters[0].longest + 1;
+    struct net *value = lag > steps ? of_late_row(e, outer, lag - steps) : pipeline_source(e->pipeline, outer);
     const void *key[] = {row, value};
     void **slot = map_slot(e->builder->arena, &e->done, key, sizeof key);
     if (!*slot && !net_is_const(value, NULL)) {

@@ -99,27 +99,92 @@ static struct memory *rom_of(struct lane *lane, const struct term *read, const s
     return *slot;
 }
 
-struct net *table_read(struct lane *lane, const struct term *read)
+static struct net *entry_at(struct lane *lane, const struct term *read, const struct table_share *share,
+                            struct net *const *indices)
 {
     struct lowering *l = lane->lowering;
     struct module *g = l->graph;
     const struct statement *table = read->source;
     struct range range = table->bounds[0].range;
-    struct table_share share = {.table = table->func->id};
     struct net *address = net_const(g, 0);
     int64_t count = 1;
     for (int d = 0; d < read->count; d++) {
-        address = net_add(g, address, net_mul(g, index_in_share(lane, read, d, &share), net_const(g, count)));
-        count *= share.extent[d];
+        address = net_add(g, address, net_mul(g, indices[d], net_const(g, count)));
+        count *= share->extent[d];
     }
     if (table->func->is_loadable)
         return loaded_read(l, table->func, address);
-    struct range indices = net_range(address);
-    if (indices.hi - indices.lo >= LARGEST_LOGIC_TABLE && range.lo < range.hi)
-        return decode(g, pipeline_read(l->pipeline, rom_of(lane, read, &share, count), address), 0, range);
+    struct range reached = net_range(address);
+    if (reached.hi - reached.lo >= LARGEST_LOGIC_TABLE && range.lo < range.hi)
+        return decode(g, pipeline_read(l->pipeline, rom_of(lane, read, share, count), address), 0, range);
     struct net *entries[LARGEST_LOGIC_TABLE];
-    int used = (int)MIN(indices.hi - indices.lo + 1, LARGEST_LOGIC_TABLE);
+    int used = (int)MIN(reached.hi - reached.lo + 1, LARGEST_LOGIC_TABLE);
     for (int i = 0; i < used; i++)
-        entries[i] = net_const(g, value_number(read->type, entry_of(table, &share, (int64_t)indices.lo + i)));
-    return net_choose(g, net_sub(g, address, net_const(g, indices.lo)), entries, used);
+        entries[i] = net_const(g, value_number(read->type, entry_of(table, share, (int64_t)reached.lo + i)));
+    return net_choose(g, net_sub(g, address, net_const(g, reached.lo)), entries, used);
+}
+
+/* ---- Interpolation ---- */
+
+/* Finds the least and the greatest offsets from `read` among the stage's reads of the table that differ from it only by
+ * constants. Returns how many those are. */
+static int find_neighbours(struct lowering *l, const struct term *read, struct range *offsets)
+{
+    struct terms *t = l->builder->terms;
+    int count = 0;
+    VEC_EACH(s, l->stage->statements)
+        VEC_EACH(other, s->reads) {
+            int64_t by[MAX_RANK] = {0};
+            bool is_near = other->source == read->source;
+            for (int d = 0; d < read->count && is_near; d++)
+                is_near =
+                    term_is_number(linear_term(t, linear_of(t, index_sub(t, other->args[d], read->args[d]))), &by[d]);
+            for (int d = 0; d < read->count && is_near; d++)
+                offsets[d] = range_union(offsets[d], (struct range){by[d], by[d]});
+            count += is_near;
+        }
+    return count;
+}
+
+/* Along each dimension that has a `lower`, the even and the odd entries are in ROMs of their own. That index and the
+ * next then take one word of each. */
+static struct net *entry_in_banks(struct lane *lane, const struct term *read, struct table_share share,
+                                  struct net **indices, struct net *const *lower, int d)
+{
+    struct module *g = lane->lowering->graph;
+    if (d < 0)
+        return entry_at(lane, read, &share, indices);
+    if (!lower[d])
+        return entry_in_banks(lane, read, share, indices, lower, d - 1);
+    struct net *own = indices[d], *banks[2];
+    int64_t extent = share.extent[d];
+    for (int bank = 0; bank < 2; bank++) {
+        share.first[d] = bank;
+        share.step[d] = 2;
+        share.extent[d] = ceil_div(extent - bank, 2);
+        indices[d] = net_assume(g, net_shr(g, net_add(g, lower[d], net_const(g, 1 - bank)), 1),
+                                (struct range){0, share.extent[d] - 1});
+        banks[bank] = entry_in_banks(lane, read, share, indices, lower, d - 1);
+    }
+    indices[d] = own;
+    return net_mux(g, net_slice(g, own, 0, 1), banks[1], banks[0]);
+}
+
+struct net *table_read(struct lane *lane, const struct term *read)
+{
+    enum { ROM_PORTS = 2, SMALLEST_TO_SPLIT = 512 };
+    struct terms *t = lane->lowering->builder->terms;
+    const sl_func *table = read->source->func;
+    struct table_share share = {.table = table->id};
+    struct net *indices[MAX_RANK], *lower[MAX_RANK] = {0};
+    struct range offsets[MAX_RANK] = {0};
+    bool is_split = !table->is_loadable && func_elements(table) >= SMALLEST_TO_SPLIT && read->uses & USES_STATEMENT &&
+                    find_neighbours(lane->lowering, read, offsets) > ROM_PORTS;
+    for (int d = 0; d < read->count; d++) {
+        indices[d] = index_in_share(lane, read, d, &share);
+        struct term *least = linear_term(t, linear_of(t, index_plus(t, read->args[d], (int64_t)offsets[d].lo)));
+        if (is_split && offsets[d].hi - offsets[d].lo == 1 && share.step[d] == 1 && share.extent[d] > 1)
+            lower[d] = lower_term(lane, least);
+    }
+    return entry_in_banks(lane, read, share, indices, lower, read->count - 1);
 }

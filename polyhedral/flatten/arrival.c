@@ -30,6 +30,14 @@ static const sl_expr *without_offset(const sl_expr *e)
     return e;
 }
 
+/* A pure variable is still followed through a clamp, or at a slower pace. */
+static const sl_expr *followed_in(const sl_expr *e)
+{
+    for (e = without_offset(e); (e->op == OP_DIV || e->op == OP_MIN || e->op == OP_MAX) && e->args[1]->op == OP_CONST;)
+        e = without_offset(e->args[0]);
+    return e;
+}
+
 static struct cover cover_of(const struct definition *definition, const sl_expr *read)
 {
     struct cover cover;
@@ -37,8 +45,8 @@ static struct cover cover_of(const struct definition *definition, const sl_expr 
         cover.rvars[i] = cover.dims[i % MAX_RANK] = -1;
     for (int d = 0; d < read->arg_count; d++) {
         const sl_expr *index = without_offset(read->args[d]);
-        if (index->op == OP_VAR)
-            cover.dims[index->index] = d;
+        if (followed_in(index)->op == OP_VAR)
+            cover.dims[followed_in(index)->index] = d;
         for (int r = 0; r < definition->rvars.count; r++)
             cover.rvars[r] = index->op == OP_RVAR && index->rvar == definition->rvars.at[r] ? d : cover.rvars[r];
     }

@@ -56,13 +56,27 @@ static uint32_t swept_variables(struct classifier *c, const int64_t *extents)
     return operand ? sweeps_of(c, operand, extents, true) : 0;
 }
 
-/* A scatter takes a step a clock, which keeps up with blocks unless the pixels come several at a time. */
-static bool scatters_blocks(struct classifier *c, const int64_t *extents)
+static term_list parts_of_step(struct classifier *c)
 {
-    bool has_blocks = false;
+    term_list parts = {0};
+    struct map seen = {0};
     for (int d = 0; d < c->func->rank; d++)
-        has_blocks |= c->place[d]->uses & USES_STATEMENT && sweeps_of(c, c->place[d], extents, false);
-    return has_blocks && !has_directive(c->fl->pl, DIRECTIVE_VECTORIZE);
+        term_collect(c->fl->pl->arena, c->place[d], &seen, &parts);
+    for (int i = 0; i < c->func->tuple_size; i++)
+        term_collect(c->fl->pl->arena, convert(&c->scope, c->update->values[i]), &seen, &parts);
+    return parts;
+}
+
+/* Whether each step takes a new point of a large block. A step a clock then keeps up, unless the points come several at
+ * a time. */
+static bool walks_blocks(struct classifier *c, const int64_t *extents, bool scatters)
+{
+    term_list parts = parts_of_step(c);
+    VEC_EACH(part, parts)
+        if (part->kind == TERM_READ && sweeps_of(c, part, extents, false) == (1U << c->update->rvars.count) - 1 &&
+            (scatters || !(pure_dimensions(c) & ~part->coords)))
+            return !has_directive(c->fl->pl, DIRECTIVE_VECTORIZE);
+    return false;
 }
 
 /* ---- Time and area ---- */
@@ -118,10 +132,7 @@ static double step_luts(struct classifier *c)
  */
 static bool is_stencil(struct classifier *c)
 {
-    term_list parts = {0};
-    struct map seen = {0};
-    for (int i = 0; i < c->func->tuple_size; i++)
-        term_collect(c->fl->pl->arena, convert(&c->scope, c->update->values[i]), &seen, &parts);
+    term_list parts = parts_of_step(c);
     VEC_EACH(part, parts)
         for (int d = 0; part->kind == TERM_READ && part->source->func->kind != FUNC_TABLE && d < part->count; d++)
             if (rvars_in(c, part->args[d]) && (__builtin_popcount(part->args[d]->coords & pure_dimensions(c)) != 1 ||
@@ -142,8 +153,10 @@ uint32_t unrolled_by_default(struct classifier *c, const int64_t *extents, bool 
     bool is_short = steps <= SHORT_REDUCTION;
     if (swept)
         return is_short ? ~swept : 0;
+    if (is_free && walks_blocks(c, extents, scatters))
+        return 0;
     if (scatters)
-        return is_short && pure_dimensions(c) && !(is_free && scatters_blocks(c, extents)) ? UINT32_MAX : 0;
+        return is_short && pure_dimensions(c) ? UINT32_MAX : 0;
     if (steps_arrive_in_turn(c->fl, c->func, c->update) && !directive_for(pl, DIRECTIVE_INLINE, c->func))
         return 0;
     if (!is_free || steps > LONGEST_STENCIL)

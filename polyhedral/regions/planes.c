@@ -1,7 +1,9 @@
-/* Lets each point pick among a few planes of a function without addressed memory, as a local Laplacian filter does.
+/* Turns a read into a choice between reads that windows can serve, where its index has only a few values to choose
+ * from.
  *
- * The read becomes a choice between reads at constant indices. With the planes' loop innermost, those all come from the
- * window, and the reader shares its source's stage. */
+ * That is so where each point picks among a few planes of a function, as in a local Laplacian filter. With the planes'
+ * loop innermost, they are all in the window. It is also so for an index such as n - lag, where every lag has a lane.
+ * Each lane then knows its choice, and no multiplexer is built. */
 #include "polyhedral/regions/regions.h"
 
 #include <string.h>
@@ -22,13 +24,16 @@ static struct term *read_of_plane(struct terms *t, const struct term *read, int 
     return term_like(t, read, args);
 }
 
-static struct term *choose(struct terms *t, const struct term *read, int d, int64_t first, int64_t last)
+/* The one of `reads` whose number, counted from `first`, `chooser` gives. */
+static struct term *choose(struct terms *t, struct term *chooser, struct term *const *reads, int64_t first,
+                           int64_t count)
 {
-    if (first == last)
-        return read_of_plane(t, read, d, first);
-    int64_t middle = first + ((int64_t)1 << (ceil_log2(last - first + 1) - 1));
-    return term_select(t, term_le(t, index_const(t, middle), read->args[d]), choose(t, read, d, middle, last),
-                       choose(t, read, d, first, middle - 1));
+    if (count == 1)
+        return reads[0];
+    int64_t half = (int64_t)1 << (ceil_log2(count) - 1);
+    return term_select(t, term_le(t, index_const(t, first + half), chooser),
+                       choose(t, chooser, reads + half, first + half, count - half),
+                       choose(t, chooser, reads, first, half));
 }
 
 /* A source with fewer points than its reader would slow that down, if the two shared a stage. */
@@ -54,7 +59,10 @@ static struct term *pick_plane(struct rewriter *r, struct term *term)
             continue;
         struct range planes = term->source->dims[d].range;
         p->pl->reads_have_changed = true;
-        return choose(r->terms, term, d, (int64_t)planes.lo, (int64_t)planes.hi);
+        struct term *reads[MOST_PLANES];
+        for (wide plane = planes.lo; plane <= planes.hi; plane++)
+            reads[plane - planes.lo] = read_of_plane(r->terms, term, d, (int64_t)plane);
+        return choose(r->terms, term->args[d], reads, (int64_t)planes.lo, (int64_t)(planes.hi - planes.lo) + 1);
     }
     return NULL;
 }
@@ -77,5 +85,49 @@ bool choose_among_planes(struct planner *pl)
                                                  .after = pick_plane,
                                                  .context = &(struct plane_picker){pl, s, from_inputs}});
     }
+    return true;
+}
+
+/* ---- Lanes ---- */
+
+struct lane_picker {
+    struct planner *pl;
+    struct statement *s;
+    int dim;
+};
+
+static struct term *pick_by_lane(struct rewriter *r, struct term *term)
+{
+    const struct lane_picker *p = r->context;
+    struct terms *t = r->terms;
+    const struct dim *dim = &p->s->dims[p->dim];
+    bool is_mixed = false;
+    for (int d = 0; term->kind == TERM_READ && d < term->count; d++)
+        is_mixed |= term->args[d]->coords >> p->dim & 1 && __builtin_popcount(term->args[d]->coords) == 2;
+    if (!is_mixed || reads_itself(p->s, term) || term->source->kind == STATEMENT_TABLE)
+        return NULL;
+    int64_t count = (int64_t)(dim->range.hi - dim->range.lo) + 1;
+    struct term **reads = NEW_ARRAY(t->arena, struct term *, count);
+    struct term *coords[MAX_DIMS];
+    for (int d = 0; d < p->s->dim_count; d++)
+        coords[d] = term_leaf(t, TERM_COORD, d);
+    for (int64_t i = 0; i < count; i++) {
+        coords[p->dim] = index_const(t, (int64_t)dim->range.lo + i);
+        reads[i] = term_substitute(t, term, coords);
+        if (reads[i]->kind == TERM_READ && !read_can_stream(p->pl, p->s, reads[i]))
+            return NULL;
+    }
+    return choose(t, term_leaf(t, TERM_COORD, p->dim), reads, (int64_t)dim->range.lo, count);
+}
+
+bool choose_by_lanes(struct planner *pl)
+{
+    VEC_EACH(s, pl->statements)
+        for (int d = 0; d < s->dim_count && !s->schedule.is_systolic; d++)
+            if (s->dims[d].lanes > 1 && s->dims[d].range.lo >= 0 && s->dims[d].range.hi < s->dims[d].lanes)
+                statement_rewrite(pl, s,
+                                  &(struct rewriter){.terms = pl->terms,
+                                                     .after = pick_by_lane,
+                                                     .context = &(struct lane_picker){pl, s, d}});
     return true;
 }

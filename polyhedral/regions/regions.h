@@ -17,6 +17,8 @@ bool inline_stencils(struct planner *pl);
 bool share_sums(struct planner *pl);
 /* Turns a read at a computed index among a few planes into a choice between reads that windows can serve. */
 bool choose_among_planes(struct planner *pl);
+/* The same for an index in which a dimension is all lanes. */
+bool choose_by_lanes(struct planner *pl);
 /* Turns reductions over windows and blocks into scans. */
 bool sweep_windows(struct planner *pl);
 bool feed_back_butterflies(struct planner *pl);

@@ -12,7 +12,8 @@ enum { MOST_PLACE_BITS = 28, LONGEST_SPAN = 1 << 20 };
 
 /* What a step of the reader needs along one loop of the writer. The terms are in the coordinates of the walker. */
 struct reach {
-    int guide; /* the reader's loop that both follow; -1 if they follow none */
+    /* The reader's loop that both follow, or -1; and the next one in, if they follow that too, as in 8 * y + j. */
+    int guide, inner_guide;
     struct term *oldest, *newest;
     int64_t span; /* the most by which they differ */
 };
@@ -25,16 +26,18 @@ struct chaser {
     struct reach reaches[MAX_DIMS];
 };
 
-static struct range range_of(struct chaser *c, struct term *term)
+/* `given` is a condition on the counters, or NULL. */
+static struct range range_of(struct chaser *c, struct term *term, struct term *given)
 {
     struct range range;
     struct term *form = index_form(c->pl, c->walker, linear_term(c->pl->terms, linear_of(c->pl->terms, term)));
-    solver_range(c->pl->solver, form, statement_domain(c->pl, c->walker, form->coords), &range);
+    struct term *domain = statement_domain(c->pl, c->walker, form->coords | (given ? given->coords : 0));
+    solver_range(c->pl->solver, form, given ? term_and(c->pl->terms, domain, given) : domain, &range);
     return range;
 }
 
-/* The coordinates of a statement at one step of the loop `guide`, and at any step of the other loops. */
-static struct index_box box_at(struct chaser *c, const struct statement *s, int guide)
+/* The coordinates of a statement at one step of the guides, and at any step of the other loops. */
+static struct index_box box_at(struct chaser *c, const struct statement *s, const struct reach *reach)
 {
     struct terms *t = c->pl->terms;
     struct index_box box = {.walker = c->walker};
@@ -42,7 +45,7 @@ static struct index_box box_at(struct chaser *c, const struct statement *s, int 
         const struct dim *dim = &s->dims[d];
         box.lo[d] = dim->lo;
         box.hi[d] = dim->hi;
-        if (statement_loop(s, d) != guide || dim->is_reversed)
+        if ((statement_loop(s, d) != reach->guide && statement_loop(s, d) != reach->inner_guide) || dim->is_reversed)
             continue;
         struct term *first = term_of_walker(t, statement_coordinate(t, s, d, 0));
         box.lo[d] = index_within(c->pl, c->walker, first, dim->lo, dim->hi);
@@ -55,7 +58,7 @@ static struct term *further(struct chaser *c, struct term *known, struct term *n
 {
     if (!known || known == next)
         return next;
-    struct range lead = range_of(c, index_sub(c->pl->terms, next, known));
+    struct range lead = range_of(c, index_sub(c->pl->terms, next, known), NULL);
     if (lead.lo >= 0 || lead.hi <= 0)
         return (lead.lo >= 0) == is_max ? next : known;
     return (is_max ? index_max : index_min)(c->pl->terms, known, next);
@@ -67,7 +70,7 @@ static void add_read(struct chaser *c, struct reach *reach, int loop, const stru
     struct planner *pl = c->pl;
     const struct statement *source = array->values;
     int d = dim_on_loop(source, loop);
-    struct index_box box = box_at(c, read->statement, reach->guide);
+    struct index_box box = box_at(c, read->statement, reach);
     for (int is_max = 0; is_max <= 1; is_max++) {
         struct term *time = end_time(pl, source, loop);
         if (d >= 0 && d < source->rank) {
@@ -80,39 +83,56 @@ static void add_read(struct chaser *c, struct reach *reach, int loop, const stru
     }
 }
 
-static struct reach reach_along(struct chaser *c, int loop, int guide)
+static struct term *is_at_last(struct chaser *c, int loop)
 {
-    struct reach reach = {.guide = guide};
-    VEC_EACH(array, c->arrays)
-        VEC_EACH(read, array->reads)
-            add_read(c, &reach, loop, array, &read);
-    if (guide >= 0 && (!reach.oldest->coords || !term_never_falls(c->pl, c->walker, reach.oldest, guide, 1)))
-        return reach_along(c, loop, -1);
-    reach.span = (int64_t)range_of(c, index_sub(c->pl->terms, reach.newest, reach.oldest)).hi;
-    return reach;
+    struct terms *t = c->pl->terms;
+    return loop < 0 ? term_truth(t, true) : term_le(t, c->walker->dims[loop].hi, term_leaf(t, TERM_COORD, loop));
 }
 
-/* The oldest iteration that the guide's next step needs. After its last step that may be anything, since the reader
+/* The oldest iteration that the guides' next step needs. After their last step that may be anything, since the reader
  * then moves on along an outer loop. */
 static struct term *oldest_next(struct chaser *c, const struct reach *reach)
 {
     struct terms *t = c->pl->terms;
     struct term *coords[MAX_DIMS] = {0};
-    coords[reach->guide] = index_plus(t, term_leaf(t, TERM_COORD, reach->guide), 1);
+    struct term *outer = term_leaf(t, TERM_COORD, reach->guide), *wraps = is_at_last(c, reach->inner_guide);
+    coords[reach->guide] = term_select(t, wraps, index_plus(t, outer, 1), outer);
+    if (reach->inner_guide >= 0)
+        coords[reach->inner_guide] =
+            term_select(t, wraps, index_const(t, 0), index_plus(t, term_leaf(t, TERM_COORD, reach->inner_guide), 1));
     return term_substitute(t, reach->oldest, coords);
 }
 
-/* By how many iterations the oldest moves on with a step of the guide. */
+/* By how many iterations the oldest moves on with a step of the guides. */
 static struct range advance_of(struct chaser *c, const struct reach *reach)
 {
+    struct terms *t = c->pl->terms;
     if (reach->guide < 0)
         return (struct range){0, 0};
-    struct dim *guide = &c->walker->dims[reach->guide];
-    struct term *last = guide->hi;
-    guide->hi = index_plus(c->pl->terms, last, -1);
-    struct range advance = range_of(c, index_sub(c->pl->terms, oldest_next(c, reach), reach->oldest));
-    guide->hi = last;
-    return advance;
+    struct term *ends = term_and(t, is_at_last(c, reach->guide), is_at_last(c, reach->inner_guide));
+    return range_of(c, index_sub(t, oldest_next(c, reach), reach->oldest), term_not(t, ends));
+}
+
+static struct reach reach_by(struct chaser *c, int loop, int guide, int inner_guide)
+{
+    struct reach reach = {.guide = guide, .inner_guide = inner_guide};
+    VEC_EACH(array, c->arrays)
+        VEC_EACH(read, array->reads)
+            add_read(c, &reach, loop, array, &read);
+    reach.span = (int64_t)range_of(c, index_sub(c->pl->terms, reach.newest, reach.oldest), NULL).hi;
+    return reach;
+}
+
+static struct reach reach_along(struct chaser *c, int loop, int guide)
+{
+    struct reach reach = reach_by(c, loop, MAX(guide, -1), -1);
+    if (guide < 0)
+        return reach;
+    if (!reach.oldest->coords || !term_never_falls(c->pl, c->walker, reach.oldest, guide, 1))
+        return reach_by(c, loop, -1, -1);
+    int inner = reach.span ? next_loop(c->chase->reader, guide) : -1;
+    struct reach finer = inner < 0 ? reach : reach_by(c, loop, guide, inner);
+    return finer.span < reach.span && advance_of(c, &finer).lo >= 0 ? finer : reach;
 }
 
 /* Finds the loop to fold, and the reach along it, along those outside it, and along the next one in. */
@@ -130,7 +150,8 @@ static bool find_reaches(struct chaser *c)
             break;
         bool is_single = !reach->span && (reach->guide < 0 || advance_of(c, reach).lo > 0);
         chase->fold = is_single ? -1 : loop;
-        guide = reach->guide >= 0 ? next_loop(chase->reader, guide) : guide;
+        guide =
+            reach->guide >= 0 ? next_loop(chase->reader, reach->inner_guide >= 0 ? reach->inner_guide : guide) : guide;
     }
     if (chase->finest < 0)
         return false;

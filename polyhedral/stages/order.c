@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* Partial results in a RAM take so many steps to come round. */
+enum { FEWEST_TURNS = 4 };
+
 static int64_t beats_of(struct planner *pl, const struct dim *dim)
 {
     return ceil_div(dim_extent(pl, dim), dim->lanes);
@@ -206,6 +209,17 @@ static void order_scatter(struct planner *pl, struct statement *s, const int *pu
         nest(s, pure, ++inner);
 }
 
+/* Whether a reduction takes its source a block at a time, along the outermost of several dimensions. */
+static bool takes_rows_of_blocks(struct planner *pl, const struct statement *s, int outermost)
+{
+    struct sweep sweep;
+    for (int r = s->rank; r < s->dim_count && s->rank > 1 && phase_is_streaming(pl->phase); r++)
+        VEC_EACH(read, s->reads)
+            if (sweep_find(pl, read, r, 1U << outermost, &sweep) && sweep.stride >= dim_extent(pl, &s->dims[r]))
+                return true;
+    return false;
+}
+
 static void order_reduction(struct planner *pl, struct statement *s, const int *pure, bool is_directed)
 {
     int64_t wanted = s->schedule.steps_wanted;
@@ -223,6 +237,10 @@ static void order_reduction(struct planner *pl, struct statement *s, const int *
             order[count++] = pure[i];
     for (int d = s->rank; d < MAX_DIMS; d++)
         order[d] = d;
+    /* The blocks of a row then take turns, so that each row of the source is needed only once. */
+    if (s->rank && !is_directed && takes_rows_of_blocks(pl, s, order[s->rank - 1]) &&
+        beats_of(pl, &s->dims[order[0]]) >= FEWEST_TURNS)
+        wanted = MAX(wanted, FEWEST_TURNS);
     for (int64_t steps = 1; inner < s->rank && steps < wanted; inner++) {
         /* With the outermost dimension inside, nothing could be folded. */
         if (inner == s->rank - 1 && !is_directed)
@@ -322,7 +340,8 @@ bool order_loops(struct planner *pl)
         const struct directive *directive = s->port ? NULL : directive_for(pl, DIRECTIVE_REORDER, s->func);
         s->schedule.steps_wanted = steps_wanted(pl, s);
         const int *pure = orders[s->id];
-        bool is_free = !directive && !statement_reads_ahead(s) && !s->tallies.count && !(s->is_recurrence && s->kind == STATEMENT_REDUCE);
+        bool is_free = !directive && !statement_reads_ahead(s) && !s->tallies.count &&
+                       !(s->is_recurrence && s->kind == STATEMENT_REDUCE);
         for (int d = 0; d < s->dim_count && !is_free; d++)
             orders[s->id][d] = d;
         nest(s, pure, 0);

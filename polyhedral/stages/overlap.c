@@ -68,7 +68,7 @@ bool rows_should_overlap(struct planner *pl, const struct stage *stage)
     int64_t saved = (int64_t)stage->loops[0].range.hi - last;
     if (tail > LONGEST_LAG_CHAIN || has_recurrence || pl->phase->stages.count > 1)
         return stage->loop_count > 1 && stage->loops[1].range.hi > 0 && saved * WORTH_A_LONG_TAIL > last &&
-               saved > SHORTEST_LONG_TAIL && tail <= last + 1 &&
+               saved > SHORTEST_LONG_TAIL &&
                (tail <= LONGEST_LAG_CHAIN || stage->loops[0].range.lo == stage->loops[0].range.hi);
     return has_input && saved * (has_lanes ? WORTH_WITH_LANES : WORTH_WITHOUT_LANES) > last;
 }

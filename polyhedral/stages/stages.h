@@ -11,6 +11,7 @@ bool match_state_lanes(struct planner *pl);
 bool widen_transfers(struct planner *pl);
 bool order_loops(struct planner *pl);
 bool fuse_statements(struct planner *pl);
+bool copy_for_readers(struct planner *pl);
 bool schedule_stages(struct planner *pl);
 bool select_taps(struct planner *pl);
 /* Marks the continuous inputs whose windows can carry their past from frame to frame. */

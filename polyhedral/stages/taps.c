@@ -84,7 +84,8 @@ static struct overhang measure_overhang(struct planner *pl, struct statement *s,
     struct term *form = index_form(pl, s, read->args[source->schedule.axes[loop].dim]);
     struct term *index = has_fill(form) ? form->args[0] : index_trend(pl, form);
     uint32_t own = 1U << s->schedule.axes[loop].dim;
-    if (index == form || form->coords != own || form->uses & USES_DATA || (has_fill(form) && loop))
+    if (index == form || form->coords != own || form->uses & USES_DATA ||
+        (has_fill(form) && (loop || index != index_trend(pl, index))))
         return (struct overhang){0};
     struct term *domain = statement_domain(pl, s, own);
     if (!rule_fits_region(pl, dim, form, index, domain))
