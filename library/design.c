@@ -72,18 +72,26 @@ static struct plan_options planning_for(const struct design_job *job, int64_t pa
     return planning;
 }
 
-static struct plan *plan_choice(const struct design_job *job, struct design_choice choice)
+static bool is_as_given(const struct design_job *job, struct design_choice choice)
+{
+    return !choice.schedule ||
+           strcmp(choice.schedule, heading_of(job->algorithm->arena, job->algorithm, NULL).schedule) == 0;
+}
+
+static const struct plan *plan_choice(const struct design_job *job, struct design_choice choice)
 {
     const sl_pipeline *given = job->algorithm;
-    if (strcmp(choice.schedule, heading_of(given->arena, given, NULL).schedule) == 0)
+    if (choice.design)
+        return choice.design->plan;
+    if (is_as_given(job, choice))
         return plan_build(given, planning_for(job, choice.pace));
     sl_pipeline *p = arena_copy(given->arena, given, sizeof *p);
     return algorithm_reschedule(p, choice.schedule, p->where) ? plan_build(p, planning_for(job, choice.pace)) : NULL;
 }
 
 /* With no pace given, the algorithm is first planned as it stands, and most plans are then kept. */
-static struct plan *choose_plan(struct session *session, const struct design_job *job, struct design_choice *choice,
-                                const char **note)
+static const struct plan *choose_plan(struct session *session, const struct design_job *job,
+                                      struct design_choice *choice, const char **note)
 {
     struct design_goal goal = design_goal_of(&session->options, job->options.device);
     if (goal.cycles)
@@ -91,7 +99,7 @@ static struct plan *choose_plan(struct session *session, const struct design_job
     struct plan *plan = plan_build(job->algorithm, planning_for(job, 0));
     if (!plan)
         return NULL;
-    choice->schedule = choose_for_ports(job, plan, goal.caps, note);
+    *choice = choose_for_ports(job, plan, goal.caps, note);
     if (!choice->schedule && options_set_goal(&session->options) && !choose_for_goal(job, &goal, choice))
         return NULL;
     if (choice->pace)
@@ -148,14 +156,14 @@ static const struct design *build_design(struct session *session, const struct d
     const struct options *options = &session->options;
     struct design_choice choice = {0};
     const char *pace_note = NULL;
-    struct plan *plan = choose_plan(session, job, &choice, &pace_note);
+    const struct plan *plan = choose_plan(session, job, &choice, &pace_note);
     for (int i = 0; plan && i < plan->notes.count; i++)
         session_note(session, plan->notes.at[i]);
     dump_plan(session, job, plan, choice.pace);
     if (!plan || (options->verify && !plan_verify(plan)))
         return NULL;
 
-    struct design *design = design_build(plan, job->options);
+    const struct design *design = choice.design ? choice.design : design_build(plan, job->options);
     if (!design) {
         hint_at_less_memory(session, job);
         return NULL;
@@ -163,12 +171,13 @@ static const struct design *build_design(struct session *session, const struct d
     if (pace_note)
         session_note(session, pace_note);
     note_slow_stages(session, design);
-    if (!choice.schedule)
+    bool is_chosen = choice.pace || !is_as_given(job, choice);
+    if (!is_chosen)
         note_idle_directives(session, job, design);
     if (options->dump == DUMP_CIRCUIT)
         circuit_print(&session->dump, design->top);
     if (session->listener.design)
-        session->listener.design(session->listener.context, design, plan->algorithm != job->algorithm || choice.pace);
+        session->listener.design(session->listener.context, design, is_chosen);
     return !options->verify || circuit_verify(design->top, session->diag) ? design : NULL;
 }
 

@@ -24,6 +24,7 @@ struct arena {
     struct block *blocks;
     char *free;
     size_t left;
+    struct arena *adopted, *sibling;
 };
 
 static void *zeroed(size_t size)
@@ -45,11 +46,21 @@ void arena_free(struct arena *arena)
 {
     if (!arena)
         return;
+    for (struct arena *child = arena->adopted, *next; child; child = next) {
+        next = child->sibling;
+        arena_free(child);
+    }
     for (struct block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
         free(block);
     }
     free(arena);
+}
+
+void arena_adopt(struct arena *parent, struct arena *child)
+{
+    child->sibling = parent->adopted;
+    parent->adopted = child;
 }
 
 static char *add_block(struct arena *arena, size_t size)

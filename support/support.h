@@ -51,6 +51,8 @@ struct arena;
 
 struct arena *arena_new(void);
 void arena_free(struct arena *arena);
+/* The child is now freed with the parent, and must not be freed by itself. */
+void arena_adopt(struct arena *parent, struct arena *child);
 /* Zeroed memory. Never NULL: running out of memory ends the process with status 3. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);

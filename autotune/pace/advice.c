@@ -149,7 +149,8 @@ static const char *judge_directive(struct workbench *bench, const struct plan_lo
     struct directed own = directed_by(loads, &p->directives.at[number]);
     if (!own.load || own.load->steps * own.lanes > least_gain * (double)clocks->cycles)
         return NULL;
-    struct trial *without = trial_plan(bench, (struct design_choice){schedule_without(bench->arena, p, number), 0});
+    struct trial *without =
+        trial_plan(bench, (struct design_choice){schedule_without(bench->arena, p, number), 0, NULL});
     bool is_same = without->loads.size == loads->size && without->loads.stream_lanes == loads->stream_lanes;
     if (!without->is_planned || most_steps(&without->loads) > least_gain * (double)clocks->cycles ||
         (is_same && own.lanes > 1) || !trial_measure(bench, without) ||

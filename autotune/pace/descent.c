@@ -30,6 +30,7 @@ struct candidate {
 struct descent {
     struct pace_search search;
     struct arena *arena;
+    double work_before;
     const struct trial *start;
     VEC(struct load_var) unrolled; /* by the planner, in that plan */
 };
@@ -95,7 +96,7 @@ static const char *schedule_of(struct descent *d, const struct candidate *c)
 static struct trial *plan_of(struct descent *d, const struct candidate *c)
 {
     int64_t pace = d->search.cycles && !c->ignores_pace ? (int64_t)fmax(c->limit, 1) : 0;
-    struct trial *trial = trial_plan(d->search.bench, (struct design_choice){schedule_of(d, c), pace});
+    struct trial *trial = trial_plan(d->search.bench, (struct design_choice){schedule_of(d, c), pace, NULL});
     bool is_faithful = !d->start || trial->loads.directed_lanes == d->start->loads.directed_lanes;
     return trial->is_planned && is_faithful ? trial : NULL;
 }
@@ -251,6 +252,13 @@ static double limited_clocks(const struct candidate *c)
     return fmin(clocks, c->limit);
 }
 
+/* A first design is worth some work beyond the budget, but not any amount. */
+static bool is_overdrawn(const struct descent *d)
+{
+    const double overdraft = 8000;
+    return d->search.bench->work > fmax(d->search.budget, d->work_before) + overdraft;
+}
+
 /* A frame takes about a + b times the clocks of its slowest stage. With one design known, a is taken for 0; with two,
  * the line goes through both. */
 static void tighten(struct descent *d, struct candidate *c)
@@ -262,7 +270,7 @@ static void tighten(struct descent *d, struct candidate *c)
             return;
         double stage = limited_clocks(c), frame = (double)c->result.trial->promised;
         bool has_line = round && last_stage > stage && last_frame > frame;
-        if (round > 1 && !has_line)
+        if ((round > 1 && !has_line) || is_overdrawn(d))
             return;
         double slope = has_line ? (last_frame - frame) / (last_stage - stage) : frame / fmax(stage, 1);
         double limit = round && !has_line ? stage / 2 : floor(stage - (frame - (double)d->search.cycles) / slope);
@@ -394,7 +402,7 @@ double largest_size(struct area caps)
 
 struct pace_result search_pace(struct pace_search search)
 {
-    struct descent d = {.search = search, .arena = search.bench->arena};
+    struct descent d = {.search = search, .arena = search.bench->arena, .work_before = search.bench->work};
     struct candidate first = {.limit = (double)search.cycles};
     d.start = plan_of(&d, &first);
     if (!d.start)

@@ -206,8 +206,7 @@ bool choose_for_goal(const struct design_job *job, const struct design_goal *goa
     struct workbench bench = workbench_open(job);
     const struct trial *trial = goal->cycles ? meet_pace(&bench, goal) : meet_caps(&bench, goal);
     if (trial)
-        *choice =
-            (struct design_choice){arena_string(job->algorithm->arena, trial->choice.schedule), trial->choice.pace};
+        *choice = workbench_hand_over(&bench, trial);
     workbench_close(&bench);
     return trial != NULL;
 }

@@ -165,7 +165,7 @@ static struct trial *find_tiles(struct hinter *h)
 /* Recomputing what is stored leaves the ports as they are, so it is tried before tiles. */
 static struct trial *find_inlining(struct hinter *h)
 {
-    const struct trial *usual = trial_plan(&h->bench, (struct design_choice){h->bench.given, 0});
+    const struct trial *usual = trial_plan(&h->bench, (struct design_choice){h->bench.given, 0, NULL});
     const sl_func *largest = usual->hoarders.count ? usual->hoarders.at[0] : NULL;
     struct text schedule = given_without(h, DIRECTIVE_STORE);
     if (largest && largest->kind == FUNC_DEFINED && largest->definitions.count == 1 && !largest->is_output)

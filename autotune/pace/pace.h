@@ -25,8 +25,9 @@ struct design_goal {
 
 /* What to plan with. */
 struct design_choice {
-    const char *schedule; /* the user's directives, and then those that were chosen */
-    int64_t pace;         /* for struct plan_options */
+    const char *schedule;        /* the user's directives, and then those that were chosen */
+    int64_t pace;                /* for struct plan_options */
+    const struct design *design; /* if the search still had it, which saves building it again */
 };
 
 /* One figure for area, in LUTs. */
@@ -54,9 +55,9 @@ sentence_list faster_schedules(const struct design_job *job, struct area caps);
 /* ---- ports.c ---- */
 
 /* Given the plan of the job as it stands: a schedule that keeps the pace of the ports, if the plan does not and that is
- * cheap. Otherwise NULL, and `*note`, unless it is NULL too, says what the pace would cost. */
-const char *choose_for_ports(const struct design_job *job, const struct plan *plan, struct area caps,
-                             const char **note);
+ * cheap. Otherwise the schedule is NULL, and `*note`, unless it is NULL too, says what the pace would cost. */
+struct design_choice choose_for_ports(const struct design_job *job, const struct plan *plan, struct area caps,
+                                      const char **note);
 
 /* ---- advice.c ---- */
 

@@ -6,7 +6,7 @@
 definition_list slow_reductions(const struct design_job *job)
 {
     struct workbench bench = workbench_open(job);
-    const struct plan_loads *loads = &trial_plan(&bench, (struct design_choice){bench.given, 0})->loads;
+    const struct plan_loads *loads = &trial_plan(&bench, (struct design_choice){bench.given, 0, NULL})->loads;
     definition_list list = {0};
     VEC_EACH(load, loads->all) {
         bool is_serial = false;

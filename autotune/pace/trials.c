@@ -58,42 +58,67 @@ struct workbench workbench_open(const struct design_job *job)
     return bench;
 }
 
+static void drop(sl_pipeline **algorithm)
+{
+    arena_free(*algorithm ? (*algorithm)->arena : NULL);
+    *algorithm = NULL;
+}
+
 static void drop_plan(struct workbench *bench)
 {
-    if (bench->plan_arena)
-        arena_free(bench->plan_arena);
-    bench->plan_arena = NULL;
+    drop(&bench->plan_algorithm);
     bench->open = NULL;
 }
 
 void workbench_close(struct workbench *bench)
 {
     drop_plan(bench);
+    drop(&bench->design_algorithm);
     arena_free(bench->arena);
+}
+
+struct design_choice workbench_hand_over(struct workbench *bench, const struct trial *trial)
+{
+    const sl_pipeline *p = bench->job->algorithm;
+    struct design_choice choice = {arena_string(p->arena, trial->choice.schedule), trial->choice.pace, NULL};
+    if (trial == bench->latest) {
+        choice.design = bench->design;
+        bench->design_algorithm->diag = p->diag;
+        arena_adopt(p->arena, bench->design_algorithm->arena);
+        bench->design_algorithm = NULL;
+        bench->latest = NULL;
+    }
+    return choice;
 }
 
 /* ---- Plans ---- */
 
+/* Each size and each tile counter makes the solver's questions harder. */
+double plan_work(const struct plan *plan)
+{
+    const double work_a_term = 0.005, work_a_question = 0.15;
+    int unknowns = 0;
+    VEC_EACH(phase, plan->phases)
+        unknowns = MAX(unknowns, phase->depth);
+    VEC_EACH(scalar, plan->algorithm->scalars)
+        unknowns += scalar->is_size;
+    return work_a_term * plan->terms->count + work_a_question * (1 + unknowns) * (double)plan->terms->questions;
+}
+
 static bool open_plan(struct workbench *bench, struct trial *trial)
 {
-    const double work_a_term = 0.01, work_a_statement = 1;
     const struct design_job *job = bench->job;
     drop_plan(bench);
-    struct arena *arena = bench->plan_arena = arena_new();
-    sl_pipeline *p = arena_copy(arena, job->algorithm, sizeof *p);
+    struct arena *arena = arena_new();
+    sl_pipeline *p = bench->plan_algorithm = arena_copy(arena, job->algorithm, sizeof *p);
     p->arena = arena;
     p->diag = &trial->diag;
     struct plan_options options = plan_options_for(job->options, job->scheduler);
     options.pace = trial->choice.pace;
     bench->plan = algorithm_reschedule(p, trial->choice.schedule, NOWHERE) ? plan_build(p, options) : NULL;
-    bench->work += work_a_statement * p->funcs.count;
-    if (!bench->plan)
-        return false;
-    bench->open = trial;
-    bench->work += work_a_term * bench->plan->terms->count;
-    VEC_EACH(phase, bench->plan->phases)
-        bench->work += work_a_statement * phase->statements.count;
-    return true;
+    bench->work += bench->plan ? plan_work(bench->plan) : p->funcs.count;
+    bench->open = bench->plan ? trial : NULL;
+    return bench->plan != NULL;
 }
 
 static int by_bits(const void *left, const void *right)
@@ -103,12 +128,12 @@ static int by_bits(const void *left, const void *right)
     return more != 0 ? (more > 0) - (more < 0) : a->values->id - b->values->id;
 }
 
-static void list_hoarders(struct workbench *bench, struct trial *trial)
+static void list_hoarders(struct workbench *bench, const struct plan *plan, struct trial *trial)
 {
     VEC(struct plan_array *) arrays = {0};
-    VEC_EACH(phase, bench->plan->phases)
+    VEC_EACH(phase, plan->phases)
         VEC_EACH(array, phase->arrays)
-            VEC_PUSH(bench->plan_arena, arrays, array);
+            VEC_PUSH(bench->arena, arrays, array);
     if (arrays.count)
         qsort(arrays.at, (size_t)arrays.count, sizeof(struct plan_array *), by_bits);
     VEC_EACH(array, arrays) {
@@ -129,22 +154,41 @@ static struct trial *earlier_like(const struct workbench *bench, struct trial *t
     return trial;
 }
 
-struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
+static void **slot_of(struct workbench *bench, struct design_choice choice)
 {
     const char *key = arena_format(bench->arena, "%lld %s", (long long)choice.pace, choice.schedule);
-    void **slot = map_slot(bench->arena, &bench->known, key, strlen(key));
-    if (*slot)
-        return *slot;
-    struct trial *trial = *slot = NEW(bench->arena, struct trial);
+    return map_slot(bench->arena, &bench->known, key, strlen(key));
+}
+
+static struct trial *trial_new(struct workbench *bench, struct design_choice choice)
+{
+    struct trial *trial = NEW(bench->arena, struct trial);
     *trial = (struct trial){.choice = choice, .diag = {.arena = bench->arena}};
     VEC_PUSH(bench->arena, bench->trials, trial);
-    trial->is_planned = open_plan(bench, trial);
-    if (trial->is_planned) {
-        trial->loads = loads_of(bench->arena, bench->plan, bench->job->algorithm);
-        list_hoarders(bench, trial);
-        *slot = earlier_like(bench, trial);
-    }
-    return *slot;
+    return trial;
+}
+
+static struct trial *read_plan(struct workbench *bench, const struct plan *plan, struct trial *trial)
+{
+    trial->is_planned = true;
+    trial->loads = loads_of(bench->arena, plan, bench->job->algorithm);
+    list_hoarders(bench, plan, trial);
+    return earlier_like(bench, trial);
+}
+
+struct trial *trial_of_plan(struct workbench *bench, const struct plan *plan)
+{
+    struct design_choice choice = {.schedule = bench->given};
+    return *slot_of(bench, choice) = read_plan(bench, plan, trial_new(bench, choice));
+}
+
+struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
+{
+    void **slot = slot_of(bench, choice);
+    if (*slot)
+        return *slot;
+    struct trial *trial = trial_new(bench, choice);
+    return *slot = open_plan(bench, trial) ? read_plan(bench, bench->plan, trial) : trial;
 }
 
 /* ---- Designs ---- */
@@ -176,13 +220,20 @@ bool trial_measure(struct workbench *bench, struct trial *trial)
     trial->is_measured = design && estimate(bench, trial, design);
     if (trial->diag.code == ERROR_ON_CHIP_MEMORY)
         trial->area.of[RESOURCE_BITS] = trial->diag.needed;
+    if (trial->is_measured) {
+        drop(&bench->design_algorithm);
+        bench->latest = trial;
+        bench->design = design;
+        bench->design_algorithm = bench->plan_algorithm;
+        bench->plan_algorithm = NULL;
+    }
     drop_plan(bench);
     return trial->is_measured;
 }
 
 struct trial *trial_of(struct workbench *bench, const char *schedule)
 {
-    struct trial *trial = trial_plan(bench, (struct design_choice){schedule, 0});
+    struct trial *trial = trial_plan(bench, (struct design_choice){schedule, 0, NULL});
     trial_measure(bench, trial);
     return trial;
 }

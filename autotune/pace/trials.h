@@ -83,11 +83,19 @@ struct workbench {
     double work;        /* so far, in about milliseconds. It is counted, not timed, so that a search is repeatable. */
     struct trial *open; /* whose plan is still there */
     struct plan *plan;
-    struct arena *plan_arena;
+    sl_pipeline *plan_algorithm; /* its arena holds the plan */
+    const struct trial *latest;  /* to be measured, whose design is still there */
+    const struct design *design;
+    sl_pipeline *design_algorithm;
 };
 
 struct workbench workbench_open(const struct design_job *job);
 void workbench_close(struct workbench *bench);
+double plan_work(const struct plan *plan);
+/* The trial as a choice that outlives the bench. */
+struct design_choice workbench_hand_over(struct workbench *bench, const struct trial *trial);
+/* Makes a trial of the job as it stands from a plan that is there already. */
+struct trial *trial_of_plan(struct workbench *bench, const struct plan *plan);
 struct trial *trial_plan(struct workbench *bench, struct design_choice choice);
 /* Builds a planned design, and estimates it. */
 bool trial_measure(struct workbench *bench, struct trial *trial);

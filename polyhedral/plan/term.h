@@ -57,6 +57,7 @@ struct terms {
     const struct terms *older; /* whose terms these include; it must not grow while they are in use */
     struct map made;
     int count;
+    int64_t questions; /* that the solver has had about them, which is what most of the time of planning goes on */
 };
 
 /* Nothing that is made here changes `older`, which may be NULL. */

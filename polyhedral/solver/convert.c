@@ -170,6 +170,7 @@ isl_set *solver_assume(struct solver *s, uint32_t tiles, struct term *given)
     if (!diag_ok(s->diag))
         return NULL;
     isl_ctx_reset_operations(s->isl);
+    s->terms->questions++;
     struct term *context = context_within(s, s->context, tiles | (given ? given->tiles : 0));
     return solver_set(s, given ? term_and(s->terms, context, given) : context);
 }
