@@ -56,7 +56,8 @@ static void add_hoarding_functions(const struct design *design, sentence_list *l
             double rows, held = rows_held(array, &rows);
             if (phase->most_rounds > 1 || array_bits(array) < few_bits || held <= few_rows || held < most * rows)
                 continue;
-            const char *name = array->values->func ? named_func(array->values->func)->name : array->values->name;
+            const sl_func *func = lasting_func(design->algorithm, array->values->func);
+            const char *name = func ? named_func(func)->name : array->values->name;
             add_sentence(arena, list, &named, name,
                          arena_format(arena, "'%s' keeps %.0f of its %.0f rows, in %s bits, since %s%s", name, held,
                                       rows, grouped_digits(arena, llround(array_bits(array))), array->reason,

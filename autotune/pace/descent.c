@@ -72,7 +72,7 @@ static const char *schedule_of(struct descent *d, const struct candidate *c)
             struct load_var var = decision.load->vars.at[v];
             int64_t lanes = decision.layouts.at[decision.chosen].lanes[v];
             /* What the planner does with a reduction may change with its other variables, so all are spelled out. */
-            bool is_said = lanes != var.lanes || (var.is_reduced && var.extent > 1 && (var.is_unrolled || lanes == 1));
+            bool is_said = lanes != var.lanes || (var.is_reduced && var.extent > 1 && lanes == 1);
             var.lanes = lanes;
             if (is_said && !var.is_fixed)
                 add_wish(d->arena, &wishes, (struct wish_for_lanes){var, decision.load->is_port});

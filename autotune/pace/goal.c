@@ -85,7 +85,7 @@ static const char *obstacle_text(struct arena *arena, const struct load *load)
 {
     bool has_directed = false;
     VEC_EACH(var, load->vars)
-        has_directed |= var.is_fixed && load->kind != STATEMENT_SCATTER;
+        has_directed |= var.is_fixed && !var.is_unrolled && load->kind != STATEMENT_SCATTER;
     return arena_format(arena, "%s, and %s", load_cause(arena, load),
                         has_directed    ? "the directives that are given leave no way to speed that up"
                         : load->is_port ? "it cannot be widened enough"

@@ -164,7 +164,7 @@ static int64_t lanes_needed(const struct layout_search *s, const struct layout *
 static void finish_with(struct layout_search *s, struct layout layout, int v)
 {
     int64_t extent = s->load->vars.at[v].extent, needed = lanes_needed(s, &layout, v), divisor = needed;
-    if (!needed || needed > MOST_LANES)
+    if (needed <= layout.lanes[v] || needed > MOST_LANES)
         return;
     while (extent % divisor && divisor < 2 * needed)
         divisor++;
@@ -239,15 +239,12 @@ layout_list layouts_for(struct arena *arena, const struct load *load, double clo
 {
     struct layout_search s = {.arena = arena, .load = load, .clocks = clocks};
     VEC_EACH(var, load->vars)
-        s.least.lanes[var_at] = var.is_unrolled && !var.is_fixed ? 1 : var.lanes;
+        s.least.lanes[var_at] = var.lanes;
     if (load->is_port) {
         widen_stream(&s);
     } else if (load->definition) {
         find_reads(&s);
-        if (layout_clocks(load, &s.least) <= clocks)
-            offer(&s, s.least);
-        else
-            widen(&s, s.least, 0, 0, false);
+        widen(&s, s.least, 0, 0, false);
         offer_whole_reduction(&s);
         if (s.found.count)
             qsort(s.found.at, (size_t)s.found.count, sizeof *s.found.at, by_price);

@@ -18,7 +18,7 @@ const sl_func *named_func(const sl_func *func)
 
 const sl_func *lasting_func(const sl_pipeline *p, const sl_func *func)
 {
-    return func && func->id >= 0 && func->id < p->funcs.count && p->funcs.at[func->id] == func ? func : NULL;
+    return func && func->id >= 0 && func->id < p->funcs.count ? p->funcs.at[func->id] : NULL;
 }
 
 static const struct definition *lasting_definition(const sl_func *func, const struct definition *definition)
@@ -145,7 +145,7 @@ static void add_var(struct load_reader *r, struct load *load, struct load_var va
 /* The pure variables come first, and then the reduction's, each innermost first. */
 static void add_own_vars(struct load_reader *r, struct load *load, const struct statement *s)
 {
-    const sl_func *named = named_func(s->func);
+    const sl_func *named = named_func(load->func);
     for (int d = 0; d < s->dim_count; d++) {
         const struct dim *dim = &s->dims[d];
         if ((d < s->rank || !dim->rvar) && directive_spelling(s, dim))
@@ -153,7 +153,7 @@ static void add_own_vars(struct load_reader *r, struct load *load, const struct 
                     (struct load_var){named, directive_spelling(s, dim), dim->rvar, dim->func_dim, MAX(dim->largest, 1),
                                       .lanes = dim->lanes});
     }
-    for (int i = 0; s->definition && i < s->definition->rvars.count; i++) {
+    for (int i = 0; s->func == load->func && i < s->definition->rvars.count; i++) {
         const struct rvar *rvar = s->definition->rvars.at[i];
         int64_t extent = MAX(extent_value(rvar->extent, NULL), 1);
         struct load_var var = {named, rvar->name, rvar, -1, extent, extent, true, true, s->kind == STATEMENT_SCATTER};
@@ -163,6 +163,7 @@ static void add_own_vars(struct load_reader *r, struct load *load, const struct 
                 var.lanes = s->dims[d].lanes;
                 var.is_unrolled = false;
             }
+        var.is_fixed |= var.is_unrolled;
         add_var(r, load, var);
     }
 }
@@ -211,7 +212,7 @@ static struct load load_of(struct load_reader *r, const struct statement *s, dou
     const sl_func *func = lasting_func(r->given, s->func);
     struct load load = {.func = func,
                         .definition = s->port ? NULL : lasting_definition(func, s->definition),
-                        .name = arena_string(r->arena, s->func ? named_func(s->func)->name : s->name),
+                        .name = func ? named_func(func)->name : arena_string(r->arena, s->name),
                         .kind = s->kind,
                         .is_port = s->port != NULL,
                         .is_stream = s->port && !s->port->in_memory,

@@ -16,8 +16,8 @@ struct load_var {
     int func_dim; /* or -1 */
     int64_t extent, lanes;
     bool is_reduced;  /* its steps go into one point */
-    bool is_unrolled; /* by the planner, so that the plan has no loop for it */
-    bool is_fixed;    /* by a directive of the user's, or by the kind of statement */
+    bool is_unrolled; /* or rewritten, so that the plan has no loop for it */
+    bool is_fixed;    /* by that, by a directive of the user's, or by the kind of statement */
 };
 
 /* The work of one statement in a frame. A port's variables are those of the functions that could widen it. */
@@ -55,7 +55,8 @@ bool load_is_like(const struct load *a, const struct load *b);
 bool load_lags(const struct plan_loads *loads, const struct load *load);
 /* Why it takes its clocks, as in "'f' takes 9 steps, over i and j, for each of its 100 points". */
 const char *load_cause(struct arena *arena, const struct load *load);
-/* The function, if it is the algorithm's. One that the planner has made goes with its plan, and gives NULL. */
+/* The algorithm's function for one of a plan. The planner makes copies for the parts of a function, and those go with
+ * their plan. */
 const sl_func *lasting_func(const sl_pipeline *p, const sl_func *func);
 const sl_func *named_func(const sl_func *func);
 
