@@ -142,11 +142,12 @@ static void note_idle_directives(struct session *session, const struct design_jo
         session_note(session, note);
 }
 
-static void hint_at_less_memory(struct session *session, const struct design_job *job)
+static void hint_at_less_memory(struct session *session, const struct design_job *job, const struct plan *plan)
 {
     struct diag *diag = session->diag;
     if (diag->code == ERROR_ON_CHIP_MEMORY && job->explains)
-        diag_hint(diag, "%s%s%s", diag->hint ? diag->hint : "", diag->hint ? ". As it is, " : "", memory_hint(job));
+        diag_hint(diag, "%s%s%s", diag->hint ? diag->hint : "", diag->hint ? ". As it is, " : "",
+                  memory_hint(job, plan->algorithm == job->algorithm ? plan : NULL));
 }
 
 /* ---- The design ---- */
@@ -165,7 +166,7 @@ static const struct design *build_design(struct session *session, const struct d
 
     const struct design *design = choice.design ? choice.design : design_build(plan, job->options);
     if (!design) {
-        hint_at_less_memory(session, job);
+        hint_at_less_memory(session, job, plan);
         return NULL;
     }
     if (pace_note)

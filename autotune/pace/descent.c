@@ -176,13 +176,23 @@ static bool speed_up(struct descent *d, struct candidate *c, const struct load *
 
 typedef VEC(const struct load *) load_list;
 
-/* The ports come first, since their lanes spread to all that runs at their pace. */
+/* The ports come first, since their lanes spread to all that runs at their pace. A function that the planner has split
+ * comes last: a directive of its own would undo that, where lanes from a neighbour do not. */
+static int turn_of(const struct plan_loads *loads, const struct load *load)
+{
+    VEC_EACH(other, loads->all)
+        if (other.is_part && !load->is_port && other.func && load->func &&
+            named_func(other.func) == named_func(load->func))
+            return 2;
+    return !load->is_port;
+}
+
 static const struct load *slow_load(const struct descent *d, const struct candidate *c, load_list stuck)
 {
     const struct plan_loads *loads = &c->result.trial->loads;
-    for (int is_port = 1; is_port >= 0; is_port--)
+    for (int turn = 0; turn <= 2; turn++)
         for (const struct load *load = loads->all.at; load < loads->all.at + loads->all.count; load++) {
-            bool is_slow = load->is_port == is_port && clocks_wanted(d, c, loads, load) > 0;
+            bool is_slow = clocks_wanted(d, c, loads, load) > 0 && turn_of(loads, load) == turn;
             VEC_EACH(other, stuck)
                 is_slow &= !load_is_like(other, load);
             if (is_slow)
@@ -329,14 +339,22 @@ static void try_candidate(struct descent *d, struct candidate *best, struct cand
 
 /* ---- Alternatives ---- */
 
-/* The planner unrolls a reduction in full or not at all. Lists those variables, so that they can start from one lane.
- */
+static bool lags(const struct plan_loads *loads, const sl_func *func)
+{
+    VEC_EACH(load, loads->all)
+        if (load.func == func && load_lags(loads, &load))
+            return true;
+    return false;
+}
+
+/* Lists the variables that the planner has unrolled in full or swept, so that they can start from one lane. At the pace
+ * of the ports, only the slow functions are touched. */
 static void list_unrolled(struct descent *d)
 {
     const sl_pipeline *p = d->search.bench->job->algorithm;
     VEC_EACH(func, p->funcs)
         VEC_EACH(definition, func->definitions) {
-            bool is_reduction = true;
+            bool is_reduction = d->search.cycles || lags(&d->start->loads, func);
             for (int dim = 0; dim < func->rank; dim++)
                 is_reduction &= definition->var_names[dim] != NULL;
             VEC_EACH(rvar, definition->rvars) {
@@ -364,6 +382,30 @@ static struct candidate descend_from(struct descent *d, struct candidate first)
 static bool is_good(const struct descent *d, const struct candidate *c)
 {
     return c->result.is_in_time && trial_fits(c->result.trial, d->search.caps) && !has_slow_clock(d, c->result.trial);
+}
+
+static double size_in_time(const struct candidate *c)
+{
+    return c->result.trial && !c->result.obstacle ? c->result.trial->loads.size : INFINITY;
+}
+
+/* Starts from the planner's own reductions, and from serial ones. Windows need no addresses, so the planner's may be
+ * the smaller even with more operators. It goes unbuilt only if it has far more, and the serial one will do. */
+static struct candidate better_start(struct descent *d, struct candidate first)
+{
+    const double far_above = 4, large = 10000;
+    struct candidate starts[] = {first, first};
+    starts[1].starts_serial = true;
+    struct candidate planned[] = {starts[0], starts[1]};
+    keep_limit(d, &planned[0]);
+    keep_limit(d, &planned[1]);
+    bool is_large = size_in_time(&planned[0]) > large;
+    bool prefers_serial = is_large && size_in_time(&planned[0]) > far_above * size_in_time(&planned[1]);
+    struct candidate best = descend_from(d, starts[prefers_serial]);
+    if (is_good(d, &best) && (prefers_serial || d->search.bench->work >= d->search.budget))
+        return best;
+    struct candidate other = descend_from(d, starts[!prefers_serial]);
+    return is_better(d, &other, &best) ? other : best;
 }
 
 /* A layout whose guessed price is far above that of the chosen one is not worth building. */
@@ -407,13 +449,8 @@ struct pace_result search_pace(struct pace_search search)
     d.start = plan_of(&d, &first);
     if (!d.start)
         return (struct pace_result){0};
-    struct candidate best = descend_from(&d, first);
     list_unrolled(&d);
-    if (search.cycles && d.unrolled.count && (search.bench->work < search.budget || !is_good(&d, &best))) {
-        first.starts_serial = true;
-        struct candidate thin = descend_from(&d, first);
-        best = is_better(&d, &thin, &best) ? thin : best;
-    }
+    struct candidate best = d.unrolled.count ? better_start(&d, first) : descend_from(&d, first);
     if (!best.result.trial || !best.result.trial->is_built)
         return best.result;
     if (search.cycles && search.bench->work < search.budget) {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* In the work of struct workbench. */
-static const double search_budget = 4000, nearest_budget = 5000;
+static const double search_budget = 9000, nearest_budget = 9000;
 
 static struct pace_result search_at(struct workbench *bench, struct area caps, double cycles, double budget)
 {
@@ -141,7 +141,7 @@ static bool hint_at_smallest(struct workbench *bench, const struct design_goal *
     if (!smallest || area_share(smallest->area, goal->caps) <= 1)
         return false;
     if (smallest->diag.code == ERROR_ON_CHIP_MEMORY)
-        return diag_hint(job->algorithm->diag, "%s", memory_hint(job));
+        return diag_hint(job->algorithm->diag, "%s", memory_hint(job, NULL));
     return diag_hint(job->algorithm->diag, "none fits at any pace: the smallest, with %s, takes %s clocks and needs %s",
                      schedule_words(bench->arena, smallest), grouped_digits(bench->arena, smallest->cycles),
                      excess_text(bench->arena, job->options.device, goal, smallest->area));

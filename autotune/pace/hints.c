@@ -189,13 +189,15 @@ static const char *failure_text(struct hinter *h)
                         least->is_measured ? ", in too many block RAMs" : "", least->choice.schedule);
 }
 
-const char *memory_hint(const struct design_job *job)
+const char *memory_hint(const struct design_job *job, const struct plan *plan)
 {
     struct hinter h = {.bench = workbench_open(job), .p = job->algorithm, .caps = job_capacity(job)};
     struct arena *arena = h.p->arena;
     sl_pipeline quiet = *h.p;
     quiet.diag = &(struct diag){.arena = h.bench.arena};
     h.regions = regions_estimate(h.bench.arena, &quiet, NULL);
+    if (plan)
+        trial_of_plan(&h.bench, plan);
     const struct trial *inlined = find_inlining(&h), *found = inlined ? inlined : find_tiles(&h);
     const char *hint =
         !found ? failure_text(&h)

@@ -94,12 +94,13 @@ static double words_read(const struct layout_search *s, const struct read_stride
 
 static double price_of(const struct layout_search *s, const struct layout *layout)
 {
-    const double word_price = 25, result_price = 30, ragged = 1.15, out_of_order = 1.5;
+    const double word_price = 25, result_price = 30, ragged = 1.15, out_of_order = 1.2;
     double results = 1, factor = 1;
     bool has_inner_loop = false;
     VEC_EACH(var, s->load->vars) {
         int64_t lanes = layout->lanes[var_at];
         if (lanes != s->least.lanes[var_at]) {
+            factor *= lanes < var.extent ? ragged : 1;
             factor *= var.extent % lanes ? ragged : 1;
             factor *= lanes < var.extent && lanes & (lanes - 1) ? ragged : 1;
             /* Results come in the wrong order for their readers, and wait in memory. */

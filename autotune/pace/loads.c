@@ -217,6 +217,7 @@ static struct load load_of(struct load_reader *r, const struct statement *s, dou
                         .is_port = s->port != NULL,
                         .is_stream = s->port && !s->port->in_memory,
                         .is_order_free = s->is_order_free,
+                        .is_part = s->func != func,
                         .pause = pause_of(s),
                         .lane_size = size};
     if (load.is_stream && s->rank)

@@ -68,7 +68,8 @@ sentence_list idle_directives(const struct design_job *job, const struct design 
 
 /* ---- hints.c ---- */
 
-/* For a job whose design needs too much memory: a schedule that was tried and fits, or that there is none. */
-const char *memory_hint(const struct design_job *job);
+/* For a job whose design needs too much memory: a schedule that was tried and fits, or that there is none. `plan`
+ * is that of the job as it stands, or NULL. */
+const char *memory_hint(const struct design_job *job, const struct plan *plan);
 
 #endif

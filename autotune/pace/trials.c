@@ -102,7 +102,7 @@ double plan_work(const struct plan *plan)
         unknowns = MAX(unknowns, phase->depth);
     VEC_EACH(scalar, plan->algorithm->scalars)
         unknowns += scalar->is_size;
-    return work_a_term * plan->terms->count + work_a_question * (1 + unknowns) * (double)plan->terms->questions;
+    return work_a_term * plan->terms->count + work_a_question * (1 + 3 * unknowns) * (double)plan->terms->questions;
 }
 
 static bool open_plan(struct workbench *bench, struct trial *trial)

@@ -27,6 +27,7 @@ struct load {
     const char *name;
     enum statement_kind kind;
     bool is_port, is_stream, is_order_free;
+    bool is_part;          /* of its function, which the planner has split, as into running sums */
     bool is_paced_by_port; /* a stream of its stage takes as many steps */
     double steps;          /* if it had a stage to itself */
     double pause;          /* the clocks of a step, where a recurrence stretches it */
@@ -81,7 +82,8 @@ struct workbench {
     const char *given; /* the user's directives */
     struct map known;  /* the trials, by their choice */
     VEC(struct trial *) trials;
-    double work;        /* so far, in about milliseconds. It is counted, not timed, so that a search is repeatable. */
+    double
+        work; /* so far, in about halves of a millisecond. It is counted, not timed, so that a search is repeatable. */
     struct trial *open; /* whose plan is still there */
     struct plan *plan;
     sl_pipeline *plan_algorithm; /* its arena holds the plan */
