@@ -43,7 +43,7 @@ struct feedback {
 };
 
 struct windows {
-    struct map lines, racks, columns, index_words;
+    struct map lines, racks, long_delays, columns, index_words;
     int *heights; /* by statement: the longest chain of statements that leads to it */
     VEC(struct feedback) feedbacks;
 };
@@ -188,8 +188,11 @@ static struct store *store_of(struct lowering *l, const struct statement *s, int
     if (span < 0)
         moves = net_and(g, moves, evaluate(&l->control, span == TAP_FIRST ? axis->is_first : axis->is_last));
     span = MAX(span, 1);
-    int64_t key[] = {span, moves->id};
-    void **slot = map_slot(l->builder->arena, &line->rack->stores, key, sizeof key);
+    /* Along a row each statement has registers of its own, but long delays share a RAM as rows do. */
+    bool is_long = !loop && span > 1;
+    int64_t key[] = {span, moves->id, is_long ? height_of(l, s) : 0};
+    void **slot =
+        map_slot(l->builder->arena, is_long ? &windows_of(l)->long_delays : &line->rack->stores, key, sizeof key);
     if (*slot)
         return *slot;
     struct net *address = line->rack->position;

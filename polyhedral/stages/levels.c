@@ -80,7 +80,7 @@ dim_order *orders_from_ports(struct planner *pl)
 {
     struct levels *levels = NEW_ARRAY(pl->arena, struct levels, pl->statement_count);
     dim_order *orders = arena_alloc(pl->arena, sizeof *orders * (size_t)pl->statement_count);
-    int count = phase_is_streaming(pl->phase) ? pl->statements.count : 0;
+    int count = pl->statements.count;
     for (int i = 0; i < count; i++)
         spread_levels(pl, levels, FROM_INPUTS, pl->statements.at[i]);
     for (int i = count - 1; i >= 0; i--)

@@ -269,6 +269,7 @@ static bool prepare(struct splitter *sp, struct job *job)
             return false;
         job->statements = pl->statements;
         struct statement *repeated = repeated_statement(sp, job);
+        repeated = repeated ? repeated : most_repeated(pl, &sp->scratches, job);
         if (!repeated)
             return true;
         solver_set_context(pl->solver, pl->sizes_context);

@@ -61,4 +61,9 @@ void confine_to_tile(struct planner *pl, const struct job *job, int v, struct di
 /* Refuses a tile directive that would run a step of an update before one that it depends on. */
 bool check_tiling(struct planner *pl, const struct directive *directive);
 
+/* ---- halos.c ---- */
+
+/* A statement to give a phase of its own, because the job's halos compute it and its sources too often; or NULL. */
+struct statement *most_repeated(struct planner *pl, const struct scratches *scratches, const struct job *job);
+
 #endif
