@@ -38,6 +38,8 @@ struct term *beat_of(struct verifier *v, const struct dim *dim, struct term *coo
 
 /* Along each loop, the statement works on each of its beats once, in order. */
 bool check_steps(struct verifier *v, const struct statement *s);
+/* The statement works no more often than its cadence says, and only in its own turns. */
+bool check_cadence(struct verifier *v, const struct statement *s);
 /* Whenever a lane needs the read, its window gives the point that the indices name. */
 bool check_taps(struct verifier *v, struct statement *s, struct term *read);
 /* Every point has a word, which is read after it is written and before it is overwritten. */

@@ -58,7 +58,7 @@ static bool check_phase(struct verifier *v, struct phase *phase)
     v->refuted = (struct map){0};
     VEC_EACH(stage, phase->stages)
         VEC_EACH(s, stage->statements) {
-            if (!check_steps(v, s))
+            if (!check_steps(v, s) || !check_cadence(v, s))
                 return false;
             VEC_EACH(read, s->reads)
                 if (!check_read(v, s, read))

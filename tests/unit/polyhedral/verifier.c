@@ -104,6 +104,20 @@ static void wrong_steps_and_short_line_buffers_are_found(void **state)
     DAMAGE(plan, rows->last, index_plus(t, rows->last, -1), "no step");
 }
 
+static void a_cadence_that_promises_too_much_is_found(void **state)
+{
+    const struct plan *plan =
+        sound_plan(state, "input in, f32, 128, 8\ndef out(x, y) = in(4 * x, y) + in(4 * x + 1, y) + "
+                          "in(4 * x + 2, y) + in(4 * x + 3, y)\noutput out, 32, 8");
+    struct cadence *cadence = &test_statement(plan, "out", STATEMENT_MAP)->schedule.cadence;
+    DAMAGE(plan, cadence->spacing, cadence->spacing + 1, "works more often");
+    DAMAGE(plan, cadence->turns, 1, "not its own");
+    plan = sound_plan(state, "size W, 400\ninput in, u8, 30, W\nrdom r, 0, 30\ndef all(y) = sum(i32(in(r, y)))\n"
+                             "def out(y) = 1000 / all(y)\noutput out, W");
+    cadence = &test_statement(plan, "out", STATEMENT_MAP)->schedule.cadence;
+    DAMAGE(plan, cadence->spacing, 31, "works more often");
+}
+
 static void a_region_that_misses_a_read_is_found(void **state)
 {
     const struct plan *plan = sound_plan(state, HISTOGRAM);
@@ -174,6 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(every_wrong_tap_is_found),
         ARENA_TEST(wrong_steps_and_short_line_buffers_are_found),
+        ARENA_TEST(a_cadence_that_promises_too_much_is_found),
         ARENA_TEST(a_region_that_misses_a_read_is_found),
         ARENA_TEST(every_lost_wait_is_found),
         ARENA_TEST(a_wait_that_is_one_row_short_is_found),
