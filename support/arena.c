@@ -109,11 +109,18 @@ struct map_entry {
     char key[];
 };
 
+/* Most keys are a few numbers or addresses, so it takes a word at a time. */
 static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
 {
-    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001b3U;
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    uint64_t hash = size, word = 0;
+    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = (hash ^ hash >> 32 ^ word) * odd;
+    }
+    for (word = 0; size > 0; size--)
+        word = word << 8 | bytes[size - 1];
+    hash = (hash ^ hash >> 32 ^ word) * odd;
     return hash ^ hash >> 32;
 }
 

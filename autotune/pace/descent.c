@@ -451,7 +451,8 @@ struct pace_result search_pace(struct pace_search search)
         return (struct pace_result){0};
     list_unrolled(&d);
     struct candidate best = d.unrolled.count ? better_start(&d, first) : descend_from(&d, first);
-    if (!best.result.trial || !best.result.trial->is_built)
+    /* Other lanes seldom save much memory, so they are tried for that only if a pace is asked for. */
+    if (!best.result.trial || !(search.cycles ? best.result.trial->is_built : best.result.trial->is_measured))
         return best.result;
     if (search.cycles && search.bench->work < search.budget) {
         struct candidate unshared = copy_of(&d, best);

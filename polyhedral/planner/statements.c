@@ -164,6 +164,11 @@ struct range dim_positions(struct planner *pl, const struct dim *dim)
 {
     struct range at_lo;
     struct range at_hi;
+    int64_t lo, hi, base;
+    /* Fusion asks this of every member at every merger. */
+    if (!dim->is_reversed && term_is_number(dim->lo, &lo) && term_is_number(dim->hi, &hi) &&
+        term_is_number(dim->base, &base))
+        return (struct range){MIN(lo, hi) - base + dim->shift, MAX(lo, hi) - base + dim->shift};
     solver_range(pl->solver, statement_position(pl->terms, dim, dim->lo), NULL, &at_lo);
     solver_range(pl->solver, statement_position(pl->terms, dim, dim->hi), NULL, &at_hi);
     return range_union(at_lo, at_hi);

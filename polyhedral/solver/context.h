@@ -19,7 +19,7 @@ struct solver {
     struct terms *terms;
     struct diag *diag;
     struct term *context;
-    struct map converted, ranges, simplified;
+    struct map converted, possible, ranges, simplified, extremes, extreme_terms;
     /* What is freed with it. */
     VEC(isl_pw_aff *) functions;
     VEC(isl_set *) sets;

@@ -47,14 +47,25 @@ void solver_report_failure(struct solver *s)
 
 /* ---- Questions ---- */
 
+/* The points of a stencil ask the same questions again and again. */
+static void **answer_slot(struct solver *s, struct map *answers, const struct term *e, const struct term *given)
+{
+    int key[] = {e->id, given ? given->id : -1, s->context->id};
+    return map_slot(s->terms->arena, answers, key, sizeof key);
+}
+
 bool solver_possible(struct solver *s, struct term *condition)
 {
-    isl_set *set = solver_assume(s, 0, condition);
-    isl_bool is_empty = isl_set_is_empty(set);
-    isl_set_free(set);
-    if (is_empty == isl_bool_error)
-        solver_report_failure(s);
-    return is_empty == isl_bool_false;
+    void **slot = answer_slot(s, &s->possible, condition, NULL);
+    if (!*slot) {
+        isl_set *set = solver_assume(s, 0, condition);
+        isl_bool is_empty = isl_set_is_empty(set);
+        isl_set_free(set);
+        if (is_empty == isl_bool_error)
+            solver_report_failure(s);
+        *slot = term_truth(s->terms, is_empty == isl_bool_false);
+    }
+    return ((const struct term *)*slot)->value;
 }
 
 static isl_set *values_of(struct solver *s, struct term *e, struct term *given)
@@ -69,13 +80,6 @@ static wide number_of(isl_val *value)
         isl_val_is_int(value) == isl_bool_true ? isl_val_get_num_si(value) : isl_val_sgn(value) * (wide)INT64_MAX;
     isl_val_free(value);
     return number;
-}
-
-/* The points of a stencil ask the same questions again and again. */
-static void **answer_slot(struct solver *s, struct map *answers, const struct term *e, const struct term *given)
-{
-    int key[] = {e->id, given ? given->id : -1, s->context->id};
-    return map_slot(s->terms->arena, answers, key, sizeof key);
 }
 
 static struct range find_range(struct solver *s, struct term *e, struct term *given)
@@ -133,15 +137,30 @@ isl_set *solver_keep_only(isl_set *set, unsigned keep)
     return set;
 }
 
+/* The solver keeps each function that it has found, so the function's address stands for the terms that led to it. The
+ * instances of an unrolled function then share all their answers. */
+static void **extreme_slot(struct solver *s, struct map *answers, const struct extreme *extreme, const struct term *e,
+                           const struct term *given)
+{
+    uintptr_t key[] = {(uintptr_t)extreme->found, extreme->is_max,      extreme->keep, extreme->tiles, (uintptr_t)e,
+                       (uintptr_t)given,          (uintptr_t)s->context};
+    return map_slot(s->terms->arena, answers, key, sizeof key);
+}
+
 void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, struct term *given)
 {
     extreme->tiles |= e->tiles | (given ? given->tiles : 0);
-    isl_set *values = isl_set_coalesce(solver_keep_only(values_of(s, e, given), extreme->keep));
-    isl_pw_aff *bound = extreme->is_max ? isl_set_dim_max(values, 0) : isl_set_dim_min(values, 0);
-    if (extreme->found)
-        bound =
-            extreme->is_max ? isl_pw_aff_union_max(extreme->found, bound) : isl_pw_aff_union_min(extreme->found, bound);
-    extreme->found = isl_pw_aff_coalesce(bound);
+    void **slot = extreme_slot(s, &s->extremes, extreme, e, given);
+    if (!*slot) {
+        isl_set *values = isl_set_coalesce(solver_keep_only(values_of(s, e, given), extreme->keep));
+        isl_pw_aff *bound = extreme->is_max ? isl_set_dim_max(values, 0) : isl_set_dim_min(values, 0);
+        if (extreme->found)
+            bound =
+                (extreme->is_max ? isl_pw_aff_union_max : isl_pw_aff_union_min)(isl_pw_aff_copy(extreme->found), bound);
+        *slot = isl_pw_aff_coalesce(bound);
+        VEC_PUSH(s->terms->arena, s->functions, *slot);
+    }
+    extreme->found = *slot;
     if (!extreme->found)
         solver_report_failure(s);
 }
@@ -149,11 +168,15 @@ void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, stru
 struct term *extreme_result(struct solver *s, struct extreme *extreme, struct term *otherwise, struct term *given)
 {
     isl_pw_aff *found = extreme->found;
-    extreme->found = NULL;
     if (!found)
         return otherwise;
-    isl_set *context = solver_assume(s, extreme->tiles | otherwise->tiles, given);
-    isl_pw_aff *rest =
-        isl_pw_aff_subtract_domain(solver_function(s, otherwise), isl_pw_aff_domain(isl_pw_aff_copy(found)));
-    return solver_term_of_function(s, isl_pw_aff_union_add(found, rest), context);
+    void **slot = extreme_slot(s, &s->extreme_terms, extreme, otherwise, given);
+    extreme->found = NULL;
+    if (!*slot) {
+        isl_set *context = solver_assume(s, extreme->tiles | otherwise->tiles, given);
+        isl_pw_aff *rest =
+            isl_pw_aff_subtract_domain(solver_function(s, otherwise), isl_pw_aff_domain(isl_pw_aff_copy(found)));
+        *slot = solver_term_of_function(s, isl_pw_aff_union_add(isl_pw_aff_copy(found), rest), context);
+    }
+    return *slot;
 }
