@@ -27,6 +27,7 @@ static const struct pass {
     PASS(cover_counted_boxes, ON_ALGORITHM),
     PASS(hoist_boundaries, ON_ALGORITHM),
     PASS(infer_regions, ON_ALGORITHM),
+    PASS(choose_refilled_tables, ON_READS),
     PASS(inline_into_bodies, ON_READS),
     PASS(inline_addressed, ON_READS),
     PASS(choose_among_planes, ON_READS),
@@ -76,6 +77,15 @@ static bool run_pass(struct planner *pl, const struct pass *pass)
     return pass->scope != ON_READS || !pl->reads_have_changed || infer_regions(pl);
 }
 
+static bool run_on_phase(struct planner *pl, struct phase *phase, const struct pass *first, const struct pass *end)
+{
+    planner_enter(pl, phase);
+    for (const struct pass *pass = first; pass < end; pass++)
+        if (!run_pass(pl, pass))
+            return false;
+    return true;
+}
+
 bool run_passes(struct planner *pl, const char *last)
 {
     const struct pass *pass = PASSES;
@@ -87,12 +97,16 @@ bool run_passes(struct planner *pl, const char *last)
     for (; pass < end && pass->scope != ON_PHASE; pass++)
         if (!run_pass(pl, pass))
             return false;
-    VEC_EACH(phase, pl->plan->phases) {
-        planner_enter(pl, phase);
-        for (const struct pass *own = pass; own < end; own++)
-            if (!run_pass(pl, own))
-                return false;
+    if (pl->plan->refill && pass < end) {
+        int64_t pace = pl->options.pace;
+        pl->options.pace = pl->plan->refill_pace;
+        if (!run_on_phase(pl, pl->plan->refill, pass, end))
+            return false;
+        pl->options.pace = pace;
     }
+    VEC_EACH(phase, pl->plan->phases)
+        if (!run_on_phase(pl, phase, pass, end))
+            return false;
     return true;
 }
 

@@ -270,7 +270,8 @@ static bool add_phases(struct arena *arena, const struct design *design, struct 
             e->bottleneck = find_bottleneck(design->arena, &a);
         longest = fmax(longest, a.clocks);
     }
-    e->spent[SPENT_FILL] = e->cycles = whole_count(repeats * frame + (repeats - 1) * (drain + RESTART_CLOCKS));
+    e->spent[SPENT_FILL] = e->cycles =
+        whole_count((double)design->refill_clocks + repeats * frame + (repeats - 1) * (drain + RESTART_CLOCKS));
     for (int i = 0; i < SPENT_COUNT; i++) {
         if (i == SPENT_FILL)
             continue;

@@ -63,7 +63,9 @@ struct transfer transfer_of(struct geometry *g, const struct statement *s, const
     for (int d = 0; d < s->rank; d++) {
         const struct dim *dim = &s->dims[d];
         int64_t lo = geometry_value(g, dim->lo), hi = geometry_value(g, dim->hi);
-        int64_t position = lo - geometry_value(g, dim->base) + dim->shift, beat = floor_div(position, dim->lanes);
+        int64_t base = geometry_value(g, dim->base);
+        int64_t position = (dim->is_reversed ? base - hi : lo - base) + dim->shift,
+                beat = floor_div(position, dim->lanes);
         int loop = statement_loop(s, d);
         double stride = space->strides[loop];
         transfer.origin[d] = lo - geometry_value(g, s->port->lo[d]);

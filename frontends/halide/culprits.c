@@ -37,17 +37,23 @@ static const char *obstacle(const struct halide_program *program)
     return checked_import(&copy) || diag_ok(copy.diag) ? "" : copy.diag->cause;
 }
 
-/* Makes every scalar input a constant. If that changes the error, it makes each variable again in turn. Those that
- * bring the error back are the culprits. So the options that the hint suggests have been tried. */
-static void name_culprits(const struct halide_program *program)
+static struct halide_program with_typical_values(const struct halide_program *program)
 {
-    struct arena *arena = program->arena;
     struct halide_program trial = copy_of(program);
     VEC_EACH(scalar, program->scalars)
         if (!scalar.is_fixed) {
             trial.scalars.at[scalar_at].is_fixed = true;
             trial.scalars.at[scalar_at].value = halide_typical_value(program, &scalar);
         }
+    return trial;
+}
+
+/* Makes every scalar input a constant. If that changes the error, it makes each variable again in turn. Those that
+ * bring the error back are the culprits. So the options that the hint suggests have been tried. */
+static void name_culprits(const struct halide_program *program)
+{
+    struct arena *arena = program->arena;
+    struct halide_program trial = with_typical_values(program);
     const char *remaining = obstacle(&trial);
     struct text names = {.arena = arena}, options = {.arena = arena};
     int count = 0;
@@ -62,18 +68,36 @@ static void name_culprits(const struct halide_program *program)
         text_format(&names, "%s'%s'", count++ ? ", " : "", scalar.name);
         text_format(&options, " --set %s=%s", scalar.name, data_value_text(arena, scalar.type, tried->value));
     }
-    const char *hint = arena_format(arena, "hardware must allow for every value of %s; build %s in, as with%s",
-                                    text_string(&names), count > 1 ? "them" : "it", text_string(&options));
+    const char *hint =
+        arena_format(arena,
+                     "hardware must allow for every value of %s; give %s a range with --set NAME.min=A --set "
+                     "NAME.max=B, or build %s in, as with%s",
+                     text_string(&names), count > 1 ? "each" : "it", count > 1 ? "them" : "it", text_string(&options));
     if (count && *remaining)
         program->diag->hint = arena_format(arena, "%s; what then remains is that %s", hint, remaining);
     else if (count)
         program->diag->hint = hint;
 }
 
+/* A step that a domain leaves out at run time is still taken, and may read outside an input. Its value is not used, so
+ * a boundary rule may serve it. That must not hide reads that Halide would refuse, so the generator must first pass
+ * with its scalar inputs built in. */
+static bool only_idle_steps_overrun(const struct halide_program *failed, const struct halide_program *untouched)
+{
+    struct halide_program trial = with_typical_values(untouched);
+    return failed->has_idle_steps && failed->diag->code == ERROR_READ_OUTSIDE && !*obstacle(&trial);
+}
+
 sl_pipeline *halide_algorithm(struct halide_program *program)
 {
     struct halide_program untouched = copy_of(program);
     sl_pipeline *p = checked_import(program);
+    if (!p && only_idle_steps_overrun(program, &untouched)) {
+        *program->diag = (struct diag){.arena = program->diag->arena};
+        untouched.pads_inputs = true;
+        *program = copy_of(&untouched);
+        p = checked_import(program);
+    }
     if (!p && program->scalars.count)
         name_culprits(&untouched);
     return p;

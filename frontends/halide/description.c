@@ -310,6 +310,22 @@ static void adopt_names(struct description_reader *r, struct halide_func *func)
         func->definitions.at[k].line = program->funcs.at[func->caller].definitions.at[0].line;
 }
 
+/* sum(e, "name") has any name. Its marks are a constant start, one update of the pure point over a domain, and a call
+ * at bare variables. */
+static bool is_named_reduction(const struct halide_program *program, const struct halide_func *func)
+{
+    const struct halide_node *nodes = program->nodes.at;
+    const struct halide_definition *update = &func->definitions.at[1];
+    bool is_alike = update->rvars.count > 0;
+    VEC_EACH(value, func->definitions.at[0].values)
+        is_alike &= !nodes[value].depends;
+    VEC_EACH(arg, update->args)
+        is_alike &= nodes[arg].kind == NODE_VAR;
+    VEC_EACH(arg, nodes[func->call].args)
+        is_alike &= nodes[arg].kind == NODE_VAR || nodes[arg].kind == NODE_RVAR;
+    return is_alike;
+}
+
 static void find_callers(struct description_reader *r)
 {
     static const char *const reductions[] = {"sum",     "saturating_sum", "product", "minimum",
@@ -325,9 +341,11 @@ static void find_callers(struct description_reader *r)
         }
     for (int i = program->funcs.count - 1; i >= 0; i--) {
         struct halide_func *func = &program->funcs.at[i];
-        if (calls.counts[i] == 1 && func->definitions.count == 2 && func->port < 0 && is_among(func->stem, reductions))
+        bool has_one_call = calls.counts[i] == 1 && func->definitions.count == 2 && func->port < 0;
+        func->is_nameless = has_one_call && is_among(func->stem, reductions);
+        if (func->is_nameless)
             adopt_names(r, func);
-        else
+        else if (!has_one_call || !is_named_reduction(program, func))
             func->caller = func->call = -1;
     }
     for (int i = 0; i < program->ports.count; i++)

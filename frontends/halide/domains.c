@@ -56,7 +56,7 @@ static void refuse_unbounded(const struct rebuild_scope *scope, struct halide_rv
                                            NODE_SCALAR, scalar_at))
             text_format(&names, "%s%s", names.length ? ", " : "", scalar.name);
     diag_error(diag, (struct location){program->path, line}, "the RDom of '%s' is unbounded: its extent depends on %s",
-               (func->caller >= 0 ? &program->funcs.at[func->caller] : func)->name,
+               (func->is_nameless ? &program->funcs.at[func->caller] : func)->name,
                names.length ? names.data : "the data");
     diag_hint(diag, "clamp the extent to at most %d", MAX_PREDICATED_STEPS);
 }
@@ -86,6 +86,7 @@ static void declare_rvar(struct rebuild_scope *scope, const struct halide_defini
         if (limit_of(scope, node, &limit) && limit.rvar == i)
             steps = limit.is_upper ? (struct range){steps.lo, MIN(steps.hi, limit.bound)}
                                    : (struct range){MAX(steps.lo, limit.bound), steps.hi};
+    b->has_idle_steps |= varies;
     if (varies && steps.hi - steps.lo >= MAX_PREDICATED_STEPS)
         refuse_unbounded(scope, rvar, definition->line);
     int64_t count = (int64_t)MAX(steps.hi - steps.lo + 1, 0);

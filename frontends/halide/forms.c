@@ -3,7 +3,7 @@
 #include "dsl/interpreter/interpreter.h"
 #include "frontends/halide/import.h"
 
-enum { MOST_TABULATED = 4096 };
+enum { MOST_TABULATED = 4096, MOST_READ_OFTEN = 32768, OFTEN = 64 };
 
 /* ---- The order of dimensions ---- */
 
@@ -121,7 +121,9 @@ static void choose_tables(const struct halide_program *program, struct rebuilt p
             !constancy[func->id].is_costly)
             continue;
         const struct region *region = &regions[func->id];
-        if (region->points <= MOST_TABULATED && (func->rank <= 1 || region->reads > MOST_CHANNELS * region->points))
+        bool is_short =
+            region->points <= MOST_TABULATED && (func->rank <= 1 || region->reads > MOST_CHANNELS * region->points);
+        if (is_short || (region->points <= MOST_READ_OFTEN && region->reads > OFTEN * region->points))
             tabulate(program, i, box, &forms[i]);
     }
 }
@@ -158,7 +160,8 @@ sl_pipeline *halide_import(struct halide_program *program)
     order_dimensions(program, plain, regions, forms);
     /* This is found before any boundary rule is added, since a rule would hide a read that Halide refuses. */
     program->may_overrun = may_overrun(plain.p, regions);
-    if (!program->may_overrun)
+    program->has_idle_steps = plain.has_idle_steps;
+    if (!program->may_overrun || program->pads_inputs)
         recognise_boundaries(program, plain, regions, forms);
     program->forms = forms;
     struct rebuilt built = rebuild(program, program->diag, outputs, program->ports.count - first, forms, false);

@@ -31,6 +31,8 @@ struct halide_scalar {
     bool is_fixed; /* the caller has made it the constant `value`; else it becomes a parameter */
     uint64_t value;
     int reset, min, max, estimate; /* nodes, or -1 */
+    bool has_limit[2];             /* the caller has given its least, or its greatest value */
+    uint64_t limits[2];
 };
 
 struct halide_program {
@@ -41,6 +43,8 @@ struct halide_program {
     VEC(struct halide_scalar) scalars;
     VEC(struct halide_port) ports; /* the inputs, then the outputs */
     VEC(bool) is_stored;           /* after halide_algorithm: for each Func, whether software should keep its values */
+    bool has_idle_steps;           /* see struct rebuilt */
+    bool pads_inputs;              /* inputs repeat their edges, for the sake of those steps */
     bool may_overrun;              /* after halide_algorithm: a read may lie outside a buffer */
 
     VEC(struct halide_node) nodes;

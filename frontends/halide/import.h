@@ -50,6 +50,7 @@ struct halide_func {
     /* For an inline reduction that only one definition calls, these are the calling function and the call's node.
      * Otherwise they are -1. */
     int caller, call;
+    bool is_nameless; /* such a reduction without a name of its own, which users know by its caller */
     struct array table;
     struct box box; /* of a table */
     bool is_inexact;
@@ -74,8 +75,9 @@ struct halide_form {
 
 struct rebuilt {
     sl_pipeline *p;
-    sl_func **funcs;   /* by the generator's functions; NULL, or of id -1, where nothing needs one */
-    sl_func **outputs; /* by the ports that were asked for */
+    sl_func **funcs;     /* by the generator's functions; NULL, or of id -1, where nothing needs one */
+    sl_func **outputs;   /* by the ports that were asked for */
+    bool has_idle_steps; /* a domain whose bounds are set at run time was widened to all that they allow */
 };
 
 /* The finished algorithm of some outputs, at the ports' present boxes. With no `forms`, dimensions keep their order,
@@ -141,7 +143,7 @@ struct halide_program *halide_read(struct arena *arena, struct diag *diag, const
                                    const char **untyped);
 /* Settles every port's box, and builds the finished algorithm. NULL after an error. */
 sl_pipeline *halide_import(struct halide_program *program);
-/* A scalar input's estimate, else its default unless that is 0, else 1. */
+/* A scalar input's estimate, else its default unless that is 0, else 1; within its range. */
 uint64_t halide_typical_value(const struct halide_program *program, const struct halide_scalar *scalar);
 
 enum { HALIDE_VARIANTS = 19 };

@@ -98,6 +98,17 @@ static sl_expr *read_at(struct rebuild_scope *scope, int func, node_list args, i
     return sl_element(b->p, sl_read(b->p, func_at(b, func), args.count, indices), element);
 }
 
+/* The least or the greatest value that --set or the generator allows a scalar input, or NULL. */
+static sl_expr *scalar_limit(struct rebuilder *b, const struct halide_scalar *scalar, bool is_max)
+{
+    if (scalar->has_limit[is_max])
+        return constant(b->p, scalar->type, scalar->limits[is_max]);
+    int node = is_max ? scalar->max : scalar->min;
+    sl_expr *limit = node >= 0 ? node_expr(&(struct rebuild_scope){.b = b, .func = -1}, node) : NULL;
+    uint64_t value;
+    return limit && interval_is_point(&b->intervals, limit, &value) ? limit : NULL;
+}
+
 /* A parameter is held to its declared range, so that what depends on it is as small as that allows. */
 static sl_expr *scalar_at(struct rebuilder *b, int index)
 {
@@ -114,10 +125,8 @@ static sl_expr *scalar_at(struct rebuilder *b, int index)
         reset = constant(b->p, scalar->type, value);
     sl_expr *limits[2] = {0};
     for (int i = 0; i < 2; i++) {
-        int node = i ? scalar->max : scalar->min;
-        sl_expr *limit = node >= 0 ? node_expr(&scope, node) : NULL;
-        if (limit && interval_is_point(&b->intervals, limit, &value))
-            reset = (i ? sl_min : sl_max)(b->p, reset, limits[i] = limit);
+        limits[i] = scalar_limit(b, scalar, i);
+        reset = limits[i] ? (i ? sl_min : sl_max)(b->p, reset, limits[i]) : reset;
     }
     sl_expr *param = sl_new_param(b->p, scalar->name, scalar->type, reset);
     param = limits[1] ? sl_min(b->p, param, limits[1]) : param;
@@ -331,7 +340,7 @@ static void set_owners(struct rebuilder *b)
 {
     for (int i = b->program->funcs.count - 1; i >= 0; i--) {
         const struct halide_func *source = &b->program->funcs.at[i];
-        sl_func *caller = source->caller >= 0 ? b->funcs[source->caller] : NULL;
+        sl_func *caller = source->is_nameless ? b->funcs[source->caller] : NULL;
         if (caller && b->funcs[i] && b->funcs[i]->kind == FUNC_DEFINED) {
             b->funcs[i]->owner = caller->owner ? caller->owner : caller;
             b->funcs[i]->name = source->stem;
@@ -365,9 +374,10 @@ struct rebuilt rebuild(const struct halide_program *program, struct diag *diag, 
     for (int i = 0; i < count; i++)
         result.outputs[i] = declare_output(&b, &outputs[i]);
     for (int i = 0; i < first_output(program); i++)
-        if (b.has_absorbed[i] && !form_of(&b, i)->boundary)
+        if ((b.has_absorbed[i] || (forms && program->pads_inputs)) && !form_of(&b, i)->boundary)
             sl_set_boundary(b.p, b.funcs[i], SL_REPEAT_EDGE, NULL, 0, NULL);
     set_owners(&b);
+    result.has_idle_steps = b.has_idle_steps;
     result.p = algorithm_finish(b.p) ? b.p : NULL;
     return result;
 }
@@ -389,7 +399,13 @@ uint64_t halide_typical_value(const struct halide_program *program, const struct
     int node = scalar->estimate >= 0 ? scalar->estimate : scalar->reset;
     sl_expr *e = node >= 0 ? node_expr(&(struct rebuild_scope){.b = &b, .func = -1}, node) : NULL;
     uint64_t value;
-    if (e && interval_is_point(&b.intervals, e, &value) && (value || scalar->estimate >= 0))
-        return value;
-    return scalar->type.kind == SL_FLOAT ? value_of_real(scalar->type, 1) : 1;
+    if (!e || !interval_is_point(&b.intervals, e, &value) || (!value && scalar->estimate < 0))
+        value = scalar->type.kind == SL_FLOAT ? value_of_real(scalar->type, 1) : 1;
+    for (int is_max = 0; is_max < 2; is_max++) {
+        uint64_t pair[] = {value, 0};
+        sl_expr *limit = scalar_limit(&b, scalar, is_max);
+        if (limit && interval_is_point(&b.intervals, limit, &pair[1]))
+            value = op_evaluate(is_max ? OP_MIN : OP_MAX, scalar->type, (sl_type[]){scalar->type, scalar->type}, pair);
+    }
+    return value;
 }

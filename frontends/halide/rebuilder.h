@@ -12,6 +12,7 @@ struct rebuilder {
     sl_expr **scalars;
     struct map rvars;
     bool *has_absorbed; /* by input */
+    bool has_idle_steps;
     struct intervals intervals;
 };
 

@@ -171,6 +171,7 @@ struct design {
     VEC(struct design_stage) stages;
     VEC(struct design_dma) dmas;
     int64_t on_chip_bits;
+    int64_t refill_clocks;   /* for which the first frame waits until its tables are filled */
     int64_t longest_silence; /* no working design goes more enabled clocks than this without a transfer on a port */
 };
 

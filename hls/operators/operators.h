@@ -37,4 +37,12 @@ struct net *net_extremum(struct module *m, struct net *a, struct net *b, bool is
 /* choices[index]; any of them where the index is outside [0, count). */
 struct net *net_choose(struct module *m, struct net *index, struct net *const *choices, int count);
 
+/* A maths function whose caller makes the exact products within it, as on a multiplier that they share. */
+struct maths_builder {
+    struct module *module;
+    struct net *(*multiply)(void *context, struct net *a, struct net *b); /* NULL for a multiplier each */
+    void *context;
+};
+struct net *maths_build(const struct maths_builder *m, enum op op, struct net *a, struct net *b);
+
 #endif

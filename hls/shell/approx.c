@@ -133,7 +133,7 @@ static struct net *monitored_level(struct shell *shell, struct net *is_on)
     instance_input(monitor, "running", 1, events.running);
     instance_input(monitor, "restart", 1, net_or(m, events.done, events.settling));
     struct net *is_ready = net_and(m, instance_output(monitor, "ready", 1), net_not(m, events.running));
-    shell->may_grant = net_or(m, net_not(m, is_on), is_ready);
+    shell->may_grant = net_and(m, shell->may_grant, net_or(m, net_not(m, is_on), is_ready));
     return instance_output(monitor, "level", APPROX_DRAW_BITS);
 }
 

@@ -195,7 +195,8 @@ static struct rows rows_of_boxes(const struct dma *dma, const struct dma_box *bo
 
     struct net *chosen = net_const(m, 0);
     for (int i = count - 1; i >= 0; i--) {
-        struct net *sum = net_slice(m, net_add(m, starts[i], dma->strides[dims[i]]), 0, dma->address_bits);
+        struct net *sum = (shape->is_reversed[dims[i]] ? net_sub : net_add)(m, starts[i], dma->strides[dims[i]]);
+        sum = net_slice(m, sum, 0, dma->address_bits);
         chosen = i < count - 1 ? net_mux(m, is_last[i], chosen, sum) : sum;
     }
     net_drive(next, chosen);

@@ -19,6 +19,21 @@ void shell_settle(struct shell *shell, int settle)
     shell->settle = MAX(shell->settle, settle);
 }
 
+void shell_hold_frames(struct shell *shell, struct net *holds)
+{
+    shell->may_grant = net_and(shell->m, shell->may_grant, net_not(shell->m, holds));
+}
+
+/* The values after a reset take effect as written ones do. */
+struct values_in_flux shell_values_in_flux(struct shell *shell)
+{
+    struct module *m = shell->m;
+    struct net *has_values = flag_new(m, "values_are_set");
+    flag_drive(m, has_values, net_or(m, has_values, shell->events.commit));
+    shell->tables_in_flux = net_wire(m, "tables_are_restored", FLAG);
+    return (struct values_in_flux){net_or(m, net_not(m, has_values), shell->events.settling), shell->tables_in_flux};
+}
+
 struct net *shell_join(struct shell *shell, struct frame_party party)
 {
     if (!shell->design->grants_frames)
@@ -45,6 +60,8 @@ struct instance *frames_finish(struct shell *shell, struct net *start, struct ne
     struct bundle asks = {0};
     struct bundle issued = {0};
     struct bundle finished = {0};
+    if (shell->tables_in_flux)
+        net_drive(shell->tables_in_flux, shell->restoring);
     VEC_EACH(party, shell->parties) {
         bundle_add(m, &asks, net_and(m, party_asks(shell, party, start), shell->may_grant), 1);
         bundle_add(m, &issued, party.issued, 1);

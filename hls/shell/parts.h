@@ -56,6 +56,8 @@ struct shell {
     int settle;
     int linger; /* clocks by which a frame's end waits for what is still being counted */
     struct net *may_grant;
+    struct net *restoring;      /* a loadable table is getting its first contents back */
+    struct net *tables_in_flux; /* a wire for that, or NULL */
     struct net *check_event;
     struct net *drained;                  /* no DMA has work */
     struct net *read_fault, *write_fault; /* for one clock: an error response */

@@ -254,6 +254,7 @@ struct shell *shell_new(struct design *design, struct diag *diag)
     struct module *m = design->top;
     *shell = (struct shell){.design = design, .arena = design->arena, .diag = diag, .m = m};
     shell->drained = shell->may_grant = net_const(m, 1);
+    shell->restoring = net_const(m, 0);
     shell->read_fault = shell->write_fault = shell->misaligned = shell->check_event = shell->framing_fault =
         net_const(m, 0);
 

@@ -50,6 +50,14 @@ struct fifo shell_fifo(struct shell *shell, const char *name, int width, int dep
 struct net *shell_scalar(struct shell *shell, const struct scalar *scalar);
 void shell_settle(struct shell *shell, int settle);
 
+/* No frame is granted while `holds` is 1. */
+void shell_hold_frames(struct shell *shell, struct net *holds);
+/* Each is 1 while those values may be changing. */
+struct values_in_flux {
+    struct net *registers, *tables;
+};
+struct values_in_flux shell_values_in_flux(struct shell *shell);
+
 /* `asks` must not be 1 for a beat of a frame that the party has issued: that would be granted a frame too early, and
  * values written before that frame really comes would miss it. */
 struct frame_party {
@@ -135,9 +143,10 @@ struct dma_shape {
     const char *name;
     const struct port *port;
     sl_type type;
-    int rank;                  /* at least 1 */
-    int64_t extents[MAX_RANK]; /* the buffer's largest; a scratch buffer is dense in these */
-    int64_t largest[MAX_RANK]; /* the largest box */
+    int rank;                   /* at least 1 */
+    int64_t extents[MAX_RANK];  /* the buffer's largest; a scratch buffer is dense in these */
+    int64_t largest[MAX_RANK];  /* the largest box */
+    bool is_reversed[MAX_RANK]; /* from dimension 1 on: a box is walked downwards from its origin */
     int lanes;
     /* Bus beats of buffering, each about bus_bits + 10 bits; a quarter of them, up to max_burst, make a burst.
      * To move r bus beats a clock, a reader needs 80 r and a writer 32 r, and at least 8; count a beat more for each

@@ -131,7 +131,8 @@ static void finish_ram(struct shell *shell, const struct loaded_table *loaded)
     struct net *merged = overwritten(m, lite, old, map->func->types[0].bits, net_not(m, copying));
     memory_write(loaded->ram.memory, address, net_mux(m, restoring, declared, merged),
                  instance_output(shadow, "stores", 1));
-    shell->may_grant = net_and(m, shell->may_grant, net_not(m, restoring));
+    shell_hold_frames(shell, restoring);
+    shell->restoring = net_or(m, shell->restoring, restoring);
     register_show_region(shell, map, old);
     struct net *is_read = region_holds(m, map, lite->read_word);
     lite->defers_writes = net_or(m, lite->defers_writes, net_and(m, is_written, copying));

@@ -45,7 +45,7 @@ static struct net *lower_node(struct builder *b, const struct plan_node *node, s
     return net_and(m, is_done, latch(m, arena_format(b->arena, "%s_phase_runs", phase->name), go, is_done));
 }
 
-bool lower_plan(struct builder *b)
+static bool lower_tree(struct builder *b)
 {
     struct module *m = b->top;
     const struct plan_node *root = b->plan->root;
@@ -61,4 +61,13 @@ bool lower_plan(struct builder *b)
     if (has_ended)
         net_drive(ends, pulse(m, "last_phase_ended", has_ended));
     return has_ended;
+}
+
+bool lower_plan(struct builder *b)
+{
+    if (!lower_tree(b) || (b->plan->refill && !lower_phase(b, b->plan->refill, NULL, NULL)))
+        return false;
+    if (b->plan->refill)
+        refill_finish(b);
+    return true;
 }

@@ -1,4 +1,5 @@
 /* Tells the pipeliner which items need each costly operator, so that it can share those that have clocks to spare. */
+#include "hls/operators/operators.h"
 #include "hls/pipeliner/pipeliner.h"
 #include "hls/stages/stages.h"
 
@@ -20,6 +21,8 @@ static struct net *shared_operator(struct lowering *l, const struct term *term, 
                                    struct rarity rarity)
 {
     sl_type types[MAX_OPERANDS];
+    if (refill_shares_products(l, term))
+        return refill_maths(l, term, args);
     for (int i = 0; i < term->count; i++)
         types[i] = term->args[i]->type;
     return pipeline_operator(l->pipeline, term->op, term->type, types, args, rarity);

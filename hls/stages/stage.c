@@ -264,6 +264,11 @@ static bool depends_on_frame(const struct lowering *l)
     return false;
 }
 
+static bool fills_tables(const struct lowering *l)
+{
+    return l->copy->phase == l->builder->plan->refill;
+}
+
 /* Whether the stage may offer an item. With registers or state, each frame must be granted. */
 static struct net *frame_permit(struct stage_control *c, const struct pipeline_timing *timing, struct net *is_offered,
                                 struct net *passed, struct net *enable)
@@ -271,12 +276,14 @@ static struct net *frame_permit(struct stage_control *c, const struct pipeline_t
     struct lowering *l = c->l;
     struct module *m = l->builder->top;
     struct net *issued = net_and(m, l->nest->step, c->ends_tile);
+    struct net *finished = net_and(m, net_and(m, outlet_valid(c->leaves_frame), outlet_value(c->leaves_frame)), enable);
+    if (fills_tables(l))
+        return refill_close(l, issued, finished, enable);
     /* Until a frame's last item is through the gate, a beat on offer is still that frame's. */
     struct net *is_through = net_const(m, 1);
     if (timing->gate)
         is_through = net_not(
             m, latch(m, named(l, "drains"), issued, net_and(m, passed, outlet_value(c->gate_ends[l->nest->count]))));
-    struct net *finished = net_and(m, net_and(m, outlet_valid(c->leaves_frame), outlet_value(c->leaves_frame)), enable);
     return net_and(
         m, shell_join(l->builder->shell, (struct frame_party){net_and(m, is_offered, is_through), issued, finished}),
         is_through);
@@ -424,6 +431,8 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
         (s->target ? scatter_write : array_write)(&l, s);
         module_resume(l.graph, section);
     }
+    if (fills_tables(&l))
+        refill_open(&l);
     c.watches = tallies_open(&l);
     windows_close(&l);
     ask_for_progress(&c);
@@ -431,7 +440,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
         c.gate_ends[loop] = pipeline_at_gate(l.pipeline, l.lookahead && lookahead_is_inside_group(l.lookahead, loop)
                                                              ? net_const(l.graph, 1)
                                                              : pipeline_source(l.pipeline, l.nest->ends[loop]));
-    c.needs_grants = !c.walker && b->design->grants_frames && depends_on_frame(&l);
+    c.needs_grants = !c.walker && b->design->grants_frames && (fills_tables(&l) || depends_on_frame(&l));
     if (c.needs_grants)
         c.leaves_frame = pipeline_at_exit(l.pipeline, finishes_frame(&c));
     return diag_ok(b->diag) && emit(&c, ports);

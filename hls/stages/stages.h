@@ -17,6 +17,7 @@ struct builder {
     struct port **ports;  /* by the plan's */
     struct walker *sizes; /* works out what depends on the run-time sizes alone */
     struct map tables;
+    struct refill *refill;
     struct net *frame_number; /* of a tiled design */
     int steps_ahead;          /* the most clocks by which a stage that jumps trails its choices */
 };
@@ -251,7 +252,29 @@ void scatter_write(struct lowering *l, const struct statement *s);
 
 /* ---- table.c ---- */
 
+/* The entries that one read can reach: along each dimension, every `step`th from `first`. A lane that keeps to its own
+ * share of a table gets a ROM of just that, and not a copy of the whole. It is a key of a map, so it has no padding. */
+struct table_share {
+    int64_t table, first[MAX_RANK], step[MAX_RANK], extent[MAX_RANK];
+};
+
 struct net *table_read(struct lane *lane, const struct term *read);
+
+/* ---- refill.c. The phase that fills tables is lowered last, once all their reads are known. ---- */
+
+/* Entry `address` of the `count` in a share of such a table. */
+struct net *refilled_read(struct lowering *l, const struct statement *table, struct table_share share, int64_t count,
+                          struct net *address);
+/* Puts the writes of a stage of that phase into its graph. */
+void refill_open(struct lowering *l);
+/* Once it is emitted. Returns whether it may offer an item, given when a round's last is issued and when that leaves.
+ */
+struct net *refill_close(struct lowering *l, struct net *issued, struct net *finished, struct net *enable);
+/* Whether a term is the only maths function of its kind in a slow stage of that phase. It then has no other to share
+ * with, but its own products can share a multiplier. */
+bool refill_shares_products(const struct lowering *l, const struct term *term);
+struct net *refill_maths(struct lowering *l, const struct term *term, struct net *const *args);
+void refill_finish(struct builder *b);
 
 /* ---- approx.c, budget.c ---- */
 

@@ -27,11 +27,10 @@ struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *ind
     return decode(g, bits, 0, type_range(func->types[0]));
 }
 
-/* The entries that one read can reach: along each dimension, every `step`th from `first`. A lane that keeps to its own
- * share of a table gets a ROM of just that, and not a copy of the whole. It is a key of a map, so it has no padding. */
-struct table_share {
-    int64_t table, first[MAX_RANK], step[MAX_RANK], extent[MAX_RANK];
-};
+static bool is_loaded(const struct statement *table)
+{
+    return table->func->is_loadable && !table->is_refilled;
+}
 
 /* The low bits of an index that are 0, whichever way its multiplexers go. */
 static int low_zeros(const struct net *index)
@@ -49,7 +48,7 @@ static struct net *index_in_share(struct lane *lane, const struct term *read, in
     int64_t extent = (int64_t)read->source->dims[d].range.hi + 1;
     struct net *index = NULL;
     share->step[d] = 1;
-    if (read->args[d]->uses & USES_DATA || read->source->func->is_loadable)
+    if (read->args[d]->uses & USES_DATA || is_loaded(read->source))
         index = lower_term(lane, read->args[d]);
     else {
         struct term *own = lane_control(lane, read->args[d]);
@@ -61,7 +60,7 @@ static struct net *index_in_share(struct lane *lane, const struct term *read, in
         share->first[d] = sum.constant - floor_div(sum.constant, share->step[d]) * share->step[d];
         index = evaluate(&l->control, index_div(t, own, share->step[d]));
     }
-    int zeros = read->source->func->is_loadable || net_is_const(index, NULL) ? 0 : low_zeros(index);
+    int zeros = is_loaded(read->source) || net_is_const(index, NULL) ? 0 : low_zeros(index);
     share->step[d] <<= zeros;
     index = net_shr(l->graph, index, zeros);
     /* A lane that lies past the end gets an entry all the same. */
@@ -112,7 +111,9 @@ static struct net *entry_at(struct lane *lane, const struct term *read, const st
         address = net_add(g, address, net_mul(g, indices[d], net_const(g, count)));
         count *= share->extent[d];
     }
-    if (table->func->is_loadable)
+    if (table->is_refilled)
+        return refilled_read(l, table, *share, count, address);
+    if (is_loaded(table))
         return loaded_read(l, table->func, address);
     struct range reached = net_range(address);
     if (reached.hi - reached.lo >= LARGEST_LOGIC_TABLE && range.lo < range.hi)

@@ -94,25 +94,36 @@ static bool open_generator(struct session *session)
 
 /* ---- --set ---- */
 
-static bool fix_scalar(struct session *session, struct halide_scalar *scalar, const char *text)
+static bool read_scalar(struct session *session, const struct halide_scalar *scalar, const char *text, uint64_t *value)
 {
     char *end = NULL;
     wide number = strcmp(text, "true") == 0;
+    bool is_number = false;
     if (scalar->type.kind == SL_FLOAT) {
-        scalar->value = value_of_real(scalar->type, scalar->type.bits == 32 ? strtof(text, &end) : strtod(text, &end));
-        scalar->is_fixed = end != text && (!*end || strcmp(end, "f") == 0);
+        *value = value_of_real(scalar->type, scalar->type.bits == 32 ? strtof(text, &end) : strtod(text, &end));
+        is_number = end != text && (!*end || strcmp(end, "f") == 0);
     } else {
-        scalar->is_fixed = (scalar->type.bits == 1 && (number || strcmp(text, "false") == 0)) ||
-                           parse_whole_number(text, type_range(scalar->type), &number);
-        scalar->value = value_wrap(scalar->type, number);
+        is_number = (scalar->type.bits == 1 && (number || strcmp(text, "false") == 0)) ||
+                    parse_whole_number(text, type_range(scalar->type), &number);
+        *value = value_wrap(scalar->type, number);
     }
-    if (scalar->is_fixed)
+    if (is_number)
         return true;
     diag_error(session->diag, NOWHERE, "--set cannot make the input '%s' %s", scalar->name, text);
     return diag_hint(session->diag, "it takes a number that fits %s", type_name(session->arena, scalar->type));
 }
 
-/* The importer has set the GeneratorParams. A scalar input that is set becomes a constant. */
+static bool limit_scalar(struct session *session, struct halide_scalar *scalar, bool is_max, const char *text)
+{
+    scalar->has_limit[is_max] = read_scalar(session, scalar, text, &scalar->limits[is_max]);
+    if (!scalar->has_limit[0] || !scalar->has_limit[1] ||
+        op_evaluate(OP_LE, TYPE_BOOL, (sl_type[]){scalar->type, scalar->type}, scalar->limits))
+        return scalar->has_limit[is_max];
+    diag_error(session->diag, NOWHERE, "--set leaves the input '%s' no value", scalar->name);
+    return diag_hint(session->diag, "%s.min must not exceed %s.max", scalar->name, scalar->name);
+}
+
+/* The importer has set the GeneratorParams. A scalar input that is set becomes a constant, or gets a range. */
 static bool apply_setting(struct session *session, struct halide_program *program, struct binding setting)
 {
     struct text names = {.arena = session->arena};
@@ -125,8 +136,12 @@ static bool apply_setting(struct session *session, struct halide_program *progra
             text_format(&names, " %s", name);
     }
     VEC_EACH(scalar, program->scalars) {
+        struct halide_scalar *own = &program->scalars.at[scalar_at];
         if (strcmp(scalar.name, setting.name) == 0)
-            return fix_scalar(session, &program->scalars.at[scalar_at], setting.value);
+            return own->is_fixed = read_scalar(session, own, setting.value, &own->value);
+        for (int is_max = 0; is_max < 2; is_max++)
+            if (strcmp(arena_format(session->arena, "%s.%s", scalar.name, is_max ? "max" : "min"), setting.name) == 0)
+                return limit_scalar(session, own, is_max, setting.value);
         text_format(&names, " %s", scalar.name);
     }
     diag_error(session->diag, (struct location){program->path, 0},

@@ -184,6 +184,45 @@ static enum update_kind classify_reads(struct classifier *c)
     return can_go_by_dimensions(c, dependences) ? UPDATE_RECURRENCE : UPDATE_SCATTER;
 }
 
+/* ---- Chains of slices ---- */
+
+static double slice_bits(struct classifier *c, int d)
+{
+    struct planner *pl = c->fl->pl;
+    sl_pipeline quiet = *pl->algorithm;
+    quiet.diag = &(struct diag){.arena = pl->arena};
+    const struct region *regions = regions_estimate(pl->arena, &quiet, NULL);
+    const struct region *own = regions ? &regions[c->func->id] : NULL;
+    return own && own->boxes ? own->points / (double)own->boxes[0].extent[d] * c->func->types[0].bits : 0;
+}
+
+/* A recurrence of a few passes over a plane keeps that plane, in addressed memory if each pass reads at other
+ * distances. As a chain of maps it streams instead, at the price of logic for each pass. */
+static void choose_chain(struct classifier *c)
+{
+    enum { MOST_PASSES = 16 };
+    int outer = c->update->rvars.count - 1;
+    const struct rvar *passes = c->update->rvars.at[outer];
+    int d = 0;
+    while (c->shape->dims[d].rvar != outer)
+        d++;
+    if (c->fl->pl->purpose != FOR_HARDWARE || !outer || is_counted(c->fl, c->update) ||
+        passes->extent->op != OP_CONST || passes->min->op != OP_CONST ||
+        extent_value(passes->extent, NULL) > MOST_PASSES || !term_is_number(c->shape->dims[d].offset, NULL))
+        return;
+    bool distances_differ = false;
+    VEC_EACH(read, c->self_reads) {
+        if (classify_self_read(c->shape, read) != SELF_EARLIER)
+            continue;
+        if (convert(&c->scope, read->args[d]) == c->place[d])
+            return;
+        for (int other = 0; other < c->func->rank; other++)
+            distances_differ |= other != d && rvars_in(c, convert(&c->scope, read->args[other])) >> outer & 1;
+    }
+    struct updated_dim *dim = &c->shape->dims[d];
+    dim->can_fix = dim->is_chained = distances_differ || 2 * slice_bits(c, d) > (double)c->fl->pl->options.memory_bits;
+}
+
 /* ---- Reductions whose order is free ---- */
 
 static bool mentions(struct classifier *c, struct term *term, const struct term *part)
@@ -285,6 +324,8 @@ const struct update_shape *classify_update(struct flattener *fl, const sl_func *
     c.shape->kind = place_reads_itself && update->rvars.count ? UPDATE_SCATTER : classify_reads(&c);
     if (update->approx && c.shape->kind == UPDATE_LOCAL && has_data_place(&c))
         c.shape->kind = UPDATE_SCATTER;
+    if (c.shape->kind == UPDATE_RECURRENCE)
+        choose_chain(&c);
     c.shape->is_order_free = c.shape->kind == UPDATE_LOCAL && is_order_free(&c);
     if (c.shape->kind == UPDATE_LOCAL)
         choose_unrolling(&c);

@@ -35,6 +35,7 @@ struct statement *instance_statement(struct flattener *fl, const struct func_ins
             s->name = arena_format(fl->pl->arena, "%s_%s%lld", s->name, at < 0 ? "m" : "", (long long)MAX(at, -at));
     }
     s->rank = s->dim_count;
+    s->notes->may_be_refilled = may_be_refilled(fl, func);
     s->definition = definition;
     s->where = definition ? definition->where : func->where;
     return s;
@@ -88,7 +89,8 @@ static bool can_fix(struct flattener *fl, const sl_func *func, int count, int d)
         return d == 0 && channels_of(fl, func);
     if (fl->pl->purpose != FOR_CHECKING && (arrival_of(fl, func)->in_turn >> d & 1 || is_side_of_array(fl, func, d)))
         return false;
-    if (fl->pl->survey->is_whole[func->id] || reuses_along(fl, func, d))
+    if (fl->pl->survey->is_whole[func->id] || reuses_along(fl, func, d) ||
+        (func->definitions.count == 1 && may_be_refilled(fl, func)))
         return false;
     for (int i = 1; i < count; i++)
         if (!classify_update(fl, func, func->definitions.at[i])->dims[d].can_fix)
@@ -170,7 +172,7 @@ static bool sample_values(struct flattener *fl, const struct func_instance *inst
     version->values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size);
     for (int i = 0; i < func->tuple_size; i++)
         version->values[i] = term_substitute(fl->t, values[i], coords);
-    bool is_addressed = func->kind == FUNC_TABLE || version_of(fl, &whole)->array ||
+    bool is_addressed = func->kind == FUNC_TABLE || may_be_refilled(fl, func) || version_of(fl, &whole)->array ||
                         version_of(fl, &whole)->is_tuple_of_row || !(values[0]->uses & USES_STATEMENT);
     version->stored =
         is_addressed || fl->pl->purpose == FOR_CHECKING ? version->values : make_statement(fl, instance, version);
@@ -224,10 +226,13 @@ static struct term **stored_values(struct flattener *fl, const struct func_insta
     }
     const struct directive *inlined = directive_for(fl->pl, DIRECTIVE_INLINE, func);
     bool keep = is_kept(fl, func);
-    if (is_copy || !uses || (inlined && inlined->func == func) || (!(uses & USES_STATEMENT) && !keep))
+    bool is_provisional = !keep && may_be_refilled(fl, func);
+    if (is_copy || !uses || (inlined && inlined->func == func) ||
+        (!(uses & USES_STATEMENT) && !keep && !is_provisional))
         return version->stored = version->values;
     version->stored = make_statement(fl, instance, version);
     version->stored[0]->source->notes->is_kept = keep;
+    version->stored[0]->source->notes->is_provisional = is_provisional;
     return version->stored;
 }
 
@@ -509,6 +514,7 @@ bool flatten(struct planner *pl)
     pl->sizes_context = sizes_context(&fl);
     solver_set_context(pl->solver, pl->sizes_context);
     find_watched(&fl);
+    find_origins(&fl);
     flatten_ports(&fl);
     statements_sort(pl);
     return diag_ok(pl->diag);

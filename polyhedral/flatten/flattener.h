@@ -10,7 +10,7 @@ enum { LONGEST_CHAIN = 12000, DEPTH_OF_A_READ = 5, MOST_TERMS = 1 << 19 };
 struct flattener {
     struct planner *pl;
     struct terms *t;
-    struct map versions, shapes, wrappers;
+    struct map versions, shapes, origins, wrappers;
     struct map watched;                               /* from a definition to a site_list */
     struct statement **sources, **continued, **stubs; /* by function */
     struct arrival **arrivals;
@@ -93,6 +93,12 @@ void pair_ports(struct statement *input, struct statement *output);
 /* Makes the roots, and so all that they read. */
 void flatten_ports(struct flattener *fl);
 
+/* ---- registers.c ---- */
+
+void find_origins(struct flattener *fl);
+/* Whether a function is costly, and depends on registers but on no input. */
+bool may_be_refilled(struct flattener *fl, const sl_func *func);
+
 /* ---- arrival.c ---- */
 
 struct arrival {
@@ -119,7 +125,8 @@ struct update_shape {
     bool is_order_free, is_sum;
     struct updated_dim {
         bool is_pure, can_fix;
-        int rvar; /* its index is offset + stride * this variable, which is in no other index; else -1 */
+        bool is_chained; /* a recurrence's slice at one index follows from earlier slices alone, as a map does */
+        int rvar;        /* its index is offset + stride * this variable, which is in no other index; else -1 */
         int stride;
         struct term *offset;
         int64_t distance; /* how many steps back a recurrence reads */

@@ -29,6 +29,8 @@ static struct term *read_self(struct scope *scope, const sl_expr *read, struct t
         return u->current[read->index];
     if (kind == SELF_NOT_YET_UPDATED)
         return read_version(u->fl, func, (int)u->instance->count - 1, args, read->index);
+    if (!u->statement) /* an earlier slice of a chain */
+        return read_version(u->fl, func, (int)u->instance->count, args, read->index);
     struct term *coords[MAX_RANK];
     for (int d = 0, next = 0; d < func->rank; d++)
         if (!u->instance->fixed[d])
@@ -262,6 +264,41 @@ static struct term **apply_recurrence(struct updater *u)
     return reads_here(u->fl, s);
 }
 
+/* The dimension in which the instance is one slice of a chain, or -1. */
+static int chained_dim(const struct updater *u)
+{
+    for (int d = 0; d < u->instance->func->rank; d++)
+        if (u->shape->dims[d].is_chained && u->instance->fixed[d])
+            return d;
+    return -1;
+}
+
+/* A slice whose index follows a size cannot be told when the design is built, so it is picked from the recurrence. */
+static struct term **pick_slice(struct updater *u, int d)
+{
+    struct func_instance whole = *u->instance;
+    struct term *coords[MAX_RANK];
+    struct term **values = new_values(u);
+    whole.fixed[d] = NULL;
+    for (int other = 0, next = 0; other < whole.func->rank; other++)
+        if (!whole.fixed[other])
+            coords[next++] = u->point[other];
+    for (int i = 0; i < whole.func->tuple_size; i++)
+        values[i] = term_substitute(u->t, version_of(u->fl, &whole)->values[i], coords);
+    return values;
+}
+
+static struct term **apply_to_slice(struct updater *u, int d)
+{
+    if (!term_is_number(u->point[d], NULL))
+        return pick_slice(u, d);
+    struct term *confined[MAX_RANK];
+    u->inside = bind_rvars(u, confined);
+    if (u->inside != term_truth(u->t, false))
+        step(u);
+    return select_values(u, u->inside, u->current, u->before->values);
+}
+
 static struct statement *add_writer(struct updater *u, struct statement *array, const struct definition *definition)
 {
     struct statement *s = statement_new(u->fl->pl, STATEMENT_SCATTER, array->func, array->value_count, array->types);
@@ -324,7 +361,7 @@ static bool does_nothing(struct updater *u)
         if (term_is_number(convert_extent(u->fl, rvar->extent), &number) && number <= 0)
             return true;
     for (int d = 0; d < u->instance->func->rank; d++)
-        if (u->instance->fixed[d] && !u->shape->dims[d].is_pure &&
+        if (u->instance->fixed[d] && !u->shape->dims[d].is_pure && !u->shape->dims[d].is_chained &&
             term_eq(u->t, u->point[d], convert_extent(u->fl, u->update->args[d])) == term_truth(u->t, false))
             return true;
     return false;
@@ -352,7 +389,7 @@ struct term **apply_update(struct flattener *fl, const struct func_instance *ins
     if (u.shape->kind == UPDATE_NESTED)
         return apply_nested(fl, instance, u.before, version);
     if (u.shape->kind == UPDATE_RECURRENCE)
-        return apply_recurrence(&u);
+        return chained_dim(&u) < 0 ? apply_recurrence(&u) : apply_to_slice(&u, chained_dim(&u));
     version->array = apply_scatter(&u);
     return reads_here(fl, version->array);
 }

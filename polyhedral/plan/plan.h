@@ -255,6 +255,8 @@ struct statement {
     struct statement *target;
     struct term **place, *guard;
     statement_list scatters;
+    bool is_refilled;              /* a table that the plan's `refill` phase writes */
+    const struct statement *fills; /* the table that a root of that phase writes */
     bool is_recurrence;
     bool is_shared_sum;         /* the part of a stencil that its neighbouring points have in common */
     bool is_order_free, is_sum; /* its reduction gives the same result in any order; and it is a sum */
@@ -402,6 +404,10 @@ struct plan {
     struct terms *terms;
     struct plan_node *root;
     VEC(struct phase *) phases; /* the tree's leaves, in order */
+    /* Outside the tree, or NULL: it fills tables after a reset, and between two frames if their registers have changed.
+     */
+    struct phase *refill;
+    int64_t refill_pace; /* the clocks that it may take, to share operators */
     VEC(struct plan_port *) ports;
     struct counted_boxes counted_boxes;
     VEC(const char *) notes; /* for the user: where the design is not what a directive suggests */

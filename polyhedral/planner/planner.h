@@ -11,6 +11,8 @@ enum { JUMPING_PACE = 8 };
 
 struct notes {
     bool is_kept;               /* a directive wants it as a statement of its own */
+    bool may_be_refilled;       /* it depends on registers, and on no input */
+    bool is_provisional;        /* and is inlined unless it becomes a table, or fills one */
     uint32_t preset;            /* the dimensions whose region and base are given, not inferred */
     struct statement *original; /* of a phase's copy */
     statement_list producers;   /* the statements that must run before it */

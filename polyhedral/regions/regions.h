@@ -7,6 +7,8 @@
 bool hoist_boundaries(struct planner *pl);
 bool infer_regions(struct planner *pl);
 bool check_regions(struct planner *pl);
+/* Makes tables of what depends only on registers, and the plan's phase that fills them. */
+bool choose_refilled_tables(struct planner *pl);
 /* Each of these recomputes statements where they are read, if that costs less than to keep their values: those that
  * would need an array, those that would wait for a later pass over the frame, and those that would need line buffers.
  */

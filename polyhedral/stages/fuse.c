@@ -108,10 +108,35 @@ static bool match_read(struct fusion *f, struct merger *m, struct statement *s, 
     return true;
 }
 
+/* The colour channels of one definition that all read at a computed index, and so from arrays. In one stage they share
+ * that index, and one chase can fold their arrays. */
+static bool are_twins(struct planner *pl, struct statement *a, const struct statement *b)
+{
+    bool is_alike = a->kind == b->kind && (a->kind == STATEMENT_MAP || a->kind == STATEMENT_REDUCE) && a->definition &&
+                    a->definition == b->definition && a->dim_count == b->dim_count && phase_is_streaming(pl->phase);
+    for (int d = 0; d < a->dim_count && is_alike; d++)
+        is_alike = a->dims[d].func_dim == b->dims[d].func_dim && a->dims[d].lo == b->dims[d].lo &&
+                   a->dims[d].hi == b->dims[d].hi && a->dims[d].lanes == b->dims[d].lanes;
+    VEC_EACH(read, a->reads)
+        for (int d = 0; d < read->count && is_alike && read->source->kind != STATEMENT_TABLE; d++)
+            if (!(read->args[d]->uses & (USES_STATEMENT | USES_TABLE)) &&
+                index_form(pl, a, read->args[d])->uses & USES_UNKNOWN)
+                return true;
+    return false;
+}
+
+static void match_twins(struct fusion *f, struct merger *m, const struct statement *a, const struct statement *b)
+{
+    const struct statement *inner = f->groups[a->id] == m->inner ? a : b;
+    const struct statement *outer = inner == a ? b : a;
+    for (int d = 0; d < a->dim_count; d++) {
+        m->loops[inner->schedule.loops[d]] = outer->schedule.loops[d];
+        m->units[inner->schedule.loops[d]] = ratio_over(outer->schedule.scales[d], inner->schedule.scales[d]);
+    }
+}
+
 static bool match_loops(struct fusion *f, struct merger *m, statement_list members)
 {
-    for (int l = 0; l < m->inner->loop_count; l++)
-        m->loops[l] = -1;
     VEC_EACH(s, members) {
         VEC_EACH(read, s->reads)
             if (is_merged(f, m, read->source) && f->groups[read->source->id] != f->groups[s->id] &&
@@ -250,6 +275,10 @@ static bool try_merging(struct fusion *f, struct statement *s, struct statement 
                        .inner = a->loop_count >= b->loop_count ? b : a};
     struct group merged = {.members = merged_members(f, a->members, b->members), .loop_count = m.outer->loop_count};
     f->visit++;
+    for (int l = 0; l < m.inner->loop_count; l++)
+        m.loops[l] = -1;
+    if (are_twins(f->pl, s, producer))
+        match_twins(f, &m, s, producer);
     if (!match_loops(f, &m, merged.members) || leads_back(f, &m, a) || leads_back(f, &m, b) ||
         !measure_group(f, &m, &merged))
         return false;
@@ -317,6 +346,9 @@ bool fuse_statements(struct planner *pl)
             VEC_EACH(producer, s->notes->producers)
                 merged |= try_merging(&f, s, producer);
         }
+        for (int earlier = 0; earlier < i && f.groups[s->id]->members.count == 1; earlier++)
+            if (are_twins(pl, s, pl->statements.at[earlier]))
+                try_merging(&f, s, pl->statements.at[earlier]);
     }
     VEC_EACH(s, pl->statements)
         if (is_scheduled(s))

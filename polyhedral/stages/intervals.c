@@ -8,10 +8,11 @@
 
 enum {
     LONGEST_INTERVAL = 512,
-    UNNOTICED_SHARE = 256, /* of a frame */
-    CLOCKS_PER_BIT = 4,    /* of an iterative divider or root, at the most */
-    START_CLOCKS = 16,     /* for a frame's grant, and the registers at the ports */
-    MEMORY_CLOCKS = 256,   /* for the first read and the last write of external memory */
+    UNNOTICED_SHARE = 256,  /* of a frame */
+    CLOCKS_PER_BIT = 4,     /* of an iterative divider or root, at the most */
+    PRODUCTS_IN_MATHS = 16, /* a stage that fills tables shares those too */
+    START_CLOCKS = 16,      /* for a frame's grant, and the registers at the ports */
+    MEMORY_CLOCKS = 256,    /* for the first read and the last write of external memory */
 };
 
 static double round_steps(const struct stage *stage)
@@ -74,6 +75,8 @@ static int useful_interval(struct planner *pl, const struct stage *stage)
     VEC_EACH(kind, counts) {
         enum op op = kind.example->op;
         bool iterates = op == OP_DIV || op == OP_MOD || op == OP_SQRT;
+        if (op_is_maths(op) && pl->phase == pl->plan->refill)
+            clocks = fmax(clocks, PRODUCTS_IN_MATHS);
         clocks = fmax(clocks, kind.count * (iterates ? CLOCKS_PER_BIT * kind.example->type.bits : 1));
     }
     /* The operators of a recurrence can be shared too, if it has time for the detours through their units. */

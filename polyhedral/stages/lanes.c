@@ -18,6 +18,8 @@ struct spread {
 
 bool can_have_lanes(struct planner *pl, struct statement *s, int dim)
 {
+    if (s->fills)
+        return false;
     if (s->kind == STATEMENT_TABLE)
         return false;
     /* A bank has one write port, so the lanes of a scatter must never meet in one. Those of a pure variable do not. */

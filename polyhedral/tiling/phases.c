@@ -15,6 +15,7 @@ struct splitter {
     VEC(struct job *) jobs;
     struct scratches scratches;
     struct ties *ties;
+    bool frees_strips;
 };
 
 static bool same_region(const struct dim *a, const struct dim *b)
@@ -265,6 +266,7 @@ static bool prepare(struct splitter *sp, struct job *job)
         copy_for_tiles(pl, &sp->scratches, job);
         pl->roots = job->roots;
         statements_sort(pl);
+        follow_scans(pl);
         if (!infer_regions(pl))
             return false;
         job->statements = pl->statements;
@@ -275,6 +277,20 @@ static bool prepare(struct splitter *sp, struct job *job)
         solver_set_context(pl->solver, pl->sizes_context);
         split_off(sp, with_counted_updates(sp, repeated), job->directive);
     }
+}
+
+/* A pass over memory costs more time than a strip on the chip, so strips stay there if they all fit. If not, the
+ * largest go until half of the memory is free. Returns whether one went. */
+static bool split_held(struct splitter *sp)
+{
+    struct held_strips held = {0};
+    VEC_EACH(job, sp->jobs)
+        find_held_strips(sp->pl, &sp->scratches, job, &held);
+    if (!held.cut || held.bits * (sp->frees_strips ? 2 : 1) <= (double)sp->pl->options.memory_bits)
+        return false;
+    sp->frees_strips = true;
+    split_off(sp, held.cut, held.job->directive);
+    return true;
 }
 
 /* The job of a copy that keeps the iterations of `s` from counting once each, or NULL. */
@@ -528,7 +544,7 @@ static bool split_into_phases(struct planner *pl)
         VEC_EACH(job, sp.jobs)
             if (!prepare(&sp, job) || !check_streams(&sp, job))
                 return false;
-    while (split_miscounted(&sp));
+    while (split_miscounted(&sp) || split_held(&sp));
     if (!diag_ok(pl->diag))
         return false;
     plan_add_node(pl->plan, NULL, PLAN_SEQUENCE);

@@ -58,6 +58,17 @@ void make_tile_loops(struct planner *pl, struct job *job);
 /* Confines a dimension to the tile of the job's variable `v`. */
 void confine_to_tile(struct planner *pl, const struct job *job, int v, struct dim *dim);
 
+/* Turns the statements around a backward scan, loads and stores among them, so that they stream in its direction. */
+void follow_scans(struct planner *pl);
+/* The footprints that must lie on the chip whole, since they are read in another order than they come. */
+struct held_strips {
+    double bits, largest_bits;
+    struct statement *cut; /* a phase for this untiled statement would free the largest that can be freed; or NULL */
+    const struct job *job;
+};
+/* Adds those of a job that is prepared. */
+void find_held_strips(struct planner *pl, const struct scratches *scratches, struct job *job, struct held_strips *held);
+
 /* Refuses a tile directive that would run a step of an update before one that it depends on. */
 bool check_tiling(struct planner *pl, const struct directive *directive);
 

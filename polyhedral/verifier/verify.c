@@ -75,7 +75,8 @@ bool plan_verify(const struct plan *plan)
     struct arena *arena = arena_new();
     struct verifier v = {.t = terms_new(arena, plan->terms)};
     v.pl = planner_open(plan->algorithm, (struct plan_options){0}, v.t, NULL, FOR_HARDWARE);
-    VEC_EACH(phase, plan->phases) {
+    for (int i = 0; i < plan->phases.count + (plan->refill != NULL); i++) {
+        struct phase *phase = i < plan->phases.count ? plan->phases.at[i] : plan->refill;
         forget_answers(phase);
         if (diag_ok(v.pl.diag))
             check_phase(&v, phase);

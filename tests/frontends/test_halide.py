@@ -272,3 +272,18 @@ def test_the_maths_tables_are_what_their_script_prints() -> None:
         call(sys.executable, ROOT / "tests/project/maths_tables.py")
         == (ROOT / "dsl/algorithm/maths_tables.h").read_text()
     )
+
+
+WINDOW = ["--generator", "window", "--shape", "input=64,50", "--shape", "output=64,50"]
+
+
+def test_a_named_sum_takes_its_callers_order() -> None:
+    assert sluice("estimate", GENERATORS, *WINDOW, "--set", "taps=3")["on_chip_bits"] < 8 * 64 * 8
+
+
+def test_a_range_bounds_a_domain_and_keeps_the_register() -> None:
+    refused("build", GENERATORS, *WINDOW, says=["unbounded", "--set NAME.min=A", "--set taps=1"])
+    refused("build", GENERATORS, *WINDOW, "--set", "taps.min=5", "--set", "taps.max=4", says=["taps.min"])
+    for taps in (2, 5):
+        answer = interpreted("window", *WINDOW[2:], "--set", "taps.min=1", "--set", "taps.max=5", f"taps={taps}")
+        assert answer["halide"]["agreement"] == "exact"

@@ -304,6 +304,22 @@ class Faulty : public Generator<Faulty>
     }
 };
 
+/* A sum with a name, whose first variable is y, over a domain that a scalar input sets. */
+class Window : public Generator<Window>
+{
+  public:
+    Input<Buffer<uint8_t, 2>> input{"input"};
+    Input<int> taps{"taps"};
+    Output<Buffer<uint16_t, 2>> output{"output"};
+
+    void generate()
+    {
+        RDom r(0, taps);
+        Expr first = clamp(y, 0, input.height() - taps);
+        output(x, y) = sum(u16((y + r) & 3) * input(x, first + r), "weighted");
+    }
+};
+
 } // namespace
 
 HALIDE_REGISTER_GENERATOR(Soften, soften)
@@ -317,3 +333,4 @@ HALIDE_REGISTER_GENERATOR(Modern, modern)
 HALIDE_REGISTER_GENERATOR(Undefined, undefined)
 HALIDE_REGISTER_GENERATOR(Stretchy, stretchy)
 HALIDE_REGISTER_GENERATOR(Faulty, faulty)
+HALIDE_REGISTER_GENERATOR(Window, window)
