@@ -1,6 +1,6 @@
 /* Moves boundary rules from a statement's reads to its readers.
  *
- * A function of clamp(x + c) alone is constant beyond the clamps, and a function of mirror(x) alone is mirrored
+ * A function of clamp(k * x + c) alone is constant beyond the clamps, and a function of mirror(x) alone is mirrored
  * itself. Saying so to its readers keeps it from being computed far outside the picture, where it would need the first
  * row before that has arrived, and so cost rows of delay. */
 #include "polyhedral/regions/regions.h"
@@ -11,12 +11,18 @@ struct hoisted {
     bool is_whole; /* the statement sees the coordinate through this one rule only */
 };
 
-/* The boundary rule applied to the coordinate plus a constant. */
-static bool is_shifted_boundary(struct terms *t, struct term *term, int d, int64_t *shift)
+/* The boundary rule applied to stride * the coordinate + shift. Only a clamp may have a stride. */
+static bool is_shifted_boundary(struct terms *t, struct term *term, int d, int64_t *stride, int64_t *shift)
 {
-    return term->kind == TERM_BOUNDARY && term->index != BOUNDARY_NONE && term->index != BOUNDARY_CONSTANT &&
-           term->index != BOUNDARY_REPEAT_IMAGE &&
-           term_is_number(index_sub(t, term->args[0], term_leaf(t, TERM_COORD, d)), shift);
+    if (term->kind != TERM_BOUNDARY || term->index == BOUNDARY_NONE || term->index == BOUNDARY_CONSTANT ||
+        term->index == BOUNDARY_REPEAT_IMAGE)
+        return false;
+    struct linear index = linear_of(t, term->args[0]);
+    *shift = index.constant;
+    *stride =
+        index.parts.count == 1 && index.parts.at[0].atom == term_leaf(t, TERM_COORD, d) ? index.parts.at[0].factor : 0;
+    return *stride == 1 ||
+           (*stride > 1 && term->index == BOUNDARY_REPEAT_EDGE && !term->args[1]->uses && !term->args[2]->uses);
 }
 
 /* The further of two bounds in a direction; NULL if that depends on the sizes. */
@@ -28,12 +34,13 @@ static struct term *further(struct terms *t, struct term *a, struct term *b, int
     return difference * direction > 0 ? a : b;
 }
 
-static bool merge_rule(struct terms *t, struct hoisted *rule, const struct term *boundary, int64_t shift)
+static bool merge_rule(struct terms *t, struct hoisted *rule, const struct term *boundary, int64_t stride,
+                       int64_t shift)
 {
-    struct term *lo = index_plus(t, boundary->args[1], -shift);
-    struct term *hi = index_plus(t, boundary->args[2], -shift);
+    struct term *lo = index_div(t, index_plus(t, boundary->args[1], -shift), stride);
+    struct term *hi = index_div(t, index_plus(t, boundary->args[2], stride - 1 - shift), stride);
     if (!rule->lo) {
-        *rule = (struct hoisted){(enum boundary)boundary->index, lo, hi, shift == 0};
+        *rule = (struct hoisted){(enum boundary)boundary->index, lo, hi, stride == 1 && shift == 0};
         return rule->is_whole || rule->mode == BOUNDARY_REPEAT_EDGE;
     }
     *rule = (struct hoisted){rule->mode, further(t, rule->lo, lo, -1), further(t, rule->hi, hi, 1), false};
@@ -49,11 +56,11 @@ struct search {
 static struct term *note_use(struct rewriter *r, struct term *term)
 {
     struct search *search = r->context;
-    int64_t shift = 0;
+    int64_t stride = 0, shift = 0;
     if (search->fails || !(term->coords >> search->dim & 1))
         return term;
-    if (is_shifted_boundary(r->terms, term, search->dim, &shift)) {
-        search->fails = !merge_rule(r->terms, &search->rule, term, shift);
+    if (is_shifted_boundary(r->terms, term, search->dim, &stride, &shift)) {
+        search->fails = !merge_rule(r->terms, &search->rule, term, stride, shift);
         return term;
     }
     search->fails = term->kind == TERM_COORD;
@@ -63,8 +70,8 @@ static struct term *note_use(struct rewriter *r, struct term *term)
 static struct term *drop_rule(struct rewriter *r, struct term *term)
 {
     const struct search *search = r->context;
-    int64_t shift = 0;
-    return is_shifted_boundary(r->terms, term, search->dim, &shift) ? term->args[0] : NULL;
+    int64_t stride = 0, shift = 0;
+    return is_shifted_boundary(r->terms, term, search->dim, &stride, &shift) ? term->args[0] : NULL;
 }
 
 static struct hoisted hoist(struct planner *pl, struct statement *s, int d)
