@@ -99,6 +99,9 @@ struct statement *statement_beside(struct planner *pl, const struct statement *s
 struct statement *stage_walker(struct planner *pl, const struct stage *stage);
 /* Applies a rewriter to all its terms, and forgets what was known of them. */
 void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter *r);
+/* Makes its reads of one statement read another. */
+void statement_redirect(struct planner *pl, struct statement *reader, const struct statement *from,
+                        struct statement *to);
 term_list statement_subterms(struct planner *pl, const struct statement *s);
 /* Lists what the roots depend on, producers first. */
 void statements_sort(struct planner *pl);

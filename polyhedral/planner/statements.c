@@ -117,6 +117,29 @@ void statement_rewrite(struct planner *pl, struct statement *s, struct rewriter 
     find_reads(pl, s);
 }
 
+struct redirection {
+    const struct statement *from;
+    struct statement *to;
+};
+
+static struct term *redirect(struct rewriter *r, struct term *term)
+{
+    const struct redirection *way = r->context;
+    if (term->kind != TERM_READ || term->source != way->from)
+        return NULL;
+    struct term prototype = *term;
+    prototype.source = way->to;
+    return term_like(r->terms, &prototype, term->args);
+}
+
+void statement_redirect(struct planner *pl, struct statement *reader, const struct statement *from,
+                        struct statement *to)
+{
+    statement_rewrite(
+        pl, reader,
+        &(struct rewriter){.terms = pl->terms, .after = redirect, .context = &(struct redirection){from, to}});
+}
+
 static void visit(struct planner *pl, struct statement *s, bool *seen)
 {
     if (seen[s->id])

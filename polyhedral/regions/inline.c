@@ -59,6 +59,29 @@ static double source_bits(struct planner *pl, const struct statement *s, const d
     return bits;
 }
 
+/* A reader that a window could serve need not work the values out again at each of its reads. If that would be costly,
+ * it gets a statement of its own. */
+static void keep_for_windows(struct planner *pl, struct statement *s, const bool *inlined)
+{
+    enum { COSTLY = 500 * LUT_COST };
+    struct statement *twin = NULL;
+    VEC_EACH(reader, pl->statements) {
+        int reads = 0;
+        bool can_stream = !inlined[reader->id];
+        VEC_EACH(read, reader->reads) {
+            reads += read->source == s;
+            can_stream = can_stream && (read->source != s || read_can_stream(pl, reader, read));
+        }
+        if (!can_stream || reads < 2 || (reads - 1) * logic_cost(pl, s) < COSTLY || s->value_count > 1)
+            continue;
+        if (!twin) {
+            twin = statement_beside(pl, s, "kept", s->types[0], s->dims);
+            twin->values[0] = s->values[0];
+        }
+        statement_redirect(pl, reader, s, twin);
+    }
+}
+
 bool inline_addressed(struct planner *pl)
 {
     bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
@@ -78,7 +101,14 @@ bool inline_addressed(struct planner *pl)
             if (!reads_itself(s, read) && (inlined[s->id] || !read_can_stream(pl, s, read)))
                 ports[read->source->id]++;
     }
-    return inline_marked(pl, inlined);
+    int originals = pl->statement_count;
+    VEC_EACH(s, pl->statements)
+        if (inlined[s->id])
+            keep_for_windows(pl, s, inlined);
+    if (pl->statement_count == originals)
+        return inline_marked(pl, inlined);
+    statements_sort(pl);
+    return inline_marked(pl, memcpy(NEW_ARRAY(pl->arena, bool, pl->statement_count), inlined, (size_t)originals));
 }
 
 /* ---- Stencils: line buffers against logic ---- */

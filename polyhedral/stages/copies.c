@@ -4,21 +4,6 @@
  * banked for its reader's accesses alone, and keeps only what that reader still needs. */
 #include "polyhedral/stages/parts.h"
 
-struct redirection {
-    const struct statement *from;
-    struct statement *to;
-};
-
-static struct term *redirect(struct rewriter *r, struct term *term)
-{
-    const struct redirection *way = r->context;
-    if (term->kind != TERM_READ || term->source != way->from)
-        return NULL;
-    struct term prototype = *term;
-    prototype.source = way->to;
-    return term_like(r->terms, &prototype, term->args);
-}
-
 /* A statement that repeats `s` at the same steps. */
 static struct statement *repeat(struct planner *pl, struct statement *s, const struct stage *reader)
 {
@@ -71,10 +56,7 @@ bool copy_for_readers(struct planner *pl)
                     continue;
                 void **copy = map_slot(pl->arena, &copies, &source->id, sizeof source->id);
                 *copy = *copy ? *copy : repeat(pl, source, stage);
-                statement_rewrite(pl, s,
-                                  &(struct rewriter){.terms = pl->terms,
-                                                     .after = redirect,
-                                                     .context = &(struct redirection){source, *copy}});
+                statement_redirect(pl, s, source, *copy);
             }
         }
     }

@@ -9,6 +9,7 @@
 enum {
     LONGEST_INTERVAL = 512,
     UNNOTICED_SHARE = 256,  /* of a frame */
+    MINOR_SHARE = 32,       /* of the longest phase */
     CLOCKS_PER_BIT = 4,     /* of an iterative divider or root, at the most */
     PRODUCTS_IN_MATHS = 16, /* a stage that fills tables shares those too */
     START_CLOCKS = 16,      /* for a frame's grant, and the registers at the ports */
@@ -94,9 +95,28 @@ static bool takes_stream(const struct stage *stage)
     return false;
 }
 
-/* The longest interval that goes unnoticed, as far as the timetable cannot tell. */
-static int unnoticed_interval(const struct phase *phase, const struct stage *stage)
+/* The clocks that any phase may take without being noticed beside the longest one. The other phases may not have their
+ * lanes yet, so a plan with lanes or copies is allowed none. */
+static double minor_phase_clocks(struct planner *pl)
 {
+    double longest = 0;
+    VEC_EACH(directive, pl->algorithm->directives)
+        if (directive.kind != DIRECTIVE_TILE)
+            return 0;
+    VEC_EACH(phase, pl->plan->phases)
+        VEC_EACH(s, phase->roots) {
+            double points = 1;
+            for (int d = 0; d < s->rank && s->port; d++)
+                points *= (double)s->port->extents[d];
+            longest = fmax(longest, points);
+        }
+    return pl->plan->phases.count > 1 && pl->phase != pl->plan->refill ? longest / MINOR_SHARE : 0;
+}
+
+/* The longest interval that goes unnoticed, as far as the timetable cannot tell. */
+static int unnoticed_interval(struct planner *pl, const struct stage *stage)
+{
+    const struct phase *phase = pl->phase;
     double busiest = 0;
     VEC_EACH(other, phase->stages)
         busiest = fmax(busiest, busy_clocks(phase, other));
@@ -105,13 +125,14 @@ static int unnoticed_interval(const struct phase *phase, const struct stage *sta
     double most = 1 + busiest / UNNOTICED_SHARE / iteration;
     /* External memory is unsteady, so stages between its ports keep time in hand to catch up. */
     double spare = busiest / busy_clocks(phase, stage) / (phase_is_streaming(phase) ? 1 : 2);
-    return takes_stream(stage) ? 1 : (int)fmin(fmin(most, spare), LONGEST_INTERVAL);
+    double minor = minor_phase_clocks(pl) / busy_clocks(phase, stage);
+    return takes_stream(stage) ? 1 : (int)fmin(fmax(fmin(most, spare), minor), LONGEST_INTERVAL);
 }
 
 static double allowed_clocks(struct planner *pl, double least)
 {
     if (!pl->options.pace)
-        return least + least / UNNOTICED_SHARE;
+        return fmax(least + least / UNNOTICED_SHARE, minor_phase_clocks(pl));
     double share = phase_is_streaming(pl->phase) ? 1 : 0.95 / pl->plan->phases.count;
     int overhead = START_CLOCKS;
     VEC_EACH(stage, pl->phase->stages)
@@ -151,8 +172,7 @@ bool choose_intervals(struct planner *pl)
     VEC_EACH(stage, pl->phase->stages) {
         int useful = stage_may_share(stage) ? useful_interval(pl, stage) : 1;
         has_operators[stage->id] = useful > 1;
-        limits[stage->id] =
-            pl->options.pace || useful == 1 ? useful : MIN(useful, unnoticed_interval(pl->phase, stage));
+        limits[stage->id] = pl->options.pace || useful == 1 ? useful : MIN(useful, unnoticed_interval(pl, stage));
     }
     if (next_to_slow(pl->phase, limits))
         spend_spare_clocks(pl, limits);
