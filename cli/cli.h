@@ -4,6 +4,7 @@
 
 #include "library/library.h"
 
+#include <pthread.h>
 #include <time.h>
 
 /* The first commands are the driver's tasks. */
@@ -12,6 +13,14 @@ enum { COMMAND_DOCTOR = TASK_COUNT, COMMAND_COUNT };
 struct progress {
     double began, last_shown;
     bool is_on_screen;
+};
+
+struct ticker {
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t has_stopped;
+    bool is_running, is_on_screen;
+    char activity[128];
 };
 
 struct cli {
@@ -25,6 +34,7 @@ struct cli {
     json_t *json;        /* the answer for --json */
     struct text listing; /* printed first, and even after an error */
     struct progress progress;
+    struct ticker ticker;
     time_t search_last_shown;
 };
 
@@ -70,6 +80,14 @@ void print_search(struct cli *cli, const struct tuning_job *job, const struct tu
 
 /* Has the tuner evaluate schedules by running this command again. */
 struct evaluation_method evaluation_by_command(void);
+
+/* ---- ticker.c ---- */
+
+/* Says what a compilation is doing. Nothing is shown of one that stops soon. */
+void ticker_set(struct ticker *ticker, const char *activity);
+/* Makes room on a terminal for another line. */
+void ticker_clear_line(struct ticker *ticker);
+void ticker_stop(struct ticker *ticker);
 
 /* ---- print.c ---- */
 

@@ -24,6 +24,7 @@ const char *grouped(struct cli *cli, int64_t value)
 
 void print_note(struct cli *cli, const char *note)
 {
+    ticker_clear_line(&cli->ticker);
     fprintf(stderr, "note: %s\n", note);
     if (!json_object_get(cli->json, "notes"))
         json_object_set_new(cli->json, "notes", json_array());
@@ -107,6 +108,7 @@ static double seconds(void)
 
 void progress_clear(struct cli *cli)
 {
+    ticker_stop(&cli->ticker);
     if (cli->progress.is_on_screen)
         fputs("\r\033[K", stderr);
     cli->progress = (struct progress){0};
@@ -145,19 +147,10 @@ static void progress(void *context, int64_t clocks, double share)
     show(cli, line);
 }
 
-/* Nothing is shown of a compilation that ends soon. */
 static void on_compiling(void *context, const char *activity)
 {
-    const double patience = 2;
     struct cli *cli = context;
-    struct progress *state = &cli->progress;
-    double now = seconds();
-    if (state->began == 0)
-        state->began = state->last_shown = now;
-    if (now - state->last_shown < (state->is_on_screen ? 0.25 : patience))
-        return;
-    state->last_shown = now;
-    show(cli, arena_format(cli->arena, "compiling for %.0f s; %s...", now - state->began, activity));
+    ticker_set(&cli->ticker, activity);
 }
 
 /* A terminal shows every line, in one place. A log gets each new step of the search, and a line now and then. */

@@ -86,8 +86,12 @@ bool check_algorithm(struct session *session, const sl_pipeline *p)
     if (session->options.dump == DUMP_ALGORITHM)
         algorithm_print(&session->dump, p);
     bool tunes = session->options.task == TASK_TUNE || session->options.task == TASK_REPORT;
-    return (tunes || algorithm_check_filled(p)) && (!session->options.verify || algorithm_verify(p)) &&
-           regions_check(p);
+    if (session->listener.compiling)
+        session->listener.compiling(session->listener.context, "checking the algorithm");
+    bool is_good =
+        (tunes || algorithm_check_filled(p)) && (!session->options.verify || algorithm_verify(p)) && regions_check(p);
+    session_end_work(session);
+    return is_good;
 }
 
 bool compile_hardware(struct session *session, const sl_pipeline *p, struct hardware *hardware)

@@ -106,7 +106,7 @@ def main() -> bool:
                 if not differences(*comparison.pair(spelling)):
                     continue
                 plain, other = comparison.shrunk_pair(spelling)
-                kind = f"{name}: {', '.join(plain.steps)}"
+                kind = f"{name}: {', '.join(plain.steps) or 'a copy'}"
                 kinds[kind] += 1
                 options.folder.mkdir(parents=True, exist_ok=True)
                 (options.folder / f"costs_{number}_{name}.c").write_text(other.source)

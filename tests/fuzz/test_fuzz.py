@@ -47,6 +47,23 @@ def test_indices_blocks_and_batches_are_drawn() -> None:
         assert re.search(pattern, Path("seen").read_text()), pattern
 
 
+COSTS: list[Word] = [sys.executable, ROOT / "tests/fuzz/costs.py", "-o", "found"]
+
+
+def test_kernels_cost_the_same_however_they_are_written() -> None:
+    assert "24 alike, 0 not" in call(*COSTS, "--sluice", SLUICE, "--seed", 1, "--count", 4)
+
+
+def test_a_cost_that_differs_is_named_and_shrunk() -> None:
+    answer = '{"cycles": 100, "on_chip_bits": 0, "dsps": 0, "luts": %d}'
+    stand_in(Path("dear"), f"#!/bin/sh\nprintf '{answer}' $(grep -q x_ recipe.c && echo 9000 || echo 10)\n")
+    done = attempt(*COSTS, "--sluice", "dear", "--count", 1)
+    assert done.returncode == 1
+    assert "case 1: renamed: a copy: logic 10 against 9000" in done.stdout
+    assert "5 alike, 1 not" in done.stdout
+    assert Path("found/costs_1_renamed.c").read_text().count("sl_def") == 1
+
+
 def faulty_sluice(fault: str) -> Path:
     """Interprets as Sluice does. In place of simulating, it runs `fault` on any kernel that has a boundary."""
     path = Path("stand-in")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from command import EXAMPLES, SLUICE, Word, attempt, call, refused, sluice, write_kernel
+from command import EXAMPLES, SLUICE, Word, attempt, call, first_on_path, refused, sluice, stand_in, write_kernel
 
 BLUR: list[Word] = [EXAMPLES / "gauss3.c", "--set=W=96", "--set=H=40"]
 PRODUCT: list[Word] = [EXAMPLES / "gemm.c", "--set=M=12", "--set=N=16", "--set=K=80"]
@@ -199,6 +199,13 @@ def test_a_hinted_schedule_fits_as_it_says(body: str) -> None:
     design = sluice("estimate", kernel, "--schedule", schedule)
     assert design["fits"]
     assert design["on_chip_bits"] == int(bits.replace(",", ""))
+
+
+def test_a_long_compilation_shows_its_progress() -> None:
+    stand_in(Path("opt"), '#!/bin/sh\ncase "$*" in *polly*) sleep 2.3;; esac\nexit 1\n')
+    words: list[Word] = [*BLUR, "--schedule=tile(out, x, 48, y, 20)", "--scheduler=polly"]
+    assert "compiling for 2 s; planning: " in attempt(SLUICE, "estimate", *words, env=first_on_path(Path.cwd())).stderr
+    assert "compiling" not in attempt(SLUICE, "estimate", *BLUR).stderr
 
 
 def test_no_schedule_is_hinted_if_none_fits() -> None:
