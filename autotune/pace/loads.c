@@ -73,7 +73,7 @@ static double pause_of(const struct statement *s)
     double between = 1;
     for (int l = 0; l < stage->loop_count; l++) {
         int d = s->schedule.axes[l].dim;
-        if (d >= 0 && s->dims[d].whole_lo && beats_of(&s->dims[d]) > 1)
+        if (d >= 0 && steps_recur_along(s, d) && beats_of(&s->dims[d]) > 1)
             return fmax((double)s->schedule.steps_wanted / between, 1);
         between *= (double)stage->loops[l].range.hi + 1;
     }

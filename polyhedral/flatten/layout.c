@@ -195,11 +195,21 @@ static void weigh(struct verdict *verdict, const struct reads_seen *seen, int wi
     verdict->cost += wish > 0 ? 0 : seen->cost * (seen->is_shared ? 1 : (double)length);
 }
 
+/* Whether the user's pace leaves a row several clocks. */
+static bool has_time_for_rows(const struct classifier *c)
+{
+    double rows = 1;
+    for (int r = 1; r < c->update->rvars.count; r++)
+        rows *= (double)extent_range(c->update->rvars.at[r]->extent).hi;
+    return (double)c->fl->pl->options.pace >= 2 * rows;
+}
+
 static enum layout_kind choose_kind(const struct layout_chooser *ch, struct verdict verdict, int64_t length)
 {
     int lanes = lanes_wished(ch, ch->c->update->rvars.at[0]);
     double points = (double)length * (ch->c->func->types[0].kind == SL_FLOAT ? FLOAT_COST : 1);
     bool is_cheap = points <= SHORT_REDUCTION && verdict.cost <= CHEAP_ROW && !verdict.arrives_in_turn;
+    is_cheap &= !has_time_for_rows(ch->c);
     if (verdict.allows_side_by_side && verdict.moves_in_row && (lanes ? lanes == INT32_MAX : is_cheap))
         return LAYOUT_SIDE_BY_SIDE;
     return verdict.allows_shifting && verdict.gains_by_shifting ? LAYOUT_SHIFTED : LAYOUT_POINTS;

@@ -281,6 +281,9 @@ const char *dim_spelling(const struct dim *dim);
 const struct tally *only_choice(const struct statement *s);
 const struct window_read *statement_window(const struct statement *s, const struct term *read);
 int statement_loop(const struct statement *s, int dim);
+/* Whether `steps_wanted` must lie between neighbours along a dimension. Of a reduction inside a recurrence that holds
+ * only for the reduction's own steps. */
+bool steps_recur_along(const struct statement *s, int dim);
 /* For a recurrence that reads all its earlier points from its array: the innermost dimension that carries one. Else -1.
  */
 int array_carrier(const struct statement *s);

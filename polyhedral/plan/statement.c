@@ -30,6 +30,11 @@ struct term *statement_coordinate(struct terms *t, const struct statement *s, in
     return index_add(t, d->base, index_times(t, position, d->is_reversed ? -1 : 1));
 }
 
+bool steps_recur_along(const struct statement *s, int dim)
+{
+    return s->dims[dim].whole_lo && (dim >= s->rank || s->kind != STATEMENT_REDUCE);
+}
+
 int array_carrier(const struct statement *s)
 {
     bool is_marked = false;

@@ -228,7 +228,7 @@ static double slowdown(struct fusion *f, const struct merger *m, statement_list 
     double factor = 1;
     VEC_EACH(s, members) {
         int dim = dim_in(f, m, s, loop);
-        if (dim >= 0 && s->dims[dim].whole_lo)
+        if (dim >= 0 && steps_recur_along(s, dim))
             factor = fmax(factor, (double)s->schedule.steps_wanted / steps);
     }
     return factor;
