@@ -79,7 +79,8 @@ static leaf_list expanded_leaves(const struct sum_sharing *s, const struct net *
                      tree_can_take(multiple, bits);
         VEC_PUSH(s->r->p->arena, leaves, opens ? multiple : leaf);
     }
-    qsort(leaves.at, (size_t)leaves.count, sizeof *leaves.at, by_value);
+    if (leaves.count)
+        qsort(leaves.at, (size_t)leaves.count, sizeof *leaves.at, by_value);
     int count = 0;
     VEC_EACH(leaf, leaves)
         if (count && leaves.at[count - 1].net == leaf.net && leaf.net->op != NET_CONST)
