@@ -15,7 +15,8 @@ Arrays = dict[str, np.ndarray]
 PARTS = {
     "viterbi": """
         sl_def(p, path(x, y) = {u16(0), 0});
-        sl_def(p, path(i, t) = {minimum(path(k, t - 1)[0] + b(k, i)) + a(i, t), argmin(path(k, t - 1)[0] + b(k, i))[0]});
+        sl_def(p, path(i, t) = {minimum(path(k, t - 1)[0] + b(k, i)) + a(i, t),
+                                argmin(path(k, t - 1)[0] + b(k, i))[0]});
         sl_def(p, viterbi(x, y) = i32(path(x, y)[0]) * 8 + path(x, y)[1]);""",
     "trellis": """
         sl_rdom(p, bit, 0, 2);
@@ -26,7 +27,8 @@ PARTS = {
         sl_def(p, normalised(i, t) += normalised(min(i + 1, 5), t - 1) + a(i, t) - minimum(normalised(k, t - 1)));""",
     "adaptive": """
         sl_def(p, adaptive(x, y) = 1);
-        sl_def(p, adaptive(i, t) = adaptive(i, t - 1) + ((b(0, t) - sum(adaptive(k, t - 1) * a(k, t))) * a(i, t) >> 12));""",
+        sl_def(p, adaptive(i, t) = adaptive(i, t - 1) +
+                                   ((b(0, t) - sum(adaptive(k, t - 1) * a(k, t))) * a(i, t) >> 12));""",
     "all_pole": """
         sl_def(p, all_pole(x, y) = 0);
         sl_def(p, all_pole(x, t) = a(x, t) + sum(all_pole(x, t - 1 - k) * (k - 2)));""",
@@ -124,7 +126,7 @@ def test_in_c() -> None:
 
 SCHEDULES = {
     "default": "",
-    "side by side": "unroll(path, i); unroll(normalised, i); unroll(in_place, i); unroll(turned, i); serial(trellis, i)",
+    "rows": "unroll(path, i); unroll(normalised, i); unroll(in_place, i); unroll(turned, i); serial(trellis, i)",
     "serial": "serial(path, k); serial(all_pole, k); serial(turned, k); serial(trellis, bit); unroll(in_place, k)",
     "lanes": "unroll(normalised, i, 2); unroll(adaptive, i, 4); unroll(path, k, 4); unroll(turned, k, 2)",
     "tiles": "tile(all_pole, x, 4); serial(all_pole, k)",

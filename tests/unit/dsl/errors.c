@@ -78,7 +78,7 @@ static void bad_definitions(void **state)
         {"def f(x) = g(x)\ndef g(x) = f(x)", 6, "'g' is used before its definition, on line 7", "cycle"},
         {"def f(x) = blur(x, 0)\ndef blur(x, y) += f(x)", 7, "'blur' is updated after 'f' has read it, on line 6",
          "cycle"},
-        {"def blur(x, y) += sum(blur(k, y))", 6, "'sum' inside an update of 'blur'", "another name"},
+        {"def blur(x, y) += sum(blur(k, y))", 6, "at another index than its pure variable 'x'", "sl_rdom"},
         {"def f(x) += 1", 6, "'f' has no definition for '+='", "starting value"},
         {"def f(x + 1) = 1", 6, "index 0 in the first definition of 'f'", "f(x, y)"},
         {"def f(k) = 1", 6, "'k', is not a pure variable", "not declared before"},

@@ -23,7 +23,7 @@ static const char PRODUCT[] = "input A, i8, 32, 16\ninput B, i8, 16, 32\nrdom k,
                               "def C(j, i) += i32(A(k, i)) * B(j, k)\noutput C, 16, 16\n"
                               "schedule tile(C, j, 8, i, 8, k, 8)";
 static const char DITHER[] = "input in, u8, 9000, 9\nrdom i, 0, 9000\nrdom j, 0, 9\ndef e(x, y) = u8(0)\n"
-                             "def e(i, j) = in(i, j) + e(i + 1, j - 1)\noutput e, 9000, 9";
+                             "def e(i, j) = in(i, j) + e(i + 1, j - 1) - e(max(i - 2, 0), j - 1)\noutput e, 9000, 9";
 
 /* The verifier's complaint, or NULL. */
 static const char *complaint(const struct plan *plan)
