@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_READ_PORTS = 16, MOST_NODE_VISITS = 1000000 };
+enum { MAX_READ_PORTS = 16, MOST_RECOMPUTATIONS = 1024, MOST_NODE_VISITS = 1000000 };
 
 static struct term *inline_read(struct rewriter *r, struct term *term)
 {
@@ -87,6 +87,8 @@ bool inline_addressed(struct planner *pl)
     bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
     double *least = NEW_ARRAY(pl->arena, double, pl->statement_count);
     int *ports = NEW_ARRAY(pl->arena, int, pl->statement_count);
+    /* How often each would be worked out. Down a chain of stencils, such as a pyramid, that multiplies. */
+    double *uses = NEW_ARRAY(pl->arena, double, pl->statement_count);
     VEC_EACH(s, pl->statements) {
         least[s->id] = statement_stored_bits(pl, s);
         if (may_inline(s) && s->reads.count <= MAX_READ_PORTS)
@@ -96,7 +98,10 @@ bool inline_addressed(struct planner *pl)
         struct statement *s = pl->statements.at[i];
         /* Each read port is a copy of the memory. */
         double recomputed = source_bits(pl, s, least) * s->reads.count;
-        inlined[s->id] = may_inline(s) && ports[s->id] && 2 * recomputed <= statement_stored_bits(pl, s);
+        inlined[s->id] = may_inline(s) && ports[s->id] && uses[s->id] <= MOST_RECOMPUTATIONS &&
+                         2 * recomputed <= statement_stored_bits(pl, s);
+        VEC_EACH(read, s->reads)
+            uses[read->source->id] += inlined[s->id] ? uses[s->id] : 1;
         VEC_EACH(read, s->reads)
             if (!reads_itself(s, read) && (inlined[s->id] || !read_can_stream(pl, s, read)))
                 ports[read->source->id]++;
