@@ -151,7 +151,7 @@ bool lane_distance(struct planner *pl, struct statement *s, struct term *positio
         coords[d] = term_leaf(t, TERM_COORD, d);
         if (is_per_lane || s->dims[d].lanes == 1 || !(position->coords >> d & 1))
             continue;
-        coords[d] = index_add(t, coords[d], lane);
+        coords[d] = (s->dims[d].is_reversed ? index_sub : index_add)(t, coords[d], lane);
         given = term_and(t, given, term_between(t, lane, index_const(t, 0), index_const(t, s->dims[d].lanes - 1)));
     }
     struct term *difference = linear_term(t, linear_of(t, index_sub(t, term_substitute(t, position, coords), from)));
