@@ -114,3 +114,27 @@ def himeno(**arrays: np.ndarray) -> dict[str, np.ndarray]:
     change = (total * a3 - pressure) * bnd
     residual = sum_in_order(sum_in_order(sum_in_order(change * change)))
     return {"next": pressure + np.float32(0.8) * change, "residual": residual.reshape(1)}
+
+
+def median(in_: np.ndarray) -> np.ndarray:
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(in_, 2, "edge"), (5, 5))
+    return np.asarray(np.median(windows, axis=(2, 3)))
+
+
+def stretch_rows(picture: np.ndarray, rows: int, step: int) -> np.ndarray:
+    place = np.arange(rows) * step
+    upper, lower = (picture[np.minimum((place >> 12) + below, len(picture) - 1)].astype(np.int64) for below in (0, 1))
+    return np.asarray(upper + (((lower - upper) * (place >> 4 & 255)[:, None] + 128) >> 8))
+
+
+def scaler(in_: np.ndarray, width: int, height: int, step: int) -> np.ndarray:
+    return stretch_rows(stretch_rows(in_, height, step).T, width, step).T
+
+
+def remap(in_: np.ndarray, map_: np.ndarray) -> np.ndarray:
+    margin = 40
+    padded, offsets = np.pad(in_, margin).astype(np.int64), map_.astype(np.int64)
+    y, x = np.mgrid[: len(in_), : in_.shape[1]] + margin
+    u, v, right, down = x + (offsets[..., 0] >> 2), y + (offsets[..., 1] >> 2), offsets[..., 0] & 3, offsets[..., 1] & 3
+    upper, lower = (padded[row, u] * (4 - right) + padded[row, u + 1] * right for row in (v, v + 1))
+    return np.asarray((upper * (4 - down) + lower * down + 8) >> 4)

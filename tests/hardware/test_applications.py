@@ -62,6 +62,9 @@ CASES = [
     Case("laplacian", "W=43 H=27", cycles=2600, answer=answers.laplacian),
     Case("equalize", "W=23 H=11", cycles=1150, answer=answers.equalize),
     Case("stereo", "W=70 H=8 DISPARITIES=4", cycles=950, answer=partial(answers.stereo, disparities=4)),
+    Case("median", "W=23 H=9", cycles=310, bits=800, answer=answers.median),
+    Case("remap", "W=50 H=40", answer=answers.remap),
+    Case("scaler", "W=90 H=60 OUT_W=61 OUT_H=40", cycles=6000, answer=partial(answers.scaler, width=61, height=40, step=6144)),
     Case("gemm", "M=5 N=6 K=70", answer=answers.gemm),
     Case("sgemm", "M=5 N=16 K=70", answer=answers.sgemm),
     Case("conv_layer", "W=5 H=4 CI=8 CO=6", answer=answers.conv_layer),
@@ -106,6 +109,16 @@ def test_the_pyramid_adds_contrast_and_is_exact_at_unit_gain(target: str) -> Non
 def test_equalising_flattens_the_histogram(target: str) -> None:
     out = run("equalize", target, {"in": photograph("chelsea.png")}, answers.equalize, pace=2.02)
     assert np.histogram(out, 4, (0, 256))[0].min() > 0.23 * out.size
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_fft_agrees_with_numpy(target: str) -> None:
+    samples = np.random.default_rng(1).integers(-16000, 16000, (6, 64, 2), np.int16)
+    np.save("in.npy", samples)
+    sizes = ["--set", "LOG=6", "--set", "TRANSFORMS=6"]
+    figures = sluice("run", EXAMPLES / "fft.c", "--target", target, *sizes, "in=in.npy", "out=out.npy")
+    assert target != "rtl" or figures["cycles"] <= 9 * 64
+    assert np.abs(np.load("out.npy") @ [1, 1j] - np.fft.fft(samples @ [1, 1j]) / 64).max() < 5
 
 
 def stereo_pair(scene: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:

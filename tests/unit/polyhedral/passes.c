@@ -186,12 +186,52 @@ static void a_continuous_input_keeps_its_window_or_gets_a_state(void **state)
 static void an_array_is_folded_to_the_rows_that_are_live(void **state)
 {
     static const char FLIP[] = "input in, u8, 5000, 30\ndef out(x, y) = in(4999 - x, y)\noutput out, 5000, 30";
-    const struct plan_array *array = test_plan(state, FLIP, "lay_out_arrays")->phases.at[0]->arrays.at[0];
+    const struct plan_array *array = test_plan(state, FLIP, "bank_arrays")->phases.at[0]->arrays.at[0];
     assert_true(array->dims[1].words == 30 && array->writes.count == 1 && array->reads.count == 1);
     const struct plan *plan = test_plan(state, FLIP, "synchronise_stages");
     const struct stage *reader = plan->phases.at[0]->stages.at[1];
     assert_int_equal(plan->phases.at[0]->arrays.at[0]->dims[1].words, 2);
     assert_term(plan, reader->statements.at[0], reader->waits.at[0].need, "#y + 1");
+}
+
+static void an_index_is_bounded_through_bit_operations(void **state)
+{
+    static const char *const LEGAL[] = {"in(x ^ 32)", "in((x & -8) | (7 - (x & 7)))", "in(x ^ i32(d(x)))",
+                                        "in(i32(u8(x) * 2 / 4))", "in(x - (x & 12) + 3 - (x & 3))"};
+    for (int i = 0; i < COUNT_OF(LEGAL); i++)
+        test_plan(state,
+                  arena_format(*state, "input in, u8, 64\ninput d, u2, 64\ndef out(x) = %s\noutput out, 64", LEGAL[i]),
+                  NULL);
+    struct diag *diag = NULL;
+    assert_null(test_try_plan(state, "input in, u8, 48\ndef out(x) = in(x ^ 16)\noutput out, 48", NULL, &diag));
+    assert_contains(diag_message(diag), "16 past the last");
+}
+
+/* A step that may be negative could walk backwards, so all the rows that it can reach are kept. */
+static void only_an_index_that_never_decreases_is_chased(void **state)
+{
+    static const char *const STEPS[] = {"u8", "i8"};
+    for (int i = 0; i < COUNT_OF(STEPS); i++) {
+        const char *lines = arena_format(*state,
+                                         "param step, %s, 9\n" PICTURE
+                                         "def out(x, y) = in(x, 200 + (y * i32(step) >> 4))\noutput out, W, 100",
+                                         STEPS[i]);
+        assert_int_equal(test_plan(state, lines, NULL)->phases.at[0]->arrays.at[0]->chase != NULL, i == 0);
+    }
+}
+
+static void values_wait_where_they_are_fewest(void **state)
+{
+    const struct plan *plan =
+        test_plan(state,
+                  PICTURE "def a(x, y) = in(x, y - 1) + 1\ndef b(x, y) = a(x, y) * a(x, y)\n"
+                          "def c(x, y) = a(x, y) ^ 5\ndef out(x, y) = b(x, y) + c(x, y) + in(x, y + 1) + in(x, y - 1)\n"
+                          "output out, W, 480\nschedule store(a); store(b); store(c)",
+                  NULL);
+    static const char *const NAMES[] = {"a", "b", "c"};
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        assert_int_equal(test_statement(plan, NAMES[i], STATEMENT_MAP)->schedule.timings[1].offset,
+                         test_statement(plan, "out", STATEMENT_OUTPUT)->schedule.timings[1].offset);
 }
 
 int main(void)
@@ -212,6 +252,9 @@ int main(void)
         ARENA_TEST(a_border_is_a_choice_between_taps),
         ARENA_TEST(a_continuous_input_keeps_its_window_or_gets_a_state),
         ARENA_TEST(an_array_is_folded_to_the_rows_that_are_live),
+        ARENA_TEST(an_index_is_bounded_through_bit_operations),
+        ARENA_TEST(only_an_index_that_never_decreases_is_chased),
+        ARENA_TEST(values_wait_where_they_are_fewest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

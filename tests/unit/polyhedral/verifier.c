@@ -183,6 +183,33 @@ static void small_arrays_and_tight_folds_are_found(void **state)
     DAMAGE(plan, operand->holds[0], false, "no window and no array");
 }
 
+static void a_bank_that_two_reads_need_is_found(void **state)
+{
+    const struct plan *plan =
+        sound_plan(state, "input in, u8, 900, 90\ninput d, u3, 800, 80\n"
+                          "def u(x, y) = x + i32(d(x, y))\n"
+                          "def out(x, y) = in(u(x, y), y) ^ in(u(x, y) + 1, y)\noutput out, 800, 80");
+    struct plan_array *array = test_statement(plan, "in", STATEMENT_INPUT)->storage.array;
+    struct group_dim *group = &array->reads.at[0].group->dims[0];
+    assert_int_equal(array->dims[0].banks, 2);
+    DAMAGE(plan, group->anchor, index_plus(plan->terms, group->anchor, 1), "two words of one bank");
+    DAMAGE(plan, group->anchor, index_plus(plan->terms, group->anchor, -1), "two words of one bank");
+}
+
+static void a_chase_that_loses_its_place_is_found(void **state)
+{
+    const struct plan *plan = sound_plan(state, "param top, u6, 9\ninput in, u8, 900, 200\n"
+                                                "def out(x, y) = in(x, y + i32(top))\noutput out, 900, 100");
+    struct plan_array *array = plan->phases.at[0]->arrays.at[0];
+    struct chase *chase = (struct chase *)array->chase;
+    assert_non_null(chase);
+    struct wait *data = &chase->reader->waits.at[0], *room = &chase->writer->waits.at[0];
+    DAMAGE(plan, data->need, index_plus(plan->terms, data->need, -1), "lose its place");
+    DAMAGE(plan, chase->oldest, index_plus(plan->terms, chase->oldest, 1), "lose its place");
+    DAMAGE(plan, room->need, index_plus(plan->terms, room->need, -1), "folding may overwrite");
+    DAMAGE(plan, array->dims[0].words, array->dims[0].words - 1, "folding may overwrite");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +221,8 @@ int main(void)
         ARENA_TEST(a_wait_that_is_one_row_short_is_found),
         ARENA_TEST(a_wait_that_is_too_long_is_found),
         ARENA_TEST(small_arrays_and_tight_folds_are_found),
+        ARENA_TEST(a_bank_that_two_reads_need_is_found),
+        ARENA_TEST(a_chase_that_loses_its_place_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
