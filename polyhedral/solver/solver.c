@@ -85,11 +85,12 @@ static wide number_of(isl_val *value)
 static struct range find_range(struct solver *s, struct term *e, struct term *given)
 {
     int64_t number = 0;
-    if (!given && term_is_number(e, &number))
-        return (struct range){number, number};
-    isl_set *values = values_of(s, e, given);
-    isl_val *lo = isl_set_dim_min_val(isl_set_copy(values), 0);
-    isl_val *hi = isl_set_dim_max_val(values, 0);
+    if (term_is_number(e, &number))
+        return !given || solver_possible(s, given) ? (struct range){number, number} : (struct range){1, 0};
+    isl_set *domain = solver_assume(s, e->tiles, given);
+    isl_pw_aff *values = isl_pw_aff_intersect_params(solver_function(s, e), domain);
+    isl_val *lo = isl_pw_aff_min_val(isl_pw_aff_copy(values));
+    isl_val *hi = isl_pw_aff_max_val(values);
     if (!lo || !hi)
         solver_report_failure(s);
     if (!lo || !hi || isl_val_is_nan(lo) == isl_bool_true) {
