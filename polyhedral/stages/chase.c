@@ -175,6 +175,17 @@ static void spare_short_runs(struct chaser *c)
     }
 }
 
+/* A writer that follows its reader along a row overlaps with it for just that row. That keeps the pace only if a row
+ * takes the two about as long. */
+static bool are_rows_alike(const struct chaser *c)
+{
+    const struct reach *reach = &c->reaches[c->chase->fold];
+    double written = steps_inside(c->chase->writer, c->chase->fold);
+    double read = steps_inside(c->chase->reader, reach->inner_guide >= 0 ? reach->inner_guide : reach->guide) *
+                  stage_interval(c->chase->reader);
+    return written > 2 * c->chase->round_trip && written <= 2 * read && read <= 2 * written;
+}
+
 /* To free a row in passing, the reader must work out whether it needs that row again. Further rows may cost less. */
 static bool is_worth_looking_ahead(struct chaser *c, const struct reach *reach)
 {
@@ -270,8 +281,8 @@ struct chase *chase_find(struct planner *pl, struct stage *writer, struct stage 
     if (!find_reaches(&c))
         return NULL;
     spare_short_runs(&c);
-    bool frees_in_passing = chase->finest < chase->fold && steps_inside(writer, chase->fold) > 2 * chase->round_trip &&
-                            is_worth_looking_ahead(&c, &c.reaches[chase->fold]);
+    bool frees_in_passing =
+        chase->finest < chase->fold && are_rows_alike(&c) && is_worth_looking_ahead(&c, &c.reaches[chase->fold]);
     if (!choose_turn(&c, frees_in_passing) || !lay_out_places(chase))
         return NULL;
     find_places(&c, frees_in_passing);
