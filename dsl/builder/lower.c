@@ -157,12 +157,13 @@ static void *not_pure(const struct definition_scope *scope, const char *name)
 
 static bool check_self_read(const struct definition_scope *scope, const sl_expr *read)
 {
+    const char *updated = (scope->func->owner ? scope->func->owner : scope->func)->name;
     const struct definition *update = scope->is_stepwise ? scope->update : scope->definition;
     for (int d = 0; d < read->arg_count; d++) {
         const char *name = update->var_names[d];
-        if (name && (read->args[d]->op != OP_VAR || read->args[d]->index != scope_dimension(scope, name))) {
+        if (name && read->args[d] != shared_variable(scope->p, scope_dimension(scope, name))) {
             build_error(scope->p, "this update of '%s' reads '%s' at another index than its pure variable '%s'",
-                        read->func->name, read->func->name, name);
+                        updated, updated, name);
             return build_hint(scope->p,
                               "to depend on other points along '%s', put a reduction variable (sl_rdom) in its place",
                               name);

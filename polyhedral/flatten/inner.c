@@ -121,9 +121,11 @@ static struct scope scope_of_step(const struct expansion *e, int64_t number, str
     struct scope scope = inner_scope(e->outer, e->inner, e->args);
     *guard = term_truth(scope.fl->t, true);
     VEC_EACH(rvar, scope.definition->rvars) {
-        int64_t steps = number % longest(rvar);
+        int64_t extent = longest(rvar);
+        extent = MAX(extent, 1);
+        int64_t steps = number % extent;
         scope.rvars[rvar_at] = rvar_after(scope.fl, rvar, index_const(scope.fl->t, steps), steps, guard);
-        number /= longest(rvar);
+        number /= extent;
     }
     return scope;
 }

@@ -88,12 +88,11 @@ int add_values(struct nester *n, int count, const sl_type *types)
     s->types = grown(arena, s->types, sizeof *s->types, first, count);
     s->bounds = grown(arena, s->bounds, sizeof *s->bounds, first, count);
     s->values = grown(arena, s->values, sizeof(struct term *), first, count);
-    s->starts = s->kind == STATEMENT_REDUCE ? grown(arena, s->starts, sizeof(struct term *), first, count) : NULL;
+    s->starts = grown(arena, s->starts, sizeof(struct term *), first, count);
     for (int i = 0; i < count; i++) {
         s->types[first + i] = types[i];
         s->bounds[first + i] = bounds_of_type(types[i]);
-        if (s->starts)
-            s->starts[first + i] = term_const(n->t, types[i], 0);
+        s->starts[first + i] = term_const(n->t, types[i], 0);
     }
     s->value_count += count;
     return first;
@@ -300,6 +299,7 @@ struct term **apply_nested(struct flattener *fl, const struct func_instance *ins
         define_points(&n);
     else
         (n.layout->kind == LAYOUT_SHIFTED ? define_shifted : define_side_by_side)(&n);
+    n.s->starts = n.s->kind == STATEMENT_REDUCE ? n.s->starts : NULL;
     settle_reach(&n);
     /* Region inference may still add points. */
     for (int d = 0; d < n.s->dim_count; d++)
