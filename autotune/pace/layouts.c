@@ -165,7 +165,7 @@ static int64_t lanes_needed(const struct layout_search *s, const struct layout *
 static void finish_with(struct layout_search *s, struct layout layout, int v)
 {
     int64_t extent = s->load->vars.at[v].extent, needed = lanes_needed(s, &layout, v), divisor = needed;
-    if (needed <= layout.lanes[v] || needed > MOST_LANES)
+    if (needed < 1 || needed <= layout.lanes[v] || needed > MOST_LANES)
         return;
     while (extent % divisor && divisor < 2 * needed)
         divisor++;

@@ -222,7 +222,7 @@ static struct load load_of(struct load_reader *r, const struct statement *s, dou
                         .lane_size = size};
     if (load.is_stream && s->rank)
         add_wideners(r, &load, s);
-    else if (load.definition)
+    else if (func && load.definition)
         add_own_vars(r, &load, s);
     VEC_EACH(var, load.vars)
         load.lane_size /= var.is_unrolled ? (double)var.extent : 1;
