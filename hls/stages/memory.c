@@ -135,7 +135,7 @@ static struct net *read_bank(struct access *a)
     const struct banks *banks = banks_of(l, array);
     struct memory *memory = banks->memories[bank_number(array, a->bank, false)];
     struct net *address = address_of(l, array, a->words);
-    struct net *word = source == a->lane->statement->target ? scatter_read(a->lane, a->read, a->bank, memory, address)
+    struct net *word = source == a->lane->statement->target ? scatter_read(a->lane, a->bank, memory, address)
                                                             : pipeline_read(l->pipeline, memory, address);
     if (!l->events.count || l->events.at[l->events.count - 1] != word)
         VEC_PUSH(l->builder->arena, l->events, word);

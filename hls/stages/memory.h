@@ -31,8 +31,7 @@ struct whereabouts array_locate(struct lane *lane, const struct plan_array *arra
 /* ---- scatter.c: a scatter's reads of its own array ---- */
 
 /* The word of one bank. */
-struct net *scatter_read(struct lane *lane, const struct term *read, const int *bank, struct memory *memory,
-                         struct net *address);
+struct net *scatter_read(struct lane *lane, const int *bank, struct memory *memory, struct net *address);
 /* Value `index` of the element at `at`, given what the RAM holds of it. */
 struct net *scatter_forward(struct lane *lane, const struct whereabouts *at, int index, struct net *stored);
 

@@ -68,14 +68,16 @@ static struct net *is_in_bank(struct lane *lane, const int *bank)
     return is_here;
 }
 
-/* The waits keep other stages from needing a bank while it is being updated, so the read of the step's own element
+/* The waits keep other stages from needing a bank while it is being updated, so a step that reads only its own element
  * takes over their port. */
-struct net *scatter_read(struct lane *lane, const struct term *read, const int *bank, struct memory *memory,
-                         struct net *address)
+struct net *scatter_read(struct lane *lane, const int *bank, struct memory *memory, struct net *address)
 {
     struct lowering *l = lane->lowering;
     const struct statement *s = lane->statement;
-    bool is_own = memcmp(read->args, s->place, sizeof(struct term *) * (size_t)read->count) == 0;
+    bool is_own = true;
+    VEC_EACH(other, s->reads)
+        is_own &=
+            other->source != s->target || !memcmp(other->args, s->place, sizeof(struct term *) * (size_t)other->count);
     struct net *word = is_own ? pipeline_read_first(l->pipeline, memory, address,
                                                     net_and(l->graph, ALL_AXES(l, s, active), is_in_bank(lane, bank)))
                               : pipeline_read(l->pipeline, memory, address);

@@ -169,11 +169,6 @@ struct term *index_trend(struct planner *pl, struct term *form);
 /* The slope of that trend by coordinate `dim`. */
 struct ratio index_slope(struct planner *pl, struct term *form, int dim);
 
-/* How far `position` lies beyond `from`, for the lanes of one step of `s`, where `from` is of lane 0. With
- * `is_per_lane` both are of the same lane. False if no bound is known. */
-bool lane_distance(struct planner *pl, struct statement *s, struct term *position, struct term *from, bool is_per_lane,
-                   struct range *distance);
-
 /* How one index of a read follows the reader's coordinates, in positions. */
 struct stride {
     int dim;                /* the one coordinate that it follows, or -1 */

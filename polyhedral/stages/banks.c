@@ -50,6 +50,39 @@ static bool is_linear_in_lanes(struct planner *pl, const struct statement *s, st
     return true;
 }
 
+/* Whether a form holds for every value of the coordinates. A lane beyond the region's edge has any. */
+static bool holds_everywhere(struct planner *pl, struct term *form)
+{
+    term_list parts = {0};
+    term_collect(pl->arena, form, &(struct map){0}, &parts);
+    VEC_EACH(part, parts)
+        if (part->kind == TERM_BOUNDARY || (part->kind == TERM_UNKNOWN && part->args[0]->uses & USES_LOOP))
+            return false;
+    return true;
+}
+
+/* How far `position` lies beyond `from`, for the lanes of one step of `s`, where `from` is of lane 0. With
+ * `is_per_lane` both are of the same lane. False if no bound is known. */
+static bool lane_distance(struct planner *pl, struct statement *s, struct term *position, struct term *from,
+                          bool is_per_lane, struct range *distance)
+{
+    struct terms *t = pl->terms;
+    struct term *coords[MAX_DIMS];
+    struct term *given = term_truth(t, true);
+    for (int d = 0; d < s->dim_count; d++) {
+        struct term *lane = term_leaf(t, TERM_LOOP, d);
+        coords[d] = term_leaf(t, TERM_COORD, d);
+        if (is_per_lane || s->dims[d].lanes == 1 || !(position->coords >> d & 1))
+            continue;
+        coords[d] = (s->dims[d].is_reversed ? index_sub : index_add)(t, coords[d], lane);
+        given = term_and(t, given, term_between(t, lane, index_const(t, 0), index_const(t, s->dims[d].lanes - 1)));
+    }
+    struct term *difference = linear_term(t, linear_of(t, index_sub(t, term_substitute(t, position, coords), from)));
+    struct term *form = index_form(pl, s, difference);
+    return holds_everywhere(pl, form) && solver_range(pl->solver, form, form->uses ? given : NULL, distance) &&
+           distance->lo > -FAR_AWAY && distance->hi < FAR_AWAY;
+}
+
 /* ---- Gathering reads ---- */
 
 /* Whether two statements work on the same coordinates at every step. */

@@ -44,7 +44,9 @@ bool check_cadence(struct verifier *v, const struct statement *s);
 bool check_taps(struct verifier *v, struct statement *s, struct term *read);
 /* Every point has a word, which is read after it is written and before it is overwritten. */
 bool check_array(struct verifier *v, const struct plan_array *array);
-/* The same for an array whose reader chases its writer. */
+/* The reads that share the port of a bank need the same word of it. */
+bool check_banks(struct verifier *v, const struct plan_array *array);
+/* What check_array does, for an array whose reader chases its writer. */
 bool check_chase(struct verifier *v, const struct plan_array *array);
 /* No stages wait for each other in a ring. */
 bool check_rings(struct verifier *v, const struct phase *phase);

@@ -260,29 +260,13 @@ static bool check_size(struct verifier *v, const struct plan_array *array, int d
     return refute(v, fault, "the array of '%s' has no word for some '%s'", array->values->name, dim->name);
 }
 
-/* A read that takes its word from the group's anchor gets the right one only within a bank's turn of that. */
-static bool check_banks(struct verifier *v, const struct plan_array *array, const struct array_access *read, int d)
-{
-    if (!group_is_anchored(read->group, array, d))
-        return true;
-    const struct group_dim *group = &read->group->dims[d];
-    struct term *position = statement_position(v->t, &array->values->dims[d], term_unconfined(v->t, read->indices[d]));
-    struct range distance;
-    bool is_near = lane_distance(&v->pl, read->statement, position, group->anchor, group->is_per_lane, &distance) &&
-                   distance.lo >= 0 && distance.hi < array->dims[d].banks;
-    return refute(v, term_truth(v->t, !is_near), "'%s' may need two words of one bank of '%s' at once",
-                  read->statement->name, array->values->name);
-}
-
 bool check_array(struct verifier *v, const struct plan_array *array)
 {
     for (int d = 0; d < array->values->rank; d++)
         if (!check_size(v, array, d))
             return false;
-    VEC_EACH(read, array->reads)
-        for (int d = 0; d < array->values->rank; d++)
-            if (!check_banks(v, array, &read, d))
-                return false;
+    if (!check_banks(v, array))
+        return false;
     if (array->chase)
         return check_chase(v, array);
     for (int i = 0; i < array->writes.count + array->reads.count; i++) {
