@@ -193,6 +193,28 @@ struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
 
 /* ---- Designs ---- */
 
+/* The clocks of one row of the writer: an iteration of the loop along which its array is folded. */
+static int64_t row_clocks(const struct chase *chase)
+{
+    int64_t clocks = stage_interval(chase->writer);
+    for (int loop = 0; loop < chase->fold; loop++)
+        clocks *= (int64_t)chase->writer->loops[loop].range.hi + 1;
+    return clocks;
+}
+
+/* Where a reader chases its writer, the model can be up to two rows short. A parameter, such as the corner of a crop,
+ * may also move the last output to the end of the input. */
+static int64_t promise_of(const struct trial *trial, const struct design *design)
+{
+    int64_t row = 0;
+    VEC_EACH(phase, design->plan->phases)
+        VEC_EACH(stage, phase->stages)
+            VEC_EACH(wait, stage->waits)
+                row = MAX(row, wait.chase ? row_clocks(wait.chase) : 0);
+    int64_t latest = row ? MAX(trial->cycles, llround(trial->loads.port_steps)) + 2 * row + 32 : trial->cycles;
+    return cycles_with_margin(latest, design_uses_memory(design));
+}
+
 static bool estimate(struct workbench *bench, struct trial *trial, const struct design *design)
 {
     const double work_a_lut = 0.01;
@@ -200,7 +222,7 @@ static bool estimate(struct workbench *bench, struct trial *trial, const struct 
     if (!estimate_clocks(design, bench->job->workload, &clocks))
         return false;
     trial->cycles = clocks.cycles;
-    trial->promised = cycles_with_margin(clocks.cycles, design_uses_memory(design));
+    trial->promised = promise_of(trial, design);
     trial->halo_share = (double)clocks.spent[SPENT_HALOS] / fmax((double)clocks.cycles, 1);
     trial->bottleneck = arena_string(bench->arena, clocks.bottleneck.words);
     trial->area = estimate_area(design).total;

@@ -62,6 +62,18 @@ def test_block_matching_meets_its_pace_in_verilator() -> None:
     assert "unroll(" in answer["schedule"]
 
 
+@pytest.mark.slow
+def test_a_crop_meets_the_tightest_pace_that_is_accepted_wherever_its_corner_is() -> None:
+    kernel = write_kernel("""
+        sl_param(p, top, u16, 0);
+        sl_input(p, in, u8, 160, 48);
+        sl_def(p, out(x, y) = in(x, y + i32(min(top, 12))));
+        sl_output(p, out, 160, 36);""")
+    words: list[Word] = [kernel, "--schedule=vectorize(in, x, 1); vectorize(out, x, 1)", "--max-cycles"]
+    pace = re.findall(r"--max-cycles (\d+)", error_of(*words, 5000)["hint"])[0]
+    assert 160 * 48 <= sluice("run", *words, pace, "top=12")["cycles"] <= int(pace) < 1.1 * 160 * 48
+
+
 def test_streams_widen_only_as_far_as_they_must() -> None:
     assert sluice("build", *BLUR, "--max-cycles=4100")["schedule"] == ""
     assert widest_beat("gauss3") == 8
