@@ -30,11 +30,14 @@ static const sl_expr *without_offset(const sl_expr *e)
     return e;
 }
 
-/* A pure variable is still followed through a window, through a clamp, or at a slower pace. */
+/* A pure variable is still followed through a window, through a clamp, or at another pace. */
 static const sl_expr *followed_in(const sl_expr *e)
 {
     e = without_offset(e);
-    bool is_sum = e->op == OP_ADD || e->op == OP_SUB, is_bent = e->op == OP_DIV || e->op == OP_MIN || e->op == OP_MAX;
+    bool is_sum = e->op == OP_ADD || e->op == OP_SUB;
+    bool is_bent = e->op == OP_MUL || e->op == OP_DIV || e->op == OP_MIN || e->op == OP_MAX;
+    if (e->op == OP_MUL && e->args[0]->op == OP_CONST)
+        return followed_in(e->args[1]);
     if (e->op == OP_ADD && without_offset(e->args[0])->op == OP_RVAR)
         return followed_in(e->args[1]);
     if ((is_sum && without_offset(e->args[1])->op == OP_RVAR) || (is_bent && e->args[1]->op == OP_CONST))

@@ -142,7 +142,7 @@ bool feed_back_butterflies(struct planner *pl)
         for (int i = 0; i < s->reads.count && s->kind == STATEMENT_MAP && !s->is_recurrence && !is_butterfly; i++)
             is_butterfly = s->reads.at[i]->source->kind != STATEMENT_TABLE && flips_bits(s->reads.at[i]) &&
                            find_partner(&b, s->reads.at[i]);
-        if (!is_butterfly)
+        if (!is_butterfly || s->dims[b.dim].is_reversed)
             continue;
         s->dims[b.dim].swap = b.half;
         if (!s->tallies.count && can_feed_back(&b)) {

@@ -77,6 +77,27 @@ def stereo(left_: np.ndarray, right_: np.ndarray, disparities: int = 64) -> np.n
     return np.asarray(np.argmin(costs, axis=0) * 256 // disparities)
 
 
+def sgm(left_: np.ndarray, right_: np.ndarray, disparities: int = 64) -> np.ndarray:
+    def census(image: np.ndarray) -> np.ndarray:
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, 2, "edge"), (5, 5))
+        return np.asarray(windows < image[:, :, None, None])
+
+    left, right = census(left_), census(right_)
+    height, width = left_.shape
+    shifted = np.maximum(np.arange(width)[:, None] - np.arange(disparities), 0)
+    mismatch = (left[:, :, None] != right[:, shifted]).sum(axis=(3, 4))
+    total = np.zeros_like(mismatch)
+    for up, across in (0, -1), (1, -1), (1, 0), (1, 1):
+        path = np.zeros((height + 1, width + 2, disparities), np.int64)
+        for y, x in np.ndindex(height, width):
+            before = path[y + 1 - up, x + 1 + across]
+            padded = np.pad(before, 1, "edge")
+            cheapest = np.minimum(before, np.minimum(padded[:-2], padded[2:]) + 4).clip(max=before.min() + 32)
+            path[y + 1, x + 1] = mismatch[y, x] + cheapest - before.min()
+        total += path[1:, 1:-1]
+    return np.asarray(total.argmin(axis=2) * 256 // disparities)
+
+
 def gemm(A_: np.ndarray, B_: np.ndarray) -> np.ndarray:
     return np.asarray(A_.astype(np.int64) @ B_)
 

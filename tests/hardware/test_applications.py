@@ -62,6 +62,7 @@ CASES = [
     Case("laplacian", "W=43 H=27", cycles=2600, answer=answers.laplacian),
     Case("equalize", "W=23 H=11", cycles=1150, answer=answers.equalize),
     Case("stereo", "W=70 H=8 DISPARITIES=4", cycles=950, answer=partial(answers.stereo, disparities=4)),
+    Case("sgm", "W=40 H=6 DISPARITIES=32", cycles=900, answer=partial(answers.sgm, disparities=32)),
     Case("median", "W=23 H=9", cycles=310, bits=800, answer=answers.median),
     Case("remap", "W=50 H=40", answer=answers.remap),
     Case("scaler", "W=90 H=60 OUT_W=61 OUT_H=40", cycles=6000, answer=partial(answers.scaler, width=61, height=40, step=6144)),

@@ -26,7 +26,8 @@ def steps(stage: dict[str, Any]) -> int:
         ("sl_def(p, v(x, y) = in(x, y - 1) ^ in(x, y + 1)); sl_def(p, out(x, y) = v(x, y - 3) ^ v(x, y + 3));", 8),
         ("sl_def(p, out(x, y) = in(x, y) ^ in(x, y - 100));", 101),
         (f"sl_def(p, out(x, y) = in({W - 1} - x, y));", 2),
-        ("sl_def(p, out(x, y) = in(x, y + clamp(i32(in(x, y)) - 128, -2, 2)));", 6),
+        # Six rows, in a copy for each of the two reads.
+        ("sl_def(p, out(x, y) = in(x, y + clamp(i32(in(x, y)) - 128, -2, 2)));", 12),
         (f"{WHOLE} sl_def(p, top(y) = maximum(in(i, y))); sl_def(p, out(x, y) = top(y) - in(x, y));", 2.1),
         # Two rows of its own, and the input waits a row for the row above the first.
         (f"{WHOLE} sl_def(p, out(x, y) = in(x, y)); sl_def(p, out(i, j) += out(i + 1, j - 1));", 3),
@@ -114,3 +115,13 @@ def test_a_port_that_the_accesses_cannot_have_is_refused(port: str, schedule: st
         sl_port(p, {port});
     """)
     refused("build", kernel, "--schedule", schedule, says=["kernel.c:6:", says, "memory)"])
+
+
+def test_a_reduction_along_a_shrunken_row_takes_its_points_as_they_come() -> None:
+    def luts(blocks: int) -> int:
+        body = f"""sl_input(p, in, u8, {4 * blocks}, 96); sl_rdom(p, u, 0, 4); sl_rdom(p, v, 0, 4); sl_rdom(p, i, 0, {blocks});
+            sl_def(p, block(x, y) = sum(u16(in(4 * x + u, y * 4 + v)))); sl_def(p, out(y) = minimum(block(i, y)));
+            sl_output(p, out, 24);"""
+        return sluice("estimate", write_kernel(body))["luts"]
+
+    assert luts(40) < 1.2 * luts(80)
