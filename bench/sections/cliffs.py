@@ -1,4 +1,4 @@
-"""The kernels of bench/kernels, with no options, beside what an expert's design needs. KERNELS='shear mirror' chooses some."""
+"""bench/kernels with no options, beside what an expert's design needs. KERNELS='shear mirror' chooses some."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Five examples on xc7, beside other designs of the same job. docs/performance.md says where those figures come from."""
+"""Five examples on xc7, beside other designs of the same job. docs/performance.md gives their sources."""
 
 from collections.abc import Iterator
 

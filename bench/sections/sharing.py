@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from bench.figures import Figure
-from command import EXAMPLES, ROOT, sluice
+from command import EXAMPLES, ROOT, Word, sluice
 
 DA4ML_LUTS = 4271  # recorded for the same matrix, with no ports and no registers
 
 
 def measure() -> Iterator[Figure]:
-    harris = [EXAMPLES / "harris_float.c", "--set", "W=64", "--set", "H=48", "--max-cycles", "29000"]
+    harris: list[Word] = [EXAMPLES / "harris_float.c", "--set", "W=64", "--set", "H=48", "--max-cycles", "29000"]
     yield Figure("harris_float at 8 clocks a pixel: clocks", sluice("run", *harris)["cycles"], at_most=29000)
     yield Figure("  xc7 LUTs", sluice("synth", *harris)["luts"], at_most=6000)
     fir = sluice("synth", EXAMPLES / "fir_iq.c")

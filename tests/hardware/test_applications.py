@@ -65,7 +65,12 @@ CASES = [
     Case("sgm", "W=40 H=6 DISPARITIES=32", cycles=900, answer=partial(answers.sgm, disparities=32)),
     Case("median", "W=23 H=9", cycles=310, bits=800, answer=answers.median),
     Case("remap", "W=50 H=40", answer=answers.remap),
-    Case("scaler", "W=90 H=60 OUT_W=61 OUT_H=40", cycles=6000, answer=partial(answers.scaler, width=61, height=40, step=6144)),
+    Case(
+        "scaler",
+        "W=90 H=60 OUT_W=61 OUT_H=40",
+        cycles=6000,
+        answer=partial(answers.scaler, width=61, height=40, step=6144),
+    ),
     Case("gemm", "M=5 N=6 K=70", answer=answers.gemm),
     Case("sgemm", "M=5 N=16 K=70", answer=answers.sgemm),
     Case("conv_layer", "W=5 H=4 CI=8 CO=6", answer=answers.conv_layer),

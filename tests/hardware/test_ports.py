@@ -126,7 +126,8 @@ def curved(frame: np.ndarray, curve: np.ndarray, w: list[int]) -> np.ndarray:
 
 def test_tables_land_whole_between_frames() -> None:
     rig = rig_for(CURVE, "--schedule", "vectorize(out, x, 2)")
-    assert rig.interface["on_chip_bits"] == 3 * 100 * 10
+    # The declared entries, and for each lane one set in use and one being written.
+    assert rig.interface["on_chip_bits"] == (1 + 2 * 2) * 100 * 10
     check_tools(rig)
     frames = pictures(60, 4, 8) % 100
     old, new = 3 * np.arange(100), pictures(1, 100, bits=10)[0]

@@ -119,7 +119,8 @@ def test_a_port_that_the_accesses_cannot_have_is_refused(port: str, schedule: st
 
 def test_a_reduction_along_a_shrunken_row_takes_its_points_as_they_come() -> None:
     def luts(blocks: int) -> int:
-        body = f"""sl_input(p, in, u8, {4 * blocks}, 96); sl_rdom(p, u, 0, 4); sl_rdom(p, v, 0, 4); sl_rdom(p, i, 0, {blocks});
+        body = f"""sl_input(p, in, u8, {4 * blocks}, 96);
+            sl_rdom(p, u, 0, 4); sl_rdom(p, v, 0, 4); sl_rdom(p, i, 0, {blocks});
             sl_def(p, block(x, y) = sum(u16(in(4 * x + u, y * 4 + v)))); sl_def(p, out(y) = minimum(block(i, y)));
             sl_output(p, out, 24);"""
         return sluice("estimate", write_kernel(body))["luts"]

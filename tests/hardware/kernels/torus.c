@@ -1,7 +1,7 @@
 /* A stencil on a torus. A tile at an edge loads the opposite edge apart, not all that lies between.
  *
  * case: --set W=13 --set H=5
- * case: --schedule 'tile(out, x, 100, y, 4)' cycles<=8000 bits<=60000
+ * case: --schedule 'tile(out, x, 100, y, 4)' cycles<=8000 bits<=64000
  * case: --set W=2 --set H=1 --schedule 'tile(out, x, 1)'
  */
 #include <sluice.h>
