@@ -121,6 +121,9 @@ struct net *constant_net(struct module *m, const struct term *term)
 
 struct net *lower_term_operator(struct module *m, const struct term *term, struct net *const *args)
 {
+    /* Its choice has turned out to be fixed. */
+    if (term->kind == TERM_HELD)
+        return args[0];
     if (term->kind == TERM_BOUNDARY) {
         struct range range = net_range(args[0]);
         struct range inside = {MAX(range.lo, net_range(args[1]).lo), MIN(range.hi, net_range(args[2]).hi)};

@@ -88,7 +88,8 @@ static struct range find_range(struct solver *s, struct term *e, struct term *gi
     if (term_is_number(e, &number))
         return !given || solver_possible(s, given) ? (struct range){number, number} : (struct range){1, 0};
     isl_set *domain = solver_assume(s, e->tiles, given);
-    isl_pw_aff *values = isl_pw_aff_intersect_params(solver_function(s, e), domain);
+    /* A piece may be written as a fraction, such as x / 2 where x is even. isl optimises it only as a floor. */
+    isl_pw_aff *values = isl_pw_aff_floor(isl_pw_aff_intersect_params(solver_function(s, e), domain));
     isl_val *lo = isl_pw_aff_min_val(isl_pw_aff_copy(values));
     isl_val *hi = isl_pw_aff_max_val(values);
     if (!lo || !hi)
