@@ -38,6 +38,14 @@ static double iteration_length(const struct stage_process *proc)
     return proc->space.strides[proc->stage->progress_loop];
 }
 
+static double last_place(const struct stage_process *proc, int loop_count)
+{
+    double place = 0;
+    for (int loop = 0; loop < loop_count; loop++)
+        place += (double)(proc->space.trips[loop] - 1) * proc->space.strides[loop];
+    return place;
+}
+
 /* In a frame or a tile, over all the pictures of a batch. */
 static int64_t iteration_count(const struct stage_process *proc)
 {
@@ -84,21 +92,24 @@ static enum meter cause_of(const struct stage_process *on)
     return on->dmas.at[0]->is_writer ? METER_WRITES : METER_READS;
 }
 
-/* A chase is met at three steps. The reader's first and last wait for the writer's steps that they need, and the
- * writer's first waits for the reader's round before. In between, the slower of the two sets the pace anyway. */
+/* The reader's first step, and the last of each of its iterations, wait for the writer's steps that they need. So
+ * `iteration` counts those that end by the stop. The writer's first step waits for the reader's round before. */
 static void aim_chaser(struct stage_process *proc, struct waiter *w, int64_t iteration)
 {
     const struct chase *chase = w->wait->chase;
     struct geometry *g = proc->timeline->geometry;
     bool is_reader = proc->stage == chase->reader;
-    w->iteration = iteration ? MAX(iteration, iteration_count(proc) - 1) : 0;
-    w->place = !iteration ? 0 : is_reader && iteration < iteration_count(proc) ? proc->last_place : INFINITY;
+    int progress_loop = proc->stage->progress_loop;
+    w->iteration = iteration;
+    w->place = iteration ? INFINITY : 0;
+    if (iteration && is_reader && iteration <= iteration_count(proc))
+        w->place = (double)(iteration - 1) * iteration_length(proc) + last_place(proc, progress_loop);
     w->need = proc->tiles_done * w->on->stage->progress_period;
     w->early = 0;
     if (!is_reader || isinf(w->place))
         return;
     for (int loop = 0; loop < proc->stage->loop_count; loop++)
-        g->counters[loop] = iteration ? proc->space.trips[loop] - 1 : 0;
+        g->counters[loop] = !iteration ? 0 : loop == progress_loop ? iteration - 1 : proc->space.trips[loop] - 1;
     int64_t place = geometry_value(g, chase->newest);
     struct iteration_space space = iteration_space_of(g, w->on->timing);
     for (int loop = chase->finest; loop <= chase->writer->progress_loop; loop++) {
@@ -159,14 +170,6 @@ static bool needs_grants(const struct stage_process *proc)
         if (s->port)
             return design->grants_frames && phase_is_streaming(proc->timeline->phase);
     return false;
-}
-
-static double last_place(const struct stage_process *proc, int loop_count)
-{
-    double place = 0;
-    for (int loop = 0; loop < loop_count; loop++)
-        place += (double)(proc->space.trips[loop] - 1) * proc->space.strides[loop];
-    return place;
 }
 
 /* Where the stage next reports progress: at the last step of the present iteration, or of the tile if no stage waits on
