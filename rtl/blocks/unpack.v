@@ -48,18 +48,21 @@ module sluice_unpack #(
     wire has_beat = beat_end < WORD[PLACE_BITS-1:0];
     wire ends_row = is_last && has_beat && beat_end >= row_end;
     wire [PLACE_BITS-1:0] next_end = has_beat ? beat_end + BEAT[PLACE_BITS-1:0] : beat_end;
-    wire ends_word;
+    wire ends_word, may_step;
     generate
         if (BEAT_UNITS < WORD_UNITS) begin : narrow
             assign ends_word = beat_end >= WORD[PLACE_BITS-1:0] - BEAT[PLACE_BITS-1:0];
+            assign may_step = beat_ready;
         end else begin : wide
             assign ends_word = 1'b1;
+            // The bus sets the pace here, so a word in which no beat ends does not wait for the stage.
+            assign may_step = beat_ready || (BEAT_UNITS > WORD_UNITS && !has_beat);
         end
     endgenerate
 
-    wire steps = busy && beat_ready;
+    wire steps = busy && may_step;
     assign beat_valid = busy && has_beat;
-    assign word_ready = !busy || (beat_ready && (is_last ? ends_row : ends_word));
+    assign word_ready = !busy || (may_step && (is_last ? ends_row : ends_word));
     // A row's last beat can reach past its last word. Words that hold anything at all then push it into place.
     wire pads = steps && is_last && ends_word;
 
