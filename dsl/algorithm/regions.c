@@ -271,9 +271,9 @@ static void cover_reads(struct region_inference *s, const sl_func *func, int k)
     VEC_EACH(e, exprs) {
         if (e->op != OP_READ || reads_own_point(e, func, definition) || (e->func == func && k == 0))
             continue;
-        struct box *source = e->func == func               ? &region->boxes[k - 1]
-                             : is_self_read(func, e->func) ? s->earlier
-                                                           : final_box(s, e->func);
+        struct box *source = e->func == func                             ? &region->boxes[k - 1]
+                             : s->earlier && is_self_read(func, e->func) ? s->earlier
+                                                                         : final_box(s, e->func);
         s->regions[e->func->id].reads += runs;
         for (int d = 0; d < e->arg_count; d++)
             box_cover(source, d, index_range(s, &scope, e, d));

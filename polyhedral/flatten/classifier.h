@@ -4,7 +4,8 @@
 
 #include "polyhedral/flatten/flattener.h"
 
-/* A reduction of up to so many steps keeps the pace whatever each costs, and shares operators if it has clocks to spare. */
+/* A reduction of up to so many steps keeps the pace whatever each costs, and shares operators if it has clocks to
+ * spare.  */
 enum { SHORT_REDUCTION = 64 };
 
 struct classifier {

@@ -371,6 +371,22 @@ static void mark_lanes(struct planner *pl, const struct statement *s, int loop)
     }
 }
 
+/* A parameter in an index that can reach too far, or NULL. */
+static const char *loose_parameter(struct planner *pl)
+{
+    term_list parts = {0};
+    struct map seen = {0};
+    VEC_EACH(s, pl->statements)
+        VEC_EACH(read, s->reads)
+            for (int d = 0; d < read->count; d++)
+                if (dim_extent(pl, &read->source->dims[d]) >= FAR_AWAY)
+                    term_collect(pl->arena, read->args[d], &seen, &parts);
+    VEC_EACH(part, parts)
+        if (part->kind == TERM_SCALAR && !(part->uses & USES_SIZE))
+            return part->scalar->name;
+    return NULL;
+}
+
 static bool check_length(struct planner *pl, const struct stage *stage, int loop)
 {
     if (stage->loops[loop].range.hi < FAR_AWAY)
@@ -378,6 +394,12 @@ static bool check_length(struct planner *pl, const struct stage *stage, int loop
     const struct statement *s = stage->statements.at[stage->statements.count - 1];
     diag_error(pl->diag, s->where, "the loop over '%s' of '%s' has more than %d steps", stage->loops[loop].name,
                s->name, FAR_AWAY);
+    const char *loose = loose_parameter(pl);
+    if (loose)
+        return diag_hint(pl->diag,
+                         "hardware must allow for every value of '%s'; clamp it, give it a narrower type, or in a "
+                         "generator build it in with --set %s=N",
+                         loose, loose);
     return diag_hint(pl->diag, "clamp the index at which '%s' is read, or give it a narrower type", s->name);
 }
 

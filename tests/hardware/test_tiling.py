@@ -43,6 +43,8 @@ CASES = [
         cycles=5100,
         answer=applications.conv_layer,
     ),
+    # Each beat takes two words of the bus, which then never rests.
+    Case("gauss3", "W=210 H=32", "tile(out, x, 21, y, 8); vectorize(out, x, 16)", "--bus-bits 64", cycles=2100),
     Case("gauss3", "W=120 H=60", "tile(out, x, 40, y, 30); parallel(out, 3)", cycles=3000, answer=answers.gauss3),
     Case("equalize", "W=150 H=90", "tile(out, x, 64, y, 32)", cycles=28500, bits=32000, answer=applications.equalize),
     Case("himeno", "X=24 Y=9 Z=6", "tile(next, x, 16, y, 5)", answer=applications.himeno),

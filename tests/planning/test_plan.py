@@ -126,3 +126,10 @@ def test_a_reduction_along_a_shrunken_row_takes_its_points_as_they_come() -> Non
         return sluice("estimate", write_kernel(body))["luts"]
 
     assert luts(40) < 1.2 * luts(80)
+
+
+def test_a_parameter_that_leaves_an_index_unbounded_is_named() -> None:
+    body = """sl_input(p, in, u8, 8, 8); sl_param(p, levels, i32, 4); sl_rdom(p, r, 0, 8);
+        sl_def(p, g(x, y, z) = sum(in(r, y) + u8(z + x)));
+        sl_def(p, out(x, y) = g(x, y, clamp(i32(in(x, y)) * levels, 0, levels))); sl_output(p, out, 8, 8);"""
+    refused("build", write_kernel(body), "--schedule", "store(g)", says=["every value of 'levels'"])

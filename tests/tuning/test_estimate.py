@@ -108,6 +108,7 @@ def test_refusals():
     [
         "examples/gauss3.c --set W=90 --set H=30 --frames 3",
         "examples/equalize.c --set W=40 --set H=30 --frames 2",
+        "tests/hardware/kernels/float_sums.c",
         "examples/gauss3.c --set W=900 --set H=400 --schedule 'tile(out, x, 21, y, 5); vectorize(out, x, 8)'",
         "examples/rotate.c --set W=70 --set H=2000 --schedule 'tile(out, x, 2000, y, 40)' --mem-latency 300",
         "examples/gemm.c --set M=21 --set N=30 --set K=50 --frames 2 --bus-bits 32"
