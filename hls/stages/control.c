@@ -209,7 +209,7 @@ static struct net *evaluate_once(struct term_evaluator *e, struct term *term)
     struct net *flag = lag ? NULL : compare_counter(e, term);
     if (flag)
         return flag;
-    struct net *args[MAX_OPERANDS];
+    struct net *args[MAX_OPERANDS] = {0};
     for (int i = 0; i < term->count; i++)
         args[i] = evaluate(e, term->args[i]);
     return e->lowering ? lower_control_operator(e->lowering, term, args) : lower_term_operator(graph, term, args);

@@ -64,7 +64,7 @@ static bool can_unroll(struct classifier *c, int r)
 
 void choose_unrolling(struct classifier *c)
 {
-    struct wish wishes[MAX_DIMS];
+    struct wish wishes[MAX_DIMS] = {0};
     int64_t extents[MAX_DIMS];
     for (int r = 0; r < c->update->rvars.count; r++) {
         wishes[r] = wish_for(c, c->update->rvars.at[r]);

@@ -129,7 +129,7 @@ static void print_windows(struct text *text, const struct statement *s, int inde
 {
     VEC_EACH(read, s->reads) {
         const struct window_read *window = statement_window(s, read);
-        if (!window)
+        if (!window || !s->schedule.stage)
             continue;
         text_format(text, "%*s%s at distance (", indent, "", term_text(text->arena, s, read));
         for (int loop = 0; loop < s->schedule.stage->loop_count; loop++) {

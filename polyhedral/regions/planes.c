@@ -59,7 +59,7 @@ static struct term *pick_plane(struct rewriter *r, struct term *term)
             continue;
         struct range planes = term->source->dims[d].range;
         p->pl->reads_have_changed = true;
-        struct term *reads[MOST_PLANES];
+        struct term *reads[MOST_PLANES] = {0};
         for (wide plane = planes.lo; plane <= planes.hi; plane++)
             reads[plane - planes.lo] = read_of_plane(r->terms, term, d, (int64_t)plane);
         return choose(r->terms, term->args[d], reads, (int64_t)planes.lo, (int64_t)(planes.hi - planes.lo) + 1);

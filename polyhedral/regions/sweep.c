@@ -322,7 +322,7 @@ static bool sweep_reduction(struct planner *pl, struct statement *s)
     for (int d = 0; d < s->rank; d++)
         if (sw.windows[d].stride > sw.windows[d].hi - sw.windows[d].lo)
             reduce_along(&sw, d);
-    for (int d = s->rank - 1; d >= 0; d--)
+    for (int d = MAX_RANK - 1; d >= 0; d--)
         if (sw.windows[d].stride)
             reduce_along(&sw, d);
     s->kind = STATEMENT_MAP;

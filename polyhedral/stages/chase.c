@@ -126,7 +126,7 @@ static struct reach reach_by(struct chaser *c, int loop, int guide, int inner_gu
 static struct reach reach_along(struct chaser *c, int loop, int guide)
 {
     struct reach reach = reach_by(c, loop, MAX(guide, -1), -1);
-    if (guide < 0)
+    if (guide < 0 || !reach.oldest)
         return reach;
     if (!reach.oldest->coords || !term_never_falls(c->pl, c->walker, reach.oldest, guide, 1))
         return reach_by(c, loop, -1, -1);

@@ -230,7 +230,7 @@ static void order_reduction(struct planner *pl, struct statement *s, const int *
     }
     if (!s->schedule.is_systolic && !s->schedule.jumps && follow_source(pl, s, wanted))
         return;
-    int order[MAX_DIMS];
+    int order[MAX_DIMS] = {0};
     int inner = 0, count = 0;
     for (int i = 0; i < s->dim_count; i++)
         if (pure[i] < s->rank)
