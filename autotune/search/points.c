@@ -208,7 +208,7 @@ double search_score(struct space_search *s, struct hole_values values)
     double score = *slot && diag_ok(t->diag) ? ((const struct point *)*slot)->score : INFINITY;
     /* A gain within a CPU's noise would keep a search wandering. */
     const double noise = t->job->is_for_cpu ? 0.02 : 0;
-    if (score < s->best_score * (1 - noise)) {
+    if (*slot && score < s->best_score * (1 - noise)) {
         s->best = values;
         s->best_score = score;
         s->is_late = ((const struct point *)*slot)->estimate.is_late;
