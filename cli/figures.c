@@ -250,7 +250,7 @@ static bool has_events(const struct site_counts *counts)
 
 static const char *func_name(const struct site *site)
 {
-    return (site->func->owner ? site->func->owner : site->func)->name;
+    return named_func(site->func)->name;
 }
 
 /* Cancellations by the bits that they lose, then absorptions, each by their number; else in the source's order. */

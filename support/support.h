@@ -44,6 +44,7 @@ int ceil_log2(int64_t count);
 /* The bits that hold every value of `r`, in two's complement if r.lo < 0. At least 1. */
 int range_bits(struct range r);
 struct range range_union(struct range a, struct range b);
+bool range_covers(struct range outer, struct range inner);
 
 /* ---- Arenas: memory that is freed all at once ---- */
 

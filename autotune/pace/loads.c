@@ -11,11 +11,6 @@ struct load_reader {
     struct plan_loads loads;
 };
 
-const sl_func *named_func(const sl_func *func)
-{
-    return func->owner ? func->owner : func;
-}
-
 const sl_func *lasting_func(const sl_pipeline *p, const sl_func *func)
 {
     return func && func->id >= 0 && func->id < p->funcs.count ? p->funcs.at[func->id] : NULL;
@@ -237,10 +232,7 @@ static void add_stage(struct load_reader *r, struct arena *scratch, const struct
         longest = fmax(longest, statement_steps(s));
         port_steps = fmax(port_steps, s->port && !s->port->in_memory ? statement_steps(s) : 0);
     }
-    double trips = 1;
-    for (int l = 0; l < stage->loop_count; l++)
-        trips *= (double)stage->loops[l].range.hi + 1;
-    round += trips;
+    round += steps_inside(stage, stage->loop_count);
     int64_t tile[MAX_DIMS] = {0};
     double steps = steps_in_tiles(phase, stage, phase_first_loop(phase, stage->depth), tile) / phase->copies;
     VEC_EACH(s, stage->statements) {

@@ -196,10 +196,7 @@ struct trial *trial_plan(struct workbench *bench, struct design_choice choice)
 /* The clocks of one row of the writer: an iteration of the loop along which its array is folded. */
 static int64_t row_clocks(const struct chase *chase)
 {
-    int64_t clocks = stage_interval(chase->writer);
-    for (int loop = 0; loop < chase->fold; loop++)
-        clocks *= (int64_t)chase->writer->loops[loop].range.hi + 1;
-    return clocks;
+    return stage_interval(chase->writer) * (int64_t)steps_inside(chase->writer, chase->fold);
 }
 
 /* Where a reader chases its writer, the model can be up to two rows short. A parameter, such as the corner of a crop,

@@ -59,7 +59,6 @@ const char *load_cause(struct arena *arena, const struct load *load);
 /* The algorithm's function for one of a plan. The planner makes copies for the parts of a function, and those go with
  * their plan. */
 const sl_func *lasting_func(const sl_pipeline *p, const sl_func *func);
-const sl_func *named_func(const sl_func *func);
 
 /* ---- trials.c: plans and designs that are made, measured and thrown away ---- */
 

@@ -62,8 +62,7 @@ static reduction_list find_reductions(struct arena *arena, const sl_pipeline *p,
             VEC_EACH(other, slow)
                 is_long |= other == definition;
             if (folds && is_long == are_long)
-                VEC_PUSH(arena, list,
-                         {func, func->owner ? func->owner : func, definition, steps, steps * points_of(extents, func)});
+                VEC_PUSH(arena, list, {func, named_func(func), definition, steps, steps * points_of(extents, func)});
         }
     if (list.count)
         qsort(list.at, (size_t)list.count, sizeof *list.at, by_work);

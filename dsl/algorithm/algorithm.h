@@ -294,6 +294,8 @@ bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definit
 /* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions, or
  * any with the port option `channels`. 0 where dimension 0 is not one of channels. */
 int func_channels(const sl_func *func);
+/* The function by which users and directives know it: its owner, if it has one. */
+const sl_func *named_func(const sl_func *func);
 
 /* ---- Schedule directives, with their names resolved and their numbers checked ---- */
 

@@ -118,3 +118,8 @@ struct expr_order reused_points(struct arena *arena, const sl_func *func)
             VEC_PUSH(arena, reads, e);
     return reads;
 }
+
+const sl_func *named_func(const sl_func *func)
+{
+    return func->owner ? func->owner : func;
+}

@@ -51,6 +51,11 @@ wide wide_shift_right(wide a, wide count, bool to_nearest)
     return (a >> bits) + (to_nearest && bits > 0 ? a >> (bits - 1) & 1 : 0);
 }
 
+bool range_covers(struct range outer, struct range inner)
+{
+    return outer.lo <= inner.lo && inner.hi <= outer.hi;
+}
+
 bool range_holds(struct range range, wide value)
 {
     return range.lo <= value && value <= range.hi;

@@ -149,7 +149,7 @@ static sl_expr *looping_variable(const struct definition_scope *scope, struct rv
 
 static void *not_pure(const struct definition_scope *scope, const char *name)
 {
-    const sl_func *func = scope->func->owner ? scope->func->owner : scope->func;
+    const sl_func *func = named_func(scope->func);
     build_error(scope->p, "'%s' is not a pure variable of this definition of '%s'", name, func->name);
     return build_hint(scope->p,
                       "a pure variable stands alone as an index on the left; sl_rdom declares one to loop over");
@@ -157,7 +157,7 @@ static void *not_pure(const struct definition_scope *scope, const char *name)
 
 static bool check_self_read(const struct definition_scope *scope, const sl_expr *read)
 {
-    const char *updated = (scope->func->owner ? scope->func->owner : scope->func)->name;
+    const char *updated = named_func(scope->func)->name;
     const struct definition *update = scope->is_stepwise ? scope->update : scope->definition;
     for (int d = 0; d < read->arg_count; d++) {
         const char *name = update->var_names[d];
@@ -232,7 +232,7 @@ struct definition *definition_new(sl_pipeline *p, const sl_func *func)
     definition->where = builder_of(p)->here;
     definition->text = builder_of(p)->statement;
     if (!definition->text)
-        definition->text = arena_format(p->arena, "%s(...) = ...", (func->owner ? func->owner : func)->name);
+        definition->text = arena_format(p->arena, "%s(...) = ...", named_func(func)->name);
     return definition;
 }
 

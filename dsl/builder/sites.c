@@ -40,16 +40,11 @@ void sites_finish(sl_pipeline *p)
     }
 }
 
-static const char *name_for_users(const sl_func *func)
-{
-    return (func->owner ? func->owner : func)->name;
-}
-
 static bool watch_named(sl_pipeline *p, const char *name)
 {
     bool has_site = false;
     VEC_EACH(site, p->sites)
-        if (strcmp(name, name_for_users(site->func)) == 0)
+        if (strcmp(name, named_func(site->func)->name) == 0)
             has_site = site->is_watched = true;
     bool exists = has_site;
     VEC_EACH(func, p->funcs)
@@ -64,7 +59,7 @@ static const char *watchable(const sl_pipeline *p, const char *wanted)
     name_list names = {0};
     struct map seen = {0};
     VEC_EACH(site, p->sites) {
-        const char *name = name_for_users(site->func);
+        const char *name = named_func(site->func)->name;
         void **slot = map_slot(p->arena, &seen, name, strlen(name));
         if (!*slot)
             VEC_PUSH(p->arena, names, name);
@@ -79,7 +74,7 @@ static bool refuse_inner_sites(sl_pipeline *p)
 {
     VEC_EACH(site, p->sites)
         if (site->is_watched && (site->func->is_inner || site->definition->has_inner)) {
-            const char *name = name_for_users(site->func);
+            const char *name = named_func(site->func)->name;
             diag_error(p->diag, site->where,
                        "--check cannot watch this update of '%s': a reduction in it reads '%s' itself", name, name);
             return diag_hint(p->diag, "name the other functions in --check=f,g");

@@ -16,11 +16,6 @@ static struct bit_field field_of_range(int low, struct range range, bool is_exac
     return (struct bit_field){low, range_bits(range), range, is_exact};
 }
 
-static bool holds(struct range outer, struct range inner)
-{
-    return outer.lo <= inner.lo && inner.hi <= outer.hi;
-}
-
 static struct range shifted_down(struct range r, int count)
 {
     return (struct range){wide_shr(r.lo, count), wide_shr(r.hi, count)};
@@ -39,7 +34,7 @@ static struct bit_field tighten(const struct net *a, struct bit_field field)
         }
         all = range_of_bits(left, false);
     }
-    if (!field.is_exact && holds(range_of_bits(field.width, is_signed), all))
+    if (!field.is_exact && range_covers(range_of_bits(field.width, is_signed), all))
         field.is_exact = true;
     if (!field.is_exact) {
         if (field.width > MAX_NUMBER_BITS)
@@ -58,7 +53,7 @@ static struct bit_field tighten(const struct net *a, struct bit_field field)
 
 static struct net *plain_slice(struct module *m, struct net *a, struct bit_field field)
 {
-    if (field.low == 0 && field.width == a->width && holds(field.range, a->range))
+    if (field.low == 0 && field.width == a->width && range_covers(field.range, a->range))
         return a;
     return net_shared(m, (struct net){.op = NET_SLICE,
                                       .range = field.range,
@@ -106,7 +101,7 @@ static struct net *extract(struct module *m, struct net *a, struct bit_field fie
     field = tighten(a, field);
     if (field.range.lo == field.range.hi)
         return net_const(m, field.range.lo);
-    if (field.low == 0 && field.width == a->width && holds(field.range, a->range))
+    if (field.low == 0 && field.width == a->width && range_covers(field.range, a->range))
         return a;
     if (a->op == NET_SLICE && (a->is_exact || field.low + field.width <= a->width)) {
         field.low += a->shift;

@@ -63,7 +63,7 @@ static bool is_cheap(const struct operation *operation, struct net *const *opera
 
 /* ---- Recording ---- */
 
-static struct text operation_key(struct arena *arena, const struct operation *operation)
+struct text operation_key(struct arena *arena, const struct operation *operation)
 {
     struct text key = {.arena = arena};
     const sl_type *types = operation->arg_types;

@@ -317,12 +317,17 @@ static bool sort_nodes(struct pipeline *p, bool follows_hazards)
     return !has_loop;
 }
 
-static bool gate_needs_only_sources(struct pipeline *p)
+net_list gate_cone(struct pipeline *p)
 {
     net_list roots = {0};
     VEC_EACH(outlet, p->groups.at[GATE_GROUP].outlets)
         VEC_PUSH(p->arena, roots, outlet->net);
-    net_list cone = nets_in_order(p->graph, roots, NULL);
+    return nets_in_order(p->graph, roots, NULL);
+}
+
+static bool gate_needs_only_sources(struct pipeline *p)
+{
+    net_list cone = gate_cone(p);
     VEC_EACH(net, cone)
         if (net->op == NET_GATED || net->op == NET_COLUMN || net->op == NET_LOAD)
             return false;

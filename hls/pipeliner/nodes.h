@@ -221,6 +221,8 @@ struct net *split_chain(const struct pipeline *p, struct module *m, struct net *
 
 /* ---- nodes.c ---- */
 
+/* The nets that the gate depends on. */
+net_list gate_cone(struct pipeline *p);
 bool pipeline_make_nodes(struct pipeline *p, struct diag *diag);
 /* Gives a multiplier the registers that its DSP block holds, if the clock needs them, or takes them away. */
 void node_set_multiplier(const struct pipeline *p, struct pipeline_node *node, bool may_have_registers);

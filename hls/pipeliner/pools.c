@@ -36,9 +36,8 @@ static struct text pool_key(const struct pipeline *p, const struct net *net)
 {
     const struct call *call = net->call;
     const struct operation *operation = &call->operation;
-    struct text key = {.arena = p->arena};
-    text_format(&key, "%d %d.%d %d.%d %d", operation->op, operation->type.kind, operation->type.bits,
-                operation->arg_types[0].kind, operation->arg_types[0].bits, operation->operand_count);
+    struct text key = operation_key(p->arena, operation);
+    text_format(&key, "%d", operation->operand_count);
     for (int i = 0; operation->op == OP_MUL && operation->type.kind != SL_FLOAT && i < operation->operand_count; i++)
         text_format(&key, " %d", size_class(p->device, net->args[i], i % 2 == 0));
     /* Without an interval or a cycle, nothing is known of the distance between items that need different calls. */
@@ -142,10 +141,7 @@ static void open_pool(struct pooler *pooler, struct pool *pool)
 
 static void keep_out_of_gate(struct pipeline *p)
 {
-    net_list roots = {0};
-    VEC_EACH(outlet, p->groups.at[GATE_GROUP].outlets)
-        VEC_PUSH(p->arena, roots, outlet->net);
-    net_list cone = nets_in_order(p->graph, roots, NULL);
+    net_list cone = gate_cone(p);
     VEC_EACH(net, cone)
         if (net->op == NET_CALL)
             net->call->pool = NULL;

@@ -68,6 +68,8 @@ static inline bool node_is_call(const struct pipeline_node *node)
 
 /* The operation as combinational nets. */
 struct net *operation_lower(struct module *m, const struct operation *operation, struct net *const *operands);
+/* The start of a key for a map: the operator and its types. */
+struct text operation_key(struct arena *arena, const struct operation *operation);
 /* The net of a call. The last of its arguments says which items need it. */
 struct net *call_new(struct module *graph, struct call call, struct range range, int width, struct net **args);
 /* What takes the call's place in the new graph, once the pools are formed. */

@@ -36,10 +36,7 @@ static struct term *iterations(struct terms *t, const struct loop *loops, int co
 
 static double most_steps(const struct stage *stage)
 {
-    double steps = 1;
-    for (int l = 0; l < stage->loop_count; l++)
-        steps *= (double)stage->loops[l].range.hi + 1;
-    return steps;
+    return steps_inside(stage, stage->loop_count);
 }
 
 /* The stage with the most steps; of those that jump, if `jumps`. Or NULL. */

@@ -25,14 +25,6 @@ static struct term *at_step(struct terms *t, struct term *term, int64_t step)
     return term_rewrite(&(struct rewriter){.terms = t, .before = substitute_step, .context = &step}, term);
 }
 
-static int64_t steps_inside(const struct stage *stage, int loop)
-{
-    int64_t steps = 1;
-    for (int inner = 0; inner < loop; inner++)
-        steps *= (int64_t)stage->loops[inner].range.hi + 1;
-    return steps;
-}
-
 static int64_t first_active(struct terms *t, const struct statement *s, int loop)
 {
     int64_t step = 0;
@@ -46,7 +38,7 @@ static int64_t idle_steps(struct terms *t, const struct statement *s)
 {
     int64_t steps = 0;
     for (int loop = 0; loop < s->schedule.stage->loop_count; loop++)
-        steps += first_active(t, s, loop) * steps_inside(s->schedule.stage, loop);
+        steps += first_active(t, s, loop) * (int64_t)steps_inside(s->schedule.stage, loop);
     return steps;
 }
 
@@ -101,7 +93,7 @@ static int64_t clocks_to_finish(const struct builder *b, struct map *known, cons
     const struct design_stage *built = b->design->stages.at;
     while (built->stage != stage)
         built++;
-    int64_t each = steps_inside(stage, stage->progress_loop) * built->initiation_interval;
+    int64_t each = (int64_t)steps_inside(stage, stage->progress_loop) * built->initiation_interval;
     int64_t first = clocks_waited(b, known, stage, 0);
     int64_t last = clocks_waited(b, known, stage, iterations - 1);
     int64_t clocks = built->needs_grants || last != DONE_AHEAD
@@ -126,9 +118,9 @@ int64_t frame_start_lag(const struct lowering *l, const struct statement *input)
     if (!frame_start_awaits(l, input))
         return 0;
     int64_t idle = idle_steps(b->terms, input);
-    if (!reads_other_ports(input) && idle >= (MOST_BORDER_ROWS + 1) * steps_inside(stage, 1))
+    if (!reads_other_ports(input) && idle >= (MOST_BORDER_ROWS + 1) * (int64_t)steps_inside(stage, 1))
         return 0;
     int64_t waited = clocks_waited(b, &(struct map){0}, stage, first_active(b->terms, input, stage->progress_loop));
     int64_t lag = idle + MAX(waited, 0);
-    return lag > SMALL_LAG ? MIN(lag + LAG_MARGIN, steps_inside(stage, stage->loop_count) + 2) : 0;
+    return lag > SMALL_LAG ? MIN(lag + LAG_MARGIN, (int64_t)steps_inside(stage, stage->loop_count) + 2) : 0;
 }

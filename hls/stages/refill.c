@@ -198,9 +198,8 @@ static int64_t clocks_to_refill(const struct design *design)
         VEC_EACH(stage, design->plan->refill->stages) {
             if (built.stage != stage)
                 continue;
-            int64_t clocks = MAX(built.step_clocks, built.initiation_interval);
-            for (int loop = 0; loop < stage->loop_count; loop++)
-                clocks *= (int64_t)stage->loops[loop].range.hi + 1;
+            int64_t clocks =
+                MAX(built.step_clocks, built.initiation_interval) * (int64_t)steps_inside(stage, stage->loop_count);
             longest = MAX(longest, clocks);
             depths += built.depth;
         }

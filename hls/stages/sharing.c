@@ -66,7 +66,7 @@ static bool find_first_step(struct terms *t, const struct statement *s, int loop
         return term_is_number(timing->when, step);
     const struct dim *dim = &s->dims[s->schedule.axes[loop].dim];
     int64_t position = 0;
-    if (!term_is_number(statement_position(t, dim, dim->is_reversed ? dim->hi : dim->lo), &position))
+    if (!term_is_number(statement_position(t, dim, dim_first(dim)), &position))
         return false;
     *step = timing->offset + floor_div(position / dim->lanes * timing->period.num, timing->period.den);
     return position % dim->lanes == 0;

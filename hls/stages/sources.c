@@ -95,9 +95,8 @@ static struct dma_box box_of(struct builder *b, const struct statement *s, struc
         shape->extents[d] = port->extents[d];
         shape->largest[d] = dim->largest;
         shape->is_reversed[d] = dim->is_reversed;
-        box.origin[d] =
-            net_assume(b->top, walker_value(walker, index_sub(t, dim->is_reversed ? dim->hi : dim->lo, port->lo[d])),
-                       (struct range){0, port->extents[d] - 1});
+        box.origin[d] = net_assume(b->top, walker_value(walker, index_sub(t, dim_first(dim), port->lo[d])),
+                                   (struct range){0, port->extents[d] - 1});
         box.count[d] = net_assume(b->top, walker_value(walker, index_plus(t, index_sub(t, dim->hi, dim->lo), 1)),
                                   (struct range){1, dim->largest});
     }

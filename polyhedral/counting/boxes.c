@@ -24,7 +24,7 @@ bool check_counted_regions(struct planner *pl)
         for (int d = 0; s->tallies.count && d < holder_of(s)->rank; d++) {
             if (holder_of(s)->dims[d].range.hi < FAR_AWAY)
                 continue;
-            const char *name = s->func->owner ? s->func->owner->name : s->func->name;
+            const char *name = named_func(s->func)->name;
             diag_error(pl->diag, s->where, "'%s' is read at an index without bounds, so its points cannot be counted",
                        name);
             return diag_hint(pl->diag, "clamp the index%s",

@@ -24,6 +24,8 @@ struct classifier {
 uint32_t rvars_in(const struct classifier *c, const struct term *term);
 /* The update's steps, without their reads. Loop r is reduction variable r, and the dimensions follow. */
 struct loop_nest nest_of(struct classifier *c);
+/* By function; NULL if they are too large to work out. */
+const struct region *estimated_regions(struct flattener *fl);
 void choose_unrolling(struct classifier *c);
 const struct nested_layout *choose_layout(struct classifier *c);
 /* The variables to unroll where no directive speaks of them. An extent is 0 if it is set at run time. */

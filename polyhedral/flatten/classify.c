@@ -188,10 +188,7 @@ static enum update_kind classify_reads(struct classifier *c)
 
 static double slice_bits(struct classifier *c, int d)
 {
-    struct planner *pl = c->fl->pl;
-    sl_pipeline quiet = *pl->algorithm;
-    quiet.diag = &(struct diag){.arena = pl->arena};
-    const struct region *regions = regions_estimate(pl->arena, &quiet, NULL);
+    const struct region *regions = estimated_regions(c->fl);
     const struct region *own = regions ? &regions[c->func->id] : NULL;
     return own && own->boxes ? own->points / (double)own->boxes[0].extent[d] * c->func->types[0].bits : 0;
 }

@@ -99,20 +99,26 @@ static double frame_clocks(const struct planner *pl)
     return clocks;
 }
 
-/* Whether its steps could be taken one at a time without lengthening the frame. A function with few points comes after
- * the frame, and not during it, so it must take next to no time. */
-static bool has_time(struct classifier *c, double steps)
+const struct region *estimated_regions(struct flattener *fl)
 {
-    struct flattener *fl = c->fl;
     if (!fl->has_asked_for_regions) {
         sl_pipeline quiet = *fl->pl->algorithm;
         quiet.diag = &(struct diag){.arena = fl->pl->arena};
         fl->regions = regions_estimate(fl->pl->arena, &quiet, NULL);
         fl->has_asked_for_regions = true;
     }
-    if (!fl->regions || has_tiles(fl->pl))
+    return fl->regions;
+}
+
+/* Whether its steps could be taken one at a time without lengthening the frame. A function with few points comes after
+ * the frame, and not during it, so it must take next to no time. */
+static bool has_time(struct classifier *c, double steps)
+{
+    struct flattener *fl = c->fl;
+    const struct region *regions = estimated_regions(fl);
+    if (!regions || has_tiles(fl->pl))
         return false;
-    double points = fl->regions[c->func->id].points;
+    double points = regions[c->func->id].points;
     bool is_slow = c->func->types[0].kind == SL_FLOAT;
     double clocks = steps * MAX(points, is_slow ? FLOAT_STEP_CLOCKS : 1);
     return clocks * (fl->pl->options.pace && points > NEGLIGIBLE_SHARE ? 1.125 : NEGLIGIBLE_SHARE) <=

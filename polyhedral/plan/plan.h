@@ -272,6 +272,9 @@ struct statement {
 };
 
 struct term *statement_position(struct terms *t, const struct dim *dim, struct term *coordinate);
+/* The coordinates at which the walk along a dimension begins and ends. */
+struct term *dim_first(const struct dim *dim);
+struct term *dim_last(const struct dim *dim);
 /* The coordinate of a lane, in terms of its loop's counter. */
 struct term *statement_coordinate(struct terms *t, const struct statement *s, int dim, int lane);
 int statement_bits(const struct statement *s); /* of one point */
@@ -369,6 +372,8 @@ static inline int stage_interval(const struct stage *stage)
 int round_depth(const struct stage *stage);
 /* The loops that make up a round. */
 int round_loops(const struct stage *stage);
+/* The most steps in an iteration of a loop; with `loop_count`, in all the loops. */
+double steps_inside(const struct stage *stage, int loop);
 
 /* ---- The tree ---- */
 

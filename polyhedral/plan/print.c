@@ -156,8 +156,7 @@ static void print_dim(struct text *text, struct terms *terms, const struct state
     const struct dim *dim = &s->dims[d];
     text_format(text, "%*s%s", indent, "", dim_spelling(dim));
     if (dim->lo)
-        text_format(text, " from %s to %s", term_text(arena, s, dim->is_reversed ? dim->hi : dim->lo),
-                    term_text(arena, s, dim->is_reversed ? dim->lo : dim->hi));
+        text_format(text, " from %s to %s", term_text(arena, s, dim_first(dim)), term_text(arena, s, dim_last(dim)));
     if (dim->lanes > 1)
         text_format(text, ", %d lanes", dim->lanes);
     if (s->schedule.axes) {

@@ -116,3 +116,13 @@ struct term *term_lagged(struct terms *t, struct term *term, int lag)
 {
     return term_rewrite(&(struct rewriter){.terms = t, .before = trail, .context = &lag}, term);
 }
+
+struct term *dim_first(const struct dim *dim)
+{
+    return dim->is_reversed ? dim->hi : dim->lo;
+}
+
+struct term *dim_last(const struct dim *dim)
+{
+    return dim->is_reversed ? dim->lo : dim->hi;
+}

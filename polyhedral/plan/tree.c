@@ -47,3 +47,11 @@ int round_loops(const struct stage *stage)
 {
     return stage->loop_count - stage->batch_loops;
 }
+
+double steps_inside(const struct stage *stage, int loop)
+{
+    double steps = 1;
+    for (int inner = 0; inner < loop; inner++)
+        steps *= (double)stage->loops[inner].range.hi + 1;
+    return steps;
+}

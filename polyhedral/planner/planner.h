@@ -113,6 +113,8 @@ bool statement_reads_ahead(const struct statement *s);
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
 int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
 double statement_points(struct planner *pl, const struct statement *s, int dim_count);
+/* The same over all tiles and sizes together. */
+double statement_range_points(const struct statement *s, int dim_count);
 double statement_beats(struct planner *pl, const struct statement *s);
 /* The positions of its region, over all tiles and sizes. */
 struct range dim_positions(struct planner *pl, const struct dim *dim);

@@ -62,11 +62,6 @@ static struct term *bitwise(struct planner *pl, struct statement *s, struct term
     return found;
 }
 
-static bool holds(struct range outer, struct range inner)
-{
-    return outer.lo <= inner.lo && inner.hi <= outer.hi;
-}
-
 /* An integer operator as the same one on indices, if neither type wraps its result. */
 static struct term *in_index_type(struct planner *pl, struct statement *s, struct term *term)
 {
@@ -79,12 +74,13 @@ static struct term *in_index_type(struct planner *pl, struct statement *s, struc
     struct term *args[MAX_OPERANDS] = {0};
     for (int i = 0; i < term->count; i++) {
         bounds[i] = term_bounds(pl, s, term->args[i]);
-        if (term->args[i]->type.kind == SL_FLOAT || !holds(type_range(TYPE_INDEX), bounds[i].range))
+        if (term->args[i]->type.kind == SL_FLOAT || !range_covers(type_range(TYPE_INDEX), bounds[i].range))
             return NULL;
         args[i] = term_op(pl->terms, OP_CAST, TYPE_INDEX, term->args[i], NULL, NULL);
     }
     struct range exact = op_bounds(op, WIDE, (sl_type[]){WIDE, WIDE}, bounds).range;
-    if (term->type.kind == SL_FLOAT || !holds(type_range(term->type), exact) || !holds(type_range(TYPE_INDEX), exact))
+    if (term->type.kind == SL_FLOAT || !range_covers(type_range(term->type), exact) ||
+        !range_covers(type_range(TYPE_INDEX), exact))
         return NULL;
     return term_op(pl->terms, op, TYPE_INDEX, args[0], args[1], NULL);
 }

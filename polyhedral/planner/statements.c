@@ -221,6 +221,14 @@ double statement_points(struct planner *pl, const struct statement *s, int dim_c
     return points;
 }
 
+double statement_range_points(const struct statement *s, int dim_count)
+{
+    double points = 1;
+    for (int d = 0; d < dim_count; d++)
+        points *= (double)(s->dims[d].range.hi - s->dims[d].range.lo + 1);
+    return points;
+}
+
 double statement_beats(struct planner *pl, const struct statement *s)
 {
     double beats = 1;

@@ -31,9 +31,8 @@ static bool check_index(struct planner *pl, struct statement *s, const struct te
         reach = below.lo < 0 ? arena_format(pl->arena, "can be %lld", (long long)below.lo)
                              : arena_format(pl->arena, "can be %lld past the last", (long long)above.hi);
     diag_error(pl->diag, read->where.file ? read->where : s->where,
-               "'%s' reads %s outside '%s', which is %s: index %d %s",
-               s->func->owner ? s->func->owner->name : s->func->name, term_text(pl->arena, s, read), source->name,
-               extents_text(pl, source), d, reach);
+               "'%s' reads %s outside '%s', which is %s: index %d %s", named_func(s->func)->name,
+               term_text(pl->arena, s, read), source->name, extents_text(pl, source), d, reach);
     diag_set_code(pl->diag, ERROR_READ_OUTSIDE);
     return diag_hint(pl->diag, "add sl_boundary(p, %s, repeat_edge), clamp the index, or make the output smaller",
                      source->name);

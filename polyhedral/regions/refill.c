@@ -32,14 +32,6 @@ struct refill_choice {
     double frame_steps;
 };
 
-static double entries_of(const struct statement *s)
-{
-    double entries = 1;
-    for (int d = 0; d < s->dim_count; d++)
-        entries *= (double)(s->dims[d].range.hi - s->dims[d].range.lo + 1);
-    return entries;
-}
-
 static void find_steady(struct refill_choice *c, struct statement *s)
 {
     bool is_steady = s->notes->may_be_refilled && (s->kind == STATEMENT_MAP || s->kind == STATEMENT_REDUCE);
@@ -49,7 +41,7 @@ static void find_steady(struct refill_choice *c, struct statement *s)
         is_steady &= !is_other || c->is_steady[read->source->id];
         cost = is_other ? fmax(cost, c->costs[read->source->id]) : cost;
     }
-    c->is_steady[s->id] = is_steady && entries_of(s) <= MOST_ENTRIES;
+    c->is_steady[s->id] = is_steady && statement_range_points(s, s->dim_count) <= MOST_ENTRIES;
     c->costs[s->id] = is_steady ? cost + logic_cost(c->pl, s) : 0;
 }
 
@@ -66,7 +58,7 @@ static int lanes_expected(const struct planner *pl)
 static bool is_worth_table(const struct refill_choice *c, const struct statement *s)
 {
     struct demand_for_table demand = c->demands[s->id];
-    double entries = entries_of(s);
+    double entries = statement_range_points(s, s->dim_count);
     if (!s->notes->is_provisional)
         return demand.reads >= 2 * entries;
     if (demand.reads < LEAST_READS * (entries + START_STEPS))

@@ -98,7 +98,7 @@ static void choose_base(struct planner *pl, struct dim *dim, term_list candidate
             dim->base = base;
         }
     }
-    struct term *start = dim->is_reversed ? dim->hi : dim->lo;
+    struct term *start = dim_first(dim);
     struct range own = span_from(pl, dim, start, given);
     /* Where the tiles run against the dimension, it is the start of an edge tile that moves, not its end. */
     bool runs_against = dim->is_reversed;

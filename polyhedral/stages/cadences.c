@@ -25,10 +25,7 @@ static struct cadence least_spacing(struct planner *pl, const struct statement *
     int64_t margin = 0; /* of those, the fewest before the statement's first step and after its last */
     for (int loop = 0; loop < stage->loop_count; loop++) {
         int d = dim_on_loop(s, loop);
-        struct term *start = work_time(pl, s, loop,
-                                       d < 0                    ? NULL
-                                       : s->dims[d].is_reversed ? s->dims[d].hi
-                                                                : s->dims[d].lo);
+        struct term *start = work_time(pl, s, loop, d < 0 ? NULL : dim_first(&s->dims[d]));
         struct term *end = end_time(pl, s, loop);
         struct ratio period = s->schedule.timings[loop].period;
         int64_t between_beats = margin + 1 + (period.num / period.den - 1) * length;
@@ -102,9 +99,8 @@ static bool loses_little(struct planner *pl, const struct stage *stage, struct c
 {
     struct range last = stage->loops[cycle.loop].range;
     int64_t padding = last.lo == last.hi ? cycle.period - 1 - (int64_t)last.lo % cycle.period : cycle.period - 1;
-    double steps = 1; /* from one wait to the next */
-    for (int loop = 0; loop < (pl->phase->stages.count > 1 ? stage->progress_loop : stage->loop_count); loop++)
-        steps *= trips(stage, loop);
+    /* From one wait to the next. */
+    double steps = steps_inside(stage, pl->phase->stages.count > 1 ? stage->progress_loop : stage->loop_count);
     return padding * NEGLIGIBLE_SHARE <= last.hi + 1 && cycle.turns * NEGLIGIBLE_SHARE <= steps;
 }
 

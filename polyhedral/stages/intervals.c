@@ -18,10 +18,7 @@ enum {
 
 static double round_steps(const struct stage *stage)
 {
-    double steps = 1;
-    for (int loop = 0; loop < stage->loop_count; loop++)
-        steps *= (double)stage->loops[loop].range.hi + 1;
-    return steps + stage->tail;
+    return steps_inside(stage, stage->loop_count) + stage->tail;
 }
 
 /* In a frame, by one copy. */

@@ -21,7 +21,7 @@ static int64_t first_step(struct planner *pl, const struct statement *s)
 {
     const struct dim *dim = &s->dims[dim_on_loop(s, 0)];
     struct range start;
-    solver_range(pl->solver, work_time(pl, s, 0, dim->is_reversed ? dim->hi : dim->lo), NULL, &start);
+    solver_range(pl->solver, work_time(pl, s, 0, dim_first(dim)), NULL, &start);
     return (int64_t)start.lo;
 }
 

@@ -30,8 +30,6 @@ struct term *end_time(struct planner *pl, const struct statement *s, int loop);
 struct term *result_time(struct planner *pl, struct statement *reader, const struct term *read, int loop);
 /* The steps of a loop for which the values of a read wait in their window. False if it has none, or is never made. */
 bool window_wait(struct planner *pl, struct statement *reader, const struct term *read, int loop, struct range *steps);
-/* The most steps in an iteration of a loop. */
-double steps_inside(const struct stage *stage, int loop);
 /* The next loop inside `loop` that has more than one step; or else a negative number. */
 int next_loop(const struct stage *stage, int loop);
 /* The condition that a stage's counter is within its loop. */

@@ -20,16 +20,6 @@ static struct term *beat_of(struct terms *t, const struct dim *dim, struct term 
     return index_div(t, statement_position(t, dim, coordinate), dim->lanes);
 }
 
-static struct term *first_of(const struct dim *dim)
-{
-    return dim->is_reversed ? dim->hi : dim->lo;
-}
-
-static struct term *last_of(const struct dim *dim)
-{
-    return dim->is_reversed ? dim->lo : dim->hi;
-}
-
 struct term *work_time(struct planner *pl, const struct statement *s, int loop, struct term *coordinate)
 {
     int d = dim_on_loop(s, loop);
@@ -42,14 +32,14 @@ struct term *work_time(struct planner *pl, const struct statement *s, int loop, 
 struct term *end_time(struct planner *pl, const struct statement *s, int loop)
 {
     int d = dim_on_loop(s, loop);
-    return work_time(pl, s, loop, d < 0 ? NULL : last_of(&s->dims[d]));
+    return work_time(pl, s, loop, d < 0 ? NULL : dim_last(&s->dims[d]));
 }
 
 static wide start_time(struct planner *pl, const struct statement *s, int loop)
 {
     int d = dim_on_loop(s, loop);
     struct range start;
-    solver_range(pl->solver, work_time(pl, s, loop, d < 0 ? NULL : first_of(&s->dims[d])), NULL, &start);
+    solver_range(pl->solver, work_time(pl, s, loop, d < 0 ? NULL : dim_first(&s->dims[d])), NULL, &start);
     return start.lo;
 }
 
@@ -67,14 +57,6 @@ int next_loop(const struct stage *stage, int loop)
         loop--;
     while (loop >= 0 && !stage->loops[loop].range.hi);
     return loop;
-}
-
-double steps_inside(const struct stage *stage, int loop)
-{
-    double steps = 1;
-    for (int inner = 0; inner < loop; inner++)
-        steps *= (double)stage->loops[inner].range.hi + 1;
-    return steps;
 }
 
 struct term *loop_domain(struct planner *pl, const struct stage *stage, int loop)
@@ -246,7 +228,7 @@ static void align_lanes(struct planner *pl, struct statement *s, int loop)
     if (d < 0 || !may_shift(s))
         return;
     struct dim *dim = &s->dims[d];
-    if (term_is_number(index_mod(pl->terms, statement_position(pl->terms, dim, first_of(dim)), dim->lanes), &lane))
+    if (term_is_number(index_mod(pl->terms, statement_position(pl->terms, dim, dim_first(dim)), dim->lanes), &lane))
         dim->shift = (int)((dim->lanes - lane) % dim->lanes);
 }
 
@@ -332,8 +314,8 @@ static struct axis walking_axis(struct planner *pl, const struct statement *s, i
     struct term *domain = loop_domain(pl, s->schedule.stage, loop);
     struct term *elapsed = index_times(t, index_plus(t, counter, -timing->offset), period.den);
     struct axis axis = {.dim = d, .beat = index_div(t, index_plus(t, elapsed, period.num - 1), period.num)};
-    struct term *first = beat_of(t, dim, first_of(dim));
-    struct term *last = beat_of(t, dim, last_of(dim));
+    struct term *first = beat_of(t, dim, dim_first(dim));
+    struct term *last = beat_of(t, dim, dim_last(dim));
     struct term *on_beat = term_eq(t, beat_time(t, timing, axis.beat), counter);
     struct term *active = term_and(t, on_beat, term_between(t, axis.beat, first, last));
     struct term *is_first = term_le(t, axis.beat, first);

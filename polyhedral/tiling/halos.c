@@ -19,14 +19,6 @@ static double repeats_of(struct planner *pl, const struct job *job, const struct
     return repeats;
 }
 
-static double points_of_whole(const struct statement *s)
-{
-    double points = 1;
-    for (int d = 0; d < s->rank; d++)
-        points *= (double)(s->dims[d].range.hi - s->dims[d].range.lo + 1);
-    return points;
-}
-
 /* Whether the statement moves with every tile loop. One that does not is a table of sorts, and has no halo. */
 static bool follows_tiles(const struct job *job, const struct statement *copy)
 {
@@ -47,15 +39,16 @@ struct statement *most_repeated(struct planner *pl, const struct scratches *scra
         if (s->port || s->kind != STATEMENT_MAP || !follows_tiles(job, s))
             continue;
         double repeats = repeats_of(pl, job, s), largest_source = 0;
-        wastes[s->id] = repeats > MOST_REPEATS ? repeats * points_of_whole(original) : 0;
+        double points = statement_range_points(original, original->rank);
+        wastes[s->id] = repeats > MOST_REPEATS ? repeats * points : 0;
         VEC_EACH(read, s->reads) {
             wastes[s->id] = MAX(wastes[s->id], wastes[read->source->id]);
-            if (read->source->notes->original)
-                largest_source = MAX(largest_source, points_of_whole(read->source->notes->original));
+            const struct statement *source = read->source->notes->original;
+            if (source)
+                largest_source = MAX(largest_source, statement_range_points(source, source->rank));
         }
-        bool is_coarse = wastes[s->id] > COARSE * points_of_whole(original) * repeats;
-        if (wastes[s->id] > FEWEST_STEPS && is_coarse && largest_source > points_of_whole(original) &&
-            !scratches->writers[original->id])
+        bool is_coarse = wastes[s->id] > COARSE * points * repeats;
+        if (wastes[s->id] > FEWEST_STEPS && is_coarse && largest_source > points && !scratches->writers[original->id])
             return original;
     }
     return NULL;

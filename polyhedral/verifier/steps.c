@@ -76,8 +76,8 @@ static bool check_walk(const struct walk *w)
     struct terms *t = v->t;
     const struct axis *axis = w->axis;
     const struct dim *dim = &w->s->dims[axis->dim];
-    struct term *first = beat_of(v, dim, dim->is_reversed ? dim->hi : dim->lo);
-    struct term *last = beat_of(v, dim, dim->is_reversed ? dim->lo : dim->hi);
+    struct term *first = beat_of(v, dim, dim_first(dim));
+    struct term *last = beat_of(v, dim, dim_last(dim));
     struct term *start = index_const(t, w->loop ? 0 : w->s->schedule.lag);
     struct term *at_start = beat_at(w, start);
     struct term *at_end = beat_at(w, index_plus(t, index_add(t, start, w->s->schedule.stage->loops[w->loop].last), 1));

@@ -250,8 +250,8 @@ static bool check_size(struct verifier *v, const struct plan_array *array, int d
     struct terms *t = v->t;
     const struct dim *dim = &array->values->dims[d];
     const struct array_dim *own = &array->dims[d];
-    struct term *first = statement_position(t, dim, dim->is_reversed ? dim->hi : dim->lo);
-    struct term *last = statement_position(t, dim, dim->is_reversed ? dim->lo : dim->hi);
+    struct term *first = statement_position(t, dim, dim_first(dim));
+    struct term *last = statement_position(t, dim, dim_last(dim));
     struct term *fault = is_less(v, first, index_const(t, own->lowest));
     if (!own->is_folded)
         fault = term_or(t, fault, term_le(t, index_const(t, own->lowest + own->words * own->banks), last));

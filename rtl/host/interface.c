@@ -155,7 +155,7 @@ static json_t *checks_json(struct arena *arena, const struct design *design)
     json_t *checks = json_array();
     VEC_EACH(checker, design->checkers) {
         const struct site *site = checker.site;
-        const sl_func *func = site->func->owner ? site->func->owner : site->func;
+        const sl_func *func = named_func(site->func);
         json_t *first = json_array();
         for (int dim = 0; dim < site->func->rank; dim++)
             json_array_append_new(first, json_integer(checker.first[dim]));
