@@ -11,6 +11,16 @@ static struct term *at_corner(struct verifier *v, const struct statement *s, str
     return term_substitute(v->t, term, coords);
 }
 
+/* A form looks only so far into a term, and a sum in the counters is longer than the indices that it came from. */
+static struct term *form_by_parts(struct verifier *v, struct statement *walker, struct term *sum)
+{
+    struct linear parts = linear_of(v->t, sum);
+    struct term *form = index_const(v->t, parts.constant);
+    VEC_EACH(part, parts.parts)
+        form = index_add(v->t, form, index_times(v->t, index_form(&v->pl, walker, part.atom), part.factor));
+    return form;
+}
+
 static bool check_dimension(struct verifier *v, const struct plan_array *array, const struct array_access *read, int d,
                             struct statement *walker)
 {
@@ -23,8 +33,7 @@ static bool check_dimension(struct verifier *v, const struct plan_array *array, 
         sides |= (uint32_t)(s->dims[own].lanes > 1) << own & position->coords;
     for (uint32_t corner = sides;; corner = (corner - 1) & sides) {
         struct term *anchor = at_corner(v, read->group->leader, group->anchor, group->is_per_lane ? corner : 0);
-        struct term *distance = linear_term(t, linear_of(t, index_sub(t, at_corner(v, s, position, corner), anchor)));
-        distance = index_form(&v->pl, walker, distance);
+        struct term *distance = form_by_parts(v, walker, index_sub(t, at_corner(v, s, position, corner), anchor));
         struct term *is_far = term_or(t, is_less(v, distance, index_const(t, 0)),
                                       term_le(t, index_const(t, array->dims[d].banks), distance));
         if (!refute(v, term_and(t, statement_domain(&v->pl, walker, distance->coords), is_far),
