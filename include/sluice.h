@@ -122,6 +122,23 @@ void sl_set_output(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *exte
 /* In the next frame, `state` holds what `func` is in this one. */
 void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func);
 
+/* Blocks: loops and guards around assignments, which run in the order in which they are made. Each sl_begin_* opens a
+ * body, and sl_end closes the innermost. */
+
+/* A size that is no buffer's extent, such as a number of time steps. It may be 0 or less. */
+sl_expr *sl_new_count(sl_pipeline *p, const char *name, int least, int most, int reset);
+sl_func *sl_new_array(sl_pipeline *p, const char *name, sl_type type, int rank, sl_expr *const *extents);
+/* `array` is from sl_new_array, or it is an input, which is then changed in place. */
+void sl_assign(sl_pipeline *p, sl_func *array, int rank, sl_expr *const *indices, sl_expr *value);
+/* Returns the counter. `min` and `extent` may use sizes and outer counters. `label` may be NULL. */
+sl_expr *sl_begin_loop(sl_pipeline *p, const char *name, const char *label, sl_expr *min, sl_expr *extent);
+void sl_begin_guard(sl_pipeline *p, sl_expr *condition);
+/* A body that an approximation level may skip. */
+void sl_begin_approx(sl_pipeline *p);
+/* Reopens the guard or the approximation that has just ended, for what runs in place of its body. */
+void sl_begin_otherwise(sl_pipeline *p);
+void sl_end(sl_pipeline *p);
+
 typedef enum {
     SL_REPEAT_EDGE = 1,
     SL_REPEAT_IMAGE,

@@ -150,8 +150,9 @@ struct scalar {
     const char *name;
     const char *identifier;
     sl_type type;
-    bool is_size;   /* an i32 from `least` to `reset` */
-    int64_t least;  /* of a size: anything smaller leaves a buffer or a boundary empty */
+    bool is_size;   /* an i32 from `least` to `most` */
+    int64_t least;  /* in an extent, anything smaller leaves a buffer or a boundary empty */
+    int64_t most;   /* in an extent, this is `reset` */
     uint64_t reset; /* its value after reset */
     int order;      /* its place among the declarations of scalars and buffers */
     struct location where;
@@ -201,7 +202,8 @@ struct definition {
 /* The furthest that anything continuous can be read before its start. */
 enum { LONGEST_HISTORY = 1 << 24 };
 
-enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED };
+/* A FUNC_ARRAY has extents and no definitions: blocks assign to it. */
+enum func_kind { FUNC_INPUT, FUNC_TABLE, FUNC_DEFINED, FUNC_ARRAY };
 
 /* How a buffer is reached. */
 enum port_kind { PORT_DEFAULT, PORT_STREAM = SL_STREAM, PORT_MEMORY = SL_MEMORY, PORT_REGISTERS = SL_REGISTERS };
@@ -245,6 +247,11 @@ struct sl_func {
     VEC(sl_func *) producers; /* the other functions that it reads, each once */
     sl_func *owner;           /* for a reduction inside an expression: the named function whose definition holds it */
     bool is_inner;
+    /* An input that a block assigns to has a `result`: a FUNC_ARRAY among the outputs, named NAME.out, which nothing
+     * reads or assigns to, and which stands for the buffer's contents after the frame. The two share one port. */
+    sl_func *result, *result_of;
+    bool is_static; /* a local array that C would keep between calls, so that no frame may read what it has not written
+                     */
 
     struct port_request port;
     /* Dimension d of the data in files and bound arrays is the function's file_dims[d], if `has_file_dims`. So a planar
@@ -324,7 +331,8 @@ struct directive_var {
     const char *name;
     struct rvar *rvar;
     int dim;
-    int size; /* the number after it, or 0 */
+    int size;                 /* the number after it, or 0 */
+    VEC(struct rvar *) loops; /* in an algorithm with blocks, in place of `rvar` and `dim`: the loops that it names */
 };
 
 struct directive {
@@ -337,6 +345,8 @@ struct directive {
 };
 
 /* ---- The algorithm ---- */
+
+#include "dsl/algorithm/block.h"
 
 /* An sl_const or sl_let, as a schedule sees it. */
 struct named_number {
@@ -368,6 +378,7 @@ struct sl_pipeline {
     VEC(sl_func *) states;
     VEC(struct rvar *) rvars;
     VEC(struct scalar *) scalars;
+    block_list blocks; /* if there are any, they are all that a frame computes */
     VEC(struct directive) directives;
     VEC(struct approx *) approximations;
     VEC(struct site *) sites; /* in the order of evaluation */

@@ -16,7 +16,7 @@ struct size_box {
 
 struct range scalar_range(const struct scalar *scalar)
 {
-    return scalar->is_size ? (struct range){scalar->least, scalar->reset} : type_range(scalar->type);
+    return scalar->is_size ? (struct range){scalar->least, scalar->most} : type_range(scalar->type);
 }
 
 int64_t extent_value(const sl_expr *extent, const uint64_t *scalars)

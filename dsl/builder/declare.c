@@ -138,7 +138,8 @@ sl_expr *sl_new_size(sl_pipeline *p, const char *name, sl_expr *maximum)
     if (!check_range(p, role, most, 1))
         return NULL;
     return declare_scalar(
-        p, (struct scalar){.name = name, .type = TYPE_INDEX, .is_size = true, .least = 1, .reset = (uint64_t)most});
+        p, (struct scalar){
+               .name = name, .type = TYPE_INDEX, .is_size = true, .least = 1, .most = most, .reset = (uint64_t)most});
 }
 
 sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset)
