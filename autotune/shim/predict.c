@@ -8,7 +8,7 @@
 
 /* ---- Counting ---- */
 
-typedef VEC(const struct ir_block *) block_list;
+typedef VEC(const struct ir_block *) ir_block_list;
 
 static double runs_of(const struct ir_block *block)
 {
@@ -19,7 +19,7 @@ static double runs_of(const struct ir_block *block)
 }
 
 static void add_ways(struct arena *arena, const struct ir_function *function, const struct ir_block *to,
-                     const struct ir_block *from, block_list *ways)
+                     const struct ir_block *from, ir_block_list *ways)
 {
     if (!to->loop || to->loop->header != to || !ir_loop_holds(to->loop, from)) {
         VEC_PUSH(arena, *ways, to);
@@ -33,9 +33,9 @@ static void add_ways(struct arena *arena, const struct ir_function *function, co
 
 /* The blocks that can follow `block` on a walk that passes through every loop once. Such a walk leaves a loop at its
  * end, in place of jumping back. */
-static block_list ways_on(struct arena *arena, const struct ir_function *function, const struct ir_block *block)
+static ir_block_list ways_on(struct arena *arena, const struct ir_function *function, const struct ir_block *block)
 {
-    block_list ways = {0};
+    ir_block_list ways = {0};
     VEC_EACH(next, block->successors)
         if (ir_loop_holds(block->loop, next))
             add_ways(arena, function, next, block, &ways);
@@ -44,8 +44,8 @@ static block_list ways_on(struct arena *arena, const struct ir_function *functio
 
 /* A function's blocks, each after all that can follow it. */
 struct flow {
-    block_list order;
-    block_list *ways; /* by block */
+    ir_block_list order;
+    ir_block_list *ways; /* by block */
     bool *is_seen;
 };
 
@@ -80,7 +80,7 @@ static bool program_open(struct core_program *program, const sl_pipeline *p, con
     program->flows = NEW_ARRAY(arena, struct flow, program->module->functions.count);
     VEC_EACH(function, program->module->functions) {
         struct flow *flow = &program->flows[function->id];
-        flow->ways = NEW_ARRAY(arena, block_list, function->blocks.count);
+        flow->ways = NEW_ARRAY(arena, ir_block_list, function->blocks.count);
         flow->is_seen = NEW_ARRAY(arena, bool, function->blocks.count);
         visit(arena, function, function->blocks.at[0], flow);
     }
@@ -110,10 +110,10 @@ static struct shim_cycles block_cycles(struct bill *bill, const struct ir_block 
 }
 
 /* The entry point branches only if memory runs out, so there the dearest way is the one taken. */
-static block_list ways_taken(const struct bill *bill, const struct ir_function *function, const struct ir_block *block,
-                             const struct shim_cycles *onward)
+static ir_block_list ways_taken(const struct bill *bill, const struct ir_function *function,
+                                const struct ir_block *block, const struct shim_cycles *onward)
 {
-    block_list ways = bill->program->flows[function->id].ways[block->id];
+    ir_block_list ways = bill->program->flows[function->id].ways[block->id];
     for (; function == bill->program->entry && ways.count > 1; ways.count--)
         if (onward[ways.at[0]->id].in[SHIM_TYPICAL] < onward[ways.at[ways.count - 1]->id].in[SHIM_TYPICAL])
             ways.at++;
@@ -129,7 +129,7 @@ static struct shim_cycles function_cycles(struct bill *bill, const struct ir_fun
     struct shim_cycles *onward = NEW_ARRAY(arena, struct shim_cycles, function->blocks.count); /* to the return */
     bill->totals[function->id] = &onward[0];
     VEC_EACH(block, flow->order) {
-        block_list ways = ways_taken(bill, function, block, onward);
+        ir_block_list ways = ways_taken(bill, function, block, onward);
         double *own = onward[block->id].in;
         VEC_EACH(next, ways) {
             const double *rest = onward[next->id].in;
@@ -142,7 +142,7 @@ static struct shim_cycles function_cycles(struct bill *bill, const struct ir_fun
     double *shares = bill->shares[function->id] = NEW_ARRAY(arena, double, function->blocks.count);
     shares[0] = 1;
     for (int i = flow->order.count - 1; i >= 0; i--) {
-        block_list ways = ways_taken(bill, function, flow->order.at[i], onward);
+        ir_block_list ways = ways_taken(bill, function, flow->order.at[i], onward);
         VEC_EACH(next, ways)
             shares[next->id] += shares[flow->order.at[i]->id] / ways.count;
     }
