@@ -13,9 +13,10 @@ static void describe_port(struct cli *cli, const struct port *port)
     }
     struct array shape = data_shape(port->func, NULL);
     text_format(text, "  %s: %s of %s, %s; ", port->name,
-                port->func->next  ? "state"
-                : port->is_output ? "output"
-                                  : "input",
+                port->func->next    ? "state"
+                : port->is_output   ? "output"
+                : port_output(port) ? "input and output"
+                                    : "input",
                 type_name(cli->arena, shape.type), data_extents_text(cli->arena, &shape));
     if (port->kind == PORT_MEMORY)
         text_format(text, "in memory, through m_axi\n");

@@ -30,9 +30,10 @@ struct cli {
     struct options *options; /* the session's */
     int command;             /* COMMAND_COUNT if none is given */
     bool wants_help, wants_version, wants_json;
-    struct text text;    /* the answer for people */
-    json_t *json;        /* the answer for --json */
-    struct text listing; /* printed first, and even after an error */
+    struct text text;     /* the answer for people */
+    json_t *json;         /* the answer for --json */
+    const char *returned; /* a function's result as JSON text, since `json` is printed with few digits; or NULL */
+    struct text listing;  /* printed first, and even after an error */
     struct progress progress;
     struct ticker ticker;
     time_t search_last_shown;

@@ -17,6 +17,25 @@ static int64_t frame_pixels(const struct design *design, const uint64_t *scalars
     return pixels;
 }
 
+/* A frame is measured in pixels, and one of loop nests in their innermost iterations. */
+static void print_pace(struct cli *cli, const struct design *design, const uint64_t *scalars, int64_t cycles)
+{
+    int64_t frames = cli->options->frames, pixels = frame_pixels(design, scalars);
+    int64_t iterations = block_iterations(design->algorithm, scalars, MOST_COUNTED_ITERATIONS);
+    double clocks = (double)cycles / (double)frames;
+    print_integer(cli, "frames", frames);
+    json_object_set_new(cli->json, "clocks_per_pixel", json_real(clocks / (double)pixels));
+    text_format(&cli->text, " for %s frame%s", grouped(cli, frames), frames == 1 ? "" : "s");
+    if (!design->algorithm->blocks.count) {
+        text_format(&cli->text, " of %s pixels: %.3f clocks per pixel", grouped(cli, pixels), clocks / (double)pixels);
+        return;
+    }
+    print_integer(cli, "iterations", iterations);
+    if (iterations)
+        text_format(&cli->text, " of %s iterations: %.3f clocks per iteration", grouped(cli, iterations),
+                    clocks / (double)iterations);
+}
+
 static void print_memory(struct cli *cli, const struct sim_result *result)
 {
     static const struct {
@@ -108,14 +127,8 @@ void print_simulation(struct cli *cli, const struct run_outcome *outcome)
         text_format(text, "%s: the hardware matches the reference\n", design->name);
 
     text_format(text, "  %s cycles", grouped(cli, result->cycles));
-    if (!options->host) {
-        int64_t pixels = frame_pixels(design, outcome->bound.stimulus.scalars);
-        double pace = (double)result->cycles / (double)pixels / (double)options->frames;
-        text_format(text, " for %s frame%s of %s pixels: %.3f clocks per pixel", grouped(cli, options->frames),
-                    options->frames == 1 ? "" : "s", grouped(cli, pixels), pace);
-        print_integer(cli, "frames", options->frames);
-        json_object_set_new(cli->json, "clocks_per_pixel", json_real(pace));
-    }
+    if (!options->host)
+        print_pace(cli, design, outcome->bound.stimulus.scalars, result->cycles);
     text_format(text, "\n  on-chip memory: %s bits\n", grouped(cli, design->on_chip_bits));
     if (design_uses_memory(design))
         print_memory(cli, result);

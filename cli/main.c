@@ -128,8 +128,11 @@ static void print_json(struct cli *cli, FILE *out)
                             json_of_text(cli->arena, text_string(&cli->listing)));
     if (!diag_ok(diag))
         json_object_set_new(cli->json, "error", error_json(cli));
-    json_dumpf(cli->json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    fputc('\n', out);
+    fputc('{', out);
+    if (cli->returned)
+        fprintf(out, "\n  \"returned\": %s,", cli->returned);
+    json_dumpf(cli->json, out, JSON_EMBED | JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    fputs("}\n", out);
 }
 
 /* Under --json, whatever a kernel or a host program prints goes to standard error. Returns the real standard output. */

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <math.h>
+#include <string.h>
 
 static void print_c_run(struct cli *cli, const sl_pipeline *p, struct cpu_result result, bool is_right)
 {
@@ -46,6 +47,30 @@ static void print_judgement(struct cli *cli, const struct judgement *judgement)
         json_object_set_new(cli->json, "match", json_false());
 }
 
+/* JSON has no infinity and no NaN, so those are strings. A float has the digits of its value as a double. */
+static const char *exact_json(struct arena *arena, sl_type type, uint64_t value)
+{
+    if (type.kind != SL_FLOAT)
+        return data_value_text(arena, type, value);
+    double real = value_real(type, value);
+    if (!isfinite(real))
+        return isnan(real) ? "\"nan\"" : real < 0 ? "\"-inf\"" : "\"inf\"";
+    const char *digits = arena_format(arena, "%.17g", real);
+    return strpbrk(digits, ".e") ? digits : arena_format(arena, "%s.0", digits);
+}
+
+/* The first frame's result of a function. */
+static void print_returned(struct cli *cli, const sl_pipeline *p, const struct array *outputs)
+{
+    VEC_EACH(output, p->outputs) {
+        if (!p->blocks.count || output->rank || strcmp(output->name, "returned") != 0)
+            continue;
+        uint64_t value = array_get(&outputs[output_at], 0);
+        cli->returned = exact_json(cli->arena, output->types[0], value);
+        text_format(&cli->text, "  returned %s\n", data_value_text(cli->arena, output->types[0], value));
+    }
+}
+
 void print_run(struct cli *cli, const struct run_outcome *outcome)
 {
     const sl_pipeline *p = outcome->bound.p;
@@ -59,6 +84,8 @@ void print_run(struct cli *cli, const struct run_outcome *outcome)
         return;
     if (cli->options->target == TARGET_REFERENCE)
         text_format(&cli->text, "%s: computed by the reference interpreter\n", p->name);
+    if (outcome->result.findings.outputs)
+        print_returned(cli, p, outcome->result.findings.outputs);
     print_findings(cli, p, &outcome->result);
     if (outcome->has_sweep_failed)
         json_object_set_new(cli->json, "match", json_false());

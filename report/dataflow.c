@@ -3,80 +3,6 @@
 
 #include <string.h>
 
-enum { BOX_WIDTH = 150, BOX_HEIGHT = 38, COLUMN = 166, ROW = 66, LONGEST_LABEL = 18, COLOURS = 6 };
-
-struct drawn_node {
-    const struct statement *s;
-    VEC(struct drawn_node *) sources;
-    int layer, place;
-    bool is_read;
-};
-
-struct drawing {
-    struct drawn_node *nodes;
-    int count, layers, widest;
-    int *widths; /* by layer */
-};
-
-static void add_source(struct writer *w, const struct drawing *d, struct drawn_node *node,
-                       const struct statement *source)
-{
-    VEC_EACH(known, node->sources)
-        if (known->s == source)
-            return;
-    for (struct drawn_node *other = d->nodes; other < node; other++)
-        if (other->s == source) {
-            VEC_PUSH(w->arena, node->sources, other);
-            node->layer = MAX(node->layer, other->layer + 1);
-        }
-}
-
-static struct drawing lay_out(struct writer *w, const struct phase *phase)
-{
-    struct drawing d = {NEW_ARRAY(w->arena, struct drawn_node, phase->statements.count), phase->statements.count, 0, 0,
-                        NEW_ARRAY(w->arena, int, phase->statements.count)};
-    for (int i = 0; i < d.count; i++) {
-        struct drawn_node *node = &d.nodes[i];
-        node->s = phase->statements.at[i];
-        term_list reads = node->s->reads;
-        VEC_EACH(read, reads)
-            add_source(w, &d, node, read->source);
-        VEC_EACH(writer, node->s->scatters)
-            add_source(w, &d, node, writer);
-    }
-    /* An input or a table stands just above its first reader. */
-    for (int i = 0; i < d.count; i++)
-        VEC_EACH(source, d.nodes[i].sources)
-            if (!source->sources.count) {
-                source->layer = source->is_read ? MIN(source->layer, d.nodes[i].layer - 1) : d.nodes[i].layer - 1;
-                source->is_read = true;
-            }
-    for (int i = 0; i < d.count; i++) {
-        d.nodes[i].place = d.widths[d.nodes[i].layer]++;
-        d.layers = MAX(d.layers, d.nodes[i].layer + 1);
-        d.widest = MAX(d.widest, d.widths[d.nodes[i].layer]);
-    }
-    return d;
-}
-
-static double centre_of(const struct drawing *d, const struct drawn_node *node)
-{
-    return COLUMN * (node->place + 1 + (d->widest - d->widths[node->layer]) / 2.0);
-}
-
-static void print_edge(struct writer *w, const struct drawing *d, const struct drawn_node *from,
-                       const struct drawn_node *to)
-{
-    double x[] = {centre_of(d, from), centre_of(d, to)};
-    int y[] = {from->layer * ROW + BOX_HEIGHT + 2, to->layer * ROW + 2};
-    /* An edge bends around a box that would hide it. */
-    double swing = to->layer > from->layer + 1 && x[0] == x[1] ? COLUMN * 0.85 : 0;
-    bool is_buffered = from->s->storage.array && from->s->schedule.stage != to->s->schedule.stage;
-    text_format(w->text, "<path class=\"%s\" d=\"M%.0f %dC%.0f %d %.0f %d %.0f %d\"/>\n",
-                is_buffered ? "buffered" : "edge", x[0], y[0], x[0] + swing, y[0] + (swing ? 0 : 18), x[1] + swing,
-                y[1] - (swing ? 0 : 18), x[1], y[1]);
-}
-
 static const char *role_of(struct writer *w, const struct statement *s)
 {
     static const char *const KINDS[] = {"table", "input", "output", "function", "reduction", "array", "scatter"};
@@ -93,18 +19,30 @@ static const char *role_of(struct writer *w, const struct statement *s)
                         bits ? arena_format(w->arena, ", %s b", figure(w, (double)bits)) : "");
 }
 
-static void print_node(struct writer *w, const struct drawing *d, const struct drawn_node *node)
+static void add_source(struct writer *w, const struct phase *phase, struct drawn_node *nodes, int reader,
+                       const struct statement *source)
 {
-    const struct statement *s = node->s;
-    const char *label =
-        strlen(s->name) > LONGEST_LABEL ? arena_format(w->arena, "%.*s…", LONGEST_LABEL - 1, s->name) : s->name;
-    text_format(w->text, "<g transform=\"translate(%.0f %d)\"><title>%s</title>", centre_of(d, node),
-                node->layer * ROW + 2, escaped(w, s->definition ? s->definition->text : s->name));
-    text_format(w->text, "<rect class=\"c%d\" x=\"%d\" width=\"%d\" height=\"%d\" rx=\"%d\"/>",
-                s->schedule.stage ? s->schedule.stage->id % COLOURS : COLOURS, -BOX_WIDTH / 2, BOX_WIDTH, BOX_HEIGHT,
-                s->port ? BOX_HEIGHT / 2 : 4);
-    text_format(w->text, "<text class=\"name\" y=\"16\">%s</text><text y=\"31\">%s</text></g>\n", escaped(w, label),
-                role_of(w, s));
+    const struct stage *stage = phase->statements.at[reader]->schedule.stage;
+    for (int i = 0; i < reader; i++)
+        if (phase->statements.at[i] == source)
+            add_edge(w, &nodes[i], &nodes[reader], source->storage.array && source->schedule.stage != stage);
+}
+
+static void print_statements(struct writer *w, const struct phase *phase)
+{
+    struct drawn_node *nodes = NEW_ARRAY(w->arena, struct drawn_node, phase->statements.count);
+    VEC_EACH(s, phase->statements) {
+        nodes[s_at] = (struct drawn_node){.name = s->name,
+                                          .tip = s->definition ? s->definition->text : s->name,
+                                          .role = role_of(w, s),
+                                          .colour = s->schedule.stage ? s->schedule.stage->id % COLOURS : COLOURS,
+                                          .is_port = s->port};
+        VEC_EACH(read, s->reads)
+            add_source(w, phase, nodes, s_at, read->source);
+        VEC_EACH(writer, s->scatters)
+            add_source(w, phase, nodes, s_at, writer);
+    }
+    print_graph(w, nodes, phase->statements.count);
 }
 
 static void print_phase_heading(struct writer *w, const struct phase *phase)
@@ -113,25 +51,23 @@ static void print_phase_heading(struct writer *w, const struct phase *phase)
         text_format(w->text, "<h3>Phase %s</h3>\n", escaped(w, phase->name));
 }
 
-void print_dataflow(struct writer *w)
+static void print_phases(struct writer *w)
 {
-    open_section(w, "dataflow", "Dataflow");
     text_format(w->text, "<p>Data flows downwards. Boxes of one colour share a pipeline, and a thick line passes "
                          "through addressed memory. A box gives its lanes, and the bits that hold its values.</p>\n");
     VEC_EACH(phase, w->design->plan->phases) {
-        struct drawing d = lay_out(w, phase);
         print_phase_heading(w, phase);
-        text_format(w->text,
-                    "<div class=\"wide\"><svg class=\"graph\" role=\"img\" aria-label=\"dataflow\" width=\"%d\" "
-                    "height=\"%d\">\n",
-                    COLUMN * (d.widest + 1), ROW * (d.layers - 1) + BOX_HEIGHT + 4);
-        for (int i = 0; i < d.count; i++)
-            VEC_EACH(source, d.nodes[i].sources)
-                print_edge(w, &d, source, &d.nodes[i]);
-        for (int i = 0; i < d.count; i++)
-            print_node(w, &d, &d.nodes[i]);
-        text_format(w->text, "</svg></div>\n");
+        print_statements(w, phase);
     }
+}
+
+void print_dataflow(struct writer *w)
+{
+    open_section(w, "dataflow", "Dataflow");
+    if (w->design->algorithm->blocks.count)
+        print_nests(w);
+    else
+        print_phases(w);
     if (!w->design->buffers.count)
         return;
     open_table(w, "Buffer|Kind|>Bits||Why");

@@ -53,6 +53,35 @@ void scale_include(struct scale *scale, double value);
 void print_chart(struct writer *w, const char *caption, struct scale x, struct scale y, const struct series *series,
                  int count);
 
+/* ---- graph.c ---- */
+
+enum { COLOURS = 6 };
+
+struct drawn_edge {
+    struct drawn_node *from;
+    bool is_buffered;
+};
+
+struct drawn_node {
+    const char *name, *tip, *role; /* the role is HTML */
+    int colour;                    /* COLOURS for none */
+    bool is_port;
+    VEC(struct drawn_edge) sources;
+
+    int layer, place; /* print_graph sets these */
+    bool is_read;
+};
+
+/* Unless there is one already. */
+void add_edge(struct writer *w, struct drawn_node *from, struct drawn_node *to, bool is_buffered);
+/* Each node stands after its sources, and is drawn below them. */
+void print_graph(struct writer *w, struct drawn_node *nodes, int count);
+
+/* ---- nests.c ---- */
+
+/* The dataflow of an algorithm with blocks. */
+void print_nests(struct writer *w);
+
 /* ---- The sections ---- */
 
 void print_dataflow(struct writer *w);

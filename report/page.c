@@ -191,7 +191,8 @@ bool page_print(struct text *text, const struct page *page)
     print_headline(&w, &area.total);
     print_pictures(&w);
     print_dataflow(&w);
-    print_tiling(&w);
+    if (!p->blocks.count)
+        print_tiling(&w);
     print_clocks(&w, &clocks);
     print_resources(&w, &area);
     print_roofline(&w, &clocks);

@@ -88,6 +88,8 @@ uint64_t expr_value(const struct expr_point *point, const sl_expr *e)
         return e->value;
     if (e->op == OP_VAR)
         return (uint64_t)point->vars[e->index];
+    if (e->op == OP_RVAR)
+        return (uint64_t)point->rvars[e->rvar->id];
     if (e->op == OP_SCALAR)
         return point->scalars ? point->scalars[e->scalar->id] : e->scalar->reset;
     if (point->cache && point->cache[e->id].stamp == point->stamp)

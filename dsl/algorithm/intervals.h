@@ -48,9 +48,10 @@ struct expr_point {
     const int64_t *vars;        /* by dimension */
     struct cached_value *cache; /* by expression, or NULL */
     uint64_t stamp;
+    const int64_t *rvars; /* by id */
 };
 
-/* The value of an expression that holds neither reads nor reduction variables. */
+/* The value of an expression that holds no reads. */
 uint64_t expr_value(const struct expr_point *point, const sl_expr *e);
 
 #endif

@@ -190,7 +190,16 @@ double array_bits(const struct plan_array *array);
 int register_bytes(int bits);
 /* The elements of an input, an output or a table, at its largest extents; at most 2^62. */
 int64_t func_elements(const sl_func *func);
+/* The output that the port holds after a frame: its own function, or the result of an input that is changed in place.
+ * NULL for any other port. */
+const sl_func *port_output(const struct port *port);
 /* 1 if dimension 0 of the port's function holds its channels, else 0. */
 int port_channel_rank(const struct port *port);
+
+/* How many times the bodies of the innermost loops of p->blocks run at these sizes, or `limit` if that is less. A guard
+ * counts as the longer of its bodies, and an outer iteration whose inner loops are empty counts as one. */
+int64_t block_iterations(const sl_pipeline *p, const uint64_t *scalars, int64_t limit);
+/* A limit that no simulation reaches. */
+#define MOST_COUNTED_ITERATIONS (INT64_C(1) << 40)
 
 #endif

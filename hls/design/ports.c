@@ -19,6 +19,11 @@ bool design_is_unpaced(const struct design *design)
     return !design_uses_memory(design) && !design_has_port(design, PORT_STREAM, false);
 }
 
+const sl_func *port_output(const struct port *port)
+{
+    return port->is_output || !port->func ? port->func : port->func->result;
+}
+
 int register_bytes(int bits)
 {
     return bits > 32 ? 8 : 4;

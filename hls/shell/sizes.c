@@ -52,17 +52,20 @@ struct net *size_add(struct shell *shell, struct sizes *sizes, const struct scal
     struct module *m = shell->m;
     struct design_register reg = {
         .name = size->name,
-        .meaning = arena_format(shell->arena, "a size, from %" PRId64 " to %" PRIu64, size->least, size->reset),
+        .meaning = arena_format(shell->arena, "a size, from %" PRId64 " to %" PRId64, size->least, size->most),
         .role = ROLE_SIZE,
         .bits = SIZE_BITS,
-        .reset = size->reset,
+        .reset = (uint32_t)size->reset,
         .scalar = size};
+    /* The loops of a block take a negative size as C does, so it is too small and not too large. */
+    bool is_signed = size->least < 1 || shell->design->algorithm->blocks.count;
     struct net *written = register_add(shell, &reg, SIZE_BITS / 8).value;
+    written = is_signed ? net_wrap(m, written, SIZE_BITS, true) : written;
     struct net *least = net_const(m, size->least);
-    struct net *most = net_const(m, size->reset);
+    struct net *most = net_const(m, size->most);
     struct net *too_small = flag_new(m, shell_name(shell, size->name, "too_small"));
     struct net *too_large = flag_new(m, shell_name(shell, size->name, "too_large"));
-    flag_drive(m, too_small, size->least == 1 ? net_not(m, written) : net_lt(m, written, least));
+    flag_drive(m, too_small, size->least == 1 && !is_signed ? net_not(m, written) : net_lt(m, written, least));
     flag_drive(m, too_large, net_lt(m, most, written));
     sizes->out_of_range = net_or(m, sizes->out_of_range, net_or(m, too_small, too_large));
     if (size->least > 1)
@@ -71,7 +74,7 @@ struct net *size_add(struct shell *shell, struct sizes *sizes, const struct scal
     struct net *within = net_assume(m, written, scalar_range(size));
     struct net *clamped = sizes->clamped[size->id] = net_mux(m, too_large, most, net_mux(m, too_small, least, within));
     register_show(shell, &reg, clamped);
-    return register_in_effect(shell, size->name, net_mux(m, sizes->clash, most, clamped), size->reset);
+    return register_in_effect(shell, size->name, net_mux(m, sizes->clash, most, clamped), (int32_t)size->reset);
 }
 
 struct net *sizes_look_for_clash(struct shell *shell, const struct sizes *sizes, struct net *written)

@@ -66,13 +66,16 @@ static const char *c_type(struct arena *arena, sl_type type)
 
 static void print_size(const struct driver *driver, const struct design_register *reg, const char *name)
 {
+    const struct scalar *size = reg->scalar;
+    const char *too_large = arena_format(
+        driver->text->arena, size->least > 0 ? "(uint32_t)value > %" PRId64 "u" : "value > %" PRId64, size->most);
     print(driver,
-          "\n/* The size %s, from %" PRId64 " to %" PRIu64
+          "\n/* The size %s, from %" PRId64 " to %" PRId64
           ". Returns false, and writes nothing, for any other value. */\n"
           "static inline bool $_set_%s($_device *device, int32_t value)\n{\n"
-          "    if (value < %" PRId64 " || (uint32_t)value > %" PRIu64 "u)\n        return false;\n"
+          "    if (value < %" PRId64 " || %s)\n        return false;\n"
           "    $_write(device, 0x%x, (uint32_t)value);\n    return true;\n}\n",
-          name, reg->scalar->least, reg->reset, name, reg->scalar->least, reg->reset, reg->offset);
+          name, size->least, size->most, name, size->least, too_large, reg->offset);
     print(driver,
           "\nstatic inline int32_t $_get_%s($_device *device)\n{\n    return (int32_t)$_read(device, 0x%x);\n}\n", name,
           reg->offset);
@@ -213,7 +216,7 @@ static void print_strides(const struct driver *driver, const struct port *port, 
 static void print_buffer(const struct driver *driver, const struct port *port)
 {
     const char *name = driver_port_name(driver->text->arena, port);
-    const char *role = port->is_output ? "output" : "input";
+    const char *role = port->is_output ? "output" : port_output(port) ? "input and output" : "input";
     if (!port->func) {
         role = port->state ? "state" : "scratch buffer";
         print(driver, "\n#define $_BYTES_%s UINT64_C(%" PRId64 ")\n", name, port->scratch_bytes);

@@ -69,6 +69,8 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
             json_object_set_new(object, "state", json_text(arena, port->state->name));
         return object;
     }
+    if (port->func->result)
+        json_object_set_new(object, "result", json_text(arena, port->func->result->name));
     describe_shape(arena, object, port->func, port->channels);
     json_t *strides = json_array();
     for (int dim = 0; dim < port->func->rank; dim++)
@@ -103,7 +105,7 @@ static json_t *register_json(struct arena *arena, const struct design *design, c
         json_object_set_new(object, "type", json_string(type_name(arena, reg->scalar->type)));
     if (reg->role == ROLE_SIZE) {
         json_object_set_new(object, "minimum", json_integer(reg->scalar->least));
-        json_object_set_new(object, "maximum", json_integer((json_int_t)reg->reset));
+        json_object_set_new(object, "maximum", json_integer(reg->scalar->most));
     }
     return object;
 }

@@ -15,7 +15,8 @@ EMBED(sink_text, "rtl/testbench/sink.v.in");
 EMBED(registers_text, "rtl/testbench/registers.v.in");
 EMBED(memory_text, "rtl/testbench/memory.v.in");
 
-enum { FRAMES = 2, SMALL_SIZE = 64, PLACE_ALIGNMENT = 64, MOST_MEMORY_BITS = 30 };
+enum { SMALL_SIZE = 64, SMALLEST_SIZE = 4, FEW_ITERATIONS = 10000 };
+enum { FRAMES = 2, PLACE_ALIGNMENT = 64, MOST_MEMORY_BITS = 30 };
 
 /* The most operations that a build spends on the expected results, unless it is told to spare none. */
 static const double QUICK_WORK = 1e6;
@@ -77,25 +78,42 @@ static bool has_empty_extent(const struct bench *b)
     VEC_EACH(extent, extents)
         is_empty |= extent_value(extent, b->scalars) < 1;
     VEC_EACH(rvar, p->rvars)
-        is_empty |= extent_value(rvar->extent, b->scalars) < 1;
+        is_empty |= !p->blocks.count && extent_value(rvar->extent, b->scalars) < 1;
     return is_empty;
 }
 
-/* Sizes that are set at run time are made small, where they can be written before a frame and no layout is fixed. */
+/* Whether sizes can be written before a frame, and no layout in registers is fixed. */
+static bool may_shrink(const struct design *design)
+{
+    VEC_EACH(port, design->ports)
+        if (port->kind == PORT_REGISTERS && (port->func->rank || !design->algorithm->blocks.count))
+            return false;
+    return !design_is_unpaced(design);
+}
+
+static void shrink_sizes(struct bench *b, int64_t most)
+{
+    VEC_EACH(scalar, b->design->algorithm->scalars) {
+        int64_t before = (int64_t)b->scalars[scalar->id];
+        if (!scalar->is_size)
+            continue;
+        b->scalars[scalar->id] = (uint64_t)MIN(before, most);
+        if (most < scalar->least || has_empty_extent(b))
+            b->scalars[scalar->id] = (uint64_t)before;
+    }
+}
+
+/* Sizes that are set at run time are made small, and smaller still for a deep nest of loops. */
 static void choose_sizes(struct bench *b)
 {
-    const struct design *design = b->design;
-    bool may_shrink = !design_is_unpaced(design) && !design_has_port(design, PORT_REGISTERS, false) &&
-                      !design_has_port(design, PORT_REGISTERS, true);
-    b->scalars = NEW_ARRAY(b->arena, uint64_t, design->algorithm->scalars.count);
-    VEC_EACH(scalar, design->algorithm->scalars)
+    const sl_pipeline *p = b->design->algorithm;
+    b->scalars = NEW_ARRAY(b->arena, uint64_t, p->scalars.count);
+    VEC_EACH(scalar, p->scalars)
         b->scalars[scalar->id] = scalar->reset;
-    VEC_EACH(scalar, design->algorithm->scalars) {
-        if (!scalar->is_size || !may_shrink)
-            continue;
-        b->scalars[scalar->id] = MIN(scalar->reset, SMALL_SIZE);
-        if (has_empty_extent(b))
-            b->scalars[scalar->id] = scalar->reset;
+    for (int64_t most = SMALL_SIZE; may_shrink(b->design) && most >= SMALLEST_SIZE; most /= 2) {
+        shrink_sizes(b, most);
+        if (block_iterations(p, b->scalars, FEW_ITERATIONS) < FEW_ITERATIONS)
+            break;
     }
 }
 
@@ -115,6 +133,10 @@ static void place_buffers(struct bench *b)
 /* About how many operations the interpreter needs for a frame. */
 static double work_of(const struct bench *b, const sl_pipeline *p)
 {
+    enum { OPERATIONS_AN_ITERATION = 4, BYTES_AN_OPERATION = 4 };
+    if (p->blocks.count)
+        return OPERATIONS_AN_ITERATION * (double)block_iterations(p, b->scalars, (int64_t)QUICK_WORK) +
+               (double)b->memory_bytes / BYTES_AN_OPERATION;
     const struct region *regions = regions_estimate(b->arena, p, b->scalars);
     double work = regions ? 0 : INFINITY;
     VEC_EACH(func, p->funcs) {
@@ -144,7 +166,7 @@ static bool remembers(const sl_pipeline *p)
 static int port_number(const struct design *design, const sl_func *func, bool is_output)
 {
     VEC_EACH(port, design->ports)
-        if (port->func == func && port->is_output == is_output)
+        if (is_output ? port_output(port) == func : port->func == func && !port->is_output)
             return port_at;
     return 0;
 }
@@ -243,8 +265,8 @@ static void print_settings(const struct bench *b)
 {
     VEC_EACH(reg, b->design->registers)
         if (reg.role == ROLE_SIZE)
-            text_format(b->text, "        write_register('h%x, %" PRIu64 ");\n", reg.offset,
-                        b->scalars[reg.scalar->id]);
+            text_format(b->text, "        write_register('h%x, %" PRIu32 ");\n", reg.offset,
+                        (uint32_t)b->scalars[reg.scalar->id]);
     VEC_EACH(port, b->design->ports)
         if (port->kind == PORT_MEMORY)
             text_format(b->text, "        write_register('h%x, %" PRId64 ");\n", port->address_offset,
@@ -282,7 +304,7 @@ static void print_sequence(const struct bench *b)
     if (design->registers.count)
         text_format(b->text, "            await_frame;\n");
     VEC_EACH(port, design->ports)
-        if (port->func && port->is_output)
+        if (port_output(port))
             print_comparison(b, port, port_at);
     text_format(b->text, "        end\n        $display(\"PASS%s\");\n        $finish;\n    end\n",
                 b->digests ? "" : ", without expected values; `sluice build --full-testbench` adds them");

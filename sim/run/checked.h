@@ -8,6 +8,7 @@
 struct bound_buffer {
     const struct port *port;
     int number; /* among the inputs or the outputs; -1 for a scratch buffer or a state */
+    int output; /* the number of the output that it holds after a frame, as an input that is changed does; or -1 */
     struct stream *stream;
     struct axi_region *region;
     uint64_t capacity;         /* the bytes that the region was made with */
@@ -44,6 +45,7 @@ struct run {
     const struct pin **probes;
 
     struct axi_traffic at_start, at_last_write; /* of the present frame */
+    int64_t iterations;                         /* of the present frame's blocks */
     bool may_give_up, gave_up;                  /* on an unoptimised simulator, so that an optimised one takes over */
 };
 

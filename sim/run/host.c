@@ -119,9 +119,11 @@ struct host {
 static void host_write(void *context, uint32_t offset, uint32_t value)
 {
     struct host *host = context;
+    int64_t size = (int32_t)value;
     VEC_EACH(reg, host->board.design->registers)
-        if (reg.role == ROLE_SIZE && (uint32_t)reg.offset == offset && value >= 1 && value <= reg.reset)
-            host->scalars[reg.scalar->id] = value;
+        if (reg.role == ROLE_SIZE && (uint32_t)reg.offset == offset && size >= MIN(reg.scalar->least, 1) &&
+            size <= reg.scalar->most)
+            host->scalars[reg.scalar->id] = (uint64_t)size;
     board_write(context, offset, value);
 }
 

@@ -81,11 +81,12 @@ void store_inputs(struct run *run, const struct frame *frame)
             continue;
         random_bytes(&run->board.bus.random, region->bytes, region->size);
         memset(region->writable, buffer->number < 0, region->size);
-        if (buffer->number >= 0 && buffer->port->is_output)
-            each_row(buffer, &frame->outputs[buffer->number], ROWS_ALLOW);
-        else if (buffer->number >= 0)
+        if (buffer->output >= 0)
+            each_row(buffer, &frame->outputs[buffer->output], ROWS_ALLOW);
+        if (buffer->number >= 0 && !buffer->port->is_output)
             each_row(buffer, &frame->given.inputs[buffer->number], ROWS_STORE);
     }
+    run->iterations = block_iterations(run->frames.p, frame->given.scalars, MOST_COUNTED_ITERATIONS);
     run->at_start = run->at_last_write = *axi_traffic(run->board.memory);
 }
 
@@ -96,14 +97,14 @@ void load_outputs(struct run *run, struct frame *frame)
         bus_fault(&run->board.bus, "m_axi", "the frame is marked done, but a burst is still open");
     for (int i = 0; i < run->buffer_count; i++) {
         const struct bound_buffer *buffer = &run->buffers[i];
-        if (buffer->region && buffer->number >= 0 && buffer->port->is_output)
-            each_row(buffer, &frame->outputs[buffer->number], ROWS_LOAD);
+        if (buffer->region && buffer->output >= 0)
+            each_row(buffer, &frame->outputs[buffer->output], ROWS_LOAD);
     }
 }
 
 /* A design that bursts for ever is never silent, so the board does not see it hang. But each tile ends by giving
- * results, and a phase writes each result once. The allowances are far above what that needs, since they only have to
- * end a run that would never end. */
+ * results, and a phase writes each result once. A block may move data again for each of its iterations. The allowances
+ * are far above what that needs, since they only have to end a run that would never end. */
 void check_for_endless_bursts(struct run *run)
 {
     enum { WORDS_A_STEP = 1024, REWRITES = 1024 };
@@ -111,13 +112,13 @@ void check_for_endless_bursts(struct run *run)
     const struct axi_traffic *traffic = axi_traffic(board->memory);
     if (traffic->bytes_written != run->at_last_write.bytes_written)
         run->at_last_write = *traffic;
-    int64_t room = 0;
+    int64_t room = run->iterations;
     for (int i = 0; i < run->buffer_count; i++)
         room += run->buffers[i].region ? (int64_t)run->buffers[i].region->size : 0;
     int64_t read = traffic->bytes_read - run->at_last_write.bytes_read;
     int64_t written = traffic->bytes_written - run->at_start.bytes_written;
     bool reads_on = read / (board->design->options.bus_bits / 8) / WORDS_A_STEP > board->design->longest_silence &&
-                    (!(board->streams.count || run->has_results) || read / REWRITES > room);
+                    (!(board->streams.count || run->has_results || run->iterations) || read / REWRITES > room);
     if (!reads_on && written / REWRITES <= room)
         return;
     board->has_hung = true;

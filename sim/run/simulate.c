@@ -135,6 +135,14 @@ static void wait_for_count(struct run *run, int64_t count)
         bus_fault(&board->bus, "s_axil", "the design counts %u frames after %lld", counted, (long long)run->released);
 }
 
+/* Blocks may work on after their last write to memory, for a result in registers, or may have nothing to write. */
+static bool ends_with_done(const struct run *run)
+{
+    const struct board *board = &run->board;
+    return run->frames.p->blocks.count && board->memory &&
+           (run->has_results || axi_traffic(board->memory)->bytes_written == run->at_start.bytes_written);
+}
+
 /* Waits until the design has finished `count` frames, and takes what the last of them left in memory. */
 static void finish_frames(struct run *run, int64_t count)
 {
@@ -148,7 +156,7 @@ static void finish_frames(struct run *run, int64_t count)
     run->finished = count;
     if (board->memory)
         load_outputs(run, run_frame(run, count - 1));
-    if (run->has_results && run->has_only_results)
+    if ((run->has_results && run->has_only_results) || ends_with_done(run))
         board->bus.last_clock = board->bus.clock;
     if (board->video && (board->memory || run->has_only_results))
         video_frame_ends(board->video, count - 1, board->bus.last_clock);
@@ -258,12 +266,15 @@ static double share_done(const struct run *run)
         if (buffer->stream) {
             done += (double)buffer->stream->beats;
             all += (double)beats_in_frame(buffer->port, run->options->stimulus.scalars);
-        } else if (buffer->region && (buffer->port->is_output || buffer->number < 0)) {
+        } else if (buffer->region && (buffer->output >= 0 || buffer->number < 0)) {
             all += (double)buffer->region->size;
         }
     }
     if (run->board.memory)
         done += (double)axi_traffic(run->board.memory)->bytes_written;
+    /* Blocks may write nothing until they end, and take about a clock for each iteration. */
+    if (run->iterations)
+        return MIN((double)run->board.bus.clock / (double)run->iterations / run->options->frames, 0.99);
     return MIN((all ? done / all : (double)run->finished) / run->options->frames, 0.99);
 }
 
@@ -279,8 +290,9 @@ static void on_interval(void *owner)
             bus_fault(&board->bus, "s_axil", "the values that were written never take effect");
     if (board->memory)
         check_for_endless_bursts(run);
-    run->gave_up =
-        run->may_give_up && !board->has_hung && board->bus.clock > OPTIMISE_FROM_CLOCKS && share_done(run) < 0.5;
+    /* Blocks that are still running here are slower than their share says, so nothing tells when they will end. */
+    run->gave_up = run->may_give_up && !board->has_hung && board->bus.clock > OPTIMISE_FROM_CLOCKS &&
+                   (run->iterations || share_done(run) < 0.5);
     if (run->gave_up)
         board_stop(board);
 }
@@ -299,11 +311,12 @@ static void open_buffers(struct run *run, struct arena *arena)
         struct bound_buffer *buffer = &run->buffers[i];
         const struct port *port = buffer->port = design->ports.at[i];
         buffer->number = buffer_number(design->algorithm, port->func, port->is_output);
+        buffer->output = buffer_number(design->algorithm, port_output(port), true);
         if (port->kind == PORT_STREAM)
             buffer->stream = board->streams.at[streams++];
         if (buffer->stream && !port->is_output && !run->first_input)
             run->first_input = buffer->stream;
-        run->has_only_results &= !port->is_output || port->kind == PORT_REGISTERS || buffer->number < 0;
+        run->has_only_results &= buffer->output < 0 || port->kind == PORT_REGISTERS;
     }
 }
 
@@ -342,6 +355,9 @@ static bool attempt(struct run run, const struct design *design, const char *ver
  * shows. */
 static bool is_surely_long(const struct design *design, const struct sim_options *options)
 {
+    int64_t iterations = block_iterations(design->algorithm, options->stimulus.scalars, OPTIMISE_FROM_CLOCKS + 1);
+    if (iterations * options->frames > OPTIMISE_FROM_CLOCKS)
+        return true;
     VEC_EACH(port, design->ports)
         if (port->func &&
             (wide)beats_in_frame(port, options->stimulus.scalars) * options->frames * 100 / (100 - options->stall) >
