@@ -117,12 +117,12 @@ bool arguments_parse(struct cli *cli, int argc, char **argv)
             add_word(cli, argv[i]);
             continue;
         }
-        struct binding joined = binding_split(cli->arena, argv[i]);
-        const char *name = joined.name ? joined.name : argv[i];
+        struct binding joined = option_split(cli->arena, argv[i]);
+        const char *name = joined.name;
         const struct option_spec *option = set_switch(cli, name, joined.value) ? NULL : find_option(cli, name);
         if (!option)
             continue;
-        bool takes_next = option->kind != OPTION_SWITCH && option->kind != OPTION_OPTIONAL_TEXT && !joined.name &&
+        bool takes_next = option->kind != OPTION_SWITCH && option->kind != OPTION_OPTIONAL_TEXT && !joined.value &&
                           i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0;
         option_set(cli->session, option, takes_next ? argv[++i] : joined.value);
         VEC_PUSH(cli->arena, given, option);

@@ -87,6 +87,13 @@ void *vec_grow(struct arena *arena, void *items, int count, int *capacity, size_
     for (int item##_at = 0, item##_go = 1; item##_go && item##_at < (vec).count; item##_at++)                          \
         for (__typeof__(*(vec).at) item = (vec).at[item##_at]; (item##_go = !item##_go) == 0;)
 
+typedef VEC(const char *) word_list;
+
+/* A tool's `argv`, which ends with NULL, and then further words. */
+const char *const *argv_with(struct arena *arena, const char *const *argv, word_list words);
+/* A path as a word that a compiler cannot take for an option. */
+const char *path_word(struct arena *arena, const char *path);
+
 /* ---- Maps from byte strings to pointers. A zeroed one is empty. They cannot be walked, so order never leaks. ---- */
 
 struct map {

@@ -67,6 +67,22 @@ const char *tool_llvm_library(struct arena *arena, struct diag *diag)
     return access(own, R_OK) == 0 ? own : name;
 }
 
+const char *const *argv_with(struct arena *arena, const char *const *argv, word_list words)
+{
+    word_list all = {0};
+    for (; *argv; argv++)
+        VEC_PUSH(arena, all, *argv);
+    VEC_EACH(word, words)
+        VEC_PUSH(arena, all, word);
+    VEC_PUSH(arena, all, NULL);
+    return all.at;
+}
+
+const char *path_word(struct arena *arena, const char *path)
+{
+    return strchr("-@", path[0]) ? arena_format(arena, "./%s", path) : path;
+}
+
 struct tool_job {
     pid_t pid;
     struct text output;

@@ -10,8 +10,6 @@ enum strategy { STRATEGY_PATT, STRATEGY_EXHAUSTIVE, STRATEGY_ANNEAL, STRATEGY_SI
 
 enum confirmation { CONFIRM_AUTO, CONFIRM_FULL, CONFIRM_REDUCED, CONFIRM_NONE };
 
-typedef VEC(const char *) word_list;
-
 /* What one process answered. */
 struct verdict {
     bool is_known;

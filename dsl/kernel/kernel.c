@@ -93,13 +93,12 @@ static void report_compiler(const struct kernel *kernel, const char *output)
     diag_hint(kernel->diag, "%.4000s", shown.data ? shown.data : output);
 }
 
-static bool compile(const struct kernel *kernel)
+static bool compile(const struct kernel *kernel, word_list compiler_words)
 {
     struct arena *arena = kernel->arena;
     if (!file_write(kernel->diag, arena_format(arena, "%s/sluice.h", kernel->folder), kernel_header,
                     strlen(kernel_header)))
         return false;
-    const char *source = strchr("-@", kernel->path[0]) ? arena_format(arena, "./%s", kernel->path) : kernel->path;
     /* Strict C keeps names such as `unix` and `gamma` free, but lacks M_PI. -Bsymbolic keeps the kernel's own functions
      * apart from Sluice's. -Og lets the compiler tell SL_DATA where a pointer leads, and allocations.c knows the rest.
      */
@@ -119,20 +118,20 @@ static bool compile(const struct kernel *kernel)
                           "-I",
                           kernel->folder,
                           "-xc",
-                          source,
+                          path_word(arena, kernel->path),
                           "-lm",
                           "-o",
                           kernel->library,
                           NULL};
     struct tool_result result;
-    if (!tool_run(arena, kernel->diag, argv, NULL, &result))
+    if (!tool_run(arena, kernel->diag, argv_with(arena, argv, compiler_words), NULL, &result))
         return false;
     if (result.exit_status != 0)
         report_compiler(kernel, result.output);
     return result.exit_status == 0;
 }
 
-struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path)
+struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path, word_list compiler_words)
 {
     if (!check_kind(diag, path) || !file_read(arena, diag, path, NULL))
         return NULL;
@@ -147,7 +146,7 @@ struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *p
                               arena_format(arena, "%s/kernel.so", folder),
                               arena_format(arena, "%s/algorithm", folder),
                               DEFAULT_MILLISECONDS};
-    if (compile(kernel))
+    if (compile(kernel, compiler_words))
         return kernel;
     kernel_close(kernel);
     return NULL;

@@ -6,8 +6,8 @@
 
 struct kernel;
 
-/* Compiles a kernel file. NULL after an error. */
-struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path);
+/* Compiles a kernel file, with the given -I and -D words. NULL after an error. */
+struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *path, word_list compiler_words);
 void kernel_close(struct kernel *kernel);
 /* How much processor time a run may take before the kernel is taken to loop for ever. */
 void kernel_limit_time(struct kernel *kernel, int milliseconds);

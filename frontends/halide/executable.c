@@ -110,13 +110,6 @@ static bool compile_error(const struct halide_generator *generator, const struct
     return diag_error(generator->diag, where, "%.*s", (int)(end - error - (end[-1] == '\n')), error);
 }
 
-/* A name that the compiler cannot take for an option. */
-static const char *source_word(const struct halide_generator *generator)
-{
-    const char *path = generator->path;
-    return strchr("-@", path[0]) ? arena_format(generator->arena, "./%s", path) : path;
-}
-
 static bool make_generator(void *context, const char *folder)
 {
     struct compilation *c = context;
@@ -135,7 +128,7 @@ static bool make_generator(void *context, const char *folder)
                           c->halide.headers,
                           "-I",
                           c->halide.tools,
-                          source_word(generator),
+                          path_word(generator->arena, generator->path),
                           arena_format(arena, "%s/importer.o", c->importer),
                           "-s",
                           "-L",
@@ -151,7 +144,7 @@ static bool make_generator(void *context, const char *folder)
                           arena_format(arena, "%s/generator", folder),
                           NULL};
     struct tool_result result;
-    return tool_run(arena, generator->diag, argv, NULL, &result) &&
+    return tool_run(arena, generator->diag, argv_with(arena, argv, generator->compiler_words), NULL, &result) &&
            (result.exit_status == 0 || compile_error(generator, &result));
 }
 
@@ -159,9 +152,11 @@ static bool make_generator(void *context, const char *folder)
  * quick. */
 static bool digest_headers(const struct halide_generator *generator, struct digest *digest)
 {
-    const char *argv[] = {COMPILER, "-std=c++17", "-nostdinc", "-M", "-MG", "-H", source_word(generator), NULL};
+    const char *argv[] = {
+        COMPILER, "-std=c++17", "-nostdinc", "-M", "-MG", "-H", path_word(generator->arena, generator->path), NULL};
     struct tool_result result;
-    if (!tool_run(generator->arena, generator->diag, argv, NULL, &result))
+    if (!tool_run(generator->arena, generator->diag, argv_with(generator->arena, argv, generator->compiler_words), NULL,
+                  &result))
         return false;
     struct diag quiet = {.arena = generator->arena};
     for (char *rest = arena_string(generator->arena, result.output), *line; (line = strsep(&rest, "\n"));) {
@@ -197,6 +192,8 @@ bool halide_compile(struct halide_generator *generator)
         digest_add(&digest, source->text);
     c.importer = cache_path(generator->diag, "importer", digest);
     digest_add(&digest, text);
+    VEC_EACH(word, generator->compiler_words)
+        digest_add(&digest, word);
     const char *entry =
         c.importer && digest_headers(generator, &digest) ? cache_path(generator->diag, "generator", digest) : NULL;
     if (!entry || !cache_make(generator->diag, entry, make_generator, &c))

@@ -68,7 +68,8 @@ struct halide_generator {
     struct arena *arena;
     struct diag *diag;
     const char *path;
-    const char *name; /* of one of the file's generators, or NULL if it has only one */
+    const char *name;         /* of one of the file's generators, or NULL if it has only one */
+    word_list compiler_words; /* -I and -D */
     VEC(struct halide_setting) settings;
     struct observer observer; /* hears that the importer is being compiled */
     const char *executable;   /* after halide_compile: the generator, linked with the importer */

@@ -85,6 +85,7 @@ static bool open_generator(struct session *session)
                                                   .diag = session->diag,
                                                   .path = options->kernel,
                                                   .name = options->generator,
+                                                  .compiler_words = options->compiler_words,
                                                   .observer = {.announce = note_activity, .context = session}};
     VEC_EACH(setting, options->setting_texts)
         VEC_PUSH(session->arena, source->generator.settings, (struct halide_setting){setting.name, setting.value});

@@ -11,7 +11,7 @@ static bool open_kernel(struct session *session)
         return diag_hint(session->diag, options->generator ? "it picks one of the Halide generators in a .cpp file"
                                                            : "bound files and --set NAME=N give a C kernel's extents");
     }
-    session->source = kernel_open(session->arena, session->diag, options->kernel);
+    session->source = kernel_open(session->arena, session->diag, options->kernel, options->compiler_words);
     return session->source;
 }
 

@@ -23,7 +23,10 @@ enum {
 
 const struct option_spec option_table[] = {
     {"--set", "NAME=N", EVERY_TASK, OPTION_SETTING, 0, 0, 0,
-     "set an sl_const, a GeneratorParam or a symbolic dimension"},
+     "set an sl_const, a size's maximum, a GeneratorParam or a symbolic dimension"},
+    {"--top", "NAME", COMPILING, OPTION_TEXT, FIELD(top), 0, 0, "which function of a plain C file"},
+    {"-I", "DIR", EVERY_TASK, OPTION_COMPILER_WORD, 0, 0, 0, "look for headers there, as cc does"},
+    {"-D", "NAME[=VALUE]", EVERY_TASK, OPTION_COMPILER_WORD, 0, 0, 0, "define a macro, as cc does"},
     {"--schedule", "TEXT|@FILE", EVERY_TASK, OPTION_TEXT, FIELD(schedule), 0, 0,
      "directives in place of the kernel's own"},
     {"--scheduler", "isl|polly", COMPILING, OPTION_CHOICE, FIELD(scheduler), 0, 0, "what orders the tiles (isl)"},
@@ -46,7 +49,7 @@ const struct option_spec option_table[] = {
     {"--form", "auto|dataflow|engine", COMPILING, OPTION_CHOICE, FIELD(form), 0, 0,
      "a model as one design, or layer by layer on an engine (by size)"},
     {"--shape", "NAME=W,H", COMPILING, OPTION_SHAPE, 0, 0, 0,
-     "extents of a generator's or a model's buffer; may be repeated"},
+     "extents of a C pointer, or a generator's or a model's buffer; may be repeated"},
     {"--check", "[=F,G]", COMPILING, OPTION_OPTIONAL_TEXT, FIELD(check), 0, 0, "watch float sums for lost precision"},
     {"--cancel-bits", "N", COMPILING, OPTION_NUMBER, FIELD(cancel_bits), 0, 2047,
      "a cancellation loses more bits than this (10)"},
@@ -136,6 +139,15 @@ const struct option_spec *option_named(const char *name)
         if (strcmp(option->name, name) == 0)
             return option;
     return NULL;
+}
+
+struct binding option_split(struct arena *arena, const char *word)
+{
+    const struct option_spec *letter = option_named(arena_format(arena, "%.2s", word));
+    if (letter && letter->kind == OPTION_COMPILER_WORD)
+        return (struct binding){letter->name, word[2] ? word + 2 : NULL};
+    struct binding joined = binding_split(arena, word);
+    return joined.name ? joined : (struct binding){word, NULL};
 }
 
 /* ---- Values ---- */
@@ -293,6 +305,12 @@ static bool store(struct session *session, const struct option_spec *option, con
     }
     if (option->kind == OPTION_SETTING)
         return add_setting(session, value);
+    if (option->kind == OPTION_COMPILER_WORD) {
+        const char *word = arena_format(session->arena, "%s%s", option->name, value);
+        VEC_PUSH(session->arena, session->options.compiler_words, word);
+        VEC_PUSH(session->arena, session->options.design_words, word);
+        return true;
+    }
     if (option->kind == OPTION_SHAPE)
         return add_shape(session, value);
     if (option->field == FIELD(dump) && strncmp(value, "plan:", strlen("plan:")) == 0)

@@ -32,6 +32,8 @@ struct options {
     /* The options that decide the design and its clocks, other than the schedule. The tuner's evaluations repeat them.
      */
     word_list design_words;
+    word_list compiler_words; /* each -I and -D, with its value attached */
+    const char *top;
     const char *schedule, *device, *host, *generator, *shim, *launcher;
     const char *schedule_name; /* what errors name as the file of a schedule that is given as text */
     const char *folder;        /* NULL if no generated file is to be written */
@@ -61,7 +63,8 @@ enum option_kind {
     OPTION_TEXT,
     OPTION_OPTIONAL_TEXT,
     OPTION_SETTING,
-    OPTION_SHAPE
+    OPTION_SHAPE,
+    OPTION_COMPILER_WORD /* its value may be attached, as in -DN=8 */
 };
 
 /* A row of the table of options. */
@@ -84,6 +87,8 @@ const char *task_name(enum task task);
 struct options options_default(void);
 /* NULL if there is no such option. */
 const struct option_spec *option_named(const char *name);
+/* The name and the value in a word such as --set=W=8 or -DN=8. The value is NULL if the word has none. */
+struct binding option_split(struct arena *arena, const char *word);
 /* Whether a numeric option can have this value. */
 bool option_allows(const struct option_spec *option, wide value);
 /* Checks a value and stores it. `value` is NULL if the option was given without one. */

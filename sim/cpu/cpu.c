@@ -7,8 +7,6 @@
 
 EMBED(cpu_main_source, "sim/cpu/main.c.in");
 
-typedef VEC(const char *) word_list;
-
 enum { ARGUMENT_CONTEXT, ARGUMENT_SETTINGS };
 enum { SETTING_IS_FIRST, SETTING_LEVEL, SETTING_SEED, SETTING_CANCEL_BITS, SETTING_AVX2, SETTING_COUNT };
 

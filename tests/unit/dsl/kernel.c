@@ -23,7 +23,7 @@ static struct trial open_body(void **state, const char *body)
     const char *source = arena_format(
         arena, "#include <sluice.h>\n#include <stdio.h>\n#include <stdlib.h>\nSL_KERNEL(int, p) {\n%s\n}\n", body);
     assert_true(file_write(trial.diag, "-it's \"a\" k.c", source, strlen(source)));
-    trial.kernel = kernel_open(arena, trial.diag, "-it's \"a\" k.c");
+    trial.kernel = kernel_open(arena, trial.diag, "-it's \"a\" k.c", (word_list){0});
     return trial;
 }
 
@@ -143,7 +143,7 @@ static void other_files_are_refused(void **state)
                                            {"absent.c", "No such file"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct diag diag = {.arena = *state};
-        assert_null(kernel_open(*state, &diag, cases[i][0]));
+        assert_null(kernel_open(*state, &diag, cases[i][0], (word_list){0}));
         assert_contains(diag_message(&diag), cases[i][0]);
         assert_contains(diag_message(&diag), cases[i][1]);
     }
