@@ -43,6 +43,14 @@ typedef struct {
 #define sl_next(p, ...) SL_STATEMENT(p, "next", __VA_ARGS__)
 #define sl_port(p, ...) SL_STATEMENT(p, "port", __VA_ARGS__)
 
+/* Blocks. sl_for, sl_if and sl_unless_approx each head one C statement, and C's `else` may follow the last two. */
+#define sl_count(p, ...) SL_STATEMENT(p, "count", __VA_ARGS__)
+#define sl_array(p, ...) SL_STATEMENT(p, "array", __VA_ARGS__)
+#define sl_do(p, ...) SL_STATEMENT(p, "do", __VA_ARGS__)
+#define sl_for(p, ...) SL_BODIES(p, SL_STATEMENT(p, "for", __VA_ARGS__), SL_FRESH_NAME(__COUNTER__), 1)
+#define sl_if(p, ...) SL_BRANCHES(p, SL_STATEMENT(p, "if", __VA_ARGS__), SL_FRESH_NAME(__COUNTER__))
+#define sl_unless_approx(p) SL_BRANCHES(p, sl_begin_approx(SL_HERE(p)), SL_FRESH_NAME(__COUNTER__))
+
 /* ---- The builder API ----
  * The first error sticks: after it every call does nothing and returns NULL, which every call accepts. Strings and
  * arrays are copied. What a call returns lives as long as its pipeline, and belongs to that pipeline alone. */
@@ -118,6 +126,7 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
 /* Each gives an approximate body to the definition made last, which must be one of `func`. */
 void sl_define_approx(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices, sl_expr *value);
 void sl_define_skip(sl_pipeline *p, sl_func *func);
+/* An array from sl_new_array is an output as a whole, so a rank of 0 will do for it. */
 void sl_set_output(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents);
 /* In the next frame, `state` holds what `func` is in this one. */
 void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func);
@@ -125,7 +134,8 @@ void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func);
 /* Blocks: loops and guards around assignments, which run in the order in which they are made. Each sl_begin_* opens a
  * body, and sl_end closes the innermost. */
 
-/* A size that is no buffer's extent, such as a number of time steps. It may be 0 or less. */
+/* A size that is no buffer's extent, such as a number of time steps. It may be 0 or less. --set gives it both
+ * `most` and `reset`. */
 sl_expr *sl_new_count(sl_pipeline *p, const char *name, int least, int most, int reset);
 sl_func *sl_new_array(sl_pipeline *p, const char *name, sl_type type, int rank, sl_expr *const *extents);
 /* `array` is from sl_new_array, or it is an input, which is then changed in place. */
@@ -255,6 +265,15 @@ void sl_parse_param_table(sl_pipeline *p, const char *text, sl_data data);
 
 #define SL_TEXT(...) #__VA_ARGS__
 #define SL_STATEMENT(p, keyword, ...) sl_parse(SL_HERE(p), keyword, SL_TEXT(__VA_ARGS__))
+
+/* The C statement that follows runs once for each body of the block, so both sides of an `else` are built. */
+#define SL_JOINED(a, b) a##b
+#define SL_FRESH_NAME(number) SL_JOINED(sl_bodies_built_, number)
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define SL_BODIES(p, begin, built, count)                                                                              \
+    for (int built = (begin, 0); built < (count); sl_end(p), ++built < (count) ? sl_begin_otherwise(p) : (void)0)
+#define SL_BRANCHES(p, begin, built) SL_BODIES(p, begin, built, 2) if (built == 0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef struct {
     const char *name;

@@ -136,12 +136,14 @@ struct sl_expr {
 };
 
 /* An extent or a reduction's bound is an i32 expression: a constant, or constants and sizes under + - min max and
- * multiplication or division by a constant. */
+ * multiplication or division by a constant. In an algorithm with blocks, sizes may also multiply each other, and every
+ * rvar is the counter of a loop. */
 struct rvar {
     int id;
     const char *name;
     const char *identifier;
     sl_expr *min, *extent;
+    int ordinal; /* of a loop's counter: its place among those of its name in the source, from 1; else 0 */
     struct location where;
 };
 
@@ -287,6 +289,7 @@ struct expr_order {
     int count, capacity;
 };
 struct expr_order definition_exprs(struct arena *arena, const sl_func *func, const struct definition *definition);
+struct expr_order exprs_under(struct arena *arena, int count, sl_expr *const *roots);
 /* The same for one body: the indices, and `values`, which are the definition's or its approximate body's. */
 struct expr_order body_exprs(struct arena *arena, const sl_func *func, const struct definition *definition,
                              sl_expr *const *values);
@@ -337,9 +340,11 @@ struct directive_var {
 
 struct directive {
     enum directive_kind kind;
-    sl_func *func;
+    const char *subject; /* its first operand */
+    sl_func *func;       /* NULL if the subject is a kernel with blocks, or the label of a loop */
     VEC(struct directive_var) vars;
-    int count; /* of parallel */
+    VEC(struct rvar *) loops; /* in an algorithm with blocks: all in the subject's scope, in the order of the source */
+    int count;                /* of parallel */
     const char *text;
     struct location where;
 };
@@ -378,13 +383,15 @@ struct sl_pipeline {
     VEC(sl_func *) states;
     VEC(struct rvar *) rvars;
     VEC(struct scalar *) scalars;
-    block_list blocks; /* if there are any, they are all that a frame computes */
+    block_list blocks;  /* if there are any, they are all that a frame computes */
+    bool has_c_indices; /* its source is plain C, so messages spell a(3, 2) as a[2][3] */
     VEC(struct directive) directives;
     VEC(struct approx *) approximations;
     VEC(struct site *) sites; /* in the order of evaluation */
     /* The further names that a schedule may use. A directive for a dropped function does nothing. */
     VEC(struct named_number) numbers;
     VEC(const char *) dropped;
+    VEC(const char *) dropped_loops; /* every name and label of each */
     VEC(struct warning) warnings;
 };
 

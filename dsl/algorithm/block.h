@@ -5,7 +5,11 @@
  * around them.
  *
  * Only the chosen operand of an OP_SELECT is evaluated, so a read under it may be outside its array where it is not
- * chosen. Any other read or write outside an array is an error, and so is a read of a local element that has no value.
+ * chosen. Any other read or write outside an array is an error, and so is a read of a local element that has no value,
+ * or an element of an output that is left with none.
+ *
+ * A site of an assignment counts once in each run of it that evaluates the site's expression. A choice counts once in
+ * each run. Its approximation has no `values`, and its `func` is the first array that is assigned to in it.
  */
 #ifndef DSL_ALGORITHM_BLOCK_H
 #define DSL_ALGORITHM_BLOCK_H
@@ -34,5 +38,30 @@ struct block {
     block_list body, otherwise;
     struct location where;
 };
+
+/* What the name of an input's result adds to the input's. An input that is never read, and whose port is a stream or
+ * registers, has no input side: it is itself a FUNC_ARRAY and an output, with that name and the input's identifier. */
+#define RESULT_SUFFIX ".out"
+
+/* The blocks and all those in them, in the order of the source; and only the loops among them. For p->blocks, loop k
+ * has the counter p->rvars.at[k]. */
+block_list blocks_within(struct arena *arena, block_list blocks);
+block_list loops_within(struct arena *arena, block_list blocks);
+
+/* Gives a block's own expressions, and returns how many: its indices and then its value, its bounds, or its condition.
+ */
+enum { MAX_BLOCK_ROOTS = MAX_RANK + 1 };
+int block_roots(const struct block *block, sl_expr *roots[MAX_BLOCK_ROOTS]);
+/* Those and all under them, each once, operands before their users. */
+struct expr_order block_exprs(struct arena *arena, const struct block *block);
+
+/* Whether `name` is the loop's label, its counter's name, or that with the counter's ordinal, as in j[2]. */
+bool loop_is_called(const struct block *loop, const char *name);
+/* The variable by which a directive names this loop and no other: j, or j[2]. */
+const char *loop_spelling(struct arena *arena, const sl_pipeline *p, const struct rvar *counter);
+/* Whether directives and --check know the array by this name. */
+bool array_is_called(const sl_func *array, const char *name);
+/* An element as the source would spell it: a(3, 2), or a[2][3] in plain C. */
+const char *element_text(struct arena *arena, const sl_pipeline *p, const sl_func *array, const int64_t *indices);
 
 #endif

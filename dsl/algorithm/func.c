@@ -50,6 +50,13 @@ static void list_exprs(struct arena *arena, struct expr_order *order, struct map
     }
 }
 
+struct expr_order exprs_under(struct arena *arena, int count, sl_expr *const *roots)
+{
+    struct expr_order order = {0};
+    list_exprs(arena, &order, &(struct map){0}, count, roots);
+    return order;
+}
+
 struct expr_order definition_exprs(struct arena *arena, const sl_func *func, const struct definition *definition)
 {
     struct expr_order order = {0};

@@ -20,11 +20,12 @@ static const char *sizes_text(struct arena *arena, const sl_pipeline *p, const u
     VEC_EACH(scalar, p->scalars)
         if (scalar->is_size)
             text_format(&names, "%s%s%s%lld", names.length ? ", " : "", scalar->name, scalars ? "=" : " up to ",
-                        (long long)(scalars ? scalars[scalar->id] : scalar->reset));
+                        (long long)(scalars ? scalars[scalar->id] : (uint64_t)scalar->most));
     VEC_EACH(input, p->inputs)
         list_buffer(&buffers, input, scalars);
     VEC_EACH(output, p->outputs)
-        list_buffer(&buffers, output, scalars);
+        if (!output->result_of)
+            list_buffer(&buffers, output, scalars);
     return arena_format(arena, "%s%s%s", text_string(&names), names.length ? "; " : "", text_string(&buffers));
 }
 

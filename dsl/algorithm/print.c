@@ -1,6 +1,8 @@
 /* Prints an algorithm, in the notation but with every conversion and literal's type spelt out. */
 #include "dsl/algorithm/algorithm.h"
 
+enum { INDENT = 4 };
+
 /* An expression that a definition uses more than once is printed once, under a name such as $1. */
 struct algorithm_printer {
     struct text *text;
@@ -8,6 +10,7 @@ struct algorithm_printer {
     int *uses, *labels; /* NULL in a summary */
     int depth_left;     /* in a summary */
     VEC(int) labelled;
+    int indent;
 };
 
 static void print_expr(const struct algorithm_printer *outer, const sl_expr *e);
@@ -137,11 +140,18 @@ static void print_shared(struct algorithm_printer *printer, int count, sl_expr *
         if (uses == 1 || is_short(e))
             continue;
         VEC_PUSH(printer->text->arena, printer->labelled, e->id);
-        text_format(printer->text, "    $%d = ", printer->labelled.count);
+        text_format(printer->text, "%*s$%d = ", printer->indent, "", printer->labelled.count);
         print_expr(printer, e);
         text_format(printer->text, "\n");
         printer->labels[e->id] = printer->labelled.count;
     }
+}
+
+static void forget_labels(struct algorithm_printer *printer)
+{
+    VEC_EACH(id, printer->labelled)
+        printer->labels[id] = 0;
+    printer->labelled.count = 0;
 }
 
 static void print_body(struct algorithm_printer *printer, const sl_func *func, const struct definition *definition,
@@ -161,9 +171,43 @@ static void print_body(struct algorithm_printer *printer, const sl_func *func, c
     VEC_EACH(rvar, definition->rvars)
         text_format(text, "%s%s", rvar_at ? ", " : " over ", rvar->name);
     text_format(text, "\n");
-    VEC_EACH(id, printer->labelled)
-        printer->labels[id] = 0;
-    printer->labelled.count = 0;
+    forget_labels(printer);
+}
+
+/* The line that stands for a block, without what it holds. */
+static void print_block_head(struct algorithm_printer *printer, const struct block *block)
+{
+    struct text *text = printer->text;
+    sl_expr *roots[MAX_BLOCK_ROOTS];
+    int count = block_roots(block, roots);
+    count_uses(printer, count, roots);
+    print_shared(printer, count, roots);
+    text_format(text, "%*s", printer->indent, "");
+    if (block->kind == BLOCK_ASSIGNMENT) {
+        print_call(printer, block->array->name, count - 1, roots);
+        text_format(text, " = ");
+        print_expr(printer, roots[count - 1]);
+    } else if (block->kind == BLOCK_LOOP) {
+        text_format(text, "for %s%s", block->label ? block->label : "", block->label ? ": " : "");
+        print_call(printer, block->counter->name, count, roots);
+    } else {
+        text_format(text, block->kind == BLOCK_GUARD ? "if " : "unless approximated");
+        print_list(printer, count, roots);
+    }
+    text_format(text, "\n");
+    forget_labels(printer);
+}
+
+static void print_blocks(struct algorithm_printer *printer, block_list blocks, int indent)
+{
+    VEC_EACH(block, blocks) {
+        printer->indent = indent;
+        print_block_head(printer, block);
+        print_blocks(printer, block->body, indent + INDENT);
+        if (block->otherwise.count)
+            text_format(printer->text, "%*selse\n", indent, "");
+        print_blocks(printer, block->otherwise, indent + INDENT);
+    }
 }
 
 static void print_traits(struct text *text, const sl_func *func)
@@ -174,6 +218,8 @@ static void print_traits(struct text *text, const sl_func *func)
                 func->port.is_packet ? " packet" : "");
     for (int d = 0; func->has_file_dims && d < func->rank; d++)
         text_format(text, "%s%d%s", d ? ", " : " file_dims(", func->file_dims[d], d == func->rank - 1 ? ")" : "");
+    if (func->is_static)
+        text_format(text, " static");
     if (func->next) {
         text_format(text, " reset ");
         print_value(text, func->types[0], func->reset);
@@ -184,8 +230,9 @@ static void print_traits(struct text *text, const sl_func *func)
 static void print_func(struct algorithm_printer *printer, const sl_func *func)
 {
     struct text *text = printer->text;
-    const char *kind = func->kind == FUNC_INPUT ? "input" : func->kind == FUNC_TABLE ? "table" : "func";
-    text_format(text, "%s %s:", func->is_output ? "output" : func->next ? "state" : kind, func->name);
+    static const char *const kinds[] = {
+        [FUNC_INPUT] = "input", [FUNC_TABLE] = "table", [FUNC_DEFINED] = "func", [FUNC_ARRAY] = "array"};
+    text_format(text, "%s %s:", func->is_output ? "output" : func->next ? "state" : kinds[func->kind], func->name);
     for (int i = 0; i < func->tuple_size; i++)
         text_format(text, " %s", type_name(text->arena, func->types[i]));
     if (func->is_output || func->kind != FUNC_DEFINED)
@@ -209,27 +256,39 @@ static void print_func(struct algorithm_printer *printer, const sl_func *func)
     }
 }
 
+static void print_scalar(struct text *text, const struct scalar *scalar)
+{
+    bool is_count = scalar->is_size && (scalar->least < 1 || (int64_t)scalar->reset != scalar->most);
+    text_format(text, "%s %s: %s ", scalar->is_size ? "size" : "param", scalar->name,
+                type_name(text->arena, scalar->type));
+    if (is_count)
+        text_format(text, "from %lld to %lld ", (long long)scalar->least, (long long)scalar->most);
+    text_format(text, scalar->is_size && !is_count ? "up to " : "reset ");
+    print_value(text, scalar->type, scalar->reset);
+    text_format(text, "\n");
+}
+
 void algorithm_print(struct text *text, const sl_pipeline *p)
 {
     const struct definition outside = {0};
     struct algorithm_printer printer = {.text = text,
                                         .definition = &outside,
+                                        .indent = INDENT,
                                         .uses = NEW_ARRAY(text->arena, int, p->expr_count),
                                         .labels = NEW_ARRAY(text->arena, int, p->expr_count)};
     text_format(text, "kernel %s\n", p->name);
-    VEC_EACH(scalar, p->scalars) {
-        text_format(text, "%s %s: %s %s ", scalar->is_size ? "size" : "param", scalar->name,
-                    type_name(text->arena, scalar->type), scalar->is_size ? "up to" : "reset");
-        print_value(text, scalar->type, scalar->reset);
-        text_format(text, "\n");
-    }
+    VEC_EACH(scalar, p->scalars)
+        print_scalar(text, scalar);
     VEC_EACH(rvar, p->rvars) {
+        if (rvar->ordinal)
+            continue;
         text_format(text, "rdom ");
         print_call(&printer, rvar->name, SL_LIST(rvar->min, rvar->extent));
         text_format(text, "\n");
     }
     VEC_EACH(func, p->funcs)
         print_func(&printer, func);
+    print_blocks(&printer, p->blocks, 0);
     VEC_EACH(site, p->sites)
         if (site->is_watched)
             text_format(text, "watch %s: %s\n", site->func->name, site->text);

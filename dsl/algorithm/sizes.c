@@ -119,16 +119,18 @@ struct expr_order sized_extents(const sl_pipeline *p)
     return extents;
 }
 
-/* Returns the least value in the range of `box` at which no extent is sure to be empty, or 0 if there is none. */
-static wide first_legal(struct expr_order extents, struct size_box box, int *boxes_left)
+/* Finds the least value in the range of `box` at which no extent is sure to be empty, if there is one. */
+static bool first_legal(struct expr_order extents, struct size_box box, int *boxes_left, int64_t *least)
 {
     VEC_EACH(extent, extents)
         if (bound_over(extent, &box, &(struct size_box){0}).hi < 1)
-            return 0;
-    if (box.range.lo == box.range.hi || (*boxes_left)-- <= 0)
-        return box.range.lo;
-    wide lower = first_legal(extents, half_of(box, false), boxes_left);
-    return lower ? lower : first_legal(extents, half_of(box, true), boxes_left);
+            return false;
+    if (box.range.lo == box.range.hi || (*boxes_left)-- <= 0) {
+        *least = (int64_t)box.range.lo;
+        return true;
+    }
+    return first_legal(extents, half_of(box, false), boxes_left, least) ||
+           first_legal(extents, half_of(box, true), boxes_left, least);
 }
 
 /* The maxima are legal together, so each search finds a value. */
@@ -137,8 +139,7 @@ void sizes_find_least(sl_pipeline *p)
     struct expr_order extents = sized_extents(p);
     VEC_EACH(size, p->scalars)
         if (size->is_size)
-            size->least =
-                (int64_t)first_legal(extents, (struct size_box){size, scalar_range(size), NULL}, &(int){MOST_BOXES});
+            first_legal(extents, (struct size_box){size, scalar_range(size), NULL}, &(int){MOST_BOXES}, &size->least);
 }
 
 uint64_t *least_sizes(struct arena *arena, const sl_pipeline *p)

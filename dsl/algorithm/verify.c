@@ -165,6 +165,75 @@ static bool func_is_sound(const sl_func *func, int id, const struct definition *
     return true;
 }
 
+/* The counters of the loops around a block, innermost first. */
+struct counters {
+    const struct rvar *counter;
+    const struct counters *outer;
+};
+
+static bool leaf_is_in_scope(const sl_expr *e, const struct block *block, const struct counters *around)
+{
+    while (around && around->counter != e->rvar)
+        around = around->outer;
+    if (e->op == OP_READ)
+        return block->kind != BLOCK_LOOP && e->func->id >= 0 && !e->func->result_of;
+    if (e->op == OP_SCALAR)
+        return block->kind != BLOCK_LOOP || e->scalar->is_size;
+    return e->op != OP_VAR && (e->op != OP_RVAR || around);
+}
+
+static bool are_counters_of(const struct definition *definition, const struct counters *around)
+{
+    int depth = 0;
+    for (; around; around = around->outer, depth++)
+        if (depth == definition->rvars.count || definition->rvars.at[depth] != around->counter)
+            return false;
+    return depth == definition->rvars.count;
+}
+
+static bool block_is_typed(const sl_pipeline *p, const struct block *block)
+{
+    const sl_func *array = block->array;
+    switch (block->kind) {
+    case BLOCK_ASSIGNMENT:
+        return array->id >= 0 && (array->result || (array->kind == FUNC_ARRAY && !array->result_of)) &&
+               are_indices(array->rank, block->definition->args) &&
+               type_equal(block->definition->values[0]->type, array->types[0]);
+    case BLOCK_LOOP:
+        return p->rvars.at[block->counter->id] == block->counter &&
+               are_indices(SL_LIST(block->counter->min, block->counter->extent));
+    case BLOCK_GUARD:
+        return type_equal(block->condition->type, TYPE_BOOL);
+    default:
+        return p->approximations.at[block->approx->id] == block->approx &&
+               block->approx->definition == block->definition;
+    }
+}
+
+static bool blocks_are_sound(struct arena *arena, const sl_pipeline *p, block_list blocks,
+                             const struct counters *around)
+{
+    VEC_EACH(block, blocks) {
+        bool is_sound = block_is_typed(p, block) && (!block->definition || are_counters_of(block->definition, around));
+        struct expr_order exprs = block_exprs(arena, block);
+        VEC_EACH(e, exprs)
+            is_sound &= e->id < p->expr_count && p->exprs.at[e->id] == e && leaf_is_in_scope(e, block, around);
+        if (!is_sound)
+            return diag_internal(p->diag, "the block on line %d of the algorithm is malformed", block->where.line);
+        struct counters inner = {block->counter, around};
+        if (!blocks_are_sound(arena, p, block->body, block->counter ? &inner : around) ||
+            !blocks_are_sound(arena, p, block->otherwise, around))
+            return false;
+    }
+    return true;
+}
+
+static bool suits_blocks(const sl_func *func)
+{
+    return func->kind != FUNC_DEFINED && func->boundary == BOUNDARY_NONE && !func->next && !func->is_continuous &&
+           (!func->result || (func->result->result_of == func && func->result->is_output));
+}
+
 bool algorithm_verify(const sl_pipeline *p)
 {
     VEC_EACH(e, p->exprs)
@@ -172,7 +241,7 @@ bool algorithm_verify(const sl_pipeline *p)
             return diag_internal(p->diag, "expression %d (%s) of the algorithm is malformed", e_at, op_name(e->op));
     const struct definition **seen = NEW_ARRAY(p->arena, const struct definition *, p->expr_count);
     VEC_EACH(func, p->funcs)
-        if (!func_is_sound(func, func_at, seen))
+        if (!func_is_sound(func, func_at, seen) || (p->blocks.count ? !suits_blocks(func) : func->kind == FUNC_ARRAY))
             return diag_internal(p->diag, "the function '%s' of the algorithm is malformed", func->name);
     VEC_EACH(site, p->sites) {
         const sl_expr *e = site->expr;
@@ -180,5 +249,8 @@ bool algorithm_verify(const sl_pipeline *p)
             (e->op != OP_ADD && e->op != OP_SUB) || is_integer(e))
             return diag_internal(p->diag, "the site '%s' of the algorithm is malformed", site->text);
     }
-    return true;
+    struct arena *scratch = arena_new();
+    bool is_sound = blocks_are_sound(scratch, p, p->blocks, NULL);
+    arena_free(scratch);
+    return is_sound;
 }

@@ -4,7 +4,7 @@
 
 #include "dsl/algorithm/algorithm.h"
 
-/* An override of an sl_const, or of the maximum of an sl_size. */
+/* An override of an sl_const, of the maximum of an sl_size, or of the maximum and the reset value of a count. */
 struct setting {
     const char *name;
     int value;
@@ -25,6 +25,13 @@ void algorithm_configure(sl_pipeline *p, const struct setting *settings, int set
 bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule, struct location schedule_at);
 /* An expression in the notation, over the values that are bound so far. Every call in it is of a built-in function. */
 sl_expr *algorithm_formula(sl_pipeline *p, const char *text);
+/* For a front end with a source of its own. It may also set `is_static` of an array from sl_new_array, and
+ * p->has_c_indices. */
+/* Gives the next sl_assign its text, which heads its hardware in the Verilog. */
+void algorithm_quote_assignment(sl_pipeline *p, const char *text);
+/* Gives a float + or - the text, and the present place, by which the checkers report it. Returns `e`. */
+sl_expr *algorithm_quote(sl_pipeline *p, sl_expr *e, const char *text);
+
 /* Checks what was built, and makes it ready for the other layers. */
 bool algorithm_finish(sl_pipeline *p);
 
@@ -33,8 +40,8 @@ bool algorithm_finish(sl_pipeline *p);
 bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location where);
 /* Refuses a directive that still has a `?`. Only the tuner may go on with one. */
 bool algorithm_check_filled(const sl_pipeline *p);
-/* Marks as watched the sites of the functions in `names`, a list split by commas; all, if it is empty. It is an error
- * if that leaves none. */
+/* Marks as watched the sites of the functions in `names`, a list split by commas; all, if it is empty. With blocks, a
+ * name is that of an array, a loop's label or the kernel's. It is an error if that leaves none. */
 bool algorithm_watch(sl_pipeline *p, const char *names);
 
 #endif

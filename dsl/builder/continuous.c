@@ -17,7 +17,7 @@ static bool make_input_continuous(sl_pipeline *p, sl_func *func, int rank)
 bool continuous_declare(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents)
 {
     struct draft_func *draft = draft_func_of(func);
-    if (func->kind == FUNC_TABLE || draft->is_state) {
+    if (func->kind == FUNC_TABLE || func->kind == FUNC_ARRAY || draft->is_state) {
         build_error(p, "'%s' is %s, and cannot be continuous", func->name, func_kind_name(func));
         return build_hint(p, "the mode is for an input, or a function with a recurrence");
     }

@@ -39,7 +39,7 @@ sl_pipeline *sl_at(sl_pipeline *p, const char *file, int line)
     return p;
 }
 
-static bool has_room(sl_pipeline *p, int count, const char *what)
+bool declarations_have_room(sl_pipeline *p, int count, const char *what)
 {
     if (count < MAX_DECLARATIONS)
         return sl_ok(p);
@@ -107,7 +107,7 @@ void sl_bind(sl_pipeline *p, const char *name, sl_expr *value)
 
 static sl_expr *declare_scalar(sl_pipeline *p, struct scalar scalar)
 {
-    if (!has_room(p, p->scalars.count, "parameters and sizes"))
+    if (!declarations_have_room(p, p->scalars.count, "parameters and sizes"))
         return NULL;
     scalar.id = p->scalars.count;
     scalar.name = arena_string(p->arena, scalar.name);
@@ -142,6 +142,22 @@ sl_expr *sl_new_size(sl_pipeline *p, const char *name, sl_expr *maximum)
                .name = name, .type = TYPE_INDEX, .is_size = true, .least = 1, .most = most, .reset = (uint64_t)most});
 }
 
+sl_expr *sl_new_count(sl_pipeline *p, const char *name, int least, int most, int reset)
+{
+    if (!name_check(p, name))
+        return NULL;
+    most = setting_or(p, name, most);
+    reset = setting_or(p, name, reset);
+    if (reset < least || reset > most) {
+        build_error(p, "'%s' is %d after reset, but runs from %d to %d", name, reset, least, most);
+        return build_hint(p, "give it a value of %d or more, and a maximum that is no less", least);
+    }
+    return declare_scalar(
+        p,
+        (struct scalar){
+            .name = name, .type = TYPE_INDEX, .is_size = true, .least = least, .most = most, .reset = (uint64_t)reset});
+}
+
 sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset)
 {
     uint64_t value = 0;
@@ -151,18 +167,29 @@ sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *r
     return declare_scalar(p, (struct scalar){.name = name, .type = type, .reset = value});
 }
 
+/* An extent at the sizes' maxima, in a type that a product does not wrap. */
+static int64_t unwrapped_extent(const sl_expr *e)
+{
+    if (e->arg_count == 0)
+        return extent_value(e, NULL);
+    wide a = unwrapped_extent(e->args[0]);
+    wide b = unwrapped_extent(e->args[1]);
+    wide value = e->op == OP_MUL ? a * b : integer_result(e->op, 64, a, b);
+    return (int64_t)MAX(MIN(value, INT64_MAX), -INT64_MAX);
+}
+
 /* It must reach `least` when every size is at its maximum. */
 static sl_expr *checked_extent(sl_pipeline *p, sl_expr *e, const char *role, int64_t least)
 {
     sl_expr *extent = lower_extent(p, e, role);
-    if (!extent || !check_range(p, role, extent_value(extent, NULL), least))
+    if (!extent || !check_range(p, role, unwrapped_extent(extent), least))
         return NULL;
     return check_range(p, role, (int64_t)extent_range(extent).hi, least) ? extent : NULL;
 }
 
 sl_expr *sl_new_rvar(sl_pipeline *p, const char *name, sl_expr *min, sl_expr *extent)
 {
-    if (!name_check(p, name) || !has_room(p, p->rvars.count, "reduction variables"))
+    if (!name_check(p, name) || !declarations_have_room(p, p->rvars.count, "reduction variables"))
         return NULL;
     struct rvar *rvar = NEW(p->arena, struct rvar);
     *rvar = (struct rvar){.id = p->rvars.count, .name = arena_string(p->arena, name), .where = builder_of(p)->here};
@@ -177,7 +204,7 @@ sl_expr *sl_new_rvar(sl_pipeline *p, const char *name, sl_expr *min, sl_expr *ex
 
 sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind)
 {
-    if (!has_room(p, p->funcs.count, "functions"))
+    if (!declarations_have_room(p, p->funcs.count, "functions"))
         return NULL;
     sl_func *func = &NEW(p->arena, struct draft_func)->func;
     *func = (sl_func){
@@ -269,6 +296,14 @@ sl_func *sl_new_input(sl_pipeline *p, const char *name, sl_type type, int rank, 
     func->order = builder_of(p)->port_count++;
     VEC_PUSH(p->arena, p->inputs, func);
     return func;
+}
+
+sl_func *sl_new_array(sl_pipeline *p, const char *name, sl_type type, int rank, sl_expr *const *extents)
+{
+    sl_func *array = declare_buffer(p, name, FUNC_ARRAY, type, rank, extents);
+    if (array)
+        name_extents(p, array, extents);
+    return array;
 }
 
 sl_func *sl_new_state(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset, int rank, sl_expr *const *extents)
@@ -371,13 +406,15 @@ const char *func_kind_name(const sl_func *func)
 {
     if (func->kind == FUNC_INPUT)
         return ((const struct draft_func *)func)->is_state ? "a state" : "an input";
-    return func->kind == FUNC_TABLE ? "a table" : "a function";
+    return func->kind == FUNC_TABLE ? "a table" : func->kind == FUNC_ARRAY ? "an array" : "a function";
 }
 
 static bool can_be_output(sl_pipeline *p, const sl_func *func)
 {
-    if (func->kind != FUNC_DEFINED) {
+    if (func->kind != FUNC_DEFINED && func->kind != FUNC_ARRAY) {
         build_error(p, "'%s' is %s, and cannot be an output", func->name, func_kind_name(func));
+        if (func->result)
+            return build_hint(p, "it is changed in place, so '%s' is an output already", func->result->name);
         return build_hint(p, "define a function that copies it, and make that the output");
     }
     if (func->tuple_size > 1) {
@@ -392,12 +429,27 @@ static bool can_be_output(sl_pipeline *p, const sl_func *func)
     return true;
 }
 
+/* An array has its extents already. They may be left out, or be given again. */
+static bool shape_output(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents)
+{
+    sl_expr *shape[MAX_RANK] = {0};
+    if (func->kind == FUNC_ARRAY && rank == 0)
+        return true;
+    if (!rank_check(p, func, rank, "extents") || !lower_shape(p, func, extents, shape))
+        return false;
+    if (func->kind == FUNC_ARRAY && memcmp(shape, func->extents, sizeof shape) != 0) {
+        build_error(p, "the array '%s' has other extents, on line %d", func->name, func->where.line);
+        return build_hint(p, "an array is an output as a whole: write sl_output(p, %s)", func->name);
+    }
+    memcpy(func->extents, shape, sizeof shape);
+    name_extents(p, func, extents);
+    return true;
+}
+
 void sl_set_output(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents)
 {
-    if (!func_is_ready(p, func) || !can_be_output(p, func) || !rank_check(p, func, rank, "extents") ||
-        !lower_shape(p, func, extents, func->extents))
+    if (!func_is_ready(p, func) || !can_be_output(p, func) || !shape_output(p, func, rank, extents))
         return;
-    name_extents(p, func, extents);
     func->is_output = true;
     func->order = builder_of(p)->port_count++;
     VEC_PUSH(p->arena, p->outputs, func);

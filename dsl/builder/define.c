@@ -137,7 +137,13 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
         return;
     if (func->kind != FUNC_DEFINED) {
         build_error(p, "'%s' is %s, and cannot be defined", func->name, func_kind_name(func));
-        build_hint(p, "give the result a name of its own");
+        build_hint(p, func->kind == FUNC_ARRAY ? "assign to its elements with sl_do"
+                                               : "give the result a name of its own");
+        return;
+    }
+    if (builder_of(p)->open.count) {
+        build_error(p, "the function '%s' is defined inside a loop or a condition", func->name);
+        build_hint(p, "define it before the block, or make it an array and assign to it with sl_do");
         return;
     }
     if (!(func->definitions.count ? check_update(p, func, rank, value) : start_func(p, func, rank, value)))

@@ -19,6 +19,7 @@ enum {
     MAX_NESTING = 1000,
     MAX_DRAFTS = 1 << 21,
     MAX_DECLARATIONS = 1 << 14,
+    MAX_BLOCKS = 1 << 16,
 };
 
 enum draft_kind { DRAFT_TYPED, DRAFT_INTEGER, DRAFT_REAL, DRAFT_TUPLE, DRAFT_REDUCTION };
@@ -36,7 +37,8 @@ struct draft {
     /* Of a +, a - or a sum in the notation: its text, and its place in the order of evaluation. */
     const char *source;
     int serial;
-    bool is_implied;  /* a subtraction that only spells out another operator */
+    struct location source_at; /* where that text is, if not at the statement */
+    bool is_implied;           /* a subtraction that only spells out another operator */
     bool mixes_signs; /* a cast that is not written, of an unsigned operand to a signed type that is no wider */
 };
 
@@ -59,12 +61,15 @@ struct draft_func {
     bool is_carried;          /* a defined function that is continuous */
     sl_expr *block[MAX_RANK]; /* its extents in one frame */
     struct location carried_at;
+    bool is_assigned, is_read, is_needed; /* by blocks; the last two are known once those are pruned */
 };
 
-/* A directive whose names are not yet resolved, since it may stand before the functions that it names. */
-struct request {
-    struct directive directive;
-    const char *func_name;
+/* The body of a block that has begun, and not yet ended. */
+struct open_body {
+    struct block *block;
+    block_list *list;
+    bool is_named;         /* the notation knows its counter */
+    struct symbol *hidden; /* what that name stood for before, or NULL */
 };
 
 typedef VEC(const char *) name_list;
@@ -90,7 +95,8 @@ struct algorithm_builder {
     int setting_count;
     name_list settable;
     bool ignores_directives;
-    VEC(struct request) requests;
+    /* Directives whose names are not yet resolved, since they may stand before what they name. */
+    VEC(struct directive) requests;
     VEC(struct sign_mix) sign_mixes;
 
     struct map funcs, symbols; /* by name: a function and a value may share one */
@@ -98,6 +104,14 @@ struct algorithm_builder {
     const char *missing_func; /* the function whose absence was the first error */
     struct map shared;        /* expressions, by their contents */
     int draft_count, port_count;
+
+    VEC(struct open_body) open; /* the innermost last */
+    struct block *just_ended;   /* a guard or a choice that sl_begin_otherwise can reopen */
+    struct map last_counters;   /* by name */
+    int block_count;
+    /* The first extent in which sizes multiply each other, which only a kernel with blocks may have. */
+    const char *product_role;
+    struct location product_at;
 };
 
 static inline struct algorithm_builder *builder_of(sl_pipeline *p)
@@ -165,6 +179,8 @@ sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type);
 
 bool type_check(sl_pipeline *p, sl_type type);
 const char *reduction_name(enum reduction reduction);
+/* A u1, or the literal 0 or 1. */
+sl_expr *draft_truth(sl_pipeline *p, sl_expr *e, const char *role);
 /* An integer as an i32. `role` names it in an error. */
 sl_expr *draft_index(sl_pipeline *p, sl_expr *e, const char *role);
 bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what);
@@ -173,20 +189,33 @@ bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what
 
 /* The reduction variables of some drafts, but for those inside reductions, innermost first. */
 rvar_list drafts_rvars(sl_pipeline *p, int count, sl_expr *const *drafts);
+bool draft_has_site_or_reduction(sl_pipeline *p, sl_expr *e);
+void *extent_is_not_simple(sl_pipeline *p, const char *role);
 /* Lowers a draft that must be an extent, or a constant of `type`. `role` names it in an error. */
 sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role);
 bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value);
 
 /* ---- declare.c ---- */
 
+/* Whether there is room for one more after `count` of `what`. */
+bool declarations_have_room(sl_pipeline *p, int count, const char *what);
 /* Adds a function that cannot be looked up by its name. */
 sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind);
 bool func_is_ready(sl_pipeline *p, const sl_func *func);
 /* Lowers and checks an extent for each of the function's dimensions. */
 bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape);
 
-/* "an input", "a state", "a table" or "a function". */
+/* "an input", "a state", "a table", "an array" or "a function". */
 const char *func_kind_name(const sl_func *func);
+
+/* ---- blocks.c ---- */
+
+bool counter_is_open(sl_pipeline *p, const struct rvar *counter);
+
+/* ---- loop_names.c ---- */
+
+/* Adds a directive to an algorithm with blocks, unless all that it names was dropped. */
+bool loops_resolve(sl_pipeline *p, struct directive directive);
 
 /* ---- ports.c ---- */
 

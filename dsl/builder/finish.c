@@ -1,5 +1,5 @@
 /* Checks a whole algorithm, drops what feeds no output, and numbers the rest. */
-#include "dsl/builder/draft.h"
+#include "dsl/builder/blocks.h"
 
 #include <string.h>
 
@@ -27,6 +27,8 @@ static bool check_ports(sl_pipeline *p)
 {
     if (p->outputs.count == 0) {
         diag_error(p->diag, p->where, "the kernel '%s' has no output", p->name);
+        if (p->blocks.count)
+            return diag_hint(p->diag, "assign to an input, which is then changed in place, or make an array an output");
         return diag_hint(p->diag, "name a function and its extents, as in sl_output(p, out, W, H)");
     }
     VEC_EACH(scalar, p->scalars) {
@@ -35,6 +37,64 @@ static bool check_ports(sl_pipeline *p)
             diag_error(p->diag, scalar->where, "'%s' is also the name of the buffer on line %d", scalar->name,
                        func->where.line);
             return diag_hint(p->diag, "choose another name for one of them");
+        }
+    }
+    return true;
+}
+
+static bool check_closed(sl_pipeline *p)
+{
+    const struct algorithm_builder *b = builder_of(p);
+    if (b->open.count == 0)
+        return true;
+    diag_error(p->diag, b->open.at[b->open.count - 1].block->where, "the body that begins here never ends");
+    return diag_hint(p->diag, "give each sl_begin_* its sl_end, and leave no body by C's break, goto or return");
+}
+
+static bool check_assigned(sl_pipeline *p)
+{
+    VEC_EACH(func, p->funcs) {
+        const struct draft_func *draft = draft_func_of(func);
+        if (func->kind == FUNC_ARRAY && !func->result_of && !draft->is_assigned &&
+            (func->is_output || draft->first_reader || !p->blocks.count)) {
+            diag_error(p->diag, func->where, "nothing is assigned to the array '%s'", func->name);
+            return diag_hint(p->diag, "give its elements their values, as in sl_for(p, i, 0, N) sl_do(p, %s(i) = 0)",
+                             func->name);
+        }
+    }
+    return true;
+}
+
+/* Refuses what only a kernel with blocks may have. */
+static bool check_without_blocks(sl_pipeline *p)
+{
+    struct algorithm_builder *b = builder_of(p);
+    if (b->product_role) {
+        b->here = b->product_at;
+        return extent_is_not_simple(p, b->product_role);
+    }
+    VEC_EACH(scalar, p->scalars)
+        if (scalar->is_size && (scalar->least < 1 || (int64_t)scalar->reset != scalar->most)) {
+            diag_error(p->diag, scalar->where, "the count '%s' is for the loops of blocks, and the kernel has none",
+                       scalar->name);
+            return diag_hint(p->diag, "declare it with sl_size or sl_param");
+        }
+    return true;
+}
+
+/* Refuses what a kernel with blocks cannot have. */
+static bool check_with_blocks(sl_pipeline *p)
+{
+    VEC_EACH(func, p->funcs) {
+        const struct draft_func *draft = draft_func_of(func);
+        if (func->is_loadable) {
+            diag_error(p->diag, func->where, "a kernel with blocks cannot have the loadable table '%s'", func->name);
+            return diag_hint(p->diag, "make it an input, or an sl_table");
+        }
+        if (draft->is_state || draft->is_carried || func->is_continuous) {
+            diag_error(p->diag, func->where, "a kernel with blocks keeps nothing from frame to frame, but '%s' is %s",
+                       func->name, draft->is_state ? "a state" : "continuous");
+            return diag_hint(p->diag, "keep those values in an input, and change it in place");
         }
     }
     return true;
@@ -64,7 +124,8 @@ static void order_funcs(sl_pipeline *p)
         is_needed[state->next->id] = true;
     for (int i = order.count - 1; i >= 0; i--) {
         const sl_func *func = order.at[i];
-        is_needed[func->id] |= func->is_output || func->kind == FUNC_INPUT || func->is_loadable;
+        is_needed[func->id] |=
+            func->is_output || func->kind == FUNC_INPUT || func->is_loadable || draft_func_of(order.at[i])->is_needed;
         VEC_EACH(producer, func->producers)
             is_needed[producer->id] |= is_needed[func->id];
     }
@@ -128,6 +189,11 @@ static void number_exprs(sl_pipeline *p)
                 mark(is_used, func->tuple_size, definition->approx->values);
         }
     }
+    block_list blocks = blocks_within(p->arena, p->blocks);
+    VEC_EACH(block, blocks) {
+        sl_expr *roots[MAX_BLOCK_ROOTS];
+        mark(is_used, block_roots(block, roots), roots);
+    }
     for (int id = p->expr_count - 1; id >= 0; id--)
         if (is_used[id])
             mark(is_used, p->exprs.at[id]->arg_count, p->exprs.at[id]->args);
@@ -140,9 +206,9 @@ static void number_exprs(sl_pipeline *p)
     p->exprs.count = p->expr_count;
 }
 
-bool algorithm_finish(sl_pipeline *p)
+static bool finish_functions(sl_pipeline *p)
 {
-    if (!sl_ok(p) || !check_settings(p) || !check_ports(p) || !ports_finish(p) || !schedule_resolve(p))
+    if (!check_without_blocks(p) || !ports_finish(p) || !schedule_resolve(p))
         return false;
     order_funcs(p);
     sizes_find_least(p);
@@ -150,6 +216,23 @@ bool algorithm_finish(sl_pipeline *p)
         return false;
     order_funcs(p);
     forget_dropped(p);
+    return true;
+}
+
+static bool finish_blocks(sl_pipeline *p)
+{
+    if (!check_with_blocks(p) || !ports_finish(p) || !blocks_prune(p))
+        return false;
+    order_funcs(p);
+    sizes_find_least(p);
+    return schedule_resolve(p);
+}
+
+bool algorithm_finish(sl_pipeline *p)
+{
+    if (!sl_ok(p) || !check_closed(p) || !check_settings(p) || !check_ports(p) || !check_assigned(p) ||
+        !(p->blocks.count ? finish_blocks(p) : finish_functions(p)))
+        return false;
     keep_numbers(p);
     number_exprs(p);
     identifiers_assign(p);

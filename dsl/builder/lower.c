@@ -45,6 +45,11 @@ sl_expr *shared_variable(sl_pipeline *p, int dim)
     return shared(p, (sl_expr){.op = OP_VAR, .type = TYPE_INDEX, .index = dim});
 }
 
+sl_expr *shared_rvar(sl_pipeline *p, struct rvar *rvar)
+{
+    return shared(p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar});
+}
+
 sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args)
 {
     return shared(p, (sl_expr){.op = op, .type = type, .arg_count = count, .args = args});
@@ -69,11 +74,17 @@ static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
 
 struct mentions {
     struct map seen;
-    bool enters_reductions;
+    bool enters_reductions, has_site;
     name_list vars;
     rvar_list rvars;
     expr_list reads, reductions;
 };
+
+static bool is_site(const struct draft *draft)
+{
+    const sl_expr *e = &draft->expr;
+    return (e->op == OP_ADD || e->op == OP_SUB) && e->type.kind == SL_FLOAT && !draft->is_implied;
+}
 
 static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
 {
@@ -87,6 +98,7 @@ static void mention(struct arena *arena, struct mentions *found, sl_expr *e)
         VEC_PUSH(arena, found->reductions, e);
         return;
     }
+    found->has_site |= is_site(draft);
     if (e->op == OP_READ)
         VEC_PUSH(arena, found->reads, e);
     if (e->op == OP_VAR && !names_hold(found->vars, draft->name))
@@ -110,6 +122,13 @@ rvar_list drafts_rvars(sl_pipeline *p, int count, sl_expr *const *drafts)
             rvars[j] = later;
         }
     return found.rvars;
+}
+
+bool draft_has_site_or_reduction(sl_pipeline *p, sl_expr *e)
+{
+    struct mentions found = {0};
+    mention(p->arena, &found, e);
+    return found.has_site || found.reductions.count > 0;
 }
 
 bool drafts_reduce_over(sl_pipeline *p, const sl_func *func, int count, sl_expr *const *drafts)
@@ -142,14 +161,17 @@ static sl_expr *looping_variable(const struct definition_scope *scope, struct rv
     for (int d = 0; d < scope->func->rank; d++)
         if (scope->captured[d] == rvar)
             return shared_variable(scope->p, d);
-    return definition_has_rvar(scope->definition, rvar)
-               ? shared(scope->p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar})
-               : NULL;
+    return definition_has_rvar(scope->definition, rvar) ? shared_rvar(scope->p, rvar) : NULL;
 }
 
 static void *not_pure(const struct definition_scope *scope, const char *name)
 {
     const sl_func *func = named_func(scope->func);
+    if (func->kind != FUNC_DEFINED) {
+        build_error(scope->p, "'%s' is not the counter of a loop around this statement", name);
+        return build_hint(scope->p,
+                          "open a loop over it; a variable of sl_rdom can stand only inside sum(...) or its kin");
+    }
     build_error(scope->p, "'%s' is not a pure variable of this definition of '%s'", name, func->name);
     return build_hint(scope->p,
                       "a pure variable stands alone as an index on the left; sl_rdom declares one to loop over");
@@ -213,7 +235,8 @@ static sl_expr *lower_read(struct definition_scope *scope, sl_expr read)
     if (read.func == scope->func->owner)
         return check_self_read(scope, &read) ? shared(p, read) : NULL;
     scope->definition->has_inner |= read.func->is_inner;
-    if (!source->first_reader) {
+    /* Blocks read in their own order, so what they read may change afterwards, unless it is a function. */
+    if (!source->first_reader && (read.func->kind == FUNC_DEFINED || named_func(scope->func)->kind == FUNC_DEFINED)) {
         source->first_reader = scope->func->owner ? scope->func->owner : scope->func;
         source->first_read = builder_of(p)->here;
     }
@@ -290,7 +313,7 @@ static void define_reduction(sl_pipeline *p, sl_func *func, struct definition *u
         struct rvar *rvar = update->rvars.at[i];
         func->types[i] = TYPE_INDEX;
         start->values[i] = rvar->min;
-        sl_expr *here = shared(p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar});
+        sl_expr *here = shared_rvar(p, rvar);
         update->values[i] =
             shared_operation(p, OP_SELECT, TYPE_INDEX, SL_LIST(is_better, here, shared_own_point(p, func, update, i)));
     }
@@ -371,6 +394,11 @@ static bool add_loops(struct definition_scope *scope, sl_expr *body)
             VEC_PUSH(p->arena, scope->definition->rvars, rvar);
     if (scope->definition->rvars.count)
         return true;
+    if (rvars.at[0]->ordinal) {
+        build_error(p, "'%s' has no variable to run over: '%s' is the counter of a loop around it", scope->func->name,
+                    rvars.at[0]->name);
+        return build_hint(p, "declare an sl_rdom for '%s' to run over", scope->func->name);
+    }
     build_error(p,
                 "'%s' has no variable of its own to run over: a reduction in this update reads '%s', so '%s' keeps the "
                 "value that it has at the present step",
@@ -443,6 +471,17 @@ static sl_expr *lower_reduction(struct definition_scope *scope, sl_expr *e)
         (sl_expr){.op = OP_READ, .type = e->type, .arg_count = func->rank, .args = args, .index = index, .func = func});
 }
 
+static sl_expr *lower_rvar(const struct definition_scope *scope, struct rvar *rvar)
+{
+    if (rvar->ordinal && !counter_is_open(scope->p, rvar)) {
+        build_error(scope->p, "'%s' is used after the end of its loop, which is on line %d", rvar->name,
+                    rvar->where.line);
+        return build_hint(scope->p, "to keep a counter's value, assign it to a scalar in the loop");
+    }
+    sl_expr *variable = scope->is_stepwise ? looping_variable(scope, rvar) : shared_rvar(scope->p, rvar);
+    return variable ? variable : not_pure(scope, rvar->name);
+}
+
 static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
 {
     sl_pipeline *p = scope->p;
@@ -461,8 +500,8 @@ static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
         int dim = scope_dimension(scope, draft->name);
         return dim < 0 ? not_pure(scope, draft->name) : shared_variable(p, dim);
     }
-    if (e->op == OP_RVAR && scope->is_stepwise)
-        return looping_variable(scope, e->rvar);
+    if (e->op == OP_RVAR)
+        return lower_rvar(scope, e->rvar);
     sl_expr *args[MAX_RANK] = {0};
     sl_expr result = *e;
     result.args = args;
@@ -476,8 +515,7 @@ static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
     if (e->op == OP_READ)
         return lower_read(scope, result);
     sl_expr *lowered = shared(p, result);
-    if (scope->func && (lowered->op == OP_ADD || lowered->op == OP_SUB) && e->type.kind == SL_FLOAT &&
-        !draft->is_implied)
+    if (scope->func && lowered->op != OP_CONST && is_site(draft))
         site_add(p,
                  (struct site){.func = scope->func,
                                .definition = scope->definition,
@@ -522,11 +560,36 @@ static sl_expr *plain_extent(sl_pipeline *p, sl_expr *e, int *budget)
     if ((e->op == OP_SHL || e->op == OP_SHR) && is_small_count(b))
         return shared_operation(p, e->op == OP_SHL ? OP_MUL : OP_DIV, TYPE_INDEX,
                                 SL_LIST(a, shared_constant(p, TYPE_INDEX, 1U << b->value)));
-    bool is_scaling =
-        e->op == OP_DIV ? b->op == OP_CONST : e->op == OP_MUL && (b->op == OP_CONST || e->args[0]->op == OP_CONST);
+    bool is_scaling = e->op == OP_DIV ? b->op == OP_CONST : e->op == OP_MUL;
     if (is_scaling || e->op == OP_ADD || e->op == OP_SUB || e->op == OP_MIN || e->op == OP_MAX)
         return shared_operation(p, e->op, TYPE_INDEX, SL_LIST(a, plain_extent(p, b, budget)));
     return NULL;
+}
+
+void *extent_is_not_simple(sl_pipeline *p, const char *role)
+{
+    build_error(p, "%s is not a simple expression of constants and sizes", role);
+    return build_hint(
+        p, "use numbers, sl_const and sl_size names (not sl_param), with + - min max, and * or / by a constant");
+}
+
+/* Buffers are laid out for the sizes' reset values, so in an extent those must be their maxima. */
+static bool check_sizes(sl_pipeline *p, sl_expr *extent, const char *role)
+{
+    struct algorithm_builder *b = builder_of(p);
+    struct expr_order exprs = exprs_under(p->arena, 1, &extent);
+    VEC_EACH(e, exprs) {
+        if (e->op == OP_SCALAR && (int64_t)e->scalar->reset != e->scalar->most) {
+            build_error(p, "%s depends on the count '%s', which is not at its maximum after reset", role,
+                        e->scalar->name);
+            return build_hint(p, "declare it as a size");
+        }
+        if (e->op == OP_MUL && e->args[0]->op != OP_CONST && e->args[1]->op != OP_CONST && !b->product_role) {
+            b->product_role = role;
+            b->product_at = b->here;
+        }
+    }
+    return true;
 }
 
 sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
@@ -535,11 +598,9 @@ sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
     sl_expr *lowered = draft_lower(&scope, draft_index(p, e, role));
     int budget = 256;
     sl_expr *extent = lowered ? plain_extent(p, lowered, &budget) : NULL;
-    if (extent)
-        return extent;
-    build_error(p, "%s is not a simple expression of constants and sizes", role);
-    return build_hint(
-        p, "use numbers, sl_const and sl_size names (not sl_param), with + - min max, and * or / by a constant");
+    if (!extent)
+        return extent_is_not_simple(p, role);
+    return check_sizes(p, extent, role) ? extent : NULL;
 }
 
 bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value)

@@ -31,6 +31,7 @@ struct definition *definition_new(sl_pipeline *p, const sl_func *func);
 /* Each gives the one expression with these contents. */
 sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value);
 sl_expr *shared_variable(sl_pipeline *p, int dim);
+sl_expr *shared_rvar(sl_pipeline *p, struct rvar *rvar);
 sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args);
 sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args);
 sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element);

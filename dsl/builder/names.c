@@ -185,12 +185,17 @@ static const char *fresh_identifier(struct arena *arena, struct map *taken, cons
     struct text stem = {.arena = arena};
     for (; *name; name++)
         if (*name != ']')
-            text_append(&stem, *name == '[' ? "_" : *name == '-' ? "m" : name, 1);
+            text_append(&stem, *name == '[' || *name == '.' ? "_" : *name == '-' ? "m" : name, 1);
     char *identifier = arena_string(arena, text_string(&stem));
     for (int n = 2; map_get(taken, identifier, strlen(identifier)); n++)
         identifier = arena_format(arena, "%s_%d", stem.data, n);
     *map_slot(arena, taken, identifier, strlen(identifier)) = identifier;
     return identifier;
+}
+
+static const char *without_suffix(struct arena *arena, const char *name)
+{
+    return arena_format(arena, "%.*s", (int)strcspn(name, "."), name);
 }
 
 /* Ports and registers are named after identifiers, so those choose first, and plain names before indexed ones. */
@@ -199,9 +204,9 @@ void identifiers_assign(sl_pipeline *p)
     struct map taken = {0};
     for (int indexed = 0; indexed < 2; indexed++) {
         VEC_EACH(func, p->funcs)
-            if ((func->is_output || func->kind == FUNC_INPUT || func->is_loadable) &&
+            if ((func->is_output || func->kind == FUNC_INPUT || func->is_loadable) && !func->result_of &&
                 !!strchr(func->name, '[') == indexed)
-                func->identifier = fresh_identifier(p->arena, &taken, func->name);
+                func->identifier = fresh_identifier(p->arena, &taken, without_suffix(p->arena, func->name));
         VEC_EACH(scalar, p->scalars)
             if (!!strchr(scalar->name, '[') == indexed)
                 scalar->identifier = fresh_identifier(p->arena, &taken, scalar->name);

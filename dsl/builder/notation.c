@@ -208,6 +208,61 @@ static void approx_statement(struct parser *parser)
     sl_define_skip(parser->p, builder_of(parser->p)->last_defined);
 }
 
+/* ---- Blocks ---- */
+
+static void count_statement(struct parser *parser)
+{
+    const char *name = parse_name(parser, "the count's name");
+    int most = 0;
+    if (parser_expect(parser, ",") &&
+        parse_integer(parser, arena_format(parser->p->arena, "the maximum of '%s'", name), &most))
+        sl_new_count(parser->p, name, 0, most, most);
+}
+
+static void array_statement(struct parser *parser)
+{
+    const char *name = parse_name(parser, "the array's name");
+    sl_type type = next_type(parser);
+    expr_list extents = last_expressions(parser);
+    sl_new_array(parser->p, name, type, extents.count, extents.at);
+}
+
+static void do_statement(struct parser *parser)
+{
+    sl_pipeline *p = parser->p;
+    sl_func *array = sl_find_func(p, parse_name(parser, "an array's name"));
+    expr_list indices = parser_accept(parser, "(") ? parse_list(parser, ")") : (expr_list){0};
+    const struct assignment *assignment = parse_assignment(parser);
+    sl_expr *value = parse_expression(parser);
+    if (!assignment || !parser_expect(parser, ""))
+        return;
+    if (assignment->combine)
+        value = combined(parser, assignment, sl_read(p, array, indices.count, indices.at), value);
+    algorithm_quote_assignment(p, parser->text);
+    sl_assign(p, array, indices.count, indices.at, value);
+}
+
+static void for_statement(struct parser *parser)
+{
+    const char *label = NULL;
+    const char *name = parse_name(parser, "the counter's name");
+    if (parser_accept(parser, ":")) {
+        label = name;
+        name = parse_name(parser, "the counter's name");
+    }
+    sl_expr *min = next_expression(parser);
+    sl_begin_loop(parser->p, name, label, min, next_expression(parser));
+}
+
+static void if_statement(struct parser *parser)
+{
+    sl_expr *condition = parse_expression(parser);
+    algorithm_quote_assignment(parser->p, parser->text);
+    sl_begin_guard(parser->p, condition);
+}
+
+/* ---- Any statement ---- */
+
 /* When the function that was missing turns up later, the error was one of order and not of spelling. */
 static void notice_late_definition(sl_pipeline *p, const char *text)
 {
@@ -228,7 +283,9 @@ static const struct {
     {"size", size_statement},   {"param", param_statement},   {"rdom", rdom_statement},
     {"input", input_statement}, {"output", output_statement}, {"boundary", boundary_statement},
     {"def", def_statement},     {"approx", approx_statement}, {"state", state_statement},
-    {"next", next_statement},   {"port", port_statement},
+    {"next", next_statement},   {"port", port_statement},     {"count", count_statement},
+    {"array", array_statement}, {"do", do_statement},         {"for", for_statement},
+    {"if", if_statement},
 };
 
 void sl_parse(sl_pipeline *p, const char *keyword, const char *text)

@@ -182,6 +182,9 @@ static sl_expr *value_named(struct parser *parser, const char *name)
     const struct symbol *symbol = symbol_named(p, name);
     if (symbol)
         return symbol->value;
+    sl_func *scalar = parser->on_left ? NULL : func_named(p, name);
+    if (scalar && scalar->kind == FUNC_ARRAY && scalar->rank == 0 && !names_hold(parser->vars, name))
+        return sl_read(p, scalar, 0, NULL);
     if (parser->on_left && !names_hold(parser->vars, name))
         VEC_PUSH(p->arena, parser->vars, name);
     return names_hold(parser->vars, name) ? sl_var(p, name) : unknown_value(p, name, parser->vars);

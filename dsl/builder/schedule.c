@@ -86,7 +86,7 @@ static void request(sl_pipeline *p, enum directive_kind kind, const char *func_n
 {
     if (!check_form(p, kind, func_name, count, loops))
         return;
-    struct directive directive = {.kind = kind, .where = builder_of(p)->here};
+    struct directive directive = {.kind = kind, .subject = func_name, .where = builder_of(p)->here};
     struct text text = {.arena = p->arena};
     text_format(&text, "%s(%s", forms[kind].name, func_name);
     for (int i = 0; i < count; i++) {
@@ -104,7 +104,7 @@ static void request(sl_pipeline *p, enum directive_kind kind, const char *func_n
     }
     text_format(&text, ")");
     directive.text = text.data;
-    VEC_PUSH(p->arena, builder_of(p)->requests, (struct request){directive, func_name});
+    VEC_PUSH(p->arena, builder_of(p)->requests, directive);
 }
 
 void sl_add_directive(sl_pipeline *p, sl_directive kind, sl_func *func, int count, const sl_loop *loops)
@@ -267,8 +267,9 @@ static bool resolve_stream(sl_pipeline *p, struct directive *directive)
                       directive->func->name);
 }
 
-static bool resolve(sl_pipeline *p, struct directive *directive, const char *func_name)
+static bool resolve(sl_pipeline *p, struct directive *directive)
 {
+    const char *func_name = directive->subject;
     name_list known = {0};
     directive->func = func_named(p, func_name);
     if (directive->func && directive->func->kind == FUNC_INPUT && directive->kind == DIRECTIVE_VECTORIZE)
@@ -294,10 +295,13 @@ bool schedule_resolve(sl_pipeline *p)
 {
     struct algorithm_builder *b = builder_of(p);
     VEC_EACH(pending, b->requests) {
-        b->here = pending.directive.where;
-        if (!resolve(p, &pending.directive, pending.func_name))
+        b->here = pending.where;
+        if (p->blocks.count)
+            loops_resolve(p, pending);
+        else if (resolve(p, &pending))
+            VEC_PUSH(p->arena, p->directives, pending);
+        if (!sl_ok(p))
             return false;
-        VEC_PUSH(p->arena, p->directives, pending.directive);
     }
     return true;
 }
@@ -310,6 +314,9 @@ static sl_pipeline *stand_in(struct arena *arena, const sl_pipeline *p)
 {
     sl_pipeline *scratch = algorithm_new(arena, p->diag, p->name);
     scratch->funcs = p->funcs;
+    scratch->blocks = p->blocks;
+    scratch->dropped = p->dropped;
+    scratch->dropped_loops = p->dropped_loops;
     VEC_EACH(func, p->funcs) {
         void **slot = func->owner ? NULL : map_slot(arena, &builder_of(scratch)->funcs, func->name, strlen(func->name));
         if (slot)
@@ -321,13 +328,20 @@ static sl_pipeline *stand_in(struct arena *arena, const sl_pipeline *p)
     return scratch;
 }
 
+#define COPY_ITEMS(arena, vec)                                                                                         \
+    ((vec).capacity = (vec).count,                                                                                     \
+     (vec).at = arena_copy(arena, (vec).at, sizeof(__typeof__(*(vec).at)) * (size_t)(vec).count))
+
 static struct directive directive_copy(struct arena *arena, struct directive directive)
 {
     directive.text = arena_string(arena, directive.text);
-    directive.vars.capacity = directive.vars.count;
-    directive.vars.at = arena_copy(arena, directive.vars.at, sizeof *directive.vars.at * (size_t)directive.vars.count);
-    for (int i = 0; i < directive.vars.count; i++)
+    directive.subject = arena_string(arena, directive.subject);
+    COPY_ITEMS(arena, directive.loops);
+    COPY_ITEMS(arena, directive.vars);
+    for (int i = 0; i < directive.vars.count; i++) {
         directive.vars.at[i].name = arena_string(arena, directive.vars.at[i].name);
+        COPY_ITEMS(arena, directive.vars.at[i].loops);
+    }
     return directive;
 }
 
@@ -338,7 +352,7 @@ bool algorithm_reschedule(sl_pipeline *p, const char *schedule, struct location 
     schedule_parse(&b->p, schedule, where);
     int kept = 0;
     VEC_EACH(pending, b->requests)
-        if (!names_hold((name_list){p->dropped.at, p->dropped.count, 0}, pending.func_name))
+        if (p->blocks.count || !names_hold((name_list){p->dropped.at, p->dropped.count, 0}, pending.subject))
             b->requests.at[kept++] = pending;
     b->requests.count = kept;
     if (sl_ok(p) && schedule_resolve(&b->p)) {

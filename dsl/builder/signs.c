@@ -17,18 +17,31 @@ static const char *wording(struct arena *arena, struct sign_mix mix, wide highes
         wide_string(arena, value_number(mix.type, value_wrap(mix.type, highest))), cure, type, operand);
 }
 
+/* A block has no regions, so all that is known of a read is its type. */
+static const struct bounds *operand_bounds(struct arena *arena, const sl_pipeline *p, int count,
+                                           const struct expr_site *operands)
+{
+    if (!p->blocks.count)
+        return count ? regions_bound(arena, p, count, operands) : NULL;
+    struct intervals intervals = {.cache.arena = arena};
+    struct bounds *bounds = NEW_ARRAY(arena, struct bounds, count);
+    for (int i = 0; i < count; i++)
+        bounds[i] = interval_of(&intervals, operands[i].expr);
+    return bounds;
+}
+
 void signs_check(sl_pipeline *p)
 {
     struct arena *scratch = arena_new();
     VEC(struct expr_site) operands = {0};
     VEC(struct sign_mix) mixes = {0};
     VEC_EACH(mix, builder_of(p)->sign_mixes) {
-        if (mix.operand.func->id < 0)
+        if (mix.operand.func->id < 0 && !p->blocks.count)
             continue;
         VEC_PUSH(scratch, mixes, mix);
         VEC_PUSH(scratch, operands, mix.operand);
     }
-    const struct bounds *bounds = mixes.count ? regions_bound(scratch, p, operands.count, operands.at) : NULL;
+    const struct bounds *bounds = operand_bounds(scratch, p, operands.count, operands.at);
     /* One warning is enough for a line, which a C loop may run many times. */
     struct map lines = {0};
     VEC_EACH(mix, mixes) {

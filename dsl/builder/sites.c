@@ -7,7 +7,7 @@ void site_add(sl_pipeline *p, struct site site, const struct draft *draft)
 {
     site.id = draft->serial; /* until sites_finish */
     site.text = draft->source;
-    site.where = builder_of(p)->here;
+    site.where = draft->source_at.line ? draft->source_at : builder_of(p)->here;
     VEC_PUSH(p->arena, p->sites, (struct site *)arena_copy(p->arena, &site, sizeof site));
 }
 
@@ -42,13 +42,21 @@ void sites_finish(sl_pipeline *p)
 
 static bool watch_named(sl_pipeline *p, const char *name)
 {
-    bool has_site = false;
+    bool is_kernel = p->blocks.count && strcmp(name, p->name) == 0;
+    bool exists = is_kernel;
     VEC_EACH(site, p->sites)
-        if (strcmp(name, named_func(site->func)->name) == 0)
-            has_site = site->is_watched = true;
-    bool exists = has_site;
+        if (is_kernel || array_is_called(site->func, name))
+            exists = site->is_watched = true;
+    block_list loops = loops_within(p->arena, p->blocks);
+    VEC_EACH(loop, loops) {
+        if (!loop->label || strcmp(name, loop->label) != 0)
+            continue;
+        exists = true;
+        VEC_EACH(site, p->sites)
+            site->is_watched |= definition_has_rvar(site->definition, loop->counter);
+    }
     VEC_EACH(func, p->funcs)
-        exists |= !func->owner && strcmp(name, func->name) == 0;
+        exists |= !func->owner && array_is_called(func, name);
     VEC_EACH(dropped, p->dropped)
         exists |= strcmp(name, dropped) == 0;
     return exists;
@@ -66,7 +74,8 @@ static const char *watchable(const sl_pipeline *p, const char *wanted)
         *slot = site;
     }
     return suggestion(p->arena, wanted, names,
-                      arena_format(p->arena, "the functions that can be checked: %s", names_joined(p->arena, names)));
+                      arena_format(p->arena, "the %s that can be checked: %s", p->blocks.count ? "arrays" : "functions",
+                                   names_joined(p->arena, names)));
 }
 
 /* A step of such an update may be spread over many clocks, and its reductions shared with other steps. */
@@ -97,7 +106,8 @@ bool algorithm_watch(sl_pipeline *p, const char *names)
         const char *name = strsep(&rest, ",");
         name += strspn(name, " ");
         if (!watch_named(p, name)) {
-            diag_error(p->diag, file, "--check names '%s', which is not a function of '%s'", name, p->name);
+            diag_error(p->diag, file, "--check names '%s', which is not %s of '%s'", name,
+                       p->blocks.count ? "an array or a label" : "a function", p->name);
             return diag_hint(p->diag, "%s", watchable(p, name));
         }
     }

@@ -108,8 +108,7 @@ sl_expr *draft_index(sl_pipeline *p, sl_expr *e, const char *role)
     return are_integers(p, role, 1, &e) ? sl_cast(p, TYPE_INDEX, literal_beside(p, e, TYPE_INDEX)) : NULL;
 }
 
-/* A u1, or the literal 0 or 1. */
-static sl_expr *truth(sl_pipeline *p, sl_expr *e, const char *role)
+sl_expr *draft_truth(sl_pipeline *p, sl_expr *e, const char *role)
 {
     if (!drafts_plain(p, 1, &e))
         return NULL;
@@ -220,8 +219,8 @@ static sl_expr *shift(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *count)
 static sl_expr *logical(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 {
     const char *role = op == OP_AND ? "an operand of '&&'" : "an operand of '||'";
-    sl_expr *first = truth(p, a, role);
-    return binary(p, op, first, truth(p, b, role));
+    sl_expr *first = draft_truth(p, a, role);
+    return binary(p, op, first, draft_truth(p, b, role));
 }
 
 #define UNARY(name, rule, op)                                                                                          \
@@ -275,7 +274,7 @@ BINARY(sl_or, logical, OP_OR)
 
 sl_expr *sl_not(sl_pipeline *p, sl_expr *a)
 {
-    a = truth(p, a, "the operand of '!'");
+    a = draft_truth(p, a, "the operand of '!'");
     return a && is_literal(a) ? sl_int(p, !draft_of(a)->integer) : sl_bit_not(p, a);
 }
 
@@ -293,7 +292,7 @@ static sl_expr *select_tuple(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_
 
 sl_expr *sl_select(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_expr *b)
 {
-    sl_expr *args[] = {truth(p, condition, "a condition"), a, b};
+    sl_expr *args[] = {draft_truth(p, condition, "a condition"), a, b};
     if (!drafts_present(p, 3, args))
         return NULL;
     if (sl_tuple_size(a) > 1 || sl_tuple_size(b) > 1)

@@ -17,12 +17,23 @@ static int mapped_level(const struct level_map *map, const int32_t *coordinates,
     return map->levels[offset];
 }
 
+static const struct level_map *level_map_of(const struct frame_inputs *frame, const struct approx *approx)
+{
+    return frame->level_maps && frame->level_maps[approx->id].levels ? &frame->level_maps[approx->id] : NULL;
+}
+
+bool iteration_is_chosen(const struct frame_job *job, const struct approx *approx, int rank, const int32_t *coordinates)
+{
+    const struct level_map *map = level_map_of(job->frame, approx);
+    int level = map ? mapped_level(map, coordinates, 0, 0) : job->frame->approx_level;
+    return level > 0 && approx_draw(approx, job->frame->approx_seed, job->frame_number, rank, coordinates) < level;
+}
+
 void mask_chosen(const struct frame_job *job, const struct stretch *stretch, uint8_t *mask)
 {
     const struct definition *definition = stretch->definition;
     const struct frame_inputs *frame = job->frame;
-    const struct level_map *map = frame->level_maps ? &frame->level_maps[definition->approx->id] : NULL;
-    map = map && map->levels ? map : NULL;
+    const struct level_map *map = level_map_of(frame, definition->approx);
     if (!map && frame->approx_level == 0) {
         memset(mask, 0, (size_t)stretch->count);
         return;
@@ -78,19 +89,49 @@ void mask_inside(const struct counted_box *counted, int rank, struct row *const 
     }
 }
 
-static void note_first(struct site_counts *counts, int rank, struct row *const *point, int lane, int count)
+static void note_first(struct site_counts *counts, int rank, const int64_t *point)
 {
-    int64_t at[MAX_RANK];
-    int order = 0;
-    for (int d = rank - 1; d >= 0 && order <= 0; d--) {
-        at[d] = (int64_t)row_lanes(point[d], count)[lane];
-        if (counts->cancellations + counts->absorptions == 0)
-            order = -1;
-        else if (order == 0)
-            order = (at[d] > counts->first[d]) - (at[d] < counts->first[d]);
-    }
+    int order = counts->cancellations + counts->absorptions == 0 ? -1 : 0;
+    for (int d = rank - 1; d >= 0 && order == 0; d--)
+        order = (point[d] > counts->first[d]) - (point[d] < counts->first[d]);
     if (order < 0)
-        memcpy(counts->first, at, sizeof *at * (size_t)rank);
+        memcpy(counts->first, point, sizeof *point * (size_t)rank);
+}
+
+struct events {
+    bool cancels, absorbs;
+};
+
+/* Also keeps the worst loss in `counts`. */
+static inline struct events events_of(const struct frame_job *job, struct site_counts *counts, int bits, uint64_t a,
+                                      uint64_t b, uint64_t result)
+{
+    int fraction = bits == 32 ? 23 : 52;
+    uint64_t magnitude = UINT64_MAX >> (65 - bits);
+    int infinite = (int)(magnitude >> fraction);
+    int first = (int)((a & magnitude) >> fraction);
+    int second = (int)((b & magnitude) >> fraction);
+    if (!(a & magnitude) || !(b & magnitude) || MAX(first, second) == infinite)
+        return (struct events){0};
+    int lost = MAX(first, second) - (int)((result & magnitude) >> fraction);
+    counts->worst_bits = MAX(counts->worst_bits, MIN(lost, fraction + 1));
+    return (struct events){lost > job->frame->cancel_bits, abs(first - second) > fraction};
+}
+
+static void add_events(struct site_counts *counts, struct events events, int rank, const int64_t *point)
+{
+    note_first(counts, rank, point);
+    counts->cancellations += events.cancels;
+    counts->absorptions += events.absorbs;
+}
+
+void site_count(const struct frame_job *job, const struct site *site, uint64_t a, uint64_t b, uint64_t result,
+                const int64_t *point)
+{
+    struct site_counts *counts = &job->counts->sites[site->id];
+    struct events events = events_of(job, counts, site->expr->type.bits, a, b, result);
+    if (events.cancels || events.absorbs)
+        add_events(counts, events, site->func->rank, point);
 }
 
 void probe_count(const struct frame_job *job, const struct probe *probe, struct row *const *point, const uint8_t *mask,
@@ -98,24 +139,17 @@ void probe_count(const struct frame_job *job, const struct probe *probe, struct 
 {
     struct site_counts *counts = &job->counts->sites[probe->site->id];
     int bits = probe->site->expr->type.bits;
-    int fraction = bits == 32 ? 23 : 52;
-    uint64_t magnitude = UINT64_MAX >> (65 - bits);
-    int infinite = (int)(magnitude >> fraction);
+    int rank = probe->site->func->rank;
     const uint64_t *a = row_lanes(probe->a, count);
     const uint64_t *b = row_lanes(probe->b, count);
     const uint64_t *result = row_lanes(probe->result, count);
     for (int i = 0; i < count; i++) {
-        int first = (int)((a[i] & magnitude) >> fraction);
-        int second = (int)((b[i] & magnitude) >> fraction);
-        if (!mask[i] || !(a[i] & magnitude) || !(b[i] & magnitude) || MAX(first, second) == infinite)
+        struct events events = mask[i] ? events_of(job, counts, bits, a[i], b[i], result[i]) : (struct events){0};
+        if (!events.cancels && !events.absorbs)
             continue;
-        int lost = MAX(first, second) - (int)((result[i] & magnitude) >> fraction);
-        bool cancels = lost > job->frame->cancel_bits;
-        bool absorbs = abs(first - second) > fraction;
-        if (cancels || absorbs)
-            note_first(counts, probe->site->func->rank, point, i, count);
-        counts->cancellations += cancels;
-        counts->absorptions += absorbs;
-        counts->worst_bits = MAX(counts->worst_bits, MIN(lost, fraction + 1));
+        int64_t at[MAX_RANK];
+        for (int d = 0; d < rank; d++)
+            at[d] = (int64_t)row_lanes(point[d], count)[i];
+        add_events(counts, events, rank, at);
     }
 }

@@ -125,7 +125,7 @@ struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, s
     return in;
 }
 
-static void run_frame(struct interpreter *in, struct arena *arena, struct frame_job *job, struct array *outputs)
+static bool run_frame(struct interpreter *in, struct arena *arena, struct frame_job *job, struct array *outputs)
 {
     const sl_pipeline *p = in->p;
     const struct frame_inputs *frame = job->frame;
@@ -146,9 +146,12 @@ static void run_frame(struct interpreter *in, struct arena *arena, struct frame_
         nexts[state_at].array = array_for(arena, state, frame->scalars);
         VEC_PUSH(arena, job->wanted, (struct wanted){state->next, &nexts[state_at].array});
     }
+    if (p->blocks.count)
+        return blocks_run(arena, job);
     job_run(arena, job);
     VEC_EACH(state, p->states)
         carry(in, &in->carried[state->id], nexts[state_at], &nexts[state_at]);
+    return true;
 }
 
 bool interpreter_frame(struct interpreter *interpreter, const struct frame_inputs *frame, struct array *outputs)
@@ -158,13 +161,12 @@ bool interpreter_frame(struct interpreter *interpreter, const struct frame_input
     struct frame_job job = {.p = p,
                             .frame = frame,
                             .frame_number = interpreter->frame_number++,
-                            .regions = regions_covering(arena, p, frame->scalars, interpreter->boxes),
+                            .regions =
+                                p->blocks.count ? NULL : regions_covering(arena, p, frame->scalars, interpreter->boxes),
                             .boxes = interpreter->boxes,
                             .buffers = NEW_ARRAY(arena, struct storage, p->funcs.count),
                             .counts = &interpreter->counts};
-    bool is_sound = job.regions != NULL;
-    if (is_sound)
-        run_frame(interpreter, arena, &job, outputs);
+    bool is_sound = (job.regions || p->blocks.count) && run_frame(interpreter, arena, &job, outputs);
     arena_free(arena);
     return is_sound;
 }

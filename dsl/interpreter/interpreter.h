@@ -39,10 +39,11 @@ struct interpreter;
 
 /* Starts as the hardware does after reset. `boxes` says which iterations count for approximation and checkers. With no
  * `boxes.find`, definition k counts, as one tile, the points that it may have to write: box MAX(k - 1, 0) of
- * regions_estimate. */
+ * regions_estimate. Blocks need no boxes: all that they run counts. */
 struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, struct counted_boxes boxes);
 /* The next frame. Memory does not grow with the number of frames. A state whose extents differ from the last frame's
- * is as after reset, and so is the past of a continuous input if any of its extents but the last does. */
+ * is as after reset, and so is the past of a continuous input if any of its extents but the last does. An input that is
+ * changed in place keeps its data, and its result gets the changes. False after an error, which is left in p->diag. */
 bool interpreter_frame(struct interpreter *interpreter, const struct frame_inputs *frame, struct array *outputs);
 const struct frame_counts *interpreter_counts(const struct interpreter *interpreter);
 

@@ -26,7 +26,20 @@ struct frame_job {
 
 void job_run(struct arena *arena, const struct frame_job *job);
 
+/* ---- blocks.c ---- */
+
+/* The same for an algorithm with blocks, which needs no regions. False after an error, such as an index outside its
+ * array. */
+bool blocks_run(struct arena *arena, const struct frame_job *job);
+
 /* ---- count.c. A mask holds 0 or 1 for each lane. ---- */
+
+/* Whether an iteration's draw is below its level. */
+bool iteration_is_chosen(const struct frame_job *job, const struct approx *approx, int rank,
+                         const int32_t *coordinates);
+/* Adds the events of one operation, which is on the way to `point`, to the site's counts. */
+void site_count(const struct frame_job *job, const struct site *site, uint64_t a, uint64_t b, uint64_t result,
+                const int64_t *point);
 
 /* The iterations of a definition along a stretch of a row. */
 struct stretch {

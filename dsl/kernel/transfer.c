@@ -12,6 +12,8 @@ struct serialiser {
     const char *next, *end;
     bool is_broken;
     sl_pipeline *p;
+    block_list defining; /* the assignments and choices so far */
+    struct map places;   /* while packing: the place of each one's definition among them */
 };
 
 static void move_bytes(struct serialiser *c, void *data, size_t size)
@@ -93,12 +95,14 @@ static void move_expr(struct serialiser *c, sl_expr *e)
     MOVE_LINK(c, e->scalar, scalars);
 }
 
+/* `func` is NULL for a choice. */
 static void move_definition(struct serialiser *c, const sl_func *func, struct definition *definition)
 {
-    move_exprs(c, definition->args, func->rank);
-    for (int d = 0; d < func->rank; d++)
+    move_exprs(c, definition->args, MAX_RANK);
+    for (int d = 0; d < MAX_RANK; d++)
         move_string(c, &definition->var_names[d]);
-    definition->values = move_expr_array(c, definition->values, func->tuple_size);
+    if (func)
+        definition->values = move_expr_array(c, definition->values, func->tuple_size);
     MOVE_LINKS(c, definition->rvars, rvars);
     MOVE_LINK(c, definition->approx, approximations);
     move_string(c, &definition->text);
@@ -123,16 +127,45 @@ static void move_func(struct serialiser *c, sl_func *func)
     move_string(c, &func->port.where.file);
     MOVE_LINK(c, func->next, funcs);
     MOVE_LINK(c, func->owner, funcs);
+    MOVE_LINK(c, func->result, funcs);
+    MOVE_LINK(c, func->result_of, funcs);
     MOVE_LINKS(c, func->producers, funcs);
     MOVE_NUMBERED(c, func->definitions);
     VEC_EACH(definition, func->definitions)
         move_definition(c, func, definition);
 }
 
-/* A definition travels as its place among those of its function. */
+static void move_blocks(struct serialiser *c, block_list *blocks)
+{
+    MOVE_NUMBERED(c, *blocks);
+    VEC_EACH(block, *blocks) {
+        MOVE_LINK(c, block->array, funcs);
+        MOVE_LINK(c, block->counter, rvars);
+        MOVE_LINK(c, block->approx, approximations);
+        move_exprs(c, &block->condition, 1);
+        move_string(c, &block->label);
+        move_string(c, &block->where.file);
+        if (block->definition) {
+            block->definition = move_block(c, block->definition, sizeof *block->definition);
+            move_definition(c, block->array, block->definition);
+            *map_slot(c->arena, &c->places, &block->definition, sizeof(struct definition *)) =
+                arena_copy(c->arena, &c->defining.count, sizeof c->defining.count);
+            VEC_PUSH(c->arena, c->defining, block);
+        }
+        move_blocks(c, &block->body);
+        move_blocks(c, &block->otherwise);
+    }
+}
+
+/* A definition travels as its place among those of the blocks, or else among those of its function. */
 static void move_place(struct serialiser *c, const sl_func **func, const struct definition **definition)
 {
     *func = c->p->funcs.at[move_id(c, c->packed ? (*func)->id : 0, c->p->funcs.count)];
+    if (c->defining.count) {
+        const int *place = c->packed ? map_get(&c->places, definition, sizeof(struct definition *)) : NULL;
+        *definition = c->defining.at[move_id(c, place ? *place : 0, c->defining.count)]->definition;
+        return;
+    }
     int k = 0;
     while (c->packed && (*func)->definitions.at[k] != *definition)
         k++;
@@ -143,7 +176,8 @@ static void move_approximations_and_sites(struct serialiser *c, sl_pipeline *p)
 {
     VEC_EACH(approx, p->approximations) {
         move_place(c, &approx->func, &approx->definition);
-        approx->values = move_expr_array(c, approx->values, approx->func->tuple_size);
+        if (approx->values)
+            approx->values = move_expr_array(c, approx->values, approx->func->tuple_size);
         move_string(c, &approx->where.file);
     }
     MOVE_NUMBERED(c, p->sites);
@@ -163,6 +197,9 @@ static void move_schedule_names(struct serialiser *c, sl_pipeline *p)
     MOVE_ITEMS(c, p->dropped);
     for (int i = 0; i < p->dropped.count; i++)
         move_string(c, &p->dropped.at[i]);
+    MOVE_ITEMS(c, p->dropped_loops);
+    for (int i = 0; i < p->dropped_loops.count; i++)
+        move_string(c, &p->dropped_loops.at[i]);
 }
 
 static void move_warnings(struct serialiser *c, sl_pipeline *p)
@@ -174,15 +211,23 @@ static void move_warnings(struct serialiser *c, sl_pipeline *p)
     }
 }
 
+static void move_loops(struct serialiser *c, struct directive_var *var)
+{
+    MOVE_LINKS(c, var->loops, rvars);
+}
+
 static void move_directive(struct serialiser *c, struct directive *directive)
 {
     MOVE_LINK(c, directive->func, funcs);
+    MOVE_LINKS(c, directive->loops, rvars);
+    move_string(c, &directive->subject);
     move_string(c, &directive->text);
     move_string(c, &directive->where.file);
     MOVE_ITEMS(c, directive->vars);
     for (int i = 0; i < directive->vars.count; i++) {
         move_string(c, &directive->vars.at[i].name);
         MOVE_LINK(c, directive->vars.at[i].rvar, rvars);
+        move_loops(c, &directive->vars.at[i]);
     }
 }
 
@@ -220,6 +265,7 @@ static void move_pipeline(struct serialiser *c)
     VEC_EACH(func, p->funcs)
         move_func(c, func);
     move_variables(c, p);
+    move_blocks(c, &p->blocks);
     move_approximations_and_sites(c, p);
     move_schedule_names(c, p);
     move_warnings(c, p);
@@ -238,7 +284,7 @@ static void move_diag(struct serialiser *c, struct diag *diag)
 
 void algorithm_pack(struct text *bytes, sl_pipeline *p)
 {
-    struct serialiser c = {.packed = bytes, .p = p};
+    struct serialiser c = {.arena = bytes->arena, .packed = bytes, .p = p};
     move_diag(&c, p->diag);
     if (sl_ok(p))
         move_pipeline(&c);

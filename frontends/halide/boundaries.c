@@ -39,11 +39,6 @@ static int only_variable(struct expr_order exprs)
     return dim;
 }
 
-static struct expr_order exprs_under(struct arena *arena, sl_expr *e)
-{
-    return body_exprs(arena, &(sl_func){.tuple_size = 1}, &(struct definition){0}, &e);
-}
-
 /* The value of an expression whose only variable is that of dimension `dim`. */
 static int64_t value_at(struct recogniser *r, const sl_expr *e, int dim, int64_t at)
 {
@@ -61,7 +56,7 @@ static bool add_tests(struct arena *arena, struct boundary_view *view, sl_expr *
         return add_tests(arena, view, e->args[0], sense) && add_tests(arena, view, e->args[1], sense);
     if (e->op == OP_CONST)
         return e->value != sense;
-    int dim = only_variable(exprs_under(arena, e));
+    int dim = only_variable(exprs_under(arena, SL_LIST(e)));
     if (dim < 0 || dim == MAX_RANK)
         return false;
     VEC_PUSH(arena, view->tests[dim], e);
@@ -101,7 +96,7 @@ static bool view_of(struct arena *arena, const sl_func *func, struct boundary_vi
     view->source = e->func;
     for (int d = 0; d < func->rank; d++) {
         view->index[d] = e->args[d];
-        if (only_variable(exprs_under(arena, e->args[d])) != d)
+        if (only_variable(exprs_under(arena, 1, &e->args[d])) != d)
             return false;
     }
     return true;
