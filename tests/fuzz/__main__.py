@@ -19,6 +19,7 @@ from dice import Dice, Rolls
 from features import FEATURES, Menu
 from findings import write_finding
 from judge import Judge, Outcome, Verdict, is_lively
+from nests.draw import draw_nests
 from shrink import shrink
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,6 +32,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--count", type=int, default=100, help="how many cases (100)")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="cases at a time (one for each core)")
     parser.add_argument("--tiled", action="store_true", help="draw tile, parallel and systolic too")
+    parser.add_argument("--nests", action="store_true", help="draw loop nests, which gcc judges too")
+    parser.add_argument("--nests-per-case", type=int, default=4, metavar="N", help="nests in one function (4)")
     parser.add_argument(
         "--with",
         dest="features",
@@ -45,8 +48,10 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not os.access(options.sluice, os.X_OK):
         parser.error(f"{options.sluice} is not a program; run make first")
-    if options.count < 1 or options.jobs < 1:
-        parser.error("--count and --jobs are at least 1")
+    if options.count < 1 or options.jobs < 1 or options.nests_per_case < 1:
+        parser.error("--count, --jobs and --nests-per-case are at least 1")
+    if options.nests and (options.tiled or options.features is not None):
+        parser.error("--tiled and --with are for kernels, and --nests draws its own directives and features")
     options.menu = Menu(options.tiled)
     if options.features is not None:
         features = [] if options.features == "none" else options.features.split(",")
@@ -65,13 +70,18 @@ class Campaign:
         self.outcomes: Counter[Outcome] = Counter()
         self.symptoms: Counter[str] = Counter()
         self.declined: Counter[str] = Counter()
+        self.nests_passed = 0
+
+    def case_of(self, dice: Dice) -> Case:
+        options = self.options
+        return draw_nests(dice, options.nests_per_case) if options.nests else draw_case(dice, options.menu)
 
     def draw(self, number: int, folder: Path) -> tuple[Rolls, Case, Verdict]:
         """A case whose outputs vary, or one that the interpreter fails on."""
         source = random.Random(number)
         for _ in range(ATTEMPTS):
             rolls: Rolls = {}
-            case = draw_case(Dice(source, {}, rolls), self.options.menu)
+            case = self.case_of(Dice(source, {}, rolls))
             verdict = self.judge.interpret(case, folder)
             if verdict.is_finding or is_lively(case, folder):
                 break
@@ -83,17 +93,19 @@ class Campaign:
             self.symptoms[verdict.symptom] += 1
             is_known = verdict.symptom != verdict.outcome.value and self.symptoms[verdict.symptom] > 1
 
+        is_interpreted = self.judge.interpret(case, folder).is_finding
+
         def still_fails(smaller: Case) -> bool:
             nonlocal case, verdict
-            outcome = self.judge.verdict(smaller, folder)
+            outcome = self.judge.interpret(smaller, folder) if is_interpreted else self.judge.verdict(smaller, folder)
             if outcome.symptom != verdict.symptom:
                 return False
             case, verdict = smaller, outcome
             return True
 
         if not is_known and verdict.outcome is not Outcome.TIMEOUT:
-            shrink(rolls, self.options.menu, still_fails, self.options.shrink)
-        name = f"{'tiled' if self.options.tiled else 'fuzzed'}_{number}"
+            shrink(rolls, self.case_of, still_fails, self.options.shrink)
+        name = f"{'nests' if self.options.nests else 'tiled' if self.options.tiled else 'fuzzed'}_{number}"
         path = write_finding(self.options.folder, name, case, verdict)
         print(f"case {number}: {verdict.outcome.value}: {verdict.headline}\n  {path}", flush=True)
 
@@ -114,6 +126,7 @@ class Campaign:
                 self.report(number, rolls, case, verdict, folder)
         with self.lock:
             self.outcomes[verdict.outcome] += 1
+            self.nests_passed += case.nests if verdict.outcome is Outcome.PASSED else 0
             if self.outcomes.total() % 50 == 0:
                 print(f"{self.outcomes.total()} cases, {self.symptoms.total()} findings", file=sys.stderr, flush=True)
 
@@ -127,6 +140,8 @@ class Campaign:
         for heading, counts in (("findings", self.symptoms), ("doubtful cases refused", self.declined)):
             if counts:
                 print(f"{heading}:", *(f"{count:6} {text}" for text, count in counts.most_common()), sep="\n")
+        if self.options.nests:
+            print(f"{self.nests_passed} nests agree with gcc")
         passed = self.outcomes[Outcome.PASSED]
         print(f"{passed} passed, {self.outcomes.total() - passed} failed, in {time.monotonic() - start:.0f} s")
         return not self.symptoms

@@ -16,6 +16,18 @@ LONGEST = {1: 40, 2: 14, 3: 7, 4: 4}  # by rank
 
 
 @dataclass(frozen=True)
+class Native:
+    """What gcc needs to judge a case of loop nests."""
+
+    source: str  # a whole program
+    files: tuple[tuple[str, str], ...]  # each buffer, and the file of its data
+    result: str  # the type that the function returns, if any
+
+    def bindings(self) -> list[str]:
+        return [f"{name}={file}" for name, file in self.files]
+
+
+@dataclass(frozen=True)
 class Case:
     source: str
     outputs: tuple[str, ...]
@@ -23,6 +35,11 @@ class Case:
     schedule: str
     options: tuple[str, ...]
     fallback: "Case | None" = None  # the part that is certainly legal, if there is any other
+    native: Native | None = None
+    nests: int = 0
+
+    def data(self) -> list[str]:
+        return self.native.bindings() if self.native else []
 
     def arguments(self) -> list[str]:
         return [*self.settings, *(["--schedule", self.schedule] if self.schedule else []), *self.options]

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from cases import Case
+from native import first_difference
 from tables import write_tables
 
 PATIENCE = 120  # seconds for one command
@@ -22,6 +23,7 @@ class Outcome(enum.Enum):
     PASSED = "passed"
     DECLINED = "declined"  # a schedule, a port or an option that may be illegal was refused
     MISMATCH = "mismatch"
+    DISAGREEMENT = "disagreement"  # with gcc
     HANG = "hang"
     LATE = "late"
     CRASH = "crash"
@@ -47,7 +49,7 @@ class Verdict:
     @property
     def symptom(self) -> str:
         """What findings with one cause have in common. Wrong data and hangs say nothing of theirs."""
-        if self.outcome in (Outcome.MISMATCH, Outcome.HANG, Outcome.TIMEOUT):
+        if self.outcome in (Outcome.MISMATCH, Outcome.DISAGREEMENT, Outcome.HANG, Outcome.TIMEOUT):
             return str(self.outcome.value)
         cause = re.sub(r"'[^']*'|`[^`]*`|\S*\d\S*|\b(?:in|f|[xyzwcWHDN])\b", " ", self.headline)
         return " ".join([self.outcome.value, *re.findall(r"[A-Za-z]+", cause)[:8]])
@@ -82,8 +84,11 @@ class Judge:
 
     def run(self, case: Case, folder: Path, *arguments: str) -> Verdict:
         (folder / "fuzzed.c").write_text(case.source)
-        write_tables(folder, case.settings)
-        status, output, errors = self.command(folder, str(self.sluice), "run", "fuzzed.c", "-o", ".", *arguments)
+        write_tables(folder, [*case.settings, *case.data()])
+        arguments += (*case.data(), *(f"{name}={name}.npy" for name in case.outputs))
+        status, output, errors = self.command(
+            folder, str(self.sluice), "run", "fuzzed.c", "-o", ".", "--json", *arguments
+        )
         if status is None:
             return Verdict(Outcome.TIMEOUT, errors)
         if status == 1:
@@ -92,22 +97,27 @@ class Judge:
             return Verdict(Outcome.HANG if re.search(r"\bh[au]ng", errors) else Outcome.MISMATCH, errors)
         if status != 0:
             return Verdict(Outcome.CRASH, errors if status > 0 else f"{errors}error: {signal.Signals(-status).name}")
-        if "--json" in arguments and json.loads(output)["match"] is not True:
+        answer = json.loads(output)
+        if "reference" not in arguments and answer["match"] is not True:
             return Verdict(Outcome.MISMATCH, "the run succeeded without a match")
-        if "--json" in arguments and json.loads(output).get("cycles", 0) > allowed_cycles(arguments):
-            return Verdict(Outcome.LATE, f"error: the frame took {json.loads(output)['cycles']} clocks")
+        if answer.get("cycles", 0) > allowed_cycles(arguments):
+            return Verdict(Outcome.LATE, f"error: the frame took {answer['cycles']} clocks")
+        if case.native and "--approx" not in arguments:
+            given = {name: np.load(folder / f"{name}.npy") for name in case.outputs}
+            given |= {"returned": np.array(answer["returned"])} if case.native.result else {}
+            if difference := first_difference(case.native, folder, given):
+                return Verdict(Outcome.DISAGREEMENT, difference)
         return Verdict(Outcome.PASSED)
 
     def interpret(self, case: Case, folder: Path) -> Verdict:
-        files = [f"{name}={name}.npy" for name in case.outputs]
         case = case.fallback or case
         schedule = ["--schedule", case.schedule] if case.schedule else []
-        return self.run(case, folder, "--target", "reference", *case.settings, *schedule, *files)
+        return self.run(case, folder, "--target", "reference", *case.settings, *schedule)
 
     def verdict(self, case: Case, folder: Path) -> Verdict:
         if self.is_reference_only:
             return self.interpret(case, folder)
-        verdict = self.run(case, folder, "--verify", "--json", *case.arguments())
+        verdict = self.run(case, folder, "--verify", *case.arguments())
         if verdict.outcome is Outcome.REFUSAL and case.fallback:
             return Verdict(Outcome.DECLINED, verdict.message)
         if verdict.is_finding:
@@ -117,7 +127,11 @@ class Judge:
 
 
 def is_lively(case: Case, folder: Path) -> bool:
-    """After Judge.interpret: whether the outputs vary enough for a fault to show."""
+    """After Judge.interpret: whether the outputs vary enough for a fault to show, or half of the buffers changed."""
+    if case.native:
+        files = dict(case.native.files)
+        pairs = [(folder / f"{name}.npy", folder / files[name.removesuffix(".out")]) for name in case.outputs]
+        return 2 * sum(not np.array_equal(np.load(after), np.load(before)) for after, before in pairs) >= len(pairs)
     for name in case.outputs:
         data = np.load(folder / f"{name}.npy")
         _, counts = np.unique(data, return_counts=True)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from cases import Case, draw_case
+from cases import Case
 from dice import Dice, Rolls
-from features import Menu
 
 
 def weight(case: Case) -> tuple[int, int]:
@@ -30,16 +29,16 @@ def halved(path: tuple[str, ...]) -> Callable[[Rolls], Rolls]:
     return lambda rolls: rolls | {path: rolls.get(path, 0) // 2}
 
 
-def shrink(rolls: Rolls, menu: Menu, still_fails: Callable[[Case], bool], budget: int) -> None:
+def shrink(rolls: Rolls, draw: Callable[[Dice], Case], still_fails: Callable[[Case], bool], budget: int) -> None:
     """Offers `still_fails` ever smaller cases, at most `budget` of them. The last that it accepts is the smallest."""
-    best = draw_case(Dice(None, rolls, {}), menu)
+    best = draw(Dice(None, rolls, {}))
     tried = {best}
     has_shrunk = True
     while has_shrunk:
         has_shrunk = False
         for simplify in list(simplifications(rolls)):
             used: Rolls = {}
-            case = draw_case(Dice(None, simplify(rolls), used), menu)
+            case = draw(Dice(None, simplify(rolls), used))
             if case in tried or weight(case) >= weight(best):
                 continue
             if len(tried) > budget:
