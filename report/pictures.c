@@ -6,12 +6,6 @@
 
 enum { LARGEST_SIDE = 440, SHOWN_SIDE = 300, MOST_SAMPLES = 512 };
 
-static double real_at(const struct array *array, int64_t at)
-{
-    uint64_t value = array_get(array, at);
-    return array->type.kind == SL_FLOAT ? value_real(array->type, value) : (double)value_number(array->type, value);
-}
-
 static void print_base64(struct text *text, const uint8_t *bytes, size_t size)
 {
     static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -36,14 +30,14 @@ static void print_picture(struct writer *w, const struct array *array, int64_t c
                           .data = NULL};
     shown.data = arena_alloc(w->arena, data_bytes(&shown));
     for (int64_t at = 0; at < channels * sides[0] * sides[1]; at++)
-        scale_include(&values, real_at(array, at));
+        scale_include(&values, data_real_at(array, at));
     if (type_equal(array->type, SL_U(8)))
         values = (struct scale){.high = 255};
     for (int64_t at = 0; at < array_count(&shown); at++) {
         int64_t pixel = at / shown.extents[0];
         int64_t from =
             (pixel / shown.extents[1] * sides[0] + pixel % shown.extents[1]) * step * channels + at % shown.extents[0];
-        double share = (real_at(array, from) - values.low) / (values.high - values.low);
+        double share = (data_real_at(array, from) - values.low) / (values.high - values.low);
         array_set(&shown, at, (uint64_t)lround(255 * fmin(fmax(share, 0), 1)));
     }
     struct file_contents png;
@@ -64,7 +58,7 @@ static void print_curve(struct writer *w, const struct array *array, int64_t cha
     int64_t count = array_count(array) / channels;
     for (int c = 0; c < MIN(channels, MOST_CURVES); c++)
         for (int64_t at = 0; at < count; at += ceil_div(count, MOST_SAMPLES))
-            VEC_PUSH(w->arena, curves[c].marks, {.x = (double)at, .y = real_at(array, at * channels + c)});
+            VEC_PUSH(w->arena, curves[c].marks, {.x = (double)at, .y = data_real_at(array, at * channels + c)});
     print_chart(w, caption, (struct scale){.title = "index"}, (struct scale){.title = "value"}, curves, MOST_CURVES);
 }
 

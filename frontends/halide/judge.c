@@ -6,10 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-/* How far an output that depends on a maths function may differ, as a share of the value or of the mean size of all
- * values, whichever is larger. */
-static const double TOLERANCE = 1e-4;
-
 struct halide_trial {
     const struct halide_generator *generator;
     const struct halide_program *program;
@@ -59,32 +55,6 @@ static bool write_request(const struct halide_trial *trial, const sl_pipeline *p
     return write_text_in(generator->diag, trial->folder, "request", text_string(&request));
 }
 
-static double real_at(const struct array *array, int64_t at)
-{
-    uint64_t value = array_get(array, at);
-    return array->type.kind == SL_FLOAT ? value_real(array->type, value) : (double)value_number(array->type, value);
-}
-
-static double mean_size(const struct array *array)
-{
-    double mean = 0;
-    for (int64_t at = 0, count = array_count(array); at < count; at++)
-        mean += isfinite(real_at(array, at)) ? fabs(real_at(array, at)) / (double)count : 0;
-    return mean;
-}
-
-/* `mean` is the mean size of the output's values. */
-static bool is_tolerable(sl_type type, double value, double right, double mean)
-{
-    double step = type.kind != SL_FLOAT && type.bits > 1;
-    return isfinite(right) && fabs(value - right) <= fmax(TOLERANCE * fmax(fabs(right), mean), step);
-}
-
-static bool is_same_at(const struct array *a, const struct array *b, int64_t at)
-{
-    return array_get(a, at) == array_get(b, at) || (isnan(real_at(a, at)) && isnan(real_at(b, at)));
-}
-
 static void compare(const struct halide_trial *trial, const struct halide_port *port, int output,
                     struct halide_ruling *ruling)
 {
@@ -94,14 +64,14 @@ static void compare(const struct halide_trial *trial, const struct halide_port *
     if (data_compare(ours, theirs, &first) == 0)
         return;
     ruling->is_exact = false;
-    double mean = mean_size(theirs);
+    double mean = data_mean_size(theirs);
     for (int64_t at = first, count = array_count(ours); at < count; at++) {
-        double a = real_at(ours, at);
-        double b = real_at(theirs, at);
-        if (is_same_at(ours, theirs, at))
+        double a = data_real_at(ours, at);
+        double b = data_real_at(theirs, at);
+        if (data_is_same_at(ours, theirs, at))
             continue;
         ruling->largest = fmax(ruling->largest, fabs(a - b));
-        if ((port->is_inexact && is_tolerable(ours->type, a, b, mean)) ||
+        if ((port->is_inexact && data_is_tolerable(ours->type, a, b, mean)) ||
             (trial->is_open && trial->is_open[output][at]) || ruling->misses++)
             continue;
         ruling->first_miss = arena_format(arena, "'%s' at %s is %s, but Halide gives %s", port->name,
@@ -155,11 +125,12 @@ static void mark_open_values(const struct halide_trial *trial, int variant)
         count = 0;
     for (int i = 0; i < count; i++) {
         const struct array *ours = &trial->outputs[i];
-        double mean = mean_size(ours);
+        double mean = data_mean_size(ours);
         for (int64_t at = 0, end = array_count(ours); at < end; at++)
-            trial->is_open[i][at] |= !is_same_at(ours, &others[i], at) &&
-                                     (ours->type.kind != SL_FLOAT ||
-                                      !is_tolerable(ours->type, real_at(&others[i], at), real_at(ours, at), mean));
+            trial->is_open[i][at] |=
+                !data_is_same_at(ours, &others[i], at) &&
+                (ours->type.kind != SL_FLOAT ||
+                 !data_is_tolerable(ours->type, data_real_at(&others[i], at), data_real_at(ours, at), mean));
     }
     arena_free(arena);
 }

@@ -85,9 +85,14 @@ void board_reset(struct board *board)
 
 bool board_run(struct board *board, void (*host)(void *owner))
 {
+    board_reset(board);
+    return board_resume(board, host);
+}
+
+bool board_resume(struct board *board, void (*host)(void *owner))
+{
     if (setjmp(board->escape))
         return false;
-    board_reset(board);
     host(board->owner);
     return diag_ok(board->bus.diag);
 }

@@ -38,6 +38,8 @@ bool board_open(struct board *board, struct arena *arena, const struct design *d
                 const struct sim_options *options, bool is_optimised);
 /* Resets the design, and calls `host`, which may use the functions below. False if it was left early. */
 bool board_run(struct board *board, void (*host)(void *owner));
+/* The same with no reset, to go on from where an earlier host returned. */
+bool board_resume(struct board *board, void (*host)(void *owner));
 /* Reports an overflow, too. */
 void board_measure(const struct board *board, struct sim_result *result);
 /* Whether the level of approximation can change during a frame. */

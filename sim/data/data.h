@@ -37,6 +37,23 @@ const char *data_value_text(struct arena *arena, sl_type type, uint64_t value);
 /* How many elements differ, and the first that does. A NaN equals any other. */
 int64_t data_compare(const struct array *a, const struct array *b, int64_t *first);
 
+double data_real_at(const struct array *array, int64_t at);
+/* Whether the bits are the same, or both are NaNs. */
+bool data_is_same_at(const struct array *a, const struct array *b, int64_t at);
+/* Of the finite values. */
+double data_mean_size(const struct array *array);
+/* Whether a value that depends on a maths function is near enough: within 1e-4 of the right value's size or of `mean`,
+ * which is the mean size of all the right values, or within 1 if it is an integer. */
+bool data_is_tolerable(sl_type type, double value, double right, double mean);
+
+struct closeness {
+    double largest;             /* difference */
+    int64_t misses, first_miss; /* elements that differ by more than they may */
+};
+
+/* Unless `is_inexact`, any difference is a miss. */
+struct closeness data_closeness(const struct array *given, const struct array *right, bool is_inexact);
+
 /* Copies the elements whose coordinates both arrays have. */
 void data_copy_overlap(struct array *to, const struct array *from);
 

@@ -38,6 +38,7 @@ struct run {
     int64_t collected; /* the frames whose results in registers have been read */
     int parties;       /* that each frame waits for: the streams, and the host if it has anything to do */
     bool needs_start;
+    bool is_open_ended;                 /* frames come one at a time, and nobody knows how many */
     bool has_results, has_only_results; /* some output is in registers; no output is elsewhere */
 
     uint64_t *scalars; /* as last written */
@@ -53,6 +54,14 @@ struct run {
 
 /* Leaves the run after an error. */
 struct frame *run_frame(struct run *run, int64_t number);
+/* Readies a run that has its options, its result and its glue. Whatever happens, the caller closes the board's
+ * simulator; and if this succeeds, the frames too. */
+bool run_open(struct run *run, struct arena *arena, const struct design *design, const char *verilog,
+              bool is_optimised);
+/* A host for the board, which takes the run through one more frame and checks it. */
+void drive_next_frame(void *owner);
+/* Whether an optimised simulator is worth its compilation. */
+bool is_surely_long(const struct design *design, const struct sim_options *options);
 
 /* ---- placement.c: buffers in memory ---- */
 

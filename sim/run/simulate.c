@@ -226,17 +226,36 @@ static void begin_frame(struct run *run, int64_t number)
         collect_frames(run, number);
 }
 
-static void drive(void *owner)
+static void meet_parties(struct run *run)
 {
-    struct run *run = owner;
     struct board *board = &run->board;
-    int frames = run->options->frames;
     if (level_moves(run->options))
         log_levels(run);
     run->parties = board->streams.count + attends_frames(run);
     hold_inputs(run);
     if (runs_freely(run) && !board->lite)
         bus_mark_start(&board->bus);
+}
+
+void drive_next_frame(void *owner)
+{
+    struct run *run = owner;
+    int64_t number = run->released;
+    if (number == 0)
+        meet_parties(run);
+    begin_frame(run, number);
+    collect_frames(run, number + 1);
+    wait_for_count(run, number + 1);
+    if (run->board.lite)
+        check_registers(run);
+}
+
+static void drive(void *owner)
+{
+    struct run *run = owner;
+    struct board *board = &run->board;
+    int frames = run->options->frames;
+    meet_parties(run);
     for (int64_t number = 0; number < frames; number++)
         begin_frame(run, number);
     finish_frames(run, frames);
@@ -284,7 +303,7 @@ static void on_interval(void *owner)
     struct board *board = &run->board;
     struct observer observer = run->options->observer;
     if (observer.progress)
-        observer.progress(observer.context, board->bus.clock, share_done(run));
+        observer.progress(observer.context, board->bus.clock, run->is_open_ended ? -1 : share_done(run));
     VEC_EACH(stream, board->streams)
         if (stream->frames_skipped > MOST_SKIPPED_FRAMES * (run->released + 1))
             bus_fault(&board->bus, "s_axil", "the values that were written never take effect");
@@ -320,23 +339,31 @@ static void open_buffers(struct run *run, struct arena *arena)
     }
 }
 
+bool run_open(struct run *run, struct arena *arena, const struct design *design, const char *verilog, bool is_optimised)
+{
+    struct board *board = &run->board;
+    if (!board_open(board, arena, design, verilog, run->options, is_optimised))
+        return false;
+    board->owner = run;
+    board->on_frame = on_frame;
+    board->on_interval = on_interval;
+    run->lent = (sluice_board){
+        .context = board, .read = board_read, .write = board_write, .wait_for_interrupt = board_wait_for_interrupt};
+    run->may_give_up = !board->verilated.is_optimised;
+    open_buffers(run, arena);
+    open_registers(run);
+    frames_open(&run->frames, design->algorithm, &run->options->stimulus, design->counted_boxes,
+                &run->result->findings);
+    return true;
+}
+
 /* Returns whether it gave up, for an optimised simulator to take over. */
 static bool attempt(struct run run, const struct design *design, const char *verilog, bool is_optimised)
 {
     struct arena *arena = arena_new();
     struct board *board = &run.board;
     *run.result = (struct sim_result){0};
-    if (board_open(board, arena, design, verilog, run.options, is_optimised)) {
-        board->owner = &run;
-        board->on_frame = on_frame;
-        board->on_interval = on_interval;
-        run.lent = (sluice_board){
-            .context = board, .read = board_read, .write = board_write, .wait_for_interrupt = board_wait_for_interrupt};
-        run.may_give_up = !board->verilated.is_optimised;
-        open_buffers(&run, arena);
-        open_registers(&run);
-        frames_open(&run.frames, design->algorithm, &run.options->stimulus, design->counted_boxes,
-                    &run.result->findings);
+    if (run_open(&run, arena, design, verilog, is_optimised)) {
         run.frames.works_ahead = !level_moves(run.options);
         board_run(board, drive);
         if (design->algorithm->diag->status == STATUS_WRONG_HARDWARE)
@@ -353,7 +380,7 @@ static bool attempt(struct run run, const struct design *design, const char *ver
 
 /* A run takes at least as long as its busiest port. Serial loops may make it far longer, which only a first attempt
  * shows. */
-static bool is_surely_long(const struct design *design, const struct sim_options *options)
+bool is_surely_long(const struct design *design, const struct sim_options *options)
 {
     int64_t iterations = block_iterations(design->algorithm, options->stimulus.scalars, OPTIMISE_FROM_CLOCKS + 1);
     if (iterations * options->frames > OPTIMISE_FROM_CLOCKS)
