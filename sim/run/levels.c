@@ -13,18 +13,38 @@ static uint32_t field(const struct pin *probe, int low, int bits)
     return (uint32_t)(window >> low % 8 & ((UINT64_C(1) << bits) - 1));
 }
 
+static struct range counter_range(const uint64_t *scalars, const struct rvar *counter);
+
+static struct bounds leaf_bounds(void *scalars, const sl_expr *e)
+{
+    return e->op == OP_RVAR ? bounds_of_range(counter_range(scalars, e->rvar))
+                            : bounds_of_value(e->type, ((const uint64_t *)scalars)[e->scalar->id]);
+}
+
+/* Holds every value of a reduction variable, or of a loop's counter whose bounds may follow outer ones. It holds one
+ * value even if there is none. */
+static struct range counter_range(const uint64_t *scalars, const struct rvar *counter)
+{
+    const struct bounds_walk walk = {leaf_bounds, (void *)scalars, &(struct bounds_cache){0}, 0};
+    struct range min = expr_bounds(&walk, counter->min).range;
+    return (struct range){min.lo, min.hi + MAX(expr_bounds(&walk, counter->extent).range.hi, 1) - 1};
+}
+
 static struct level_map map_new(const struct design *design, const struct frame *frame, const struct approx *approx)
 {
     const struct definition *definition = approx->definition;
     const uint64_t *scalars = frame->given.scalars;
+    bool is_block = design->algorithm->blocks.count;
     struct counted_box counted = {0};
     struct level_map map = {0};
-    design->counted_boxes.find(design->counted_boxes.context, approx->func, definition, scalars, &counted);
+    if (!is_block)
+        design->counted_boxes.find(design->counted_boxes.context, approx->func, definition, scalars, &counted);
     VEC_EACH(rvar, definition->rvars) {
-        map.min[map.rank] = extent_value(rvar->min, scalars);
-        map.extent[map.rank++] = extent_value(rvar->extent, scalars);
+        struct range range = counter_range(scalars, rvar);
+        map.min[map.rank] = (int64_t)range.lo;
+        map.extent[map.rank++] = is_block ? (int64_t)(range.hi - range.lo + 1) : extent_value(rvar->extent, scalars);
     }
-    for (int d = 0; d < approx->func->rank; d++) {
+    for (int d = 0; !is_block && d < approx->func->rank; d++) {
         if (definition->args[d]->op != OP_VAR)
             continue;
         map.min[map.rank] = counted.box.min[d];

@@ -8,6 +8,7 @@ from dice import Dice
 from kernel import Type
 from tables import table_file
 
+from nests.notation import kernel_source
 from nests.plain_c import c_main, c_source
 from nests.scope import Scope
 from nests.statements import Nest, assign
@@ -80,7 +81,7 @@ def draw_function(dice: Dice, nests: int, is_c: bool, approximates: bool) -> tup
     if dice.chance(30):
         function.parameters = {Array("gain", F32): 0.375} if has_floats else {Array("gain", I32): -7}
     if dice.chance(25):
-        function.result = Array("total", F32 if has_floats and dice.chance(50) else I32)
+        function.result = Array("total" if is_c else "returned", F32 if has_floats and dice.chance(50) else I32)
         function.body.append(assign(read(function.result), number(function.result.type, 0), True))
     scope = Scope(is_c, parameters=tuple(function.parameters))
     numbers = [at for at in range(nests) if dice.fork(f"has{at}").below(1 << 30)] or [0]
@@ -95,7 +96,7 @@ def draw_function(dice: Dice, nests: int, is_c: bool, approximates: bool) -> tup
         deepest = max(deepest, depth)
     own = dice.fork("sizes")
     function.sizes = {name: own.between(4, LONGEST[deepest]) if own.chance(88) else own.between(1, 3) for name in "nm"}
-    function.counts = {"steps": own.pick([2, 1, 3, 2, 3, 0, -1])}
+    function.counts = {"steps": own.pick([2, 1, 3, 2, 3, 0, -1 if is_c else 0])}
     return function, len(numbers)
 
 
@@ -161,7 +162,7 @@ def native_of(dice: Dice, function: Function) -> Native:
 
 def draw_nests(dice: Dice, nests: int) -> Case:
     own = dice.fork("kind")
-    is_c, approximates, is_off_chip = True, own.chance(10), own.chance(20)
+    is_c, approximates, is_off_chip = not own.chance(20), own.chance(10), own.chance(20)
     function, count = draw_function(dice, nests, is_c, approximates)
     own = dice.fork("schedule")
     directives = [draw_directive(own.fork(at), function) for at in range(own.weighted({0: 6, 1: 3, 2: 1}))]
@@ -177,7 +178,8 @@ def draw_nests(dice: Dice, nests: int) -> Case:
         options += ["--approx", str(own.pick([16, 5, 31]))]
     outputs = tuple(f"{buffer.name}.out" for buffer in function.written())
     native = native_of(dice.fork("data"), function)
-    sure = Case(c_source(function), outputs, tuple(settings), "", tuple(options), native=native, nests=count)
+    source = c_source(function) if is_c else kernel_source(function)
+    sure = Case(source, outputs, tuple(settings), "", tuple(options), native=native, nests=count)
     if is_off_chip:
         bits = sum(b.type.bits * math.prod(extent.at(maxima) for extent in b.extents) for b in function.buffers)
         options += ["--max-bits", str(min(bits // 2, 100_000) + 10_000 * len(function.buffers))]
