@@ -10,14 +10,14 @@ bool simulate(const struct design *design, const char *verilog, const struct sim
               struct sim_result *result);
 
 /* A design that stays in Verilator and takes one frame at a time, each checked as in `simulate`. */
-struct simulator;
+struct live_run;
 
 /* The frames and the stimulus of `options` are not used, but for the seed. NULL after an error. */
-struct simulator *simulator_open(const struct design *design, const char *verilog, const struct sim_options *options);
+struct live_run *live_run_open(const struct design *design, const char *verilog, const struct sim_options *options);
 /* Fills `outputs`, which outputs_new has made, and adds the frame's clocks to `*cycles`. */
-bool simulator_frame(struct simulator *simulator, const struct frame_inputs *frame, struct array *outputs,
+bool live_run_frame(struct live_run *live, const struct frame_inputs *frame, struct array *outputs,
                      int64_t *cycles);
 /* It may be NULL. */
-void simulator_close(struct simulator *simulator);
+void live_run_close(struct live_run *live);
 
 #endif
