@@ -203,3 +203,19 @@ def test_indexed_names_in_ports_and_the_driver(schedule: str, file: str, name: s
     assert sluice("run", kernel, "gain[1]=5", "--schedule", schedule)["match"]
     assert name in Path("sluice-out", file).read_text()
     assert "kernel_set_gain_1(" in Path("sluice-out/kernel_driver.h").read_text()
+
+
+@pytest.mark.parametrize(
+    ("type_", "value", "returned"),
+    [
+        ("f32", "0.1", float(np.float32(0.1))),
+        ("f64", "3", 3.0),
+        ("f32", "-1e30) * f32(1e30", "-inf"),
+        ("u64", "0xffffffffffffffff", 2**64 - 1),
+        ("i8", "-7", -7),
+    ],
+)
+def test_a_result_is_printed_in_full(type_: str, value: str, returned: float | str) -> None:
+    body = f"sl_array(p, returned, {type_}); sl_do(p, returned() = {type_}({value})); sl_output(p, returned);"
+    answer = sluice("run", write_kernel(body), "--target", "reference")
+    assert (answer["returned"], type(answer["returned"])) == (returned, type(returned))

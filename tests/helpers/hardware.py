@@ -84,6 +84,7 @@ def check_answer(case: Case, answer: Answer, interface: dict[str, Any]) -> dict[
         inputs[item["name"]] = random_array(item["type"], shape, random)
         np.save(f"{item['name']}.npy", inputs[item["name"]])
     outputs = [item["name"] for item in buffers(interface, "output")]
+    outputs += [item["result"] for item in buffers(interface, "input") if "result" in item]
     figures = sluice("run", *case.words(), *(f"{name}={name}.npy" for name in [*inputs, *outputs]))
     wanted = answer(**{f"{name}_": array for name, array in inputs.items()})
     for name in outputs:

@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "sim/run/run.h"
+#include "tests/helpers/c/algorithm.h"
 #include "tests/helpers/c/copier.h"
 #include "tests/helpers/c/net_evaluator.h"
 
@@ -77,6 +78,25 @@ static void beats_of_every_size_share_the_bus(void **state)
     rig_close(&rig);
 }
 
+/* The settings come round twice with no reset, and each frame is counted by itself. */
+static void run_frames_singly(struct rig *rig, const uint64_t (*settings)[3], int count)
+{
+    const sl_pipeline *p = rig->design->algorithm;
+    struct live_run *live =
+        live_run_open(rig->design, copier_verilog(rig->design), &(struct sim_options){.memory_latency = LATENCY});
+    assert_non_null(live);
+    int64_t *cycles = NEW_ARRAY(p->arena, int64_t, 2 * count);
+    for (int i = 0; i < 2 * count; i++) {
+        const uint64_t *scalars = settings[i % count];
+        struct array *inputs = test_inputs(p, scalars, (uint64_t)i), *outputs = outputs_new(p->arena, p, scalars);
+        if (!live_run_frame(live, &(struct frame_inputs){.scalars = scalars, .inputs = inputs}, outputs, &cycles[i]))
+            fail_msg("%s", diag_message(&rig->diag));
+        assert_memory_equal(outputs[0].data, test_interpret(p, scalars, inputs)[0].data, data_bytes(&outputs[0]));
+    }
+    assert_in_range(cycles[count], cycles[0] * 9 / 10, cycles[0] * 11 / 10);
+    live_run_close(live);
+}
+
 static void sizes_and_scratch_buffers_work_on_a_narrow_bus(void **state)
 {
     (void)state;
@@ -96,6 +116,7 @@ static void sizes_and_scratch_buffers_work_on_a_narrow_bus(void **state)
             rig.scalars[id] = settings[i][id];
         run_every_way(&rig);
     }
+    run_frames_singly(&rig, settings, COUNT_OF(settings));
     rig_close(&rig);
 }
 
