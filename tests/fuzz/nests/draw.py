@@ -43,12 +43,13 @@ def draw_type(dice: Dice, has_floats: bool) -> Type:
     return dice.weighted({I32: 8, U8: 3, I16: 3, U16: 1, I8: 1, U32: 2, I64: 1})
 
 
-def draw_buffer(dice: Dice, function: Function, name: str, nest: Nest, type_: Type) -> Array:
+def draw_buffer(dice: Dice, function: Function, name: str, nest: Nest, type_: Type, is_c: bool) -> Array:
     rank = dice.weighted({min(nest.depth, 2): 6, 1: 2, min(nest.depth, 3): 1})
     extents = [dice.pick(nest.axes) + dice.pick([0, 0, 0, 1, 2]) for _ in range(rank)]
     if dice.chance(12):
         extents[-1] = nest.axes[0] + nest.axes[-1]
-    function.buffers.append(Array(f"{name}{nest.number}", type_, tuple(extents)))
+    is_flat = is_c and dice.chance(8)
+    function.buffers.append(Array(f"{name}{nest.number}", type_, tuple(extents), is_flat=is_flat))
     return function.buffers[-1]
 
 
@@ -63,12 +64,12 @@ def draw_nest(dice: Dice, function: Function, nest: Nest, scope: Scope, has_floa
     readable = [dice.pick(function.buffers)] if function.buffers and dice.chance(50) else []
     if dice.chance(30 if readable else 85):
         type_ = draw_type(dice.fork("mixed"), has_floats) if dice.chance(35) else nest.type
-        readable.append(draw_buffer(dice.fork("x"), function, "x", nest, type_))
+        readable.append(draw_buffer(dice.fork("x"), function, "x", nest, type_, scope.is_c))
     if dice.chance(12):
         readable.insert(0, draw_table(dice.fork("table"), function, f"table{nest.number}"))
-    changed = [draw_buffer(dice.fork("a"), function, "a", nest, nest.type)]
+    changed = [draw_buffer(dice.fork("a"), function, "a", nest, nest.type, scope.is_c)]
     if dice.chance(20):
-        changed.append(draw_buffer(dice.fork("b"), function, "b", nest, nest.type))
+        changed.append(draw_buffer(dice.fork("b"), function, "b", nest, nest.type, scope.is_c))
     changed += [function.result] if function.result else []
     scope = replace(scope, readable=(*changed, *readable), writable=tuple(changed))
     function.body += nest.inner(dice.fork("nest"), scope, changed[0])
@@ -76,7 +77,7 @@ def draw_nest(dice: Dice, function: Function, nest: Nest, scope: Scope, has_floa
 
 def draw_function(dice: Dice, nests: int, is_c: bool, approximates: bool) -> tuple[Function, int]:
     """Also gives the number of nests, since a roll of 0 leaves one out so that it can be shrunk away."""
-    function = Function()
+    function = Function(declares_counters_first=dice.chance(30), has_helpers=dice.chance(30))
     has_floats = dice.chance(45)
     if dice.chance(30):
         function.parameters = {Array("gain", F32): 0.375} if has_floats else {Array("gain", I32): -7}
@@ -152,10 +153,10 @@ def draw_settings(dice: Dice, function: Function, maxima: dict[str, int], has_fl
 
 
 def native_of(dice: Dice, function: Function) -> Native:
-    files = {
-        buffer.name: table_file(buffer.type, [extent.at(function.sizes) for extent in reversed(buffer.extents)], seed)
-        for seed, buffer in enumerate(function.buffers, 100 * dice.below(1000))
-    }
+    files = {}
+    for seed, buffer in enumerate(function.buffers, 100 * dice.below(1000)):
+        extents = [extent.at(function.sizes) for extent in reversed(buffer.extents)]
+        files[buffer.name] = table_file(buffer.type, [math.prod(extents)] if buffer.is_flat else extents, seed)
     result = str(function.result.type) if function.result else ""
     return Native(c_source(function) + c_main(function), tuple(files.items()), result)
 

@@ -1,15 +1,19 @@
 """Prints a function of nests as plain C, as people write it: without the casts that C makes by itself."""
 
+import re
 from collections.abc import Iterator
 
 from kernel import Type
 
-from nests.tree import F32, Array, Assign, Declare, Expr, Function, Guard, Linear, Loop, Statement
+from nests.tree import F32, Array, Assign, Declare, Expr, Function, Guard, Linear, Loop, Statement, linear
 
-HEADING = """#include <stdint.h>
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
+MACROS = """#define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-
+"""
+HELPERS = """static int least(int a, int b) { return a < b ? a : b; }
+static int most(int a, int b) { if (a > b) return a; return b; }
+#define MIN(a, b) _Generic((a) + (b), int: least(a, b), default: (a) < (b) ? (a) : (b))
+#define MAX(a, b) _Generic((a) + (b), int: most(a, b), default: (a) > (b) ? (a) : (b))
 """
 
 
@@ -20,6 +24,8 @@ def c_type(type_: Type) -> str:
 
 
 def declaration(array: Array) -> str:
+    if array.is_flat:
+        return f"{c_type(array.type)} {array.name}[{' * '.join(operand(linear(extent)) for extent in array.extents)}]"
     return f"{c_type(array.type)} {array.name}{''.join(f'[{extent}]' for extent in array.extents)}"
 
 
@@ -30,7 +36,16 @@ def operand(e: Expr) -> str:
     return text if e.op in ("read", "min", "max", "cast") or not (" " in text or text[0] == "-") else f"({text})"
 
 
+def flat_index(array: Array, indices: tuple[Expr, ...]) -> str:
+    text = operand(indices[0])
+    for at, (extent, index) in enumerate(zip(array.extents[1:], indices[1:], strict=True)):
+        text = f"{f'({text})' if at else text} * {operand(linear(extent))} + {operand(index)}"
+    return text
+
+
 def expression(e: Expr) -> str:
+    if isinstance(e.leaf, Array) and e.leaf.is_flat:
+        return f"{e.leaf.name}[{flat_index(e.leaf, e.args)}]"
     if isinstance(e.leaf, Array):
         return e.leaf.name + "".join(f"[{expression(index)}]" for index in e.args)
     if isinstance(e.leaf, Linear):
@@ -89,6 +104,12 @@ def loop_lines(loop: Loop) -> Iterator[str]:
 
 
 def guard_lines(guard: Guard, may_continue: bool) -> Iterator[str]:
+    condition = guard.condition
+    if guard.switches and condition.op == "==" and condition.args[1].op == "number":
+        yield from [f"switch ({expression(condition.args[0])}) {{", f"case {expression(condition.args[1])}: {{"]
+        yield from [*indented(body_lines(guard.body)), "    break;", "}", "default:"]
+        yield from [*indented(body_lines(guard.otherwise)), "    break;", "}"]
+        return
     yield f"if ({expression(guard.condition)}) {{"
     yield from indented(body_lines(guard.body))
     if may_continue and guard.continues:
@@ -121,7 +142,10 @@ def c_source(function: Function) -> str:
     lines += [f"{c_type(function.result.type) if function.result else 'void'} fuzzed({', '.join(parameters)})", "{"]
     lines += indented(body_lines(function.body))
     lines += [f"    return {function.result.name};"] if function.result else []
-    return HEADING + "\n".join(lines) + "\n}\n"
+    text = "\n".join(lines)
+    if function.declares_counters_first:
+        text = re.sub(r"\bint (?=[ijkl] = )", "", text).replace("\n{\n", "\n{\n    int i, j, k, l;\n", 1)
+    return f"#include <stdint.h>\n{HELPERS if function.has_helpers else MACROS}\n{text}\n}}\n"
 
 
 def c_main(function: Function) -> str:

@@ -106,7 +106,7 @@ class Nest:
         condition, known = draw_condition(dice.fork("if"), scope, self.type)
         body = self.body(dice.fork("then"), known, must_write, descends)
         otherwise = [self.assignment(dice.fork("else"), scope, must_write)] if dice.chance(35) else []
-        return Guard(condition, body, [*otherwise], dice.chance(25))
+        return Guard(condition, body, [*otherwise], dice.chance(25), dice.chance(60))
 
     def assignment(self, dice: Dice, scope: Scope, array: Array | None) -> Assign:
         self.assignments += 1

@@ -58,6 +58,7 @@ class Array:
     type: Type
     extents: tuple[Linear, ...] = ()  # outermost first, as in C
     contents: tuple[int, ...] = ()  # of a table
+    is_flat: bool = False  # C declares it with one dimension, and works out each element's place
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Guard:
     body: list["Statement"]
     otherwise: list["Statement"]
     continues: bool  # C may spell it with `continue`, if it ends a loop's body
+    switches: bool  # C may spell it with `switch`, if it compares with a constant
 
 
 @dataclass
@@ -131,6 +133,8 @@ class Function:
     tables: list[Array] = field(default_factory=list)
     body: list[Statement] = field(default_factory=list)
     result: Array | None = None
+    declares_counters_first: bool = False  # in C, as older code does
+    has_helpers: bool = False  # C's MIN and MAX call functions
 
     def written(self) -> list[Array]:
         targets = {statement.target.leaf for statement, _ in walk(self.body) if isinstance(statement, Assign)}
