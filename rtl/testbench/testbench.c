@@ -304,7 +304,7 @@ static void print_sequence(const struct bench *b)
     if (design->registers.count)
         text_format(b->text, "            await_frame;\n");
     VEC_EACH(port, design->ports)
-        if (port_output(port))
+        if (port->func && port_output(port))
             print_comparison(b, port, port_at);
     text_format(b->text, "        end\n        $display(\"PASS%s\");\n        $finish;\n    end\n",
                 b->digests ? "" : ", without expected values; `sluice build --full-testbench` adds them");
