@@ -300,6 +300,8 @@ bool read_offsets(const sl_expr *read, int64_t offsets[MAX_RANK]);
 bool definition_has_rvar(const struct definition *definition, const struct rvar *rvar);
 /* Whether `e` reads the very point of `func` that the definition writes. */
 bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definition *definition);
+/* The condition of an update whose values are all `condition ? new : old`; else NULL. */
+sl_expr *update_condition(const sl_func *func, const struct definition *update);
 
 /* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions, or
  * any with the port option `channels`. 0 where dimension 0 is not one of channels. */

@@ -113,6 +113,17 @@ bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definit
     return true;
 }
 
+sl_expr *update_condition(const sl_func *func, const struct definition *update)
+{
+    for (int i = 0; i < func->tuple_size; i++) {
+        const sl_expr *e = update->values[i];
+        if (e->op != OP_SELECT || e->args[0] != update->values[0]->args[0] ||
+            !reads_own_point(e->args[2], func, update) || e->args[2]->index != i)
+            return NULL;
+    }
+    return update->values[0]->args[0];
+}
+
 struct expr_order reused_points(struct arena *arena, const sl_func *func)
 {
     struct expr_order reads = {0};

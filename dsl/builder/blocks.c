@@ -5,10 +5,12 @@
 
 /* ---- The tree ---- */
 
-static block_list *open_list(sl_pipeline *p)
+void block_append(sl_pipeline *p, struct block *block)
 {
-    const struct algorithm_builder *b = builder_of(p);
-    return b->open.count ? b->open.at[b->open.count - 1].list : &p->blocks;
+    struct algorithm_builder *b = builder_of(p);
+    block_list *list = b->open.count ? b->open.at[b->open.count - 1].list : &p->blocks;
+    VEC_PUSH(p->arena, *list, block);
+    b->just_ended = NULL;
 }
 
 static struct block *block_add(sl_pipeline *p, enum block_kind kind)
@@ -22,9 +24,7 @@ static struct block *block_add(sl_pipeline *p, enum block_kind kind)
         return NULL;
     struct block *block = NEW(p->arena, struct block);
     *block = (struct block){.kind = kind, .where = b->here};
-    block_list *list = open_list(p);
-    VEC_PUSH(p->arena, *list, block);
-    b->just_ended = NULL;
+    block_append(p, block);
     return block;
 }
 
@@ -171,6 +171,20 @@ void sl_assign(sl_pipeline *p, sl_func *array, int rank, sl_expr *const *indices
     if (lowered && check_type(p, array, lowered) && add_assignment(p, array, scope.definition, lowered) &&
         array->kind == FUNC_INPUT && !array->result)
         add_result(p, array);
+}
+
+void algorithm_use_blocks(sl_pipeline *p)
+{
+    builder_of(p)->uses_blocks = true;
+}
+
+void algorithm_keep_in_place(sl_pipeline *p, sl_func *func, sl_func *input)
+{
+    if (!func_is_ready(p, func) || !func_is_ready(p, input))
+        return;
+    algorithm_use_blocks(p);
+    draft_func_of(func)->kept_in = input;
+    add_result(p, input);
 }
 
 void algorithm_quote_assignment(sl_pipeline *p, const char *text)

@@ -32,6 +32,12 @@ void algorithm_quote_assignment(sl_pipeline *p, const char *text);
 /* Gives a float + or - the text, and the present place, by which the checkers report it. Returns `e`. */
 sl_expr *algorithm_quote(sl_pipeline *p, sl_expr *e, const char *text);
 
+/* Makes the functions loop nests when the algorithm is finished, even if it has no block of its own. */
+void algorithm_use_blocks(sl_pipeline *p);
+/* The same, and `func` is kept in `input`, which it changes in place and whose extents are its region. Only its first
+ * definition may read that input, at its own point. */
+void algorithm_keep_in_place(sl_pipeline *p, sl_func *func, sl_func *input);
+
 /* Checks what was built, and makes it ready for the other layers. */
 bool algorithm_finish(sl_pipeline *p);
 

@@ -127,6 +127,19 @@ static bool find_rvars(struct definition_scope *scope, sl_expr *const *indices, 
     return true;
 }
 
+static void note_defined(sl_pipeline *p, sl_func *func)
+{
+    struct algorithm_builder *b = builder_of(p);
+    int kept = func->definitions.count == 1 ? b->defined.count : 0;
+    for (int i = kept; i < b->defined.count; i++)
+        if (b->defined.at[i] != func)
+            b->defined.at[kept++] = b->defined.at[i];
+    b->defined.count = kept;
+    VEC_PUSH(p->arena, b->defined, func);
+    draft_func_of(func)->blocks_before = p->blocks.count;
+    b->last_defined = func;
+}
+
 void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices, sl_expr *value)
 {
     if (!func) {
@@ -158,7 +171,7 @@ void sl_define(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indices,
     if (!scope.definition->values)
         return;
     VEC_PUSH(p->arena, func->definitions, scope.definition);
-    builder_of(p)->last_defined = func;
+    note_defined(p, func);
     builder_of(p)->last_reductions = scope.reductions;
 }
 
@@ -174,6 +187,10 @@ static struct definition *to_approximate(sl_pipeline *p, const sl_func *func)
     }
     if (!func_is_ready(p, func))
         return NULL;
+    if (((const struct draft_func *)last)->blocks_before != p->blocks.count) {
+        build_error(p, "a block stands between this approximate body and the definition of '%s'", last->name);
+        return build_hint(p, "put sl_approx right after its sl_def; in a block, use sl_unless_approx");
+    }
     struct definition *definition = last->definitions.at[last->definitions.count - 1];
     if (func != last) {
         build_error(p, "this approximate body is for '%s', but the definition above it, on line %d, is of '%s'",

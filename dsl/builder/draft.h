@@ -61,6 +61,8 @@ struct draft_func {
     bool is_carried;          /* a defined function that is continuous */
     sl_expr *block[MAX_RANK]; /* its extents in one frame */
     struct location carried_at;
+    sl_func *kept_in; /* see algorithm_keep_in_place */
+    int blocks_before; /* how many outermost blocks stand before its last definition */
     bool is_assigned, is_read, is_needed; /* by blocks; the last two are known once those are pruned */
 };
 
@@ -90,6 +92,7 @@ struct algorithm_builder {
     /* The definition made last, and the reductions in it, for its approximate body. */
     sl_func *last_defined;
     struct map last_reductions;
+    VEC(sl_func *) defined; /* in the order of their last definitions, so producers before their consumers */
 
     const struct setting *settings;
     int setting_count;
@@ -109,6 +112,7 @@ struct algorithm_builder {
     struct block *just_ended;   /* a guard or a choice that sl_begin_otherwise can reopen */
     struct map last_counters;   /* by name */
     int block_count;
+    bool uses_blocks; /* see algorithm_use_blocks */
     /* The first extent in which sizes multiply each other, which only a kernel with blocks may have. */
     const char *product_role;
     struct location product_at;

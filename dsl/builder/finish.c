@@ -221,7 +221,7 @@ static bool finish_functions(sl_pipeline *p)
 
 static bool finish_blocks(sl_pipeline *p)
 {
-    if (!check_with_blocks(p) || !ports_finish(p) || !blocks_prune(p))
+    if (!check_with_blocks(p) || !ports_finish(p) || !nests_make(p) || !blocks_prune(p))
         return false;
     order_funcs(p);
     sizes_find_least(p);
@@ -231,7 +231,7 @@ static bool finish_blocks(sl_pipeline *p)
 bool algorithm_finish(sl_pipeline *p)
 {
     if (!sl_ok(p) || !check_closed(p) || !check_settings(p) || !check_ports(p) || !check_assigned(p) ||
-        !(p->blocks.count ? finish_blocks(p) : finish_functions(p)))
+        !(p->blocks.count || builder_of(p)->uses_blocks ? finish_blocks(p) : finish_functions(p)))
         return false;
     keep_numbers(p);
     number_exprs(p);

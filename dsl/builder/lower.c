@@ -4,72 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-/* ---- Shared expressions ---- */
-
-static sl_expr *folded(sl_pipeline *p, const sl_expr *e);
-
-/* Returns the one shared expression with these contents, or NULL if an operand is NULL. */
-static sl_expr *shared(sl_pipeline *p, sl_expr e)
-{
-    uint64_t key[MAX_RANK + 6] = {(uint64_t)e.op << 16 | (uint64_t)e.type.kind << 8 | (uint64_t)e.type.bits,
-                                  e.value,
-                                  (uint64_t)e.index,
-                                  (uintptr_t)e.func,
-                                  (uintptr_t)e.rvar,
-                                  (uintptr_t)e.scalar};
-    for (int i = 0; i < e.arg_count; i++) {
-        if (!e.args[i])
-            return NULL;
-        key[6 + i] = (uint64_t)e.args[i]->id;
-    }
-    sl_expr *simpler = folded(p, &e);
-    if (simpler)
-        return simpler;
-    void **slot = map_slot(p->arena, &builder_of(p)->shared, key, sizeof *key * (size_t)(6 + e.arg_count));
-    if (!*slot) {
-        e.id = p->expr_count++;
-        e.args = arena_copy(p->arena, e.args, sizeof(sl_expr *) * (size_t)e.arg_count);
-        *slot = arena_copy(p->arena, &e, sizeof e);
-        VEC_PUSH(p->arena, p->exprs, (sl_expr *)*slot);
-    }
-    return *slot;
-}
-
-sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value)
-{
-    return shared(p, (sl_expr){.op = OP_CONST, .type = type, .value = value});
-}
-
-sl_expr *shared_variable(sl_pipeline *p, int dim)
-{
-    return shared(p, (sl_expr){.op = OP_VAR, .type = TYPE_INDEX, .index = dim});
-}
-
-sl_expr *shared_rvar(sl_pipeline *p, struct rvar *rvar)
-{
-    return shared(p, (sl_expr){.op = OP_RVAR, .type = TYPE_INDEX, .rvar = rvar});
-}
-
-sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args)
-{
-    return shared(p, (sl_expr){.op = op, .type = type, .arg_count = count, .args = args});
-}
-
-static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
-{
-    if (e->op < OP_CAST)
-        return NULL;
-    sl_type types[MAX_OPERANDS] = {0};
-    uint64_t values[MAX_OPERANDS] = {0};
-    for (int i = 0; i < e->arg_count; i++) {
-        if (e->args[i]->op != OP_CONST)
-            return NULL;
-        types[i] = e->args[i]->type;
-        values[i] = e->args[i]->value;
-    }
-    return shared_constant(p, e->type, op_evaluate(e->op, e->type, types, values));
-}
-
 /* ---- What a draft mentions ---- */
 
 struct mentions {
@@ -222,9 +156,9 @@ static sl_expr *lower_read(struct definition_scope *scope, sl_expr read)
     sl_pipeline *p = scope->p;
     struct draft_func *source = draft_func_of(read.func);
     if (read.func == scope->func && scope->is_approx && scope->func->definitions.count == 1)
-        return check_reuse(scope, &read) ? shared(p, read) : NULL;
+        return check_reuse(scope, &read) ? shared_expr(p, read) : NULL;
     if (read.func == scope->func)
-        return check_self_read(scope, &read) ? shared(p, read) : NULL;
+        return check_self_read(scope, &read) ? shared_expr(p, read) : NULL;
     if (read.func == scope->func->owner && scope->is_approx) {
         build_error(p, "'%s' inside the approximate body of '%s' reads '%s', which makes a cycle", scope->func->name,
                     read.func->name, read.func->name);
@@ -233,7 +167,7 @@ static sl_expr *lower_read(struct definition_scope *scope, sl_expr read)
     if (read.func == scope->func->owner || read.func->is_inner)
         scope->func->is_inner = scope->func->owner != NULL;
     if (read.func == scope->func->owner)
-        return check_self_read(scope, &read) ? shared(p, read) : NULL;
+        return check_self_read(scope, &read) ? shared_expr(p, read) : NULL;
     scope->definition->has_inner |= read.func->is_inner;
     /* Blocks read in their own order, so what they read may change afterwards, unless it is a function. */
     if (!source->first_reader && (read.func->kind == FUNC_DEFINED || named_func(scope->func)->kind == FUNC_DEFINED)) {
@@ -246,7 +180,7 @@ static sl_expr *lower_read(struct definition_scope *scope, sl_expr read)
     if (!is_listed)
         VEC_PUSH(p->arena, scope->func->producers, read.func);
     source->last_reader = scope->func;
-    return shared(p, read);
+    return shared_expr(p, read);
 }
 
 struct definition *definition_new(sl_pipeline *p, const sl_func *func)
@@ -267,21 +201,6 @@ static uint64_t identity(enum reduction reduction, sl_type type)
     if (type.kind == SL_FLOAT)
         return value_of_real(type, is_least ? INFINITY : -INFINITY);
     return (uint64_t)(is_least ? type_range(type).hi : type_range(type).lo);
-}
-
-sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args)
-{
-    return shared(p, (sl_expr){.op = OP_READ,
-                               .type = func->types[element],
-                               .arg_count = func->rank,
-                               .args = args,
-                               .index = element,
-                               .func = func});
-}
-
-sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element)
-{
-    return shared_read(p, func, element, update->args);
 }
 
 /* Gives a reduction's function its start, and the update that folds `body` in. */
@@ -514,7 +433,7 @@ static sl_expr *lower_anew(struct definition_scope *scope, sl_expr *e)
     }
     if (e->op == OP_READ)
         return lower_read(scope, result);
-    sl_expr *lowered = shared(p, result);
+    sl_expr *lowered = shared_expr(p, result);
     if (scope->func && lowered->op != OP_CONST && is_site(draft))
         site_add(p,
                  (struct site){.func = scope->func,

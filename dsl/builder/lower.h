@@ -28,11 +28,16 @@ int scope_dimension(const struct definition_scope *scope, const char *name);
 /* An empty definition, at the present statement. */
 struct definition *definition_new(sl_pipeline *p, const sl_func *func);
 
-/* Each gives the one expression with these contents. */
+/* ---- shared.c. Each gives the one expression with these contents, or NULL if an operand is NULL. ---- */
+
+sl_expr *shared_expr(sl_pipeline *p, sl_expr e);
 sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value);
 sl_expr *shared_variable(sl_pipeline *p, int dim);
 sl_expr *shared_rvar(sl_pipeline *p, struct rvar *rvar);
 sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args);
+sl_expr *shared_number(sl_pipeline *p, wide value);
+/* An operator on two indices, or on two truth values. Constants that are added in turn become one. */
+sl_expr *shared_index(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b);
 sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args);
 sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element);
 
