@@ -53,6 +53,20 @@ struct expr_order block_exprs(struct arena *arena, const struct block *block)
     return exprs_under(arena, count, roots);
 }
 
+void block_find_certain(const struct block *block, struct expr_order exprs, bool *is_certain)
+{
+    sl_expr *roots[MAX_BLOCK_ROOTS];
+    VEC_EACH(e, exprs)
+        is_certain[e->id] = false;
+    for (int i = block_roots(block, roots) - 1; i >= 0; i--)
+        is_certain[roots[i]->id] = true;
+    for (int k = exprs.count - 1; k >= 0; k--) {
+        const sl_expr *e = exprs.at[k];
+        for (int i = 0; i < (e->op == OP_SELECT ? 1 : e->arg_count); i++)
+            is_certain[e->args[i]->id] |= is_certain[e->id];
+    }
+}
+
 bool loop_is_called(const struct block *loop, const char *name)
 {
     size_t length = strlen(loop->counter->name);

@@ -54,6 +54,9 @@ enum { MAX_BLOCK_ROOTS = MAX_RANK + 1 };
 int block_roots(const struct block *block, sl_expr *roots[MAX_BLOCK_ROOTS]);
 /* Those and all under them, each once, operands before their users. */
 struct expr_order block_exprs(struct arena *arena, const struct block *block);
+/* For each of those, sets is_certain[id] to whether every run of the block evaluates it, whatever its selects choose.
+ */
+void block_find_certain(const struct block *block, struct expr_order exprs, bool *is_certain);
 
 /* Whether `name` is the loop's label, its counter's name, or that with the counter's ordinal, as in j[2]. */
 bool loop_is_called(const struct block *loop, const char *name);

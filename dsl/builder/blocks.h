@@ -15,8 +15,8 @@ void block_begin_guard(sl_pipeline *p, sl_expr *condition);
 /* A local array that no name leads to, with constant extents. NULL after an error. */
 sl_func *block_temporary(sl_pipeline *p, const char *name, sl_type type, int rank, const int64_t *extents);
 
-/* ---- spans.c: the points at which blocks and outputs need each function, as sums of sizes. They cover every point that
- * is read, and perhaps more: conditions do not narrow them. ---- */
+/* ---- spans.c: the points at which blocks and outputs need each function, as sums of sizes. They cover every point
+ * that is read, and perhaps more: conditions do not narrow them. ---- */
 
 /* A constant plus multiples of atoms, which are i32 expressions. No atom stands twice. */
 struct index_sum {
@@ -24,7 +24,8 @@ struct index_sum {
     VEC(struct multiple {
         sl_expr *atom;
         wide factor;
-    }) terms;
+    })
+    terms;
 };
 
 /* Both ends are included, and their atoms are made of sizes. */

@@ -61,8 +61,8 @@ struct draft_func {
     bool is_carried;          /* a defined function that is continuous */
     sl_expr *block[MAX_RANK]; /* its extents in one frame */
     struct location carried_at;
-    sl_func *kept_in; /* see algorithm_keep_in_place */
-    int blocks_before; /* how many outermost blocks stand before its last definition */
+    sl_func *kept_in;                     /* see algorithm_keep_in_place */
+    int blocks_before;                    /* how many outermost blocks stand before its last definition */
     bool is_assigned, is_read, is_needed; /* by blocks; the last two are known once those are pruned */
 };
 

@@ -82,7 +82,8 @@ static sl_expr *read_home(sl_pipeline *p, const struct home *home, int element, 
     return shared_read(p, home->arrays[element], 0, indices);
 }
 
-static sl_func *helper_array(sl_pipeline *p, sl_func *owner, const char *name, sl_type type, int rank, const int64_t *extents)
+static sl_func *helper_array(sl_pipeline *p, sl_func *owner, const char *name, sl_type type, int rank,
+                             const int64_t *extents)
 {
     sl_func *array = block_temporary(p, name, type, rank, extents);
     if (array)
@@ -126,7 +127,9 @@ static sl_expr *value_at(struct instance *reader, sl_func *func, int element, sl
     struct nester *n = reader->step->n;
     if (func->kind != FUNC_DEFINED)
         return shared_read(n->p, func, 0, point);
-    const struct home *home = func == reader->func ? reader->home : func->owner ? reduce(reader, func, point) : &n->homes[func->id];
+    const struct home *home = func == reader->func ? reader->home
+                              : func->owner        ? reduce(reader, func, point)
+                                                   : &n->homes[func->id];
     if (!sl_ok(n->p))
         return NULL;
     if (home->arrays)
@@ -139,7 +142,9 @@ static sl_expr *rewrite_read(struct instance *at, const sl_expr *read, sl_expr *
 {
     sl_pipeline *p = at->step->n->p;
     sl_func *func = read->func;
-    bool is_self = at->func && func->kind == FUNC_DEFINED && is_self_read(at->func, func);
+    /* The element that an assignment writes lies inside its array, so a read of it needs no rule either. */
+    bool is_self = at->func ? func->kind == FUNC_DEFINED && is_self_read(at->func, func)
+                            : at->step->owner && reads_own_point(read, at->step->owner, at->definition);
     sl_expr *is_inside = NULL;
     for (int d = 0; d < func->rank && func->boundary != BOUNDARY_NONE && !is_self; d++) {
         if (func->boundary == BOUNDARY_CONSTANT)
@@ -150,7 +155,8 @@ static sl_expr *rewrite_read(struct instance *at, const sl_expr *read, sl_expr *
     sl_expr *value = value_at(at, func, read->index, point);
     if (!is_inside)
         return value;
-    return shared_operation(p, OP_SELECT, read->type, SL_LIST(is_inside, value, shared_constant(p, read->type, func->boundary_value)));
+    return shared_operation(p, OP_SELECT, read->type,
+                            SL_LIST(is_inside, value, shared_constant(p, read->type, func->boundary_value)));
 }
 
 static void **sites_slot(struct nester *n, const struct definition *definition, const sl_expr *e)
@@ -204,7 +210,8 @@ static sl_expr *rewrite(struct instance *at, sl_expr *e)
     sl_pipeline *p = at->step->n->p;
     void **slot = map_slot(p->arena, &at->done, &e->id, sizeof e->id);
     if (p->expr_count > MAX_DRAFTS) {
-        build_error(p, "with its functions written into their reads, the kernel has more than %d operators", MAX_DRAFTS);
+        build_error(p, "with its functions written into their reads, the kernel has more than %d operators",
+                    MAX_DRAFTS);
         build_hint(p, "make some of the functions arrays, and fill them in loops");
     }
     if (!*slot && sl_ok(p))
@@ -277,7 +284,9 @@ static void store_either_body(struct instance *at, sl_expr *const *point)
     const struct approx *approx = at->definition->approx;
     struct instance other = *at;
     if (approx && at->definition == at->func->definitions.at[0] && reused_points(p->arena, at->func).count) {
-        diag_error(p->diag, approx->where, "in a kernel with blocks, the approximate body of '%s' cannot reuse its earlier points", at->func->name);
+        diag_error(p->diag, approx->where,
+                   "in a kernel with blocks, the approximate body of '%s' cannot reuse its earlier points",
+                   at->func->name);
         diag_hint(p->diag, "make '%s' an array, and write the choice with sl_unless_approx", at->func->name);
     }
     if (approx)
@@ -296,7 +305,8 @@ static void store_either_body(struct instance *at, sl_expr *const *point)
 
 static sl_expr *open_loop(sl_pipeline *p, const char *name, sl_expr *min, sl_expr *extent)
 {
-    struct rvar *counter = block_begin_loop(p, arena_format(p->arena, "%.*s", (int)strcspn(name, "["), name), min, extent);
+    struct rvar *counter =
+        block_begin_loop(p, arena_format(p->arena, "%.*s", (int)strcspn(name, "["), name), min, extent);
     return counter ? shared_rvar(p, counter) : NULL;
 }
 
@@ -362,7 +372,8 @@ static void nest_definition(struct nester *n, struct instance at, sl_func *owner
     builder_of(p)->here = definition->where;
     for (int d = at.func->rank - 1; box && d >= 0; d--)
         if (definition->var_names[d])
-            at.vars[d] = open_loop(p, definition->var_names[d], sum_expr(p, box->of[d].low), sum_expr(p, span_extent(p, box->of[d])));
+            at.vars[d] = open_loop(p, definition->var_names[d], sum_expr(p, box->of[d].low),
+                                   sum_expr(p, span_extent(p, box->of[d])));
     for (int k = definition->rvars.count - 1; k >= 0; k--) {
         const struct rvar *rvar = definition->rvars.at[k];
         at.counters[k] = open_loop(p, rvar->name, rvar->min, rvar->extent);
@@ -411,7 +422,8 @@ static bool find_extents(sl_pipeline *p, const sl_func *func, const struct span_
     }
     if (fits && points <= (double)((int64_t)1 << MAX_STORED_LOG2))
         return true;
-    diag_error(p->diag, func->where, "'%s' is needed at up to %.3g points, which is too many for an array", func->name, points);
+    diag_error(p->diag, func->where, "'%s' is needed at up to %.3g points, which is too many for an array", func->name,
+               points);
     return diag_hint(p->diag, "clamp the indices at which it is read");
 }
 
@@ -436,7 +448,8 @@ static bool make_home(struct nester *n, sl_func *func)
         return false;
     for (int d = 0; d < func->rank && !func->is_output; d++)
         func->extents[d] = shared_number(p, extents[d]);
-    home->arrays[0] = func->is_output && !is_whole ? helper_array(p, func, "region", func->types[0], func->rank, extents) : func;
+    home->arrays[0] =
+        func->is_output && !is_whole ? helper_array(p, func, "region", func->types[0], func->rank, extents) : func;
     for (int i = 1; i < func->tuple_size; i++)
         home->arrays[i] = helper_array(p, func, arena_format(p->arena, "%d", i), func->types[i], func->rank, extents);
     return sl_ok(p);

@@ -70,7 +70,8 @@ sl_expr *shared_index(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
         offset += a->op == OP_ADD ? (int64_t)a->args[1]->value : -(int64_t)a->args[1]->value;
     if (offset == 0)
         return a;
-    return shared_operation(p, offset > 0 ? OP_ADD : OP_SUB, TYPE_INDEX, SL_LIST(a, shared_number(p, MAX(offset, -offset))));
+    return shared_operation(p, offset > 0 ? OP_ADD : OP_SUB, TYPE_INDEX,
+                            SL_LIST(a, shared_number(p, MAX(offset, -offset))));
 }
 
 static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
@@ -91,11 +92,11 @@ static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
 sl_expr *shared_read(sl_pipeline *p, sl_func *func, int element, sl_expr **args)
 {
     return shared_expr(p, (sl_expr){.op = OP_READ,
-                               .type = func->types[element],
-                               .arg_count = func->rank,
-                               .args = args,
-                               .index = element,
-                               .func = func});
+                                    .type = func->types[element],
+                                    .arg_count = func->rank,
+                                    .args = args,
+                                    .index = element,
+                                    .func = func});
 }
 
 sl_expr *shared_own_point(sl_pipeline *p, sl_func *func, struct definition *update, int element)

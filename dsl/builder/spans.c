@@ -1,5 +1,5 @@
-/* Finds where functions are needed. An index is written as a sum, and its counters are replaced by their bounds from the
- * innermost outwards. So the terms of j + (N - j) cancel, and a triangle of loops gets a tight box. */
+/* Finds where functions are needed. An index is written as a sum, and its counters are replaced by their bounds from
+ * the innermost outwards. So the terms of j + (N - j) cancel, and a triangle of loops gets a tight box. */
 #include "dsl/builder/blocks.h"
 
 #define LARGEST_FACTOR ((wide)1 << 40)
@@ -98,7 +98,8 @@ sl_expr *sum_expr(sl_pipeline *p, struct index_sum sum)
 {
     sl_expr *e = NULL;
     VEC_EACH(term, sum.terms) {
-        sl_expr *multiple = term.factor == 1 ? term.atom : shared_index(p, OP_MUL, term.atom, shared_number(p, term.factor));
+        sl_expr *multiple =
+            term.factor == 1 ? term.atom : shared_index(p, OP_MUL, term.atom, shared_number(p, term.factor));
         e = e ? shared_index(p, OP_ADD, e, multiple) : multiple;
     }
     return e ? shared_index(p, OP_ADD, e, shared_number(p, sum.constant)) : shared_number(p, sum.constant);
@@ -344,7 +345,8 @@ static struct index_span span_within(sl_pipeline *p, const sl_func *func, int di
                                sum_extreme(p, OP_MAX, sum_extreme(p, OP_MIN, span.high, whole.high), whole.low)};
 }
 
-/* What the reads are in. `func` is NULL in a block. `earlier` is the box of its owner, or of itself, before the update. */
+/* What the reads are in. `func` is NULL in a block. `earlier` is the box of its owner, or of itself, before the update.
+ */
 struct span_reader {
     const sl_func *func;
     const struct definition *definition;
@@ -358,7 +360,8 @@ static void cover_reads(struct span_inference *s, struct span_reader reader, con
     struct span_scope scope = scope_with(s, vars);
     VEC_EACH(e, exprs) {
         const sl_func *func = e->func;
-        if (e->op != OP_READ || func->kind != FUNC_DEFINED || (reader.func && reads_own_point(e, reader.func, reader.definition)))
+        if (e->op != OP_READ || func->kind != FUNC_DEFINED ||
+            (reader.func && reads_own_point(e, reader.func, reader.definition)))
             continue;
         bool is_self = reader.func && is_self_read(reader.func, func);
         struct index_span spans[MAX_RANK];

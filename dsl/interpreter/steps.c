@@ -10,7 +10,6 @@ struct expr_note {
     bool is_late; /* it reads or is watched, or an operand is late */
     int loop;     /* 1 more than the id of the innermost counter that it uses, or 0 */
     int uses;
-    bool is_always_needed;
     int entry, stamp, link; /* of its subroutine: the first step, and the registers of STEP_CALL */
 };
 
@@ -24,6 +23,7 @@ struct compiler {
     struct map watched;         /* by definition: a site_list */
     int clock;                  /* a register that counts the runs of blocks with subroutines */
     const struct block *block;
+    bool *is_certain; /* by expression, in that block */
 };
 
 typedef VEC(const struct site *) site_list;
@@ -105,7 +105,7 @@ static void emit_operator(struct compiler *c, const sl_expr *e)
 
 static bool waits(const struct compiler *c, const sl_expr *e)
 {
-    return c->notes[e->id].is_late && !c->notes[e->id].is_always_needed;
+    return c->notes[e->id].is_late && !c->is_certain[e->id];
 }
 
 static void emit_expr(struct compiler *c, const sl_expr *e);
@@ -150,18 +150,10 @@ static site_list watched_sites(const struct compiler *c, const struct definition
 
 static void note_uses(struct compiler *c, struct expr_order exprs)
 {
-    VEC_EACH(e, exprs)
-        c->notes[e->id] = (struct expr_note){.is_late = c->notes[e->id].is_late, .loop = c->notes[e->id].loop};
-    sl_expr *roots[MAX_BLOCK_ROOTS];
-    for (int i = block_roots(c->block, roots) - 1; i >= 0; i--)
-        c->notes[roots[i]->id].is_always_needed = true;
-    for (int k = exprs.count - 1; k >= 0; k--) {
-        const sl_expr *e = exprs.at[k];
-        for (int i = 0; i < e->arg_count; i++) {
-            struct expr_note *operand = &c->notes[e->args[i]->id];
-            operand->uses++;
-            operand->is_always_needed |= c->notes[e->id].is_always_needed && (e->op != OP_SELECT || i == 0);
-        }
+    VEC_EACH(e, exprs) {
+        c->notes[e->id].uses = 0;
+        for (int i = 0; i < e->arg_count; i++)
+            c->notes[e->args[i]->id].uses++;
     }
     /* A watched expression that waits is a subroutine too, so that its stamp says whether it ran. */
     site_list sites = watched_sites(c, c->block->definition);
@@ -193,10 +185,11 @@ static void emit_exprs(struct compiler *c, const struct block *block)
 {
     struct expr_order exprs = block_exprs(c->arena, block);
     c->block = block;
+    block_find_certain(block, exprs, c->is_certain);
     note_uses(c, exprs);
     emit_subroutines(c, exprs);
     VEC_EACH(e, exprs)
-        if (c->notes[e->id].is_late && c->notes[e->id].is_always_needed)
+        if (c->notes[e->id].is_late && c->is_certain[e->id])
             emit_expr(c, e);
 }
 
@@ -296,6 +289,7 @@ struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const uint
     struct compiler c = {.arena = arena,
                          .p = p,
                          .memories = memories,
+                         .is_certain = NEW_ARRAY(arena, bool, p->expr_count),
                          .notes = NEW_ARRAY(arena, struct expr_note, p->expr_count),
                          .hoisted = NEW_ARRAY(arena, struct expr_order, p->rvars.count)};
     for (int i = 0; i < p->expr_count + p->rvars.count; i++)

@@ -1,14 +1,29 @@
 /* Imports a described generator. If that fails because scalar inputs can take any value, it finds out which. */
+#include "dsl/interpreter/interpreter.h"
 #include "frontends/halide/import.h"
 #include "polyhedral/polyhedral.h"
 #include "sim/data/data.h"
 
 #include <string.h>
 
+/* Blocks read only where their guards hold, which the interpreter follows. */
+static bool stays_inside(const sl_pipeline *p)
+{
+    struct arena *arena = arena_new();
+    struct array *arrays = NEW_ARRAY(arena, struct array, p->inputs.count + p->outputs.count);
+    for (int i = 0; i < p->inputs.count + p->outputs.count; i++)
+        arrays[i] = array_for(arena, i < p->inputs.count ? p->inputs.at[i] : p->outputs.at[i - p->inputs.count], NULL);
+    bool is_inside = interpret(p, NULL, arrays, arrays + p->inputs.count);
+    arena_free(arena);
+    if (!is_inside)
+        p->diag->code = ERROR_READ_OUTSIDE;
+    return is_inside;
+}
+
 static sl_pipeline *checked_import(struct halide_program *program)
 {
     sl_pipeline *p = halide_import(program);
-    if (!p || !program->may_overrun || regions_check(p))
+    if (!p || !program->may_overrun || (p->blocks.count ? stays_inside(p) : regions_check(p)))
         return p;
     /* The error is the one that a kernel file would get, but the remedies are different in a generator. */
     if (program->diag->code == ERROR_READ_OUTSIDE)
@@ -97,6 +112,15 @@ sl_pipeline *halide_algorithm(struct halide_program *program)
         untouched.pads_inputs = true;
         *program = copy_of(&untouched);
         p = checked_import(program);
+    }
+    if (!p && program->diag->code == ERROR_READ_OUTSIDE && !program->uses_blocks) {
+        struct halide_program trial = copy_of(&untouched);
+        trial.box_reads_outside = true;
+        if (!*obstacle(&trial)) {
+            *program->diag = (struct diag){.arena = program->diag->arena};
+            *program = trial;
+            p = checked_import(program);
+        }
     }
     if (!p && program->scalars.count)
         name_culprits(&untouched);

@@ -1,7 +1,8 @@
 /* An RDom becomes a box of reduction variables, and a condition for its `where` and for bounds that are set at run
- * time. */
+ * time. Where that would waste many steps, the generator becomes loop nests, and the condition a guard in them. */
 #include "frontends/halide/rebuilder.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The most steps of a reduction variable whose bounds are known only at run time. */
@@ -119,4 +120,88 @@ sl_expr *declare_domain(struct rebuild_scope *scope, const struct halide_definit
         if (!limit_of(scope, node, &limit))
             condition = both(p, condition, node_expr(scope, node));
     return condition;
+}
+
+/* ---- Triangles ---- */
+
+/* A point of an update's box, drawn by its number. */
+struct sample {
+    const struct box *box;
+    uint32_t number;
+};
+
+static struct bounds sampled_leaf(void *context, const sl_expr *e)
+{
+    const struct sample *sample = context;
+    bool is_pure = e->op == OP_VAR;
+    int64_t min = is_pure ? sample->box->min[e->index] : extent_value(e->rvar->min, NULL);
+    int64_t extent = is_pure ? sample->box->extent[e->index] : extent_value(e->rvar->extent, NULL);
+    /* The multiples of different square roots fill a box evenly. */
+    double share = fmod(sample->number * sqrt(is_pure ? 2.1 + e->index : 20.3 + e->rvar->id), 1);
+    return bounds_of_value(TYPE_INDEX, (uint64_t)(min + (int64_t)(share * (double)extent)));
+}
+
+/* Whether `e` compares sums of several variables, of which one moves the point that the update writes. A condition on
+ * the variables of a window alone is better served by the window. */
+static bool is_outer_bound(struct arena *arena, const sl_func *func, const struct definition *update, sl_expr *e)
+{
+    struct expr_order parts = exprs_under(arena, 1, &e), written = exprs_under(arena, func->rank, update->args);
+    int variables = 0;
+    bool has_rvar = false, moves_point = false;
+    VEC_EACH(part, parts) {
+        bool is_variable = part->op == OP_VAR || part->op == OP_RVAR;
+        bool is_scaling = part->op == OP_MUL && (part->args[0]->op == OP_CONST || part->args[1]->op == OP_CONST);
+        if (part != e && !is_variable && !is_scaling && part->op != OP_CONST && part->op != OP_ADD &&
+            part->op != OP_SUB)
+            return false;
+        variables += is_variable;
+        has_rvar |= part->op == OP_RVAR;
+        VEC_EACH(index, written)
+            moves_point |= is_variable && index == part;
+    }
+    return (e->op == OP_LT || e->op == OP_LE) && variables > 1 && has_rvar && moves_point;
+}
+
+/* The share of an update's steps that such a bound leaves out; 0 if it has none. */
+static double idle_share(struct arena *arena, const sl_func *func, const struct definition *update,
+                         const struct box *box)
+{
+    enum { SAMPLES = 256 };
+    sl_expr *condition = update_condition(func, update);
+    VEC(sl_expr *) parts = {0};
+    double most = 0;
+    if (condition)
+        VEC_PUSH(arena, parts, condition);
+    VEC_EACH(e, parts) {
+        for (int i = 0; e->op == OP_AND && i < e->arg_count && parts.count < SAMPLES; i++)
+            VEC_PUSH(arena, parts, e->args[i]);
+        if (!is_outer_bound(arena, func, update, e))
+            continue;
+        int idle = 1;
+        struct bounds_cache cache = {.arena = arena};
+        for (int i = 1; i < SAMPLES; i++)
+            idle += !expr_bounds(&(struct bounds_walk){sampled_leaf, &(struct sample){box, (uint32_t)i}, &cache, i}, e)
+                         .range.hi;
+        most = fmax(most, (double)idle / SAMPLES);
+    }
+    return most;
+}
+
+bool has_triangle(const struct halide_program *program, struct rebuilt plain, const struct region *regions)
+{
+    enum { MOST_UNROLLED = 64 };
+    for (int i = program->first_defined; i < program->funcs.count; i++) {
+        const sl_func *func = plain.funcs[i];
+        for (int k = 1; needed_box(regions, func) && k < func->definitions.count; k++) {
+            const struct definition *update = func->definitions.at[k];
+            if (program->funcs.at[i].definitions.at[k].conditions.count == 0)
+                continue;
+            double steps = 1, share = idle_share(program->arena, func, update, &regions[func->id].boxes[k]);
+            VEC_EACH(rvar, update->rvars)
+                steps *= (double)extent_value(rvar->extent, NULL);
+            if ((share >= 0.25 && steps > MOST_UNROLLED) || (share > 0 && program->box_reads_outside))
+                return true;
+        }
+    }
+    return false;
 }

@@ -149,7 +149,7 @@ sl_pipeline *halide_import(struct halide_program *program)
     const struct region *regions = plain.p ? regions_estimate(program->arena, plain.p, NULL) : NULL;
     if (plain.p && !regions)
         program->diag->hint = "clamp the indices at which it is read";
-    if (!regions || !check_undef(program))
+    if (!regions || !settle_undef(program))
         return NULL;
     for (int i = program->first_defined; i < program->funcs.count; i++)
         VEC_PUSH(program->arena, program->is_stored,
@@ -164,6 +164,7 @@ sl_pipeline *halide_import(struct halide_program *program)
     if (!program->may_overrun || program->pads_inputs)
         recognise_boundaries(program, plain, regions, forms);
     program->forms = forms;
+    program->uses_blocks |= has_triangle(program, plain, regions);
     struct rebuilt built = rebuild(program, program->diag, outputs, program->ports.count - first, forms, false);
     for (int i = 0; i < program->ports.count; i++)
         program->ports.at[i].func = i < first ? built.funcs[i] : built.outputs[i - first];

@@ -21,6 +21,8 @@ struct halide_port {
     const sl_func *func; /* after halide_algorithm */
     bool is_inexact;     /* it depends on a maths function */
 
+    bool is_in_place; /* after halide_algorithm, of an output: `func` is the result of an input with its old contents */
+
     int source, element;
     struct halide_hint *hints;
 };
@@ -46,6 +48,8 @@ struct halide_program {
     bool has_idle_steps;           /* see struct rebuilt */
     bool pads_inputs;              /* inputs repeat their edges, for the sake of those steps */
     bool may_overrun;              /* after halide_algorithm: a read may lie outside a buffer */
+    bool box_reads_outside;        /* an import that ran each domain over its whole box has failed for that */
+    bool uses_blocks;              /* its Funcs become loop nests */
 
     VEC(struct halide_node) nodes;
     VEC(struct halide_func) funcs;

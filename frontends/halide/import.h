@@ -95,10 +95,14 @@ int64_t plain_origin(const struct halide_program *program, int func, int dim);
 bool holds_node(const struct halide_program *program, struct map *seen, node_list nodes, enum halide_node_kind kind,
                 int index);
 
+/* Whether a `where` bounds a reduction variable by an outer variable so that many steps are idle, or so that it may
+ * keep reads inside a buffer which the whole box would leave. */
+bool has_triangle(const struct halide_program *program, struct rebuilt plain, const struct region *regions);
+
 /* ---- undef.c ---- */
 
-/* Refuses an output that can depend on its buffer's old contents. */
-bool check_undef(const struct halide_program *program);
+/* Marks the outputs that can depend on their buffers' old contents as changed in place, or refuses them. */
+bool settle_undef(struct halide_program *program);
 
 /* ---- shapes.c ---- */
 

@@ -21,6 +21,15 @@ static const char *port_path(const struct halide_trial *trial, int port)
     return arena_format(trial->generator->arena, "%s/%d", trial->folder, port);
 }
 
+/* Among the algorithm's outputs, those that are changed in place come first. */
+static int place_of(const struct halide_trial *trial, const struct halide_port *output)
+{
+    int place = 0;
+    VEC_EACH(port, trial->program->ports)
+        place += port.is_output && port.func->order < output->func->order;
+    return place;
+}
+
 /* Halide gets the data as it lies here, with the strides that give it the generator's order. */
 static void request_buffer(struct text *request, const struct halide_port *port)
 {
@@ -46,9 +55,11 @@ static bool write_request(const struct halide_trial *trial, const sl_pipeline *p
     }
     VEC_EACH(port, trial->program->ports) {
         request_buffer(&request, &port);
-        if (!port.is_output &&
-            !file_write(generator->diag, port_path(trial, port_at), inputs[port_at].data, data_bytes(&inputs[port_at])))
+        if (port.is_output && !port.is_in_place)
+            continue;
+        if (!file_write(generator->diag, port_path(trial, port_at), inputs->data, data_bytes(inputs)))
             return false;
+        inputs++;
     }
     VEC_EACH(is_stored, trial->program->is_stored)
         text_format(&request, "%d\n", is_stored);
@@ -84,10 +95,9 @@ static void compare(const struct halide_trial *trial, const struct halide_port *
 static struct halide_ruling rule(const struct halide_trial *trial)
 {
     struct halide_ruling ruling = {.is_exact = true};
-    int output = 0;
     VEC_EACH(port, trial->program->ports)
         if (port.is_output)
-            compare(trial, &port, output++, &ruling);
+            compare(trial, &port, place_of(trial, &port), &ruling);
     return ruling;
 }
 
@@ -96,13 +106,12 @@ static bool ask_halide(const struct halide_trial *trial)
     const struct halide_generator *generator = trial->generator;
     if (!halide_ask(generator, generator->diag, "judge", trial->folder, NULL))
         return false;
-    int output = 0;
     VEC_EACH(port, trial->program->ports) {
         if (!port.is_output)
             continue;
-        struct array *theirs = &trial->theirs[output];
+        struct array *theirs = &trial->theirs[place_of(trial, &port)];
         size_t size = 0;
-        *theirs = trial->outputs[output++];
+        *theirs = trial->outputs[place_of(trial, &port)];
         theirs->data = file_read(generator->arena, generator->diag, port_path(trial, port_at), &size);
         if (!theirs->data || size != data_bytes(theirs))
             return diag_report(generator->diag, STATUS_FAILURE, NOWHERE, "Halide could not write all of '%s'",

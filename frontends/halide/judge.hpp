@@ -33,11 +33,11 @@ static bool uses_output_sides(const Program &program)
 
 /* Each output is read through a further Func, so that Halide may compute more of it than its buffer holds, as the
  * updates of a histogram can need. But the generator can ask for an output's min and extent only if it is an output of
- * the Halide pipeline itself. */
-static vector<Func> pipeline_outputs(const Program &program)
+ * the Halide pipeline itself, and only then does undef keep what a buffer held. */
+static vector<Func> pipeline_outputs(const Program &program, bool is_in_place)
 {
     vector<Func> funcs;
-    bool is_direct = uses_output_sides(program);
+    bool is_direct = is_in_place || uses_output_sides(program);
     for (const Port &port : program.outputs) {
         vector<Var> vars(port.function.dimensions());
         Func reader;
@@ -76,8 +76,13 @@ static string judge(Program &program, const string &folder)
         input.parameter.set_buffer(buffer);
         buffers.push_back(buffer);
     }
-    for (const Port &output : program.outputs)
-        buffers.push_back(requested_buffer(request, output));
+    bool is_in_place = false;
+    for (const Port &output : program.outputs) {
+        Buffer<> buffer = requested_buffer(request, output);
+        std::ifstream old_contents(path(buffers.size()));
+        is_in_place |= bool(old_contents.read(static_cast<char *>(buffer.data()), buffer.size_in_bytes()));
+        buffers.push_back(buffer);
+    }
 
     for (Function &f : program.functions) {
         bool is_stored;
@@ -86,7 +91,7 @@ static string judge(Program &program, const string &folder)
             Func(f).compute_root();
     }
     vector<Buffer<>> outputs(buffers.begin() + program.inputs.size(), buffers.end());
-    Pipeline(pipeline_outputs(program)).realize(Realization(outputs), judging_target());
+    Pipeline(pipeline_outputs(program, is_in_place)).realize(Realization(outputs), judging_target());
     for (size_t i = program.inputs.size(); i < buffers.size(); i++)
         std::ofstream(path(i)).write(static_cast<const char *>(buffers[i].data()), buffers[i].size_in_bytes());
     return "{}";

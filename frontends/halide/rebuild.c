@@ -209,6 +209,8 @@ static sl_expr *new_expr(struct rebuild_scope *scope, const struct halide_node *
     case NODE_READ:
         return read_at(scope, index, node->args, node->part);
     default:
+        if (scope->old && strcmp(node->op, "undef") == 0)
+            return scope->old;
         return b->program->variant ? varied(scope, node, operation(scope, node)) : operation(scope, node);
     }
 }
@@ -239,6 +241,8 @@ static void define(struct rebuilder *b, int func, const struct halide_definition
         if (arg->kind == NODE_VAR && arg->index != dim) /* a bare variable would make this dimension pure */
             indices[i] = sl_add(p, indices[i], sl_int(p, 0));
     }
+    if (b->in_place[func] && b->funcs[func]->definitions.count == 0)
+        scope.old = sl_read(p, b->in_place[func], definition->args.count, indices);
     sl_expr **values = NEW_ARRAY(p->arena, sl_expr *, definition->values.count);
     VEC_EACH(node, definition->values)
         values[node_at] = node_expr(&scope, node);
@@ -291,7 +295,8 @@ static sl_func *func_at(struct rebuilder *b, int index)
         return b->funcs[index];
     if (source->kind == FUNC_TABLE || form->table.data)
         return b->funcs[index] = new_table(b->p, source->name, form->table.data ? &form->table : &source->table);
-    sl_func *func = b->funcs[index] = sl_new_func(b->p, source->name);
+    sl_func *func = b->funcs[index] =
+        sl_new_func(b->p, b->in_place[index] ? arena_format(b->p->arena, "%s[0]", source->name) : source->name);
     if (form->boundary) {
         define_copy(b, func, form, source->vars, form->source, form->box.min, 0);
         if (!form->bounds_source)
@@ -303,20 +308,30 @@ static sl_func *func_at(struct rebuilder *b, int index)
     return func;
 }
 
+static sl_func *new_input(sl_pipeline *p, const struct halide_port *port, const struct halide_form *form)
+{
+    sl_expr *extents[MAX_RANK];
+    extents_of(p, form, port->rank, &port->box, extents);
+    sl_func *input = sl_new_input(p, port->name, port->type, port->rank, extents);
+    keep_file_order(p, input, form, port->rank);
+    return input;
+}
+
 static void declare_inputs(struct rebuilder *b)
 {
     const struct halide_program *program = b->program;
     for (int i = 0; i < first_output(program); i++) {
-        const struct halide_port *port = &program->ports.at[i];
-        sl_expr *extents[MAX_RANK];
-        extents_of(b->p, form_of(b, i), port->rank, &port->box, extents);
-        b->funcs[i] = sl_new_input(b->p, port->name, port->type, port->rank, extents);
-        keep_file_order(b->p, b->funcs[i], form_of(b, i), port->rank);
+        b->funcs[i] = new_input(b->p, &program->ports.at[i], form_of(b, i));
         if (form_of(b, i)->boundary)
             set_boundary(b, b->funcs[i], form_of(b, i));
     }
     for (int i = 0; i < program->scalars.count; i++)
         scalar_at(b, i);
+    VEC_EACH(port, program->ports)
+        if (port.is_in_place)
+            b->in_place[port.source] = new_input(b->p, &port, form_of(b, port.source));
+    if (program->uses_blocks)
+        algorithm_use_blocks(b->p);
 }
 
 static sl_func *declare_output(struct rebuilder *b, const struct halide_port *port)
@@ -324,6 +339,10 @@ static sl_func *declare_output(struct rebuilder *b, const struct halide_port *po
     const struct halide_func *source = &b->program->funcs.at[port->source];
     const struct halide_form *form = form_of(b, port->source);
     sl_func *func = func_at(b, port->source);
+    if (port->is_in_place) {
+        algorithm_keep_in_place(b->p, func, b->in_place[port->source]);
+        return sl_ok(b->p) ? b->in_place[port->source]->result : NULL;
+    }
     if (strcmp(source->name, port->name) != 0) {
         func = sl_new_func(b->p, port->name);
         define_copy(b, func, form, source->vars, port->source, port->box.min, port->element);
@@ -356,6 +375,7 @@ static struct rebuilder rebuilder_new(const struct halide_program *program, stru
                           .p = algorithm_new(arena, diag, program->name),
                           .forms = forms,
                           .funcs = NEW_ARRAY(arena, sl_func *, program->funcs.count),
+                          .in_place = NEW_ARRAY(arena, sl_func *, program->funcs.count),
                           .scalars = NEW_ARRAY(arena, sl_expr *, program->scalars.count),
                           .has_absorbed = NEW_ARRAY(arena, bool, program->ports.count),
                           .intervals.cache.arena = arena};

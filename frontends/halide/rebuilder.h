@@ -9,6 +9,7 @@ struct rebuilder {
     sl_pipeline *p;
     const struct halide_form *forms;
     sl_func **funcs;
+    sl_func **in_place; /* by function: the input with the old contents of such an output, or NULL */
     sl_expr **scalars;
     struct map rvars;
     bool *has_absorbed; /* by input */
@@ -22,6 +23,7 @@ struct rebuild_scope {
     int func;
     sl_expr **rvars;
     struct map built; /* by node */
+    sl_expr *old;     /* what undef stands for, in the first definition of an output that is changed in place */
 };
 
 static inline sl_expr *constant(sl_pipeline *p, sl_type type, uint64_t value)

@@ -1,6 +1,7 @@
-/* Where an output is undef, Halide leaves what the caller's buffer held. Hardware cannot read its outputs, so this
- * proves that those old contents show nowhere. Each function gets a shadow, which is true at the points that may hold
- * or depend on them, and the interpreter computes the output's shadow. */
+/* Where an output is undef, Halide leaves what the caller's buffer held. If those old contents show nowhere, the
+ * output is an ordinary one, and can be a stream. Otherwise its buffer is changed in place. To find out, each function
+ * gets a shadow, which is true at the points that may hold or depend on them, and the interpreter computes the
+ * output's. */
 #include "dsl/interpreter/interpreter.h"
 #include "frontends/halide/import.h"
 
@@ -138,10 +139,10 @@ static int func_shadow(struct tracer *t, int func)
     return *shadow;
 }
 
-static bool may_show_old_contents(const struct halide_program *program, struct halide_port port)
+static struct tracer tracer_new(const struct halide_program *program, int output)
 {
     struct arena *arena = program->arena;
-    struct tracer t = {.program = *program, .output = port.source};
+    struct tracer t = {.program = *program, .output = output};
     memset(&t.program.nodes, 0, sizeof t.program.nodes);
     memset(&t.program.funcs, 0, sizeof t.program.funcs);
     VEC_EACH(node, program->nodes)
@@ -149,27 +150,52 @@ static bool may_show_old_contents(const struct halide_program *program, struct h
     VEC_EACH(func, program->funcs)
         VEC_PUSH(arena, t.program.funcs, func);
     t.always = add_node(&t, (struct halide_node){.kind = NODE_CONST, .op = "const", .index = 1});
-    if ((port.source = func_shadow(&t, port.source)) == NEVER)
+    return t;
+}
+
+static bool may_show_old_contents(struct tracer *t, struct halide_port port)
+{
+    struct arena *arena = t->program.arena;
+    if ((port.source = func_shadow(t, port.source)) == NEVER)
         return false;
     struct diag quiet = {.arena = arena};
-    struct rebuilt closed = rebuild(&t.program, &quiet, &port, 1, NULL, true);
+    struct rebuilt closed = rebuild(&t->program, &quiet, &port, 1, NULL, true);
     if (!closed.p)
         return true;
     struct array shadow = array_for(arena, closed.outputs[0], NULL);
     return !interpret(closed.p, NULL, NULL, &shadow) || memchr(shadow.data, 1, (size_t)array_count(&shadow));
 }
 
-bool check_undef(const struct halide_program *program)
+/* Whether undef stands only as the node itself, or as a choice of its selects. It then means the old value. */
+static bool has_plain_undef(struct tracer *t, int at)
 {
-    VEC_EACH(port, program->ports)
-        if (port.is_output && may_show_old_contents(program, port)) {
-            diag_error(program->diag,
-                       (struct location){program->path, program->funcs.at[port.source].definitions.at[0].line},
-                       "the output '%s' starts from undef, so it can depend on what its buffer held before; Sluice "
-                       "cannot update a buffer in place",
-                       port.name);
-            return diag_hint(program->diag,
-                             "take the old contents as a further Input, or start from a value such as 0");
+    const struct halide_node node = t->program.nodes.at[at];
+    if (node_shadow(t, at) == NEVER || strcmp(node.op, "undef") == 0)
+        return true;
+    return strcmp(node.op, "select") == 0 && node_shadow(t, node.args.at[0]) == NEVER &&
+           has_plain_undef(t, node.args.at[1]) && has_plain_undef(t, node.args.at[2]);
+}
+
+bool settle_undef(struct halide_program *program)
+{
+    bool *is_in_place = NEW_ARRAY(program->arena, bool, program->ports.count);
+    for (int i = first_output(program); i < program->ports.count; i++) {
+        const struct halide_port *port = &program->ports.at[i];
+        const struct halide_func *func = &program->funcs.at[port->source];
+        const struct halide_definition *first = &func->definitions.at[0];
+        struct tracer t = tracer_new(program, port->source);
+        is_in_place[i] = may_show_old_contents(&t, *port);
+        if (is_in_place[i] && (strcmp(func->name, port->name) != 0 || !has_plain_undef(&t, first->values.at[0]))) {
+            diag_error(program->diag, (struct location){program->path, first->line},
+                       "the output '%s' can depend on what its buffer held before, through an undef in a Tuple or "
+                       "within an expression",
+                       port->name);
+            return diag_hint(
+                program->diag,
+                "to update a buffer in place, make undef the output's own value, or a choice of a select there");
         }
+    }
+    for (int i = 0; i < program->ports.count; i++)
+        program->uses_blocks |= program->ports.at[i].is_in_place = is_in_place[i];
     return true;
 }

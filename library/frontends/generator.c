@@ -192,7 +192,9 @@ static bool give_shape(struct session *session, struct halide_program *program, 
         return false;
     if (shape.rank >= 0)
         return give_extents(session, port, &shape, NULL);
-    const char *path = port->is_output ? NULL : bound_file(session, port->name);
+    bool has_contents =
+        !port->is_output || bound_file(session, arena_format(session->arena, "%s" RESULT_SUFFIX, port->name));
+    const char *path = !has_contents ? NULL : bound_file(session, port->name);
     return !path || give_file(session, program, port, path);
 }
 
@@ -201,7 +203,11 @@ static bool check_buffer_name(struct session *session, const struct halide_progr
 {
     struct text names = {.arena = session->arena};
     VEC_EACH(port, program->ports) {
-        if (strcmp(port.name, name) == 0 || (!is_binding && strcmp(port.group, name) == 0))
+        /* Whether an output is changed in place, and so has a result, is known only once the extents are. */
+        const char *other = !is_binding      ? port.group
+                            : port.is_output ? arena_format(session->arena, "%s" RESULT_SUFFIX, port.name)
+                                             : port.name;
+        if (strcmp(port.name, name) == 0 || strcmp(other, name) == 0)
             return true;
         text_format(&names, " %s%s", port.name, is_binding ? "=FILE" : "");
     }

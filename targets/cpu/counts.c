@@ -73,7 +73,7 @@ const char *cpu_choice(struct cpu_printer *c)
     while (--rank > 0)
         state = arena_format(c->arena, "approx_absorb(%s, (uint32_t)%s)", state, coordinates[rank]);
     struct text condition = {.arena = c->arena};
-    if (c->original == c->func->definitions.at[0])
+    if (c->func->kind == FUNC_DEFINED && c->original == c->func->definitions.at[0])
         require_reused(c, &condition);
     text_format(&condition, "%slevel > 0 && approx_draw(%s, %s) < level", condition.length ? " && " : "", state,
                 coordinates[0]);
@@ -85,7 +85,7 @@ static bool is_approximated(const struct cpu_printer *c, const sl_func *func)
     VEC_EACH(definition, func->definitions)
         if (definition->approx)
             return !c->is_exact;
-    return false;
+    return c->p->blocks.count && c->p->approximations.count && !c->is_exact;
 }
 
 /* The context's values are copied, since any store to an array of bytes might change them. */
@@ -96,7 +96,7 @@ void cpu_open_counts(struct cpu_printer *c, const sl_func *func)
         cpu_line(c, "const uint32_t seed = context->approx_seed, frame = context->frame & 0xffff;");
         cpu_line(c, "int64_t taken = 0, kept = 0;");
     }
-    if (cpu_has_packed(c, func))
+    if (c->p->blocks.count ? cpu_has_checks(c->p) && !c->is_exact : cpu_has_packed(c, func))
         cpu_line(c, "const int cancel_bits = context->cancel_bits;");
 }
 
@@ -134,6 +134,15 @@ static const char *point_arguments(struct cpu_printer *c, const struct code *poi
     return arena_format(c->arena, "%d, (const int64_t[]){%s}", c->func->rank, text.length ? text.data : "0");
 }
 
+void cpu_print_check(struct cpu_printer *c, const struct site *site, const struct code *point, const char *condition)
+{
+    const sl_expr *e = site->expr;
+    cpu_line(c, "if (%s%scheck_f%d(&context->sites[%d], %s, %s, %s, cancel_bits))", condition ? condition : "",
+             condition ? " && " : "", e->type.bits, site->id, c->codes[e->args[0]->id].text,
+             c->codes[e->args[1]->id].text, c->codes[e->id].text);
+    cpu_line(c, "    note_first(&context->sites[%d], %s);", site->id, point_arguments(c, point));
+}
+
 void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *point, const char *condition)
 {
     if (c->strip) {
@@ -141,15 +150,9 @@ void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *
             cpu_line(c, "seen%d[filled + lane] = %s;", value_at, c->codes[value->id].text);
         return;
     }
-    VEC_EACH(site, c->p->sites) {
-        const sl_expr *e = site->expr;
-        if (!cpu_is_watched(c, site) || site->is_in_approx != is_approx)
-            continue;
-        cpu_line(c, "if (%s%scheck_f%d(&context->sites[%d], %s, %s, %s, cancel_bits))", condition ? condition : "",
-                 condition ? " && " : "", e->type.bits, site->id, c->codes[e->args[0]->id].text,
-                 c->codes[e->args[1]->id].text, c->codes[e->id].text);
-        cpu_line(c, "    note_first(&context->sites[%d], %s);", site->id, point_arguments(c, point));
-    }
+    VEC_EACH(site, c->p->sites)
+        if (cpu_is_watched(c, site) && site->is_in_approx == is_approx)
+            cpu_print_check(c, site, point, condition);
 }
 
 /* The array that holds a value, which is added if it is new. */

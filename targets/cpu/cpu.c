@@ -167,6 +167,11 @@ static const char *comment_text(struct arena *arena, const char *text)
     return safe;
 }
 
+void cpu_print_source_line(struct cpu_printer *c, const struct definition *definition)
+{
+    cpu_line(c, "// line %d: %s", definition->where.line, comment_text(c->arena, definition->text));
+}
+
 static void print_definition(struct cpu_printer *c, const sl_func *func, int k)
 {
     const struct definition *definition = func->definitions.at[k];
@@ -179,7 +184,7 @@ static void print_definition(struct cpu_printer *c, const sl_func *func, int k)
     c->region = &c->regions[func->id].boxes[k];
     c->counted = &c->regions[func->id].boxes[MAX(k - 1, 0)];
     c->original = definition;
-    cpu_line(c, "// line %d: %s", definition->where.line, comment_text(c->arena, definition->text));
+    cpu_print_source_line(c, definition);
     cpu_print_loops(c);
     c->definition = NULL;
 }
@@ -198,7 +203,10 @@ static void print_routine(struct cpu_printer *c, const sl_func *func, bool packs
     text_format(&c->body, "%s_%s(%s)\n{\n", packs ? "#if HAS_AVX2\nPACKED_STAGE packed" : "STAGE compute",
                 func->identifier, parameter_list(c, func));
     cpu_open_counts(c, func);
-    print_definitions(c, func);
+    if (c->p->blocks.count)
+        cpu_print_blocks(c);
+    else
+        print_definitions(c, func);
     cpu_close_counts(c, func);
     text_format(&c->body, "}\n%s\n", packs ? "#endif\n" : "");
     c->packs = false;
@@ -270,7 +278,9 @@ static bool printer_open(struct cpu_printer *c, struct arena *arena, const sl_pi
                               .codes = NEW_ARRAY(arena, struct code, p->expr_count),
                               .uses = NEW_ARRAY(arena, int, p->expr_count),
                               .indent = 1};
-    for (int id = 0; c->regions && id < p->funcs.count; id++)
+    if (p->blocks.count)
+        cpu_place_blocks(c);
+    for (int id = 0; c->regions && !p->blocks.count && id < p->funcs.count; id++)
         place(c, p->funcs.at[id]);
     return c->regions != NULL;
 }
@@ -294,6 +304,8 @@ static void print_source(struct cpu_printer *c, struct text *text)
 {
     VEC_EACH(func, c->p->funcs)
         print_func(c, func);
+    if (c->p->blocks.count)
+        print_routine(c, cpu_routine_of_blocks(c->p), false);
     cpu_print_entry(c);
     text_format(text,
                 "/* %s\n * Any C11 compiler that fuses no float operations gives the same results.\n "
@@ -336,7 +348,7 @@ static void add_to_layout(const struct cpu_printer *c, const sl_func *func, stru
     for (int d = 0; d < func->rank; d++)
         bytes *= (double)own->box.extent[d];
     VEC_PUSH(c->arena, layout->buffers, (struct cpu_buffer){func, bytes});
-    if (func->kind != FUNC_DEFINED)
+    if (!cpu_has_routine(c, func))
         return;
     struct cpu_routine routine = {func, arena_format(c->arena, "compute_%s", func->identifier), bytes, {0}};
     VEC_EACH(array, own->arrays)

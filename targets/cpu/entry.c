@@ -38,11 +38,18 @@ bool cpu_has_checks(const sl_pipeline *p)
     return false;
 }
 
+bool cpu_has_routine(const struct cpu_printer *c, const sl_func *func)
+{
+    if (c->p->blocks.count)
+        return func == cpu_routine_of_blocks(c->p);
+    return func->kind == FUNC_DEFINED && c->funcs[func->id].is_stored;
+}
+
 bool cpu_has_packed(const struct cpu_printer *c, const sl_func *func)
 {
     VEC_EACH(site, c->p->sites)
         if (site->is_watched && site->func == func)
-            return !c->is_exact;
+            return !c->is_exact && !c->p->blocks.count;
     return false;
 }
 
@@ -141,8 +148,11 @@ static void print_signature(struct text *text, const sl_pipeline *p)
 static void describe_buffer(struct text *text, const sl_func *func, const uint64_t *scalars)
 {
     struct box box = cpu_buffer_box(func, scalars);
-    text_format(text, " *   %s_%s%s of %s\n", func->is_output ? "out" : "in", func->identifier,
+    text_format(text, " *   %s_%s%s of %s", func->is_output ? "out" : "in", func->identifier,
                 cpu_shape(text->arena, &box, func->rank), type_name(text->arena, func->types[0]));
+    if (func->result_of)
+        text_format(text, ", which alone may be in_%s itself", func->result_of->identifier);
+    text_format(text, "\n");
 }
 
 void cpu_print_declarations(struct cpu_printer *c, struct text *text)
@@ -164,6 +174,8 @@ void cpu_print_declarations(struct cpu_printer *c, struct text *text)
 static bool is_scratch(const struct cpu_printer *c, const sl_func *func)
 {
     const struct cpu_func *own = &c->funcs[func->id];
+    if (func->kind == FUNC_ARRAY)
+        return !func->is_output;
     if (func->kind != FUNC_DEFINED || !own->is_stored)
         return past_elements(c, func) > 0;
     struct box asked = func->is_output ? cpu_buffer_box(func, c->scalars) : own->box;
@@ -228,8 +240,23 @@ static void print_call(struct cpu_printer *c, const sl_func *func)
         print_copy(c, func, func, arena_format(c->arena, "out_%s", func->identifier));
 }
 
+/* An input is changed in its result's buffer. */
+static void print_result(struct cpu_printer *c, const sl_func *input)
+{
+    const char *name = cpu_storage_name(c, input, 0);
+    cpu_line(c, "void *%s = out_%s;", name, input->result->identifier);
+    cpu_line(c, "if (%s != in_%s)", name, input->identifier);
+    cpu_line(c, "    memcpy(%s, in_%s, sizeof(%s) * %lld);", name, input->identifier, cpu_type(input->types[0]),
+             elements(&c->funcs[input->id].box, input->rank));
+}
+
+/* A local array is cleared, since the C may read an element that a select then leaves aside. */
 static void print_arrays(struct cpu_printer *c, const sl_func *func, struct text *frees)
 {
+    if (func->result) {
+        print_result(c, func);
+        return;
+    }
     const char *home = func->is_output     ? "out"
                        : func->next        ? "context->state"
                        : func->is_loadable ? "context->table"
@@ -240,8 +267,8 @@ static void print_arrays(struct cpu_printer *c, const sl_func *func, struct text
             cpu_line(c, "void *%s = %s_%s;", name, home, func->identifier);
             continue;
         }
-        cpu_line(c, "void *%s = malloc(sizeof(%s%s));", name, cpu_type(func->types[i]),
-                 cpu_shape(c->arena, &c->funcs[func->id].box, func->rank));
+        cpu_line(c, "void *%s = %ssizeof(%s%s));", name, func->kind == FUNC_ARRAY ? "calloc(1, " : "malloc(",
+                 cpu_type(func->types[i]), cpu_shape(c->arena, &c->funcs[func->id].box, func->rank));
         cpu_line(c, "has_memory &= %s != NULL;", name);
         text_format(frees, "    free(%s);\n", name);
     }
@@ -264,7 +291,7 @@ void cpu_print_entry(struct cpu_printer *c)
         if (past_elements(c, input) > 0)
             print_continuation(c, input);
     VEC_EACH(func, p->funcs)
-        if (func->kind == FUNC_DEFINED && c->funcs[func->id].is_stored)
+        if (cpu_has_routine(c, func))
             print_call(c, func);
     VEC_EACH(state, p->states)
         print_copy(c, state->next, state, arena_format(c->arena, "context->state_%s", state->identifier));

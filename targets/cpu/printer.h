@@ -49,6 +49,9 @@ struct cpu_printer {
     struct bounds_cache bounds;
     int bodies_printed; /* the stamp of `bounds` */
     int indent, temporaries;
+    /* Only in an algorithm with blocks. */
+    bool *is_certain;             /* by expression: see block_find_certain */
+    struct range *counter_ranges; /* by id */
 };
 
 /* Iterations whose operands wait in arrays, to be checked together. */
@@ -57,6 +60,20 @@ struct check_strip {
     const char *var;          /* what they run along */
     struct expr_order values; /* by array */
 };
+
+/* ---- cpu.c ---- */
+
+/* A comment with the definition's line and text. */
+void cpu_print_source_line(struct cpu_printer *c, const struct definition *definition);
+
+/* ---- blocks.c ---- */
+
+/* One C function runs all the blocks. It is printed and called as the one that fills this array. */
+const sl_func *cpu_routine_of_blocks(const sl_pipeline *p);
+/* Fills c->funcs. */
+void cpu_place_blocks(struct cpu_printer *c);
+/* The body of that function. */
+void cpu_print_blocks(struct cpu_printer *c);
 
 /* ---- schedule.c ---- */
 
@@ -84,6 +101,8 @@ const char *cpu_choice(struct cpu_printer *c);
 bool cpu_is_watched(const struct cpu_printer *c, const struct site *site);
 /* Whether a watched site of c->definition has `e` as its result or as an operand. */
 bool cpu_watches(const struct cpu_printer *c, const sl_expr *e);
+/* Checks one site, where `condition` holds, or always if that is NULL. */
+void cpu_print_check(struct cpu_printer *c, const struct site *site, const struct code *point, const char *condition);
 /* Checks the sites of one body, or leaves their operands in the strip. `point` is what it writes. */
 void cpu_print_checks(struct cpu_printer *c, bool is_approx, const struct code *point, const char *condition);
 /* A strip for c->definition, or NULL if it checks nothing or must do so by itself. */
@@ -100,6 +119,8 @@ void cpu_close_counts(struct cpu_printer *c, const sl_func *func);
 struct box cpu_buffer_box(const sl_func *func, const uint64_t *scalars);
 /* "[rows][columns]" */
 const char *cpu_shape(struct arena *arena, const struct box *box, int rank);
+/* Whether a C function fills its array. */
+bool cpu_has_routine(const struct cpu_printer *c, const sl_func *func);
 /* Whether a function has a second C function, which checks with AVX2. */
 bool cpu_has_packed(const struct cpu_printer *c, const sl_func *func);
 void cpu_print_declarations(struct cpu_printer *c, struct text *text);
@@ -130,6 +151,10 @@ const char *cpu_storage_name(const struct cpu_printer *c, const sl_func *func, i
 const char *cpu_var_name(const struct cpu_printer *c, const struct definition *definition, int dim);
 /* What a function's C function takes after its own arrays or coordinates, each after ", ". */
 const char *cpu_arguments(const struct cpu_printer *c, const sl_func *func);
+struct code cpu_temporary(struct cpu_printer *c, sl_type type, struct code code);
+const char *cpu_element(struct cpu_printer *c, const sl_func *func, int element, const struct code *indices);
+/* Gives each expression its code, and prints the temporaries that those need. */
+void cpu_print_exprs(struct cpu_printer *c, struct expr_order exprs);
 struct range cpu_span(const struct box *box, int dim);
 /* Adds to a conjunction the comparisons that bounds do not settle. */
 void cpu_require_inside(struct cpu_printer *c, struct text *condition, struct code index, struct range limits);

@@ -3,9 +3,10 @@
 
 #include <string.h>
 
+/* Blocks run in the order of their source, whatever the schedule. */
 static const struct directive *first_directive(const sl_pipeline *p, enum directive_kind kind)
 {
-    for (int i = 0; i < p->directives.count; i++)
+    for (int i = 0; i < p->directives.count && !p->blocks.count; i++)
         if (p->directives.at[i].kind == kind)
             return &p->directives.at[i];
     return NULL;

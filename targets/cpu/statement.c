@@ -44,7 +44,7 @@ const char *cpu_arguments(const struct cpu_printer *c, const sl_func *func)
     return text_string(&text);
 }
 
-static struct code temporary(struct cpu_printer *c, sl_type type, struct code code)
+struct code cpu_temporary(struct cpu_printer *c, sl_type type, struct code code)
 {
     const char *name = arena_format(c->arena, "t%d", c->temporaries++);
     cpu_line(c, "const %s %s = %s;", cpu_type(type), name, code.text);
@@ -98,7 +98,7 @@ static struct code bounded(struct cpu_printer *c, const sl_func *func, int dim, 
                          .bounds = bounds_of_range(limits)};
 }
 
-static const char *array_element(struct cpu_printer *c, const sl_func *func, int element, const struct code *indices)
+const char *cpu_element(struct cpu_printer *c, const sl_func *func, int element, const struct code *indices)
 {
     const struct box *box = &c->funcs[func->id].box;
     struct text text = {.arena = c->arena};
@@ -119,6 +119,8 @@ static const char *fetch(struct cpu_printer *c, const sl_expr *read, struct code
 {
     const sl_func *func = read->func;
     const struct cpu_func *source = &c->funcs[func->id];
+    if (c->p->blocks.count && (c->is_certain[read->id] || func->rank == 0))
+        return cpu_element(c, func, 0, indices);
     if (!source->is_stored && func == c->func)
         return cpu_storage_name(c, func, read->index);
     const struct box *box = source->is_stored ? &source->box : &c->regions[func->id].boxes[0];
@@ -128,7 +130,7 @@ static const char *fetch(struct cpu_printer *c, const sl_expr *read, struct code
         indices[d] = clamped(c, indices[d], cpu_span(box, d));
     }
     if (source->is_stored)
-        return array_element(c, func, read->index, indices);
+        return cpu_element(c, func, read->index, indices);
     struct text arguments = {.arena = c->arena};
     for (int d = 0; d < func->rank; d++)
         text_format(&arguments, ", %s", indices[d].text);
@@ -177,8 +179,16 @@ static struct code read_code(struct cpu_printer *c, const sl_expr *read)
         return is_shared(c, read) ? shared_code(c, read, code) : code;
     const char *outside = cpu_literal(c->arena, read->type, func->boundary_value);
     return (struct code){
-        arena_format(c->arena, "(%s) ? %s : %s", is_inside.data, temporary(c, read->type, code).text, outside),
+        arena_format(c->arena, "(%s) ? %s : %s", is_inside.data, cpu_temporary(c, read->type, code).text, outside),
         .is_compound = true, .bounds = bounds_union(code.bounds, bounds_of_value(read->type, func->boundary_value))};
+}
+
+static struct range rvar_range(const struct cpu_printer *c, const struct rvar *rvar)
+{
+    if (c->p->blocks.count)
+        return c->counter_ranges[rvar->id];
+    int64_t min = extent_value(rvar->min, c->scalars);
+    return (struct range){min, min + extent_value(rvar->extent, c->scalars) - 1};
 }
 
 static struct code leaf_code(struct cpu_printer *c, const sl_expr *e)
@@ -186,11 +196,9 @@ static struct code leaf_code(struct cpu_printer *c, const sl_expr *e)
     if (e->op == OP_VAR)
         return (struct code){cpu_var_name(c, c->definition, e->index),
                              .bounds = bounds_of_range(cpu_span(&c->points, e->index))};
-    if (e->op == OP_RVAR) {
-        int64_t min = extent_value(e->rvar->min, c->scalars);
-        struct range range = {min, min + extent_value(e->rvar->extent, c->scalars) - 1};
-        return (struct code){arena_format(c->arena, "r_%s", e->rvar->identifier), .bounds = bounds_of_range(range)};
-    }
+    if (e->op == OP_RVAR)
+        return (struct code){arena_format(c->arena, "r_%s", e->rvar->identifier),
+                             .bounds = bounds_of_range(rvar_range(c, e->rvar))};
     if (e->op == OP_SCALAR && !e->scalar->is_size)
         return (struct code){arena_format(c->arena, "p_%s", e->scalar->identifier), .bounds = bounds_of_type(e->type)};
     uint64_t value = (uint64_t)extent_value(e, c->scalars);
@@ -203,13 +211,12 @@ static void load_choices(struct cpu_printer *c, const sl_expr *select)
     for (int i = 1; i < select->arg_count; i++) {
         struct code *choice = &c->codes[select->args[i]->id];
         if (choice->reads_memory)
-            *choice = temporary(c, select->type, *choice);
+            *choice = cpu_temporary(c, select->type, *choice);
     }
 }
 
-static void print_exprs(struct cpu_printer *c, sl_expr *const *values)
+void cpu_print_exprs(struct cpu_printer *c, struct expr_order exprs)
 {
-    struct expr_order exprs = body_exprs(c->arena, c->func, c->definition, values);
     c->bodies_printed++;
     VEC_EACH(e, exprs) {
         c->uses[e->id] = 0;
@@ -223,7 +230,7 @@ static void print_exprs(struct cpu_printer *c, sl_expr *const *values)
         size_t length = strlen(code.text);
         bool is_named =
             c->uses[e->id] > 1 ? code.reads_memory || length > SHORT_CODE : c->uses[e->id] == 1 && length > LONG_CODE;
-        c->codes[e->id] = e->op >= OP_READ && (is_named || cpu_watches(c, e)) ? temporary(c, e->type, code) : code;
+        c->codes[e->id] = e->op >= OP_READ && (is_named || cpu_watches(c, e)) ? cpu_temporary(c, e->type, code) : code;
     }
 }
 
@@ -232,7 +239,7 @@ static struct code settled(struct cpu_printer *c, const sl_expr *e)
 {
     struct code *code = &c->codes[e->id];
     if (c->func->tuple_size > 1 && code->reads_memory)
-        *code = temporary(c, e->type, *code);
+        *code = cpu_temporary(c, e->type, *code);
     return *code;
 }
 
@@ -250,7 +257,7 @@ static void print_body(struct cpu_printer *c, const struct approx *approx)
     const sl_func *func = c->func;
     const struct cpu_func *own = &c->funcs[func->id];
     sl_expr *const *values = approx ? approx->values : c->definition->values;
-    print_exprs(c, values);
+    cpu_print_exprs(c, body_exprs(c->arena, func, c->definition, values));
     struct code point[MAX_RANK] = {0};
     for (int d = 0; d < func->rank; d++)
         point[d] = settled(c, c->definition->args[d]);
@@ -265,7 +272,7 @@ static void print_body(struct cpu_printer *c, const struct approx *approx)
         if (is_inside)
             cpu_line(c, "if (%s)", is_inside);
         cpu_line(c, "%s%s = %s;", is_inside ? "    " : "",
-                 own->is_stored ? array_element(c, func, i, point) : cpu_storage_name(c, func, i),
+                 own->is_stored ? cpu_element(c, func, i, point) : cpu_storage_name(c, func, i),
                  c->codes[values[i]->id].text);
     }
 }

@@ -139,10 +139,44 @@ def test_a_generator_may_use_todays_names_and_insist_on_its_target() -> None:
     sluice("build", GENERATORS, *words, "--set", "target=host-no_bounds_query", "--set", "auto_schedule=false")
 
 
-@pytest.mark.parametrize("use", ["add", "part", "choice", "inlined", "scatter", "carried"])
-def test_an_output_that_can_show_its_old_contents_is_refused(use: str) -> None:
-    words = ["--generator", "undefined", "--set", f"use={use}", "--shape", "input=8", "--shape", "output=8"]
-    refused("build", GENERATORS, *words, says=["the output 'output'", "undef", "in place", "further Input"])
+@pytest.mark.parametrize("use", ["add", "part", "choice", "scatter", "carried"])
+def test_an_output_that_can_show_its_old_contents_is_changed_in_place(use: str) -> None:
+    a, old = saved("input", np.int8, 8).astype(np.int32), saved("output", np.int32, 8)
+    np.save("input.npy", a)
+    answer = interpreted("undefined", "--set", f"use={use}", *files("input", "output", "output.out"))
+    assert answer["halide"]["agreement"] == "exact"
+    expected = {
+        "add": old + a,
+        "part": [*old[:4], *-a[4:]],
+        "choice": np.where(a > 0, a, old),
+        "scatter": old + np.bincount(a % 8, minlength=8),
+        "carried": [0, *(old[0] + a[1:].cumsum())],
+    }
+    holds("output.out", np.array(expected[use]))
+    holds("output", old)
+
+
+def test_an_undef_within_an_expression_is_refused() -> None:
+    words = ["--generator", "undefined", "--set", "use=inlined", "--shape", "input=8", "--shape", "output=8"]
+    refused("build", GENERATORS, *words, says=["the output 'output'", "within an expression", "in place"])
+
+
+@pytest.mark.parametrize(
+    ("use", "length", "guard"),
+    [("factor", 6, "if r_z < r_x"), ("prefix", 80, "if all <= x"), ("causal", 8, "if few <= x"), ("prefix", 8, None)],
+)
+def test_a_where_on_outer_variables_becomes_a_guard_where_that_gains(use: str, length: int, guard: str | None) -> None:
+    saved("input", np.int32, length)
+    saved("output", np.int32, 6, length)
+    words = ["--set", f"use={use}", "--shape", f"output={length},6", *files("input", "output"), "--dump=algorithm"]
+    answer = interpreted("triangles", *words)
+    assert answer["halide"]["agreement"] == "exact"
+    assert guard in answer["dump"] if guard else "\nfor " not in answer["dump"]
+
+
+def test_a_where_that_does_not_keep_reads_inside_is_refused() -> None:
+    words = ["--generator", "triangles", "--set", "use=ahead", "--shape", "input=8", "--shape", "output=8,2"]
+    refused("build", GENERATORS, *words, says=["input", "outside", "BoundaryConditions"])
 
 
 @pytest.mark.parametrize("use", ["scan", "cleared", "halves"])

@@ -255,6 +255,31 @@ class Undefined : public Generator<Undefined>
     }
 };
 
+// Loops whose bounds follow outer variables: a factorisation in place, and a convolution that starts at the first sample.
+class Triangles : public Generator<Triangles>
+{
+  public:
+    GeneratorParam<std::string> use{"use", ""};
+    Input<Buffer<int, 1>> input{"input"};
+    Output<Buffer<int, 2>> output{"output"};
+
+    void generate()
+    {
+        const std::string &kind = use;
+        RDom r(0, 6, 0, 6, 0, 6), all(0, input.width()), few(0, 4);
+        r.where(r.x > r.z && r.y > r.z);
+        all.where(all <= x);
+        few.where(few <= x);
+        output(x, y) = kind == "factor" ? undef<int>() : Expr(y);
+        if (kind == "factor")
+            output(r.x, r.y) = (output(r.x, r.y) - output(r.z, r.y) * output(r.x, r.z) + input(r.z)) % 251;
+        if (kind == "prefix")
+            output(x, y) += input(all);
+        if (kind == "causal" || kind == "ahead")
+            output(x, y) += input(x - few + (kind == "ahead" ? 1 : 0));
+    }
+};
+
 // One scalar input sets a loop's length, one a number of bins, and one does no harm.
 class Stretchy : public Generator<Stretchy>
 {
@@ -331,6 +356,7 @@ HALIDE_REGISTER_GENERATOR(Maths, maths)
 HALIDE_REGISTER_GENERATOR(Overflow, overflow)
 HALIDE_REGISTER_GENERATOR(Modern, modern)
 HALIDE_REGISTER_GENERATOR(Undefined, undefined)
+HALIDE_REGISTER_GENERATOR(Triangles, triangles)
 HALIDE_REGISTER_GENERATOR(Stretchy, stretchy)
 HALIDE_REGISTER_GENERATOR(Faulty, faulty)
 HALIDE_REGISTER_GENERATOR(Window, window)

@@ -117,14 +117,18 @@ static void counts_and_products_of_sizes(void **state)
 static void operators_mean_what_they_mean_in_functions(void **state)
 {
     static const char *const types[] = {"u1", "i5", "u8", "i16", "i32", "u32", "i64", "u64", "f32", "f64"};
-    static const char *const formulas[] = {"A + B", "A - B", "A * B", "A / B", "A / 1", "A % 1", "min(A, B)", "max(A, B)",
-                                           "A < B", "A <= B", "A == B", "A != B", "i8(A)", "u64(A)", "f32(A)", "sat_u8(A)",
-                                           "-A", "abs(A)", "A < B ? A : B", "i64(A) / 7", "i64(A) % 7", "i8(A) >> u8(B)",
-                                           "i8(A) & i8(B)", "i8(A) | i8(B)", "i8(A) ^ i8(B)"};
+    static const char *const formulas[] = {"A + B",        "A - B",          "A * B",         "A / B",
+                                           "A / 1",        "A % 1",          "min(A, B)",     "max(A, B)",
+                                           "A < B",        "A <= B",         "A == B",        "A != B",
+                                           "i8(A)",        "u64(A)",         "f32(A)",        "sat_u8(A)",
+                                           "-A",           "abs(A)",         "A < B ? A : B", "i64(A) / 7",
+                                           "i64(A) % 7",   "i8(A) >> u8(B)", "i8(A) & i8(B)", "i8(A) | i8(B)",
+                                           "i8(A) ^ i8(B)"};
     for (int k = 0; k < COUNT_OF(types) * COUNT_OF(formulas); k++) {
         const struct array *results[2];
         for (int has_blocks = 0; has_blocks < 2; has_blocks++) {
-            sl_pipeline *p = test_statements(state, arena_format(*state, "input in, %s, 2, 64", types[k % COUNT_OF(types)]));
+            sl_pipeline *p =
+                test_statements(state, arena_format(*state, "input in, %s, 2, 64", types[k % COUNT_OF(types)]));
             sl_bind(p, "A", sl_read(p, p->inputs.at[0], SL_LIST(sl_int(p, 0), sl_var(p, "x"))));
             sl_bind(p, "B", sl_read(p, p->inputs.at[0], SL_LIST(sl_int(p, 1), sl_var(p, "x"))));
             sl_parse(p, "def", arena_format(*state, "out(x) = %s", formulas[k / COUNT_OF(types)]));
@@ -173,10 +177,13 @@ static sl_pipeline *program(void **state, const char *lines)
 static void a_fault_names_its_line_and_element(void **state)
 {
     static const char *const cases[][3] = {
-        {"input a, u8, 3, 2\nfor i, 0, 3\ndo a(i, 1) = a(i + 1, 1)\nend", "k.c:3: error: this reads a(3, 1), which is outside the array: it is a(3, 2)", "a[1][3]"},
+        {"input a, u8, 3, 2\nfor i, 0, 3\ndo a(i, 1) = a(i + 1, 1)\nend",
+         "k.c:3: error: this reads a(3, 1), which is outside the array: it is a(3, 2)", "a[1][3]"},
         {"input a, u8, 3, 2\ndo a(0, -1) = 0", "k.c:2: error: this assigns to a(0, -1)", "a[-1][0]"},
-        {"input a, u8\narray t, u8, 2\ndo t(0) = 1\ndo a() = t(1)", "k.c:4: error: this reads t(1) before it has a value", "t[1]"},
-        {"array t, u8, 2, 2\noutput t\nfor i, 0, 2\ndo t(i, 0) = 1\nend", "k.c:1: error: nothing is assigned to t(0, 1)", "t[1][0]"}};
+        {"input a, u8\narray t, u8, 2\ndo t(0) = 1\ndo a() = t(1)",
+         "k.c:4: error: this reads t(1) before it has a value", "t[1]"},
+        {"array t, u8, 2, 2\noutput t\nfor i, 0, 2\ndo t(i, 0) = 1\nend",
+         "k.c:1: error: nothing is assigned to t(0, 1)", "t[1][0]"}};
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
         sl_pipeline *p = test_finished(program(state, cases[i / 2][0]));
         p->has_c_indices = i % 2;
@@ -236,7 +243,8 @@ static void bad_blocks_are_refused(void **state)
 
 static void a_stream_that_is_only_assigned_to_has_no_input_side(void **state)
 {
-    sl_pipeline *p = test_finished(program(state, "input out, i32, 3\nport out, stream\nfor i, 0, 3\ndo out(i) = i\nend\nschedule vectorize(out, i, 3)"));
+    sl_pipeline *p = test_finished(program(
+        state, "input out, i32, 3\nport out, stream\nfor i, 0, 3\ndo out(i) = i\nend\nschedule vectorize(out, i, 3)"));
     assert_true(p->inputs.count == 0 && p->outputs.count == 1 && !p->outputs.at[0]->result_of);
     assert_string_equal(p->outputs.at[0]->name, "out.out");
     assert_string_equal(p->outputs.at[0]->identifier, "out");
@@ -280,13 +288,15 @@ static void directives_name_loops_within_their_scope(void **state)
                                            {"unroll(gone, j); unroll(unused, j); serial(fill, i)", "i j[2] k", "i"},
                                            {"parallel(fill, 2)", "i j[2] k", NULL}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        sl_pipeline *p = transferred(test_finished(program(state, arena_format(*state, "%s\nschedule %s", nests, cases[i][0]))));
+        sl_pipeline *p =
+            transferred(test_finished(program(state, arena_format(*state, "%s\nschedule %s", nests, cases[i][0]))));
         for (int round = 0; round < 2; round++) {
             assert_int_equal(p->directives.count, 1);
             const struct directive *directive = p->directives.at;
             assert_string_equal(spellings(p, directive->loops.count, directive->loops.at), cases[i][1]);
             if (cases[i][2])
-                assert_string_equal(spellings(p, directive->vars.at->loops.count, directive->vars.at->loops.at), cases[i][2]);
+                assert_string_equal(spellings(p, directive->vars.at->loops.count, directive->vars.at->loops.at),
+                                    cases[i][2]);
             assert_true(algorithm_reschedule(p, cases[i][0], NOWHERE));
         }
     }
@@ -294,9 +304,8 @@ static void directives_name_loops_within_their_scope(void **state)
 
 static void checkers_are_chosen_by_array_label_or_kernel(void **state)
 {
-    static const char *const cases[][2] = {{"test", "a(j, i) += b(k);b(j) - 1;b(j) -= 2;"},
-                                           {"fill", "a(j, i) += b(k);"},
-                                           {"b,unused", "b(j) -= 2;"}};
+    static const char *const cases[][2] = {
+        {"test", "a(j, i) += b(k);b(j) - 1;b(j) -= 2;"}, {"fill", "a(j, i) += b(k);"}, {"b,unused", "b(j) -= 2;"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         sl_pipeline *p = transferred(test_finished(program(state, nests)));
         assert_true(algorithm_watch(p, cases[i][0]));
@@ -316,10 +325,12 @@ static const struct frame_counts *counted(sl_pipeline *p, struct frame_inputs fr
 
 static void a_site_counts_each_time_that_it_is_evaluated(void **state)
 {
-    sl_pipeline *p = test_finished(program(state, "array out, f32, 10\noutput out\nfor t, 0, 3\nfor i, 0, 10\n"
-                                                  "do out(9 - i) = (i < 4 ? f32(t + 1) - f32(t + 1) : 1.0f) + 1e20f\nend\nend"));
+    sl_pipeline *p =
+        test_finished(program(state, "array out, f32, 10\noutput out\nfor t, 0, 3\nfor i, 0, 10\n"
+                                     "do out(9 - i) = (i < 4 ? f32(t + 1) - f32(t + 1) : 1.0f) + 1e20f\nend\nend"));
     assert_true(algorithm_watch(p, ""));
-    const struct site_counts *sites = counted(p, (struct frame_inputs){.cancel_bits = 10}, test_empty_outputs(p, NULL))->sites;
+    const struct site_counts *sites =
+        counted(p, (struct frame_inputs){.cancel_bits = 10}, test_empty_outputs(p, NULL))->sites;
     assert_true(sites[0].cancellations == 12 && sites[0].worst_bits == 24 && sites[0].first[0] == 6);
     assert_true(sites[1].absorptions == 18 && sites[1].first[0] == 0);
 }

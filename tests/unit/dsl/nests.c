@@ -9,7 +9,8 @@ static const char declarations[] = "size W, 9\nsize H, 5\ninput in, u8, W, H\nin
                                    "rdom i, 0, W\nrdom j, 0, H\n";
 
 static const char *const kernels[] = {
-    "boundary in, repeat_edge\ndef f(x, y) = sum(u16(in(x + k, y)))\ndef out(x, y) = sum(f(x, y + k))\noutput out, W, H",
+    "boundary in, repeat_edge\ndef f(x, y) = sum(u16(in(x + k, y)))\ndef out(x, y) = sum(f(x, y + k))\noutput out, W, "
+    "H",
     "boundary in, repeat_image\ndef out(x, y) = in(x - 20, y + 7)\noutput out, 40, H",
     "boundary in, mirror_image\ndef out(x, y) = in(x - 20, y + 7)\noutput out, 40, H",
     "boundary in, mirror_interior\ndef out(x, y) = in(x - 20, y + 7)\noutput out, 40, H",
@@ -22,10 +23,13 @@ static const char *const kernels[] = {
     "def out(v) = 0\ndef out(in(i, j) / 8) += 1\noutput out, 20",
     "def h(v, y) = 0\ndef h(in(i, y), y) += 1\ndef out(x, y) = h(in(x, y), y)\noutput out, W, H",
     "def out(x) = f32(x)\ndef out(i) = out(i - 1) + real(i)\ndef next(x) = out(x + 1)\noutput out, W\noutput next, W",
-    "def f(x) = {x, 1}\ndef f(i) = {f(i - 1)[1], f(i)[0] + f(i - 1)[0]}\ndef out(x) = f(x)[0] * 100 + f(x)[1]\noutput out, W",
-    "def f(x) = {x, 1}\ndef f(clamp(f(i)[0], 0, 3)) = {f(i)[0] + 1, i}\ndef out(x) = f(x)[0] * 100 + f(x)[1]\noutput out, W",
+    "def f(x) = {x, 1}\ndef f(i) = {f(i - 1)[1], f(i)[0] + f(i - 1)[0]}\ndef out(x) = f(x)[0] * 100 + f(x)[1]\noutput "
+    "out, W",
+    "def f(x) = {x, 1}\ndef f(clamp(f(i)[0], 0, 3)) = {f(i)[0] + 1, i}\ndef out(x) = f(x)[0] * 100 + f(x)[1]\noutput "
+    "out, W",
     "def best(y) = argmax(in(i, y))\ndef out(y) = best(y)[0] * 256 + i32(best(y)[1])\noutput out, H",
-    "def out(x, y) = x + y\ndef out(i, j) += sum(out(i + k, j - 1) * maximum(out(k, j)))\noutput out, W, H",
+    "rdom m, 0, 2\ndef out(x, y) = x + y\ndef out(i, j) += sum(out(i + k, j - 1) * maximum(out(m + k, j)))\noutput "
+    "out, W, H",
     "def out(x) = 1\ndef out(x) = i <= x && in(i, 0) > 9 ? out(x) * 3 + i : out(x)\noutput out, W",
     "def out(x) = 1\ndef out(x) = i <= x ? out(x) * 3 + i : out(x)\noutput out, W",
     "def out(x, y) = 0\ndef out(x, x) = 5\noutput out, W, H",
@@ -35,7 +39,8 @@ static const char *const kernels[] = {
 static const struct frame_counts *run(sl_pipeline *p, const uint64_t *sizes, struct array *outputs)
 {
     struct interpreter *in = interpreter_new(p->arena, p, (struct counted_boxes){0});
-    struct frame_inputs frame = {.scalars = sizes, .inputs = test_inputs(p, sizes, 3), .approx_level = 12, .cancel_bits = 2};
+    struct frame_inputs frame = {
+        .scalars = sizes, .inputs = test_inputs(p, sizes, 3), .approx_level = 12, .cancel_bits = 2};
     if (!interpreter_frame(in, &frame, outputs))
         fail_msg("%s", diag_message(p->diag));
     return interpreter_counts(in);
@@ -63,7 +68,8 @@ static void nests_give_what_their_functions_give(void **state)
     for (int k = 0; k < COUNT_OF(kernels); k++) {
         sl_pipeline *pair[2];
         for (int has_blocks = 0; has_blocks < 2; has_blocks++) {
-            sl_pipeline *p = pair[has_blocks] = test_statements(state, arena_format(*state, "%s%s", declarations, kernels[k]));
+            sl_pipeline *p = pair[has_blocks] =
+                test_statements(state, arena_format(*state, "%s%s", declarations, kernels[k]));
             if (has_blocks)
                 algorithm_use_blocks(p);
             assert_true(test_finished(p)->sites.count == 0 || algorithm_watch(p, ""));
@@ -109,7 +115,8 @@ static void functions_stand_before_and_after_a_block(void **state)
                                                     "for x(0, N)\n"
                                                     "    out(x) = t(max(min(x + 1, N - 1), 0))\n");
     const struct array in = {TYPE_INDEX, 1, {3}, (int32_t[]){1, 10, 100}, false};
-    assert_memory_equal(test_interpret(p, (const uint64_t[]){3}, &in)->data, ((int32_t[]){66, 205, 205}), 3 * sizeof(int32_t));
+    assert_memory_equal(test_interpret(p, (const uint64_t[]){3}, &in)->data, ((int32_t[]){66, 205, 205}),
+                        3 * sizeof(int32_t));
 }
 
 /* Written into each other, the stages would have 3^40 reads. */
