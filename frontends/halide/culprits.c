@@ -113,7 +113,7 @@ sl_pipeline *halide_algorithm(struct halide_program *program)
         *program = copy_of(&untouched);
         p = checked_import(program);
     }
-    if (!p && program->diag->code == ERROR_READ_OUTSIDE && !program->uses_blocks) {
+    if (!p && program->diag->code == ERROR_READ_OUTSIDE) {
         struct halide_program trial = copy_of(&untouched);
         trial.box_reads_outside = true;
         if (!*obstacle(&trial)) {

@@ -151,8 +151,8 @@ static bool is_outer_bound(struct arena *arena, const sl_func *func, const struc
     VEC_EACH(part, parts) {
         bool is_variable = part->op == OP_VAR || part->op == OP_RVAR;
         bool is_scaling = part->op == OP_MUL && (part->args[0]->op == OP_CONST || part->args[1]->op == OP_CONST);
-        if (part != e && !is_variable && !is_scaling && part->op != OP_CONST && part->op != OP_ADD &&
-            part->op != OP_SUB)
+        bool is_sum = part->op == OP_ADD || part->op == OP_SUB || part->op == OP_MIN || part->op == OP_MAX;
+        if (part != e && !is_variable && !is_scaling && !is_sum && part->op != OP_CONST)
             return false;
         variables += is_variable;
         has_rvar |= part->op == OP_RVAR;

@@ -249,6 +249,16 @@ static bool execute(struct workshop *shop, const struct cpu_call *call, int64_t 
     return diag_ok(p->diag);
 }
 
+/* The C of a block that leaves its array may crash. The interpreter then has the better message. */
+static void explain_failure(const sl_pipeline *p, struct arena *arena, const struct frame_inputs *frame,
+                            struct array *outputs)
+{
+    sl_pipeline copy = *p;
+    copy.diag = &(struct diag){.arena = p->diag->arena};
+    if (p->blocks.count && !interpreter_frame(interpreter_new(arena, &copy, (struct counted_boxes){0}), frame, outputs))
+        *p->diag = *copy.diag;
+}
+
 static bool make_frame(void *context, int64_t number, const struct frame_inputs *frame, struct array *outputs)
 {
     struct workshop *shop = context;
@@ -256,6 +266,8 @@ static bool make_frame(void *context, int64_t number, const struct frame_inputs 
     struct cpu_call call = {.arena = arena, .arguments.arena = arena, .tables.arena = arena};
     bool is_made = put_frame(shop, &call, number, frame, outputs) && build_for(shop, &call, number, frame->scalars) &&
                    execute(shop, &call, number, outputs);
+    if (!is_made)
+        explain_failure(shop->p, arena, frame, outputs);
     arena_free(arena);
     return is_made;
 }

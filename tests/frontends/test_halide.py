@@ -162,16 +162,16 @@ def test_an_undef_within_an_expression_is_refused() -> None:
 
 
 @pytest.mark.parametrize(
-    ("use", "length", "guard"),
-    [("factor", 6, "if r_z < r_x"), ("prefix", 80, "if all <= x"), ("causal", 8, "if few <= x"), ("prefix", 8, None)],
+    ("use", "length", "gains"), [("factor", 6, True), ("prefix", 80, True), ("causal", 8, True), ("prefix", 8, False)]
 )
-def test_a_where_on_outer_variables_becomes_a_guard_where_that_gains(use: str, length: int, guard: str | None) -> None:
+def test_a_where_on_outer_variables_becomes_a_guard_where_that_gains(use: str, length: int, gains: bool) -> None:
     saved("input", np.int32, length)
     saved("output", np.int32, 6, length)
     words = ["--set", f"use={use}", "--shape", f"output={length},6", *files("input", "output"), "--dump=algorithm"]
     answer = interpreted("triangles", *words)
     assert answer["halide"]["agreement"] == "exact"
-    assert guard in answer["dump"] if guard else "\nfor " not in answer["dump"]
+    assert ("    if " in answer["dump"]) == gains
+    assert ("select" in answer["dump"]) != gains
 
 
 def test_a_where_that_does_not_keep_reads_inside_is_refused() -> None:

@@ -235,3 +235,42 @@ def test_checked_c_is_strict_and_needs_no_special_option() -> None:
     sluice("build", write_kernel(CHECKED.replace("TYPE", "f32")), "--target", "cpu", "--check", "-o", ".")
     call("cc", "-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1", "-S", "kernel_cpu.c")
     assert re.search(r"vpcmpgtw.*%ymm", Path("kernel_cpu.s").read_text()) or platform.machine() != "x86_64"
+
+
+# ---- Blocks ----
+
+SOLVER = """
+    static const float weights[] = {0.5f, 1e9f, -1};
+    sl_size(p, N, 12);
+    sl_count(p, sweeps, 3);
+    sl_param(p, scale, f32, 0.5);
+    sl_table(p, w, f32, weights, 3);
+    sl_input(p, unread, u8, 2);
+    sl_input(p, a, f32, N, N);
+    sl_array(p, row, f32, N);
+    sl_array(p, total, f32);
+    sl_output(p, total);
+    sl_do(p, total = 0);
+    sl_for(p, s, 0, sweeps) sl_for(p, i, 0, N) {
+        sl_for(p, j, 0, i + 1) sl_do(p, row(j) = (j > 0 ? row(j - 1) - a(j - 1, i) : 0) * scale + w(j % 3));
+        sl_for(p, j, i, N - i)
+            sl_if(p, a(j, i) - row(i) > 0) sl_do(p, a(j, i) -= row(i));
+            else sl_unless_approx(p) sl_do(p, total += a(j, i));
+    }
+    sl_schedule(p, tile(a, i, 4, j, 4));
+"""
+
+
+def test_blocks_run_as_c_with_their_checkers_and_approximation() -> None:
+    words = [write_kernel(SOLVER, "solver"), "--target", "cpu", "--check"]
+    answer = sluice("run", *words, "--approx", "12", "--frames", "2", "N=9", "sweeps=2")
+    assert answer["match"] and 0 < answer["approx"]["taken"] < answer["approx"]["total"]
+    assert answer["checks"][0]["absorptions"] > 0
+    sluice("build", *words[:-1], "-o", ".")
+    call("cc", "-std=c11", "-pedantic", "-Wall", "-Wno-unused-parameter", "-Werror", "-c", "solver_cpu.c")
+    refused("build", words[0], "--target", "halide", says=["Halide cannot express 'solver'", "blocks"])
+
+
+def test_a_block_that_leaves_its_array_is_reported_by_its_element() -> None:
+    kernel = write_kernel("sl_input(p, a, i32, 4); sl_for(p, i, 0, 1 << 30) sl_do(p, a(i) += 1);")
+    refused("run", kernel, "--target", "cpu", says=["reads a(4)", "outside the array"])
