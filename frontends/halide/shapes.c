@@ -232,7 +232,7 @@ static bool settle_dimension(const struct settler *s, struct halide_port *output
         if (extent <= 0)
             return lacks_extents(program, output, dim);
     }
-    if (extent == 0 || (!program->box_reads_outside && excess(s, output, axis, dim, min, extent) > 0)) {
+    if (extent == 0 || excess(s, output, axis, dim, min, extent) > 0) {
         /* Where nothing fits, the check of the finished algorithm will name the read. */
         int64_t first = first_point(s, output, axis, dim);
         min = MAX(first, 0);

@@ -162,7 +162,7 @@ def test_an_undef_within_an_expression_is_refused() -> None:
 
 
 @pytest.mark.parametrize(
-    ("use", "length", "gains"), [("factor", 6, True), ("prefix", 80, True), ("causal", 8, True), ("prefix", 8, False)]
+    ("use", "length", "gains"), [("factor", 6, True), ("prefix", 80, True), ("inside", 8, True), ("prefix", 8, False)]
 )
 def test_a_where_on_outer_variables_becomes_a_guard_where_that_gains(use: str, length: int, gains: bool) -> None:
     saved("input", np.int32, length)

@@ -255,7 +255,7 @@ class Undefined : public Generator<Undefined>
     }
 };
 
-// Loops whose bounds follow outer variables: a factorisation in place, and a convolution that starts at the first sample.
+// Loops whose bounds follow outer variables: a factorisation in place, and sums of what lies before a point.
 class Triangles : public Generator<Triangles>
 {
   public:
@@ -266,7 +266,7 @@ class Triangles : public Generator<Triangles>
     void generate()
     {
         const std::string &kind = use;
-        RDom r(0, 6, 0, 6, 0, 6), all(0, input.width()), few(0, 4);
+        RDom r(0, 6, 0, 6, 0, 6), all(0, input.width()), few(0, 16);
         r.where(r.x > r.z && r.y > r.z);
         all.where(all <= x);
         few.where(few <= x);
@@ -275,8 +275,8 @@ class Triangles : public Generator<Triangles>
             output(r.x, r.y) = (output(r.x, r.y) - output(r.z, r.y) * output(r.x, r.z) + input(r.z)) % 251;
         if (kind == "prefix")
             output(x, y) += input(all);
-        if (kind == "causal" || kind == "ahead")
-            output(x, y) += input(x - few + (kind == "ahead" ? 1 : 0));
+        if (kind == "inside" || kind == "ahead")
+            output(x, y) += input(few + (kind == "ahead" ? 1 : 0));
     }
 };
 
