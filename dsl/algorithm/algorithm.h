@@ -107,6 +107,18 @@ int op_operands(enum op op);
 /* The result of an operator from OP_CAST on, for operands `args` of types `arg_types`. */
 uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const uint64_t *args);
 
+/* Exact arithmetic on integers of any type. */
+
+/* Euclidean: the remainder is never negative. Both give 0 for a divisor of 0. */
+wide wide_div(wide a, wide b);
+wide wide_mod(wide a, wide b);
+/* a / 2^count for a count of 0 or more, rounded down, or to the nearest with halves up. */
+wide wide_shift_right(wide a, wide count, bool to_nearest);
+/* An operator on numbers, of which `a` has `bits` bits. Exact, but that products and left shifts keep 64 bits. */
+wide integer_result(enum op op, int bits, wide a, wide b);
+uint64_t integer_converted(sl_type to, wide number, bool saturating);
+bool range_holds(struct range range, wide value);
+
 /* What is known of a value. */
 struct bounds {
     struct range range; /* within type_range */
@@ -433,7 +445,6 @@ struct array largest_array_for(struct arena *arena, const sl_func *func);
 #include "dsl/algorithm/maths.h"
 #include "dsl/algorithm/regions.h"
 #include "dsl/algorithm/sizes.h"
-#include "dsl/algorithm/value.h"
 
 #include "dsl/algorithm/intervals.h"
 

@@ -2,7 +2,7 @@
 #ifndef DSL_BUILDER_BLOCKS_H
 #define DSL_BUILDER_BLOCKS_H
 
-#include "dsl/builder/lower.h"
+#include "dsl/builder/draft.h"
 
 /* ---- blocks.c. Each of these adds to the innermost open body. ---- */
 

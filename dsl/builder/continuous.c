@@ -2,7 +2,7 @@
  *
  * A continuous function becomes an ordinary one with a state: the state keeps the end of each block, and the first
  * definition gives it before the start of the next. No later pass needs to know. */
-#include "dsl/builder/lower.h"
+#include "dsl/builder/draft.h"
 
 static bool make_input_continuous(sl_pipeline *p, sl_func *func, int rank)
 {

@@ -1,5 +1,5 @@
 /* Definitions, and their approximate bodies. */
-#include "dsl/builder/lower.h"
+#include "dsl/builder/draft.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Lowers drafts to shared expressions, and makes each reduction a function of its own. */
-#include "dsl/builder/lower.h"
+#include "dsl/builder/draft.h"
 
 #include <math.h>
 #include <string.h>

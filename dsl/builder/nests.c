@@ -458,7 +458,7 @@ static bool make_home(struct nester *n, sl_func *func)
 static void copy_to_output(struct nester *n, sl_func *func)
 {
     sl_pipeline *p = n->p;
-    sl_expr *point[MAX_RANK];
+    sl_expr *point[MAX_RANK] = {0};
     for (int d = func->rank - 1; d >= 0; d--)
         point[d] = open_loop(p, func->definitions.at[0]->var_names[d], shared_number(p, 0), func->extents[d]);
     block_assign(p, func, point, read_home(p, &n->homes[func->id], 0, point));

@@ -1,5 +1,5 @@
 /* Shared expressions: equal ones are one object, and an operator on constants is folded. */
-#include "dsl/builder/lower.h"
+#include "dsl/builder/draft.h"
 
 static sl_expr *folded(sl_pipeline *p, const sl_expr *e);
 

@@ -371,7 +371,7 @@ static void cover_reads(struct span_inference *s, struct span_reader reader, con
                 spans[d] = span_within(p, func, d, spans[d]);
         }
         if (!func->owner)
-            box_cover(p, is_self ? reader.earlier : final_box(s, func), func->rank, spans);
+            box_cover(p, is_self && reader.earlier ? reader.earlier : final_box(s, func), func->rank, spans);
         for (int k = 0; func->owner && !is_self && k < func->definitions.count; k++)
             cover_reads(s, (struct span_reader){func, func->definitions.at[k], reader.earlier}, spans,
                         definition_exprs(p->arena, func, func->definitions.at[k]));

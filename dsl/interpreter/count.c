@@ -91,10 +91,10 @@ void mask_inside(const struct counted_box *counted, int rank, struct row *const 
 
 static void note_first(struct site_counts *counts, int rank, const int64_t *point)
 {
-    int order = counts->cancellations + counts->absorptions == 0 ? -1 : 0;
-    for (int d = rank - 1; d >= 0 && order == 0; d--)
-        order = (point[d] > counts->first[d]) - (point[d] < counts->first[d]);
-    if (order < 0)
+    bool is_earlier = false;
+    for (int d = 0; d < rank; d++)
+        is_earlier = point[d] == counts->first[d] ? is_earlier : point[d] < counts->first[d];
+    if (is_earlier || counts->cancellations + counts->absorptions == 0)
         memcpy(counts->first, point, sizeof *point * (size_t)rank);
 }
 

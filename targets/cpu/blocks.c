@@ -104,11 +104,11 @@ static void print_block(struct cpu_printer *c, const struct block *block)
     struct expr_order exprs = block_exprs(c->arena, block);
     c->func = block->array ? block->array : block->approx ? block->approx->func : c->p->outputs.at[0];
     c->definition = c->original = block->definition;
-    if (block->kind == BLOCK_ASSIGNMENT)
+    if (block->array)
         cpu_print_source_line(c, block->definition);
     block_find_certain(block, exprs, c->is_certain);
     cpu_print_exprs(c, exprs);
-    if (block->kind == BLOCK_ASSIGNMENT)
+    if (block->array)
         print_assignment(c, block, exprs);
     else if (block->kind == BLOCK_LOOP)
         print_loop(c, block);

@@ -5,7 +5,7 @@
 #include "dsl/algorithm/algorithm.h"
 
 /* Declares `int <kernel>_run(inputs..., parameters..., outputs...)`, on dense buffers; it returns 0, or -1 if memory
- * ran out. Sizes are fixed at their values in `scalars`, or at their maxima if that is NULL. */
+ * ran out. Sizes are fixed at their values in `scalars`, or at their reset values if that is NULL. */
 void cpu_print_header(struct text *text, const sl_pipeline *p, const uint64_t *scalars);
 /* Defines that function. False after an error. */
 bool cpu_print_source(struct text *text, const sl_pipeline *p, const uint64_t *scalars);

@@ -558,7 +558,8 @@ static bool check_expressible(const sl_pipeline *p)
 {
     if (p->blocks.count) {
         diag_error(p->diag, p->blocks.at[0]->where,
-                   "Halide cannot express '%s': it has blocks, which are loops and assignments that run in order", p->name);
+                   "Halide cannot express '%s': it has blocks, which are loops and assignments that run in order",
+                   p->name);
         return diag_hint(p->diag, "use --target cpu, or write the kernel as functions");
     }
     VEC_EACH(func, p->funcs)

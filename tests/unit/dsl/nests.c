@@ -8,6 +8,7 @@
 static const char declarations[] = "size W, 9\nsize H, 5\ninput in, u8, W, H\ninput real, f32, W\nrdom k, -1, 3\n"
                                    "rdom i, 0, W\nrdom j, 0, H\n";
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the long ones take two lines. */
 static const char *const kernels[] = {
     "boundary in, repeat_edge\ndef f(x, y) = sum(u16(in(x + k, y)))\ndef out(x, y) = sum(f(x, y + k))\noutput out, W, "
     "H",
@@ -35,6 +36,7 @@ static const char *const kernels[] = {
     "def out(x, y) = 0\ndef out(x, x) = 5\noutput out, W, H",
     "def out(x) = real(x) - 1\napprox out(x) = real(x) + 1e9f\ndef out(x) += real(i)\napprox skip\noutput out, W",
     "def out() = sum(real(i) * (real(i) + 1e9f))\noutput out"};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const struct frame_counts *run(sl_pipeline *p, const uint64_t *sizes, struct array *outputs)
 {
