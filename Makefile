@@ -16,6 +16,7 @@ FOLDERS := support \
 	$(addprefix rtl/,verilog testbench host) \
 	$(addprefix sim/,data frames verilator board run synth cpu) \
 	frontends/halide \
+	$(addprefix frontends/c/,syntax formulas machine) frontends/c \
 	$(addprefix autotune/,clocks area pace shim search) \
 	network report \
 	$(addprefix library/,session frontends) library library/public \

@@ -140,8 +140,10 @@ static bool load_file(struct binder *binder, const sl_func *func)
     struct loaded_file file = {.name = func->name,
                                .path = frame_path(session, binder->arena, binding.value, binder->frame)};
     const char *note;
+    const struct frontend *frontend = session->frontend;
     if ((binder->frame == 0 && !check_sequence(session, binding)) ||
-        !data_read(binder->arena, binder->diag, file.path, func, &file.array, &note))
+        !(frontend->read_input ? frontend->read_input(session, binder->arena, file.path, func, &file.array, &note)
+                               : data_read(binder->arena, binder->diag, file.path, func, &file.array, &note)))
         return false;
     if (binder->frame == 0)
         claim_input(session, binding);
@@ -172,14 +174,16 @@ static bool adopt_sizes(struct binder *binder, const sl_func *input, const struc
     for (int d = 0; d < input->rank; d++) {
         const char *name = func_extent_name(input, d);
         const struct scalar *size = name ? find_scalar(binder->p, name) : NULL;
-        if (!size || *origin_of(binder, name))
+        if (!size || *origin_of(binder, name) || file->array.rank != input->rank)
             continue;
         if ((uint64_t)file->array.extents[d] > size->reset) {
             diag_error(binder->diag, (struct location){file->path, 0},
                        "the file is %s, but the size %s of '%s' is at most %lld",
                        data_extents_text(binder->p->arena, &file->array), name, input->name, (long long)size->reset);
-            return diag_hint(binder->diag, "raise the sl_size at %s:%d, or use a smaller file", size->where.file,
-                             size->where.line);
+            return diag_hint(binder->diag, "raise %s, or use a smaller file",
+                             binder->p->has_c_indices ? arena_format(binder->arena, "its maximum with --set %s=N", name)
+                                                      : arena_format(binder->arena, "the sl_size at %s:%d",
+                                                                     size->where.file, size->where.line));
         }
         *origin_of(binder, name) = file->path;
         scalars[size->id] = (uint64_t)file->array.extents[d];
@@ -206,8 +210,11 @@ static bool check_shape(struct binder *binder, const sl_func *input, const struc
         if (name && *origin_of(binder, name))
             return diag_hint(binder->diag, "%s is %lld because of %s; make the two agree", name,
                              (long long)shape.extents[d], *origin_of(binder, name));
-        return diag_hint(binder->diag, "use a file of that size (a NumPy shape is these extents reversed); only an "
-                                       "extent that is plainly an sl_const or an sl_size follows the file");
+        return diag_hint(binder->diag, "use a file of that size (a NumPy shape is these extents reversed)%s",
+                         binder->p->has_c_indices
+                             ? ""
+                             : "; only an "
+                               "extent that is plainly an sl_const or an sl_size follows the file");
     }
     return true;
 }
@@ -243,18 +250,24 @@ static bool check_extents(const struct binder *binder, const sl_func *func, cons
 static const struct array *bind_inputs(struct binder *binder, const uint64_t *scalars)
 {
     const sl_pipeline *p = binder->p;
+    const struct frontend *frontend = binder->session->frontend;
     struct array *inputs = NEW_ARRAY(binder->arena, struct array, p->inputs.count);
     VEC_EACH(input, p->inputs) {
         const struct loaded_file *file = loaded_for(binder, input);
-        inputs[input_at] = file ? file->array : data_shape(input, scalars);
-        if (file ? !check_shape(binder, input, file, scalars) : !check_extents(binder, input, &inputs[input_at]))
+        struct loaded_file fitted = file ? *file : (struct loaded_file){.array = data_shape(input, scalars)};
+        if ((!file && !check_extents(binder, input, &fitted.array)) ||
+            (frontend->fit_input &&
+             !frontend->fit_input(binder->session, binder->arena, input, scalars, fitted.path, &fitted.array)) ||
+            (file && !check_shape(binder, input, &fitted, scalars)))
             return NULL;
+        inputs[input_at] = fitted.array;
     }
     VEC_EACH(output, p->outputs) {
         struct array shape = data_shape(output, scalars);
         const char *path = bound_value(binder->session, output->name);
         path = path ? output_frame_path(binder->session, binder->arena, path, 0) : NULL;
-        if (!check_extents(binder, output, &shape) || (path && !data_check_output(binder->diag, path, output, &shape)))
+        struct array stored = path ? frontend_output(binder->session, binder->arena, output, 0, &shape) : shape;
+        if (!check_extents(binder, output, &shape) || (path && !data_check_output(binder->diag, path, output, &stored)))
             return NULL;
     }
     return inputs;
@@ -326,8 +339,7 @@ static bool frames_differ(const struct binder *binder)
 {
     VEC_EACH(binding, binder->session->options.bindings) {
         const sl_func *func = find_buffer(binder->p, binding.name);
-        if (func ? func->kind != FUNC_DEFINED && is_sequence(binder->session, binding.value)
-                 : strchr(binding.value, ',') != NULL)
+        if (func ? !func->is_output && is_sequence(binder->session, binding.value) : strchr(binding.value, ',') != NULL)
             return true;
     }
     return false;

@@ -25,6 +25,7 @@ bool check_output_paths(struct session *session, struct bound_kernel *bound)
         if (path && !check_output_list(session, (struct binding){output->name, path}))
             return false;
         struct array shape = data_shape(output, bound->stimulus.scalars);
+        shape = path ? frontend_output(session, session->arena, output, 0, &shape) : shape;
         for (int64_t frame = 0, count = path ? output_file_count(session, path) : 0; frame < count; frame++) {
             const char *file = output_frame_path(session, session->arena, path, frame);
             if (!data_check_output(session->diag, file, output, &shape) ||
@@ -35,12 +36,13 @@ bool check_output_paths(struct session *session, struct bound_kernel *bound)
     return true;
 }
 
-static bool encode(struct session *session, struct arena *arena, const sl_func *output, const char *path,
+static bool encode(struct session *session, struct arena *arena, const sl_func *output, int64_t frame, const char *path,
                    const struct array *array, struct file_contents *file)
 {
-    struct array stored = data_in_file_order(arena, path, output, array);
+    struct array whole = frontend_output(session, arena, output, frame, array);
+    struct array stored = data_in_file_order(arena, path, output, &whole);
     stored.is_bool = session->frontend->has_bools && type_equal(stored.type, TYPE_BOOL);
-    return data_check_output(session->diag, path, output, array) &&
+    return data_check_output(session->diag, path, output, &whole) &&
            data_encode(arena, session->diag, path, &stored, file);
 }
 
@@ -56,7 +58,7 @@ static bool keep(void *context, int64_t number, int output, const struct array *
     struct file_contents contents;
     if (!is_spooled) {
         file->listed.count = (int)number;
-        if (!encode(session, session->arena, file->func, path, array, &contents))
+        if (!encode(session, session->arena, file->func, number, path, array, &contents))
             return false;
         VEC_PUSH(session->arena, file->listed, contents);
         return true;
@@ -70,7 +72,7 @@ static bool keep(void *context, int64_t number, int output, const struct array *
 
     struct arena *arena = arena_new();
     struct spooled_file spooled;
-    bool ok = encode(session, arena, file->func, path, array, &contents) &&
+    bool ok = encode(session, arena, file->func, number, path, array, &contents) &&
               spool_add(session->diag, &file->spool, &contents, &spooled);
     arena_free(arena);
     file->sequence.count = (int)number;

@@ -62,6 +62,8 @@ const char *tool_find(struct arena *arena, const char *tool);
 const char *tool_of_llvm(struct arena *arena, const char *tool);
 /* The name for dlopen of the shared library that belongs to that version. NULL after an error. */
 const char *tool_llvm_library(struct arena *arena, struct diag *diag);
+/* The same for libclang. */
+const char *tool_clang_library(struct arena *arena, struct diag *diag);
 /* The Debian package that has a tool. */
 const char *tool_package(const char *tool);
 

@@ -51,20 +51,37 @@ const char *tool_of_llvm(struct arena *arena, const char *tool)
     return clang_alone && strcmp(tool, "clang") == 0 ? arena_format(arena, "clang%s", clang_alone) : tool;
 }
 
-/* An LLVM with a folder of its own has the library in it. Debian leaves it to the loader to find. */
-const char *tool_llvm_library(struct arena *arena, struct diag *diag)
+/* An LLVM with a folder of its own has the library in it, perhaps as `plain_name`. Debian leaves it to the loader to
+ * find, as STEM-VERSION.so with an `ending`. */
+static const char *library_of_clang(struct arena *arena, struct diag *diag, const char *stem, const char *ending,
+                                    const char *plain_name)
 {
     const char *clang = tool_of_llvm(arena, "clang");
     struct tool_result version;
     if (!tool_run(arena, diag, (const char *[]){clang, "-dumpversion", NULL}, NULL, &version))
         return NULL;
-    const char *name = arena_format(arena, "libLLVM-%ld.so", strtol(version.output, NULL, 10));
+    const char *name = arena_format(arena, "%s-%ld.so%s", stem, strtol(version.output, NULL, 10), ending);
     const char *found = tool_find(arena, clang);
     char program[PATH_MAX];
     if (!found || !realpath(found, program))
         return name;
-    const char *own = arena_format(arena, "%s/../lib/%s", dirname(program), name);
-    return access(own, R_OK) == 0 ? own : name;
+    const char *folder = dirname(program);
+    for (int is_plain = 0; is_plain < 2; is_plain++) {
+        const char *own = arena_format(arena, "%s/../lib/%s", folder, is_plain ? plain_name : name);
+        if (access(own, R_OK) == 0)
+            return own;
+    }
+    return name;
+}
+
+const char *tool_llvm_library(struct arena *arena, struct diag *diag)
+{
+    return library_of_clang(arena, diag, "libLLVM", "", "libLLVM.so");
+}
+
+const char *tool_clang_library(struct arena *arena, struct diag *diag)
+{
+    return library_of_clang(arena, diag, "libclang", ".1", "libclang.so");
 }
 
 const char *const *argv_with(struct arena *arena, const char *const *argv, word_list words)

@@ -1,14 +1,14 @@
 /* A plain C function as an algorithm with blocks. docs/c.md says what C it takes.
  *
- * syntax/ reads the file with libclang. This folder executes the function symbolically, on the terms of terms/, and
- * builds what is left to do at run time through the builder API. */
+ * syntax/ reads the file with libclang, and machine/ executes the function symbolically, on the formulas of formulas/.
+ * This folder gives the arrays their shapes and the sizes their ranges, and builds what is left to do at run time. */
 #ifndef FRONTENDS_C_C_H
 #define FRONTENDS_C_C_H
 
-#include "dsl/algorithm/algorithm.h"
+#include "frontends/c/syntax/syntax.h"
 
-/* The variable, a long, that an argument's `element` is written in. */
-#define C_ELEMENT_NUMBER "sluice_at"
+/* The output that holds the function's result. */
+#define C_RESULT_NAME "returned"
 
 /* Something that the function takes from outside: a parameter, a global that it uses, or a member of either. The
  * expressions are C, and hold at the start of the function's body. */
@@ -36,10 +36,11 @@ struct c_argument {
     /* Set by c_algorithm. A size or a count is an i32 there, whatever `type` is. */
     const struct scalar *scalar;
     sl_func *buffer;
-    bool is_implied;     /* a size that has been given the value which a buffer's shape implies */
-    bool lacks_value;    /* nothing says what this scalar is in a run */
-    bool has_any_shape;  /* C does not declare the buffer's extents, so any file that is long enough will do */
-    const void *initial; /* the contents that the file gives a global buffer, as in a struct array; else NULL */
+    int64_t implied;
+    bool is_implied;         /* a size with no value given, for which a buffer's shape says `implied` */
+    bool lacks_value;        /* nothing says what this scalar is in a run */
+    bool has_any_shape;      /* C does not declare the buffer's extents, so any file that is long enough will do */
+    const uint64_t *initial; /* the values that the file initialises a global with; else NULL */
 };
 
 struct c_function {

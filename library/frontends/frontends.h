@@ -33,8 +33,8 @@ struct source_form {
 struct frontend {
     const char *what; /* how messages name the source file */
 
-    /* Whether the file is of this kind. It may look at the name, or at the contents. */
-    bool (*recognises)(const char *path);
+    /* Whether the session's file is of this kind. It may look at the name, or at the contents. */
+    bool (*recognises)(const struct session *session);
     /* Reads or compiles the file, refuses the options that do not apply to it, and sets `session->source`. */
     bool (*open)(struct session *session);
     /* Gives the source what --set, --shape and the bound files say of its names. */
@@ -44,6 +44,15 @@ struct frontend {
     /* The finished algorithm, or NULL after an error. Unless `schedule` is NULL, it replaces the source's directives.
      */
     sl_pipeline *(*algorithm)(struct session *session, const char *schedule, struct location schedule_at);
+    /* For a source whose files need not have their buffers' extents. The first stands in for data_read. The second
+     * turns what that gave into the buffer's data, or with no `path` may give data in place of random ones. The third
+     * gives an output, which may be only a shape, the extents that its file is to have. */
+    bool (*read_input)(struct session *session, struct arena *arena, const char *path, const sl_func *input,
+                       struct array *array, const char **note);
+    bool (*fit_input)(struct session *session, struct arena *arena, const sl_func *input, const uint64_t *scalars,
+                      const char *path, struct array *array);
+    struct array (*output_for_file)(struct session *session, struct arena *arena, const sl_func *output, int64_t frame,
+                                    const struct array *array);
     /* Removes the temporary files that `open` made. It may be called more than once. */
     void (*close)(struct session *session);
     /* Runs the source in its own tools, and compares the first frame's outputs. A disagreement is an error. */
@@ -56,13 +65,15 @@ struct frontend {
     bool has_bools;         /* an output of one bit is written to its file as a bool */
 };
 
-extern const struct frontend generator_frontend, model_frontend, kernel_file_frontend;
+extern const struct frontend generator_frontend, model_frontend, plain_c_frontend, kernel_file_frontend;
 
 /* Finds the front end of the session's source, and reads the settings as that takes them. */
 bool frontend_choose(struct session *session);
 /* Opens the source and binds its names, unless that has been done. */
 bool frontend_open(struct session *session);
 bool frontend_choose_form(struct session *session, struct source_form *form);
+struct array frontend_output(struct session *session, struct arena *arena, const sl_func *output, int64_t frame,
+                             const struct array *array);
 void frontend_close(struct session *session);
 
 /* Whether the path ends in `extension`, in either case. */

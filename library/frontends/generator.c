@@ -10,9 +10,9 @@ struct generator_source {
     struct halide_program *program;
 };
 
-static bool is_generator(const char *path)
+static bool is_generator(const struct session *session)
 {
-    const char *dot = strrchr(path, '.');
+    const char *path = session->options.kernel, *dot = strrchr(path, '.');
     return has_extension(path, ".cpp") || (dot && (strcmp(dot, ".cc") == 0 || strcmp(dot, ".cxx") == 0));
 }
 

@@ -6,9 +6,9 @@
 /* Past any of these, one array for all layers is smaller or faster than a block of multipliers for each. */
 enum { MOST_DATAFLOW_WEIGHT_BITS = 1 << 22, MOST_DATAFLOW_LAYERS = 12, MOST_DATAFLOW_PRODUCTS = 1 << 28 };
 
-static bool is_model(const char *path)
+static bool is_model(const struct session *session)
 {
-    return has_extension(path, ".onnx");
+    return has_extension(session->options.kernel, ".onnx");
 }
 
 /* ---- Names ---- */

@@ -111,6 +111,47 @@ bool data_read(struct arena *arena, struct diag *diag, const char *path, const s
     return false;
 }
 
+static struct array own_shape(const struct decoded *stored)
+{
+    const int64_t *extents = stored->array.extents;
+    struct array grey = {.type = stored->array.type, .rank = 2, .extents = {extents[1], extents[2]}};
+    return stored->white && extents[0] == 1 ? grey : stored->array;
+}
+
+bool data_peek(struct diag *diag, const char *path, struct array *shape)
+{
+    struct arena *scratch = arena_new();
+    struct decoded stored = {0};
+    bool ok =
+        load(&(struct encoded){.arena = scratch, .diag = diag, .where = {path, 0}, .may_be_empty = true}, &stored);
+    *shape = own_shape(&stored);
+    shape->data = NULL;
+    arena_free(scratch);
+    return ok;
+}
+
+bool data_read_any_shape(struct arena *arena, struct diag *diag, const char *path, const sl_func *input,
+                         struct array *array, const char **note)
+{
+    struct encoded file = {.arena = arena, .diag = diag, .where = {path, 0}, .may_be_empty = true};
+    struct decoded stored = {0};
+    *note = NULL;
+    if (!load(&file, &stored))
+        return false;
+    /* A picture is converted to the buffer's channels, if the buffer has a picture's shape. */
+    struct array declared = data_shape(input, NULL), own = own_shape(&stored);
+    sl_func shaped = *input;
+    if (!stored.white || !picture_axes_of(&declared, &(struct picture_axes){0})) {
+        shaped.rank = own.rank;
+        for (int d = 0; d < own.rank; d++)
+            shaped.extents[d] =
+                arena_copy(arena, &(sl_expr){.op = OP_CONST, .type = TYPE_INDEX, .value = (uint64_t)own.extents[d]},
+                           sizeof(sl_expr));
+    }
+    return stored.white ? fit_picture(&file, &stored, &shaped, array, note)
+                        : fit_array(&file, &stored.array, &shaped, array, note);
+}
+
 /* ---- Writing ---- */
 
 bool data_is_file_name(const char *path)

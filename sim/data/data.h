@@ -9,6 +9,11 @@
  * NULL. */
 bool data_read(struct arena *arena, struct diag *diag, const char *path, const sl_func *input, struct array *array,
                const char **note);
+/* The same, but that the result keeps the file's own rank, and may be empty. */
+bool data_read_any_shape(struct arena *arena, struct diag *diag, const char *path, const sl_func *input,
+                         struct array *array, const char **note);
+/* The extents of a file's data, which may be 0. A grey picture has two. */
+bool data_peek(struct diag *diag, const char *path, struct array *shape);
 /* A file as it is stored. A picture has the extents (channels, width, height). */
 bool data_load(struct arena *arena, struct diag *diag, const char *path, struct array *stored, bool *is_picture);
 /* Whether the name ends in the extension of such a file. */

@@ -14,6 +14,7 @@ struct encoded {
     struct location where;
     const uint8_t *bytes;
     size_t size;
+    bool may_be_empty;
 };
 
 /* What a file holds. */

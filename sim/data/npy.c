@@ -79,7 +79,7 @@ static bool check_length(const struct encoded *file, const struct array *array, 
     wide needed = type_bytes(array->type);
     for (int d = 0; d < array->rank; d++)
         needed = MIN(needed * array->extents[d], INT64_MAX);
-    if (needed == 0)
+    if (needed == 0 && !file->may_be_empty)
         return diag_error(file->diag, file->where, "the array is empty: its extents are %s",
                           data_extents_text(file->arena, array));
     if (needed <= (wide)present)

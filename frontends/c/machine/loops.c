@@ -1,0 +1,298 @@
+/* Executes a loop: as one for run time if its iterations can be counted beforehand, or else unrolled. */
+#include "frontends/c/machine/state.h"
+
+#include <string.h>
+
+enum { MOST_UNROLLED = 64 };
+
+/* ---- Loops for run time ---- */
+
+static void note_name(struct machine *m, const char *name)
+{
+    VEC_EACH(known, m->lessons->loop_names)
+        if (name && strcmp(known, name) == 0)
+            return;
+    if (name)
+        VEC_PUSH(m->lessons->arena, m->lessons->loop_names, arena_string(m->lessons->arena, name));
+}
+
+static struct formula *add_loop(struct machine *m, const char *name, const char *label, struct formula *min,
+                                struct formula *trips)
+{
+    struct formulas *f = m->f;
+    struct counter *counter = NEW(m->arena, struct counter);
+    *counter = (struct counter){.name = name, .label = label, .min = min, .extent = trips, .source = m->place};
+    struct formula *end = formula_add(f, min, trips);
+    wide least = MAX(min->range.lo, INT32_MIN), most = MIN(end->range.hi - 1, INT32_MAX);
+    struct formula *leaf =
+        formula_leaf(f, FORMULA_COUNTER, TYPE_INDEX, (struct range){least, MAX(least, most)}, counter);
+    struct statement *loop = new_statement(m, BLOCK_LOOP);
+    loop->counter = counter;
+    m->open = &loop->body;
+    formulas_assume(f, formula_and(f, formula_exact(f, OP_LE, min, leaf), formula_exact(f, OP_LT, leaf, end)));
+    note_name(m, name);
+    note_name(m, label);
+    return formula_sub(f, leaf, min);
+}
+
+void split_into_rows(struct execution *execution, struct formula *offset, struct formula *length)
+{
+    struct formulas *f = execution->formulas;
+    struct formula sum = formula_as_sum(f, offset), row = formula_as_sum(f, length);
+    if (row.count > 1 || (row.count && (row.value || row.args[0]->kind != FORMULA_SIZE)))
+        return;
+    for (int i = 0; i < sum.count; i++) {
+        const struct counter *counter = sum.args[i]->owner;
+        if (sum.args[i]->kind != FORMULA_COUNTER || !counter->source || counter->extent->varies ||
+            (sum.coefficients[i] != 1 && sum.coefficients[i] != -1))
+            continue;
+        struct formula *rest, *rows = formula_quotient(f, counter->extent, length, &rest);
+        struct lessons *lessons = execution->lessons;
+        void **slot = map_slot(lessons->arena, &lessons->row_lengths, &counter->source, sizeof counter->source);
+        if (*slot || !formula_is(rest, 0) || formula_is(rows, 1))
+            continue;
+        struct row_length lesson = {(int64_t)(row.count ? row.coefficients[0] : row.value),
+                                    row.count ? row.args[0]->owner : NULL};
+        *slot = arena_copy(lessons->arena, &lesson, sizeof lesson);
+        execution->must_repeat = true;
+    }
+}
+
+/* The length of the rows that the present loop is to be split into, or NULL. */
+static struct formula *row_length_for(struct machine *m, struct formula *trips, struct formula **rows)
+{
+    const struct row_length *lesson = map_get(&m->lessons->row_lengths, &m->place, sizeof m->place);
+    struct formula *length = lesson && !lesson->size ? formula_integer(m->f, lesson->factor) : NULL, *rest;
+    formula_list sizes = formula_parts(m->f, trips, FORMULA_SIZE);
+    VEC_EACH(size, sizes)
+        length = lesson && size->owner == lesson->size ? formula_scale(m->f, size, lesson->factor) : length;
+    if (!length || length->range.lo < 0)
+        return NULL;
+    *rows = formula_quotient(m->f, trips, length, &rest);
+    return formula_is(rest, 0) && !formula_is(*rows, 1) ? length : NULL;
+}
+
+struct formula *open_counted(struct machine *m, struct open_loop *loop, const char *name, struct formula *min,
+                             struct formula *trips)
+{
+    *loop = (struct open_loop){m->open, m->f->facts};
+    const char *label = m->place->kind == NODE_LOOP ? m->place->text : NULL;
+    give_trip_roles(m, trips);
+    give_index_roles(m, min);
+    struct formula *zero = formula_integer(m->f, 0), *rows, *length = row_length_for(m, trips, &rows);
+    if (!length)
+        return add_loop(m, name, label, min, trips);
+    struct formula *row = add_loop(m, arena_format(m->arena, "%s_row", name), NULL, zero, rows);
+    return formula_add(m->f, formula_mul(m->f, row, length), add_loop(m, name, label, zero, length));
+}
+
+void close_counted(struct machine *m, const struct open_loop *loop)
+{
+    m->open = loop->outer;
+    m->f->facts = loop->facts;
+}
+
+/* ---- One iteration ---- */
+
+static struct formula *run_test(struct machine *m, const struct node *node)
+{
+    return node->operands.at[LOOP_TEST] ? evaluate_truth(m, node->operands.at[LOOP_TEST]) : formula_integer(m->f, 1);
+}
+
+/* Returns whether it has left the loop. */
+static struct formula *run_body(struct machine *m, struct loop *loop, bool is_trial)
+{
+    const struct node *node = loop->node;
+    struct jumps outer = m->jumps;
+    loop->broke = new_flag(m, "has_left");
+    m->jumps = (struct jumps){outer.returned, loop->broke, new_flag(m, "has_continued"), is_trial ? loop : NULL};
+    struct branch branch;
+    branch_open(m, &branch, node->is_approximate ? NULL : formula_integer(m->f, 1));
+    run_statement(m, node->operands.at[LOOP_BODY]);
+    if (branch_otherwise(m, &branch))
+        run_statement(m, node->operands.at[LOOP_STAND_IN]);
+    branch_close(m, &branch);
+    m->jumps = outer;
+    return either_flag(m, loop->broke, outer.returned);
+}
+
+struct outcome run_iteration(struct machine *m, struct loop *loop, bool is_trial)
+{
+    const struct node *node = loop->node;
+    struct formula *yes = formula_integer(m->f, 1);
+    int statements = m->open->count;
+    struct outcome outcome = {node->tests_last ? yes : run_test(m, node), NULL, yes};
+    loop->test_assigns |= m->open->count != statements;
+    outcome.leaves = run_body(m, loop, is_trial);
+    struct branch branch;
+    if (branch_open(m, &branch, formula_not(m->f, outcome.leaves))) {
+        run_statement(m, node->operands.at[LOOP_STEP]);
+        outcome.again = node->tests_last ? run_test(m, node) : yes;
+    }
+    if (branch_otherwise(m, &branch) && is_trial)
+        VEC_EACH(carried, loop->cells)
+            set_cell_state(m, carried.cell, (struct cell_state){.known = m->unset});
+    branch_close(m, &branch);
+    return outcome;
+}
+
+/* ---- Counted loops ---- */
+
+/* Gives the carried cells their values as an iteration starts; with no `iteration`, those in their arrays. */
+static void set_carried(struct machine *m, const struct loop *loop, struct formula *iteration)
+{
+    VEC_EACH(carried, loop->cells) {
+        if (carried.is_changed && carried.form && iteration) {
+            assign_cell(m, carried.cell, formula_with(m->f, carried.form, loop->iteration, iteration));
+        } else if (carried.is_changed) {
+            carried.progress = carried.form && !carried.step ? PROGRESS_MOVING : carried.progress;
+            set_cell_state(m, carried.cell, state_without_form(m, &carried));
+        }
+    }
+}
+
+/* Where the loop's counter starts. It is the C's own variable, or that negated if it falls. Then no size enters an
+ * index, unless other variables step too: for those it is best to count from 0. */
+static struct formula *first_count(struct machine *m, const struct loop *loop)
+{
+    const struct carried *counter = loop->counter;
+    struct formula *zero = formula_integer(m->f, 0);
+    if (!counter || (!formula_is(counter->step, 1) && !formula_is(counter->step, -1)))
+        return zero;
+    VEC_EACH(other, loop->cells)
+        if (formula_is(counter->step, -1) && other.step && other.step->range.lo > 0)
+            return zero;
+    struct formula *start = counter->initial.known;
+    start = start->kind == FORMULA_ADDRESS ? start->args[0] : start->is_pointer ? zero : start;
+    start = formula_scale(m->f, formula_unwrapped(m->f, start, TYPE_INDEX.bits), counter->step->value);
+    return formula_fits(start, SL_I(31)) && formula_fits(formula_add(m->f, start, loop->trips), TYPE_INDEX) ? start
+                                                                                                            : zero;
+}
+
+/* A trial knows less than the iteration itself does, and so might have missed a change through a pointer. */
+static void check_changes(struct machine *m, const struct loop *loop, change_list changes)
+{
+    VEC_EACH(change, changes) {
+        bool is_foreseen = change.cell->serial > loop->serial || change.cell == m->jumps.returned;
+        VEC_EACH(carried, loop->cells) {
+            struct formula *start = state_without_form(m, &carried).known;
+            bool must_stay = start && (carried.step || !carried.form);
+            is_foreseen |= carried.cell == change.cell && carried.is_changed &&
+                           (!must_stay || have_same_objects(m, start, change.state.known));
+        }
+        if (!is_foreseen)
+            refuse_node(m, "assign to it by its name, and keep each pointer in one array",
+                        "Sluice cannot follow how this loop changes '%s'", change.cell->name);
+    }
+}
+
+static void run_iterations(struct machine *m, struct loop *loop)
+{
+    struct open_loop open;
+    int mark = m->trail.count;
+    const char *name = loop->counter ? loop->counter->cell->name : "loop";
+    set_carried(m, loop, open_counted(m, &open, name, first_count(m, loop), loop->trips));
+    int started = m->trail.count;
+    run_iteration(m, loop, false);
+    change_list changes = undo_changes(m, started);
+    undo_changes(m, mark);
+    close_counted(m, &open);
+    check_changes(m, loop, changes);
+}
+
+static void run_counted(struct machine *m, struct loop *loop)
+{
+    struct formula *zero = formula_integer(m->f, 0);
+    if (!formulas_prove(m->f, formula_exact(m->f, OP_LE, loop->trips, zero))) {
+        if (!m->trials)
+            run_iterations(m, loop);
+        bool is_cut = loop->ends_halfway && loop->may_leave;
+        set_carried(m, loop, is_cut ? NULL : formula_exact(m->f, OP_MAX, loop->trips, zero));
+        if (is_cut && loop->may_return)
+            set_cell_state(m, m->jumps.returned, state_in_array(m, m->jumps.returned, NULL));
+        if (loop->node->tests_last || is_cut)
+            return;
+    }
+    /* The test runs once more, and so does the start of the body if that is where the loop is left. */
+    struct formula *test = run_test(m, loop->node);
+    struct branch branch;
+    if (branch_open(m, &branch, loop->may_leave && !loop->ends_halfway ? test : zero))
+        run_body(m, loop, false);
+    branch_otherwise(m, &branch);
+    branch_close(m, &branch);
+}
+
+/* ---- Other loops ---- */
+
+static bool is_undecidable(struct machine *m, struct loop *loop, struct formula *condition)
+{
+    loop->is_decided_by_data |= condition->is_data;
+    give_role(m->f, condition, m->trials || condition->is_data ? 0 : ROLE_BOUND | ROLE_LENGTH);
+    return condition->is_data || condition->has_unknown;
+}
+
+/* Executes each iteration under its own test, until that cannot hold. It suits a counter that doubles or halves. */
+static bool unroll(struct machine *m, struct loop *loop, int done)
+{
+    struct formula *test = loop->node->tests_last && !done ? formula_integer(m->f, 1) : run_test(m, loop->node);
+    if (is_undecidable(m, loop, test) || has_stopped(m))
+        return false;
+    struct branch tested, stayed;
+    bool is_finite = true;
+    if (branch_open(m, &tested, test) && (is_finite = done < MOST_UNROLLED)) {
+        struct formula *leaves = run_body(m, loop, false);
+        is_finite = !is_undecidable(m, loop, leaves);
+        if (branch_open(m, &stayed, formula_not(m->f, leaves)) && is_finite) {
+            if (!formula_is(read_cell(m, m->jumps.returned), 0))
+                set_cell_state(m, m->jumps.returned, (struct cell_state){.known = formula_integer(m->f, 0)});
+            run_statement(m, loop->node->operands.at[LOOP_STEP]);
+            is_finite = unroll(m, loop, done + 1);
+        }
+        branch_otherwise(m, &stayed);
+        branch_close(m, &stayed);
+    }
+    branch_otherwise(m, &tested);
+    branch_close(m, &tested);
+    return is_finite;
+}
+
+/* Every loop whose end only the data tells comes here, with its carried cells and their forms worked out. */
+static void run_data_loop(struct machine *m)
+{
+    refuse_node(m, "loop up to a constant or an integer parameter, and put the test on the data in an `if` in the body",
+                "the data decides when this loop ends");
+}
+
+static void give_up(struct machine *m, struct loop *loop)
+{
+    if (loop->is_decided_by_data)
+        run_data_loop(m);
+    else if (loop->may_wrap)
+        refuse_node(m, "count in an int, or give the parameters in its test a smaller maximum with --set NAME=N",
+                    "this loop's counter or bound may wrap around, or pass 2^30");
+    else
+        refuse_node(
+            m,
+            arena_format(m->arena,
+                         "step a counter by a fixed amount and compare it with a bound; any other loop is unrolled, "
+                         "for up to %d iterations",
+                         MOST_UNROLLED),
+            "Sluice cannot work out how many times this loop runs");
+    m->failed_loops++;
+    set_carried(m, loop, NULL);
+    if (loop->may_return)
+        set_cell_state(m, m->jumps.returned, state_in_array(m, m->jumps.returned, NULL));
+}
+
+void run_loop(struct machine *m, const struct node *node)
+{
+    struct loop loop = {.node = node};
+    run_statement(m, node->operands.at[LOOP_START]);
+    analyse_loop(m, &loop);
+    if (has_stopped(m))
+        return;
+    if (loop.trips)
+        run_counted(m, &loop);
+    else if (!unroll(m, &loop, 0))
+        give_up(m, &loop);
+}
