@@ -11,8 +11,8 @@ FOLDERS := support \
 	$(addprefix dsl/,algorithm builder kernel interpreter) \
 	frontends/onnx \
 	$(addprefix targets/,cpu halide) \
-	$(addprefix polyhedral/,plan solver planner flatten regions counting stages tiling verifier) polyhedral \
-	$(addprefix hls/,circuit operators pipeliner design shell stages) hls \
+	$(addprefix polyhedral/,plan solver planner flatten regions counting stages tiling model scheduler nests verifier) polyhedral \
+	$(addprefix hls/,circuit operators pipeliner design shell stages nests) hls \
 	$(addprefix rtl/,verilog testbench host) \
 	$(addprefix sim/,data frames verilator board run synth cpu) \
 	frontends/halide \

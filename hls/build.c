@@ -1,6 +1,6 @@
 /* Builds a design from a plan: its ports, its stages, and the account of its memory. */
 #include "hls/hls.h"
-#include "hls/latency.h"
+#include "hls/parts.h"
 #include "hls/shell/shell.h"
 #include "hls/stages/stages.h"
 
@@ -93,7 +93,8 @@ struct design *design_build(const struct plan *plan, struct design_options optio
     b.sizes = walker_for_sizes(&b);
     if (!lower_plan(&b))
         return NULL;
-    budget_add_tail(&b);
+    if (!p->blocks.count)
+        budget_add_tail(&b);
     if (!walker_finish(b.sizes, NULL))
         return NULL;
     observer_announce(options.observer, "finishing the circuit");

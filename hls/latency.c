@@ -1,5 +1,5 @@
 /* Tells the planner how many clocks an operator takes, by pipelining it alone for the device and the clock. */
-#include "hls/latency.h"
+#include "hls/parts.h"
 
 #include "hls/pipeliner/pipeliner.h"
 

@@ -97,8 +97,8 @@ static const struct plan *choose_plan(struct session *session, const struct desi
     if (goal.cycles)
         return choose_for_goal(job, &goal, choice) ? plan_choice(job, *choice) : NULL;
     struct plan *plan = plan_build(job->algorithm, planning_for(job, 0));
-    if (!plan)
-        return NULL;
+    if (!plan || job->algorithm->blocks.count)
+        return plan;
     *choice = choose_for_ports(job, plan, goal.caps, note);
     if (!choice->schedule && options_set_goal(&session->options) && !choose_for_goal(job, &goal, choice))
         return NULL;
@@ -135,7 +135,8 @@ static void note_slow_stages(struct session *session, const struct design *desig
 /* The directives that a front end gives a model are not the user's to act on. */
 static void note_idle_directives(struct session *session, const struct design_job *job, const struct design *design)
 {
-    if (!job->explains || (!session->frontend->has_warnings && !session->options.schedule))
+    if (!job->explains || job->algorithm->blocks.count ||
+        (!session->frontend->has_warnings && !session->options.schedule))
         return;
     sentence_list notes = idle_directives(job, design);
     VEC_EACH(note, notes)
@@ -145,7 +146,7 @@ static void note_idle_directives(struct session *session, const struct design_jo
 static void hint_at_less_memory(struct session *session, const struct design_job *job, const struct plan *plan)
 {
     struct diag *diag = session->diag;
-    if (diag->code == ERROR_ON_CHIP_MEMORY && job->explains)
+    if (diag->code == ERROR_ON_CHIP_MEMORY && job->explains && !job->algorithm->blocks.count)
         diag_hint(diag, "%s%s%s", diag->hint ? diag->hint : "", diag->hint ? ". As it is, " : "",
                   memory_hint(job, plan->algorithm == job->algorithm ? plan : NULL));
 }

@@ -3,6 +3,7 @@
 
 #include "polyhedral/counting/counting.h"
 #include "polyhedral/flatten/flatten.h"
+#include "polyhedral/nests/nests.h"
 #include "polyhedral/regions/regions.h"
 #include "polyhedral/stages/stages.h"
 #include "polyhedral/tiling/tiling.h"
@@ -12,7 +13,8 @@
 enum pass_scope {
     ON_ALGORITHM,
     ON_READS, /* the same, but it may change what is read, so the regions are then inferred again */
-    ON_PHASE  /* a phase goes through all of these before the next one begins */
+    ON_PHASE, /* a phase goes through all of these before the next one begins */
+    ON_BLOCKS /* an algorithm with blocks goes through these, and no others */
 };
 
 /* clang-format off */
@@ -60,6 +62,13 @@ static const struct pass {
     PASS(find_cadences, ON_PHASE),
     PASS(choose_intervals, ON_PHASE),
     PASS(synchronise_stages, ON_PHASE),
+
+    /* The same questions, for loops and arrays as C has them. */
+    PASS(schedule_nests, ON_BLOCKS),
+    PASS(place_arrays, ON_BLOCKS),
+    PASS(add_transfers, ON_BLOCKS),
+    PASS(synchronise_nests, ON_BLOCKS),
+    PASS(relax_nests, ON_BLOCKS),
 };
 /* clang-format on */
 
@@ -88,12 +97,14 @@ static bool run_on_phase(struct planner *pl, struct phase *phase, const struct p
 
 bool run_passes(struct planner *pl, const char *last)
 {
-    const struct pass *pass = PASSES;
-    const struct pass *end = PASSES + COUNT_OF(PASSES);
-    while (last && end > PASSES && strcmp(end[-1].name, last) != 0)
+    const struct pass *pass = PASSES, *end = PASSES + COUNT_OF(PASSES), *blocks = PASSES;
+    while (blocks->scope != ON_BLOCKS)
+        blocks++;
+    *(pl->algorithm->blocks.count ? &pass : &end) = blocks;
+    while (last && end > pass && strcmp(end[-1].name, last) != 0)
         end--;
-    if (end == PASSES)
-        return diag_internal(pl->diag, "there is no pass '%s'", last);
+    if (end == pass)
+        return diag_error(pl->diag, NOWHERE, "the pass '%s' does not run on this kind of kernel", last);
     for (; pass < end && pass->scope != ON_PHASE; pass++)
         if (!run_pass(pl, pass))
             return false;
@@ -105,7 +116,7 @@ bool run_passes(struct planner *pl, const char *last)
         pl->options.pace = pace;
     }
     VEC_EACH(phase, pl->plan->phases)
-        if (!run_on_phase(pl, phase, pass, end))
+        if (pass < end && !run_on_phase(pl, phase, pass, end))
             return false;
     return true;
 }
@@ -113,11 +124,12 @@ bool run_passes(struct planner *pl, const char *last)
 struct plan *plan_until(const sl_pipeline *p, struct plan_options options, const char *last)
 {
     struct terms *terms = terms_new(p->arena, NULL);
-    struct survey *survey = survey_algorithm(p, options, terms);
-    if (!survey)
+    struct survey *survey = p->blocks.count ? NULL : survey_algorithm(p, options, terms);
+    if (!diag_ok(p->diag))
         return NULL;
     struct planner pl = planner_open(p, options, terms, survey, FOR_HARDWARE);
-    pl.plan->counted_boxes = counted_boxes_of(survey);
+    if (survey)
+        pl.plan->counted_boxes = counted_boxes_of(survey);
     bool is_done = run_passes(&pl, last);
     /* Before there are phases, a plan is shown as one that has all the statements. */
     if (is_done && !pl.plan->root)

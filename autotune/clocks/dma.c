@@ -41,7 +41,7 @@ static void open_box(struct dma_model *dma)
 /* Buffers begin on a page. */
 static int64_t row_address(const struct dma_model *dma)
 {
-    const struct transfer *transfer = &dma->transfer;
+    const struct timed_transfer *transfer = &dma->transfer;
     uint64_t address = (uint64_t)(transfer->origin[0] * dma->pixel_bytes);
     int64_t row = dma->row;
     for (int d = 1; d < transfer->rank; row /= transfer->count[d++])
@@ -96,7 +96,7 @@ static void make_burst(struct dma_model *dma, double freed)
 {
     if (dma->sample == process_samples(dma->process).count)
         return;
-    const struct transfer *transfer = &dma->transfer;
+    const struct timed_transfer *transfer = &dma->transfer;
     int64_t word = timeline_of(dma)->word_bytes, block = word * dma->engine->burst_words;
     int64_t row_bytes = transfer->count[0] * dma->pixel_bytes, pad = transfer->pad * dma->pixel_bytes;
     int64_t address = row_address(dma) + dma->byte, bytes = MIN(block - address % block, row_bytes - dma->byte);
@@ -304,7 +304,7 @@ void dma_model_seek(struct dma_model *dma, double place, double time)
         return;
     dma->sample = dma->process->sample;
     open_box(dma);
-    const struct transfer *transfer = &dma->transfer;
+    const struct timed_transfer *transfer = &dma->transfer;
     for (int64_t step = (int64_t)1 << ceil_log2(transfer->rows); step > 0; step /= 2)
         if (dma->row + step < transfer->rows && transfer_row_place(transfer, dma->row + step) <= place)
             dma->row += step;

@@ -53,9 +53,9 @@ static double beat_step(const struct statement *s, int loop, int64_t beat)
     return (double)(offset + floor_div(beat * timing->period.num, timing->period.den));
 }
 
-struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space)
+struct timed_transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space)
 {
-    struct transfer transfer = {.rank = MAX(s->rank, 1), .count = {1}, .beats = 1, .rows = 1, .paces = {1}};
+    struct timed_transfer transfer = {.rank = MAX(s->rank, 1), .count = {1}, .beats = 1, .rows = 1, .paces = {1}};
     transfer.first_place = s->schedule.lag * space->step_clocks;
     for (int loop = 0; loop < s->schedule.stage->loop_count; loop++)
         if (s->schedule.axes[loop].dim < 0)
@@ -82,7 +82,7 @@ struct transfer transfer_of(struct geometry *g, const struct statement *s, const
     return transfer;
 }
 
-double transfer_row_place(const struct transfer *transfer, int64_t row)
+double transfer_row_place(const struct timed_transfer *transfer, int64_t row)
 {
     double place = transfer->first_place;
     for (int d = 1; d < transfer->rank; row /= transfer->count[d++])

@@ -212,7 +212,7 @@ static void note_last_beats(struct stage_process *proc)
 {
     const struct design_stage *timing = proc->timing;
     VEC_EACH(output, proc->stream_outputs) {
-        struct transfer transfer = transfer_of(proc->timeline->geometry, output, &proc->space);
+        struct timed_transfer transfer = transfer_of(proc->timeline->geometry, output, &proc->space);
         double place =
             transfer_row_place(&transfer, transfer.rows - 1) + (double)(transfer.beats - 1) * transfer.paces[0];
         proc->last_output =

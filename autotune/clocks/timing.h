@@ -40,14 +40,14 @@ struct iteration_space {
 struct iteration_space iteration_space_of(struct geometry *g, const struct design_stage *timing);
 
 /* What a port moves in one tile, and the places of its beats. */
-struct transfer {
+struct timed_transfer {
     int rank; /* at least 1 */
     int64_t origin[MAX_RANK], count[MAX_RANK];
     int64_t pad, beats, rows; /* the unused pixels at the start of a row's first beat; the beats in a row; the rows */
     double first_place, paces[MAX_RANK]; /* a pace is the clocks between two beats along a dimension */
 };
-struct transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space);
-double transfer_row_place(const struct transfer *transfer, int64_t row);
+struct timed_transfer transfer_of(struct geometry *g, const struct statement *s, const struct iteration_space *space);
+double transfer_row_place(const struct timed_transfer *transfer, int64_t row);
 
 /* ---- sampling.c: the tiles that stand for all ---- */
 
@@ -102,7 +102,7 @@ struct dma_model {
     int64_t pixel_bytes, beat_bytes, strides[MAX_RANK];
 
     int sample; /* where the next burst begins: its tile, and below its row and its first byte in that */
-    struct transfer transfer;
+    struct timed_transfer transfer;
     int64_t row, byte, words;
     double box_taken, row_loaded;
 

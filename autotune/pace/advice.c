@@ -68,6 +68,8 @@ static void add_hoarding_functions(const struct design *design, sentence_list *l
 sentence_list design_shortfalls(const struct design *design)
 {
     sentence_list list = {0};
+    if (design->algorithm->blocks.count)
+        return list;
     add_slow_functions(design, &list);
     add_hoarding_functions(design, &list);
     return list;

@@ -12,7 +12,7 @@ const char *net_op_name(enum net_op op)
         [NET_CONCAT] = "concat", [NET_INPUT] = "input",   [NET_WIRE] = "wire",     [NET_REGISTER] = "register",
         [NET_READ] = "read",     [NET_RESULT] = "result", [NET_SOURCE] = "source", [NET_GATED] = "gated",
         [NET_STEADY] = "steady", [NET_HOP] = "hop",       [NET_COLUMN] = "column", [NET_LOAD] = "load",
-        [NET_STORE] = "store",   [NET_CALL] = "call",
+        [NET_STORE] = "store",   [NET_CALL] = "call",     [NET_USE] = "use",
     };
     return names[op];
 }

@@ -39,6 +39,7 @@ enum net_op {
     NET_LOAD,   /* address, after a claim on the port if it has one: an item reads `memory` */
     NET_STORE,  /* address, data, enable: an item writes `memory` */
     NET_CALL,   /* operands, active: an item uses an operator that lies outside the graph */
+    NET_USE,    /* operands: the same for one that other pipelines use too */
     NET_OP_COUNT
 };
 
@@ -74,6 +75,7 @@ struct net {
         struct instance *instance;
         struct store *store; /* of a column */
         struct call *call;
+        struct common_unit *unit;
         struct net *outer; /* of a source, or a gated or steady value */
     };
 };

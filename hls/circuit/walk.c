@@ -114,7 +114,7 @@ static struct span bits_to_keep(const struct net *net, struct span asked)
         return span;
     if (net->op == NET_ADD || net->op == NET_SUB || net->op == NET_MUL)
         span.low = 0;
-    if (net->is_port || net->op == NET_READ || net->op == NET_RESULT || net->op == NET_LOAD)
+    if (net->is_port || net->op == NET_READ || net->op == NET_RESULT || net->op == NET_LOAD || net->op == NET_USE)
         span = (struct span){0, net->width};
     return span;
 }
@@ -150,6 +150,7 @@ static struct span asked_of_input(const struct net *net, int index, int offset)
     case NET_LOAD:
     case NET_STORE:
     case NET_CALL:
+    case NET_USE:
         return all;
     case NET_MUX:
         return index == 0 ? all : net->kept;

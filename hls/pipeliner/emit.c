@@ -221,6 +221,12 @@ static void emit_value(struct emitter *e, const struct pipeline_node *node)
         build_chain(e, node, called_like(word ? word : memory_read(memory, address, e->enable), net), 1);
     } else if (net->op == NET_CALL) {
         emit_call(e, node);
+    } else if (net->op == NET_USE) {
+        struct unit_use use = {.is_valid = e->valid[node->level]};
+        for (int i = 0; i < net->arg_count; i++)
+            use.operands[i] = value_at(e, net->args[i], node->level);
+        VEC_PUSH(e->p->arena, net->unit->uses, use);
+        build_chain(e, node, net->unit->result, node->latency);
     } else if (net->op == NET_HOP) {
         build_chain(e, node, value_at(e, net->args[0], node->level), 0);
     } else {

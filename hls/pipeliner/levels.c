@@ -199,6 +199,8 @@ static int floor_of(const struct pipeline *p, const struct pipeline_node *node)
         return p->gate + !node->net->store->address;
     if (node->net->op == NET_CALL)
         return p->gate + 2;
+    if (node->net->op == NET_USE)
+        return p->gate + 1;
     if (node->net->op == NET_LOAD)
         return p->gate + (node->net->arg_count > 1);
     return node->net->op == NET_GATED ? p->gate : 0;

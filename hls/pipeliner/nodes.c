@@ -199,6 +199,9 @@ static void add_value_node(struct pipeline *p, struct net *net)
         node->delay = net->call->pool->delay;
         node->latency = net->call->pool->latency + net->call->keeps_result;
         node->output_delay = net->call->keeps_result ? 0 : net->call->pool->output_delay;
+    } else if (net->op == NET_USE) {
+        node->delay = delays->lut + delays->lut / 2;
+        node->latency = net->unit->latency;
     } else if (net->op == NET_MUL) {
         node_set_multiplier(p, node, true);
     } else if (net->op == NET_LOAD || (net->op == NET_COLUMN && net->store->address)) {

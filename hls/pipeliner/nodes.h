@@ -5,6 +5,7 @@
  * nodes.c turns that into nodes and the constraints between their levels
  * levels.c, retime.c              give each node its first level, then move nodes to save registers
  * emit.c, phases.c, queue.c    build the result into the outer module
+ * common.c    an operator that several pipelines use in turn
  * lone.c    measures one operator
  *
  * sharing.h lists the files that share operators. */
@@ -26,7 +27,17 @@ struct store {
 struct outlet {
     struct net *net;
     struct net *value, *valid; /* of the outer module */
-    int level;
+    int group, level;
+};
+
+struct unit_use {
+    struct net *operands[2], *is_valid; /* of the outer module */
+};
+
+struct common_unit {
+    struct net *operands[2], *result; /* the operands are registers */
+    int operand_count, latency, section;
+    VEC(struct unit_use) uses;
 };
 
 /* Outlets that share a level, which follows the events. */

@@ -165,6 +165,7 @@ static struct outlet *add_outlet(struct pipeline *p, int group, struct net *valu
 {
     struct outlet *outlet = NEW(p->arena, struct outlet);
     outlet->net = own(p, value);
+    outlet->group = group;
     VEC_PUSH(p->arena, p->groups.at[group].outlets, outlet);
     return outlet;
 }
@@ -220,6 +221,14 @@ void pipeline_allow_queue(struct pipeline *p)
 int outlet_level(const struct outlet *outlet)
 {
     return outlet->level;
+}
+
+int outlet_first_event(const struct pipeline *p, const struct outlet *outlet)
+{
+    int first = outlet->level;
+    VEC_EACH(event, p->groups.at[outlet->group].events)
+        first = p->node_of[event->id] ? MIN(first, p->node_of[event->id]->level) : first;
+    return first < outlet->level ? first : p->gate;
 }
 
 void pipeline_aside(struct pipeline *p, struct net *const *values, int count, struct outlet **outlets)

@@ -58,6 +58,15 @@ struct net *pipeline_dot(struct pipeline *p, sl_type type, struct net *const *fa
 /* False for an integer with which a product is just a few adders or multiplexers. */
 bool factor_is_costly(const struct net *factor);
 
+/* ---- Operators that several pipelines use in turn. Their `enable` must be the constant 1. ---- */
+
+/* Makes a new pipeline that operator, on floats of one type. */
+struct common_unit *common_unit_new(struct pipeline *p, struct diag *diag, enum op op, sl_type type);
+/* No two uses may have an item at the same time. */
+struct net *pipeline_use(struct pipeline *p, struct common_unit *unit, struct net *const *operands);
+/* Once all those pipelines are emitted. */
+void common_unit_close(struct common_unit *unit);
+
 /* ---- State that items leave for later items. It lies at or after the gate. ---- */
 
 /* An item that depends on another's write comes at least `distance` items after it, and between the two some iteration
@@ -141,6 +150,8 @@ void pipeline_idle(struct pipeline *p, struct net *idles);
 /* Builds the scheduled pipeline. `control` holds outer nets: wires, where they depend on outlets. */
 struct pipeline_events pipeline_emit(struct pipeline *p, struct pipeline_control control);
 int outlet_level(const struct outlet *outlet);
+/* The level of the first of the events that an outlet of pipeline_after follows; the gate's, if there are none. */
+int outlet_first_event(const struct pipeline *p, const struct outlet *outlet);
 /* After pipeline_emit: an outlet's outer net, and whether an item is at its level. An item at an outlet past the gate
  * moves on when outlet_valid and `enable` are both 1. */
 struct net *outlet_value(const struct outlet *outlet);

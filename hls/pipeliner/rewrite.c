@@ -7,6 +7,8 @@ int64_t rough_delay(const struct pipeline *p, const struct net *net)
 {
     if (net->op == NET_CALL && net->call->pool)
         return (int64_t)net->call->pool->latency * p->budget;
+    if (net->op == NET_USE)
+        return (int64_t)net->unit->latency * p->budget;
     return net->op == NET_HOP || net->op == NET_LOAD ? p->budget : operator_delay(p->device, net);
 }
 

@@ -135,6 +135,12 @@ struct net *lower_term_operator(struct module *m, const struct term *term, struc
     return lower_operator(m, term->op, term->type, types, args);
 }
 
+/* Whether the evaluator's context supplies the term. */
+static bool is_given(const struct term_evaluator *e, const struct term *term)
+{
+    return e->context && term_is_invariant(term) && !(term->tiles & e->own_tiles);
+}
+
 /* factor * counter + constant <= 0 */
 static struct net *counter_at_most(struct term_evaluator *e, struct counter *counter, int64_t factor, int64_t constant)
 {
@@ -156,9 +162,11 @@ static struct net *compare_counter(struct term_evaluator *e, const struct term *
     struct linear sum = linear_of(t, difference);
     struct summand moving = {0};
     VEC_EACH(part, sum.parts) {
-        if (part.atom->kind == e->counter_kind ? moving.atom != NULL : !e->context || !term_is_invariant(part.atom))
+        if (is_given(e, part.atom))
+            continue;
+        if (part.atom->kind != e->counter_kind || moving.atom)
             return NULL;
-        moving = part.atom->kind == e->counter_kind ? part : moving;
+        moving = part;
     }
     int64_t offset = linear_of(t, term->args[0]).constant;
     if (!moving.atom || MAX(sum.constant, -sum.constant) > SMALL_INDEX || MAX(offset, -offset) > SMALL_INDEX)
@@ -196,7 +204,7 @@ static struct net *evaluate_once(struct term_evaluator *e, struct term *term)
     struct module *graph = pipeline_graph(e->pipeline);
     if (term->kind == TERM_CONST)
         return constant_net(graph, term);
-    if (e->context && term_is_invariant(term))
+    if (is_given(e, term))
         return walker_value_in(e->context, e->pipeline, term);
     if (term->kind == TERM_SCALAR)
         return pipeline_steady(e->pipeline, shell_scalar(e->builder->shell, term->scalar));

@@ -144,6 +144,11 @@ struct net *lower_term(struct lane *lane, struct term *term)
     return *slot;
 }
 
+void lower_as(struct lane *lane, const struct term *term, struct net *net)
+{
+    *map_slot(lane->lowering->builder->arena, &lane->done, &term->id, sizeof term->id) = net;
+}
+
 /* ---- Systolic arrays ---- */
 
 /* `value` after `count` links. The elements that share an operand share this chain, each taking it from the last. */

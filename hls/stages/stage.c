@@ -383,18 +383,21 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     return !c->walker || walker_finish(c->walker, net_and(m, events.taken, l->nest->ends[l->nest->count]));
 }
 
-/* Lets the simulator count the clocks on which a tiled design computes. Stages that only move data are left out. */
+void probe_computing(struct design *design, struct net *steps)
+{
+    const char *name = arena_format(design->arena, "computing_probe%d", design->computing_probes.count);
+    module_probe(design->top, name, 1, steps);
+    VEC_PUSH(design->arena, design->computing_probes, name);
+}
+
+/* Only in a tiled design. Stages that only move data are left out. */
 static void probe_steps(const struct lowering *l)
 {
-    struct design *design = l->builder->design;
     bool computes = false;
     VEC_EACH(s, l->stage->statements)
         computes |= !s->port;
-    if (!computes || phase_is_streaming(l->copy->phase))
-        return;
-    const char *name = arena_format(design->arena, "computing_probe%d", design->computing_probes.count);
-    module_probe(design->top, name, 1, l->nest->step);
-    VEC_PUSH(design->arena, design->computing_probes, name);
+    if (computes && !phase_is_streaming(l->copy->phase))
+        probe_computing(l->builder->design, l->nest->step);
 }
 
 bool lower_stage(struct copy *copy, const struct stage *stage)

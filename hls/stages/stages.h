@@ -25,10 +25,6 @@ struct builder {
 struct pipeline *builder_pipeline(struct builder *b, const char *name);
 void builder_note_buffer(struct builder *b, const char *name, const char *kind, const char *reason, int64_t bits);
 
-/* ---- sequencer.c ---- */
-
-bool lower_plan(struct builder *b);
-
 /* ---- control.c: loop counters, and terms of them ---- */
 
 struct counter {
@@ -62,6 +58,7 @@ struct term_evaluator {
     struct counter_nest *nest;
     enum term_kind counter_kind;
     int first_counter;         /* the index that the nest's counter 0 has in terms */
+    uint32_t own_tiles;        /* of a walker inside another: the tile counters that are those of its own nest */
     struct walker *context;    /* supplies the terms that stay the same throughout the nest; or NULL */
     struct lowering *lowering; /* whose operators it may share; or NULL */
     struct map done;
@@ -102,6 +99,11 @@ const char *copy_name(const struct copy *copy, const char *name);
 struct walker *walker_for_sizes(struct builder *b);
 /* Walks the outer `depth` of the loops around the copy's phase. NULL if the phase is streaming. */
 struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth);
+/* Walks `count` loops inside those of `outer`, which may be NULL. Their counters are the TERM_TILEs from `first` on. */
+struct walker *walker_inside(struct copy *copy, struct walker *outer, const char *name, const struct loop *loops,
+                             int first, int count);
+/* Whether the tile on offer is the last of all. */
+struct net *walker_is_final(const struct walker *w);
 /* An invariant term's value for the present tile, as a net of the top module. */
 struct net *walker_value(struct walker *w, struct term *term);
 /* The same in a pipeline's graph. */
@@ -138,6 +140,8 @@ struct lowering {
 };
 
 bool lower_stage(struct copy *copy, const struct stage *stage);
+/* Lets the simulator count the clocks on which a stage computes. */
+void probe_computing(struct design *design, struct net *steps);
 /* In the graph: the low bits of the number of the item's round at that depth. */
 struct net *stage_round(struct lowering *l, int depth);
 /* In the graph: for the stage's last statement, the loops inside `loop` end with this item. */
@@ -195,7 +199,9 @@ struct lane {
 
 struct lane *lane_of(struct lowering *l, const struct statement *s, const int *lanes);
 struct net *lower_term(struct lane *lane, struct term *term);
-/* The same for a part of a reduction's step, which in an array is handed from element to element. */
+/* Makes a term with data stand for a net of the graph. */
+void lower_as(struct lane *lane, const struct term *term, struct net *net);
+/* The same as lower_term for a part of a reduction's step, which in an array is handed from element to element. */
 struct net *lower_step_term(struct lane *lane, struct term *term);
 /* `term`, with each coordinate replaced by its entry in `coords`, which is a term of the counters. */
 struct term *term_in_counters(struct terms *t, struct term *term, struct term *const *coords);
@@ -282,5 +288,7 @@ void refill_finish(struct builder *b);
 struct net *frame_number(struct module *m, const char *name, struct net *ends_frame);
 /* Tells the monitor of the approximation level what work follows all the stages that jump. */
 void budget_add_tail(struct builder *b);
+
+#include "hls/stages/counting.h"
 
 #endif

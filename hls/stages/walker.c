@@ -16,7 +16,9 @@ struct walker {
     const char *name;
     int reduction_loops;
     struct term_evaluator evaluator;
-    struct net *valid;
+    struct net *valid, *is_final;
+    bool is_nested;       /* it is from walker_inside */
+    struct walker *outer; /* and then perhaps inside this */
     VEC(struct walker_value) values;
     struct map known;
 };
@@ -57,9 +59,38 @@ struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth)
     return w;
 }
 
+struct walker *walker_inside(struct copy *copy, struct walker *outer, const char *name, const struct loop *loops,
+                             int first, int count)
+{
+    struct builder *b = copy->builder;
+    struct walker *w = walker_new(b, name);
+    w->copy = copy;
+    w->is_nested = true;
+    w->outer = outer;
+    w->valid = net_wire(b->top, arena_format(b->arena, "%s_valid", name), (struct range){0, 1});
+    w->is_final = net_wire(b->top, arena_format(b->arena, "%s_is_final", name), (struct range){0, 1});
+    w->evaluator.first_counter = first;
+    w->evaluator.own_tiles = ((1U << count) - 1) << first;
+    w->evaluator.context = outer ? outer : b->sizes;
+    w->evaluator.nest = nest_new(b, name, loops, count, w->evaluator.context);
+    return w;
+}
+
+struct net *walker_is_final(const struct walker *w)
+{
+    return w->is_final;
+}
+
+/* What depends on sizes alone need not go through the queues of a chain of walkers. */
+static struct walker *supplier_of(struct walker *w, const struct term *term)
+{
+    return w->is_nested && !term->tiles ? w->builder->sizes : w;
+}
+
 struct net *walker_value(struct walker *w, struct term *term)
 {
     struct builder *b = w->builder;
+    w = supplier_of(w, term);
     void **slot = map_slot(b->arena, &w->known, &term->id, sizeof term->id);
     if (*slot)
         return *slot;
@@ -79,7 +110,7 @@ struct net *walker_value(struct walker *w, struct term *term)
 struct net *walker_value_in(struct walker *w, struct pipeline *p, struct term *term)
 {
     struct net *value = walker_value(w, term);
-    return w->copy ? pipeline_source(p, value) : pipeline_steady(p, value);
+    return supplier_of(w, term)->copy ? pipeline_source(p, value) : pipeline_steady(p, value);
 }
 
 struct net *walker_valid(const struct walker *w)
@@ -135,7 +166,8 @@ static struct net *make_token(struct walker *w)
     struct net **parts = NEW_ARRAY(w->builder->arena, struct net *, count);
     int *widths = NEW_ARRAY(w->builder->arena, int, count);
     parts[TOKEN_IS_OWN] = net_describe(pipeline_source(p, is_own_turn(w)), "%s_is_own", w->name);
-    parts[TOKEN_IS_FINAL] = pipeline_source(p, w->evaluator.nest->ends[w->evaluator.nest->count]);
+    struct net *ends = w->evaluator.nest->ends[w->evaluator.nest->count];
+    parts[TOKEN_IS_FINAL] = pipeline_source(p, w->outer ? net_and(w->builder->top, ends, w->outer->is_final) : ends);
     for (int i = 0; i < count; i++) {
         parts[i] = i < TOKEN_FLAGS ? parts[i] : w->values.at[i - TOKEN_FLAGS].inner;
         widths[i] = range_bits(net_range(parts[i]));
@@ -157,8 +189,9 @@ static bool finish_tiles(struct walker *w, struct net *next)
     VEC_EACH(value, w->values)
         width += range_bits(net_range(value.inner));
     struct fifo queue = shell_fifo(b->shell, arena_format(b->arena, "%s_queue", w->name), width, 2);
-    struct net *is_walking = latch(m, arena_format(b->arena, "%s_walks", w->name), w->copy->go,
-                                   net_and(m, nest->step, nest->ends[nest->count]));
+    struct net *walk_ends = net_and(m, nest->step, nest->ends[nest->count]);
+    struct net *is_walking =
+        w->outer ? w->outer->valid : latch(m, arena_format(b->arena, "%s_walks", w->name), w->copy->go, walk_ends);
     net_drive(nest->step,
               pipeline_emit(p, (struct pipeline_control){is_walking, net_const(m, 1), queue.in.ready}).taken);
     net_drive(queue.in.data, outlet_value(token));
@@ -175,6 +208,10 @@ static bool finish_tiles(struct walker *w, struct net *next)
     struct net *ends = net_and(m, net_and(m, queue.out.valid, leaves), net_slice(m, queue.out.data, TOKEN_IS_FINAL, 1));
     net_drive(w->valid, net_and(m, queue.out.valid, is_own));
     net_drive(queue.out.ready, leaves);
+    if (w->is_nested) {
+        net_drive(w->is_final, net_slice(m, queue.out.data, TOKEN_IS_FINAL, 1));
+        return !w->outer || finish_tiles(w->outer, walk_ends);
+    }
     *w->copy->is_done =
         net_and(m, *w->copy->is_done, latch(m, arena_format(b->arena, "%s_done", w->name), ends, w->copy->go));
     return true;

@@ -157,7 +157,7 @@ static void hold_bodies(struct planner *pl, struct statement *s)
         struct term *sum =
             tally->site && holding && !tally->site->is_in_approx ? term_rewrite(holding, tally->result) : NULL;
         if (sum && sum->kind == TERM_OP && tally->result->kind == TERM_OP)
-            *tally = (struct tally){tally->site, tally->guard, sum, {sum->args[0], sum->args[1]}};
+            *tally = (struct tally){tally->site, tally->guard, sum, {sum->args[0], sum->args[1]}, NULL};
     }
 }
 

@@ -26,6 +26,7 @@ enum statement_kind {
     STATEMENT_REDUCE,  /* `starts`, then `values` at each point of the dimensions from `rank` on */
     STATEMENT_UPDATED, /* the values that its `scatters` leave, one after the other */
     STATEMENT_SCATTER, /* where `guard` holds, `values` into `target` at `place` */
+    STATEMENT_ARRAY,   /* what blocks read: see nest.h */
 };
 
 struct dim {
@@ -64,6 +65,7 @@ struct tally {
     struct term *guard;
     struct term *result; /* the sum; or that the approximate body is taken */
     struct term *operands[2];
+    struct term **point; /* in a block: the indices that the site's assignment writes */
 };
 typedef VEC(struct tally) tally_list;
 
@@ -361,6 +363,7 @@ struct stage {
     int64_t progress_period; /* a power of two */
     int tail;                /* where rows overlap: the largest lag, and so the further steps of a frame. Else 0. */
     struct stage_pace pace;
+    struct nest *nest; /* in an algorithm with blocks. Its loops then only summarise those of the nest. */
 };
 
 static inline int stage_interval(const struct stage *stage)
@@ -417,6 +420,7 @@ struct plan {
     struct phase *refill;
     int64_t refill_pace; /* the clocks that it may take, to share operators */
     VEC(struct plan_port *) ports;
+    VEC(struct nest_buffer *) buffers; /* of an algorithm with blocks, whose stages are all in one phase */
     struct counted_boxes counted_boxes;
     VEC(const char *) notes; /* for the user: where the design is not what a directive suggests */
 };
@@ -452,5 +456,7 @@ struct plan_options {
 void plan_print(struct text *text, const struct plan *plan);
 /* `s` names the coordinates, and may be NULL. */
 const char *term_text(struct arena *arena, const struct statement *s, const struct term *term);
+
+#include "polyhedral/plan/nest.h"
 
 #endif

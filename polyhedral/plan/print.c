@@ -247,6 +247,10 @@ static void print_node(struct text *text, struct terms *terms, const struct plan
 
 void plan_print(struct text *text, const struct plan *plan)
 {
+    if (plan->algorithm->blocks.count) {
+        nest_print(text, plan);
+        return;
+    }
     if (plan->refill)
         print_node(text, terms_new(text->arena, plan->terms), plan->refill->node, 0);
     print_node(text, terms_new(text->arena, plan->terms), plan->root, 0);

@@ -139,7 +139,7 @@ static void bound_table(struct statement *s)
         s->bounds[0] = bounds_union(s->bounds[0], bounds_of_value(s->types[0], s->func->table[i]));
 }
 
-static void bound_statement(struct planner *pl, struct statement *s)
+void bound_statement(struct planner *pl, struct statement *s)
 {
     forget(s);
     if (s->kind == STATEMENT_TABLE && !s->func->is_loadable)

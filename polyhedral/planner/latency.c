@@ -40,17 +40,16 @@ static double operator_clocks(struct planner *pl, const struct statement *s, con
 }
 
 /* Choosing a tap or a partial result takes about a clock. Coordinates and constants are there from the start. */
-static double clocks_of(struct planner *pl, const struct statement *s, const struct term *term)
+double term_clocks(struct planner *pl, const struct statement *s, const struct term *term)
 {
     if (term->kind == TERM_OP)
         return operator_clocks(pl, s, term);
     return term->count > 0 || term->kind == TERM_READ || term->kind == TERM_PARTIAL;
 }
 
-/* The pipeliner crowds other operators into fewer clocks where a recurrence needs that. */
-static bool is_rigid(const struct term *term)
+bool term_is_slow(const struct term *term, double clocks)
 {
-    if (term->kind != TERM_OP)
+    if (term->kind != TERM_OP || clocks <= QUICK_CLOCKS)
         return false;
     bool divides = (term->op == OP_DIV || term->op == OP_MOD) && !term_is_number(term->args[1], NULL);
     return divides || term->type.kind == SL_FLOAT || term->args[0]->type.kind == SL_FLOAT;
@@ -68,7 +67,7 @@ int stage_latency(struct planner *pl, const struct stage *stage)
             double depth = term->kind == TERM_READ ? results[term->source->id] : 0;
             for (int i = 0; i < term->count; i++)
                 depth = MAX(depth, depths[term->args[i]->id]);
-            depths[term->id] = depth + clocks_of(pl, s, term);
+            depths[term->id] = depth + term_clocks(pl, s, term);
             results[s->id] = MAX(results[s->id], depths[term->id]);
         }
         deepest = MAX(deepest, results[s->id]);
@@ -96,8 +95,8 @@ static int measure_recurrence(struct planner *pl, const struct statement *s)
         }
         if (!is_carried)
             continue;
-        double clocks = clocks_of(pl, s, term);
-        is_slow |= is_rigid(term) && clocks > QUICK_CLOCKS;
+        double clocks = term_clocks(pl, s, term);
+        is_slow |= term_is_slow(term, clocks);
         depth += clocks;
         longest = MAX(longest, depth);
         *map_slot(pl->arena, &depths, &term->id, sizeof term->id) = arena_copy(pl->arena, &depth, sizeof depth);

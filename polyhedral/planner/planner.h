@@ -70,7 +70,8 @@ struct planner {
     statement_list statements; /* producers first */
     statement_list roots;
     struct phase *phase;
-    bool reads_have_changed; /* so the regions are out of date */
+    struct nest_planner *nests; /* for an algorithm with blocks */
+    bool reads_have_changed;    /* so the regions are out of date */
 };
 
 /* ---- planner.c ---- */
@@ -156,7 +157,8 @@ int directive_dim(const struct directive *directive, const struct directive_var 
 
 /* Interval arithmetic. `s` gives the coordinates' ranges, and may be NULL. */
 struct bounds term_bounds(struct planner *pl, struct statement *s, struct term *term);
-/* Bounds the values of every statement. */
+/* Bounds the values of one statement, and of every statement. */
+void bound_statement(struct planner *pl, struct statement *s);
 void bound_values(struct planner *pl);
 /* An index as the solver takes it: what is not quasi-affine is a TERM_UNKNOWN with bounds. */
 struct term *index_form(struct planner *pl, struct statement *s, struct term *index);
@@ -239,6 +241,11 @@ void count_costly_operators(struct planner *pl, const struct statement *s, doubl
 
 /* ---- Latencies. One that is too low costs speed, never a wrong result. ---- */
 
+/* The clocks from a term's operands to its value. */
+double term_clocks(struct planner *pl, const struct statement *s, const struct term *term);
+/* Whether a recurrence has to wait for a term that takes so long. The pipeliner crowds other operators into fewer
+ * clocks. */
+bool term_is_slow(const struct term *term, double clocks);
 /* The clocks from the start of a step to the end of the stage's longest chain of operators. */
 int stage_latency(struct planner *pl, const struct stage *stage);
 /* The clocks from one of the statement's results to the next that depends on it, if a slow operator such as a float

@@ -23,11 +23,14 @@ struct solver {
     /* What is freed with it. */
     VEC(isl_pw_aff *) functions;
     VEC(isl_set *) sets;
+    VEC(isl_map *) maps;
     VEC(isl_union_map *) relations;
     VEC(isl_schedule **) schedules;
 };
 
 void solver_report_failure(struct solver *s);
+/* Takes the value. An infinite one gives the farthest int64_t. */
+wide solver_number(isl_val *value);
 
 /* The caller owns what these return. A term that is not quasi-affine gives NULL. */
 isl_id *solver_variable(struct solver *s, struct term *term);

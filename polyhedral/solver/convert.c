@@ -99,7 +99,9 @@ static isl_pw_aff *convert_function(struct solver *s, struct term *term)
     case TERM_CONST:
         return isl_pw_aff_val_on_domain(universe(s), value_of(s, term));
     case TERM_OP:
-        return solver_understands(term) ? isl_pw_aff_coalesce(function_of_operator(s, term)) : NULL;
+        if (solver_understands(term))
+            return isl_pw_aff_coalesce(function_of_operator(s, term));
+        return term_is_invariant(term) ? variable(s, term) : NULL;
     case TERM_BOUNDARY:
         return bounded(s, solver_function(s, term->args[0]), term);
     case TERM_UNKNOWN:

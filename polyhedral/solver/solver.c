@@ -22,6 +22,8 @@ void solver_free(struct solver *s)
         isl_pw_aff_free(function);
     VEC_EACH(set, s->sets)
         isl_set_free(set);
+    VEC_EACH(map, s->maps)
+        isl_map_free(map);
     VEC_EACH(relation, s->relations)
         isl_union_map_free(relation);
     VEC_EACH(schedule, s->schedules)
@@ -74,7 +76,7 @@ static isl_set *values_of(struct solver *s, struct term *e, struct term *given)
     return isl_set_intersect_params(isl_set_from_pw_aff(solver_function(s, e)), domain);
 }
 
-static wide number_of(isl_val *value)
+wide solver_number(isl_val *value)
 {
     wide number =
         isl_val_is_int(value) == isl_bool_true ? isl_val_get_num_si(value) : isl_val_sgn(value) * (wide)INT64_MAX;
@@ -99,7 +101,7 @@ static struct range find_range(struct solver *s, struct term *e, struct term *gi
         isl_val_free(hi);
         return (struct range){1, 0};
     }
-    return (struct range){number_of(lo), number_of(hi)};
+    return (struct range){solver_number(lo), solver_number(hi)};
 }
 
 bool solver_range(struct solver *s, struct term *e, struct term *given, struct range *range)

@@ -36,5 +36,6 @@ void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, stru
 struct term *extreme_result(struct solver *s, struct extreme *extreme, struct term *otherwise, struct term *given);
 
 #include "polyhedral/solver/dependences.h"
+#include "polyhedral/solver/sets.h"
 
 #endif

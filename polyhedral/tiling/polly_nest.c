@@ -17,7 +17,7 @@ struct nest_array {
     struct range spans[MAX_RANK];
 };
 
-struct nest_access {
+struct polly_access {
     struct nest_array *array;
     struct affine indices[MAX_RANK];
 };
@@ -26,7 +26,7 @@ struct nest_accesses {
     struct arena *arena;
     const struct polly_nest *nest;
     VEC(struct nest_array *) arrays;
-    VEC(struct nest_access *) accesses; /* the write, then the reads */
+    VEC(struct polly_access *) accesses; /* the write, then the reads */
 };
 
 int64_t polly_nest_extent(const struct polly_nest *nest, int level)
@@ -90,7 +90,7 @@ static struct nest_array *array_of(struct nest_accesses *found, const sl_func *f
 
 static void add_access(struct nest_accesses *found, const sl_func *func, sl_expr *const *indices)
 {
-    struct nest_access *access = NEW(found->arena, struct nest_access);
+    struct polly_access *access = NEW(found->arena, struct polly_access);
     struct nest_array *array = access->array = array_of(found, func);
     for (int d = 0; d < func->rank; d++) {
         int budget = MAX_AFFINE_NODES;
@@ -110,7 +110,7 @@ static long long array_extent(const struct nest_array *array, int dim)
 /* Every array starts with a dimension for each loop that stands for nothing. Without an access, prints the declaration.
  */
 static void print_array(struct text *text, const struct polly_nest *nest, const struct nest_array *array,
-                        const struct nest_access *access)
+                        const struct polly_access *access)
 {
     text_format(text, "f_%s", array->func->identifier);
     for (int level = 0; level < nest->padding; level++)
@@ -135,7 +135,7 @@ static void print_loop(struct text *text, int level, long long extent)
 
 static void print_initialisation(struct text *text, const struct polly_nest *nest, struct nest_array *array)
 {
-    struct nest_access every_point = {.array = array};
+    struct polly_access every_point = {.array = array};
     int level = 0;
     for (; level < nest->padding; level++)
         print_loop(text, level, 2);

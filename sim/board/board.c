@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { RESET_CLOCKS = 4, INTERVAL = 4096, SILENCE_MARGIN = 20000, START_BIT = 1, MOST_COASTING = 8 };
+enum { LONGEST_STILLNESS = 1 << 20 };
 
 static bool connect(struct board *board, struct arena *arena, const struct design *design,
                     const struct sim_options *options)
@@ -148,12 +149,19 @@ static void report_hang(struct board *board)
                 (long long)(bus->clock - board->silence), text_string(&stuck));
 }
 
+static bool is_computing(const struct board *board)
+{
+    VEC_EACH(probe, board->computing)
+        if (pin_is_set(probe))
+            return true;
+    return false;
+}
+
 static enum clock_use clock_use(const struct board *board)
 {
     const struct axi_traffic *traffic = axi_traffic(board->memory);
-    VEC_EACH(probe, board->computing)
-        if (pin_is_set(probe))
-            return USE_COMPUTING;
+    if (is_computing(board))
+        return USE_COMPUTING;
     if (traffic->is_reading && !traffic->read_is_refused)
         return USE_WAITING_FOR_READS;
     return traffic->is_writing ? USE_WAITING_FOR_WRITES : USE_OTHER;
@@ -203,7 +211,9 @@ static void sample_others(struct board *board)
 
 static void check_progress(struct board *board)
 {
-    if (board->silence - SILENCE_MARGIN > board->design->longest_silence)
+    /* A loop nest may compute in silence for a long time, but then its stages take steps. */
+    if (board->silence - SILENCE_MARGIN > board->design->longest_silence ||
+        (board->design->algorithm->blocks.count && board->stillness > LONGEST_STILLNESS))
         report_hang(board);
     if (board->bus.diag->status != STATUS_OK)
         board_stop(board);
@@ -223,6 +233,7 @@ static void sample_and_tick(struct board *board)
     board->verilated.harness->tick(board->verilated.instance);
     bus->clock++;
     board->silence = bus->is_active ? 0 : board->silence + 1;
+    board->stillness = bus->is_active || is_computing(board) ? 0 : board->stillness + 1;
     check_progress(board);
 }
 

@@ -19,6 +19,7 @@ struct board {
     struct approx_interrupt approx_interrupt;
     int64_t frame_errors, frames_ended;
     VEC(const struct pin *) computing; /* the design's computing_probes */
+    int64_t stillness;                 /* the clocks since a transfer, or a step of one of those */
 
     /* Whoever runs the board is called when a stream's frame has ended, and every few thousand clocks. */
     void *owner;

@@ -1,6 +1,7 @@
 /* The plan's tree in hardware: when each phase begins. */
+#include "hls/nests/nests.h"
+#include "hls/parts.h"
 #include "hls/shell/shell.h"
-#include "hls/stages/stages.h"
 
 /* `go` and `is_done` are NULL for a streaming phase. */
 static bool lower_phase(struct builder *b, const struct phase *phase, struct net *go, struct net **is_done)
@@ -12,6 +13,8 @@ static bool lower_phase(struct builder *b, const struct phase *phase, struct net
                             .go = go,
                             .is_done = is_done,
                             .progress = NEW_ARRAY(b->arena, struct net *, (MAX_DIMS + 1) * phase->stages.count)};
+        if (b->plan->algorithm->blocks.count)
+            return lower_nests(&copy);
         VEC_EACH(stage, phase->stages) {
             observer_announce(b->design->options.observer, arena_format(b->arena, "building stage '%s'", stage->name));
             if (!lower_stage(&copy, stage))

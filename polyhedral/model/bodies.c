@@ -1,0 +1,295 @@
+/* Runs straight-line code symbolically. What is left is a list of writes, in terms of what memory held before. */
+#include "polyhedral/model/parts.h"
+
+#include <string.h>
+
+enum { MOST_ASSIGNMENTS = 1 << 14 };
+
+/* ---- Reading ---- */
+
+static struct model_array *array_for_func(struct model *m, const sl_func *func)
+{
+    VEC_EACH(array, m->arrays)
+        if (array->func == func)
+            return array;
+    return model_array_new(m, func, func->name, func->types[0], func->rank);
+}
+
+static struct statement *table_for_func(struct model *m, const sl_func *func)
+{
+    struct planner *pl = m->pl;
+    void **slot = map_slot(pl->arena, &m->shared->tables, &func->id, sizeof func->id);
+    if (*slot)
+        return *slot;
+    struct statement *table = *slot = statement_new(pl, STATEMENT_TABLE, func, 1, func->types);
+    for (table->rank = 0; table->rank < func->rank; table->rank++)
+        statement_add_dim(pl, table, NULL, table->rank)->range =
+            (struct range){0, extent_value(func->extents[table->rank], NULL) - 1};
+    bound_statement(pl, table);
+    return table;
+}
+
+static enum overlap overlap_with(struct body *body, const struct model_access *write, const struct model_array *array,
+                                 struct term *const *indices)
+{
+    struct model *m = body->m;
+    enum overlap overlap =
+        write->array == array ? indices_overlap(m->t, array->rank, write->indices, indices) : OVERLAP_NEVER;
+    if (overlap != OVERLAP_MAYBE)
+        return overlap;
+    struct term *meet = model_hull(m, indices_equal(m->t, array->rank, write->indices, indices));
+    return solver_possible(m->solver, term_and(m->t, body->domain, meet)) ? OVERLAP_MAYBE : OVERLAP_NEVER;
+}
+
+static struct term *within_path(const struct body *body, struct term *guard)
+{
+    VEC_EACH(condition, body->path)
+        if (condition == guard)
+            return term_truth(body->m->t, true);
+    return guard;
+}
+
+static struct term *read_array(struct body *body, struct model_array *array, struct term *const *indices)
+{
+    struct terms *t = body->m->t;
+    struct term *value = term_read(t, array->source, 0, indices);
+    VEC_EACH(write, body->writes) {
+        enum overlap overlap = overlap_with(body, write, array, indices);
+        if (overlap == OVERLAP_NEVER)
+            continue;
+        struct term *hits = within_path(body, write->guard);
+        if (overlap == OVERLAP_MAYBE)
+            hits = term_and(t, hits, indices_equal(t, array->rank, write->indices, indices));
+        value = select_simply(t, hits, write->value, value);
+    }
+    return value;
+}
+
+static struct term *counter_term(const struct body *body, const struct rvar *counter)
+{
+    const struct counter_value *known = body->counters;
+    while (known->counter != counter)
+        known = known->outer;
+    return known->value;
+}
+
+static struct term *convert(struct body *body, const sl_expr *e, struct map *done)
+{
+    struct model *m = body->m;
+    if (e->op == OP_RVAR)
+        return counter_term(body, e->rvar);
+    if (e->op < OP_READ)
+        return model_size(m->t, e);
+    void **slot = map_slot(m->pl->arena, done, &e->id, sizeof e->id);
+    if (*slot)
+        return *slot;
+    struct term *args[MAX_RANK] = {0};
+    for (int i = 0; i < e->arg_count; i++)
+        args[i] = convert(body, e->args[i], done);
+    if (e->op == OP_SELECT)
+        return *slot = select_simply(m->t, args[0], args[1], args[2]);
+    if (e->op != OP_READ)
+        return *slot = term_op(m->t, e->op, e->type, args[0], args[1], args[2]);
+    return *slot = e->func->kind == FUNC_TABLE ? term_read(m->t, table_for_func(m, e->func), 0, args)
+                                               : read_array(body, array_for_func(m, e->func), args);
+}
+
+struct term *body_value(struct body *body, const sl_expr *e)
+{
+    return convert(body, e, &(struct map){0});
+}
+
+/* ---- Writing ---- */
+
+/* Joins it with the last write to the same element, unless another may lie between the two. */
+static void add_write(struct body *body, struct model_access *write)
+{
+    struct terms *t = body->m->t;
+    for (int i = body->writes.count - 1; i >= body->branch_start; i--) {
+        struct model_access *earlier = body->writes.at[i];
+        enum overlap overlap = overlap_with(body, earlier, write->array, write->indices);
+        if (overlap == OVERLAP_MAYBE)
+            break;
+        if (overlap == OVERLAP_NEVER)
+            continue;
+        bool is_rest = write->guard == not_simply(t, earlier->guard);
+        earlier->value = select_simply(t, write->guard, write->value, earlier->value);
+        earlier->guard = is_rest ? term_truth(t, true) : term_or(t, earlier->guard, write->guard);
+        return;
+    }
+    if (write->guard != term_truth(t, false))
+        VEC_PUSH(body->m->pl->arena, body->writes, write);
+}
+
+void body_write(struct body *body, struct model_array *array, struct term *const *indices, struct term *value)
+{
+    struct model_access *write = NEW(body->m->pl->arena, struct model_access);
+    *write = (struct model_access){.array = array, .guard = term_truth(body->m->t, true), .value = value};
+    for (int d = 0; d < array->rank; d++)
+        write->indices[d] = indices[d];
+    add_write(body, write);
+}
+
+/* ---- What is counted ---- */
+
+static struct term *whole_path(const struct body *body)
+{
+    struct term *all = term_truth(body->m->t, true);
+    VEC_EACH(condition, body->path)
+        all = term_and(body->m->t, all, condition);
+    return all;
+}
+
+struct site_search {
+    struct body *body;
+    const sl_expr *wanted;
+    struct map *converted, found;
+};
+
+/* The condition under which evaluating `e` evaluates the site. */
+static struct term *reaches_site(struct site_search *search, const sl_expr *e)
+{
+    struct terms *t = search->body->m->t;
+    void **slot = map_slot(t->arena, &search->found, &e->id, sizeof e->id);
+    if (*slot)
+        return *slot;
+    struct term *any = term_truth(t, e == search->wanted);
+    for (int i = 0; i < (e->op == OP_SELECT ? 1 : e->arg_count); i++)
+        any = term_or(t, any, reaches_site(search, e->args[i]));
+    if (e->op == OP_SELECT) {
+        struct term *if_set = reaches_site(search, e->args[1]), *if_clear = reaches_site(search, e->args[2]);
+        any = term_or(t, any, select_simply(t, convert(search->body, e->args[0], search->converted), if_set, if_clear));
+    }
+    return *slot = any;
+}
+
+static void count_sites(struct body *body, const struct block *block, struct term *const *indices, struct map *done)
+{
+    struct planner *pl = body->m->pl;
+    const struct definition *definition = block->definition;
+    VEC_EACH(site, pl->algorithm->sites) {
+        if (site->definition != definition || !site->is_watched)
+            continue;
+        struct site_search search = {.body = body, .wanted = site->expr, .converted = done};
+        struct term *counts = reaches_site(&search, definition->values[0]);
+        for (int d = 0; d < block->array->rank; d++)
+            counts = term_or(pl->terms, counts, reaches_site(&search, definition->args[d]));
+        struct tally tally = {.site = site,
+                              .guard = term_and(pl->terms, whole_path(body), counts),
+                              .result = convert(body, site->expr, done),
+                              .point = arena_copy(pl->arena, indices, sizeof(struct term *) * MAX_RANK)};
+        for (int side = 0; side < 2; side++)
+            tally.operands[side] = convert(body, site->expr->args[side], done);
+        VEC_PUSH(pl->arena, body->tallies, tally);
+    }
+}
+
+struct term *body_condition(struct body *body, const struct block *block)
+{
+    struct terms *t = body->m->t;
+    if (block->kind == BLOCK_GUARD)
+        return body_value(body, block->condition);
+    struct term prototype = {.kind = TERM_CHOICE, .type = TYPE_BOOL, .index = block->approx->id};
+    struct term *coordinates[MAX_ITERATION_RANK];
+    VEC_EACH(counter, block->definition->rvars)
+        coordinates[prototype.count++] = counter_term(body, counter);
+    struct term *is_taken = term_like(t, &prototype, coordinates);
+    VEC_PUSH(t->arena, body->tallies, {.guard = whole_path(body), .result = is_taken});
+    body->definition = body->definition ? body->definition : block->definition;
+    return term_not(t, is_taken);
+}
+
+/* ---- Blocks ---- */
+
+static void run_blocks(struct body *body, block_list blocks);
+
+static void run_assignment(struct body *body, const struct block *block)
+{
+    struct term *indices[MAX_RANK] = {0};
+    struct map done = {0};
+    if (++body->assignments > MOST_ASSIGNMENTS) {
+        diag_error(body->m->pl->diag, block->where, "unrolling makes more than %d assignments", MOST_ASSIGNMENTS);
+        diag_hint(body->m->pl->diag, "unroll fewer iterations at a time, as in unroll(f, k, 8)");
+        return;
+    }
+    for (int d = 0; d < block->array->rank; d++)
+        indices[d] = convert(body, block->definition->args[d], &done);
+    struct term *value = convert(body, block->definition->values[0], &done);
+    count_sites(body, block, indices, &done);
+    body_write(body, array_for_func(body->m, block->array), indices, value);
+    if (!body->definition || block->array->rank)
+        body->definition = block->definition;
+}
+
+/* Returns the branch's writes, and leaves the body as it was. */
+static access_list run_branch(struct body *body, struct term *condition, block_list blocks)
+{
+    struct arena *arena = body->m->pl->arena;
+    access_list writes = {0};
+    if (condition == term_truth(body->m->t, false))
+        return writes;
+    int outer_start = body->branch_start;
+    body->branch_start = body->writes.count;
+    VEC_PUSH(arena, body->path, condition);
+    run_blocks(body, blocks);
+    body->path.count--;
+    for (int i = body->branch_start; i < body->writes.count; i++)
+        VEC_PUSH(arena, writes, body->writes.at[i]);
+    body->writes.count = body->branch_start;
+    body->branch_start = outer_start;
+    return writes;
+}
+
+static void run_guard(struct body *body, struct term *condition, block_list taken, block_list otherwise)
+{
+    struct terms *t = body->m->t;
+    struct term *conditions[] = {condition, not_simply(t, condition)};
+    access_list writes[] = {run_branch(body, conditions[0], taken), run_branch(body, conditions[1], otherwise)};
+    int outer_start = body->branch_start, start = body->writes.count;
+    /* The two sides are joined with each other first, since an element that both write needs no guard. */
+    body->branch_start = start;
+    for (int side = 0; side < 2; side++)
+        VEC_EACH(write, writes[side]) {
+            write->guard = term_and(t, conditions[side], write->guard);
+            add_write(body, write);
+        }
+    access_list joined = {0};
+    for (int i = start; i < body->writes.count; i++)
+        VEC_PUSH(t->arena, joined, body->writes.at[i]);
+    body->writes.count = start;
+    body->branch_start = outer_start;
+    VEC_EACH(write, joined)
+        add_write(body, write);
+}
+
+static void run_loop(struct body *body, const struct block *loop)
+{
+    struct term *first = body_value(body, loop->counter->min);
+    struct counter_value counter = {loop->counter, NULL, body->counters};
+    body->counters = &counter;
+    for (int64_t i = 0; i < (int64_t)loop->counter->extent->value && diag_ok(body->m->pl->diag); i++) {
+        counter.value = index_plus(body->m->t, first, i);
+        run_blocks(body, loop->body);
+    }
+    body->counters = counter.outer;
+}
+
+static void run_blocks(struct body *body, block_list blocks)
+{
+    VEC_EACH(block, blocks) {
+        if (block->kind == BLOCK_ASSIGNMENT)
+            run_assignment(body, block);
+        else if (block->kind == BLOCK_LOOP)
+            run_loop(body, block);
+        else
+            run_guard(body, body_condition(body, block), block->body, block->otherwise);
+    }
+}
+
+void body_run(struct body *body, struct term *condition, block_list blocks)
+{
+    if (condition == term_truth(body->m->t, true))
+        run_blocks(body, blocks);
+    else
+        run_guard(body, condition, blocks, (block_list){0});
+}

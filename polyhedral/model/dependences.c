@@ -1,0 +1,76 @@
+/* The order that the statements' instances must keep. */
+#include "polyhedral/model/parts.h"
+
+int model_common_loops(const struct model_statement *a, const struct model_statement *b)
+{
+    int count = 0;
+    while (count < MIN(a->loops.count, b->loops.count) && a->loops.at[count].counter == b->loops.at[count].counter)
+        count++;
+    return count;
+}
+
+static isl_map *source_times(struct model *m, const struct model_statement *s, int count)
+{
+    struct term *values[DEEPEST_NEST];
+    for (int i = 0; i < count; i++)
+        values[i] = s->loops.at[i].value;
+    return solver_relation(m->solver, term_truth(m->t, true), s->depth, values, count);
+}
+
+isl_map *model_conflicts(struct model *m, const struct model_access *a, const struct model_access *b)
+{
+    const struct model_statement *from = a->statement, *to = b->statement;
+    int common = model_common_loops(from, to);
+    isl_map *early = source_times(m, from, common), *late = source_times(m, to, common);
+    isl_map *order = from->id < to->id ? isl_map_lex_le_map(early, late) : isl_map_lex_lt_map(early, late);
+    isl_map *meet = isl_map_apply_range(isl_map_copy(a->relation), isl_map_reverse(isl_map_copy(b->relation)));
+    return isl_map_intersect(meet, order);
+}
+
+static void add_edge(struct model *m, int first, const struct model_access *a, const struct model_access *b)
+{
+    if (a->array != b->array)
+        return;
+    struct model_edge edge = {.from = a->statement,
+                              .to = b->statement,
+                              .pairs = model_conflicts(m, a, b),
+                              .is_flow = b->read != NULL,
+                              .is_free = a->statement == b->statement && a->is_accumulation,
+                              .is_local = a->array->is_local && b->read};
+    for (struct model_edge *known = m->edges.at + first; known < m->edges.at + m->edges.count; known++)
+        if (known->is_flow == edge.is_flow && known->is_free == edge.is_free && known->is_local == edge.is_local) {
+            known->pairs = isl_map_union(known->pairs, edge.pairs);
+            return;
+        }
+    VEC_PUSH(m->pl->arena, m->edges, edge);
+}
+
+static void add_edges(struct model *m, const struct model_statement *from, const struct model_statement *to)
+{
+    int first = m->edges.count, kept = first;
+    VEC_EACH(write, from->writes) {
+        VEC_EACH(read, to->reads)
+            add_edge(m, first, write, read);
+        VEC_EACH(other, to->writes)
+            add_edge(m, first, write, other);
+    }
+    VEC_EACH(read, from->reads)
+        VEC_EACH(write, to->writes)
+            add_edge(m, first, read, write);
+    for (int i = first; i < m->edges.count; i++) {
+        struct model_edge edge = m->edges.at[i];
+        edge.pairs = solver_keep_map(m->solver, isl_map_coalesce(isl_map_detect_equalities(edge.pairs)));
+        if (!solver_relates_nothing(m->solver, isl_map_copy(edge.pairs)))
+            m->edges.at[kept++] = edge;
+    }
+    m->edges.count = kept;
+}
+
+void find_dependences(struct model *m)
+{
+    m->edges = (edge_vec){0};
+    VEC_EACH(from, m->statements)
+        VEC_EACH(to, m->statements)
+            if (from->id <= to->id || model_common_loops(from, to))
+                add_edges(m, from, to);
+}

@@ -1,0 +1,245 @@
+/* Where each array is kept.
+ *
+ * At first each has one buffer, for the whole frame. While those do not fit the chip, the largest moves inwards: its
+ * reads that need nothing from its writes get buffers of their own, then each child of its scope does, and then each
+ * iteration of a loop. What passes from one round to the next then goes through external memory. */
+#include "polyhedral/nests/parts.h"
+
+#include <string.h>
+
+enum {
+    TRANSFER_BITS = 11000,      /* about those of a DMA's queues */
+    SHORT_TRANSFER_BITS = 2500, /* and on a small chip, where they are shorter */
+    SMALLEST_TO_MOVE = 1024
+};
+
+struct holding *holding_for(const struct nest_planner *np, const struct model_access *access)
+{
+    return map_get(&np->holding_of, &access, sizeof(struct model_access *));
+}
+
+struct shortcut *shortcut_for(struct nest_planner *np, struct leaf *leaf, const struct holding *h)
+{
+    void **slot = map_slot(np->pl->arena, &leaf->shortcuts, &h, sizeof(struct holding *));
+    return *slot = *slot ? *slot : NEW(np->pl->arena, struct shortcut);
+}
+
+isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access)
+{
+    isl_map *elements = isl_map_copy(access->relation);
+    for (int d = 0; d < h->array->rank; d++)
+        if (h->dropped >> d & 1)
+            elements =
+                isl_map_fix_si(isl_map_eliminate(elements, isl_dim_out, (unsigned)d, 1), isl_dim_out, (unsigned)d, 0);
+    return isl_map_apply_domain(elements, steps_of(np, access->statement));
+}
+
+/* `like` gives all but the accesses. */
+static void add_holding(struct nest_planner *np, const struct holding *like, access_list accesses)
+{
+    struct arena *arena = np->pl->arena;
+    if (!accesses.count)
+        return;
+    struct holding *h = NEW(arena, struct holding);
+    *h = (struct holding){.array = like->array,
+                          .accesses = accesses,
+                          .scope = like->scope,
+                          .depth = like->depth,
+                          .dropped = like->dropped,
+                          .port = like->port};
+    VEC_EACH(access, accesses) {
+        *map_slot(arena, &np->holding_of, &access, sizeof(struct model_access *)) = h;
+        *(access->read ? &h->is_read : &h->is_written) = true;
+    }
+    measure_holding(np, h);
+    VEC_PUSH(arena, np->holdings, h);
+}
+
+static void hold_whole_arrays(struct nest_planner *np)
+{
+    VEC_EACH(array, np->m->arrays) {
+        access_list accesses = {0};
+        VEC_EACH(s, np->m->statements)
+            for (int i = 0; i < s->reads.count + s->writes.count; i++) {
+                struct model_access *access = i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
+                if (access->array == array)
+                    VEC_PUSH(np->pl->arena, accesses, access);
+            }
+        add_holding(np,
+                    &(struct holding){.array = array,
+                                      .scope = np->root,
+                                      .port = map_get(&np->ports, &array, sizeof(struct model_array *))},
+                    accesses);
+    }
+}
+
+/* ---- Moving inwards ---- */
+
+static bool are_neighbours(struct nest_planner *np, const struct model_access *a, const struct model_access *b)
+{
+    bool are = np->leaf_of[a->statement->id] == np->leaf_of[b->statement->id];
+    for (int d = 0; are && d < a->array->rank; d++) {
+        struct term *left = in_rows(np, a->statement, a->indices[d]), *right = in_rows(np, b->statement, b->indices[d]);
+        are = left->coords == right->coords || !d;
+    }
+    return are;
+}
+
+static bool sees_write(struct nest_planner *np, const struct holding *h, const struct model_access *write,
+                       const struct model_access *read)
+{
+    isl_map *pairs = isl_map_apply_domain(model_conflicts(np->m, write, read), steps_of(np, write->statement));
+    return !solver_relates_nothing(np->solver,
+                                   alike_in(isl_map_apply_range(pairs, steps_of(np, read->statement)), h->depth));
+}
+
+/* The writes stay together, with the reads that they feed. Returns whether that leaves any others. */
+static bool split_accesses(struct nest_planner *np, const struct holding *h)
+{
+    VEC(access_list) groups = {0};
+    VEC_PUSH(np->pl->arena, groups, (access_list){0});
+    VEC_EACH(access, h->accesses) {
+        bool stays = !access->read;
+        VEC_EACH(write, h->accesses)
+            stays = stays || (!write->read && (are_neighbours(np, write, access) || sees_write(np, h, write, access)));
+        int at = stays ? 0 : 1;
+        while (!stays && at < groups.count && !are_neighbours(np, groups.at[at].at[0], access))
+            at++;
+        if (at == groups.count)
+            VEC_PUSH(np->pl->arena, groups, (access_list){0});
+        VEC_PUSH(np->pl->arena, groups.at[at], access);
+    }
+    VEC_EACH(group, groups)
+        if (group.count == h->accesses.count)
+            return false;
+    VEC_EACH(group, groups)
+        add_holding(np, h, group);
+    return true;
+}
+
+static void split_among_children(struct nest_planner *np, struct holding like)
+{
+    const struct scope *scope = like.scope;
+    VEC_EACH(child, scope->children) {
+        access_list inside = {0};
+        VEC_EACH(access, like.accesses)
+            if (scope_holds(child, np->leaf_of[access->statement->id]->scope))
+                VEC_PUSH(np->pl->arena, inside, access);
+        like.scope = child;
+        add_holding(np, &like, inside);
+    }
+}
+
+/* An index from data can reach all of a dimension however far inwards the buffer moves. */
+static bool can_move(struct nest_planner *np, const struct holding *h)
+{
+    bool follows_loops = false;
+    VEC_EACH(access, h->accesses)
+        for (int d = 0; d < h->array->rank; d++)
+            follows_loops |= model_is_affine(np->m, access->indices[d]) &&
+                             in_rows(np, access->statement, access->indices[d])->coords >> h->depth;
+    return follows_loops && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
+           h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
+}
+
+/* Returns false if no holding can move. */
+static bool move_largest(struct nest_planner *np)
+{
+    int largest = -1;
+    VEC_EACH(h, np->holdings)
+        largest = can_move(np, h) && (largest < 0 || h->bits > np->holdings.at[largest]->bits) ? h_at : largest;
+    if (largest < 0)
+        return false;
+    struct holding like = *np->holdings.at[largest];
+    np->holdings.at[largest] = np->holdings.at[--np->holdings.count];
+    like.port = like.port ? like.port : scratch_port(np, &like);
+    if (like.depth == like.scope->depth && like.scope->children.count > 1) {
+        split_among_children(np, like);
+        return true;
+    }
+    if (split_accesses(np, &like))
+        return true;
+    like.scope = like.depth < like.scope->depth ? like.scope : like.scope->children.at[0];
+    like.depth = like.scope->depth;
+    add_holding(np, &like, like.accesses);
+    return true;
+}
+
+/* ---- Fitting the chip ---- */
+
+static bool fits(const struct nest_planner *np)
+{
+    const struct planner *pl = np->pl;
+    double bits = 0;
+    VEC_EACH(func, pl->algorithm->funcs) {
+        double entries = func->kind == FUNC_TABLE;
+        for (int d = 0; d < func->rank && entries > 0; d++)
+            entries *= (double)extent_value(func->extents[d], NULL);
+        bits += entries * func->types[0].bits;
+    }
+    VEC_EACH(h, np->holdings)
+        bits += h->bits + ((h->loaded != NULL) + (h->stored != NULL)) *
+                              (pl->options.memory_bits < SMALL_CHIP_BITS ? SHORT_TRANSFER_BITS : TRANSFER_BITS) *
+                              (pl->options.bus_bits / 128.0);
+    return bits <= (double)pl->options.memory_bits;
+}
+
+static void make_buffer(struct nest_planner *np, struct holding *h)
+{
+    struct planner *pl = np->pl;
+    struct nest_buffer *buffer = h->buffer = NEW(pl->arena, struct nest_buffer);
+    *buffer = (struct nest_buffer){.name = h->array->name,
+                                   .type = h->array->type,
+                                   .id = pl->plan->buffers.count,
+                                   .rank = h->array->rank + h->has_rounds,
+                                   .is_stored = h->stored != NULL};
+    buffer->reason = !h->port        ? "the values that are live at once"
+                     : h->has_rounds ? arena_format(pl->arena, "a box for each %s, while others move",
+                                                    scope_at(h->scope, h->depth)->loop.name)
+                     : h->is_sliding ? "the part that is in use, as it slides through"
+                                     : "stays on the chip throughout a frame";
+    h->source = statement_new(pl, STATEMENT_ARRAY, h->array->source->func, 1, &buffer->type);
+    h->source->name = buffer->name;
+    h->source->rank = buffer->rank;
+    VEC_PUSH(pl->arena, pl->plan->buffers, buffer);
+}
+
+static void bank_all(struct nest_planner *np)
+{
+    VEC_EACH(leaf, np->leaves)
+        leaf->stage->nest->slots = 1;
+    VEC_EACH(h, np->holdings)
+        bank_holding(np, h);
+}
+
+static void build_all(struct nest_planner *np)
+{
+    np->pl->plan->buffers.count = 0;
+    VEC_EACH(h, np->holdings)
+        make_buffer(np, h);
+    VEC_EACH(leaf, np->leaves)
+        build_step(np, leaf);
+    np->is_frugal = false;
+    bank_all(np);
+    np->is_frugal = !fits(np);
+    if (np->is_frugal)
+        bank_all(np);
+}
+
+bool place_arrays(struct planner *pl)
+{
+    struct nest_planner *np = pl->nests;
+    hold_whole_arrays(np);
+    do {
+        while (solver_is_sound(np->solver) && !fits(np) && move_largest(np))
+            continue;
+        if (solver_is_sound(np->solver))
+            build_all(np);
+    } while (solver_is_sound(np->solver) && !fits(np) && move_largest(np));
+    VEC_EACH(h, np->holdings)
+        if (h->depth && h->depth == np->leaf_of[h->accesses.at[0]->statement->id]->depth)
+            plan_note(
+                pl, "'%s' does not fit the chip in this order of loops, so each step waits for memory; tiles may help",
+                h->array->name);
+    return solver_is_sound(np->solver);
+}

@@ -1,0 +1,269 @@
+/* The bounds of a schedule's loops, and a stage for each of its leaves. */
+#include "polyhedral/nests/parts.h"
+
+#include <isl/space.h>
+#include <string.h>
+
+/* ---- Relations ---- */
+
+isl_map *cut_after(isl_set *set, int count)
+{
+    return isl_map_move_dims(isl_map_from_range(set), isl_dim_in, 0, isl_dim_out, 0, (unsigned)count);
+}
+
+static isl_map *keep_first(isl_map *relation, enum isl_dim_type side, int count)
+{
+    int surplus = MAX(isl_map_dim(relation, side) - count, 0);
+    return surplus ? isl_map_coalesce(isl_map_project_out(relation, side, (unsigned)count, (unsigned)surplus))
+                   : relation;
+}
+
+isl_map *keep_inputs(isl_map *relation, int count)
+{
+    return keep_first(relation, isl_dim_in, count);
+}
+
+isl_map *keep_outputs(isl_map *relation, int count)
+{
+    return keep_first(relation, isl_dim_out, count);
+}
+
+isl_map *alike_in(isl_map *relation, int count)
+{
+    for (int d = 0; d < count; d++)
+        relation = isl_map_equate(relation, isl_dim_in, d, isl_dim_out, d);
+    return relation;
+}
+
+static isl_map *beyond(isl_pw_aff *bound, isl_map *(*order)(isl_space *))
+{
+    isl_map *value = isl_map_from_pw_aff(isl_pw_aff_coalesce(bound));
+    isl_space *space = isl_space_range(isl_map_get_space(value));
+    return isl_map_apply_range(value, order(space));
+}
+
+isl_map *box_around(isl_map *relation)
+{
+    relation = isl_map_coalesce(isl_map_remove_divs(relation));
+    isl_map *box = isl_map_from_domain(isl_map_domain(isl_map_copy(relation)));
+    for (int d = 0; d < isl_map_dim(relation, isl_dim_out); d++) {
+        isl_map *side = isl_map_project_out(keep_outputs(isl_map_copy(relation), d + 1), isl_dim_out, 0, (unsigned)d);
+        side = isl_map_coalesce(isl_map_remove_divs(side));
+        if (isl_map_n_basic_map(side) > 1) {
+            isl_map *above = beyond(isl_map_dim_min(isl_map_copy(side), 0), isl_map_lex_le);
+            side = isl_map_intersect(above, beyond(isl_map_dim_max(side, 0), isl_map_lex_ge));
+        }
+        box = isl_map_coalesce(isl_map_flat_range_product(box, isl_map_coalesce(side)));
+    }
+    isl_map_free(relation);
+    return box;
+}
+
+/* ---- Scopes ---- */
+
+const struct scope *scope_at(const struct scope *scope, int depth)
+{
+    while (scope->parent && (scope->depth > depth || scope->parent->depth == depth))
+        scope = scope->parent;
+    return scope;
+}
+
+bool scope_holds(const struct scope *outer, const struct scope *inner)
+{
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner != NULL;
+}
+
+int common_depth(const struct scope *a, const struct scope *b)
+{
+    while (!scope_holds(a, b))
+        a = a->parent;
+    return a->depth;
+}
+
+static void list_rows(const struct scope *scope, const struct schedule_row **rows)
+{
+    for (; scope; scope = scope->parent)
+        if (scope->node->row)
+            rows[scope->depth - 1] = scope->node->row;
+}
+
+/* All the statements inside a loop share its bounds. */
+static void bound_loop(struct nest_planner *np, struct scope *scope)
+{
+    struct solver *solver = np->solver;
+    const struct scope *outer = scope->parent;
+    const struct schedule_row *rows[MAX_DIMS], *row = scope->node->row;
+    isl_set *steps = isl_set_empty(isl_space_set_alloc(solver_isl(solver), 0, (unsigned)scope->depth));
+    list_rows(scope, rows);
+    VEC_EACH(s, scope->node->statements)
+        steps = isl_set_union(steps,
+                              isl_set_apply(isl_set_copy(s->instances), schedule_steps(np->m, s, rows, scope->depth)));
+    isl_map *run = cut_after(isl_set_intersect_params(isl_set_remove_divs(steps), solver_sizes(solver)), outer->depth);
+    run = isl_map_coalesce(isl_map_intersect_domain(box_around(run), isl_set_copy(outer->scanned)));
+    isl_set *has_any = isl_set_coalesce(isl_map_domain(isl_map_copy(run)));
+    scope->scanned = solver_keep_set(solver, isl_set_flatten(isl_map_wrap(isl_map_copy(run))));
+    isl_set *lengths = isl_map_deltas(isl_map_apply_range(isl_map_reverse(isl_map_copy(run)), isl_map_copy(run)));
+    scope->loop = (struct dim){.name = row->name,
+                               .func_dim = -1,
+                               .lanes = row->lanes,
+                               .range = solver_span(solver, isl_set_copy(scope->scanned), outer->depth),
+                               .largest = (int64_t)solver_span(solver, lengths, 0).hi + 1};
+    scope->loop.lo = solver_value(solver, isl_map_dim_min(isl_map_copy(run), 0), isl_set_copy(has_any));
+    scope->loop.hi = solver_value(solver, isl_map_dim_max(run, 0), isl_set_copy(has_any));
+    if (scope->loop.range.lo == scope->loop.range.hi)
+        scope->loop.lo = scope->loop.hi = index_const(np->t, (int64_t)scope->loop.range.lo);
+    scope->exists = term_and(np->t, outer->exists, solver_condition(solver, has_any, isl_set_copy(outer->scanned)));
+}
+
+/* ---- Stages ---- */
+
+struct stage *nest_stage_new(struct nest_planner *np, enum nest_kind kind, const char *name, const struct scope *scope,
+                             int depth)
+{
+    struct planner *pl = np->pl;
+    struct stage *stage = NEW(pl->arena, struct stage);
+    struct nest *nest = stage->nest = NEW(pl->arena, struct nest);
+    struct statement *s = statement_new(pl, STATEMENT_MAP, pl->algorithm->outputs.at[0], 0, NULL);
+    *nest = (struct nest){.kind = kind, .statement = s, .is_real = term_truth(np->t, true), .slots = 1};
+    s->name = stage->name = name;
+    s->where = pl->algorithm->where;
+    s->dim_count = depth;
+    s->schedule.stage = stage;
+    for (int d = 0; d < depth; d++) {
+        s->dims[d] = scope_at(scope, d + 1)->loop;
+        nest->exists[d] = scope_at(scope, d + 1)->exists;
+        nest->places[d] = s->dims[d].range;
+    }
+    VEC_PUSH(pl->arena, stage->statements, s);
+    return stage;
+}
+
+void nest_stage_list(struct nest_planner *np, struct stage *stage)
+{
+    const struct statement *s = stage->nest->statement;
+    const char *name = stage->name;
+    for (int i = 0, number = 1; i < np->phase->stages.count; i++)
+        if (strcmp(np->phase->stages.at[i]->name, stage->name) == 0) {
+            stage->nest->statement->name = stage->name = arena_format(np->pl->arena, "%s_%d", name, ++number);
+            i = -1;
+        }
+    stage->id = np->phase->stages.count;
+    stage->loop_count = s->dim_count;
+    for (int d = 0; d < s->dim_count; d++) {
+        const struct dim *dim = &s->dims[d];
+        stage->loops[s->dim_count - 1 - d] =
+            (struct loop){dim->name, index_sub(np->t, dim->hi, dim->lo), {0, dim->largest - 1}};
+    }
+    VEC_PUSH(np->pl->arena, np->phase->stages, stage);
+    VEC_PUSH(np->pl->arena, np->phase->statements, stage->nest->statement);
+}
+
+static struct leaf_member member_new(struct nest_planner *np, struct model_statement *s,
+                                     const struct schedule_row *const *rows, int depth)
+{
+    struct leaf_member member = {.s = s};
+    struct term *values[MAX_DIMS];
+    for (int l = 0; l < depth; l++)
+        values[l] = rows[l]->is_tile ? NULL : rows[l]->values[s->id];
+    member.steps = solver_keep_map(
+        np->solver, isl_map_intersect_domain(schedule_steps(np->m, s, rows, depth), isl_set_copy(s->instances)));
+    isl_map *inverse = isl_map_reverse(solver_relation(np->solver, term_truth(np->t, true), s->depth, values, depth));
+    isl_set *defined = isl_map_domain(isl_map_copy(inverse));
+    isl_pw_multi_aff *instance = isl_pw_multi_aff_from_map(inverse);
+    for (int d = 0; d < s->depth; d++)
+        member.coordinates[d] = solver_value(np->solver, isl_pw_multi_aff_get_at(instance, d), isl_set_copy(defined));
+    isl_pw_multi_aff_free(instance);
+    isl_set_free(defined);
+    return member;
+}
+
+static void add_leaf(struct nest_planner *np, struct scope *scope)
+{
+    struct arena *arena = np->pl->arena;
+    const struct schedule_row *rows[MAX_DIMS];
+    struct leaf *leaf = scope->leaf = NEW(arena, struct leaf);
+    *leaf = (struct leaf){
+        .id = np->leaves.count, .scope = scope, .depth = scope->depth, .inner = -1, .scanned = scope->scanned};
+    list_rows(scope, rows);
+    for (struct scope *outer = scope->parent; outer; outer = outer->parent) {
+        if (outer->node->row)
+            leaf->loops[outer->depth - 1] = outer;
+        leaf->shared = MAX(leaf->shared, outer->children.count > 1 ? outer->depth : 0);
+    }
+    for (int l = leaf->shared; l < leaf->depth; l++)
+        leaf->inner = leaf->loops[l]->loop.largest > 1 ? l : leaf->inner;
+    VEC_EACH(s, scope->node->statements) {
+        VEC_PUSH(arena, leaf->members, member_new(np, s, rows, leaf->depth));
+        leaf->latency += model_latency(np->m, s).whole;
+        np->leaf_of[s->id] = leaf;
+    }
+    leaf->steps = model_volume(np->m, isl_set_copy(scope->scanned));
+    const struct model_statement *last = leaf->members.at[leaf->members.count - 1].s;
+    leaf->stage = nest_stage_new(np, NEST_COMPUTE, last->name, scope, leaf->depth);
+    leaf->stage->nest->statement->definition = last->definition;
+    leaf->stage->nest->statement->where = last->definition ? last->definition->where : np->pl->algorithm->where;
+    leaf->stage->nest->steps = leaf->steps;
+    nest_stage_list(np, leaf->stage);
+    VEC_PUSH(arena, np->leaves, leaf);
+}
+
+static void fill_scope(struct nest_planner *np, struct scope *scope)
+{
+    VEC_EACH(node, scope->node->children) {
+        struct scope *child = NEW(np->pl->arena, struct scope);
+        *child = (struct scope){.node = node,
+                                .parent = scope,
+                                .depth = scope->depth + (node->row != NULL),
+                                .exists = scope->exists,
+                                .scanned = scope->scanned};
+        VEC_PUSH(np->pl->arena, scope->children, child);
+    }
+    VEC_EACH(child, scope->children) {
+        if (!child->node->row) {
+            add_leaf(np, child);
+            continue;
+        }
+        bound_loop(np, child);
+        fill_scope(np, child);
+    }
+}
+
+static const struct leaf_member *member_for(const struct nest_planner *np, const struct model_statement *s)
+{
+    const struct leaf_member *member = np->leaf_of[s->id]->members.at;
+    while (member->s != s)
+        member++;
+    return member;
+}
+
+struct term *in_rows(struct nest_planner *np, const struct model_statement *s, struct term *term)
+{
+    return term_substitute(np->t, term, member_for(np, s)->coordinates);
+}
+
+isl_map *steps_of(struct nest_planner *np, const struct model_statement *s)
+{
+    return isl_map_copy(member_for(np, s)->steps);
+}
+
+bool schedule_nests(struct planner *pl)
+{
+    struct nest_schedule schedule;
+    if (!schedule_blocks(pl, &schedule))
+        return false;
+    struct nest_planner *np = pl->nests = NEW(pl->arena, struct nest_planner);
+    *np = (struct nest_planner){
+        .pl = pl, .t = pl->terms, .solver = pl->solver, .m = schedule.model, .clocks = schedule.root->clocks};
+    np->leaf_of = NEW_ARRAY(pl->arena, struct leaf *, np->m->statements.count);
+    np->phase = NEW(pl->arena, struct phase);
+    *np->phase =
+        (struct phase){.name = pl->algorithm->name, .context = pl->sizes_context, .most_rounds = 1, .copies = 1};
+    plan_add_phase(pl->plan, plan_add_node(pl->plan, NULL, PLAN_SEQUENCE), np->phase);
+    np->root = NEW(pl->arena, struct scope);
+    *np->root = (struct scope){.node = schedule.root, .exists = term_truth(np->t, true)};
+    np->root->scanned = solver_keep_set(np->solver, solver_points(np->solver, np->root->exists, 0));
+    fill_scope(np, np->root);
+    return solver_is_sound(np->solver) && make_ports(np);
+}

@@ -1,0 +1,335 @@
+/* The waits that keep the steps of all the stages in order.
+ *
+ * There is one order of all steps: that of the schedule, with each slice loaded just before its first use and stored
+ * just after its last. Each stage takes its steps in that order, and waits only for earlier ones. So the earliest step
+ * that is left can always be taken, and no timing can deadlock the design. */
+#include "polyhedral/nests/parts.h"
+
+#include <isl/space.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_PIECES = 4, /* of an exact wait, where a plainer one would do */
+    FARTHEST_AHEAD = 8
+};
+
+static void push_wait(struct nest_planner *np, struct stage *stage, struct nest_wait wait)
+{
+    VEC_EACH(known, stage->nest->waits)
+        if (known.on == wait.on && !known.depth && !known.is_open && known.when == term_truth(np->t, true))
+            return;
+    if (wait.when != term_truth(np->t, false) && (wait.depth || !wait.is_open))
+        VEC_PUSH(np->pl->arena, stage->nest->waits, wait);
+}
+
+/* For the other stage's steps in the present iteration of the outer `depth` loops, or with `is_open` just those before.
+ */
+static void wait_for_iteration(struct nest_planner *np, struct stage *stage, struct stage *on, int depth, bool is_open,
+                               const char *reason)
+{
+    struct nest_wait wait = {
+        .on = on, .when = term_truth(np->t, true), .depth = depth, .is_open = is_open, .reason = reason};
+    for (int d = 0; d < depth; d++)
+        wait.need[d] = term_leaf(np->t, TERM_COORD, d);
+    push_wait(np, stage, wait);
+}
+
+/* What is known of a stage's outer `depth` loops, where they are not idle. */
+static isl_set *steps_taken(struct nest_planner *np, const struct stage *stage, int depth)
+{
+    const struct nest *nest = stage->nest;
+    struct term *inside = statement_domain(np->pl, nest->statement, (uint32_t)((1ULL << depth) - 1));
+    return solver_points(np->solver, depth ? term_and(np->t, nest->exists[depth - 1], inside) : inside, depth);
+}
+
+static struct term *where_needed(struct nest_planner *np, const struct stage *stage, isl_set *steps)
+{
+    int depth = MAX(isl_set_dim(steps, isl_dim_set), 0);
+    struct term *when = solver_condition(np->solver, isl_set_coalesce(steps), steps_taken(np, stage, depth));
+    return depth ? term_and(np->t, stage->nest->exists[depth - 1], when) : when;
+}
+
+/* Takes the relation, which leads from outer loops of the stage to those of the other. Gives up, and returns false, if
+ * the wait would have more than `most` pieces. */
+static bool wait_exactly(struct nest_planner *np, struct stage *stage, struct stage *on, isl_map *needs, int most,
+                         const char *reason)
+{
+    struct nest_wait wait = {.on = on, .depth = MAX(isl_map_dim(needs, isl_dim_out), 0), .reason = reason};
+    needs = isl_map_intersect_params(needs, solver_sizes(np->solver));
+    needs = isl_map_intersect_domain(needs, steps_taken(np, stage, MAX(isl_map_dim(needs, isl_dim_in), 0)));
+    isl_pw_multi_aff *latest = isl_pw_multi_aff_coalesce(isl_map_lexmax_pw_multi_aff(isl_map_coalesce(needs)));
+    bool is_plain = isl_pw_multi_aff_n_piece(latest) <= most;
+    isl_set *steps = isl_set_coalesce(isl_pw_multi_aff_domain(isl_pw_multi_aff_copy(latest)));
+    for (int d = 0; is_plain && d < wait.depth; d++)
+        wait.need[d] = solver_value(np->solver, isl_pw_multi_aff_get_at(latest, d), isl_set_copy(steps));
+    if (is_plain) {
+        wait.when = where_needed(np, stage, isl_set_copy(steps));
+        push_wait(np, stage, wait);
+    }
+    isl_pw_multi_aff_free(latest);
+    isl_set_free(steps);
+    return is_plain;
+}
+
+/* ---- A stage and itself ---- */
+
+/* The nearest that any of the pairs are, as far as a constant says it. Returns how many loops that is for. */
+static int nearest_distance(struct nest_planner *np, isl_map *pairs, int64_t *distance)
+{
+    isl_set *distances = isl_map_deltas(isl_map_copy(pairs));
+    int depth = 0;
+    for (bool has_begun = false; depth < isl_set_dim(distances, isl_dim_set); depth++) {
+        distance[depth] = -(int64_t)solver_span(np->solver, isl_set_copy(distances), depth).hi;
+        if (has_begun && distance[depth] < -FARTHEST_AHEAD)
+            break;
+        has_begun |= distance[depth] > 0;
+        distances = isl_set_fix_si(distances, isl_dim_set, (unsigned)depth, (int)-distance[depth]);
+    }
+    isl_set_free(distances);
+    return depth;
+}
+
+/* The places may then lie outside the loops, so the stage's fields must hold those too. */
+static void wait_at_distance(struct nest_planner *np, struct stage *stage, isl_map *pairs, struct term *when)
+{
+    int64_t distance[MAX_DIMS];
+    struct nest_wait wait = {
+        .on = stage, .when = when, .depth = nearest_distance(np, pairs, distance), .reason = "a result"};
+    for (int d = 0; d < wait.depth; d++) {
+        struct range own = stage->nest->statement->dims[d].range;
+        wait.need[d] = index_plus(np->t, term_leaf(np->t, TERM_COORD, d), -distance[d]);
+        stage->nest->places[d] =
+            range_union(stage->nest->places[d], (struct range){own.lo - distance[d], own.hi - distance[d]});
+    }
+    push_wait(np, stage, wait);
+}
+
+/* The share of the stage's steps that have a pair at the nearest distance. */
+static double share_at_nearest(struct nest_planner *np, struct stage *stage, isl_map *pairs)
+{
+    int64_t distance[MAX_DIMS];
+    int depth = nearest_distance(np, pairs, distance), all = MAX(isl_map_dim(pairs, isl_dim_in), 0);
+    struct term *places[MAX_DIMS] = {0};
+    for (int d = 0; d < depth; d++)
+        places[d] = index_plus(np->t, term_leaf(np->t, TERM_COORD, d), -distance[d]);
+    isl_map *nearest =
+        isl_map_intersect(isl_map_copy(pairs), solver_relation(np->solver, term_truth(np->t, true), all, places, all));
+    return model_volume(np->m, isl_map_domain(nearest)) / fmax(model_volume(np->m, steps_taken(np, stage, all)), 1);
+}
+
+/* Takes the pairs. Waiting for the step at the nearest distance covers them all, and takes the least logic. That would
+ * hold up too many steps if it is rare, so the innermost loop that carries any is then waited for exactly. */
+static void wait_for_itself(struct nest_planner *np, struct stage *stage, isl_map *pairs)
+{
+    pairs = isl_map_coalesce(pairs);
+    if (!solver_relates_nothing(np->solver, isl_map_copy(pairs))) {
+        int64_t distance[MAX_DIMS];
+        int depth = nearest_distance(np, pairs, distance), carrier = 0;
+        while (carrier + 1 < depth && !distance[carrier])
+            carrier++;
+        double share = share_at_nearest(np, stage, pairs);
+        isl_map *inner = alike_in(isl_map_copy(pairs), carrier);
+        if (share > 0.75) {
+            wait_at_distance(np, stage, pairs, term_truth(np->t, true));
+        } else {
+            if (!wait_exactly(np, stage, stage, isl_map_copy(inner), share < 0.25 ? 2 * MOST_PIECES : 1, "a result"))
+                wait_at_distance(np, stage, inner, where_needed(np, stage, isl_map_domain(isl_map_copy(inner))));
+            isl_map *outer =
+                isl_map_subtract(isl_map_copy(pairs), alike_in(isl_map_universe(isl_map_get_space(pairs)), carrier));
+            if (!solver_relates_nothing(np->solver, isl_map_copy(outer)))
+                wait_at_distance(np, stage, outer, term_truth(np->t, true));
+            isl_map_free(outer);
+        }
+        isl_map_free(inner);
+    }
+    isl_map_free(pairs);
+}
+
+/* From steps to the earlier ones whose writes they read from the holding's RAM. */
+static isl_map *results_needed(struct nest_planner *np, struct leaf *leaf, const struct holding *h)
+{
+    struct terms *t = np->t;
+    const struct shortcut *shortcut = shortcut_for(np, leaf, h);
+    isl_map *pairs =
+        isl_map_empty(isl_space_alloc(solver_isl(np->solver), 0, (unsigned)leaf->depth, (unsigned)leaf->depth));
+    VEC_EACH(read, h->accesses)
+        VEC_EACH(write, h->accesses)
+            if (read->read && !write->read && np->leaf_of[read->statement->id] == leaf &&
+                np->leaf_of[write->statement->id] == leaf)
+                pairs = isl_map_coalesce(isl_map_union(pairs, earlier_writes(np, write, read)));
+    if (shortcut->held_loops) {
+        int outer = leaf->depth - shortcut->held_loops;
+        pairs = keep_inputs(keep_outputs(pairs, outer), outer);
+        return isl_map_intersect(pairs, isl_map_lex_gt(isl_space_range(isl_map_get_space(pairs))));
+    }
+    if (shortcut->reach) {
+        struct term *own = term_leaf(t, TERM_COORD, leaf->inner),
+                    *earlier = term_leaf(t, TERM_COORD, leaf->depth + leaf->inner);
+        isl_map *recent = cut_after(
+            solver_points(np->solver, term_le(t, index_plus(t, own, -shortcut->reach), earlier), 2 * leaf->depth),
+            leaf->depth);
+        pairs = isl_map_subtract(pairs, alike_in(recent, leaf->inner));
+    }
+    return with_earlier_steps(np, leaf, pairs, shortcut->window);
+}
+
+static void order_results(struct nest_planner *np, struct leaf *leaf)
+{
+    isl_map *all[MAX_DIMS + 1] = {0}; /* by their depth */
+    VEC_EACH(h, np->holdings) {
+        isl_map *pairs = results_needed(np, leaf, h);
+        int depth = MAX(isl_map_dim(pairs, isl_dim_in), 0);
+        all[depth] = all[depth] ? isl_map_union(all[depth], pairs) : pairs;
+    }
+    for (int depth = 0; depth <= leaf->depth; depth++)
+        if (all[depth])
+            wait_for_itself(np, leaf->stage, all[depth]);
+}
+
+/* ---- Computing stages take turns ---- */
+
+static struct leaf *last_leaf(const struct scope *scope)
+{
+    while (!scope->leaf)
+        scope = scope->children.at[scope->children.count - 1];
+    return scope->leaf;
+}
+
+/* The stage before it in a sequence has waited for all the earlier ones. The first in a loop also follows the last. */
+static void take_turns(struct nest_planner *np, struct leaf *leaf)
+{
+    for (const struct scope *scope = leaf->scope; scope->parent; scope = scope->parent) {
+        const struct scope *parent = scope->parent;
+        int at = 0;
+        while (parent->children.at[at] != scope)
+            at++;
+        if (at) {
+            wait_for_iteration(np, leaf->stage, last_leaf(parent->children.at[at - 1])->stage, parent->depth, false,
+                               "its turn");
+            return;
+        }
+        if (parent->children.count > 1)
+            wait_for_iteration(np, leaf->stage, last_leaf(parent)->stage, parent->depth, true, "its turn");
+    }
+}
+
+/* ---- Transfers ---- */
+
+/* From a mover's outer loops to the slices that it moves. */
+static isl_map *slices_moved(struct nest_planner *np, const struct holding *h, const struct transfer *transfer)
+{
+    struct terms *t = np->t;
+    const struct nest *nest = transfer->mover->nest;
+    bool is_in_box = h->slide >= 0 && !h->has_rounds;
+    int d = h->slide - channel_rank(h), depth = is_in_box ? nest->statement->dim_count - d : h->depth;
+    int lanes = is_in_box && !d ? transfer->lanes : 1;
+    struct term *slice = term_leaf(t, TERM_COORD, depth);
+    struct term *first = h->slide < 0 ? index_const(t, 0) : index_times(t, term_leaf(t, TERM_COORD, depth - 1), lanes);
+    struct term *moves = term_and(t, nest->is_real, term_between(t, slice, first, index_plus(t, first, lanes - 1)));
+    return isl_map_intersect_domain(cut_after(solver_points(np->solver, moves, depth + 1), depth),
+                                    steps_taken(np, transfer->mover, depth));
+}
+
+/* Takes both relations. The stage waits for the other's steps, in its epoch, on the slices at least `gap` before its
+ * own. */
+static void wait_for_slices(struct nest_planner *np, const struct holding *h, struct stage *stage, isl_map *own,
+                            struct stage *on, isl_map *other, int64_t gap, const char *reason)
+{
+    struct terms *t = np->t;
+    struct term *mine = term_leaf(t, TERM_COORD, 0), *theirs = term_leaf(t, TERM_COORD, 1);
+    isl_map *reach = cut_after(
+        solver_points(np->solver, gap ? term_le(t, theirs, index_plus(t, mine, -gap)) : term_eq(t, theirs, mine), 2),
+        1);
+    isl_map *needs = alike_in(isl_map_apply_range(isl_map_apply_range(own, reach), isl_map_reverse(other)), h->epoch);
+    const struct nest *transfer = stage->nest->kind == NEST_COMPUTE ? on->nest : stage->nest;
+    /* A transfer that nothing waits for in turn may as well run by itself, if it is short or its wait is intricate. */
+    bool is_short = !h->is_sliding && transfer->steps < np->clocks / 200;
+    if (is_short)
+        isl_map_free(needs);
+    if (is_short || !wait_exactly(np, stage, on, needs, h->is_sliding ? INT32_MAX : MOST_PIECES, reason))
+        wait_for_iteration(np, stage, on, 0, false, reason);
+}
+
+/* A slice takes the place of one that is a whole buffer before it, or of any in the last epoch. */
+static void wait_for_room(struct nest_planner *np, const struct holding *h, struct stage *stage, isl_map *own,
+                          struct stage *on, isl_map *other)
+{
+    wait_for_iteration(np, stage, on, h->epoch, true, "room");
+    wait_for_slices(np, h, stage, own, on, other, h->buffer->dims[h->slide].size, "room");
+}
+
+static void order_transfers(struct nest_planner *np, const struct holding *h)
+{
+    struct stage *loader = h->load ? h->load->mover : NULL, *storer = h->store ? h->store->mover : NULL;
+    isl_map *loads = loader ? slices_moved(np, h, h->load) : NULL,
+            *stores = storer ? slices_moved(np, h, h->store) : NULL;
+    VEC_EACH(leaf, np->leaves) {
+        isl_map *touches = slices_touched(np, h, leaf, false), *writes = slices_touched(np, h, leaf, true);
+        if (touches && loader)
+            wait_for_slices(np, h, leaf->stage, isl_map_copy(touches), loader, isl_map_copy(loads), 0, "data");
+        if (touches && loader && h->is_sliding)
+            wait_for_room(np, h, loader, isl_map_copy(loads), leaf->stage, isl_map_copy(touches));
+        if (writes && storer)
+            wait_for_slices(np, h, storer, isl_map_copy(stores), leaf->stage, isl_map_copy(writes), 0, "results");
+        if (writes && storer && h->is_sliding)
+            wait_for_room(np, h, leaf->stage, isl_map_copy(writes), storer, isl_map_copy(stores));
+        isl_map_free(touches);
+        isl_map_free(writes);
+    }
+    if (loader && storer)
+        wait_for_slices(np, h, storer, isl_map_copy(stores), loader, isl_map_copy(loads), 0, "data");
+    if (loader && storer && h->is_sliding)
+        wait_for_room(np, h, loader, isl_map_copy(loads), storer, isl_map_copy(stores));
+    isl_map_free(loads);
+    isl_map_free(stores);
+}
+
+/* ---- External memory ---- */
+
+/* From the rounds of one holding to those of another that end before they begin. */
+static isl_map *rounds_before(struct nest_planner *np, const struct holding *late, const struct holding *early)
+{
+    int common = MIN(common_depth(late->scope, early->scope), MIN(late->depth, early->depth));
+    bool are_apart = !scope_holds(late->scope, early->scope) && !scope_holds(early->scope, late->scope);
+    bool is_first =
+        np->leaf_of[early->accesses.at[0]->statement->id]->id < np->leaf_of[late->accesses.at[0]->statement->id]->id;
+    isl_space *space = isl_space_alloc(solver_isl(np->solver), 0, (unsigned)late->depth, (unsigned)early->depth);
+    isl_map *order = isl_map_empty(isl_space_copy(space));
+    for (int d = 0; d < common + (are_apart && is_first); d++) {
+        isl_map *level = alike_in(isl_map_universe(isl_space_copy(space)), d);
+        order = isl_map_union(order, d < common ? isl_map_order_gt(level, isl_dim_in, d, isl_dim_out, d) : level);
+    }
+    isl_space_free(space);
+    return order;
+}
+
+static void wait_for_memory(struct nest_planner *np, const struct holding *h, isl_map *box, struct transfer *transfer,
+                            const struct holding *writer)
+{
+    if (!transfer || !transfer->request || transfer == writer->store)
+        return;
+    isl_map *needs = isl_map_apply_range(isl_map_copy(box), isl_map_reverse(isl_map_copy(writer->stored)));
+    needs = isl_map_intersect(needs, rounds_before(np, h, writer));
+    writer->store->is_awaited |= !solver_relates_nothing(np->solver, isl_map_copy(needs));
+    wait_exactly(np, transfer->request, writer->store->request, needs, INT32_MAX, "a box in memory");
+}
+
+bool synchronise_nests(struct planner *pl)
+{
+    struct nest_planner *np = pl->nests;
+    VEC_EACH(leaf, np->leaves) {
+        take_turns(np, leaf);
+        order_results(np, leaf);
+    }
+    VEC_EACH(h, np->holdings) {
+        order_transfers(np, h);
+        VEC_EACH(writer, np->holdings) {
+            if (writer->port != h->port || !writer->store)
+                continue;
+            wait_for_memory(np, h, h->loaded, h->load, writer);
+            wait_for_memory(np, h, h->stored, h->store, writer);
+        }
+    }
+    return solver_is_sound(np->solver);
+}

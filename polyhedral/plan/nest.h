@@ -1,0 +1,102 @@
+/* The stages of an algorithm with blocks. Include plan.h, not this. docs/nests.md walks through an example.
+ *
+ * Each stage is a loop nest whose bounds may depend on its outer loops. Its loops are the dimensions of its one
+ * statement, outermost first, and TERM_COORD d is the value of loop d. Those values, in that order, are the *place* of
+ * a step. Stages share buffers, which are RAMs that they change in place, and waits keep their steps in order. */
+#ifndef POLYHEDRAL_PLAN_NEST_H
+#define POLYHEDRAL_PLAN_NEST_H
+
+/* Index i lies in bank (i - lowest) % banks, at word (i - lowest) % size / banks. `size` is a multiple of `banks`. */
+struct buffer_dim {
+    int64_t lowest, size;
+    int banks;
+    bool is_folded; /* else no index that matters lies beyond `size` */
+};
+
+/* An array, or a part of one, on the chip. Dimension 0 is the innermost. */
+struct nest_buffer {
+    const char *name, *reason;
+    sl_type type;
+    int id, rank;
+    struct buffer_dim dims[MAX_DIMS];
+    bool is_stored; /* a stage sends it to a port, and shares a read port with the others for that */
+};
+
+/* A step reads all that it needs before it writes anything. */
+struct nest_access {
+    struct nest_buffer *buffer;
+    struct term *indices[MAX_DIMS];
+    struct term *read;          /* of a read: what stands for its value in the stage's terms */
+    struct term *guard, *value; /* of a write */
+    /* The reads of one port never need two words of a bank, and each further port is a copy of the RAM. The same holds
+     * of writes, but there each further port is one more clock for the step. Where two meet in a word, the later wins.
+     */
+    int port;
+};
+
+typedef VEC(struct nest_access) nest_access_list;
+
+/* Where `when` holds, a step waits until the other stage has finished every step whose place begins with `need` or with
+ * less. With `is_open`, those that begin with `need` itself need not be finished. A depth of 0 means all its steps. */
+struct nest_wait {
+    struct stage *on;
+    struct term *when, *need[MAX_DIMS];
+    int depth;
+    bool is_open;
+    const char *reason;
+};
+
+enum nest_kind {
+    NEST_COMPUTE, /* the computing stages take turns, so they can share ports and operators */
+    NEST_REQUEST, /* each step hands a DMA one box */
+    NEST_LOAD,    /* each step takes a beat from a port, and `writes` has its elements */
+    NEST_STORE    /* each step gives a port a beat, and `reads` has its elements */
+};
+
+/* What the stages of a transfer have in common. Dimensions are the port's, which do not count channels. */
+struct transfer {
+    struct plan_port *port;
+    struct stage *request, *mover; /* only a port in memory has a request */
+    int lanes;
+    struct term *lo[MAX_RANK], *hi[MAX_RANK]; /* the box, in the loops of the request */
+    int64_t largest[MAX_RANK];
+    bool is_reversed[MAX_RANK];
+    /* Another stage needs to know when a box is in memory. So the next is requested only then, and until then the
+     * request's step counts as unfinished. */
+    bool is_awaited;
+    bool has_short_queue; /* its DMA must do with less memory than it would like */
+};
+
+struct nest {
+    enum nest_kind kind;
+    /* Its `values` are registers, which pass from each step to the next. TERM_PARTIAL reads them. */
+    struct statement *statement;
+    /* By loop: that it has any iteration, and that those around it do. If not, it takes one step that does nothing, at
+     * the low end of its range. So all the stages inside a loop see each of its iterations. */
+    struct term *exists[MAX_DIMS];
+    struct range places[MAX_DIMS]; /* the loops' values, and those that waits on it name */
+    term_list terms;               /* all those of a step, operands first */
+    double steps;                  /* about those of a frame */
+    nest_access_list reads, writes;
+    VEC(struct nest_wait) waits;
+    struct transfer *transfer; /* unless it computes */
+    struct term *is_real;      /* that the step has something to do, if it is a transfer's */
+    int slots;                 /* the clocks of a step's writes */
+};
+
+/* The residues that an index can have: first, first + step, and so on below the dimension's banks. */
+struct bank_choice {
+    int first, step;
+};
+
+struct bank_choice access_banks(struct terms *t, const struct nest_access *access, int d);
+/* `bank` has a number for each dimension. */
+bool access_may_use(struct terms *t, const struct nest_access *access, const int *bank);
+/* Steps through the banks. False after the last. */
+bool buffer_next_bank(const struct nest_buffer *buffer, int *bank);
+int64_t buffer_words(const struct nest_buffer *buffer); /* of one bank */
+/* Whether a - b is a constant, and which. */
+bool index_distance(struct terms *t, struct term *a, struct term *b, int64_t *distance);
+void nest_print(struct text *text, const struct plan *plan);
+
+#endif

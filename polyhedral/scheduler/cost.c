@@ -1,0 +1,209 @@
+/* About how many clocks a stage takes: a clock for each step, and the pauses until a result comes round. */
+#include "polyhedral/scheduler/parts.h"
+
+#include <isl/ilp.h>
+#include <isl/val.h>
+#include <math.h>
+
+enum {
+    RAM_CLOCKS = 7,  /* to write a word, to tell the gate, and to read it again */
+    NEAR = 2,        /* a reader that is further ahead of its writer in the inner loops waits for a whole iteration */
+    QUICK_CHAIN = 2, /* the lanes of an integer recurrence that still fit a clock */
+    SCATTERED_CLOCKS = 8 /* of a step that moves its elements one by one through the DMA */
+};
+
+double round_trip_clocks(struct search *search, model_statements group)
+{
+    /* An operator that stages share has a register more on each side. */
+    const double sharing = 1.15;
+    double clocks = 0;
+    VEC_EACH(s, group)
+        clocks += group.count > 1 ? search->latencies[s->id].whole : search->latencies[s->id].recurrence;
+    return sharing * clocks + RAM_CLOCKS;
+}
+
+double drain_clocks(struct search *search, model_statements group)
+{
+    double clocks = RAM_CLOCKS;
+    VEC_EACH(s, group)
+        clocks += search->latencies[s->id].whole;
+    return clocks;
+}
+
+double ideal_clocks(struct search *search, model_statements group)
+{
+    double most = 0;
+    VEC_EACH(s, group) {
+        double clocks = search->volumes[s->id];
+        for (int d = 0; d < s->depth; d++)
+            clocks /= lanes_wanted(search->m, s->counters[d]);
+        most = fmax(most, clocks);
+    }
+    return most;
+}
+
+/* ---- Recurrences ---- */
+
+struct costing {
+    struct search *search;
+    model_statements group;
+    const struct prefix *prefix;
+    int inner; /* the innermost loop that has more than one iteration */
+    double steps, chain;
+    struct loop_toll tolls[MAX_DIMS];
+};
+
+/* Takes the set. Infinite if it is empty. */
+static double least_of(isl_set *points, int dim)
+{
+    isl_val *value = isl_set_dim_min_val(points, dim);
+    double least = isl_val_is_nan(value) != isl_bool_false  ? INFINITY
+                   : isl_val_is_int(value) == isl_bool_true ? isl_val_get_d(value)
+                                                            : -INFINITY;
+    isl_val_free(value);
+    return least;
+}
+
+/* The share of the steps at which a dependence along the innermost loop holds anything up. */
+static double share_held(struct costing *c, isl_map *pairs)
+{
+    for (int l = 0; l < c->inner; l++)
+        pairs = isl_map_equate(pairs, isl_dim_in, l, isl_dim_out, l);
+    pairs = isl_map_order_lt(pairs, isl_dim_in, c->inner, isl_dim_out, c->inner);
+    double sources = model_volume(c->search->m, isl_map_domain(isl_map_copy(pairs)));
+    return fmin(sources, model_volume(c->search->m, isl_map_range(pairs))) / fmax(c->steps, 1);
+}
+
+static void charge_innermost(struct costing *c, const struct model_edge *edge, isl_map *pairs, double distance)
+{
+    const struct model_latency *latency = &c->search->latencies[edge->from->id];
+    struct loop_toll *toll = &c->tolls[c->inner];
+    double share = share_held(c, pairs), trip = round_trip_clocks(c->search, c->group) * c->chain;
+    if (share < 0.25)
+        toll->pause = fmax(toll->pause, share * fmax(trip - distance, 0));
+    else if (!edge->from->reads.count || edge->from->id < edge->to->id)
+        return;
+    else if (distance > RAM_CLOCKS || edge->from != edge->to)
+        toll->least = fmax(toll->least, trip / distance);
+    else if (latency->is_rigid || c->chain > QUICK_CHAIN)
+        toll->least = fmax(toll->least, fmax(latency->recurrence, 1) * c->chain / distance);
+}
+
+static isl_map *in_steps(struct costing *c, const struct model_edge *edge)
+{
+    struct model *m = c->search->m;
+    const struct prefix *prefix = c->prefix;
+    isl_map *pairs = isl_set_unwrap(model_at_nominal_sizes(m, isl_map_wrap(isl_map_copy(edge->pairs))));
+    pairs = isl_map_apply_domain(pairs, schedule_steps(m, edge->from, prefix->rows, prefix->count));
+    return isl_map_apply_range(pairs, schedule_steps(m, edge->to, prefix->rows, prefix->count));
+}
+
+static void charge_edge(struct costing *c, const struct model_edge *edge)
+{
+    isl_map *pairs = in_steps(c, edge);
+    isl_set *distances = isl_set_remove_divs(isl_map_deltas(isl_map_copy(pairs)));
+    for (int l = 0; l <= c->inner; l++) {
+        isl_set *carried = isl_set_lower_bound_si(isl_set_copy(distances), isl_dim_set, (unsigned)l, 1);
+        double distance = l < c->prefix->own ? INFINITY : least_of(isl_set_copy(carried), l);
+        double trip = round_trip_clocks(c->search, c->group) * c->chain;
+        if (distance < INFINITY && l == c->inner)
+            charge_innermost(c, edge, isl_map_copy(pairs), distance);
+        else if (distance < INFINITY && least_of(isl_set_copy(carried), l + 1) >= -NEAR)
+            c->tolls[l].least = fmax(c->tolls[l].least, trip / distance);
+        else if (distance == 1)
+            c->tolls[l].pause = fmax(c->tolls[l].pause, trip);
+        isl_set_free(carried);
+        distances = isl_set_fix_si(distances, isl_dim_set, (unsigned)l, 0);
+    }
+    isl_set_free(distances);
+    isl_map_free(pairs);
+}
+
+/* The lanes that a value passes through, one after the other, within a step. */
+static double lane_chain(struct costing *c)
+{
+    double lanes = 1;
+    bool is_chained = false;
+    for (int l = 0; l < c->prefix->count; l++)
+        lanes *= c->prefix->rows[l]->lanes;
+    VEC_EACH(edge, c->prefix->own_edges) {
+        if (lanes == 1 || !edge.is_flow || edge.is_free || edge.from->id < edge.to->id)
+            continue;
+        isl_map *pairs = in_steps(c, &edge);
+        for (int l = 0; l < c->prefix->count; l++)
+            pairs = isl_map_equate(pairs, isl_dim_in, l, isl_dim_out, l);
+        is_chained |= isl_map_is_empty(pairs) == isl_bool_false;
+        isl_map_free(pairs);
+    }
+    return is_chained ? lanes : 1;
+}
+
+double stage_clocks(struct search *search, model_statements group, const struct prefix *prefix)
+{
+    struct model *m = search->m;
+    isl_set *steps =
+        isl_set_remove_divs(model_at_nominal_sizes(m, group_steps(search, group, prefix->rows, prefix->count)));
+    struct costing c = {search, group, prefix, prefix->count - 1, model_volume(m, isl_set_copy(steps)), 1, {{0, 0}}};
+    for (; c.inner > prefix->own; c.inner--) {
+        isl_set *outer = isl_set_project_out(isl_set_copy(steps), isl_dim_set, (unsigned)c.inner,
+                                             (unsigned)(prefix->count - c.inner));
+        if (model_volume(m, outer) < c.steps)
+            break;
+    }
+    c.chain = lane_chain(&c);
+    VEC_EACH(edge, prefix->own_edges)
+        if (edge.is_flow && !edge.is_free)
+            charge_edge(&c, &edge);
+    return model_scan_clocks(m, steps, c.tolls);
+}
+
+/* ---- Memory ---- */
+
+/* Whether the outermost of the rows moves along the array's outermost dimension alone, so that it can stream. */
+static bool streams(const struct model_access *access, const struct schedule_row *row, uint32_t fixed)
+{
+    int d = access->array->rank - 1;
+    while (d > 0 && !(access->indices[d]->coords & ~fixed))
+        d--;
+    return d < 0 || (access->indices[d]->coords & ~fixed) == (row->values[access->statement->id]->coords & ~fixed);
+}
+
+/* Whether the innermost row keeps to one row of the array, which then moves in bursts. */
+static bool keeps_to_row(const struct model_access *access, const struct prefix *prefix)
+{
+    struct prefix outer = *prefix;
+    outer.count--;
+    uint32_t fixed = prefix_claims(&outer, access->statement), moving = 0;
+    for (int d = 1; d < access->array->rank; d++)
+        moving |= access->indices[d]->coords & ~fixed;
+    return !moving;
+}
+
+double locality_clocks(struct search *search, model_statements group, const struct prefix *prefix, int first,
+                       double clocks, bool *is_dire)
+{
+    const struct plan_options *options = &search->m->pl->options;
+    struct prefix outer = *prefix;
+    struct map charged = {0};
+    double extra = 0;
+    bool is_tiled = prefix->tiled != 0;
+    outer.count = first;
+    for (int l = first + 1; l < prefix->count; l++)
+        is_tiled |= prefix->rows[l]->is_tile;
+    VEC_EACH(s, group)
+        for (int i = 0; i < s->reads.count + s->writes.count && first < prefix->count; i++) {
+            const struct model_access *access = i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
+            double bits = search->array_bits[access->array->source->id];
+            void **seen = map_slot(search->arena, &charged, &access->array, sizeof(struct model_array *));
+            if (*seen || streams(access, prefix->rows[first], prefix_claims(&outer, s)))
+                continue;
+            *seen = access->array;
+            if (2 * bits <= (double)options->memory_bits) {
+                extra += first || access->array->is_local ? 0 : bits / options->bus_bits;
+            } else if (!is_tiled) {
+                *is_dire |= !keeps_to_row(access, prefix);
+                extra += clocks * (keeps_to_row(access, prefix) ? 0.1 : SCATTERED_CLOCKS);
+            }
+        }
+    return extra;
+}

@@ -1,0 +1,126 @@
+/* What the files of this folder share. */
+#ifndef POLYHEDRAL_SCHEDULER_PARTS_H
+#define POLYHEDRAL_SCHEDULER_PARTS_H
+
+#include "polyhedral/scheduler/scheduler.h"
+
+/* A schedule is taken if nothing could be more than so much faster, and a plainer one is kept unless another is. */
+#define CLOSE_ENOUGH 1.02
+
+struct search {
+    struct model *m;
+    struct terms *t;
+    struct arena *arena;
+    struct model_latency *latencies; /* by statement */
+    double *volumes;                 /* by statement */
+    double *array_bits;              /* by the id of an array's source */
+    int stages_tried;
+};
+
+/* The loops that are settled around a group of statements. */
+struct prefix {
+    const struct schedule_row *rows[MAX_DIMS];
+    int count;
+    edge_vec edges; /* within the group, and carried by none of the rows */
+    /* The group has had the rows from `own` on to itself, and these were its edges before them. */
+    int own;
+    edge_vec own_edges;
+    uint64_t tiled; /* the variables of tile directives that have a row, by their order */
+};
+
+struct band {
+    const struct schedule_row *rows[DEEPEST_NEST];
+    int count;
+    bool has_sizes; /* some statements lie a size apart in it */
+};
+
+/* ---- rows.c ---- */
+
+struct schedule_row *row_new(struct search *search, const char *name);
+struct schedule_row *row_sum(struct search *search, model_statements group, const struct schedule_row *const *rows,
+                             int count);
+struct schedule_row *row_tiled(struct search *search, model_statements group, const struct schedule_row *row,
+                               int64_t size);
+/* The same order within the prefix, in the plainest terms. */
+struct schedule_row *row_reduced(struct search *search, model_statements group, const struct prefix *prefix,
+                                 const struct schedule_row *row);
+/* The statement with the most coordinates. */
+const struct model_statement *group_lead(model_statements group);
+/* How many more rows the statement needs to tell its instances apart. */
+int rows_missing(struct search *search, const struct prefix *prefix, const struct model_statement *s);
+/* Whether the row tells instances of the statement apart that the prefix does not. */
+bool row_is_new(struct search *search, const struct prefix *prefix, const struct model_statement *s,
+                const struct schedule_row *row);
+/* The coordinate that each row stands for: its innermost one that no earlier row has claimed. Else -1. */
+void name_rows(const struct model_statement *s, const struct schedule_row *const *rows, int count, uint32_t claimed,
+               int *coordinates);
+/* The coordinates that the prefix's rows stand for. */
+uint32_t prefix_claims(const struct prefix *prefix, const struct model_statement *s);
+/* One more row. With `keeps_edges`, those that it does not carry are worked out. */
+struct prefix prefix_extended(struct search *search, const struct prefix *prefix, const struct schedule_row *row,
+                              bool keeps_edges);
+/* For a part of the group, which from here on runs by itself. */
+struct prefix prefix_for(struct search *search, const struct prefix *prefix, model_statements part);
+bool group_holds(model_statements group, const struct model_statement *s);
+/* The iterations of the rows that any statement of the group runs in. */
+isl_set *group_steps(struct search *search, model_statements group, const struct schedule_row *const *rows, int count);
+
+/* ---- bands.c ---- */
+
+/* The outermost band that isl finds for the group within the prefix, in the order of the source. It may be empty. */
+struct band find_band(struct search *search, model_statements group, const struct prefix *prefix);
+
+/* ---- components.c ---- */
+
+typedef VEC(model_statements) group_list;
+
+/* The sets of statements that depend on each other in a cycle, in an order that keeps the edges. */
+group_list strong_groups(struct search *search, model_statements group, edge_vec edges);
+
+/* ---- cost.c ---- */
+
+/* The clocks of a stage with all these rows. */
+double stage_clocks(struct search *search, model_statements group, const struct prefix *prefix);
+/* What its order adds by keeping memory from streaming. Sets `*is_dire` if a tile would help much. */
+double locality_clocks(struct search *search, model_statements group, const struct prefix *prefix, int first,
+                       double clocks, bool *is_dire);
+/* The least clocks that any schedule could take, with the lanes that the directives ask for. */
+double ideal_clocks(struct search *search, model_statements group);
+/* The clocks from a step to one that needs its result through a RAM, and those that it takes a stage to drain. */
+double round_trip_clocks(struct search *search, model_statements group);
+double drain_clocks(struct search *search, model_statements group);
+
+/* ---- directives.c ---- */
+
+/* The lanes that the directives give a loop of the source. */
+int lanes_wanted(const struct model *m, const struct rvar *loop);
+/* The tile sizes that the rows of a band are to get, or 0. Marks them in `*tiled`. */
+void tiles_wanted(struct search *search, model_statements group, const struct prefix *prefix, const struct band *band,
+                  int *sizes, uint64_t *tiled);
+/* Brings the rows that a reorder directive names into its order. Returns whether there is one. */
+bool order_wanted(struct search *search, model_statements group, const struct prefix *prefix, struct band *band);
+bool keeps_wanted_order(struct search *search, model_statements group, const struct prefix *prefix);
+bool check_directives(struct planner *pl);
+/* Refuses the directives that the schedule could not follow. */
+bool check_followed(struct search *search, const struct schedule_node *root);
+
+/* ---- orders.c ---- */
+
+/* The best single stage for a group whose band has all its missing rows. */
+struct schedule_node *best_stage(struct search *search, model_statements group, const struct prefix *prefix,
+                                 struct band band);
+/* For a group with no row missing. Its clocks are infinite if it cannot be one stage. */
+struct schedule_node *stage_node(struct search *search, model_statements group, const struct prefix *prefix);
+struct schedule_node *loop_node(struct search *search, const struct schedule_row *row, struct schedule_node *inside);
+
+/* ---- tree.c ---- */
+
+/* A node with no row, whose children are the best sequence for the group. */
+struct schedule_node *arrange(struct search *search, model_statements group, const struct prefix *prefix);
+
+/* ---- legality.c ---- */
+
+/* A dependence that the tree breaks, or NULL. */
+const struct model_edge *tree_breaks(struct search *search, const struct schedule_node *root);
+
+#endif
