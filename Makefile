@@ -19,7 +19,7 @@ FOLDERS := support \
 	$(addprefix frontends/c/,syntax formulas machine) frontends/c \
 	$(addprefix autotune/,clocks area pace shim search) \
 	network report \
-	$(addprefix library/,session frontends) library library/public \
+	$(addprefix library/,session frontends) library library/cosim library/public \
 	cli
 LIBRARIES := isl jansson libpng libjpeg libexif netpbm libxml-2.0 libprotobuf-c
 BUILD ?= build

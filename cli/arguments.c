@@ -27,8 +27,8 @@ static bool set_command(struct cli *cli, const char *word)
         return (cli->wants_help = true);
 
     diag_error(cli->diag, NOWHERE, "there is no command '%s'", word);
-    return diag_hint(cli->diag,
-                     "the commands are build, run, synth, estimate, tune, report and doctor; see `sluice --help`");
+    return diag_hint(
+        cli->diag, "the commands are build, run, synth, estimate, tune, report, cosim and doctor; see `sluice --help`");
 }
 
 static bool takes_bindings(int command)
@@ -47,12 +47,18 @@ static bool add_word(struct cli *cli, const char *word)
         options->kernel = word;
         return true;
     }
+    if (cli->command == TASK_COSIM && (!binding.name || strchr(binding.name, '/'))) {
+        VEC_PUSH(cli->arena, options->further_sources, word);
+        return true;
+    }
     if (takes_bindings(cli->command) && is_binding) {
         VEC_PUSH(cli->arena, options->bindings, binding);
         return true;
     }
     const struct command *command = &commands[cli->command];
     diag_error(cli->diag, NOWHERE, "`sluice %s` does not know what to do with '%s'", command->name, word);
+    if (cli->command == TASK_COSIM)
+        return diag_hint(cli->diag, "the program's own arguments follow --, and --set NAME=N gives a size its maximum");
     if (is_binding)
         return diag_hint(cli->diag, "only `sluice run` takes name=value; --set NAME=N overrides an sl_const");
     return diag_hint(cli->diag, "write: sluice %s %s", command->name, command->arguments);
@@ -113,6 +119,11 @@ bool arguments_parse(struct cli *cli, int argc, char **argv)
     cli->command = COMMAND_COUNT;
     /* Parsing goes on after an error, so that a --json further on still shapes the answer. */
     for (int i = 1; i < argc; i++) {
+        if (cli->command == TASK_COSIM && strcmp(argv[i], "--") == 0) {
+            while (++i < argc)
+                VEC_PUSH(cli->arena, cli->options->program_arguments, argv[i]);
+            break;
+        }
         if (argv[i][0] != '-') {
             add_word(cli, argv[i]);
             continue;

@@ -33,6 +33,8 @@ struct cli {
     struct text text;     /* the answer for people */
     json_t *json;         /* the answer for --json */
     const char *returned; /* a function's result as JSON text, since `json` is printed with few digits; or NULL */
+    int exit_status;      /* of a command that succeeds */
+    word_list kept_notes; /* that cosim prints once its program has ended */
     struct text listing;  /* printed first, and even after an error */
     struct progress progress;
     struct ticker ticker;
@@ -52,6 +54,7 @@ bool command_synth(struct cli *cli);
 bool command_estimate(struct cli *cli);
 bool command_tune(struct cli *cli);
 bool command_report(struct cli *cli);
+bool command_cosim(struct cli *cli);
 bool command_doctor(struct cli *cli);
 /* estimate --target cpu */
 bool command_estimate_cpu(struct cli *cli);

@@ -22,6 +22,8 @@ const struct command commands[COMMAND_COUNT] = {
     [TASK_TUNE] = {"tune", "KERNEL [OPTIONS]", "Fill each ? in the schedule, or pick a whole schedule.", command_tune},
     [TASK_REPORT] = {"report", "KERNEL [NAME=VALUE]... [OPTIONS]", "Write one HTML page on the design and a run of it.",
                      command_report},
+    [TASK_COSIM] = {"cosim", "FILE.c... [OPTIONS] [-- ARGUMENTS]",
+                    "Run a C program with one function in the simulated design, and check each call.", command_cosim},
     [COMMAND_DOCTOR] = {"doctor", "[--json]", "List the outside tools, and how to get those that are missing.",
                         command_doctor},
 };
@@ -76,6 +78,8 @@ static bool run_command(struct cli *cli)
 {
     struct source_form form;
     claim_sources(cli->session, cli->session->frontend->what);
+    if (cli->command == TASK_COSIM)
+        return command_cosim(cli);
     if (!frontend_choose_form(cli->session, &form))
         return false;
     if (form.is_empty) {
@@ -175,10 +179,13 @@ int main(int argc, char **argv)
     progress_clear(&cli);
     text_format(&cli.listing, "%s", text_string(&session->dump));
 
+    /* Standard output belongs to the program that cosim runs. */
+    bool yields_output = cli.command == TASK_COSIM && !cli.wants_help && !cli.wants_version;
     if (cli.wants_json)
         print_json(&cli, out);
     else
-        fprintf(out, "%s%s", text_string(&cli.listing), diag_ok(&diag) ? text_string(&cli.text) : "");
+        fprintf(yields_output ? stderr : out, "%s%s", text_string(&cli.listing),
+                diag_ok(&diag) ? text_string(&cli.text) : "");
     if (fflush(out) != 0)
         diag_report(&diag, STATUS_FAILURE, NOWHERE, "cannot write to standard output: %s", strerror(errno));
     fputs(diag_message(&diag), stderr);
@@ -186,5 +193,5 @@ int main(int argc, char **argv)
     frontend_close(session);
     json_decref(cli.json);
     arena_free(arena);
-    return (int)diag.status;
+    return diag_ok(&diag) ? cli.exit_status : (int)diag.status;
 }

@@ -50,6 +50,8 @@ void claim_sources(struct session *session, const char *what)
 {
     const struct options *options = &session->options;
     claim_to_read(session, options->kernel, what);
+    VEC_EACH(source, options->further_sources)
+        claim_to_read(session, source, "a file of the program");
     claim_to_read(session, options->host, "the host program");
     if (options->schedule && options->schedule[0] == '@')
         claim_to_read(session, options->schedule + 1, "the schedule that is read");

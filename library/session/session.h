@@ -9,7 +9,7 @@
 /* ---- options.c ---- */
 
 /* Each is the work of the command of that name. */
-enum task { TASK_BUILD, TASK_RUN, TASK_SYNTH, TASK_ESTIMATE, TASK_TUNE, TASK_REPORT, TASK_COUNT };
+enum task { TASK_BUILD, TASK_RUN, TASK_SYNTH, TASK_ESTIMATE, TASK_TUNE, TASK_REPORT, TASK_COSIM, TASK_COUNT };
 enum target { TARGET_RTL, TARGET_REFERENCE, TARGET_CPU, TARGET_HALIDE };
 enum form { FORM_AUTO, FORM_DATAFLOW, FORM_ENGINE };
 enum dump { DUMP_NONE, DUMP_ALGORITHM, DUMP_PLAN, DUMP_CIRCUIT };
@@ -24,7 +24,8 @@ struct binding {
 /* Whole numbers, switches and choices are all int64_t, so that one table can fill them. */
 struct options {
     enum task task;
-    const char *kernel; /* the path of the source, of whichever front end */
+    const char *kernel;                           /* the path of the source, of whichever front end */
+    word_list further_sources, program_arguments; /* of cosim */
     VEC(struct binding) bindings;
     VEC(struct binding) setting_texts; /* every --set, each name once */
     VEC(struct setting) settings;      /* the same as numbers, unless the front end takes any text */

@@ -47,6 +47,22 @@ def test_indices_blocks_and_batches_are_drawn() -> None:
         assert re.search(pattern, Path("seen").read_text()), pattern
 
 
+def test_fuzzed_nests_agree_with_gcc_in_the_interpreter() -> None:
+    assert "48 nests agree with gcc" in call(*FUZZ, "--sluice", SLUICE, "--nests", "--reference", "--count", 12)
+
+
+def test_a_nest_that_disagrees_with_gcc_is_named_and_shrunk() -> None:
+    spoil = r"sed -i 's/\] = /] = 1 + /' fuzzed.c"
+    stand_in(Path("wrong"), f'#!/bin/sh\n{spoil}\nexec {shlex.quote(str(SLUICE))} "$@"\n')
+    done = attempt(*FUZZ, "--sluice", "wrong", "--nests", "--reference", "--stop-after", 1, "--shrink", 10)
+    assert re.search(r"^case \d+: disagreement: error: \S+ is \S+, but gcc gives", done.stdout, re.MULTILINE), (
+        done.stdout
+    )
+    (finding,) = Path("found").glob("*.c")
+    assert finding.read_text().count("for (") <= 2
+    call(SLUICE, "run", finding, "--target", "reference", *re.findall(r"// case:(.*)", finding.read_text())[0].split())
+
+
 COSTS: list[Word] = [sys.executable, ROOT / "tests/fuzz/costs.py", "-o", "found"]
 
 
