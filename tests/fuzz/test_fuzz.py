@@ -51,6 +51,12 @@ def test_fuzzed_nests_agree_with_gcc_in_the_interpreter() -> None:
     assert "48 nests agree with gcc" in call(*FUZZ, "--sluice", SLUICE, "--nests", "--reference", "--count", 12)
 
 
+@pytest.mark.slow
+def test_fuzzed_nests_agree_with_gcc_in_hardware() -> None:
+    words: list[Word] = ["--nests", "--nests-per-case", 2, "--count", 2, "--shrink", 0]
+    assert "4 nests agree with gcc" in call(*FUZZ, "--sluice", SLUICE, *words)
+
+
 def test_a_nest_that_disagrees_with_gcc_is_named_and_shrunk() -> None:
     spoil = r"sed -i 's/\] = /] = 1 + /' fuzzed.c"
     stand_in(Path("wrong"), f'#!/bin/sh\n{spoil}\nexec {shlex.quote(str(SLUICE))} "$@"\n')
