@@ -100,7 +100,7 @@ static isl_pw_aff *convert_function(struct solver *s, struct term *term)
         return isl_pw_aff_val_on_domain(universe(s), value_of(s, term));
     case TERM_OP:
         if (solver_understands(term))
-            return isl_pw_aff_coalesce(function_of_operator(s, term));
+            return coalesced_function(function_of_operator(s, term));
         return term_is_invariant(term) ? variable(s, term) : NULL;
     case TERM_BOUNDARY:
         return bounded(s, solver_function(s, term->args[0]), term);
@@ -149,7 +149,7 @@ isl_set *solver_set(struct solver *s, struct term *term)
 {
     void **slot = map_slot(s->terms->arena, &s->converted, &term->id, sizeof term->id);
     if (!*slot) {
-        *slot = isl_set_coalesce(convert_set(s, term));
+        *slot = coalesced_set(convert_set(s, term));
         VEC_PUSH(s->terms->arena, s->sets, *slot);
     }
     return isl_set_copy(*slot);
@@ -248,7 +248,7 @@ static struct term *term_of(struct solver *s, isl_ast_expr *expr, sl_type type)
 
 struct term *solver_term_of_function(struct solver *s, isl_pw_aff *function, isl_set *context)
 {
-    function = isl_pw_aff_coalesce(isl_pw_aff_intersect_params(function, isl_set_copy(context)));
+    function = coalesced_function(isl_pw_aff_intersect_params(function, isl_set_copy(context)));
     if (isl_pw_aff_is_empty(function) == isl_bool_true) {
         isl_pw_aff_free(function);
         isl_set_free(context);
@@ -264,7 +264,7 @@ struct term *solver_term_of_function(struct solver *s, isl_pw_aff *function, isl
 
 struct term *solver_term_of_set(struct solver *s, isl_set *set, isl_set *context)
 {
-    set = isl_set_coalesce(isl_set_intersect(set, isl_set_copy(context)));
+    set = coalesced_set(isl_set_intersect(set, isl_set_copy(context)));
     bool is_never = isl_set_is_empty(set) == isl_bool_true;
     if (is_never || isl_set_is_subset(context, set) == isl_bool_true) {
         isl_set_free(set);

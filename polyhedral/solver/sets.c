@@ -64,7 +64,7 @@ isl_map *solver_relation(struct solver *s, struct term *condition, int count, st
     for (int d = 0; d < value_count; d++)
         points = values[d] ? isl_set_flat_product(points, isl_set_from_pw_aff(solver_function(s, values[d])))
                            : isl_set_add_dims(points, isl_dim_set, 1);
-    return isl_map_coalesce(isl_set_unbind_params_insert_domain(points, coordinates(s, count)));
+    return coalesced_map(isl_set_unbind_params_insert_domain(points, coordinates(s, count)));
 }
 
 isl_set *solver_sizes(struct solver *s)

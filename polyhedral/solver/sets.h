@@ -18,6 +18,12 @@ bool solver_is_sound(struct solver *s);
 isl_set *solver_keep_set(struct solver *s, isl_set *set);
 isl_map *solver_keep_map(struct solver *s, isl_map *map);
 
+/* The same in fewer parts. Use these in place of isl's own coalescing, which can add points. */
+isl_set *coalesced_set(isl_set *points);
+isl_map *coalesced_map(isl_map *relation);
+isl_pw_aff *coalesced_function(isl_pw_aff *function);
+isl_pw_multi_aff *coalesced_functions(isl_pw_multi_aff *functions);
+
 /* The points with `count` coordinates where the condition holds, for any sizes. */
 isl_set *solver_points(struct solver *s, struct term *condition, int count);
 /* From those points to the values of some terms. Where a term is NULL, its place may hold any value. */

@@ -156,12 +156,12 @@ void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, stru
     extreme->tiles |= e->tiles | (given ? given->tiles : 0);
     void **slot = extreme_slot(s, &s->extremes, extreme, e, given);
     if (!*slot) {
-        isl_set *values = isl_set_coalesce(solver_keep_only(values_of(s, e, given), extreme->keep));
+        isl_set *values = coalesced_set(solver_keep_only(values_of(s, e, given), extreme->keep));
         isl_pw_aff *bound = extreme->is_max ? isl_set_dim_max(values, 0) : isl_set_dim_min(values, 0);
         if (extreme->found)
             bound =
                 (extreme->is_max ? isl_pw_aff_union_max : isl_pw_aff_union_min)(isl_pw_aff_copy(extreme->found), bound);
-        *slot = isl_pw_aff_coalesce(bound);
+        *slot = coalesced_function(bound);
         VEC_PUSH(s->terms->arena, s->functions, *slot);
     }
     extreme->found = *slot;

@@ -137,6 +137,22 @@ static void a_recurrence_is_hidden_behind_as_many_steps_as_the_device_needs(void
     assert_int_equal(interleaved_steps(state, "i32", "xc7", 300), 1);
 }
 
+/* With isl 0.25's own coalescing, the union below gains the point 10. */
+static void merging_the_parts_of_a_set_adds_no_point(void **state)
+{
+    struct square *q = square_new(*state);
+    struct terms *t = q->t;
+    struct term *w = q->point[0], *zero = index_const(t, 0), *one = index_const(t, 1), *two = index_const(t, 2);
+    struct term *masked = index_sub(t, w, index_times(t, index_mod(t, index_div(t, w, 8), 2), 8));
+    struct term *index = index_min(t, index_max(t, masked, zero), two);
+    struct term *is_low =
+        term_and(t, term_between(t, index, zero, two), term_or(t, term_le(t, index, one), term_le(t, w, two)));
+    for (int value = 0; value < 16; value++)
+        assert_int_equal(solver_possible(q->solver, term_and(t, is_low, term_eq(t, w, index_const(t, value)))),
+                         value <= 2 || value == 8 || value == 9);
+    solver_free(q->solver);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +160,7 @@ int main(void)
         ARENA_TEST(a_schedule_is_legal_where_it_keeps_every_dependence),
         ARENA_TEST(tiles_pass_between_functions_whatever_their_variables_are_called),
         ARENA_TEST(a_recurrence_is_hidden_behind_as_many_steps_as_the_device_needs),
+        ARENA_TEST(merging_the_parts_of_a_set_adds_no_point),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
