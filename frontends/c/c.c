@@ -213,9 +213,8 @@ int64_t c_reach(const struct c_function *function, const struct c_argument *buff
     int64_t reach = object && object->accesses.count, stride = 1;
     for (int d = 0; reach && d < object->shape->extents.count; d++) {
         int64_t extent = value_at(f, object->shape->extents.at[d], scalars);
-        int64_t last =
-            object->shape->lasts.count ? MIN(value_at(f, object->shape->lasts.at[d], scalars), extent - 1) : extent - 1;
-        reach = last < 0 ? 0 : reach + last * stride;
+        int64_t end = object->shape->ends.count ? value_at(f, object->shape->ends.at[d], scalars) : extent;
+        reach = MIN(end, extent) < 1 ? 0 : reach + (MIN(end, extent) - 1) * stride;
         stride *= extent;
     }
     formulas_release(f);

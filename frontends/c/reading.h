@@ -33,7 +33,7 @@ static inline struct argument *argument_of(const struct c_argument *argument)
 /* The dimensions that an object has in the algorithm. Lists start at dimension 0. */
 struct shape {
     formula_list extents; /* in sizes; they may be less than 1 */
-    formula_list lasts;   /* no index is greater; empty where the C declares the length */
+    formula_list ends;    /* every index is less; empty where the C declares the length */
     bool is_declared;     /* the extents are just those of the C */
 };
 

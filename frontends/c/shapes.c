@@ -203,21 +203,22 @@ static struct formula *upper_bound(struct formulas *f, struct formula *index)
     return formula_add(f, bound, formulas_maximum(f, index));
 }
 
-static struct formula *last_index(struct shaper *s, int d)
+/* One more than the greatest index. */
+static struct formula *index_end(struct shaper *s, int d)
 {
     struct formulas *f = s->f;
-    struct formula *last = NULL;
+    struct formula *end = NULL;
     VEC_EACH(access, s->object->accesses) {
-        struct formula *index = access->indices.at[d];
+        struct formula *index = formula_plus(f, access->indices.at[d], 1);
         f->facts = access->facts;
-        if (last && formulas_prove(f, formula_exact(f, OP_LE, index, last)))
+        if (end && formulas_prove(f, formula_exact(f, OP_LE, index, end)))
             continue;
         struct formula *own = upper_bound(f, index);
         f->facts = NULL;
-        last = last ? formula_exact(f, OP_MAX, last, own) : own;
+        end = end ? formula_exact(f, OP_MAX, end, own) : own;
     }
     f->facts = NULL;
-    return last;
+    return end;
 }
 
 /* The length that the buffer's file or --shape gives, where the accesses do not tell it exactly; else NULL. */
@@ -272,10 +273,9 @@ static bool shape_array(struct shaper *s)
         return false;
     add_dimension(s, length, s->rests);
     for (int d = 0; !length && d < s->shape->extents.count; d++)
-        VEC_PUSH(f->arena, s->shape->lasts, last_index(s, d));
+        VEC_PUSH(f->arena, s->shape->ends, index_end(s, d));
     if (!length)
-        s->shape->extents.at[s->shape->extents.count - 1] =
-            formula_plus(f, s->shape->lasts.at[s->shape->lasts.count - 1], 1);
+        s->shape->extents.at[s->shape->extents.count - 1] = s->shape->ends.at[s->shape->ends.count - 1];
     return true;
 }
 

@@ -128,6 +128,11 @@ bool formula_split(struct formulas *f, struct formula *offset, struct formula *l
     return false;
 }
 
+static bool is_small_divisor(const struct formula *formula)
+{
+    return formula->kind == FORMULA_INTEGER && formula->value > 0 && formula->value <= INT32_MAX;
+}
+
 static struct formula *static_division(struct formulas *f, enum op op, sl_type type, struct formula *a,
                                        struct formula *b)
 {
@@ -136,6 +141,9 @@ static struct formula *static_division(struct formulas *f, enum op op, sl_type t
         return op == OP_DIV ? a : formula_integer(f, 0);
     if (a->kind == FORMULA_INTEGER && b->kind == FORMULA_INTEGER)
         return formula_integer(f, (op == OP_DIV ? wide_div : wide_mod)(a->value, b->value));
+    if (op == OP_DIV && formula_is_operation(a, OP_DIV) && is_small_divisor(b) && is_small_divisor(a->args[1]) &&
+        is_small_divisor(formula_mul(f, a->args[1], b)))
+        return static_division(f, op, a->type, a->args[0], formula_mul(f, a->args[1], b));
     if (!b->varies && !formula_is(formula_quotient(f, a, b, &column), 0) && formula_split(f, a, b, &row, &column))
         return op == OP_DIV ? row : column;
     if (a->range.lo >= 0 && a->range.hi < b->range.lo)

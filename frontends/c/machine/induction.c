@@ -5,7 +5,7 @@
  * loop's test, with those forms in it, then gives the number of iterations. */
 #include "frontends/c/machine/state.h"
 
-enum { LONGEST_CYCLE = 4 };
+enum { LONGEST_CYCLE = 6 };
 
 typedef VEC(const struct variable *) variable_list;
 

@@ -44,7 +44,8 @@ static const char *element_lvalue(struct machine *m, const struct object *object
 static struct outside *outside_for(struct machine *m, struct object *object, enum outside_kind kind, const char *lvalue)
 {
     struct lessons *lessons = m->lessons;
-    const char *key = arena_format(m->arena, "%d %d %s", kind, object->variable->is_global, object->path);
+    const char *key = arena_format(m->arena, "%d %d %d %s", kind, object->variable->is_global,
+                                   kind == OUTSIDE_BUFFER ? object->extents.count : 0, object->path);
     void **slot = map_slot(lessons->arena, &lessons->outside_by_path, key, strlen(key));
     if (!*slot) {
         struct outside outside = {.kind = kind,
