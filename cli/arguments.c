@@ -36,6 +36,17 @@ static bool takes_bindings(int command)
     return command == TASK_RUN || command == TASK_ESTIMATE || command == TASK_TUNE || command == TASK_REPORT;
 }
 
+static bool refuse_word(struct cli *cli, const char *word, bool is_binding)
+{
+    const struct command *command = &commands[cli->command];
+    diag_error(cli->diag, NOWHERE, "`sluice %s` does not know what to do with '%s'", command->name, word);
+    if (cli->command == TASK_COSIM)
+        return diag_hint(cli->diag, "the program's own arguments follow --, and --set NAME=N gives a size its maximum");
+    if (is_binding)
+        return diag_hint(cli->diag, "only `sluice run` takes name=value; --set NAME=N overrides an sl_const");
+    return diag_hint(cli->diag, "write: sluice %s %s", command->name, command->arguments);
+}
+
 static bool add_word(struct cli *cli, const char *word)
 {
     struct options *options = cli->options;
@@ -51,17 +62,10 @@ static bool add_word(struct cli *cli, const char *word)
         VEC_PUSH(cli->arena, options->further_sources, word);
         return true;
     }
-    if (takes_bindings(cli->command) && is_binding) {
-        VEC_PUSH(cli->arena, options->bindings, binding);
-        return true;
-    }
-    const struct command *command = &commands[cli->command];
-    diag_error(cli->diag, NOWHERE, "`sluice %s` does not know what to do with '%s'", command->name, word);
-    if (cli->command == TASK_COSIM)
-        return diag_hint(cli->diag, "the program's own arguments follow --, and --set NAME=N gives a size its maximum");
-    if (is_binding)
-        return diag_hint(cli->diag, "only `sluice run` takes name=value; --set NAME=N overrides an sl_const");
-    return diag_hint(cli->diag, "write: sluice %s %s", command->name, command->arguments);
+    if (cli->command == COMMAND_DOCTOR || cli->command == TASK_COSIM || !is_binding)
+        return refuse_word(cli, word, is_binding);
+    VEC_PUSH(cli->arena, options->bindings, binding);
+    return true;
 }
 
 static bool check_complete(struct cli *cli, option_list given)
@@ -73,6 +77,10 @@ static bool check_complete(struct cli *cli, option_list given)
         diag_error(cli->diag, NOWHERE, "no command is given");
         return diag_hint(cli->diag, "try `sluice run KERNEL.c`, or `sluice --help`");
     }
+    /* Plain C has its sizes from such words, whatever the command. */
+    if (options->bindings.count && !takes_bindings(cli->command) && cli->session->frontend != &plain_c_frontend)
+        return refuse_word(
+            cli, arena_format(cli->arena, "%s=%s", options->bindings.at[0].name, options->bindings.at[0].value), true);
     const struct command *command = &commands[cli->command];
     const struct option_spec *idle = NULL;
     VEC_EACH(option, given)

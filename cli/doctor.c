@@ -1,5 +1,6 @@
 /* sluice doctor. */
 #include "cli/cli.h"
+#include "frontends/c/c.h"
 #include "frontends/halide/halide.h"
 
 #include <string.h>
@@ -13,7 +14,7 @@ static const struct tool {
     {"g++", "--version", "sluice run", true, false},
     {"yosys", "-V", "sluice synth", false, false},
     {"nextpnr-ice40", "--version", "sluice synth --device ice40-hx8k", false, false},
-    {"clang", "--version", "--scheduler polly, --target cpu, --shim", false, true},
+    {"clang", "--version", "plain C, --scheduler polly, --target cpu, --shim", false, true},
     {"opt", "--version", "--scheduler polly, --shim", false, true},
 };
 
@@ -81,6 +82,7 @@ bool command_doctor(struct cli *cli)
         if (!version && tool->is_essential && !essential)
             essential = tool->name;
     }
+    list_tool(&inventory, "libclang", c_libclang_version(cli->arena), "plain C", tool_package("clang"));
     list_debian_tool(&inventory, "Halide", halide_header(cli->arena), "Halide generators as kernels", HALIDE_PACKAGE);
     list_ecp5_placer(&inventory);
     json_object_set_new(cli->json, "tools", inventory.list);

@@ -103,6 +103,22 @@ static struct execution *execute_fully(struct c_reading *reading, enum strictnes
     return NULL;
 }
 
+/* A pointer to a struct of integers is a buffer, unless that fails because they are a picture's width and height or the
+ * like. */
+static struct execution *take_survey(struct c_reading *reading)
+{
+    struct diag before = *reading->diag;
+    struct execution *survey = execute_fully(reading, EXECUTE_SURVEY);
+    if (survey)
+        return survey;
+    struct diag failure = *reading->diag;
+    *reading->diag = before;
+    reading->lessons.splits_structs = true;
+    survey = execute_fully(reading, EXECUTE_SURVEY);
+    *reading->diag = survey ? before : failure;
+    return survey;
+}
+
 static void note_pragmas(struct c_reading *reading)
 {
     VEC_EACH(pragma, reading->file->pragmas) {
@@ -156,7 +172,7 @@ struct c_function *c_open(struct arena *arena, struct diag *diag, const char *pa
     if (function->has_result)
         name_for_builder(arena, &reading->names, C_RESULT_NAME);
     note_pragmas(reading);
-    struct execution *survey = execute_fully(reading, EXECUTE_SURVEY);
+    struct execution *survey = take_survey(reading);
     if (survey)
         discard_execution(survey);
     return survey && check_effect(reading) ? function : NULL;
@@ -164,25 +180,50 @@ struct c_function *c_open(struct arena *arena, struct diag *diag, const char *pa
 
 static void note_narrowed(struct c_reading *reading)
 {
+    struct text fixed = {.arena = reading->arena}, raised = fixed;
     VEC_EACH(argument, reading->function->arguments) {
         const struct outside *size = argument_of(argument)->outside;
-        if (size->is_size && size->is_narrowed && size->range.lo > 1)
-            VEC_PUSH(reading->arena, reading->function->notes,
-                     arena_format(reading->arena,
-                                  "the design takes '%s' only from %lld on, so that its rows and loops keep their form",
-                                  argument->name, (long long)size->range.lo));
+        struct text *list = size->is_fixed ? &fixed : size->is_narrowed && size->range.lo > 1 ? &raised : NULL;
+        if (list)
+            text_format(list, "%s%s %s %lld", list->length ? ", " : "", argument->name,
+                        size->is_fixed ? "=" : ">=", (long long)size->range.lo);
     }
+    if (fixed.length)
+        VEC_PUSH(reading->arena, reading->function->notes,
+                 arena_format(reading->arena,
+                              "the design takes only %s, which makes its indices linear; --set NAME=N keeps one free "
+                              "up to N, at a cost in speed",
+                              fixed.data));
+    if (raised.length)
+        VEC_PUSH(reading->arena, reading->function->notes,
+                 arena_format(reading->arena,
+                              "the design takes only %s; below that, a bound would wrap or a column leave its row",
+                              raised.data));
+}
+
+/* NULL after an error. */
+static struct execution *execute_exactly(struct c_reading *reading)
+{
+    reading->lessons.unrolled = (struct map){0};
+    enum strictness strictness = EXECUTE_DRAFT;
+    for (bool ok = open_sizes(reading); ok; ok = diag_ok(reading->diag)) {
+        struct execution *execution = execute_fully(reading, strictness);
+        if (!execution)
+            return NULL;
+        if (!fix_sizes(reading, execution)) {
+            if (!settle_sizes(reading, execution) && strictness == EXECUTE_EXACT && diag_ok(reading->diag))
+                return execution;
+            strictness = EXECUTE_EXACT;
+        }
+        discard_execution(execution);
+    }
+    return NULL;
 }
 
 sl_pipeline *c_algorithm(struct c_function *function, const char *schedule, struct location schedule_at)
 {
     struct c_reading *reading = function->reading;
-    struct execution *execution = open_sizes(reading) ? execute_fully(reading, EXECUTE_DRAFT) : NULL;
-    while (execution &&
-           (settle_sizes(reading, execution) || execution->strictness != EXECUTE_EXACT || !diag_ok(reading->diag))) {
-        discard_execution(execution);
-        execution = diag_ok(reading->diag) ? execute_fully(reading, EXECUTE_EXACT) : NULL;
-    }
+    struct execution *execution = execute_exactly(reading);
     if (!execution)
         return NULL;
     reading->execution = execution;

@@ -53,6 +53,9 @@ struct formula *as_plain_extent(struct formulas *f, struct formula *formula);
 
 /* Decides which integers are sizes, and gives them the widest ranges that they may need. */
 bool open_sizes(struct c_reading *reading);
+/* Makes constants of the sizes that have one value, where only they keep an index from being affine. Returns whether
+ * there are any. */
+bool fix_sizes(struct c_reading *reading, struct execution *execution);
 /* Narrows those ranges to what the shapes and the accesses allow. Returns whether that changed any. */
 bool settle_sizes(struct c_reading *reading, struct execution *execution);
 /* The value of a scalar after reset. It also sets `lacks_value`. */

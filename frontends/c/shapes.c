@@ -76,6 +76,14 @@ static void add_candidate(struct formulas *f, formula_list *candidates, struct f
     }
 }
 
+/* A loop with such a step goes over the tiles of a row, and not over rows. */
+static bool steps_over_tiles(const struct formula *part)
+{
+    enum { WIDEST_TILE = 64 };
+    const struct formula *step = part->kind == FORMULA_COUNTER ? ((const struct counter *)part->owner)->step : NULL;
+    return step && step->kind == FORMULA_INTEGER && step->value > MOST_CHANNELS && step->value <= WIDEST_TILE;
+}
+
 /* What the varying parts of an index are multiplied by, and those of the C's own factors that divide that. */
 static void add_candidates(struct shaper *s, formula_list *candidates, struct formula *index)
 {
@@ -89,7 +97,8 @@ static void add_candidates(struct shaper *s, formula_list *candidates, struct fo
         if (!varying->varies)
             continue;
         struct formula *coefficient = formula_quotient(f, index, varying, &rest);
-        add_candidate(f, candidates, coefficient);
+        if (!steps_over_tiles(varying))
+            add_candidate(f, candidates, coefficient);
         VEC_EACH(written, s->execution->factors) {
             struct formula *length = formula_quotient(f, written, s->stride, &rest);
             if (formula_is(rest, 0) && !formula_is(length, 0) &&
@@ -99,23 +108,24 @@ static void add_candidates(struct shaper *s, formula_list *candidates, struct fo
     }
 }
 
-/* In y * stride + x, with x below w, the column is inside the row only if w <= stride. The sizes' ranges are narrowed
- * to make it so. */
+/* In y * stride + x, with x below w, the column is inside the row only if w <= stride. And a column that is mirrored at
+ * the edge is inside only if the row is not too short. The sizes' ranges are narrowed to make it so. */
 static bool split_by_narrowing(struct shaper *s, struct formula *index, struct formula *length, struct formula **row,
                                struct formula **column)
 {
     struct formulas *f = s->f;
     *row = formula_quotient(f, index, length, column);
-    if (length->kind == FORMULA_INTEGER || formula_is(*row, 0) || !formula_is_affine(*column) ||
-        !formulas_prove(f, formula_exact(f, OP_LE, formula_integer(f, 0), *column)))
+    if (length->kind == FORMULA_INTEGER || formula_is(*row, 0) || !formula_is_affine(*column))
         return false;
-    struct formula *last = formulas_maximum(f, *column);
-    formula_list sizes = formula_parts(f, length, FORMULA_SIZE);
-    VEC_EACH(size, sizes)
-        if (formula_holds(f, last, size))
-            return false;
-    return s->execution->strictness != EXECUTE_EXACT ||
-           narrow_sizes(s->execution, formula_plus(f, formula_sub(f, length, last), -1));
+    struct formula *margin = NULL;
+    if (length->kind == FORMULA_SIZE && formula_holds(f, *column, length)) {
+        wide least = formulas_safe_range(f, formula_within(f, *column, length), length).lo;
+        margin = least > length->range.lo ? formula_plus(f, length, -least) : NULL;
+    } else if (formulas_prove(f, formula_exact(f, OP_LE, formula_integer(f, 0), *column))) {
+        margin = formula_plus(f, formula_sub(f, length, formulas_maximum(f, *column)), -1);
+        margin = margin->range.hi >= 0 && margin->kind != FORMULA_INTEGER ? margin : NULL;
+    }
+    return margin && (s->execution->strictness != EXECUTE_EXACT || narrow_sizes(s->execution, margin));
 }
 
 static bool try_row_length(struct shaper *s, struct formula *length)
@@ -125,7 +135,7 @@ static bool try_row_length(struct shaper *s, struct formula *length)
     struct formula **rows = NEW_ARRAY(f->arena, struct formula *, count),
                    **columns = NEW_ARRAY(f->arena, struct formula *, count);
     bool has_column = length->kind != FORMULA_INTEGER || length->value <= MOST_CHANNELS, has_rows = false,
-         is_split = true;
+         is_split = true, can_split = true;
     bool *has_failed = NEW_ARRAY(f->arena, bool, count);
     VEC_EACH(access, s->object->accesses) {
         struct formula *index = s->rests[access_at], **row = &rows[access_at], **column = &columns[access_at];
@@ -133,12 +143,13 @@ static bool try_row_length(struct shaper *s, struct formula *length)
         has_failed[access_at] =
             !formula_split(f, index, length, row, column) && !split_by_narrowing(s, index, length, row, column);
         is_split &= !has_failed[access_at];
+        can_split &= !has_failed[access_at] || loop_over_rows(f, index, length);
         has_column |= !has_failed[access_at] && (*column)->varies;
         has_rows |= !has_failed[access_at] && (*row)->varies && (*column)->varies;
     }
     f->facts = NULL;
     for (int i = 0; i < count; i++)
-        if (has_failed[i] && has_rows)
+        if (has_failed[i] && has_rows && can_split)
             split_into_rows(s->execution, s->rests[i], length);
     if (!is_split || !has_column)
         return false;
@@ -156,7 +167,7 @@ static bool split_off_row(struct shaper *s, struct formula **length)
         add_candidates(s, &candidates, s->rests[i]);
     VEC_EACH(candidate, candidates) {
         struct formula *rest = NULL, *rows = *length ? formula_quotient(s->f, *length, candidate, &rest) : NULL;
-        if ((rest && !formula_is(rest, 0)) ||
+        if ((rest && (!formula_is(rest, 0) || formula_is(rows, 1))) ||
             (candidate->kind == FORMULA_INTEGER && s->stride->kind != FORMULA_INTEGER) ||
             as_plain_extent(s->f, candidate) != candidate || !try_row_length(s, candidate))
             continue;
@@ -197,6 +208,11 @@ static struct formula *upper_bound(struct formulas *f, struct formula *index)
                          formulas_prove(f, formula_exact(f, OP_LE, formula_integer(f, 0), part->args[k]));
             product = is_product ? formula_mul(f, product, most) : product;
         }
+        if (formula_is_operation(part, OP_DIV) && !formula_is_affine(part) && part->args[1]->kind == FORMULA_INTEGER &&
+            part->args[1]->value > 0 && sum.coefficients[i] > 0) {
+            product = formula_mul(f, product, formula_exact(f, OP_DIV, upper_bound(f, part->args[0]), part->args[1]));
+            is_product = true;
+        }
         bound = is_product ? formula_add(f, bound, product) : bound;
         index = is_product ? formula_sub(f, index, formula_scale(f, part, sum.coefficients[i])) : index;
     }
@@ -215,7 +231,7 @@ static struct formula *index_end(struct shaper *s, int d)
             continue;
         struct formula *own = upper_bound(f, index);
         f->facts = NULL;
-        end = end ? formula_exact(f, OP_MAX, end, own) : own;
+        end = end ? formula_exact(f, OP_MAX, own, end) : own;
     }
     f->facts = NULL;
     return end;

@@ -47,7 +47,7 @@ bool open_sizes(struct c_reading *reading)
     VEC_EACH(c, reading->function->arguments) {
         struct argument *argument = argument_of(c);
         struct outside *size = argument->outside;
-        c->is_implied = argument->is_settled = size->is_narrowed = false;
+        c->is_implied = argument->is_settled = size->is_narrowed = size->is_fixed = false;
         argument->is_bounded = c->given.has_maximum;
         size->needed = c->given.has_value ? c->given.values : (struct range){1, 0};
         if (c->given.has_maximum)
@@ -143,6 +143,63 @@ static void imply_values(struct c_reading *reading, struct formulas *f)
     }
 }
 
+/* ---- Sizes that become constants ---- */
+
+/* Adds the sizes that multiply, divide or shift what varies. */
+static void add_obstacles(struct formulas *f, formula_list *sizes, struct formula *formula, int *budget)
+{
+    bool scales =
+        formula->kind == FORMULA_PRODUCT || (formula->kind == FORMULA_OPERATION &&
+                                             (formula->op == OP_DIV || formula->op == OP_MOD || formula->op == OP_SHL ||
+                                              formula->op == OP_SHR || formula->op == OP_AND));
+    for (int i = 0; formula->varies && i < formula->count && --*budget > 0; i++) {
+        formula_list own =
+            scales && !formula->args[i]->varies ? formula_parts(f, formula->args[i], FORMULA_SIZE) : (formula_list){0};
+        VEC_EACH(size, own)
+            VEC_PUSH(f->arena, *sizes, size);
+        add_obstacles(f, sizes, formula->args[i], budget);
+    }
+}
+
+static bool fix_for(struct formulas *f, struct formula *formula)
+{
+    enum { MOST_PARTS = 1000 };
+    formula_list sizes = {0}, values = {0};
+    if (formula->is_data || formula_is_affine(formula))
+        return false;
+    add_obstacles(f, &sizes, formula, &(int){MOST_PARTS});
+    VEC_EACH(size, sizes) {
+        const struct argument *argument = argument_for(size);
+        if (argument->c.given.has_maximum || argument->outside->needed.lo != argument->outside->needed.hi)
+            return false;
+        VEC_PUSH(f->arena, values, formula_integer(f, argument->outside->needed.lo));
+    }
+    if (!sizes.count || !formula_is_affine(formula_substitute(f, formula, sizes, values)))
+        return false;
+    VEC_EACH(size, sizes) {
+        struct argument *argument = argument_for(size);
+        argument->outside->range = argument->outside->needed;
+        argument->outside->is_fixed = argument->is_settled = argument->is_bounded = true;
+    }
+    return true;
+}
+
+bool fix_sizes(struct c_reading *reading, struct execution *execution)
+{
+    struct formulas *f = execution->formulas;
+    bool has_fixed = false;
+    if (execution->strictness == EXECUTE_DRAFT)
+        imply_values(reading, f);
+    VEC_EACH(object, execution->objects)
+        VEC_EACH(access, object->accesses) {
+            f->facts = access->facts;
+            VEC_EACH(index, access->indices)
+                has_fixed |= fix_for(f, index);
+        }
+    f->facts = NULL;
+    return has_fixed;
+}
+
 /* ---- Ranges that keep the accesses inside ---- */
 
 static bool are_affine(const struct facts *facts)
@@ -233,8 +290,7 @@ bool settle_sizes(struct c_reading *reading, struct execution *execution)
     struct formulas *f = execution->formulas;
     VEC_EACH(object, execution->objects)
         note_extents(f, object);
-    if (execution->strictness == EXECUTE_DRAFT)
-        imply_values(reading, f);
+
     bool has_settled = settle_extents(reading, false);
     VEC_EACH(object, execution->objects)
         for (int i = 0; execution->strictness == EXECUTE_DRAFT && i < object->accesses.count && diag_ok(reading->diag);

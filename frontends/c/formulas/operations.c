@@ -1,6 +1,9 @@
 /* Operators on formulas. Constants are folded, and what is static is spelt in the forms that the planner can read. */
 #include "frontends/c/formulas/formulas.h"
 
+/* isl is not asked whether a select of deeper operands is a minimum or a maximum. */
+enum { DEEPEST_COMPARED = 8 };
+
 static bool is_float(sl_type type)
 {
     return type.kind == SL_FLOAT;
@@ -98,6 +101,8 @@ static struct formula *static_comparison(struct formulas *f, enum op op, sl_type
     if ((op == OP_LT || op == OP_LE) && hides_sign(a) && formula_fits(b, SL_U(31)))
         return formula_and(f, formula_exact(f, OP_LE, formula_integer(f, 0), a->args[0]),
                            formula_exact(f, op, a->args[0], b));
+    if ((op == OP_EQ || op == OP_NE) && hides_sign(a) && b->kind == FORMULA_INTEGER)
+        return formula_exact(f, op, a->args[0], formula_unwrapped(f, b, a->type.bits));
     struct formula formula = {.kind = FORMULA_OPERATION,
                               .op = op,
                               .type = TYPE_BOOL,
@@ -133,6 +138,21 @@ static bool is_small_divisor(const struct formula *formula)
     return formula->kind == FORMULA_INTEGER && formula->value > 0 && formula->value <= INT32_MAX;
 }
 
+/* A remainder by a size, as in (x + dx + w) % w, is a choice between a few differences if the dividend stays near the
+ * size. NULL if it may not. */
+static struct formula *nearby_remainder(struct formulas *f, struct formula *a, struct formula *size)
+{
+    struct formula *twice = formula_scale(f, size, 2);
+    if (size->varies || size->kind == FORMULA_INTEGER || !a->varies || !formula_fits(twice, SL_I(30)) ||
+        !formulas_prove(f, formula_within(f, formula_add(f, a, size), formula_scale(f, size, 4))))
+        return NULL;
+    struct formula *rest = formula_sub(f, a, twice);
+    for (int times = 1; times >= -1; times--)
+        rest = formula_select(f, TYPE_LONG, formula_exact(f, OP_LT, a, formula_scale(f, size, times + 1)),
+                              formula_sub(f, a, formula_scale(f, size, times)), rest);
+    return rest;
+}
+
 static struct formula *static_division(struct formulas *f, enum op op, sl_type type, struct formula *a,
                                        struct formula *b)
 {
@@ -148,7 +168,8 @@ static struct formula *static_division(struct formulas *f, enum op op, sl_type t
         return op == OP_DIV ? row : column;
     if (a->range.lo >= 0 && a->range.hi < b->range.lo)
         return op == OP_DIV ? formula_integer(f, 0) : a;
-    return operation(f, op, working_type(type, a, b), working_type(type, a, b), a, b);
+    column = op == OP_MOD ? nearby_remainder(f, a, b) : NULL;
+    return column ? column : operation(f, op, working_type(type, a, b), working_type(type, a, b), a, b);
 }
 
 static struct formula *static_extreme(struct formulas *f, enum op op, sl_type type, struct formula *a,
@@ -328,7 +349,8 @@ static struct formula *as_extreme(struct formulas *f, sl_type type, struct formu
     if (a == low && formula_is_operation(b, OP_MAX) && (b->args[0] == high || b->args[1] == high) &&
         a->range.lo >= b->args[b->args[0] == high]->range.hi)
         return formula_binary(f, OP_MIN, type, b, a);
-    if (condition->is_data || a->is_data || b->is_data || !formula_fits(a, TYPE_LONG) || !formula_fits(b, TYPE_LONG) ||
+    if (condition->is_data || a->is_data || b->is_data || MAX(a->depth, b->depth) > DEEPEST_COMPARED ||
+        !formula_fits(a, TYPE_LONG) || !formula_fits(b, TYPE_LONG) ||
         (formula_is_constant(a) && formula_is_constant(b)))
         return NULL;
     struct formula *otherwise = formula_not(f, condition);

@@ -16,6 +16,8 @@ enum { MOST_OPERATIONS = 200000, MOST_PIECES = 24, DEEPEST = 40 };
 struct prover {
     isl_ctx *context;
     struct map functions, domains, answers; /* by formula, by facts, and by both */
+    /* The greatest values of sizes and counters, by formula. They stand apart, or a maximum would be spelt in them. */
+    struct map ceilings;
     VEC(isl_pw_aff *) all_functions;
     VEC(isl_set *) all_domains;
 };
@@ -72,9 +74,13 @@ static isl_id *id_of(struct formulas *f, struct formula *formula)
 static isl_pw_aff *parameter(struct formulas *f, struct formula *formula)
 {
     isl_pw_aff *value = isl_pw_aff_param_on_domain_id(everywhere(f), id_of(f, formula));
-    isl_set *range = isl_set_intersect(isl_pw_aff_ge_set(isl_pw_aff_copy(value), constant(f, formula->range.lo)),
-                                       isl_pw_aff_le_set(isl_pw_aff_copy(value), constant(f, formula->range.hi)));
-    return isl_pw_aff_intersect_domain(value, range);
+    isl_set *from = isl_pw_aff_ge_set(isl_pw_aff_copy(value), constant(f, formula->range.lo));
+    isl_set *to = isl_pw_aff_le_set(isl_pw_aff_copy(value), constant(f, formula->range.hi));
+    if (formula->kind != FORMULA_COUNTER && formula->varies)
+        return isl_pw_aff_intersect_domain(value, isl_set_intersect(from, to));
+    *map_slot(f->arena, &f->prover->ceilings, &formula->id, sizeof formula->id) = to;
+    VEC_PUSH(f->arena, f->prover->all_domains, to);
+    return isl_pw_aff_intersect_domain(value, from);
 }
 
 static bool is_readable(const struct formula *formula)
@@ -196,6 +202,24 @@ static isl_set *domain_of(struct formulas *f, const struct facts *facts)
     return isl_set_copy(domain);
 }
 
+/* Takes the id. */
+static struct formula *formula_of_id(isl_id *id)
+{
+    struct formula *formula = isl_id_get_user(id);
+    isl_id_free(id);
+    return formula;
+}
+
+static isl_set *under_ceilings(struct formulas *f, isl_set *set)
+{
+    for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++) {
+        const struct formula *formula = formula_of_id(isl_set_get_dim_id(set, isl_dim_param, (unsigned)i));
+        isl_set *ceiling = formula ? map_get(&f->prover->ceilings, &formula->id, sizeof formula->id) : NULL;
+        set = ceiling ? isl_set_intersect(set, isl_set_copy(ceiling)) : set;
+    }
+    return set;
+}
+
 /* ---- Proofs ---- */
 
 void formulas_assume(struct formulas *f, struct formula *condition)
@@ -226,7 +250,7 @@ bool formulas_prove(struct formulas *f, struct formula *condition)
     struct facts question = {f->facts, condition};
     void **answer = map_slot(f->arena, &f->prover->answers, &question, sizeof question);
     if (!*answer) {
-        isl_set *failures = isl_set_intersect(domain_of(f, f->facts), set_of(f, condition, false));
+        isl_set *failures = under_ceilings(f, isl_set_intersect(domain_of(f, f->facts), set_of(f, condition, false)));
         *answer = formula_integer(f, isl_set_is_empty(failures) == isl_bool_true);
         isl_set_free(failures);
     }
@@ -252,14 +276,6 @@ static wide wide_of(isl_val *value)
     size = isl_val_is_neg(value) == isl_bool_true ? -size : size;
     isl_val_free(value);
     return size;
-}
-
-/* Takes the id. */
-static struct formula *formula_of_id(isl_id *id)
-{
-    struct formula *formula = isl_id_get_user(id);
-    isl_id_free(id);
-    return formula;
 }
 
 /* Takes the expression, and rounds its value down. */
@@ -351,7 +367,9 @@ struct range formulas_safe_range(struct formulas *f, struct formula *condition, 
     start_question(f);
     isl_set *reached = in_sizes(domain_of(f, f->facts), NULL);
     isl_set *failed = in_sizes(isl_set_intersect(domain_of(f, f->facts), set_of(f, condition, false)), NULL);
-    reached = isl_set_intersect(reached, isl_pw_aff_domain(function_of(f, size)));
+    reached = isl_set_align_params(isl_set_intersect(reached, isl_pw_aff_domain(function_of(f, size))),
+                                   isl_set_get_space(failed));
+    reached = under_ceilings(f, reached);
     struct range all, safe;
     bool is_found = range_in(f, isl_set_subtract(isl_set_copy(reached), failed), size, &safe);
     if (!range_in(f, reached, size, &all) || !is_found)

@@ -334,7 +334,8 @@ void initialise_place(struct machine *m, struct value place, const struct variab
         struct value target = place_of_item(m, place, item);
         if (is_fixed && item.value.type->kind == CTYPE_NUMBER)
             put_constant(m, target, item.value.formula);
-        else if (!object->path && !(is_cleared && is_in_order && formula_is(item.value.formula, 0)))
+        else if (!object->path &&
+                 !(is_cleared && is_in_order && formula_is_constant(item.value.formula) && !item.value.formula->value))
             store_value(m, target, item.value);
     }
 }

@@ -158,7 +158,7 @@ static struct formula *first_offset(struct formula *pointer)
     return pointer->kind == FORMULA_ADDRESS ? pointer->args[0] : first_offset(pointer->args[1]);
 }
 
-/* What each iteration adds to the cell, or NULL if that is not the same in all. */
+/* What an iteration adds to the cell, or NULL if that depends on what the cells hold. */
 static struct formula *step_of(struct machine *m, const struct loop *loop, const struct carried *carried)
 {
     struct formula *start = unknown_start(m, carried), *end = carried->end;
@@ -166,11 +166,19 @@ static struct formula *step_of(struct machine *m, const struct loop *loop, const
     struct formula *step = is_pointer(carried) ? formula_sub(m->f, first_offset(end), first_offset(start))
                            : bits > 1          ? formula_unwrapped(m->f, formula_sub(m->f, end, start), bits)
                                                : formula_sub(m->f, end, start);
-    bool is_steady = !holds_unknown(m, loop, step) && !formula_holds(m->f, step, loop->iteration);
-    return is_steady && formula_can_multiply(step, loop->iteration) &&
-                   (!is_pointer(carried) || shifted_pointer(m, start, step) == end)
-               ? step
-               : NULL;
+    bool is_whole = !is_pointer(carried) || shifted_pointer(m, start, step) == end;
+    return is_whole && !holds_unknown(m, loop, step) && formula_can_multiply(step, loop->iteration) ? step : NULL;
+}
+
+/* The sum of the steps before an iteration. A step may grow evenly, as the rows of a triangle do. Else it is NULL. */
+static struct formula *distance_before(struct formulas *f, struct formula *iteration, struct formula *step)
+{
+    struct formula *first, *growth = formula_quotient(f, step, iteration, &first);
+    if (formula_holds(f, first, iteration) || growth->kind != FORMULA_INTEGER)
+        return NULL;
+    struct formula *pairs =
+        formula_exact(f, OP_DIV, formula_mul(f, iteration, formula_plus(f, iteration, 1)), formula_integer(f, 2));
+    return formula_add(f, formula_mul(f, first, iteration), formula_mul(f, growth, formula_sub(f, pairs, iteration)));
 }
 
 /* Returns whether that gave it a form. A failed inner loop may succeed in the next trial, which knows more. */
@@ -180,12 +188,14 @@ static bool classify(struct machine *m, const struct loop *loop, struct carried 
         carried->progress = has_inner_failed ? PROGRESS_OPEN : PROGRESS_IN_ARRAY;
         return false;
     }
-    carried->step = step_of(m, loop, carried);
-    if (!carried->step) {
+    struct formula *step = step_of(m, loop, carried), *initial = carried->initial.known;
+    struct formula *distance = step ? distance_before(m->f, loop->iteration, step) : NULL;
+    if (!distance) {
         carried->progress = holds_unknown(m, loop, carried->end) ? PROGRESS_OPEN : PROGRESS_IN_ARRAY;
         return false;
     }
-    struct formula *distance = formula_mul(m->f, carried->step, loop->iteration), *initial = carried->initial.known;
+    carried->step = step;
+    carried->distance = distance;
     carried->form = is_pointer(carried)
                         ? shifted_pointer(m, initial, distance)
                         : formula_cast(m->f, carried->cell->element->number, formula_add(m->f, initial, distance));
@@ -202,8 +212,7 @@ static struct formula *in_closed_form(struct machine *m, const struct loop *loop
         if (!carried.step)
             continue;
         VEC_PUSH(m->arena, unknowns, carried.unknown);
-        VEC_PUSH(m->arena, values,
-                 is_pointer(&carried) ? formula_mul(m->f, carried.step, loop->iteration) : carried.form);
+        VEC_PUSH(m->arena, values, is_pointer(&carried) ? carried.distance : carried.form);
     }
     return formula_substitute(m->f, formula, unknowns, values);
 }
@@ -256,6 +265,12 @@ static struct formula *cyclic_form(struct machine *m, const struct loop *loop, i
 {
     struct formulas *f = m->f;
     struct formula *form = values[end - 1][cell], *period = formula_integer(f, end - first);
+    struct formula *start = values[0][cell],
+                   *step = first || start->is_pointer || end < 2 ? NULL : formula_sub(f, values[1][cell], start);
+    for (int i = 2; step && i < end; i++)
+        step = formula_sub(f, values[i][cell], values[i - 1][cell]) == step ? step : NULL;
+    if (step && step->kind == FORMULA_INTEGER && loop->cells.at[cell].unknown->type.bits > 1)
+        return formula_add(f, start, formula_mul(f, step, formula_exact(f, OP_MOD, loop->iteration, period)));
     for (int i = end - 2; i >= 0; i--) {
         struct formula *turn = i < first ? loop->iteration : formula_exact(f, OP_MOD, loop->iteration, period);
         form = formula_select(f, loop->cells.at[cell].unknown->type,

@@ -3,7 +3,12 @@
 
 #include <string.h>
 
-enum { MOST_UNROLLED = 64 };
+enum { MOST_UNROLLED = 64, MOST_STAGES = 16 };
+
+static const char *loop_key(struct machine *m, const struct node *loop)
+{
+    return arena_format(m->arena, "%zu", loop->start);
+}
 
 /* ---- Loops for run time ---- */
 
@@ -35,27 +40,34 @@ static struct formula *add_loop(struct machine *m, const char *name, const char 
     return formula_sub(f, leaf, min);
 }
 
+const struct counter *loop_over_rows(struct formulas *f, struct formula *offset, struct formula *length)
+{
+    struct formula *column, *rest, row = formula_as_sum(f, length);
+    formula_quotient(f, offset, length, &column);
+    struct formula sum = formula_as_sum(f, column);
+    if (row.count > 1 || (row.count && (row.value || row.args[0]->kind != FORMULA_SIZE)) || sum.count != 1 ||
+        sum.args[0]->kind != FORMULA_COUNTER || (sum.coefficients[0] != 1 && sum.coefficients[0] != -1))
+        return NULL;
+    const struct counter *counter = sum.args[0]->owner;
+    if (!counter->source || counter->extent->varies ||
+        formula_is(formula_quotient(f, counter->extent, length, &rest), 1))
+        return NULL;
+    return formula_is(rest, 0) ? counter : NULL;
+}
+
 void split_into_rows(struct execution *execution, struct formula *offset, struct formula *length)
 {
-    struct formulas *f = execution->formulas;
-    struct formula sum = formula_as_sum(f, offset), row = formula_as_sum(f, length);
-    if (row.count > 1 || (row.count && (row.value || row.args[0]->kind != FORMULA_SIZE)))
+    struct lessons *lessons = execution->lessons;
+    const struct counter *counter = loop_over_rows(execution->formulas, offset, length);
+    void **slot =
+        counter ? map_slot(lessons->arena, &lessons->row_lengths, &counter->source, sizeof counter->source) : NULL;
+    if (!slot || *slot)
         return;
-    for (int i = 0; i < sum.count; i++) {
-        const struct counter *counter = sum.args[i]->owner;
-        if (sum.args[i]->kind != FORMULA_COUNTER || !counter->source || counter->extent->varies ||
-            (sum.coefficients[i] != 1 && sum.coefficients[i] != -1))
-            continue;
-        struct formula *rest, *rows = formula_quotient(f, counter->extent, length, &rest);
-        struct lessons *lessons = execution->lessons;
-        void **slot = map_slot(lessons->arena, &lessons->row_lengths, &counter->source, sizeof counter->source);
-        if (*slot || !formula_is(rest, 0) || formula_is(rows, 1))
-            continue;
-        struct row_length lesson = {(int64_t)(row.count ? row.coefficients[0] : row.value),
-                                    row.count ? row.args[0]->owner : NULL};
-        *slot = arena_copy(lessons->arena, &lesson, sizeof lesson);
-        execution->must_repeat = true;
-    }
+    struct formula row = formula_as_sum(execution->formulas, length);
+    struct row_length lesson = {(int64_t)(row.count ? row.coefficients[0] : row.value),
+                                row.count ? row.args[0]->owner : NULL};
+    *slot = arena_copy(lessons->arena, &lesson, sizeof lesson);
+    execution->must_repeat = true;
 }
 
 /* The length of the rows that the present loop is to be split into, or NULL. */
@@ -72,6 +84,19 @@ static struct formula *row_length_for(struct machine *m, struct formula *trips, 
     return formula_is(rest, 0) && !formula_is(*rows, 1) ? length : NULL;
 }
 
+/* Bounds such as 1 << stage are plain once the loop over the stages is unrolled, which is done if that is short. */
+static void unroll_stages(struct machine *m, struct formula *trips)
+{
+    formula_list counters = formula_parts(m->f, trips, FORMULA_COUNTER);
+    const struct formula *outermost = NULL;
+    VEC_EACH(leaf, counters)
+        outermost = !outermost || leaf->id < outermost->id ? leaf : outermost;
+    const struct node *stages = outermost ? ((const struct counter *)outermost->owner)->source : NULL;
+    if (!m->trials && stages && stages->kind == NODE_LOOP && !formula_is_affine(trips) &&
+        outermost->range.hi - outermost->range.lo < MOST_STAGES)
+        learn_lesson(m, &m->lessons->unrolled, loop_key(m, stages));
+}
+
 struct formula *open_counted(struct machine *m, struct open_loop *loop, const char *name, struct formula *min,
                              struct formula *trips)
 {
@@ -79,6 +104,7 @@ struct formula *open_counted(struct machine *m, struct open_loop *loop, const ch
     const char *label = m->place->kind == NODE_LOOP ? m->place->text : NULL;
     give_trip_roles(m, trips);
     give_index_roles(m, min);
+    unroll_stages(m, trips);
     struct formula *zero = formula_integer(m->f, 0), *rows, *length = row_length_for(m, trips, &rows);
     if (!length)
         return add_loop(m, name, label, min, trips);
@@ -192,6 +218,7 @@ static void run_iterations(struct machine *m, struct loop *loop)
     int mark = m->trail.count;
     const char *name = loop->counter ? loop->counter->cell->name : "loop";
     set_carried(m, loop, open_counted(m, &open, name, first_count(m, loop), loop->trips));
+    open.outer->at[open.outer->count - 1]->counter->step = loop->counter ? loop->counter->step : NULL;
     int started = m->trail.count;
     run_iteration(m, loop, false);
     change_list changes = undo_changes(m, started);
@@ -235,7 +262,9 @@ static bool is_undecidable(struct machine *m, struct loop *loop, struct formula 
 static bool unroll(struct machine *m, struct loop *loop, int done)
 {
     struct formula *test = loop->node->tests_last && !done ? formula_integer(m->f, 1) : run_test(m, loop->node);
-    if (is_undecidable(m, loop, test) || has_stopped(m))
+    /* Guards are too costly for a trial, and of no use where a counter may wrap. */
+    if (is_undecidable(m, loop, test) || has_stopped(m) ||
+        (test->kind != FORMULA_INTEGER && (m->trials || loop->may_wrap)))
         return false;
     struct branch tested, stayed;
     bool is_finite = true;
@@ -291,7 +320,7 @@ void run_loop(struct machine *m, const struct node *node)
     analyse_loop(m, &loop);
     if (has_stopped(m))
         return;
-    if (loop.trips)
+    if (loop.trips && !knows_lesson(&m->lessons->unrolled, loop_key(m, node)))
         run_counted(m, &loop);
     else if (!unroll(m, &loop, 0))
         give_up(m, &loop);

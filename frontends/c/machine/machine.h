@@ -39,6 +39,7 @@ struct outside {
     bool is_size;
     struct range range;  /* of a size */
     struct range needed; /* the values that `range` must keep; lo > hi if there are none */
+    bool is_fixed;       /* it has one value, and so is a constant in formulas */
     bool is_narrowed;    /* the least of `range` was raised, since the C would wrap below it */
 
     struct object *object; /* of the latest execution, or NULL if that did not come to it */
@@ -52,6 +53,9 @@ struct lessons {
     struct map written, indexed; /* the paths of scalars that are written, and of struct pointers that are arrays */
     struct map carried;          /* by loop: the variables that it changes */
     struct map row_lengths;      /* by loop that is to be split into rows: see struct row_length */
+    struct map unrolled;         /* the loops that must be */
+    struct map pointees;         /* by path: the type that a pointer to void is used as */
+    bool splits_structs;         /* even one whose members have one type is scalars, unless it is indexed */
     word_list loop_names;        /* every name and label that a loop has had */
 };
 
@@ -68,6 +72,9 @@ enum object_kind { OBJECT_CELL, OBJECT_ARRAY, OBJECT_BUFFER, OBJECT_TABLE, OBJEC
 struct cell_state {
     struct formula *known; /* NULL where only the array has the value */
     struct range range;    /* of an integer that is not known */
+    /* Of a float that is made of counters alone: the number of that formula among the machine's definitions, from 1.
+     * A read of the cell has it as its `value`. */
+    int definition;
 };
 
 /* Memory. Structs that are not one buffer have an object for each member, whose extents begin with their own. */
@@ -126,6 +133,7 @@ typedef VEC(struct statement *) statement_list;
 struct counter {
     const char *name, *label;
     struct formula *min, *extent;
+    struct formula *step; /* of the C's own variable, or NULL */
     const struct node *source;
     sl_expr *expr;
 };
@@ -169,9 +177,9 @@ void give_role(struct formulas *f, struct formula *formula, int role);
 /* Narrows the ranges of sizes until `margin` cannot be negative, and asks for a repeat. False if their needed values do
  * not allow that. */
 bool narrow_sizes(struct execution *execution, struct formula *margin);
-/* Where an offset has the counter of a loop over whole rows of this length, asks for a repeat in which that loop is
- * two.
- */
+/* The loop whose counter takes an offset through whole rows of this length, or NULL. */
+const struct counter *loop_over_rows(struct formulas *f, struct formula *offset, struct formula *length);
+/* If there is such a loop, asks for a repeat in which it is two. */
 void split_into_rows(struct execution *execution, struct formula *offset, struct formula *length);
 
 #endif

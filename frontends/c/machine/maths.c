@@ -4,6 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The entries in a table of a function's values. */
+enum { MOST_IN_PLACE_OF_HARDWARE = 1 << 10, MOST_TABULATED = 1 << 14 };
+
 #define UNARY(name, op)                                                                                                \
     {                                                                                                                  \
 #name, op, name, name##f, NULL, NULL                                                                           \
@@ -49,9 +52,11 @@ static double real_of(const struct formula *constant)
     return value_real(constant->type, (uint64_t)constant->value);
 }
 
-static struct formula *folded(struct formulas *f, const struct maths_function *function, sl_type type, double a,
-                              double b)
+static struct formula *folded(struct formulas *f, const void *context, struct formula *first, struct formula *second)
 {
+    const struct maths_function *function = context;
+    sl_type type = first->type;
+    double a = real_of(first), b = real_of(second);
     if (type.bits == 64)
         return real(f, type, function->unary ? function->unary(a) : function->binary(a, b));
     return real(f, type,
@@ -141,12 +146,17 @@ static struct value call_real(struct machine *m, const struct maths_function *fu
     struct formulas *f = m->f;
     a = formula_cast(f, type, a);
     b = formula_cast(f, type, b);
-    struct formula *result =
-        formula_is_constant(a) && formula_is_constant(b)         ? folded(f, function, type, real_of(a), real_of(b))
-        : function->op != OP_CONST && !op_is_maths(function->op) ? formula_unary(f, function->op, type, a)
-                                                                 : exact_function(f, function->name, a, b);
-    m->execution->is_inexact |= !result && !m->trials;
-    result = result ? result : inexact_function(f, function, a, b);
+    struct formula *result = formula_is_constant(a) && formula_is_constant(b) ? folded(f, function, a, b)
+                             : function->op != OP_CONST && !op_is_maths(function->op)
+                                 ? formula_unary(f, function->op, type, a)
+                                 : exact_function(f, function->name, a, b);
+    if (!result) {
+        struct formula *inexact = inexact_function(f, function, a, b);
+        result = tabulate(m, (struct tabulated){function->name, {a, b}, folded, function},
+                          inexact ? MOST_IN_PLACE_OF_HARDWARE : MOST_TABULATED);
+        m->execution->is_inexact |= !result && !m->trials;
+        result = result ? result : inexact;
+    }
     if (result)
         return (struct value){number_type(m, type), result, NULL};
     if (type.bits == 64 && inexact_function(f, function, formula_cast(f, SL_F(32), a), formula_cast(f, SL_F(32), b)))

@@ -5,14 +5,14 @@
 
 enum { MOST_POINTERS = 64 };
 
-static bool is_known(const struct map *lesson, const char *path)
+bool knows_lesson(const struct map *lesson, const char *path)
 {
     return map_get(lesson, path, strlen(path));
 }
 
 void learn_lesson(struct machine *m, struct map *lesson, const char *path)
 {
-    m->execution->must_repeat |= !is_known(lesson, path);
+    m->execution->must_repeat |= !knows_lesson(lesson, path);
     *map_slot(m->lessons->arena, lesson, path, strlen(path)) = lesson;
 }
 
@@ -72,12 +72,33 @@ static struct formula *scalar_leaf(struct machine *m, struct outside *outside)
     if (m->execution->strictness == EXECUTE_SURVEY && outside->type.kind != SL_FLOAT)
         return formula_leaf(m->f, FORMULA_SIZE, TYPE_INDEX,
                             (struct range){MAX(range.lo, -LARGEST_COUNT), MIN(range.hi, LARGEST_COUNT)}, outside);
+    if (outside->is_fixed)
+        return formula_integer(m->f, outside->range.lo);
     return outside->is_size ? formula_leaf(m->f, FORMULA_SIZE, TYPE_INDEX, outside->range, outside)
                             : formula_leaf(m->f, FORMULA_PARAMETER, outside->type, range, outside);
 }
 
 static struct object *make_object(struct machine *m, struct object object, const struct ctype *type,
                                   const char *pointer);
+
+static const char *number_spelling(sl_type type)
+{
+    static const char *const integers[][4] = {{"unsigned char", "unsigned short", "unsigned", "unsigned long long"},
+                                              {"signed char", "short", "int", "long long"}};
+    if (type.kind == SL_FLOAT)
+        return type.bits == 32 ? "float" : "double";
+    return integers[type.kind == SL_INT][ceil_log2(type_bytes(type))];
+}
+
+void learn_pointee(struct machine *m, const struct object *object, const struct ctype *type)
+{
+    type = uniform_type(type);
+    if (!type || !object->path)
+        return;
+    *map_slot(m->lessons->arena, &m->lessons->pointees, object->path, strlen(object->path)) =
+        arena_copy(m->lessons->arena, type, sizeof *type);
+    m->execution->must_repeat = true;
+}
 
 /* What a pointer from outside points to. A pointer to mixed structs is taken to point to just one, so that the members
  * are scalars, until it is seen to be indexed. */
@@ -89,8 +110,13 @@ static struct object *pointee_of(struct machine *m, const struct object *cell)
                             .variable = cell->variable,
                             .where = cell->where,
                             .path = arena_format(m->arena, "(*%s)", cell->path)};
-    if (has_length || target->kind != CTYPE_STRUCT || uniform_type(target) ||
-        is_known(&m->lessons->indexed, object.path))
+    const struct ctype *used_as = map_get(&m->lessons->pointees, object.path, strlen(object.path));
+    if (target->kind == CTYPE_VOID && used_as) {
+        object.path = arena_format(m->arena, "(*(%s *)%s)", number_spelling(used_as->number), cell->path);
+        target = used_as;
+    }
+    if (has_length || target->kind != CTYPE_STRUCT || (uniform_type(target) && !m->lessons->splits_structs) ||
+        knows_lesson(&m->lessons->indexed, object.path))
         VEC_PUSH(m->arena, object.extents, has_length ? array_extent(m, type) : NULL);
     return make_object(m, object, target, cell->path);
 }
@@ -110,7 +136,7 @@ static void fill_from_outside(struct machine *m, struct object *cell)
     if (cell->element->kind == CTYPE_POINTER) {
         cell->state.known = formula_address(m->f, pointee_of(m, cell), zero);
         add_prologue(m, cell, zero);
-    } else if (is_seen_outside(cell) && is_known(&m->lessons->written, cell->path)) {
+    } else if (is_seen_outside(cell) && knows_lesson(&m->lessons->written, cell->path)) {
         struct object home = {.name = cell->name, .variable = cell->variable, .where = cell->where, .path = cell->path};
         VEC_PUSH(m->arena, home.extents, formula_integer(m->f, 1));
         cell->home = make_object(m, home, cell->element, NULL);
@@ -276,7 +302,7 @@ const char *static_key(struct machine *m, const struct variable *variable)
 static struct value new_lasting(struct machine *m, const struct variable *variable)
 {
     bool is_constant = variable->is_global ? variable->initialiser && (variable->is_const || !variable->is_written)
-                                           : !is_known(&m->lessons->written, static_key(m, variable));
+                                           : !knows_lesson(&m->lessons->written, static_key(m, variable));
     struct object object = {.name = variable->name,
                             .variable = variable,
                             .where = variable->where,

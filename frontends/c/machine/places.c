@@ -74,8 +74,10 @@ static bool can_stand_for(const struct ctype *type, const struct ctype *element)
            (type->number.kind == SL_FLOAT) == (element->number.kind == SL_FLOAT);
 }
 
-static void refuse_punning(struct machine *m, const struct object *object)
+static void refuse_punning(struct machine *m, const struct object *object, const struct ctype *type)
 {
+    if (object->element->kind == CTYPE_VOID)
+        learn_pointee(m, object, type);
     if (object->element->kind == CTYPE_OTHER)
         refuse_type(m, object->element);
     else if (object->element->kind == CTYPE_VOID)
@@ -92,7 +94,7 @@ struct formula *elements_in(struct machine *m, const struct ctype *type, const s
     if (!object || can_stand_for(type, object->element))
         return formula_integer(m->f, 1);
     if (type->kind != CTYPE_STRUCT || !uniform_type(type) || !can_stand_for(uniform_type(type), object->element))
-        refuse_punning(m, object);
+        refuse_punning(m, object, type);
     return formula_integer(m->f, leaf_count(type));
 }
 
@@ -267,7 +269,7 @@ static struct object *object_at(struct machine *m, const struct formula *address
 {
     struct object *object = address->kind == FORMULA_ADDRESS ? address->owner : NULL;
     if (object && !can_stand_for(place->type, object->element))
-        refuse_punning(m, object);
+        refuse_punning(m, object, place->type);
     return object && can_stand_for(place->type, object->element) ? object : NULL;
 }
 

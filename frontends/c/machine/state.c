@@ -78,16 +78,20 @@ static sl_type stored_type(const struct object *cell)
     return is_pointer_cell(cell) ? TYPE_INDEX : cell->element->number;
 }
 
-static struct formula *read_array(struct machine *m, struct object *cell, struct range range)
+static struct formula *read_array(struct machine *m, struct object *cell, struct cell_state state)
 {
-    return formula_leaf(m->f, FORMULA_READ, stored_type(cell), range, access_to(m, cell, NULL, NULL));
+    return formula_make(m->f, (struct formula){.kind = FORMULA_READ,
+                                               .type = stored_type(cell),
+                                               .range = state.range,
+                                               .value = state.definition,
+                                               .owner = access_to(m, cell, NULL, NULL)});
 }
 
 struct cell_state state_in_array(struct machine *m, struct object *cell, struct formula *like)
 {
     struct cell_state state = {.range = type_range(stored_type(cell))};
     if (like && like->is_pointer)
-        state.known = with_offset(m, like, read_array(m, cell, state.range));
+        state.known = with_offset(m, like, read_array(m, cell, state));
     return state;
 }
 
@@ -99,7 +103,7 @@ struct formula *read_cell(struct machine *m, struct object *cell)
                    ? formula_rewrite(m->f, known, NULL, NULL)
                    : known;
     if (!is_pointer_cell(cell))
-        return read_array(m, cell, known ? type_range(stored_type(cell)) : cell->state.range);
+        return read_array(m, cell, known ? state_in_array(m, cell, NULL) : cell->state);
     if (known)
         refuse_node(m, "give it an address first", "the pointer '%s' has no value here", cell->name);
     else
@@ -113,9 +117,14 @@ static bool stays_known(const struct formula *value)
     return value->kind == FORMULA_PARAMETER || (!value->is_data && value->depth < DEEPEST_KNOWN);
 }
 
-static struct cell_state state_holding(struct formula *value)
+static struct cell_state state_holding(struct machine *m, struct formula *value)
 {
-    return (struct cell_state){stays_known(value) ? value : NULL, value->range};
+    if (stays_known(value))
+        return (struct cell_state){value, value->range, 0};
+    struct formula *definition = value->type.kind == SL_FLOAT ? without_reads(m, value) : NULL;
+    if (definition)
+        VEC_PUSH(m->arena, m->definitions, definition);
+    return (struct cell_state){NULL, value->range, definition ? m->definitions.count : 0};
 }
 
 /* The pointer with a snapshot of each condition that chooses its array. */
@@ -150,7 +159,7 @@ void assign_cell(struct machine *m, struct object *cell, struct formula *value)
     if (value->is_pointer)
         set_cell_state(m, cell, stored->is_data ? state_in_array(m, cell, value) : (struct cell_state){.known = value});
     else
-        set_cell_state(m, cell, state_holding(value));
+        set_cell_state(m, cell, state_holding(m, value));
 }
 
 struct object *new_flag(struct machine *m, const char *name)
@@ -241,7 +250,7 @@ static struct cell_state joined(struct machine *m, struct branch *branch, struct
     if (is_pointer_cell(cell))
         return joined_pointers(m, branch, cell, a.known, b.known);
     if (a.known && b.known && branch->condition && !branch->condition->is_data)
-        return state_holding(formula_select(m->f, cell->element->number, branch->condition, a.known, b.known));
+        return state_holding(m, formula_select(m->f, cell->element->number, branch->condition, a.known, b.known));
     return (struct cell_state){.range =
                                    range_union(a.known ? a.known->range : a.range, b.known ? b.known->range : b.range)};
 }

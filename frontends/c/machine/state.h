@@ -45,8 +45,9 @@ struct machine {
     struct map variables;     /* the latest place of each */
     struct map accesses, roles_given;
     VEC(struct object *) cells_with_homes;
-    change_list trail;     /* the earlier states of cells, so that a branch or a trial can be undone */
-    struct formula *unset; /* what a cell is known to hold before it is assigned to */
+    formula_list definitions; /* see struct cell_state */
+    change_list trail;        /* the earlier states of cells, so that a branch or a trial can be undone */
+    struct formula *unset;    /* what a cell is known to hold before it is assigned to */
     const struct call_frame *frame;
     struct jumps jumps;
     int cell_count;
@@ -127,6 +128,9 @@ struct object *member_object(struct machine *m, struct object *group, int number
 bool is_seen_outside(const struct object *object);
 /* A static variable is a table until it is seen to be written. This stands for it among the lessons. */
 const char *static_key(struct machine *m, const struct variable *variable);
+bool knows_lesson(const struct map *lesson, const char *path);
+/* Records the type that a pointer to void is first used as. */
+void learn_pointee(struct machine *m, const struct object *object, const struct ctype *type);
 /* Records a lesson, and asks for a repeat if it is new. */
 void learn_lesson(struct machine *m, struct map *lesson, const char *path);
 
@@ -181,6 +185,21 @@ struct value evaluate_call(struct machine *m, const struct node *call);
 bool call_maths_function(struct machine *m, const char *name, const struct value *arguments, int count,
                          struct value *result);
 
+/* ---- tabulate.c ---- */
+
+/* A function of floats. A unary one has its operand twice. */
+struct tabulated {
+    const char *name;
+    struct formula *operands[2];
+    struct formula *(*fold)(struct formulas *f, const void *context, struct formula *a, struct formula *b);
+    const void *context;
+};
+
+/* A value with the definitions of the cells that it reads in their place. NULL unless that leaves no data in it. */
+struct formula *without_reads(struct machine *m, struct formula *value);
+/* The function as a read of a table, or NULL if it cannot be one. */
+struct formula *tabulate(struct machine *m, struct tabulated function, int64_t most_entries);
+
 /* ---- statements.c ---- */
 
 void run_statement(struct machine *m, const struct node *node);
@@ -218,10 +237,10 @@ struct carried {
     struct object *cell;
     struct cell_state initial;
     enum progress progress;
-    struct formula *unknown; /* its value as an iteration starts, or how far a pointer has gone by then */
-    struct formula *end;     /* what the latest trial left in it, or NULL */
-    struct formula *form;    /* its value as an iteration starts, in the loop's `iteration` */
-    struct formula *step;    /* if that is linear */
+    struct formula *unknown;         /* its value as an iteration starts, or how far a pointer has gone by then */
+    struct formula *end;             /* what the latest trial left in it, or NULL */
+    struct formula *form;            /* its value as an iteration starts, in the loop's `iteration` */
+    struct formula *step, *distance; /* of an induction variable: what this iteration adds, and what the earlier did */
     bool is_changed;
 };
 
