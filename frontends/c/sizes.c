@@ -65,6 +65,8 @@ bool open_sizes(struct c_reading *reading)
         wide least = size->roles & ROLE_SHAPE ? 1 : size->roles & (ROLE_LENGTH | ROLE_EXTENT) ? 0 : -LARGEST_COUNT;
         size->range = (struct range){MAX(least, whole.lo),
                                      c->given.has_maximum ? c->given.maximum : MIN(LARGEST_COUNT, whole.hi)};
+        if (size->roles & ROLE_UNROLLED && has_needs(size))
+            size->range.hi = MAX(size->needed.hi, size->range.lo);
         size->range = has_needs(size) ? range_union(size->range, size->needed) : size->range;
     }
     return true;
@@ -272,7 +274,7 @@ static bool settle_extents(struct c_reading *reading, bool is_last_chance)
             continue;
         if (!has_needs(outside) && !size->is_bounded) {
             diag_error(reading->diag, outside->variable->where,
-                       "'%s' decides how large an array is, so it needs a maximum", c->name);
+                       "'%s' decides how large the design is, so it needs a maximum", c->name);
             diag_hint(reading->diag,
                       "give its value as %s=N, or its maximum as --set %s=N; a bound file or --shape may also imply it",
                       c->name, c->name);

@@ -11,10 +11,11 @@
 #include <isl/val.h>
 
 /* Past these, a question is too hard, and a formula is taken as a whole. */
-enum { MOST_OPERATIONS = 200000, MOST_PIECES = 24, DEEPEST = 40 };
+enum { MOST_OPERATIONS = 200000, MOST_FAILURES = 10, MOST_PIECES = 24, DEEPEST = 40 };
 
 struct prover {
     isl_ctx *context;
+    int failures;
     struct map functions, domains, answers; /* by formula, by facts, and by both */
     /* The greatest values of sizes and counters, by formula. They stand apart, or a maximum would be spelt in them. */
     struct map ceilings;
@@ -30,6 +31,9 @@ static void start_question(struct formulas *f)
         isl_options_set_on_error(f->prover->context, ISL_ON_ERROR_CONTINUE);
         isl_ctx_set_max_operations(f->prover->context, MOST_OPERATIONS);
     }
+    /* Once many questions have been too hard, the later ones get less time. */
+    if (isl_ctx_last_error(f->prover->context) == isl_error_quota && ++f->prover->failures == MOST_FAILURES)
+        isl_ctx_set_max_operations(f->prover->context, MOST_OPERATIONS / MOST_FAILURES);
     isl_ctx_reset_operations(f->prover->context);
     isl_ctx_reset_error(f->prover->context);
 }

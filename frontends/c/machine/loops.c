@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_UNROLLED = 64, MOST_STAGES = 16 };
+enum { MOST_UNROLLED = 64, MOST_SURVEYED = 8, MOST_STAGES = 16 };
 
 static const char *loop_key(struct machine *m, const struct node *loop)
 {
@@ -34,7 +34,15 @@ static struct formula *add_loop(struct machine *m, const char *name, const char 
     struct statement *loop = new_statement(m, BLOCK_LOOP);
     loop->counter = counter;
     m->open = &loop->body;
-    formulas_assume(f, formula_and(f, formula_exact(f, OP_LE, min, leaf), formula_exact(f, OP_LT, leaf, end)));
+    formulas_assume(f, formula_exact(f, OP_LE, min, leaf));
+    /* The counter's range may make this comparison a constant, but isl needs it as it stands. */
+    formulas_assume(f, formula_make(f, (struct formula){.kind = FORMULA_OPERATION,
+                                                        .op = OP_LT,
+                                                        .type = TYPE_BOOL,
+                                                        .operand_type = TYPE_LONG,
+                                                        .count = 2,
+                                                        .args = (struct formula *[]){leaf, end},
+                                                        .range = {0, 1}}));
     note_name(m, name);
     note_name(m, label);
     return formula_sub(f, leaf, min);
@@ -254,7 +262,8 @@ static void run_counted(struct machine *m, struct loop *loop)
 static bool is_undecidable(struct machine *m, struct loop *loop, struct formula *condition)
 {
     loop->is_decided_by_data |= condition->is_data;
-    give_role(m->f, condition, m->trials || condition->is_data ? 0 : ROLE_BOUND | ROLE_LENGTH);
+    give_role(m->f, condition,
+              m->trials || condition->is_data ? 0 : ROLE_BOUND | ROLE_LENGTH | ROLE_EXTENT | ROLE_UNROLLED);
     return condition->is_data || condition->has_unknown;
 }
 
@@ -268,6 +277,9 @@ static bool unroll(struct machine *m, struct loop *loop, int done)
         return false;
     struct branch tested, stayed;
     bool is_finite = true;
+    /* A survey knows no maxima, and has seen enough after a few iterations. */
+    if (m->execution->strictness == EXECUTE_SURVEY && test->kind != FORMULA_INTEGER && done >= MOST_SURVEYED)
+        return true;
     if (branch_open(m, &tested, test) && (is_finite = done < MOST_UNROLLED)) {
         struct formula *leaves = run_body(m, loop, false);
         is_finite = !is_undecidable(m, loop, leaves);

@@ -13,11 +13,12 @@ enum { LARGEST_COUNT = (1 << 24) - 1, LARGEST_EXTENT = 1 << 30 };
 
 /* Where an integer from outside is used. Any of these makes it a size or a count. */
 enum role {
-    ROLE_OFFSET = 1, /* in an index, in a loop's start, or against a counter in a condition */
-    ROLE_BOUND = 2,  /* in a loop's condition */
-    ROLE_LENGTH = 4, /* there, it makes the loop longer; or it multiplies a counter in an index */
-    ROLE_EXTENT = 8, /* in an extent of any array */
-    ROLE_SHAPE = 16  /* in an extent that a buffer is declared with */
+    ROLE_OFFSET = 1,   /* in an index, in a loop's start, or against a counter in a condition */
+    ROLE_BOUND = 2,    /* in a loop's condition */
+    ROLE_LENGTH = 4,   /* there, it makes the loop longer; or it multiplies a counter in an index */
+    ROLE_EXTENT = 8,   /* in an extent of any array */
+    ROLE_SHAPE = 16,   /* in an extent that a buffer is declared with */
+    ROLE_UNROLLED = 32 /* in the condition of a loop that is unrolled, and so an extent of the design itself */
 };
 
 /* A holder is an array of pointers or of mixed structs, whose elements are outsides of their own. */
