@@ -134,6 +134,7 @@ struct stage *nest_stage_new(struct nest_planner *np, enum nest_kind kind, const
     for (int d = 0; d < depth; d++) {
         s->dims[d] = scope_at(scope, d + 1)->loop;
         nest->exists[d] = scope_at(scope, d + 1)->exists;
+        nest->scopes[d] = scope_at(scope, d + 1);
         nest->places[d] = s->dims[d].range;
     }
     VEC_PUSH(pl->arena, stage->statements, s);

@@ -74,6 +74,7 @@ struct nest {
     /* By loop: that it has any iteration, and that those around it do. If not, it takes one step that does nothing, at
      * the low end of its range. So all the stages inside a loop see each of its iterations. */
     struct term *exists[MAX_DIMS];
+    const void *scopes[MAX_DIMS];  /* by loop: alike in all the stages that lie in it; NULL for the loops of a box */
     struct range places[MAX_DIMS]; /* the loops' values, and those that waits on it name */
     term_list terms;               /* all those of a step, operands first */
     double steps;                  /* about those of a frame */
