@@ -44,7 +44,10 @@ struct formula *formula_make(struct formulas *f, struct formula formula)
         formula.has_unknown |= formula.args[i]->has_unknown;
         formula.has_wrap |= formula.args[i]->has_wrap;
         formula.depth = MAX(formula.depth, formula.args[i]->depth + 1);
+        formula.divisions = MAX(formula.divisions, formula.args[i]->divisions);
     }
+    formula.divisions +=
+        formula_is_wrap(&formula) || formula_is_operation(&formula, OP_DIV) || formula_is_operation(&formula, OP_MOD);
     return *slot = arena_copy(f->arena, &formula, sizeof formula);
 }
 

@@ -40,9 +40,9 @@ struct formula {
     bool is_data;
     bool varies; /* it holds a counter, an unknown or data */
     bool has_unknown, has_wrap;
-    bool is_pointer; /* an address, or a select between pointers */
-    int depth;
-    int visit; /* the latest walk that came to it */
+    bool is_pointer;      /* an address, or a select between pointers */
+    int depth, divisions; /* the most operators, and the most divisions and wraps, on any path to a leaf */
+    int visit;            /* the latest walk that came to it */
 };
 
 typedef VEC(struct formula *) formula_list;

@@ -11,7 +11,7 @@
 #include <isl/val.h>
 
 /* Past these, a question is too hard, and a formula is taken as a whole. */
-enum { MOST_OPERATIONS = 200000, MOST_FAILURES = 10, MOST_PIECES = 24, DEEPEST = 40 };
+enum { MOST_OPERATIONS = 200000, MOST_FAILURES = 10, MOST_PIECES = 24, DEEPEST = 40, MOST_DIVISIONS = 3 };
 
 struct prover {
     isl_ctx *context;
@@ -89,7 +89,8 @@ static isl_pw_aff *parameter(struct formulas *f, struct formula *formula)
 
 static bool is_readable(const struct formula *formula)
 {
-    if (formula->kind != FORMULA_OPERATION || formula->is_data || formula->depth > DEEPEST)
+    if (formula->kind != FORMULA_OPERATION || formula->is_data || formula->depth > DEEPEST ||
+        formula->divisions > MOST_DIVISIONS)
         return formula->kind == FORMULA_SUM || formula->kind == FORMULA_INTEGER;
     if (formula->op == OP_DIV || formula->op == OP_MOD)
         return formula->args[1]->kind == FORMULA_INTEGER && formula->args[1]->value > 0;
@@ -180,15 +181,16 @@ static isl_pw_aff *function_of(struct formulas *f, struct formula *formula)
     if (*slot)
         return isl_pw_aff_copy(*slot);
     isl_pw_aff *function = is_readable(formula) ? isl_pw_aff_coalesce(translate(f, formula)) : parameter(f, formula);
-    if (isl_pw_aff_n_piece(function) > MOST_PIECES) {
+    if (!function || isl_pw_aff_n_piece(function) > MOST_PIECES) {
         isl_pw_aff_free(function);
+        start_question(f);
         function = parameter(f, formula);
     }
     VEC_PUSH(f->arena, f->prover->all_functions, *slot = function);
     return isl_pw_aff_copy(function);
 }
 
-/* A fact that would leave too many pieces is passed over, which only makes less provable. */
+/* A fact that is too hard, or would leave too many pieces, is passed over, which only makes less provable. */
 static isl_set *domain_of(struct formulas *f, const struct facts *facts)
 {
     if (!facts)
@@ -198,8 +200,9 @@ static isl_set *domain_of(struct formulas *f, const struct facts *facts)
         return isl_set_copy(*slot);
     isl_set *domain =
         isl_set_coalesce(isl_set_intersect(domain_of(f, facts->outer), set_of(f, facts->condition, true)));
-    if (isl_set_n_basic_set(domain) > MOST_PIECES) {
+    if (!domain || isl_set_n_basic_set(domain) > MOST_PIECES) {
         isl_set_free(domain);
+        start_question(f);
         domain = domain_of(f, facts->outer);
     }
     VEC_PUSH(f->arena, f->prover->all_domains, *slot = domain);

@@ -241,11 +241,13 @@ static struct value evaluate_kind(struct machine *m, const struct node *node, bo
         return refuse_node(m, "call each function by its name, and choose between them with `if` or `switch`",
                            "a pointer to the function '%s' cannot be hardware", node->function->name);
     default:
+        if (node->type->kind == CTYPE_OTHER)
+            return refuse_type(m, node->type);
         return refuse_node(m,
                            strcmp(node->text ? node->text : "", "goto") == 0
                                ? "use `if`, `continue`, or a helper function that returns early"
-                           : node->type->kind == CTYPE_OTHER ? "use float or double"
-                                                             : "docs/c.md lists the C that Sluice takes",
+
+                               : "docs/c.md lists the C that Sluice takes",
                            "%s cannot be hardware", node->text ? node->text : "this expression");
     }
 }

@@ -239,7 +239,8 @@ static void count_trips(struct machine *m, struct loop *loop, struct outcome out
     struct formula *stays = formula_and(f, formula_and(f, outcome.test, formula_not(f, outcome.leaves)), outcome.again);
     loop->is_decided_by_data = stays->is_data;
     stays = stays->is_data ? stays : in_closed_form(m, loop, stays);
-    if (stays->is_data || holds_unknown(m, loop, stays) ||
+    if (stays->is_data || holds_unknown(m, loop, stays) || outcome.returns->is_data ||
+        holds_unknown(m, loop, in_closed_form(m, loop, outcome.returns)) ||
         !(loop->trips = solve_trips(m, stays, loop->iteration, &loop->may_wrap)))
         return;
     choose_counter(m, loop, outcome);
@@ -252,9 +253,11 @@ static void count_trips(struct machine *m, struct loop *loop, struct outcome out
                    *full = formula_exact(f, OP_MAX, loop->trips, formula_integer(f, 0));
     struct formula *tested =
         formula_holds(f, test, loop->iteration) ? solve_trips(m, test, loop->iteration, &(bool){false}) : NULL;
+    struct formula *is_begun = formula_with(f, test, loop->iteration, full);
+    loop->returns =
+        formula_and(f, is_begun, formula_with(f, in_closed_form(m, loop, outcome.returns), loop->iteration, full));
     loop->trips = tested ? formula_exact(f, OP_MIN, tested, formula_plus(f, full, 1))
-                         : formula_select(f, TYPE_LONG, formula_with(f, test, loop->iteration, full),
-                                          formula_plus(f, full, 1), full);
+                         : formula_select(f, TYPE_LONG, is_begun, formula_plus(f, full, 1), full);
 }
 
 /* ---- Cycles ---- */

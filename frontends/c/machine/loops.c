@@ -155,9 +155,10 @@ struct outcome run_iteration(struct machine *m, struct loop *loop, bool is_trial
     const struct node *node = loop->node;
     struct formula *yes = formula_integer(m->f, 1);
     int statements = m->open->count;
-    struct outcome outcome = {node->tests_last ? yes : run_test(m, node), NULL, yes};
+    struct outcome outcome = {node->tests_last ? yes : run_test(m, node), NULL, yes, NULL};
     loop->test_assigns |= m->open->count != statements;
     outcome.leaves = run_body(m, loop, is_trial);
+    outcome.returns = read_cell(m, m->jumps.returned);
     struct branch branch;
     if (branch_open(m, &branch, formula_not(m->f, outcome.leaves))) {
         run_statement(m, node->operands.at[LOOP_STEP]);
@@ -244,7 +245,7 @@ static void run_counted(struct machine *m, struct loop *loop)
         bool is_cut = loop->ends_halfway && loop->may_leave;
         set_carried(m, loop, is_cut ? NULL : formula_exact(m->f, OP_MAX, loop->trips, zero));
         if (is_cut && loop->may_return)
-            set_cell_state(m, m->jumps.returned, state_in_array(m, m->jumps.returned, NULL));
+            assign_cell(m, m->jumps.returned, loop->returns);
         if (loop->node->tests_last || is_cut)
             return;
     }

@@ -247,6 +247,7 @@ struct carried {
 /* What one iteration decides: whether it starts, whether it leaves by a jump, and whether a `do` loop goes on. */
 struct outcome {
     struct formula *test, *leaves, *again;
+    struct formula *returns; /* whether that jump leaves the function too */
 };
 
 struct loop {
@@ -261,7 +262,8 @@ struct loop {
     struct formula *trips; /* NULL if there is no formula */
     const struct carried *counter;
     bool may_leave;
-    bool ends_halfway; /* its last iteration is the one that leaves; otherwise that one comes after it */
+    bool ends_halfway;       /* its last iteration is the one that leaves; otherwise that one comes after it */
+    struct formula *returns; /* whether such a last iteration leaves the function */
     bool is_decided_by_data, may_wrap;
 };
 

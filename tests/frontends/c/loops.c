@@ -62,6 +62,10 @@ void unsigned_counters(size_t h, size_t w, const uint8_t *in, uint8_t *out, unsi
             out[y * w + x] = (in[(y - 1) * w + x] + in[(y + 1) * w + x] + in[y * w + x - 1] + in[y * w + x + 1]) / 4;
     for (size_t y = h - 1; y > 0; y--)
         sums[y] = in[y * w];
+    for (size_t y = h - 1; y != (size_t)-1; y--)
+        sums[y] *= 3;
+    for (size_t y = h - 1; y < h; y--)
+        sums[y]++;
     for (unsigned y = 0; y < h; y++)
         for (int dx = -1; dx <= 1; dx++)
             if ((unsigned)(y + dx) < h)
@@ -72,7 +76,7 @@ void unsigned_counters(size_t h, size_t w, const uint8_t *in, uint8_t *out, unsi
         sums[(uint8_t)(i - 3)] += (uint8_t)(i * 77);
 }
 
-// case: n=37 block=5 => for i(
+// case: n=37 block=5 --set block=8 => for i(ii * 8, => size block: i32 from 1 to 8
 void tiled_by_hand(int n, int block, float a[n][n], float b[n][n])
 {
     for (int ii = 0; ii < n; ii += 8)
@@ -84,7 +88,7 @@ void tiled_by_hand(int n, int block, float a[n][n], float b[n][n])
         a[0][start] = (float)start;
 }
 
-// case: n=16
+// case: n=16 => for k(0, 8)
 void doubling(int n, int a[n], int b[16])
 {
     for (int half = 1; half < n; half *= 2)
@@ -97,6 +101,9 @@ void doubling(int n, int a[n], int b[16])
     for (int s = n / 2; s > 0; s >>= 1)
         for (int i = 0; i < s; i++)
             a[i] += a[i + s];
+    for (int stage = 0; stage < 3; stage++)
+        for (int i = 0; i < 1 << stage; i++)
+            a[i] -= stage;
     for (unsigned i = 0; i < 16; i++) {
         unsigned reversed = 0;
         for (unsigned bit = 1, rest = i; bit < 16; bit <<= 1, rest >>= 1)
@@ -105,7 +112,7 @@ void doubling(int n, int a[n], int b[16])
     }
 }
 
-// case: steps=5 n=12 => % 2
+// case: steps=5 n=12 => if (t % 2) == 0 => (t % 6)
 void takes_turns(int steps, int n, float *a, float *b, float c[3][12])
 {
     float *from = a, *to = b;

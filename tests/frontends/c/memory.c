@@ -17,7 +17,7 @@ void interleaved(const uint8_t *restrict rgb, uint8_t *restrict grey, int w, int
         grey[i] ^= i % w + i / w;
 }
 
-// case: w=6 h=4 stride=8 => in(2 * x + 1, 2 * y + 1)
+// case: w=6 h=4 stride=8 => in((x * 2) + 1, (y * 2) + 1)
 void strided(const uint8_t *in, int stride, uint8_t *out, int w, int h)
 {
     for (int y = 0; y < h / 2; y++) {
@@ -162,4 +162,61 @@ int indexed_by_data(int n, const uint8_t *in, uint32_t *counts, uint8_t *kept, i
         side[i] = v;
     }
     return (int)(next - kept);
+}
+
+// case: depth=3 h=8 w=9 k=3 stride=2 pad=1 => in(((x * 2) + i) - 1, => input out: f32 extents(5, 4)
+void convolves(const float *in, const float *weights, float *out, int depth, int h, int w, int k, int stride, int pad)
+{
+    int rows = (h + 2 * pad - k) / stride + 1, columns = (w + 2 * pad - k) / stride + 1;
+    for (int y = 0; y < rows; y++)
+        for (int x = 0; x < columns; x++) {
+            float sum = 0;
+            for (int c = 0; c < depth; c++)
+                for (int j = 0; j < k; j++)
+                    for (int i = 0; i < k; i++) {
+                        int v = y * stride - pad + j, u = x * stride - pad + i;
+                        if (v < 0 || v >= h || u < 0 || u >= w)
+                            continue;
+                        sum += in[(c * h + v) * w + u] * weights[(c * k + j) * k + i];
+                    }
+            out[y * columns + x] = sum;
+        }
+}
+
+struct size {
+    int w, h;
+};
+
+static int mirrored(int at, int length)
+{
+    if (at < 0)
+        return -at;
+    if (at >= length)
+        return 2 * length - 2 - at;
+    return at;
+}
+
+// case: size_w=7 size_h=5 => input data: u8 extents(size_w, size_h) => input wrapped: i8 extents(size_w, size_h)
+void at_the_edges(const struct size *size, const void *data, const int8_t *wrapped, int *out)
+{
+    const uint8_t *in = data;
+    const int w = size->w, h = size->h;
+    for (int y = 0; y < h; y++)
+        for (int x = 0; x < w; x++, out++)
+            for (int d = -1; d <= 1; d++)
+                *out +=
+                    in[mirrored(y + d, h) * w + mirrored(x + d, w)] * wrapped[(y + d + h) % h * w + (x + d + w) % w];
+}
+
+// case: n=11 => input x: f32 extents(max(n, 1)) => (n * n)
+void odd_lengths(long n, const float *x, const float *triangle, float *y)
+{
+    long i = 0;
+    for (; i + 4 <= n; i += 4)
+        y[i] = x[i] + x[i + 1] + x[i + 2] + x[i + 3];
+    for (; i < n; i++)
+        y[i] = x[i];
+    for (int row = 0, at = 0; row < n; row++)
+        for (int column = 0; column <= row; column++)
+            y[row] += triangle[at++];
 }

@@ -64,3 +64,15 @@ void inexact(int n, const float a[n], float out[n][3])
         out[i][2] = hypotf(sinf(a[i]), 2 * cosf(a[i]));
     }
 }
+
+// case: => table cos_values: f64 => table exp_values: f32 => input in: u8 extents(32, 16)
+void tabulated(const uint8_t in[32 * 16], float out[16][32])
+{
+    for (int top = 0; top < 16; top += 8)
+        for (int left = 0; left < 32; left += 8)
+            for (int u = 0; u < 8; u++)
+                for (int x = 0; x < 8; x++) {
+                    double angle = (2 * x + 1) * u * M_PI / 16;
+                    out[top + u][left + x] = (float)(in[(top + u) * 32 + left + x] * cos(angle)) * expf(-x / 4.0f);
+                }
+}
