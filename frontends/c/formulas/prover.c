@@ -118,6 +118,13 @@ bool formula_is_affine(const struct formula *formula)
 
 static isl_pw_aff *function_of(struct formulas *f, struct formula *formula);
 
+/* isl 0.25 may add points when it merges parts that have divisions. That does no harm to the facts, of which less then
+ * follows, but the pieces of a function must not overlap. */
+static bool can_coalesce(const struct formula *formula)
+{
+    return !formula->divisions;
+}
+
 /* Where the condition is `truth`. */
 static isl_set *set_of(struct formulas *f, struct formula *condition, bool truth)
 {
@@ -125,9 +132,11 @@ static isl_set *set_of(struct formulas *f, struct formula *condition, bool truth
     struct formula **args = condition->args;
     if (op == OP_NOT)
         return set_of(f, args[0], !truth);
-    if (op == OP_AND || op == OP_OR)
-        return isl_set_coalesce(((op == OP_AND) == truth ? isl_set_intersect : isl_set_union)(
-            set_of(f, args[0], truth), set_of(f, args[1], truth)));
+    if (op == OP_AND || op == OP_OR) {
+        isl_set *both = ((op == OP_AND) == truth ? isl_set_intersect : isl_set_union)(set_of(f, args[0], truth),
+                                                                                      set_of(f, args[1], truth));
+        return can_coalesce(condition) ? isl_set_coalesce(both) : both;
+    }
     if (!op_is_comparison(op))
         return (truth ? isl_pw_aff_ne_set : isl_pw_aff_eq_set)(function_of(f, condition), constant(f, 0));
     static isl_set *(*const comparisons[][2])(isl_pw_aff *, isl_pw_aff *) = {{isl_pw_aff_ne_set, isl_pw_aff_eq_set},
@@ -180,7 +189,8 @@ static isl_pw_aff *function_of(struct formulas *f, struct formula *formula)
     void **slot = map_slot(f->arena, &f->prover->functions, &formula->id, sizeof formula->id);
     if (*slot)
         return isl_pw_aff_copy(*slot);
-    isl_pw_aff *function = is_readable(formula) ? isl_pw_aff_coalesce(translate(f, formula)) : parameter(f, formula);
+    isl_pw_aff *function = is_readable(formula) ? translate(f, formula) : parameter(f, formula);
+    function = can_coalesce(formula) ? isl_pw_aff_coalesce(function) : function;
     if (!function || isl_pw_aff_n_piece(function) > MOST_PIECES) {
         isl_pw_aff_free(function);
         start_question(f);

@@ -76,10 +76,28 @@ static void transfer(struct machine *m, struct value to, struct source source)
     }
 }
 
+static const struct subscript *settled_subscripts(struct machine *m, const struct subscript *subscript)
+{
+    if (!subscript)
+        return NULL;
+    struct value index = snapshot_value(m, (struct value){number_type(m, TYPE_INDEX), subscript->index, NULL});
+    struct subscript settled = {index.formula, subscript->extent, settled_subscripts(m, subscript->outer)};
+    return arena_copy(m->arena, &settled, sizeof settled);
+}
+
+/* A copy takes several statements, which must not move its places, as those of node = nodes[node.next] would. */
+static struct value settled_place(struct machine *m, struct value place)
+{
+    struct value pointer = snapshot_value(m, (struct value){pointer_to(m, place.type), place.formula, NULL});
+    return (struct value){place.type, pointer.formula, settled_subscripts(m, place.subscripts)};
+}
+
 void copy_place(struct machine *m, struct value to, struct value from)
 {
-    if (have_one_layout(to.type, from.type))
-        transfer(m, to, (struct source){from, NULL});
+    if (!have_one_layout(to.type, from.type))
+        return;
+    from = settled_place(m, from);
+    transfer(m, settled_place(m, to), (struct source){from, NULL});
 }
 
 /* ---- memcpy, memmove and memset ---- */
@@ -138,9 +156,9 @@ bool call_memory_function(struct machine *m, const char *name, const struct valu
         refuse_type(m, arguments[0].type);
         return true;
     }
-    struct value to = typed(m, arguments[0]);
-    struct source source = {fills ? arguments[1] : typed(m, arguments[1]), NULL};
-    source.byte = fills ? formula_cast(m->f, SL_U(8), arguments[1].formula) : NULL;
+    struct value to = typed(m, snapshot_value(m, arguments[0])), second = snapshot_value(m, arguments[1]);
+    struct source source = {fills ? second : typed(m, second), NULL};
+    source.byte = fills ? formula_cast(m->f, SL_U(8), second.formula) : NULL;
     bool may_overlap = moves && (!sole_object(to.formula) || !sole_object(source.from.formula) ||
                                  to.formula->owner == source.from.formula->owner);
     while (may_overlap && descend(m, &to))
@@ -283,8 +301,11 @@ static struct value place_of_item(struct machine *m, struct value place, struct 
 static void put_constant(struct machine *m, struct value place, struct formula *value)
 {
     struct object *object = sole_object(place.formula);
-    if (!object || !formula_is_constant(value) || object->element->kind != CTYPE_NUMBER)
+    if (!object || !formula_is_constant(value) || object->element->kind != CTYPE_NUMBER) {
+        refuse_node(m, "write it as a number", "Sluice cannot work out an initial value of '%s'",
+                    object ? object->name : "a table");
         return;
+    }
     object = object->home ? object->home : object;
     wide count = 1;
     VEC_EACH(extent, object->extents)

@@ -202,6 +202,8 @@ struct variable *read_variable(struct reader *reader, cx_cursor declaration)
     sizes.count -= is_initialised && sizes.count;
     variable->type = read_type(reader, type, sizes);
     variable->initialiser = is_initialised ? read_cursor(reader, initialiser) : NULL;
+    if (variable->initialiser)
+        expose_if_writable(variable->initialiser);
     if (declaration.kind == CX_PARM_DECL)
         describe_parameter(reader, variable, type);
     return variable;

@@ -47,4 +47,11 @@ struct function *read_function(struct reader *reader, cx_cursor declaration);
 
 struct node *read_cursor(struct reader *reader, cx_cursor cursor);
 
+/* ---- writes.c ---- */
+
+/* Sets `is_written` of the variables that a node assigns to, or hands on a pointer into. */
+void note_writes(const struct node *node);
+/* The same for a value that is kept, if that is a pointer through which one can write. */
+void expose_if_writable(const struct node *value);
+
 #endif

@@ -220,3 +220,19 @@ void odd_lengths(long n, const float *x, const float *triangle, float *y)
         for (int column = 0; column <= row; column++)
             y[row] += triangle[at++];
 }
+
+struct link {
+    uint8_t next, weight;
+};
+
+// case:
+int copies_what_it_reads(const struct link links[256], uint8_t bytes[8])
+{
+    struct link at = links[0], least = at;
+    for (int i = 0; i < 20; i++) {
+        at = links[at.next];
+        least = at.next < least.next ? at : least;
+    }
+    memset(bytes, bytes[0] + 1, 8);
+    return at.weight * 256 + least.weight;
+}
