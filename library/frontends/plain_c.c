@@ -58,11 +58,16 @@ static struct c_argument *argument_named(const struct c_function *function, cons
     return NULL;
 }
 
-static bool is_output_name(struct session *session, const struct c_function *function, const char *name)
+/* A buffer that the function never writes becomes an output too, if it is asked for. */
+static bool claim_output(struct session *session, const struct c_function *function, const char *name)
 {
-    VEC_EACH(argument, function->arguments)
-        if (argument->is_written && strcmp(arena_format(session->arena, "%s" RESULT_SUFFIX, argument->name), name) == 0)
-            return true;
+    VEC_EACH(buffer, function->arguments) {
+        if (!buffer->is_buffer || strcmp(arena_format(session->arena, "%s" RESULT_SUFFIX, buffer->name), name) != 0)
+            continue;
+        if (!buffer->is_written)
+            session_note(session, arena_format(session->arena, "%s never writes '%s', so %s is what went in", function->name, buffer->name, name));
+        return buffer->is_written = true;
+    }
     return function->has_result && strcmp(name, C_RESULT_NAME) == 0;
 }
 
@@ -116,8 +121,8 @@ static bool bind_names(struct session *session)
             return unknown_name(session, "buffer for --shape", shape.name);
     VEC_EACH(binding, options->bindings) {
         struct c_argument *argument = argument_named(function, binding.name);
-        if (!argument && !is_output_name(session, function, binding.name))
-            return unknown_name(session, "parameter, or buffer that it writes,", binding.name);
+        if (!argument && !claim_output(session, function, binding.name))
+            return unknown_name(session, "parameter", binding.name);
         if (argument && !argument->is_buffer && !give_values(session, argument, binding.value))
             return false;
     }

@@ -101,7 +101,8 @@ def test_a_pointer_takes_any_file_that_is_long_enough() -> None:
     np.save("y.npy", np.ones((2, 4), np.float32))
     np.save("empty.npy", x[:0])
     words = ("run", source(SAXPY), "a=2", "y.out=out.npy", *REFERENCE)
-    sluice(*words, "x=x.npy", "y=y.npy")
+    sluice(*words, "x=x.npy", "y=y.npy", "x.out=same.npy")
+    assert np.array_equal(np.load("same.npy"), x)
     assert np.load("out.npy").tolist() == [[1, 3, 5, 7], [9, 11, 1, 1]]
     sluice(*words, "n=0", "x=empty.npy", "y=empty.npy")
     assert np.load("out.npy").shape == (0,)

@@ -175,6 +175,17 @@ static struct node *read_cast(struct reader *reader, struct node *node, cx_curso
     return node;
 }
 
+/* The operands are the value whose type chooses, the associations, and the one that generics.c has added. */
+static struct node *read_selection(struct reader *reader, struct node *node, cursor_list operands)
+{
+    cx_cursor last = operands.at[operands.count - 1];
+    struct node number = {.type = read_type(reader, reader->clang.getCursorType(last), (cursor_list){0})};
+    if (last.kind != CX_GENERIC_SELECTION_EXPR || !fold(reader, &number, last) ||
+        number.value + 2 >= (uint64_t)operands.count)
+        return unsupported(node, "this _Generic");
+    return read_cursor(reader, operands.at[1 + number.value]);
+}
+
 static struct node *read_expression(struct reader *reader, struct node *node, cx_cursor cursor, cursor_list operands)
 {
     switch (cursor.kind) {
@@ -219,8 +230,10 @@ static struct node *read_expression(struct reader *reader, struct node *node, cx
                    : unsupported(node, "the size of a type whose length is not constant");
     case CX_UNEXPOSED_EXPR:
         return read_unexposed(reader, node, cursor, operands);
+    case CX_GENERIC_SELECTION_EXPR:
+        return read_selection(reader, node, operands);
     default:
-        return unsupported(node, cursor.kind == CX_GENERIC_SELECTION_EXPR ? "_Generic" : "this expression");
+        return unsupported(node, "this expression");
     }
 }
 

@@ -30,6 +30,11 @@ const char *skip_blanks(const char *text, const char *at);
 /* The character after the string or the character constant that starts at `at`, or else after `at`. */
 const char *skip_token(const char *at);
 
+/* ---- generics.c ---- */
+
+/* The text with a last association in each _Generic, whose value is the number of the chosen one. */
+const char *with_numbered_generics(struct arena *arena, const char *text);
+
 /* ---- declarations.c ---- */
 
 /* The children that are expressions or statements. */

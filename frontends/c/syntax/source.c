@@ -247,6 +247,7 @@ bool preprocess_file(struct reader *reader)
     file->text = run_preprocessor(reader, reader->path, "-fwrapv", reader->compiler_words);
     if (!file->text)
         return false;
+    file->text = with_numbered_generics(reader->arena, file->text);
     find_pragmas(reader);
     bool needs_expansion = false;
     VEC_EACH(pragma, file->pragmas)

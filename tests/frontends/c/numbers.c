@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#define BITS(x)                                                                                                        \
+    _Generic((x), int8_t : 8, default : _Generic((x) + 0, int : 32, uint64_t : 64 + ((x) > 9 ? 1 : 0), default : 0))
+
 // case: n=400 seed=4000000000 => param seed: u32
 void integers(int n, const int32_t a[n], const int8_t b[n], const uint64_t c[n], uint32_t seed, int64_t out[n][14])
 {
@@ -30,6 +33,7 @@ void integers(int n, const int32_t a[n], const int8_t b[n], const uint64_t c[n],
         out[i][11] = old + !a[i] + -(uint8_t)b[i] + ~c[i] % 5;
         out[i][12] = b[i] < -9 ? -9 : b[i] > 9 ? 9 : b[i];
         out[i][13] = i * 100000000 / 3 + (i << 28) + (int)sizeof(out[0]) + 'a';
+        out[i][13] += BITS(a[i]) + 100 * BITS(b[i]) + 10000 * BITS(c[i] & 15);
     }
 }
 
