@@ -1,7 +1,9 @@
 /* The bounds of a schedule's loops, and a stage for each of its leaves. */
 #include "polyhedral/nests/parts.h"
 
+#include <isl/constraint.h>
 #include <isl/space.h>
+#include <isl/val.h>
 #include <string.h>
 
 /* ---- Relations ---- */
@@ -45,7 +47,7 @@ static isl_map *beyond(isl_pw_aff *bound, isl_map *(*order)(isl_space *))
 isl_map *box_around(isl_map *relation)
 {
     relation = isl_map_coalesce(isl_map_remove_divs(relation));
-    isl_map *box = isl_map_from_domain(isl_map_domain(isl_map_copy(relation)));
+    isl_map *box = isl_map_from_domain(isl_set_remove_divs(isl_map_domain(isl_map_copy(relation))));
     for (int d = 0; d < isl_map_dim(relation, isl_dim_out); d++) {
         isl_map *side = isl_map_project_out(keep_outputs(isl_map_copy(relation), d + 1), isl_dim_out, 0, (unsigned)d);
         side = isl_map_coalesce(isl_map_remove_divs(side));
@@ -57,6 +59,49 @@ isl_map *box_around(isl_map *relation)
     }
     isl_map_free(relation);
     return box;
+}
+
+struct end_search {
+    struct nest_planner *np;
+    int dim;
+    bool is_upper;
+    struct term *end;
+};
+
+static isl_stat add_end(isl_constraint *constraint, void *context)
+{
+    struct end_search *search = context;
+    isl_val *factor = isl_constraint_get_coefficient_val(constraint, isl_dim_set, search->dim);
+    int sign = isl_val_sgn(factor);
+    isl_val_free(factor);
+    if (sign && ((sign < 0) == search->is_upper || isl_constraint_is_equality(constraint) == isl_bool_true)) {
+        isl_aff *bound = isl_constraint_get_bound(constraint, isl_dim_set, search->dim);
+        isl_set *anywhere = isl_set_universe(isl_aff_get_domain_space(bound));
+        bound = search->is_upper ? isl_aff_floor(bound) : isl_aff_ceil(bound);
+        struct term *own = solver_value(search->np->solver, isl_pw_aff_from_aff(bound), anywhere);
+        search->end = !search->end ? own : (search->is_upper ? index_min : index_max)(search->np->t, search->end, own);
+    }
+    isl_constraint_free(constraint);
+    return isl_stat_ok;
+}
+
+struct term *end_of(struct nest_planner *np, isl_map *box, int d, bool is_upper)
+{
+    isl_map *side = isl_map_project_out(keep_outputs(isl_map_copy(box), d + 1), isl_dim_out, 0, (unsigned)d);
+    struct end_search search = {np, isl_map_dim(side, isl_dim_in), is_upper, NULL};
+    isl_set *points = isl_set_flatten(isl_map_wrap(isl_map_copy(side)));
+    if (isl_set_n_basic_set(points) == 1 && isl_set_involves_locals(points) == isl_bool_false) {
+        isl_basic_set *only = isl_basic_set_remove_redundancies(isl_set_simple_hull(isl_set_copy(points)));
+        isl_basic_set_foreach_constraint(only, add_end, &search);
+        isl_basic_set_free(only);
+    }
+    isl_set_free(points);
+    if (!search.end) {
+        isl_pw_aff *end = isl_pw_aff_coalesce((is_upper ? isl_map_dim_max : isl_map_dim_min)(isl_map_copy(side), 0));
+        search.end = solver_value(np->solver, end, isl_map_domain(isl_map_copy(side)));
+    }
+    isl_map_free(side);
+    return search.end;
 }
 
 /* ---- Scopes ---- */
@@ -89,6 +134,17 @@ static void list_rows(const struct scope *scope, const struct schedule_row **row
             rows[scope->depth - 1] = scope->node->row;
 }
 
+/* Takes the set. Its pieces are mostly one shape at a few offsets. One piece around them then has hardly more points,
+ * and far simpler bounds. */
+static isl_set *in_one_piece(isl_set *steps)
+{
+    steps = isl_set_coalesce(isl_set_remove_divs(steps));
+    isl_set *hull = isl_set_from_basic_set(isl_set_simple_hull(isl_set_copy(steps)));
+    bool is_close = isl_set_is_bounded(hull) == isl_bool_true;
+    isl_set_free(is_close ? steps : hull);
+    return is_close ? hull : steps;
+}
+
 /* All the statements inside a loop share its bounds. */
 static void bound_loop(struct nest_planner *np, struct scope *scope)
 {
@@ -100,7 +156,7 @@ static void bound_loop(struct nest_planner *np, struct scope *scope)
     VEC_EACH(s, scope->node->statements)
         steps = isl_set_union(steps,
                               isl_set_apply(isl_set_copy(s->instances), schedule_steps(np->m, s, rows, scope->depth)));
-    isl_map *run = cut_after(isl_set_intersect_params(isl_set_remove_divs(steps), solver_sizes(solver)), outer->depth);
+    isl_map *run = cut_after(isl_set_intersect_params(in_one_piece(steps), solver_sizes(solver)), outer->depth);
     run = isl_map_coalesce(isl_map_intersect_domain(box_around(run), isl_set_copy(outer->scanned)));
     isl_set *has_any = isl_set_coalesce(isl_map_domain(isl_map_copy(run)));
     scope->scanned = solver_keep_set(solver, isl_set_flatten(isl_map_wrap(isl_map_copy(run))));
@@ -110,11 +166,23 @@ static void bound_loop(struct nest_planner *np, struct scope *scope)
                                .lanes = row->lanes,
                                .range = solver_span(solver, isl_set_copy(scope->scanned), outer->depth),
                                .largest = (int64_t)solver_span(solver, lengths, 0).hi + 1};
-    scope->loop.lo = solver_value(solver, isl_map_dim_min(isl_map_copy(run), 0), isl_set_copy(has_any));
-    scope->loop.hi = solver_value(solver, isl_map_dim_max(run, 0), isl_set_copy(has_any));
+    scope->loop.lo = end_of(np, run, 0, false);
+    scope->loop.hi = end_of(np, run, 0, true);
+    /* Where a skew leaves an iteration empty now and then, its bounds say so more simply than a remainder would. */
+    struct term *is_spanned = term_truth(np->t, true);
+    if (isl_map_n_basic_map(run) == 1 && isl_set_involves_locals(has_any) == isl_bool_true) {
+        isl_set *roughly = isl_set_remove_divs(isl_set_copy(has_any));
+        if (isl_set_is_subset(roughly, has_any) != isl_bool_true)
+            is_spanned = term_le(np->t, scope->loop.lo, scope->loop.hi);
+        isl_set_free(has_any);
+        has_any = roughly;
+    }
+    isl_map_free(run);
     if (scope->loop.range.lo == scope->loop.range.hi)
         scope->loop.lo = scope->loop.hi = index_const(np->t, (int64_t)scope->loop.range.lo);
-    scope->exists = term_and(np->t, outer->exists, solver_condition(solver, has_any, isl_set_copy(outer->scanned)));
+    scope->exists =
+        term_and(np->t, term_and(np->t, outer->exists, solver_condition(solver, has_any, isl_set_copy(outer->scanned))),
+                 is_spanned);
 }
 
 /* ---- Stages ---- */

@@ -103,6 +103,8 @@ struct stage *nest_stage_new(struct nest_planner *np, enum nest_kind kind, const
 void nest_stage_list(struct nest_planner *np, struct stage *stage);
 /* From the domain of a relation to all the values between the least and the greatest of each dimension. */
 isl_map *box_around(isl_map *relation);
+/* The least or the greatest value of one dimension of such a box, wherever it has any. It keeps the box. */
+struct term *end_of(struct nest_planner *np, isl_map *box, int d, bool is_upper);
 /* Takes a set as a relation from its first `count` dimensions to the others. */
 isl_map *cut_after(isl_set *set, int count);
 isl_map *keep_inputs(isl_map *relation, int count);

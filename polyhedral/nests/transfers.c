@@ -3,23 +3,18 @@
 
 static const char *const DIMENSION_NAMES[] = {"beat", "row", "plane"};
 
-static isl_pw_aff *end_of(isl_map *box, int d, bool is_upper)
-{
-    return isl_pw_aff_coalesce((is_upper ? isl_map_dim_max : isl_map_dim_min)(isl_map_copy(box), d));
-}
-
 static void bound_box(struct nest_planner *np, const struct holding *h, isl_map *box, struct transfer *transfer)
 {
     int skipped = channel_rank(h);
-    isl_set *rounds = isl_map_domain(isl_map_copy(box));
+
     isl_set *distances = isl_map_deltas(isl_map_apply_range(isl_map_reverse(isl_map_copy(box)), isl_map_copy(box)));
     for (int d = 0; d < h->port->rank; d++) {
-        transfer->lo[d] = solver_value(np->solver, end_of(box, d + skipped, false), isl_set_copy(rounds));
-        transfer->hi[d] = solver_value(np->solver, end_of(box, d + skipped, true), isl_set_copy(rounds));
+        transfer->lo[d] = end_of(np, box, d + skipped, false);
+        transfer->hi[d] = end_of(np, box, d + skipped, true);
         transfer->largest[d] = (int64_t)solver_span(np->solver, isl_set_copy(distances), d + skipped).hi + 1;
         transfer->is_reversed[d] = d + skipped == h->slide && h->sign < 0;
     }
-    isl_set_free(rounds);
+
     isl_set_free(distances);
 }
 

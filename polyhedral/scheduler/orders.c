@@ -18,7 +18,7 @@ struct contest {
     int lanes[DEEPEST_NEST];      /* by row of the band */
     double extents[DEEPEST_NEST]; /* about */
     struct prefix best;
-    double clocks, score, ideal;
+    double clocks, ideal;
     bool wants_tiles;
 };
 
@@ -109,12 +109,14 @@ static struct prefix rows_of(struct contest *c, const struct nesting *nesting)
 
 static bool is_settled(const struct contest *c)
 {
-    return c->score <= CLOSE_ENOUGH * c->ideal;
+    return c->clocks <= CLOSE_ENOUGH * c->ideal;
 }
 
 static void enter(struct contest *c, const struct nesting *nesting)
 {
-    const double wave_handicap = 1.03; /* for its larger counters and its rotating banks */
+    /* A wavefront has larger counters and rotating banks. One through several statements has intricate bounds too, and
+     * must do far better than those statements in turn. */
+    const double wave_handicap = c->group.count > 1 ? 1.8 : 1.03;
     if (is_settled(c) || c->prefix->count + 2 * c->band.count > MAX_DIMS)
         return;
     struct prefix rows = rows_of(c, nesting);
@@ -123,11 +125,10 @@ static void enter(struct contest *c, const struct nesting *nesting)
     c->search->stages_tried++;
     double clocks = stage_clocks(c->search, c->group, &rows);
     clocks += locality_clocks(c->search, c->group, &rows, c->prefix->count, clocks, &c->wants_tiles);
-    double score = clocks * (nesting->wave >= 0 ? wave_handicap : 1);
-    if (score * CLOSE_ENOUGH < c->score) {
+    clocks *= nesting->wave >= 0 ? wave_handicap : 1;
+    if (clocks * CLOSE_ENOUGH < c->clocks) {
         c->best = rows;
         c->clocks = clocks;
-        c->score = score;
     }
 }
 
@@ -215,8 +216,7 @@ static void measure_band(struct contest *c)
 struct schedule_node *best_stage(struct search *search, model_statements group, const struct prefix *prefix,
                                  struct band band)
 {
-    struct contest c = {
-        search, group, prefix, .clocks = INFINITY, .score = INFINITY, .ideal = ideal_clocks(search, group)};
+    struct contest c = {search, group, prefix, .clocks = INFINITY, .ideal = ideal_clocks(search, group)};
     bool is_given = order_wanted(search, group, prefix, &band);
     c.band = band;
     c.best = *prefix;
