@@ -59,7 +59,7 @@ static void add_edges(struct model *m, const struct model_statement *from, const
             add_edge(m, first, read, write);
     for (int i = first; i < m->edges.count; i++) {
         struct model_edge edge = m->edges.at[i];
-        edge.pairs = solver_keep_map(m->solver, isl_map_coalesce(isl_map_detect_equalities(edge.pairs)));
+        edge.pairs = solver_keep_map(m->solver, coalesced_map(isl_map_detect_equalities(edge.pairs)));
         if (!solver_relates_nothing(m->solver, isl_map_copy(edge.pairs)))
             m->edges.at[kept++] = edge;
     }

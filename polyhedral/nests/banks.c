@@ -74,8 +74,9 @@ static void measure_gaps(struct banker *b, struct crowd *crowd, int d)
         VEC_EACH(second, crowd->forms[d]) {
             struct range *gap = &crowd->gaps[d][first_at * count + second_at];
             struct term *difference = index_sub(np->t, first, second);
-            if (first != second && (first->coords != second->coords || !model_is_affine(np->m, difference) ||
-                                    !solver_range(np->solver, difference, NULL, gap)))
+            if (first != second &&
+                (first->coords != second->coords || !model_is_affine(np->m, difference) ||
+                 !solver_range(np->solver, difference, NULL, gap) || gap->lo < -FAR_AWAY || gap->hi > FAR_AWAY))
                 *gap = (struct range){-FAR_AWAY, FAR_AWAY};
         }
 }

@@ -21,7 +21,7 @@ static isl_map *by_round(struct nest_planner *np, const struct holding *h, const
             relation =
                 isl_map_fix_si(isl_map_eliminate(relation, isl_dim_out, (unsigned)d, 1), isl_dim_out, (unsigned)d, 0);
     relation = isl_map_intersect_params(relation, solver_sizes(np->solver));
-    return isl_map_coalesce(isl_map_apply_domain(relation, keep_outputs(steps_of(np, s), h->depth)));
+    return coalesced_map(isl_map_apply_domain(relation, keep_outputs(steps_of(np, s), h->depth)));
 }
 
 static isl_set *port_elements(struct nest_planner *np, const struct holding *h)
@@ -50,7 +50,7 @@ static isl_map *kept_box(struct nest_planner *np, const struct holding *h, isl_m
     elements = isl_map_intersect_range(isl_map_eliminate(elements, isl_dim_out, 0, (unsigned)channel_rank(h)),
                                        port_elements(np, h));
     elements = isl_map_intersect_domain(box_around(elements), isl_set_copy(scope_at(h->scope, h->depth)->scanned));
-    return solver_keep_map(np->solver, isl_map_coalesce(elements));
+    return solver_keep_map(np->solver, coalesced_map(elements));
 }
 
 /* The instances that may read what was there before the round. */
@@ -68,7 +68,7 @@ static isl_set *early_readers(struct nest_planner *np, const struct holding *h, 
         readers =
             isl_set_subtract(readers, isl_map_range(isl_map_intersect(model_conflicts(np->m, write, read), rounds)));
     }
-    return isl_set_coalesce(readers);
+    return coalesced_set(readers);
 }
 
 static void find_boxes(struct nest_planner *np, struct holding *h)
@@ -154,7 +154,7 @@ isl_map *slices_touched(struct nest_planner *np, const struct holding *h, struct
         own = with_earlier_steps(np, leaf, own, access->read ? shortcut_for(np, leaf, h)->window : 0);
         all = all ? isl_map_union(all, own) : own;
     }
-    return all ? isl_map_coalesce(isl_map_intersect_params(isl_map_remove_divs(all), solver_sizes(np->solver))) : NULL;
+    return all ? coalesced_map(isl_map_intersect_params(isl_map_remove_divs(all), solver_sizes(np->solver))) : NULL;
 }
 
 /* How far back a step may reach, from the furthest slice that it or an earlier one has touched. */

@@ -16,8 +16,7 @@ isl_map *cut_after(isl_set *set, int count)
 static isl_map *keep_first(isl_map *relation, enum isl_dim_type side, int count)
 {
     int surplus = MAX(isl_map_dim(relation, side) - count, 0);
-    return surplus ? isl_map_coalesce(isl_map_project_out(relation, side, (unsigned)count, (unsigned)surplus))
-                   : relation;
+    return surplus ? coalesced_map(isl_map_project_out(relation, side, (unsigned)count, (unsigned)surplus)) : relation;
 }
 
 isl_map *keep_inputs(isl_map *relation, int count)
@@ -39,23 +38,23 @@ isl_map *alike_in(isl_map *relation, int count)
 
 static isl_map *beyond(isl_pw_aff *bound, isl_map *(*order)(isl_space *))
 {
-    isl_map *value = isl_map_from_pw_aff(isl_pw_aff_coalesce(bound));
+    isl_map *value = isl_map_from_pw_aff(coalesced_function(bound));
     isl_space *space = isl_space_range(isl_map_get_space(value));
     return isl_map_apply_range(value, order(space));
 }
 
 isl_map *box_around(isl_map *relation)
 {
-    relation = isl_map_coalesce(isl_map_remove_divs(relation));
+    relation = coalesced_map(isl_map_remove_divs(relation));
     isl_map *box = isl_map_from_domain(isl_set_remove_divs(isl_map_domain(isl_map_copy(relation))));
     for (int d = 0; d < isl_map_dim(relation, isl_dim_out); d++) {
         isl_map *side = isl_map_project_out(keep_outputs(isl_map_copy(relation), d + 1), isl_dim_out, 0, (unsigned)d);
-        side = isl_map_coalesce(isl_map_remove_divs(side));
+        side = coalesced_map(isl_map_remove_divs(side));
         if (isl_map_n_basic_map(side) > 1) {
             isl_map *above = beyond(isl_map_dim_min(isl_map_copy(side), 0), isl_map_lex_le);
             side = isl_map_intersect(above, beyond(isl_map_dim_max(side, 0), isl_map_lex_ge));
         }
-        box = isl_map_coalesce(isl_map_flat_range_product(box, isl_map_coalesce(side)));
+        box = coalesced_map(isl_map_flat_range_product(box, coalesced_map(side)));
     }
     isl_map_free(relation);
     return box;
@@ -97,7 +96,7 @@ struct term *end_of(struct nest_planner *np, isl_map *box, int d, bool is_upper)
     }
     isl_set_free(points);
     if (!search.end) {
-        isl_pw_aff *end = isl_pw_aff_coalesce((is_upper ? isl_map_dim_max : isl_map_dim_min)(isl_map_copy(side), 0));
+        isl_pw_aff *end = coalesced_function((is_upper ? isl_map_dim_max : isl_map_dim_min)(isl_map_copy(side), 0));
         search.end = solver_value(np->solver, end, isl_map_domain(isl_map_copy(side)));
     }
     isl_map_free(side);
@@ -138,7 +137,7 @@ static void list_rows(const struct scope *scope, const struct schedule_row **row
  * and far simpler bounds. */
 static isl_set *in_one_piece(isl_set *steps)
 {
-    steps = isl_set_coalesce(isl_set_remove_divs(steps));
+    steps = coalesced_set(isl_set_remove_divs(steps));
     isl_set *hull = isl_set_from_basic_set(isl_set_simple_hull(isl_set_copy(steps)));
     bool is_close = isl_set_is_bounded(hull) == isl_bool_true;
     isl_set_free(is_close ? steps : hull);
@@ -157,8 +156,8 @@ static void bound_loop(struct nest_planner *np, struct scope *scope)
         steps = isl_set_union(steps,
                               isl_set_apply(isl_set_copy(s->instances), schedule_steps(np->m, s, rows, scope->depth)));
     isl_map *run = cut_after(isl_set_intersect_params(in_one_piece(steps), solver_sizes(solver)), outer->depth);
-    run = isl_map_coalesce(isl_map_intersect_domain(box_around(run), isl_set_copy(outer->scanned)));
-    isl_set *has_any = isl_set_coalesce(isl_map_domain(isl_map_copy(run)));
+    run = coalesced_map(isl_map_intersect_domain(box_around(run), isl_set_copy(outer->scanned)));
+    isl_set *has_any = coalesced_set(isl_map_domain(isl_map_copy(run)));
     scope->scanned = solver_keep_set(solver, isl_set_flatten(isl_map_wrap(isl_map_copy(run))));
     isl_set *lengths = isl_map_deltas(isl_map_apply_range(isl_map_reverse(isl_map_copy(run)), isl_map_copy(run)));
     scope->loop = (struct dim){.name = row->name,

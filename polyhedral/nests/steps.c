@@ -225,7 +225,7 @@ static void set_prologue(struct nest_planner *np, struct leaf *leaf, int steps)
     stage->loops[leaf->depth - 1 - leaf->inner].range.hi = loop->largest - 1;
     if (steps)
         leaf->scanned =
-            solver_keep_set(np->solver, isl_set_coalesce(isl_map_domain(with_earlier_steps(
+            solver_keep_set(np->solver, coalesced_set(isl_map_domain(with_earlier_steps(
                                             np, leaf, isl_map_from_domain(isl_set_copy(leaf->scanned)), steps))));
 }
 

@@ -46,7 +46,7 @@ static isl_set *steps_taken(struct nest_planner *np, const struct stage *stage, 
 static struct term *where_needed(struct nest_planner *np, const struct stage *stage, isl_set *steps)
 {
     int depth = MAX(isl_set_dim(steps, isl_dim_set), 0);
-    struct term *when = solver_condition(np->solver, isl_set_coalesce(steps), steps_taken(np, stage, depth));
+    struct term *when = solver_condition(np->solver, coalesced_set(steps), steps_taken(np, stage, depth));
     return depth ? term_and(np->t, stage->nest->exists[depth - 1], when) : when;
 }
 
@@ -58,9 +58,9 @@ static bool wait_exactly(struct nest_planner *np, struct stage *stage, struct st
     struct nest_wait wait = {.on = on, .depth = MAX(isl_map_dim(needs, isl_dim_out), 0), .reason = reason};
     needs = isl_map_intersect_params(needs, solver_sizes(np->solver));
     needs = isl_map_intersect_domain(needs, steps_taken(np, stage, MAX(isl_map_dim(needs, isl_dim_in), 0)));
-    isl_pw_multi_aff *latest = isl_pw_multi_aff_coalesce(isl_map_lexmax_pw_multi_aff(isl_map_coalesce(needs)));
+    isl_pw_multi_aff *latest = coalesced_functions(isl_map_lexmax_pw_multi_aff(coalesced_map(needs)));
     bool is_plain = isl_pw_multi_aff_n_piece(latest) <= most;
-    isl_set *steps = isl_set_coalesce(isl_pw_multi_aff_domain(isl_pw_multi_aff_copy(latest)));
+    isl_set *steps = coalesced_set(isl_pw_multi_aff_domain(isl_pw_multi_aff_copy(latest)));
     for (int d = 0; is_plain && d < wait.depth; d++)
         wait.need[d] = solver_value(np->solver, isl_pw_multi_aff_get_at(latest, d), isl_set_copy(steps));
     if (is_plain) {
@@ -122,7 +122,7 @@ static double share_at_nearest(struct nest_planner *np, struct stage *stage, isl
  * hold up too many steps if it is rare, so the innermost loop that carries any is then waited for exactly. */
 static void wait_for_itself(struct nest_planner *np, struct stage *stage, isl_map *pairs)
 {
-    pairs = isl_map_coalesce(pairs);
+    pairs = coalesced_map(pairs);
     if (!solver_relates_nothing(np->solver, isl_map_copy(pairs))) {
         int64_t distance[MAX_DIMS];
         int depth = nearest_distance(np, pairs, distance), carrier = 0;
@@ -157,7 +157,7 @@ static isl_map *results_needed(struct nest_planner *np, struct leaf *leaf, const
         VEC_EACH(write, h->accesses)
             if (read->read && !write->read && np->leaf_of[read->statement->id] == leaf &&
                 np->leaf_of[write->statement->id] == leaf)
-                pairs = isl_map_coalesce(isl_map_union(pairs, earlier_writes(np, write, read)));
+                pairs = coalesced_map(isl_map_union(pairs, earlier_writes(np, write, read)));
     if (shortcut->held_loops) {
         int outer = leaf->depth - shortcut->held_loops;
         pairs = keep_inputs(keep_outputs(pairs, outer), outer);

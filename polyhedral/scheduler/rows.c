@@ -199,7 +199,7 @@ struct prefix prefix_extended(struct search *search, const struct prefix *prefix
         struct model_edge edge = prefix->edges.at[i];
         isl_map *alike = isl_map_apply_range(schedule_steps(m, edge.from, &row, 1),
                                              isl_map_reverse(schedule_steps(m, edge.to, &row, 1)));
-        edge.pairs = solver_keep_map(m->solver, isl_map_coalesce(isl_map_intersect(isl_map_copy(edge.pairs), alike)));
+        edge.pairs = solver_keep_map(m->solver, coalesced_map(isl_map_intersect(isl_map_copy(edge.pairs), alike)));
         if (!solver_relates_nothing(m->solver, isl_map_copy(edge.pairs)))
             VEC_PUSH(search->arena, longer.edges, edge);
     }
