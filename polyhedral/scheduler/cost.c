@@ -1,8 +1,6 @@
 /* About how many clocks a stage takes: a clock for each step, and the pauses until a result comes round. */
 #include "polyhedral/scheduler/parts.h"
 
-#include <isl/ilp.h>
-#include <isl/val.h>
 #include <math.h>
 
 enum {
@@ -56,12 +54,8 @@ struct costing {
 /* Takes the set. Infinite if it is empty. */
 static double least_of(isl_set *points, int dim)
 {
-    isl_val *value = isl_set_dim_min_val(points, dim);
-    double least = isl_val_is_nan(value) != isl_bool_false  ? INFINITY
-                   : isl_val_is_int(value) == isl_bool_true ? isl_val_get_d(value)
-                                                            : -INFINITY;
-    isl_val_free(value);
-    return least;
+    struct range range = set_span(points, dim);
+    return range.lo > range.hi ? INFINITY : (double)range.lo;
 }
 
 /* The share of the steps at which a dependence along the innermost loop holds anything up. */
@@ -184,8 +178,7 @@ double locality_clocks(struct search *search, model_statements group, const stru
 {
     const struct plan_options *options = &search->m->pl->options;
     struct prefix outer = *prefix;
-    struct map charged = {0};
-    double extra = 0;
+    double *charged = NEW_ARRAY(search->arena, double, search->m->pl->statement_count), extra = 0; /* by source */
     bool is_tiled = prefix->tiled != 0;
     outer.count = first;
     for (int l = first + 1; l < prefix->count; l++)
@@ -194,16 +187,17 @@ double locality_clocks(struct search *search, model_statements group, const stru
         for (int i = 0; i < s->reads.count + s->writes.count && first < prefix->count; i++) {
             const struct model_access *access = i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
             double bits = search->array_bits[access->array->source->id];
-            void **seen = map_slot(search->arena, &charged, &access->array, sizeof(struct model_array *));
-            if (*seen || streams(access, prefix->rows[first], prefix_claims(&outer, s)))
+            if (streams(access, prefix->rows[first], prefix_claims(&outer, s)))
                 continue;
-            *seen = access->array;
+            double own = 0, *known = &charged[access->array->source->id];
             if (2 * bits <= (double)options->memory_bits) {
-                extra += first || access->array->is_local ? 0 : bits / options->bus_bits;
+                own = first || access->array->is_local ? 0 : bits / options->bus_bits;
             } else if (!is_tiled) {
                 *is_dire |= !keeps_to_row(access, prefix);
-                extra += clocks * (keeps_to_row(access, prefix) ? 0.1 : SCATTERED_CLOCKS);
+                own = clocks * (keeps_to_row(access, prefix) ? 0.1 : SCATTERED_CLOCKS);
             }
+            extra += fmax(own - *known, 0);
+            *known = fmax(own, *known);
         }
     return extra;
 }

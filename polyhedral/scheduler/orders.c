@@ -123,12 +123,14 @@ static void enter(struct contest *c, const struct nesting *nesting)
     if (!keeps_wanted_order(c->search, c->group, &rows))
         return;
     c->search->stages_tried++;
+    bool is_dire = false;
     double clocks = stage_clocks(c->search, c->group, &rows);
-    clocks += locality_clocks(c->search, c->group, &rows, c->prefix->count, clocks, &c->wants_tiles);
+    clocks += locality_clocks(c->search, c->group, &rows, c->prefix->count, clocks, &is_dire);
     clocks *= nesting->wave >= 0 ? wave_handicap : 1;
     if (clocks * CLOSE_ENOUGH < c->clocks) {
         c->best = rows;
         c->clocks = clocks;
+        c->wants_tiles = is_dire;
     }
 }
 

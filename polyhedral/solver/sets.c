@@ -94,13 +94,27 @@ struct term *solver_value(struct solver *s, isl_pw_aff *function, isl_set *given
     return solver_term_of_function(s, function, bound(s, within_context(s, given)));
 }
 
+/* Part by part, since isl counts 0 among the values of a set whose first part turns out to be empty. */
+struct range set_span(isl_set *points, int dim)
+{
+    struct range range = {1, 0};
+    isl_basic_set_list *parts = isl_set_get_basic_set_list(points);
+    for (int i = 0; i < isl_basic_set_list_size(parts); i++) {
+        isl_set *part = isl_set_from_basic_set(isl_basic_set_list_get_at(parts, i));
+        isl_val *least = isl_set_dim_min_val(isl_set_copy(part), dim), *greatest = isl_set_dim_max_val(part, dim);
+        bool has_any = isl_val_is_nan(least) == isl_bool_false && isl_val_is_nan(greatest) == isl_bool_false;
+        struct range own = {solver_number(least), solver_number(greatest)};
+        range = !has_any ? range : range.lo > range.hi ? own : range_union(range, own);
+    }
+    isl_basic_set_list_free(parts);
+    isl_set_free(points);
+    return range;
+}
+
 struct range solver_span(struct solver *s, isl_set *points, int dim)
 {
-    points = within_context(s, points);
-    isl_val *ends[] = {isl_set_dim_min_val(isl_set_copy(points), dim), isl_set_dim_max_val(points, dim)};
-    bool is_empty = isl_val_is_nan(ends[0]) != isl_bool_false || isl_val_is_nan(ends[1]) != isl_bool_false;
-    struct range range = {solver_number(ends[0]), solver_number(ends[1])};
-    return is_empty ? (struct range){0, 0} : range;
+    struct range range = set_span(within_context(s, points), dim);
+    return range.lo > range.hi ? (struct range){0, 0} : range;
 }
 
 bool solver_is_empty(struct solver *s, isl_set *points)

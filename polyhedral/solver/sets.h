@@ -41,6 +41,8 @@ isl_id *solver_parameter(struct solver *s, struct term *term);
 
 /* The values of one dimension of a set, within the context. {0, 0} if it is empty. */
 struct range solver_span(struct solver *s, isl_set *points, int dim);
+/* The same for any sizes. {1, 0} if it is empty. */
+struct range set_span(isl_set *points, int dim);
 /* Whether the set has no point within the context. */
 bool solver_is_empty(struct solver *s, isl_set *points);
 bool solver_relates_nothing(struct solver *s, isl_map *relation);
