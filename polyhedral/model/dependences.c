@@ -1,6 +1,8 @@
 /* The order that the statements' instances must keep. */
 #include "polyhedral/model/parts.h"
 
+enum { MOST_PIECES = 12 };
+
 int model_common_loops(const struct model_statement *a, const struct model_statement *b)
 {
     int count = 0;
@@ -45,6 +47,31 @@ static void add_edge(struct model *m, int first, const struct model_access *a, c
     VEC_PUSH(m->pl->arena, m->edges, edge);
 }
 
+/* Takes the pairs. The work of scheduling grows steeply with their pieces. So where there are many, those that one loop
+ * of the source carries become one piece, which has more pairs but is still in the order of the source. */
+static isl_map *with_few_pieces(struct model *m, const struct model_edge *edge)
+{
+    int common = model_common_loops(edge->from, edge->to);
+    if (isl_map_n_basic_map(edge->pairs) <= MOST_PIECES)
+        return coalesced_map(isl_map_detect_equalities(edge->pairs));
+    isl_map *pairs = coalesced_map(isl_map_remove_divs(edge->pairs));
+    if (isl_map_n_basic_map(pairs) <= MOST_PIECES)
+        return pairs;
+    isl_map *all = isl_map_empty(isl_map_get_space(pairs));
+    for (int l = 0; l <= common; l++) {
+        isl_map *level =
+            isl_map_apply_range(source_times(m, edge->from, l), isl_map_reverse(source_times(m, edge->to, l)));
+        if (l < common)
+            level = isl_map_intersect(
+                level, isl_map_lex_lt_map(source_times(m, edge->from, l + 1), source_times(m, edge->to, l + 1)));
+        isl_map *hull =
+            isl_map_from_basic_map(isl_map_simple_hull(isl_map_intersect(isl_map_copy(pairs), isl_map_copy(level))));
+        all = isl_map_union(all, isl_map_intersect(hull, level));
+    }
+    isl_map_free(pairs);
+    return all;
+}
+
 static void add_edges(struct model *m, const struct model_statement *from, const struct model_statement *to)
 {
     int first = m->edges.count, kept = first;
@@ -59,7 +86,7 @@ static void add_edges(struct model *m, const struct model_statement *from, const
             add_edge(m, first, read, write);
     for (int i = first; i < m->edges.count; i++) {
         struct model_edge edge = m->edges.at[i];
-        edge.pairs = solver_keep_map(m->solver, coalesced_map(isl_map_detect_equalities(edge.pairs)));
+        edge.pairs = solver_keep_map(m->solver, with_few_pieces(m, &edge));
         if (!solver_relates_nothing(m->solver, isl_map_copy(edge.pairs)))
             m->edges.at[kept++] = edge;
     }

@@ -11,6 +11,9 @@
 #include <isl/val.h>
 
 enum { LARGEST_FACTOR = 8, LARGEST_SHIFT = 64 };
+/* The work that isl gets for a band, and how often it may run out. The source's own order is always there to fall back
+ * on. */
+enum { MOST_OPERATIONS = 400000, MOST_FAILURES = 3 };
 
 static isl_id *tuple_of(isl_ctx *isl, struct model_statement *s)
 {
@@ -136,7 +139,7 @@ static void sort_band(model_statements group, const struct prefix *prefix, struc
 struct band find_band(struct search *search, model_statements group, const struct prefix *prefix)
 {
     struct band band = {0};
-    if (!solver_is_sound(search->m->solver))
+    if (!solver_is_sound(search->m->solver) || search->failures > MOST_FAILURES + 2 * (group.count == 1))
         return band;
     isl_schedule_constraints *constraints = constraints_of(search, group, prefix);
     isl_ctx *isl = solver_isl(search->m->solver);
@@ -144,8 +147,11 @@ struct band find_band(struct search *search, model_statements group, const struc
     isl_options_set_schedule_treat_coalescing(isl, 0);
     isl_options_set_schedule_max_coefficient(isl, LARGEST_FACTOR);
     isl_options_set_schedule_max_constant_term(isl, LARGEST_SHIFT);
+    unsigned long usual = isl_ctx_get_max_operations(isl);
+    isl_ctx_set_max_operations(isl, MOST_OPERATIONS);
     isl_schedule *schedule = isl_schedule_constraints_compute_schedule(constraints);
-    /* The source's own order is always there to fall back on. */
+    isl_ctx_set_max_operations(isl, usual);
+    search->failures += isl_ctx_last_error(isl) == isl_error_quota;
     isl_ctx_reset_error(isl);
     if (!schedule)
         return band;

@@ -14,7 +14,7 @@ struct search {
     struct model_latency *latencies; /* by statement */
     double *volumes;                 /* by statement */
     double *array_bits;              /* by the id of an array's source */
-    int stages_tried;
+    int stages_tried, failures;      /* the second counts the bands that isl gave up on */
 };
 
 /* The loops that are settled around a group of statements. */
