@@ -49,7 +49,8 @@ static isl_map *kept_box(struct nest_planner *np, const struct holding *h, isl_m
     }
     elements = isl_map_intersect_range(isl_map_eliminate(elements, isl_dim_out, 0, (unsigned)channel_rank(h)),
                                        port_elements(np, h));
-    elements = isl_map_intersect_domain(box_around(elements), isl_set_copy(scope_at(h->scope, h->depth)->scanned));
+    elements = isl_map_intersect_range(box_around(elements), port_elements(np, h));
+elements = isl_map_intersect_domain(elements, isl_set_copy(scope_at(h->scope, h->depth)->scanned));
     return solver_keep_map(np->solver, coalesced_map(elements));
 }
 
@@ -154,7 +155,7 @@ isl_map *slices_touched(struct nest_planner *np, const struct holding *h, struct
         own = with_earlier_steps(np, leaf, own, access->read ? shortcut_for(np, leaf, h)->window : 0);
         all = all ? isl_map_union(all, own) : own;
     }
-    return all ? coalesced_map(isl_map_intersect_params(isl_map_remove_divs(all), solver_sizes(np->solver))) : NULL;
+    return all ? roughly(isl_map_intersect_params(isl_map_remove_divs(all), solver_sizes(np->solver))) : NULL;
 }
 
 /* How far back a step may reach, from the furthest slice that it or an earlier one has touched. */

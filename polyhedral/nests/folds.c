@@ -30,7 +30,7 @@ static isl_map *leaf_touches(struct nest_planner *np, const struct holding *h, c
         isl_map *own = isl_map_intersect_params(touched_by(np, h, access), solver_sizes(np->solver));
         all = all ? isl_map_union(all, own) : own;
     }
-    return all ? coalesced_map(all) : NULL;
+    return all ? roughly(all) : NULL;
 }
 
 /* The pairs of elements of which the first is written no later than the second is touched. */

@@ -36,6 +36,15 @@ isl_map *alike_in(isl_map *relation, int count)
     return relation;
 }
 
+isl_map *roughly(isl_map *relation)
+{
+    enum { MOST_PIECES = 6 };
+    relation = coalesced_map(relation);
+    return isl_map_n_basic_map(relation) <= MOST_PIECES
+               ? relation
+               : isl_map_from_basic_map(isl_map_simple_hull(isl_map_remove_divs(relation)));
+}
+
 static isl_map *beyond(isl_pw_aff *bound, isl_map *(*order)(isl_space *))
 {
     isl_map *value = isl_map_from_pw_aff(coalesced_function(bound));
@@ -45,7 +54,7 @@ static isl_map *beyond(isl_pw_aff *bound, isl_map *(*order)(isl_space *))
 
 isl_map *box_around(isl_map *relation)
 {
-    relation = coalesced_map(isl_map_remove_divs(relation));
+    relation = roughly(isl_map_remove_divs(relation));
     isl_map *box = isl_map_from_domain(isl_set_remove_divs(isl_map_domain(isl_map_copy(relation))));
     for (int d = 0; d < isl_map_dim(relation, isl_dim_out); d++) {
         isl_map *side = isl_map_project_out(keep_outputs(isl_map_copy(relation), d + 1), isl_dim_out, 0, (unsigned)d);
@@ -170,11 +179,11 @@ static void bound_loop(struct nest_planner *np, struct scope *scope)
     /* Where a skew leaves an iteration empty now and then, its bounds say so more simply than a remainder would. */
     struct term *is_spanned = term_truth(np->t, true);
     if (isl_map_n_basic_map(run) == 1 && isl_set_involves_locals(has_any) == isl_bool_true) {
-        isl_set *roughly = isl_set_remove_divs(isl_set_copy(has_any));
-        if (isl_set_is_subset(roughly, has_any) != isl_bool_true)
+        isl_set *shadow = isl_set_remove_divs(isl_set_copy(has_any));
+        if (isl_set_is_subset(shadow, has_any) != isl_bool_true)
             is_spanned = term_le(np->t, scope->loop.lo, scope->loop.hi);
         isl_set_free(has_any);
-        has_any = roughly;
+        has_any = shadow;
     }
     isl_map_free(run);
     if (scope->loop.range.lo == scope->loop.range.hi)

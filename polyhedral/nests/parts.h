@@ -101,6 +101,8 @@ struct stage *nest_stage_new(struct nest_planner *np, enum nest_kind kind, const
                              int depth);
 /* Adds it to the phase, once its loops are final. */
 void nest_stage_list(struct nest_planner *np, struct stage *stage);
+/* The relation itself if it has few pieces, and else one piece that holds it. It must lie within the sizes' context. */
+isl_map *roughly(isl_map *relation);
 /* From the domain of a relation to all the values between the least and the greatest of each dimension. */
 isl_map *box_around(isl_map *relation);
 /* The least or the greatest value of one dimension of such a box, wherever it has any. It keeps the box. */

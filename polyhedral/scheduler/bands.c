@@ -1,6 +1,7 @@
 /* Asks isl's scheduler for a band of loops that may be nested in any order. The loops around it count as sizes. */
 #include "polyhedral/scheduler/parts.h"
 
+#include <isl/constraint.h>
 #include <isl/id.h>
 #include <isl/options.h>
 #include <isl/schedule.h>
@@ -13,7 +14,7 @@
 enum { LARGEST_FACTOR = 8, LARGEST_SHIFT = 64 };
 /* The work that isl gets for a band, and how often it may run out. The source's own order is always there to fall back
  * on. */
-enum { MOST_OPERATIONS = 400000, MOST_FAILURES = 3 };
+enum { MOST_OPERATIONS = 80000, MOST_INTRICACY = 3000, MOST_FAILURES = 3 };
 
 static isl_id *tuple_of(isl_ctx *isl, struct model_statement *s)
 {
@@ -48,7 +49,7 @@ static isl_schedule_constraints *constraints_of(struct search *search, model_sta
         if (edge.is_flow && edge.from != edge.to)
             proximity =
                 isl_union_map_add_map(proximity, isl_map_reverse(isl_map_lexmax(isl_map_reverse(isl_map_copy(pairs)))));
-        validity = isl_union_map_add_map(validity, pairs);
+        validity = isl_union_map_add_map(validity, isl_map_remove_divs(pairs));
     }
     validity = isl_union_map_intersect_domain(validity, isl_union_set_copy(domain));
     proximity = isl_union_map_intersect_domain(proximity, isl_union_set_copy(domain));
@@ -136,10 +137,27 @@ static void sort_band(model_statements group, const struct prefix *prefix, struc
     }
 }
 
+static isl_stat add_intricacy(isl_basic_map *piece, void *context)
+{
+    double count = isl_basic_map_n_constraint(piece);
+    *(double *)context += count * count;
+    isl_basic_map_free(piece);
+    return isl_stat_ok;
+}
+
+/* isl counts its work in steps, but not how large those are. That grows with the constraints of each dependence. */
+static bool is_worth_asking(const struct search *search, model_statements group, const struct prefix *prefix)
+{
+    double intricacy = 0;
+    VEC_EACH(edge, prefix->edges)
+        isl_map_foreach_basic_map(edge.pairs, add_intricacy, &intricacy);
+    return intricacy <= MOST_INTRICACY && search->failures <= (group.count == 1 ? 2 : 1) * MOST_FAILURES;
+}
+
 struct band find_band(struct search *search, model_statements group, const struct prefix *prefix)
 {
     struct band band = {0};
-    if (!solver_is_sound(search->m->solver) || search->failures > MOST_FAILURES + 2 * (group.count == 1))
+    if (!solver_is_sound(search->m->solver) || !is_worth_asking(search, group, prefix))
         return band;
     isl_schedule_constraints *constraints = constraints_of(search, group, prefix);
     isl_ctx *isl = solver_isl(search->m->solver);
