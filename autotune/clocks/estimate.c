@@ -1,14 +1,7 @@
 /* Adds up the phases' clocks, and says where they go and what limits them. */
-#include "autotune/clocks/timing.h"
+#include "autotune/clocks/nests.h"
 
 #include <math.h>
-
-/* START_CLOCKS pass from the start bit to the first phase. PHASE_CLOCKS pass from the answer to a phase's last write to
- * the next phase. RESTART_CLOCKS pass from that answer in the last phase, by way of the interrupt and the driver, to
- * the next start bit. */
-enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 17 };
-/* From the end of the last stage until the host sees that results in registers are ready. */
-enum { RESULT_CLOCKS = 6 };
 
 struct wording spending_wording(enum spending spending)
 {
@@ -34,7 +27,7 @@ struct account {
     int interval;                       /* of `main` */
 };
 
-static int64_t whole_count(double count)
+int64_t whole_count(double count)
 {
     return llround(fmin(count, 0x1p62));
 }
@@ -231,6 +224,13 @@ static struct wording greatest_loss(struct arena *arena, const struct account *a
                             arena_format(arena, "stage '%s' has too little work to hide its start and its end", name)};
 }
 
+struct wording limit_of_bus(struct arena *arena, double reads, double writes, double clocks)
+{
+    const char *words = arena_format(arena, "the bus %s a word on %.0f%% of the clocks",
+                                     reads >= writes ? "reads" : "writes", 100 * fmax(reads, writes) / clocks);
+    return (struct wording){reads >= writes ? "read_bandwidth" : "write_bandwidth", words};
+}
+
 static struct wording find_bottleneck(struct arena *arena, const struct account *a)
 {
     const double nearly_always = 0.75;
@@ -240,12 +240,21 @@ static struct wording find_bottleneck(struct arena *arena, const struct account 
         return greatest_loss(arena, a);
     if (steps > fmax(reads, writes))
         return limit_of_stage(arena, a);
-    const char *words = arena_format(arena, "the bus %s a word on %.0f%% of the clocks",
-                                     reads >= writes ? "reads" : "writes", 100 * fmax(reads, writes) / a->clocks);
-    return (struct wording){reads >= writes ? "read_bandwidth" : "write_bandwidth", words};
+    return limit_of_bus(arena, reads, writes, a->clocks);
 }
 
 /* ---- The whole run ---- */
+
+void set_clocks(struct clock_estimate *e, double cycles, const double *spent)
+{
+    e->spent[SPENT_FILL] = e->cycles = whole_count(cycles);
+    for (int i = 0; i < SPENT_COUNT; i++) {
+        if (i == SPENT_FILL)
+            continue;
+        e->spent[i] = MIN(whole_count(fmax(spent[i], 0)), e->spent[SPENT_FILL]);
+        e->spent[SPENT_FILL] -= e->spent[i];
+    }
+}
 
 static bool add_phases(struct arena *arena, const struct design *design, struct workload workload,
                        struct clock_estimate *e)
@@ -270,14 +279,7 @@ static bool add_phases(struct arena *arena, const struct design *design, struct 
             e->bottleneck = find_bottleneck(design->arena, &a);
         longest = fmax(longest, a.clocks);
     }
-    e->spent[SPENT_FILL] = e->cycles =
-        whole_count((double)design->refill_clocks + repeats * frame + (repeats - 1) * (drain + RESTART_CLOCKS));
-    for (int i = 0; i < SPENT_COUNT; i++) {
-        if (i == SPENT_FILL)
-            continue;
-        e->spent[i] = MIN(whole_count(spent[i]), e->spent[SPENT_FILL]);
-        e->spent[SPENT_FILL] -= e->spent[i];
-    }
+    set_clocks(e, (double)design->refill_clocks + repeats * frame + (repeats - 1) * (drain + RESTART_CLOCKS), spent);
     return true;
 }
 
@@ -285,7 +287,7 @@ bool estimate_clocks(const struct design *design, struct workload workload, stru
 {
     struct arena *arena = arena_new();
     *estimate = (struct clock_estimate){0};
-    bool ok = add_phases(arena, design, workload, estimate);
+    bool ok = (design->algorithm->blocks.count ? estimate_nests : add_phases)(arena, design, workload, estimate);
     arena_free(arena);
     return ok;
 }

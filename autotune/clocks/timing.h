@@ -14,6 +14,21 @@ static inline bool port_is_stream(const struct plan_port *port)
     return !port->in_memory && !port->partner && port->kind != PORT_MEMORY && port->kind != PORT_REGISTERS;
 }
 
+/* START_CLOCKS pass from the start bit to the first phase. PHASE_CLOCKS pass from the answer to a phase's last write to
+ * the next phase. RESTART_CLOCKS pass from that answer in the last phase, by way of the interrupt and the driver, to
+ * the next start bit. */
+enum { START_CLOCKS = 5, PHASE_CLOCKS = 4, RESTART_CLOCKS = 17 };
+/* From the end of the last stage until the host sees that results in registers are ready. */
+enum { RESULT_CLOCKS = 6 };
+
+/* ---- estimate.c ---- */
+
+int64_t whole_count(double count);
+/* What the other kinds of spending leave of the cycles is put down to filling. */
+void set_clocks(struct clock_estimate *e, double cycles, const double *spent);
+/* The bottleneck of a design that moves so many words in so many clocks. */
+struct wording limit_of_bus(struct arena *arena, double reads, double writes, double clocks);
+
 /* ---- geometry.c: the plan's terms as numbers ---- */
 
 struct geometry {
