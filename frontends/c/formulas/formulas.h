@@ -22,7 +22,7 @@ enum formula_kind {
     FORMULA_SUM,     /* `value`, plus each operand times its coefficient; the operands are no sums, and stand by id */
     FORMULA_PRODUCT, /* of its operands, by id */
     FORMULA_OPERATION,
-    FORMULA_ADDRESS /* so many elements into its owner, which is NULL for a null pointer */
+    FORMULA_ADDRESS /* so many elements into its owner; with none it is null, or unknown if its offset is data */
 };
 
 struct formula {

@@ -275,7 +275,7 @@ struct formula *formula_exact(struct formulas *f, enum op op, struct formula *a,
 struct formula *formula_truth(struct formulas *f, struct formula *a)
 {
     if (a->kind == FORMULA_ADDRESS)
-        return formula_integer(f, a->owner != NULL);
+        return a->owner ? formula_integer(f, 1) : formula_truth(f, a->args[0]);
     if (a->is_pointer)
         return formula_select(f, TYPE_BOOL, a->args[0], formula_truth(f, a->args[1]), formula_truth(f, a->args[2]));
     return is_truth(a) ? a : formula_binary(f, OP_NE, a->type, a, formula_constant(f, a->type, 0));

@@ -81,14 +81,21 @@ static struct formula *truncating(struct formulas *f, enum op op, sl_type type, 
     return op == OP_DIV ? result : formula_binary(f, OP_SUB, type, result, bias);
 }
 
-static struct formula *same_object(struct machine *m, struct formula *address, const void *other)
+/* A trial goes on past a pointer that it has lost track of, which may equal any other. */
+static bool is_lost(const struct formula *address)
 {
-    return formula_integer(m->f, address->owner == other);
+    return !address->owner && address->is_data;
+}
+
+static struct formula *same_object(struct machine *m, struct formula *address, const void *context)
+{
+    const struct formula *other = context;
+    return formula_integer(m->f, address->owner == other->owner || is_lost(address) || is_lost(other));
 }
 
 static struct formula *shares_object(struct machine *m, struct formula *address, const void *pointer)
 {
-    return map_addresses(m, (struct formula *)pointer, same_object, address->owner);
+    return map_addresses(m, (struct formula *)pointer, same_object, address);
 }
 
 static struct formula *exact_offset(struct machine *m, struct formula *address, const void *unused)

@@ -153,6 +153,7 @@ bool call_memory_function(struct machine *m, const char *name, const struct valu
     if (count != 3 || (!fills && !moves && strcmp(name, "memcpy") != 0))
         return false;
     if (arguments[0].type->kind != CTYPE_POINTER || arguments[1].type->kind != (fills ? CTYPE_NUMBER : CTYPE_POINTER)) {
+        forget_pointed_at(m, NULL);
         refuse_type(m, arguments[0].type);
         return true;
     }
@@ -166,6 +167,7 @@ bool call_memory_function(struct machine *m, const char *name, const struct valu
     struct formula *bytes = formula_unwrapped(m->f, arguments[2].formula, TYPE_INDEX.bits);
     struct formula *parts = bytes->is_data ? NULL : whole_parts(m, &to, fills ? NULL : &source.from, bytes);
     if (!parts) {
+        forget_pointed_at(m, NULL);
         refuse_node(m, "give it arrays of one type, and a length such as n * sizeof *a; or write the loop",
                     bytes->is_data ? "the data decides how many bytes this %s takes"
                                    : "this %s does not take whole elements of one type",

@@ -173,6 +173,13 @@ struct outcome run_iteration(struct machine *m, struct loop *loop, bool is_trial
 
 /* ---- Counted loops ---- */
 
+/* Every loop whose end only the data tells comes here, with its carried cells and their forms worked out. */
+static void run_data_loop(struct machine *m)
+{
+    refuse_node(m, "loop up to a constant or an integer parameter, and put the test on the data in an `if` in the body",
+                "the data decides when this loop ends");
+}
+
 /* Gives the carried cells their values as an iteration starts; with no `iteration`, those in their arrays. */
 static void set_carried(struct machine *m, const struct loop *loop, struct formula *iteration)
 {
@@ -204,16 +211,32 @@ static struct formula *first_count(struct machine *m, const struct loop *loop)
                                                                                                             : zero;
 }
 
-/* A trial knows less than the iteration itself does, and so might have missed a change through a pointer. */
-static void check_changes(struct machine *m, const struct loop *loop, change_list changes)
+/* Whether an iteration that stays leaves a cell as its form says, as far as isl can read the two. */
+static bool keeps_form(struct machine *m, const struct loop *loop, const struct carried *carried, struct formula *end,
+                       struct formula *iteration, struct formula *leaves)
+{
+    if (!end || end == m->unset || end->is_data)
+        return !formula_is(leaves, 0);
+    struct formula *next = formula_with(m->f, carried->form, loop->iteration, formula_plus(m->f, iteration, 1));
+    const struct ctype *type = carried->cell->element;
+    struct formula *is_kept =
+        apply_binary(m, "==", (struct value){type, end, NULL}, (struct value){type, next, NULL}).formula;
+    is_kept = formula_or(m->f, leaves, is_kept);
+    return is_kept->has_wrap || is_kept->divisions > 1 || !formula_is_affine(is_kept) || formulas_prove(m->f, is_kept);
+}
+
+/* A trial knows less than the iteration itself does, so what it found is checked against that. */
+static void check_changes(struct machine *m, const struct loop *loop, change_list changes, struct formula *iteration,
+                          struct formula *leaves)
 {
     VEC_EACH(change, changes) {
         bool is_foreseen = change.cell->serial > loop->serial || change.cell == m->jumps.returned;
         VEC_EACH(carried, loop->cells) {
+            if (carried.cell != change.cell || !carried.is_changed)
+                continue;
             struct formula *start = state_without_form(m, &carried).known;
-            bool must_stay = start && (carried.step || !carried.form);
-            is_foreseen |= carried.cell == change.cell && carried.is_changed &&
-                           (!must_stay || have_same_objects(m, start, change.state.known));
+            is_foreseen = carried.form ? keeps_form(m, loop, &carried, change.state.known, iteration, leaves) : true;
+            is_foreseen &= !start || (carried.form && !carried.step) || have_same_objects(m, start, change.state.known);
         }
         if (!is_foreseen)
             refuse_node(m, "assign to it by its name, and keep each pointer in one array",
@@ -226,14 +249,16 @@ static void run_iterations(struct machine *m, struct loop *loop)
     struct open_loop open;
     int mark = m->trail.count;
     const char *name = loop->counter ? loop->counter->cell->name : "loop";
-    set_carried(m, loop, open_counted(m, &open, name, first_count(m, loop), loop->trips));
+    struct formula *iteration = open_counted(m, &open, name, first_count(m, loop), loop->trips);
+    set_carried(m, loop, iteration);
     open.outer->at[open.outer->count - 1]->counter->step = loop->counter ? loop->counter->step : NULL;
     int started = m->trail.count;
-    run_iteration(m, loop, false);
-    change_list changes = undo_changes(m, started);
+    struct outcome outcome = run_iteration(m, loop, false);
+    if (outcome.test->is_data || outcome.leaves->is_data || outcome.again->is_data)
+        run_data_loop(m);
+    check_changes(m, loop, undo_changes(m, started), iteration, outcome.leaves);
     undo_changes(m, mark);
     close_counted(m, &open);
-    check_changes(m, loop, changes);
 }
 
 static void run_counted(struct machine *m, struct loop *loop)
@@ -296,13 +321,6 @@ static bool unroll(struct machine *m, struct loop *loop, int done)
     branch_otherwise(m, &tested);
     branch_close(m, &tested);
     return is_finite;
-}
-
-/* Every loop whose end only the data tells comes here, with its carried cells and their forms worked out. */
-static void run_data_loop(struct machine *m)
-{
-    refuse_node(m, "loop up to a constant or an integer parameter, and put the test on the data in an `if` in the body",
-                "the data decides when this loop ends");
 }
 
 static void give_up(struct machine *m, struct loop *loop)

@@ -84,12 +84,13 @@ struct object {
     const char *name;
     const struct variable *variable; /* NULL for a temporary */
     const struct ctype *element;
-    formula_list extents; /* outermost first; that one is NULL behind a pointer */
-    bool ends_in_struct;  /* the last extent counts a struct's members */
-    struct object **members;
+    formula_list extents;    /* outermost first; that one is NULL behind a pointer */
+    bool ends_in_struct;     /* the last extent counts a struct's members */
+    struct object **members; /* each is made when it is first used */
+    int member_count;
     struct object *parent;
     struct location where;
-    bool is_static, is_constant, is_output;
+    bool is_static, is_constant, is_output, is_pointed_at;
 
     /* Of an object from outside: its C lvalue, and that of its first element. */
     const char *path, *first;

@@ -216,6 +216,7 @@ static struct object *make_object(struct machine *m, struct object object, const
         made->state = state_in_array(m, made, NULL);
     if (made->kind == OBJECT_STRUCTS || made->kind == OBJECT_POINTERS) {
         int count = made->kind == OBJECT_STRUCTS ? made->element->members.count : pointer_count(made);
+        made->member_count = count;
         made->members = count ? NEW_ARRAY(m->arena, struct object *, count) : NULL;
         if (pointer)
             outside_for(m, made, OUTSIDE_HOLDER, pointer);

@@ -7,7 +7,7 @@ struct formula *map_addresses(struct machine *m, struct formula *pointer,
                               const void *context)
 {
     if (!pointer->is_pointer) /* after an error */
-        return map(m, formula_address(m->f, NULL, formula_integer(m->f, 0)), context);
+        return map(m, formula_address(m->f, NULL, pointer), context);
     if (pointer->kind == FORMULA_ADDRESS)
         return map(m, pointer, context);
     const struct facts *facts = m->f->facts;
@@ -132,8 +132,20 @@ struct value pointer_plus(struct machine *m, struct value pointer, struct formul
     return (struct value){pointer.type, map_addresses(m, pointer.formula, add_places, &places), NULL};
 }
 
+static struct formula *note_pointed_at(struct machine *m, struct formula *address, const void *unused)
+{
+    (void)unused;
+    struct object *object = address->owner;
+    if (object && !object->is_pointed_at && (object->kind == OBJECT_CELL || object->members)) {
+        object->is_pointed_at = true;
+        VEC_PUSH(m->arena, m->pointed_at, object);
+    }
+    return address;
+}
+
 struct value pointer_to_place(struct machine *m, struct value place)
 {
+    map_addresses(m, place.formula, note_pointed_at, NULL);
     struct value pointer = {pointer_to(m, place.type), place.formula, NULL};
     return place.subscripts ? pointer_plus(m, pointer, flat_offset(m->f, formula_integer(m->f, 0), place.subscripts))
                             : pointer;
@@ -320,9 +332,29 @@ struct value load_value(struct machine *m, struct value place)
     return value ? (struct value){place.type, value, NULL} : refuse_null(m);
 }
 
+static void forget_within(struct machine *m, struct object *object, const struct ctype *type)
+{
+    if (object->kind == OBJECT_CELL && object->element->kind != CTYPE_OTHER &&
+        (!type || can_stand_for(type, object->element)))
+        set_cell_state(m, object, state_in_array(m, object, NULL));
+    for (int i = 0; i < object->member_count; i++)
+        if (object->members[i])
+            forget_within(m, object->members[i], type);
+}
+
+void forget_pointed_at(struct machine *m, const struct ctype *type)
+{
+    VEC_EACH(object, m->pointed_at)
+        forget_within(m, object, type);
+}
+
 static void write_at(struct machine *m, struct formula *address, const struct value *place, struct formula *value)
 {
     struct object *object = object_at(m, address, place);
+    if (!object && address->is_data) {
+        refuse_null(m);
+        forget_pointed_at(m, place->type);
+    }
     if (!object)
         return;
     value = object->element->kind == CTYPE_NUMBER && !value->is_pointer
@@ -372,7 +404,7 @@ void store_value(struct machine *m, struct value place, struct value value)
     struct formula *pointer = cells_or_arrays(m, &place);
     if (place.type->kind == CTYPE_OTHER)
         refuse_type(m, place.type);
-    else if (pointer->kind == FORMULA_ADDRESS && !pointer->owner)
+    else if (pointer->kind == FORMULA_ADDRESS && !pointer->owner && !pointer->is_data)
         refuse_null(m);
     else /* one copy of the arithmetic serves all the objects that the pointer may choose */
         write_through(m, pointer, &place,

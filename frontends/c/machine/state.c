@@ -109,7 +109,7 @@ struct formula *read_cell(struct machine *m, struct object *cell)
     else
         refuse_node(m, "let it stay in one array, or let a few pointers take turns in a fixed order",
                     "which array '%s' points into changes from one iteration to the next", cell->name);
-    return formula_address(m->f, NULL, formula_integer(m->f, 0));
+    return formula_address(m->f, NULL, read_array(m, cell, state_in_array(m, cell, NULL)));
 }
 
 static bool stays_known(const struct formula *value)

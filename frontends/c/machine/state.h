@@ -45,9 +45,10 @@ struct machine {
     struct map variables;     /* the latest place of each */
     struct map accesses, roles_given;
     VEC(struct object *) cells_with_homes;
-    formula_list definitions; /* see struct cell_state */
-    change_list trail;        /* the earlier states of cells, so that a branch or a trial can be undone */
-    struct formula *unset;    /* what a cell is known to hold before it is assigned to */
+    VEC(struct object *) pointed_at; /* the local objects whose address has been taken */
+    formula_list definitions;        /* see struct cell_state */
+    change_list trail;               /* the earlier states of cells, so that a branch or a trial can be undone */
+    struct formula *unset;           /* what a cell is known to hold before it is assigned to */
     const struct call_frame *frame;
     struct jumps jumps;
     int cell_count;
@@ -157,6 +158,9 @@ struct value struct_member(struct machine *m, struct value place, int number);
 struct value load_value(struct machine *m, struct value place);
 /* `value` has the place's type. */
 void store_value(struct machine *m, struct value place, struct value value);
+/* A trial has met a write that it cannot place. So it forgets the value of each cell of this type, or of any if that is
+ * NULL, that a pointer may lead to. */
+void forget_pointed_at(struct machine *m, const struct ctype *type);
 struct access *access_to(struct machine *m, struct object *object, struct formula *offset,
                          const struct subscript *subscripts);
 

@@ -211,3 +211,17 @@ void offsets(int lo, int hi, int shift, int a[20])
     for (int i = lo; i < hi; i++)
         a[i + shift + 8] = i / 2 + i % 3;
 }
+
+// case: n=7
+int swaps_pointers_to_scalars(int n)
+{
+    int even = 0, odd = 0, *turn = &even, *other = &odd, total = 0;
+    for (int i = 0; i < n; i++) {
+        *turn += i;
+        int *spare = turn;
+        turn = other;
+        other = spare;
+        total += odd;
+    }
+    return even * 1000 + total;
+}
