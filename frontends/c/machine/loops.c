@@ -285,35 +285,38 @@ static void run_counted(struct machine *m, struct loop *loop)
 
 /* ---- Other loops ---- */
 
-static bool is_undecidable(struct machine *m, struct loop *loop, struct formula *condition)
+/* Whether unrolling can go on under a condition. Guards are too costly for a trial, and of no use where a counter may
+ * wrap. */
+static bool can_unroll_under(struct machine *m, struct loop *loop, struct formula *condition, int *guards)
 {
+    bool is_guard = condition->kind != FORMULA_INTEGER;
+    *guards += is_guard;
     loop->is_decided_by_data |= condition->is_data;
-    give_role(m->f, condition,
-              m->trials || condition->is_data ? 0 : ROLE_BOUND | ROLE_LENGTH | ROLE_EXTENT | ROLE_UNROLLED);
-    return condition->is_data || condition->has_unknown;
+    if (condition->is_data || (is_guard && (m->trials || loop->may_wrap)))
+        return false;
+    give_role(m->f, condition, ROLE_BOUND | ROLE_LENGTH | ROLE_EXTENT | ROLE_UNROLLED);
+    return !has_stopped(m);
 }
 
 /* Executes each iteration under its own test, until that cannot hold. It suits a counter that doubles or halves. */
-static bool unroll(struct machine *m, struct loop *loop, int done)
+static bool unroll(struct machine *m, struct loop *loop, int done, int guards)
 {
+    /* A survey knows no maxima, and has seen enough after a few iterations that depend on them. */
+    if (m->execution->strictness == EXECUTE_SURVEY && guards >= MOST_SURVEYED)
+        return true;
     struct formula *test = loop->node->tests_last && !done ? formula_integer(m->f, 1) : run_test(m, loop->node);
-    /* Guards are too costly for a trial, and of no use where a counter may wrap. */
-    if (is_undecidable(m, loop, test) || has_stopped(m) ||
-        (test->kind != FORMULA_INTEGER && (m->trials || loop->may_wrap)))
+    if (!can_unroll_under(m, loop, test, &guards))
         return false;
     struct branch tested, stayed;
     bool is_finite = true;
-    /* A survey knows no maxima, and has seen enough after a few iterations. */
-    if (m->execution->strictness == EXECUTE_SURVEY && test->kind != FORMULA_INTEGER && done >= MOST_SURVEYED)
-        return true;
     if (branch_open(m, &tested, test) && (is_finite = done < MOST_UNROLLED)) {
         struct formula *leaves = run_body(m, loop, false);
-        is_finite = !is_undecidable(m, loop, leaves);
+        is_finite = can_unroll_under(m, loop, leaves, &guards);
         if (branch_open(m, &stayed, formula_not(m->f, leaves)) && is_finite) {
             if (!formula_is(read_cell(m, m->jumps.returned), 0))
                 set_cell_state(m, m->jumps.returned, (struct cell_state){.known = formula_integer(m->f, 0)});
             run_statement(m, loop->node->operands.at[LOOP_STEP]);
-            is_finite = unroll(m, loop, done + 1);
+            is_finite = unroll(m, loop, done + 1, guards);
         }
         branch_otherwise(m, &stayed);
         branch_close(m, &stayed);
@@ -353,6 +356,6 @@ void run_loop(struct machine *m, const struct node *node)
         return;
     if (loop.trips && !knows_lesson(&m->lessons->unrolled, loop_key(m, node)))
         run_counted(m, &loop);
-    else if (!unroll(m, &loop, 0))
+    else if (!unroll(m, &loop, 0, 0))
         give_up(m, &loop);
 }
