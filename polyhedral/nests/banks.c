@@ -127,6 +127,10 @@ static bool clash(const struct banker *b, const struct crowd *crowd, const struc
 {
     bool may_differ = false;
     *may_meet = true;
+    /* The reads of a port take place together, and an index from data may need the earlier one's result. */
+    for (int d = 0; d < b->rank && !crowd->writes; d++)
+        if (late->forms[d] != early->forms[d] && (late->access->indices[d]->uses & USES_STATEMENT))
+            return true;
     for (int d = 0; d < b->rank; d++) {
         struct range distance = distance_between(crowd, late, early, d);
         int64_t banks = b->banks[d], common = gcd(banks, gcd(late->steps[d], early->steps[d]));
