@@ -238,6 +238,11 @@ static void add_choice(struct banker *b, int d, int64_t banks)
         b->choices[d][b->choice_counts[d]++] = (int)banks;
 }
 
+static bool is_stored_behind(const struct holding *h, int d)
+{
+    return h->is_sliding && h->stored && d == h->slide && d > channel_rank(h);
+}
+
 static void list_choices(struct banker *b, int d)
 {
     int64_t extent = (int64_t)(b->h->ranges[d].hi - b->h->ranges[d].lo + 1);
@@ -253,6 +258,8 @@ static void list_choices(struct banker *b, int d)
                 is_scattered |= own > MOST_BANKS;
                 step = MAX(step, late.steps[d]);
             }
+        /* A store that slides behind the stage needs a bank that the stage leaves free. */
+        span += span > 1 && !crowd.writes && is_stored_behind(b->h, d);
         if (span > 1) {
             add_choice(b, d, span);
             add_choice(b, d, (int64_t)1 << ceil_log2(span));
@@ -307,7 +314,7 @@ static int lanes_needed(struct nest_planner *np, const struct holding *h)
             elements = fmax(elements, model_volume(np->m, isl_map_wrap(isl_map_copy(i ? h->stored : h->loaded))) /
                                           h->port->channels);
     bool is_contested = (h->loaded && h->is_written) || (h->stored && h->is_read);
-    double allowed = !h->is_sliding ? np->clocks / 100 : is_contested ? clocks / 4 : 1.1 * clocks;
+    double allowed = !h->is_sliding ? np->clocks / 100 : is_contested ? clocks / 8 : 1.1 * clocks;
     most = h->is_sliding && is_contested && lanes > most ? MIN(lanes, 4 * most) : most;
     lanes =
         (int)fmin(1 << ceil_log2((int64_t)fmin(ceil(elements / fmax(allowed, 1)), MOST_BANKS) + (elements < 1)), most);

@@ -50,7 +50,7 @@ static isl_map *kept_box(struct nest_planner *np, const struct holding *h, isl_m
     elements = isl_map_intersect_range(isl_map_eliminate(elements, isl_dim_out, 0, (unsigned)channel_rank(h)),
                                        port_elements(np, h));
     elements = isl_map_intersect_range(box_around(elements), port_elements(np, h));
-elements = isl_map_intersect_domain(elements, isl_set_copy(scope_at(h->scope, h->depth)->scanned));
+    elements = isl_map_intersect_domain(elements, isl_set_copy(scope_at(h->scope, h->depth)->scanned));
     return solver_keep_map(np->solver, coalesced_map(elements));
 }
 
@@ -70,6 +70,29 @@ static isl_set *early_readers(struct nest_planner *np, const struct holding *h, 
             isl_set_subtract(readers, isl_map_range(isl_map_intersect(model_conflicts(np->m, write, read), rounds)));
     }
     return coalesced_set(readers);
+}
+
+static bool has_all_reads(const struct nest_planner *np, const struct holding *h)
+{
+    int count = 0;
+    VEC_EACH(s, np->m->statements)
+        VEC_EACH(read, s->reads)
+            count += read->array == h->array;
+    VEC_EACH(access, h->accesses)
+        count -= access->read != NULL;
+    return !count;
+}
+
+/* If nothing is ever read back, a round need not store a box that later ones will cover. */
+static isl_map *last_stores(struct nest_planner *np, isl_map *stored)
+{
+    isl_map *later =
+        isl_map_apply_range(isl_map_lex_lt(isl_space_domain(isl_map_get_space(stored))), isl_map_copy(stored));
+    isl_set *rounds = coalesced_set(isl_set_remove_divs(isl_map_domain(isl_map_subtract(isl_map_copy(stored), later))));
+    if (isl_set_n_basic_set(rounds) == 1)
+        return solver_keep_map(np->solver, coalesced_map(isl_map_intersect_domain(isl_map_copy(stored), rounds)));
+    isl_set_free(rounds);
+    return stored;
 }
 
 static void find_boxes(struct nest_planner *np, struct holding *h)
@@ -105,6 +128,8 @@ static void find_boxes(struct nest_planner *np, struct holding *h)
         h->loaded = NULL;
     if (h->loaded)
         sets[ALL] = isl_map_union(sets[ALL], isl_map_copy(h->loaded));
+    else if (h->stored && h->depth && has_all_reads(np, h))
+        h->stored = last_stores(np, h->stored);
     h->box = kept_box(np, h, sets[ALL]);
 }
 

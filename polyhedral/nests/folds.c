@@ -19,9 +19,7 @@ isl_map *not_before(isl_map *early, isl_map *late, const struct leaf *first, con
     return order;
 }
 
-/* From the stage's steps to the elements that it writes, or touches in any way. NULL if there are none. */
-static isl_map *leaf_touches(struct nest_planner *np, const struct holding *h, const struct leaf *leaf,
-                             bool only_writes)
+isl_map *leaf_touches(struct nest_planner *np, const struct holding *h, const struct leaf *leaf, bool only_writes)
 {
     isl_map *all = NULL;
     VEC_EACH(access, h->accesses) {

@@ -142,6 +142,8 @@ void measure_slices(struct nest_planner *np, struct holding *h);
 
 /* ---- folds.c ---- */
 
+/* From the stage's steps to the elements that it writes, or touches in any way. NULL if there are none. */
+isl_map *leaf_touches(struct nest_planner *np, const struct holding *h, const struct leaf *leaf, bool only_writes);
 /* The extents of a local array that stays on the chip. */
 void fold_local(struct nest_planner *np, struct holding *h);
 /* From the steps of one stage to those of another that do not come before them. Both may be cut to outer loops. */
@@ -183,6 +185,26 @@ isl_map *earlier_writes(struct nest_planner *np, const struct model_access *writ
 int choose_shortcuts(struct step *step);
 /* Takes them, and gives the result to the stage. */
 void take_shortcuts(struct step *step);
+
+/* ---- waits.c ---- */
+
+/* For the other stage's steps in the present iteration of the outer `depth` loops, or with `is_open` just those before.
+ */
+void wait_for_iteration(struct nest_planner *np, struct stage *stage, struct stage *on, int depth, bool is_open,
+                        const char *reason);
+/* Takes the relation, which leads from outer loops of the stage to those of the other. Gives up, and returns false, if
+ * the wait would have more than `most` pieces. */
+bool wait_exactly(struct nest_planner *np, struct stage *stage, struct stage *on, isl_map *needs, int most,
+                  const char *reason);
+/* A slice takes the place of one that is a whole buffer before it, or of any in the last epoch. Takes the relations,
+ * which lead from each stage's steps to its slices. */
+void wait_for_room(struct nest_planner *np, const struct holding *h, struct stage *stage, isl_map *own,
+                   struct stage *on, isl_map *other);
+
+/* ---- turns.c ---- */
+
+/* Orders a computing stage with the other ones. */
+void take_turns(struct nest_planner *np, struct leaf *leaf);
 
 /* ---- banks.c ---- */
 

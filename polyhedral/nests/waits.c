@@ -23,10 +23,8 @@ static void push_wait(struct nest_planner *np, struct stage *stage, struct nest_
         VEC_PUSH(np->pl->arena, stage->nest->waits, wait);
 }
 
-/* For the other stage's steps in the present iteration of the outer `depth` loops, or with `is_open` just those before.
- */
-static void wait_for_iteration(struct nest_planner *np, struct stage *stage, struct stage *on, int depth, bool is_open,
-                               const char *reason)
+void wait_for_iteration(struct nest_planner *np, struct stage *stage, struct stage *on, int depth, bool is_open,
+                        const char *reason)
 {
     struct nest_wait wait = {
         .on = on, .when = term_truth(np->t, true), .depth = depth, .is_open = is_open, .reason = reason};
@@ -50,10 +48,8 @@ static struct term *where_needed(struct nest_planner *np, const struct stage *st
     return depth ? term_and(np->t, stage->nest->exists[depth - 1], when) : when;
 }
 
-/* Takes the relation, which leads from outer loops of the stage to those of the other. Gives up, and returns false, if
- * the wait would have more than `most` pieces. */
-static bool wait_exactly(struct nest_planner *np, struct stage *stage, struct stage *on, isl_map *needs, int most,
-                         const char *reason)
+bool wait_exactly(struct nest_planner *np, struct stage *stage, struct stage *on, isl_map *needs, int most,
+                  const char *reason)
 {
     struct nest_wait wait = {.on = on, .depth = MAX(isl_map_dim(needs, isl_dim_out), 0), .reason = reason};
     needs = isl_map_intersect_params(needs, solver_sizes(np->solver));
@@ -187,33 +183,6 @@ static void order_results(struct nest_planner *np, struct leaf *leaf)
             wait_for_itself(np, leaf->stage, all[depth]);
 }
 
-/* ---- Computing stages take turns ---- */
-
-static struct leaf *last_leaf(const struct scope *scope)
-{
-    while (!scope->leaf)
-        scope = scope->children.at[scope->children.count - 1];
-    return scope->leaf;
-}
-
-/* The stage before it in a sequence has waited for all the earlier ones. The first in a loop also follows the last. */
-static void take_turns(struct nest_planner *np, struct leaf *leaf)
-{
-    for (const struct scope *scope = leaf->scope; scope->parent; scope = scope->parent) {
-        const struct scope *parent = scope->parent;
-        int at = 0;
-        while (parent->children.at[at] != scope)
-            at++;
-        if (at) {
-            wait_for_iteration(np, leaf->stage, last_leaf(parent->children.at[at - 1])->stage, parent->depth, false,
-                               "its turn");
-            return;
-        }
-        if (parent->children.count > 1)
-            wait_for_iteration(np, leaf->stage, last_leaf(parent)->stage, parent->depth, true, "its turn");
-    }
-}
-
 /* ---- Transfers ---- */
 
 /* From a mover's outer loops to the slices that it moves. */
@@ -251,9 +220,8 @@ static void wait_for_slices(struct nest_planner *np, const struct holding *h, st
         wait_for_iteration(np, stage, on, 0, false, reason);
 }
 
-/* A slice takes the place of one that is a whole buffer before it, or of any in the last epoch. */
-static void wait_for_room(struct nest_planner *np, const struct holding *h, struct stage *stage, isl_map *own,
-                          struct stage *on, isl_map *other)
+void wait_for_room(struct nest_planner *np, const struct holding *h, struct stage *stage, isl_map *own,
+                   struct stage *on, isl_map *other)
 {
     wait_for_iteration(np, stage, on, h->epoch, true, "room");
     wait_for_slices(np, h, stage, own, on, other, h->buffer->dims[h->slide].size, "room");

@@ -47,7 +47,7 @@ struct nest_wait {
 };
 
 enum nest_kind {
-    NEST_COMPUTE, /* the computing stages take turns, so they can share ports and operators */
+    NEST_COMPUTE, /* those that have ports of RAMs or operators in common take turns */
     NEST_REQUEST, /* each step hands a DMA one box */
     NEST_LOAD,    /* each step takes a beat from a port, and `writes` has its elements */
     NEST_STORE    /* each step gives a port a beat, and `reads` has its elements */
