@@ -81,7 +81,7 @@ static sl_expr *emit_operation(struct emitter *e, const struct formula *formula)
         return emit(e, args[0], formula->type);
     sl_expr *a = emit(e, args[0], formula->op == OP_SELECT ? TYPE_BOOL : formula->operand_type);
     if (formula->count == 1)
-        return formula->op == OP_CAST ? sl_cast(e->p, formula->type, a) : unary[formula->op](e->p, a);
+        return unary[formula->op] ? unary[formula->op](e->p, a) : sl_cast(e->p, formula->type, a);
     if (formula->op == OP_SELECT) {
         sl_expr *chosen = emit(e, args[1], formula->type);
         return sl_select(e->p, a, chosen, emit(e, args[2], formula->type));

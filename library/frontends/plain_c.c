@@ -65,7 +65,8 @@ static bool claim_output(struct session *session, const struct c_function *funct
         if (!buffer->is_buffer || strcmp(arena_format(session->arena, "%s" RESULT_SUFFIX, buffer->name), name) != 0)
             continue;
         if (!buffer->is_written)
-            session_note(session, arena_format(session->arena, "%s never writes '%s', so %s is what went in", function->name, buffer->name, name));
+            session_note(session, arena_format(session->arena, "%s never writes '%s', so %s is what went in",
+                                               function->name, buffer->name, name));
         return buffer->is_written = true;
     }
     return function->has_result && strcmp(name, C_RESULT_NAME) == 0;
@@ -150,7 +151,7 @@ static bool settle_scalar(struct session *session, const sl_pipeline *p, const s
 {
     struct options *options = &session->options;
     enum task task = options->task;
-    if (scalar->is_implied && !follows_file(session, p, scalar->name))
+    if (scalar->is_implied && !bound_value(session, scalar->name) && !follows_file(session, p, scalar->name))
         VEC_PUSH(session->arena, options->bindings,
                  {scalar->name, arena_format(session->arena, "%lld", (long long)scalar->implied)});
     if (!scalar->lacks_value || task == TASK_BUILD || task == TASK_SYNTH || options->host)

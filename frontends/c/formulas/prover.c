@@ -137,7 +137,7 @@ static isl_set *set_of(struct formulas *f, struct formula *condition, bool truth
                                                                                       set_of(f, args[1], truth));
         return can_coalesce(condition) ? isl_set_coalesce(both) : both;
     }
-    if (!op_is_comparison(op))
+    if (op < OP_EQ || op > OP_LE)
         return (truth ? isl_pw_aff_ne_set : isl_pw_aff_eq_set)(function_of(f, condition), constant(f, 0));
     static isl_set *(*const comparisons[][2])(isl_pw_aff *, isl_pw_aff *) = {{isl_pw_aff_ne_set, isl_pw_aff_eq_set},
                                                                              {isl_pw_aff_eq_set, isl_pw_aff_ne_set},

@@ -38,6 +38,11 @@ static struct formula *collect_key(void *context, struct formula *part)
     return part->is_data ? NULL : part;
 }
 
+static wide value_count(const struct formula *key)
+{
+    return key->range.hi - key->range.lo + 1;
+}
+
 static struct formula *fill_table(struct machine *m, const struct tabulated *function, formula_list keys, int64_t count)
 {
     struct formulas *f = m->f;
@@ -50,16 +55,16 @@ static struct formula *fill_table(struct machine *m, const struct tabulated *fun
                              .where = m->place->where,
                              .table = NEW_ARRAY(m->arena, uint64_t, count)};
     VEC_EACH(key, keys) {
-        struct subscript subscript = {formula_plus(f, key, -key->range.lo),
-                                      formula_integer(f, key->range.hi - key->range.lo + 1), subscripts};
+        struct subscript subscript = {formula_plus(f, key, -key->range.lo), formula_integer(f, value_count(key)),
+                                      subscripts};
         VEC_PUSH(m->arena, table->extents, subscript.extent);
         subscripts = arena_copy(m->arena, &subscript, sizeof subscript);
     }
     formula_list values = {NEW_ARRAY(m->arena, struct formula *, keys.count), keys.count, keys.count};
     for (int64_t at = 0; at < count; at++) {
         wide rest = at;
-        for (int d = keys.count - 1; d >= 0; rest /= table->extents.at[d--]->value)
-            values.at[d] = formula_integer(f, keys.at[d]->range.lo + rest % table->extents.at[d]->value);
+        for (int d = keys.count - 1; d >= 0; rest /= value_count(keys.at[d--]))
+            values.at[d] = formula_integer(f, keys.at[d]->range.lo + rest % value_count(keys.at[d]));
         table->table[at] = (uint64_t)function
                                ->fold(f, function->context, formula_substitute(f, function->operands[0], keys, values),
                                       formula_substitute(f, function->operands[1], keys, values))
@@ -83,7 +88,7 @@ struct formula *tabulate(struct machine *m, struct tabulated function, int64_t m
         collect_key, &tabulation);
     wide count = 1;
     VEC_EACH(key, tabulation.keys)
-        count = MIN(count * MIN(key->range.hi - key->range.lo + 1, most_entries + 1), most_entries + 1);
+        count = MIN(count * MIN(value_count(key), most_entries + 1), most_entries + 1);
     bool fits = tabulation.keys.count && tabulation.keys.count <= MOST_DIMENSIONS && count <= most_entries;
     return fits ? fill_table(m, &function, tabulation.keys, (int64_t)count) : NULL;
 }

@@ -20,13 +20,15 @@ bool libclang_load(struct arena *arena, struct diag *diag, struct libclang *clan
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!library) {
         diag_report(diag, STATUS_FAILURE, NOWHERE, "cannot load libclang, which reads plain C: %s", dlerror());
-        return diag_hint(diag, "it comes with the Debian package clang");
+        diag_hint(diag, "it comes with the Debian package clang");
+        return false;
     }
     for (int i = 0; i < COUNT_OF(symbols); i++) {
         void *function = dlsym(library, symbols[i].name);
         if (!function) {
             diag_report(diag, STATUS_FAILURE, NOWHERE, "%s lacks %s", path, symbols[i].name);
-            return diag_hint(diag, "Sluice needs LLVM 14 or later");
+            diag_hint(diag, "Sluice needs LLVM 14 or later");
+            return false;
         }
         memcpy(symbols[i].member, &function, sizeof function);
     }

@@ -76,12 +76,12 @@ static struct node *read_string(struct reader *reader, struct node *node, cx_cur
         return unsupported(node, "a wide string");
     struct node *list = node_like(reader, node, NODE_LIST);
     for (const char *at = strchr(cursor_name(reader, cursor), '"') + 1; *at && *at != '"'; at++) {
-        long code = *at;
+        long code = (unsigned char)*at;
         if (code == '\\' && isdigit((unsigned char)*++at)) {
             code = strtol((char[]){at[0], at[1], at[2], 0}, NULL, 8);
             at += 2;
         } else if (code == '\\') {
-            code = strchr(letters, *at) ? controls[strchr(letters, *at) - letters] : *at;
+            code = strchr(letters, *at) ? (unsigned char)controls[strchr(letters, *at) - letters] : (unsigned char)*at;
         }
         struct node *character = node_like(reader, node, NODE_NUMBER);
         character->type = node->type->target;
