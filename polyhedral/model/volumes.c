@@ -103,7 +103,15 @@ double model_scan_clocks(struct model *m, isl_set *points, const struct loop_tol
     return clocks;
 }
 
+/* Both the hull and the sum of the pieces can count too many. */
 double model_volume(struct model *m, isl_set *points)
 {
-    return model_scan_clocks(m, points, NULL);
+    enum { MOST_PIECES = 6 };
+    int count = isl_set_n_basic_set(points);
+    double sum = count > 1 && count <= MOST_PIECES ? 0 : INFINITY;
+    isl_basic_set_list *pieces = isl_set_get_basic_set_list(points);
+    for (int i = 0; i < count && sum < INFINITY; i++)
+        sum += model_scan_clocks(m, isl_set_from_basic_set(isl_basic_set_list_get_at(pieces, i)), NULL);
+    isl_basic_set_list_free(pieces);
+    return fmin(sum, model_scan_clocks(m, points, NULL));
 }

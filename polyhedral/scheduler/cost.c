@@ -10,6 +10,9 @@ enum {
     SCATTERED_CLOCKS = 8 /* of a step that moves its elements one by one through the DMA */
 };
 
+/* A dependence that holds at fewer steps than this is waited for just there. */
+#define RARE 0.6
+
 double round_trip_clocks(struct search *search, model_statements group)
 {
     /* An operator that stages share has a register more on each side. */
@@ -47,7 +50,8 @@ struct costing {
     model_statements group;
     const struct prefix *prefix;
     int inner; /* the innermost loop that has more than one iteration */
-    double steps, chain;
+    isl_set *scanned;
+    double chain;
     struct loop_toll tolls[MAX_DIMS];
 };
 
@@ -58,22 +62,28 @@ static double least_of(isl_set *points, int dim)
     return range.lo > range.hi ? INFINITY : (double)range.lo;
 }
 
-/* The share of the steps at which a dependence along the innermost loop holds anything up. */
-static double share_held(struct costing *c, isl_map *pairs)
+/* The share of the iterations of a loop at which a dependence along it holds anything up. */
+static double share_held(struct costing *c, isl_map *pairs, int loop)
 {
-    for (int l = 0; l < c->inner; l++)
+    struct model *m = c->search->m;
+    unsigned inside = (unsigned)(c->prefix->count - loop - 1);
+    pairs = isl_map_project_out(isl_map_project_out(pairs, isl_dim_in, (unsigned)loop + 1, inside), isl_dim_out,
+                                (unsigned)loop + 1, inside);
+    for (int l = 0; l < loop; l++)
         pairs = isl_map_equate(pairs, isl_dim_in, l, isl_dim_out, l);
-    pairs = isl_map_order_lt(pairs, isl_dim_in, c->inner, isl_dim_out, c->inner);
-    double sources = model_volume(c->search->m, isl_map_domain(isl_map_copy(pairs)));
-    return fmin(sources, model_volume(c->search->m, isl_map_range(pairs))) / fmax(c->steps, 1);
+    pairs = coalesced_map(isl_map_remove_divs(isl_map_order_lt(pairs, isl_dim_in, loop, isl_dim_out, loop)));
+    double sources = model_volume(m, isl_map_domain(isl_map_copy(pairs)));
+    double iterations =
+        model_volume(m, isl_set_project_out(isl_set_copy(c->scanned), isl_dim_set, (unsigned)loop + 1, inside));
+    return fmin(sources, model_volume(m, isl_map_range(pairs))) / fmax(iterations, 1);
 }
 
 static void charge_innermost(struct costing *c, const struct model_edge *edge, isl_map *pairs, double distance)
 {
     const struct model_latency *latency = &c->search->latencies[edge->from->id];
     struct loop_toll *toll = &c->tolls[c->inner];
-    double share = share_held(c, pairs), trip = round_trip_clocks(c->search, c->group) * c->chain;
-    if (share < 0.25)
+    double share = share_held(c, pairs, c->inner), trip = round_trip_clocks(c->search, c->group) * c->chain;
+    if (share < RARE)
         toll->pause = fmax(toll->pause, share * fmax(trip - distance, 0));
     else if (!edge->from->reads.count || edge->from->id < edge->to->id)
         return;
@@ -81,6 +91,20 @@ static void charge_innermost(struct costing *c, const struct model_edge *edge, i
         toll->least = fmax(toll->least, trip / distance);
     else if (latency->is_rigid || c->chain > QUICK_CHAIN)
         toll->least = fmax(toll->least, fmax(latency->recurrence, 1) * c->chain / distance);
+}
+
+/* Takes the pairs. If the readers `keep_up` with their writers in the inner loops, only a short iteration has to wait.
+ */
+static void charge_outer(struct costing *c, int loop, isl_map *pairs, double distance, bool keep_up)
+{
+    struct loop_toll *toll = &c->tolls[loop];
+    double share = share_held(c, pairs, loop), trip = round_trip_clocks(c->search, c->group) * c->chain;
+    if (share < RARE)
+        toll->pause = fmax(toll->pause, share * trip / distance);
+    else if (keep_up)
+        toll->least = fmax(toll->least, trip / distance);
+    else if (distance == 1)
+        toll->pause = fmax(toll->pause, trip);
 }
 
 static isl_map *in_steps(struct costing *c, const struct model_edge *edge)
@@ -99,13 +123,10 @@ static void charge_edge(struct costing *c, const struct model_edge *edge)
     for (int l = 0; l <= c->inner; l++) {
         isl_set *carried = isl_set_lower_bound_si(isl_set_copy(distances), isl_dim_set, (unsigned)l, 1);
         double distance = l < c->prefix->own ? INFINITY : least_of(isl_set_copy(carried), l);
-        double trip = round_trip_clocks(c->search, c->group) * c->chain;
         if (distance < INFINITY && l == c->inner)
             charge_innermost(c, edge, isl_map_copy(pairs), distance);
-        else if (distance < INFINITY && least_of(isl_set_copy(carried), l + 1) >= -NEAR)
-            c->tolls[l].least = fmax(c->tolls[l].least, trip / distance);
-        else if (distance == 1)
-            c->tolls[l].pause = fmax(c->tolls[l].pause, trip);
+        else if (distance < INFINITY)
+            charge_outer(c, l, isl_map_copy(pairs), distance, least_of(isl_set_copy(carried), l + 1) >= -NEAR);
         isl_set_free(carried);
         distances = isl_set_fix_si(distances, isl_dim_set, (unsigned)l, 0);
     }
@@ -137,11 +158,12 @@ double stage_clocks(struct search *search, model_statements group, const struct 
     struct model *m = search->m;
     isl_set *steps =
         isl_set_remove_divs(model_at_nominal_sizes(m, group_steps(search, group, prefix->rows, prefix->count)));
-    struct costing c = {search, group, prefix, prefix->count - 1, model_volume(m, isl_set_copy(steps)), 1, {{0, 0}}};
+    struct costing c = {search, group, prefix, prefix->count - 1, steps, 1, {{0, 0}}};
+    double count = model_volume(m, isl_set_copy(steps));
     for (; c.inner > prefix->own; c.inner--) {
         isl_set *outer = isl_set_project_out(isl_set_copy(steps), isl_dim_set, (unsigned)c.inner,
                                              (unsigned)(prefix->count - c.inner));
-        if (model_volume(m, outer) < c.steps)
+        if (model_volume(m, outer) < count)
             break;
     }
     c.chain = lane_chain(&c);
