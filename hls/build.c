@@ -64,6 +64,8 @@ struct plan_options plan_options_for(struct design_options options, enum schedul
     return (struct plan_options){.scheduler = scheduler,
                                  .bus_bits = options.bus_bits,
                                  .memory_bits = options.max_bits ? options.max_bits : options.device->memory_bits,
+                                 .usable_bits =
+                                     options.max_bits ? options.max_bits : options.device->memory_bits / 7 * 6,
                                  .device = options.device,
                                  .mhz = options.mhz,
                                  .operator_latency = operator_latency,

@@ -3,6 +3,7 @@
  * At first each has one buffer, for the whole frame. While those do not fit the chip, the largest moves inwards: its
  * reads that need nothing from its writes get buffers of their own, then each child of its scope does, and then each
  * iteration of a loop. What passes from one round to the next then goes through external memory. */
+
 #include "polyhedral/nests/parts.h"
 
 #include <string.h>
@@ -142,6 +143,19 @@ static bool can_move(struct nest_planner *np, const struct holding *h)
            h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
 }
 
+/* Into the next loop, which must be the only one there. */
+static void move_into_loop(struct nest_planner *np, struct holding like)
+{
+    like.scope = like.depth < like.scope->depth ? like.scope : like.scope->children.at[0];
+    like.depth = like.scope->depth;
+    add_holding(np, &like, like.accesses);
+}
+
+static bool is_at_sequence(const struct holding *h)
+{
+    return h->depth == h->scope->depth && h->scope->children.count > 1;
+}
+
 /* Returns false if no holding can move. */
 static bool move_largest(struct nest_planner *np)
 {
@@ -153,16 +167,44 @@ static bool move_largest(struct nest_planner *np)
     struct holding like = *np->holdings.at[largest];
     np->holdings.at[largest] = np->holdings.at[--np->holdings.count];
     like.port = like.port ? like.port : scratch_port(np, &like);
-    if (like.depth == like.scope->depth && like.scope->children.count > 1) {
+    if (is_at_sequence(&like))
         split_among_children(np, like);
-        return true;
-    }
-    if (split_accesses(np, &like))
-        return true;
-    like.scope = like.depth < like.scope->depth ? like.scope : like.scope->children.at[0];
-    like.depth = like.scope->depth;
-    add_holding(np, &like, like.accesses);
+    else if (!split_accesses(np, &like))
+        move_into_loop(np, like);
     return true;
+}
+
+/* About the clocks of the bus that a holding takes in a frame. */
+static double traffic_clocks(struct nest_planner *np, const struct holding *h)
+{
+    enum { LOAD_CLOCKS = 4, STORE_CLOCKS = 40 }; /* of a box, besides its words */
+    double clocks = 0;
+    for (int is_store = 0; is_store < 2; is_store++) {
+        isl_map *boxes = is_store ? h->stored : h->loaded;
+        if (boxes)
+            clocks +=
+                model_volume(np->m, isl_set_flatten(isl_map_wrap(isl_map_copy(boxes)))) * h->array->type.bits /
+                    np->pl->options.bus_bits +
+                model_volume(np->m, isl_map_domain(isl_map_copy(boxes))) * (is_store ? STORE_CLOCKS : LOAD_CLOCKS);
+    }
+    return clocks;
+}
+
+/* The box around a triangle or a diagonal is mostly waste. One for each iteration of the next loop then moves less. */
+static void trim_boxes(struct nest_planner *np)
+{
+    const double worthwhile = 0.8, noticeable = 0.25;
+    for (int i = 0; i < np->holdings.count && solver_is_sound(np->solver); i++) {
+        struct holding *whole = np->holdings.at[i];
+        double clocks = whole->depth && !is_at_sequence(whole) && can_move(np, whole) ? traffic_clocks(np, whole) : 0;
+        if (clocks <= noticeable * np->clocks)
+            continue;
+        move_into_loop(np, *whole);
+        struct holding *part = np->holdings.at[--np->holdings.count];
+        np->holdings.at[i] = traffic_clocks(np, part) < worthwhile * clocks ? part : whole;
+        VEC_EACH(access, whole->accesses)
+            *map_slot(np->pl->arena, &np->holding_of, &access, sizeof(struct model_access *)) = np->holdings.at[i];
+    }
 }
 
 /* ---- Fitting the chip ---- */
@@ -181,7 +223,7 @@ static bool fits(const struct nest_planner *np)
         bits += h->bits + ((h->loaded != NULL) + (h->stored != NULL)) *
                               (pl->options.memory_bits < SMALL_CHIP_BITS ? SHORT_TRANSFER_BITS : TRANSFER_BITS) *
                               (pl->options.bus_bits / 128.0);
-    return bits <= (double)pl->options.memory_bits;
+    return bits <= (double)pl->options.usable_bits;
 }
 
 static void make_buffer(struct nest_planner *np, struct holding *h)
@@ -226,6 +268,11 @@ static void build_all(struct nest_planner *np)
         bank_all(np);
 }
 
+static const struct leaf *leaf_of_holding(const struct nest_planner *np, const struct holding *h)
+{
+    return np->leaf_of[h->accesses.at[0]->statement->id];
+}
+
 bool place_arrays(struct planner *pl)
 {
     struct nest_planner *np = pl->nests;
@@ -233,11 +280,12 @@ bool place_arrays(struct planner *pl)
     do {
         while (solver_is_sound(np->solver) && !fits(np) && move_largest(np))
             continue;
+        trim_boxes(np);
         if (solver_is_sound(np->solver))
             build_all(np);
     } while (solver_is_sound(np->solver) && !fits(np) && move_largest(np));
     VEC_EACH(h, np->holdings)
-        if (h->depth && h->depth == np->leaf_of[h->accesses.at[0]->statement->id]->depth)
+        if (h->depth && h->depth == leaf_of_holding(np, h)->depth && leaf_of_holding(np, h)->steps > np->clocks / 100)
             plan_note(
                 pl, "'%s' does not fit the chip in this order of loops, so each step waits for memory; tiles may help",
                 h->array->name);

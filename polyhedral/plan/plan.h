@@ -444,6 +444,7 @@ struct plan_options {
     int bus_bits;
     int64_t pace;        /* the clocks that a stage may spend on a frame; 0 for as many as the ports take */
     int64_t memory_bits; /* on the chip; speed is bought with up to half of it */
+    int64_t usable_bits; /* less than that on a whole device, since words seldom fill a RAM block */
     /* The planner knows nothing of a device, and only hands these two back. */
     const struct device *device;
     double mhz;

@@ -153,6 +153,21 @@ static double lane_chain(struct costing *c)
     return is_chained ? lanes : 1;
 }
 
+/* Writes to one array that lie no fixed distance apart may meet in a bank, so each takes a clock. */
+static double write_clocks(struct search *search, const struct model_statement *s)
+{
+    int most = 1;
+    VEC_EACH(write, s->writes) {
+        int count = 1;
+        for (int i = 0; i < write_at; i++)
+            count += s->writes.at[i]->array == write->array &&
+                     indices_overlap(search->t, write->array->rank, s->writes.at[i]->indices, write->indices) ==
+                         OVERLAP_MAYBE;
+        most = MAX(most, count);
+    }
+    return most;
+}
+
 double stage_clocks(struct search *search, model_statements group, const struct prefix *prefix)
 {
     struct model *m = search->m;
@@ -167,6 +182,8 @@ double stage_clocks(struct search *search, model_statements group, const struct 
             break;
     }
     c.chain = lane_chain(&c);
+    for (int i = 0; i < group.count && c.inner >= 0; i++)
+        c.tolls[c.inner].least = fmax(c.tolls[c.inner].least, write_clocks(search, group.at[i]));
     VEC_EACH(edge, prefix->own_edges)
         if (edge.is_flow && !edge.is_free)
             charge_edge(&c, &edge);
