@@ -295,8 +295,8 @@ static struct formula *monomial_quotient(struct formulas *f, struct formula *mon
     return product_of(f, factors);
 }
 
-struct formula *formula_quotient(struct formulas *f, struct formula *formula, struct formula *divisor,
-                                 struct formula **rest)
+/* One step of long division: what the divisor's leading monomial goes into. */
+static struct formula *leading_quotient(struct formulas *f, struct formula *formula, struct formula *divisor)
 {
     struct formula sum = formula_as_sum(f, formula), by = formula_as_sum(f, divisor);
     struct formula *leader = formula_integer(f, 1);
@@ -312,8 +312,22 @@ struct formula *formula_quotient(struct formulas *f, struct formula *formula, st
         struct formula *part = sum.coefficients[i] % scale ? NULL : monomial_quotient(f, sum.args[i], leader);
         quotient = part ? combine(f, quotient, part, sum.coefficients[i] / scale) : quotient;
     }
-    quotient = formula_can_multiply(quotient, divisor) ? quotient : formula_integer(f, 0);
-    *rest = formula_sub(f, formula, formula_mul(f, quotient, divisor));
+    return formula_can_multiply(quotient, divisor) ? quotient : formula_integer(f, 0);
+}
+
+struct formula *formula_quotient(struct formulas *f, struct formula *formula, struct formula *divisor,
+                                 struct formula **rest)
+{
+    enum { HIGHEST_DEGREE = 6 };
+    struct formula *quotient = formula_integer(f, 0);
+    *rest = formula;
+    for (int degree = 0; degree < HIGHEST_DEGREE; degree++) {
+        struct formula *part = leading_quotient(f, *rest, divisor);
+        if (formula_is(part, 0))
+            break;
+        quotient = formula_add(f, quotient, part);
+        *rest = formula_sub(f, *rest, formula_mul(f, part, divisor));
+    }
     return quotient;
 }
 
