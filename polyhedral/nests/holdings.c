@@ -76,13 +76,14 @@ static void hold_whole_arrays(struct nest_planner *np)
 
 /* ---- Moving inwards ---- */
 
+/* Whether they keep to the same few rows. */
 static bool are_neighbours(struct nest_planner *np, const struct model_access *a, const struct model_access *b)
 {
     bool are = np->leaf_of[a->statement->id] == np->leaf_of[b->statement->id];
-    for (int d = 0; are && d < a->array->rank; d++) {
-        struct term *left = in_rows(np, a->statement, a->indices[d]), *right = in_rows(np, b->statement, b->indices[d]);
-        are = left->coords == right->coords || !d;
-    }
+    int64_t distance = 0;
+    for (int d = 1; are && d < a->array->rank; d++)
+        are = index_distance(np->t, in_rows(np, a->statement, a->indices[d]), in_rows(np, b->statement, b->indices[d]),
+                             &distance);
     return are;
 }
 

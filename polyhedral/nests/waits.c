@@ -283,6 +283,33 @@ static void wait_for_memory(struct nest_planner *np, const struct holding *h, is
     wait_exactly(np, transfer->request, writer->store->request, needs, INT32_MAX, "a box in memory");
 }
 
+static int first_user(const struct nest_planner *np, const struct holding *h)
+{
+    int first = np->leaves.count;
+    VEC_EACH(access, h->accesses)
+        first = MIN(first, np->leaf_of[access->statement->id]->id);
+    return first;
+}
+
+/* Whether it is loaded once, and waits for nothing. */
+static bool is_prefetched(const struct holding *h)
+{
+    return h->load && h->load->request && !h->depth && !h->is_sliding && !h->load->request->nest->waits.count;
+}
+
+/* The arrays that stay on the chip share the bus at the start of a frame. Those that are needed first go first. */
+static void order_prefetches(struct nest_planner *np)
+{
+    holding_list whole = {0};
+    VEC_EACH(h, np->holdings)
+        if (is_prefetched(h) && h->load->mover->nest->steps > np->clocks / 200)
+            VEC_PUSH(np->pl->arena, whole, h);
+    VEC_EACH(late, whole)
+        VEC_EACH(early, whole)
+            if (first_user(np, early) < first_user(np, late))
+                wait_for_iteration(np, late->load->request, early->load->mover, 0, false, "the bus");
+}
+
 bool synchronise_nests(struct planner *pl)
 {
     struct nest_planner *np = pl->nests;
@@ -299,5 +326,6 @@ bool synchronise_nests(struct planner *pl)
             wait_for_memory(np, h, h->stored, h->store, writer);
         }
     }
+    order_prefetches(np);
     return solver_is_sound(np->solver);
 }
