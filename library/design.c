@@ -17,6 +17,19 @@ static int reset_cancel_bits(const struct options *options)
     return options->task == TASK_RUN && !options->host ? DEFAULT_CANCEL_BITS : (int)options->cancel_bits;
 }
 
+/* A loop's count may have no useful largest value, so nests are judged at the sizes that are given. */
+static const uint64_t *given_sizes(const struct session *session, const sl_pipeline *p)
+{
+    uint64_t *scalars = NEW_ARRAY(session->arena, uint64_t, p->scalars.count);
+    VEC_EACH(scalar, p->scalars) {
+        const char *text = scalar->is_size ? bound_value(session, scalar->name) : NULL;
+        wide given = 0;
+        bool is_given = text && parse_whole_number(text, (struct range){scalar->least, scalar->most}, &given);
+        scalars[scalar->id] = is_given ? (uint64_t)given : scalar->reset;
+    }
+    return scalars;
+}
+
 struct design_job design_job_of(const struct session *session, const sl_pipeline *p, const struct device *device)
 {
     const struct options *options = &session->options;
@@ -32,7 +45,7 @@ struct design_job design_job_of(const struct session *session, const sl_pipeline
                     .trusts_framing = options->trusts_framing,
                     .observer = {.announce = session->listener.compiling, .context = session->listener.context}},
         .scheduler = (enum scheduler)options->scheduler,
-        .workload = workload_of(options, NULL, 1),
+        .workload = workload_of(options, p->blocks.count ? given_sizes(session, p) : NULL, 1),
         .explains = !options->skips_advice};
 }
 
@@ -89,17 +102,32 @@ static const struct plan *plan_choice(const struct design_job *job, struct desig
     return algorithm_reschedule(p, choice.schedule, p->where) ? plan_build(p, planning_for(job, choice.pace)) : NULL;
 }
 
+/* A size that only counts iterations has no largest value to go by. */
+static bool check_counts(struct session *session, const struct design_job *job, const struct design_goal *goal)
+{
+    VEC_EACH(scalar, job->algorithm->scalars)
+        if (job->algorithm->blocks.count && scalar->is_size && scalar->reset <= 1 && scalar->most > 1 &&
+            !bound_value(session, scalar->name)) {
+            diag_error(session->diag, scalar->where, "%s depends on '%s', which has no value", goal->cycles_option,
+                       scalar->name);
+            return diag_hint(session->diag, "give it as %s=N", scalar->name);
+        }
+    return true;
+}
+
 /* With no pace given, the algorithm is first planned as it stands, and most plans are then kept. */
 static const struct plan *choose_plan(struct session *session, const struct design_job *job,
                                       struct design_choice *choice, const char **note)
 {
     struct design_goal goal = design_goal_of(&session->options, job->options.device);
     if (goal.cycles)
-        return choose_for_goal(job, &goal, choice) ? plan_choice(job, *choice) : NULL;
+        return check_counts(session, job, &goal) && choose_for_goal(job, &goal, choice) ? plan_choice(job, *choice)
+                                                                                        : NULL;
     struct plan *plan = plan_build(job->algorithm, planning_for(job, 0));
-    if (!plan || job->algorithm->blocks.count)
-        return plan;
-    *choice = choose_for_ports(job, plan, goal.caps, note);
+    if (!plan)
+        return NULL;
+    if (!job->algorithm->blocks.count)
+        *choice = choose_for_ports(job, plan, goal.caps, note);
     if (!choice->schedule && options_set_goal(&session->options) && !choose_for_goal(job, &goal, choice))
         return NULL;
     if (choice->pace)
@@ -135,8 +163,7 @@ static void note_slow_stages(struct session *session, const struct design *desig
 /* The directives that a front end gives a model are not the user's to act on. */
 static void note_idle_directives(struct session *session, const struct design_job *job, const struct design *design)
 {
-    if (!job->explains || job->algorithm->blocks.count ||
-        (!session->frontend->has_warnings && !session->options.schedule))
+    if (!job->explains || (!session->frontend->has_warnings && !session->options.schedule))
         return;
     sentence_list notes = idle_directives(job, design);
     VEC_EACH(note, notes)
@@ -146,7 +173,7 @@ static void note_idle_directives(struct session *session, const struct design_jo
 static void hint_at_less_memory(struct session *session, const struct design_job *job, const struct plan *plan)
 {
     struct diag *diag = session->diag;
-    if (diag->code == ERROR_ON_CHIP_MEMORY && job->explains && !job->algorithm->blocks.count)
+    if (diag->code == ERROR_ON_CHIP_MEMORY && job->explains)
         diag_hint(diag, "%s%s%s", diag->hint ? diag->hint : "", diag->hint ? ". As it is, " : "",
                   memory_hint(job, plan->algorithm == job->algorithm ? plan : NULL));
 }

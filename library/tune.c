@@ -130,6 +130,8 @@ static bool make_job(struct session *session, const struct bound_kernel *bound, 
                                .progress = session->listener.search,
                                .context = session->listener.context};
     job->design.explains = false;
+    if (p->blocks.count)
+        job->design.workload.scalars = job->scalars;
     job->design.options.observer = (struct observer){0};
     list_sizes(session, job);
     if (!job->picks_all && !has_holes(p))

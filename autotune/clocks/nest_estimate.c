@@ -109,7 +109,12 @@ bool estimate_nests(struct arena *arena, const struct design *design, struct wor
         return diag_internal(design->algorithm->diag, "in the model, the stages of the loops wait for ever");
 
     double end = run.last_output > 0 ? run.last_output : run.done + RESULT_CLOCKS;
-    a.clocks = START_CLOCKS + end + run.correction;
+    double correction = 0;
+    VEC_EACH(proc, run.processes)
+        correction += proc->correction * proc->sole_clocks / fmax(proc->clocks, 1);
+    for (int i = 0; i < SPENT_COUNT; i++)
+        run.spent[i] *= 1 + correction / fmax(run.computed, 1);
+a.clocks = START_CLOCKS + end + correction;
     for (int i = 0; i < run.processes.count; i++)
         add_stage(&a, i, frames, e);
     run.spent[SPENT_HALOS] = fmin(a.idle_clocks, run.spent[SPENT_COMPUTING]);

@@ -12,7 +12,7 @@
 enum { MOST_JUMPS = 16, LEAST_JUMPS = 3, GROWTH = 4 };
 
 /* About how many windows the uneven loops of a stage may have together; and the steps after which all haste is made. */
-static const double most_windows = 600, most_steps = 3e6;
+static const double most_windows = 600, most_steps = 1.5e6;
 
 static bool lies_in(const struct nest_process *proc, const struct nest_process *leader, int loop)
 {
@@ -21,17 +21,11 @@ static bool lies_in(const struct nest_process *proc, const struct nest_process *
 
 void watches_open(struct nest_run *run, struct nest_process *proc)
 {
-    for (int loop = 0; loop < proc->cursor.depth && !proc->nest->transfer; loop++) {
-        struct loop_watch *watch = &proc->watches[loop];
-        watch->is_led = true;
-        VEC_EACH(other, run->processes) {
-            if (!lies_in(other, proc, loop) || other->nest->transfer)
-                continue;
-            watch->is_led &= other->timing->stage->id <= proc->timing->stage->id;
+    for (int loop = 0; loop < proc->cursor.depth; loop++)
+        VEC_EACH(other, run->processes)
             VEC_EACH(w, other->waiters)
-                watch->settle = w.on == other ? fmax(watch->settle, w.delay) : watch->settle;
-        }
-    }
+                if (w.on == other && !other->nest->transfer && lies_in(other, proc, loop))
+                    proc->watches[loop].settle = fmax(proc->watches[loop].settle, w.delay);
 }
 
 /* ---- Jumps ---- */
@@ -58,7 +52,9 @@ static void shift_process(struct nest_process *proc, int loop, int64_t iteration
         for (int d = loop; d < c->depth; d++)
             place[d] += d > loop ? c->lo[d] - before.lo[d] : c->at[d] - before.at[d];
     }
-    proc->time += clocks;
+    for (int d = loop + 1; d < c->depth; d++) proc->watches[d].state = WATCH_FRESH;
+proc->watches[loop].state = proc->watches[loop].state == WATCH_FRESH ? WATCH_FRESH : WATCH_SETTLING;
+proc->time += clocks;
     proc->moved = -1;
 }
 
@@ -123,7 +119,7 @@ static void jump(struct nest_run *run, struct nest_process *leader, int loop, in
             proc->time = fmax(proc->time, run->now);
             shift_process(proc, loop, iterations, clocks);
         }
-    run->computed += clocks;
+    
 }
 
 /* ---- Windows ---- */
@@ -132,23 +128,23 @@ static void jump(struct nest_run *run, struct nest_process *leader, int loop, in
 static void survey_loop(const struct nest_run *run, struct nest_process *leader, int loop)
 {
     struct loop_watch *watch = &leader->watches[loop];
-    watch->is_uneven = watch->meets_transfers = false;
+    watch->is_uneven = watch->is_coupled = false;
     watch->jumped = 0;
     watch->clocks = loop + 1 == leader->cursor.depth ? (double)leader->timing->initiation_interval : INFINITY;
     VEC_EACH(proc, run->processes) {
         if (!lies_in(proc, leader, loop))
             continue;
         watch->is_uneven |= shaping_loops(proc->nest) >> loop & 1;
-        watch->meets_transfers |= proc->nest->transfer != NULL;
+        watch->is_coupled |= proc->nest->transfer != NULL;
         for (int i = 0; i < proc->waiters.count; i++) {
             const struct nest_waiter *w = &proc->waiters.at[i];
-            watch->meets_transfers |= w->on->nest->transfer && !w->on->is_done && w->loops >> loop & 1;
+            watch->is_coupled |= !lies_in(w->on, leader, loop) && !w->on->is_done && w->loops >> loop & 1;
         }
     }
-    watch->is_uneven |= watch->meets_transfers;
+    watch->is_uneven |= watch->is_coupled;
 }
 
-/* The last iteration may be a part of a tile, so it is always taken. */
+/* Only the hindmost computing stage jumps, since it sets the pace. The last iteration may be a part of a tile, so it is always taken. */
 static int64_t jump_length(const struct nest_run *run, const struct nest_process *leader, int loop, int64_t window)
 {
     const struct cursor *c = &leader->cursor;
@@ -156,7 +152,7 @@ static int64_t jump_length(const struct nest_run *run, const struct nest_process
     int64_t left = c->hi[loop] - c->at[loop];
     int uneven = 0;
     VEC_EACH(proc, run->processes)
-        if (lies_in(proc, leader, loop) && run_order(proc, leader, loop) < 0)
+        if (lies_in(proc, leader, loop) && run_order(proc, leader, loop + !proc->nest->transfer) < 0)
             return 0;
     if (!watch->is_uneven || (double)run->steps > most_steps)
         return left;
@@ -164,19 +160,41 @@ static int64_t jump_length(const struct nest_run *run, const struct nest_process
         uneven += d == loop || (leader->watches[d].is_uneven && c->hi[d] - c->lo[d] > 2 * LEAST_JUMPS);
     double jumps = fmax(fmin(pow(most_windows, 1.0 / uneven), MOST_JUMPS), LEAST_JUMPS);
     int64_t most = (int64_t)((double)(c->hi[loop] - c->lo[loop] + 1) / jumps);
-    if (watch->meets_transfers)
+    if (watch->is_coupled)
         most = MIN(most, GROWTH * (c->at[loop] - c->lo[loop]));
-    left -= (watch->meets_transfers ? 2 : 1) * window;
+    left -= (watch->is_coupled ? 2 : 1) * window;
     return MAX(MIN(most, left), 0);
+}
+
+static double corrections_in(const struct nest_run *run, const struct nest_process *leader, int loop)
+{
+    double sum = 0;
+    VEC_EACH(proc, run->processes)
+        sum += lies_in(proc, leader, loop) ? proc->correction * proc->sole_clocks / fmax(proc->clocks, 1) : 0;
+    return sum;
 }
 
 static void begin_state(const struct nest_run *run, struct nest_process *leader, int loop, bool is_settled)
 {
     struct loop_watch *watch = &leader->watches[loop];
     watch->state = is_settled ? WATCH_TIMING : WATCH_SETTLING;
-    watch->since = run->computed;
+    watch->since = leader->time;
     watch->first = leader->cursor.at[loop];
+    watch->corrections = corrections_in(run, leader, loop);
     memcpy(watch->marks, run->spent, sizeof run->spent);
+}
+
+/* The clocks of a jump are spent as those of the window before it were. */
+static void spend_jump(struct nest_run *run, struct nest_process *leader, const struct loop_watch *watch, double clocks)
+{
+    double added = fmax(leader->time - run->computed, 0), window = 0;
+    for (int i = 0; i < SPENT_COUNT; i++)
+        window += run->spent[i] - watch->marks[i];
+    for (int i = 0; i < SPENT_COUNT; i++)
+        run->spent[i] += added * (window > 0 ? (run->spent[i] - watch->marks[i]) / window : i == SPENT_COMPUTING);
+    run->computed += added;
+    leader->clocks += clocks;
+    leader->sole_clocks += added;
 }
 
 static void end_window(struct nest_run *run, struct nest_process *leader, int loop)
@@ -184,27 +202,25 @@ static void end_window(struct nest_run *run, struct nest_process *leader, int lo
     const double sudden = 1.3;
     struct loop_watch *watch = &leader->watches[loop];
     int64_t window = leader->cursor.at[loop] - watch->first;
-    double before = watch->clocks;
-    watch->clocks = (run->computed - watch->since) / (double)window;
+    double before = watch->clocks, elapsed = leader->time - watch->since;
+    watch->clocks = fmax(elapsed + corrections_in(run, leader, loop) - watch->corrections, 0) / (double)window;
     /* One stall must not be taken for a slower pace, so a second window has to bear that out. */
     if (watch->clocks > sudden * before) {
         begin_state(run, leader, loop, true);
         return;
     }
     int64_t length = jump_length(run, leader, loop, window);
-    double clocks = (double)length * watch->clocks;
-    for (int i = 0; i < SPENT_COUNT; i++) {
-        double pace = (run->spent[i] - watch->marks[i]) / (double)window;
-        double added = watch->jumped * (pace - watch->paces[i]) / 2 + (double)length * pace;
-        run->spent[i] += added;
-        run->correction += added;
-        watch->paces[i] = pace;
-    }
-    run->correction -= clocks;
+    double owed = watch->jumped * (watch->clocks - watch->jumped_pace) / 2 + (double)length * watch->clocks;
+    /* Time cannot go back, so what this jump cannot make good is settled at the end. */
+    double clocks = length ? fmax(owed, 0) : 0;
+    leader->correction += owed - clocks;
     watch->jumped = (double)length;
-    if (length)
+    watch->jumped_pace = watch->clocks;
+    if (length) {
         jump(run, leader, loop, length, clocks);
-    begin_state(run, leader, loop, !length || !watch->meets_transfers);
+        spend_jump(run, leader, watch, clocks);
+    }
+    begin_state(run, leader, loop, !length || !watch->is_coupled);
 }
 
 void watch_loops(struct nest_run *run, struct nest_process *proc, int loop, double time)
@@ -217,15 +233,14 @@ void watch_loops(struct nest_run *run, struct nest_process *proc, int loop, doub
     }
     for (int inner = loop + 1; inner < proc->cursor.depth; inner++)
         proc->watches[inner].state = WATCH_FRESH;
-    if (!watch->is_led)
-        return;
+    
     if (watch->state == WATCH_BEGUN) {
         survey_loop(run, proc, loop);
         watch->state = WATCH_SETTLING;
     }
-    double settle = watch->settle + (watch->meets_transfers ? 2 * run->workload.memory_latency : 0);
-    if (watch->state == WATCH_SETTLING && run->computed - watch->since > settle)
+    double settle = watch->settle + (watch->is_coupled ? 2 * run->workload.memory_latency : 0);
+    if (watch->state == WATCH_SETTLING && proc->time - watch->since > settle)
         begin_state(run, proc, loop, true);
-    else if (watch->state == WATCH_TIMING && run->computed - watch->since > 2 * settle)
+    else if (watch->state == WATCH_TIMING && proc->time - watch->since > 2 * settle)
         end_window(run, proc, loop);
 }

@@ -287,7 +287,7 @@ static double box_clocks(const struct nest_run *run, const struct nest_process *
 
 /* ---- Steps ---- */
 
-/* The computing stages take turns, so all clocks are accounted for between their steps. */
+/* Each clock is put down to the first computing step that takes it, or to what the next one has waited for. */
 static double compute_step(struct nest_run *run, struct nest_process *proc)
 {
     const struct design_stage *timing = proc->timing;
@@ -297,6 +297,8 @@ static double compute_step(struct nest_run *run, struct nest_process *proc)
     run->spent[SPENT_COMPUTING] += own;
     run->spent[SPENT_RECURRENCES] += clocks - own;
     run->computed = begin + clocks;
+ proc->clocks += timing->initiation_interval;
+ proc->sole_clocks += clocks;
     run->done = fmax(run->done, proc->time + timing->progress_level - timing->gate);
     return end;
 }

@@ -58,14 +58,15 @@ struct nest_waiter {
 
 /* The timing of one run of a loop. A window is a few iterations that are timed. */
 struct loop_watch {
-    bool is_led;   /* this is the last computing stage in the loop, and so times it */
-    double settle; /* the clocks until its pace is steady */
     enum { WATCH_FRESH, WATCH_BEGUN, WATCH_SETTLING, WATCH_TIMING } state;
-    bool is_uneven, meets_transfers;
-    double since, marks[SPENT_COUNT];  /* the time and the meters when the state began */
-    int64_t first;                     /* the iteration then */
-    double clocks;                     /* of an iteration in the latest window */
-    double jumped, paces[SPENT_COUNT]; /* the iterations of the latest jump, and what each was taken to spend */
+    double settle; /* the clocks until its pace is steady */
+    bool is_uneven, is_coupled; /* the second: to transfers, or to stages outside it */
+    /* When the state began: the time, the iteration, the corrections of the loop's stages, and the meters. */
+    double since;
+    int64_t first;
+    double corrections, marks[SPENT_COUNT];
+    double clocks;              /* of an iteration in the latest window */
+    double jumped, jumped_pace; /* the iterations of the latest jump, and the clocks that each was taken to need */
 };
 
 struct nest_process {
@@ -81,7 +82,10 @@ struct nest_process {
     bool is_done;
     struct nest_waiter *blocker; /* whose step is still to come */
 
-    /* A ring of its latest steps. The ones before those are long finished. */
+    /* What its jumps have turned out to be short by; and the clocks of its steps, in all and with no other computing. */
+double correction, clocks, sole_clocks;
+
+/* A ring of its latest steps. The ones before those are long finished. */
     int64_t *places, taken;
     double *times;
     int ring_size;
@@ -101,8 +105,7 @@ struct nest_run {
     VEC(struct nest_process *) processes;
     double now, bus_free[2]; /* for reads, and for writes */
     double computed;         /* when the latest computing step was over */
-    /* The meters add up to `computed` and `correction`, which is what the jumps have turned out to be short by. */
-    double spent[SPENT_COUNT], correction;
+    double spent[SPENT_COUNT]; /* they add up to that */
     double last_output, done;
     int64_t steps;
     bool is_exact; /* it is short, so it needs no jumps */

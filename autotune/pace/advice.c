@@ -1,5 +1,5 @@
 /* Says where a finished design falls short: slow functions, functions that are stored whole, and idle directives. */
-#include "autotune/pace/trials.h"
+#include "autotune/pace/nests.h"
 
 #include "hls/hls.h"
 
@@ -142,12 +142,20 @@ static double most_steps(const struct plan_loads *loads)
     return steps;
 }
 
+static const double least_gain = 1.02;
+
+static const char *idle_text(const sl_pipeline *p, int number, const struct clock_estimate *clocks, const struct trial *without, const char *cause)
+{
+return arena_format(p->arena, "%s gains nothing: a frame takes about %s clocks with it and %s without, since %s",
+                        p->directives.at[number].text, grouped_digits(p->arena, clocks->cycles),
+                        grouped_digits(p->arena, without->cycles), cause);
+}
+
 /* Most directives plainly gain: without their lanes, their statement alone would take longer than the frame does. Only
  * the others are left out in a trial. One that says what the planner does anyway makes no difference, and no note. */
 static const char *judge_directive(struct workbench *bench, const struct plan_loads *loads,
                                    const struct clock_estimate *clocks, int number)
 {
-    const double least_gain = 1.02;
     const sl_pipeline *p = bench->job->algorithm;
     struct directed own = directed_by(loads, &p->directives.at[number]);
     if (!own.load || own.load->steps * own.lanes > least_gain * (double)clocks->cycles)
@@ -159,9 +167,27 @@ static const char *judge_directive(struct workbench *bench, const struct plan_lo
         (is_same && own.lanes > 1) || !trial_measure(bench, without) ||
         (double)without->cycles > least_gain * (double)clocks->cycles)
         return NULL;
-    return arena_format(p->arena, "%s gains nothing: a frame takes about %s clocks with it and %s without, since %s",
-                        p->directives.at[number].text, grouped_digits(p->arena, clocks->cycles),
-                        grouped_digits(p->arena, without->cycles), why_idle(p->arena, loads, own, clocks));
+    return idle_text(p, number, clocks, without, why_idle(p->arena, loads, own, clocks));
+}
+
+/* The same for blocks, whose steps are counted from the source. */
+static const char *judge_in_nest(struct workbench *bench, const struct clock_estimate *clocks, int number)
+{
+    const sl_pipeline *p = bench->job->algorithm;
+    struct loop_census census = census_of(bench->arena, p, bench->job->workload.scalars);
+    int *lanes = NEW_ARRAY(bench->arena, int, p->rvars.count);
+    for (int i = 0; i < p->rvars.count; i++)
+        lanes[i] = MAX(census.loops[i].given_lanes, 1);
+    VEC_EACH(var, p->directives.at[number].vars)
+        VEC_EACH(loop, var.loops)
+            lanes[loop->id] = 1;
+    VEC_EACH(body, census.bodies)
+        if (body_steps(&census, &body, lanes) > least_gain * (double)clocks->cycles)
+            return NULL;
+    const struct trial *without = trial_of(bench, schedule_without(bench->arena, p, number));
+    bool is_idle = without->is_measured && (double)without->cycles <= least_gain * (double)clocks->cycles &&
+                   without->cycles != clocks->cycles;
+    return is_idle ? idle_text(p, number, clocks, without, clocks->bottleneck.words) : NULL;
 }
 
 sentence_list idle_directives(const struct design_job *job, const struct design *design)
@@ -176,10 +202,9 @@ sentence_list idle_directives(const struct design_job *job, const struct design 
     if (!has_lanes || !estimate_clocks(design, job->workload, &clocks))
         return list;
     struct workbench bench = workbench_open(job);
-    struct plan_loads loads = loads_of(bench.arena, design->plan, design->algorithm);
-    VEC_EACH(directive, p->directives) {
+    struct plan_loads loads = p->blocks.count ? (struct plan_loads){0} : loads_of(bench.arena, design->plan, design->algorithm); VEC_EACH(directive, p->directives) {
         bool is_tried = asks_for_lanes(&directive) && bench.work < budget;
-        const char *sentence = is_tried ? judge_directive(&bench, &loads, &clocks, directive_at) : NULL;
+        const char *sentence = !is_tried ? NULL : p->blocks.count ? judge_in_nest(&bench, &clocks, directive_at) : judge_directive(&bench, &loads, &clocks, directive_at);
         if (sentence)
             VEC_PUSH(p->arena, list, sentence);
     }

@@ -11,6 +11,14 @@ static struct pace_result search_at(struct workbench *bench, struct area caps, d
     return search_pace((struct pace_search){bench, (int64_t)fmin(cycles, 0x1p62), caps, budget, largest_size(caps)});
 }
 
+static struct pace_result search_for(struct workbench *bench, const struct design_goal *goal)
+{
+    if (!bench->job->algorithm->blocks.count)
+        return search_at(bench, goal->caps, (double)goal->cycles, search_budget);
+    struct trial *trial = search_nests(bench, goal->caps, goal->cycles);
+    return (struct pace_result){trial, trial->promised <= goal->cycles, NULL};
+}
+
 static bool is_met(struct pace_result result, struct area caps)
 {
     return result.trial && result.is_in_time && trial_fits(result.trial, caps);
@@ -39,6 +47,12 @@ static struct trial *fastest_within(struct workbench *bench, struct area caps, s
     enum { MOST_RELAXATIONS = 8, MOST_HALVINGS = 8 };
     const double near = 1.1;
     double failed = *cycles, budget = bench->work + nearest_budget;
+    /* The search of nests ends on the fastest that fits. */
+    if (bench->job->algorithm->blocks.count) {
+        struct trial *trial = trial_fits(result.trial, caps) ? result.trial : search_nests(bench, caps, 0);
+        *cycles = (double)trial->promised;
+        return trial_fits(trial, caps) ? trial : NULL;
+    }
     for (int round = 0; !is_met(result, caps); round++) {
         if (round == MOST_RELAXATIONS || (round > 1 && bench->work > budget))
             return NULL;
@@ -159,7 +173,7 @@ static const struct trial *meet_pace(struct workbench *bench, const struct desig
 {
     const struct design_job *job = bench->job;
     struct arena *arena = bench->arena;
-    struct pace_result result = search_at(bench, goal->caps, (double)goal->cycles, search_budget);
+    struct pace_result result = search_for(bench, goal);
     if (is_met(result, goal->caps))
         return result.trial;
     if (is_refused(result.trial))

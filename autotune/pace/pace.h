@@ -12,7 +12,7 @@ struct design_job {
     const sl_pipeline *algorithm;
     struct design_options options;
     enum scheduler scheduler;
-    struct workload workload; /* one frame, at the largest sizes */
+    struct workload workload; /* one frame, at the largest sizes; with blocks, at those that are given */
     bool explains;            /* further designs may be tried only to word a hint or a note */
 };
 
@@ -32,6 +32,11 @@ struct design_choice {
 
 /* One figure for area, in LUTs. */
 int64_t area_size(struct area area);
+/* The share of the device's logic that a design takes. Above CROWDED it may not fit, since logic is only estimated. */
+double logic_share(struct area area, struct area caps);
+#define CROWDED 0.85
+/* By what factor a design that may not fit must be faster than one that surely does. */
+double crowding_risk(struct area area, const struct device *device);
 /* The most clocks that a design with this estimate is expected to take in a simulation. */
 int64_t cycles_with_margin(int64_t estimate, bool uses_memory);
 
@@ -51,6 +56,11 @@ typedef VEC(const struct definition *) definition_list;
 definition_list slow_reductions(const struct design_job *job);
 /* Schedules that get ever faster, up to the pace of the ports and as far as the caps allow. */
 sentence_list faster_schedules(const struct design_job *job, struct area caps);
+
+/* ---- nest_bodies.c ---- */
+
+/* For an algorithm with blocks, by rvar: about the most iterations of one run of its loop. */
+const int64_t *loop_extents(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars);
 
 /* ---- ports.c ---- */
 

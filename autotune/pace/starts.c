@@ -22,6 +22,8 @@ definition_list slow_reductions(const struct design_job *job)
 sentence_list faster_schedules(const struct design_job *job, struct area caps)
 {
     const double step = 4, least_gain = 1.25, budget = 4000, budget_a_step = 400;
+    if (job->algorithm->blocks.count)
+        return faster_nests(job, caps);
     struct workbench bench = workbench_open(job);
     struct arena *arena = job->algorithm->arena;
     sentence_list schedules = {0};

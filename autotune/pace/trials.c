@@ -15,6 +15,19 @@ int64_t area_size(struct area area)
     return area.of[RESOURCE_LUTS] + area.of[RESOURCE_BITS] / BITS_A_LUT + LUTS_A_DSP * area.of[RESOURCE_DSPS];
 }
 
+double logic_share(struct area area, struct area caps)
+{
+    area.of[RESOURCE_BITS] = area.of[RESOURCE_DSPS] = area.of[RESOURCE_BRAMS] = 0;
+    return area_share(area, caps);
+}
+
+double crowding_risk(struct area area, const struct device *device)
+{
+    const double nearly_full = 0.95;
+    double share = logic_share(area, device_capacity(device));
+    return share > nearly_full ? 4 : share > CROWDED ? 2 : 1;
+}
+
 /* The model of streams is all but exact. That of the bus can be a few per cent low. */
 int64_t cycles_with_margin(int64_t estimate, bool uses_memory)
 {
@@ -97,7 +110,10 @@ struct design_choice workbench_hand_over(struct workbench *bench, const struct t
 double plan_work(const struct plan *plan)
 {
     const double work_a_term = 0.005, work_a_question = 0.15;
+    const double work_a_nest = 150;
     int unknowns = 0;
+    if (plan->algorithm->blocks.count)
+        return work_a_nest * (plan->phases.at[0]->stages.count);
     VEC_EACH(phase, plan->phases)
         unknowns = MAX(unknowns, phase->depth);
     VEC_EACH(scalar, plan->algorithm->scalars)
@@ -171,6 +187,8 @@ static struct trial *trial_new(struct workbench *bench, struct design_choice cho
 static struct trial *read_plan(struct workbench *bench, const struct plan *plan, struct trial *trial)
 {
     trial->is_planned = true;
+    if (plan->algorithm->blocks.count)
+        return trial;
     trial->loads = loads_of(bench->arena, plan, bench->job->algorithm);
     list_hoarders(bench, plan, trial);
     return earlier_like(bench, trial);
@@ -209,6 +227,8 @@ static int64_t promise_of(const struct trial *trial, const struct design *design
             VEC_EACH(wait, stage->waits)
                 row = MAX(row, wait.chase ? row_clocks(wait.chase) : 0);
     int64_t latest = row ? MAX(trial->cycles, llround(trial->loads.port_steps)) + 2 * row + 32 : trial->cycles;
+    /* Of a nest's clocks, its waits for memory are the least certain. */
+    latest += design->algorithm->blocks.count ? trial->waiting / 16 : 0;
     return cycles_with_margin(latest, design_uses_memory(design));
 }
 
@@ -219,13 +239,16 @@ static bool estimate(struct workbench *bench, struct trial *trial, const struct 
     if (!estimate_clocks(design, bench->job->workload, &clocks))
         return false;
     trial->cycles = clocks.cycles;
+    trial->computing = clocks.spent[SPENT_COMPUTING];
+ trial->waiting = clocks.spent[SPENT_READS] + clocks.spent[SPENT_WRITES];
+    trial->bytes = clocks.bytes_read + clocks.bytes_written;
     trial->promised = promise_of(trial, design);
     trial->halo_share = (double)clocks.spent[SPENT_HALOS] / fmax((double)clocks.cycles, 1);
     trial->bottleneck = arena_string(bench->arena, clocks.bottleneck.words);
     trial->area = estimate_area(design).total;
     trial->mhz = design->options.mhz;
-    VEC_EACH(stage, design->stages)
-        trial->mhz = fmin(trial->mhz, stage.mhz);
+    VEC_EACH(stage, design->stages) { trial->mhz = fmin(trial->mhz, stage.mhz);
+trial->levels += stage.stage->nest && !stage.stage->nest->transfer ? stage.progress_level - stage.gate : 0; }
     bench->work += 10 + work_a_lut * (double)(trial->area.of[RESOURCE_LUTS] + trial->area.of[RESOURCE_FFS]);
     return true;
 }

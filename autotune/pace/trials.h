@@ -70,8 +70,11 @@ struct trial {
     VEC(const sl_func *) hoarders; /* the functions of its arrays, the largest first, each followed by its readers */
 
     int64_t cycles, promised; /* the estimate; and the same with its margin */
+    int64_t computing, waiting; /* of the cycles: those with a step, and those that wait for transfers */
+ int64_t bytes; /* of traffic with memory */
     struct area area;         /* of a design that was refused for its memory, only the bits */
     double mhz, halo_share;
+ int levels; /* of all the pipelines that compute in a nest */
     const char *bottleneck;
 };
 
@@ -143,5 +146,13 @@ struct pace_result {
 double largest_size(struct area caps);
 struct pace_result search_pace(struct pace_search search);
 bool trial_fits(const struct trial *trial, struct area caps);
+
+/* ---- nest_search.c: the same for an algorithm with blocks ---- */
+
+/* The smallest that takes at most so many clocks, or else the fastest that fits, or else the nearest to fitting. With 0
+ * cycles it gets no lanes: it is the usual design, or one that is slowed down or tiled until it fits. */
+struct trial *search_nests(struct workbench *bench, struct area caps, int64_t cycles);
+/* Ever faster designs within the caps. */
+sentence_list faster_nests(const struct design_job *job, struct area caps);
 
 #endif

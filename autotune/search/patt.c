@@ -137,13 +137,14 @@ void patt_survey(struct space_search *s)
 
 /* ---- Step 1: the outer size ---- */
 
-/* The last pure dimension of the first tile, or else its last variable; -1 with no tile size to find. */
+/* The last pure dimension of the first tile, or else its last variable; with blocks, its first. -1 with no tile size to
+ * find. */
 static int outer_hole(const struct space_search *s)
 {
     int outer = -1;
     VEC_EACH(hole, s->space->holes) {
         const struct hole *known = outer < 0 ? NULL : &s->space->holes.at[outer];
-        bool is_further = !known || (hole.directive == known->directive &&
+        bool is_further = !known || (hole.directive == known->directive && !hole.var->loops.count &&
                                      (known->var->rvar || (!hole.var->rvar && hole.var->dim > known->var->dim)));
         outer = hole.kind == HOLE_TILE && is_further ? hole_at : outer;
     }

@@ -19,19 +19,6 @@ bool score_fits(double score)
     return score < over_caps;
 }
 
-double logic_share(struct area area, struct area caps)
-{
-    area.of[RESOURCE_BITS] = area.of[RESOURCE_DSPS] = area.of[RESOURCE_BRAMS] = 0;
-    return area_share(area, caps);
-}
-
-/* A design that may not fit must be much faster than one that surely does. */
-static double risk_of(double share)
-{
-    const double nearly_full = 0.95;
-    return share > nearly_full ? 4 : share > CROWDED ? 2 : 1;
-}
-
 static int by_value(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
@@ -56,7 +43,7 @@ static double score_of(const struct tuner *t, struct point *point)
         return share > 1 ? over_caps * share : INFINITY;
     double slowness = fmax(1, 0.9 * job->design.options.mhz / MAX(estimate->mhz, 1));
     double size = (double)MAX(area_size(estimate->area), 1),
-           risk = risk_of(logic_share(estimate->area, device_capacity(job->design.options.device)));
+           risk = crowding_risk(estimate->area, job->design.options.device);
     if (job->goal.cycles)
         return size * slowness;
     return (double)MAX(point_cycles(point), 1) * slowness * risk * pow(size, job->picks_all ? 0.05 : 0.002);
@@ -178,6 +165,7 @@ static struct point *new_point(struct space_search *s, const struct hole_values 
 {
     struct tuner *t = s->tuner;
     struct tuning *tuning = t->tuning;
+    const double work_a_nest = 3e5; /* for the time that isl takes to schedule it */
     struct point *point = NEW(t->arena, struct point);
     *point = (struct point){.id = tuning->points.count,
                             .space = s->space,
@@ -187,6 +175,7 @@ static struct point *new_point(struct space_search *s, const struct hole_values 
     if (!t->job->is_for_cpu)
         point->estimate = tuner_take_answer(t, (struct question){PROBE_ESTIMATE, schedule, 0, NULL});
     t->work += point->estimate.status == STATUS_OK ? (double)area_size(point->estimate.area) : 0;
+    t->work += t->job->algorithm->blocks.count ? work_a_nest : 0;
     point->score = score_of(t, point);
     if (t->job->is_for_cpu || (t->job->measures && point->fits))
         tuner_take_run(t, point, tuner_take_answer(t, (struct question){PROBE_RUN, schedule, 0, NULL}));

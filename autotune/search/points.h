@@ -37,6 +37,7 @@ struct hole_values {
 struct extents {
     const uint64_t *scalars;
     const struct region *regions; /* NULL if they are too large to work out */
+    const int64_t *loops;         /* with blocks, in place of those: by rvar */
 };
 struct extents extents_of(struct arena *arena, const struct tuning_job *job);
 int64_t dim_extent_of(struct extents extents, const sl_func *func, int dim);
@@ -52,7 +53,14 @@ int space_copies(const struct space *space, const struct hole_values *values);
 
 /* ---- templates.c: the shapes of schedule to try when none is given ---- */
 
-enum template_kind { TEMPLATES_STREAMED, TEMPLATES_PACED, TEMPLATES_TILED, TEMPLATES_SERIAL, TEMPLATES_CPU };
+enum template_kind {
+    TEMPLATES_STREAMED,
+    TEMPLATES_PACED,
+    TEMPLATES_TILED,
+    TEMPLATES_SERIAL,
+    TEMPLATES_CPU,
+    TEMPLATES_NESTS
+};
 
 typedef VEC(struct space *) space_list;
 space_list templates_for(struct arena *arena, const struct tuning_job *job, struct extents extents,
@@ -90,9 +98,7 @@ void tuner_take_run(struct tuner *t, struct point *point, struct verdict run);
 /* Runs the points, side by side, and scores them anew. */
 bool tuner_run(struct tuner *t, struct point *const *points, int count, int repeat);
 bool score_fits(double score);
-/* The share of the device's logic that a design takes. Above CROWDED it may not fit, since logic is only estimated. */
-double logic_share(struct area area, struct area caps);
-#define CROWDED 0.85
+
 
 struct space_search search_new(struct tuner *t, struct space *space);
 /* Values are first brought into their ranges. */

@@ -10,7 +10,9 @@ struct extents extents_of(struct arena *arena, const struct tuning_job *job)
     struct diag quiet = {.arena = arena};
     sl_pipeline p = *job->algorithm;
     p.diag = &quiet;
-    return (struct extents){job->scalars, regions_estimate(arena, &p, job->scalars)};
+    if (p.blocks.count)
+        return (struct extents){.scalars = job->scalars, .loops = loop_extents(arena, &p, job->scalars)};
+    return (struct extents){.scalars = job->scalars, .regions = regions_estimate(arena, &p, job->scalars)};
 }
 
 int64_t dim_extent_of(struct extents extents, const sl_func *func, int dim)
@@ -21,15 +23,25 @@ int64_t dim_extent_of(struct extents extents, const sl_func *func, int dim)
     return box ? box->extent[dim] : UNKNOWN_EXTENT;
 }
 
+static int64_t var_extent(struct extents extents, const struct directive *directive, const struct directive_var *var)
+{
+    int64_t longest = 1;
+    VEC_EACH(loop, var->loops)
+        longest = MAX(longest, extents.loops[loop->id]);
+    if (extents.loops)
+        return longest;
+    return var->rvar ? extent_value(var->rvar->extent, extents.scalars)
+                     : dim_extent_of(extents, directive->func, var->dim);
+}
+
 static struct hole hole_of(struct arena *arena, const struct directive *directive, const struct directive_var *var,
                            struct extents extents)
 {
-    const char *name = arena_format(arena, "%s(%s)%s%s", directive_name(directive->kind), directive->func->name,
+    const char *name = arena_format(arena, "%s(%s)%s%s", directive_name(directive->kind), directive->subject,
                                     var ? "." : "", var ? var->name : "");
     if (!var)
         return (struct hole){HOLE_COPIES, name, directive, NULL, MOST_COPIES, MOST_COPIES, 1};
-    int64_t whole = var->rvar ? extent_value(var->rvar->extent, extents.scalars)
-                              : dim_extent_of(extents, directive->func, var->dim);
+    int64_t whole = var_extent(extents, directive, var);
     int extent = (int)MAX(MIN(whole, LARGEST_TILE), 1);
     if (directive->kind == DIRECTIVE_TILE)
         return (struct hole){HOLE_TILE, name, directive, var, extent, extent, MIN(FIRST_TILE, extent)};
@@ -102,13 +114,22 @@ static int number_at(const struct space *space, const struct hole_values *values
     return var ? var->size : directive->count;
 }
 
+static bool vars_meet(const struct directive_var *a, const struct directive_var *b)
+{
+    VEC_EACH(own, a->loops)
+        VEC_EACH(other, b->loops)
+            if (own == other)
+                return true;
+    return !a->loops.count && strcmp(a->name, b->name) == 0;
+}
+
 int space_lanes(const struct space *space, const struct hole_values *values, int hole)
 {
     int lanes = 1;
     for (int d = 0; d < space->directives.count; d++) {
         const struct directive *directive = &space->directives.at[d];
         for (int i = 0; i < directive->vars.count && directive->kind != DIRECTIVE_TILE; i++)
-            if (strcmp(directive->vars.at[i].name, space->holes.at[hole].var->name) == 0)
+            if (vars_meet(&directive->vars.at[i], space->holes.at[hole].var))
                 lanes = MAX(lanes, number_at(space, values, directive, &directive->vars.at[i]));
     }
     return lanes;

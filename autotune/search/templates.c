@@ -187,15 +187,17 @@ static struct space *finish(struct drafter *d)
     return space;
 }
 
-/* The directives of `p`, with holes for their numbers, which are where the search starts. */
+/* The directives of `p`, with holes for their numbers, which are where the search starts. The lanes of blocks have been
+ * searched already, so only their tiles get holes. */
 static void draft_from(struct drafter *d, const sl_pipeline *p, bool adds_lanes)
 {
     VEC(int) numbers = {0};
     VEC_EACH(directive, p->directives) {
         adds_lanes &= directive.kind != DIRECTIVE_VECTORIZE;
-        text_format(&d->text, "%s(%s", directive_name(directive.kind), directive.func->name);
+        text_format(&d->text, "%s(%s", directive_name(directive.kind), directive.subject);
         VEC_EACH(var, directive.vars) {
-            bool is_open = var.size && numbers.count < MOST_HOLES - MOST_OUTPUTS;
+            bool is_open = var.size && numbers.count < MOST_HOLES - MOST_OUTPUTS &&
+                           (!p->blocks.count || directive.kind == DIRECTIVE_TILE);
             text_format(&d->text, is_open ? ", %s, ?" : var.size ? ", %s, %d" : ", %s", var.name, var.size);
             if (is_open)
                 VEC_PUSH(d->arena, numbers, var.size);
@@ -222,7 +224,7 @@ static void draft_faster(struct drafter *d)
             text_format(&d->text, "%s", schedule);
             finish(d);
         } else if (algorithm_reschedule(&p, schedule, NOWHERE)) {
-            draft_from(d, &p, true);
+            draft_from(d, &p, !p.blocks.count);
         }
     }
 }
@@ -309,9 +311,19 @@ static void draft_serial(struct drafter *d)
     }
 }
 
+static void draft_nests(struct drafter *d)
+{
+    if (d->p->directives.count)
+        draft_from(d, d->p, false);
+    draft_faster(d);
+}
+
+/* Blocks run in the order of their source there. */
 static void draft_for_cpu(struct drafter *d)
 {
     finish(d);
+    if (d->p->blocks.count)
+        return;
     add_tile(d, d->main);
     finish(d);
 }
@@ -319,22 +331,18 @@ static void draft_for_cpu(struct drafter *d)
 space_list templates_for(struct arena *arena, const struct tuning_job *job, struct extents extents,
                          definition_list slow, enum template_kind kind)
 {
-    static void (*const drafts[])(struct drafter *) = {[TEMPLATES_STREAMED] = draft_streamed,
-                                                       [TEMPLATES_PACED] = draft_paced,
-                                                       [TEMPLATES_TILED] = draft_tiled,
-                                                       [TEMPLATES_SERIAL] = draft_serial,
-                                                       [TEMPLATES_CPU] = draft_for_cpu};
+    static void (*const drafts[])(struct drafter *) = {
+        [TEMPLATES_STREAMED] = draft_streamed, [TEMPLATES_PACED] = draft_paced, [TEMPLATES_TILED] = draft_tiled,
+        [TEMPLATES_SERIAL] = draft_serial,     [TEMPLATES_CPU] = draft_for_cpu, [TEMPLATES_NESTS] = draft_nests};
     const sl_pipeline *p = job->algorithm;
-    struct drafter d = {.arena = arena,
-                        .job = job,
-                        .p = p,
-                        .extents = extents,
-                        .main = p->outputs.at[0],
-                        .longs = find_reductions(arena, p, extents, slow, true),
-                        .shorts = find_reductions(arena, p, extents, slow, false),
-                        .text = {.arena = arena}};
-    VEC_EACH(output, p->outputs)
-        d.main = points_of(extents, output) > points_of(extents, d.main) ? output : d.main;
+    struct drafter d = {
+        .arena = arena, .job = job, .p = p, .extents = extents, .main = p->outputs.at[0], .text = {.arena = arena}};
+    if (!p->blocks.count) {
+        d.longs = find_reductions(arena, p, extents, slow, true);
+        d.shorts = find_reductions(arena, p, extents, slow, false);
+        VEC_EACH(output, p->outputs)
+            d.main = points_of(extents, output) > points_of(extents, d.main) ? output : d.main;
+    }
     drafts[kind](&d);
     return d.spaces;
 }

@@ -78,6 +78,22 @@ static void pick_all(struct tuner *t, struct extents extents)
     run_strategy(best);
 }
 
+/* The lanes of nests, and their first tiles, come from a search like that for a pace. The strategy has the tiles'
+ * sizes. */
+static void pick_for_nests(struct tuner *t, struct extents extents)
+{
+    search_list searches = {0};
+    tuner_step(t, "lanes");
+    survey(t, extents, (definition_list){0},
+           t->job->is_for_cpu    ? TEMPLATES_CPU
+           : t->job->goal.cycles ? TEMPLATES_PACED
+                                 : TEMPLATES_NESTS,
+           &searches);
+    struct space_search *best = best_search(searches, false);
+    if (best && best->space->holes.count)
+        run_strategy(best);
+}
+
 /* ---- When nothing fits ---- */
 
 static int by_score(const void *left, const void *right)
@@ -257,7 +273,7 @@ static bool search_spaces(struct tuner *t)
         struct space_search s = search_new(t, given);
         run_strategy(&s);
     } else if (t->job->picks_all) {
-        pick_all(t, extents);
+        (t->job->algorithm->blocks.count ? pick_for_nests : pick_all)(t, extents);
     }
     return diag_ok(t->diag);
 }
