@@ -114,7 +114,7 @@ bool estimate_nests(struct arena *arena, const struct design *design, struct wor
         correction += proc->correction * proc->sole_clocks / fmax(proc->clocks, 1);
     for (int i = 0; i < SPENT_COUNT; i++)
         run.spent[i] *= 1 + correction / fmax(run.computed, 1);
-a.clocks = START_CLOCKS + end + correction;
+    a.clocks = START_CLOCKS + end + correction;
     for (int i = 0; i < run.processes.count; i++)
         add_stage(&a, i, frames, e);
     run.spent[SPENT_HALOS] = fmin(a.idle_clocks, run.spent[SPENT_COMPUTING]);

@@ -12,7 +12,7 @@ enum {
     READ_DELAY = 10,   /* from a box's request to its first beat, but for the memory's latency and the address */
     WRITE_DELAY = 10,  /* from a beat's gate to the bus, but for the rest of its burst */
     ANSWER_DELAY = 4,  /* from the answer to a box's last write to the next request */
-    CREDIT_CLOCKS = 6, /* that a word's place in the FIFO is held for, beyond its time on the bus */
+    CREDIT_CLOCKS = 7, /* that a word's place in the FIFO is held for, beyond its time on the bus */
     RECENT_TRIES = 512
 };
 
@@ -209,7 +209,8 @@ static void meet_waits(struct nest_process *proc)
 
 /* ---- Transfers ---- */
 
-/* A DMA's pace along a row is set by its beats, by its words, or by how many of those can be under way. */
+/* A DMA's pace along a row is set by its beats, by its words, or by how many of those can be under way: a burst is
+ * asked for when the FIFO has room for the longest. */
 static void open_row(struct nest_run *run, struct nest_process *proc)
 {
     proc->is_real = cursor_value(&proc->cursor, proc->nest->is_real);
@@ -222,7 +223,7 @@ static void open_row(struct nest_run *run, struct nest_process *proc)
     double bursts = 1 + (row.words - 1) / engine->burst_words, trip = run->workload.memory_latency + CREDIT_CLOCKS;
     double clocks = fmax(fmax(row.beats, row.words), bursts * fmax(trip / run->workload.open_bursts, 2));
     if (proc->nest->kind == NEST_LOAD)
-        clocks = fmax(clocks, row.words * trip / MAX(engine->fifo_words - engine->burst_words / 2, 1));
+        clocks = fmax(clocks, row.words * trip / MAX(engine->fifo_words - engine->burst_words, 1));
     proc->beat_clocks = clocks / row.beats;
     proc->beat_words = row.words / row.beats;
 }
@@ -297,8 +298,8 @@ static double compute_step(struct nest_run *run, struct nest_process *proc)
     run->spent[SPENT_COMPUTING] += own;
     run->spent[SPENT_RECURRENCES] += clocks - own;
     run->computed = begin + clocks;
- proc->clocks += timing->initiation_interval;
- proc->sole_clocks += clocks;
+    proc->clocks += timing->initiation_interval;
+    proc->sole_clocks += clocks;
     run->done = fmax(run->done, proc->time + timing->progress_level - timing->gate);
     return end;
 }

@@ -101,8 +101,14 @@ double trial_score(const struct nest_search *s, const struct trial *trial)
         return share > 1 ? over_caps * share : INFINITY;
     double slowness = fmax(1, 0.9 * s->bench->job->options.mhz / fmax(trial->mhz, 1));
     if (!s->cycles)
-        return (double)trial->cycles * slowness * crowding_risk(trial->area, s->bench->job->options.device) * cbrt(size);
+        return (double)trial->cycles * slowness * crowding_risk(trial->area, s->bench->job->options.device) *
+               cbrt(size);
     return trial_is_enough(s, trial) ? size * slowness : late * (double)trial->cycles * pow(size, 0.02);
+}
+
+double busy_clocks(const struct trial *trial)
+{
+    return (double)(trial->cycles - trial->waiting);
 }
 
 bool has_budget(const struct nest_search *s)
@@ -113,8 +119,14 @@ bool has_budget(const struct nest_search *s)
 bool draft_try(struct nest_search *s, struct draft *draft)
 {
     draft->trial = has_budget(s) ? draft_measure(s, *draft, draft_lanes(s, *draft)) : NULL;
-    if (!draft->trial || trial_score(s, draft->trial) >= trial_score(s, s->best.trial))
+    if (!draft->trial)
         return false;
+    if (trial_score(s, draft->trial) >= trial_score(s, s->best.trial)) {
+        const struct trial *known = s->starved.trial ? s->starved.trial : s->best.trial;
+        if (trial_fits(draft->trial, s->caps) && busy_clocks(draft->trial) < 0.75 * busy_clocks(known))
+            s->starved = *draft;
+        return false;
+    }
     s->best = *draft;
     VEC_PUSH(s->bench->arena, s->path, draft->trial);
     return true;

@@ -8,11 +8,6 @@
 
 enum { PROBE_LANES = 4, GROWTH = 4, MOST_LANES = 1024, MOST_LANES_UNASKED = 128 };
 
-static double busy_clocks(const struct trial *trial)
-{
-    return (double)(trial->cycles - trial->waiting);
-}
-
 static int lanes_of(struct draft draft)
 {
     return draft.across * draft.down;
@@ -30,7 +25,8 @@ struct probe {
 static struct probe probe_loop(struct nest_search *s, const struct rvar *loop)
 {
     enum { CHAIN_LEVELS = 12, CHAIN_HANDICAP = 2 };
-const struct loop_facts *facts = &s->census.loops[loop->id]; int *lanes = draft_lanes(s, s->best);
+    const struct loop_facts *facts = &s->census.loops[loop->id];
+    int *lanes = draft_lanes(s, s->best);
     if (facts->longest < PROBE_LANES || facts->given_lanes || lanes[loop->id] > 1 || !has_budget(s))
         return (struct probe){0};
     lanes[loop->id] = s->best.across > 1 && s->best.across < PROBE_LANES ? s->best.across : PROBE_LANES;
@@ -38,21 +34,21 @@ const struct loop_facts *facts = &s->census.loops[loop->id]; int *lanes = draft_
     if (!trial->is_measured)
         return (struct probe){0};
     double added = (double)area_size(trial->area) - 0.9 * (double)area_size(s->best.trial->area);
- double handicap = trial->levels >= s->best.trial->levels + CHAIN_LEVELS ? CHAIN_HANDICAP : 1;
-return (struct probe){loop, busy_clocks(s->best.trial) - busy_clocks(trial),
+    double handicap = trial->levels >= s->best.trial->levels + CHAIN_LEVELS ? CHAIN_HANDICAP : 1;
+    return (struct probe){loop, busy_clocks(s->best.trial) - busy_clocks(trial),
                           handicap * (double)trial->cycles / fmax(trial->mhz, 1) * sqrt(fmax(added, 1))};
 }
 
 static void probe_body(struct nest_search *s, struct body *body)
 {
     const double outer_handicap = 1.05; /* inner loops tend to run along the arrays' rows, as the transfers do */
-struct probe probes[DEEPEST_BODY], across = {.cost = INFINITY}, down = across;
+    struct probe probes[DEEPEST_BODY], across = {.cost = INFINITY}, down = across;
     double least = 0.01 * busy_clocks(s->best.trial), most = least;
-/* Lanes along a loop over time are slow to plan and costly, so they are a last resort. */
+    /* Lanes along a loop over time are slow to plan and costly, so they are a last resort. */
     for (int d = body->depth - 1; d >= 0; d--) {
         probes[d] = most > least && body_repeats_along(body, d) ? (struct probe){0} : probe_loop(s, body->loops[d]);
         most = fmax(most, probes[d].saving);
- probes[d].cost *= pow(outer_handicap, body->depth - 1 - d);
+        probes[d].cost *= pow(outer_handicap, body->depth - 1 - d);
     }
     for (int d = body->depth - 1; d >= 0; d--) {
         if (probes[d].saving < 0.7 * most || probes[d].cost >= down.cost)
@@ -102,14 +98,15 @@ static double predicted_clocks(const struct nest_search *s, struct draft draft)
 /* The lanes at which a resource would run out, on the line from the plain design through this one. */
 static double lanes_within_caps(const struct nest_search *s, struct draft draft)
 {
-    
+
+    const double roomy = 0.92 * CROWDED; /* logic grows a little faster than the lanes */
     struct area device = device_capacity(s->bench->job->options.device);
     double most = MOST_LANES;
     for (enum resource i = 0; i < RESOURCE_COUNT && lanes_of(draft) > 1 && s->plain.trial->is_measured; i++) {
         double used = (double)draft.trial->area.of[i], cap = (double)s->caps.of[i];
         double each = (used - (double)s->plain.trial->area.of[i]) / (lanes_of(draft) - 1);
         bool is_memory = i == RESOURCE_BITS || i == RESOURCE_BRAMS;
-        cap = i == RESOURCE_DSPS || s->cycles ? cap : fmin(cap, CROWDED * (double)device.of[i]);
+        cap = i == RESOURCE_DSPS || s->cycles ? cap : fmin(cap, roomy * (double)device.of[i]);
         if (each > 0 && !is_memory)
             most = fmin(most, lanes_of(draft) + (cap - used) / each);
     }
@@ -169,8 +166,8 @@ static bool is_promising(const struct nest_search *s, struct draft draft)
 }
 
 /* Tries lanes along one loop or along two, and then the other way if that has not done as well as it should. Two loops
- * that share no operands are slow to plan, and are left for when one is too short. Lowers `*ceiling` to the lanes beyond
- * which nothing can be hoped. */
+ * that share no operands are slow to plan, and are left for when one is too short. Lowers `*ceiling` to the lanes
+ * beyond which nothing can be hoped. */
 static void try_lanes(struct nest_search *s, struct lane_range range, double *ceiling)
 {
     const struct draft before = s->best;
@@ -184,11 +181,13 @@ static void try_lanes(struct nest_search *s, struct lane_range range, double *ce
         is_worth_it[i] = is_promising(s, drafts[i]);
         busy[i] = is_worth_it[i] ? predicted_clocks(s, drafts[i]) - (double)before.trial->waiting : INFINITY;
     }
-    is_worth_it[1] &= prefers_two || (shares && before.across == 1) || 1.3 * busy[1] < busy[0];
+    is_worth_it[1] &= (prefers_two && lanes_of(drafts[1]) <= 2 * GROWTH * PROBE_LANES) ||
+                      (shares && before.across == 1) || 1.3 * busy[1] < busy[0];
     for (int i = 0; i < COUNT_OF(drafts); i++) {
         const struct trial *best = s->best.trial;
-        bool has_done_well = best != before.trial && best->mhz >= 0.9 * before.trial->mhz &&
-                             (busy_clocks(best) < 1.3 * fmin(busy[0], busy[1]) || trial_is_enough(s, best));
+        bool has_done_well =
+            best != before.trial && best->mhz >= 0.9 * before.trial->mhz &&
+            (before.down > 1 || busy_clocks(best) < 1.3 * fmin(busy[0], busy[1]) || trial_is_enough(s, best));
         if (!is_worth_it[i] || has_done_well)
             continue;
         draft_try(s, &drafts[i]);
@@ -197,7 +196,8 @@ static void try_lanes(struct nest_search *s, struct lane_range range, double *ce
             within_caps = fmax(within_caps, lanes_within_caps(s, drafts[i]));
     }
     if (s->best.trial == before.trial)
-        *ceiling = within_caps > 0 && within_caps < tried ? within_caps : fmin(tried / 2, sqrt(tried * range.least) * 1.01);
+        *ceiling =
+            within_caps > 0 && within_caps < tried ? within_caps : fmin(tried / 2, sqrt(tried * range.least) * 1.01);
 }
 
 void widen_nests(struct nest_search *s)
@@ -218,18 +218,21 @@ void narrow_nests(struct nest_search *s)
 {
     enum { MOST_TRIES = 4 };
     struct lane_range range = {.least = 1};
+    double too_many = INFINITY; /* steps */
     for (int i = 0; i < MOST_TRIES && lanes_of(s->best) > 1; i++) {
         range.most = s->cycles ? lanes_of(s->best) - 1 : lanes_of(s->best) / 2;
         range.is_flat = s->best.down == 1 || range.most < PROBE_LANES;
         range.is_regular = !s->cycles;
         struct draft draft = choose_lanes(s, range);
-        if (!lanes_of(draft))
+        if (!lanes_of(draft) || draft_steps(s, draft) >= too_many)
             return;
         /* Without a goal, fewer lanes can win only if the last ones have spent much of their time waiting. */
         double steps = draft_steps(s, s->best), clocks = (double)s->best.trial->cycles;
         if (s->cycles ? predicted_clocks(s, draft) > 1.25 * (double)s->cycles : clocks < 1.5 * steps)
             return;
-        if (!draft_try(s, &draft))
-            range.least = lanes_of(draft);
+        if (draft_try(s, &draft))
+            continue;
+        range.least = lanes_of(draft);
+        too_many = draft_steps(s, draft);
     }
 }

@@ -91,6 +91,23 @@ static bool improve_tiles(struct nest_search *s)
     return s->best.trial != before;
 }
 
+/* Lanes that have lost for want of data may win with tiles. */
+static bool feed_starved(struct nest_search *s)
+{
+    struct draft best = s->best, starved = s->starved;
+    int path = s->path.count;
+    if (!starved.trial || trial_is_enough(s, best.trial) || busy_clocks(starved.trial) > 0.75 * busy_clocks(best.trial))
+        return false;
+    s->best = starved;
+    improve_tiles(s);
+    s->starved.trial = NULL;
+    if (trial_score(s, s->best.trial) < trial_score(s, best.trial))
+        return true;
+    s->best = best;
+    s->path.count = path;
+    return false;
+}
+
 /* ---- Shared operators ---- */
 
 enum { ITERATING = 256 }; /* a slowdown at which a divider is one subtractor in a loop */
@@ -147,7 +164,7 @@ static void speed_up(struct nest_search *s)
         return;
     do
         widen_nests(s);
-    while (improve_tiles(s));
+    while (improve_tiles(s) || feed_starved(s));
     if (!s->cycles || trial_is_enough(s, s->best.trial))
         narrow_nests(s);
 }
@@ -172,7 +189,8 @@ sentence_list faster_nests(const struct design_job *job, struct area caps)
     speed_up(&s);
     /* The caller builds them again, so those that are much like the next are left out. */
     VEC_EACH(trial, s.path)
-        if (trial == s.best.trial || (trial_fits(trial, caps) && trial->cycles > 2 * s.path.at[trial_at + 1]->cycles))
+        if (trial_at + 1 == s.path.count ||
+            (trial_fits(trial, caps) && trial->cycles > 2 * s.path.at[trial_at + 1]->cycles))
             VEC_PUSH(arena, schedules, arena_string(arena, trial->choice.schedule));
     workbench_close(&bench);
     return schedules;

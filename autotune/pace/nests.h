@@ -20,8 +20,8 @@ struct body {
     int depth;
     const struct rvar *loops[DEEPEST_BODY]; /* outermost first */
     double volume;                          /* its runs in a frame */
-    VEC(uint32_t) accesses; /* for each, the depths of the loops that its indices follow */
- bool is_probed;
+    VEC(uint32_t) accesses;                 /* for each, the depths of the loops that its indices follow */
+    bool is_probed;
     const struct rvar *across, *down; /* the loops that take lanes best, and next best; or NULL */
 };
 
@@ -57,6 +57,7 @@ struct nest_search {
     int64_t cycles; /* the goal, or 0 */
     double budget;  /* for the bench's work */
     struct draft plain, best;
+    struct draft starved;           /* of the others, the one that would be fastest if it never waited for memory */
     VEC(const struct trial *) path; /* each that was the best so far */
 };
 
@@ -67,6 +68,8 @@ struct trial *draft_measure(struct nest_search *s, struct draft draft, const int
 /* The lower the better. */
 double trial_score(const struct nest_search *s, const struct trial *trial);
 bool trial_is_enough(const struct nest_search *s, const struct trial *trial);
+/* Those in which it does not wait for transfers. */
+double busy_clocks(const struct trial *trial);
 bool has_budget(const struct nest_search *s);
 /* Measures the draft, unless the budget is spent, and returns whether it is the new best. */
 bool draft_try(struct nest_search *s, struct draft *draft);

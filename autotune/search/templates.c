@@ -315,7 +315,12 @@ static void draft_nests(struct drafter *d)
 {
     if (d->p->directives.count)
         draft_from(d, d->p, false);
+    int given = d->spaces.count;
     draft_faster(d);
+    /* Its bodies have their tiles in common. */
+    struct space *fastest = d->spaces.count > given ? d->spaces.at[d->spaces.count - 1] : NULL;
+    if (fastest && fastest->is_tiled)
+        space_share_holes(fastest, fastest->directives.at[0].vars.count);
 }
 
 /* Blocks run in the order of their source there. */
