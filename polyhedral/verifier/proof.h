@@ -50,5 +50,8 @@ bool check_banks(struct verifier *v, const struct plan_array *array);
 bool check_chase(struct verifier *v, const struct plan_array *array);
 /* No stages wait for each other in a ring. */
 bool check_rings(struct verifier *v, const struct phase *phase);
+/* All that is checked of an algorithm with blocks: its counters, the places of its waits, and the ports of its banks.
+ */
+bool check_nests(struct verifier *v, const struct phase *phase);
 
 #endif

@@ -54,6 +54,8 @@ static void forget_answers(const struct phase *phase)
 
 static bool check_phase(struct verifier *v, struct phase *phase)
 {
+    if (v->pl.algorithm->blocks.count)
+        return check_nests(v, phase);
     planner_enter(&v->pl, phase);
     v->refuted = (struct map){0};
     VEC_EACH(stage, phase->stages)
@@ -72,8 +74,7 @@ static bool check_phase(struct verifier *v, struct phase *phase)
 
 bool plan_verify(const struct plan *plan)
 {
-    if (plan->algorithm->blocks.count)
-        return true;
+
     struct arena *arena = arena_new();
     struct verifier v = {.t = terms_new(arena, plan->terms)};
     v.pl = planner_open(plan->algorithm, (struct plan_options){0}, v.t, NULL, FOR_HARDWARE);

@@ -44,6 +44,7 @@ def test_every_source_is_in_one_of_those_folders() -> None:
     assert {str(path.parent.relative_to(ROOT)) for top in tops for path in (ROOT / top).rglob("*.c")} == set(ORDER)
 
 
-def test_isl_stays_behind_the_solver_and_polly() -> None:
+def test_isl_stays_in_its_few_folders() -> None:
     users = {folder for folder in ORDER for path in sources(folder) if any("isl/" in name for name in includes(path))}
-    assert users == {"frontends/c/formulas", "polyhedral/solver", "polyhedral/tiling"}
+    planning = {f"polyhedral/{name}" for name in ("solver", "tiling", "model", "scheduler", "nests")}
+    assert users == {"frontends/c/formulas", *planning}
