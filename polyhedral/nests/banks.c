@@ -180,8 +180,10 @@ static void size_dimensions(struct banker *b)
         range.lo = h->port && d == channel_rank(h) ? floor_div((int64_t)range.lo, b->banks[d]) * b->banks[d] : range.lo;
         int64_t all = ceil_div((int64_t)(range.hi - range.lo + 1), b->banks[d]),
                 live = ceil_div(h->extents[d], b->banks[d]);
-        /* A remainder by any other number than a power of two takes logic, which only large slices repay. */
-        if (h->bits < (double)h->extents[d] * LARGE_SLICE_BITS || d < b->rank - 1)
+        /* A remainder by any other number than a power of two takes logic, which only large slices or a full chip
+         * repay. */
+        bool is_large = h->bits >= (double)h->extents[d] * LARGE_SLICE_BITS;
+        if (!is_large || (d < b->rank - 1 && !b->np->is_frugal))
             live = (int64_t)1 << ceil_log2(live);
         h->buffer->dims[d] =
             (struct buffer_dim){(int64_t)range.lo, MIN(all, live) * b->banks[d], b->banks[d], live < all};

@@ -10,7 +10,7 @@
 
 enum {
     TRANSFER_BITS = 11000,      /* about those of a DMA's queues */
-    SHORT_TRANSFER_BITS = 2500, /* and on a small chip, where they are shorter */
+    SHORT_TRANSFER_BITS = 3200, /* and on a small chip, where they are shorter */
     SMALLEST_TO_MOVE = 1024
 };
 
@@ -132,6 +132,29 @@ static void split_among_children(struct nest_planner *np, struct holding like)
     }
 }
 
+/* Where a round is one instance of a statement, each write can have a box of its own. They are stored in their order,
+ * so any but the first must be certain: else it would put an old value back. */
+static bool can_split_instance(struct nest_planner *np, const struct holding *h)
+{
+    const struct leaf *leaf = np->leaf_of[h->accesses.at[0]->statement->id];
+    bool can = h->depth == leaf->depth && scope_at(h->scope, h->depth)->children.count == 1 &&
+               leaf->members.count == 1 && h->accesses.count > 1;
+    bool has_written = false;
+    for (int l = 0; l < leaf->depth; l++)
+        can &= leaf->loops[l]->loop.lanes == 1;
+    VEC_EACH(access, h->accesses) {
+        can &= access->read || !has_written || access->is_certain;
+        has_written |= !access->read;
+    }
+    return can && h->depth;
+}
+
+static void split_instance(struct nest_planner *np, const struct holding *h)
+{
+    for (int i = 0; i < h->accesses.count; i++)
+        add_holding(np, h, (access_list){h->accesses.at + i, 1, 1});
+}
+
 /* An index from data can reach all of a dimension however far inwards the buffer moves. */
 static bool can_move(struct nest_planner *np, const struct holding *h)
 {
@@ -140,8 +163,9 @@ static bool can_move(struct nest_planner *np, const struct holding *h)
         for (int d = 0; d < h->array->rank; d++)
             follows_loops |= model_is_affine(np->m, access->indices[d]) &&
                              in_rows(np, access->statement, access->indices[d])->coords >> h->depth;
-    return follows_loops && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
-           h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
+    return (follows_loops || (h->port && can_split_instance(np, h))) && h->bits >= SMALLEST_TO_MOVE &&
+           h->array->rank < MAX_RANK && h->depth < MAX_DIMS - MAX_RANK &&
+           (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
 }
 
 /* Into the next loop, which must be the only one there. */
@@ -170,6 +194,8 @@ static bool move_largest(struct nest_planner *np)
     like.port = like.port ? like.port : scratch_port(np, &like);
     if (is_at_sequence(&like))
         split_among_children(np, like);
+    else if (can_split_instance(np, &like))
+        split_instance(np, &like);
     else if (!split_accesses(np, &like))
         move_into_loop(np, like);
     return true;
@@ -197,7 +223,9 @@ static void trim_boxes(struct nest_planner *np)
     const double worthwhile = 0.8, noticeable = 0.25;
     for (int i = 0; i < np->holdings.count && solver_is_sound(np->solver); i++) {
         struct holding *whole = np->holdings.at[i];
-        double clocks = whole->depth && !is_at_sequence(whole) && can_move(np, whole) ? traffic_clocks(np, whole) : 0;
+        double clocks = whole->depth && !is_at_sequence(whole) && !can_split_instance(np, whole) && can_move(np, whole)
+                            ? traffic_clocks(np, whole)
+                            : 0;
         if (clocks <= noticeable * np->clocks)
             continue;
         move_into_loop(np, *whole);
@@ -269,11 +297,6 @@ static void build_all(struct nest_planner *np)
         bank_all(np);
 }
 
-static const struct leaf *leaf_of_holding(const struct nest_planner *np, const struct holding *h)
-{
-    return np->leaf_of[h->accesses.at[0]->statement->id];
-}
-
 bool place_arrays(struct planner *pl)
 {
     struct nest_planner *np = pl->nests;
@@ -285,10 +308,16 @@ bool place_arrays(struct planner *pl)
         if (solver_is_sound(np->solver))
             build_all(np);
     } while (solver_is_sound(np->solver) && !fits(np) && move_largest(np));
-    VEC_EACH(h, np->holdings)
-        if (h->depth && h->depth == leaf_of_holding(np, h)->depth && leaf_of_holding(np, h)->steps > np->clocks / 100)
-            plan_note(
-                pl, "'%s' does not fit the chip in this order of loops, so each step waits for memory; tiles may help",
-                h->array->name);
+    struct map noted = {0};
+    VEC_EACH(h, np->holdings) {
+        const struct leaf *leaf = np->leaf_of[h->accesses.at[0]->statement->id];
+        void **is_noted = map_slot(pl->arena, &noted, h->array->name, strlen(h->array->name));
+        if (!h->depth || h->depth < leaf->depth || leaf->steps < np->clocks / 100 || *is_noted)
+            continue;
+        *is_noted = h;
+        plan_note(pl,
+                  "'%s' does not fit the chip in this order of loops, so each step waits for memory; tiles may help",
+                  h->array->name);
+    }
     return solver_is_sound(np->solver);
 }

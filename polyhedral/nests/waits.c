@@ -255,40 +255,60 @@ static void order_transfers(struct nest_planner *np, const struct holding *h)
 
 /* ---- External memory ---- */
 
-/* From the rounds of one holding to those of another that end before they begin. */
-static isl_map *rounds_before(struct nest_planner *np, const struct holding *late, const struct holding *early)
-{
-    int common = MIN(common_depth(late->scope, early->scope), MIN(late->depth, early->depth));
-    bool are_apart = !scope_holds(late->scope, early->scope) && !scope_holds(early->scope, late->scope);
-    bool is_first =
-        np->leaf_of[early->accesses.at[0]->statement->id]->id < np->leaf_of[late->accesses.at[0]->statement->id]->id;
-    isl_space *space = isl_space_alloc(solver_isl(np->solver), 0, (unsigned)late->depth, (unsigned)early->depth);
-    isl_map *order = isl_map_empty(isl_space_copy(space));
-    for (int d = 0; d < common + (are_apart && is_first); d++) {
-        isl_map *level = alike_in(isl_map_universe(isl_space_copy(space)), d);
-        order = isl_map_union(order, d < common ? isl_map_order_gt(level, isl_dim_in, d, isl_dim_out, d) : level);
-    }
-    isl_space_free(space);
-    return order;
-}
-
-static void wait_for_memory(struct nest_planner *np, const struct holding *h, isl_map *box, struct transfer *transfer,
-                            const struct holding *writer)
-{
-    if (!transfer || !transfer->request || transfer == writer->store)
-        return;
-    isl_map *needs = isl_map_apply_range(isl_map_copy(box), isl_map_reverse(isl_map_copy(writer->stored)));
-    needs = isl_map_intersect(needs, rounds_before(np, h, writer));
-    writer->store->is_awaited |= !solver_relates_nothing(np->solver, isl_map_copy(needs));
-    wait_exactly(np, transfer->request, writer->store->request, needs, INT32_MAX, "a box in memory");
-}
-
 static int first_user(const struct nest_planner *np, const struct holding *h)
 {
     int first = np->leaves.count;
     VEC_EACH(access, h->accesses)
         first = MIN(first, np->leaf_of[access->statement->id]->id);
     return first;
+}
+
+/* Whether the two hold writes of one statement, in this order. */
+static bool writes_sooner(const struct holding *early, const struct holding *late)
+{
+    bool has_passed = false;
+    VEC_EACH(write, late->accesses.at[0]->statement->writes) {
+        if (write == late->accesses.at[0])
+            return has_passed;
+        has_passed |= write == early->accesses.at[0];
+    }
+    return false;
+}
+
+/* From the rounds of one holding to those of another that come sooner in the outer `depth` loops, or may tie there. */
+static isl_map *rounds_before(struct nest_planner *np, const struct holding *late, const struct holding *early,
+                              int depth, bool may_tie)
+{
+    isl_space *space = isl_space_alloc(solver_isl(np->solver), 0, (unsigned)late->depth, (unsigned)early->depth);
+    isl_map *order = isl_map_empty(isl_space_copy(space));
+    for (int d = 0; d < depth + may_tie; d++) {
+        isl_map *level = alike_in(isl_map_universe(isl_space_copy(space)), d);
+        order = isl_map_union(order, d < depth ? isl_map_order_gt(level, isl_dim_in, d, isl_dim_out, d) : level);
+    }
+    isl_space_free(space);
+    return order;
+}
+
+/* For the last earlier box of the writer's that overlaps this one. If that is intricate, for all its earlier ones. */
+static void wait_for_memory(struct nest_planner *np, const struct holding *h, isl_map *box, struct transfer *transfer,
+                            const struct holding *writer)
+{
+    if (!transfer || !transfer->request || transfer == writer->store)
+        return;
+    int depth = MIN(common_depth(h->scope, writer->scope), MIN(h->depth, writer->depth));
+    bool are_apart = !scope_holds(h->scope, writer->scope) && !scope_holds(writer->scope, h->scope);
+    bool may_tie =
+        are_apart ? first_user(np, writer) < first_user(np, h) : transfer == h->store && writes_sooner(writer, h);
+    isl_map *needs = isl_map_apply_range(isl_map_copy(box), isl_map_reverse(isl_map_copy(writer->stored)));
+    needs = coalesced_map(isl_map_intersect(needs, rounds_before(np, h, writer, depth, may_tie)));
+    if (!solver_relates_nothing(np->solver, isl_map_copy(needs))) {
+        struct stage *stage = transfer->request, *on = writer->store->request;
+        writer->store->is_awaited = true;
+        if (isl_map_n_basic_map(needs) > 2 * MOST_PIECES ||
+            !wait_exactly(np, stage, on, isl_map_copy(needs), 2 * MOST_PIECES, "a box in memory"))
+            wait_for_iteration(np, stage, on, depth, !may_tie, "a box in memory");
+    }
+    isl_map_free(needs);
 }
 
 /* Whether it is loaded once, and waits for nothing. */

@@ -4,10 +4,9 @@
 #include <math.h>
 
 enum {
-    RAM_CLOCKS = 7,  /* to write a word, to tell the gate, and to read it again */
-    NEAR = 2,        /* a reader that is further ahead of its writer in the inner loops waits for a whole iteration */
-    QUICK_CHAIN = 2, /* the lanes of an integer recurrence that still fit a clock */
-    SCATTERED_CLOCKS = 8 /* of a step that moves its elements one by one through the DMA */
+    RAM_CLOCKS = 7, /* to write a word, to tell the gate, and to read it again */
+    NEAR = 2,       /* a reader that is further ahead of its writer in the inner loops waits for a whole iteration */
+    QUICK_CHAIN = 2 /* the lanes of an integer recurrence that still fit a clock */
 };
 
 /* A dependence that holds at fewer steps than this is waited for just there. */
@@ -188,55 +187,4 @@ double stage_clocks(struct search *search, model_statements group, const struct 
         if (edge.is_flow && !edge.is_free)
             charge_edge(&c, &edge);
     return model_scan_clocks(m, steps, c.tolls);
-}
-
-/* ---- Memory ---- */
-
-/* Whether the outermost of the rows moves along the array's outermost dimension alone, so that it can stream. */
-static bool streams(const struct model_access *access, const struct schedule_row *row, uint32_t fixed)
-{
-    int d = access->array->rank - 1;
-    while (d > 0 && !(access->indices[d]->coords & ~fixed))
-        d--;
-    return d < 0 || (access->indices[d]->coords & ~fixed) == (row->values[access->statement->id]->coords & ~fixed);
-}
-
-/* Whether the innermost row keeps to one row of the array, which then moves in bursts. */
-static bool keeps_to_row(const struct model_access *access, const struct prefix *prefix)
-{
-    struct prefix outer = *prefix;
-    outer.count--;
-    uint32_t fixed = prefix_claims(&outer, access->statement), moving = 0;
-    for (int d = 1; d < access->array->rank; d++)
-        moving |= access->indices[d]->coords & ~fixed;
-    return !moving;
-}
-
-double locality_clocks(struct search *search, model_statements group, const struct prefix *prefix, int first,
-                       double clocks, bool *is_dire)
-{
-    const struct plan_options *options = &search->m->pl->options;
-    struct prefix outer = *prefix;
-    double *charged = NEW_ARRAY(search->arena, double, search->m->pl->statement_count), extra = 0; /* by source */
-    bool is_tiled = prefix->tiled != 0;
-    outer.count = first;
-    for (int l = first + 1; l < prefix->count; l++)
-        is_tiled |= prefix->rows[l]->is_tile;
-    VEC_EACH(s, group)
-        for (int i = 0; i < s->reads.count + s->writes.count && first < prefix->count; i++) {
-            const struct model_access *access = i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
-            double bits = search->array_bits[access->array->source->id];
-            if (streams(access, prefix->rows[first], prefix_claims(&outer, s)))
-                continue;
-            double own = 0, *known = &charged[access->array->source->id];
-            if (2 * bits <= (double)options->memory_bits) {
-                own = first || access->array->is_local ? 0 : bits / options->bus_bits;
-            } else if (!is_tiled) {
-                *is_dire |= !keeps_to_row(access, prefix);
-                own = clocks * (keeps_to_row(access, prefix) ? 0.1 : SCATTERED_CLOCKS);
-            }
-            extra += fmax(own - *known, 0);
-            *known = fmax(own, *known);
-        }
-    return extra;
 }

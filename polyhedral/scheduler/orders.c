@@ -8,7 +8,15 @@
 #include <math.h>
 #include <string.h>
 
-enum { SQUARE_TILE = 32 };
+enum { LARGEST_TILE = 512, SMALLEST_TILE = 8 };
+
+/* The band's rows in an order. In place of one of them, `wave` may stand for the sum of those from its place on. */
+struct nesting {
+    int order[DEEPEST_NEST];
+    int wave;                     /* the place of that, or -1 */
+    int strip_place;              /* where the rows of strips go */
+    int64_t strips[DEEPEST_NEST]; /* by row of the band; 0 for none */
+};
 
 struct contest {
     struct search *search;
@@ -19,15 +27,9 @@ struct contest {
     double extents[DEEPEST_NEST]; /* about */
     struct prefix best;
     double clocks, ideal;
-    bool wants_tiles;
-};
-
-/* The band's rows in an order. In place of one of them, `wave` may stand for the sum of those from its place on. */
-struct nesting {
-    int order[DEEPEST_NEST];
-    int wave;                     /* the place of that, or -1 */
-    int strip_place;              /* where the rows of strips go */
-    int64_t strips[DEEPEST_NEST]; /* by row of the band; 0 for none */
+    /* The fastest nesting that would scatter its accesses over external memory, and its clocks if it did not. */
+    struct nesting scattering;
+    double scattering_clocks;
 };
 
 struct schedule_node *loop_node(struct search *search, const struct schedule_row *row, struct schedule_node *inside)
@@ -125,12 +127,16 @@ static void enter(struct contest *c, const struct nesting *nesting)
     c->search->stages_tried++;
     bool is_dire = false;
     double clocks = stage_clocks(c->search, c->group, &rows);
-    clocks += locality_clocks(c->search, c->group, &rows, c->prefix->count, clocks, &is_dire);
+    double extra = locality_clocks(c->search, c->group, &rows, c->prefix->count, clocks, &is_dire);
+    if (is_dire && clocks * (nesting->wave >= 0 ? wave_handicap : 1) * CLOSE_ENOUGH < c->scattering_clocks) {
+        c->scattering = *nesting;
+        c->scattering_clocks = clocks;
+    }
+    clocks += extra;
     clocks *= nesting->wave >= 0 ? wave_handicap : 1;
     if (clocks * CLOSE_ENOUGH < c->clocks) {
         c->best = rows;
         c->clocks = clocks;
-        c->wants_tiles = is_dire;
     }
 }
 
@@ -192,12 +198,22 @@ static void enter_waves(struct contest *c)
         }
 }
 
-static void enter_squares(struct contest *c)
+/* Tiles of ever smaller sizes, until the boxes of one fit the chip. A strip that hides a latency keeps its length. */
+static void enter_tiles(struct contest *c)
 {
-    struct nesting nesting = moved(c, 0, 0);
-    for (int i = 0; i < c->band.count; i++)
-        nesting.strips[i] = c->extents[i] > 2 * SQUARE_TILE ? ceil_div(SQUARE_TILE, c->lanes[i]) * c->lanes[i] : 0;
-    enter(c, &nesting);
+    const double worthwhile = 1.25;
+    struct nesting scattering = c->scattering;
+    double untiled = c->scattering_clocks, before = c->clocks;
+    for (int size = LARGEST_TILE; size >= SMALLEST_TILE && c->clocks == before && worthwhile * untiled < before;
+         size /= 2) {
+        struct nesting nesting = scattering;
+        for (int place = nesting.strip_place; place < c->band.count; place++) {
+            int row = nesting.order[place];
+            if (!nesting.strips[row] && c->extents[row] > size)
+                nesting.strips[row] = ceil_div(size, c->lanes[row]) * c->lanes[row];
+        }
+        enter(c, &nesting);
+    }
 }
 
 static void measure_band(struct contest *c)
@@ -218,7 +234,8 @@ static void measure_band(struct contest *c)
 struct schedule_node *best_stage(struct search *search, model_statements group, const struct prefix *prefix,
                                  struct band band)
 {
-    struct contest c = {search, group, prefix, .clocks = INFINITY, .ideal = ideal_clocks(search, group)};
+    struct contest c = {
+        search, group, prefix, .clocks = INFINITY, .scattering_clocks = INFINITY, .ideal = ideal_clocks(search, group)};
     bool is_given = order_wanted(search, group, prefix, &band);
     c.band = band;
     c.best = *prefix;
@@ -229,8 +246,7 @@ struct schedule_node *best_stage(struct search *search, model_statements group, 
         enter_moves(&c);
         enter_waves(&c);
     }
-    if (c.wants_tiles)
-        enter_squares(&c);
+    enter_tiles(&c);
     struct schedule_node *node = leaf_node(search, group, &c.best, c.clocks);
     for (int l = c.best.count - 1; l >= prefix->count; l--)
         node = loop_node(search, c.best.rows[l], node);

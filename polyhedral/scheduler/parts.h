@@ -81,14 +81,18 @@ group_list strong_groups(struct search *search, model_statements group, edge_vec
 
 /* The clocks of a stage with all these rows. */
 double stage_clocks(struct search *search, model_statements group, const struct prefix *prefix);
-/* What its order adds by keeping memory from streaming. Sets `*is_dire` if a tile would help much. */
-double locality_clocks(struct search *search, model_statements group, const struct prefix *prefix, int first,
-                       double clocks, bool *is_dire);
 /* The least clocks that any schedule could take, with the lanes that the directives ask for. */
 double ideal_clocks(struct search *search, model_statements group);
 /* The clocks from a step to one that needs its result through a RAM, and those that it takes a stage to drain. */
 double round_trip_clocks(struct search *search, model_statements group);
 double drain_clocks(struct search *search, model_statements group);
+
+/* ---- locality.c ---- */
+
+/* What the rows from `first` on add to a stage's `clocks`, by keeping memory from streaming. Sets `*is_dire` if smaller
+ * tiles would help much. */
+double locality_clocks(struct search *search, model_statements group, const struct prefix *prefix, int first,
+                       double clocks, bool *is_dire);
 
 /* ---- directives.c ---- */
 

@@ -15,6 +15,7 @@ CASES = [
     ("widest", "n=96 --max-bits 60000", 1.3),
     ("widest", "n=48 --schedule 'vectorize(widest, to, 8)'", 0.2),
     ("tangle", "n=200", 30),
+    ("mirror", "n=40 --max-bits 40000", 70),
 ]
 
 

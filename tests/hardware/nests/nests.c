@@ -57,3 +57,13 @@ int32_t tangle(int n, const uint8_t next[n + 1][n + 2], int32_t a[2 * n + 2], in
     }
     return total;
 }
+
+/* Off the chip, the two writes are too far apart for one box. On the diagonal the second must win. */
+void mirror(int n, int32_t a[n][n])
+{
+    for (int i = 0; i < n; i++)
+        for (int j = i; j < n; j++) {
+            a[i][j] = a[i][j] * 3 + a[j][i];
+            a[j][i] = a[i][j] + 1;
+        }
+}
