@@ -242,11 +242,12 @@ static struct leaf_member member_new(struct nest_planner *np, struct model_state
 {
     struct leaf_member member = {.s = s};
     struct term *values[MAX_DIMS];
+    /* The rows inside tiles that run side by side count from a corner, so there the tile's number matters. */
     for (int l = 0; l < depth; l++)
-        values[l] = rows[l]->is_tile ? NULL : rows[l]->values[s->id];
+        values[l] = rows[l]->is_tile && rows[l]->lanes == 1 ? NULL : rows[l]->values[s->id];
     member.steps = solver_keep_map(
         np->solver, isl_map_intersect_domain(schedule_steps(np->m, s, rows, depth), isl_set_copy(s->instances)));
-    isl_map *inverse = isl_map_reverse(solver_relation(np->solver, term_truth(np->t, true), s->depth, values, depth));
+    isl_map *inverse = isl_map_reverse(schedule_relation(np->m, term_truth(np->t, true), s->depth, values, depth));
     isl_set *defined = isl_map_domain(isl_map_copy(inverse));
     isl_pw_multi_aff *instance = isl_pw_multi_aff_from_map(inverse);
     for (int d = 0; d < s->depth; d++)

@@ -151,7 +151,7 @@ static struct term *member_guard(struct nest_planner *np, const struct leaf *lea
         isl_set_apply(isl_set_copy(leaf->scanned),
                       isl_map_reverse(solver_relation(np->solver, always, leaf->depth, steps, leaf->depth)));
     return solver_condition(
-        np->solver, isl_map_range(solver_relation(np->solver, s->domain, s->depth, values, leaf->depth)), taken);
+        np->solver, isl_map_range(schedule_relation(np->m, s->domain, s->depth, values, leaf->depth)), taken);
 }
 
 /* Part by part, since lanes have many parts in common. */

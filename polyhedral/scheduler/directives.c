@@ -3,7 +3,7 @@
 
 enum { MOST_LANES = 1024, MOST_TILED_VARIABLES = 64 };
 
-static bool var_names(const struct directive_var *var, const struct rvar *loop)
+bool var_names(const struct directive_var *var, const struct rvar *loop)
 {
     VEC_EACH(own, var->loops)
         if (own == loop)
@@ -29,9 +29,8 @@ int lanes_wanted(const struct model *m, const struct rvar *loop)
     return lanes;
 }
 
-/* The row that a variable names for some statement of the group, or -1. */
-static int row_named(model_statements group, const struct prefix *prefix, const struct band *band,
-                     const struct directive_var *var)
+int row_named(model_statements group, const struct prefix *prefix, const struct band *band,
+              const struct directive_var *var)
 {
     VEC_EACH(s, group) {
         int coordinates[DEEPEST_NEST];
@@ -41,22 +40,6 @@ static int row_named(model_statements group, const struct prefix *prefix, const 
                 return i;
     }
     return -1;
-}
-
-void tiles_wanted(struct search *search, model_statements group, const struct prefix *prefix, const struct band *band,
-                  int *sizes, uint64_t *tiled)
-{
-    int number = 0;
-    for (int i = 0; i < band->count; i++)
-        sizes[i] = 0;
-    VEC_EACH(directive, search->m->pl->algorithm->directives)
-        for (int i = 0; directive.kind == DIRECTIVE_TILE && i < directive.vars.count; i++, number++) {
-            int row = prefix->tiled >> number & 1 ? -1 : row_named(group, prefix, band, &directive.vars.at[i]);
-            if (row < 0)
-                continue;
-            sizes[row] = sizes[row] ? sizes[row] : directive.vars.at[i].size;
-            *tiled |= (uint64_t)1 << number;
-        }
 }
 
 bool order_wanted(struct search *search, model_statements group, const struct prefix *prefix, struct band *band)
@@ -113,10 +96,6 @@ bool check_directives(struct planner *pl)
         tiled += directive.kind == DIRECTIVE_TILE ? directive.vars.count : 0;
         if (tiled > MOST_TILED_VARIABLES)
             return diag_error(pl->diag, directive.where, "the schedule tiles more than %d loops", MOST_TILED_VARIABLES);
-        if (directive.kind == DIRECTIVE_PARALLEL) {
-            diag_error(pl->diag, directive.where, "%s: a loop nest has no copies of its pipeline", directive.text);
-            return diag_hint(pl->diag, "give an outer loop lanes, as in vectorize(f, y, %d)", directive.count);
-        }
     }
     return true;
 }
@@ -165,7 +144,7 @@ static bool lacks_lanes(struct lane_census *census, const struct directive_var *
     return is_there;
 }
 
-bool check_followed(struct search *search, const struct schedule_node *root)
+bool check_lanes(struct search *search, const struct schedule_node *root)
 {
     struct diag *diag = search->m->pl->diag;
     struct lane_census census = {.search = search};

@@ -42,7 +42,7 @@ static isl_map *times_of(struct search *search, const struct schedule_node *node
             walk.times[walk.count++] = index_const(search->t, other_at);
     while (walk.count < count)
         walk.times[walk.count++] = index_const(search->t, 0);
-    return solver_relation(search->m->solver, term_truth(search->t, true), s->depth, walk.times, walk.count);
+    return schedule_relation(search->m, term_truth(search->t, true), s->depth, walk.times, walk.count);
 }
 
 const struct model_edge *tree_breaks(struct search *search, const struct schedule_node *root)

@@ -34,6 +34,13 @@ struct band {
     bool has_sizes; /* some statements lie a size apart in it */
 };
 
+/* What a row of tiles cuts. */
+struct tiling {
+    struct band band;
+    int place, size;    /* of the row in the band, and of a tile */
+    uint64_t variables; /* of tile directives, by their order */
+};
+
 /* ---- rows.c ---- */
 
 struct schedule_row *row_new(struct search *search, const char *name);
@@ -46,6 +53,8 @@ struct schedule_row *row_reduced(struct search *search, model_statements group, 
                                  const struct schedule_row *row);
 /* The statement with the most coordinates. */
 const struct model_statement *group_lead(model_statements group);
+/* The linear part of a value. */
+void factors_of(struct terms *t, struct term *value, double factors[DEEPEST_NEST]);
 /* How many more rows the statement needs to tell its instances apart. */
 int rows_missing(struct search *search, const struct prefix *prefix, const struct model_statement *s);
 /* Whether the row tells instances of the statement apart that the prefix does not. */
@@ -59,6 +68,10 @@ uint32_t prefix_claims(const struct prefix *prefix, const struct model_statement
 /* One more row. With `keeps_edges`, those that it does not carry are worked out. */
 struct prefix prefix_extended(struct search *search, const struct prefix *prefix, const struct schedule_row *row,
                               bool keeps_edges);
+/* Whether any of the prefix's edges joins two iterations of the row, and whether none of them leads to an earlier one.
+ */
+bool row_carries_edges(struct search *search, const struct prefix *prefix, const struct schedule_row *row);
+bool row_keeps_edges(struct search *search, const struct prefix *prefix, const struct schedule_row *row);
 /* For a part of the group, which from here on runs by itself. */
 struct prefix prefix_for(struct search *search, const struct prefix *prefix, model_statements part);
 bool group_holds(model_statements group, const struct model_statement *s);
@@ -98,15 +111,45 @@ double locality_clocks(struct search *search, model_statements group, const stru
 
 /* The lanes that the directives give a loop of the source. */
 int lanes_wanted(const struct model *m, const struct rvar *loop);
-/* The tile sizes that the rows of a band are to get, or 0. Marks them in `*tiled`. */
-void tiles_wanted(struct search *search, model_statements group, const struct prefix *prefix, const struct band *band,
-                  int *sizes, uint64_t *tiled);
+bool var_names(const struct directive_var *var, const struct rvar *loop);
+/* The row that a variable names for some statement of the group, or -1. */
+int row_named(model_statements group, const struct prefix *prefix, const struct band *band,
+              const struct directive_var *var);
 /* Brings the rows that a reorder directive names into its order. Returns whether there is one. */
 bool order_wanted(struct search *search, model_statements group, const struct prefix *prefix, struct band *band);
 bool keeps_wanted_order(struct search *search, model_statements group, const struct prefix *prefix);
 bool check_directives(struct planner *pl);
-/* Refuses the directives that the schedule could not follow. */
-bool check_followed(struct search *search, const struct schedule_node *root);
+/* Refuses the lanes that the tree lacks, and too many. */
+bool check_lanes(struct search *search, const struct schedule_node *root);
+
+/* ---- tiles.c ---- */
+
+/* Extends the prefix by the tiles that directives ask of the band's rows. Returns whether there are any. */
+bool add_tile_rows(struct search *search, model_statements group, const struct band *band, struct prefix *prefix);
+/* Refuses the tile directives that the tree does not follow. */
+bool check_tiles(struct search *search, const struct schedule_node *root);
+
+/* ---- lanes.c, copies.c ---- */
+
+/* Gives the lanes of directives to the loops that lack them, where that breaks no dependence. */
+void add_missing_lanes(struct search *search, struct schedule_node *root);
+/* Follows the parallel directives, or refuses them. */
+bool add_copies(struct search *search, struct schedule_node *root);
+
+/* ---- polly_source.c, polly.c ---- */
+
+/* Statement n has the label sn, and size n is the parameter sizen. */
+struct polly_source {
+    const char *text;
+    term_list sizes;
+    int64_t **origins; /* by statement and coordinate: its value where Polly's counter is 0 */
+};
+
+/* For a model whose statements have all the loops of the source. */
+struct polly_source polly_source_of(struct model *m);
+/* The root, without lanes. NULL after an error. */
+struct schedule_node *polly_tree(struct search *search);
+bool refuse_polly(struct search *search, const struct model_statement *s, const char *cause);
 
 /* ---- orders.c ---- */
 

@@ -9,7 +9,8 @@ enum { LARGEST_SKEW = 8 };
 struct schedule_row *row_new(struct search *search, const char *name)
 {
     struct schedule_row *row = NEW(search->arena, struct schedule_row);
-    *row = (struct schedule_row){NEW_ARRAY(search->arena, struct term *, search->m->statements.count), name, 1, false};
+    *row = (struct schedule_row){NEW_ARRAY(search->arena, struct term *, search->m->statements.count), name, 1, false,
+                                 NULL};
     return row;
 }
 
@@ -56,7 +57,7 @@ bool group_holds(model_statements group, const struct model_statement *s)
 
 /* ---- Linear algebra ---- */
 
-static void factors_of(struct terms *t, struct term *value, double factors[DEEPEST_NEST])
+void factors_of(struct terms *t, struct term *value, double factors[DEEPEST_NEST])
 {
     struct linear sum = linear_of(t, value);
     for (int d = 0; d < DEEPEST_NEST; d++)
@@ -168,6 +169,51 @@ uint32_t prefix_claims(const struct prefix *prefix, const struct model_statement
 
 /* ---- Prefixes ---- */
 
+static struct term *replace_pair(struct rewriter *r, struct term *term)
+{
+    struct term **pair = r->context;
+    return term == pair[0] ? pair[1] : NULL;
+}
+
+/* A quotient that is among two or more of the values, or NULL. */
+static struct term *shared_quotient(struct terms *t, struct term *const *values, int count)
+{
+    struct map in_earlier = {0};
+    for (int i = 0; i < count; i++) {
+        term_list parts = {0};
+        if (values[i])
+            term_collect(t->arena, values[i], &(struct map){0}, &parts);
+        VEC_EACH(part, parts) {
+            if (part->kind != TERM_OP || part->op != OP_DIV || !part->coords)
+                continue;
+            void **slot = map_slot(t->arena, &in_earlier, &part->id, sizeof part->id);
+            if (*slot)
+                return part;
+            *slot = part;
+        }
+    }
+    return NULL;
+}
+
+/* isl would give each use of a tile's number a variable of its own, and soon forget that they are equal. So the number
+ * is one more coordinate until the relation is made. */
+isl_map *schedule_relation(struct model *m, struct term *condition, int depth, struct term *const *values, int count)
+{
+    struct terms *t = m->t;
+    struct term *quotient = shared_quotient(t, values, count);
+    if (!quotient)
+        return solver_relation(m->solver, condition, depth, values, count);
+    struct term *pair[] = {quotient, term_leaf(t, TERM_COORD, depth)};
+    struct term **plainer = NEW_ARRAY(t->arena, struct term *, count);
+    struct rewriter r = {.terms = t, .before = replace_pair, .context = pair};
+    for (int i = 0; i < count; i++)
+        plainer[i] = values[i] ? term_rewrite(&r, values[i]) : NULL;
+    int64_t size = (int64_t)quotient->args[1]->value;
+    struct term *corner = index_times(t, pair[1], size);
+    condition = term_and(t, condition, term_between(t, quotient->args[0], corner, index_plus(t, corner, size - 1)));
+    return isl_map_project_out(schedule_relation(m, condition, depth + 1, plainer, count), isl_dim_in, (unsigned)depth, 1);
+}
+
 isl_map *schedule_steps(struct model *m, const struct model_statement *s, const struct schedule_row *const *rows,
                         int count)
 {
@@ -175,7 +221,7 @@ isl_map *schedule_steps(struct model *m, const struct model_statement *s, const 
     for (int i = 0; i < count; i++)
         values[i] =
             rows[i]->lanes > 1 ? index_div(m->t, rows[i]->values[s->id], rows[i]->lanes) : rows[i]->values[s->id];
-    return solver_relation(m->solver, term_truth(m->t, true), s->depth, values, count);
+    return schedule_relation(m, term_truth(m->t, true), s->depth, values, count);
 }
 
 isl_set *group_steps(struct search *search, model_statements group, const struct schedule_row *const *rows, int count)
@@ -204,6 +250,34 @@ struct prefix prefix_extended(struct search *search, const struct prefix *prefix
             VEC_PUSH(search->arena, longer.edges, edge);
     }
     return longer;
+}
+
+/* Whether no edge has a distance along the row that is below 0; or with `both_ways`, other than 0. */
+static bool lacks_distances(struct search *search, const struct prefix *prefix, const struct schedule_row *row,
+                            bool both_ways)
+{
+    struct model *m = search->m;
+    VEC_EACH(edge, prefix->edges) {
+        isl_map *pairs = isl_map_apply_domain(isl_map_copy(edge.pairs), schedule_steps(m, edge.from, &row, 1));
+        pairs = isl_map_apply_range(pairs, schedule_steps(m, edge.to, &row, 1));
+        isl_map *found = isl_map_order_gt(isl_map_copy(pairs), isl_dim_in, 0, isl_dim_out, 0);
+        if (both_ways)
+            found = isl_map_union(found, isl_map_order_lt(isl_map_copy(pairs), isl_dim_in, 0, isl_dim_out, 0));
+        isl_map_free(pairs);
+        if (!solver_relates_nothing(m->solver, found))
+            return false;
+    }
+    return true;
+}
+
+bool row_carries_edges(struct search *search, const struct prefix *prefix, const struct schedule_row *row)
+{
+    return !lacks_distances(search, prefix, row, true);
+}
+
+bool row_keeps_edges(struct search *search, const struct prefix *prefix, const struct schedule_row *row)
+{
+    return lacks_distances(search, prefix, row, false);
 }
 
 struct prefix prefix_for(struct search *search, const struct prefix *prefix, model_statements part)

@@ -74,13 +74,13 @@ static bool refuse_order(struct planner *pl)
     return diag_internal(pl->diag, "no schedule was found for the loops");
 }
 
-bool schedule_blocks(struct planner *pl, struct nest_schedule *schedule)
+/* It has no root after an error. */
+static struct attempt best_of_isl(struct planner *pl, struct model_shared *shared)
 {
-    struct model_shared *shared = model_open(pl);
-    struct model *m = check_directives(pl) ? model_build(pl, shared, SINK_CHEAP) : NULL;
+    struct model *m = model_build(pl, shared, SINK_CHEAP);
     struct attempt best = {0};
     if (!m)
-        return false;
+        return best;
     attempt(&best, m, 1);
     if (m->has_sunk && could_be_faster(&best))
         attempt(&best, model_build(pl, shared, SINK_NONE), CLOSE_ENOUGH);
@@ -88,8 +88,39 @@ bool schedule_blocks(struct planner *pl, struct nest_schedule *schedule)
         attempt(&best, model_build(pl, shared, SINK_ALL), 1.15);
     if (could_be_faster(&best))
         attempt(&best, model_cut(best.search->m, has_lanes), 1.15);
-    if (!solver_is_sound(pl->solver) || (best.score == INFINITY && !refuse_order(pl)) ||
-        !check_followed(best.search, best.root))
+    return best;
+}
+
+/* Polly gets the statements where the source has them. */
+static struct attempt from_polly(struct planner *pl, struct model_shared *shared)
+{
+    struct model *m = model_build(pl, shared, SINK_NONE);
+    if (!m)
+        return (struct attempt){0};
+    struct search *search = search_new(m);
+    struct schedule_node *root = m->statements.count ? polly_tree(search) : NEW(search->arena, struct schedule_node);
+    const struct model_edge *broken = root && root->clocks < INFINITY ? tree_breaks(search, root) : NULL;
+    if (!root || (broken && !refuse_polly(search, broken->to, "its order for them could break a dependence")))
+        return (struct attempt){0};
+    return (struct attempt){search, root, root->clocks};
+}
+
+static bool follow_directives(struct search *search, struct schedule_node *root)
+{
+    add_missing_lanes(search, root);
+    /* Copies count as lanes, towards their limit. */
+    return check_tiles(search, root) && check_lanes(search, root) && add_copies(search, root) &&
+           check_lanes(search, root);
+}
+
+bool schedule_blocks(struct planner *pl, struct nest_schedule *schedule)
+{
+    struct model_shared *shared = model_open(pl);
+    if (!check_directives(pl))
+        return false;
+    struct attempt best = pl->options.scheduler == SCHEDULER_POLLY ? from_polly(pl, shared) : best_of_isl(pl, shared);
+    if (!best.root || !solver_is_sound(pl->solver) || (best.score == INFINITY && !refuse_order(pl)) ||
+        !follow_directives(best.search, best.root))
         return false;
     const struct model_edge *broken = tree_breaks(best.search, best.root);
     if (broken && solver_is_sound(pl->solver))

@@ -12,7 +12,8 @@ struct schedule_row {
     struct term **values; /* by statement, in its coordinates */
     const char *name;
     int lanes;
-    bool is_tile; /* the values are numbers of tiles, and a later row tells the points of one apart */
+    bool is_tile;          /* the values are numbers of tiles, and a later row tells the points of one apart */
+    struct tiling *tiling; /* if a tile directive has asked for the row */
 };
 
 /* The root is a loop with no row. A stage's statements run side by side, in their order, for each lane in turn. */
@@ -31,6 +32,8 @@ struct nest_schedule {
 /* False after an error. */
 bool schedule_blocks(struct planner *pl, struct nest_schedule *schedule);
 
+/* Like solver_relation, for values of rows. */
+isl_map *schedule_relation(struct model *m, struct term *condition, int depth, struct term *const *values, int count);
 /* From the instances of a statement to the iterations of the first `count` rows. */
 isl_map *schedule_steps(struct model *m, const struct model_statement *s, const struct schedule_row *const *rows,
                         int count);

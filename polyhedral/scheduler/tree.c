@@ -32,16 +32,6 @@ static int all_missing(struct search *search, model_statements group, const stru
 
 /* ---- A shared loop ---- */
 
-static bool carries_any(struct search *search, const struct prefix *prefix, const struct schedule_row *row)
-{
-    edge_vec left = prefix_extended(search, prefix, row, true).edges;
-    bool carries = left.count < prefix->edges.count;
-    for (int i = 0; i < left.count && !carries; i++)
-        carries = !solver_relates_nothing(search->m->solver, isl_map_subtract(isl_map_copy(prefix->edges.at[i].pairs),
-                                                                              isl_map_copy(left.at[i].pairs)));
-    return carries;
-}
-
 /* The outermost loop of the source that lies around the whole group and is still open. It is always legal, provided
  * that the loops around it are settled. */
 static struct schedule_row *source_row(struct search *search, model_statements group, const struct prefix *prefix)
@@ -57,7 +47,7 @@ static struct schedule_row *source_row(struct search *search, model_statements g
             row->values[s->id] = s->loops.at[l].value;
         VEC_EACH(s, group)
             is_new |= row_is_new(search, prefix, s, row);
-        if (is_new || carries_any(search, prefix, row))
+        if (is_new || row_carries_edges(search, prefix, row))
             return row;
     }
     return NULL;
@@ -103,14 +93,9 @@ static struct schedule_node *in_shared_loop(struct search *search, model_stateme
 static struct schedule_node *in_tiles(struct search *search, model_statements group, const struct prefix *prefix,
                                       const struct band *band)
 {
-    int sizes[DEEPEST_NEST];
     struct prefix longer = *prefix;
-    tiles_wanted(search, group, prefix, band, sizes, &longer.tiled);
-    if (longer.tiled == prefix->tiled || prefix->count + band->count > MAX_DIMS - MAX_RANK)
+    if (!add_tile_rows(search, group, band, &longer))
         return NULL;
-    for (int i = 0; i < band->count; i++)
-        if (sizes[i])
-            longer = prefix_extended(search, &longer, row_tiled(search, group, band->rows[i], sizes[i]), true);
     struct schedule_node *node = arrange(search, group, &longer);
     for (int l = longer.count - 1; l >= prefix->count; l--)
         node = loop_node(search, longer.rows[l], node);

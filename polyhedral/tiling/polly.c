@@ -1,7 +1,7 @@
 /* Passes a statement's nest through Polly, and reads the tiled schedule back. */
 #include "polyhedral/tiling/polly_nest.h"
+#include "polyhedral/tiling/polly_run.h"
 
-#include <dirent.h>
 #include <isl/aff.h>
 #include <isl/ctx.h>
 #include <isl/local_space.h>
@@ -10,104 +10,37 @@
 #include <isl/set.h>
 #include <isl/space.h>
 #include <isl/val.h>
-#include <jansson.h>
 #include <string.h>
 
-struct polly_run {
+struct tile_question {
     struct arena *arena;
     struct diag *diag;
-    const char *folder;
     isl_ctx *ctx;
     struct polly_nest nest;
     int order[MAX_NEST_DEPTH]; /* the nest's level at each place of the tiled band, outermost first */
     int sizes[MAX_NEST_DEPTH]; /* the tile size asked for at each place */
 };
 
-/* ---- Running LLVM ---- */
+/* ---- Asking ---- */
 
-static bool run(const struct polly_run *s, const char *const *argv)
+/* NULL if Polly has no schedule for the statement. */
+static __isl_give isl_map *ask(const struct tile_question *s)
 {
-    struct tool_result result;
-    if (!tool_run(s->arena, s->diag, argv, s->folder, &result))
-        return false;
-    if (result.exit_status == 0)
-        return true;
-    diag_report(s->diag, STATUS_FAILURE, s->nest.statement->where, "%s failed on the loop nest of '%s': %.2000s",
-                argv[0], s->nest.func->name, result.output);
-    return diag_hint(s->diag, "--scheduler isl does without LLVM");
-}
-
-static bool compile_nest(const struct polly_run *s)
-{
-    struct text source = {.arena = s->arena};
+    struct text source = {.arena = s->arena}, sizes = {.arena = s->arena};
     polly_nest_print(&source, &s->nest);
-    const char *clang[] = {tool_of_llvm(s->arena, "clang"),
-                           "-O0",
-                           "-Xclang",
-                           "-disable-O0-optnone",
-                           "-fno-discard-value-names",
-                           "-S",
-                           "-emit-llvm",
-                           "nest.c",
-                           NULL};
-    return file_write(s->diag, arena_format(s->arena, "%s/nest.c", s->folder), source.data, source.length) &&
-           run(s, clang);
-}
-
-static __isl_give isl_map *main_schedule(isl_ctx *ctx, const json_t *scop)
-{
-    size_t i = 0;
-    json_t *statement = NULL;
-    json_array_foreach(json_object_get(scop, "statements"), i, statement)
-    {
-        const char *name = NULL;
-        const char *domain = NULL;
-        const char *schedule = NULL;
-        if (json_unpack(statement, "{s:s, s:s, s:s}", "name", &name, "domain", &domain, "schedule", &schedule) == 0 &&
-            strcmp(name, "Stmt_main") == 0)
-            return isl_map_intersect_domain(isl_map_read_from_str(ctx, schedule), isl_set_read_from_str(ctx, domain));
-    }
-    return NULL;
-}
-
-/* Reads and removes the files that Polly wrote. NULL if the statement is in none. */
-static __isl_give isl_map *take_schedule(const struct polly_run *s)
-{
-    isl_map *schedule = NULL;
-    DIR *folder = opendir(s->folder);
-    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
-        if (!strstr(entry->d_name, ".jscop"))
-            continue;
-        const char *path = arena_format(s->arena, "%s/%s", s->folder, entry->d_name);
-        json_t *scop = json_load_file(path, 0, NULL);
-        schedule = schedule ? schedule : main_schedule(s->ctx, scop);
-        json_decref(scop);
-        remove(path);
-    }
-    if (folder)
-        closedir(folder);
-    return schedule;
-}
-
-static __isl_give isl_map *ask(const struct polly_run *s)
-{
-    struct text sizes = {.arena = s->arena};
     for (int place = 0; place < s->nest.depth; place++)
         text_format(&sizes, "%s%d", place ? "," : "-polly-tile-sizes=", s->sizes[place]);
-    /* The passes before Polly's own put the loops into the form that it looks for. */
-    const char *passes = "-passes=function(mem2reg,early-cse,instcombine,simplifycfg,reassociate,loop(loop-rotate),"
-                         "instcombine,loop(indvars),polly-prepare,scop(polly-opt-isl,polly-export-jscop))";
-    const char *opt[] = {tool_of_llvm(s->arena, "opt"),
-                         passes,
-                         "-polly-process-unprofitable",
-                         "-polly-use-llvm-names",
-                         "-polly-stmt-granularity=bb",
-                         "-polly-pattern-matching-based-opts=false",
-                         sizes.data,
-                         "nest.ll",
-                         "-disable-output",
-                         NULL};
-    return run(s, opt) ? take_schedule(s) : NULL;
+    /* These put the loops into the form that Polly looks for. */
+    const char *passes =
+        "mem2reg,early-cse,instcombine,simplifycfg,reassociate,loop(loop-rotate),instcombine,loop(indvars)";
+    struct polly_question question = {
+        source.data, passes, (const char *[]){sizes.data, NULL}, s->nest.func->name, s->nest.statement->where, false};
+    polly_statements answer;
+    const struct polly_statement *found =
+        polly_run(s->arena, s->diag, &question, &answer) ? polly_statement_at(answer, "main") : NULL;
+    return found ? isl_map_intersect_domain(isl_map_read_from_str(s->ctx, found->schedule),
+                                            isl_set_read_from_str(s->ctx, found->domain))
+                 : NULL;
 }
 
 /* ---- Checking the answer ---- */
@@ -138,7 +71,7 @@ static bool cuts(__isl_keep isl_map *schedule, int time, int depth, int level, i
 }
 
 /* Sets s->order, if from dimension `start` on the schedule has rectangular tiles of the sizes asked for. */
-static bool read_band(struct polly_run *s, __isl_keep isl_map *schedule, int start)
+static bool read_band(struct tile_question *s, __isl_keep isl_map *schedule, int start)
 {
     int depth = s->nest.depth;
     bool is_placed[MAX_NEST_DEPTH] = {false};
@@ -155,7 +88,7 @@ static bool read_band(struct polly_run *s, __isl_keep isl_map *schedule, int sta
 }
 
 /* A dimension before the band sets the statement after its initialisation. */
-static bool read_order(struct polly_run *s, __isl_take isl_map *schedule)
+static bool read_order(struct tile_question *s, __isl_take isl_map *schedule)
 {
     bool is_tiled = false;
     if (schedule && isl_map_dim(schedule, isl_dim_in) == s->nest.depth)
@@ -167,7 +100,7 @@ static bool read_order(struct polly_run *s, __isl_take isl_map *schedule)
 }
 
 /* Gives each place the size of the loop that s->order has there. Returns whether any changed. */
-static bool match_sizes(struct polly_run *s)
+static bool match_sizes(struct tile_question *s)
 {
     bool changed = false;
     for (int place = 0; place < s->nest.depth; place++) {
@@ -180,12 +113,12 @@ static bool match_sizes(struct polly_run *s)
 }
 
 /* Polly takes sizes by place, so when it interchanges loops it is asked again with the sizes in their new places. */
-static bool tile_nest(struct polly_run *s)
+static bool tile_nest(struct tile_question *s)
 {
     for (int place = 0; place < s->nest.depth; place++)
         s->order[place] = place;
     match_sizes(s);
-    if (!compile_nest(s) || !read_order(s, ask(s)))
+    if (!read_order(s, ask(s)))
         return false;
     return !match_sizes(s) || (read_order(s, ask(s)) && !match_sizes(s));
 }
@@ -221,7 +154,7 @@ static const struct tiled_loop *choose_representative(const struct tiled_loop *l
     return rvars > 1 ? representative : NULL;
 }
 
-static void apply_order(const struct polly_run *s, struct tiled_loop *loops, int count,
+static void apply_order(const struct tile_question *s, struct tiled_loop *loops, int count,
                         const struct tiled_loop *representative)
 {
     struct tiled_loop ordered[MAX_NEST_DEPTH];
@@ -235,7 +168,7 @@ static void apply_order(const struct polly_run *s, struct tiled_loop *loops, int
     memcpy(loops, ordered, sizeof *loops * (size_t)placed);
 }
 
-static bool order_loops(struct polly_run *s, struct tiled_loop *loops, int count)
+static bool order_loops(struct tile_question *s, struct tiled_loop *loops, int count)
 {
     const struct tiled_loop *representative = NULL;
     build_nest(&s->nest, loops, count, NULL);
@@ -256,14 +189,10 @@ static bool order_loops(struct polly_run *s, struct tiled_loop *loops, int count
 bool polly_tile_order(const sl_pipeline *p, const sl_func *func, const struct definition *statement,
                       struct tiled_loop *loops, int count)
 {
-    struct polly_run s = {.arena = p->arena, .diag = p->diag, .nest = {.func = func, .statement = statement}};
-    s.folder = folder_temporary(p->arena, p->diag);
-    if (!s.folder)
-        return false;
+    struct tile_question s = {.arena = p->arena, .diag = p->diag, .nest = {.func = func, .statement = statement}};
     s.ctx = isl_ctx_alloc();
     isl_options_set_on_error(s.ctx, ISL_ON_ERROR_CONTINUE);
     bool is_ordered = order_loops(&s, loops, count);
     isl_ctx_free(s.ctx);
-    folder_remove(s.folder);
     return is_ordered;
 }

@@ -4,6 +4,7 @@
 #define POLYHEDRAL_TILING_TILING_H
 
 #include "polyhedral/planner/planner.h"
+#include "polyhedral/tiling/polly_run.h"
 
 bool make_phases(struct planner *pl);
 /* Makes the whole plan one phase, which has all the statements. */
