@@ -245,6 +245,23 @@ static bool is_stored_behind(const struct holding *h, int d)
     return h->is_sliding && h->stored && d == h->slide && d > channel_rank(h);
 }
 
+/* The fewest banks, below `most`, that part all the accesses which are a fixed distance apart; or else 1. Copies of a
+ * datapath are a tile apart, so a few banks do if their number has no factor in common with the tile's size. */
+static int64_t fewest_parting_banks(const struct crowd *crowd, int d, int64_t most)
+{
+    for (int64_t banks = 2; banks < most; banks++) {
+        bool parts = true;
+        for (int late = 0; parts && late < crowd->members.count; late++)
+            for (int early = 0; parts && early < late; early++) {
+                struct range distance = distance_between(crowd, &crowd->members.at[late], &crowd->members.at[early], d);
+                parts = distance.lo != distance.hi || !distance.lo || distance.lo % banks;
+            }
+        if (parts)
+            return banks;
+    }
+    return 1;
+}
+
 static void list_choices(struct banker *b, int d)
 {
     int64_t extent = (int64_t)(b->h->ranges[d].hi - b->h->ranges[d].lo + 1);
@@ -263,6 +280,7 @@ static void list_choices(struct banker *b, int d)
         /* A store that slides behind the stage needs a bank that the stage leaves free. */
         span += span > 1 && !crowd.writes && is_stored_behind(b->h, d);
         if (span > 1) {
+            add_choice(b, d, fewest_parting_banks(&crowd, d, span / 2));
             add_choice(b, d, span);
             add_choice(b, d, (int64_t)1 << ceil_log2(span));
             add_choice(b, d, step > 1 && step < span ? step : 2);

@@ -33,12 +33,34 @@ void wait_for_iteration(struct nest_planner *np, struct stage *stage, struct sta
     push_wait(np, stage, wait);
 }
 
+/* Spells a <= min(b, c) as a <= b and a <= c, and so on. isl would make a case of each operand that can be the least.
+ */
+static struct term *split_bounds(struct rewriter *r, struct term *term)
+{
+    struct terms *t = r->terms;
+    if (term->kind != TERM_OP || term->op != OP_LE || !type_equal(term->args[0]->type, TYPE_INDEX))
+        return NULL;
+    struct term *slack = index_sub(t, term->args[1], term->args[0]), *zero = index_const(t, 0);
+    VEC_EACH(part, linear_of(t, slack).parts) {
+        if (part.atom->kind != TERM_OP || part.atom->op != (part.factor > 0 ? OP_MIN : OP_MAX))
+            continue;
+        struct term *rest = index_sub(t, slack, index_times(t, part.atom, part.factor)), *all = term_truth(t, true);
+        for (int i = 0; i < 2; i++)
+            all =
+                term_and(t, all, term_le(t, zero, index_add(t, rest, index_times(t, part.atom->args[i], part.factor))));
+        return term_rewrite(r, all);
+    }
+    return NULL;
+}
+
 /* What is known of a stage's outer `depth` loops, where they are not idle. */
 static isl_set *steps_taken(struct nest_planner *np, const struct stage *stage, int depth)
 {
     const struct nest *nest = stage->nest;
     struct term *inside = statement_domain(np->pl, nest->statement, (uint32_t)((1ULL << depth) - 1));
-    return solver_points(np->solver, depth ? term_and(np->t, nest->exists[depth - 1], inside) : inside, depth);
+    inside = depth ? term_and(np->t, nest->exists[depth - 1], inside) : inside;
+    return solver_points(np->solver, term_rewrite(&(struct rewriter){.terms = np->t, .before = split_bounds}, inside),
+                         depth);
 }
 
 static struct term *where_needed(struct nest_planner *np, const struct stage *stage, isl_set *steps)
