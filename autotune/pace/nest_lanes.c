@@ -20,6 +20,14 @@ struct probe {
     double saving, cost;
 };
 
+/* Memory that is given up buys no speed, and small differences of logic are mostly chance. */
+static double added_size(struct area before, struct area after)
+{
+    after.of[RESOURCE_BITS] = MAX(after.of[RESOURCE_BITS] - before.of[RESOURCE_BITS], 0);
+    before.of[RESOURCE_BITS] = 0;
+    return (double)area_size(after) - 0.5 * (double)area_size(before);
+}
+
 /* Waits for memory would hide what the lanes save, so they count only in the cost. Lanes that pass a value from one to
  * the next make the pipeline deeper, and the registers that then hold their operands grow with their square. */
 static struct probe probe_loop(struct nest_search *s, const struct rvar *loop)
@@ -33,7 +41,7 @@ static struct probe probe_loop(struct nest_search *s, const struct rvar *loop)
     const struct trial *trial = draft_measure(s, s->best, lanes);
     if (!trial->is_measured)
         return (struct probe){0};
-    double added = (double)area_size(trial->area) - 0.9 * (double)area_size(s->best.trial->area);
+    double added = added_size(s->best.trial->area, trial->area);
     double handicap = trial->levels >= s->best.trial->levels + CHAIN_LEVELS ? CHAIN_HANDICAP : 1;
     return (struct probe){loop, busy_clocks(s->best.trial) - busy_clocks(trial),
                           handicap * (double)trial->cycles / fmax(trial->mhz, 1) * sqrt(fmax(added, 1))};

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* In the work of struct workbench: about half a minute. */
-static const double nests_budget = 70000;
+static const double nests_budget = 60000;
 
 /* ---- Tiles ---- */
 
@@ -79,8 +79,11 @@ static bool is_tiled(struct draft draft)
 static bool improve_tiles(struct nest_search *s)
 {
     const struct trial *before = s->best.trial;
-    if (wants_tiles(s) && !is_tiled(s->best))
+    int lanes = s->best.across * s->best.down;
+    if (wants_tiles(s) && !is_tiled(s->best) && lanes > 8 * s->untiled_lanes) {
         find_tiles(s);
+        s->untiled_lanes = lanes;
+    }
     for (int d = 0; d < DEEPEST_BODY; d++) {
         bool has_grown = false;
         while (wants_other_tiles(s) && scale_tile(s, d, 2))
@@ -148,12 +151,13 @@ static struct nest_search search_open(struct workbench *bench, struct area caps,
                             .census = census_of(bench->arena, job->algorithm, job->workload.scalars),
                             .caps = caps,
                             .cycles = cycles,
-                            .budget = bench->work + nests_budget,
+                            .budget = bench->work + nests_budget / 2,
                             .plain = {.across = 1, .down = 1}};
     s.plain.trial = draft_measure(&s, s.plain, draft_lanes(&s, s.plain));
     s.best = s.plain;
     VEC_PUSH(bench->arena, s.path, s.plain.trial);
     improve_tiles(&s);
+    s.budget += nests_budget / 2; /* which the first tiles had to leave for the lanes */
     return s;
 }
 
@@ -169,6 +173,15 @@ static void speed_up(struct nest_search *s)
         narrow_nests(s);
 }
 
+/* A probe is no draft, and yet it can be better than all of them. */
+static struct trial *best_trial(const struct nest_search *s)
+{
+    struct trial *best = s->best.trial;
+    VEC_EACH(trial, s->bench->trials)
+        best = trial_score(s, trial) < trial_score(s, best) ? trial : best;
+    return best;
+}
+
 struct trial *search_nests(struct workbench *bench, struct area caps, int64_t cycles)
 {
     struct nest_search s = search_open(bench, caps, cycles);
@@ -177,7 +190,7 @@ struct trial *search_nests(struct workbench *bench, struct area caps, int64_t cy
     if (trial_is_enough(&s, s.best.trial))
         use_spare_clocks(&s);
     slow_down_to_fit(&s);
-    return s.best.trial;
+    return best_trial(&s);
 }
 
 sentence_list faster_nests(const struct design_job *job, struct area caps)
@@ -187,6 +200,8 @@ sentence_list faster_nests(const struct design_job *job, struct area caps)
     struct nest_search s = search_open(&bench, caps, 0);
     sentence_list schedules = {0};
     speed_up(&s);
+    if (best_trial(&s) != s.path.at[s.path.count - 1])
+        VEC_PUSH(bench.arena, s.path, best_trial(&s));
     /* The caller builds them again, so those that are much like the next are left out. */
     VEC_EACH(trial, s.path)
         if (trial_at + 1 == s.path.count ||

@@ -54,8 +54,9 @@ struct nest_search {
     struct workbench *bench;
     struct loop_census census;
     struct area caps;
-    int64_t cycles; /* the goal, or 0 */
-    double budget;  /* for the bench's work */
+    int64_t cycles;    /* the goal, or 0 */
+    int untiled_lanes; /* at which tiles were last tried in vain, or 0 */
+    double budget;     /* for the bench's work */
     struct draft plain, best;
     struct draft starved;           /* of the others, the one that would be fastest if it never waited for memory */
     VEC(const struct trial *) path; /* each that was the best so far */

@@ -110,10 +110,13 @@ struct design_choice workbench_hand_over(struct workbench *bench, const struct t
 double plan_work(const struct plan *plan)
 {
     const double work_a_term = 0.005, work_a_question = 0.15;
-    const double work_a_nest = 150;
+    const double work_a_stage = 60, work_for_tiles = 4000;
     int unknowns = 0;
+    bool is_tiled = false;
+    VEC_EACH(directive, plan->algorithm->directives)
+        is_tiled |= directive.kind == DIRECTIVE_TILE;
     if (plan->algorithm->blocks.count)
-        return work_a_nest * (plan->phases.at[0]->stages.count);
+        return work_a_stage * plan->phases.at[0]->stages.count + is_tiled * work_for_tiles;
     VEC_EACH(phase, plan->phases)
         unknowns = MAX(unknowns, phase->depth);
     VEC_EACH(scalar, plan->algorithm->scalars)
@@ -240,15 +243,17 @@ static bool estimate(struct workbench *bench, struct trial *trial, const struct 
         return false;
     trial->cycles = clocks.cycles;
     trial->computing = clocks.spent[SPENT_COMPUTING];
- trial->waiting = clocks.spent[SPENT_READS] + clocks.spent[SPENT_WRITES];
+    trial->waiting = clocks.spent[SPENT_READS] + clocks.spent[SPENT_WRITES];
     trial->bytes = clocks.bytes_read + clocks.bytes_written;
     trial->promised = promise_of(trial, design);
     trial->halo_share = (double)clocks.spent[SPENT_HALOS] / fmax((double)clocks.cycles, 1);
     trial->bottleneck = arena_string(bench->arena, clocks.bottleneck.words);
     trial->area = estimate_area(design).total;
     trial->mhz = design->options.mhz;
-    VEC_EACH(stage, design->stages) { trial->mhz = fmin(trial->mhz, stage.mhz);
-trial->levels += stage.stage->nest && !stage.stage->nest->transfer ? stage.progress_level - stage.gate : 0; }
+    VEC_EACH(stage, design->stages) {
+        trial->mhz = fmin(trial->mhz, stage.mhz);
+        trial->levels += stage.stage->nest && !stage.stage->nest->transfer ? stage.progress_level - stage.gate : 0;
+    }
     bench->work += 10 + work_a_lut * (double)(trial->area.of[RESOURCE_LUTS] + trial->area.of[RESOURCE_FFS]);
     return true;
 }

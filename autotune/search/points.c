@@ -165,7 +165,7 @@ static struct point *new_point(struct space_search *s, const struct hole_values 
 {
     struct tuner *t = s->tuner;
     struct tuning *tuning = t->tuning;
-    const double work_a_nest = 3e5; /* for the time that isl takes to schedule it */
+    const double work_a_nest = 5e5; /* for the time that isl takes to schedule it */
     struct point *point = NEW(t->arena, struct point);
     *point = (struct point){.id = tuning->points.count,
                             .space = s->space,

@@ -25,14 +25,19 @@ struct shortcut *shortcut_for(struct nest_planner *np, struct leaf *leaf, const 
     return *slot = *slot ? *slot : NEW(np->pl->arena, struct shortcut);
 }
 
-isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access)
+isl_map *elements_touched(const struct holding *h, const struct model_access *access)
 {
     isl_map *elements = isl_map_copy(access->relation);
     for (int d = 0; d < h->array->rank; d++)
         if (h->dropped >> d & 1)
             elements =
                 isl_map_fix_si(isl_map_eliminate(elements, isl_dim_out, (unsigned)d, 1), isl_dim_out, (unsigned)d, 0);
-    return isl_map_apply_domain(elements, steps_of(np, access->statement));
+    return elements;
+}
+
+isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access)
+{
+    return isl_map_apply_domain(elements_touched(h, access), steps_of(np, access->statement));
 }
 
 /* `like` gives all but the accesses. */

@@ -161,9 +161,11 @@ static void bound_loop(struct nest_planner *np, struct scope *scope)
     const struct schedule_row *rows[MAX_DIMS], *row = scope->node->row;
     isl_set *steps = isl_set_empty(isl_space_set_alloc(solver_isl(solver), 0, (unsigned)scope->depth));
     list_rows(scope, rows);
-    VEC_EACH(s, scope->node->statements)
-        steps = isl_set_union(steps,
-                              isl_set_apply(isl_set_copy(s->instances), schedule_steps(np->m, s, rows, scope->depth)));
+    VEC_EACH(s, scope->node->statements) {
+        isl_set *own = whole_tiles(np, scope, s);
+        own = own ? own : isl_set_apply(isl_set_copy(s->instances), schedule_steps(np->m, s, rows, scope->depth));
+        steps = isl_set_union(steps, own);
+    }
     isl_map *run = cut_after(isl_set_intersect_params(in_one_piece(steps), solver_sizes(solver)), outer->depth);
     run = coalesced_map(isl_map_intersect_domain(box_around(run), isl_set_copy(outer->scanned)));
     isl_set *has_any = coalesced_set(isl_map_domain(isl_map_copy(run)));

@@ -121,11 +121,20 @@ bool scope_holds(const struct scope *outer, const struct scope *inner);
 struct term *in_rows(struct nest_planner *np, const struct model_statement *s, struct term *term);
 isl_map *steps_of(struct nest_planner *np, const struct model_statement *s);
 
+/* ---- lockstep.c. Each gives NULL where there are no copies, or where only the exact answer will do. ---- */
+
+/* The iterations of the scope's loops in which copies may run the statement. */
+isl_set *whole_tiles(struct nest_planner *np, const struct scope *scope, const struct model_statement *s);
+/* From the reader's steps to the earlier ones of the same stage in which the write may touch its element. */
+isl_map *earlier_in_lockstep(struct nest_planner *np, const struct model_access *write,
+                             const struct model_access *read);
+
 /* ---- holdings.c ---- */
 
 struct holding *holding_for(const struct nest_planner *np, const struct model_access *access);
 struct shortcut *shortcut_for(struct nest_planner *np, struct leaf *leaf, const struct holding *h);
-/* From the steps of its stage to the elements that the access may touch. */
+/* From the instances of its statement, and from the steps of its stage, to the elements that the access may touch. */
+isl_map *elements_touched(const struct holding *h, const struct model_access *access);
 isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access);
 
 /* ---- boxes.c ---- */

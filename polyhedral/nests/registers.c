@@ -17,7 +17,9 @@ isl_map *earlier_writes(struct nest_planner *np, const struct model_access *writ
 {
     const struct holding *h = holding_for(np, read);
     const struct leaf *leaf = np->leaf_of[read->statement->id];
-    isl_map *pairs = isl_map_apply_range(touched_by(np, h, read), isl_map_reverse(touched_by(np, h, write)));
+    isl_map *pairs = earlier_in_lockstep(np, write, read);
+    if (!pairs)
+        pairs = isl_map_apply_range(touched_by(np, h, read), isl_map_reverse(touched_by(np, h, write)));
     pairs = alike_in(isl_map_intersect_params(pairs, solver_sizes(np->solver)), MAX(leaf->shared, h->depth));
     return isl_map_intersect(pairs, isl_map_lex_gt(isl_space_range(isl_map_get_space(pairs))));
 }

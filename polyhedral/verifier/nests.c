@@ -2,7 +2,7 @@
  * and this works with the numbers that the hardware's counters will hold. */
 #include "polyhedral/verifier/proof.h"
 
-enum { SIZE_SAMPLES = 3, STEP_SAMPLES = 24 };
+enum { SIZE_SAMPLES = 3, STEP_SAMPLES = 64 };
 
 struct sample {
     struct verifier *v;
@@ -13,12 +13,12 @@ struct sample {
     uint64_t seed;
 };
 
-/* The two ends of the range and their neighbours are the likeliest. */
+/* Half the draws are the two ends of the range and their neighbours. */
 static int64_t drawn(struct sample *at, int64_t lo, int64_t hi)
 {
     at->seed = at->seed * 6364136223846793005U + 1442695040888963407U;
     int64_t anywhere = lo + (int64_t)((at->seed >> 24) % (uint64_t)(hi - lo + 1));
-    int64_t choices[] = {lo, hi, MIN(lo + 1, hi), MAX(hi - 1, lo), anywhere, anywhere};
+    int64_t choices[] = {lo, hi, MIN(lo + 1, hi), MAX(hi - 1, lo), anywhere, anywhere, anywhere, anywhere};
     return choices[(at->seed >> 56) % COUNT_OF(choices)];
 }
 

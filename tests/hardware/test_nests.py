@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from command import ROOT, SLUICE, call, sluice
+from command import ROOT, SLUICE, call, refused, sluice
 
 NESTS = ROOT / "tests/hardware/nests/nests.c"
 CASES = [
@@ -14,6 +14,7 @@ CASES = [
     ("smooth", "steps=9 h=60 w=64 --max-bits 100000 --schedule 'tile(smooth, t, 4, y, 8); vectorize(smooth, x, 4)'", 0.2),
     ("widest", "n=96 --max-bits 60000", 1.3),
     ("widest", "n=48 --schedule 'vectorize(widest, to, 8)'", 0.2),
+    ("spread", "n=128 --schedule 'tile(spread, y, 16, x, 16); parallel(spread, 4)'", 1.2),
     ("tangle", "n=200", 30),
     ("mirror", "n=40 --max-bits 40000", 70),
 ]
@@ -31,3 +32,25 @@ def test_a_nest_is_right_and_keeps_its_pace(function: str, flags: str, most: flo
 
 def test_subscripts_that_run_backwards_stay_linear() -> None:
     assert "reads next(i, -i + (n - 1))" in call(SLUICE, "build", NESTS, "--top", "tangle", "n=9", "--dump", "plan")
+
+
+@pytest.mark.slow
+def test_polly_and_isl_give_different_hardware_that_is_right() -> None:
+    """Polly keeps the sum innermost, where it waits for the adder. Sluice's own order interleaves the columns."""
+    words = [NESTS, "--top", "solve", "n=24", "--verify", "--scheduler"]
+    isl, polly = (sluice("run", *words, name) for name in ("isl", "polly"))
+    assert isl["match"]
+    assert polly["match"]
+    assert polly["cycles"] > 2 * isl["cycles"]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "cause"),
+    [
+        ("tile(widest, via, 4, from, 4)", "'via' and 'from' cannot be tiled together"),
+        ("parallel(widest, 2)", "the copies work on tiles"),
+        ("tile(widest, via, 4); parallel(widest, 2)", "each tile needs the results of the one before it"),
+    ],
+)
+def test_a_directive_that_cannot_be_followed_is_refused(schedule: str, cause: str) -> None:
+    refused("build", NESTS, "--top", "widest", "n=32", "--schedule", schedule, says=cause)

@@ -21,7 +21,13 @@ sl_pipeline *test_statements(void **state, const char *lines)
     for (int number = 1; rest && *rest; number++) {
         char *line = strsep(&rest, "\n");
         const char *keyword = strsep(&line, " ");
-        sl_parse(sl_at(p, "k.c", number), keyword, line);
+        sl_at(p, "k.c", number);
+        if (strcmp(keyword, "end") == 0)
+            sl_end(p);
+        else if (strcmp(keyword, "else") == 0)
+            sl_begin_otherwise(p);
+        else
+            sl_parse(p, keyword, line);
     }
     return p;
 }

@@ -7,7 +7,8 @@
 
 /* An empty pipeline named "test", with diagnostics of its own. */
 sl_pipeline *test_pipeline(void **state);
-/* Runs statements given one a line, as in "input in, u8, 4\ndef out(x) = in(x)". Their place is k.c and their line. */
+/* Runs statements given one a line, as in "input in, u8, 4\ndef out(x) = in(x)". Their place is k.c and their line.
+ * A line that is `end` or `else` stands for that call of the builder. */
 sl_pipeline *test_statements(void **state, const char *lines);
 /* Fails the test, with the message, unless the pipeline finishes. */
 sl_pipeline *test_finished(sl_pipeline *p);

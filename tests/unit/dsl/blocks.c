@@ -157,23 +157,6 @@ static void only_the_chosen_operand_is_evaluated_and_a_shared_one_once(void **st
     assert_string_equal(numbers(*state, test_interpret(test_finished(p), NULL, &a)), "5 61 124 2000");
 }
 
-/* As test_statements, where a line that is `end` or `else` stands for a call of the builder. */
-static sl_pipeline *program(void **state, const char *lines)
-{
-    sl_pipeline *p = sl_at(test_pipeline(state), "k.c", 1);
-    char *rest = arena_string(p->arena, lines);
-    for (int number = 1; rest; number++) {
-        char *line = strsep(&rest, "\n");
-        const char *keyword = strsep(&line, " ");
-        sl_at(p, "k.c", number);
-        if (line)
-            sl_parse(p, keyword, line);
-        else
-            (strcmp(keyword, "end") == 0 ? sl_end : sl_begin_otherwise)(p);
-    }
-    return p;
-}
-
 static void a_fault_names_its_line_and_element(void **state)
 {
     static const char *const cases[][3] = {
@@ -185,7 +168,7 @@ static void a_fault_names_its_line_and_element(void **state)
         {"array t, u8, 2, 2\noutput t\nfor i, 0, 2\ndo t(i, 0) = 1\nend",
          "k.c:1: error: nothing is assigned to t(0, 1)", "t[1][0]"}};
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
-        sl_pipeline *p = test_finished(program(state, cases[i / 2][0]));
+        sl_pipeline *p = test_finished(test_statements(state, cases[i / 2][0]));
         p->has_c_indices = i % 2;
         assert_false(interpret(p, NULL, test_inputs(p, NULL, 1), test_empty_outputs(p, NULL)));
         assert_contains(diag_message(p->diag), cases[i / 2][1 + i % 2]);
@@ -229,7 +212,7 @@ static void bad_blocks_are_refused(void **state)
         {"for i, 0, 4\ndo a(i) = 1\nend\nschedule unroll(a, i[2])", "'a' has no loop 'i[2]'"},
         {"for l: i, 0, 4\ndo a(i) = 1\nend\nschedule reorder(a, i, l)", "'i' and 'l' are the same loop"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        sl_pipeline *p = program(state, arena_format(*state, "input a, i32, 4\n%s", cases[i][0]));
+        sl_pipeline *p = test_statements(state, arena_format(*state, "input a, i32, 4\n%s", cases[i][0]));
         assert_false(algorithm_finish(p));
         assert_int_equal(p->diag->status, STATUS_BAD_INPUT);
         assert_contains(diag_message(p->diag), cases[i][1]);
@@ -243,7 +226,7 @@ static void bad_blocks_are_refused(void **state)
 
 static void a_stream_that_is_only_assigned_to_has_no_input_side(void **state)
 {
-    sl_pipeline *p = test_finished(program(
+    sl_pipeline *p = test_finished(test_statements(
         state, "input out, i32, 3\nport out, stream\nfor i, 0, 3\ndo out(i) = i\nend\nschedule vectorize(out, i, 3)"));
     assert_true(p->inputs.count == 0 && p->outputs.count == 1 && !p->outputs.at[0]->result_of);
     assert_string_equal(p->outputs.at[0]->name, "out.out");
@@ -289,7 +272,7 @@ static void directives_name_loops_within_their_scope(void **state)
                                            {"parallel(fill, 2)", "i j[2] k", NULL}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         sl_pipeline *p =
-            transferred(test_finished(program(state, arena_format(*state, "%s\nschedule %s", nests, cases[i][0]))));
+            transferred(test_finished(test_statements(state, arena_format(*state, "%s\nschedule %s", nests, cases[i][0]))));
         for (int round = 0; round < 2; round++) {
             assert_int_equal(p->directives.count, 1);
             const struct directive *directive = p->directives.at;
@@ -307,7 +290,7 @@ static void checkers_are_chosen_by_array_label_or_kernel(void **state)
     static const char *const cases[][2] = {
         {"test", "a(j, i) += b(k);b(j) - 1;b(j) -= 2;"}, {"fill", "a(j, i) += b(k);"}, {"b,unused", "b(j) -= 2;"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        sl_pipeline *p = transferred(test_finished(program(state, nests)));
+        sl_pipeline *p = transferred(test_finished(test_statements(state, nests)));
         assert_true(algorithm_watch(p, cases[i][0]));
         struct text watched = {.arena = *state};
         VEC_EACH(site, p->sites)
@@ -326,7 +309,7 @@ static const struct frame_counts *counted(sl_pipeline *p, struct frame_inputs fr
 static void a_site_counts_each_time_that_it_is_evaluated(void **state)
 {
     sl_pipeline *p =
-        test_finished(program(state, "array out, f32, 10\noutput out\nfor t, 0, 3\nfor i, 0, 10\n"
+        test_finished(test_statements(state, "array out, f32, 10\noutput out\nfor t, 0, 3\nfor i, 0, 10\n"
                                      "do out(9 - i) = (i < 4 ? f32(t + 1) - f32(t + 1) : 1.0f) + 1e20f\nend\nend"));
     assert_true(algorithm_watch(p, ""));
     const struct site_counts *sites =

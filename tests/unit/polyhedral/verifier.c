@@ -210,6 +210,37 @@ static void a_chase_that_loses_its_place_is_found(void **state)
     DAMAGE(plan, array->dims[0].words, array->dims[0].words - 1, "folding may overwrite");
 }
 
+/* ---- Loop nests ---- */
+
+static struct nest *nest_of_kind(const struct plan *plan, enum nest_kind kind)
+{
+    VEC_EACH(stage, plan->phases.at[0]->stages)
+        if (stage->nest->kind == kind)
+            return stage->nest;
+    fail_msg("no stage is of kind %d", kind);
+    return NULL;
+}
+
+static void a_nest_with_a_wrong_counter_wait_or_port_is_found(void **state)
+{
+    const struct plan *plan = sound_plan(state, "input a, i32, 40, 40\nfor i, 0, 40\nfor j, 0, i + 1\n"
+                                                "do a(j, i) += a(i, j)\nend\nend");
+    struct nest *nest = nest_of_kind(plan, NEST_COMPUTE);
+    struct dim *inner = &nest->statement->dims[1];
+    DAMAGE(plan, inner->hi, index_plus(plan->terms, inner->hi, 40), "do not fit the counter");
+    DAMAGE(plan, inner->largest, inner->largest / 2, "do not fit the counter");
+
+    assert_int_equal(nest->reads.count, 2);
+    DAMAGE(plan, nest->reads.at[1].port, nest->reads.at[0].port, "two words through one port");
+
+    struct nest_wait *wait = &nest->waits.at[0];
+    assert_true(wait->depth > 0);
+    DAMAGE(plan, wait->need[0], index_plus(plan->terms, wait->need[0], 1000), "outside the loops");
+
+    struct buffer_dim *rows = &nest_of_kind(plan, NEST_LOAD)->writes.at[0].buffer->dims[1];
+    DAMAGE(plan, rows->lowest, rows->lowest + 1, "writes outside");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +254,7 @@ int main(void)
         ARENA_TEST(small_arrays_and_tight_folds_are_found),
         ARENA_TEST(a_bank_that_two_reads_need_is_found),
         ARENA_TEST(a_chase_that_loses_its_place_is_found),
+        ARENA_TEST(a_nest_with_a_wrong_counter_wait_or_port_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
