@@ -64,9 +64,13 @@ static bool optimise(const struct polly_job *job)
         VEC_PUSH(job->arena, argv, *option);
     VEC_PUSH(job->arena, argv, NULL);
     struct tool_result result;
+    if (!run(job, argv.at, &result))
+        return false;
     /* Without dependences Polly does not schedule, but exports the order of the source as if it had. */
-    return run(job, argv.at, &result) && (!strstr(result.output, "RAW dependences:\n\t\tn/a") ||
-                                          refuse(job, "Polly", "it gave up on finding the dependences"));
+    if (!strstr(result.output, "RAW dependences:\n\t\tn/a"))
+        return true;
+    diag_error(job->diag, job->question->where, "the dependences of '%s' are too intricate for Polly", job->question->subject);
+    return diag_hint(job->diag, "leave out --scheduler polly");
 }
 
 static void read_region(const struct polly_job *job, const json_t *scop, int region, polly_statements *answer)

@@ -130,8 +130,7 @@ def draw_options(dice: Dice) -> list[str]:
         "--max-burst": (15, ["1", "4", "16"]),
         "--mem-latency": (20, ["1", "7", "90"]),
         "--clock": (15, ["50", "120", "300"]),
-        "--scheduler": (8, ["polly"]),
-    }
+        }
     options = ["--misalign"] if dice.chance(40) else []
     for option, (percent, values) in choices.items():
         own = dice.fork(option)
@@ -184,5 +183,7 @@ def draw_nests(dice: Dice, nests: int) -> Case:
     if is_off_chip:
         bits = sum(b.type.bits * math.prod(extent.at(maxima) for extent in b.extents) for b in function.buffers)
         options += ["--max-bits", str(min(bits // 2, 100_000) + 10_000 * len(function.buffers))]
+    if own.fork("--scheduler").chance(8):
+        options += ["--scheduler", "polly"]
     case = replace(sure, schedule="; ".join(directives), options=tuple(options))
     return sure if case == sure else replace(case, fallback=sure)
