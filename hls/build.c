@@ -95,8 +95,7 @@ struct design *design_build(const struct plan *plan, struct design_options optio
     b.sizes = walker_for_sizes(&b);
     if (!lower_plan(&b))
         return NULL;
-    if (!p->blocks.count)
-        budget_add_tail(&b);
+    budget_add_tail(&b);
     if (!walker_finish(b.sizes, NULL))
         return NULL;
     observer_announce(options.observer, "finishing the circuit");

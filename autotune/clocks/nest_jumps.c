@@ -52,9 +52,10 @@ static void shift_process(struct nest_process *proc, int loop, int64_t iteration
         for (int d = loop; d < c->depth; d++)
             place[d] += d > loop ? c->lo[d] - before.lo[d] : c->at[d] - before.at[d];
     }
-    for (int d = loop + 1; d < c->depth; d++) proc->watches[d].state = WATCH_FRESH;
-proc->watches[loop].state = proc->watches[loop].state == WATCH_FRESH ? WATCH_FRESH : WATCH_SETTLING;
-proc->time += clocks;
+    for (int d = loop + 1; d < c->depth; d++)
+        proc->watches[d].state = WATCH_FRESH;
+    proc->watches[loop].state = proc->watches[loop].state == WATCH_FRESH ? WATCH_FRESH : WATCH_SETTLING;
+    proc->time += clocks;
     proc->moved = -1;
 }
 
@@ -119,7 +120,6 @@ static void jump(struct nest_run *run, struct nest_process *leader, int loop, in
             proc->time = fmax(proc->time, run->now);
             shift_process(proc, loop, iterations, clocks);
         }
-    
 }
 
 /* ---- Windows ---- */
@@ -144,7 +144,8 @@ static void survey_loop(const struct nest_run *run, struct nest_process *leader,
     watch->is_uneven |= watch->is_coupled;
 }
 
-/* Only the hindmost computing stage jumps, since it sets the pace. The last iteration may be a part of a tile, so it is always taken. */
+/* Only the hindmost computing stage jumps, since it sets the pace. The last iteration may be a part of a tile, so it is
+ * always taken. */
 static int64_t jump_length(const struct nest_run *run, const struct nest_process *leader, int loop, int64_t window)
 {
     const struct cursor *c = &leader->cursor;
@@ -233,7 +234,7 @@ void watch_loops(struct nest_run *run, struct nest_process *proc, int loop, doub
     }
     for (int inner = loop + 1; inner < proc->cursor.depth; inner++)
         proc->watches[inner].state = WATCH_FRESH;
-    
+
     if (watch->state == WATCH_BEGUN) {
         survey_loop(run, proc, loop);
         watch->state = WATCH_SETTLING;

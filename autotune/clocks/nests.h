@@ -59,7 +59,7 @@ struct nest_waiter {
 /* The timing of one run of a loop. A window is a few iterations that are timed. */
 struct loop_watch {
     enum { WATCH_FRESH, WATCH_BEGUN, WATCH_SETTLING, WATCH_TIMING } state;
-    double settle; /* the clocks until its pace is steady */
+    double settle;              /* the clocks until its pace is steady */
     bool is_uneven, is_coupled; /* the second: to transfers, or to stages outside it */
     /* When the state began: the time, the iteration, the corrections of the loop's stages, and the meters. */
     double since;
@@ -82,10 +82,11 @@ struct nest_process {
     bool is_done;
     struct nest_waiter *blocker; /* whose step is still to come */
 
-    /* What its jumps have turned out to be short by; and the clocks of its steps, in all and with no other computing. */
-double correction, clocks, sole_clocks;
+    /* What its jumps have turned out to be short by; and the clocks of its steps, in all and with no other computing.
+     */
+    double correction, clocks, sole_clocks;
 
-/* A ring of its latest steps. The ones before those are long finished. */
+    /* A ring of its latest steps. The ones before those are long finished. */
     int64_t *places, taken;
     double *times;
     int ring_size;
@@ -103,8 +104,8 @@ struct nest_run {
     struct workload workload;
     int word_bytes;
     VEC(struct nest_process *) processes;
-    double now, bus_free[2]; /* for reads, and for writes */
-    double computed;         /* when the latest computing step was over */
+    double now, bus_free[2];   /* for reads, and for writes */
+    double computed;           /* when the latest computing step was over */
     double spent[SPENT_COUNT]; /* they add up to that */
     double last_output, done;
     int64_t steps;

@@ -144,9 +144,10 @@ static double most_steps(const struct plan_loads *loads)
 
 static const double least_gain = 1.02;
 
-static const char *idle_text(const sl_pipeline *p, int number, const struct clock_estimate *clocks, const struct trial *without, const char *cause)
+static const char *idle_text(const sl_pipeline *p, int number, const struct clock_estimate *clocks,
+                             const struct trial *without, const char *cause)
 {
-return arena_format(p->arena, "%s gains nothing: a frame takes about %s clocks with it and %s without, since %s",
+    return arena_format(p->arena, "%s gains nothing: a frame takes about %s clocks with it and %s without, since %s",
                         p->directives.at[number].text, grouped_digits(p->arena, clocks->cycles),
                         grouped_digits(p->arena, without->cycles), cause);
 }
@@ -202,9 +203,13 @@ sentence_list idle_directives(const struct design_job *job, const struct design 
     if (!has_lanes || !estimate_clocks(design, job->workload, &clocks))
         return list;
     struct workbench bench = workbench_open(job);
-    struct plan_loads loads = p->blocks.count ? (struct plan_loads){0} : loads_of(bench.arena, design->plan, design->algorithm); VEC_EACH(directive, p->directives) {
+    struct plan_loads loads =
+        p->blocks.count ? (struct plan_loads){0} : loads_of(bench.arena, design->plan, design->algorithm);
+    VEC_EACH(directive, p->directives) {
         bool is_tried = asks_for_lanes(&directive) && bench.work < budget;
-        const char *sentence = !is_tried ? NULL : p->blocks.count ? judge_in_nest(&bench, &clocks, directive_at) : judge_directive(&bench, &loads, &clocks, directive_at);
+        const char *sentence = !is_tried         ? NULL
+                               : p->blocks.count ? judge_in_nest(&bench, &clocks, directive_at)
+                                                 : judge_directive(&bench, &loads, &clocks, directive_at);
         if (sentence)
             VEC_PUSH(p->arena, list, sentence);
     }

@@ -198,13 +198,13 @@ const char *memory_hint(const struct design_job *job, const struct plan *plan)
         found = search_nests(&h.bench, h.caps, 0);
         found = trial_fits(found, h.caps) && !found->choice.pace ? found : NULL;
     } else {
-    sl_pipeline quiet = *h.p;
-    quiet.diag = &(struct diag){.arena = h.bench.arena};
-    h.regions = regions_estimate(h.bench.arena, &quiet, NULL);
-    if (plan)
-        trial_of_plan(&h.bench, plan);
-    inlined = find_inlining(&h);
-    found = inlined ? inlined : find_tiles(&h);
+        sl_pipeline quiet = *h.p;
+        quiet.diag = &(struct diag){.arena = h.bench.arena};
+        h.regions = regions_estimate(h.bench.arena, &quiet, NULL);
+        if (plan)
+            trial_of_plan(&h.bench, plan);
+        inlined = find_inlining(&h);
+        found = inlined ? inlined : find_tiles(&h);
     }
     const char *hint =
         !found ? failure_text(&h)

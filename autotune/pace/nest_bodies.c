@@ -10,7 +10,7 @@ struct loop_walk {
     struct expr_point point;
     int64_t *counters;
     struct loop_census *census;
- uint32_t *followed; /* by expression: the depths of the loops that it follows */
+    uint32_t *followed; /* by expression: the depths of the loops that it follows */
 };
 
 static void count_loops(struct loop_walk *walk, block_list blocks, double weight, int depth);
@@ -71,12 +71,12 @@ static bool list_bodies(struct loop_walk *walk, block_list blocks, struct body *
     bool assigns = false;
     VEC_EACH(block, blocks) {
         if (block->kind != BLOCK_LOOP) {
-        list_accesses(walk, block, around);
+            list_accesses(walk, block, around);
             assigns |= list_bodies(walk, block->body, around) || block->kind == BLOCK_ASSIGNMENT;
             assigns |= list_bodies(walk, block->otherwise, around);
         } else if (around->depth < DEEPEST_BODY) {
             struct body body = {.depth = around->depth};
- memcpy(body.loops, around->loops, sizeof body.loops);
+            memcpy(body.loops, around->loops, sizeof body.loops);
             body.loops[body.depth++] = block->counter;
             body.volume = walk->census->loops[block->counter->id].iterations;
             if (list_bodies(walk, block->body, &body) && body.volume > 0)
@@ -110,7 +110,8 @@ struct loop_census census_of(struct arena *arena, const sl_pipeline *p, const ui
 {
     struct loop_census census = {.loops = NEW_ARRAY(arena, struct loop_facts, p->rvars.count)};
     int64_t *counters = NEW_ARRAY(arena, int64_t, p->rvars.count);
-    struct loop_walk walk = {arena, {.scalars = scalars, .rvars = counters}, counters, &census, NEW_ARRAY(arena, uint32_t, p->exprs.count)};
+    struct loop_walk walk = {
+        arena, {.scalars = scalars, .rvars = counters}, counters, &census, NEW_ARRAY(arena, uint32_t, p->exprs.count)};
     count_loops(&walk, p->blocks, 1, 0);
     list_bodies(&walk, p->blocks, &(struct body){0});
     if (census.bodies.count)

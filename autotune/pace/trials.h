@@ -69,12 +69,12 @@ struct trial {
     struct plan_loads loads;
     VEC(const sl_func *) hoarders; /* the functions of its arrays, the largest first, each followed by its readers */
 
-    int64_t cycles, promised; /* the estimate; and the same with its margin */
+    int64_t cycles, promised;   /* the estimate; and the same with its margin */
     int64_t computing, waiting; /* of the cycles: those with a step, and those that wait for transfers */
- int64_t bytes; /* of traffic with memory */
-    struct area area;         /* of a design that was refused for its memory, only the bits */
+    int64_t bytes;              /* of traffic with memory */
+    struct area area;           /* of a design that was refused for its memory, only the bits */
     double mhz, halo_share;
- int levels; /* of all the pipelines that compute in a nest */
+    int levels; /* of all the pipelines that compute in a nest */
     const char *bottleneck;
 };
 

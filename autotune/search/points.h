@@ -99,7 +99,6 @@ void tuner_take_run(struct tuner *t, struct point *point, struct verdict run);
 bool tuner_run(struct tuner *t, struct point *const *points, int count, int repeat);
 bool score_fits(double score);
 
-
 struct space_search search_new(struct tuner *t, struct space *space);
 /* Values are first brought into their ranges. */
 double search_score(struct space_search *s, struct hole_values values);

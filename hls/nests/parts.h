@@ -42,13 +42,34 @@ struct nests {
     VEC(struct common_unit *) units;
 };
 
+struct nest_counters {
+    const char *name;
+    int group;                  /* the steps of the innermost loop that one count stands for */
+    struct net *moves;          /* they count only where this is 1 */
+    struct net *cuts[MAX_DIMS]; /* as for nest_of_groups */
+    /* These are filled in. */
+    struct term_evaluator *control;
+    struct term **values;    /* of the loops, at a group's first step */
+    struct term *steps_left; /* of the innermost loop, after that one */
+    struct walker *walker;   /* of the loops around those that `control` counts; or NULL */
+};
+
+/* Ends the runs of a loop that have nothing to do. */
+struct idle_run {
+    int loop;
+    struct net *number, *is_idle; /* registers, for the run that the counters are in */
+    struct outlet *outlets[2];    /* a step is idle, and the number of its run */
+};
+
 struct nest_lowering {
     struct nests *all;
     const struct stage *stage;
     const struct nest *nest;
     struct lowering l;
     struct lane *lane;
-    VEC(struct walker *) walkers; /* of the outer loops, outermost first */
+    struct nest_counters counters;
+    struct issuer *issuer; /* if it jumps */
+    VEC(struct idle_run) idle_runs;
 
     VEC(struct outlet *) needs, next_needs;
     struct outlet *place, *is_final;
@@ -72,6 +93,24 @@ void nest_emit(struct nest_lowering *n, struct net *may_pass);
 /* A step is finished `clocks` after it has passed the gate, and for the stage's own later steps after `own_clocks`.
  * Neither holds while `is_held` is 1. */
 bool nest_close(struct nest_lowering *n, int clocks, int own_clocks, struct net *is_held);
+
+int nest_step_clocks(const struct nest_lowering *n);
+
+/* ---- counters.c ---- */
+
+void counters_open(struct nest_counters *c, const struct nest_lowering *n, struct pipeline *pipeline);
+/* Nets of the top module: they have a step to offer; that is the frame's last; it is taken and ends `count` loops. */
+struct net *counters_have_step(const struct nest_counters *c, const struct copy *copy);
+struct net *counters_are_final(const struct nest_counters *c);
+struct net *counters_end(const struct nest_counters *c, int count);
+bool counters_close(const struct nest_counters *c);
+
+/* ---- skips.c: before and after the counters are opened, before scheduling, and once the pipeline is emitted ---- */
+
+void skips_open(struct nest_lowering *n);
+void skips_enter(struct nest_lowering *n);
+void skips_watch(struct nest_lowering *n);
+bool skips_close(struct nest_lowering *n);
 
 /* ---- progress.c ---- */
 

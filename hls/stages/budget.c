@@ -73,6 +73,35 @@ void budget_add_work(struct copy *copy, const struct stage *stage, struct net *s
     b->steps_ahead = MAX(b->steps_ahead, STEPS_AHEAD * interval);
 }
 
+void budget_add_nest(struct builder *b, const struct stage *stage, struct net *chosen, int interval)
+{
+    int64_t weight = (int64_t)WORK_UNIT * interval;
+    struct term *whole = wide_const(b->terms, (double)weight);
+    VEC_EACH(extent, stage->nest->jump->extents)
+        whole = times(b->terms, whole, extent);
+    shell_approx_work(b->shell, walker_value(b->sizes, whole), net_mul(b->top, chosen, net_const(b->top, weight)));
+    b->steps_ahead = MAX(b->steps_ahead, STEPS_AHEAD * interval);
+}
+
+/* The steps, at the largest sizes, of the loop nests that no level shortens and that are not over before the first that
+ * jumps. Most transfers go on beside those, but not one that waits for the end of a stage. */
+static double steps_beside_jumps(const struct phase *phase)
+{
+    const struct stage *first = NULL;
+    double steps = MEMORY_CLOCKS;
+    VEC_EACH(stage, phase->stages)
+        first = !first && stage->nest->jump ? stage : first;
+    VEC_EACH(stage, phase->stages) {
+        const struct nest *nest = stage->nest;
+        bool counts = first && nest->kind == NEST_COMPUTE && !nest->jump &&
+                      (stage->id > first->id || nest->scopes[0] == first->nest->scopes[0]);
+        VEC_EACH(wait, nest->waits)
+            counts |= nest->kind == NEST_STORE && !wait.depth && wait.on->nest->kind == NEST_COMPUTE;
+        steps += counts ? nest->steps * stage_interval(stage) : 0;
+    }
+    return steps;
+}
+
 /* Whether the stage can begin only when one that it waits for has finished, or ends a tile. */
 static bool follows_whole(const struct phase *phase, const struct stage *stage)
 {
@@ -90,6 +119,10 @@ void budget_add_tail(struct builder *b)
     VEC_EACH(stage, b->design->stages)
         tail = term_op(t, OP_ADD, WIDE, tail, wide_const(t, stage.depth), NULL);
     VEC_EACH(phase, b->plan->phases) {
+        if (b->plan->algorithm->blocks.count) {
+            tail = term_op(t, OP_ADD, WIDE, tail, wide_const(t, steps_beside_jumps(phase)), NULL);
+            continue;
+        }
         const struct stage *pacer = longest_stage(phase, true);
         has_begun |= pacer != NULL;
         if (has_begun && !phase_is_streaming(phase))

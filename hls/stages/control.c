@@ -66,7 +66,8 @@ static struct net *moving_end(struct builder *b, struct counter *counter, const 
     return net_or(m, flag, walker_value(context, term_le(b->terms, loop->last, index_const(b->terms, 0))));
 }
 
-static void start_counter(struct builder *b, struct counter *counter, const struct loop *loop, struct walker *context)
+static void start_counter(struct builder *b, struct counter *counter, const struct loop *loop, struct walker *context,
+                          struct net *is_cut)
 {
     struct module *m = b->top;
     counter->longest = (int64_t)loop->range.hi;
@@ -80,6 +81,7 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
     counter->is_last = net_wire(m, arena_format(b->arena, "%s_is_last", counter->name), (struct range){0, 1});
     struct net *is_last =
         counter->has_fixed_length ? at_least(m, counter, counter->longest) : moving_end(b, counter, loop, context);
+    is_last = is_cut ? net_describe(net_or(m, is_last, is_cut), "%s_stops", counter->name) : is_last;
     net_drive(counter->is_last, is_last);
     counter->is_last = is_last;
     register_reset(counter->value, 0);
@@ -90,11 +92,11 @@ static void start_counter(struct builder *b, struct counter *counter, const stru
 struct counter_nest *nest_new(struct builder *b, const char *name, const struct loop *loops, int count,
                               struct walker *context)
 {
-    return nest_of_groups(b, name, loops, count, context, net_const(b->top, 1));
+    return nest_of_groups(b, name, loops, count, context, net_const(b->top, 1), NULL);
 }
 
 struct counter_nest *nest_of_groups(struct builder *b, const char *name, const struct loop *loops, int count,
-                                    struct walker *context, struct net *moves)
+                                    struct walker *context, struct net *moves, struct net *const *cuts)
 {
     struct module *m = b->top;
     struct counter_nest *nest = NEW(b->arena, struct counter_nest);
@@ -106,7 +108,7 @@ struct counter_nest *nest_of_groups(struct builder *b, const char *name, const s
         struct counter *counter = &nest->counters[l];
         counter->name = arena_format(b->arena, "%s_%s", name, loops[l].name);
         counter->advance = net_describe(net_and(m, nest->step, nest->ends[l]), "%s_advances", counter->name);
-        start_counter(b, counter, &loops[l], context);
+        start_counter(b, counter, &loops[l], context, cuts ? cuts[l] : NULL);
         nest->ends[l + 1] = net_describe(net_and(m, nest->ends[l], counter->is_last), "%s_ends", counter->name);
     }
     return nest;

@@ -47,6 +47,26 @@ struct watches *tallies_open(struct lowering *l);
 /* Once the pipeline is emitted. */
 void tallies_close(struct watches *watches);
 
+/* ---- issuer.c ---- */
+
+struct issuer {
+    int loop_count, steps[MAX_DIMS], size; /* of a group: its steps along the innermost loops, and their product */
+    /* Registers, for the step on offer. It is the first or the last that is left of its group. */
+    struct net *offers, *is_first, *is_last, *is_skipped, *places[MAX_DIMS];
+    struct builder *builder;
+    const char *name;
+    int token_bits;
+};
+
+/* Once the shape of a group is filled in. */
+void issuer_open(struct issuer *issuer, struct builder *b, const char *name, const struct loop *loops);
+/* In the scanner's graph: a group's token. For each step it says whether to issue it, and whether it is exact. */
+struct net *issuer_token(struct issuer *issuer, struct module *g, struct net *const *issued, struct net *const *exact);
+/* Emits the scanner, which has a group while `scans` is 1, and returns when that moves on. The stage takes the step on
+ * offer where `taken` is 1. */
+struct net *issuer_close(struct issuer *issuer, struct pipeline *scanner, const struct outlet *token, struct net *scans,
+                         struct net *taken);
+
 /* ---- lookahead.c ---- */
 
 /* For a stage whose statement jumps: its loops over groups of steps, and what goes through a group. Else NULL. */
@@ -72,5 +92,7 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval);
 /* Tells the monitor of the work of a stage that jumps. It gets through `steps` on a clock, of `interval` clocks each.
  */
 void budget_add_work(struct copy *copy, const struct stage *stage, struct net *steps, int interval);
+/* The same for a loop nest that jumps, where `chosen` of its iterations are scanned on a clock. */
+void budget_add_nest(struct builder *b, const struct stage *stage, struct net *chosen, int interval);
 
 #endif

@@ -15,7 +15,6 @@
 
 /* The leaves of kind TERM_MEMBER. Below MAX_DIMS: the step's place in its group, along that loop. */
 enum { MEMBER_IS_FIRST = MAX_DIMS, MEMBER_IS_LAST };
-enum { GROUPS_AHEAD = 2 };
 
 struct lookahead {
     struct copy *copy;
@@ -23,10 +22,8 @@ struct lookahead {
     const struct stage *planned;
     struct stage stage;
     struct statement statement;
-    int loop_count, steps[MAX_DIMS], size; /* of a group */
+    struct issuer issuer;
     bool runs_along_reduction;
-    /* The issuer's registers. */
-    struct net *offers, *is_first, *is_last, *is_skipped, *places[MAX_DIMS];
     struct net *skipped; /* in the stage's graph */
 };
 
@@ -55,21 +52,21 @@ static int steps_along(int64_t length, int inner)
 static void shape_group(struct lookahead *ahead, const struct statement *s)
 {
     const struct stage *stage = ahead->planned;
-    ahead->size = 1;
+    ahead->issuer.size = 1;
     for (int l = 0; l < stage->loop_count; l++)
-        ahead->steps[l] = 1;
+        ahead->issuer.steps[l] = 1;
     for (int l = 0; l <= stage->progress_loop; l++) {
         int64_t length = (int64_t)stage->loops[l].range.hi + 1;
         bool is_reduced = s->kind == STATEMENT_REDUCE && s->schedule.axes[l].dim >= s->rank;
         bool always_works = s->schedule.axes[l].active == term_truth(ahead->copy->builder->terms, true);
-        if (length > 1 && ahead->size > 1 && is_reduced != ahead->runs_along_reduction)
+        if (length > 1 && ahead->issuer.size > 1 && is_reduced != ahead->runs_along_reduction)
             return;
         if (is_reduced && !always_works)
             return;
         ahead->runs_along_reduction = length > 1 ? is_reduced : ahead->runs_along_reduction;
-        ahead->size *= ahead->steps[l] = steps_along(length, ahead->size);
-        ahead->loop_count = l + 1;
-        if (ahead->steps[l] < length)
+        ahead->issuer.size *= ahead->issuer.steps[l] = steps_along(length, ahead->issuer.size);
+        ahead->issuer.loop_count = l + 1;
+        if (ahead->issuer.steps[l] < length)
             return;
     }
 }
@@ -89,10 +86,10 @@ static struct term *place_counter(struct rewriter *r, struct term *term)
     const struct placing *placing = r->context;
     const struct lookahead *ahead = placing->ahead;
     struct terms *t = r->terms;
-    if (term->kind != TERM_LOOP || ahead->steps[term->index] == 1)
+    if (term->kind != TERM_LOOP || ahead->issuer.steps[term->index] == 1)
         return NULL;
     int loop = term->index;
-    int steps = ahead->steps[loop];
+    int steps = ahead->issuer.steps[loop];
     struct term *start = ahead->stage.loops[loop].range.hi ? index_times(t, term, steps) : index_const(t, 0);
     if (placing->place == PLACE_OWN)
         return index_add(t, start, term_leaf(t, TERM_MEMBER, loop));
@@ -100,7 +97,7 @@ static struct term *place_counter(struct rewriter *r, struct term *term)
         return index_min(t, index_plus(t, start, steps - 1), ahead->planned->loops[loop].last);
     int place = placing->place;
     for (int inner = 0; inner < loop; inner++)
-        place /= ahead->steps[inner];
+        place /= ahead->issuer.steps[inner];
     return index_plus(t, start, place % steps);
 }
 
@@ -137,17 +134,18 @@ static void regroup_stage(struct lookahead *ahead, const struct statement *s)
     struct builder *b = ahead->copy->builder;
     struct stage *stage = &ahead->stage;
     *stage = *ahead->planned;
-    for (int l = 0; l < ahead->loop_count; l++) {
+    for (int l = 0; l < ahead->issuer.loop_count; l++) {
         struct loop *loop = &stage->loops[l];
-        loop->range = (struct range){loop->range.lo / ahead->steps[l], loop->range.hi / ahead->steps[l]};
-        loop->last = loop->range.hi ? index_div(b->terms, loop->last, ahead->steps[l]) : index_const(b->terms, 0);
+        loop->range = (struct range){loop->range.lo / ahead->issuer.steps[l], loop->range.hi / ahead->issuer.steps[l]};
+        loop->last =
+            loop->range.hi ? index_div(b->terms, loop->last, ahead->issuer.steps[l]) : index_const(b->terms, 0);
     }
     ahead->statement = *s;
     ahead->statement.schedule.stage = stage;
     ahead->statement.schedule.axes =
         arena_copy(b->arena, s->schedule.axes, sizeof *s->schedule.axes * (size_t)stage->loop_count);
-    for (int l = 0; l < ahead->loop_count; l++)
-        if (ahead->steps[l] > 1)
+    for (int l = 0; l < ahead->issuer.loop_count; l++)
+        if (ahead->issuer.steps[l] > 1)
             ahead->statement.schedule.axes[l] = axis_in_groups(ahead, s->schedule.axes[l]);
     stage->statements.at = arena_copy(b->arena, &(struct statement *){&ahead->statement}, sizeof(struct statement *));
     stage->waits.at = NEW_ARRAY(b->arena, struct wait, stage->waits.count);
@@ -155,12 +153,6 @@ static void regroup_stage(struct lookahead *ahead, const struct statement *s)
         stage->waits.at[i] = ahead->planned->waits.at[i];
         stage->waits.at[i].need = placed(ahead, stage->waits.at[i].need, PLACE_END);
     }
-}
-
-static struct net *issuer_register(const struct lookahead *ahead, const char *what, wide most)
-{
-    struct builder *b = ahead->copy->builder;
-    return net_register(b->top, arena_format(b->arena, "%s_%s", ahead->name, what), (struct range){0, most});
 }
 
 struct lookahead *lookahead_new(struct copy *copy, const struct stage *stage)
@@ -173,16 +165,10 @@ struct lookahead *lookahead_new(struct copy *copy, const struct stage *stage)
     *ahead = (struct lookahead){
         .copy = copy, .planned = stage, .name = arena_format(b->arena, "%s_ahead", copy_name(copy, stage->name))};
     shape_group(ahead, s);
-    if (ahead->size == 1)
+    if (ahead->issuer.size == 1)
         return NULL;
     regroup_stage(ahead, s);
-    ahead->offers = issuer_register(ahead, "offers", 1);
-    ahead->is_first = issuer_register(ahead, "is_first", 1);
-    ahead->is_last = issuer_register(ahead, "is_last", 1);
-    ahead->is_skipped = issuer_register(ahead, "is_skipped", 1);
-    for (int l = 0; l < ahead->loop_count; l++)
-        if (ahead->steps[l] > 1)
-            ahead->places[l] = issuer_register(ahead, stage->loops[l].name, ahead->steps[l] - 1);
+    issuer_open(&ahead->issuer, b, ahead->name, stage->loops);
     return ahead;
 }
 
@@ -193,34 +179,34 @@ const struct stage *lookahead_stage(const struct lookahead *ahead)
 
 struct net *lookahead_ends_group(const struct lookahead *ahead)
 {
-    return ahead->is_last;
+    return ahead->issuer.is_last;
 }
 
 struct net *lookahead_offers(const struct lookahead *ahead)
 {
-    return ahead->offers;
+    return ahead->issuer.offers;
 }
 
 int lookahead_group_steps(const struct lookahead *ahead, int loop)
 {
-    return ahead->steps[loop];
+    return ahead->issuer.steps[loop];
 }
 
 bool lookahead_is_inside_group(const struct lookahead *ahead, int loop)
 {
-    return loop < ahead->loop_count;
+    return loop < ahead->issuer.loop_count;
 }
 
 void lookahead_enter(struct lookahead *ahead, struct lowering *l)
 {
     struct terms *t = l->builder->terms;
-    for (int loop = 0; loop < ahead->loop_count; loop++)
-        if (ahead->places[loop])
+    for (int loop = 0; loop < ahead->issuer.loop_count; loop++)
+        if (ahead->issuer.places[loop])
             evaluate_as(&l->control, term_leaf(t, TERM_MEMBER, loop),
-                        pipeline_source(l->pipeline, ahead->places[loop]));
-    evaluate_as(&l->control, member_flag(t, MEMBER_IS_FIRST), pipeline_source(l->pipeline, ahead->is_first));
-    evaluate_as(&l->control, member_flag(t, MEMBER_IS_LAST), pipeline_source(l->pipeline, ahead->is_last));
-    ahead->skipped = pipeline_source(l->pipeline, ahead->is_skipped);
+                        pipeline_source(l->pipeline, ahead->issuer.places[loop]));
+    evaluate_as(&l->control, member_flag(t, MEMBER_IS_FIRST), pipeline_source(l->pipeline, ahead->issuer.is_first));
+    evaluate_as(&l->control, member_flag(t, MEMBER_IS_LAST), pipeline_source(l->pipeline, ahead->issuer.is_last));
+    ahead->skipped = pipeline_source(l->pipeline, ahead->issuer.is_skipped);
 }
 
 struct net *lookahead_is_skipped(const struct lookahead *ahead)
@@ -229,14 +215,6 @@ struct net *lookahead_is_skipped(const struct lookahead *ahead)
 }
 
 /* ---- The scanner ---- */
-
-static struct net *mask_of(struct module *g, struct net *const *flags, int count)
-{
-    int widths[LONGEST_JUMP];
-    for (int i = 0; i < count; i++)
-        widths[i] = 1;
-    return net_concat(g, flags, widths, count);
-}
 
 /* Whether the group is at a step of the reduction which every one of its points must take. */
 static struct term *is_forced(const struct lookahead *ahead, const struct statement *s)
@@ -252,8 +230,7 @@ static struct term *is_forced(const struct lookahead *ahead, const struct statem
     return term_or(t, ends[0], ends[1]);
 }
 
-/* A group's token: the steps to issue, and above them those whose exact body runs. */
-static struct net *scan_group(const struct lookahead *ahead, struct chooser *chooser)
+static struct net *scan_group(struct lookahead *ahead, struct chooser *chooser)
 {
     struct term_evaluator *e = chooser->control;
     struct terms *t = e->builder->terms;
@@ -266,8 +243,8 @@ static struct net *scan_group(const struct lookahead *ahead, struct chooser *cho
         const struct loop *planned = &ahead->planned->loops[loop];
         coords[d] = statement_coordinate(t, s, d, 0);
         exists = term_and(t, exists, s->schedule.axes[loop].active);
-        if (planned->range.lo < planned->range.hi ? ahead->steps[loop] > 1
-                                                  : (planned->range.hi + 1) % ahead->steps[loop] != 0)
+        if (planned->range.lo < planned->range.hi ? ahead->issuer.steps[loop] > 1
+                                                  : (planned->range.hi + 1) % ahead->issuer.steps[loop] != 0)
             exists = term_and(t, exists, term_le(t, term_leaf(t, TERM_LOOP, loop), planned->last));
     }
     struct term *counts = term_and(t, exists, term_in_counters(t, only_choice(s)->guard, coords));
@@ -275,7 +252,7 @@ static struct net *scan_group(const struct lookahead *ahead, struct chooser *cho
     struct net *forced = evaluate(e, is_forced(ahead, s));
     struct net *issued[LONGEST_JUMP];
     struct net *exact[LONGEST_JUMP];
-    for (int i = 0; i < ahead->size; i++) {
+    for (int i = 0; i < ahead->issuer.size; i++) {
         struct net *is_there = evaluate(e, placed(ahead, exists, i));
         struct net *is_counted = evaluate(e, placed(ahead, counts, i));
         struct net *is_skipped = chooser_choose(chooser, placed(ahead, choice, i));
@@ -284,51 +261,7 @@ static struct net *scan_group(const struct lookahead *ahead, struct chooser *cho
         exact[i] = net_and(g, is_there, net_not(g, is_skipped));
         issued[i] = net_or(g, exact[i], net_and(g, is_there, forced));
     }
-    struct net *masks[] = {mask_of(g, issued, ahead->size), mask_of(g, exact, ahead->size)};
-    return net_is_const(forced, NULL) && masks[0] == masks[1]
-               ? masks[0]
-               : net_concat(g, masks, (int[]){ahead->size, ahead->size}, 2);
-}
-
-/* ---- The issuer ---- */
-
-static void issue(struct lookahead *ahead, struct channel tokens, struct net *taken)
-{
-    struct module *m = ahead->copy->builder->top;
-    struct net *zero = net_const(m, 0);
-    struct net *left = issuer_register(ahead, "left", ((wide)1 << ahead->size) - 1);
-    struct net *goes_on = issuer_register(ahead, "goes_on", 1);
-    struct net *steps = net_mux(m, goes_on, left, net_slice(m, tokens.data, 0, ahead->size));
-    struct net *exact = net_slice(m, tokens.data, net_width(tokens.data) - ahead->size, ahead->size);
-    struct net *places[MAX_DIMS];
-    struct net *rest[LONGEST_JUMP];
-    struct net *is_past = zero;
-    struct net *is_exact = zero;
-    for (int l = 0; l < ahead->loop_count; l++)
-        places[l] = zero;
-    for (int i = 0; i < ahead->size; i++) {
-        struct net *is_next = net_and(m, net_slice(m, steps, i, 1), net_not(m, is_past));
-        for (int l = 0, place = i; l < ahead->loop_count; place /= ahead->steps[l++])
-            places[l] = net_or(m, places[l], net_mux(m, is_next, net_const(m, place % ahead->steps[l]), zero));
-        is_exact = net_or(m, is_exact, net_and(m, is_next, net_slice(m, exact, i, 1)));
-        rest[i] = net_and(m, net_slice(m, steps, i, 1), is_past);
-        is_past = net_or(m, is_past, net_slice(m, steps, i, 1));
-    }
-    struct net *is_last = net_not(m, mask_of(m, rest, ahead->size));
-    struct net *is_free = net_or(m, taken, net_not(m, ahead->offers));
-    struct net *moves = net_and(m, is_free, tokens.valid);
-    net_drive(tokens.ready, net_and(m, is_free, is_last));
-    register_reset(ahead->offers, 0);
-    register_reset(goes_on, 0);
-    register_drive(ahead->offers, tokens.valid, is_free);
-    register_drive(goes_on, net_not(m, is_last), moves);
-    register_drive(left, mask_of(m, rest, ahead->size), moves);
-    register_drive(ahead->is_first, net_not(m, goes_on), is_free);
-    register_drive(ahead->is_last, is_last, is_free);
-    register_drive(ahead->is_skipped, net_not(m, is_exact), is_free);
-    for (int l = 0; l < ahead->loop_count; l++)
-        if (ahead->places[l])
-            register_drive(ahead->places[l], places[l], is_free);
+    return issuer_token(&ahead->issuer, g, issued, exact);
 }
 
 bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
@@ -356,13 +289,7 @@ bool lookahead_finish(struct lookahead *ahead, struct net *taken, int interval)
     struct net *ends = net_and(m, e.nest->step, e.nest->ends[e.nest->count]);
     struct net *may_begin =
         walker ? walker_valid(walker) : shell_join(b->shell, (struct frame_party){net_const(m, 0), ends, ends});
-    struct fifo queue = shell_fifo(b->shell, arena_format(b->arena, "%s_queue", ahead->name),
-                                   net_width(token) > ahead->size ? 2 * ahead->size : ahead->size, GROUPS_AHEAD);
-    net_drive(e.nest->step,
-              pipeline_emit(e.pipeline, (struct pipeline_control){may_begin, net_const(m, 1), queue.in.ready}).taken);
-    net_drive(queue.in.data, outlet_value(exit));
-    net_drive(queue.in.valid, outlet_valid(exit));
-    issue(ahead, queue.out, taken);
+    net_drive(e.nest->step, issuer_close(&ahead->issuer, e.pipeline, exit, may_begin, taken));
     budget_add_work(copy, ahead->planned, chooser_connect(&chooser), interval);
     return !walker || walker_finish(walker, ends);
 }

@@ -413,7 +413,7 @@ bool lower_stage(struct copy *copy, const struct stage *stage)
     l.lookahead = lookahead_new(copy, stage);
     l.stage = stage = l.lookahead ? lookahead_stage(l.lookahead) : stage;
     l.nest = nest_of_groups(b, l.name, stage->loops, stage->loop_count, context,
-                            l.lookahead ? lookahead_ends_group(l.lookahead) : net_const(b->top, 1));
+                            l.lookahead ? lookahead_ends_group(l.lookahead) : net_const(b->top, 1), NULL);
     l.control = (struct term_evaluator){
         .builder = b, .pipeline = l.pipeline, .nest = l.nest, .counter_kind = TERM_LOOP, .context = context};
     l.chooser = &(struct chooser){.control = &l.control, .name = l.name};

@@ -47,9 +47,10 @@ struct counter_nest {
 struct counter_nest *nest_new(struct builder *b, const char *name, const struct loop *loops, int count,
                               struct walker *context);
 
-/* The same, for loops that move only on the steps where `moves` is 1. */
+/* The same, for loops that move only on the steps where `moves` is 1. `cuts`, or any of them, may be NULL. Where one
+ * is 1, its loop ends early. */
 struct counter_nest *nest_of_groups(struct builder *b, const char *name, const struct loop *loops, int count,
-                                    struct walker *context, struct net *moves);
+                                    struct walker *context, struct net *moves, struct net *const *cuts);
 
 /* Lowers the terms that depend only on counters and sizes, and on no data. */
 struct term_evaluator {

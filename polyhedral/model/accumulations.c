@@ -87,6 +87,34 @@ struct term *guarded_update(struct terms *t, struct term *guard, struct term *va
     return term_op(t, value->op, old->type, old, operand, NULL);
 }
 
+static struct term *may_differ(struct terms *t, struct term *value, struct term *old, struct map *done)
+{
+    if (value == old || value->kind != TERM_OP)
+        return term_truth(t, value != old);
+    void **slot = map_slot(t->arena, done, (struct term *[]){value, old}, 2 * sizeof(struct term *));
+    if (*slot)
+        return *slot;
+    if (value->op == OP_SELECT) {
+        struct term *if_set = term_and(t, value->args[0], may_differ(t, value->args[1], old, done));
+        return *slot = term_or(t, if_set,
+                               term_and(t, term_not(t, value->args[0]), may_differ(t, value->args[2], old, done)));
+    }
+    if (!is_joint(value->op) || value->type.kind == SL_FLOAT)
+        return *slot = term_truth(t, true);
+    /* One operand must be the old value, and the other change nothing. */
+    struct term *none = identity(t, value->op, value->type), *either = term_truth(t, true);
+    for (int side = 0; side < 2; side++) {
+        struct term *own = may_differ(t, value->args[side], old, done);
+        either = term_and(t, either, term_or(t, own, may_differ(t, value->args[!side], none, done)));
+    }
+    return *slot = either;
+}
+
+struct term *update_may_change(struct terms *t, struct term *value, struct term *old)
+{
+    return may_differ(t, value, old, &(struct map){0});
+}
+
 static struct model_access *own_read(struct model *m, const struct model_statement *s, const struct model_access *write)
 {
     VEC_EACH(read, s->reads)

@@ -125,6 +125,8 @@ void tally_rewrite(struct arena *arena, struct tally *tally, struct rewriter *r)
 
 /* `value` where `guard` holds, and else `old`. If it is an accumulation, the guard goes into its operand. */
 struct term *guarded_update(struct terms *t, struct term *guard, struct term *value, struct term *old);
+/* Holds wherever `value` is not `old`, as far as selects and such operands show. */
+struct term *update_may_change(struct terms *t, struct term *value, struct term *old);
 
 /* ---- dependences.c ---- */
 

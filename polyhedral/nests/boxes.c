@@ -54,6 +54,18 @@ static isl_map *kept_box(struct nest_planner *np, const struct holding *h, isl_m
     return solver_keep_map(np->solver, coalesced_map(elements));
 }
 
+bool box_spares(struct nest_planner *np, const struct holding *h, const struct model_access *write,
+                const struct model_access *other)
+{
+    isl_map *own = by_round(np, h, write->statement, isl_map_copy(write->relation));
+    isl_map *box = isl_map_copy(kept_box(np, h, isl_map_copy(own)));
+    if (box && isl_map_is_single_valued(own) == isl_bool_true)
+        box = isl_map_subtract(box, isl_map_copy(own));
+    isl_map_free(own);
+    return !box || solver_relates_nothing(np->solver, isl_map_intersect(box, by_round(np, h, other->statement,
+                                                                                      isl_map_copy(other->relation))));
+}
+
 /* The instances that may read what was there before the round. */
 static isl_set *early_readers(struct nest_planner *np, const struct holding *h, const struct model_access *read)
 {

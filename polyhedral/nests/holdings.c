@@ -138,20 +138,20 @@ static void split_among_children(struct nest_planner *np, struct holding like)
 }
 
 /* Where a round is one instance of a statement, each write can have a box of its own. They are stored in their order,
- * so any but the first must be certain: else it would put an old value back. */
+ * so none may put an old value back over an earlier write. */
 static bool can_split_instance(struct nest_planner *np, const struct holding *h)
 {
     const struct leaf *leaf = np->leaf_of[h->accesses.at[0]->statement->id];
-    bool can = h->depth == leaf->depth && scope_at(h->scope, h->depth)->children.count == 1 &&
-               leaf->members.count == 1 && h->accesses.count > 1;
-    bool has_written = false;
+    bool can = h->depth == leaf->depth && scope_at(h->scope, h->depth)->children.count == 1 && h->accesses.count > 1;
+    VEC_EACH(access, h->accesses)
+        can &= access->statement == h->accesses.at[0]->statement;
     for (int l = 0; l < leaf->depth; l++)
         can &= leaf->loops[l]->loop.lanes == 1;
-    VEC_EACH(access, h->accesses) {
-        can &= access->read || !has_written || access->is_certain;
-        has_written |= !access->read;
-    }
-    return can && h->depth;
+    can &= h->depth && h->port;
+    VEC_EACH(write, h->accesses)
+        for (int i = 0; can && !write->read && i < write_at; i++)
+            can = h->accesses.at[i]->read || box_spares(np, h, write, h->accesses.at[i]);
+    return can;
 }
 
 static void split_instance(struct nest_planner *np, const struct holding *h)
@@ -168,9 +168,8 @@ static bool can_move(struct nest_planner *np, const struct holding *h)
         for (int d = 0; d < h->array->rank; d++)
             follows_loops |= model_is_affine(np->m, access->indices[d]) &&
                              in_rows(np, access->statement, access->indices[d])->coords >> h->depth;
-    return (follows_loops || (h->port && can_split_instance(np, h))) && h->bits >= SMALLEST_TO_MOVE &&
-           h->array->rank < MAX_RANK && h->depth < MAX_DIMS - MAX_RANK &&
-           (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
+    return (follows_loops || can_split_instance(np, h)) && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
+           h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
 }
 
 /* Into the next loop, which must be the only one there. */

@@ -139,6 +139,9 @@ isl_map *touched_by(struct nest_planner *np, const struct holding *h, const stru
 
 /* ---- boxes.c ---- */
 
+/* Whether a box for just this write would hold nothing that the other writes in that round, bar its own element. */
+bool box_spares(struct nest_planner *np, const struct holding *h, const struct model_access *write,
+                const struct model_access *other);
 /* Fills in what the holding moves, how it slides, and its extents. */
 void measure_holding(struct nest_planner *np, struct holding *h);
 /* From a stage's outer loops, as many as matter, to the slices that it touches; or just writes. NULL if there are none.
@@ -194,6 +197,11 @@ isl_map *earlier_writes(struct nest_planner *np, const struct model_access *writ
 int choose_shortcuts(struct step *step);
 /* Takes them, and gives the result to the stage. */
 void take_shortcuts(struct step *step);
+
+/* ---- skips.c ---- */
+
+/* Once the stage has its step. */
+void find_skips(struct step *step);
 
 /* ---- waits.c ---- */
 

@@ -118,6 +118,27 @@ static void add_write(struct step *step, struct step_access *write)
     VEC_PUSH(t->arena, step->writes, write);
 }
 
+/* A box that is stored after another would put an old value back where data keeps its write from happening. So it takes
+ * the other's write too. */
+static void take_earlier_writes(struct instance *in, struct step_access *write)
+{
+    struct nest_planner *np = in->step->np;
+    struct terms *t = np->t;
+    const struct model_array *array = write->holding->array;
+    struct nest_access *own = &write->access;
+    for (int i = in->step->writes.count - 1; i >= 0 && !write->origin->is_certain; i--) {
+        const struct step_access *earlier = in->step->writes.at[i];
+        if (earlier->holding == write->holding || earlier->holding->array != array)
+            continue;
+        struct term *has_box =
+            term_and(t, in->guard, term_rewrite(&in->rewriter, model_hull(np->m, write->origin->guard)));
+        struct term *meets =
+            term_and(t, earlier->access.guard, indices_equal(t, array->rank, earlier->access.indices, own->indices));
+        own->value = select_simply(t, own->guard, own->value, earlier->access.value);
+        own->guard = term_or(t, own->guard, term_and(t, has_box, meets));
+    }
+}
+
 static void run_instance(struct instance *in)
 {
     struct step *step = in->step;
@@ -131,9 +152,11 @@ static void run_instance(struct instance *in)
         tally.guard = term_and(t, in->guard, tally.guard);
         VEC_PUSH(t->arena, step->tallies, tally);
     }
-    VEC_EACH(write, writes)
+    VEC_EACH(write, writes) {
+        take_earlier_writes(in, write);
         if (write->access.guard != term_truth(t, false))
             add_write(step, write);
+    }
 }
 
 /* ---- Lanes ---- */
@@ -150,8 +173,8 @@ static struct term *member_guard(struct nest_planner *np, const struct leaf *lea
     isl_set *taken =
         isl_set_apply(isl_set_copy(leaf->scanned),
                       isl_map_reverse(solver_relation(np->solver, always, leaf->depth, steps, leaf->depth)));
-    return solver_condition(
-        np->solver, isl_map_range(schedule_relation(np->m, s->domain, s->depth, values, leaf->depth)), taken);
+    return solver_condition(np->solver,
+                            isl_map_range(schedule_relation(np->m, s->domain, s->depth, values, leaf->depth)), taken);
 }
 
 /* Part by part, since lanes have many parts in common. */
@@ -240,4 +263,5 @@ void build_step(struct nest_planner *np, struct leaf *leaf)
         step = spell_out(np, leaf);
     }
     take_shortcuts(&step);
+    find_skips(&step);
 }

@@ -67,6 +67,13 @@ struct transfer {
     bool has_short_queue; /* its DMA must do with less memory than it would like */
 };
 
+/* The innermost loop jumps over the iterations that an approximation level skips. */
+struct nest_jump {
+    struct tally choice;    /* the stage's only one */
+    struct term *must_step; /* where a step has something to do even so */
+    term_list extents;      /* in terms of the sizes; their product is at least the number of choices */
+};
+
 struct nest {
     enum nest_kind kind;
     /* Its `values` are registers, which pass from each step to the next. TERM_PARTIAL reads them. */
@@ -83,6 +90,9 @@ struct nest {
     struct transfer *transfer; /* unless it computes */
     struct term *is_real;      /* that the step has something to do, if it is a transfer's */
     int slots;                 /* the clocks of a step's writes */
+    /* By loop, or NULL. Where it holds, nothing is left to do in the present run of that loop, which may end early. */
+    struct term *is_idle[MAX_DIMS];
+    struct nest_jump *jump; /* or NULL */
 };
 
 /* The residues that an index can have: first, first + step, and so on below the dimension's banks. */

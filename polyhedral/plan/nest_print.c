@@ -69,6 +69,12 @@ static void print_stage(struct text *text, const struct stage *stage)
             text_format(text, ", %d lanes", loop->lanes);
         print_condition(text, s, d && nest->exists[d] == nest->exists[d - 1] ? NULL : nest->exists[d]);
     }
+    for (int d = 0; d < s->dim_count; d++)
+        if (nest->is_idle[d])
+            text_format(text, "  leaves %s when %s\n", s->dims[d].name, term_text(text->arena, s, nest->is_idle[d]));
+    if (nest->jump)
+        text_format(text, "  jumps over approximated steps, except when %s\n",
+                    term_text(text->arena, s, nest->jump->must_step));
     for (int i = 0; i < nest->waits.count; i++)
         print_wait(text, s, &nest->waits.at[i]);
     print_accesses(text, s, nest->reads, "reads");

@@ -147,6 +147,16 @@ static int64_t even_strip(const struct contest *c, int row, double least)
     return count < 2 ? 0 : (int64_t)ceil(beats / count) * c->lanes[row];
 }
 
+/* A stage that jumps over approximated iterations should hide its latency with a quarter of them. */
+static double steps_to_hide_latency(const struct contest *c)
+{
+    bool may_jump = false;
+    VEC_EACH(s, c->group)
+        VEC_EACH(tally, s->tallies)
+            may_jump |= !tally.site;
+    return round_trip_clocks(c->search, c->group) * (may_jump ? 4 : 1);
+}
+
 /* The nesting with strips of a row that it has moved inwards, and then as it is. */
 static void enter_with_strips(struct contest *c, struct nesting nesting, int row)
 {
@@ -154,7 +164,7 @@ static void enter_with_strips(struct contest *c, struct nesting nesting, int row
     for (int place = c->band.count - 1; place >= 0 && nesting.order[place] != row; place--)
         inside *= ceil(c->extents[nesting.order[place]] / c->lanes[nesting.order[place]]);
     struct nesting stripped = nesting;
-    stripped.strips[row] = even_strip(c, row, round_trip_clocks(c->search, c->group) / inside);
+    stripped.strips[row] = even_strip(c, row, steps_to_hide_latency(c) / inside);
     if (stripped.strips[row] > c->lanes[row])
         enter(c, &stripped);
     stripped.strips[row] = c->lanes[row];

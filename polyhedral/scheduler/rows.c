@@ -211,7 +211,8 @@ isl_map *schedule_relation(struct model *m, struct term *condition, int depth, s
     int64_t size = (int64_t)quotient->args[1]->value;
     struct term *corner = index_times(t, pair[1], size);
     condition = term_and(t, condition, term_between(t, quotient->args[0], corner, index_plus(t, corner, size - 1)));
-    return isl_map_project_out(schedule_relation(m, condition, depth + 1, plainer, count), isl_dim_in, (unsigned)depth, 1);
+    return isl_map_project_out(schedule_relation(m, condition, depth + 1, plainer, count), isl_dim_in, (unsigned)depth,
+                               1);
 }
 
 isl_map *schedule_steps(struct model *m, const struct model_statement *s, const struct schedule_row *const *rows,

@@ -69,7 +69,8 @@ static bool optimise(const struct polly_job *job)
     /* Without dependences Polly does not schedule, but exports the order of the source as if it had. */
     if (!strstr(result.output, "RAW dependences:\n\t\tn/a"))
         return true;
-    diag_error(job->diag, job->question->where, "the dependences of '%s' are too intricate for Polly", job->question->subject);
+    diag_error(job->diag, job->question->where, "the dependences of '%s' are too intricate for Polly",
+               job->question->subject);
     return diag_hint(job->diag, "leave out --scheduler polly");
 }
 

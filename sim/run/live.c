@@ -42,10 +42,10 @@ struct live_run *live_run_open(const struct design *design, const char *verilog,
     *live = (struct live_run){.design = design, .verilog = verilog, .options = *options};
     live->options.frames = 1;
     live->options.stimulus = (struct stimulus){.seed = options->stimulus.seed,
-                                                    .later = give_frame,
-                                                    .later_context = live,
-                                                    .keep = keep_output,
-                                                    .keep_context = live};
+                                               .later = give_frame,
+                                               .later_context = live,
+                                               .keep = keep_output,
+                                               .keep_context = live};
     if (design->registers.count && !(live->glue = glue_load(design, &live->library)))
         return NULL;
     return live;
@@ -73,15 +73,13 @@ static bool begin_run(struct live_run *live, bool is_optimised)
     stimulus->scalars = arena_copy(live->arena, live->frame->scalars,
                                    sizeof *stimulus->scalars * (size_t)design->algorithm->scalars.count);
     stimulus->inputs = live->frame->inputs;
-    *run = (struct run){
-        .options = &live->options, .result = &live->result, .glue = live->glue, .is_open_ended = true};
-    live->has_frames = run_open(run, live->arena, design, live->verilog,
-                                     is_optimised || is_surely_long(design, &live->options));
+    *run = (struct run){.options = &live->options, .result = &live->result, .glue = live->glue, .is_open_ended = true};
+    live->has_frames =
+        run_open(run, live->arena, design, live->verilog, is_optimised || is_surely_long(design, &live->options));
     return live->has_frames && board_run(&run->board, drive_next_frame);
 }
 
-bool live_run_frame(struct live_run *live, const struct frame_inputs *frame, struct array *outputs,
-                     int64_t *cycles)
+bool live_run_frame(struct live_run *live, const struct frame_inputs *frame, struct array *outputs, int64_t *cycles)
 {
     struct board *board = &live->run.board;
     struct diag *diag = live->design->algorithm->diag;

@@ -15,8 +15,7 @@ struct live_run;
 /* The frames and the stimulus of `options` are not used, but for the seed. NULL after an error. */
 struct live_run *live_run_open(const struct design *design, const char *verilog, const struct sim_options *options);
 /* Fills `outputs`, which outputs_new has made, and adds the frame's clocks to `*cycles`. */
-bool live_run_frame(struct live_run *live, const struct frame_inputs *frame, struct array *outputs,
-                     int64_t *cycles);
+bool live_run_frame(struct live_run *live, const struct frame_inputs *frame, struct array *outputs, int64_t *cycles);
 /* It may be NULL. */
 void live_run_close(struct live_run *live);
 

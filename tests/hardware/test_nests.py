@@ -7,16 +7,22 @@ import pytest
 from command import ROOT, SLUICE, call, refused, sluice
 
 NESTS = ROOT / "tests/hardware/nests/nests.c"
+SKIPS = ROOT / "tests/hardware/nests/skips.c"
 CASES = [
     # The function, further words, and the most clocks for an iteration.
     ("solve", "n=40", 1.3),
     ("spread", "n=120", 1.5),
-    ("smooth", "steps=9 h=60 w=64 --max-bits 100000 --schedule 'tile(smooth, t, 4, y, 8); vectorize(smooth, x, 4)'", 0.2),
+    (
+        "smooth",
+        "steps=9 h=60 w=64 --max-bits 100000 --schedule 'tile(smooth, t, 4, y, 8); vectorize(smooth, x, 4)'",
+        0.2,
+    ),
     ("widest", "n=96 --max-bits 60000", 1.3),
     ("widest", "n=48 --schedule 'vectorize(widest, to, 8)'", 0.2),
     ("spread", "n=128 --schedule 'tile(spread, y, 16, x, 16); parallel(spread, 4)'", 1.2),
     ("tangle", "n=200", 30),
     ("mirror", "n=40 --max-bits 40000", 70),
+    ("fold", "n=40 --max-bits 40000", 70),
 ]
 
 
@@ -54,3 +60,19 @@ def test_polly_and_isl_give_different_hardware_that_is_right() -> None:
 )
 def test_a_directive_that_cannot_be_followed_is_refused(schedule: str, cause: str) -> None:
     refused("build", NESTS, "--top", "widest", "n=32", "--schedule", schedule, says=cause)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("function", ["correlate", "attract", "nearest", "masked"])
+def test_iterations_that_do_nothing_take_few_clocks(function: str) -> None:
+    level = [] if function == "masked" else ["--approx", "24"]
+    run = sluice("run", SKIPS, "--top", function, "n=200", "--verify", *level)
+    assert run["match"]
+    assert run["cycles"] < 0.35 * run["iterations"]
+
+
+@pytest.mark.slow
+def test_the_monitor_holds_a_nest_to_its_budget() -> None:
+    run = sluice("run", SKIPS, "--top", "correlate", "n=150", "--set", "n=200", "--approx-budget", "12000")
+    assert run["match"]
+    assert 11000 < run["cycles"] <= 12000

@@ -130,7 +130,7 @@ def draw_options(dice: Dice) -> list[str]:
         "--max-burst": (15, ["1", "4", "16"]),
         "--mem-latency": (20, ["1", "7", "90"]),
         "--clock": (15, ["50", "120", "300"]),
-        }
+    }
     options = ["--misalign"] if dice.chance(40) else []
     for option, (percent, values) in choices.items():
         own = dice.fork(option)
@@ -162,7 +162,7 @@ def native_of(dice: Dice, function: Function) -> Native:
 
 def draw_nests(dice: Dice, nests: int) -> Case:
     own = dice.fork("kind")
-    is_c, approximates, is_off_chip = not own.chance(20), own.chance(10), own.chance(20)
+    is_c, approximates, is_off_chip = not own.chance(20), own.chance(15), own.chance(20)
     function, count = draw_function(dice, nests, is_c, approximates)
     own = dice.fork("schedule")
     directives = [draw_directive(own.fork(at), function) for at in range(own.weighted({0: 6, 1: 3, 2: 1}))]

@@ -67,3 +67,14 @@ void mirror(int n, int32_t a[n][n])
             a[j][i] = a[i][j] + 1;
         }
 }
+
+/* The data picks one of two places that lie far apart, and that are one place on the diagonal. */
+void fold(int n, const int8_t side[n], int16_t a[n][n])
+{
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++)
+            if (side[x] < 0)
+                a[y][x] = (int16_t)(x + y);
+            else
+                a[x][y] = side[y];
+}

@@ -271,8 +271,8 @@ static void directives_name_loops_within_their_scope(void **state)
                                            {"unroll(gone, j); unroll(unused, j); serial(fill, i)", "i j[2] k", "i"},
                                            {"parallel(fill, 2)", "i j[2] k", NULL}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        sl_pipeline *p =
-            transferred(test_finished(test_statements(state, arena_format(*state, "%s\nschedule %s", nests, cases[i][0]))));
+        sl_pipeline *p = transferred(
+            test_finished(test_statements(state, arena_format(*state, "%s\nschedule %s", nests, cases[i][0]))));
         for (int round = 0; round < 2; round++) {
             assert_int_equal(p->directives.count, 1);
             const struct directive *directive = p->directives.at;
@@ -308,9 +308,9 @@ static const struct frame_counts *counted(sl_pipeline *p, struct frame_inputs fr
 
 static void a_site_counts_each_time_that_it_is_evaluated(void **state)
 {
-    sl_pipeline *p =
-        test_finished(test_statements(state, "array out, f32, 10\noutput out\nfor t, 0, 3\nfor i, 0, 10\n"
-                                     "do out(9 - i) = (i < 4 ? f32(t + 1) - f32(t + 1) : 1.0f) + 1e20f\nend\nend"));
+    sl_pipeline *p = test_finished(
+        test_statements(state, "array out, f32, 10\noutput out\nfor t, 0, 3\nfor i, 0, 10\n"
+                               "do out(9 - i) = (i < 4 ? f32(t + 1) - f32(t + 1) : 1.0f) + 1e20f\nend\nend"));
     assert_true(algorithm_watch(p, ""));
     const struct site_counts *sites =
         counted(p, (struct frame_inputs){.cancel_bits = 10}, test_empty_outputs(p, NULL))->sites;
