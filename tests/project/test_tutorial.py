@@ -10,7 +10,7 @@ from command import BUILD, EXAMPLES, ROOT, attempt
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["tutorial", "precision"])
+@pytest.mark.parametrize("name", ["tutorial", "tutorial-c", "precision"])
 def test_tutorial(name: str) -> None:
     page = (ROOT / f"docs/{name}.md").read_text()
     Path("build").symlink_to(BUILD)

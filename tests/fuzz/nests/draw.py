@@ -174,12 +174,13 @@ def draw_nests(dice: Dice, nests: int) -> Case:
     adds_floats = any(buffer.type.is_float for buffer in function.written())
     settings = draw_settings(own.fork("settings"), function, maxima | {"steps": MOST_STEPS}, adds_floats)
     options = draw_options(own)
-    if any(isinstance(loop, Loop) and loop.is_approximate for loop, _ in walk(function.body)):
-        options += ["--approx", str(own.pick([16, 5, 31]))]
     outputs = tuple(f"{buffer.name}.out" for buffer in function.written())
     native = native_of(dice.fork("data"), function)
     source = c_source(function) if is_c else kernel_source(function)
     sure = Case(source, outputs, tuple(settings), "", tuple(options), native=native, nests=count)
+    # Even this may be refused, since a loop whose results nothing uses is dropped.
+    if any(isinstance(loop, Loop) and loop.is_approximate for loop, _ in walk(function.body)):
+        options += ["--approx", str(own.pick([16, 5, 31]))]
     if is_off_chip:
         bits = sum(b.type.bits * math.prod(extent.at(maxima) for extent in b.extents) for b in function.buffers)
         options += ["--max-bits", str(min(bits // 2, 100_000) + 10_000 * len(function.buffers))]

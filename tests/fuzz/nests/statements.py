@@ -74,7 +74,7 @@ class Nest:
         return [*before, *middle, *self.extras(dice.fork("after"), scope)[0]]
 
     def inner(self, dice: Dice, scope: Scope, must_write: Array | None) -> list[Statement]:
-        kind = dice.weighted({"loop": 12, "reduction": 5 if scope.counters else 1, "guard": 1, "row": 2})
+        kind = dice.weighted({"loop": 12, "reduction": 5 if scope.counters else 1, "guard": 3, "row": 2})
         if kind == "guard":
             return [self.guard(dice.fork("guard"), scope, must_write, True)]
         if kind == "row":
