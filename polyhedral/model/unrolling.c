@@ -59,6 +59,17 @@ static double iterations_in(block_list blocks)
     return most;
 }
 
+/* A float's operators are large, so fewer of them are laid side by side unasked. */
+static int longest_reduction(struct model *m, const struct block *loop)
+{
+    int longest = SHORT_REDUCTION;
+    block_list blocks = blocks_within(m->pl->arena, loop->body);
+    VEC_EACH(block, blocks)
+        if (block->array && block->array->types[0].kind == SL_FLOAT)
+            longest = MIN(longest, block->array->types[0].bits == 32 ? 7 * 7 : 3 * 3 * 3);
+    return longest;
+}
+
 static bool are_straight(struct model *m, block_list blocks, int depth)
 {
     VEC_EACH(block, blocks)
@@ -85,7 +96,7 @@ bool loop_unrolls(struct model *m, const struct block *loop, int depth)
     /* An outermost loop runs once, so it has nothing to keep up with. */
     if (is_wanted || extent <= 1 || !depth)
         return is_wanted || extent <= 1;
-    return (double)extent * iterations_in(loop->body) <= SHORT_REDUCTION &&
+    return (double)extent * iterations_in(loop->body) <= longest_reduction(m, loop) &&
            (extent <= SHORT_LOOP || !writes_follow(loop->body, counter));
 }
 

@@ -6,7 +6,8 @@
 enum {
     RAM_CLOCKS = 7, /* to write a word, to tell the gate, and to read it again */
     NEAR = 2,       /* a reader that is further ahead of its writer in the inner loops waits for a whole iteration */
-    QUICK_CHAIN = 2 /* the lanes of an integer recurrence that still fit a clock */
+    QUICK_CHAIN = 2, /* the lanes of an integer recurrence that still fit a clock */
+ MOST_OPERATIONS = 5000 /* of isl, for the distances of one dependence */
 };
 
 /* A dependence that holds at fewer steps than this is waited for just there. */
@@ -115,11 +116,30 @@ static isl_map *in_steps(struct costing *c, const struct model_edge *edge)
     return isl_map_apply_range(pairs, schedule_steps(m, edge->to, prefix->rows, prefix->count));
 }
 
+/* Tiles, lanes and skews together can make that very hard. It is then NULL. */
+static isl_set *rough_distances(struct search *search, isl_map *pairs)
+{
+    isl_ctx *isl = solver_isl(search->m->solver);
+    unsigned long usual = isl_ctx_get_max_operations(isl);
+    if (!solver_is_sound(search->m->solver))
+        return NULL;
+    isl_ctx_set_max_operations(isl, MOST_OPERATIONS);
+    isl_set *distances = isl_set_remove_divs(isl_map_deltas(isl_map_copy(pairs)));
+    isl_ctx_set_max_operations(isl, usual);
+    if (isl_ctx_last_error(isl) != isl_error_quota)
+        return distances;
+    isl_ctx_reset_error(isl);
+    search->rough_costs++;
+    return isl_set_free(distances);
+}
+
 static void charge_edge(struct costing *c, const struct model_edge *edge)
 {
     isl_map *pairs = in_steps(c, edge);
-    isl_set *distances = isl_set_remove_divs(isl_map_deltas(isl_map_copy(pairs)));
-    for (int l = 0; l <= c->inner; l++) {
+    isl_set *distances = rough_distances(c->search, pairs);
+    if (!distances && c->inner >= 0)
+        c->tolls[c->inner].least = fmax(c->tolls[c->inner].least, round_trip_clocks(c->search, c->group) * c->chain);
+    for (int l = 0; l <= c->inner && distances; l++) {
         isl_set *carried = isl_set_lower_bound_si(isl_set_copy(distances), isl_dim_set, (unsigned)l, 1);
         double distance = l < c->prefix->own ? INFINITY : least_of(isl_set_copy(carried), l);
         if (distance < INFINITY && l == c->inner)

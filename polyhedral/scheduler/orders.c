@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_TILE = 512, SMALLEST_TILE = 8 };
+enum { LARGEST_TILE = 512, SMALLEST_TILE = 8, MOST_ROUGH_COSTS = 3 };
 
 /* The band's rows in an order. In place of one of them, `wave` may stand for the sum of those from its place on. */
 struct nesting {
@@ -119,7 +119,7 @@ static void enter(struct contest *c, const struct nesting *nesting)
     /* A wavefront has larger counters and rotating banks. One through several statements has intricate bounds too, and
      * must do far better than those statements in turn. */
     const double wave_handicap = c->group.count > 1 ? 1.8 : 1.03;
-    if (is_settled(c) || c->prefix->count + 2 * c->band.count > MAX_DIMS)
+    if (is_settled(c) || (c->clocks < INFINITY && c->search->rough_costs > MOST_ROUGH_COSTS) || c->prefix->count + 2 * c->band.count > MAX_DIMS)
         return;
     struct prefix rows = rows_of(c, nesting);
     if (!keeps_wanted_order(c->search, c->group, &rows))
