@@ -8,6 +8,8 @@
 
 /* Once so many stages have been costed, each choice takes its first option. */
 enum { MOST_TRIALS = 1500 };
+/* isl can take half a minute to find a loop around more statements than this, if they form no cycle. */
+enum { MOST_FUSED = 8 };
 
 static struct schedule_node *cheaper(struct schedule_node *known, struct schedule_node *other)
 {
@@ -227,7 +229,7 @@ struct schedule_node *arrange(struct search *search, model_statements group, con
     if (share_of_chip < CLOSE_ENOUGH - 1 && best->clocks < INFINITY)
         return best;
     /* A loop around them all leaves less to be passed on at a time. */
-    struct band band = find_band(search, group, prefix);
+    struct band band = group.count <= MOST_FUSED ? find_band(search, group, prefix) : (struct band){0};
     band.count = band.has_sizes ? 0 : MIN(band.count, 1);
     struct schedule_node *shared = band.count ? in_tiles(search, group, prefix, &band) : NULL;
     shared = shared ? shared : inside_loop(search, group, prefix, source_row(search, group, prefix));
