@@ -43,11 +43,12 @@ typedef struct {
 #define sl_next(p, ...) SL_STATEMENT(p, "next", __VA_ARGS__)
 #define sl_port(p, ...) SL_STATEMENT(p, "port", __VA_ARGS__)
 
-/* Blocks. sl_for, sl_if and sl_unless_approx each head one C statement, and C's `else` may follow the last two. */
+/* Blocks. sl_for, sl_while, sl_if and sl_unless_approx each head one C statement. `else` may follow the last two. */
 #define sl_count(p, ...) SL_STATEMENT(p, "count", __VA_ARGS__)
 #define sl_array(p, ...) SL_STATEMENT(p, "array", __VA_ARGS__)
 #define sl_do(p, ...) SL_STATEMENT(p, "do", __VA_ARGS__)
 #define sl_for(p, ...) SL_BODIES(p, SL_STATEMENT(p, "for", __VA_ARGS__), SL_FRESH_NAME(__COUNTER__), 1)
+#define sl_while(p, ...) SL_BODIES(p, SL_STATEMENT(p, "while", __VA_ARGS__), SL_FRESH_NAME(__COUNTER__), 1)
 #define sl_if(p, ...) SL_BRANCHES(p, SL_STATEMENT(p, "if", __VA_ARGS__), SL_FRESH_NAME(__COUNTER__))
 #define sl_unless_approx(p) SL_BRANCHES(p, sl_begin_approx(SL_HERE(p)), SL_FRESH_NAME(__COUNTER__))
 
@@ -140,8 +141,10 @@ sl_expr *sl_new_count(sl_pipeline *p, const char *name, int least, int most, int
 sl_func *sl_new_array(sl_pipeline *p, const char *name, sl_type type, int rank, sl_expr *const *extents);
 /* `array` is from sl_new_array, or it is an input, which is then changed in place. */
 void sl_assign(sl_pipeline *p, sl_func *array, int rank, sl_expr *const *indices, sl_expr *value);
-/* Returns the counter. `min` and `extent` may use sizes and outer counters. `label` may be NULL. */
+/* Returns the counter. `min` and `extent` are taken once, before the loop. `label` may be NULL. */
 sl_expr *sl_begin_loop(sl_pipeline *p, const char *name, const char *label, sl_expr *min, sl_expr *extent);
+/* The condition is evaluated anew before each iteration. */
+void sl_begin_while(sl_pipeline *p, sl_expr *condition);
 void sl_begin_guard(sl_pipeline *p, sl_expr *condition);
 /* A body that an approximation level may skip. */
 void sl_begin_approx(sl_pipeline *p);

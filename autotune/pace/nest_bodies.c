@@ -20,7 +20,7 @@ static void count_loop(struct loop_walk *walk, const struct block *loop, double 
     enum { SAMPLES = 5, SAMPLED_DEPTH = 4 };
     struct loop_facts *facts = &walk->census->loops[loop->counter->id];
     int64_t min = (int64_t)expr_value(&walk->point, loop->counter->min);
-    int64_t extent = (int64_t)expr_value(&walk->point, loop->counter->extent);
+    int64_t extent = loop_is_endless(loop) ? USUAL_TRIPS : (int64_t)expr_value(&walk->point, loop->counter->extent);
     int64_t samples = MIN(extent, depth < SAMPLED_DEPTH ? SAMPLES : 1);
     if (extent < 1)
         return;

@@ -30,6 +30,21 @@ block_list loops_within(struct arena *arena, block_list blocks)
     return loops;
 }
 
+const struct block *first_open_loop(block_list blocks)
+{
+    VEC_EACH(block, blocks) {
+        const struct block *loop = block->goes_on ? block : first_open_loop(block->body);
+        if (loop || (loop = first_open_loop(block->otherwise)))
+            return loop;
+    }
+    return NULL;
+}
+
+bool loop_is_endless(const struct block *loop)
+{
+    return loop->goes_on && loop->counter->extent->op == OP_CONST && loop->counter->extent->value == ENDLESS;
+}
+
 int block_roots(const struct block *block, sl_expr *roots[MAX_BLOCK_ROOTS])
 {
     int count = 0;

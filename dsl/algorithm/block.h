@@ -21,6 +21,10 @@ enum block_kind {
     BLOCK_CHOICE      /* `otherwise` where `approx` takes its approximate body, and else `body` */
 };
 
+/* The extent of a loop that only its data ends. To get through all those iterations is an error. Where the compiler has to
+ * guess, such a loop takes USUAL_TRIPS. */
+enum { ENDLESS = 1 << 28, USUAL_TRIPS = 16 };
+
 typedef VEC(struct block *) block_list;
 
 struct block {
@@ -33,6 +37,8 @@ struct block {
      * iteration. No other loop has this counter. */
     struct rvar *counter;
     const char *label; /* of a loop, or NULL */
+    /* Of an open loop, which the data may end: a local u1. The loop ends after an iteration that leaves it 0. */
+    sl_func *goes_on;
     sl_expr *condition;
     struct approx *approx;
     block_list body, otherwise;
@@ -47,6 +53,10 @@ struct block {
  * has the counter p->rvars.at[k]. */
 block_list blocks_within(struct arena *arena, block_list blocks);
 block_list loops_within(struct arena *arena, block_list blocks);
+
+/* The first open loop among the blocks and those in them, or NULL. */
+const struct block *first_open_loop(block_list blocks);
+bool loop_is_endless(const struct block *loop);
 
 /* Gives a block's own expressions, and returns how many: its indices and then its value, its bounds, or its condition.
  */

@@ -190,6 +190,8 @@ static void print_block_head(struct algorithm_printer *printer, const struct blo
     } else if (block->kind == BLOCK_LOOP) {
         text_format(text, "for %s%s", block->label ? block->label : "", block->label ? ": " : "");
         print_call(printer, block->counter->name, count, roots);
+        if (block->goes_on)
+            text_format(text, ", until an iteration clears %s", block->goes_on->name);
     } else {
         text_format(text, block->kind == BLOCK_GUARD ? "if " : "unless approximated");
         print_list(printer, count, roots);

@@ -234,15 +234,16 @@ static sl_expr *lower_bound(sl_pipeline *p, sl_expr *bound, const char *which, c
 {
     const char *role = arena_format(p->arena, "the %s of the loop over '%s'", which, name);
     struct definition_scope scope = scope_here(p, no_array(p, role));
-    sl_expr *lowered = draft_lower(&scope, draft_index(p, bound, role));
-    struct expr_order exprs = lowered ? exprs_under(p->arena, 1, &lowered) : (struct expr_order){0};
+    return draft_lower(&scope, draft_index(p, bound, role));
+}
+
+static bool is_data(sl_pipeline *p, sl_expr *bound)
+{
+    struct expr_order exprs = exprs_under(p->arena, 1, &bound);
     VEC_EACH(e, exprs)
-        if (e->op == OP_READ || (e->op == OP_SCALAR && !e->scalar->is_size)) {
-            build_error(p, "%s depends on '%s', so the data decides it", role,
-                        e->op == OP_READ ? e->func->name : e->scalar->name);
-            return build_hint(p, "use numbers, sizes and outer counters; or loop to a maximum, under a condition");
-        }
-    return lowered;
+        if (e->op == OP_READ || (e->op == OP_SCALAR && !e->scalar->is_size))
+            return true;
+    return false;
 }
 
 /* Directives use an index to tell loops of one name apart. */
@@ -254,24 +255,80 @@ static bool check_loop_name(sl_pipeline *p, const char *name)
     return build_hint(p, "leave the index out: many loops may have one name");
 }
 
+static struct open_body *innermost_body(sl_pipeline *p)
+{
+    struct algorithm_builder *b = builder_of(p);
+    return &b->open.at[b->open.count - 1];
+}
+
+void algorithm_end_loop_by(sl_pipeline *p, sl_func *goes_on)
+{
+    if (sl_ok(p))
+        innermost_body(p)->block->goes_on = goes_on;
+}
+
+static void begin_open_loop(sl_pipeline *p, const char *name, const char *label, sl_expr *condition)
+{
+    sl_func *goes_on = block_temporary(p, "goes_on", TYPE_BOOL, 0, NULL);
+    if (!block_begin_loop(p, name, shared_constant(p, TYPE_INDEX, 0), shared_constant(p, TYPE_INDEX, ENDLESS)))
+        return;
+    innermost_body(p)->block->label = label;
+    algorithm_end_loop_by(p, goes_on);
+    sl_assign(p, goes_on, 0, NULL, condition);
+    sl_begin_guard(p, sl_read(p, goes_on, 0, NULL));
+    if (sl_ok(p))
+        innermost_body(p)->ends_loop = true;
+}
+
+void sl_begin_while(sl_pipeline *p, sl_expr *condition)
+{
+    condition = literal_beside(p, draft_truth(p, condition, "a condition"), TYPE_BOOL);
+    if (condition)
+        begin_open_loop(p, "iteration", NULL, condition);
+}
+
+/* The bounds are taken once. Returns what stands for the counter, which is a variable like any other. */
+static sl_expr *begin_loop_on_data(sl_pipeline *p, const char *name, const char *label, sl_expr *min, sl_expr *extent)
+{
+    enum { NEXT, END, COUNTER, CELLS };
+    sl_func *cells[CELLS];
+    sl_expr *values[CELLS];
+    for (int i = 0; i < CELLS; i++) {
+        cells[i] = block_temporary(p, arena_format(p->arena, "%s_%s", name, (const char *[]){"next", "end", "value"}[i]), TYPE_INDEX, 0, NULL);
+        values[i] = sl_read(p, cells[i], 0, NULL);
+    }
+    sl_assign(p, cells[NEXT], 0, NULL, sl_cast(p, TYPE_INDEX, min));
+    sl_assign(p, cells[END], 0, NULL, sl_add(p, values[NEXT], sl_cast(p, TYPE_INDEX, extent)));
+    begin_open_loop(p, name, label, sl_lt(p, values[NEXT], values[END]));
+    sl_assign(p, cells[COUNTER], 0, NULL, values[NEXT]);
+    sl_assign(p, cells[NEXT], 0, NULL, sl_add(p, values[NEXT], sl_int(p, 1)));
+    return values[COUNTER];
+}
+
 sl_expr *sl_begin_loop(sl_pipeline *p, const char *name, const char *label, sl_expr *min, sl_expr *extent)
 {
     struct algorithm_builder *b = builder_of(p);
     if (!check_loop_name(p, name) || (label && !check_loop_name(p, label)))
         return NULL;
-    sl_expr *start = lower_bound(p, min, "start", name);
-    struct rvar *counter = block_begin_loop(p, name, start, lower_bound(p, extent, "extent", name));
-    if (!counter)
+    name = arena_string(p->arena, name);
+    label = label ? arena_string(p->arena, label) : NULL;
+    sl_expr *start = lower_bound(p, min, "start", name), *count = lower_bound(p, extent, "extent", name), *value = NULL;
+    if (sl_ok(p) && (is_data(p, start) || is_data(p, count))) {
+        value = begin_loop_on_data(p, name, label, min, extent);
+    } else if (block_begin_loop(p, name, start, count)) {
+        struct block *loop = innermost_body(p)->block;
+        loop->label = label;
+        value = draft_new(p, (struct draft){.expr = {.op = OP_RVAR, .type = TYPE_INDEX, .rvar = loop->counter}});
+    }
+    if (!sl_ok(p))
         return NULL;
-    struct open_body *open = &b->open.at[b->open.count - 1];
-    open->block->label = label ? arena_string(p->arena, label) : NULL;
-    sl_expr *value = draft_new(p, (struct draft){.expr = {.op = OP_RVAR, .type = TYPE_INDEX, .rvar = counter}});
+    struct open_body *open = innermost_body(p);
     void **slot = map_slot(p->arena, &b->symbols, name, strlen(name));
-    open->is_named = true;
+    open->name = name;
     open->hidden = *slot;
-    *slot = arena_copy(p->arena, &(struct symbol){counter->name, SYMBOL_RVAR, value, b->here}, sizeof(struct symbol));
+    *slot = arena_copy(p->arena, &(struct symbol){name, SYMBOL_RVAR, value, b->here}, sizeof(struct symbol));
     if (!open->hidden)
-        VEC_PUSH(p->arena, b->symbol_names, counter->name);
+        VEC_PUSH(p->arena, b->symbol_names, name);
     return value;
 }
 
@@ -279,7 +336,7 @@ sl_expr *sl_begin_loop(sl_pipeline *p, const char *name, const char *label, sl_e
 static void forget_counter(sl_pipeline *p, struct open_body open)
 {
     struct algorithm_builder *b = builder_of(p);
-    const char *name = open.block->counter->name;
+    const char *name = open.name;
     *map_slot(p->arena, &b->symbols, name, strlen(name)) = open.hidden;
     int kept = 0;
     VEC_EACH(other, b->symbol_names)
@@ -348,7 +405,9 @@ void sl_end(sl_pipeline *p)
     if (!sl_ok(p))
         return;
     struct open_body open = b->open.at[--b->open.count];
-    if (open.is_named)
+    if (open.name)
         forget_counter(p, open);
     b->just_ended = open.block->kind != BLOCK_LOOP && open.list == &open.block->body ? open.block : NULL;
+    if (open.ends_loop)
+        sl_end(p);
 }

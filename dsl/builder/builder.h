@@ -34,6 +34,8 @@ sl_expr *algorithm_quote(sl_pipeline *p, sl_expr *e, const char *text);
 
 /* Makes the functions loop nests when the algorithm is finished, even if it has no block of its own. */
 void algorithm_use_blocks(sl_pipeline *p);
+/* Makes the loop that has just begun an open one: see struct block. */
+void algorithm_end_loop_by(sl_pipeline *p, sl_func *goes_on);
 /* The same, and `func` is kept in `input`, which it changes in place and whose extents are its region. Only its first
  * definition may read that input, at its own point. */
 void algorithm_keep_in_place(sl_pipeline *p, sl_func *func, sl_func *input);

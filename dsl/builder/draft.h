@@ -70,7 +70,8 @@ struct draft_func {
 struct open_body {
     struct block *block;
     block_list *list;
-    bool is_named;         /* the notation knows its counter */
+    const char *name;      /* by which the notation knows its counter, or NULL */
+    bool ends_loop;        /* it is the test of an open loop, which ends with it */
     struct symbol *hidden; /* what that name stood for before, or NULL */
 };
 

@@ -254,6 +254,13 @@ static void for_statement(struct parser *parser)
     sl_begin_loop(parser->p, name, label, min, next_expression(parser));
 }
 
+static void while_statement(struct parser *parser)
+{
+    sl_expr *condition = parse_expression(parser);
+    algorithm_quote_assignment(parser->p, parser->text);
+    sl_begin_while(parser->p, condition);
+}
+
 static void if_statement(struct parser *parser)
 {
     sl_expr *condition = parse_expression(parser);
@@ -285,7 +292,7 @@ static const struct {
     {"def", def_statement},     {"approx", approx_statement}, {"state", state_statement},
     {"next", next_statement},   {"port", port_statement},     {"count", count_statement},
     {"array", array_statement}, {"do", do_statement},         {"for", for_statement},
-    {"if", if_statement},
+    {"if", if_statement}, {"while", while_statement},
 };
 
 void sl_parse(sl_pipeline *p, const char *keyword, const char *text)

@@ -43,6 +43,10 @@ static bool need_sources(struct liveness *live, block_list blocks)
         sl_expr *roots[MAX_BLOCK_ROOTS];
         if (is_needed)
             need_reads(live, block_roots(block, roots), roots);
+        if (is_needed && block->goes_on) {
+            draft_func_of(block->goes_on)->is_read = true;
+            need(live, block->goes_on);
+        }
         has_needed |= is_needed;
     }
     return has_needed;

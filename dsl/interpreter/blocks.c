@@ -32,6 +32,12 @@ static bool report_unset(const sl_pipeline *p, const struct access *access, cons
                                   : "assign to it first");
 }
 
+static bool report_overrun(const sl_pipeline *p, const struct block *loop)
+{
+    diag_error(p->diag, loop->where, "this loop has not ended after %d iterations", ENDLESS);
+    return diag_hint(p->diag, "check its test against the data; a buffer with no file holds random values");
+}
+
 static bool check_filled(const sl_pipeline *p, const struct memory *output)
 {
     const bool *unset = output->is_set ? memchr(output->is_set, false, (size_t)array_count(&output->array)) : NULL;
@@ -183,6 +189,7 @@ static bool run_steps(const struct frame_job *job, const struct step *first, uin
         case STEP_JUMP_UNLESS: JUMP_IF(!r[s->a]);
         case STEP_LOOP: r[s->to] = r[s->a]; r[s->c] = r[s->a] + r[s->b]; JUMP_IF(SIGNED(b) < 1);
         case STEP_NEXT: JUMP_IF(++r[s->to] != r[s->c]);
+        case STEP_OVERRUN: return report_overrun(job->p, s->block);
         case STEP_COUNT: SET(r[s->to] + 1);
         case STEP_CALL:
             if (r[s->to] == r[s->a])
@@ -191,7 +198,7 @@ static bool run_steps(const struct frame_job *job, const struct step *first, uin
             next = first + s->target;
             SET(r[s->a]);
         case STEP_RETURN: next = first + r[s->c]; break;
-        case STEP_CHOOSE: SET(!takes_approximation(job, s->choice, r));
+        case STEP_CHOOSE: SET(!takes_approximation(job, s->block, r));
         case STEP_PROBE: if (r[s->to] == r[s->a]) probe(job, s, r); break;
         case STEP_END: return true;
         }

@@ -217,15 +217,24 @@ static void emit_loop(struct compiler *c, const struct block *loop)
     VEC_EACH(e, c->hoisted[counter->id])
         emit_operator(c, e);
     emit_blocks(c, loop->body);
+    int leaves = start;
+    if (loop->goes_on) {
+        int flag = new_register(c);
+        emit(c, (struct step){STEP_LOAD, .to = flag, .mask = 1, .access = access_of(c, loop->goes_on, NULL)});
+        leaves = emit(c, (struct step){STEP_JUMP_UNLESS, .a = flag});
+    }
     emit(c, (struct step){STEP_NEXT, .to = step.to, .c = step.c, .target = start + 1});
+    if (loop_is_endless(loop))
+        emit(c, (struct step){STEP_OVERRUN, .block = loop});
     land_here(c, start);
+    land_here(c, leaves);
 }
 
 static void emit_branches(struct compiler *c, const struct block *block)
 {
     int condition = block->condition ? expr_register(c->p, block->condition) : new_register(c);
     if (block->kind == BLOCK_CHOICE)
-        emit(c, (struct step){STEP_CHOOSE, .to = condition, .choice = block});
+        emit(c, (struct step){STEP_CHOOSE, .to = condition, .block = block});
     int jump = emit(c, (struct step){STEP_JUMP_UNLESS, .a = condition});
     emit_blocks(c, block->body);
     if (block->otherwise.count) {

@@ -40,6 +40,7 @@ enum step_code {
     STEP_JUMP_UNLESS, /* the same, if `a` is 0 */
     STEP_LOOP,        /* starts counter `to` at `a`, sets `c` to `a` + `b`, and goes to `target` if `b` is below 1 */
     STEP_NEXT,        /* counts `to` up, and goes to `target` unless it has reached `c` */
+    STEP_OVERRUN,     /* fails: the endless loop `block` has not ended */
     STEP_COUNT,       /* adds 1 to `to` */
     STEP_CALL,   /* unless `to` equals `a`: makes it so, keeps the next step's place in `c`, and goes to `target` */
     STEP_RETURN, /* goes to the step whose place is in `c` */
@@ -68,7 +69,7 @@ struct step {
     uint64_t mask, sign; /* of the result's type: all its bits, and its sign bit or 0 */
     const sl_expr *e;
     const struct access *access;
-    const struct block *choice;
+    const struct block *block;
     const struct site *site;
 };
 

@@ -190,6 +190,8 @@ static void emit_statement(struct emitter *e, const struct statement *statement)
         counter->expr = sl_begin_loop(p, name_for_builder(e->f->arena, NULL, counter->name),
                                       counter->label ? name_for_builder(e->f->arena, NULL, counter->label) : NULL, min,
                                       emit(e, counter->extent, TYPE_INDEX));
+        if (statement->value)
+            algorithm_end_loop_by(p, ((const struct access *)statement->value->owner)->object->func);
     } else if (statement->kind == BLOCK_CHOICE) {
         sl_begin_approx(p);
     } else if (body.count && otherwise.count) {

@@ -79,7 +79,9 @@ enum {
     ERROR_FLAG_WRITE = 2,
     ERROR_FLAG_SIZE = 4,
     ERROR_FLAG_ALIGNMENT = 8,
-    ERROR_FLAG_FRAMING = 16
+    ERROR_FLAG_FRAMING = 16,
+    ERROR_FLAG_LOOP = 32,
+    ERROR_FLAG_INDEX = 64
 };
 
 /* ROLE_APPROX: approx_level, approx_irq_level, approx_budget (clocks a frame; 0 turns the monitor off), approx_seed,

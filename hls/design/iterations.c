@@ -36,6 +36,7 @@ static int64_t count_blocks(const struct count_walk *walk, block_list blocks);
 static int64_t count_loop(const struct count_walk *walk, const struct block *loop)
 {
     int64_t min = bound_value(walk, loop->counter->min), extent = bound_value(walk, loop->counter->extent);
+    extent = loop_is_endless(loop) ? USUAL_TRIPS : extent;
     bool varies = bounds_follow(loop->body, loop->counter);
     wide count = 0;
     for (int64_t i = 0; i < (varies ? extent : MIN(extent, 1)) && count < walk->limit; i++) {

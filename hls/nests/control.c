@@ -79,6 +79,7 @@ bool nest_schedule(struct nest_lowering *n)
     struct lowering *l = &n->l;
     struct net *ends = counters_are_final(&n->counters);
     skips_watch(n);
+    signals_watch(n);
     n->is_final =
         pipeline_at_gate(l->pipeline, pipeline_source(l->pipeline, net_describe(ends, "%s_is_last_step", l->name)));
     waits_open(n);
@@ -132,6 +133,7 @@ bool nest_close(struct nest_lowering *n, int clocks, int own_clocks, struct net 
         note_stage(n, clocks, own_clocks);
     struct net *has_step = counters_have_step(&n->counters, n->all->copy);
     net_drive(n->offer, n->issuer ? net_and(n->all->b->top, has_step, n->issuer->offers) : has_step);
+    signals_close(n);
     return skips_close(n) && counters_close(&n->counters);
 }
 
@@ -142,6 +144,7 @@ bool lower_nests(struct copy *copy)
     rams_open(&all);
     progress_open(&all);
     units_open(&all);
+    signals_open(&all);
     /* Transfers come last, since they give way to the computing stages at the RAMs' ports. */
     VEC_EACH(stage, copy->phase->stages) {
         const struct nest *nest = stage->nest;

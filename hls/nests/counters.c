@@ -52,18 +52,23 @@ void counters_open(struct nest_counters *c, const struct nest_lowering *n, struc
     struct loop loops[MAX_DIMS];
     int depth = n->nest->statement->dim_count, first = 0, end = group_end(n->nest, 0);
     for (int walkers = 0; end < depth; first = end, end = group_end(n->nest, first)) {
+        struct net *cuts[MAX_DIMS] = {0};
+        struct verdicts verdicts = verdicts_open(n, first, end, cuts);
         describe_loops(c, n, first, end, loops);
         c->walker = walker_inside(n->all->copy, c->walker, arena_format(b->arena, "%s_outer%d", c->name, walkers++),
-                                  loops, depth - end, end - first);
+                                  loops, depth - end, end - first, (struct walker_limits){cuts, verdicts.are_known});
+        verdicts_close(n, &verdicts, walker_counters(c->walker));
     }
     struct walker *context = c->walker ? c->walker : b->sizes;
+    struct verdicts verdicts = verdicts_open(n, first, end, c->cuts);
     describe_loops(c, n, first, end, loops);
-    *c->control =
-        (struct term_evaluator){.builder = b,
-                                .pipeline = pipeline,
-                                .nest = nest_of_groups(b, c->name, loops, end - first, context, c->moves, c->cuts),
-                                .counter_kind = TERM_LOOP,
-                                .context = context};
+    *c->control = (struct term_evaluator){.builder = b,
+                                          .pipeline = pipeline,
+                                          .nest = nest_of_groups(b, c->name, loops, end - first, context, c->moves, c->cuts),
+                                          .counter_kind = TERM_LOOP,
+                                          .context = context};
+    c->may_count = verdicts.are_known;
+    verdicts_close(n, &verdicts, c->control->nest);
 }
 
 struct net *counters_are_final(const struct nest_counters *c)
@@ -82,9 +87,8 @@ struct net *counters_end(const struct nest_counters *c, int count)
 struct net *counters_have_step(const struct nest_counters *c, const struct copy *copy)
 {
     struct builder *b = copy->builder;
-    if (c->walker)
-        return walker_valid(c->walker);
-    return latch(b->top, arena_format(b->arena, "%s_has_steps_left", c->name), copy->go, counters_end(c, MAX_DIMS));
+    struct net *has_step = c->walker ? walker_valid(c->walker) : latch(b->top, arena_format(b->arena, "%s_has_steps_left", c->name), copy->go, counters_end(c, MAX_DIMS));
+    return net_and(b->top, has_step, c->may_count);
 }
 
 bool counters_close(const struct nest_counters *c)

@@ -38,6 +38,7 @@ struct nests {
     struct builder *b;
     struct buffer_rams *rams;       /* by buffer */
     struct nest_progress *progress; /* by stage */
+    struct channel *verdicts;       /* by stage that ends an open loop: its SIGNAL_GOES_ON, which waits for nobody */
     struct map pools;               /* of the operators that stages share */
     VEC(struct common_unit *) units;
 };
@@ -51,7 +52,8 @@ struct nest_counters {
     struct term_evaluator *control;
     struct term **values;    /* of the loops, at a group's first step */
     struct term *steps_left; /* of the innermost loop, after that one */
-    struct walker *walker;   /* of the loops around those that `control` counts; or NULL */
+    struct net *may_count;   /* it is known whether the open loops go on */
+    struct walker *walker; /* of the loops around those that `control` counts; or NULL */
 };
 
 /* Ends the runs of a loop that have nothing to do. */
@@ -72,7 +74,7 @@ struct nest_lowering {
     VEC(struct idle_run) idle_runs;
 
     VEC(struct outlet *) needs, next_needs;
-    struct outlet *place, *is_final;
+    struct outlet *place, *is_final, *signals[SIGNAL_COUNT];
     struct net *own_place; /* for its waits on itself */
     struct pipeline_timing timing;
     struct pipeline_events events;
@@ -104,6 +106,26 @@ struct net *counters_have_step(const struct nest_counters *c, const struct copy 
 struct net *counters_are_final(const struct nest_counters *c);
 struct net *counters_end(const struct nest_counters *c, int count);
 bool counters_close(const struct nest_counters *c);
+
+/* ---- signals.c ---- */
+
+void signals_open(struct nests *all);
+/* Before the stage is scheduled, and once it is emitted. */
+void signals_watch(struct nest_lowering *n);
+void signals_close(struct nest_lowering *n);
+
+/* What a stage is told about the open ones among some loops that count together. */
+struct verdicts {
+    int first, end;
+    struct net *are_known;
+    struct channel queues[MAX_DIMS]; /* by loop */
+    struct net *ages[MAX_DIMS];      /* its iteration, up to OPEN_LOOP_LAG */
+    struct net *debts[MAX_DIMS];     /* the iterations since reset, likewise */
+};
+
+/* Fills in the cuts for their counters. Close it once those are made. */
+struct verdicts verdicts_open(const struct nest_lowering *n, int first, int end, struct net **cuts);
+void verdicts_close(const struct nest_lowering *n, const struct verdicts *v, const struct counter_nest *counters);
 
 /* ---- skips.c: before and after the counters are opened, before scheduling, and once the pipeline is emitted ---- */
 

@@ -7,8 +7,16 @@
 
 /* At level 24 a tenth of such groups are empty, and take a clock all the same. */
 enum { GROUP = 8 };
-/* Runs are numbered modulo this, which must exceed the steps between the counters and the condition. */
-enum { RUN_NUMBERS = 32 };
+/* Runs are numbered modulo something that exceeds the runs that begin while a step is on its way to the condition. */
+enum { FEW_RUNS = 4, SOME_RUNS = 32, MANY_RUNS = 1 << 14 };
+
+/* An endless loop must be told to end, however deep the pipeline. Unless it can be empty, no run ends sooner. */
+static int run_numbers(const struct nest_lowering *n, int d)
+{
+    if (n->nest->statement->dims[d].largest < ENDLESS)
+        return SOME_RUNS;
+    return n->nest->exists[d]->kind == TERM_CONST ? FEW_RUNS : MANY_RUNS;
+}
 
 static int loops_from(const struct nest_lowering *n, int d)
 {
@@ -25,7 +33,7 @@ void skips_open(struct nest_lowering *n)
         if (n->nest->is_idle[d]) {
             const char *name = arena_format(b->arena, "%s_%s_run", n->l.name, s->dims[d].name);
             struct idle_run run = {d,
-                                   net_register(b->top, name, (struct range){0, RUN_NUMBERS - 1}),
+                                   net_register(b->top, name, (struct range){0, run_numbers(n, d) - 1}),
                                    net_register(b->top, arena_format(b->arena, "%s_is_idle", name), FLAG_RANGE),
                                    {0}};
             VEC_PUSH(b->arena, n->idle_runs, run);
@@ -70,7 +78,8 @@ static void close_idle_run(struct nest_lowering *n, struct idle_run run)
     struct net *ends = counters_end(&n->counters, loops_from(n, run.loop));
     struct net *is_told = net_and(m, outlet_valid(run.outlets[0]), outlet_value(run.outlets[0]));
     is_told = net_and(m, is_told, net_eq(m, outlet_value(run.outlets[1]), run.number));
-    is_told = outlet_level(run.outlets[0]) + 2 < RUN_NUMBERS ? is_told : net_const(m, 0);
+    if (run_numbers(n, run.loop) == SOME_RUNS && outlet_level(run.outlets[0]) + 2 >= SOME_RUNS)
+        is_told = net_const(m, 0);
     register_reset(run.number, 0);
     register_reset(run.is_idle, 0);
     register_drive(run.number, net_add(m, run.number, net_const(m, 1)), ends);

@@ -61,6 +61,7 @@ struct shell {
     struct net *check_event;
     struct net *drained;                  /* no DMA has work */
     struct net *read_fault, *write_fault; /* for one clock: an error response */
+    struct net *loop_fault, *index_fault; /* or NULL */
     struct net *drops_writes; /* the frame is larger than software asked for, and must not write to memory */
     struct net *misaligned;   /* some address or stride in effect is not a multiple of its element */
 };

@@ -177,10 +177,11 @@ static void list_control_registers(struct shell *shell)
     list_control(shell, "hold", REGISTER_HOLD, 2, true,
                  "bit 0 keeps written values waiting; bit 1 reads 1 while some wait");
     list_control(shell, "frames", REGISTER_FRAMES, 32, false, "frames finished");
-    list_control(shell, "errors", REGISTER_ERRORS, 4 + design->has_frame_error, true,
+    bool has_blocks = design->algorithm->blocks.count > 0;
+    list_control(shell, "errors", REGISTER_ERRORS, has_blocks ? 7 : 4 + design->has_frame_error, true,
                  arena_format(shell->arena,
-                              "bit 0 read response, 1 write response, 2 size, 3 alignment%s; writing 1 clears a bit",
-                              design->has_frame_error ? ", 4 framing" : ""));
+                              "bit 0 read response, 1 write response, 2 size, 3 alignment%s%s; writing 1 clears a bit",
+                              design->has_frame_error ? ", 4 framing" : "", has_blocks ? ", 5 loop, 6 index" : ""));
     if (design_is_unpaced(design))
         list_control(shell, "applied_frame", REGISTER_APPLIED_FRAME, 32, false,
                      "the first frame with the values in effect");
@@ -239,6 +240,12 @@ void register_file_new(struct shell *shell)
 
 /* ---- Joining up ---- */
 
+void shell_report(struct shell *shell, int flag, struct net *happens)
+{
+    struct net **fault = flag == ERROR_FLAG_LOOP ? &shell->loop_fault : &shell->index_fault;
+    *fault = *fault ? net_or(shell->m, *fault, happens) : happens;
+}
+
 /* One clock for each thing that goes wrong, as the bits of REGISTER_ERRORS. */
 static struct net *faults(struct shell *shell, struct net *grant)
 {
@@ -252,6 +259,8 @@ static struct net *faults(struct shell *shell, struct net *grant)
     bundle_add(m, &flags, net_or(m, commits_bad_size, net_and(m, grant, shell->drops_writes)), 1);
     bundle_add(m, &flags, net_and(m, grant, net_latch(m, "misaligned", shell->misaligned, NULL)), 1);
     bundle_add(m, &flags, shell->framing_fault, 1);
+    bundle_add(m, &flags, shell->loop_fault ? shell->loop_fault : net_const(m, 0), 1);
+    bundle_add(m, &flags, shell->index_fault ? shell->index_fault : net_const(m, 0), 1);
     return bundle_net(m, &flags);
 }
 

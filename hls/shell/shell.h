@@ -172,6 +172,9 @@ struct dma_ports {
     struct design_dma facts; /* without the statement */
 };
 
+/* Sets ERROR_FLAG_LOOP or ERROR_FLAG_INDEX on the clocks where `happens` is 1. */
+void shell_report(struct shell *shell, int flag, struct net *happens);
+
 /* A frame is done only when every DMA is idle. An error response sets its flag, and the frame runs to its end. */
 struct dma_ports shell_dma_read(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);
 struct dma_ports shell_dma_write(struct shell *shell, const struct dma_shape *shape, const struct dma_box *box);

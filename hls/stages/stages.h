@@ -100,9 +100,15 @@ const char *copy_name(const struct copy *copy, const char *name);
 struct walker *walker_for_sizes(struct builder *b);
 /* Walks the outer `depth` of the loops around the copy's phase. NULL if the phase is streaming. */
 struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth);
+struct walker_limits {
+    struct net *const *cuts; /* as for nest_of_groups */
+    struct net *may_walk;
+};
+
 /* Walks `count` loops inside those of `outer`, which may be NULL. Their counters are the TERM_TILEs from `first` on. */
 struct walker *walker_inside(struct copy *copy, struct walker *outer, const char *name, const struct loop *loops,
-                             int first, int count);
+                             int first, int count, struct walker_limits limits);
+const struct counter_nest *walker_counters(const struct walker *w);
 /* Whether the tile on offer is the last of all. */
 struct net *walker_is_final(const struct walker *w);
 /* An invariant term's value for the present tile, as a net of the top module. */

@@ -17,6 +17,7 @@ struct walker {
     int reduction_loops;
     struct term_evaluator evaluator;
     struct net *valid, *is_final;
+    struct net *may_walk; /* or NULL */
     bool is_nested;       /* it is from walker_inside */
     struct walker *outer; /* and then perhaps inside this */
     VEC(struct walker_value) values;
@@ -60,7 +61,7 @@ struct walker *walker_for_tiles(struct copy *copy, const char *name, int depth)
 }
 
 struct walker *walker_inside(struct copy *copy, struct walker *outer, const char *name, const struct loop *loops,
-                             int first, int count)
+                             int first, int count, struct walker_limits limits)
 {
     struct builder *b = copy->builder;
     struct walker *w = walker_new(b, name);
@@ -72,8 +73,14 @@ struct walker *walker_inside(struct copy *copy, struct walker *outer, const char
     w->evaluator.first_counter = first;
     w->evaluator.own_tiles = ((1U << count) - 1) << first;
     w->evaluator.context = outer ? outer : b->sizes;
-    w->evaluator.nest = nest_new(b, name, loops, count, w->evaluator.context);
+    w->evaluator.nest = nest_of_groups(b, name, loops, count, w->evaluator.context, net_const(b->top, 1), limits.cuts);
+    w->may_walk = limits.may_walk;
     return w;
+}
+
+const struct counter_nest *walker_counters(const struct walker *w)
+{
+    return w->evaluator.nest;
 }
 
 struct net *walker_is_final(const struct walker *w)
@@ -192,6 +199,7 @@ static bool finish_tiles(struct walker *w, struct net *next)
     struct net *walk_ends = net_and(m, nest->step, nest->ends[nest->count]);
     struct net *is_walking =
         w->outer ? w->outer->valid : latch(m, arena_format(b->arena, "%s_walks", w->name), w->copy->go, walk_ends);
+    is_walking = w->may_walk ? net_and(m, is_walking, w->may_walk) : is_walking;
     net_drive(nest->step,
               pipeline_emit(p, (struct pipeline_control){is_walking, net_const(m, 1), queue.in.ready}).taken);
     net_drive(queue.in.data, outlet_value(token));

@@ -50,6 +50,8 @@ static struct needs find_needs(struct model *m, const struct model_statement *s)
         for (int d = 0; tally.site && d < tally.site->func->rank; d++)
             need(&needs, tally.point[d], counts);
     }
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        need(&needs, s->signals[i], always);
     for (int i = needs.order.count - 1; i >= 0; i--) {
         struct term *term = needs.order.at[i], *condition = map_get(&needs.conditions, &term->id, sizeof term->id);
         if (condition)
@@ -155,6 +157,8 @@ void model_rewrite(struct model *m, struct model_statement *s, struct rewriter *
         tally_rewrite(arena, &tally, r);
         VEC_PUSH(arena, tallies, tally);
     }
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        s->signals[i] = s->signals[i] ? term_rewrite(r, s->signals[i]) : NULL;
     s->writes = writes;
     s->tallies = tallies;
 }

@@ -159,6 +159,8 @@ static bool is_alone(struct accumulation *a, const struct model_statement *s, co
         for (int d = 0; d < other->array->rank; d++)
             is_it &= !uses_old(a, other->indices[d]);
     }
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        is_it &= !s->signals[i] || !uses_old(a, s->signals[i]);
     VEC_EACH(tally, s->tallies) {
         is_it &= !uses_old(a, tally.guard) && !uses_old(a, tally.result);
         for (int d = 0; tally.site && d < tally.site->func->rank; d++)

@@ -15,6 +15,12 @@ static struct model_array *array_for_func(struct model *m, const sl_func *func)
     return model_array_new(m, func, func->name, func->types[0], func->rank);
 }
 
+struct model_array *body_array(struct body *body, const sl_func *func)
+{
+    struct model_array *slotted = body->slotted ? map_get(body->slotted, &func->id, sizeof func->id) : NULL;
+    return slotted ? slotted : array_for_func(body->m, func);
+}
+
 static struct statement *table_for_func(struct model *m, const sl_func *func)
 {
     struct planner *pl = m->pl;
@@ -52,6 +58,7 @@ static struct term *within_path(const struct body *body, struct term *guard)
 static struct term *read_array(struct body *body, struct model_array *array, struct term *const *indices)
 {
     struct terms *t = body->m->t;
+    indices = array->is_slotted ? &body->slot : indices;
     struct term *value = term_read(t, array->source, 0, indices);
     VEC_EACH(write, body->writes) {
         enum overlap overlap = overlap_with(body, write, array, indices);
@@ -65,12 +72,17 @@ static struct term *read_array(struct body *body, struct model_array *array, str
     return value;
 }
 
-static struct term *counter_term(const struct body *body, const struct rvar *counter)
+struct term *body_cell(struct body *body, struct model_array *cell)
+{
+    return read_array(body, cell, (struct term *[]){NULL});
+}
+
+static struct term *counter_term(struct body *body, const struct rvar *counter)
 {
     const struct counter_value *known = body->counters;
     while (known->counter != counter)
         known = known->outer;
-    return known->value;
+    return known->cell ? term_op(body->m->t, OP_CAST, TYPE_INDEX, body_cell(body, known->cell), NULL, NULL) : known->value;
 }
 
 static struct term *convert(struct body *body, const sl_expr *e, struct map *done)
@@ -91,7 +103,7 @@ static struct term *convert(struct body *body, const sl_expr *e, struct map *don
     if (e->op != OP_READ)
         return *slot = term_op(m->t, e->op, e->type, args[0], args[1], args[2]);
     return *slot = e->func->kind == FUNC_TABLE ? term_read(m->t, table_for_func(m, e->func), 0, args)
-                                               : read_array(body, array_for_func(m, e->func), args);
+                                               : read_array(body, body_array(body, e->func), args);
 }
 
 struct term *body_value(struct body *body, const sl_expr *e)
@@ -121,13 +133,23 @@ static void add_write(struct body *body, struct model_access *write)
         VEC_PUSH(body->m->pl->arena, body->writes, write);
 }
 
-void body_write(struct body *body, struct model_array *array, struct term *const *indices, struct term *value)
+static void write_where(struct body *body, struct term *guard, struct model_array *array, struct term *const *indices, struct term *value)
 {
     struct model_access *write = NEW(body->m->pl->arena, struct model_access);
-    *write = (struct model_access){.array = array, .guard = term_truth(body->m->t, true), .value = value};
+    *write = (struct model_access){.array = array, .guard = guard, .value = value};
     for (int d = 0; d < array->rank; d++)
-        write->indices[d] = indices[d];
+        write->indices[d] = array->is_slotted ? body->slot : indices[d];
     add_write(body, write);
+}
+
+void body_write(struct body *body, struct model_array *array, struct term *const *indices, struct term *value)
+{
+    write_where(body, term_truth(body->m->t, true), array, indices, value);
+}
+
+void body_set_cell(struct body *body, struct model_array *cell, struct term *value)
+{
+    body_write(body, cell, (struct term *[]){NULL}, term_op(body->m->t, OP_CAST, cell->type, value, NULL, NULL));
 }
 
 /* ---- What is counted ---- */
@@ -184,11 +206,61 @@ static void count_sites(struct body *body, const struct block *block, struct ter
     }
 }
 
+/* ---- Indices from data ---- */
+
+/* That each such index lies within the array. The interpreter has checked the others. */
+static struct term *is_inside(struct body *body, const sl_func *func, struct term *const *indices)
+{
+    struct model *m = body->m;
+    struct term *inside = term_truth(m->t, true);
+    for (int d = 0; d < func->rank; d++) {
+        if (!(indices[d]->uses & USES_STATEMENT))
+            continue;
+        struct statement *scope = statement_new(m->pl, STATEMENT_MAP, func, 0, NULL);
+        for (int own = 0; own < DEEPEST_NEST; own++)
+            statement_add_dim(m->pl, scope, "", -1)->range = (struct range){-FAR_AWAY, FAR_AWAY};
+        struct term *last = index_plus(m->t, model_size(m->t, func->extents[d]), -1);
+        struct range range = term_bounds(m->pl, scope, indices[d]).range;
+        if (range.lo < 0 || range.hi > term_bounds(m->pl, scope, last).range.lo)
+            inside = term_and(m->t, inside, term_between(m->t, indices[d], index_const(m->t, 0), last));
+    }
+    return inside;
+}
+
+static void note_stray(struct body *body, struct term *strays)
+{
+    struct term **signal = &body->signals[SIGNAL_STRAYS];
+    strays = term_and(body->m->t, whole_path(body), strays);
+    if (strays != term_truth(body->m->t, false))
+        *signal = *signal ? term_or(body->m->t, *signal, strays) : strays;
+}
+
+static void check_reads(struct body *body, const struct block *block, struct map *done)
+{
+    struct terms *t = body->m->t;
+    sl_expr *roots[MAX_BLOCK_ROOTS];
+    int count = block_roots(block, roots);
+    struct expr_order exprs = exprs_under(t->arena, count, roots);
+    VEC_EACH(e, exprs) {
+        struct term *indices[MAX_RANK] = {0};
+        for (int d = 0; e->op == OP_READ && d < e->arg_count; d++)
+            indices[d] = convert(body, e->args[d], done);
+        struct term *outside = e->op == OP_READ ? term_not(t, is_inside(body, e->func, indices)) : term_truth(t, false);
+        struct site_search search = {.body = body, .wanted = e, .converted = done};
+        for (int i = 0; i < count && outside != term_truth(t, false); i++)
+            note_stray(body, term_and(t, reaches_site(&search, roots[i]), outside));
+    }
+}
+
+/* ---- Conditions ---- */
+
 struct term *body_condition(struct body *body, const struct block *block)
 {
     struct terms *t = body->m->t;
+    struct map done = {0};
+    check_reads(body, block, &done);
     if (block->kind == BLOCK_GUARD)
-        return body_value(body, block->condition);
+        return convert(body, block->condition, &done);
     struct term prototype = {.kind = TERM_CHOICE, .type = TYPE_BOOL, .index = block->approx->id};
     struct term *coordinates[MAX_ITERATION_RANK];
     VEC_EACH(counter, block->definition->rvars)
@@ -216,7 +288,10 @@ static void run_assignment(struct body *body, const struct block *block)
         indices[d] = convert(body, block->definition->args[d], &done);
     struct term *value = convert(body, block->definition->values[0], &done);
     count_sites(body, block, indices, &done);
-    body_write(body, array_for_func(body->m, block->array), indices, value);
+    check_reads(body, block, &done);
+    struct term *inside = is_inside(body, block->array, indices);
+    note_stray(body, term_not(body->m->t, inside));
+    write_where(body, inside, body_array(body, block->array), indices, value);
     if (!body->definition || block->array->rank)
         body->definition = block->definition;
 }
@@ -265,11 +340,14 @@ static void run_guard(struct body *body, struct term *condition, block_list take
 static void run_loop(struct body *body, const struct block *loop)
 {
     struct term *first = body_value(body, loop->counter->min);
-    struct counter_value counter = {loop->counter, NULL, body->counters};
+    struct counter_value counter = {loop->counter, NULL, body->counters, NULL};
+    struct term *runs = term_truth(body->m->t, true);
     body->counters = &counter;
     for (int64_t i = 0; i < (int64_t)loop->counter->extent->value && diag_ok(body->m->pl->diag); i++) {
         counter.value = index_plus(body->m->t, first, i);
-        run_blocks(body, loop->body);
+        body_run(body, runs, loop->body);
+        if (loop->goes_on)
+            runs = term_and(body->m->t, runs, body_cell(body, body_array(body, loop->goes_on)));
     }
     body->counters = counter.outer;
 }

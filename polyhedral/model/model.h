@@ -17,6 +17,7 @@ struct model_array {
     int rank;
     struct term *extents[MAX_DIMS]; /* NULL along a dimension that expansion has added */
     bool is_local;                  /* nothing outside sees it */
+    bool is_slotted;                /* a scalar with an element for each slot of a ring */
     struct statement *source;       /* of its TERM_READs */
 };
 
@@ -52,6 +53,13 @@ struct model_statement {
     isl_set *instances;
     access_list reads, writes;
     tally_list tallies;
+    struct term *signals[SIGNAL_COUNT];
+    /* So many of its loops must stay as they are: the innermost open one, and those around that. */
+    int fixed;
+    /* Of a machine, which is a nest with open loops as one statement: its steps' coordinate, from 1, and a guess at
+     * their number. */
+    int step_loop;
+    int64_t usual_steps;
 };
 
 typedef VEC(struct model_statement *) model_statements;
@@ -117,7 +125,7 @@ struct term *indices_equal(struct terms *t, int rank, struct term *const *a, str
 
 /* Finds the statement's reads from its writes and tallies, and the relations of them all. */
 void model_analyse(struct model *m, struct model_statement *s);
-/* Applies a rewriter to its writes and tallies. */
+/* Applies a rewriter to its writes, tallies and signals. */
 void model_rewrite(struct model *m, struct model_statement *s, struct rewriter *r);
 void tally_rewrite(struct arena *arena, struct tally *tally, struct rewriter *r);
 

@@ -3,24 +3,10 @@
 
 #include <string.h>
 
-/* Code that has moved into a loop, and runs only where `when` holds. */
-struct sunk {
-    block_list blocks;
-    struct term *when;
-};
-
-/* What lies around the blocks in hand. */
-struct surroundings {
-    const struct counter_value *counters;
-    int depth;
-    struct term *domain;
-    struct term *guard; /* what the domain cannot say. It reads nothing but flags. */
-    VEC(struct sunk) before, after;
-};
-
 struct cutter {
     struct model *m;
     enum sinking sinking;
+    bool makes_machines;
 };
 
 static block_list blocks_between(block_list blocks, int from, int to)
@@ -30,7 +16,7 @@ static block_list blocks_between(block_list blocks, int from, int to)
 
 /* ---- Statements ---- */
 
-static struct body body_at(struct model *m, const struct surroundings *at)
+struct body body_at(struct model *m, const struct surroundings *at)
 {
     return (struct body){.m = m, .counters = at->counters, .domain = at->domain};
 }
@@ -44,11 +30,11 @@ static const char *name_of(const struct body *body)
     return main ? main->name : "counts";
 }
 
-static void add_statement(struct model *m, const struct surroundings *at, const struct body *body)
+struct model_statement *add_statement(struct model *m, const struct surroundings *at, const struct body *body)
 {
     struct arena *arena = m->pl->arena;
     if ((!body->writes.count && !body->tallies.count) || !solver_possible(m->solver, at->domain))
-        return;
+        return NULL;
     struct model_statement *s = NEW(arena, struct model_statement);
     *s = (struct model_statement){.id = m->statements.count,
                                   .name = name_of(body),
@@ -56,13 +42,34 @@ static void add_statement(struct model *m, const struct surroundings *at, const 
                                   .depth = at->depth,
                                   .domain = at->domain,
                                   .writes = body->writes,
-                                  .tallies = body->tallies};
+                                  .tallies = body->tallies,
+ .fixed = at->fixed};
+ memcpy(s->signals, body->signals, sizeof s->signals);
     for (const struct counter_value *known = at->counters; known; known = known->outer)
         s->counters[known->value->index] = known->counter;
     for (int d = 0; d < s->depth; d++)
         VEC_PUSH(arena, s->loops, {s->counters[d], term_leaf(m->t, TERM_COORD, d)});
     model_analyse(m, s);
     VEC_PUSH(arena, m->statements, s);
+    return s;
+}
+
+static struct term *as_if_running(struct rewriter *r, struct term *term)
+{
+    return term == r->context ? term_truth(r->terms, true) : NULL;
+}
+
+/* A write that may not happen ties each iteration to the last. For a scalar that is private to an open loop, that loop's
+ * idle iterations can as well write anything. */
+static void free_private_writes(const struct surroundings *at, struct body *body)
+{
+    struct terms *t = body->m->t;
+    VEC_EACH(write, body->writes)
+        for (const struct open_loop *open = at->open; open; open = open->outer)
+            if (is_private_to(body->m, write->array->func, open->loop)) {
+                write->guard = term_rewrite(&(struct rewriter){.terms = t, .before = as_if_running, .context = open->is_running}, write->guard);
+                body->signals[SIGNAL_MATTERS] = at->guard;
+            }
 }
 
 static void cut_straight(struct model *m, const struct surroundings *at, block_list blocks)
@@ -73,6 +80,7 @@ static void cut_straight(struct model *m, const struct surroundings *at, block_l
     body_run(&body, at->guard, blocks);
     VEC_EACH(sunk, at->after)
         body_run(&body, sunk.when, sunk.blocks);
+    free_private_writes(at, &body);
     add_statement(m, at, &body);
 }
 
@@ -126,7 +134,7 @@ static bool can_sink(struct model *m, block_list blocks, int depth, enum sinking
     if (at < 0)
         return at == -1;
     const struct block *loop = blocks.at[at];
-    return loop->kind == BLOCK_LOOP && !has_counter(loop->counter->extent) &&
+    return loop->kind == BLOCK_LOOP && !loop->goes_on && !has_counter(loop->counter->extent) &&
            (sinking == SINK_ALL ||
             (are_cheap(blocks_between(blocks, 0, at)) && are_cheap(blocks_between(blocks, at + 1, blocks.count)))) &&
            can_sink(m, loop->body, depth + 1, sinking);
@@ -166,6 +174,34 @@ static bool check_loop(struct model *m, const struct block *loop, int depth, str
     return diag_hint(diag, "loop up to the largest bound, and put the real one in an `if`");
 }
 
+/* Before an open loop: a flag, which holds until an iteration has ended the loop. */
+static struct model_array *start_running(struct model *m, const struct surroundings *at)
+{
+    struct model_array *is_running = model_array_new(m, NULL, "is_running", TYPE_BOOL, 0);
+    struct body body = body_at(m, at);
+    body_set_cell(&body, is_running, at->guard);
+    add_statement(m, at, &body);
+    return is_running;
+}
+
+/* `at` is inside the loop. */
+static void cut_open_body(struct cutter *c, struct surroundings at, const struct block *loop, struct model_array *flag)
+{
+    struct terms *t = c->m->t;
+    struct body body = body_at(c->m, &at);
+    struct open_loop open = {loop, body_cell(&body, flag), at.open};
+    at.open = &open;
+    at.guard = open.is_running;
+    at.fixed = at.depth;
+    cut_blocks(c, at, loop->body);
+    struct term *goes_on = term_and(t, open.is_running, body_cell(&body, body_array(&body, loop->goes_on)));
+    body_set_cell(&body, flag, goes_on);
+    body.signals[SIGNAL_GOES_ON] = goes_on;
+    if (loop_is_endless(loop))
+        body.signals[SIGNAL_OVERRUNS] = term_and(t, goes_on, term_eq(t, at.counters->value, index_const(t, ENDLESS - 1)));
+    add_statement(c->m, &at, &body);
+}
+
 /* `at` has its own lists of sunk code, which this changes. */
 static void cut_loop(struct cutter *c, struct surroundings at, const struct block *loop)
 {
@@ -175,7 +211,13 @@ static void cut_loop(struct cutter *c, struct surroundings at, const struct bloc
     struct term *last = index_plus(t, index_add(t, first, extent), -1);
     if (!check_loop(c->m, loop, at.depth, first, last))
         return;
-    struct counter_value counter = {loop->counter, term_leaf(t, TERM_COORD, at.depth++), at.counters};
+    struct machine_form machine = c->makes_machines ? choose_machine(c->m, &at, loop) : (struct machine_form){0};
+    if (machine.is_possible) {
+        add_machine(c->m, at, loop, machine.ring_loops);
+        return;
+    }
+    struct model_array *is_running = loop->goes_on ? start_running(c->m, &at) : NULL;
+    struct counter_value counter = {loop->counter, term_leaf(t, TERM_COORD, at.depth++), at.counters, NULL};
     at.counters = &counter;
     struct term *inside = term_between(t, counter.value, first, last);
     struct term *is_first = term_eq(t, counter.value, first), *is_last = term_eq(t, counter.value, last);
@@ -190,7 +232,20 @@ static void cut_loop(struct cutter *c, struct surroundings at, const struct bloc
         at.before.at[i].when = term_and(t, at.before.at[i].when, is_first);
     for (int i = 0; i < at.after.count; i++)
         at.after.at[i].when = term_and(t, at.after.at[i].when, is_last);
-    cut_blocks(c, at, loop->body);
+    if (is_running)
+        cut_open_body(c, at, loop, is_running);
+    else
+        cut_blocks(c, at, loop->body);
+}
+
+struct model *model_of_loop(struct model *m, struct surroundings at, const struct block *loop)
+{
+    struct model *own = NEW(m->pl->arena, struct model);
+    *own = (struct model){.pl = m->pl, .t = m->t, .solver = m->solver, .shared = m->shared};
+    at.guard = term_truth(m->t, true);
+    at.open = NULL;
+    cut_loop(&(struct cutter){own, SINK_NONE, false}, at, loop);
+    return own;
 }
 
 /* A condition around loops is asked once, since they may change what it reads. */
@@ -253,7 +308,7 @@ static void cut_blocks(struct cutter *c, struct surroundings at, block_list bloc
 bool find_statements(struct model *m, enum sinking sinking)
 {
     struct term *always = term_truth(m->t, true);
-    cut_blocks(&(struct cutter){m, sinking}, (struct surroundings){.domain = always, .guard = always},
+    cut_blocks(&(struct cutter){m, sinking, true}, (struct surroundings){.domain = always, .guard = always},
                m->pl->algorithm->blocks);
     return solver_is_sound(m->solver);
 }

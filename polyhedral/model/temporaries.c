@@ -192,7 +192,7 @@ static bool drop_unseen(struct model *m, const struct webs *webs)
             has_dropped = true;
         }
         s->id = left.count;
-        if (s->writes.count || s->tallies.count)
+        if (s->writes.count || s->tallies.count || s->signals[SIGNAL_GOES_ON])
             VEC_PUSH(m->pl->arena, left, s);
     }
     m->statements = left;

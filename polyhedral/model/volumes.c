@@ -59,7 +59,7 @@ static double clocks_from(struct scan *scan, int level)
         else
             hi = fmin(hi, floor(rest / -bound.factors[level]));
     }
-    double count = hi - lo + 1, sum = 0;
+    double count = hi - lo + 1 >= ENDLESS ? USUAL_TRIPS : hi - lo + 1, sum = 0;
     if (count < 1)
         return 0;
     int samples = scan->shaping >> level & 1 ? (int)fmin(count, scan->samples) : 1;

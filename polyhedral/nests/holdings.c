@@ -160,6 +160,18 @@ static void split_instance(struct nest_planner *np, const struct holding *h)
         add_holding(np, h, (access_list){h->accesses.at + i, 1, 1});
 }
 
+static bool is_at_sequence(const struct holding *h)
+{
+    return h->depth == h->scope->depth && h->scope->children.count > 1;
+}
+
+/* Only a machine's own stage knows when its steps end. */
+static bool is_at_machine(const struct holding *h)
+{
+    const struct model_statement *s = h->accesses.at[0]->statement;
+    return s->step_loop && h->depth >= s->step_loop - 1 && !is_at_sequence(h);
+}
+
 /* An index from data can reach all of a dimension however far inwards the buffer moves. */
 static bool can_move(struct nest_planner *np, const struct holding *h)
 {
@@ -168,7 +180,7 @@ static bool can_move(struct nest_planner *np, const struct holding *h)
         for (int d = 0; d < h->array->rank; d++)
             follows_loops |= model_is_affine(np->m, access->indices[d]) &&
                              in_rows(np, access->statement, access->indices[d])->coords >> h->depth;
-    return (follows_loops || can_split_instance(np, h)) && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
+    return (follows_loops || can_split_instance(np, h)) && !is_at_machine(h) && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
            h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
 }
 
@@ -178,11 +190,6 @@ static void move_into_loop(struct nest_planner *np, struct holding like)
     like.scope = like.depth < like.scope->depth ? like.scope : like.scope->children.at[0];
     like.depth = like.scope->depth;
     add_holding(np, &like, like.accesses);
-}
-
-static bool is_at_sequence(const struct holding *h)
-{
-    return h->depth == h->scope->depth && h->scope->children.count > 1;
 }
 
 /* Returns false if no holding can move. */

@@ -345,5 +345,7 @@ bool schedule_nests(struct planner *pl)
     *np->root = (struct scope){.node = schedule.root, .exists = term_truth(np->t, true)};
     np->root->scanned = solver_keep_set(np->solver, solver_points(np->solver, np->root->exists, 0));
     fill_scope(np, np->root);
+    VEC_EACH(leaf, np->leaves)
+        find_open_loops(np, leaf->stage, leaf->scope);
     return solver_is_sound(np->solver) && make_ports(np);
 }

@@ -188,6 +188,7 @@ struct step {
     step_accesses reads, writes;
     struct map read_of; /* by term */
     tally_list tallies;
+    struct term *signals[SIGNAL_COUNT];
 };
 
 void build_step(struct nest_planner *np, struct leaf *leaf);
@@ -197,6 +198,11 @@ isl_map *earlier_writes(struct nest_planner *np, const struct model_access *writ
 int choose_shortcuts(struct step *step);
 /* Takes them, and gives the result to the stage. */
 void take_shortcuts(struct step *step);
+
+/* ---- open_loops.c ---- */
+
+/* Tells the stage which of its loops the data ends. */
+void find_open_loops(struct nest_planner *np, struct stage *stage, const struct scope *scope);
 
 /* ---- skips.c ---- */
 

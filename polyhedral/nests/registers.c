@@ -184,7 +184,8 @@ int choose_shortcuts(struct step *step)
             continue;
         int reach = choose_reach(step, h);
         shortcut->reach = MAX(reach, 0);
-        shortcut->window = reach < 0 ? choose_window(step, h) : 0;
+        /* The steps that fill a window would count as iterations of an open loop. */
+        shortcut->window = reach < 0 && step->leaf->inner >= step->leaf->members.at[0].s->fixed ? choose_window(step, h) : 0;
         prologue = MAX(prologue, shortcut->window);
     }
     return prologue;
@@ -327,6 +328,9 @@ static void list_reads(struct step *step, struct nest *nest)
         for (int d = 0; tally.site && d < 2 + tally.site->func->rank; d++)
             term_collect(np->pl->arena, d < 2 ? tally.operands[d] : tally.point[d - 2], &seen, &terms);
     }
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        if (nest->signals[i])
+            term_collect(np->pl->arena, nest->signals[i], &seen, &terms);
     nest->reads = (nest_access_list){0};
     nest->terms = terms;
     VEC_EACH(term, terms)
@@ -359,6 +363,8 @@ void take_shortcuts(struct step *step)
         tally_rewrite(arena, &tally, &r.rewriter);
         VEC_PUSH(arena, s->tallies, tally);
     }
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        nest->signals[i] = step->signals[i] && step->signals[i] != term_truth(step->np->t, true) ? term_rewrite(&r.rewriter, step->signals[i]) : NULL;
     term_list values = {0};
     VEC_EACH(next, r.next)
         VEC_PUSH(arena, values, term_rewrite(&r.rewriter, next));

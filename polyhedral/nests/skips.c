@@ -38,10 +38,12 @@ static struct term *may_work(struct knowledge *k, const struct tally *passed_ove
         struct term *old = term_read(t, write->holding->source, 0, write->access.indices);
         works = term_or(t, works, term_and(t, write->access.guard, update_may_change(t, write->access.value, old)));
     }
+    if (k->step->signals[SIGNAL_STRAYS])
+        works = term_or(t, works, k->step->signals[SIGNAL_STRAYS]);
     VEC_EACH(tally, k->step->tallies)
         if (&k->step->tallies.at[tally_at] != passed_over)
             works = term_or(t, works, tally.guard);
-    return as_known(k, works, true);
+    return as_known(k, k->step->signals[SIGNAL_MATTERS] ? term_and(t, works, k->step->signals[SIGNAL_MATTERS]) : works, true);
 }
 
 /* ---- Loops under a condition ---- */
@@ -79,7 +81,12 @@ static void find_idle_runs(struct step *step)
     bool has_condition = false;
     VEC_EACH(read, step->reads)
         has_condition |= !read->holding->array->func;
-    for (int d = leaf->shared; d < leaf->depth && has_condition; d++) {
+    const struct model_statement *first = leaf->members.at[0].s;
+    if (first->step_loop) {
+        nest->is_idle[first->step_loop - 1] = term_not(step->np->t, nest->signals[SIGNAL_GOES_ON]);
+        return;
+    }
+    for (int d = MAX(leaf->shared, first->fixed); d < leaf->depth && has_condition; d++) {
         double run = 1;
         for (int l = d; l < leaf->depth; l++)
             run *= (double)nest->statement->dims[l].largest;

@@ -152,6 +152,11 @@ static void run_instance(struct instance *in)
         tally.guard = term_and(t, in->guard, tally.guard);
         VEC_PUSH(t->arena, step->tallies, tally);
     }
+    for (int i = 0; i < SIGNAL_COUNT; i++) {
+        struct term *own = in->s->signals[i] ? term_rewrite(&in->rewriter, in->s->signals[i]) : i == SIGNAL_MATTERS ? term_truth(t, true) : NULL;
+        own = own && i != SIGNAL_MATTERS ? term_and(t, in->guard, own) : own;
+        step->signals[i] = own && step->signals[i] ? term_or(t, step->signals[i], own) : own ? own : step->signals[i];
+    }
     VEC_EACH(write, writes) {
         take_earlier_writes(in, write);
         if (write->access.guard != term_truth(t, false))

@@ -87,6 +87,7 @@ static struct transfer *add_transfer(struct nest_planner *np, const struct holdi
     struct nest *nest = transfer->mover->nest;
     nest->transfer = transfer;
     nest->is_real = term_and(np->t, scope->exists, has_box);
+    find_open_loops(np, transfer->mover, scope);
     add_box_loops(np, h, transfer);
     nest_stage_list(np, transfer->mover);
     for (int i = 0; i < transfer->lanes * h->port->channels; i++)
@@ -99,6 +100,7 @@ static struct transfer *add_transfer(struct nest_planner *np, const struct holdi
         nest_stage_new(np, NEST_REQUEST, arena_format(arena, "%s_box", transfer->mover->name), scope, h->depth);
     transfer->request->nest->transfer = transfer;
     transfer->request->nest->is_real = nest->is_real;
+    find_open_loops(np, transfer->request, scope);
     nest_stage_list(np, transfer->request);
     return transfer;
 }

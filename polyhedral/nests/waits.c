@@ -352,6 +352,17 @@ static void order_prefetches(struct nest_planner *np)
                 wait_for_iteration(np, late->load->request, early->load->mover, 0, false, "the bus");
 }
 
+/* ---- Open loops ---- */
+
+/* Each stage in an open loop has a short queue of what it is told about the iterations. The computing ones take turns, so
+ * only a transfer could fall too far behind. */
+static void keep_up_in_open_loops(struct nest_planner *np, struct stage *stage)
+{
+    for (int d = 0; stage->nest->transfer && d < stage->nest->statement->dim_count; d++)
+        if (stage->nest->ended_by[d])
+            wait_for_iteration(np, stage->nest->ended_by[d], stage, d + 1, true, "room in a queue");
+}
+
 bool synchronise_nests(struct planner *pl)
 {
     struct nest_planner *np = pl->nests;
@@ -368,6 +379,8 @@ bool synchronise_nests(struct planner *pl)
             wait_for_memory(np, h, h->stored, h->store, writer);
         }
     }
+    VEC_EACH(stage, np->phase->stages)
+        keep_up_in_open_loops(np, stage);
     order_prefetches(np);
     return solver_is_sound(np->solver);
 }

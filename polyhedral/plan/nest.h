@@ -67,12 +67,24 @@ struct transfer {
     bool has_short_queue; /* its DMA must do with less memory than it would like */
 };
 
+/* Truth values that a step tells the control. Each may be NULL. */
+enum nest_signal {
+    SIGNAL_GOES_ON,  /* the innermost open loop around needs another iteration */
+    SIGNAL_OVERRUNS, /* it has none left */
+    SIGNAL_STRAYS,   /* an index from data lies outside its array */
+    SIGNAL_MATTERS,  /* without it, nothing will use what the step writes */
+    SIGNAL_COUNT
+};
+
 /* The innermost loop jumps over the iterations that an approximation level skips. */
 struct nest_jump {
     struct tally choice;    /* the stage's only one */
     struct term *must_step; /* where a step has something to do even so */
     term_list extents;      /* in terms of the sizes; their product is at least the number of choices */
 };
+
+/* A stage shows that an iteration is finished by coming to the next. So that must be known to it beforehand. */
+enum { OPEN_LOOP_LAG = 2 };
 
 struct nest {
     enum nest_kind kind;
@@ -93,6 +105,12 @@ struct nest {
     /* By loop, or NULL. Where it holds, nothing is left to do in the present run of that loop, which may end early. */
     struct term *is_idle[MAX_DIMS];
     struct nest_jump *jump; /* or NULL */
+
+    struct term *signals[SIGNAL_COUNT];
+    /* By open loop that the stages end together, or NULL: the one that has SIGNAL_GOES_ON for it, and a step in each of its
+     * iterations. The loop ends OPEN_LOOP_LAG iterations after the first that clears the signal. Those do nothing. */
+    struct stage *ended_by[MAX_DIMS];
+    int64_t usual_trips[MAX_DIMS]; /* a guess, for an endless loop */
 };
 
 /* The residues that an index can have: first, first + step, and so on below the dimension's banks. */

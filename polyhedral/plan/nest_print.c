@@ -72,6 +72,13 @@ static void print_stage(struct text *text, const struct stage *stage)
     for (int d = 0; d < s->dim_count; d++)
         if (nest->is_idle[d])
             text_format(text, "  leaves %s when %s\n", s->dims[d].name, term_text(text->arena, s, nest->is_idle[d]));
+    for (int d = 0; d < s->dim_count; d++)
+        if (nest->ended_by[d])
+            text_format(text, "  leaves %s when %s says so\n", s->dims[d].name, nest->ended_by[d]->name);
+    static const char *const SIGNALS[] = {"goes on", "overruns", "strays outside an array", "matters"};
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        if (nest->signals[i])
+            text_format(text, "  %s when %s\n", SIGNALS[i], term_text(text->arena, s, nest->signals[i]));
     if (nest->jump)
         text_format(text, "  jumps over approximated steps, except when %s\n",
                     term_text(text->arena, s, nest->jump->must_step));

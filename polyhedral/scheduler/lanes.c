@@ -48,7 +48,7 @@ static void try_lanes(struct lane_walk *walk, struct schedule_node *node, int la
 static double widen(struct lane_walk *walk, struct schedule_node *node, int depth)
 {
     double before = node->clocks;
-    int lanes = node->row && node->row->lanes == 1 ? lanes_below(walk, node, depth, depth) : 1;
+    int lanes = node->row && node->row->lanes == 1 && !node->row->is_fixed ? lanes_below(walk, node, depth, depth) : 1;
     if (lanes > 1)
         try_lanes(walk, node, lanes);
     double share = before > 0 ? node->clocks / before : 1;

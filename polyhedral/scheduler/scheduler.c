@@ -86,7 +86,7 @@ static struct attempt best_of_isl(struct planner *pl, struct model_shared *share
         attempt(&best, model_build(pl, shared, SINK_NONE), CLOSE_ENOUGH);
     if (m->could_sink_more)
         attempt(&best, model_build(pl, shared, SINK_ALL), 1.15);
-    if (could_be_faster(&best))
+    if (could_be_faster(&best) && !first_open_loop(pl->algorithm->blocks))
         attempt(&best, model_cut(best.search->m, has_lanes), 1.15);
     return best;
 }
@@ -94,7 +94,12 @@ static struct attempt best_of_isl(struct planner *pl, struct model_shared *share
 /* Polly gets the statements where the source has them. */
 static struct attempt from_polly(struct planner *pl, struct model_shared *shared)
 {
-    struct model *m = model_build(pl, shared, SINK_NONE);
+    const struct block *open = first_open_loop(pl->algorithm->blocks);
+    if (open) {
+        diag_error(pl->diag, open->where, "Polly cannot schedule a loop that its data ends");
+        diag_hint(pl->diag, "leave out --scheduler polly");
+    }
+    struct model *m = open ? NULL : model_build(pl, shared, SINK_NONE);
     if (!m)
         return (struct attempt){0};
     struct search *search = search_new(m);

@@ -219,8 +219,56 @@ static struct schedule_node *in_sequence(struct search *search, model_statements
     return sequence;
 }
 
+/* ---- Around open loops ---- */
+
+/* The statements from `first` on that lie in one loop of the source, if that must stay as it is. */
+static model_statements in_fixed_loop(model_statements group, int first, int depth)
+{
+    model_statements run = {group.at + first, 0, 0};
+    bool is_fixed = false;
+    for (; first + run.count < group.count && run.at[run.count]->depth > depth && run.at[run.count]->counters[depth] == run.at[0]->counters[depth]; run.count++)
+        is_fixed |= run.at[run.count]->fixed > depth;
+    return is_fixed ? run : (model_statements){0};
+}
+
+static struct schedule_node *as_in_source(struct search *search, model_statements part, const struct prefix *outer)
+{
+    struct prefix prefix = prefix_for(search, outer, part);
+    struct schedule_row *row = row_new(search, part.at[0]->counters[prefix.count]->name);
+    row->is_fixed = true;
+    VEC_EACH(s, part)
+        row->values[s->id] = term_leaf(search->t, TERM_COORD, prefix.count);
+    struct prefix longer = prefix_extended(search, &prefix, row, true);
+    return loop_node(search, row, arrange(search, part, &longer));
+}
+
+/* Such loops keep their places in the source. What lies between two of them is arranged as usual. */
+static struct schedule_node *around_fixed_loops(struct search *search, model_statements group, const struct prefix *prefix)
+{
+    struct schedule_node *sequence = NEW(search->arena, struct schedule_node);
+    sequence->statements = group;
+    for (int at = 0; at < group.count;) {
+        model_statements part = in_fixed_loop(group, at, prefix->count);
+        struct schedule_node *node = part.count ? loop_node(search, NULL, as_in_source(search, part, prefix)) : NULL;
+        if (!node) {
+            for (part.at = group.at + at; at + part.count < group.count && !in_fixed_loop(group, at + part.count, prefix->count).count;)
+                part.count++;
+            struct prefix own = prefix_for(search, prefix, part);
+            node = arrange(search, part, &own);
+        }
+        VEC_EACH(child, node->children)
+            VEC_PUSH(search->arena, sequence->children, child);
+        sequence->clocks += node->clocks;
+        at += part.count;
+    }
+    return sequence;
+}
+
 struct schedule_node *arrange(struct search *search, model_statements group, const struct prefix *prefix)
 {
+    VEC_EACH(s, group)
+        if (s->fixed > prefix->count)
+            return around_fixed_loops(search, group, prefix);
     group_list parts = strong_groups(search, group, prefix->edges);
     if (parts.count == 1)
         return loop_node(search, NULL, arrange_cycle(search, group, prefix));

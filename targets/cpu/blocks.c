@@ -78,6 +78,8 @@ static void print_loop(struct cpu_printer *c, const struct block *loop)
              cpu_operand(c->arena, extent), name);
     c->indent++;
     print_blocks(c, loop->body);
+    if (loop->goes_on)
+        cpu_line(c, "if (!%s[0]) break;", cpu_storage_name(c, loop->goes_on, 0));
 }
 
 /* `count` and `other_count` are the variables that count the runs of each side, or NULL. */

@@ -233,11 +233,32 @@ static void choose_counter(struct machine *m, struct loop *loop, struct outcome 
     }
 }
 
+/* What a condition implies of the iteration's number. */
+static struct formula *counted_part(struct machine *m, const struct loop *loop, struct formula *condition)
+{
+    if (formula_is_operation(condition, OP_AND) || (formula_is_operation(condition, OP_SELECT) && formula_is(condition->args[2], 0)))
+        return formula_and(m->f, counted_part(m, loop, condition->args[0]), counted_part(m, loop, condition->args[1]));
+    condition = condition->is_data ? condition : in_closed_form(m, loop, condition);
+    return condition->is_data || holds_unknown(m, loop, condition) ? formula_integer(m->f, 1) : condition;
+}
+
+static void bound_trips(struct machine *m, struct loop *loop, struct outcome outcome)
+{
+    struct formula *counted = counted_part(m, loop, outcome.test);
+    if (!loop->test_assigns && formula_holds(m->f, counted, loop->iteration))
+        loop->bound = solve_trips(m, counted, loop->iteration, &(bool){false});
+    choose_counter(m, loop, outcome);
+}
+
 static void count_trips(struct machine *m, struct loop *loop, struct outcome outcome)
 {
     struct formulas *f = m->f;
     struct formula *stays = formula_and(f, formula_and(f, outcome.test, formula_not(f, outcome.leaves)), outcome.again);
     loop->is_decided_by_data = stays->is_data;
+    loop->bound = NULL;
+    loop->counter = NULL;
+    if (stays->is_data)
+        bound_trips(m, loop, outcome);
     stays = stays->is_data ? stays : in_closed_form(m, loop, stays);
     if (stays->is_data || holds_unknown(m, loop, stays) || outcome.returns->is_data ||
         holds_unknown(m, loop, in_closed_form(m, loop, outcome.returns)) ||

@@ -1,4 +1,4 @@
-/* Executes a loop: as one for run time if its iterations can be counted beforehand, or else unrolled. */
+/* Executes a loop: as a counted one if its iterations are known beforehand, or else unrolled, or else as an open one. */
 #include "frontends/c/machine/state.h"
 
 #include <string.h>
@@ -173,13 +173,6 @@ struct outcome run_iteration(struct machine *m, struct loop *loop, bool is_trial
 
 /* ---- Counted loops ---- */
 
-/* Every loop whose end only the data tells comes here, with its carried cells and their forms worked out. */
-static void run_data_loop(struct machine *m)
-{
-    refuse_node(m, "loop up to a constant or an integer parameter, and put the test on the data in an `if` in the body",
-                "the data decides when this loop ends");
-}
-
 /* Gives the carried cells their values as an iteration starts; with no `iteration`, those in their arrays. */
 static void set_carried(struct machine *m, const struct loop *loop, struct formula *iteration)
 {
@@ -255,7 +248,7 @@ static void run_iterations(struct machine *m, struct loop *loop)
     int started = m->trail.count;
     struct outcome outcome = run_iteration(m, loop, false);
     if (outcome.test->is_data || outcome.leaves->is_data || outcome.again->is_data)
-        run_data_loop(m);
+        learn_lesson(m, &m->lessons->open, loop_key(m, loop->node));
     check_changes(m, loop, undo_changes(m, started), iteration, outcome.leaves);
     undo_changes(m, mark);
     close_counted(m, &open);
@@ -281,6 +274,80 @@ static void run_counted(struct machine *m, struct loop *loop)
         run_body(m, loop, false);
     branch_otherwise(m, &branch);
     branch_close(m, &branch);
+}
+
+/* ---- Open loops ---- */
+
+/* For a loop that has not been executed step by step. */
+static void forget_carried(struct machine *m, struct loop *loop)
+{
+    set_carried(m, loop, NULL);
+    if (loop->may_return)
+        set_cell_state(m, m->jumps.returned, state_in_array(m, m->jumps.returned, NULL));
+}
+
+static void run_open_step(struct machine *m, struct loop *loop, struct object *goes_on, struct formula *iteration)
+{
+    run_statement(m, loop->node->operands.at[LOOP_STEP]);
+    if (loop->node->tests_last)
+        assign_cell(m, goes_on, run_test(m, loop->node));
+    change_list changes = {0};
+    VEC_EACH(carried, loop->cells)
+        if (carried.is_changed && carried.form)
+            VEC_PUSH(m->arena, changes, {carried.cell, carried.cell->state});
+    check_changes(m, loop, changes, iteration, formula_integer(m->f, 0));
+}
+
+/* The iteration in which the test fails is one of the loop's. */
+static void run_open_iteration(struct machine *m, struct loop *loop, struct object *goes_on, struct formula *iteration)
+{
+    struct branch tested, stayed;
+    if (branch_open(m, &tested, loop->node->tests_last ? formula_integer(m->f, 1) : run_test(m, loop->node))) {
+        struct formula *stays = formula_not(m->f, run_body(m, loop, false));
+        assign_cell(m, goes_on, stays);
+        if (branch_open(m, &stayed, stays))
+            run_open_step(m, loop, goes_on, iteration);
+        branch_otherwise(m, &stayed);
+        branch_close(m, &stayed);
+    }
+    if (branch_otherwise(m, &tested))
+        assign_cell(m, goes_on, formula_integer(m->f, 0));
+    branch_close(m, &tested);
+}
+
+/* With no bound on the iterations, an index that counts them could be anything. It is then data like any other. */
+static void run_open_iterations(struct machine *m, struct loop *loop)
+{
+    struct open_loop around = {m->open, m->f->facts};
+    struct object *goes_on = new_cell(m, "goes_on", number_type(m, TYPE_BOOL));
+    struct formula *trips = loop->bound ? loop->bound : formula_integer(m->f, ENDLESS);
+    int mark = m->trail.count;
+    for (int i = 0; i < loop->cells.count && !loop->bound; i++)
+        loop->cells.at[i].form = loop->cells.at[i].step = NULL;
+    give_trip_roles(m, trips);
+    const char *name = loop->counter ? loop->counter->cell->name : "iteration";
+    struct formula *iteration = add_loop(m, name, loop->node->text, formula_integer(m->f, 0), trips);
+    struct statement *statement = around.outer->at[around.outer->count - 1];
+    statement->counter->source = NULL; /* it is not to be split into rows, or unrolled */
+    statement->value = read_cell(m, goes_on);
+    set_carried(m, loop, iteration);
+    int started = m->trail.count;
+    m->data_guards++;
+    run_open_iteration(m, loop, goes_on, iteration);
+    m->data_guards--;
+    check_changes(m, loop, undo_changes(m, started), iteration, formula_integer(m->f, 1));
+    undo_changes(m, mark);
+    close_counted(m, &around);
+}
+
+/* In a trial the data may only seem to decide, since less is known. So it counts as a failure. */
+static void run_open_loop(struct machine *m, struct loop *loop)
+{
+    if (m->trials)
+        m->failed_loops++;
+    else
+        run_open_iterations(m, loop);
+    forget_carried(m, loop);
 }
 
 /* ---- Other loops ---- */
@@ -326,25 +393,16 @@ static bool unroll(struct machine *m, struct loop *loop, int done, int guards)
     return is_finite;
 }
 
+/* The statements of the attempt to unroll it are still there, so the execution must begin again. */
 static void give_up(struct machine *m, struct loop *loop)
 {
-    if (loop->is_decided_by_data)
-        run_data_loop(m);
-    else if (loop->may_wrap)
+    if (loop->may_wrap && !loop->is_decided_by_data)
         refuse_node(m, "count in an int, or give the parameters in its test a smaller maximum with --set NAME=N",
                     "this loop's counter or bound may wrap around, or pass 2^30");
-    else
-        refuse_node(
-            m,
-            arena_format(m->arena,
-                         "step a counter by a fixed amount and compare it with a bound; any other loop is unrolled, "
-                         "for up to %d iterations",
-                         MOST_UNROLLED),
-            "Sluice cannot work out how many times this loop runs");
+    else if (!m->trials)
+        learn_lesson(m, &m->lessons->open, loop_key(m, loop->node));
     m->failed_loops++;
-    set_carried(m, loop, NULL);
-    if (loop->may_return)
-        set_cell_state(m, m->jumps.returned, state_in_array(m, m->jumps.returned, NULL));
+    forget_carried(m, loop);
 }
 
 void run_loop(struct machine *m, const struct node *node)
@@ -354,7 +412,9 @@ void run_loop(struct machine *m, const struct node *node)
     analyse_loop(m, &loop);
     if (has_stopped(m))
         return;
-    if (loop.trips && !knows_lesson(&m->lessons->unrolled, loop_key(m, node)))
+    if (knows_lesson(&m->lessons->open, loop_key(m, node)) || (!loop.trips && loop.is_decided_by_data))
+        run_open_loop(m, &loop);
+    else if (loop.trips && !knows_lesson(&m->lessons->unrolled, loop_key(m, node)))
         run_counted(m, &loop);
     else if (!unroll(m, &loop, 0, 0))
         give_up(m, &loop);

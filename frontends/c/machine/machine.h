@@ -54,7 +54,7 @@ struct lessons {
     struct map written, indexed; /* the paths of scalars that are written, and of struct pointers that are arrays */
     struct map carried;          /* by loop: the variables that it changes */
     struct map row_lengths;      /* by loop that is to be split into rows: see struct row_length */
-    struct map unrolled;         /* the loops that must be */
+    struct map unrolled, open;   /* the loops that must be unrolled, and those that can only be left to the data */
     struct map pointees;         /* by path: the type that a pointer to void is used as */
     bool splits_structs;         /* even one whose members have one type is scalars, unless it is indexed */
     word_list loop_names;        /* every name and label that a loop has had */
@@ -144,7 +144,7 @@ struct counter {
 struct statement {
     enum block_kind kind;
     struct access *target;
-    struct formula *value; /* or a guard's condition */
+    struct formula *value; /* or a guard's condition; or a read of the cell that says whether an open loop goes on */
     struct counter *counter;
     statement_list body, otherwise;
     const struct node *source;

@@ -76,6 +76,8 @@ static bool mark_live(struct pruner *pruner, statement_list statements, bool *is
             statement->is_live |= object->kind != OBJECT_CELL || object->is_output || is_live[object->number];
             is_live[object->number] = false;
         } else if (statement->kind == BLOCK_LOOP) {
+            VEC_EACH(read, statement->reads)
+                is_live[object_read(read)->number] = true;
             while (merge_live(pruner, statement, statement->body, is_live, is_live))
                 continue;
         } else if (statement->body.count || statement->otherwise.count) {

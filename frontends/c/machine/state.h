@@ -264,6 +264,7 @@ struct loop {
     bool works_before_leaving, test_assigns, may_return;
 
     struct formula *trips; /* NULL if there is no formula */
+    struct formula *bound; /* the most trips, where data decides and the test says that; else NULL */
     const struct carried *counter;
     bool may_leave;
     bool ends_halfway;       /* its last iteration is the one that leaves; otherwise that one comes after it */
