@@ -30,6 +30,8 @@ static void print_pace(struct cli *cli, const struct design *design, const uint6
         text_format(&cli->text, " of %s pixels: %.3f clocks per pixel", grouped(cli, pixels), clocks / (double)pixels);
         return;
     }
+    if (first_open_loop(design->algorithm->blocks))
+        return;
     print_integer(cli, "iterations", iterations);
     if (iterations)
         text_format(&cli->text, " of %s iterations: %.3f clocks per iteration", grouped(cli, iterations),

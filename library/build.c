@@ -15,9 +15,11 @@ static bool add_project_files(struct session *session, const struct design *desi
     if (made == TESTBENCH_WITHOUT_VALUES && !session->options.full_testbench)
         session_note(session,
                      "the frame is large, so the testbench has no expected values; --full-testbench adds them");
-    if (made != TESTBENCH_NONE)
+    if (made == TESTBENCH_MIGHT_NOT_END)
+        session_note(session, "there is no testbench, since its made-up data might not end the loops; `sluice run` checks the design on yours");
+    if (made > TESTBENCH_MIGHT_NOT_END)
         add_file(session, design->name, "_tb.v", testbench);
-    core_print(&core, design, made != TESTBENCH_NONE);
+    core_print(&core, design, made > TESTBENCH_MIGHT_NOT_END);
     return add_file(session, design->name, ".core", core);
 }
 

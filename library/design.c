@@ -105,6 +105,11 @@ static const struct plan *plan_choice(const struct design_job *job, struct desig
 /* A size that only counts iterations has no largest value to go by. */
 static bool check_counts(struct session *session, const struct design_job *job, const struct design_goal *goal)
 {
+    const struct block *open = first_open_loop(job->algorithm->blocks);
+    if (open) {
+        diag_error(session->diag, open->where, "%s cannot be promised, since the data decides when this loop ends", goal->cycles_option);
+        return diag_hint(session->diag, "leave it out, and measure with `sluice run` on your own files");
+    }
     VEC_EACH(scalar, job->algorithm->scalars)
         if (job->algorithm->blocks.count && scalar->is_size && scalar->reset <= 1 && scalar->most > 1 &&
             !bound_value(session, scalar->name)) {

@@ -248,7 +248,7 @@ bool blocks_run(struct arena *arena, const struct frame_job *job)
             memory->array = array_for(arena, func, job->frame->scalars);
         memory->is_set = NEW_ARRAY(arena, bool, array_count(&memory->array));
     }
-    struct steps steps = steps_compile(arena, p, job->frame->scalars, memories);
+    struct steps steps = steps_compile(arena, p, job->frame, memories);
     if (!run_steps(job, steps.list.at, steps.registers.at))
         return false;
     VEC_EACH(output, p->outputs)

@@ -19,6 +19,7 @@ struct frame_inputs {
     uint32_t approx_seed;
     const struct level_map *level_maps; /* by approximation, in place of `approx_level`; or NULL */
     int cancel_bits;
+    int most_trips; /* of one run of an endless loop, or 0 for ENDLESS */
 };
 
 struct site_counts {

@@ -22,6 +22,7 @@ struct compiler {
     struct expr_order *hoisted; /* by counter */
     struct map watched;         /* by definition: a site_list */
     int clock;                  /* a register that counts the runs of blocks with subroutines */
+    int most_trips; /* a register, for endless loops */
     const struct block *block;
     bool *is_certain; /* by expression, in that block */
 };
@@ -212,7 +213,7 @@ static void emit_loop(struct compiler *c, const struct block *loop)
 {
     const struct rvar *counter = loop->counter;
     struct step step = {STEP_LOOP, .to = counter_register(c->p, counter), .a = expr_register(c->p, counter->min),
-                        .b = expr_register(c->p, counter->extent), .c = new_register(c)};
+                        .b = loop_is_endless(loop) ? c->most_trips : expr_register(c->p, counter->extent), .c = new_register(c)};
     int start = emit(c, step);
     VEC_EACH(e, c->hoisted[counter->id])
         emit_operator(c, e);
@@ -293,7 +294,7 @@ static void place_exprs(struct compiler *c, const uint64_t *scalars)
     }
 }
 
-struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars, struct memory *memories)
+struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const struct frame_inputs *frame, struct memory *memories)
 {
     struct compiler c = {.arena = arena,
                          .p = p,
@@ -305,7 +306,9 @@ struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const uint
         new_register(&c);
     c.clock = new_register(&c);
     note_sites(&c);
-    place_exprs(&c, scalars);
+    c.most_trips = new_register(&c);
+    c.steps.registers.at[c.most_trips] = (uint64_t)(frame->most_trips ? frame->most_trips : ENDLESS);
+    place_exprs(&c, frame->scalars);
     emit_blocks(&c, p->blocks);
     emit(&c, (struct step){.code = STEP_END});
     return c.steps;

@@ -90,6 +90,6 @@ static inline int expr_register(const sl_pipeline *p, const sl_expr *e)
 }
 
 /* `memories` is by function id. */
-struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const uint64_t *scalars, struct memory *memories);
+struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const struct frame_inputs *frame, struct memory *memories);
 
 #endif

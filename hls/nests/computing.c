@@ -126,6 +126,23 @@ static void add_write_port(struct computing *c, access_set users, const int *ban
     VEC_PUSH(arena, c->ports, {own, users.at[0]->port, NULL});
 }
 
+static void add_entry(struct computing *c, access_set users, net_list *values)
+{
+    struct nest_lowering *n = &c->n;
+    struct arena *arena = n->all->b->arena;
+    const struct nest_buffer *buffer = users.at[0]->buffer;
+    struct net **parts = NEW_ARRAY(arena, struct net *, users.count);
+    int *widths = NEW_ARRAY(arena, int, users.count);
+    VEC_EACH(user, users) {
+        parts[user_at] = net_describe(nest_value(n, user->value), "%s_result", buffer->name);
+        widths[user_at] = buffer->type.bits;
+    }
+    VEC_PUSH(arena, *values, outbox_address(n, users.at[0]));
+    VEC_PUSH(arena, *values, net_concat(n->l.graph, parts, widths, users.count));
+    VEC_PUSH(arena, *values, net_describe(nest_value(n, users.at[0]->guard), "%s_writes", buffer->name));
+    VEC_PUSH(arena, c->ports, {n->all->rams[buffer->id].banks, users.at[0]->port, NULL});
+}
+
 /* All the writes of a buffer lie at one level, after its reads. So no step overtakes another. */
 static void lower_writes(struct computing *c, const struct nest_buffer *buffer)
 {
@@ -139,7 +156,9 @@ static void lower_writes(struct computing *c, const struct nest_buffer *buffer)
     for (bool more = is_written; more; more = buffer_next_bank(buffer, bank))
         for (int slot = 0; slot < n->nest->slots; slot++) {
             access_set users = bank_users(n, n->nest->writes, buffer, bank, slot);
-            if (users.count)
+            if (users.count && buffer->outbox)
+                add_entry(c, users, &values);
+            else if (users.count)
                 add_write_port(c, users, bank, &values);
         }
     if (!values.count)
@@ -214,7 +233,13 @@ bool lower_computing(struct nests *all, const struct stage *stage)
     if (!nest_schedule(n))
         return false;
     struct net *passed = net_wire(b->top, nest_name(n, "passes"), FLAG_RANGE);
-    nest_emit(n, net_not(b->top, keep_distance(n, passed)));
+    struct net *may_pass = net_not(b->top, keep_distance(n, passed));
+    VEC_EACH(write, n->nest->writes) {
+        struct buffer_rams *rams = &all->rams[write.buffer->id];
+        may_pass = net_and(b->top, may_pass, rams->has_room);
+        rams->under_way = MAX(rams->under_way, n->timing.depth - n->timing.gate + n->nest->slots);
+    }
+    nest_emit(n, may_pass);
     net_drive(passed, n->events.passed);
     probe_computing(b->design, passed);
     connect_writes(c);

@@ -24,6 +24,8 @@ struct buffer_rams {
     struct ram_bank *banks;
     int count;
     bool shares_ports; /* several stages read it */
+    struct net *has_room; /* for the writes of a step that passes the gate */
+    int under_way;        /* the most clocks that those then take to arrive */
 };
 
 /* Registers that tell the other stages how far one has come. */
@@ -147,6 +149,12 @@ void rams_open(struct nests *all);
 struct ram_bank *ram_bank_of(struct nests *all, const struct nest_buffer *buffer, const int *bank);
 struct memory *ram_copy(struct nests *all, const struct nest_buffer *buffer, struct ram_bank *bank, int port);
 void rams_close(struct nests *all);
+
+/* ---- outboxes.c ---- */
+
+/* In the stage's graph: the place of an entry that begins with this write. */
+struct net *outbox_address(struct nest_lowering *n, const struct nest_access *write);
+void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct bank_write entry);
 
 /* ---- addresses.c: in the stage's graph ---- */
 

@@ -24,14 +24,16 @@ void rams_open(struct nests *all)
         for (int d = 0; d < buffer->rank; d++)
             rams->count *= buffer->dims[d].banks;
         rams->banks = NEW_ARRAY(b->arena, struct ram_bank, rams->count);
+        rams->has_room = buffer->outbox ? net_wire(b->top, arena_format(b->arena, "%s_outbox_has_room", buffer->name), FLAG_RANGE) : net_const(b->top, 1);
         rams->shares_ports = count_readers(all->copy->phase, buffer) > 1;
         for (int i = 0; i < rams->count; i++) {
             struct ram_bank *bank = &rams->banks[i];
             bank->name = rams->count > 1 ? arena_format(b->arena, "%s_bank%d", buffer->name, i)
                                          : arena_format(b->arena, "%s_buffer", buffer->name);
-            bank->cell = buffer_words(buffer) == 1
-                             ? net_register(b->top, bank->name, range_of_bits(buffer->type.bits, false))
-                             : NULL;
+            if (buffer->counts_arrivals && !buffer->arrival)
+                bank->cell = net_const(b->top, type_range(buffer->type).hi);
+            else if (buffer_words(buffer) == 1 && !buffer->outbox)
+                bank->cell = net_register(b->top, bank->name, range_of_bits(buffer->type.bits, false));
         }
     }
 }
@@ -61,7 +63,7 @@ struct memory *ram_copy(struct nests *all, const struct nest_buffer *buffer, str
     return bank->copies.at[port];
 }
 
-static void connect_bank(struct module *m, const struct ram_bank *bank)
+static struct bank_write only_write(struct module *m, const struct ram_bank *bank)
 {
     struct bank_write port = {net_const(m, 0), net_const(m, 0), net_const(m, 0)};
     VEC_EACH(write, bank->writes) {
@@ -69,7 +71,13 @@ static void connect_bank(struct module *m, const struct ram_bank *bank)
         port.data = write_at ? net_mux(m, write.enable, write.data, port.data) : write.data;
         port.enable = net_or(m, write.enable, port.enable);
     }
-    if (bank->cell)
+    return port;
+}
+
+static void connect_bank(struct module *m, const struct ram_bank *bank)
+{
+    struct bank_write port = only_write(m, bank);
+    if (bank->cell && !net_is_const(bank->cell, NULL))
         register_drive(bank->cell, net_describe(port.data, "%s_next", bank->name),
                        net_describe(port.enable, "%s_is_written", bank->name));
     VEC_EACH(copy, bank->copies)
@@ -81,7 +89,9 @@ void rams_close(struct nests *all)
     struct builder *b = all->b;
     VEC_EACH(buffer, b->plan->buffers) {
         module_section(b->top, buffer->name, arena_format(b->arena, "The write ports of %s", buffer->name), NOWHERE);
-        for (int i = 0; i < all->rams[buffer->id].count; i++)
+        if (buffer->outbox)
+            outbox_close(all, buffer, only_write(b->top, all->rams[buffer->id].banks));
+        for (int i = 0; !buffer->outbox && i < all->rams[buffer->id].count; i++)
             connect_bank(b->top, &all->rams[buffer->id].banks[i]);
     }
 }

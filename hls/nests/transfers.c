@@ -135,14 +135,35 @@ static struct channel open_stream(struct mover *v)
     return beats;
 }
 
+/* Writes the cells that tell rings how far the load has come. `index` is of the step at the gate. */
+static void show_arrivals(struct mover *v, const struct outlet *index)
+{
+    struct nest_lowering *n = &v->n;
+    struct builder *b = n->all->b;
+    VEC_EACH(buffer, b->plan->buffers) {
+        if (buffer->arrival != v->transfer)
+            continue;
+        struct ram_bank *bank = &n->all->rams[buffer->id].banks[0];
+        struct net *zero = net_const(b->top, 0), *all = net_const(b->top, type_range(buffer->type).hi);
+        VEC_PUSH(b->arena, bank->writes, {zero, outlet_value(index), n->events.waiting});
+        VEC_PUSH(b->arena, bank->writes, {zero, all, n->all->progress[n->stage->id].is_done});
+        VEC_PUSH(b->arena, bank->writes, {zero, zero, n->all->copy->go});
+    }
+}
+
 static bool lower_load(struct mover *v, struct channel beats)
 {
     struct nest_lowering *n = &v->n;
     struct module *m = n->all->b->top;
     struct net *may_pass = net_wire(m, nest_name(n, "has_beat"), FLAG_RANGE), *clashes = net_const(m, 0);
+    struct outlet *index = NULL;
+    VEC_EACH(buffer, n->all->b->plan->buffers)
+        if (buffer->arrival == v->transfer)
+            index = nest_at_gate(n, v->elements.at[0].indices[v->buffer->rank - 1]);
     if (!nest_schedule(n))
         return false;
     nest_emit(n, may_pass);
+    show_arrivals(v, index);
     beats = beats.data ? beats : open_stream(v);
     VEC_EACH(own, v->banks)
         VEC_EACH(other, own.bank->writes)

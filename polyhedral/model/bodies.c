@@ -227,12 +227,32 @@ static struct term *is_inside(struct body *body, const sl_func *func, struct ter
     return inside;
 }
 
-static void note_stray(struct body *body, struct term *strays)
+/* That the element may not be on the chip yet. */
+static struct term *is_missing(struct body *body, const sl_func *func, struct term *const *indices)
 {
-    struct term **signal = &body->signals[SIGNAL_STRAYS];
-    strays = term_and(body->m->t, whole_path(body), strays);
-    if (strays != term_truth(body->m->t, false))
-        *signal = *signal ? term_or(body->m->t, *signal, strays) : strays;
+    struct terms *t = body->m->t;
+    struct arrivals *arrivals = body->arrivals;
+    if (!arrivals || func->kind != FUNC_INPUT || func->result || !func->rank)
+        return term_truth(t, false);
+    void **slot = map_slot(t->arena, &arrivals->cells, &func->id, sizeof func->id);
+    if (!*slot && arrivals->may_pass) {
+        sl_type type = SL_U(MIN(ceil_log2(extent_value(func->extents[func->rank - 1], NULL) + 1), 31));
+        struct model_array *cell = *slot = model_array_new(body->m, NULL, arena_format(t->arena, "%s_arrived", func->name), type, 0);
+        cell->is_local = false;
+        cell->arrivals_of = body_array(body, func);
+    }
+    *slot = *slot ? *slot : &arrivals->cells;
+    if (*slot == &arrivals->cells)
+        return term_truth(t, false);
+    struct term *count = body_cell(body, *slot), *all = term_const(t, count->type, (uint64_t)type_range(count->type).hi);
+    return term_and(t, term_op(t, OP_NE, TYPE_BOOL, count, all, NULL), term_le(t, term_op(t, OP_CAST, TYPE_INDEX, count, NULL, NULL), indices[func->rank - 1]));
+}
+
+static void note_event(struct body *body, struct term **any, struct term *happens)
+{
+    happens = term_and(body->m->t, whole_path(body), happens);
+    if (happens != term_truth(body->m->t, false))
+        *any = *any ? term_or(body->m->t, *any, happens) : happens;
 }
 
 static void check_reads(struct body *body, const struct block *block, struct map *done)
@@ -242,13 +262,17 @@ static void check_reads(struct body *body, const struct block *block, struct map
     int count = block_roots(block, roots);
     struct expr_order exprs = exprs_under(t->arena, count, roots);
     VEC_EACH(e, exprs) {
-        struct term *indices[MAX_RANK] = {0};
-        for (int d = 0; e->op == OP_READ && d < e->arg_count; d++)
+        if (e->op != OP_READ)
+            continue;
+        struct term *indices[MAX_RANK] = {0}, *never = term_truth(t, false), *is_read = never;
+        for (int d = 0; d < e->arg_count; d++)
             indices[d] = convert(body, e->args[d], done);
-        struct term *outside = e->op == OP_READ ? term_not(t, is_inside(body, e->func, indices)) : term_truth(t, false);
+        struct term *strays = term_not(t, is_inside(body, e->func, indices)), *misses = is_missing(body, e->func, indices);
         struct site_search search = {.body = body, .wanted = e, .converted = done};
-        for (int i = 0; i < count && outside != term_truth(t, false); i++)
-            note_stray(body, term_and(t, reaches_site(&search, roots[i]), outside));
+        for (int i = 0; i < count && (strays != never || misses != never); i++)
+            is_read = term_or(t, is_read, reaches_site(&search, roots[i]));
+        note_event(body, &body->signals[SIGNAL_STRAYS], term_and(t, is_read, strays));
+        note_event(body, &body->misses, term_and(t, is_read, misses));
     }
 }
 
@@ -290,7 +314,7 @@ static void run_assignment(struct body *body, const struct block *block)
     count_sites(body, block, indices, &done);
     check_reads(body, block, &done);
     struct term *inside = is_inside(body, block->array, indices);
-    note_stray(body, term_not(body->m->t, inside));
+    note_event(body, &body->signals[SIGNAL_STRAYS], term_not(body->m->t, inside));
     write_where(body, inside, body_array(body, block->array), indices, value);
     if (!body->definition || block->array->rank)
         body->definition = block->definition;

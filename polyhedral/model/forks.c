@@ -25,7 +25,7 @@ static struct body side_of(const struct body *body, struct term *condition)
     struct known known = {is_negated ? condition->args[0] : condition, !is_negated};
     struct rewriter r = {.terms = t, .before = condition->kind == TERM_CONST ? NULL : as_known, .context = &known};
     struct body side = {.m = body->m, .counters = body->counters, .domain = body->domain, .definition = body->definition,
-                        .assignments = body->assignments, .slot = body->slot, .slotted = body->slotted};
+                        .assignments = body->assignments, .slot = body->slot, .slotted = body->slotted, .arrivals = body->arrivals};
     VEC_EACH(outer, body->path)
         VEC_PUSH(t->arena, side.path, outer);
     VEC_PUSH(t->arena, side.path, condition);
@@ -76,6 +76,11 @@ static access_list joined(struct terms *t, const struct fork *fork)
     return all;
 }
 
+static struct term *either(struct terms *t, struct term *a, struct term *b)
+{
+    return a && b ? term_or(t, a, b) : a ? a : b;
+}
+
 void fork_close(struct body *body, const struct fork *fork)
 {
     struct terms *t = body->m->t;
@@ -85,8 +90,8 @@ void fork_close(struct body *body, const struct fork *fork)
     for (const struct body *side = fork->sides; side < fork->sides + 2; side++) {
         VEC_EACH(tally, side->tallies)
             VEC_PUSH(t->arena, body->tallies, tally);
-        if (side->signals[SIGNAL_STRAYS])
-            *strays = *strays ? term_or(t, *strays, side->signals[SIGNAL_STRAYS]) : side->signals[SIGNAL_STRAYS];
+        *strays = either(t, *strays, side->signals[SIGNAL_STRAYS]);
+        body->misses = either(t, body->misses, side->misses);
         body->definition = side->definition ? side->definition : body->definition;
         body->assignments += side->assignments - before;
     }

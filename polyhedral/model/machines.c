@@ -27,6 +27,7 @@ struct machine {
     VEC(const struct rest *) states; /* from 1 */
     const struct counter_value *counters;
     struct map slotted;
+    struct arrivals arrivals;
 };
 
 static struct model_array *cell_new(struct machine *mc, const sl_func *func, const char *name, sl_type type)
@@ -210,12 +211,31 @@ static void take_item(struct machine *mc, struct body *body, block_list item)
     follow(mc, body, (struct rest){item, 0, NULL, NULL});
 }
 
+static void resume(struct machine *mc, struct body *body, struct rest rest)
+{
+    struct terms *t = mc->t;
+    struct fork fork = fork_open(body, term_truth(t, true));
+    struct body *tried = &fork.sides[0];
+    mc->arrivals.may_pass = true;
+    follow(mc, tried, rest);
+    if (tried->misses) {
+        fork.condition = term_not(t, tried->misses);
+        fork.is_taken[1] = true;
+        tried->misses = NULL;
+        for (int i = 0; i < tried->tallies.count; i++)
+            tried->tallies.at[i].guard = term_and(t, tried->tallies.at[i].guard, fork.condition);
+        if (tried->signals[SIGNAL_STRAYS])
+            tried->signals[SIGNAL_STRAYS] = term_and(t, tried->signals[SIGNAL_STRAYS], fork.condition);
+    }
+    fork_close(body, &fork);
+}
+
 /* For the states from `first` to before `end`. */
 static void dispatch(struct machine *mc, struct body *body, struct term *state, int first, int end, block_list item)
 {
     struct terms *t = mc->t;
     if (end == first + 1 && first != STATE_FREE) {
-        follow(mc, body, *mc->states.at[first - 1]);
+        resume(mc, body, *mc->states.at[first - 1]);
         return;
     }
     int middle = (first + end) / 2;
@@ -314,6 +334,7 @@ void add_machine(struct model *m, struct surroundings at, const struct block *lo
     body.counters = mc.counters;
     body.slot = slot;
     body.slotted = &mc.slotted;
+    body.arrivals = ring_loops ? &mc.arrivals : NULL;
     start(&mc, &body, step, at.guard);
     dispatch(&mc, &body, plus(t, body_cell(&body, mc.state), 0), STATE_FREE, mc.states.count + 1, item);
 

@@ -17,7 +17,9 @@ struct model_array {
     int rank;
     struct term *extents[MAX_DIMS]; /* NULL along a dimension that expansion has added */
     bool is_local;                  /* nothing outside sees it */
-    bool is_slotted;                /* a scalar with an element for each slot of a ring */
+    bool is_slotted; /* a scalar with an element for each slot of a ring */
+    /* A scalar that nothing assigns to. It says how much of that input is on the chip, as in struct nest_buffer. */
+    struct model_array *arrivals_of;
     struct statement *source;       /* of its TERM_READs */
 };
 

@@ -13,6 +13,12 @@ struct counter_value {
     struct model_array *cell; /* in a machine, this holds it in place of `value` */
 };
 
+/* A ring need not wait for the whole of an input. A slot whose element is still on its way just passes its turn. */
+struct arrivals {
+    bool may_pass;    /* the present code can */
+    struct map cells; /* by function. One that other code reads has the map itself in place of a cell. */
+};
+
 struct body {
     struct model *m;
     const struct counter_value *counters;
@@ -28,6 +34,8 @@ struct body {
     /* In a ring: the slot whose turn it is, and by function the arrays that stand for its scalars. */
     struct term *slot;
     const struct map *slotted;
+    struct arrivals *arrivals;
+    struct term *misses; /* it has read an element that may not have arrived; or NULL */
 };
 
 struct term *body_value(struct body *body, const sl_expr *e);

@@ -11,6 +11,7 @@
 enum {
     TRANSFER_BITS = 11000,      /* about those of a DMA's queues */
     SHORT_TRANSFER_BITS = 3200, /* and on a small chip, where they are shorter */
+    OUTBOX_BITS = 24000,
     SMALLEST_TO_MOVE = 1024
 };
 
@@ -38,6 +39,12 @@ isl_map *elements_touched(const struct holding *h, const struct model_access *ac
 isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access)
 {
     return isl_map_apply_domain(elements_touched(h, access), steps_of(np, access->statement));
+}
+
+static void make_outbox(struct holding *h)
+{
+    *h = (struct holding){.array = h->array, .accesses = h->accesses, .scope = h->scope, .is_written = true, .is_outbox = true,
+                          .port = h->port, .slide = -1, .bits = OUTBOX_BITS};
 }
 
 /* `like` gives all but the accesses. */
@@ -77,6 +84,9 @@ static void hold_whole_arrays(struct nest_planner *np)
                                       .port = map_get(&np->ports, &array, sizeof(struct model_array *))},
                     accesses);
     }
+    VEC_EACH(h, np->holdings)
+        if (can_be_outbox(np, h) && is_list(np, h) && h->bits > SMALLEST_TO_MOVE)
+            make_outbox(h);
 }
 
 /* ---- Moving inwards ---- */
@@ -180,7 +190,7 @@ static bool can_move(struct nest_planner *np, const struct holding *h)
         for (int d = 0; d < h->array->rank; d++)
             follows_loops |= model_is_affine(np->m, access->indices[d]) &&
                              in_rows(np, access->statement, access->indices[d])->coords >> h->depth;
-    return (follows_loops || can_split_instance(np, h)) && !is_at_machine(h) && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
+    return !h->is_outbox && (follows_loops || can_split_instance(np, h)) && !is_at_machine(h) && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
            h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
 }
 
@@ -192,14 +202,27 @@ static void move_into_loop(struct nest_planner *np, struct holding like)
     add_holding(np, &like, like.accesses);
 }
 
+/* Whether the data picks along its outermost dimension, so that no box would be much smaller than the whole. */
+static bool is_scattered(struct nest_planner *np, const struct holding *h)
+{
+    bool is_it = false;
+    VEC_EACH(access, h->accesses)
+        is_it |= h->array->rank && !model_is_affine(np->m, access->indices[h->array->rank - 1]);
+    return is_it && h->bits > OUTBOX_BITS && can_be_outbox(np, h);
+}
+
 /* Returns false if no holding can move. */
 static bool move_largest(struct nest_planner *np)
 {
     int largest = -1;
     VEC_EACH(h, np->holdings)
-        largest = can_move(np, h) && (largest < 0 || h->bits > np->holdings.at[largest]->bits) ? h_at : largest;
+        largest = (can_move(np, h) || is_scattered(np, h)) && (largest < 0 || h->bits > np->holdings.at[largest]->bits) ? h_at : largest;
     if (largest < 0)
         return false;
+    if (is_scattered(np, np->holdings.at[largest])) {
+        make_outbox(np->holdings.at[largest]);
+        return true;
+    }
     struct holding like = *np->holdings.at[largest];
     np->holdings.at[largest] = np->holdings.at[--np->holdings.count];
     like.port = like.port ? like.port : scratch_port(np, &like);
@@ -275,7 +298,7 @@ static void make_buffer(struct nest_planner *np, struct holding *h)
                                    .id = pl->plan->buffers.count,
                                    .rank = h->array->rank + h->has_rounds,
                                    .is_stored = h->stored != NULL};
-    buffer->reason = !h->port        ? "the values that are live at once"
+    buffer->reason = h->is_outbox ? "its writes go straight to memory" : !h->port ? "the values that are live at once"
                      : h->has_rounds ? arena_format(pl->arena, "a box for each %s, while others move",
                                                     scope_at(h->scope, h->depth)->loop.name)
                      : h->is_sliding ? "the part that is in use, as it slides through"
@@ -291,7 +314,7 @@ static void bank_all(struct nest_planner *np)
     VEC_EACH(leaf, np->leaves)
         leaf->stage->nest->slots = 1;
     VEC_EACH(h, np->holdings)
-        bank_holding(np, h);
+        (h->is_outbox ? group_entries : bank_holding)(np, h);
 }
 
 static void build_all(struct nest_planner *np)

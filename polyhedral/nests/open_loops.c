@@ -13,3 +13,27 @@ void find_open_loops(struct nest_planner *np, struct stage *stage, const struct 
         nest->ended_by[loop] = s->step_loop ? NULL : np->leaf_of[s->id]->stage;
     }
 }
+
+void find_arrivals(struct nest_planner *np)
+{
+    VEC_EACH(count, np->holdings) {
+        count->buffer->counts_arrivals = count->array->arrivals_of != NULL;
+        const struct holding *only = NULL;
+        int holdings = 0;
+        VEC_EACH(read, count->accesses.at[0]->statement->reads)
+            if (read->array == count->array->arrivals_of && holding_for(np, read) != only) {
+                only = holding_for(np, read);
+                holdings++;
+            }
+        if (holdings == 1 && only->load && only->load->request && !only->depth && !only->is_sliding && only->sign > 0 && only->port->rank)
+            count->buffer->arrival = only->load;
+    }
+}
+
+bool watches_arrivals(const struct leaf *leaf, const struct holding *h)
+{
+    VEC_EACH(read, leaf->stage->nest->reads)
+        if (read.buffer->arrival == h->load)
+            return true;
+    return false;
+}

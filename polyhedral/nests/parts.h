@@ -56,6 +56,7 @@ struct holding {
     struct scope *scope;
     int depth;
     bool is_written, is_read;
+    bool is_outbox;
     uint32_t dropped; /* the dimensions of a local array along which no two elements are live at once */
     struct plan_port *port;
 
@@ -199,10 +200,22 @@ int choose_shortcuts(struct step *step);
 /* Takes them, and gives the result to the stage. */
 void take_shortcuts(struct step *step);
 
+/* ---- outboxes.c ---- */
+
+/* Whether the holding could be one, and whether it should be even if it fits the chip. */
+bool can_be_outbox(struct nest_planner *np, const struct holding *h);
+bool is_list(struct nest_planner *np, const struct holding *h);
+/* In place of bank_holding. */
+void group_entries(struct nest_planner *np, struct holding *h);
+
 /* ---- open_loops.c ---- */
 
 /* Tells the stage which of its loops the data ends. */
 void find_open_loops(struct nest_planner *np, struct stage *stage, const struct scope *scope);
+/* Once there are transfers: gives each count of arrivals its own. */
+void find_arrivals(struct nest_planner *np);
+/* Whether the stage looks for itself at how much of the holding has been loaded. */
+bool watches_arrivals(const struct leaf *leaf, const struct holding *h);
 
 /* ---- skips.c ---- */
 

@@ -120,6 +120,7 @@ bool add_transfers(struct planner *pl)
         h->load = h->loaded ? add_transfer(np, h, h->loaded, true) : NULL;
         h->store = h->stored ? add_transfer(np, h, h->stored, false) : NULL;
     }
+    find_arrivals(np);
     VEC_EACH(port, pl->plan->ports)
         if (port->is_output && port->kind != PORT_MEMORY && !is_moved(np, port))
             return diag_error(pl->diag, port->func->where, "nothing is ever written to the output '%s'", port->name);

@@ -256,7 +256,7 @@ static void order_transfers(struct nest_planner *np, const struct holding *h)
             *stores = storer ? slices_moved(np, h, h->store) : NULL;
     VEC_EACH(leaf, np->leaves) {
         isl_map *touches = slices_touched(np, h, leaf, false), *writes = slices_touched(np, h, leaf, true);
-        if (touches && loader)
+        if (touches && loader && !watches_arrivals(leaf, h))
             wait_for_slices(np, h, leaf->stage, isl_map_copy(touches), loader, isl_map_copy(loads), 0, "data");
         if (touches && loader && h->is_sliding)
             wait_for_room(np, h, loader, isl_map_copy(loads), leaf->stage, isl_map_copy(touches));

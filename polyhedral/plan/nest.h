@@ -20,6 +20,15 @@ struct nest_buffer {
     int id, rank;
     struct buffer_dim dims[MAX_DIMS];
     bool is_stored; /* a stage sends it to a port, and shares a read port with the others for that */
+    /* Of a scalar that no stage writes: it is the first index, along the outermost dimension, that `arrival` has yet to
+     * load. It has all its bits set once there is none, or always if that is NULL. */
+    bool counts_arrivals;
+    const struct transfer *arrival;
+    /* Of an outbox, which is no RAM: its writes queue up for this port, in their order. Those of a step that have the same
+     * `port` are one entry, of `entry_size` neighbours along dimension 0. Entries that follow each other along dimension
+     * `along` leave as one burst. */
+    struct plan_port *outbox;
+    int entry_size, along;
 };
 
 /* A step reads all that it needs before it writes anything. */

@@ -174,6 +174,7 @@ static int port_number(const struct design *design, const sl_func *func, bool is
 /* Both frames have the same inputs. */
 static bool find_digests(struct bench *b, const sl_pipeline *p)
 {
+    enum { MOST_TRIPS = 1 << 16 };
     struct array *inputs = NEW_ARRAY(b->arena, struct array, p->inputs.count);
     struct array *outputs = NEW_ARRAY(b->arena, struct array, p->outputs.count);
     VEC_EACH(input, p->inputs) {
@@ -188,8 +189,8 @@ static bool find_digests(struct bench *b, const sl_pipeline *p)
     b->digests = arena_alloc(b->arena, sizeof *b->digests * (size_t)b->design->ports.count);
     for (int frame = 0; frame < FRAMES; frame++) {
         bool is_new = !frame || remembers(p);
-        if (is_new &&
-            !interpreter_frame(interpreter, &(struct frame_inputs){.scalars = b->scalars, .inputs = inputs}, outputs))
+        struct frame_inputs given = {.scalars = b->scalars, .inputs = inputs, .most_trips = MOST_TRIPS};
+        if (is_new && !interpreter_frame(interpreter, &given, outputs))
             return false;
         VEC_EACH(output, p->outputs) {
             uint64_t *digests = b->digests[port_number(b->design, output, true)];
@@ -353,8 +354,9 @@ enum testbench testbench_print(struct text *text, const struct design *design, b
     if (ceil_log2(MAX(b.memory_bytes, 1)) <= MIN(design->options.address_bits, MOST_MEMORY_BITS)) {
         if (!(is_full || work_of(&b, &p) <= QUICK_WORK) || !find_digests(&b, &p))
             b.digests = NULL;
-        print_bench(&b);
-        made = b.digests ? TESTBENCH_FULL : TESTBENCH_WITHOUT_VALUES;
+        made = b.digests ? TESTBENCH_FULL : first_open_loop(p.blocks) ? TESTBENCH_MIGHT_NOT_END : TESTBENCH_WITHOUT_VALUES;
+        if (made != TESTBENCH_MIGHT_NOT_END)
+            print_bench(&b);
     }
     arena_free(b.arena);
     return made;

@@ -400,6 +400,12 @@ bool simulate(const struct design *design, const char *verilog, const struct sim
     if (options->host)
         return host_simulate(design, verilog, options, result);
 
+    /* The interpreter finds a loop that does not end, and its line, far sooner than the simulation would. */
+    struct stimulus unkept = options->stimulus;
+    unkept.keep = NULL;
+    if (first_open_loop(design->algorithm->blocks) && !interpret_frames(design->algorithm, &unkept, options->frames, NULL, &(struct findings){0}))
+        return false;
+
     void *library = NULL;
     struct run run = {.options = options, .result = result};
     if (design->registers.count && !(run.glue = glue_load(design, &library)))
