@@ -140,6 +140,7 @@ static void move_blocks(struct serialiser *c, block_list *blocks)
     MOVE_NUMBERED(c, *blocks);
     VEC_EACH(block, *blocks) {
         MOVE_LINK(c, block->array, funcs);
+        MOVE_LINK(c, block->goes_on, funcs);
         MOVE_LINK(c, block->counter, rvars);
         MOVE_LINK(c, block->approx, approximations);
         move_exprs(c, &block->condition, 1);

@@ -9,7 +9,8 @@ enum { FEWEST_ITEMS = 8, MOST_STATES = 24 };
 
 struct contents {
     int loops, plain_loops; /* that do not unroll; and of those, the counted ones with no open one inside */
-    bool has_choice, is_slow;
+    bool is_slow;
+    bool needs_counters; /* for a directive, or for a choice, which is made ahead of the data */
 };
 
 static bool is_slow(const sl_expr *e)
@@ -32,7 +33,11 @@ static void survey(struct model *m, const struct block *block, int depth, struct
     struct expr_order exprs = block_exprs(m->pl->arena, block);
     VEC_EACH(e, exprs)
         all->is_slow |= is_slow(e);
-    all->has_choice |= block->kind == BLOCK_CHOICE;
+    all->needs_counters |= block->kind == BLOCK_CHOICE;
+    VEC_EACH(directive, m->pl->algorithm->directives)
+        VEC_EACH(var, directive.vars)
+            VEC_EACH(loop, var.loops)
+                all->needs_counters |= loop == block->counter && directive.kind != DIRECTIVE_SERIAL && !loop_unrolls(m, block, depth);
     if (block->kind == BLOCK_LOOP && !loop_unrolls(m, block, depth)) {
         all->loops++;
         all->plain_loops += !block->goes_on && !has_open_loop(m, block->body, depth + 1);
@@ -91,7 +96,8 @@ static bool are_independent(struct model *own, int depth, int end, const struct 
                 continue;
             isl_map *pairs = isl_map_apply_range(isl_map_copy(write->relation), isl_map_reverse(isl_map_copy(other->relation)));
             pairs = with_equal(isl_map_intersect_params(pairs, solver_sizes(own->solver)), depth);
-            if (!solver_relates_nothing(own->solver, isl_map_subtract(isl_map_copy(pairs), with_equal(pairs, end))))
+            isl_map *within_item = with_equal(isl_map_copy(pairs), end);
+            if (!solver_relates_nothing(own->solver, isl_map_subtract(pairs, within_item)))
                 return false;
         }
     }
@@ -153,8 +159,7 @@ struct machine_form choose_machine(struct model *m, const struct surroundings *a
     if (!first_open_loop(loop->body) && !loop->goes_on)
         return (struct machine_form){0};
     survey(m, loop, at->depth, &all);
-    /* A choice is made from counters that run ahead of the data. */
-    if (all.has_choice || all.loops > MOST_STATES || at->depth + 2 > DEEPEST_NEST || !(loop->goes_on || has_open_loop(m, loop->body, at->depth + 1)))
+    if (all.needs_counters || all.loops > MOST_STATES || at->depth + 2 > DEEPEST_NEST || !(loop->goes_on || has_open_loop(m, loop->body, at->depth + 1)))
         return (struct machine_form){0};
     struct model *own = model_of_loop(m, *at, loop);
     if (!diag_ok(m->pl->diag) || (!(loop_is_endless(loop) && all.loops == 1) && !arrays_fit(own, at->depth)))

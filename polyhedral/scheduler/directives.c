@@ -89,10 +89,29 @@ bool keeps_wanted_order(struct search *search, model_statements group, const str
 
 /* ---- Refusals ---- */
 
+/* An open loop and those around it keep the order of the source. Only a whole `unroll` can do away with one. */
+static bool check_open_loops(struct planner *pl, const struct directive *directive)
+{
+    block_list loops = loops_within(pl->arena, pl->algorithm->blocks);
+    VEC_EACH(var, directive->vars)
+        VEC_EACH(loop, loops) {
+            const struct block *open = loop->goes_on ? loop : first_open_loop(loop->body);
+            bool unrolls = directive->kind == DIRECTIVE_UNROLL && !var.size && !loop_is_endless(loop);
+            if (!open || !var_names(&var, loop->counter) || unrolls || directive->kind == DIRECTIVE_SERIAL)
+                continue;
+            diag_error(pl->diag, directive->where, "%s: the data ends the loop on line %d, so that and the loops around it take no such directive",
+                       directive->text, open->where.line);
+            return diag_hint(pl->diag, "name a loop with no such loop in it; independent iterations around one take turns by themselves");
+        }
+    return true;
+}
+
 bool check_directives(struct planner *pl)
 {
     int tiled = 0;
     VEC_EACH(directive, pl->algorithm->directives) {
+        if (!check_open_loops(pl, &directive))
+            return false;
         tiled += directive.kind == DIRECTIVE_TILE ? directive.vars.count : 0;
         if (tiled > MOST_TILED_VARIABLES)
             return diag_error(pl->diag, directive.where, "the schedule tiles more than %d loops", MOST_TILED_VARIABLES);

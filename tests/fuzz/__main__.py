@@ -33,6 +33,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="cases at a time (one for each core)")
     parser.add_argument("--tiled", action="store_true", help="draw tile, parallel and systolic too")
     parser.add_argument("--nests", action="store_true", help="draw loop nests, which gcc judges too")
+    parser.add_argument("--open", action="store_true", help="with --nests: loops that the data ends, and lists")
     parser.add_argument("--nests-per-case", type=int, default=4, metavar="N", help="nests in one function (4)")
     parser.add_argument(
         "--with",
@@ -50,6 +51,8 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"{options.sluice} is not a program; run make first")
     if options.count < 1 or options.jobs < 1 or options.nests_per_case < 1:
         parser.error("--count, --jobs and --nests-per-case are at least 1")
+    if options.open and not options.nests:
+        parser.error("--open goes with --nests")
     if options.nests and (options.tiled or options.features is not None):
         parser.error("--tiled and --with are for kernels, and --nests draws its own directives and features")
     options.menu = Menu(options.tiled)
@@ -74,7 +77,7 @@ class Campaign:
 
     def case_of(self, dice: Dice) -> Case:
         options = self.options
-        return draw_nests(dice, options.nests_per_case) if options.nests else draw_case(dice, options.menu)
+        return draw_nests(dice, options.nests_per_case, options.open) if options.nests else draw_case(dice, options.menu)
 
     def draw(self, number: int, folder: Path) -> tuple[Rolls, Case, Verdict]:
         """A case whose outputs vary, or one that the interpreter fails on."""

@@ -55,6 +55,7 @@ def test_fuzzed_nests_agree_with_gcc_in_the_interpreter() -> None:
 def test_fuzzed_nests_agree_with_gcc_in_hardware() -> None:
     words: list[Word] = ["--nests", "--nests-per-case", 2, "--count", 2, "--shrink", 0]
     assert "4 nests agree with gcc" in call(*FUZZ, "--sluice", SLUICE, *words)
+    assert "4 nests agree with gcc" in call(*FUZZ, "--sluice", SLUICE, *words, "--open")
 
 
 def test_a_nest_that_disagrees_with_gcc_is_named_and_shrunk() -> None:

@@ -71,11 +71,17 @@ def draw_nest(dice: Dice, function: Function, nest: Nest, scope: Scope, has_floa
     if dice.chance(20):
         changed.append(draw_buffer(dice.fork("b"), function, "b", nest, nest.type, scope.is_c))
     changed += [function.result] if function.result else []
+    if nest.is_open and dice.fork("list").chance(30):
+        own = dice.fork("entries")
+        extents = (Linear(own.pick([200, 70, 9])), *own.pick([(), (), (Linear(2),), (Linear(3),)]))
+        function.buffers.append(Array(f"list{nest.number}", nest.type, extents))
+        nest.list_at = (function.buffers[-1], Array(f"count{nest.number}", I32))
+        function.body.append(assign(read(nest.list_at[1]), number(I32, own.pick([0, 0, 3])), True))
     scope = replace(scope, readable=(*changed, *readable), writable=tuple(changed))
     function.body += nest.inner(dice.fork("nest"), scope, changed[0])
 
 
-def draw_function(dice: Dice, nests: int, is_c: bool, approximates: bool) -> tuple[Function, int]:
+def draw_function(dice: Dice, nests: int, is_c: bool, approximates: bool, is_open: bool) -> tuple[Function, int]:
     """Also gives the number of nests, since a roll of 0 leaves one out so that it can be shrunk away."""
     function = Function(declares_counters_first=dice.chance(30), has_helpers=dice.chance(30))
     has_floats = dice.chance(45)
@@ -92,7 +98,7 @@ def draw_function(dice: Dice, nests: int, is_c: bool, approximates: bool) -> tup
         axes = [named("n"), named("n"), named("m"), Linear(own.between(3, 8))]
         axes = [own.pick(axes) for _ in range(1 + own.chance(35))]
         depth = own.weighted({1: 2, 2: 8, 3: 6, 4: 1})
-        nest = Nest(at, axes, draw_type(own.fork("type"), has_floats), depth, approximates)
+        nest = Nest(at, axes, draw_type(own.fork("type"), has_floats), depth, approximates, is_open)
         draw_nest(own, function, nest, scope, has_floats)
         deepest = max(deepest, depth)
     own = dice.fork("sizes")
@@ -160,10 +166,10 @@ def native_of(dice: Dice, function: Function) -> Native:
     return Native(c_source(function) + c_main(function), tuple(files.items()), result)
 
 
-def draw_nests(dice: Dice, nests: int) -> Case:
+def draw_nests(dice: Dice, nests: int, is_open: bool) -> Case:
     own = dice.fork("kind")
     is_c, approximates, is_off_chip = not own.chance(20), own.chance(15), own.chance(20)
-    function, count = draw_function(dice, nests, is_c, approximates)
+    function, count = draw_function(dice, nests, is_c, approximates, is_open)
     own = dice.fork("schedule")
     directives = [draw_directive(own.fork(at), function) for at in range(own.weighted({0: 6, 1: 3, 2: 1}))]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from nests.plain_c import indented
-from nests.tree import Array, Assign, Declare, Expr, Function, Guard, Linear, Loop, Statement, named, walk
+from nests.tree import Array, Assign, Declare, Expr, Function, Guard, Linear, Loop, Statement, While, named, walk
 
 Counters = Mapping[str, Linear]  # what C's counters are in terms of the kernel's, which only rise, and by 1
 
@@ -38,7 +38,11 @@ def loop_lines(loop: Loop, counters: Counters) -> Iterator[str]:
     span = f"min({span}, {moved(loop.cap, counters) - low + stride})" if loop.cap else span
     start, extent = (low, span) if loop.step == 1 else (Linear(), f"({span}) / {stride}")
     own = named(loop.counter) if loop.step == 1 else (low if loop.step > 0 else high) + named(loop.counter) * loop.step
-    heading = f"sl_for(p, {f'{loop.label}: ' if loop.label else ''}{loop.counter}, {start}, {extent})"
+    bounds = f"{start}, {extent}"
+    if loop.trims:
+        first, last = (expression(trim, counters) for trim in loop.trims)
+        bounds = f"{start} + {first}, {extent} - {first} - {last}"
+    heading = f"sl_for(p, {f'{loop.label}: ' if loop.label else ''}{loop.counter}, {bounds})"
     yield f"{heading}{' sl_unless_approx(p)' if loop.is_approximate else ''} {{"
     yield from indented(body_lines(loop.body, {**counters, loop.counter: own}))
     yield "}"
@@ -50,6 +54,9 @@ def body_lines(body: list[Statement], counters: Counters) -> Iterator[str]:
             yield f"sl_do(p, {expression(statement.target, counters)} = {expression(statement.value, counters)});"
         elif isinstance(statement, Loop):
             yield from loop_lines(statement, counters)
+        elif isinstance(statement, While):
+            yield f"sl_while(p, {expression(statement.condition, counters)}) {{"
+            yield from [*indented(body_lines(statement.body, counters)), "}"]
         elif isinstance(statement, Guard):
             yield f"sl_if(p, {expression(statement.condition, counters)}) {{"
             yield from indented(body_lines(statement.body, counters))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kernel import Type
 
-from nests.tree import F32, Array, Assign, Declare, Expr, Function, Guard, Linear, Loop, Statement, linear
+from nests.tree import F32, Array, Assign, Declare, Expr, Function, Guard, Linear, Loop, Statement, While, linear
 
 MACROS = """#define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -81,6 +81,24 @@ def indented(lines: Iterator[str]) -> Iterator[str]:
     return (line if line[0] == "#" else f"    {line}" for line in lines)
 
 
+def open_loop_lines(loop: Loop, heading: str, test: str, step: str) -> Iterator[str]:
+    assert loop.goes_on
+    goes_on = operand(loop.goes_on)
+    tests = {"test": f"{test} && {goes_on}", "none": ""}
+    breaks = {"first": f"!{goes_on}", "none": f"!({test}) || !{goes_on}"}
+    yield f"{heading}; {tests.get(loop.ending, test)}; {step}) {{"
+    yield from [f"    if ({breaks[loop.ending]})", "        break;"] if loop.ending in breaks else []
+    yield from indented(body_lines(loop.body, may_continue=loop.ending != "last"))
+    yield from [f"    if (!{goes_on})", "        break;"] if loop.ending == "last" else []
+    yield "}"
+
+
+def while_lines(loop: While) -> Iterator[str]:
+    yield "do {" if loop.tests_last else f"while ({expression(loop.condition)}) {{"
+    yield from indented(body_lines(loop.body, may_continue=True))
+    yield f"}} while ({expression(loop.condition)});" if loop.tests_last else "}"
+
+
 def loop_lines(loop: Loop) -> Iterator[str]:
     name, label = loop.counter, f"{loop.label}: " if loop.label else ""
     if loop.step < 0:
@@ -91,6 +109,14 @@ def loop_lines(loop: Loop) -> Iterator[str]:
         start, test = loop.low, f"{name} < {loop.high + 1}"
     sign = "-" if loop.step < 0 else "+"
     step = f"{name}{sign}{sign}" if abs(loop.step) == 1 else f"{name} {sign}= {abs(loop.step)}"
+    if loop.trims:
+        first, last = (operand(trim) for trim in loop.trims)
+        yield f"{label}for (int {name} = {start} + {first}, {name}_cut = {last}; {test} - {name}_cut; {step}) {{"
+        yield from [*indented(body_lines(loop.body, may_continue=True)), "}"]
+        return
+    if loop.goes_on:
+        yield from open_loop_lines(loop, f"{label}for (int {name} = {start}", test, step)
+        return
     if loop.is_while:
         yield from ["{", f"    int {name} = {start};", f"    {label}while ({test}) {{"]
         yield from indented(indented(body_lines(loop.body)))
@@ -129,6 +155,8 @@ def body_lines(body: list[Statement], may_continue: bool = False) -> Iterator[st
             yield f"{declaration(statement.array)};"
         elif isinstance(statement, Guard):
             yield from guard_lines(statement, may_continue and statement is body[-1])
+        elif isinstance(statement, While):
+            yield from while_lines(statement)
         else:
             yield from loop_lines(statement)
 
@@ -144,7 +172,7 @@ def c_source(function: Function) -> str:
     lines += [f"    return {function.result.name};"] if function.result else []
     text = "\n".join(lines)
     if function.declares_counters_first:
-        text = re.sub(r"\bint (?=[ijkl] = )", "", text).replace("\n{\n", "\n{\n    int i, j, k, l;\n", 1)
+        text = re.sub(r"\bint (?=[ijkl] = [^,;]*;)", "", text).replace("\n{\n", "\n{\n    int i, j, k, l;\n", 1)
     return f"#include <stdint.h>\n{HELPERS if function.has_helpers else MACROS}\n{text}\n}}\n"
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from dice import Dice
 from kernel import Type
 
-from nests.scope import Counter, Scope, converted, draw_condition, draw_element, draw_value, index_from_data, operate
-from nests.tree import I32, Array, Assign, Declare, Expr, Guard, Linear, Loop, Statement, linear, named, number, read
+from nests.scope import Counter, Scope, compare, converted, draw_condition, draw_element, draw_value, index_from_data, operate
+from nests.tree import I32, Array, Assign, Declare, Expr, Guard, Linear, Loop, Statement, While, linear, named, number, read
 
 COUNTERS = "ijkl"
 MOST_ASSIGNMENTS = 5  # after so many in a nest, each body gets a single plain one
@@ -25,6 +25,8 @@ class Nest:
     type: Type
     depth: int
     approximates: bool
+    is_open: bool  # the data may end its loops
+    list_at: tuple[Array, Array] | None = None  # a buffer that it appends to, and its count
     assignments: int = 0
     locals: int = 0
 
@@ -59,13 +61,53 @@ class Nest:
         self.approximates &= not loop.is_approximate
         loop.is_while &= not loop.is_approximate
         inside = replace(scope, counters=(*scope.counters, Counter(loop.counter, loop.low, loop.high)))
+        if self.is_open and not loop.is_approximate and dice.fork("open").chance(25 + 15 * len(scope.counters)):
+            self.open_up(dice.fork("end"), loop, scope, inside)
         loop.body = self.body(dice.fork("body"), inside, must_write, True)
         return loop
+
+    def open_up(self, dice: Dice, loop: Loop, outside: Scope, inside: Scope) -> None:
+        if loop.step == 1 and not loop.cap and (dice.chance(35) or not outside.is_c):
+            loop.trims = (index_from_data(dice.fork("first"), outside, Linear(2)), index_from_data(dice.fork("last"), outside, Linear(4)))
+        elif outside.is_c:
+            rarely_fails = compare("!=", index_from_data(dice.fork("bits"), inside, Linear(dice.pick([4, 8]))), number(I32, 1))
+            loop.goes_on = draw_condition(dice.fork("if"), inside, self.type)[0] if dice.chance(30) else rarely_fails
+            loop.ending = dice.pick(["test", "test", "first", "last", "none"])
+
+    def countdown(self, dice: Dice, scope: Scope, must_write: Array | None) -> list[Statement]:
+        """A loop with no counter, which runs until a number from the data is used up."""
+        self.locals += 1
+        left = read(Array(f"left{self.number}_{self.locals}", I32))
+        less = operate(dice.pick([">>", "-"]), left, number(I32, 1))
+        start = assign(left, index_from_data(dice.fork("start"), scope, Linear(dice.pick([4, 8]))), True)
+        assert isinstance(left.leaf, Array)
+        before, inside = self.temporary(dice.fork("total"), replace(scope, readable=(*scope.readable, left.leaf)))
+        total = inside.writable[-1]
+        body = self.body(dice.fork("body"), inside, total if dice.chance(60) else must_write, dice.chance(50))
+        loop = While(compare(">", left, number(I32, 0)), [assign(left, less), *body], scope.is_c and dice.chance(25))
+        target = draw_element(dice.fork("target"), scope, must_write or scope.writable[0])
+        return [start, *before, loop, assign(target, operate("+", target, read(total)))]
+
+    def append(self, dice: Dice, scope: Scope) -> Guard:
+        assert self.list_at
+        self.assignments += 1
+        entries, count = self.list_at[0], read(self.list_at[1])
+        columns = [(number(I32, at),) for at in range(entries.extents[1].constant)] if entries.extents[1:] else [()]
+        body: list[Statement] = [
+            assign(read(entries, count, *column), draw_value(dice.fork(at), scope, entries.type, 1)) for at, column in enumerate(columns)
+        ]
+        has_room = compare("<", count, linear(entries.extents[0]))
+        condition = Expr("&&", has_room.type, (has_room, draw_condition(dice.fork("if"), scope, self.type)[0]))
+        return Guard(condition, [*body, assign(count, operate("+", count, number(I32, 1)))], [], False, False)
 
     def body(self, dice: Dice, scope: Scope, must_write: Array | None, descends: bool) -> list[Statement]:
         """One statement that carries the nest on, perhaps with others before and after it."""
         before, scope = self.extras(dice.fork("before"), scope)
-        if descends and len(scope.counters) < self.depth and self.assignments < MOST_ASSIGNMENTS:
+        if self.list_at and dice.fork("list").chance(50):
+            before.append(self.append(dice.fork("entry"), scope))
+        if self.is_open and self.locals < MOST_ASSIGNMENTS and dice.fork("countdown").chance(15):
+            middle = self.countdown(dice.fork("while"), scope, must_write)
+        elif descends and len(scope.counters) < self.depth and self.assignments < MOST_ASSIGNMENTS:
             middle = self.inner(dice.fork("inner"), scope, must_write)
         elif dice.chance(18):
             middle = [self.guard(dice.fork("guard"), scope, must_write, False)]

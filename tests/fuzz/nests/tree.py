@@ -119,9 +119,19 @@ class Loop:
     is_while: bool = False
     is_approximate: bool = False
     label: str = ""
+    trims: tuple[Expr, Expr] | None = None  # data, never negative, that takes iterations off the start and the end
+    goes_on: Expr | None = None  # data that ends the loop where it fails; only C has it
+    ending: str = "test"  # how C spells that: in the test, by a `break` that comes first or last, or with no test at all
 
 
-Statement = Assign | Declare | Guard | Loop
+@dataclass
+class While:
+    condition: Expr
+    body: list["Statement"]
+    tests_last: bool  # only C has it
+
+
+Statement = Assign | Declare | Guard | Loop | While
 
 
 @dataclass
@@ -149,3 +159,5 @@ def walk(body: list[Statement], around: tuple[Loop, ...] = ()) -> Iterator[tuple
             yield from walk(statement.body, (*around, statement))
         elif isinstance(statement, Guard):
             yield from walk(statement.body + statement.otherwise, around)
+        elif isinstance(statement, While):
+            yield from walk(statement.body, around)

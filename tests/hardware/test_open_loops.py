@@ -1,0 +1,134 @@
+"""Loops that their data ends, and lists, in hardware. Each answer is worked out here, apart from the C."""
+
+import math
+
+import numpy as np
+import pytest
+
+from command import EXAMPLES, ROOT, SLUICE, call, refused, sluice
+
+OPEN = ROOT / "tests/hardware/nests/open.c"
+RANDOM = np.random.default_rng(18)
+
+
+def bound(**arrays) -> list[str]:
+    for name, array in arrays.items():
+        np.save(f"{name}.npy", array)
+    return [f"{name}={name}.npy" for name in arrays]
+
+
+def run(function: str, *words: str) -> dict:
+    figures = sluice("run", OPEN, "--top", function, "--verify", *words)
+    assert figures["match"]
+    assert figures["native"]["match"]
+    call("verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", f"sluice-out/{function}.v")
+    return figures
+
+
+@pytest.mark.slow
+def test_independent_items_keep_a_slow_operator_busy() -> None:
+    a, b = RANDOM.integers(0, 60000, (2, 1000), np.uint16)
+    cycles = run("divisors", *bound(a=a, b=b), "common.out=common.npy")["cycles"]
+    assert np.array_equal(np.load("common.npy"), np.gcd(a, b))
+    assert cycles < 14 * len(a)  # Euclid takes about 9.4 rounds for such numbers
+
+
+@pytest.mark.slow
+def test_a_helper_returns_from_its_loop() -> None:
+    ordered = np.cumsum(RANDOM.integers(1, 4, 500)).astype(np.int32)
+    keys = RANDOM.integers(0, 1000, 500, np.int32)
+    figures = run("search", *bound(sorted=ordered, keys=keys), "places.out=places.npy")
+    is_there = np.isin(keys, ordered)
+    assert np.array_equal(np.load("places.npy"), np.where(is_there, np.searchsorted(ordered, keys), -1))
+    assert figures["returned"] == is_there.sum()
+    assert figures["cycles"] < 14 * len(keys)
+
+
+@pytest.mark.slow
+def test_items_that_depend_on_each_other_run_in_order() -> None:
+    a = RANDOM.integers(-999, 999, 100, np.int16)
+    run("sort", *bound(a=a), "a.out=sorted.npy", "--stall", "30")
+    assert np.array_equal(np.load("sorted.npy"), np.sort(a))
+    left, right = np.sort(RANDOM.integers(0, 999, (2, 300), np.int32))
+    run("merge", *bound(a=left, b=right), "out.out=out.npy", "--stall", "30", "--frames", "2")
+    assert np.array_equal(np.load("out.npy"), np.sort([*left, *right]))
+
+
+@pytest.mark.slow
+def test_a_search_stops_where_it_finds() -> None:
+    assert run("length_of", *bound(text=np.array([*b"sluice", 0, 7, 7], np.int8)))["returned"] == 6
+    figures = run("first_above", *bound(a=np.arange(4000, dtype=np.int32)), "bound=99")
+    assert figures["returned"] == 100
+    assert figures["cycles"] < 2000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", [[], ["--max-bits", "100000"]], ids=["on the chip", "in memory"])
+def test_whole_nests_repeat_until_they_settle(limit: list[str]) -> None:
+    u = RANDOM.random((48, 48), np.float32)
+    figures = run("settle", *bound(u=u), "tolerance=0.02", "u.out=out.npy", *limit)
+    sweeps, change = 0, math.inf
+    while change > np.float32(0.02):
+        inner = np.float32(0.25) * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+        sweeps, change, u[1:-1, 1:-1] = sweeps + 1, np.abs(inner - u[1:-1, 1:-1]).max(), inner
+    assert figures["returned"] == sweeps
+    assert np.array_equal(np.load("out.npy"), u)
+    assert figures["cycles"] < 1.3 * 2 * 46 * 46 * sweeps
+
+
+@pytest.mark.slow
+def test_a_list_keeps_the_pace_of_its_input_with_no_ram() -> None:
+    level = RANDOM.integers(0, 256, 20000, np.uint8)
+    figures = run("peaks", *bound(level=level, found=np.full((20000, 2), 9, np.uint16)), "found.out=out.npy")
+    places = 1 + np.flatnonzero((level[1:-1] > level[:-2]) & (level[1:-1] > level[2:]))
+    assert np.array_equal(np.load("out.npy")[: figures["returned"]], np.stack([places, level[places]], 1))
+    assert (np.load("out.npy")[len(places) :] == 9).all()
+    assert figures["cycles"] < 1.05 * len(level)
+    assert figures["on_chip_bits"] < 40000
+
+
+@pytest.mark.slow
+def test_scattered_writes_reach_memory_in_their_order() -> None:
+    places = RANDOM.integers(0, 50, 300, np.uint32)
+    run("scatter", *bound(places=places), "table.out=table.npy", "--stall", "40")
+    last = {int(place): at for at, place in enumerate(places)}
+    assert {place: np.load("table.npy")[place * 1000] for place in last} == last
+
+
+@pytest.mark.slow
+def test_conjugate_gradients_converge_on_a_sparse_matrix() -> None:
+    line = 2.1 * np.eye(12) - np.eye(12, k=1) - np.eye(12, k=-1)
+    matrix = np.kron(line, np.eye(12)) + np.kron(np.eye(12), line)
+    rows, columns = np.nonzero(matrix)
+    b = RANDOM.random(144, np.float32)
+    start = np.searchsorted(rows, np.arange(145)).astype(np.int32)
+    files = bound(start=start, column=columns.astype(np.int32), value=matrix[rows, columns].astype(np.float32), b=b)
+    figures = sluice("run", EXAMPLES / "conjugate_gradients.c", *files, "tolerance=1e-8", "x.out=x.npy")
+    assert figures["match"]
+    assert 10 < figures["returned"] < 60
+    assert np.allclose(np.load("x.npy"), np.linalg.solve(matrix, b), atol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_loop_that_does_not_end_is_reported_with_its_line() -> None:
+    line = OPEN.read_text().splitlines().index("    for (int at = 0; at >= 0; at = next[at])") + 1
+    files = bound(next=np.array([1, 0], np.int32))
+    refused("run", OPEN, "--top", "chase", *files, says=[f"open.c:{line}:", "this loop has not ended"])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--max-cycles", "1000"], "--max-cycles cannot be promised"),
+        (["--scheduler", "polly"], "Polly cannot schedule"),
+        (["--schedule", "vectorize(divisors, i, 2)"], "the data ends"),
+        (["--schedule", "tile(divisors, i, 2)"], "the data ends"),
+    ],
+)
+def test_what_needs_a_count_of_iterations_is_refused(words: list[str], cause: str) -> None:
+    refused("build", OPEN, "--top", "divisors", "n=100", *words, says=cause)
+
+
+def test_independent_items_form_a_ring() -> None:
+    assert "for slot from 0 to" in call(SLUICE, "build", OPEN, "--top", "divisors", "n=100", "--dump", "plan")
+    assert "for slot" not in call(SLUICE, "build", OPEN, "--top", "sort", "n=100", "--dump", "plan")
