@@ -1,7 +1,8 @@
 /* isl's coalescing, with its answer checked.
  *
  * When isl 0.25 merges two parts of a set that have integer divisions, it sometimes adds points that were in neither.
- * A condition in the hardware or a proof could then be wrong. So such a result is used only if it equals its source. */
+ * A condition in the hardware or a proof could then be wrong. So such a result is used only if it equals its source.
+ * Now and then isl also gives up, over a constraint that it has found redundant. The set then stays as it is. */
 #include "polyhedral/solver/context.h"
 
 /* Takes the set. */
@@ -14,11 +15,15 @@ static bool is_at_risk(isl_set *points)
 
 isl_set *coalesced_set(isl_set *points)
 {
-    if (!is_at_risk(isl_set_copy(points)))
+    isl_ctx *isl = isl_set_get_ctx(points);
+    if (isl_set_n_basic_set(points) <= 1 || isl_ctx_last_error(isl) != isl_error_none)
         return isl_set_coalesce(points);
     isl_set *merged = isl_set_coalesce(isl_set_copy(points));
-    bool is_sound =
-        isl_set_plain_is_equal(merged, points) == isl_bool_true || isl_set_is_subset(merged, points) == isl_bool_true;
+    if (!merged && isl_ctx_last_error(isl) == isl_error_invalid) {
+        isl_ctx_reset_error(isl);
+        return points;
+    }
+    bool is_sound = !is_at_risk(isl_set_copy(points)) || isl_set_plain_is_equal(merged, points) == isl_bool_true || isl_set_is_subset(merged, points) == isl_bool_true;
     isl_set_free(is_sound ? points : merged);
     return is_sound ? merged : points;
 }

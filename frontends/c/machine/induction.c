@@ -250,6 +250,19 @@ static void bound_trips(struct machine *m, struct loop *loop, struct outcome out
     choose_counter(m, loop, outcome);
 }
 
+/* Whether an iteration scales the cell up or down, whatever the others hold, as far as a few values show. */
+static bool is_geometric(struct machine *m, const struct carried *carried)
+{
+    enum { SOME_VALUE = 48, VALUES = 4 };
+    int grows = 0, shrinks = 0;
+    for (wide value = SOME_VALUE; value < SOME_VALUE + VALUES && has_value(m, carried->end); value++) {
+        struct formula *next = formula_with(m->f, carried->end, carried->unknown, formula_integer(m->f, value));
+        grows += next->range.lo > value + VALUES;
+        shrinks += next->range.lo >= 0 && next->range.hi < value - VALUES;
+    }
+    return grows == VALUES || shrinks == VALUES;
+}
+
 static void count_trips(struct machine *m, struct loop *loop, struct outcome outcome)
 {
     struct formulas *f = m->f;
@@ -260,6 +273,10 @@ static void count_trips(struct machine *m, struct loop *loop, struct outcome out
     if (stays->is_data)
         bound_trips(m, loop, outcome);
     stays = stays->is_data ? stays : in_closed_form(m, loop, stays);
+    loop->is_irregular = false;
+    VEC_EACH(carried, loop->cells)
+        if (!stays->is_data && !is_pointer(&carried) && formula_holds(m->f, stays, carried.unknown))
+            loop->is_irregular |= !is_geometric(m, &carried);
     if (stays->is_data || holds_unknown(m, loop, stays) || outcome.returns->is_data ||
         holds_unknown(m, loop, in_closed_form(m, loop, outcome.returns)) ||
         !(loop->trips = solve_trips(m, stays, loop->iteration, &loop->may_wrap)))

@@ -359,7 +359,7 @@ static bool can_unroll_under(struct machine *m, struct loop *loop, struct formul
     bool is_guard = condition->kind != FORMULA_INTEGER;
     *guards += is_guard;
     loop->is_decided_by_data |= condition->is_data;
-    if (condition->is_data || (is_guard && (m->trials || loop->may_wrap)))
+    if (condition->is_data || (is_guard && (m->trials || loop->may_wrap || loop->is_irregular)))
         return false;
     give_role(m->f, condition, ROLE_BOUND | ROLE_LENGTH | ROLE_EXTENT | ROLE_UNROLLED);
     return !has_stopped(m);

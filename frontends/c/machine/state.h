@@ -270,6 +270,7 @@ struct loop {
     bool ends_halfway;       /* its last iteration is the one that leaves; otherwise that one comes after it */
     struct formula *returns; /* whether such a last iteration leaves the function */
     bool is_decided_by_data, may_wrap;
+    bool is_irregular; /* it tests a cell that neither steps, doubles nor halves */
 };
 
 /* Finds the cells that the loop changes, their closed forms, and its trips. It changes no state. */

@@ -171,11 +171,13 @@ def draw_nests(dice: Dice, nests: int, is_open: bool) -> Case:
     is_c, approximates, is_off_chip = not own.chance(20), own.chance(15), own.chance(20)
     function, count = draw_function(dice, nests, is_c, approximates, is_open)
     own = dice.fork("schedule")
-    directives = [draw_directive(own.fork(at), function) for at in range(own.weighted({0: 6, 1: 3, 2: 1}))]
+    has_loops = any(isinstance(statement, Loop) for statement, _ in walk(function.body))
+    directives = [draw_directive(own.fork(at), function) for at in range(own.weighted({0: 6, 1: 3, 2: 1}) * has_loops)]
 
     own = dice.fork("options")
+    largest = OFF_CHIP_SIZE // 3 if is_open else OFF_CHIP_SIZE  # An array that data indexes must still fit the chip.
     maxima = {
-        name: OFF_CHIP_SIZE if is_off_chip else size + own.pick([0, 0, 1, 9]) for name, size in function.sizes.items()
+        name: largest if is_off_chip else size + own.pick([0, 0, 1, 9]) for name, size in function.sizes.items()
     }
     adds_floats = any(buffer.type.is_float for buffer in function.written())
     settings = draw_settings(own.fork("settings"), function, maxima | {"steps": MOST_STEPS}, adds_floats)

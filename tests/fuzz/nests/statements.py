@@ -71,7 +71,8 @@ class Nest:
             loop.trims = (index_from_data(dice.fork("first"), outside, Linear(2)), index_from_data(dice.fork("last"), outside, Linear(4)))
         elif outside.is_c:
             rarely_fails = compare("!=", index_from_data(dice.fork("bits"), inside, Linear(dice.pick([4, 8]))), number(I32, 1))
-            loop.goes_on = draw_condition(dice.fork("if"), inside, self.type)[0] if dice.chance(30) else rarely_fails
+            either = Expr("||", rarely_fails.type, (draw_condition(dice.fork("if"), inside, self.type)[0], rarely_fails))
+            loop.goes_on = either if dice.chance(30) else rarely_fails
             loop.ending = dice.pick(["test", "test", "first", "last", "none"])
 
     def countdown(self, dice: Dice, scope: Scope, must_write: Array | None) -> list[Statement]:
