@@ -109,6 +109,8 @@ bool command_estimate(struct cli *cli)
     const struct design *design = estimate.design;
     struct clock_estimate clocks = estimate.clocks;
     print_integer(cli, "cycles", clocks.cycles);
+    if (first_open_loop(design->algorithm->blocks))
+        json_object_set_new(cli->json, "is_guess", json_true());
     print_integer(cli, "frames", options->frames);
     json_object_set_new(cli->json, "bottleneck", json_string(clocks.bottleneck.key));
     json_object_set_new(cli->json, "bottleneck_text", json_of_text(cli->arena, clocks.bottleneck.words));

@@ -16,7 +16,8 @@ static bool add_project_files(struct session *session, const struct design *desi
         session_note(session,
                      "the frame is large, so the testbench has no expected values; --full-testbench adds them");
     if (made == TESTBENCH_MIGHT_NOT_END)
-        session_note(session, "there is no testbench, since its made-up data might not end the loops; `sluice run` checks the design on yours");
+        session_note(session, "there is no testbench, since its made-up data might not end the loops; `sluice run` "
+                              "checks the design on yours");
     if (made > TESTBENCH_MIGHT_NOT_END)
         add_file(session, design->name, "_tb.v", testbench);
     core_print(&core, design, made > TESTBENCH_MIGHT_NOT_END);

@@ -107,7 +107,8 @@ static bool check_counts(struct session *session, const struct design_job *job, 
 {
     const struct block *open = first_open_loop(job->algorithm->blocks);
     if (open) {
-        diag_error(session->diag, open->where, "%s cannot be promised, since the data decides when this loop ends", goal->cycles_option);
+        diag_error(session->diag, open->where, "%s cannot be promised, since the data decides when this loop ends",
+                   goal->cycles_option);
         return diag_hint(session->diag, "leave it out, and measure with `sluice run` on your own files");
     }
     VEC_EACH(scalar, job->algorithm->scalars)

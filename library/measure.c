@@ -18,6 +18,14 @@ bool estimate_design(struct session *session, const struct design *design, const
     *estimate = (struct design_estimate){.design = design, .mhz = design->options.mhz};
     if (!estimate_clocks(design, workload_of(options, scalars, options->frames), &estimate->clocks))
         return false;
+    const struct block *open = first_open_loop(design->algorithm->blocks);
+    if (open)
+        session_note(
+            session,
+            arena_format(session->arena,
+                         "the data decides when the loop on line %d ends, so these clocks are a guess: such loops are "
+                         "taken to reach their bounds, or else to run %d times; `sluice run` counts them",
+                         open->where.line, USUAL_TRIPS));
     estimate->area = estimate_area(design);
     VEC_EACH(stage, design->stages)
         estimate->mhz = MIN(estimate->mhz, stage.mhz);

@@ -42,7 +42,8 @@ static void open_loop(struct cursor *c, int loop)
     bool exists = cursor_value(c, c->nest->exists[loop]);
     c->at[loop] = c->lo[loop] = exists ? cursor_value(c, dim->lo) : (int64_t)dim->range.lo;
     c->hi[loop] = exists ? cursor_value(c, dim->hi) : c->lo[loop];
-    c->hi[loop] = exists && dim->largest >= ENDLESS ? c->lo[loop] + c->nest->usual_trips[loop] - 1 : MAX(c->hi[loop], c->lo[loop]);
+    c->hi[loop] = exists && dim->largest >= ENDLESS ? c->lo[loop] + c->nest->usual_trips[loop] - 1
+                                                    : MAX(c->hi[loop], c->lo[loop]);
 }
 
 struct cursor cursor_new(const struct nest *nest, const uint64_t *scalars)

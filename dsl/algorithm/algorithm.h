@@ -264,6 +264,7 @@ struct sl_func {
     /* An input that a block assigns to has a `result`: a FUNC_ARRAY among the outputs, named NAME.out, which nothing
      * reads or assigns to, and which stands for the buffer's contents after the frame. The two share one port. */
     sl_func *result, *result_of;
+    const struct rvar *scope; /* of a local array of plain C: the loop in which it is declared, or NULL */
     bool is_static; /* a local array that C would keep between calls, so that no frame may read what it has not written
                      */
 

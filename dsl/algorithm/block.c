@@ -45,6 +45,14 @@ bool loop_is_endless(const struct block *loop)
     return loop->goes_on && loop->counter->extent->op == OP_CONST && loop->counter->extent->value == ENDLESS;
 }
 
+bool has_endless_loop(block_list blocks)
+{
+    VEC_EACH(block, blocks)
+        if (loop_is_endless(block) || has_endless_loop(block->body) || has_endless_loop(block->otherwise))
+            return true;
+    return false;
+}
+
 int block_roots(const struct block *block, sl_expr *roots[MAX_BLOCK_ROOTS])
 {
     int count = 0;

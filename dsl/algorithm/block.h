@@ -21,8 +21,8 @@ enum block_kind {
     BLOCK_CHOICE      /* `otherwise` where `approx` takes its approximate body, and else `body` */
 };
 
-/* The extent of a loop that only its data ends. To get through all those iterations is an error. Where the compiler has to
- * guess, such a loop takes USUAL_TRIPS. */
+/* The extent of a loop that only its data ends. To get through all those iterations is an error. Where the compiler has
+ * to guess, such a loop takes USUAL_TRIPS. */
 enum { ENDLESS = 1 << 28, USUAL_TRIPS = 16 };
 
 typedef VEC(struct block *) block_list;
@@ -57,6 +57,7 @@ block_list loops_within(struct arena *arena, block_list blocks);
 /* The first open loop among the blocks and those in them, or NULL. */
 const struct block *first_open_loop(block_list blocks);
 bool loop_is_endless(const struct block *loop);
+bool has_endless_loop(block_list blocks);
 
 /* Gives a block's own expressions, and returns how many: its indices and then its value, its bounds, or its condition.
  */

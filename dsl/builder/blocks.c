@@ -294,7 +294,8 @@ static sl_expr *begin_loop_on_data(sl_pipeline *p, const char *name, const char 
     sl_func *cells[CELLS];
     sl_expr *values[CELLS];
     for (int i = 0; i < CELLS; i++) {
-        cells[i] = block_temporary(p, arena_format(p->arena, "%s_%s", name, (const char *[]){"next", "end", "value"}[i]), TYPE_INDEX, 0, NULL);
+        cells[i] = block_temporary(
+            p, arena_format(p->arena, "%s_%s", name, (const char *[]){"next", "end", "value"}[i]), TYPE_INDEX, 0, NULL);
         values[i] = sl_read(p, cells[i], 0, NULL);
     }
     sl_assign(p, cells[NEXT], 0, NULL, sl_cast(p, TYPE_INDEX, min));

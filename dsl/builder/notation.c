@@ -292,7 +292,7 @@ static const struct {
     {"def", def_statement},     {"approx", approx_statement}, {"state", state_statement},
     {"next", next_statement},   {"port", port_statement},     {"count", count_statement},
     {"array", array_statement}, {"do", do_statement},         {"for", for_statement},
-    {"if", if_statement}, {"while", while_statement},
+    {"if", if_statement},       {"while", while_statement},
 };
 
 void sl_parse(sl_pipeline *p, const char *keyword, const char *text)

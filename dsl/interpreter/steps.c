@@ -22,7 +22,7 @@ struct compiler {
     struct expr_order *hoisted; /* by counter */
     struct map watched;         /* by definition: a site_list */
     int clock;                  /* a register that counts the runs of blocks with subroutines */
-    int most_trips; /* a register, for endless loops */
+    int most_trips;             /* a register, for endless loops */
     const struct block *block;
     bool *is_certain; /* by expression, in that block */
 };
@@ -213,7 +213,8 @@ static void emit_loop(struct compiler *c, const struct block *loop)
 {
     const struct rvar *counter = loop->counter;
     struct step step = {STEP_LOOP, .to = counter_register(c->p, counter), .a = expr_register(c->p, counter->min),
-                        .b = loop_is_endless(loop) ? c->most_trips : expr_register(c->p, counter->extent), .c = new_register(c)};
+                        .b = loop_is_endless(loop) ? c->most_trips : expr_register(c->p, counter->extent),
+                        .c = new_register(c)};
     int start = emit(c, step);
     VEC_EACH(e, c->hoisted[counter->id])
         emit_operator(c, e);
@@ -294,7 +295,8 @@ static void place_exprs(struct compiler *c, const uint64_t *scalars)
     }
 }
 
-struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const struct frame_inputs *frame, struct memory *memories)
+struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const struct frame_inputs *frame,
+                           struct memory *memories)
 {
     struct compiler c = {.arena = arena,
                          .p = p,

@@ -90,6 +90,7 @@ static inline int expr_register(const sl_pipeline *p, const sl_expr *e)
 }
 
 /* `memories` is by function id. */
-struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const struct frame_inputs *frame, struct memory *memories);
+struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const struct frame_inputs *frame,
+                           struct memory *memories);
 
 #endif

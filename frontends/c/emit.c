@@ -360,6 +360,9 @@ sl_pipeline *emit_algorithm(struct c_reading *reading, const char *schedule, str
     e.f->facts = NULL;
     declare_all(&e);
     emit_statements(&e, reading->execution->statements);
+    VEC_EACH(object, reading->execution->objects)
+        if (sl_ok(p) && object->serial && !object->is_static && object->scope && object->scope->expr)
+            object->func->scope = object->scope->expr->rvar;
     keep_outputs(&e);
     /* A directive may name what the sizes or the constants have done away with. */
     VEC_EACH(name, reading->lessons.loop_names)

@@ -104,8 +104,8 @@ static void note_stage(struct nest_lowering *n, int clocks, int own_clocks)
     struct builder *b = n->all->b;
     struct text loops = {.arena = b->arena};
     for (int i = 0; i < n->stage->loop_count; i++)
-        text_format(&loops, "%s%s %lld", i ? ", " : "", n->stage->loops[i].name,
-                    (long long)n->stage->loops[i].range.hi + 1);
+        text_format(&loops, n->stage->loops[i].range.hi + 1 < ENDLESS ? "%s%s %lld" : "%s%s until the data ends it",
+                    i ? ", " : "", n->stage->loops[i].name, (long long)n->stage->loops[i].range.hi + 1);
     double steps = 1;
     for (int i = 0; i < n->stage->loop_count; i++)
         steps *= (double)n->stage->loops[i].range.hi + 1;

@@ -62,11 +62,12 @@ void counters_open(struct nest_counters *c, const struct nest_lowering *n, struc
     struct walker *context = c->walker ? c->walker : b->sizes;
     struct verdicts verdicts = verdicts_open(n, first, end, c->cuts);
     describe_loops(c, n, first, end, loops);
-    *c->control = (struct term_evaluator){.builder = b,
-                                          .pipeline = pipeline,
-                                          .nest = nest_of_groups(b, c->name, loops, end - first, context, c->moves, c->cuts),
-                                          .counter_kind = TERM_LOOP,
-                                          .context = context};
+    *c->control =
+        (struct term_evaluator){.builder = b,
+                                .pipeline = pipeline,
+                                .nest = nest_of_groups(b, c->name, loops, end - first, context, c->moves, c->cuts),
+                                .counter_kind = TERM_LOOP,
+                                .context = context};
     c->may_count = verdicts.are_known;
     verdicts_close(n, &verdicts, c->control->nest);
 }
@@ -87,7 +88,9 @@ struct net *counters_end(const struct nest_counters *c, int count)
 struct net *counters_have_step(const struct nest_counters *c, const struct copy *copy)
 {
     struct builder *b = copy->builder;
-    struct net *has_step = c->walker ? walker_valid(c->walker) : latch(b->top, arena_format(b->arena, "%s_has_steps_left", c->name), copy->go, counters_end(c, MAX_DIMS));
+    struct net *has_step = c->walker ? walker_valid(c->walker)
+                                     : latch(b->top, arena_format(b->arena, "%s_has_steps_left", c->name), copy->go,
+                                             counters_end(c, MAX_DIMS));
     return net_and(b->top, has_step, c->may_count);
 }
 

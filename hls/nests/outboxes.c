@@ -1,5 +1,6 @@
-/* Sends writes to memory in their order. Entries that follow each other are gathered into a run, which is one box for the
- * DMA. A run leaves when the next entry lies elsewhere, when it is long enough, or when no entry has come for a while. */
+/* Sends writes to memory in their order. Entries that follow each other are gathered into a run, which is one box for
+ * the DMA. A run leaves when the next entry lies elsewhere, when it is long enough, or when no entry has come for a
+ * while. */
 #include "hls/nests/parts.h"
 #include "hls/operators/operators.h"
 
@@ -53,16 +54,19 @@ static struct net *plus(struct module *m, struct net *value, wide amount)
 }
 
 /* Nothing stops a step once it has passed its gate, so the queue has room for all those besides. */
-static struct channel queue_entries(const struct outbox *o, const struct buffer_rams *rams, struct bank_write entry, struct net **is_empty)
+static struct channel queue_entries(const struct outbox *o, const struct buffer_rams *rams, struct bank_write entry,
+                                    struct net **is_empty)
 {
     struct module *m = o->b->top;
     int depth = WAITING_ENTRIES + rams->under_way + 2;
     struct fifo queue = shell_fifo(o->b->shell, part_name(o, "entries"), o->address_bits + o->data_bits, depth);
-    net_drive(queue.in.data, net_concat(m, (struct net *[]){entry.address, entry.data}, (int[]){o->address_bits, o->data_bits}, 2));
+    net_drive(queue.in.data,
+              net_concat(m, (struct net *[]){entry.address, entry.data}, (int[]){o->address_bits, o->data_bits}, 2));
     net_drive(queue.in.valid, entry.enable);
     struct net *count = counter_new(o, "waiting", depth), *has_room = counter_new(o, "is_open", 1);
     struct net *leaves = net_and(m, queue.out.valid, queue.out.ready);
-    register_drive(count, net_add(m, count, net_mux(m, leaves, net_const(m, -1), net_const(m, 1))), net_xor(m, leaves, entry.enable));
+    register_drive(count, net_add(m, count, net_mux(m, leaves, net_const(m, -1), net_const(m, 1))),
+                   net_xor(m, leaves, entry.enable));
     register_drive(has_room, net_lt(m, count, net_const(m, WAITING_ENTRIES)), net_const(m, 1));
     net_drive(rams->has_room, has_room);
     *is_empty = net_eq(m, count, net_const(m, 0));
@@ -75,14 +79,19 @@ static void send_runs(const struct outbox *o, struct channel boxes, struct chann
     struct module *m = o->b->top;
     const struct nest_buffer *buffer = o->buffer;
     const struct plan_port *port = buffer->outbox;
-    struct dma_shape shape = {.name = part_name(o, "store"), .port = o->b->ports[port->id], .type = port->type, .rank = port->rank, .lanes = buffer->entry_size};
+    struct dma_shape shape = {.name = part_name(o, "store"),
+                              .port = o->b->ports[port->id],
+                              .type = port->type,
+                              .rank = port->rank,
+                              .lanes = buffer->entry_size};
     struct dma_box box = {.valid = boxes.valid};
     struct net *entries = net_assume(m, net_shr(m, boxes.data, o->address_bits), (struct range){1, LONGEST_RUN});
     for (int d = 0; d < port->rank; d++) {
         int64_t each = d ? 1 : buffer->entry_size;
         shape.extents[d] = port->extents[d];
         shape.largest[d] = MIN(each * (d == buffer->along ? LONGEST_RUN : 1), port->extents[d]);
-        box.origin[d] = net_assume(m, net_slice(m, boxes.data, address_bits(buffer, d), index_bits(buffer, d)), (struct range){0, port->extents[d] - 1});
+        box.origin[d] = net_assume(m, net_slice(m, boxes.data, address_bits(buffer, d), index_bits(buffer, d)),
+                                   (struct range){0, port->extents[d] - 1});
         box.count[d] = d == buffer->along ? net_mul(m, entries, net_const(m, each)) : net_const(m, each);
         box.count[d] = net_assume(m, box.count[d], (struct range){1, MAX(shape.largest[d], each)});
     }
@@ -107,13 +116,15 @@ void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct ba
     struct builder *b = all->b;
     struct module *m = b->top;
     struct outbox o = {b, buffer, address_bits(buffer, buffer->rank), buffer->entry_size * buffer->type.bits};
-    struct net *is_empty = NULL, *is_at_end = NULL, *zero = net_const(m, 0), *always = net_const(m, 1), *are_done = always;
+    struct net *is_empty = NULL, *is_at_end = NULL, *zero = net_const(m, 0), *always = net_const(m, 1),
+               *are_done = always;
     struct channel entries = queue_entries(&o, &all->rams[buffer->id], entry, &is_empty);
     int count_bits = ceil_log2(LONGEST_RUN + 1);
     struct fifo data = shell_fifo(b->shell, part_name(&o, "data"), o.data_bits, 2 * LONGEST_RUN);
     struct fifo boxes = shell_fifo(b->shell, part_name(&o, "boxes"), o.address_bits + count_bits, WAITING_BOXES);
     struct range addresses = range_of_bits(o.address_bits, false);
-    struct net *first = net_register(m, part_name(&o, "first"), addresses), *next = net_register(m, part_name(&o, "next"), addresses);
+    struct net *first = net_register(m, part_name(&o, "first"), addresses),
+               *next = net_register(m, part_name(&o, "next"), addresses);
     struct net *length = counter_new(&o, "length", LONGEST_RUN), *quiet = counter_new(&o, "quiet", PATIENCE);
     struct net *has_run = counter_new(&o, "has_run", 1), *is_full = counter_new(&o, "run_is_full", 1);
     struct net *address = net_slice(m, entries.data, 0, o.address_bits);
@@ -129,7 +140,8 @@ void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct ba
     }
 
     struct net *joins = net_and(m, net_and(m, has_run, net_not(m, is_full)), net_eq(m, address, next));
-    struct net *is_stale = net_or(m, net_or(m, is_full, net_eq(m, quiet, net_const(m, PATIENCE))), net_and(m, are_done, is_empty));
+    struct net *is_stale =
+        net_or(m, net_or(m, is_full, net_eq(m, quiet, net_const(m, PATIENCE))), net_and(m, are_done, is_empty));
     struct net *ends = net_and(m, has_run, net_mux(m, entries.valid, net_not(m, joins), is_stale));
     struct net *may_take = net_and(m, data.in.ready, net_or(m, net_not(m, ends), boxes.in.ready));
     struct net *takes = net_describe(net_and(m, entries.valid, may_take), "%s", part_name(&o, "takes"));
@@ -142,7 +154,8 @@ void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct ba
     register_drive(first, address, net_and(m, takes, net_not(m, joins)));
     register_drive(next, address_after(&o, address, &is_at_end), takes);
     register_drive(length, net_mux(m, joins, plus(m, length, 1), always), takes);
-    register_drive(is_full, net_or(m, is_at_end, net_and(m, joins, net_eq(m, length, net_const(m, LONGEST_RUN - 1)))), takes);
+    register_drive(is_full, net_or(m, is_at_end, net_and(m, joins, net_eq(m, length, net_const(m, LONGEST_RUN - 1)))),
+                   takes);
     register_drive(has_run, takes, net_or(m, takes, leaves));
     register_drive(quiet, net_mux(m, takes, zero, plus(m, quiet, 1)), net_or(m, takes, net_not(m, is_stale)));
     send_runs(&o, boxes.out, data.out);

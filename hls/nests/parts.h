@@ -23,7 +23,7 @@ struct ram_bank {
 struct buffer_rams {
     struct ram_bank *banks;
     int count;
-    bool shares_ports; /* several stages read it */
+    bool shares_ports;    /* several stages read it */
     struct net *has_room; /* for the writes of a step that passes the gate */
     int under_way;        /* the most clocks that those then take to arrive */
 };
@@ -55,7 +55,7 @@ struct nest_counters {
     struct term **values;    /* of the loops, at a group's first step */
     struct term *steps_left; /* of the innermost loop, after that one */
     struct net *may_count;   /* it is known whether the open loops go on */
-    struct walker *walker; /* of the loops around those that `control` counts; or NULL */
+    struct walker *walker;   /* of the loops around those that `control` counts; or NULL */
 };
 
 /* Ends the runs of a loop that have nothing to do. */

@@ -24,7 +24,9 @@ void rams_open(struct nests *all)
         for (int d = 0; d < buffer->rank; d++)
             rams->count *= buffer->dims[d].banks;
         rams->banks = NEW_ARRAY(b->arena, struct ram_bank, rams->count);
-        rams->has_room = buffer->outbox ? net_wire(b->top, arena_format(b->arena, "%s_outbox_has_room", buffer->name), FLAG_RANGE) : net_const(b->top, 1);
+        rams->has_room = buffer->outbox
+                             ? net_wire(b->top, arena_format(b->arena, "%s_outbox_has_room", buffer->name), FLAG_RANGE)
+                             : net_const(b->top, 1);
         rams->shares_ports = count_readers(all->copy->phase, buffer) > 1;
         for (int i = 0; i < rams->count; i++) {
             struct ram_bank *bank = &rams->banks[i];

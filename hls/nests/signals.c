@@ -1,8 +1,8 @@
 /* What steps tell the control: whether an open loop goes on, and what has gone wrong.
  *
  * One stage gives a verdict in each iteration of an open loop, and every stage in the loop has a queue of those. An
- * iteration takes the verdict of the one OPEN_LOOP_LAG before it. At the start of a run, that is from the last run, and is
- * dropped. */
+ * iteration takes the verdict of the one OPEN_LOOP_LAG before it. At the start of a run, that is from the last run, and
+ * is dropped. */
 #include "hls/nests/parts.h"
 
 enum { QUEUED_VERDICTS = 2 * OPEN_LOOP_LAG + 2 };
@@ -19,8 +19,9 @@ void signals_open(struct nests *all)
     all->verdicts = NEW_ARRAY(b->arena, struct channel, all->copy->phase->stages.count);
     VEC_EACH(stage, all->copy->phase->stages)
         if (ends_a_loop(stage))
-            all->verdicts[stage->id] = (struct channel){net_wire(b->top, arena_format(b->arena, "%s_goes_on", stage->name), FLAG_RANGE),
-                                                        net_wire(b->top, arena_format(b->arena, "%s_has_verdict", stage->name), FLAG_RANGE), NULL};
+            all->verdicts[stage->id] = (struct channel){
+                net_wire(b->top, arena_format(b->arena, "%s_goes_on", stage->name), FLAG_RANGE),
+                net_wire(b->top, arena_format(b->arena, "%s_has_verdict", stage->name), FLAG_RANGE), NULL};
 }
 
 void signals_watch(struct nest_lowering *n)
@@ -28,7 +29,8 @@ void signals_watch(struct nest_lowering *n)
     for (int i = 0; i < SIGNAL_MATTERS; i++) {
         struct term *signal = n->nest->signals[i];
         if (i == SIGNAL_GOES_ON ? ends_a_loop(n->stage) : signal != NULL)
-            pipeline_aside(n->l.pipeline, (struct net *[]){signal ? nest_value(n, signal) : net_const(n->l.graph, 0)}, 1, &n->signals[i]);
+            pipeline_aside(n->l.pipeline, (struct net *[]){signal ? nest_value(n, signal) : net_const(n->l.graph, 0)},
+                           1, &n->signals[i]);
     }
 }
 
@@ -40,9 +42,11 @@ void signals_close(struct nest_lowering *n)
         net_drive(n->all->verdicts[n->stage->id].valid, outlet_valid(n->signals[SIGNAL_GOES_ON]));
     }
     if (n->signals[SIGNAL_OVERRUNS])
-        shell_report(b->shell, ERROR_FLAG_LOOP, outlet_event(b->top, nest_name(n, "overruns"), n->signals[SIGNAL_OVERRUNS]));
+        shell_report(b->shell, ERROR_FLAG_LOOP,
+                     outlet_event(b->top, nest_name(n, "overruns"), n->signals[SIGNAL_OVERRUNS]));
     if (n->signals[SIGNAL_STRAYS])
-        shell_report(b->shell, ERROR_FLAG_INDEX, outlet_event(b->top, nest_name(n, "strays"), n->signals[SIGNAL_STRAYS]));
+        shell_report(b->shell, ERROR_FLAG_INDEX,
+                     outlet_event(b->top, nest_name(n, "strays"), n->signals[SIGNAL_STRAYS]));
 }
 
 static struct net *has_lag(struct module *m, struct net *count)
@@ -65,7 +69,8 @@ struct verdicts verdicts_open(const struct nest_lowering *n, int first, int end,
         net_drive(queue.in.valid, told.valid);
         v.queues[d] = queue.out;
         v.ages[d] = net_register(m, arena_format(b->arena, "%s_age", name), (struct range){0, OPEN_LOOP_LAG});
-        v.debts[d] = net_register(m, arena_format(b->arena, "%s_verdicts_owed", name), (struct range){0, OPEN_LOOP_LAG});
+        v.debts[d] =
+            net_register(m, arena_format(b->arena, "%s_verdicts_owed", name), (struct range){0, OPEN_LOOP_LAG});
         v.are_known = net_and(m, v.are_known, net_or(m, queue.out.valid, net_not(m, has_lag(m, v.debts[d]))));
         struct net *is_over = net_and(m, has_lag(m, v.ages[d]), net_not(m, queue.out.data));
         cuts[end - 1 - d] = cuts[end - 1 - d] ? net_or(m, cuts[end - 1 - d], is_over) : is_over;

@@ -82,7 +82,8 @@ static struct term *counter_term(struct body *body, const struct rvar *counter)
     const struct counter_value *known = body->counters;
     while (known->counter != counter)
         known = known->outer;
-    return known->cell ? term_op(body->m->t, OP_CAST, TYPE_INDEX, body_cell(body, known->cell), NULL, NULL) : known->value;
+    return known->cell ? term_op(body->m->t, OP_CAST, TYPE_INDEX, body_cell(body, known->cell), NULL, NULL)
+                       : known->value;
 }
 
 static struct term *convert(struct body *body, const sl_expr *e, struct map *done)
@@ -133,7 +134,8 @@ static void add_write(struct body *body, struct model_access *write)
         VEC_PUSH(body->m->pl->arena, body->writes, write);
 }
 
-static void write_where(struct body *body, struct term *guard, struct model_array *array, struct term *const *indices, struct term *value)
+static void write_where(struct body *body, struct term *guard, struct model_array *array, struct term *const *indices,
+                        struct term *value)
 {
     struct model_access *write = NEW(body->m->pl->arena, struct model_access);
     *write = (struct model_access){.array = array, .guard = guard, .value = value};
@@ -237,15 +239,18 @@ static struct term *is_missing(struct body *body, const sl_func *func, struct te
     void **slot = map_slot(t->arena, &arrivals->cells, &func->id, sizeof func->id);
     if (!*slot && arrivals->may_pass) {
         sl_type type = SL_U(MIN(ceil_log2(extent_value(func->extents[func->rank - 1], NULL) + 1), 31));
-        struct model_array *cell = *slot = model_array_new(body->m, NULL, arena_format(t->arena, "%s_arrived", func->name), type, 0);
+        struct model_array *cell = *slot =
+            model_array_new(body->m, NULL, arena_format(t->arena, "%s_arrived", func->name), type, 0);
         cell->is_local = false;
         cell->arrivals_of = body_array(body, func);
     }
     *slot = *slot ? *slot : &arrivals->cells;
     if (*slot == &arrivals->cells)
         return term_truth(t, false);
-    struct term *count = body_cell(body, *slot), *all = term_const(t, count->type, (uint64_t)type_range(count->type).hi);
-    return term_and(t, term_op(t, OP_NE, TYPE_BOOL, count, all, NULL), term_le(t, term_op(t, OP_CAST, TYPE_INDEX, count, NULL, NULL), indices[func->rank - 1]));
+    struct term *count = body_cell(body, *slot),
+                *all = term_const(t, count->type, (uint64_t)type_range(count->type).hi);
+    return term_and(t, term_op(t, OP_NE, TYPE_BOOL, count, all, NULL),
+                    term_le(t, term_op(t, OP_CAST, TYPE_INDEX, count, NULL, NULL), indices[func->rank - 1]));
 }
 
 static void note_event(struct body *body, struct term **any, struct term *happens)
@@ -267,7 +272,8 @@ static void check_reads(struct body *body, const struct block *block, struct map
         struct term *indices[MAX_RANK] = {0}, *never = term_truth(t, false), *is_read = never;
         for (int d = 0; d < e->arg_count; d++)
             indices[d] = convert(body, e->args[d], done);
-        struct term *strays = term_not(t, is_inside(body, e->func, indices)), *misses = is_missing(body, e->func, indices);
+        struct term *strays = term_not(t, is_inside(body, e->func, indices)),
+                    *misses = is_missing(body, e->func, indices);
         struct site_search search = {.body = body, .wanted = e, .converted = done};
         for (int i = 0; i < count && (strays != never || misses != never); i++)
             is_read = term_or(t, is_read, reaches_site(&search, roots[i]));

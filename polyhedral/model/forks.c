@@ -15,7 +15,9 @@ static struct term *as_known(struct rewriter *r, struct term *term)
     if (term == known->condition)
         return term_truth(r->terms, known->holds);
     bool is_and = known->holds && known->condition->kind == TERM_OP && known->condition->op == OP_AND;
-    return is_and && (term == known->condition->args[0] || term == known->condition->args[1]) ? term_truth(r->terms, true) : NULL;
+    return is_and && (term == known->condition->args[0] || term == known->condition->args[1])
+               ? term_truth(r->terms, true)
+               : NULL;
 }
 
 static struct body side_of(const struct body *body, struct term *condition)
@@ -24,8 +26,14 @@ static struct body side_of(const struct body *body, struct term *condition)
     bool is_negated = condition->kind == TERM_OP && condition->op == OP_NOT;
     struct known known = {is_negated ? condition->args[0] : condition, !is_negated};
     struct rewriter r = {.terms = t, .before = condition->kind == TERM_CONST ? NULL : as_known, .context = &known};
-    struct body side = {.m = body->m, .counters = body->counters, .domain = body->domain, .definition = body->definition,
-                        .assignments = body->assignments, .slot = body->slot, .slotted = body->slotted, .arrivals = body->arrivals};
+    struct body side = {.m = body->m,
+                        .counters = body->counters,
+                        .domain = body->domain,
+                        .definition = body->definition,
+                        .assignments = body->assignments,
+                        .slot = body->slot,
+                        .slotted = body->slotted,
+                        .arrivals = body->arrivals};
     VEC_EACH(outer, body->path)
         VEC_PUSH(t->arena, side.path, outer);
     VEC_PUSH(t->arena, side.path, condition);
@@ -47,7 +55,8 @@ struct fork fork_open(const struct body *body, struct term *condition)
                          {condition != term_truth(t, false), condition != term_truth(t, true)}};
 }
 
-static void join_writes(struct terms *t, struct term *condition, struct model_access *own, const struct model_access *other)
+static void join_writes(struct terms *t, struct term *condition, struct model_access *own,
+                        const struct model_access *other)
 {
     own->guard = select_simply(t, condition, own->guard, other ? other->guard : term_truth(t, false));
     own->value = other ? select_simply(t, condition, own->value, other->value) : own->value;

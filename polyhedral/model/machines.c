@@ -1,15 +1,16 @@
 /* Makes one statement of a nest with open loops: a machine, whose counters and whose place in the code are variables.
  *
- * A state is the start of an iteration of some loop. A step runs the code from one state to the next, along whichever path
- * the data takes. In a ring, several *items* take turns: each is an iteration of the outer loops, and has a *slot* for its
- * own variables. A free slot takes the next item. So the pipeline stays full, however long each item takes. */
+ * A state is the start of an iteration of some loop. A step runs the code from one state to the next, along whichever
+ * path the data takes. In a ring, several *items* take turns: each is an iteration of the outer loops, and has a *slot*
+ * for its own variables. A free slot takes the next item. So the pipeline stays full, however long each item takes. */
 #include "polyhedral/model/parts.h"
 
 #include <math.h>
 
 enum { STATE_FREE };
 
-/* What is left to run: the blocks from `next` on, then the end of an iteration of `loop` if there is one, then `outer`. */
+/* What is left to run: the blocks from `next` on, then the end of an iteration of `loop` if there is one, then `outer`.
+ */
 struct rest {
     block_list blocks;
     int next;
@@ -128,7 +129,9 @@ static void end_iteration(struct machine *mc, struct body *body, struct rest ins
     const struct block *loop = inside.loop;
     struct model_array *counter = counter_cell(mc, loop);
     struct term *next = plus(t, body_cell(body, counter), 1);
-    struct term *goes_on = loop_is_endless(loop) ? term_truth(t, true) : term_not(t, term_le(t, last_value(body, loop), plus(t, body_cell(body, counter), 0)));
+    struct term *goes_on = loop_is_endless(loop)
+                               ? term_truth(t, true)
+                               : term_not(t, term_le(t, last_value(body, loop), plus(t, body_cell(body, counter), 0)));
     if (loop->goes_on)
         goes_on = term_and(t, goes_on, body_cell(body, body_array(body, loop->goes_on)));
     struct fork fork = fork_open(body, goes_on);
@@ -239,7 +242,8 @@ static void dispatch(struct machine *mc, struct body *body, struct term *state, 
         return;
     }
     int middle = (first + end) / 2;
-    struct fork fork = fork_open(body, end == first + 1 ? body_cell(body, mc->has_item) : term_le(t, state, index_const(t, middle - 1)));
+    struct fork fork = fork_open(body, end == first + 1 ? body_cell(body, mc->has_item)
+                                                        : term_le(t, state, index_const(t, middle - 1)));
     if (end == first + 1) {
         take_item(mc, &fork.sides[0], item);
     } else {
@@ -279,7 +283,8 @@ static block_list open_ring(struct machine *mc, const struct block *loop)
     struct arena *arena = mc->t->arena;
     for (int i = 0; i < mc->ring_loops; i++) {
         const struct rvar *counter = (mc->box[i] = i ? mc->box[i - 1]->body.at[0] : loop)->counter;
-        mc->next_item[i] = model_array_new(mc->m, NULL, arena_format(arena, "next_%s", counter->name), counter_type(counter), 0);
+        mc->next_item[i] =
+            model_array_new(mc->m, NULL, arena_format(arena, "next_%s", counter->name), counter_type(counter), 0);
         add_counter(mc, counter);
     }
     const struct block *item = mc->box[mc->ring_loops - 1];
@@ -305,7 +310,10 @@ static double usual_steps(block_list blocks)
 {
     double steps = 0;
     VEC_EACH(block, blocks) {
-        double trips = !block->counter ? 1 : loop_is_endless(block) ? USUAL_TRIPS : (double)interval_of(&(struct intervals){0}, block->counter->extent).range.hi;
+        double trips = !block->counter ? 1
+                       : loop_is_endless(block)
+                           ? USUAL_TRIPS
+                           : (double)interval_of(&(struct intervals){0}, block->counter->extent).range.hi;
         steps += trips * (fmax(usual_steps(block->body), usual_steps(block->otherwise)) + (block->counter != NULL));
     }
     return steps;
@@ -314,7 +322,8 @@ static double usual_steps(block_list blocks)
 static struct term *add_loop(struct machine *mc, struct surroundings *at, const struct block *loop, const char *name)
 {
     struct rvar counter = {.id = -1, .name = name, .where = loop->where};
-    struct counter_value own = {arena_copy(mc->t->arena, &counter, sizeof counter), term_leaf(mc->t, TERM_COORD, at->depth), at->counters, NULL};
+    struct counter_value own = {arena_copy(mc->t->arena, &counter, sizeof counter),
+                                term_leaf(mc->t, TERM_COORD, at->depth), at->counters, NULL};
     at->counters = arena_copy(mc->t->arena, &own, sizeof own);
     at->fixed = ++at->depth;
     at->domain = term_and(mc->t, at->domain, term_le(mc->t, index_const(mc->t, 0), own.value));
@@ -338,11 +347,14 @@ void add_machine(struct model *m, struct surroundings at, const struct block *lo
     start(&mc, &body, step, at.guard);
     dispatch(&mc, &body, plus(t, body_cell(&body, mc.state), 0), STATE_FREE, mc.states.count + 1, item);
 
-    struct term *is_busy = term_not(t, term_le(t, plus(t, body_cell(&body, mc.busy ? mc.busy : mc.state), 0), index_const(t, 0)));
+    struct term *is_busy =
+        term_not(t, term_le(t, plus(t, body_cell(&body, mc.busy ? mc.busy : mc.state), 0), index_const(t, 0)));
     struct term *is_last = term_eq(t, step, index_const(t, ENDLESS - 1));
     int slots = ring_loops ? slots_for(&mc, &body, at.depth) : 1;
     body.signals[SIGNAL_GOES_ON] = term_or(t, body_cell(&body, mc.has_item), is_busy);
-    body.signals[SIGNAL_OVERRUNS] = term_and(t, body.signals[SIGNAL_GOES_ON], slot ? term_and(t, is_last, term_eq(t, slot, index_const(t, slots - 1))) : is_last);
+    body.signals[SIGNAL_OVERRUNS] =
+        term_and(t, body.signals[SIGNAL_GOES_ON],
+                 slot ? term_and(t, is_last, term_eq(t, slot, index_const(t, slots - 1))) : is_last);
     at.domain = term_and(t, at.domain, term_le(t, step, index_const(t, ENDLESS - 1)));
     at.domain = slot ? term_and(t, at.domain, term_le(t, slot, index_const(t, slots - 1))) : at.domain;
     struct model_statement *s = add_statement(m, &at, &body);

@@ -17,10 +17,10 @@ struct model_array {
     int rank;
     struct term *extents[MAX_DIMS]; /* NULL along a dimension that expansion has added */
     bool is_local;                  /* nothing outside sees it */
-    bool is_slotted; /* a scalar with an element for each slot of a ring */
+    bool is_slotted;                /* a scalar with an element for each slot of a ring */
     /* A scalar that nothing assigns to. It says how much of that input is on the chip, as in struct nest_buffer. */
     struct model_array *arrivals_of;
-    struct statement *source;       /* of its TERM_READs */
+    struct statement *source; /* of its TERM_READs */
 };
 
 struct model_access {
@@ -94,7 +94,8 @@ struct model {
 /* What all the models of one algorithm have in common. */
 struct model_shared {
     struct map is_affine, tables, arrays; /* by term, by function, and by source */
-    uint64_t *nominal;                    /* the scalars at which schedules are compared */
+    struct map noted_loops;
+    uint64_t *nominal; /* the scalars at which schedules are compared */
 };
 
 /* ---- model.c ---- */

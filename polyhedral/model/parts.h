@@ -112,7 +112,8 @@ bool is_private_to(const struct model *m, const sl_func *func, const struct bloc
 /* How a loop with open ones in it, or an open one, can be a machine. */
 struct machine_form {
     bool is_possible;
-    int ring_loops; /* so many loops, from this one inwards, have independent iterations that take turns. It may be 0. */
+    int ring_loops; /* so many loops, from this one inwards, have independent iterations that take turns. It may be 0.
+                     */
 };
 
 struct machine_form choose_machine(struct model *m, const struct surroundings *at, const struct block *loop);

@@ -51,7 +51,12 @@ bool is_private_to(const struct model *m, const sl_func *func, const struct bloc
     if (!func || func->rank || func->kind != FUNC_ARRAY || func->is_output || func->is_static)
         return false;
     struct liveness live = {arena_new(), func, loop, false};
-    is_live_before(&live, m->pl->algorithm->blocks, false);
+    bool is_inside = func->scope == loop->counter;
+    block_list inner = loops_within(live.arena, loop->body);
+    VEC_EACH(own, inner)
+        is_inside |= func->scope == own->counter;
+    if (!is_inside)
+        is_live_before(&live, m->pl->algorithm->blocks, false);
     arena_free(live.arena);
     return !live.crosses;
 }

@@ -43,8 +43,8 @@ struct model_statement *add_statement(struct model *m, const struct surroundings
                                   .domain = at->domain,
                                   .writes = body->writes,
                                   .tallies = body->tallies,
- .fixed = at->fixed};
- memcpy(s->signals, body->signals, sizeof s->signals);
+                                  .fixed = at->fixed};
+    memcpy(s->signals, body->signals, sizeof s->signals);
     for (const struct counter_value *known = at->counters; known; known = known->outer)
         s->counters[known->value->index] = known->counter;
     for (int d = 0; d < s->depth; d++)
@@ -59,15 +59,16 @@ static struct term *as_if_running(struct rewriter *r, struct term *term)
     return term == r->context ? term_truth(r->terms, true) : NULL;
 }
 
-/* A write that may not happen ties each iteration to the last. For a scalar that is private to an open loop, that loop's
- * idle iterations can as well write anything. */
+/* A write that may not happen ties each iteration to the last. For a scalar that is private to an open loop, that
+ * loop's idle iterations can as well write anything. */
 static void free_private_writes(const struct surroundings *at, struct body *body)
 {
     struct terms *t = body->m->t;
     VEC_EACH(write, body->writes)
         for (const struct open_loop *open = at->open; open; open = open->outer)
             if (is_private_to(body->m, write->array->func, open->loop)) {
-                write->guard = term_rewrite(&(struct rewriter){.terms = t, .before = as_if_running, .context = open->is_running}, write->guard);
+                write->guard = term_rewrite(
+                    &(struct rewriter){.terms = t, .before = as_if_running, .context = open->is_running}, write->guard);
                 body->signals[SIGNAL_MATTERS] = at->guard;
             }
 }
@@ -198,7 +199,8 @@ static void cut_open_body(struct cutter *c, struct surroundings at, const struct
     body_set_cell(&body, flag, goes_on);
     body.signals[SIGNAL_GOES_ON] = goes_on;
     if (loop_is_endless(loop))
-        body.signals[SIGNAL_OVERRUNS] = term_and(t, goes_on, term_eq(t, at.counters->value, index_const(t, ENDLESS - 1)));
+        body.signals[SIGNAL_OVERRUNS] =
+            term_and(t, goes_on, term_eq(t, at.counters->value, index_const(t, ENDLESS - 1)));
     add_statement(c->m, &at, &body);
 }
 

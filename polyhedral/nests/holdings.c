@@ -43,8 +43,14 @@ isl_map *touched_by(struct nest_planner *np, const struct holding *h, const stru
 
 static void make_outbox(struct holding *h)
 {
-    *h = (struct holding){.array = h->array, .accesses = h->accesses, .scope = h->scope, .is_written = true, .is_outbox = true,
-                          .port = h->port, .slide = -1, .bits = OUTBOX_BITS};
+    *h = (struct holding){.array = h->array,
+                          .accesses = h->accesses,
+                          .scope = h->scope,
+                          .is_written = true,
+                          .is_outbox = true,
+                          .port = h->port,
+                          .slide = -1,
+                          .bits = OUTBOX_BITS};
 }
 
 /* `like` gives all but the accesses. */
@@ -190,8 +196,9 @@ static bool can_move(struct nest_planner *np, const struct holding *h)
         for (int d = 0; d < h->array->rank; d++)
             follows_loops |= model_is_affine(np->m, access->indices[d]) &&
                              in_rows(np, access->statement, access->indices[d])->coords >> h->depth;
-    return !h->is_outbox && (follows_loops || can_split_instance(np, h)) && !is_at_machine(h) && h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK &&
-           h->depth < MAX_DIMS - MAX_RANK && (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
+    return !h->is_outbox && (follows_loops || can_split_instance(np, h)) && !is_at_machine(h) &&
+           h->bits >= SMALLEST_TO_MOVE && h->array->rank < MAX_RANK && h->depth < MAX_DIMS - MAX_RANK &&
+           (h->port ? h->port->kind == PORT_MEMORY : h->array->func != NULL);
 }
 
 /* Into the next loop, which must be the only one there. */
@@ -216,7 +223,9 @@ static bool move_largest(struct nest_planner *np)
 {
     int largest = -1;
     VEC_EACH(h, np->holdings)
-        largest = (can_move(np, h) || is_scattered(np, h)) && (largest < 0 || h->bits > np->holdings.at[largest]->bits) ? h_at : largest;
+        largest = (can_move(np, h) || is_scattered(np, h)) && (largest < 0 || h->bits > np->holdings.at[largest]->bits)
+                      ? h_at
+                      : largest;
     if (largest < 0)
         return false;
     if (is_scattered(np, np->holdings.at[largest])) {
@@ -298,7 +307,8 @@ static void make_buffer(struct nest_planner *np, struct holding *h)
                                    .id = pl->plan->buffers.count,
                                    .rank = h->array->rank + h->has_rounds,
                                    .is_stored = h->stored != NULL};
-    buffer->reason = h->is_outbox ? "its writes go straight to memory" : !h->port ? "the values that are live at once"
+    buffer->reason = h->is_outbox    ? "its writes go straight to memory"
+                     : !h->port      ? "the values that are live at once"
                      : h->has_rounds ? arena_format(pl->arena, "a box for each %s, while others move",
                                                     scope_at(h->scope, h->depth)->loop.name)
                      : h->is_sliding ? "the part that is in use, as it slides through"

@@ -25,7 +25,8 @@ void find_arrivals(struct nest_planner *np)
                 only = holding_for(np, read);
                 holdings++;
             }
-        if (holdings == 1 && only->load && only->load->request && !only->depth && !only->is_sliding && only->sign > 0 && only->port->rank)
+        if (holdings == 1 && only->load && only->load->request && !only->depth && !only->is_sliding && only->sign > 0 &&
+            only->port->rank)
             count->buffer->arrival = only->load;
     }
 }

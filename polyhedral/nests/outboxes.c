@@ -12,7 +12,8 @@ bool can_be_outbox(struct nest_planner *np, const struct holding *h)
     VEC_EACH(s, np->m->statements)
         VEC_EACH(read, s->reads)
             is_by_data &= read->array != h->array;
-    return is_by_data && !h->scope->parent && !h->is_outbox && h->port && h->port->kind == PORT_MEMORY && !channel_rank(h);
+    return is_by_data && !h->scope->parent && !h->is_outbox && h->port && h->port->kind == PORT_MEMORY &&
+           !channel_rank(h);
 }
 
 /* A list's index comes from a count, which its statement adds to. */
@@ -25,7 +26,8 @@ bool is_list(struct nest_planner *np, const struct holding *h)
             term_collect(np->pl->arena, access->indices[d], &seen, &terms);
         VEC_EACH(term, terms)
             VEC_EACH(write, access->statement->writes)
-                if (write->array == model_array_of(np->m, term) && write->joint == OP_ADD && write->array->func && !write->array->func->rank)
+                if (write->array == model_array_of(np->m, term) && write->joint == OP_ADD && write->array->func &&
+                    !write->array->func->rank)
                     return true;
     }
     return false;
@@ -41,7 +43,8 @@ static int neighbours(struct terms *t, nest_access_list writes, int first, int m
         int64_t distance = 0;
         if (own->buffer != lead->buffer)
             continue;
-        bool is_next = own->guard == lead->guard && index_distance(t, own->indices[0], lead->indices[0], &distance) && distance == count;
+        bool is_next = own->guard == lead->guard && index_distance(t, own->indices[0], lead->indices[0], &distance) &&
+                       distance == count;
         for (int d = 1; d < own->buffer->rank; d++)
             is_next &= own->indices[d] == lead->indices[d];
         if (!is_next)

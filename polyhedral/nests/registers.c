@@ -185,7 +185,8 @@ int choose_shortcuts(struct step *step)
         int reach = choose_reach(step, h);
         shortcut->reach = MAX(reach, 0);
         /* The steps that fill a window would count as iterations of an open loop. */
-        shortcut->window = reach < 0 && step->leaf->inner >= step->leaf->members.at[0].s->fixed ? choose_window(step, h) : 0;
+        shortcut->window =
+            reach < 0 && step->leaf->inner >= step->leaf->members.at[0].s->fixed ? choose_window(step, h) : 0;
         prologue = MAX(prologue, shortcut->window);
     }
     return prologue;
@@ -364,7 +365,9 @@ void take_shortcuts(struct step *step)
         VEC_PUSH(arena, s->tallies, tally);
     }
     for (int i = 0; i < SIGNAL_COUNT; i++)
-        nest->signals[i] = step->signals[i] && step->signals[i] != term_truth(step->np->t, true) ? term_rewrite(&r.rewriter, step->signals[i]) : NULL;
+        nest->signals[i] = step->signals[i] && step->signals[i] != term_truth(step->np->t, true)
+                               ? term_rewrite(&r.rewriter, step->signals[i])
+                               : NULL;
     term_list values = {0};
     VEC_EACH(next, r.next)
         VEC_PUSH(arena, values, term_rewrite(&r.rewriter, next));

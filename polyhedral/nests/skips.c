@@ -43,7 +43,8 @@ static struct term *may_work(struct knowledge *k, const struct tally *passed_ove
     VEC_EACH(tally, k->step->tallies)
         if (&k->step->tallies.at[tally_at] != passed_over)
             works = term_or(t, works, tally.guard);
-    return as_known(k, k->step->signals[SIGNAL_MATTERS] ? term_and(t, works, k->step->signals[SIGNAL_MATTERS]) : works, true);
+    return as_known(k, k->step->signals[SIGNAL_MATTERS] ? term_and(t, works, k->step->signals[SIGNAL_MATTERS]) : works,
+                    true);
 }
 
 /* ---- Loops under a condition ---- */

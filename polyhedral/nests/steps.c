@@ -153,7 +153,9 @@ static void run_instance(struct instance *in)
         VEC_PUSH(t->arena, step->tallies, tally);
     }
     for (int i = 0; i < SIGNAL_COUNT; i++) {
-        struct term *own = in->s->signals[i] ? term_rewrite(&in->rewriter, in->s->signals[i]) : i == SIGNAL_MATTERS ? term_truth(t, true) : NULL;
+        struct term *own = in->s->signals[i]     ? term_rewrite(&in->rewriter, in->s->signals[i])
+                           : i == SIGNAL_MATTERS ? term_truth(t, true)
+                                                 : NULL;
         own = own && i != SIGNAL_MATTERS ? term_and(t, in->guard, own) : own;
         step->signals[i] = own && step->signals[i] ? term_or(t, step->signals[i], own) : own ? own : step->signals[i];
     }

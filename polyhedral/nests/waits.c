@@ -354,8 +354,8 @@ static void order_prefetches(struct nest_planner *np)
 
 /* ---- Open loops ---- */
 
-/* Each stage in an open loop has a short queue of what it is told about the iterations. The computing ones take turns, so
- * only a transfer could fall too far behind. */
+/* Each stage in an open loop has a short queue of what it is told about the iterations. The computing ones take turns,
+ * so only a transfer could fall too far behind. */
 static void keep_up_in_open_loops(struct nest_planner *np, struct stage *stage)
 {
     for (int d = 0; stage->nest->transfer && d < stage->nest->statement->dim_count; d++)

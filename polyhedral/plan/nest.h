@@ -24,9 +24,9 @@ struct nest_buffer {
      * load. It has all its bits set once there is none, or always if that is NULL. */
     bool counts_arrivals;
     const struct transfer *arrival;
-    /* Of an outbox, which is no RAM: its writes queue up for this port, in their order. Those of a step that have the same
-     * `port` are one entry, of `entry_size` neighbours along dimension 0. Entries that follow each other along dimension
-     * `along` leave as one burst. */
+    /* Of an outbox, which is no RAM: its writes queue up for this port, in their order. Those of a step that have the
+     * same `port` are one entry, of `entry_size` neighbours along dimension 0. Entries that follow each other along
+     * dimension `along` leave as one burst. */
     struct plan_port *outbox;
     int entry_size, along;
 };
@@ -116,8 +116,9 @@ struct nest {
     struct nest_jump *jump; /* or NULL */
 
     struct term *signals[SIGNAL_COUNT];
-    /* By open loop that the stages end together, or NULL: the one that has SIGNAL_GOES_ON for it, and a step in each of its
-     * iterations. The loop ends OPEN_LOOP_LAG iterations after the first that clears the signal. Those do nothing. */
+    /* By open loop that the stages end together, or NULL: the one that has SIGNAL_GOES_ON for it, and a step in each of
+     * its iterations. The loop ends OPEN_LOOP_LAG iterations after the first that clears the signal. Those do nothing.
+     */
     struct stage *ended_by[MAX_DIMS];
     int64_t usual_trips[MAX_DIMS]; /* a guess, for an endless loop */
 };

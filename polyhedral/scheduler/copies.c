@@ -84,7 +84,8 @@ static const struct schedule_row *from_corner(const struct tile_loops *loops, co
     const struct model_statement *lead = group_lead(node->statements);
     int64_t growth = growth_by_copy(loops, lead, dividend_of(row, lead));
     struct schedule_row *relative = row_new(loops->search, row->name);
-    *relative = (struct schedule_row){.values = relative->values, .name = row->name, .lanes = row->lanes, .is_tile = row->is_tile};
+    *relative = (struct schedule_row){
+        .values = relative->values, .name = row->name, .lanes = row->lanes, .is_tile = row->is_tile};
     VEC_EACH(s, node->statements) {
         struct term *value = row->values[s->id], *dividend = dividend_of(row, s);
         struct term *moved = index_sub(t, dividend, index_times(t, copies->values[s->id], growth));

@@ -4,10 +4,10 @@
 #include <math.h>
 
 enum {
-    RAM_CLOCKS = 7, /* to write a word, to tell the gate, and to read it again */
-    NEAR = 2,       /* a reader that is further ahead of its writer in the inner loops waits for a whole iteration */
+    RAM_CLOCKS = 7,  /* to write a word, to tell the gate, and to read it again */
+    NEAR = 2,        /* a reader that is further ahead of its writer in the inner loops waits for a whole iteration */
     QUICK_CHAIN = 2, /* the lanes of an integer recurrence that still fit a clock */
- MOST_OPERATIONS = 5000 /* of isl, for the distances of one dependence */
+    MOST_OPERATIONS = 5000 /* of isl, for the distances of one dependence */
 };
 
 /* A dependence that holds at fewer steps than this is waited for just there. */

@@ -99,9 +99,12 @@ static bool check_open_loops(struct planner *pl, const struct directive *directi
             bool unrolls = directive->kind == DIRECTIVE_UNROLL && !var.size && !loop_is_endless(loop);
             if (!open || !var_names(&var, loop->counter) || unrolls || directive->kind == DIRECTIVE_SERIAL)
                 continue;
-            diag_error(pl->diag, directive->where, "%s: the data ends the loop on line %d, so that and the loops around it take no such directive",
+            diag_error(pl->diag, directive->where,
+                       "%s: the data ends the loop on line %d, so that and the loops around it take no such directive",
                        directive->text, open->where.line);
-            return diag_hint(pl->diag, "name a loop with no such loop in it; independent iterations around one take turns by themselves");
+            return diag_hint(
+                pl->diag,
+                "name a loop with no such loop in it; independent iterations around one take turns by themselves");
         }
     return true;
 }

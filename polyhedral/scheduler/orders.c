@@ -119,7 +119,8 @@ static void enter(struct contest *c, const struct nesting *nesting)
     /* A wavefront has larger counters and rotating banks. One through several statements has intricate bounds too, and
      * must do far better than those statements in turn. */
     const double wave_handicap = c->group.count > 1 ? 1.8 : 1.03;
-    if (is_settled(c) || (c->clocks < INFINITY && c->search->rough_costs > MOST_ROUGH_COSTS) || c->prefix->count + 2 * c->band.count > MAX_DIMS)
+    if (is_settled(c) || (c->clocks < INFINITY && c->search->rough_costs > MOST_ROUGH_COSTS) ||
+        c->prefix->count + 2 * c->band.count > MAX_DIMS)
         return;
     struct prefix rows = rows_of(c, nesting);
     if (!keeps_wanted_order(c->search, c->group, &rows))

@@ -15,7 +15,7 @@ struct search {
     double *volumes;                 /* by statement */
     double *array_bits;              /* by the id of an array's source */
     int stages_tried, failures;      /* the second counts the bands that isl gave up on */
- int rough_costs; /* the dependences that were too intricate to cost, and were taken at their worst */
+    int rough_costs; /* the dependences that were too intricate to cost, and were taken at their worst */
 };
 
 /* The loops that are settled around a group of statements. */

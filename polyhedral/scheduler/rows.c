@@ -9,7 +9,8 @@ enum { LARGEST_SKEW = 8 };
 struct schedule_row *row_new(struct search *search, const char *name)
 {
     struct schedule_row *row = NEW(search->arena, struct schedule_row);
-    *row = (struct schedule_row){.values = NEW_ARRAY(search->arena, struct term *, search->m->statements.count), .name = name, .lanes = 1};
+    *row = (struct schedule_row){
+        .values = NEW_ARRAY(search->arena, struct term *, search->m->statements.count), .name = name, .lanes = 1};
     return row;
 }
 

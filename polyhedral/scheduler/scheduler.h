@@ -13,7 +13,7 @@ struct schedule_row {
     const char *name;
     int lanes;
     bool is_fixed;         /* it is an open loop or lies around one, and gets no lanes */
-    bool is_tile; /* the values are numbers of tiles, and a later row tells the points of one apart */
+    bool is_tile;          /* the values are numbers of tiles, and a later row tells the points of one apart */
     struct tiling *tiling; /* if a tile directive has asked for the row */
 };
 

@@ -226,7 +226,9 @@ static model_statements in_fixed_loop(model_statements group, int first, int dep
 {
     model_statements run = {group.at + first, 0, 0};
     bool is_fixed = false;
-    for (; first + run.count < group.count && run.at[run.count]->depth > depth && run.at[run.count]->counters[depth] == run.at[0]->counters[depth]; run.count++)
+    for (; first + run.count < group.count && run.at[run.count]->depth > depth &&
+           run.at[run.count]->counters[depth] == run.at[0]->counters[depth];
+         run.count++)
         is_fixed |= run.at[run.count]->fixed > depth;
     return is_fixed ? run : (model_statements){0};
 }
@@ -243,7 +245,8 @@ static struct schedule_node *as_in_source(struct search *search, model_statement
 }
 
 /* Such loops keep their places in the source. What lies between two of them is arranged as usual. */
-static struct schedule_node *around_fixed_loops(struct search *search, model_statements group, const struct prefix *prefix)
+static struct schedule_node *around_fixed_loops(struct search *search, model_statements group,
+                                                const struct prefix *prefix)
 {
     struct schedule_node *sequence = NEW(search->arena, struct schedule_node);
     sequence->statements = group;
@@ -251,7 +254,8 @@ static struct schedule_node *around_fixed_loops(struct search *search, model_sta
         model_statements part = in_fixed_loop(group, at, prefix->count);
         struct schedule_node *node = part.count ? loop_node(search, NULL, as_in_source(search, part, prefix)) : NULL;
         if (!node) {
-            for (part.at = group.at + at; at + part.count < group.count && !in_fixed_loop(group, at + part.count, prefix->count).count;)
+            for (part.at = group.at + at;
+                 at + part.count < group.count && !in_fixed_loop(group, at + part.count, prefix->count).count;)
                 part.count++;
             struct prefix own = prefix_for(search, prefix, part);
             node = arrange(search, part, &own);

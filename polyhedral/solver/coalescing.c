@@ -23,7 +23,8 @@ isl_set *coalesced_set(isl_set *points)
         isl_ctx_reset_error(isl);
         return points;
     }
-    bool is_sound = !is_at_risk(isl_set_copy(points)) || isl_set_plain_is_equal(merged, points) == isl_bool_true || isl_set_is_subset(merged, points) == isl_bool_true;
+    bool is_sound = !is_at_risk(isl_set_copy(points)) || isl_set_plain_is_equal(merged, points) == isl_bool_true ||
+                    isl_set_is_subset(merged, points) == isl_bool_true;
     isl_set_free(is_sound ? points : merged);
     return is_sound ? merged : points;
 }

@@ -354,7 +354,9 @@ enum testbench testbench_print(struct text *text, const struct design *design, b
     if (ceil_log2(MAX(b.memory_bytes, 1)) <= MIN(design->options.address_bits, MOST_MEMORY_BITS)) {
         if (!(is_full || work_of(&b, &p) <= QUICK_WORK) || !find_digests(&b, &p))
             b.digests = NULL;
-        made = b.digests ? TESTBENCH_FULL : first_open_loop(p.blocks) ? TESTBENCH_MIGHT_NOT_END : TESTBENCH_WITHOUT_VALUES;
+        made = b.digests                    ? TESTBENCH_FULL
+               : has_endless_loop(p.blocks) ? TESTBENCH_MIGHT_NOT_END
+                                            : TESTBENCH_WITHOUT_VALUES;
         if (made != TESTBENCH_MIGHT_NOT_END)
             print_bench(&b);
     }

@@ -403,7 +403,8 @@ bool simulate(const struct design *design, const char *verilog, const struct sim
     /* The interpreter finds a loop that does not end, and its line, far sooner than the simulation would. */
     struct stimulus unkept = options->stimulus;
     unkept.keep = NULL;
-    if (first_open_loop(design->algorithm->blocks) && !interpret_frames(design->algorithm, &unkept, options->frames, NULL, &(struct findings){0}))
+    if (has_endless_loop(design->algorithm->blocks) &&
+        !interpret_frames(design->algorithm, &unkept, options->frames, NULL, &(struct findings){0}))
         return false;
 
     void *library = NULL;

@@ -77,7 +77,9 @@ class Campaign:
 
     def case_of(self, dice: Dice) -> Case:
         options = self.options
-        return draw_nests(dice, options.nests_per_case, options.open) if options.nests else draw_case(dice, options.menu)
+        return (
+            draw_nests(dice, options.nests_per_case, options.open) if options.nests else draw_case(dice, options.menu)
+        )
 
     def draw(self, number: int, folder: Path) -> tuple[Rolls, Case, Verdict]:
         """A case whose outputs vary, or one that the interpreter fails on."""

@@ -1,11 +1,12 @@
 """Loops that their data ends, and lists, in hardware. Each answer is worked out here, apart from the C."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from command import EXAMPLES, ROOT, SLUICE, call, refused, sluice
+from command import EXAMPLES, ROOT, SLUICE, attempt, call, refused, sluice
 
 OPEN = ROOT / "tests/hardware/nests/open.c"
 RANDOM = np.random.default_rng(18)
@@ -132,3 +133,52 @@ def test_what_needs_a_count_of_iterations_is_refused(words: list[str], cause: st
 def test_independent_items_form_a_ring() -> None:
     assert "for slot from 0 to" in call(SLUICE, "build", OPEN, "--top", "divisors", "n=100", "--dump", "plan")
     assert "for slot" not in call(SLUICE, "build", OPEN, "--top", "sort", "n=100", "--dump", "plan")
+
+
+def test_a_note_names_what_keeps_iterations_in_order() -> None:
+    done = attempt(SLUICE, "build", OPEN, "--top", "sort", "n=100")
+    assert "cannot take turns, since they meet in 'a'" in done.stderr
+
+
+def test_an_estimate_says_that_it_is_a_guess() -> None:
+    assert sluice("estimate", OPEN, "--top", "divisors", "n=100")["is_guess"]
+
+
+@pytest.mark.parametrize(("mask", "flags"), [(7, 0), (15, 64)])
+def test_an_index_outside_its_array_sets_a_flag(mask: int, flags: int) -> None:
+    """The testbench's made-up places reach 15, and it runs the design whatever the interpreter says of those."""
+    text = f"for (int i = 0; i < 40; i++) a[places[i] & {mask}] = i;"
+    Path("f.c").write_text(f"void f(const unsigned char places[40], int a[9]) {{ {text} }}")
+    call(SLUICE, "build", "f.c")
+    bench = Path("sluice-out/f_tb.v")
+    bench.write_text(
+        bench.read_text().replace(
+            '$display("PASS', '$display("errors %0d", design_under_test.control_unit.errors); $display("PASS'
+        )
+    )
+    call("iverilog", "-g2005", "-s", "f_tb", "-o", "bench", bench, "sluice-out/f.v")
+    assert f"errors {flags}\n" in call("vvp", "bench")
+
+
+@pytest.mark.slow
+def test_the_notation_has_open_loops_too() -> None:
+    Path("k.c").write_text("""#include <sluice.h>
+        SL_KERNEL(k, p) {
+            sl_input(p, in, u8, 50);
+            sl_array(p, out, i32, 50);
+            sl_array(p, left, u8);
+            sl_for(p, i, 0, 50) {
+                sl_do(p, out(i) = 0);
+                sl_do(p, left = in(i));
+                sl_while(p, left > 0) {
+                    sl_for(p, j, 1, i32(left & 3)) sl_do(p, out(i) += j);
+                    sl_do(p, left = left >> 2);
+                }
+            }
+            sl_output(p, out);
+        }""")
+    values = RANDOM.integers(0, 256, 50, np.uint8)
+    right = sum((digit := values.astype(int) >> shift & 3) * (digit + 1) // 2 for shift in (0, 2, 4, 6))
+    for target in ("rtl", "cpu"):
+        assert sluice("run", "k.c", *bound(**{"in": values}), "out=out.npy", "--target", target)["match"]
+        assert np.array_equal(np.load("out.npy"), right)

@@ -138,7 +138,7 @@ static struct formula *whole_parts(struct machine *m, struct value *to, struct v
 static void transfer_parts(struct machine *m, struct value to, struct source source, struct formula *count,
                            bool backwards)
 {
-    struct open_loop loop = {m->open, m->f->facts};
+    struct open_loop loop = {m->open, m->f->facts, m->scope};
     struct formula *at = formula_integer(m->f, 0);
     at = formula_is(count, 1) ? at : open_counted(m, &loop, "element", at, count);
     at = backwards ? formula_sub(m->f, formula_plus(m->f, count, -1), at) : at;

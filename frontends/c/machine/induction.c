@@ -236,7 +236,8 @@ static void choose_counter(struct machine *m, struct loop *loop, struct outcome 
 /* What a condition implies of the iteration's number. */
 static struct formula *counted_part(struct machine *m, const struct loop *loop, struct formula *condition)
 {
-    if (formula_is_operation(condition, OP_AND) || (formula_is_operation(condition, OP_SELECT) && formula_is(condition->args[2], 0)))
+    if (formula_is_operation(condition, OP_AND) ||
+        (formula_is_operation(condition, OP_SELECT) && formula_is(condition->args[2], 0)))
         return formula_and(m->f, counted_part(m, loop, condition->args[0]), counted_part(m, loop, condition->args[1]));
     condition = condition->is_data ? condition : in_closed_form(m, loop, condition);
     return condition->is_data || holds_unknown(m, loop, condition) ? formula_integer(m->f, 1) : condition;

@@ -1,4 +1,5 @@
-/* Executes a loop: as a counted one if its iterations are known beforehand, or else unrolled, or else as an open one. */
+/* Executes a loop: as a counted one if its iterations are known beforehand, or else unrolled, or else as an open one.
+ */
 #include "frontends/c/machine/state.h"
 
 #include <string.h>
@@ -34,6 +35,7 @@ static struct formula *add_loop(struct machine *m, const char *name, const char 
     struct statement *loop = new_statement(m, BLOCK_LOOP);
     loop->counter = counter;
     m->open = &loop->body;
+    m->scope = counter;
     formulas_assume(f, formula_exact(f, OP_LE, min, leaf));
     /* The counter's range may make this comparison a constant, but isl needs it as it stands. */
     formulas_assume(f, formula_make(f, (struct formula){.kind = FORMULA_OPERATION,
@@ -108,7 +110,7 @@ static void unroll_stages(struct machine *m, struct formula *trips)
 struct formula *open_counted(struct machine *m, struct open_loop *loop, const char *name, struct formula *min,
                              struct formula *trips)
 {
-    *loop = (struct open_loop){m->open, m->f->facts};
+    *loop = (struct open_loop){m->open, m->f->facts, m->scope};
     const char *label = m->place->kind == NODE_LOOP ? m->place->text : NULL;
     give_trip_roles(m, trips);
     give_index_roles(m, min);
@@ -124,6 +126,7 @@ void close_counted(struct machine *m, const struct open_loop *loop)
 {
     m->open = loop->outer;
     m->f->facts = loop->facts;
+    m->scope = loop->scope;
 }
 
 /* ---- One iteration ---- */
@@ -318,7 +321,7 @@ static void run_open_iteration(struct machine *m, struct loop *loop, struct obje
 /* With no bound on the iterations, an index that counts them could be anything. It is then data like any other. */
 static void run_open_iterations(struct machine *m, struct loop *loop)
 {
-    struct open_loop around = {m->open, m->f->facts};
+    struct open_loop around = {m->open, m->f->facts, m->scope};
     struct object *goes_on = new_cell(m, "goes_on", number_type(m, TYPE_BOOL));
     struct formula *trips = loop->bound ? loop->bound : formula_integer(m->f, ENDLESS);
     int mark = m->trail.count;

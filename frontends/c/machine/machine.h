@@ -101,7 +101,8 @@ struct object {
     struct range table_range;
 
     struct cell_state state;
-    int serial; /* rises as cells are made, and is 0 for those that outlive the function */
+    const struct counter *scope; /* the innermost loop around a cell's declaration, or NULL */
+    int serial;                  /* rises as cells are made, and is 0 for those that outlive the function */
     struct access *own_access;
 
     /* For the later steps. */

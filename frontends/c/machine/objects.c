@@ -242,6 +242,7 @@ struct object *member_object(struct machine *m, struct object *group, int number
                             .where = group->where,
                             .is_static = group->is_static,
                             .is_constant = group->is_constant,
+                            .scope = group->scope,
                             .serial = group->serial};
     if (group->kind == OBJECT_POINTERS) {
         object.name = arena_format(arena, "%s_%d", group->name, number);
@@ -267,7 +268,9 @@ static struct value place_of(struct machine *m, struct object object, const stru
 struct value new_local(struct machine *m, const char *name, const struct ctype *type, const struct variable *variable)
 {
     return place_of(
-        m, (struct object){.name = name, .variable = variable, .where = m->place->where, .serial = ++m->cell_count},
+        m,
+        (struct object){
+            .name = name, .variable = variable, .where = m->place->where, .scope = m->scope, .serial = ++m->cell_count},
         type);
 }
 

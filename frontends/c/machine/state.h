@@ -50,6 +50,7 @@ struct machine {
     change_list trail;               /* the earlier states of cells, so that a branch or a trial can be undone */
     struct formula *unset;           /* what a cell is known to hold before it is assigned to */
     const struct call_frame *frame;
+    const struct counter *scope; /* the innermost loop that is open */
     struct jumps jumps;
     int cell_count;
     int data_guards; /* how many conditions around this point are not among the facts */
@@ -221,6 +222,7 @@ void run_loop(struct machine *m, const struct node *node);
 struct open_loop {
     statement_list *outer;
     const struct facts *facts;
+    const struct counter *scope;
 };
 
 /* Opens a loop of `trips` iterations whose counter starts at `min`. Returns the number of the iteration, from 0. */

@@ -5,8 +5,33 @@ from dataclasses import dataclass, replace
 from dice import Dice
 from kernel import Type
 
-from nests.scope import Counter, Scope, compare, converted, draw_condition, draw_element, draw_value, index_from_data, operate
-from nests.tree import I32, Array, Assign, Declare, Expr, Guard, Linear, Loop, Statement, While, linear, named, number, read
+from nests.scope import (
+    Counter,
+    Scope,
+    compare,
+    converted,
+    draw_condition,
+    draw_element,
+    draw_value,
+    index_from_data,
+    operate,
+)
+from nests.tree import (
+    I32,
+    Array,
+    Assign,
+    Declare,
+    Expr,
+    Guard,
+    Linear,
+    Loop,
+    Statement,
+    While,
+    linear,
+    named,
+    number,
+    read,
+)
 
 COUNTERS = "ijkl"
 MOST_ASSIGNMENTS = 5  # after so many in a nest, each body gets a single plain one
@@ -68,10 +93,17 @@ class Nest:
 
     def open_up(self, dice: Dice, loop: Loop, outside: Scope, inside: Scope) -> None:
         if loop.step == 1 and not loop.cap and (dice.chance(35) or not outside.is_c):
-            loop.trims = (index_from_data(dice.fork("first"), outside, Linear(2)), index_from_data(dice.fork("last"), outside, Linear(4)))
+            loop.trims = (
+                index_from_data(dice.fork("first"), outside, Linear(2)),
+                index_from_data(dice.fork("last"), outside, Linear(4)),
+            )
         elif outside.is_c:
-            rarely_fails = compare("!=", index_from_data(dice.fork("bits"), inside, Linear(dice.pick([4, 8]))), number(I32, 1))
-            either = Expr("||", rarely_fails.type, (draw_condition(dice.fork("if"), inside, self.type)[0], rarely_fails))
+            rarely_fails = compare(
+                "!=", index_from_data(dice.fork("bits"), inside, Linear(dice.pick([4, 8]))), number(I32, 1)
+            )
+            either = Expr(
+                "||", rarely_fails.type, (draw_condition(dice.fork("if"), inside, self.type)[0], rarely_fails)
+            )
             loop.goes_on = either if dice.chance(30) else rarely_fails
             loop.ending = dice.pick(["test", "test", "first", "last", "none"])
 
@@ -95,7 +127,8 @@ class Nest:
         entries, count = self.list_at[0], read(self.list_at[1])
         columns = [(number(I32, at),) for at in range(entries.extents[1].constant)] if entries.extents[1:] else [()]
         body: list[Statement] = [
-            assign(read(entries, count, *column), draw_value(dice.fork(at), scope, entries.type, 1)) for at, column in enumerate(columns)
+            assign(read(entries, count, *column), draw_value(dice.fork(at), scope, entries.type, 1))
+            for at, column in enumerate(columns)
         ]
         has_room = compare("<", count, linear(entries.extents[0]))
         condition = Expr("&&", has_room.type, (has_room, draw_condition(dice.fork("if"), scope, self.type)[0]))

@@ -121,7 +121,9 @@ class Loop:
     label: str = ""
     trims: tuple[Expr, Expr] | None = None  # data, never negative, that takes iterations off the start and the end
     goes_on: Expr | None = None  # data that ends the loop where it fails; only C has it
-    ending: str = "test"  # how C spells that: in the test, by a `break` that comes first or last, or with no test at all
+    ending: str = (
+        "test"  # how C spells that: in the test, by a `break` that comes first or last, or with no test at all
+    )
 
 
 @dataclass
