@@ -15,12 +15,13 @@ static bool add_project_files(struct session *session, const struct design *desi
     if (made == TESTBENCH_WITHOUT_VALUES && !session->options.full_testbench)
         session_note(session,
                      "the frame is large, so the testbench has no expected values; --full-testbench adds them");
-    if (made == TESTBENCH_MIGHT_NOT_END)
-        session_note(session, "there is no testbench, since its made-up data might not end the loops; `sluice run` "
-                              "checks the design on yours");
-    if (made > TESTBENCH_MIGHT_NOT_END)
+    if (made == TESTBENCH_LACKS_DATA)
+        session_note(session,
+                     "there is no testbench, since its made-up data might not suit the loops and indices; `sluice run` "
+                     "checks the design on yours");
+    if (made > TESTBENCH_LACKS_DATA)
         add_file(session, design->name, "_tb.v", testbench);
-    core_print(&core, design, made > TESTBENCH_MIGHT_NOT_END);
+    core_print(&core, design, made > TESTBENCH_LACKS_DATA);
     return add_file(session, design->name, ".core", core);
 }
 

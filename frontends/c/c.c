@@ -103,20 +103,39 @@ static struct execution *execute_fully(struct c_reading *reading, enum strictnes
     return NULL;
 }
 
-/* A pointer to a struct of integers is a buffer, unless that fails because they are a picture's width and height or the
- * like. */
+static int open_loops_in(statement_list statements)
+{
+    int count = 0;
+    VEC_EACH(statement, statements)
+        count += (statement->counter && statement->value) + open_loops_in(statement->body) +
+                 open_loops_in(statement->otherwise);
+    return count;
+}
+
+/* A pointer to a struct of integers is a buffer, unless they are a picture's width and height or the like. As data
+ * those would fail, or leave loops open. */
 static struct execution *take_survey(struct c_reading *reading)
 {
     struct diag before = *reading->diag;
     struct execution *survey = execute_fully(reading, EXECUTE_SURVEY);
-    if (survey)
+    int open = survey ? open_loops_in(survey->statements) : INT32_MAX;
+    if (!open)
         return survey;
+    if (survey)
+        discard_execution(survey);
     struct diag failure = *reading->diag;
+    struct lessons *lessons = &reading->lessons;
     *reading->diag = before;
-    reading->lessons.splits_structs = true;
+    lessons->splits_structs = true;
+    lessons->open = (struct map){0};
     survey = execute_fully(reading, EXECUTE_SURVEY);
     *reading->diag = survey ? before : failure;
-    return survey;
+    if (open == INT32_MAX || (survey && open_loops_in(survey->statements) < open))
+        return survey;
+    if (survey)
+        discard_execution(survey);
+    lessons->splits_structs = false;
+    return execute_fully(reading, EXECUTE_SURVEY);
 }
 
 static void note_pragmas(struct c_reading *reading)

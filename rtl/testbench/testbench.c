@@ -341,6 +341,16 @@ const char *testbench_name(struct arena *arena, const struct design *design)
     return arena_format(arena, "%s_tb", legal_name(arena, design->name));
 }
 
+/* Whether some data would make a loop overrun or an index stray. */
+static bool needs_valid_data(const struct design *design)
+{
+    VEC_EACH(stage, design->stages)
+        if (stage.stage->nest &&
+            (stage.stage->nest->signals[SIGNAL_OVERRUNS] || stage.stage->nest->signals[SIGNAL_STRAYS]))
+            return true;
+    return false;
+}
+
 enum testbench testbench_print(struct text *text, const struct design *design, bool is_full)
 {
     struct bench b = {.text = text, .arena = arena_new(), .design = design};
@@ -354,10 +364,8 @@ enum testbench testbench_print(struct text *text, const struct design *design, b
     if (ceil_log2(MAX(b.memory_bytes, 1)) <= MIN(design->options.address_bits, MOST_MEMORY_BITS)) {
         if (!(is_full || work_of(&b, &p) <= QUICK_WORK) || !find_digests(&b, &p))
             b.digests = NULL;
-        made = b.digests                    ? TESTBENCH_FULL
-               : has_endless_loop(p.blocks) ? TESTBENCH_MIGHT_NOT_END
-                                            : TESTBENCH_WITHOUT_VALUES;
-        if (made != TESTBENCH_MIGHT_NOT_END)
+        made = b.digests ? TESTBENCH_FULL : needs_valid_data(design) ? TESTBENCH_LACKS_DATA : TESTBENCH_WITHOUT_VALUES;
+        if (made != TESTBENCH_LACKS_DATA)
             print_bench(&b);
     }
     arena_free(b.arena);

@@ -6,8 +6,8 @@
 
 /* A self-checking testbench. Unless `is_full`, a frame that would keep the interpreter long gets no expected values.
  * There is none where the buffers do not fit the addresses, or take more than 1 GiB. Nor is there one whose made-up
- * data is not known to end every loop. */
-enum testbench { TESTBENCH_NONE, TESTBENCH_MIGHT_NOT_END, TESTBENCH_WITHOUT_VALUES, TESTBENCH_FULL };
+ * data is not known to end every loop, and to keep every index within its array. */
+enum testbench { TESTBENCH_NONE, TESTBENCH_LACKS_DATA, TESTBENCH_WITHOUT_VALUES, TESTBENCH_FULL };
 enum testbench testbench_print(struct text *text, const struct design *design, bool is_full);
 
 /* Of its module. */

@@ -61,8 +61,10 @@ def test_other_versions_of_llvm(version: int) -> None:
         ("int (*g)(int) = abs; a[0] = g(n);", ["pointer to the function 'abs'"]),
         ("goto end; end: a[0] = 1;", ["goto cannot", "use `if`"]),
         ("int *b = malloc(8); a[0] = *b;", ["allocate memory", "scratch[n]"]),
-        ("for (int i = 0; i < 9; i++) if (a[i]++) break;", ["the data decides when this loop ends"]),
-        ("for (struct s { struct s *next; } b = {0}, c = {&b}, *p = a[0] ? &b : &c; p; p = p->next) n++;", ["loop"]),
+        (
+            "for (struct s { struct s *next; } b = {0}, c = {&b}, *p = a[0] ? &b : &c; p; p = p->next) n++;",
+            ["'p' points"],
+        ),
         ("a[0] = a[1] * 1.5L;", ["long double", "float and double"]),
         ("a[0] = exp(a[1]);", ["for float, but not for double", "call expf"]),
         ("for (unsigned char i = 0; i < n; i++) a[i % 9]++;", ["may wrap around"]),

@@ -144,20 +144,15 @@ def test_an_estimate_says_that_it_is_a_guess() -> None:
     assert sluice("estimate", OPEN, "--top", "divisors", "n=100")["is_guess"]
 
 
-@pytest.mark.parametrize(("mask", "flags"), [(7, 0), (15, 64)])
-def test_an_index_outside_its_array_sets_a_flag(mask: int, flags: int) -> None:
-    """The testbench's made-up places reach 15, and it runs the design whatever the interpreter says of those."""
-    text = f"for (int i = 0; i < 40; i++) a[places[i] & {mask}] = i;"
-    Path("f.c").write_text(f"void f(const unsigned char places[40], int a[9]) {{ {text} }}")
-    call(SLUICE, "build", "f.c")
-    bench = Path("sluice-out/f_tb.v")
-    bench.write_text(
-        bench.read_text().replace(
-            '$display("PASS', '$display("errors %0d", design_under_test.control_unit.errors); $display("PASS'
-        )
-    )
-    call("iverilog", "-g2005", "-s", "f_tb", "-o", "bench", bench, "sluice-out/f.v")
-    assert f"errors {flags}\n" in call("vvp", "bench")
+def test_an_index_outside_its_array_sets_a_flag() -> None:
+    """The first design's testbench also runs the second, in which its made-up places go too far."""
+    for mask, says in ((7, "PASS"), (15, "an error flag is set")):
+        text = f"for (int i = 0; i < 40; i++) a[places[i] & {mask}] = i;"
+        Path("f.c").write_text(f"void f(const unsigned char places[40], int a[9]) {{ {text} }}")
+        call(SLUICE, "build", "f.c", "-o", str(mask))
+        call("iverilog", "-g2005", "-s", "f_tb", "-o", "bench", "7/f_tb.v", f"{mask}/f.v")
+        assert says in attempt("vvp", "bench").stdout
+    assert not Path("15/f_tb.v").exists()
 
 
 @pytest.mark.slow

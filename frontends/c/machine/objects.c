@@ -44,7 +44,8 @@ static const char *element_lvalue(struct machine *m, const struct object *object
 static struct outside *outside_for(struct machine *m, struct object *object, enum outside_kind kind, const char *lvalue)
 {
     struct lessons *lessons = m->lessons;
-    const char *key = arena_format(m->arena, "%d %d %d %s", kind, object->variable->is_global,
+    bool lies_apart = kind == OUTSIDE_BUFFER && object->parent && object->parent->extents.count;
+    const char *key = arena_format(m->arena, "%d %d %d %d %s", kind, object->variable->is_global, lies_apart,
                                    kind == OUTSIDE_BUFFER ? object->extents.count : 0, object->path);
     void **slot = map_slot(lessons->arena, &lessons->outside_by_path, key, strlen(key));
     if (!*slot) {
@@ -55,7 +56,6 @@ static struct outside *outside_for(struct machine *m, struct object *object, enu
                                   .lvalue = kept(m, lvalue),
                                   .needed = {1, 0}};
         if (kind == OUTSIDE_BUFFER) {
-            bool lies_apart = object->parent && object->parent->extents.count;
             outside.address = lies_apart ? NULL : arena_format(lessons->arena, "&%s", object->first);
             outside.element = kept(m, element_lvalue(m, object, C_ELEMENT_NUMBER));
         }

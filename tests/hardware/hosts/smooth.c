@@ -14,4 +14,5 @@ SL_KERNEL(smooth, p)
     sl_for(p, i, 0, n)
         sl_do(p, returned() += i32(a(i)));
     sl_output(p, returned);
+    sl_port(p, returned, registers);
 }

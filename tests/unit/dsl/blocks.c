@@ -183,8 +183,6 @@ static void bad_blocks_are_refused(void **state)
         {"for i, 0, 4\nend\nelse", "follows no guard"},
         {"if 1\nend\nelse\nend\nelse", "follows no guard"},
         {"for i, 0, 4\nend\ndo a(i) = 0", "unknown name 'i'"},
-        {"for i, 0, a(0)", "the extent of the loop over 'i' depends on 'a'"},
-        {"param g, i32, 0\nfor i, g, 2", "the start of the loop over 'i' depends on 'g'"},
         {"for i[1], 0, 2", "cannot be called 'i[1]'"},
         {"do a(0) = 0.5f", "'a' is i32, but this assignment gives it f32"},
         {"do a(0, 1) = 0", "has 1 dimension"},

@@ -22,11 +22,26 @@ static void the_plan_can_be_printed_after_every_pass(void **state)
 {
     static const char *const KERNELS[] = {BLUR, PRODUCT "schedule tile(C, j, 8, i, 8, k, 8)"};
     for (int i = 0; i < COUNT_OF(KERNELS); i++)
-        for (int pass = 0; plan_pass_name(pass); pass++) {
+        for (int pass = 0; strcmp(plan_pass_name(pass), "schedule_nests") != 0; pass++) {
             struct text text = {.arena = *state};
             plan_print(&text, test_plan(state, KERNELS[i], plan_pass_name(pass)));
             assert_contains(text_string(&text), i ? "output C" : "output out");
         }
+}
+
+static void a_nest_can_be_printed_after_each_of_its_passes(void **state)
+{
+    int printed = 0;
+    for (int pass = 0; plan_pass_name(pass); pass++) {
+        if (!printed && strcmp(plan_pass_name(pass), "schedule_nests") != 0)
+            continue;
+        struct text text = {.arena = *state};
+        plan_print(&text,
+                   test_plan(state, "input a, i32, 9\nfor i, 1, 8\ndo a(i) += a(i - 1)\nend\n", plan_pass_name(pass)));
+        assert_contains(text_string(&text), "for i from");
+        printed++;
+    }
+    assert_int_equal(printed, 5);
 }
 
 static void sums_of_indices_have_one_form(void **state)
@@ -238,6 +253,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(the_plan_can_be_printed_after_every_pass),
+        ARENA_TEST(a_nest_can_be_printed_after_each_of_its_passes),
         ARENA_TEST(sums_of_indices_have_one_form),
         ARENA_TEST(the_solver_knows_ranges_and_extremes),
         ARENA_TEST(flattening_writes_each_point_once_where_it_can),
