@@ -74,7 +74,7 @@ static struct term *read_array(struct body *body, struct model_array *array, str
 
 struct term *body_cell(struct body *body, struct model_array *cell)
 {
-    return read_array(body, cell, (struct term *[]){NULL});
+    return read_array(body, cell, (struct term *[MAX_DIMS]){0});
 }
 
 static struct term *counter_term(struct body *body, const struct rvar *counter)
@@ -151,7 +151,7 @@ void body_write(struct body *body, struct model_array *array, struct term *const
 
 void body_set_cell(struct body *body, struct model_array *cell, struct term *value)
 {
-    body_write(body, cell, (struct term *[]){NULL}, term_op(body->m->t, OP_CAST, cell->type, value, NULL, NULL));
+    body_write(body, cell, (struct term *[MAX_DIMS]){0}, term_op(body->m->t, OP_CAST, cell->type, value, NULL, NULL));
 }
 
 /* ---- What is counted ---- */
@@ -215,7 +215,7 @@ static struct term *is_inside(struct body *body, const sl_func *func, struct ter
 {
     struct model *m = body->m;
     struct term *inside = term_truth(m->t, true);
-    for (int d = 0; d < func->rank; d++) {
+    for (int d = 0; d < func->rank && indices[d]; d++) {
         if (!(indices[d]->uses & USES_STATEMENT))
             continue;
         struct statement *scope = statement_new(m->pl, STATEMENT_MAP, func, 0, NULL);

@@ -70,13 +70,28 @@ static struct term *where_needed(struct nest_planner *np, const struct stage *st
     return depth ? term_and(np->t, stage->nest->exists[depth - 1], when) : when;
 }
 
+/* Takes a relation to places of the stage. One that is only rough may name some that its counters cannot hold. */
+static isl_map *within_counters(struct nest_planner *np, const struct stage *stage, isl_map *needs)
+{
+    for (int d = 0; d < isl_map_dim(needs, isl_dim_out); d++) {
+        struct range held = stage->nest->statement->dims[d].range;
+        struct range named = solver_span(np->solver, isl_map_range(isl_map_copy(needs)), d);
+        if (named.lo < held.lo)
+            needs = isl_map_lower_bound_si(needs, isl_dim_out, (unsigned)d, (int)held.lo);
+        if (named.hi > held.hi)
+            needs = isl_map_upper_bound_si(needs, isl_dim_out, (unsigned)d, (int)held.hi);
+    }
+    return needs;
+}
+
 bool wait_exactly(struct nest_planner *np, struct stage *stage, struct stage *on, isl_map *needs, int most,
                   const char *reason)
 {
     struct nest_wait wait = {.on = on, .depth = MAX(isl_map_dim(needs, isl_dim_out), 0), .reason = reason};
     needs = isl_map_intersect_params(needs, solver_sizes(np->solver));
     needs = isl_map_intersect_domain(needs, steps_taken(np, stage, MAX(isl_map_dim(needs, isl_dim_in), 0)));
-    isl_pw_multi_aff *latest = coalesced_functions(isl_map_lexmax_pw_multi_aff(coalesced_map(needs)));
+    isl_pw_multi_aff *latest =
+        coalesced_functions(isl_map_lexmax_pw_multi_aff(coalesced_map(within_counters(np, on, needs))));
     bool is_plain = isl_pw_multi_aff_n_piece(latest) <= most;
     isl_set *steps = coalesced_set(isl_pw_multi_aff_domain(isl_pw_multi_aff_copy(latest)));
     for (int d = 0; is_plain && d < wait.depth; d++)
