@@ -37,7 +37,7 @@ static double read_delay(const struct nest_run *run, const struct nest_process *
 /* A burst is asked for when it is whole. */
 static double write_delay(const struct nest_process *proc)
 {
-    return WRITE_DELAY + (proc->engine
+    return WRITE_DELAY + (proc->engine && proc->nest->transfer
                               ? (double)MIN(proc->engine->burst_words,
                                             ceil_div(proc->nest->transfer->largest[0], proc->nest->transfer->lanes))
                               : 0);
@@ -54,6 +54,8 @@ static void add_waiters(struct nest_run *run, struct nest_process *proc, const s
     for (int i = 0; i < nest->waits.count; i++) {
         const struct nest_wait *wait = &nest->waits.at[i];
         struct nest_waiter w = {.wait = wait, .on = process_of(run, wait->on), .loops = wait->when->coords};
+        if (!w.on)
+            continue;
         const struct design_stage *timing = w.on->timing;
         for (int d = 0; d < wait->depth; d++)
             w.loops |= wait->need[d]->coords;

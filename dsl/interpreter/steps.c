@@ -222,8 +222,9 @@ static void emit_loop(struct compiler *c, const struct block *loop)
     int leaves = start;
     if (loop->goes_on) {
         int flag = new_register(c);
-        emit(c, (struct step){STEP_LOAD, .to = flag, .mask = 1,
-                              .access = access_of(c, loop->goes_on, (sl_expr *[MAX_RANK]){0})});
+        struct access access = {.memory = &c->memories[loop->goes_on->id], .block = loop};
+        emit(c,
+             (struct step){STEP_LOAD, .to = flag, .mask = 1, .access = arena_copy(c->arena, &access, sizeof access)});
         leaves = emit(c, (struct step){STEP_JUMP_UNLESS, .a = flag});
     }
     emit(c, (struct step){STEP_NEXT, .to = step.to, .c = step.c, .target = start + 1});

@@ -80,7 +80,7 @@ void waits_open(struct nest_lowering *n)
 {
     struct builder *b = n->all->b;
     struct pipeline *p = n->l.pipeline;
-    struct term *own[MAX_DIMS];
+    struct term *own[MAX_DIMS] = {0};
     for (int d = 0; d < shown_depth(n); d++)
         own[d] = term_leaf(b->terms, TERM_COORD, d);
     n->place = pipeline_at_gate(p, net_describe(packed_place(n, n->nest, own, shown_depth(n)), "%s_place", n->l.name));

@@ -50,28 +50,28 @@ static void add_piece(struct model *m, const struct model_statement *whole, stru
     VEC_PUSH(m->pl->arena, m->statements, s);
 }
 
-struct model *model_cut(struct model *whole, bool (*is_wanted)(const struct model *m, const struct rvar *loop))
+struct model *model_cut(struct model *m, bool (*is_wanted)(const struct model *m, const struct rvar *loop))
 {
-    struct terms *t = whole->t;
-    struct model *m = arena_copy(whole->pl->arena, whole, sizeof *whole);
+    struct terms *t = m->t;
+    struct model *cut = arena_copy(m->pl->arena, m, sizeof *m);
     bool has_cut = false;
-    m->statements = (model_statements){0};
-    VEC_EACH(s, whole->statements) {
+    cut->statements = (model_statements){0};
+    VEC_EACH(s, m->statements) {
         struct term *pivot = NULL, *always = term_truth(t, true);
         int d = s->depth;
         while (!pivot && d > 0)
-            pivot = is_wanted(whole, s->counters[--d]) ? feeding_iteration(whole, s, d) : NULL;
+            pivot = is_wanted(m, s->counters[--d]) ? feeding_iteration(m, s, d) : NULL;
         if (!pivot) {
-            add_piece(m, s, always, MAX_DIMS, NULL);
+            add_piece(cut, s, always, MAX_DIMS, NULL);
             continue;
         }
         struct term *at = term_leaf(t, TERM_COORD, d);
-        add_piece(m, s, term_le(t, index_plus(t, at, 1), pivot), MAX_DIMS, NULL);
-        add_piece(m, s, always, d, pivot);
-        add_piece(m, s, term_le(t, index_plus(t, pivot, 1), at), MAX_DIMS, NULL);
+        add_piece(cut, s, term_le(t, index_plus(t, at, 1), pivot), MAX_DIMS, NULL);
+        add_piece(cut, s, always, d, pivot);
+        add_piece(cut, s, term_le(t, index_plus(t, pivot, 1), at), MAX_DIMS, NULL);
         has_cut = true;
     }
     if (has_cut)
-        find_dependences(m);
-    return has_cut && solver_is_sound(m->solver) ? m : NULL;
+        find_dependences(cut);
+    return has_cut && solver_is_sound(cut->solver) ? cut : NULL;
 }

@@ -256,7 +256,7 @@ static void choose_slices(struct nest_planner *np, struct holding *h)
         h->slide--;
     h->slide = h->slide < skipped ? -1 : h->slide;
     int64_t live = h->slide < 0 ? INT32_MAX : live_slices(np, h);
-    if (h->slide > skipped && h->port->kind == PORT_MEMORY && 2 * live > h->extents[h->slide]) {
+    if (h->slide > skipped && h->port && h->port->kind == PORT_MEMORY && 2 * live > h->extents[h->slide]) {
         h->sign = -1;
         int64_t backwards = live_slices(np, h);
         h->sign = 2 * backwards <= h->extents[h->slide] ? -1 : 1;

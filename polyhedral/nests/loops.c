@@ -246,7 +246,7 @@ static struct leaf_member member_new(struct nest_planner *np, struct model_state
     struct term *values[MAX_DIMS];
     /* The rows inside tiles that run side by side count from a corner, so there the tile's number matters. */
     for (int l = 0; l < depth; l++)
-        values[l] = rows[l]->is_tile && rows[l]->lanes == 1 ? NULL : rows[l]->values[s->id];
+        values[l] = !rows[l] || (rows[l]->is_tile && rows[l]->lanes == 1) ? NULL : rows[l]->values[s->id];
     member.steps = solver_keep_map(
         np->solver, isl_map_intersect_domain(schedule_steps(np->m, s, rows, depth), isl_set_copy(s->instances)));
     isl_map *inverse = isl_map_reverse(schedule_relation(np->m, term_truth(np->t, true), s->depth, values, depth));
@@ -262,7 +262,7 @@ static struct leaf_member member_new(struct nest_planner *np, struct model_state
 static void add_leaf(struct nest_planner *np, struct scope *scope)
 {
     struct arena *arena = np->pl->arena;
-    const struct schedule_row *rows[MAX_DIMS];
+    const struct schedule_row *rows[MAX_DIMS] = {0};
     struct leaf *leaf = scope->leaf = NEW(arena, struct leaf);
     *leaf = (struct leaf){
         .id = np->leaves.count, .scope = scope, .depth = scope->depth, .inner = -1, .scanned = scope->scanned};
@@ -273,14 +273,14 @@ static void add_leaf(struct nest_planner *np, struct scope *scope)
         leaf->shared = MAX(leaf->shared, outer->children.count > 1 ? outer->depth : 0);
     }
     for (int l = leaf->shared; l < leaf->depth; l++)
-        leaf->inner = leaf->loops[l]->loop.largest > 1 ? l : leaf->inner;
+        leaf->inner = scope_at(scope, l + 1)->loop.largest > 1 ? l : leaf->inner;
     VEC_EACH(s, scope->node->statements) {
         VEC_PUSH(arena, leaf->members, member_new(np, s, rows, leaf->depth));
         leaf->latency += model_latency(np->m, s).whole;
         np->leaf_of[s->id] = leaf;
     }
     leaf->steps = model_volume(np->m, isl_set_copy(scope->scanned));
-    const struct model_statement *last = leaf->members.at[leaf->members.count - 1].s;
+    const struct model_statement *last = scope->node->statements.at[scope->node->statements.count - 1];
     leaf->stage = nest_stage_new(np, NEST_COMPUTE, last->name, scope, leaf->depth);
     leaf->stage->nest->statement->definition = last->definition;
     leaf->stage->nest->statement->where = last->definition ? last->definition->where : np->pl->algorithm->where;

@@ -56,7 +56,7 @@ bool order_wanted(struct search *search, model_statements group, const struct pr
             places |= row >= 0 ? 1U << row : 0;
         }
         is_given |= count > 1;
-        for (int place = 0; place < band->count; place++)
+        for (int place = 0; place < band->count && count; place++)
             band->rows[place] = places >> place & 1 ? named[--count] : band->rows[place];
     }
     return is_given;

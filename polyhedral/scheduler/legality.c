@@ -53,7 +53,7 @@ const struct model_edge *tree_breaks(struct search *search, const struct schedul
             continue;
         isl_map *early = times_of(search, root, edge->from, 0);
         isl_map *late = times_of(search, root, edge->to, isl_map_dim(early, isl_dim_out));
-        early = isl_map_free(early);
+        isl_map_free(early);
         early = times_of(search, root, edge->from, isl_map_dim(late, isl_dim_out));
         isl_map *times = isl_map_apply_range(isl_map_apply_domain(isl_map_copy(edge->pairs), early), late);
         times = isl_map_intersect(times, isl_map_lex_ge(isl_space_range(isl_map_get_space(times))));

@@ -148,18 +148,18 @@ static bool is_sequence(model_statements group, const struct schedule_row *row)
 static struct band band_at(struct polly_reader *r, model_statements group, const struct prefix *prefix, int place)
 {
     struct band band = {0};
-    struct schedule_row *rows[DEEPEST_NEST];
     for (; band.count < DEEPEST_NEST; band.count++) {
         struct schedule_row *row = row_at(r, group, place + band.count);
         if (is_sequence(group, row) || (band.count && !row_keeps_edges(r->search, prefix, row)))
             break;
-        band.rows[band.count] = rows[band.count] = row;
+        band.rows[band.count] = row;
     }
     const struct model_statement *lead = group_lead(group);
     int coordinates[DEEPEST_NEST];
     name_rows(lead, band.rows, band.count, prefix_claims(prefix, lead), coordinates);
     for (int i = 0; i < band.count; i++)
-        rows[i]->name = coordinates[i] < 0 ? rows[i]->name : lead->counters[coordinates[i]]->name;
+        if (coordinates[i] >= 0)
+            ((struct schedule_row *)band.rows[i])->name = lead->counters[coordinates[i]]->name;
     return band;
 }
 

@@ -25,7 +25,7 @@ static bool is_good_enough(struct search *search, const struct schedule_node *no
 /* The rows that each of the group lacks, or -1 if they differ. */
 static int all_missing(struct search *search, model_statements group, const struct prefix *prefix)
 {
-    int missing = rows_missing(search, prefix, group.at[0]);
+    int missing = group.count ? rows_missing(search, prefix, group.at[0]) : 0;
     VEC_EACH(s, group)
         if (rows_missing(search, prefix, s) != missing)
             return -1;
