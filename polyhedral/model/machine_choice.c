@@ -187,8 +187,9 @@ struct machine_form choose_machine(struct model *m, const struct surroundings *a
         return (struct machine_form){0};
     const struct model_array *tie = NULL;
     int count = ring_loops(own, loop, at->depth, &tie);
-    if (tie && !count && !all.plain_loops && !has_ring_inside(own, loop->body, at->depth + 1))
+    if (count || all.plain_loops || has_ring_inside(own, loop->body, at->depth + 1))
+        return (struct machine_form){count > 0, count};
+    if (tie)
         note_tie(m, loop, tie);
-    bool is_quick = !all.plain_loops && (!all.is_slow || all.loops == 1);
-    return (struct machine_form){count || (is_quick && !has_ring_inside(own, loop->body, at->depth + 1)), count};
+    return (struct machine_form){!all.is_slow || all.loops == 1, 0};
 }
