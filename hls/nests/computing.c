@@ -76,6 +76,28 @@ static void lower_read(struct computing *c, const struct nest_access *read)
 
 /* ---- Values ---- */
 
+static bool is_float_product(const struct term *term)
+{
+    return term->kind == TERM_OP && term->op == OP_MUL && term->type.kind == SL_FLOAT;
+}
+
+/* By term: the float products that it is a factor of. */
+static int *count_products(struct nest_lowering *n)
+{
+    int *counts = NEW_ARRAY(n->all->b->arena, int, n->all->b->terms->count);
+    VEC_EACH(term, n->nest->terms)
+        for (int i = 0; i < 2 && is_float_product(term); i++)
+            counts[term->args[i]->id] += term->args[i]->kind != TERM_CONST;
+    return counts;
+}
+
+static bool is_in_grid(const struct nest_lowering *n, const struct term *term, const int *products)
+{
+    enum { LEAST_SIDE = 3 };
+    return is_float_product(term) && stage_interval(n->stage) == 1 && !(term->uses & USES_PARTIAL) &&
+           MIN(products[term->args[0]->id], products[term->args[1]->id]) >= LEAST_SIDE;
+}
+
 /* The reads and the shared operators are made in order. All else is made when something asks for it. */
 static void lower_values(struct computing *c)
 {
@@ -91,12 +113,16 @@ static void lower_values(struct computing *c)
         n->lane->partial[i] = store_column(store, arena_format(arena, "%s_earlier%d", what, i), s->bounds[i].range);
     }
     struct map in_loops = terms_in_loops(arena, n->nest), taken = {0};
+    const int *products = count_products(n);
     const struct nest_access *read = n->nest->reads.at;
     VEC_EACH(term, n->nest->terms) {
         if (read < n->nest->reads.at + n->nest->reads.count && read->read == term)
             lower_read(c, read++);
-        else
-            unit_lower(n, term, &in_loops, &taken);
+        else if (!unit_lower(n, term, &in_loops, &taken) && is_in_grid(n, term, products))
+            lower_as(n->lane, term,
+                     describe_operation(n->lane, term,
+                                        lower_grid_product(n->l.graph, term->type, nest_value(n, term->args[0]),
+                                                           nest_value(n, term->args[1]))));
     }
     for (int i = 0; i < s->value_count; i++)
         store_set(store, n->lane->partial[i], nest_value(n, s->values[i]));

@@ -183,7 +183,7 @@ struct net *pick_bank(const struct bank_picker *picker, const struct nest_access
 
 void units_open(struct nests *all);
 /* Lowers the term on a unit that stages share, if it is one of those that get one. `taken` counts the stage's uses. */
-void unit_lower(struct nest_lowering *n, struct term *term, const struct map *in_loops, struct map *taken);
+bool unit_lower(struct nest_lowering *n, struct term *term, const struct map *in_loops, struct map *taken);
 /* The terms that lie on a way from the stage's registers back to them. */
 struct map terms_in_loops(struct arena *arena, const struct nest *nest);
 void units_close(struct nests *all);

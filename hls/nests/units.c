@@ -63,16 +63,16 @@ void units_open(struct nests *all)
     }
 }
 
-void unit_lower(struct nest_lowering *n, struct term *term, const struct map *in_loops, struct map *taken)
+bool unit_lower(struct nest_lowering *n, struct term *term, const struct map *in_loops, struct map *taken)
 {
     struct builder *b = n->all->b;
     int kind = kind_of(term, in_loops);
     if (!kind)
-        return;
+        return false;
     struct unit_pool *pool = zeroed_under(b->arena, &n->all->pools, kind, sizeof *pool);
     int *number = zeroed_under(b->arena, taken, kind, sizeof *number);
     if (*number >= MAX(pool->second, MIN(pool->slow, pool->most)))
-        return;
+        return false;
     enum op op = term->op == OP_SUB ? OP_ADD : term->op;
     if (*number == pool->units.count) {
         const char *noun = op == OP_ADD   ? "adder"
@@ -92,6 +92,7 @@ void unit_lower(struct nest_lowering *n, struct term *term, const struct map *in
         operands[1] = lower_operator(n->l.graph, OP_NEG, term->type, &term->type, operands + 1);
     lower_as(n->lane, term,
              describe_operation(n->lane, term, pipeline_use(n->l.pipeline, pool->units.at[(*number)++], operands)));
+    return true;
 }
 
 void units_close(struct nests *all)

@@ -50,6 +50,8 @@ struct net *ieee_operator(struct module *m, enum op op, struct ieee_format f, st
 struct net *ieee_negate(struct module *m, struct ieee_format f, struct net *a);
 struct net *ieee_add(struct module *m, struct ieee_format f, struct net *first, struct net *second);
 struct net *ieee_multiply(struct module *m, struct ieee_format f, struct net *first, struct net *second);
+/* Normalises each operand first. That is more logic, but nearly half of it depends on one operand alone. */
+struct net *ieee_multiply_shared(struct module *m, struct ieee_format f, struct net *first, struct net *second);
 /* Without a `repeater` these two are arrays. */
 struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *first, struct net *second,
                         struct repeater *repeater);

@@ -93,24 +93,35 @@ static struct net *scale_by(struct module *m, struct ieee_format f, struct ieee_
     return ieee_round(m, f, result);
 }
 
+static struct net *round_product(struct module *m, struct ieee_format f, struct ieee_fields a, struct ieee_fields b,
+                                 struct net *zeros)
+{
+    struct ieee_exact result = {.sign = net_xor(m, a.sign, b.sign), .width = 2 * f.fraction_bits + 1, .zeros = zeros};
+    result.significand = multiply(m, a.significand, b.significand, result.width + 1);
+    result.exponent = add_const(m, net_add(m, a.scale, b.scale), -ieee_bias(f));
+    result.is_special = net_or(m, a.is_special, b.is_special);
+    struct net *is_undefined = net_and(m, result.is_special, net_or(m, a.is_zero, b.is_zero));
+    result.is_nan = net_or(m, is_undefined, net_or(m, a.is_nan, b.is_nan));
+    return ieee_round(m, f, result);
+}
+
 /* The operands are multiplied as they come, while the zeros above a subnormal one are counted. */
 struct net *ieee_multiply(struct module *m, struct ieee_format f, struct net *first, struct net *second)
 {
     bool is_swapped = net_is_const(first, NULL);
     struct ieee_fields a = ieee_unpack(m, f, is_swapped ? second : first);
     struct ieee_fields b = ieee_unpack(m, f, is_swapped ? first : second);
-    struct ieee_exact result = {.sign = net_xor(m, a.sign, b.sign), .width = 2 * f.fraction_bits + 1};
     int power;
     if (is_power_of_two(f, b, &power))
-        return scale_by(m, f, a, power, result.sign);
+        return scale_by(m, f, a, power, net_xor(m, a.sign, b.sign));
+    return round_product(m, f, a, b,
+                         highest_one(m, net_mux(m, b.is_tiny, b.significand, a.significand), f.fraction_bits + 1));
+}
 
-    result.significand = multiply(m, a.significand, b.significand, result.width + 1);
-    result.exponent = add_const(m, net_add(m, a.scale, b.scale), -ieee_bias(f));
-    result.zeros = highest_one(m, net_mux(m, b.is_tiny, b.significand, a.significand), f.fraction_bits + 1);
-    result.is_special = net_or(m, a.is_special, b.is_special);
-    struct net *is_undefined = net_and(m, result.is_special, net_or(m, a.is_zero, b.is_zero));
-    result.is_nan = net_or(m, is_undefined, net_or(m, a.is_nan, b.is_nan));
-    return ieee_round(m, f, result);
+struct net *ieee_multiply_shared(struct module *m, struct ieee_format f, struct net *first, struct net *second)
+{
+    struct ieee_fields a = ieee_normalize(m, f, ieee_unpack(m, f, first));
+    return round_product(m, f, a, ieee_normalize(m, f, ieee_unpack(m, f, second)), NULL);
 }
 
 /* ---- Division and square root ----

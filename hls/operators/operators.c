@@ -168,6 +168,14 @@ struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_
     return wrap_to(m, integer_operator(m, op, arg_types[0], args[0], args[last]), type);
 }
 
+struct net *lower_grid_product(struct module *m, sl_type type, struct net *a, struct net *b)
+{
+    bool was_rigid = graph_rigid(m, true);
+    struct net *result = ieee_multiply_shared(m, ieee_format_of(type), a, b);
+    graph_rigid(m, was_rigid);
+    return result;
+}
+
 bool operator_can_iterate(enum op op, sl_type type)
 {
     return op == OP_DIV || op == (type.kind == SL_FLOAT ? OP_SQRT : OP_MOD);

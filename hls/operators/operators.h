@@ -9,6 +9,9 @@
 struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_type *arg_types,
                            struct net *const *args);
 
+/* A float product that is smaller where both its operands go into several such products, as in a grid of lanes. */
+struct net *lower_grid_product(struct module *m, sl_type type, struct net *a, struct net *b);
+
 enum { MOST_ITERATED_VALUES = 3 };
 
 /* A computation that takes the same step a fixed number of times. */

@@ -70,8 +70,20 @@ static bool has_level(const struct levels *levels, int d)
     return levels->of[FROM_INPUTS][d] || levels->of[FROM_OUTPUTS][d];
 }
 
+static bool sides_disagree(const struct levels *levels)
+{
+    for (int a = 0; a < MAX_DIMS; a++)
+        for (int b = 0; b < a; b++)
+            if (compare_on(levels, FROM_INPUTS, a, b) * compare_on(levels, FROM_OUTPUTS, a, b) < 0)
+                return true;
+    return false;
+}
+
+/* Where the sides disagree, one transpose is needed anyway. A blend of their orders would make it two. */
 static bool goes_outside(const struct levels *levels, int a, int b)
 {
+    if (sides_disagree(levels))
+        return false;
     int verdict = compare_on(levels, FROM_INPUTS, a, b) + compare_on(levels, FROM_OUTPUTS, a, b);
     return verdict ? verdict > 0 : has_level(levels, a) && !has_level(levels, b);
 }

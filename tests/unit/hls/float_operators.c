@@ -179,15 +179,19 @@ static wide draw_operand(uint64_t *seed, sl_type type, struct range range, uint6
     return range.lo + ((number - range.lo) % size + size) % size;
 }
 
+enum form { PLAIN, ITERATED, IN_GRID };
+
 /* Returns the number of operations that it checked. */
 static long check_drawn(uint64_t *seed, enum op op, sl_type to, sl_type from, const struct range *ranges, long batches,
-                        bool iterates)
+                        enum form form)
 {
     struct arena *arena = arena_new();
     struct module *m = module_new(arena, "drawn");
     const sl_type types[] = {from, from};
     struct net *args[] = {ranged_input(m, ranges[0]), ranged_input(m, ranges[1])};
-    struct net *result = iterates ? unrolled_operator(m, op, to, args) : lower_operator(m, op, to, types, args);
+    struct net *result = form == ITERATED  ? unrolled_operator(m, op, to, args)
+                         : form == IN_GRID ? lower_grid_product(m, to, args[0], args[1])
+                                           : lower_operator(m, op, to, types, args);
     assert_null(m->fault);
     assert_true(result->range.lo >= type_range(to).lo && result->range.hi <= type_range(to).hi);
     struct evaluator *e = evaluator_new(result);
@@ -223,9 +227,11 @@ static void operators_agree_with_the_host(void **state)
         const struct range all[] = {type_range(type), type_range(type)};
         bool rounds = op == OP_SQRT || (op >= OP_ADD && op <= OP_DIV);
         count +=
-            check_drawn(&seed, op, op >= OP_EQ ? TYPE_BOOL : type, type, all, (rounds ? 600 : 150) * scale(), false);
+            check_drawn(&seed, op, op >= OP_EQ ? TYPE_BOOL : type, type, all, (rounds ? 600 : 150) * scale(), PLAIN);
         if (operator_can_iterate(op, type))
-            count += check_drawn(&seed, op, type, type, all, 300 * scale(), true);
+            count += check_drawn(&seed, op, type, type, all, 300 * scale(), ITERATED);
+        if (op == OP_MUL)
+            count += check_drawn(&seed, op, type, type, all, 600 * scale(), IN_GRID);
     }
     print_message("%ld operations agree with the host\n", count);
 }
@@ -240,7 +246,7 @@ static void constant_operands_agree_with_the_host(void **state)
         uint64_t value = draw_float(&seed, f, 0) & ~(uint64_t)0 << (i % 3 ? f.fraction_bits - draw_below(&seed, 9) : 0);
         struct range ranges[] = {type_range(type), type_range(type)};
         ranges[draw_below(&seed, 4) > 0] = (struct range){value, value};
-        check_drawn(&seed, OP_ADD + draw_below(&seed, 4), type, type, ranges, 4, false);
+        check_drawn(&seed, OP_ADD + draw_below(&seed, 4), type, type, ranges, 4, PLAIN);
     }
 }
 
@@ -252,17 +258,17 @@ static void conversions_agree_with_the_host(void **state)
     for (int i = 0; i < 2; i++) {
         sl_type real = i ? F64 : F32;
         struct range reals[] = {type_range(real), type_range(real)};
-        count += check_drawn(&seed, OP_CAST, i ? F32 : F64, real, reals, 600 * scale(), false);
+        count += check_drawn(&seed, OP_CAST, i ? F32 : F64, real, reals, 600 * scale(), PLAIN);
         for (int k = 0; k < 128; k++) {
             sl_type whole = {k % 2 ? SL_INT : SL_UINT, 1 + k / 2};
             struct range wholes[] = {type_range(whole), type_range(whole)};
-            count += check_drawn(&seed, OP_CAST, whole, real, reals, 10 * scale(), false);
-            count += check_drawn(&seed, OP_CAST, real, whole, wholes, 10 * scale(), false);
+            count += check_drawn(&seed, OP_CAST, whole, real, reals, 10 * scale(), PLAIN);
+            count += check_drawn(&seed, OP_CAST, real, whole, wholes, 10 * scale(), PLAIN);
             wholes[0].lo = draw_operand(&seed, whole, wholes[0], 0);
             wholes[0].hi = draw_operand(&seed, whole, wholes[0], 0);
-            count += check_drawn(&seed, OP_SAT, real, whole, wholes, 2, false);
+            count += check_drawn(&seed, OP_SAT, real, whole, wholes, 2, PLAIN);
             struct range some[] = {{0, draw_operand(&seed, real, reals[0], 0)}, reals[1]};
-            count += check_drawn(&seed, OP_SAT, whole, real, some, 2, false);
+            count += check_drawn(&seed, OP_SAT, whole, real, some, 2, PLAIN);
         }
     }
     print_message("%ld conversions agree with the host\n", count);
