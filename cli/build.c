@@ -13,18 +13,21 @@ static void describe_port(struct cli *cli, const struct port *port)
     }
     struct array shape = data_shape(port->func, NULL);
     text_format(text, "  %s: %s of %s, %s; ", port->name,
-                port->func->next    ? "state"
-                : port->is_output   ? "output"
-                : port_output(port) ? "input and output"
-                                    : "input",
+                port->func->next     ? "state"
+                : port_is_list(port) ? "list"
+                : port->is_output    ? "output"
+                : port_output(port)  ? "input and output"
+                                     : "input",
                 type_name(cli->arena, shape.type), data_extents_text(cli->arena, &shape));
     if (port->kind == PORT_MEMORY)
-        text_format(text, "in memory, through m_axi\n");
+        text_format(text, "%s memory, through m_axi\n", port->cache_bytes ? "gathered from" : "in");
     else if (port->kind == PORT_REGISTERS)
         text_format(text, "in registers, from 0x%x\n", port->data_offset);
     else
-        text_format(text, "%sstream %s, %d pixel%s a beat in %d bits\n", port->is_packet ? "packet " : "", port->prefix,
-                    port->lanes, port->lanes == 1 ? "" : "s", port->data_bits);
+        text_format(
+            text, "%sstream %s, %d %s a beat in %d bits\n", port->is_packet ? "packet " : "", port->prefix, port->lanes,
+            (const char *[2][2]){{"pixel", "pixels"}, {"entry", "entries"}}[port_is_list(port)][port->lanes > 1],
+            port->data_bits);
 }
 
 static void describe_table(struct cli *cli, struct design_table table)

@@ -10,10 +10,8 @@
 static int64_t frame_pixels(const struct design *design, const uint64_t *scalars)
 {
     int64_t pixels = 1;
-    VEC_EACH(port, design->ports) {
-        struct array shape = port->func ? data_shape(port->func, scalars) : (struct array){0};
-        pixels = MAX(pixels, array_count(&shape) / port->channels);
-    }
+    VEC_EACH(port, design->ports)
+        pixels = MAX(pixels, port->func ? port_pixels(port, scalars) : 1);
     return pixels;
 }
 
@@ -48,7 +46,6 @@ static void print_memory(struct cli *cli, const struct sim_result *result)
                          [USE_OTHER] = {"other", "other"}};
     print_integer(cli, "bytes_read", result->bytes_read);
     print_integer(cli, "bytes_written", result->bytes_written);
-    print_integer(cli, "error_flags", result->error_flags);
     text_format(&cli->text, "  external memory: %s bytes read, %s written\n", grouped(cli, result->bytes_read),
                 grouped(cli, result->bytes_written));
     if (!result->knows_clock_uses || result->cycles == 0)
@@ -132,6 +129,8 @@ void print_simulation(struct cli *cli, const struct run_outcome *outcome)
     if (!options->host)
         print_pace(cli, design, outcome->bound.stimulus.scalars, result->cycles);
     text_format(text, "\n  on-chip memory: %s bits\n", grouped(cli, design->on_chip_bits));
+    if (design_uses_memory(design) || first_list(design->algorithm))
+        print_integer(cli, "error_flags", result->error_flags);
     if (design_uses_memory(design))
         print_memory(cli, result);
     print_extras(cli, result);

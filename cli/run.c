@@ -71,6 +71,28 @@ static void print_returned(struct cli *cli, const sl_pipeline *p, const struct a
     }
 }
 
+/* The first frame's. */
+static void print_lists(struct cli *cli, const sl_pipeline *p, const struct findings *findings)
+{
+    json_t *counts = json_object();
+    VEC_EACH(output, p->outputs) {
+        if (!output->list.capacity)
+            continue;
+        int64_t count = *list_length(&findings->outputs[output_at]);
+        json_object_set_new(counts, output->name, json_integer(count));
+        text_format(&cli->text, "  %s: %s entr%s\n", output->name, grouped(cli, count), count == 1 ? "y" : "ies");
+    }
+    json_object_set_new(cli->json, "counts", counts);
+    print_integer(cli, "dropped", findings->counts.dropped_entries);
+    if (findings->counts.dropped_entries)
+        print_note(
+            cli,
+            arena_format(
+                cli->arena,
+                "a list was full, so %s of its entries were dropped, and error flag 0x%x is set; raise its capacity",
+                grouped(cli, findings->counts.dropped_entries), ERROR_FLAG_LIST));
+}
+
 void print_run(struct cli *cli, const struct run_outcome *outcome)
 {
     const sl_pipeline *p = outcome->bound.p;
@@ -86,6 +108,8 @@ void print_run(struct cli *cli, const struct run_outcome *outcome)
         text_format(&cli->text, "%s: computed by the reference interpreter\n", p->name);
     if (outcome->result.findings.outputs)
         print_returned(cli, p, outcome->result.findings.outputs);
+    if (outcome->result.findings.outputs && first_list(p))
+        print_lists(cli, p, &outcome->result.findings);
     print_findings(cli, p, &outcome->result);
     if (outcome->has_sweep_failed)
         json_object_set_new(cli->json, "match", json_false());

@@ -26,18 +26,13 @@ static bool check_memory(const struct builder *b, double bits, const char *large
 static bool check_arrays(const struct builder *b)
 {
     const struct plan_array *largest = NULL;
-    double bits = 0;
-    VEC_EACH(phase, b->plan->phases)
-        VEC_EACH(array, phase->arrays) {
-            bits += array_bits(array) * phase->copies;
-            largest = largest && array_bits(largest) >= array_bits(array) ? largest : array;
-        }
+    double bits = plan_array_bits(b->plan, &largest);
     if (!largest || check_memory(b, bits, largest->values->name, array_bits(largest), largest->reason))
         return true;
     if (largest->is_indexed_by_data)
         diag_hint(b->diag,
                   "a computed index can reach all of it: clamp its distance from the reader's own point, as in "
-                  "x + clamp(dx, -8, 8)");
+                  "x + clamp(dx, -8, 8); or let it be an input with no port but memory, which is then gathered");
     return false;
 }
 

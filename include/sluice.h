@@ -35,6 +35,7 @@ typedef struct {
 #define sl_rdom(p, ...) SL_STATEMENT(p, "rdom", __VA_ARGS__)
 #define sl_def(p, ...) SL_STATEMENT(p, "def", __VA_ARGS__)
 #define sl_output(p, ...) SL_STATEMENT(p, "output", __VA_ARGS__)
+#define sl_list(p, ...) SL_STATEMENT(p, "list", __VA_ARGS__)
 #define sl_schedule(p, ...) SL_STATEMENT(p, "schedule", __VA_ARGS__)
 #define sl_approx(p, ...) SL_STATEMENT(p, "approx", __VA_ARGS__)
 #define sl_param_table(p, name, type, array, ...)                                                                      \
@@ -129,6 +130,9 @@ void sl_define_approx(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *i
 void sl_define_skip(sl_pipeline *p, sl_func *func);
 /* An array from sl_new_array is an output as a whole, so a rank of 0 will do for it. */
 void sl_set_output(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *extents);
+/* An output of at most `capacity` entries: the values of `func`, in memory order, where the u1 function `when` holds.
+ */
+void sl_set_list(sl_pipeline *p, sl_func *func, sl_func *when, sl_expr *capacity, int rank, sl_expr *const *extents);
 /* In the next frame, `state` holds what `func` is in this one. */
 void sl_set_next(sl_pipeline *p, sl_func *state, sl_func *func);
 
@@ -183,10 +187,12 @@ typedef enum {
     SL_STORE,
     SL_TILE,
     SL_PARALLEL,
-    SL_SYSTOLIC
+    SL_SYSTOLIC,
+    SL_CACHE
 } sl_directive;
 
-/* A variable and the number after it, or 0. SL_PARALLEL takes one, with no name. SL_TUNED stands for `?`. */
+/* A variable and the number after it, or 0. SL_PARALLEL and SL_CACHE take one, with no name. SL_TUNED stands for `?`.
+ */
 enum { SL_TUNED = -1 };
 typedef struct {
     const char *name;

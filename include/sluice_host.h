@@ -37,6 +37,8 @@ typedef struct {
     void (*read_file)(void *context, const char *name, int frame, void *elements, size_t bytes);
     /* Gives an output's next frame, at the sizes last written, to its file if one is bound. */
     void (*write_file)(void *context, const char *output, const void *elements);
+    /* The same for a list. The driver's <kernel>_length_<list> gives the number of its entries. */
+    void (*write_list)(void *context, const char *output, const void *elements, uint32_t entries);
 } sluice_board;
 
 /* Returns 0 for success. */

@@ -92,5 +92,7 @@ const sl_buffer_info *sl_buffer_at(const sl_design *design, int index);
 /* As `sluice run`: simulates one frame in Verilator, and fails unless it equals the interpreter's. An input that is not
  * among the buffers gets random data. `cycles` may be NULL. */
 int sl_simulate(sl_design *design, int count, const sl_buffer *buffers, int64_t *cycles);
+/* The entries that the last simulation put at the start of a list's buffer; -1 after an error. */
+int64_t sl_list_length(const sl_design *design, const char *name);
 
 #endif

@@ -28,12 +28,14 @@ static const struct scalar *find_scalar(const sl_pipeline *p, const char *name)
     return NULL;
 }
 
+/* A list has the name of the function that it is made of, and stands after that. */
 static const sl_func *find_func(const sl_pipeline *p, const char *name)
 {
+    const sl_func *found = NULL;
     VEC_EACH(func, p->funcs)
-        if (strcmp(func->name, name) == 0)
-            return func;
-    return NULL;
+        if (strcmp(func->name, name) == 0 && (!found || func->list.capacity))
+            found = func;
+    return found;
 }
 
 /* The input, output or loadable table of this name, or NULL. Only those take a file. */

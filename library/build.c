@@ -30,10 +30,19 @@ bool build_hardware(struct session *session, struct hardware *hardware)
     return compile_kernel(session, hardware) && add_project_files(session, hardware->design);
 }
 
+static bool has_no_list(const sl_pipeline *p, const char *target)
+{
+    const sl_func *list = first_list(p);
+    if (!list)
+        return true;
+    diag_error(p->diag, list->where, "--target %s has no lists, and '%s' is one", target, list->name);
+    return diag_hint(p->diag, "run it with --target reference, or make its values and its condition two outputs");
+}
+
 bool add_c_files(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job)
 {
     struct text source = {.arena = session->arena}, header = source;
-    if (!cpu_print_source(&source, p, scalars))
+    if (!has_no_list(p, "cpu") || !cpu_print_source(&source, p, scalars))
         return false;
     cpu_print_header(&header, p, scalars);
     if (session->options.task != TASK_BUILD)
@@ -63,5 +72,5 @@ const sl_pipeline *build_generator(struct session *session)
     if (!p || !check_algorithm(session, p))
         return NULL;
     struct text text = {.arena = session->arena};
-    return halide_export(&text, p) && add_file(session, p->name, ".cpp", text) ? p : NULL;
+    return has_no_list(p, "halide") && halide_export(&text, p) && add_file(session, p->name, ".cpp", text) ? p : NULL;
 }

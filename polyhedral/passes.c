@@ -121,8 +121,12 @@ bool run_passes(struct planner *pl, const char *last)
     return true;
 }
 
-struct plan *plan_until(const sl_pipeline *p, struct plan_options options, const char *last)
+/* Sets `*must_gather` if the plan is of no use, and one with more of `is_gathered` may be. */
+static struct plan *plan_once(const sl_pipeline *p, struct plan_options options, const char *last, bool *is_gathered,
+                              bool *must_gather)
 {
+    options.is_gathered = is_gathered;
+    *must_gather = false;
     struct terms *terms = terms_new(p->arena, NULL);
     struct survey *survey = p->blocks.count ? NULL : survey_algorithm(p, options, terms);
     if (!diag_ok(p->diag))
@@ -134,8 +138,18 @@ struct plan *plan_until(const sl_pipeline *p, struct plan_options options, const
     /* Before there are phases, a plan is shown as one that has all the statements. */
     if (is_done && !pl.plan->root)
         add_streaming_phase(&pl);
+    *must_gather = is_done && gather_more(&pl, is_gathered);
     planner_close(&pl);
     return is_done ? pl.plan : NULL;
+}
+
+struct plan *plan_until(const sl_pipeline *p, struct plan_options options, const char *last)
+{
+    bool *is_gathered = NEW_ARRAY(p->arena, bool, p->funcs.count), must_gather = true;
+    struct plan *plan = NULL;
+    while (must_gather)
+        plan = plan_once(p, options, last, is_gathered, &must_gather);
+    return plan;
 }
 
 struct plan *plan_build(const sl_pipeline *p, struct plan_options options)

@@ -62,8 +62,24 @@ static void print_curve(struct writer *w, const struct array *array, int64_t cha
     print_chart(w, caption, (struct scale){.title = "index"}, (struct scale){.title = "value"}, curves, MOST_CURVES);
 }
 
+static void print_list(struct writer *w, const sl_func *func, const struct array *array)
+{
+    int64_t count = array_count(array) / list_columns(func);
+    const char *caption =
+        arena_format(w->arena, "list %s: %s, %lld of at most %lld entries", func->name,
+                     type_name(w->arena, array->type), (long long)count, (long long)func->list.capacity);
+    if (count > 1)
+        print_curve(w, array, list_columns(func), caption);
+    else
+        text_format(w->text, "<figure><figcaption>%s</figcaption></figure>\n", escaped(w, caption));
+}
+
 static void print_buffer(struct writer *w, const char *role, const sl_func *func, const struct array *array)
 {
+    if (func->list.capacity) {
+        print_list(w, func, array);
+        return;
+    }
     int64_t channels = MAX(func_channels(func), 1);
     int64_t sides[MAX_RANK];
     int rank = 0;

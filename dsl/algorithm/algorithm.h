@@ -237,6 +237,13 @@ enum boundary {
     BOUNDARY_CONSTANT = SL_CONSTANT
 };
 
+/* What sl_list makes is an output over all the points. Its channels are an entry's values, and then one that is 0 where
+ * the point has no entry. So the planner sees an output like any other, and only its port knows of the list. */
+struct list_traits {
+    int64_t capacity; /* 0 for any other function */
+    bool has_columns; /* its entries are tuples */
+};
+
 /* sum, minimum, maximum, argmin and argmax become functions of their own, of the pure variables inside them (in the
  * order of their owner's dimensions, with the same names): a pure definition and one update.
  *
@@ -269,6 +276,7 @@ struct sl_func {
                      */
 
     struct port_request port;
+    struct list_traits list;
     /* Dimension d of the data in files and bound arrays is the function's file_dims[d], if `has_file_dims`. So a planar
      * colour dimension can be dimension 0 here. Pictures, which interleave their colours, ignore it. */
     bool has_file_dims;
@@ -316,9 +324,19 @@ bool reads_own_point(const sl_expr *e, const sl_func *func, const struct definit
 /* The condition of an update whose values are all `condition ? new : old`; else NULL. */
 sl_expr *update_condition(const sl_func *func, const struct definition *update);
 
+/* If the update has one reduction variable r, and a step does nothing unless `start + r < end` or `<=`, where `start`
+ * and `end` do not depend on r and one of them is data: that comparison. Else NULL. */
+sl_expr *update_bound(struct arena *arena, const sl_func *func, const struct definition *update);
+
 /* How many elements of an input or output make a pixel: a first extent of up to 4 in three or more dimensions, or
  * any with the port option `channels`. 0 where dimension 0 is not one of channels. */
 int func_channels(const sl_func *func);
+/* Whether it is an input that may stay in external memory, and be read from there element by element. */
+bool can_be_gathered(const sl_func *func);
+/* The values in an entry of a list. */
+int list_columns(const sl_func *list);
+/* The first output that is a list, or NULL. */
+const sl_func *first_list(const sl_pipeline *p);
 /* The function by which users and directives know it: its owner, if it has one. */
 const sl_func *named_func(const sl_func *func);
 
@@ -333,7 +351,8 @@ enum directive_kind {
     DIRECTIVE_STORE = SL_STORE,
     DIRECTIVE_TILE = SL_TILE,
     DIRECTIVE_PARALLEL = SL_PARALLEL,
-    DIRECTIVE_SYSTOLIC = SL_SYSTOLIC
+    DIRECTIVE_SYSTOLIC = SL_SYSTOLIC,
+    DIRECTIVE_CACHE = SL_CACHE
 };
 
 const char *directive_name(enum directive_kind kind);
@@ -359,7 +378,7 @@ struct directive {
     sl_func *func;       /* NULL if the subject is a kernel with blocks, or the label of a loop */
     VEC(struct directive_var) vars;
     VEC(struct rvar *) loops; /* in an algorithm with blocks: all in the subject's scope, in the order of the source */
-    int count;                /* of parallel */
+    int count;                /* of parallel, or the bytes of a cache */
     const char *text;
     struct location where;
 };
@@ -435,7 +454,19 @@ int64_t array_count(const struct array *array);
 uint64_t array_get(const struct array *array, int64_t at);
 void array_set(struct array *array, int64_t at, uint64_t value);
 
-/* Zeroed data in the shape of an input or output. */
+/* The type and extents of an input or output, without data. Of a list, those of its points. */
+struct array points_shape(const sl_func *func, const uint64_t *scalars);
+/* The same for the data that a user gives or gets. A list is taken to be full. */
+struct array data_shape(const sl_func *func, const uint64_t *scalars);
+/* The extent of a list's data that counts its entries. */
+static inline int64_t *list_length(struct array *list)
+{
+    return &list->extents[list->rank - 1];
+}
+
+/* Zeroed data of that shape; none where an extent is below 1. */
+struct array array_shaped(struct arena *arena, struct array shape);
+/* The same in the data_shape of an input or output. */
 struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars);
 /* The same with each extent at its greatest. */
 struct array largest_array_for(struct arena *arena, const sl_func *func);

@@ -9,6 +9,25 @@ int func_channels(const sl_func *func)
     return first && first->op == OP_CONST && first->value <= 4 ? (int)first->value : 0;
 }
 
+bool can_be_gathered(const sl_func *func)
+{
+    return func->kind == FUNC_INPUT && func->rank && !func->next && !func->result && !func->is_continuous &&
+           !func->port.is_packet && (func->port.kind == PORT_DEFAULT || func->port.kind == PORT_MEMORY);
+}
+
+int list_columns(const sl_func *list)
+{
+    return func_channels(list) - 1;
+}
+
+const sl_func *first_list(const sl_pipeline *p)
+{
+    VEC_EACH(output, p->outputs)
+        if (output->list.capacity)
+            return output;
+    return NULL;
+}
+
 const char *func_extent_name(const sl_func *input, int dim)
 {
     return input->extent_names[dim];
@@ -122,6 +141,40 @@ sl_expr *update_condition(const sl_func *func, const struct definition *update)
             return NULL;
     }
     return update->values[0]->args[0];
+}
+
+/* The condition of `old + (condition ? term : 0)`. A float sum that starts at +0 is never -0, so adding +0 keeps it. */
+static sl_expr *term_condition(const sl_func *func, const struct definition *update)
+{
+    const sl_expr *sum = update->values[0], *start = func->definitions.at[0]->values[0];
+    bool zero_is_idle =
+        sum->type.kind != SL_FLOAT || (func->definitions.count == 2 && start->op == OP_CONST && !start->value);
+    if (func->tuple_size > 1 || sum->op != OP_ADD || !zero_is_idle || !reads_own_point(sum->args[0], func, update))
+        return NULL;
+    const sl_expr *term = sum->args[1];
+    return term->op == OP_SELECT && term->args[2]->op == OP_CONST && !term->args[2]->value ? term->args[0] : NULL;
+}
+
+sl_expr *update_bound(struct arena *arena, const sl_func *func, const struct definition *update)
+{
+    sl_expr *test = update_condition(func, update) ? update_condition(func, update) : term_condition(func, update);
+    if (!test || update->rvars.count != 1 || update->approx || (test->op != OP_LT && test->op != OP_LE) ||
+        !type_equal(test->args[0]->type, TYPE_INDEX))
+        return NULL;
+    sl_expr *position = test->args[0], *others[] = {test->args[1], test->args[1]};
+    if (position->op == OP_ADD) {
+        int at = position->args[1]->op == OP_RVAR;
+        others[1] = position->args[!at];
+        position = position->args[at];
+    }
+    bool is_data = false;
+    struct expr_order exprs = exprs_under(arena, COUNT_OF(others), others);
+    VEC_EACH(e, exprs) {
+        if (e->op == OP_RVAR || (e->op == OP_READ && e->func == func))
+            return NULL;
+        is_data |= e->op == OP_READ;
+    }
+    return position->op == OP_RVAR && is_data ? test : NULL;
 }
 
 struct expr_order reused_points(struct arena *arena, const sl_func *func)

@@ -222,6 +222,8 @@ static void print_traits(struct text *text, const sl_func *func)
         text_format(text, "%s%d%s", d ? ", " : " file_dims(", func->file_dims[d], d == func->rank - 1 ? ")" : "");
     if (func->is_static)
         text_format(text, " static");
+    if (func->list.capacity)
+        text_format(text, " list of %lld", (long long)func->list.capacity);
     if (func->next) {
         text_format(text, " reset ");
         print_value(text, func->types[0], func->reset);

@@ -101,22 +101,40 @@ void array_set(struct array *array, int64_t at, uint64_t value)
     }
 }
 
+struct array points_shape(const sl_func *func, const uint64_t *scalars)
+{
+    struct array shape = {.type = func->types[0], .rank = func->rank};
+    for (int d = 0; d < func->rank; d++)
+        shape.extents[d] = extent_value(func->extents[d], scalars);
+    return shape;
+}
+
+struct array data_shape(const sl_func *func, const uint64_t *scalars)
+{
+    if (!func->list.capacity)
+        return points_shape(func, scalars);
+    struct array shape = {.type = func->types[0], .rank = 1 + func->list.has_columns, .extents = {list_columns(func)}};
+    *list_length(&shape) = func->list.capacity;
+    return shape;
+}
+
+struct array array_shaped(struct arena *arena, struct array shape)
+{
+    for (int d = 0; d < shape.rank; d++)
+        shape.extents[d] = MAX(shape.extents[d], 0);
+    shape.data = arena_alloc(arena, (size_t)array_count(&shape) * (size_t)type_bytes(shape.type));
+    return shape;
+}
+
 struct array largest_array_for(struct arena *arena, const sl_func *func)
 {
-    struct array array = {.type = func->types[0], .rank = func->rank};
+    struct array shape = {.type = func->types[0], .rank = func->rank};
     for (int d = 0; d < func->rank; d++)
-        array.extents[d] = (int64_t)extent_range(func->extents[d]).hi;
-    array.data = arena_alloc(arena, (size_t)array_count(&array) * (size_t)type_bytes(array.type));
-    return array;
+        shape.extents[d] = (int64_t)extent_range(func->extents[d]).hi;
+    return array_shaped(arena, shape);
 }
 
 struct array array_for(struct arena *arena, const sl_func *func, const uint64_t *scalars)
 {
-    struct array array = {.type = func->types[0], .rank = func->rank};
-    for (int d = 0; d < func->rank; d++) {
-        int64_t extent = extent_value(func->extents[d], scalars);
-        array.extents[d] = MAX(extent, 0);
-    }
-    array.data = arena_alloc(arena, (size_t)array_count(&array) * (size_t)type_bytes(array.type));
-    return array;
+    return array_shaped(arena, data_shape(func, scalars));
 }

@@ -52,6 +52,8 @@ bool span_is_whole(sl_pipeline *p, struct index_span span, sl_expr *extent);
 
 /* ---- nests.c ---- */
 
+/* Whether the update has an update_bound, and reads inputs that the chip cannot hold. */
+bool update_is_sparse(sl_pipeline *p, const sl_func *func, const struct definition *update);
 /* Turns functions, reductions and boundary rules into blocks and their reads. */
 bool nests_make(sl_pipeline *p);
 

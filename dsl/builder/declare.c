@@ -20,6 +20,11 @@ void algorithm_configure(sl_pipeline *p, const struct setting *settings, int set
     b->progress = progress;
 }
 
+void algorithm_expect_memory(sl_pipeline *p, int64_t bits)
+{
+    builder_of(p)->memory_bits = bits;
+}
+
 int sl_ok(const sl_pipeline *p)
 {
     return diag_ok(p->diag);
@@ -409,7 +414,15 @@ const char *func_kind_name(const sl_func *func)
     return func->kind == FUNC_TABLE ? "a table" : func->kind == FUNC_ARRAY ? "an array" : "a function";
 }
 
-static bool can_be_output(sl_pipeline *p, const sl_func *func)
+bool is_no_output_yet(sl_pipeline *p, sl_func *func)
+{
+    if (!func->is_output && !draft_func_of(func)->list)
+        return true;
+    build_error(p, "'%s' is already an output", func->name);
+    return build_hint(p, "for a second region, define a function that copies it");
+}
+
+static bool can_be_output(sl_pipeline *p, sl_func *func)
 {
     if (func->kind != FUNC_DEFINED && func->kind != FUNC_ARRAY) {
         build_error(p, "'%s' is %s, and cannot be an output", func->name, func_kind_name(func));
@@ -422,11 +435,7 @@ static bool can_be_output(sl_pipeline *p, const sl_func *func)
         return build_hint(p, "define a function for each element that is wanted, as in first(x) = %s(x)[0]",
                           func->name);
     }
-    if (func->is_output) {
-        build_error(p, "'%s' is already an output", func->name);
-        return build_hint(p, "for a second region, define a function that copies it");
-    }
-    return true;
+    return is_no_output_yet(p, func);
 }
 
 /* An array has its extents already. They may be left out, or be given again. */

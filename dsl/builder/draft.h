@@ -57,6 +57,7 @@ struct draft_func {
     const sl_func *first_reader, *last_reader;
     struct location first_read;
     bool is_state;
+    sl_func *list; /* the output that sl_list has made of it, or NULL */
     struct location next_at;
     bool is_carried;          /* a defined function that is continuous */
     sl_expr *block[MAX_RANK]; /* its extents in one frame */
@@ -113,7 +114,8 @@ struct algorithm_builder {
     struct block *just_ended;   /* a guard or a choice that sl_begin_otherwise can reopen */
     struct map last_counters;   /* by name */
     int block_count;
-    bool uses_blocks; /* see algorithm_use_blocks */
+    bool uses_blocks;    /* see algorithm_use_blocks */
+    int64_t memory_bits; /* see algorithm_expect_memory; 0 if it is not known */
     /* The first extent in which sizes multiply each other, which only a kernel with blocks may have. */
     const char *product_role;
     struct location product_at;
@@ -244,6 +246,8 @@ bool declarations_have_room(sl_pipeline *p, int count, const char *what);
 /* Adds a function that cannot be looked up by its name. */
 sl_func *func_add(sl_pipeline *p, const char *name, enum func_kind kind);
 bool func_is_ready(sl_pipeline *p, const sl_func *func);
+/* Reports one that is. */
+bool is_no_output_yet(sl_pipeline *p, sl_func *func);
 /* Lowers and checks an extent for each of the function's dimensions. */
 bool lower_shape(sl_pipeline *p, const sl_func *func, sl_expr *const *extents, sl_expr **shape);
 

@@ -82,16 +82,25 @@ static bool check_without_blocks(sl_pipeline *p)
     return true;
 }
 
+static bool outlives_frames(sl_func *func)
+{
+    return draft_func_of(func)->is_state || draft_func_of(func)->is_carried || func->is_continuous;
+}
+
 /* Refuses what a kernel with blocks cannot have. */
 static bool check_with_blocks(sl_pipeline *p)
 {
     VEC_EACH(func, p->funcs) {
         const struct draft_func *draft = draft_func_of(func);
+        if (func->list.capacity) {
+            diag_error(p->diag, func->where, "a kernel with blocks cannot have the sl_list '%s'", func->name);
+            return diag_hint(p->diag, "count its entries in a variable, and assign to an array at that index");
+        }
         if (func->is_loadable) {
             diag_error(p->diag, func->where, "a kernel with blocks cannot have the loadable table '%s'", func->name);
             return diag_hint(p->diag, "make it an input, or an sl_table");
         }
-        if (draft->is_state || draft->is_carried || func->is_continuous) {
+        if (outlives_frames(func)) {
             diag_error(p->diag, func->where, "a kernel with blocks keeps nothing from frame to frame, but '%s' is %s",
                        func->name, draft->is_state ? "a state" : "continuous");
             return diag_hint(p->diag, "keep those values in an input, and change it in place");
@@ -228,10 +237,29 @@ static bool finish_blocks(sl_pipeline *p)
     return schedule_resolve(p);
 }
 
+/* As functions, it would take a step for every term that a row might have. Blocks have no past, and other directives.
+ */
+static bool is_better_as_blocks(sl_pipeline *p)
+{
+    bool is_sparse = false;
+    VEC_EACH(request, builder_of(p)->requests)
+        if (request.kind != DIRECTIVE_CACHE)
+            return false;
+    VEC_EACH(func, p->funcs) {
+        if (func->list.capacity || func->is_loadable || outlives_frames(func) ||
+            (func->kind == FUNC_INPUT && func->port.kind == PORT_REGISTERS))
+            return false;
+        VEC_EACH(definition, func->definitions)
+            is_sparse |= update_is_sparse(p, func, definition);
+    }
+    return is_sparse && !p->approximations.count;
+}
+
 bool algorithm_finish(sl_pipeline *p)
 {
     if (!sl_ok(p) || !check_closed(p) || !check_settings(p) || !check_ports(p) || !check_assigned(p) ||
-        !(p->blocks.count || builder_of(p)->uses_blocks ? finish_blocks(p) : finish_functions(p)))
+        !(p->blocks.count || builder_of(p)->uses_blocks || is_better_as_blocks(p) ? finish_blocks(p)
+                                                                                  : finish_functions(p)))
         return false;
     keep_numbers(p);
     number_exprs(p);

@@ -362,6 +362,42 @@ static void skip_idle_steps(struct instance *at)
     }
 }
 
+bool update_is_sparse(sl_pipeline *p, const sl_func *func, const struct definition *update)
+{
+    if (!builder_of(p)->memory_bits || !update_bound(p->arena, func, update))
+        return false;
+    struct expr_order exprs = definition_exprs(p->arena, func, update);
+    double bits = 0;
+    VEC_EACH(input, p->inputs) {
+        bool is_read = false;
+        VEC_EACH(e, exprs)
+            is_read |= e->op == OP_READ && e->func == input;
+        struct array shape = data_shape(input, NULL);
+        bits += is_read && can_be_gathered(input) ? (double)array_count(&shape) * shape.type.bits : 0;
+    }
+    return bits > (double)builder_of(p)->memory_bits;
+}
+
+/* Ends the loop that has just begun once its next step would fail the bound, since all later ones then do. That does
+ * not hold where the position wraps round. */
+static void end_at_bound(struct instance *at)
+{
+    sl_pipeline *p = at->step->n->p;
+    sl_expr *bound = update_bound(p->arena, at->func, at->definition);
+    const struct rvar *rvar = at->definition->rvars.at[0];
+    struct instance next = *at, first = *at;
+    next.done = first.done = (struct map){0};
+    next.counters[0] = shared_index(p, OP_ADD, at->counters[0], shared_number(p, 1));
+    first.counters[0] = shared_number(p, 0);
+    wide reach = MAX(extent_range(rvar->min).hi + extent_range(rvar->extent).hi, -extent_range(rvar->min).lo);
+    sl_expr *start = rewrite(&first, bound->args[0]);
+    sl_expr *may_wrap = shared_index(p, OP_OR, shared_index(p, OP_LT, shared_number(p, INT32_MAX - reach), start),
+                                     shared_index(p, OP_LT, start, shared_number(p, INT32_MIN + reach)));
+    sl_func *goes_on = helper_array(p, at->step->owner, "goes_on", TYPE_BOOL, 0, NULL);
+    algorithm_end_loop_by(p, goes_on);
+    assign(at, goes_on, NULL, shared_index(p, OP_OR, rewrite(&next, bound), may_wrap));
+}
+
 /* The pure variables run over `box`, or stand at at.vars if that is NULL. */
 static void nest_definition(struct nester *n, struct instance at, sl_func *owner, const struct span_box *box)
 {
@@ -378,6 +414,8 @@ static void nest_definition(struct nester *n, struct instance at, sl_func *owner
         const struct rvar *rvar = definition->rvars.at[k];
         at.counters[k] = open_loop(p, rvar->name, rvar->min, rvar->extent);
     }
+    if (sl_ok(p) && update_is_sparse(p, at.func, definition))
+        end_at_bound(&at);
     skip_idle_steps(&at);
     sl_expr *point[MAX_RANK] = {0};
     for (int d = 0; d < at.func->rank; d++)

@@ -62,6 +62,20 @@ static void output_statement(struct parser *parser)
     sl_set_output(parser->p, func, extents.count, extents.at);
 }
 
+static void list_statement(struct parser *parser)
+{
+    sl_func *func = sl_find_func(parser->p, parse_name(parser, "a function's name"));
+    const char *name = parser_expect(parser, ",") ? parse_name(parser, "the name of a u1 function") : NULL;
+    if (name && !parser_sees(parser, ",") && !parser_sees(parser, "")) {
+        build_error(parser->p, "sl_list takes the name of a function as its condition, not an expression");
+        build_hint(parser->p, "sl_def gives an expression a name, as in sl_def(p, is_kept(x, y) = ...)");
+    }
+    sl_func *when = sl_find_func(parser->p, name);
+    sl_expr *capacity = next_expression(parser);
+    expr_list extents = last_expressions(parser);
+    sl_set_list(parser->p, func, when, capacity, extents.count, extents.at);
+}
+
 static void state_statement(struct parser *parser)
 {
     const char *name = parse_name(parser, "the state's name");
@@ -292,7 +306,7 @@ static const struct {
     {"def", def_statement},     {"approx", approx_statement}, {"state", state_statement},
     {"next", next_statement},   {"port", port_statement},     {"count", count_statement},
     {"array", array_statement}, {"do", do_statement},         {"for", for_statement},
-    {"if", if_statement},       {"while", while_statement},
+    {"if", if_statement},       {"while", while_statement},   {"list", list_statement},
 };
 
 void sl_parse(sl_pipeline *p, const char *keyword, const char *text)

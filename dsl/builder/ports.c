@@ -1,5 +1,7 @@
-/* How buffers meet the world, and the next frame: port requests, the order of files' dimensions, and states. */
+/* How buffers meet the world, and the next frame: port requests, the order of files' dimensions, lists and states. */
 #include "dsl/builder/draft.h"
+
+#include <string.h>
 
 static const char *const kind_names[] = {"", "stream", "memory", "registers"};
 
@@ -7,6 +9,7 @@ void sl_set_port(sl_pipeline *p, sl_func *func, sl_port_kind kind, unsigned opti
 {
     if (!func_is_ready(p, func))
         return;
+    func = draft_func_of(func)->list ? draft_func_of(func)->list : func;
     struct port_request *port = &func->port;
     if ((unsigned)kind > SL_REGISTERS || options > (SL_CHANNELS | SL_PACKET)) {
         build_error(p, "%d and %u are not a port's kind and options", (int)kind, options);
@@ -39,6 +42,91 @@ void sl_set_file_dims(sl_pipeline *p, sl_func *func, int rank, const int *dims)
         build_hint(p, "give each of 0 to %d once", rank - 1);
     }
 }
+
+/* ---- Lists ---- */
+
+static bool can_be_listed(sl_pipeline *p, sl_func *func)
+{
+    if (func->kind != FUNC_DEFINED) {
+        build_error(p, "'%s' is %s, and cannot be a list", func->name, func_kind_name(func));
+        return build_hint(p, "define a function that copies it, and list that");
+    }
+    for (int i = 1; i < func->tuple_size; i++)
+        if (!type_equal(func->types[i], func->types[0])) {
+            const char *type = type_name(p->arena, func->types[0]);
+            build_error(p, "the columns of the list '%s' have one type, but its value 0 is %s and its value %d is %s",
+                        func->name, type, i, type_name(p->arena, func->types[i]));
+            return build_hint(p, "cast them all to one type that holds them, as with %s(...)", type);
+        }
+    if (func->tuple_size >= MAX_CHANNELS || func->rank >= MAX_RANK)
+        return build_error(p, "a list has up to %d columns and %d dimensions", MAX_CHANNELS - 1, MAX_RANK - 1);
+    return is_no_output_yet(p, func);
+}
+
+static bool can_pick_entries(sl_pipeline *p, const sl_func *func, const sl_func *when)
+{
+    if (when->tuple_size > 1 || !type_equal(when->types[0], TYPE_BOOL)) {
+        build_error(p, "the condition of a list is a u1 function, but '%s' is %s", when->name,
+                    when->tuple_size > 1 ? "a tuple" : type_name(p->arena, when->types[0]));
+        return build_hint(p, "define it by a comparison, as in sl_def(p, is_kept(x) = f(x) != 0)");
+    }
+    if (when->rank == func->rank)
+        return true;
+    build_error(p, "the list '%s' has %d dimension%s, but its condition '%s' has %d", func->name, func->rank,
+                func->rank == 1 ? "" : "s", when->name, when->rank);
+    return build_hint(p, "give both the same variables");
+}
+
+/* See struct list_traits. */
+static sl_func *points_of_list(sl_pipeline *p, sl_func *func, sl_func *when)
+{
+    sl_expr *vars[MAX_RANK];
+    const char *column = "column";
+    for (int d = 0; d < func->rank; d++) {
+        const char *name = func->definitions.at[0]->var_names[d];
+        vars[d + 1] = sl_var(p, name);
+        column = strlen(name) >= strlen(column) ? arena_format(p->arena, "%.100s_column", name) : column;
+    }
+    vars[0] = sl_var(p, column);
+    sl_expr *entry = sl_read(p, func, func->rank, vars + 1);
+    sl_expr *value = sl_cast(p, func->types[0], sl_read(p, when, func->rank, vars + 1));
+    for (int i = func->tuple_size - 1; i >= 0; i--)
+        value = sl_select(p, sl_eq(p, vars[0], sl_int(p, i)), sl_element(p, entry, i), value);
+    builder_of(p)->statement = arena_format(p->arena, "sl_list(p, %s, %s)", func->name, when->name);
+    sl_func *points = func_add(p, func->name, FUNC_DEFINED);
+    sl_define(p, points, func->rank + 1, vars, value);
+    builder_of(p)->statement = NULL;
+    return sl_ok(p) ? points : NULL;
+}
+
+void sl_set_list(sl_pipeline *p, sl_func *func, sl_func *when, sl_expr *capacity, int rank, sl_expr *const *extents)
+{
+    uint64_t most = 0;
+    if (!func_is_ready(p, func) || !func_is_ready(p, when) || !can_be_listed(p, func) ||
+        !can_pick_entries(p, func, when) || !rank_check(p, func, rank, "extents") ||
+        !lower_constant(p, capacity, TYPE_INDEX, arena_format(p->arena, "the capacity of '%s'", func->name), &most))
+        return;
+    if ((int64_t)most < 1 || (int64_t)most > MAX_EXTENT) {
+        build_error(p, "the list '%s' cannot hold %lld entries", func->name, (long long)most);
+        build_hint(p, "its capacity, which stands before its extents, is from 1 to %d", MAX_EXTENT);
+        return;
+    }
+    sl_expr *shape[MAX_RANK] = {0};
+    sl_func *points = lower_shape(p, func, extents, shape) ? points_of_list(p, func, when) : NULL;
+    if (!points)
+        return;
+    shape[0] = sl_int(p, func->tuple_size + 1);
+    for (int d = 0; d < rank; d++)
+        shape[d + 1] = extents[d];
+    sl_set_output(p, points, rank + 1, shape);
+    points->list = (struct list_traits){(int64_t)most, func->tuple_size > 1};
+    points->port = func->port;
+    points->port.has_channels = true;
+    func->port = (struct port_request){0};
+    draft_func_of(func)->list = points;
+}
+
+/* ---- States ---- */
 
 static bool can_be_next(sl_pipeline *p, sl_func *state, const sl_func *func)
 {
@@ -130,6 +218,10 @@ static bool check_port(sl_pipeline *p, sl_func *func)
     if (func->next && (port->kind == PORT_STREAM || port->is_packet)) {
         build_error(p, "the state '%s' cannot be a stream, since the design must keep it", func->name);
         return build_hint(p, "give it the kind memory or registers, or no sl_port");
+    }
+    if (func->list.capacity && port->kind == PORT_REGISTERS) {
+        build_error(p, "the list '%s' cannot be in registers", func->name);
+        return build_hint(p, "make it a stream, or a buffer in memory");
     }
     if (port->is_packet && port->kind > PORT_STREAM) {
         build_error(p, "the option packet is for streams, and '%s' has the kind %s", func->name,

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { SCHEDULE_VERSION = 1, MAX_LOOPS = 2 * MAX_RANK, MAX_COPIES = 4096 };
+enum { SCHEDULE_VERSION = 1, MAX_LOOPS = 2 * MAX_RANK, MAX_COPIES = 4096, LARGEST_CACHE = 1 << 24 };
 
 enum sizing { SIZE_NONE, SIZE_OPTIONAL, SIZE_NEEDED };
 
@@ -23,6 +23,7 @@ static const struct form {
     [DIRECTIVE_TILE] = {"tile", 1, MAX_LOOPS, SIZE_NEEDED, MAX_EXTENT, "tile(f, x, 256, y, 32)"},
     [DIRECTIVE_PARALLEL] = {"parallel", 1, 1, SIZE_NEEDED, MAX_COPIES, "parallel(f, 4)"},
     [DIRECTIVE_SYSTOLIC] = {"systolic", 1, 2, SIZE_NEEDED, MAX_COPIES, "systolic(f, j, 16, i, 16)"},
+    [DIRECTIVE_CACHE] = {"cache", 1, 1, SIZE_NEEDED, LARGEST_CACHE, "cache(table, 16384), in bytes"},
 };
 
 /* ---- Form ---- */
@@ -49,6 +50,12 @@ bool algorithm_check_filled(const sl_pipeline *p)
     return true;
 }
 
+/* Its one operand is a number, with no variable. */
+static bool takes_count(enum directive_kind kind)
+{
+    return kind == DIRECTIVE_PARALLEL || kind == DIRECTIVE_CACHE;
+}
+
 static bool malformed(sl_pipeline *p, enum directive_kind kind, const char *func_name)
 {
     build_error(p, "'%s' of '%s' has the wrong operands", forms[kind].name, func_name);
@@ -69,11 +76,11 @@ static bool check_form(sl_pipeline *p, enum directive_kind kind, const char *fun
     if (count < form->least || count > form->most || (count > 0 && !loops))
         return malformed(p, kind, func_name);
     for (int i = 0; i < count; i++) {
-        if (!loops[i].name != (kind == DIRECTIVE_PARALLEL) || form->sizing == (loops[i].size ? SIZE_NONE : SIZE_NEEDED))
+        if (!loops[i].name != takes_count(kind) || form->sizing == (loops[i].size ? SIZE_NONE : SIZE_NEEDED))
             return malformed(p, kind, func_name);
         if (loops[i].size && loops[i].size != DIRECTIVE_OPEN && !check_size(p, kind, func_name, loops[i].size))
             return false;
-        for (int j = 0; j < i && kind != DIRECTIVE_PARALLEL; j++)
+        for (int j = 0; j < i && !takes_count(kind); j++)
             if (strcmp(loops[i].name, loops[j].name) == 0) {
                 build_error(p, "'%s' of '%s' names '%s' twice", form->name, func_name, loops[i].name);
                 return build_hint(p, "name each variable once");
@@ -138,11 +145,11 @@ static void parse_operands(struct parser *parser, enum directive_kind kind)
     while (parser_accept(parser, ",")) {
         sl_loop loop = {0};
         bool is_name = parser->token.kind == TOKEN_NAME;
-        if (kind == DIRECTIVE_PARALLEL ? is_name && parser->token.start[parser->token.length] == ',' : !is_name)
+        if (takes_count(kind) ? is_name && parser->token.start[parser->token.length] == ',' : !is_name)
             malformed(p, kind, func_name);
-        if (kind != DIRECTIVE_PARALLEL)
+        if (!takes_count(kind))
             loop.name = parse_name(parser, "a variable");
-        if (kind == DIRECTIVE_PARALLEL || (forms[kind].sizing != SIZE_NONE && parser_accept(parser, ",")))
+        if (takes_count(kind) || (forms[kind].sizing != SIZE_NONE && parser_accept(parser, ",")))
             parse_size(parser, kind, func_name, &loop.size);
         VEC_PUSH(p->arena, loops, loop);
     }
@@ -291,12 +298,33 @@ static bool resolve(sl_pipeline *p, struct directive *directive)
     return check_agreement(p, directive);
 }
 
+static void resolve_cache(sl_pipeline *p, struct directive directive)
+{
+    name_list known = {0};
+    VEC_EACH(func, p->funcs) {
+        if (can_be_gathered(func))
+            VEC_PUSH(p->arena, known, func->name);
+        if (can_be_gathered(func) && strcmp(func->name, directive.subject) == 0)
+            directive.func = func;
+    }
+    if (directive.func) {
+        VEC_PUSH(p->arena, p->directives, directive);
+        return;
+    }
+    build_error(p, "'%s' is not an input that is only read and may lie in memory, in %s", directive.subject,
+                directive.text);
+    build_hint(p, "%s",
+               known.count ? arena_format(p->arena, "those are %s", names_joined(p->arena, known)) : "leave it out");
+}
+
 bool schedule_resolve(sl_pipeline *p)
 {
     struct algorithm_builder *b = builder_of(p);
     VEC_EACH(pending, b->requests) {
         b->here = pending.where;
-        if (p->blocks.count)
+        if (pending.kind == DIRECTIVE_CACHE)
+            resolve_cache(p, pending);
+        else if (p->blocks.count)
             loops_resolve(p, pending);
         else if (resolve(p, &pending))
             VEC_PUSH(p->arena, p->directives, pending);
@@ -318,7 +346,9 @@ static sl_pipeline *stand_in(struct arena *arena, const sl_pipeline *p)
     scratch->dropped = p->dropped;
     scratch->dropped_loops = p->dropped_loops;
     VEC_EACH(func, p->funcs) {
-        void **slot = func->owner ? NULL : map_slot(arena, &builder_of(scratch)->funcs, func->name, strlen(func->name));
+        void **slot = func->owner || func->list.capacity
+                          ? NULL
+                          : map_slot(arena, &builder_of(scratch)->funcs, func->name, strlen(func->name));
         if (slot)
             *slot = func;
     }

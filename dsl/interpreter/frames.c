@@ -107,6 +107,24 @@ static struct storage table_storage(struct arena *arena, const sl_func *table, c
     return storage;
 }
 
+/* ---- Lists ---- */
+
+/* Returns the number of entries that found no room. */
+static int64_t fill_list(const sl_func *func, const struct array *points, struct array *list)
+{
+    int columns = list_columns(func);
+    int64_t found = 0;
+    for (int64_t at = 0, end = array_count(points); at < end; at += columns + 1) {
+        if (!array_get(points, at + columns))
+            continue;
+        for (int c = 0; c < columns && found < func->list.capacity; c++)
+            array_set(list, found * columns + c, array_get(points, at + c));
+        found++;
+    }
+    *list_length(list) = MIN(found, func->list.capacity);
+    return found - *list_length(list);
+}
+
 /* ---- Frames ---- */
 
 struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, struct counted_boxes boxes)
@@ -138,8 +156,12 @@ static bool run_frame(struct interpreter *in, struct arena *arena, struct frame_
     VEC_EACH(func, p->funcs)
         if (func->kind == FUNC_TABLE)
             job->buffers[func->id] = table_storage(arena, func, frame);
-    VEC_EACH(output, p->outputs)
-        VEC_PUSH(arena, job->wanted, (struct wanted){output, &outputs[output_at]});
+    struct array *points = NEW_ARRAY(arena, struct array, p->outputs.count);
+    VEC_EACH(output, p->outputs) {
+        if (output->list.capacity)
+            points[output_at] = array_shaped(arena, points_shape(output, frame->scalars));
+        VEC_PUSH(arena, job->wanted, (struct wanted){output, &(output->list.capacity ? points : outputs)[output_at]});
+    }
     struct storage *nexts = NEW_ARRAY(arena, struct storage, p->states.count);
     VEC_EACH(state, p->states) {
         job->buffers[state->id] = state_storage(in, arena, state, frame->scalars);
@@ -149,6 +171,9 @@ static bool run_frame(struct interpreter *in, struct arena *arena, struct frame_
     if (p->blocks.count)
         return blocks_run(arena, job);
     job_run(arena, job);
+    VEC_EACH(output, p->outputs)
+        if (output->list.capacity)
+            in->counts.dropped_entries += fill_list(output, &points[output_at], &outputs[output_at]);
     VEC_EACH(state, p->states)
         carry(in, &in->carried[state->id], nexts[state_at], &nexts[state_at]);
     return true;

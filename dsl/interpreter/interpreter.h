@@ -33,6 +33,7 @@ struct site_counts {
 /* Sums over all frames so far. */
 struct frame_counts {
     int64_t approx_taken, approx_total; /* an iteration that must fall back on the exact body is not taken */
+    int64_t dropped_entries;            /* by lists that were full */
     struct site_counts *sites;          /* for each of p->sites; zero unless it is watched */
 };
 
@@ -44,7 +45,8 @@ struct interpreter;
 struct interpreter *interpreter_new(struct arena *arena, const sl_pipeline *p, struct counted_boxes boxes);
 /* The next frame. Memory does not grow with the number of frames. A state whose extents differ from the last frame's
  * is as after reset, and so is the past of a continuous input if any of its extents but the last does. An input that is
- * changed in place keeps its data, and its result gets the changes. False after an error, which is left in p->diag. */
+ * changed in place keeps its data, and its result gets the changes. A list gets its length. False after an error, which
+ * is left in p->diag. */
 bool interpreter_frame(struct interpreter *interpreter, const struct frame_inputs *frame, struct array *outputs);
 const struct frame_counts *interpreter_counts(const struct interpreter *interpreter);
 

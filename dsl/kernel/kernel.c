@@ -31,6 +31,7 @@ struct kernel {
     struct diag *diag;
     const char *path, *folder, *library, *result;
     int milliseconds;
+    int64_t memory_bits;
 };
 
 /* What the kernel's process leaves behind, however it ends. */
@@ -145,7 +146,8 @@ struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *p
                               folder,
                               arena_format(arena, "%s/kernel.so", folder),
                               arena_format(arena, "%s/algorithm", folder),
-                              DEFAULT_MILLISECONDS};
+                              DEFAULT_MILLISECONDS,
+                              0};
     if (compile(kernel, compiler_words))
         return kernel;
     kernel_close(kernel);
@@ -161,6 +163,11 @@ void kernel_close(struct kernel *kernel)
 void kernel_limit_time(struct kernel *kernel, int milliseconds)
 {
     kernel->milliseconds = milliseconds;
+}
+
+void kernel_expect_memory(struct kernel *kernel, int64_t bits)
+{
+    kernel->memory_bits = bits;
 }
 
 /* ---- In the kernel's process ---- */
@@ -285,6 +292,7 @@ sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, i
         struct diag diag = {.arena = kernel->arena};
         sl_pipeline *p = algorithm_new(kernel->arena, &diag, "");
         algorithm_configure(p, settings, setting_count, &page->progress);
+        algorithm_expect_memory(p, kernel->memory_bits);
         run_child(kernel, p, schedule, schedule_at, page);
     }
     if (child < 0)

@@ -51,6 +51,11 @@ struct port {
     /* Memory: the registers of its strides in bytes, by dimension of `func`, or 0 where a dimension is always dense.
      * They are dense after reset, whatever the sizes. */
     int stride_offsets[MAX_RANK];
+
+    /* A list, whose entries are its pixels: the register of its length, and else 0. It is dense in memory. As a stream
+     * it is a packet with tkeep, and each entry is padded to whole bytes. */
+    int count_offset;
+    int64_t cache_bytes; /* of a gathered input, which is dense in memory; else 0 */
 };
 
 /* The registers that every design with registers has. */
@@ -81,14 +86,24 @@ enum {
     ERROR_FLAG_ALIGNMENT = 8,
     ERROR_FLAG_FRAMING = 16,
     ERROR_FLAG_LOOP = 32,
-    ERROR_FLAG_INDEX = 64
+    ERROR_FLAG_INDEX = 64,
+    ERROR_FLAG_LIST = 128
 };
 
 /* ROLE_APPROX: approx_level, approx_irq_level, approx_budget (clocks a frame; 0 turns the monitor off), approx_seed,
  * and the counters approx_taken and approx_total. The pin approx_irq overrides the monitor, and that overrides
  * approx_level. ROLE_CHECK: cancel_bits, clear_checks, and those of design->checkers. Counters run from reset;
  * approximation's have 48 bits. */
-enum register_role { ROLE_CONTROL, ROLE_PARAMETER, ROLE_SIZE, ROLE_ADDRESS, ROLE_STRIDE, ROLE_APPROX, ROLE_CHECK };
+enum register_role {
+    ROLE_CONTROL,
+    ROLE_PARAMETER,
+    ROLE_SIZE,
+    ROLE_ADDRESS,
+    ROLE_STRIDE,
+    ROLE_APPROX,
+    ROLE_CHECK,
+    ROLE_COUNT
+};
 
 /* One of more than 32 bits takes two words, the low one first. */
 struct design_register {
@@ -188,7 +203,7 @@ bool design_has_port(const struct design *design, enum port_kind kind, bool is_o
 bool design_is_unpaced(const struct design *design);
 /* Whether some site is watched. */
 bool design_is_checked(const struct design *design);
-double array_bits(const struct plan_array *array);
+
 /* The bytes that a value of this width takes among the registers. */
 int register_bytes(int bits);
 /* The elements of an input, an output or a table, at its largest extents; at most 2^62. */
@@ -196,6 +211,11 @@ int64_t func_elements(const sl_func *func);
 /* The output that the port holds after a frame: its own function, or the result of an input that is changed in place.
  * NULL for any other port. */
 const sl_func *port_output(const struct port *port);
+/* Of an input or output. For a list, the points that it looks at. A gathered input counts as one. */
+int64_t port_pixels(const struct port *port, const uint64_t *scalars);
+bool port_is_list(const struct port *port);
+/* Of a list's entry in a stream. */
+int entry_bytes(const struct port *port);
 /* 1 if dimension 0 of the port's function holds its channels, else 0. */
 int port_channel_rank(const struct port *port);
 

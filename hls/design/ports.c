@@ -24,6 +24,22 @@ const sl_func *port_output(const struct port *port)
     return port->is_output || !port->func ? port->func : port->func->result;
 }
 
+bool port_is_list(const struct port *port)
+{
+    return port->func && port->func->list.capacity;
+}
+
+int64_t port_pixels(const struct port *port, const uint64_t *scalars)
+{
+    struct array shape = points_shape(port->func, scalars);
+    return port->cache_bytes ? 1 : array_count(&shape) / (port->channels + port_is_list(port));
+}
+
+int entry_bytes(const struct port *port)
+{
+    return (int)ceil_div((int64_t)port->channels * port->func->types[0].bits, 8);
+}
+
 int register_bytes(int bits)
 {
     return bits > 32 ? 8 : 4;

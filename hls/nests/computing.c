@@ -114,11 +114,12 @@ static void lower_values(struct computing *c)
     }
     struct map in_loops = terms_in_loops(arena, n->nest), taken = {0};
     const int *products = count_products(n);
+    bool may_stall = find_gathers(n);
     const struct nest_access *read = n->nest->reads.at;
     VEC_EACH(term, n->nest->terms) {
         if (read < n->nest->reads.at + n->nest->reads.count && read->read == term)
             lower_read(c, read++);
-        else if (!unit_lower(n, term, &in_loops, &taken) && is_in_grid(n, term, products))
+        else if ((may_stall || !unit_lower(n, term, &in_loops, &taken)) && is_in_grid(n, term, products))
             lower_as(n->lane, term,
                      describe_operation(n->lane, term,
                                         lower_grid_product(n->l.graph, term->type, nest_value(n, term->args[0]),
@@ -215,8 +216,10 @@ static void connect_writes(struct computing *c)
 {
     struct builder *b = c->n.all->b;
     VEC_EACH(port, c->ports) {
-        struct bank_write write = {outlet_value(port.outlets[0]), outlet_value(port.outlets[1]),
-                                   net_and(b->top, outlet_valid(port.outlets[2]), outlet_value(port.outlets[2]))};
+        struct bank_write write = {
+            outlet_value(port.outlets[0]), outlet_value(port.outlets[1]),
+            net_and(b->top, net_and(b->top, outlet_valid(port.outlets[2]), outlet_value(port.outlets[2])),
+                    c->n.enable)};
         for (int i = 0; i < port.slot; i++)
             write = (struct bank_write){a_clock_later(b->top, nest_name(&c->n, "late_address"), write.address, false),
                                         a_clock_later(b->top, nest_name(&c->n, "late_data"), write.data, false),
@@ -237,9 +240,8 @@ static struct net *keep_distance(struct nest_lowering *n, struct net *passed)
     struct net *left = net_register(m, nest_name(n, "clocks_left"), (struct range){0, clocks - 1});
     struct net *pauses = net_register(m, nest_name(n, "pauses"), FLAG_RANGE);
     register_reset(pauses, 0);
-    register_drive(left, net_mux(m, pauses, net_sub(m, left, net_const(m, 1)), net_const(m, clocks - 1)),
-                   net_const(m, 1));
-    register_drive(pauses, net_mux(m, pauses, net_lt(m, net_const(m, 1), left), passed), net_const(m, 1));
+    register_drive(left, net_mux(m, pauses, net_sub(m, left, net_const(m, 1)), net_const(m, clocks - 1)), n->enable);
+    register_drive(pauses, net_mux(m, pauses, net_lt(m, net_const(m, 1), left), passed), n->enable);
     return pauses;
 }
 

@@ -83,14 +83,16 @@ bool nest_schedule(struct nest_lowering *n)
     n->is_final =
         pipeline_at_gate(l->pipeline, pipeline_source(l->pipeline, net_describe(ends, "%s_is_last_step", l->name)));
     waits_open(n);
+    n->enable = gathers_have_answers(l);
     return diag_ok(l->builder->diag) && pipeline_schedule(l->pipeline, l->builder->diag, &n->timing);
 }
 
 void nest_emit(struct nest_lowering *n, struct net *may_pass)
 {
     struct module *m = n->all->b->top;
-    n->events = pipeline_emit(n->l.pipeline,
-                              (struct pipeline_control){n->offer, net_and(m, n->is_open, may_pass), net_const(m, 1)});
+    n->events =
+        pipeline_emit(n->l.pipeline, (struct pipeline_control){n->offer, net_and(m, n->is_open, may_pass), n->enable});
+    gathers_close(&n->l, n->enable, n->enable);
     net_drive(n->l.nest->step, n->events.taken);
 }
 

@@ -80,6 +80,7 @@ struct nest_lowering {
     struct net *own_place; /* for its waits on itself */
     struct pipeline_timing timing;
     struct pipeline_events events;
+    struct net *enable;          /* the constant 1 unless it gathers */
     struct net *offer, *is_open; /* wires. The gate is open if no wait holds it. */
 };
 
@@ -94,8 +95,8 @@ const char *nest_name(const struct nest_lowering *n, const char *what);
 bool nest_schedule(struct nest_lowering *n);
 /* An item passes where the gate is open and `may_pass` is 1. */
 void nest_emit(struct nest_lowering *n, struct net *may_pass);
-/* A step is finished `clocks` after it has passed the gate, and for the stage's own later steps after `own_clocks`.
- * Neither holds while `is_held` is 1. */
+/* A step is finished `clocks` enabled clocks after it has passed the gate, and for the stage's own later steps after
+ * `own_clocks`. Neither holds while `is_held` is 1. */
 bool nest_close(struct nest_lowering *n, int clocks, int own_clocks, struct net *is_held);
 
 int nest_step_clocks(const struct nest_lowering *n);
@@ -178,6 +179,11 @@ struct bank_picker {
 };
 
 struct net *pick_bank(const struct bank_picker *picker, const struct nest_access *read, struct net *const *turns);
+
+/* ---- needs.c ---- */
+
+/* Tells the stage's gathered reads when they matter. Returns whether it has any. */
+bool find_gathers(struct nest_lowering *n);
 
 /* ---- units.c ---- */
 

@@ -1,7 +1,8 @@
 /* How stages tell each other how far they have come, and wait for that.
  *
- * All the steps before the one at a stage's gate have passed it. Nothing stalls behind the gate, so a fixed number of
- * clocks later they are finished. A stage's progress is therefore just the place of the step at its gate, delayed. */
+ * All the steps before the one at a stage's gate have passed it. They all move together, so a fixed number of
+ * enabled clocks later they are finished. A stage's progress is therefore just the place of the step at its gate,
+ * delayed. */
 #include "hls/nests/parts.h"
 
 static int field_bits(struct range range)
@@ -121,6 +122,7 @@ static struct net *waits_are_over(struct nest_lowering *n, struct outlet *const 
 struct delayed {
     VEC(struct net *) nets;
     const char *name;
+    struct net *enable;
     bool has_reset;
 };
 
@@ -131,7 +133,7 @@ static struct net *after_clocks(struct module *m, struct delayed *value, int clo
         if (!net_is_const(last, NULL)) {
             next = net_register(m, arena_format(module_arena(m), "%s_s%d", value->name, value->nets.count),
                                 net_range(last));
-            register_drive(next, last, net_const(m, 1));
+            register_drive(next, last, value->enable);
             next->chain = value->nets.count > 1 ? last->chain
                                                 : arena_copy(module_arena(m), &(struct delay_chain){value->name},
                                                              sizeof(struct delay_chain));
@@ -146,7 +148,7 @@ static struct net *after_clocks(struct module *m, struct delayed *value, int clo
 
 static struct delayed delay_of(struct nest_lowering *n, const char *what, struct net *value, bool has_reset)
 {
-    struct delayed delayed = {.name = nest_name(n, what), .has_reset = has_reset};
+    struct delayed delayed = {.name = nest_name(n, what), .enable = n->enable, .has_reset = has_reset};
     VEC_PUSH(n->all->b->arena, delayed.nets, value);
     return delayed;
 }
@@ -176,8 +178,10 @@ void waits_close(struct nest_lowering *n, int clocks, int own_clocks, struct net
     }
     net_drive(n->is_open, answer);
 
-    /* The register that shows a place is a clock of the delay, and so is the answer, and the step's own at the gate. */
-    int wait = MAX(clocks - 2, 0), own_wait = MIN(MAX(own_clocks - 2, 0), wait);
+    /* The register that shows a place is a clock of the delay, and so is the answer, and the step's own at the gate.
+     * The first two also go by while the stage stalls. */
+    int hidden = n->l.gathers.count ? 0 : 2, wait = MAX(clocks - hidden, 0),
+        own_wait = MIN(MAX(own_clocks - hidden, 0), wait);
     struct delayed place = delay_of(n, "place_passed", outlet_value(n->place), false);
     struct delayed is_valid = delay_of(n, "place_is_known", net_and(m, n->events.waiting, net_not(m, is_held)), true);
     struct delayed ends =

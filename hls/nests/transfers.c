@@ -215,7 +215,7 @@ static struct net *read_banks(struct mover *v)
         }
         struct memory *memory = ram_copy(n->all, v->buffer, own->bank, 0);
         VEC_EACH(other, memory->claims)
-            clashes = net_or(m, clashes, net_and(m, outlet_value(own->is_used), other.reads));
+            clashes = net_or(m, clashes, net_and(m, outlet_value(own->is_used), net_or(m, other.reads, other.holds)));
         struct net *word = memory_read_first(memory, outlet_value(own->address),
                                              net_and(m, n->events.passed, outlet_value(own->is_used)), net_const(m, 1));
         own->word = pipeline_source(v->gather, word);

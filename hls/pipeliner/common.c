@@ -1,4 +1,4 @@
-/* An operator that several pipelines use in turn. It never stalls, so they must not either. */
+/* Units outside a pipeline. One that several pipelines use in turn never stalls, so they must not either. */
 #include "hls/pipeliner/nodes.h"
 
 struct common_unit *common_unit_new(struct pipeline *p, struct diag *diag, enum op op, sl_type type)
@@ -18,9 +18,23 @@ struct common_unit *common_unit_new(struct pipeline *p, struct diag *diag, enum 
     return unit;
 }
 
+struct common_unit *remote_unit_new(struct pipeline *p, struct net *result, int latency)
+{
+    struct common_unit *unit = NEW(p->arena, struct common_unit);
+    *unit = (struct common_unit){.operand_count = 2, .result = result, .latency = latency};
+    p->has_remote_units = true;
+    return unit;
+}
+
+const struct unit_use *remote_unit_use(const struct common_unit *unit)
+{
+    return unit->uses.count ? unit->uses.at : NULL;
+}
+
 struct net *pipeline_use(struct pipeline *p, struct common_unit *unit, struct net *const *operands)
 {
-    struct net prototype = {.op = NET_USE, .range = unit->result->range, .arg_count = unit->operand_count};
+    struct net prototype = {
+        .op = NET_USE, .range = unit->result->range, .width = unit->result->width, .arg_count = unit->operand_count};
     prototype.args = (struct net **)operands;
     prototype.unit = unit;
     return net_new(p->graph, prototype);

@@ -222,7 +222,7 @@ static void emit_value(struct emitter *e, const struct pipeline_node *node)
     } else if (net->op == NET_CALL) {
         emit_call(e, node);
     } else if (net->op == NET_USE) {
-        struct unit_use use = {.is_valid = e->valid[node->level]};
+        struct unit_use use = {.is_valid = e->valid[node->level], .is_due = e->valid[node->level + node->latency]};
         for (int i = 0; i < net->arg_count; i++)
             use.operands[i] = value_at(e, net->args[i], node->level);
         VEC_PUSH(e->p->arena, net->unit->uses, use);

@@ -30,10 +30,6 @@ struct outlet {
     int group, level;
 };
 
-struct unit_use {
-    struct net *operands[2], *is_valid; /* of the outer module */
-};
-
 struct common_unit {
     struct net *operands[2], *result; /* the operands are registers */
     int operand_count, latency, section;
@@ -118,6 +114,7 @@ struct pipeline {
     edge_list hazards;
     int gate, depth;
     bool may_queue, has_queue;
+    bool has_remote_units;
 };
 
 /* ---- pipeline.c ---- */

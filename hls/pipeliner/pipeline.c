@@ -334,7 +334,7 @@ bool pipeline_schedule(struct pipeline *p, struct diag *diag, struct pipeline_ti
     /* With a queue, `enable` no longer stalls the levels, so a pipeline can have none if other stages wait on its
      * outlets. One with outlets aside must be twice as large, so that their registers alone never add the latency of a
      * queue. */
-    p->has_queue = p->may_queue && bits > MOST_STALLED_BITS;
+    p->has_queue = p->may_queue && !p->has_remote_units && bits > MOST_STALLED_BITS;
     for (int i = EXIT_GROUP + 1; i < p->groups.count; i++)
         p->has_queue &= p->groups.at[i].is_aside && bits > 2 * (int64_t)MOST_STALLED_BITS;
     *timing = measure(p);

@@ -67,6 +67,18 @@ struct net *pipeline_use(struct pipeline *p, struct common_unit *unit, struct ne
 /* Once all those pipelines are emitted. */
 void common_unit_close(struct common_unit *unit);
 
+/* ---- A unit outside the pipeline, which is given two operands and may be late with its result ---- */
+
+/* The result is wanted `latency` levels later. If it is not there then, the caller must clear `enable`. */
+struct common_unit *remote_unit_new(struct pipeline *p, struct net *result, int latency);
+
+struct unit_use {
+    struct net *operands[2], *is_valid; /* of the outer module */
+    struct net *is_due;                 /* an item stands where it needs the result */
+};
+/* Once the pipeline is emitted. NULL if nothing needs the result. */
+const struct unit_use *remote_unit_use(const struct common_unit *unit);
+
 /* ---- State that items leave for later items. It lies at or after the gate. ---- */
 
 /* An item that depends on another's write comes at least `distance` items after it, and between the two some iteration

@@ -17,7 +17,7 @@ const char *dma_name(const struct dma *dma, const char *part)
     return shell_name(dma->shell, dma->shape->name, part);
 }
 
-static int floor_log2(int64_t value)
+int floor_log2(int64_t value)
 {
     return ceil_log2(value + 1) - 1;
 }
@@ -48,13 +48,18 @@ static int choose_fifo_words(const struct dma *dma, int full_rate_words)
     return (int)(design_has_port(dma->shell->design, PORT_STREAM, false) ? 2 * enough : enough);
 }
 
-/* A register's value in units. One that is not a multiple of an element raises the alignment flag. */
+void check_alignment(struct shell *shell, sl_type type, struct net *bytes)
+{
+    struct module *m = shell->m;
+    struct net *odd = net_bits(m, bytes, 0, ceil_log2(type_bytes(type)));
+    shell->misaligned = net_or(m, shell->misaligned, net_not(m, net_not(m, odd)));
+}
+
+/* A register's value in units. */
 static struct net *in_units(const struct dma *dma, struct net *bytes)
 {
-    struct module *m = dma->m;
-    struct net *odd = net_bits(m, bytes, 0, ceil_log2(type_bytes(dma->shape->type)));
-    dma->shell->misaligned = net_or(m, dma->shell->misaligned, net_not(m, net_not(m, odd)));
-    return net_slice(m, bytes, dma->unit_shift, dma->address_bits);
+    check_alignment(dma->shell, dma->shape->type, bytes);
+    return net_slice(dma->m, bytes, dma->unit_shift, dma->address_bits);
 }
 
 static void find_strides(struct dma *dma)
@@ -62,7 +67,7 @@ static void find_strides(struct dma *dma)
     const struct dma_shape *shape = dma->shape;
     const struct port *port = shape->port;
     const struct port_nets *nets = shell_port_nets(dma->shell, port);
-    int skipped = port->func ? MAX(0, port->func->rank - shape->rank) : 0;
+    int skipped = port->func && !port_is_list(port) ? MAX(0, port->func->rank - shape->rank) : 0;
     if (skipped > port_channel_rank(port))
         diag_internal(dma->shell->diag, "the DMA %s leaves out dimensions of '%s'", shape->name, port->name);
     dma->base = in_units(dma, nets->address);

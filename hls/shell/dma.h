@@ -22,6 +22,9 @@ struct dma {
     struct net *base, *strides[MAX_RANK]; /* in units */
 };
 
+int floor_log2(int64_t value);
+/* Raises the alignment flag unless an address or a stride is a multiple of the type's bytes. */
+void check_alignment(struct shell *shell, sl_type type, struct net *bytes);
 const char *dma_name(const struct dma *dma, const char *part);
 
 /* A burst never crosses a multiple of the longest burst, and so never a 4 KiB boundary. */

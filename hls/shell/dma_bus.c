@@ -50,6 +50,8 @@ static wide buffer_bytes(const struct port *port)
     if (!port->func)
         return port->scratch_bytes;
     wide bytes = type_bytes(port->func->types[0]);
+    if (port_is_list(port))
+        return bytes * port->channels * port->func->list.capacity;
     for (int dim = 0; dim < port->func->rank && bytes <= (wide)1 << 64; dim++)
         bytes *= extent_range(port->func->extents[dim]).hi;
     return bytes;

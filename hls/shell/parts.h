@@ -31,7 +31,8 @@ struct port_nets {
     const struct port *port;
     bool is_claimed;
     struct channel pins; /* stream */
-    struct net *first, *last;
+    struct net *first, *last, *keep;
+    struct net *count;                       /* a list: the register of its length */
     struct net *address, *strides[MAX_RANK]; /* memory: in bytes, for the frames in flight */
     struct region_map region;                /* an output in registers */
 };
@@ -61,7 +62,7 @@ struct shell {
     struct net *check_event;
     struct net *drained;                  /* no DMA has work */
     struct net *read_fault, *write_fault; /* for one clock: an error response */
-    struct net *loop_fault, *index_fault; /* or NULL */
+    struct net *reported;                 /* the flags that shell_report sets on this clock */
     struct net *drops_writes; /* the frame is larger than software asked for, and must not write to memory */
     struct net *misaligned;   /* some address or stride in effect is not a multiple of its element */
 };
@@ -100,6 +101,9 @@ struct net *net_resize_fields(struct module *m, struct net *fields, int count, i
 
 struct port_nets *shell_port_nets(struct shell *shell, const struct port *port);
 const char *shell_name(struct shell *shell, const char *owner, const char *part);
+/* A pipeline of the shell's own, whose recurrences must each take one clock. */
+struct pipeline *shell_pipeline(struct shell *shell, const char *name);
+bool shell_schedule(struct shell *shell, struct pipeline *pipeline);
 /* Records a memory for the summary, and returns its bits. */
 int64_t shell_note_fifo(struct shell *shell, const char *name, const char *reason, int width, int64_t depth);
 /* `clear`, unless NULL, empties it. */
@@ -171,6 +175,11 @@ int loaded_new(struct shell *shell, const sl_func *func);
 void loaded_finish(struct shell *shell);
 int result_new(struct shell *shell, const struct port *port);
 void results_finish(struct shell *shell, struct net *hold, struct net *frames);
+
+/* ---- lists.c ---- */
+
+/* Adds the register of a list's length. */
+void list_new(struct shell *shell, struct port *port);
 
 /* ---- sizes.c ---- */
 

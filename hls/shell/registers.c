@@ -177,11 +177,18 @@ static void list_control_registers(struct shell *shell)
     list_control(shell, "hold", REGISTER_HOLD, 2, true,
                  "bit 0 keeps written values waiting; bit 1 reads 1 while some wait");
     list_control(shell, "frames", REGISTER_FRAMES, 32, false, "frames finished");
-    bool has_blocks = design->algorithm->blocks.count > 0;
-    list_control(shell, "errors", REGISTER_ERRORS, has_blocks ? 7 : 4 + design->has_frame_error, true,
+    bool has_blocks = design->algorithm->blocks.count > 0, has_list = first_list(design->algorithm);
+    list_control(shell, "errors", REGISTER_ERRORS,
+                 has_list     ? 8
+                 : has_blocks ? 7
+                              : 4 + design->has_frame_error,
+                 true,
                  arena_format(shell->arena,
                               "bit 0 read response, 1 write response, 2 size, 3 alignment%s%s; writing 1 clears a bit",
-                              design->has_frame_error ? ", 4 framing" : "", has_blocks ? ", 5 loop, 6 index" : ""));
+                              design->has_frame_error ? ", 4 framing" : "",
+                              has_list     ? ", 7 full list"
+                              : has_blocks ? ", 5 loop, 6 index"
+                                           : ""));
     if (design_is_unpaced(design))
         list_control(shell, "applied_frame", REGISTER_APPLIED_FRAME, 32, false,
                      "the first frame with the values in effect");
@@ -242,8 +249,7 @@ void register_file_new(struct shell *shell)
 
 void shell_report(struct shell *shell, int flag, struct net *happens)
 {
-    struct net **fault = flag == ERROR_FLAG_LOOP ? &shell->loop_fault : &shell->index_fault;
-    *fault = *fault ? net_or(shell->m, *fault, happens) : happens;
+    shell->reported = net_or(shell->m, shell->reported, net_shl(shell->m, happens, ceil_log2(flag)));
 }
 
 /* One clock for each thing that goes wrong, as the bits of REGISTER_ERRORS. */
@@ -259,8 +265,7 @@ static struct net *faults(struct shell *shell, struct net *grant)
     bundle_add(m, &flags, net_or(m, commits_bad_size, net_and(m, grant, shell->drops_writes)), 1);
     bundle_add(m, &flags, net_and(m, grant, net_latch(m, "misaligned", shell->misaligned, NULL)), 1);
     bundle_add(m, &flags, shell->framing_fault, 1);
-    bundle_add(m, &flags, shell->loop_fault ? shell->loop_fault : net_const(m, 0), 1);
-    bundle_add(m, &flags, shell->index_fault ? shell->index_fault : net_const(m, 0), 1);
+    bundle_add(m, &flags, net_shr(m, shell->reported, flags.width), FAULT_BITS - flags.width);
     return bundle_net(m, &flags);
 }
 

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "hls/pipeliner/pipeliner.h"
 #include "hls/shell/dma.h"
 
 const char *shell_name(struct shell *shell, const char *owner, const char *part)
@@ -15,6 +16,18 @@ struct port_nets *shell_port_nets(struct shell *shell, const struct port *port)
     while (shell->ports[at].port != port)
         at++;
     return &shell->ports[at];
+}
+
+struct pipeline *shell_pipeline(struct shell *shell, const char *name)
+{
+    return pipeline_new(shell->m, name, shell->design->options.device, shell->design->options.mhz);
+}
+
+bool shell_schedule(struct shell *shell, struct pipeline *pipeline)
+{
+    struct pipeline_timing timing;
+    return pipeline_schedule(pipeline, shell->diag, &timing) &&
+           (!timing.gaps[0] || diag_internal(shell->diag, "a pipeline of the shell needs idle clocks"));
 }
 
 void channel_join(struct channel from, struct channel to)
@@ -112,16 +125,18 @@ static void make_stream_pins(struct shell *shell, struct port *port, struct port
 {
     bool out = port->is_output;
     port->prefix = arena_format(shell->arena, "%s_axis_%s", out ? "m" : "s", port->func->identifier);
-    port->data_bits = 8 * (int)ceil_div(beat_bits(port), 8);
+    port->data_bits = 8 * (port_is_list(port) ? port->lanes * entry_bytes(port) : (int)ceil_div(beat_bits(port), 8));
     struct block_pin pins[] = {{"tdata", port->data_bits, out, NULL},
                                {"tvalid", 1, out, NULL},
                                {"tready", 1, !out, NULL},
                                {"tlast", 1, out, NULL},
-                               {"tuser", 1, out, NULL}};
-    pins_make(shell, port->prefix, pins, COUNT_OF(pins));
+                               {"tuser", 1, out, NULL},
+                               {"tkeep", port->data_bits / 8, out, NULL}};
+    pins_make(shell, port->prefix, pins, COUNT_OF(pins) - !port_is_list(port));
     nets->pins = (struct channel){pins[0].net, pins[1].net, pins[2].net};
     nets->last = pins[3].net;
     nets->first = pins[4].net;
+    nets->keep = pins[5].net;
 }
 
 void shell_queue_input(struct shell *shell, const struct port *port, const char *reason, int64_t depth)
@@ -219,7 +234,7 @@ static bool has_further_registers(const struct design *design)
     VEC_EACH(func, design->algorithm->funcs)
         if (func->is_loadable)
             return true;
-    return design->algorithm->approximations.count || design_is_checked(design) ||
+    return design->algorithm->approximations.count || design_is_checked(design) || first_list(design->algorithm) ||
            design_has_port(design, PORT_REGISTERS, false) || design_has_port(design, PORT_REGISTERS, true);
 }
 
@@ -254,7 +269,7 @@ struct shell *shell_new(struct design *design, struct diag *diag)
     struct module *m = design->top;
     *shell = (struct shell){.design = design, .arena = design->arena, .diag = diag, .m = m};
     shell->drained = shell->may_grant = net_const(m, 1);
-    shell->restoring = net_const(m, 0);
+    shell->restoring = shell->reported = net_const(m, 0);
     shell->read_fault = shell->write_fault = shell->misaligned = shell->check_event = shell->framing_fault =
         net_const(m, 0);
 

@@ -35,6 +35,10 @@ struct channel shell_framed_input(struct shell *shell, const struct port *port, 
 /* Through a skid buffer, so `ready` is a register's output. `valid` may fall without a transfer. */
 struct channel shell_stream_output(struct shell *shell, const struct port *port, struct net *first, struct net *last);
 
+/* A list, as a stream or in memory. Each pixel of a beat is an entry's values, and one more that is 0 if it has none.
+ * `ready` is a register's output. */
+struct channel shell_list_output(struct shell *shell, const struct port *port, struct net *ends_frame);
+
 /* A FIFO whose `ready` and `valid` come from registers, and whose `in.valid` may fall without a transfer. It holds at
  * least `depth` words. Up to a depth of 2 it is registers, and a word can leave a clock after it came; else two. */
 struct fifo {
@@ -172,7 +176,28 @@ struct dma_ports {
     struct design_dma facts; /* without the statement */
 };
 
-/* Sets ERROR_FLAG_LOOP or ERROR_FLAG_INDEX on the clocks where `happens` is 1. */
+/* ---- Gathers ---- */
+
+struct cache_shape {
+    const char *name;
+    const struct port *port;
+    int span;             /* the neighbouring elements that a request is for; at most those of a bus word */
+    int64_t run_bytes;    /* that requests are known to go through together, as a row of a table; or 1 */
+    int requests;         /* the most that are ever unanswered */
+    struct net *elements; /* of the buffer; steady */
+};
+
+struct cache_ports {
+    struct channel requests; /* an element's address, and above it whether the answer matters; `ready` is NULL */
+    struct channel answers;  /* in their order; `valid` and `data` are registers */
+};
+
+/* The address of a buffer in memory, in elements; steady. */
+struct net *shell_element_address(struct shell *shell, const struct port *port);
+/* An element outside the buffer is not read, and gets any value. */
+struct cache_ports shell_cache(struct shell *shell, const struct cache_shape *shape);
+
+/* Sets an error flag, from ERROR_FLAG_LOOP on, on the clocks where `happens` is 1. */
 void shell_report(struct shell *shell, int flag, struct net *happens);
 
 /* A frame is done only when every DMA is idle. An error response sets its flag, and the frame runs to its end. */

@@ -121,7 +121,7 @@ static void add_buffer(struct shell *shell, struct kernel_registers *values, str
     register_show(shell, &reg, written);
     shell_port_nets(shell, port)->address = net_latch(shell->m, reg.name, written, shell->events.commit);
     port->address_offset = reg.offset;
-    if (port->func)
+    if (port->func && !port_is_list(port) && !port->cache_bytes)
         add_strides(shell, values, port);
 }
 
@@ -139,6 +139,8 @@ static void add_declared(struct shell *shell, struct kernel_registers *values, c
             add_buffer(shell, values, port);
         else if (port->kind == PORT_REGISTERS)
             port->data_offset = port->is_output ? result_new(shell, port) : loaded_new(shell, func);
+        if (port_is_list(port))
+            list_new(shell, port);
     }
 }
 

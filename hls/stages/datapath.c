@@ -92,7 +92,9 @@ static struct net *lower_read(struct lane *lane, const struct term *read)
     struct lowering *l = lane->lowering;
     if (statement_window(lane->statement, read))
         return window_read(lane, read);
-    struct net *value = read->source->kind == STATEMENT_TABLE ? table_read(lane, read) : array_read(lane, read);
+    struct net *value = term_is_gathered(read)                  ? gathered_read(lane, read)
+                        : read->source->kind == STATEMENT_TABLE ? table_read(lane, read)
+                                                                : array_read(lane, read);
     const char *name = copy_name(l->copy, read->source->name);
     net_describe(value, "%s_operand", name);
     struct term *inside = term_truth(l->builder->terms, true);

@@ -2,7 +2,7 @@
  *
  * Where that work gives no output and needs no grant, the stage does it ahead, in the blanking. Otherwise the first
  * pixel sets it off, and the pixels queue until it is done. All counts are for the largest sizes. */
-#include "hls/stages/sources.h"
+#include "hls/stages/stages.h"
 
 enum {
     SMALL_LAG = 16,       /* beats that any sensor's own FIFO holds */

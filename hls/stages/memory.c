@@ -4,25 +4,6 @@
 #include "hls/operators/operators.h"
 #include "hls/pipeliner/pipeliner.h"
 
-static int lane_bits(const struct plan_array *array, int *offsets)
-{
-    int bits = 0;
-    for (int i = 0; i < array->values->value_count; i++) {
-        if (offsets)
-            offsets[i] = bits;
-        bits += array->holds[i] ? range_bits(array->values->bounds[i].range) : 0;
-    }
-    return bits;
-}
-
-double array_bits(const struct plan_array *array)
-{
-    double bits = (double)array->copies * lane_bits(array, NULL);
-    for (int d = 0; d < array->values->rank; d++)
-        bits *= (double)array->dims[d].words * array->dims[d].banks;
-    return bits;
-}
-
 struct banks *banks_of(struct lowering *l, const struct plan_array *array)
 {
     struct builder *b = l->builder;
@@ -32,7 +13,7 @@ struct banks *banks_of(struct lowering *l, const struct plan_array *array)
         return *slot;
     struct banks *banks = *slot = NEW(b->arena, struct banks);
     banks->offsets = NEW_ARRAY(b->arena, int, s->value_count);
-    banks->lane_bits = lane_bits(array, banks->offsets);
+    banks->lane_bits = array_point_bits(array, banks->offsets);
     banks->words = 1;
     int counts[2] = {1, 1}; /* memories, and lanes in a word */
     for (int d = 0; d < s->rank; d++) {

@@ -1,6 +1,6 @@
 /* Joins a stage's inputs and outputs to what stands behind them. */
 #include "hls/pipeliner/pipeliner.h"
-#include "hls/stages/sources.h"
+#include "hls/stages/stages.h"
 
 /* A wire of the top module that follows an outlet, once the pipeline is emitted. */
 struct outlet_wire {
@@ -148,7 +148,8 @@ static struct net *output_beat(struct lowering *l, const struct statement *s)
         int lanes[MAX_DIMS] = {i / s->value_count};
         parts[i] = statement_value(l, s, lanes, i % s->value_count);
         widths[i] = s->port->type.bits;
-        if (s->rank && !is_of_kind(l, s, PORT_MEMORY))
+        if (s->rank &&
+            (s->func->list.capacity ? i % s->value_count == s->value_count - 1 : !is_of_kind(l, s, PORT_MEMORY)))
             parts[i] =
                 net_mux(l->graph, evaluate(&l->control, s->schedule.axes[statement_loop(s, 0)].has_lane[lanes[0]]),
                         parts[i], net_const(l->graph, 0));
@@ -161,6 +162,8 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
     struct lowering *l = ports->l;
     struct builder *b = l->builder;
     const struct port *port = b->ports[s->port->id];
+    if (s->func->list.capacity)
+        return shell_list_output(b->shell, port, ends_frame(ports, s));
     if (is_of_kind(l, s, PORT_MEMORY))
         return port_dma(l, s);
     if (is_of_kind(l, s, PORT_REGISTERS)) {
@@ -275,7 +278,8 @@ void ports_close(struct stage_ports *ports, struct net *may_pass, struct net *pa
         struct net *valid =
             net_name(net_and(m, outlet_valid(output.emits), outlet_value(output.emits)), output.valid_name);
         net_drive(output.channel.data, outlet_value(output.data));
-        /* A lone output is ready exactly when the stage is enabled. */
-        net_drive(output.channel.valid, ports->outputs.count > 1 ? net_and(m, valid, enable) : valid);
+        /* If nothing else stalls the stage, an output is ready exactly when that is enabled. */
+        net_drive(output.channel.valid,
+                  ports->outputs.count > 1 || ports->l->gathers.count ? net_and(m, valid, enable) : valid);
     }
 }

@@ -5,7 +5,7 @@
 #include "hls/operators/operators.h"
 #include "hls/pipeliner/pipeliner.h"
 #include "hls/stages/memory.h"
-#include "hls/stages/sources.h"
+#include "hls/stages/stages.h"
 
 #include <string.h>
 

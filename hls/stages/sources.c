@@ -1,5 +1,5 @@
 /* What stands behind each of a plan's buffers: the design's ports, DMAs, and the loops of state. */
-#include "hls/stages/sources.h"
+#include "hls/stages/stages.h"
 
 enum { STATE_COPY_ALIGNMENT = 64 };
 
@@ -30,8 +30,11 @@ static struct port *port_new(struct builder *b, const struct plan_port *planned)
                           .kind = kind_of(planned),
                           .is_output = planned->is_output,
                           .channels = planned->channels,
-                          .lanes = planned->lanes};
-    port->is_packet = port->kind == PORT_STREAM && port->func && port->func->port.is_packet;
+                          .lanes = planned->lanes,
+                          .cache_bytes = planned->cache_bytes};
+    port->is_packet = port->kind == PORT_STREAM && port->func && (port->func->port.is_packet || port_is_list(port));
+    if (port_is_list(port))
+        port->channels = list_columns(port->func);
     if (port->func && !port_is_state(planned))
         return port;
     port->scratch_bytes = (int64_t)type_bytes(planned->type) * planned->channels;

@@ -345,7 +345,8 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
     if (!pipeline_schedule(l->pipeline, l->builder->diag, &timing))
         return false;
     int interval = note_stage(c, &timing);
-    struct net *enable = net_name(signals.has_room, named(l, "enable"));
+    struct net *have_answers = gathers_have_answers(l);
+    struct net *enable = net_name(net_and(m, signals.has_room, have_answers), named(l, "enable"));
     bool is_free = !c->walker && !c->needs_grants;
     struct net *offer = is_free ? net_const(m, 1) : flag_wire(l, "offer");
     bool has_gaps = false;
@@ -360,6 +361,7 @@ static bool emit(struct stage_control *c, struct stage_ports *ports)
         register_drive(rests, outlet_value(c->gate_ends[1]), events.passed);
     }
     net_drive(l->nest->step, events.taken);
+    gathers_close(l, have_answers, enable);
 
     struct net *open = others_are_far_enough(c, events.advances);
     for (int loop = 0; loop < l->stage->loop_count; loop++)

@@ -2,7 +2,7 @@
 #ifndef HLS_STAGES_STAGES_H
 #define HLS_STAGES_STAGES_H
 
-#include "hls/design/design.h"
+#include "hls/shell/shell.h"
 
 struct walker;
 
@@ -143,6 +143,8 @@ struct lowering {
     struct windows *windows;
     struct chooser *chooser;
     struct lookahead *lookahead; /* or NULL */
+    VEC(struct gather *) gathers;
+    struct map gathers_matter; /* by table: a term that holds wherever a read of it matters; or none */
     struct map lanes, sections, hops;
 };
 
@@ -171,6 +173,29 @@ struct gate_signals {
 };
 /* Once the pipeline is emitted. */
 void chases_close(struct lowering *l, struct gate_signals gate);
+
+/* ---- sources.c: what stands behind ports besides pins ---- */
+
+/* The pixels in a beat of an input or output. */
+int port_lanes(const struct statement *s);
+bool port_is_state(const struct plan_port *port);
+
+/* A DMA that moves the statement's region: of each tile, or once a frame. */
+struct channel port_dma(struct lowering *l, const struct statement *s);
+/* The loop of a state that stays on the chip. */
+struct state_loop port_state_loop(struct lowering *l, const struct statement *s);
+/* In the graph: the number of the first element of a lane's pixel, in a buffer that is dense at its largest extents. */
+struct net *port_element(struct lowering *l, const struct statement *s, int lane);
+
+/* frame_start.c. Whether the stage of a streamed input must wait for a beat before it takes the steps that need none.
+ */
+bool frame_start_awaits(const struct lowering *l, const struct statement *input);
+/* The beats that the input may have to queue at the start of a frame. 0 if those are few, or if frames begin with a
+ * start. */
+int64_t frame_start_lag(const struct lowering *l, const struct statement *input);
+
+/* table.c. In the graph: element `index` of a loadable table, or of an input in registers. */
+struct net *loaded_read(struct lowering *l, const sl_func *func, struct net *index);
 
 /* ---- ports.c ---- */
 
@@ -272,6 +297,16 @@ struct table_share {
 };
 
 struct net *table_read(struct lane *lane, const struct term *read);
+
+/* ---- gathers.c ---- */
+
+/* As table_read, for a gathered input. */
+struct net *gathered_read(struct lane *lane, const struct term *read);
+/* A wire that is 1 unless an item lacks an answer; the constant 1 in a stage that gathers nothing. Call it once all
+ * values have been asked for, and make it part of the pipeline's enable. */
+struct net *gathers_have_answers(struct lowering *l);
+/* Once the pipeline is emitted. */
+void gathers_close(struct lowering *l, struct net *have_answers, struct net *enable);
 
 /* ---- refill.c. The phase that fills tables is lowered last, once all their reads are known. ---- */
 

@@ -12,7 +12,12 @@ static bool open_kernel(struct session *session)
                                                            : "bound files and --set NAME=N give a C kernel's extents");
     }
     session->source = kernel_open(session->arena, session->diag, options->kernel, options->compiler_words);
-    return session->source;
+    if (!session->source || options->target != TARGET_RTL)
+        return session->source;
+    const struct device *device = device_find(session->arena, session->diag, options->device);
+    if (device)
+        kernel_expect_memory(session->source, options->max_bits ? options->max_bits : device->memory_bits);
+    return device;
 }
 
 static sl_pipeline *kernel_algorithm(struct session *session, const char *schedule, struct location schedule_at)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 struct sl_design {
+    struct array *outputs; /* of the last simulation, or NULL */
     struct session *session;
     sl_pipeline *p; /* with this design's directives */
     struct hardware hardware;
@@ -160,7 +161,7 @@ static struct array input_from(const sl_design *design, const sl_func *input, vo
 static void copy_output(struct arena *arena, const sl_func *output, const struct array *array, const sl_buffer *buffer)
 {
     struct array outer = output->has_file_dims ? data_transposed(arena, array, output->file_dims) : *array;
-    memcpy(buffer->elements, outer.data, buffer->bytes);
+    memcpy(buffer->elements, outer.data, data_bytes(&outer));
 }
 
 /* ---- Measuring ---- */
@@ -212,7 +213,20 @@ int sl_simulate(sl_design *design, int count, const sl_buffer *buffers, int64_t 
         if (output >= 0)
             copy_output(p->arena, p->outputs.at[output], &outcome.result.findings.outputs[output], &buffers[i]);
     }
+    design->outputs = outcome.result.findings.outputs;
     if (cycles)
         *cycles = outcome.result.cycles;
     return 1;
+}
+
+int64_t sl_list_length(const sl_design *design, const char *name)
+{
+    if (!is_usable(design))
+        return -1;
+    const sl_pipeline *p = design->p;
+    VEC_EACH(output, p->outputs)
+        if (output->list.capacity && strcmp(output->name, name) == 0)
+            return design->outputs ? *list_length(&design->outputs[output_at]) : 0;
+    diag_error(p->diag, p->where, "'%s' has no list called '%s'", p->name, name);
+    return -1;
 }

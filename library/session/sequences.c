@@ -9,7 +9,7 @@
 
 /* ---- Lists ---- */
 
-static int64_t list_length(const char *list)
+static int64_t files_listed(const char *list)
 {
     int64_t length = 1;
     for (; (list = strchr(list, ',')); list++)
@@ -27,7 +27,7 @@ static const char *list_item(struct arena *arena, const char *list, int64_t numb
 
 static bool check_length(struct session *session, const char *name, const char *list, const char *items)
 {
-    long long length = list_length(list), frames = session->options.frames;
+    long long length = files_listed(list), frames = session->options.frames;
     if (length <= frames)
         return true;
     diag_error(session->diag, NOWHERE, "%s=%s gives %lld %s, one for each frame, but there %s %lld frame%s", name, list,
@@ -91,7 +91,7 @@ const char *frame_path(const struct session *session, struct arena *arena, const
 
 static int64_t input_file_count(const struct session *session, const char *path)
 {
-    return is_numbered(session, path) ? session->options.frames : is_list(path) ? list_length(path) : 1;
+    return is_numbered(session, path) ? session->options.frames : is_list(path) ? files_listed(path) : 1;
 }
 
 void claim_input(struct session *session, struct binding binding)
@@ -152,7 +152,7 @@ int64_t output_file_count(const struct session *session, const char *path)
     if (is_numbered(session, path))
         return session->options.frames;
     struct arena *arena = arena_new();
-    int64_t count = is_output_list(arena, path) ? list_length(path) : 1;
+    int64_t count = is_output_list(arena, path) ? files_listed(path) : 1;
     arena_free(arena);
     return count;
 }

@@ -172,7 +172,7 @@ static bool sample_values(struct flattener *fl, const struct func_instance *inst
     version->values = NEW_ARRAY(fl->pl->arena, struct term *, func->tuple_size);
     for (int i = 0; i < func->tuple_size; i++)
         version->values[i] = term_substitute(fl->t, values[i], coords);
-    bool is_addressed = func->kind == FUNC_TABLE || may_be_refilled(fl, func) || version_of(fl, &whole)->array ||
+    bool is_addressed = is_table(fl, func) || may_be_refilled(fl, func) || version_of(fl, &whole)->array ||
                         version_of(fl, &whole)->is_tuple_of_row || !(values[0]->uses & USES_STATEMENT);
     version->stored =
         is_addressed || fl->pl->purpose == FOR_CHECKING ? version->values : make_statement(fl, instance, version);
@@ -405,8 +405,7 @@ static struct term *read_function(struct flattener *fl, const sl_func *func, str
         uses |= args[d]->uses;
     if (func->boundary == BOUNDARY_CONSTANT)
         return read_or_constant(fl, func, count, args, index);
-    if (func->boundary == BOUNDARY_REPEAT_IMAGE && func->kind != FUNC_TABLE && !func->is_continuous &&
-        !(uses & USES_DATA))
+    if (func->boundary == BOUNDARY_REPEAT_IMAGE && !is_table(fl, func) && !func->is_continuous && !(uses & USES_DATA))
         return read_periodic(fl, func, count, args, index);
     if (func->boundary != BOUNDARY_NONE)
         bring_inside(fl, func, func->boundary, args, args);

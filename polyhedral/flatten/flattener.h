@@ -82,6 +82,8 @@ void count_in(struct flattener *fl, const struct func_instance *instance, struct
 const char *dimension_name(const sl_func *func, int d);
 /* The channels that a buffer's statement has as values, in place of dimension 0; or 0. */
 int channels_of(const struct flattener *fl, const sl_func *func);
+/* A table, or a gathered input. */
+bool is_table(const struct flattener *fl, const sl_func *func);
 /* A statement over the whole of a buffer, with its port. It is among the roots, unless tiles load it as they need. */
 struct statement *buffer_statement(struct flattener *fl, enum statement_kind kind, const sl_func *func);
 /* The statement of an input, a state's past or a table. */

@@ -15,9 +15,14 @@ const char *dimension_name(const sl_func *func, int d)
     return at < COUNT_OF(USUAL) ? USUAL[at] : NULL;
 }
 
+bool is_table(const struct flattener *fl, const sl_func *func)
+{
+    return func->kind == FUNC_TABLE || gathered_bytes(fl->pl, func);
+}
+
 int channels_of(const struct flattener *fl, const sl_func *func)
 {
-    return fl->pl->purpose == FOR_CHECKING || func->kind == FUNC_TABLE ? 0 : func_channels(func);
+    return fl->pl->purpose == FOR_CHECKING || is_table(fl, func) ? 0 : func_channels(func);
 }
 
 static double elements_of(const struct statement *s)
@@ -55,7 +60,7 @@ static void add_port(struct planner *pl, struct statement *s)
                                   .name = s->func->name,
                                   .func = s->func,
                                   .is_output = s->kind == STATEMENT_OUTPUT,
-                                  .in_memory = has_tiles(pl) && kind == PORT_MEMORY,
+                                  .in_memory = has_tiles(pl) && kind == PORT_MEMORY && !s->func->list.capacity,
                                   .kind = kind,
                                   .type = s->types[0],
                                   .channels = s->value_count,
@@ -84,7 +89,10 @@ struct statement *buffer_statement(struct flattener *fl, enum statement_kind kin
         dim->range = (struct range){0, term_bounds(pl, NULL, dim->hi).range.hi};
     }
     s->rank = s->dim_count;
-    if (kind != STATEMENT_TABLE)
+    s->cache_bytes = gathered_bytes(pl, func);
+    if (s->cache_bytes)
+        add_gathered_port(pl, func);
+    else if (kind != STATEMENT_TABLE)
         add_port(pl, s);
     bool follows_tiles = kind == STATEMENT_INPUT && s->port->in_memory;
     s->notes->preset = follows_tiles ? 0 : UINT32_MAX;
@@ -97,8 +105,7 @@ struct statement *buffer_statement(struct flattener *fl, enum statement_kind kin
 struct statement *source_statement(struct flattener *fl, const sl_func *func)
 {
     if (!fl->sources[func->id])
-        fl->sources[func->id] =
-            buffer_statement(fl, func->kind == FUNC_TABLE ? STATEMENT_TABLE : STATEMENT_INPUT, func);
+        fl->sources[func->id] = buffer_statement(fl, is_table(fl, func) ? STATEMENT_TABLE : STATEMENT_INPUT, func);
     return fl->sources[func->id];
 }
 

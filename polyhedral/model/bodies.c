@@ -31,6 +31,7 @@ static struct statement *table_for_func(struct model *m, const sl_func *func)
     for (table->rank = 0; table->rank < func->rank; table->rank++)
         statement_add_dim(pl, table, NULL, table->rank)->range =
             (struct range){0, extent_value(func->extents[table->rank], NULL) - 1};
+    table->cache_bytes = gathered_bytes(pl, func);
     bound_statement(pl, table);
     return table;
 }
@@ -92,7 +93,7 @@ static struct term *convert(struct body *body, const sl_expr *e, struct map *don
     if (e->op == OP_RVAR)
         return counter_term(body, e->rvar);
     if (e->op < OP_READ)
-        return model_size(m->t, e);
+        return term_of_sizes(m->t, e);
     void **slot = map_slot(m->pl->arena, done, &e->id, sizeof e->id);
     if (*slot)
         return *slot;
@@ -103,8 +104,9 @@ static struct term *convert(struct body *body, const sl_expr *e, struct map *don
         return *slot = select_simply(m->t, args[0], args[1], args[2]);
     if (e->op != OP_READ)
         return *slot = term_op(m->t, e->op, e->type, args[0], args[1], args[2]);
-    return *slot = e->func->kind == FUNC_TABLE ? term_read(m->t, table_for_func(m, e->func), 0, args)
-                                               : read_array(body, body_array(body, e->func), args);
+    return *slot = e->func->kind == FUNC_TABLE || gathered_bytes(m->pl, e->func)
+                       ? term_read(m->t, table_for_func(m, e->func), 0, args)
+                       : read_array(body, body_array(body, e->func), args);
 }
 
 struct term *body_value(struct body *body, const sl_expr *e)
@@ -221,7 +223,7 @@ static struct term *is_inside(struct body *body, const sl_func *func, struct ter
         struct statement *scope = statement_new(m->pl, STATEMENT_MAP, func, 0, NULL);
         for (int own = 0; own < DEEPEST_NEST; own++)
             statement_add_dim(m->pl, scope, "", -1)->range = (struct range){-FAR_AWAY, FAR_AWAY};
-        struct term *last = index_plus(m->t, model_size(m->t, func->extents[d]), -1);
+        struct term *last = index_plus(m->t, term_of_sizes(m->t, func->extents[d]), -1);
         struct range range = term_bounds(m->pl, scope, indices[d]).range;
         if (range.lo < 0 || range.hi > term_bounds(m->pl, scope, last).range.lo)
             inside = term_and(m->t, inside, term_between(m->t, indices[d], index_const(m->t, 0), last));
@@ -234,7 +236,7 @@ static struct term *is_missing(struct body *body, const sl_func *func, struct te
 {
     struct terms *t = body->m->t;
     struct arrivals *arrivals = body->arrivals;
-    if (!arrivals || func->kind != FUNC_INPUT || func->result || !func->rank)
+    if (!arrivals || func->kind != FUNC_INPUT || func->result || !func->rank || gathered_bytes(body->m->pl, func))
         return term_truth(t, false);
     void **slot = map_slot(t->arena, &arrivals->cells, &func->id, sizeof func->id);
     if (!*slot && arrivals->may_pass) {

@@ -253,6 +253,35 @@ static void dispatch(struct machine *mc, struct body *body, struct term *state, 
     fork_close(body, &fork);
 }
 
+static bool writes_array(const struct body *body)
+{
+    VEC_EACH(write, body->writes)
+        if (write->array->rank && !write->array->is_slotted)
+            return true;
+    return false;
+}
+
+/* In a ring, a longer step costs only more slots. So an item goes on to its first state in the step that takes it,
+ * unless both halves might then need the write port of one RAM. */
+static void run_step(struct machine *mc, struct body *body, block_list item)
+{
+    struct terms *t = mc->t;
+    struct term *state = plus(t, body_cell(body, mc->state), 0), *free_state = index_const(t, STATE_FREE);
+    struct fork takes = fork_open(body, term_le(t, state, free_state));
+    bool goes_on = mc->ring_loops && mc->states.count;
+    if (goes_on)
+        dispatch(mc, &takes.sides[0], state, STATE_FREE, STATE_FREE + 1, item);
+    if (!goes_on || writes_array(&takes.sides[0])) {
+        dispatch(mc, body, state, STATE_FREE, mc->states.count + 1, item);
+        return;
+    }
+    fork_close(body, &takes);
+    state = plus(t, body_cell(body, mc->state), 0);
+    struct fork resumes = fork_open(body, term_not(t, term_le(t, state, free_state)));
+    dispatch(mc, &resumes.sides[0], state, STATE_FREE + 1, mc->states.count + 1, item);
+    fork_close(body, &resumes);
+}
+
 static void start_at(struct body *body, struct term *is_first, struct model_array *cell, struct term *value)
 {
     value = term_op(body->m->t, OP_CAST, cell->type, value, NULL, NULL);
@@ -345,7 +374,7 @@ void add_machine(struct model *m, struct surroundings at, const struct block *lo
     body.slotted = &mc.slotted;
     body.arrivals = ring_loops ? &mc.arrivals : NULL;
     start(&mc, &body, step, at.guard);
-    dispatch(&mc, &body, plus(t, body_cell(&body, mc.state), 0), STATE_FREE, mc.states.count + 1, item);
+    run_step(&mc, &body, item);
 
     struct term *is_busy =
         term_not(t, term_le(t, plus(t, body_cell(&body, mc.busy ? mc.busy : mc.state), 0), index_const(t, 0)));

@@ -4,18 +4,6 @@
 /* A count that nothing fixes, such as a number of time steps, is taken to be about this. */
 enum { USUAL_COUNT = 16 };
 
-struct term *model_size(struct terms *t, const sl_expr *e)
-{
-    if (e->op == OP_CONST)
-        return term_const(t, e->type, e->value);
-    if (e->op == OP_SCALAR)
-        return term_scalar(t, e->scalar);
-    struct term *args[MAX_OPERANDS] = {0};
-    for (int i = 0; i < e->arg_count; i++)
-        args[i] = model_size(t, e->args[i]);
-    return term_op(t, e->op, e->type, args[0], args[1], args[2]);
-}
-
 struct model_shared *model_open(struct planner *pl)
 {
     struct terms *t = pl->terms;
@@ -43,7 +31,7 @@ struct model_array *model_array_new(struct model *m, const sl_func *func, const 
     *array = (struct model_array){.func = func, .name = name, .type = type, .rank = rank};
     array->is_local = !func || (func->kind == FUNC_ARRAY && !func->is_output);
     for (int d = 0; func && d < func->rank; d++) {
-        array->extents[d] = model_size(m->t, func->extents[d]);
+        array->extents[d] = term_of_sizes(m->t, func->extents[d]);
         model_is_affine(m, array->extents[d]);
     }
     array->source = statement_new(pl, STATEMENT_ARRAY, func ? func : pl->algorithm->outputs.at[0], 1, &type);

@@ -106,8 +106,6 @@ struct model_shared *model_open(struct planner *pl);
 struct model *model_build(struct planner *pl, struct model_shared *shared, enum sinking sinking);
 struct model_array *model_array_new(struct model *m, const sl_func *func, const char *name, sl_type type, int rank);
 struct model_array *model_array_of(const struct model *m, const struct term *read);
-/* An extent, or any other expression of sizes alone. */
-struct term *model_size(struct terms *t, const sl_expr *e);
 
 /* ---- affine.c ---- */
 

@@ -289,7 +289,7 @@ static bool fits(const struct nest_planner *np)
         double entries = func->kind == FUNC_TABLE;
         for (int d = 0; d < func->rank && entries > 0; d++)
             entries *= (double)extent_value(func->extents[d], NULL);
-        bits += entries * func->types[0].bits;
+        bits += entries * func->types[0].bits + 8 * (double)gathered_bytes(pl, func);
     }
     VEC_EACH(h, np->holdings)
         bits += h->bits + ((h->loaded != NULL) + (h->stored != NULL)) *
@@ -341,6 +341,27 @@ static void build_all(struct nest_planner *np)
         bank_all(np);
 }
 
+/* Of the inputs that data indexes: the largest, and any other that takes much of the chip. */
+static void ask_for_gathers(struct nest_planner *np)
+{
+    enum { SHARE_OF_CHIP = 4 };
+    struct planner *pl = np->pl;
+    const struct holding *largest = NULL;
+    VEC_EACH(h, np->holdings) {
+        bool is_by_data = false;
+        VEC_EACH(access, h->accesses)
+            for (int d = 0; d < h->array->rank; d++)
+                is_by_data |= !model_is_affine(np->m, access->indices[d]);
+        if (!is_by_data || !h->array->func || !can_be_gathered(h->array->func))
+            continue;
+        largest = largest && largest->bits >= h->bits ? largest : h;
+        if (SHARE_OF_CHIP * h->bits > (double)pl->options.memory_bits)
+            VEC_PUSH(pl->arena, pl->too_large, h->array->func);
+    }
+    if (largest)
+        VEC_PUSH(pl->arena, pl->too_large, largest->array->func);
+}
+
 bool place_arrays(struct planner *pl)
 {
     struct nest_planner *np = pl->nests;
@@ -352,6 +373,8 @@ bool place_arrays(struct planner *pl)
         if (solver_is_sound(np->solver))
             build_all(np);
     } while (solver_is_sound(np->solver) && !fits(np) && move_largest(np));
+    if (!fits(np))
+        ask_for_gathers(np);
     struct map noted = {0};
     VEC_EACH(h, np->holdings) {
         const struct leaf *leaf = np->leaf_of[h->accesses.at[0]->statement->id];

@@ -52,7 +52,7 @@ static bool add_port(struct nest_planner *np, const sl_func *func)
     port->rank = func->rank - skipped;
     for (int d = 0; d < port->rank; d++) {
         port->lo[d] = index_const(np->t, 0);
-        port->hi[d] = index_plus(np->t, model_size(np->t, func->extents[d + skipped]), -1);
+        port->hi[d] = index_plus(np->t, term_of_sizes(np->t, func->extents[d + skipped]), -1);
         port->extents[d] = (int64_t)extent_range(func->extents[d + skipped]).hi;
     }
     VEC_EACH(array, np->m->arrays)
@@ -64,7 +64,9 @@ static bool add_port(struct nest_planner *np, const sl_func *func)
 bool make_ports(struct nest_planner *np)
 {
     VEC_EACH(input, np->pl->algorithm->inputs)
-        if (!add_port(np, input))
+        if (gathered_bytes(np->pl, input))
+            add_gathered_port(np->pl, input);
+        else if (!add_port(np, input))
             return false;
     VEC_EACH(output, np->pl->algorithm->outputs)
         if (!output->result_of && !add_port(np, output))

@@ -14,12 +14,15 @@ enum { MAX_DIMS = 32, LONGEST_JUMP = 16 };
 /* Where rows overlap, a statement that lags by more steps than this counts them by itself. */
 enum { LONGEST_LAG_CHAIN = 32 };
 
+/* The levels of a pipeline between a gathered read and its answer. They cover a miss at the usual latency of memory. */
+enum { GATHER_CLOCKS = 80 };
+
 typedef VEC(struct statement *) statement_list;
 
 /* ---- What a statement means. Flattening sets this, and region inference the bounds. ---- */
 
 enum statement_kind {
-    STATEMENT_TABLE,   /* constant data */
+    STATEMENT_TABLE,   /* data that any stage can read at any time */
     STATEMENT_INPUT,   /* values from a port, one for each channel */
     STATEMENT_OUTPUT,  /* `values` to a port */
     STATEMENT_MAP,     /* `values` at each point; a recurrence reads its own earlier points */
@@ -204,6 +207,10 @@ struct plan_array {
     bool is_forced; /* by a read that no window could serve, which `reason` names */
 };
 
+/* The bits of a point, and where each value that is kept begins in those. `offsets` may be NULL. */
+int array_point_bits(const struct plan_array *array, int *offsets);
+double array_bits(const struct plan_array *array);
+
 struct statement_storage {
     /* select_taps and keep_windows */
     VEC(const struct window_read *) window_reads; /* those that read this statement */
@@ -233,6 +240,7 @@ struct plan_port {
     struct term *lo[MAX_RANK], *hi[MAX_RANK];
     int64_t extents[MAX_RANK]; /* the largest */
     int lanes;                 /* of a stream */
+    int64_t cache_bytes;       /* of a gathered input, which has no statement here; else 0 */
 };
 
 /* ---- Statements ---- */
@@ -257,6 +265,9 @@ struct statement {
     struct statement *target;
     struct term **place, *guard;
     statement_list scatters;
+    /* Of a table that is a gathered input, or 0. That stays in external memory, and each read has a cache this large.
+     */
+    int64_t cache_bytes;
     bool is_refilled;              /* a table that the plan's `refill` phase writes */
     const struct statement *fills; /* the table that a root of that phase writes */
     bool is_recurrence;
@@ -429,6 +440,8 @@ struct plan {
 struct plan_node *plan_add_node(struct plan *plan, struct plan_node *parent, enum plan_node_kind kind);
 /* The same for a phase, inside its loops. */
 void plan_add_phase(struct plan *plan, struct plan_node *parent, struct phase *phase);
+/* The bits of all its arrays. `largest` is left as it is if there are none. */
+double plan_array_bits(const struct plan *plan, const struct plan_array **largest);
 /* A phase that is the whole plan needs nothing to start it: its stages go from frame to frame as their ports let them.
  */
 bool phase_is_streaming(const struct phase *phase);
@@ -442,10 +455,11 @@ struct device;
 struct plan_options {
     enum scheduler scheduler;
     int bus_bits;
-    int64_t pace;        /* the clocks that a stage may spend on a frame; 0 for as many as the ports take */
-    int64_t memory_bits; /* on the chip; speed is bought with up to half of it */
-    int64_t usable_bits; /* less than that on a whole device, since words seldom fill a RAM block */
-    /* The planner knows nothing of a device, and only hands these two back. */
+    int64_t pace;            /* the clocks that a stage may spend on a frame; 0 for as many as the ports take */
+    int64_t memory_bits;     /* on the chip; speed is bought with up to half of it */
+    int64_t usable_bits;     /* less than that on a whole device, since words seldom fill a RAM block */
+    const bool *is_gathered; /* by function, besides those that a directive names; or NULL */
+                             /* The planner knows nothing of a device, and only hands these two back. */
     const struct device *device;
     double mhz;
     double (*operator_latency)(const struct plan_options *options, struct diag *diag, const struct term *term,

@@ -126,3 +126,22 @@ struct term *dim_last(const struct dim *dim)
 {
     return dim->is_reversed ? dim->lo : dim->hi;
 }
+
+int array_point_bits(const struct plan_array *array, int *offsets)
+{
+    int bits = 0;
+    for (int i = 0; i < array->values->value_count; i++) {
+        if (offsets)
+            offsets[i] = bits;
+        bits += array->holds[i] ? range_bits(array->values->bounds[i].range) : 0;
+    }
+    return bits;
+}
+
+double array_bits(const struct plan_array *array)
+{
+    double bits = (double)array->copies * array_point_bits(array, NULL);
+    for (int d = 0; d < array->values->rank; d++)
+        bits *= (double)array->dims[d].words * array->dims[d].banks;
+    return bits;
+}

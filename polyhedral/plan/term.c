@@ -25,7 +25,7 @@ static void summarise(struct term *term)
         term->uses = term->scalar->is_size ? USES_SIZE : USES_PARAMETER;
         break;
     case TERM_READ:
-        term->uses = term->source->kind == STATEMENT_TABLE ? USES_TABLE : USES_STATEMENT;
+        term->uses = term->source->kind == STATEMENT_TABLE && !term->source->cache_bytes ? USES_TABLE : USES_STATEMENT;
         break;
     case TERM_PARTIAL:
         term->uses = USES_STATEMENT | USES_PARTIAL;
@@ -291,7 +291,8 @@ static struct term *fold_read(struct terms *t, const struct term *prototype, str
         plain.value = 0;
         return term_like(t, &plain, args);
     }
-    return prototype->source->kind == STATEMENT_TABLE && !prototype->source->func->is_loadable
+    return prototype->source->kind == STATEMENT_TABLE && !prototype->source->func->is_loadable &&
+                   !prototype->source->cache_bytes
                ? fold_table_read(t, prototype, args)
                : NULL;
 }

@@ -27,7 +27,7 @@ enum term_uses {
     USES_SIZE = 8,
     USES_PARAMETER = 16,
     USES_TABLE = 32,
-    USES_STATEMENT = 64, /* reads a statement other than a table, or a reduction so far */
+    USES_STATEMENT = 64, /* reads a statement other than a table on the chip, or a reduction so far */
     USES_UNKNOWN = 128,
     USES_PARTIAL = 256,
     USES_CHOICE = 512,
@@ -69,6 +69,8 @@ struct term *term_const(struct terms *t, sl_type type, uint64_t value);
 struct term *term_op(struct terms *t, enum op op, sl_type type, struct term *a, struct term *b, struct term *c);
 struct term *term_leaf(struct terms *t, enum term_kind kind, int index);
 struct term *term_scalar(struct terms *t, const struct scalar *scalar);
+/* An extent, or any other expression of constants and scalars alone. */
+struct term *term_of_sizes(struct terms *t, const sl_expr *e);
 struct term *term_partial(struct terms *t, sl_type type, int index);
 struct term *term_read(struct terms *t, struct statement *source, int index, struct term *const *args);
 /* The value of `source` at the reader's own first coordinates. */
@@ -81,6 +83,8 @@ bool term_is_invariant(const struct term *term);
 
 /* An operator that can be much larger than multiplexers for its operands, and so is worth sharing. */
 bool term_is_costly(const struct term *term);
+
+bool term_is_gathered(const struct term *term);
 
 /* Truth values. */
 struct term *term_truth(struct terms *t, bool truth);

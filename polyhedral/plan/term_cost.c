@@ -14,3 +14,8 @@ bool term_is_costly(const struct term *term)
     return is_float && (op == OP_ADD || op == OP_SUB || op == OP_SQRT || op == OP_FLOOR || op == OP_CEIL ||
                         op == OP_ROUND || op_is_maths(op));
 }
+
+bool term_is_gathered(const struct term *term)
+{
+    return term->kind == TERM_READ && term->source->cache_bytes;
+}

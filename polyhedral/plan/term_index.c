@@ -170,3 +170,15 @@ struct term *boundary_expand(struct terms *t, const struct term *boundary, wide 
         e = mirrored(t, e, last, boundary->index == BOUNDARY_MIRROR_IMAGE, overshoot, least);
     return index_add(t, e, args[1]);
 }
+
+struct term *term_of_sizes(struct terms *t, const sl_expr *e)
+{
+    if (e->op == OP_CONST)
+        return term_const(t, e->type, e->value);
+    if (e->op == OP_SCALAR)
+        return term_scalar(t, e->scalar);
+    struct term *args[MAX_OPERANDS] = {0};
+    for (int i = 0; i < e->arg_count; i++)
+        args[i] = term_of_sizes(t, e->args[i]);
+    return term_op(t, e->op, e->type, args[0], args[1], args[2]);
+}

@@ -55,3 +55,14 @@ double steps_inside(const struct stage *stage, int loop)
         steps *= (double)stage->loops[inner].range.hi + 1;
     return steps;
 }
+
+double plan_array_bits(const struct plan *plan, const struct plan_array **largest)
+{
+    double bits = 0;
+    VEC_EACH(phase, plan->phases)
+        VEC_EACH(array, phase->arrays) {
+            bits += array_bits(array) * phase->copies;
+            *largest = *largest && array_bits(*largest) >= array_bits(array) ? *largest : array;
+        }
+    return bits;
+}

@@ -142,7 +142,7 @@ static void bound_table(struct statement *s)
 void bound_statement(struct planner *pl, struct statement *s)
 {
     forget(s);
-    if (s->kind == STATEMENT_TABLE && !s->func->is_loadable)
+    if (s->kind == STATEMENT_TABLE && !s->func->is_loadable && !s->cache_bytes)
         bound_table(s);
     else if (s->kind == STATEMENT_UPDATED) {
         bound_terms(pl, s->scatters.at[0], s->scatters.at[0]->values, s->bounds);

@@ -6,6 +6,9 @@
 /* Roughly, in LUTs. */
 static double operator_size(struct planner *pl, struct statement *s, struct term *term)
 {
+    enum { GATHER_LUTS = 1000 };
+    if (term_is_gathered(term))
+        return GATHER_LUTS;
     if (term->kind != TERM_OP || !(term->uses & USES_DATA))
         return 0;
     double bits = range_bits(term_bounds(pl, s, term).range);

@@ -56,3 +56,14 @@ bool has_tiles(const struct planner *pl)
 {
     return pl->purpose != FOR_CHECKING && has_directive(pl, DIRECTIVE_TILE);
 }
+
+int64_t gathered_bytes(const struct planner *pl, const sl_func *func)
+{
+    enum { BLOCK_RAM_WORDS = 512, SHARE_OF_CHIP = 16 };
+    const struct directive *cache = pl->purpose == FOR_CHECKING ? NULL : directive_for(pl, DIRECTIVE_CACHE, func);
+    if (cache)
+        return cache->count;
+    if (!pl->options.is_gathered || !pl->options.is_gathered[func->id])
+        return 0;
+    return MAX(MIN((int64_t)BLOCK_RAM_WORDS * pl->options.bus_bits, pl->options.memory_bits / SHARE_OF_CHIP) / 8, 1);
+}

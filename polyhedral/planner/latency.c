@@ -44,13 +44,15 @@ double term_clocks(struct planner *pl, const struct statement *s, const struct t
 {
     if (term->kind == TERM_OP)
         return operator_clocks(pl, s, term);
+    if (term_is_gathered(term))
+        return GATHER_CLOCKS;
     return term->count > 0 || term->kind == TERM_READ || term->kind == TERM_PARTIAL;
 }
 
 bool term_is_slow(const struct term *term, double clocks)
 {
     if (term->kind != TERM_OP || clocks <= QUICK_CLOCKS)
-        return false;
+        return term_is_gathered(term);
     bool divides = (term->op == OP_DIV || term->op == OP_MOD) && !term_is_number(term->args[1], NULL);
     return divides || term->type.kind == SL_FLOAT || term->args[0]->type.kind == SL_FLOAT;
 }

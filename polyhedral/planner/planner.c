@@ -1,4 +1,4 @@
-/* A planner's beginning and end, and its notes for the user. */
+/* A planner's beginning and end, and what any pass may add to the plan: notes and gathered ports. */
 #include "polyhedral/planner/planner.h"
 
 #include <string.h>
@@ -48,4 +48,22 @@ void plan_note(struct planner *pl, const char *format, ...)
         if (strcmp(known, note) == 0)
             return;
     VEC_PUSH(pl->arena, pl->plan->notes, note);
+}
+
+void add_gathered_port(struct planner *pl, const sl_func *func)
+{
+    struct plan_port *port = NEW(pl->arena, struct plan_port);
+    *port = (struct plan_port){.id = pl->plan->ports.count,
+                               .name = func->name,
+                               .func = func,
+                               .kind = PORT_MEMORY,
+                               .type = func->types[0],
+                               .channels = MAX(func_channels(func), 1),
+                               .lanes = 1,
+                               .cache_bytes = gathered_bytes(pl, func)};
+    VEC_PUSH(pl->arena, pl->plan->ports, port);
+    if (!directive_for(pl, DIRECTIVE_CACHE, func))
+        plan_note(pl,
+                  "'%s' does not fit the chip and is read at computed indices, so it is gathered from external memory",
+                  func->name);
 }

@@ -70,8 +70,9 @@ struct planner {
     statement_list statements; /* producers first */
     statement_list roots;
     struct phase *phase;
-    struct nest_planner *nests; /* for an algorithm with blocks */
-    bool reads_have_changed;    /* so the regions are out of date */
+    struct nest_planner *nests;     /* for an algorithm with blocks */
+    VEC(const sl_func *) too_large; /* of such an algorithm: the inputs that must be gathered for it to fit */
+    bool reads_have_changed;        /* so the regions are out of date */
 };
 
 /* ---- planner.c ---- */
@@ -80,6 +81,7 @@ struct planner {
 struct planner planner_open(const sl_pipeline *p, struct plan_options options, struct terms *terms,
                             const struct survey *survey, enum purpose purpose);
 void planner_close(struct planner *pl);
+void add_gathered_port(struct planner *pl, const sl_func *func);
 /* Makes the phase what the passes work on. */
 void planner_enter(struct planner *pl, struct phase *phase);
 /* After a pass has added statements to the phase. */
@@ -150,6 +152,8 @@ bool has_directive(const struct planner *pl, enum directive_kind kind);
 bool is_steered(const struct planner *pl, const sl_func *func);
 /* Whether the schedule has a tile directive, so that the buffers lie in external memory. */
 bool has_tiles(const struct planner *pl);
+/* The bytes of each cache of an input that is gathered, and else 0. */
+int64_t gathered_bytes(const struct planner *pl, const sl_func *func);
 /* The dimension of `s` that a directive's variable names, or -1. */
 int directive_dim(const struct directive *directive, const struct directive_var *var, const struct statement *s);
 

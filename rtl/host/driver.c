@@ -1,6 +1,6 @@
 /* Prints a design's C driver: the fixed part in driver.h.in, then functions for the kernel's own registers.
- * Those begin with set_, get_, load_, fetch_, place_, stride_, COUNT_ or BYTES_, and nothing in the fixed part does, so
- * no names collide. */
+ * Those begin with set_, get_, load_, fetch_, place_, stride_, length_, COUNT_ or BYTES_, and nothing in the fixed part
+ * does, so no names collide. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -230,6 +230,16 @@ static void print_buffer(const struct driver *driver, const struct port *port)
     print_strides(driver, port, name);
 }
 
+static void print_list(const struct driver *driver, const struct port *port)
+{
+    const char *name = driver_port_name(driver->text->arena, port);
+    print(driver,
+          "\n/* The entries of the list %s in the latest frame, and the most that it holds. */\n"
+          "static inline uint32_t $_length_%s($_device *device)\n{\n    return $_read(device, 0x%x);\n}\n\n"
+          "#define $_COUNT_%s %" PRId64 "u\n",
+          name, name, port->count_offset, name, port->func->list.capacity);
+}
+
 void driver_print(struct text *text, const struct design *design)
 {
     struct driver driver = {text, design, driver_name(text->arena, design->name)};
@@ -265,6 +275,8 @@ void driver_print(struct text *text, const struct design *design)
             print_buffer(&driver, port);
         else if (port->kind == PORT_REGISTERS)
             print_array(&driver, port->func, port->data_offset, port->is_output);
+        if (port_is_list(port))
+            print_list(&driver, port);
     }
     print(&driver, "\n#endif\n");
 }

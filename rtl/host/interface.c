@@ -40,8 +40,10 @@ static json_t *extent_json(struct arena *arena, const sl_expr *extent)
 static void describe_shape(struct arena *arena, json_t *object, const sl_func *func, int channels)
 {
     json_t *extents = json_array();
-    for (int dim = 0; dim < func->rank; dim++)
-        json_array_append_new(extents, extent_json(arena, func->extents[dim]));
+    struct array shape = data_shape(func, NULL);
+    for (int dim = 0; dim < shape.rank; dim++)
+        json_array_append_new(extents, func->list.capacity ? json_integer(shape.extents[dim])
+                                                           : extent_json(arena, func->extents[dim]));
     json_object_update_new(object, json_pack("{ss so si}", "type", type_name(arena, func->types[0]), "extents", extents,
                                              "channels", channels));
 }
@@ -55,6 +57,9 @@ static json_t *stream_json(struct arena *arena, const struct port *port)
                                              port->func->types[0].bits, "data_bits", port->data_bits));
     if (port->is_packet)
         json_object_set_new(object, "packet", json_true());
+    if (port_is_list(port))
+        json_object_update_new(
+            object, json_pack("{si si}", "count_offset", port->count_offset, "entry_bytes", entry_bytes(port)));
     return object;
 }
 
@@ -72,8 +77,10 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
     if (port->func->result)
         json_object_set_new(object, "result", json_text(arena, port->func->result->name));
     describe_shape(arena, object, port->func, port->channels);
+    if (port_is_list(port))
+        json_object_set_new(object, "count_offset", json_integer(port->count_offset));
     json_t *strides = json_array();
-    for (int dim = 0; dim < port->func->rank; dim++)
+    for (int dim = 0; dim < data_shape(port->func, NULL).rank; dim++)
         json_array_append_new(strides,
                               port->stride_offsets[dim] ? json_integer(port->stride_offsets[dim]) : json_null());
     json_object_update_new(
@@ -82,8 +89,8 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
 }
 
 static const char *const roles[] = {
-    [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",  [ROLE_ADDRESS] = "address",
-    [ROLE_STRIDE] = "stride",   [ROLE_APPROX] = "approx",       [ROLE_CHECK] = "check"};
+    [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",   [ROLE_ADDRESS] = "address",
+    [ROLE_STRIDE] = "stride",   [ROLE_APPROX] = "approx",       [ROLE_CHECK] = "check", [ROLE_COUNT] = "count"};
 
 const char *register_name(struct arena *arena, const struct design *design, const struct design_register *reg)
 {

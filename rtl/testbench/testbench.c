@@ -12,6 +12,7 @@
 EMBED(common_text, "rtl/testbench/common.v.in");
 EMBED(source_text, "rtl/testbench/source.v.in");
 EMBED(sink_text, "rtl/testbench/sink.v.in");
+EMBED(list_sink_text, "rtl/testbench/list_sink.v.in");
 EMBED(registers_text, "rtl/testbench/registers.v.in");
 EMBED(memory_text, "rtl/testbench/memory.v.in");
 
@@ -64,10 +65,9 @@ static uint64_t digest_of(const struct array *array)
 
 static int64_t elements_of(const struct bench *b, const sl_func *func, int rank)
 {
-    int64_t count = 1;
-    for (int d = 0; d < MIN(rank, func->rank); d++)
-        count *= extent_value(func->extents[d], b->scalars);
-    return count;
+    struct array shape = data_shape(func, b->scalars);
+    shape.rank = MIN(rank, shape.rank);
+    return array_count(&shape);
 }
 
 static bool has_empty_extent(const struct bench *b)
@@ -244,7 +244,9 @@ static void print_stream(const struct bench *b, const struct port *port, int num
                 "        localparam [63:0] ROW = 64'd%" PRId64 ", ELEMENTS = 64'd%" PRId64 ";\n",
                 number, number, type.bits, type.kind == SL_FLOAT, port->is_packet, port->lanes * port->channels,
                 elements_of(b, port->func, port_channel_rank(port) + 1), elements_of(b, port->func, MAX_RANK));
-    const char *rest = port->is_output ? sink_text : source_text;
+    if (port_is_list(port))
+        text_format(b->text, "        localparam COLUMNS = %d, ENTRY_BYTES = %d;\n", port->channels, entry_bytes(port));
+    const char *rest = port_is_list(port) ? list_sink_text : port->is_output ? sink_text : source_text;
     for (const char *found = strstr(rest, marker); found; rest = found + strlen(marker), found = strstr(rest, marker))
         text_format(b->text, "%.*s%s_", (int)(found - rest), rest, port->prefix);
     text_format(b->text, "%s    end endgenerate\n", rest);
@@ -256,10 +258,14 @@ static void print_transfer(const struct bench *b, const char *verb, int number)
     const struct port *port = b->design->ports.at[number];
     bool in_memory = port->kind == PORT_MEMORY;
     sl_type type = port->func->types[0];
-    text_format(b->text, "            %s_%s(%s, %" PRId64 ", %d, %" PRId64 ");\n", verb,
-                in_memory ? "memory" : "registers", element_arguments(b, number),
-                in_memory ? b->addresses[number] : port->data_offset,
-                in_memory ? type_bytes(type) : register_bytes(type.bits), elements_of(b, port->func, MAX_RANK));
+    const char *count = arena_format(b->arena, "%" PRId64, elements_of(b, port->func, MAX_RANK));
+    if (port_is_list(port) && strcmp(verb, "digest") == 0) {
+        text_format(b->text, "            read_register('h%x, entries);\n", port->count_offset);
+        count = arena_format(b->arena, "entries * %d", port->channels);
+    }
+    text_format(b->text, "            %s_%s(%s, %" PRId64 ", %d, %s);\n", verb, in_memory ? "memory" : "registers",
+                element_arguments(b, number), in_memory ? b->addresses[number] : port->data_offset,
+                in_memory ? type_bytes(type) : register_bytes(type.bits), count);
 }
 
 static void print_settings(const struct bench *b)

@@ -79,7 +79,7 @@ struct stream {
     uint8_t *beat;
     struct array frame; /* what is being sent or filled; no data while there is none */
     int64_t element_bytes, beat_elements, row_elements, rows;
-    int64_t row, column;   /* of the next beat, in elements */
+    int64_t row, column;   /* of the next beat, in elements; a list is one row */
     int64_t frames, beats; /* finished */
     /* An output may discard beats, unchecked, until it has a frame to fill and `skip_until` frames have gone by. */
     bool is_skipping;

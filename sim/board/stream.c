@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { DATA, LAST, USER };
+enum { DATA, LAST, USER, KEEP };
 enum { LONG_ROW_BEATS = 3 };
 
 /* An element may straddle nine bytes, so it is moved through a `wide`, and a beat has room for one after its end. */
@@ -26,18 +26,18 @@ void stream_open(struct stream *stream, struct bus *bus, const struct verilated 
 {
     *stream = (struct stream){.port = port, .name = port->prefix, .held_from = INT64_MAX};
     handshake_open(&stream->channel, bus, verilated, arena_format(bus->arena, "%s_t", stream->name),
-                   (const char *[]){"data", "last", "user", NULL});
+                   (const char *[]){"data", "last", "user", port_is_list(port) ? "keep" : NULL, NULL});
     const struct pin *data = stream->channel.payload[DATA];
     stream->beat = arena_alloc(bus->arena, pin_bytes(data) + sizeof(wide));
     stream->beat_elements = (int64_t)port->lanes * port->channels;
     int64_t bits = 8 * ceil_div(stream->beat_elements * port->func->types[0].bits, 8);
-    if (data->bits != bits)
+    if (data->bits != (port_is_list(port) ? 8 * port->lanes * entry_bytes(port) : bits))
         diag_internal(bus->diag, "%s has %d bits, and its beats have %lld", data->name, data->bits, (long long)bits);
 }
 
 void stream_begin(struct stream *stream, const struct array *frame)
 {
-    int row_dim = port_channel_rank(stream->port);
+    int row_dim = port_is_list(stream->port) ? frame->rank - 1 : port_channel_rank(stream->port);
     stream->frame = *frame;
     stream->element_bytes = type_bytes(frame->type);
     stream->row_elements = stream->port->channels * (row_dim < frame->rank ? frame->extents[row_dim] : 1);
@@ -248,17 +248,43 @@ static bool skips(struct stream *stream, struct bus *bus)
     return true;
 }
 
+/* Entries fill a beat from its low end, and only a list's last beat has fewer than it could. */
+static void unpack_entries(struct stream *stream, struct bus *bus)
+{
+    const struct port *port = stream->port;
+    const struct pin *data = stream->channel.payload[DATA], *keep = stream->channel.payload[KEEP];
+    sl_type type = stream->frame.type;
+    int bytes = entry_bytes(port), kept = 0;
+    for (int byte = 0; byte < keep->bits; byte++)
+        if (((const uint8_t *)keep->value)[byte / 8] >> byte % 8 & 1 && kept++ != byte)
+            bus_fault(bus, keep->name, "it has a gap on %s", stream_position(stream, bus->arena));
+    if (kept % bytes || (kept < keep->bits && !pin_is_set(stream->channel.payload[LAST])))
+        bus_fault(bus, keep->name, "it keeps %d bytes on %s", kept, stream_position(stream, bus->arena));
+    memcpy(stream->beat, data->value, pin_bytes(data));
+    for (int i = 0; i < kept / bytes * port->channels; i++) {
+        int64_t low = (int64_t)8 * bytes * (i / port->channels) + (int64_t)type.bits * (i % port->channels);
+        if (stream->column == stream->row_elements)
+            bus_fault(bus, keep->name, "the list has more entries than it can hold");
+        else
+            array_set(&stream->frame, stream->column++, value_wrap(type, bits_from(stream->beat, low)));
+    }
+}
+
 static bool receive(struct stream *stream, struct bus *bus)
 {
     struct handshake *channel = &stream->channel;
     bus->is_active |= pin_is_set(channel->valid) && (stream->frame.data || stream->is_skipping);
     if (!handshake_take(channel, bus) || (stream->is_skipping && skips(stream, bus)))
         return false;
+    bus->last_clock = bus->clock;
+    if (port_is_list(stream->port)) {
+        unpack_entries(stream, bus);
+        return true;
+    }
     if (!stream->port->is_packet)
         check_flag(stream, bus, channel->payload[USER], is_first(stream));
     check_flag(stream, bus, channel->payload[LAST], is_last(stream));
     unpack(stream, bus);
-    bus->last_clock = bus->clock;
     return true;
 }
 
@@ -294,8 +320,11 @@ bool stream_sample_any(struct stream *stream, struct bus *bus)
     if (!(stream->port->is_output ? receive(stream, bus) : send(stream, bus)))
         return false;
     stream->beats++;
+    bool ends_list = port_is_list(stream->port) && pin_is_set(stream->channel.payload[LAST]);
     if (stream->video)
-        video_transfer(stream, ends_frame(stream));
+        video_transfer(stream, port_is_list(stream->port) ? ends_list : ends_frame(stream));
+    if (port_is_list(stream->port))
+        return ends_list && end_frame(stream, bus);
     if (stream->breakage ? advance_broken(stream, bus) : advance(stream, bus))
         return true;
     if (stream->column > 0)

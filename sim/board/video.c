@@ -129,7 +129,7 @@ void video_transfer(const struct stream *stream, bool is_frame_end)
         result->drift = video->ended++ ? clock - due_clock(stream) - video->lateness : 0;
         video->lateness = clock - due_clock(stream);
     }
-    if (stream->port->is_output && stream->row == 0 && stream->column == 0)
+    if (stream->port->is_output && !port_is_list(stream->port) && stream->row == 0 && stream->column == 0)
         result->latency = MAX(result->latency, clock - *start_of(video, stream->frames));
     if (is_frame_end)
         video_frame_ends(video, stream->frames, clock);

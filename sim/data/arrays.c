@@ -5,14 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-struct array data_shape(const sl_func *func, const uint64_t *scalars)
-{
-    struct array shape = {.type = func->types[0], .rank = func->rank};
-    for (int d = 0; d < func->rank; d++)
-        shape.extents[d] = extent_value(func->extents[d], scalars);
-    return shape;
-}
-
 bool data_check_extents(struct diag *diag, const sl_func *func, const struct array *shape)
 {
     wide bytes = type_bytes(shape->type), memory = (wide)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -126,7 +118,8 @@ void deviation_add(struct deviation *deviation, const struct array *approximate,
     if (deviation->elements == 0)
         *deviation = (struct deviation){.low = INFINITY, .high = -INFINITY};
     for (int64_t at = 0, count = array_count(exact); at < count; at++) {
-        double right = number_at(exact, at), given = number_at(approximate, at);
+        /* A list that has become shorter counts as if it went on with zeros. */
+        double right = number_at(exact, at), given = at < array_count(approximate) ? number_at(approximate, at) : 0;
         double error = given == right || (isnan(given) && isnan(right)) ? 0 : fabs(given - right);
         error = isnan(error) ? INFINITY : error;
         deviation->squares += error * error;

@@ -168,6 +168,10 @@ bool data_check_output(struct diag *diag, const char *path, const sl_func *outpu
         return unknown_format(diag, path, "the name does not end in a known extension");
     if (!format->channels)
         return true;
+    if (output->list.capacity) {
+        diag_error(diag, where, "'%s' is a list, which a picture cannot hold", output->name);
+        return diag_hint(diag, "write a .npy file");
+    }
     if (!picture_axes_of(shape, &axes))
         return not_a_picture(diag, path, output, shape);
     if (shape->type.kind != SL_UINT || shape->type.bits > format->bits) {

@@ -27,8 +27,6 @@ struct array data_in_file_order(struct arena *arena, const char *path, const sl_
 bool data_encode(struct arena *arena, struct diag *diag, const char *path, const struct array *array,
                  struct file_contents *file);
 
-/* The type and extents of an input or output, without data. */
-struct array data_shape(const sl_func *func, const uint64_t *scalars);
 /* Refuses a shape that the present sizes leave empty, or that this machine cannot hold. */
 bool data_check_extents(struct diag *diag, const sl_func *func, const struct array *shape);
 size_t data_bytes(const struct array *array);

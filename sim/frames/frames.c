@@ -188,6 +188,11 @@ static bool check_output(const sl_pipeline *p, const struct frame *frame, int nu
 {
     const sl_func *output = p->outputs.at[number];
     const struct array *given = &frame->outputs[number];
+    if (array_count(given) != array_count(right))
+        return diag_report(p->diag, STATUS_WRONG_HARDWARE, output->where,
+                           "mismatch in frame %lld: the list '%s' is %s in %s and %s in the reference",
+                           (long long)frame->number, output->name, data_extents_text(p->arena, given), maker,
+                           data_extents_text(p->arena, right));
     int64_t first = 0, differences = data_compare(given, right, &first);
     if (differences == 0)
         return true;
@@ -223,7 +228,7 @@ bool frames_retire(struct frames *frames, const char *maker)
             (stimulus->keep && !stimulus->keep(stimulus->keep_context, frame->number, i, kept)))
             return false;
         /* The maker's outputs and the interpreter's can differ in the payloads of NaNs. */
-        if (maker && frame->number == 0)
+        if (maker && frame->number == 0 && !frame->is_unchecked)
             memcpy(right[i].data, kept->data, data_bytes(kept));
     }
     drop_oldest(frames);

@@ -259,17 +259,36 @@ static void host_read_file(void *context, const char *name, int number, void *el
         board_stop(&host->board);
 }
 
-static void host_write_file(void *context, const char *name, const void *elements)
+/* `entries` is -1 unless the program takes it for a list. */
+static void write_output(struct host *host, const char *name, const void *elements, int64_t entries)
 {
-    struct host *host = context;
+    struct diag *diag = host->board.bus.diag;
     const struct stimulus *stimulus = &host->options->stimulus;
     const sl_func *func = func_with_file(host, name, FILES_OUT);
     int output = buffer_number(host->board.design->algorithm, func, true);
     struct array array = data_shape(func, host->scalars);
     array.data = (void *)elements;
-    if (!data_check_extents(host->board.bus.diag, func, &array) ||
-        (stimulus->keep && !stimulus->keep(stimulus->keep_context, host->frames_written[output]++, output, &array)))
+    if ((entries >= 0) != (func->list.capacity > 0) || entries > func->list.capacity) {
+        diag_error(diag, (struct location){host->options->host, 0}, "the host program writes '%s' in the wrong shape",
+                   name);
+        diag_hint(diag, "a list takes write_list, with at most its capacity, and any other output write_file");
+    }
+    if (!diag_ok(diag) || !data_check_extents(diag, func, &array))
         board_stop(&host->board);
+    if (entries >= 0)
+        *list_length(&array) = entries;
+    if (stimulus->keep && !stimulus->keep(stimulus->keep_context, host->frames_written[output]++, output, &array))
+        board_stop(&host->board);
+}
+
+static void host_write_file(void *context, const char *name, const void *elements)
+{
+    write_output(context, name, elements, -1);
+}
+
+static void host_write_list(void *context, const char *name, const void *elements, uint32_t entries)
+{
+    write_output(context, name, elements, entries);
 }
 
 static void show_progress(void *context)
@@ -296,7 +315,8 @@ static void call_program(void *context)
                                .frames = host->options->frames,
                                .extent = host_extent,
                                .read_file = host_read_file,
-                               .write_file = host_write_file};
+                               .write_file = host_write_file,
+                               .write_list = host_write_list};
     int status = host->program(&lent);
     if (status != 0)
         diag_report(host->board.bus.diag, STATUS_WRONG_HARDWARE, (struct location){host->options->host, 0},

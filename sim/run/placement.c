@@ -97,8 +97,18 @@ void load_outputs(struct run *run, struct frame *frame)
         bus_fault(&run->board.bus, "m_axi", "the frame is marked done, but a burst is still open");
     for (int i = 0; i < run->buffer_count; i++) {
         const struct bound_buffer *buffer = &run->buffers[i];
-        if (buffer->region && buffer->output >= 0)
-            each_row(buffer, &frame->outputs[buffer->output], ROWS_LOAD);
+        if (!buffer->region || buffer->output < 0)
+            continue;
+        struct array *output = &frame->outputs[buffer->output];
+        each_row(buffer, output, ROWS_LOAD);
+        if (!port_is_list(buffer->port))
+            continue;
+        uint32_t count = board_read(&run->board, (uint32_t)buffer->port->count_offset);
+        if (count > *list_length(output))
+            bus_fault(&run->board.bus, "s_axil", "the list '%s' counts more entries than it can hold",
+                      buffer->port->name);
+        else
+            *list_length(output) = count;
     }
 }
 

@@ -152,6 +152,7 @@ static void read_counts(struct run *run, const struct frame_counts *right, struc
 {
     const sl_pipeline *p = run->frames.p;
     counts->sites = NEW_ARRAY(p->arena, struct site_counts, p->sites.count);
+    counts->dropped_entries = right->dropped_entries;
     if (p->approximations.count) {
         counts->approx_taken = read_counter(run, "approx_taken", right->approx_taken);
         counts->approx_total = read_counter(run, "approx_total", right->approx_total);
@@ -174,7 +175,11 @@ static void check_error_flags(struct run *run)
     if (board->memory && axi_traffic(board->memory)->gave_error)
         expected |= run->options->bus_error == BUS_ERROR_READ ? ERROR_FLAG_READ : ERROR_FLAG_WRITE;
     run->result->error_flags = run->glue->errors(&run->lent);
-    if (run->result->error_flags != expected)
+    /* What a spoilt frame lists is not known. */
+    bool is_known = !run->options->bus_error && !run->options->breakage;
+    if (interpreter_counts(run->frames.interpreter)->dropped_entries && is_known)
+        expected |= ERROR_FLAG_LIST;
+    if ((run->result->error_flags & ~(is_known ? 0U : ERROR_FLAG_LIST)) != expected)
         bus_fault(&board->bus, "s_axil", "the error flags are 0x%x, and should be 0x%x", run->result->error_flags,
                   expected);
 }

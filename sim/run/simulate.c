@@ -52,6 +52,9 @@ static void on_frame(void *owner, struct stream *stream)
     const struct bound_buffer *buffer = run->buffers;
     while (buffer->stream != stream)
         buffer++;
+    if (port_is_list(stream->port))
+        *list_length(&run_frame(run, stream->frames - 1)->outputs[buffer->number]) =
+            stream->column / stream->port->channels;
     leave_frame(run, stream->frames - 1);
     begin_stream_frame(run, buffer);
 }
@@ -135,10 +138,13 @@ static void wait_for_count(struct run *run, int64_t count)
         bus_fault(&board->bus, "s_axil", "the design counts %u frames after %lld", counted, (long long)run->released);
 }
 
-/* Blocks may work on after their last write to memory, for a result in registers, or may have nothing to write. */
+/* Blocks and lists may work on after their last write to memory, for a result in registers, or may write nothing. */
 static bool ends_with_done(const struct run *run)
 {
     const struct board *board = &run->board;
+    VEC_EACH(port, board->design->ports)
+        if (port_is_list(port) && port->kind == PORT_MEMORY)
+            return true;
     return run->frames.p->blocks.count && board->memory &&
            (run->has_results || axi_traffic(board->memory)->bytes_written == run->at_start.bytes_written);
 }
@@ -154,10 +160,10 @@ static void finish_frames(struct run *run, int64_t count)
     else
         wait_for_count(run, count);
     run->finished = count;
-    if (board->memory)
-        load_outputs(run, run_frame(run, count - 1));
     if ((run->has_results && run->has_only_results) || ends_with_done(run))
         board->bus.last_clock = board->bus.clock;
+    if (board->memory)
+        load_outputs(run, run_frame(run, count - 1));
     if (board->video && (board->memory || run->has_only_results))
         video_frame_ends(board->video, count - 1, board->bus.last_clock);
 }
@@ -273,8 +279,7 @@ static void drive(void *owner)
 
 static int64_t beats_in_frame(const struct port *port, const uint64_t *scalars)
 {
-    struct array shape = data_shape(port->func, scalars);
-    return ceil_div(array_count(&shape), (int64_t)port->channels * MAX(port->lanes, 1));
+    return ceil_div(port_pixels(port, scalars), MAX(port->lanes, 1));
 }
 
 static double share_done(const struct run *run)
@@ -282,6 +287,8 @@ static double share_done(const struct run *run)
     double done = 0, all = 0;
     for (int i = 0; i < run->buffer_count; i++) {
         const struct bound_buffer *buffer = &run->buffers[i];
+        if (port_is_list(buffer->port))
+            continue;
         if (buffer->stream) {
             done += (double)buffer->stream->beats;
             all += (double)beats_in_frame(buffer->port, run->options->stimulus.scalars);
