@@ -98,6 +98,37 @@ void print_fit(struct cli *cli, const struct device *device, struct area area)
                                      grouped(cli, capacity.of[fullest])));
 }
 
+/* What the data decides. */
+static void print_range(struct cli *cli, const struct design_estimate *e)
+{
+    const struct design *design = e->design;
+    json_t *loops = json_array(), *gathered = json_array();
+    block_list all = e->trips ? loops_within(cli->arena, design->algorithm->blocks) : (block_list){0};
+    VEC_EACH(loop, all) {
+        struct loop_trips trips = e->trips[loop->counter->id];
+        if (!loop->goes_on)
+            continue;
+        json_array_append_new(loops, json_pack("{si sI sI}", "line", loop->where.line, "runs", (json_int_t)trips.runs,
+                                               "iterations", (json_int_t)trips.iterations));
+        text_format(&cli->text, "  on these files, the loop on line %d takes %s iterations in %s run%s\n",
+                    loop->where.line, grouped(cli, trips.iterations), grouped(cli, trips.runs),
+                    trips.runs == 1 ? "" : "s");
+    }
+    VEC_EACH(port, design->ports)
+        if (port->cache_bytes)
+            json_array_append_new(gathered, json_of_text(cli->arena, port->name));
+    json_object_set_new(cli->json, "open_loops", loops);
+    json_object_set_new(cli->json, "gathered", gathered);
+    if (!e->most_cycles)
+        return;
+    json_object_set_new(cli->json, "is_guess", json_true());
+    json_object_set_new(cli->json, "cycles_range",
+                        json_pack("[I o]", (json_int_t)e->fewest_cycles,
+                                  e->most_cycles < 0 ? json_null() : json_integer(e->most_cycles)));
+    text_format(&cli->text, "  as the data decides, from %s cycles to %s\n", grouped(cli, e->fewest_cycles),
+                e->most_cycles < 0 ? "any number" : grouped(cli, e->most_cycles));
+}
+
 bool command_estimate(struct cli *cli)
 {
     const struct options *options = cli->options;
@@ -109,14 +140,13 @@ bool command_estimate(struct cli *cli)
     const struct design *design = estimate.design;
     struct clock_estimate clocks = estimate.clocks;
     print_integer(cli, "cycles", clocks.cycles);
-    if (first_open_loop(design->algorithm->blocks))
-        json_object_set_new(cli->json, "is_guess", json_true());
     print_integer(cli, "frames", options->frames);
     json_object_set_new(cli->json, "bottleneck", json_string(clocks.bottleneck.key));
     json_object_set_new(cli->json, "bottleneck_text", json_of_text(cli->arena, clocks.bottleneck.words));
     text_format(&cli->text, "%s on %s, estimated\n  %s cycles for %s frame%s\n  bottleneck: %s\n", design->name,
                 design->options.device->name, grouped(cli, clocks.cycles), grouped(cli, options->frames),
                 options->frames == 1 ? "" : "s", clocks.bottleneck.words);
+    print_range(cli, &estimate);
     print_spending(cli, &clocks);
     print_stages(cli, &clocks);
     print_work(cli, design, &clocks);

@@ -121,14 +121,31 @@ static bool check_counts(struct session *session, const struct design_job *job, 
     return true;
 }
 
+static const struct plan *without_gathers(struct session *session, const struct plan *plan,
+                                          const struct design_goal *goal)
+{
+    for (int i = 0; plan && i < plan->ports.count; i++) {
+        const struct plan_port *port = plan->ports.at[i];
+        if (!port->cache_bytes)
+            continue;
+        diag_error(session->diag, port->func->where,
+                   "%s cannot be promised, since '%s' is gathered, and the data decides how often that misses",
+                   goal->cycles_option, port->name);
+        diag_hint(session->diag, "leave it out, and measure with `sluice run` on your own files");
+        return NULL;
+    }
+    return plan;
+}
+
 /* With no pace given, the algorithm is first planned as it stands, and most plans are then kept. */
 static const struct plan *choose_plan(struct session *session, const struct design_job *job,
                                       struct design_choice *choice, const char **note)
 {
     struct design_goal goal = design_goal_of(&session->options, job->options.device);
     if (goal.cycles)
-        return check_counts(session, job, &goal) && choose_for_goal(job, &goal, choice) ? plan_choice(job, *choice)
-                                                                                        : NULL;
+        return check_counts(session, job, &goal) && choose_for_goal(job, &goal, choice)
+                   ? without_gathers(session, plan_choice(job, *choice), &goal)
+                   : NULL;
     struct plan *plan = plan_build(job->algorithm, planning_for(job, 0));
     if (!plan)
         return NULL;

@@ -107,12 +107,17 @@ struct design_estimate {
     struct clock_estimate clocks;
     struct area_estimate area;
     double mhz; /* the clock that was asked for, or that of the slowest stage if it is lower */
+    /* Where the data decides, the clocks lie between these. The second is -1 if nothing bounds them. Else both are 0.
+     */
+    int64_t fewest_cycles, most_cycles;
+    const struct loop_trips *trips; /* by counter, if open loops were counted on the data; else NULL */
 };
 
 /* With the memory that the options describe. */
 struct workload workload_of(const struct options *options, const uint64_t *scalars, int64_t frames);
+/* `inputs` may be NULL. If each has data, open loops are counted on that. */
 bool estimate_design(struct session *session, const struct design *design, const uint64_t *scalars,
-                     struct design_estimate *estimate);
+                     const struct array *inputs, struct design_estimate *estimate);
 /* All of `sluice estimate`, for hardware. */
 bool estimate_kernel(struct session *session, struct design_estimate *estimate);
 

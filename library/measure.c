@@ -8,24 +8,67 @@
 
 struct workload workload_of(const struct options *options, const uint64_t *scalars, int64_t frames)
 {
-    return (struct workload){scalars, frames, (int)options->memory_latency, (int)options->open_bursts};
+    return (struct workload){.scalars = scalars,
+                             .frames = frames,
+                             .memory_latency = (int)options->memory_latency,
+                             .open_bursts = (int)options->open_bursts};
 }
 
-bool estimate_design(struct session *session, const struct design *design, const uint64_t *scalars,
-                     struct design_estimate *estimate)
+/* NULL unless there are open loops and every input has data, and after an error. */
+static const struct loop_trips *count_trips(const sl_pipeline *p, const uint64_t *scalars, const struct array *inputs)
 {
-    const struct options *options = &session->options;
-    *estimate = (struct design_estimate){.design = design, .mhz = design->options.mhz};
-    if (!estimate_clocks(design, workload_of(options, scalars, options->frames), &estimate->clocks))
+    if (!inputs || !first_open_loop(p->blocks))
+        return NULL;
+    for (int i = 0; i < p->inputs.count; i++)
+        if (!inputs[i].data && !p->inputs.at[i]->result)
+            return NULL;
+    struct arena *arena = arena_new();
+    struct frame_inputs frame;
+    bool is_counted = stimulus_frame(p, &(struct stimulus){.scalars = scalars, .inputs = inputs}, arena, 0, &frame);
+    frame.trips = NEW_ARRAY(p->arena, struct loop_trips, p->rvars.count);
+    is_counted = is_counted && interpreter_frame(interpreter_new(arena, p, (struct counted_boxes){0}), &frame,
+                                                 outputs_new(arena, p, scalars));
+    arena_free(arena);
+    return is_counted ? frame.trips : NULL;
+}
+
+static bool find_range(struct session *session, struct workload workload, struct design_estimate *estimate)
+{
+    const struct design *design = estimate->design;
+    const struct block *open = workload.trips ? NULL : first_open_loop(design->algorithm->blocks);
+    if (!open && !design->gathers.count)
+        return true;
+    struct clock_estimate fewest = estimate->clocks;
+    estimate->most_cycles = open && has_endless_loop(design->algorithm->blocks)
+                                ? -1
+                                : estimate->clocks.cycles + clocks_of_misses(design, workload, &estimate->clocks);
+    workload.takes_fewest = true;
+    if (open && !estimate_clocks(design, workload, &fewest))
         return false;
-    const struct block *open = first_open_loop(design->algorithm->blocks);
+    estimate->fewest_cycles = fewest.cycles;
     if (open)
         session_note(
             session,
-            arena_format(session->arena,
-                         "the data decides when the loop on line %d ends, so these clocks are a guess: such loops are "
-                         "taken to reach their bounds, or else to run %d times; `sluice run` counts them",
-                         open->where.line, USUAL_TRIPS));
+            arena_format(
+                session->arena,
+                "the data decides when the loop on line %d ends, so these clocks are a guess: such loops are "
+                "taken to reach their bounds, or else to run %d times; bind a file to each input to have them counted",
+                open->where.line, USUAL_TRIPS));
+    if (design->gathers.count)
+        session_note(session,
+                     "gathered reads are taken to cost no clock, as when they seldom miss; `sluice run` counts them");
+    return true;
+}
+
+bool estimate_design(struct session *session, const struct design *design, const uint64_t *scalars,
+                     const struct array *inputs, struct design_estimate *estimate)
+{
+    struct workload workload = workload_of(&session->options, scalars, session->options.frames);
+    workload.trips = count_trips(design->algorithm, scalars, inputs);
+    *estimate = (struct design_estimate){.design = design, .mhz = design->options.mhz, .trips = workload.trips};
+    if (!diag_ok(session->diag) || !estimate_clocks(design, workload, &estimate->clocks) ||
+        !find_range(session, workload, estimate))
+        return false;
     estimate->area = estimate_area(design);
     VEC_EACH(stage, design->stages)
         estimate->mhz = MIN(estimate->mhz, stage.mhz);
@@ -44,7 +87,7 @@ bool estimate_kernel(struct session *session, struct design_estimate *estimate)
     if (!bind_kernel(session, &bound) || !check_algorithm(session, bound.p))
         return false;
     const struct design *design = compile_design(session, bound.p);
-    return design && estimate_design(session, design, bound.stimulus.scalars, estimate);
+    return design && estimate_design(session, design, bound.stimulus.scalars, bound.stimulus.inputs, estimate);
 }
 
 /* ---- A processor ---- */

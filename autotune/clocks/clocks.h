@@ -9,6 +9,9 @@ struct workload {
     const uint64_t *scalars; /* NULL for their reset values */
     int64_t frames;
     int memory_latency, open_bursts;
+    /* By counter: what the open loops do on the data. Without that they take their usual steps, or their fewest. */
+    const struct loop_trips *trips;
+    bool takes_fewest;
 };
 
 /* Where the clocks of each phase's busiest computing stage go. */
@@ -49,5 +52,8 @@ struct clock_estimate {
 
 /* False after an error. */
 bool estimate_clocks(const struct design *design, struct workload workload, struct clock_estimate *estimate);
+
+/* The further clocks if every gathered read of an estimate missed its cache, which `cycles` takes none to do. */
+int64_t clocks_of_misses(const struct design *design, struct workload workload, const struct clock_estimate *estimate);
 
 #endif

@@ -291,3 +291,16 @@ bool estimate_clocks(const struct design *design, struct workload workload, stru
     arena_free(arena);
     return ok;
 }
+
+int64_t clocks_of_misses(const struct design *design, struct workload workload, const struct clock_estimate *estimate)
+{
+    enum { OWN_CLOCKS = 16 }; /* of a miss, besides the memory's latency */
+    double clocks = 0;
+    VEC_EACH(gather, design->gathers) {
+        double round_trip = workload.memory_latency + OWN_CLOCKS + gather.line_words;
+        double each = MAX(gather.line_words, round_trip / MIN(gather.most_misses, workload.open_bursts));
+        VEC_EACH(stage, estimate->stages)
+            clocks += stage.stage == gather.stage ? stage.busy * (double)estimate->cycles * gather.lookups * each : 0;
+    }
+    return (int64_t)clocks;
+}

@@ -101,7 +101,7 @@ bool estimate_nests(struct arena *arena, const struct design *design, struct wor
     struct nest_account a = {.run = &run, .totals = NEW_ARRAY(arena, struct nest_totals, run.processes.count)};
     double steps = 0, frames = (double)workload.frames, spent[SPENT_COUNT];
     VEC_EACH(proc, run.processes) {
-        a.totals[proc_at] = nest_totals_of(proc->nest, workload.scalars, run.word_bytes);
+        a.totals[proc_at] = nest_totals_of(proc->nest, &run.workload, run.word_bytes);
         steps += a.totals[proc_at].steps;
     }
     run.is_exact = steps <= few_steps;

@@ -31,10 +31,23 @@ int64_t cursor_value(const struct cursor *c, const struct term *term)
     if (term->kind == TERM_OP)
         return operator_value(c, term);
     return term->count ? cursor_value(c, term->args[0])
-                       : (int64_t)term_value(&(struct term_point){.scalars = c->scalars}, term);
+                       : (int64_t)term_value(&(struct term_point){.scalars = c->workload->scalars}, term);
 }
 
 /* ---- Step by step ---- */
+
+/* In an average run. A ring's last items go on when the other slots are empty. */
+static int64_t open_iterations(const struct open_steps *open, const struct workload *workload)
+{
+    const struct loop_trips *trips = workload->trips;
+    if (!trips)
+        return workload->takes_fewest ? open->fewest : open->usual;
+    int64_t steps = 0;
+    VEC_EACH(counter, open->counted)
+        steps += trips[counter->id].iterations;
+    int64_t tail = open->item ? steps / MAX(trips[open->item->id].iterations, 1) : 0;
+    return ceil_div(steps, MAX(trips[open->first->id].runs, 1) * open->slots) + tail + OPEN_LOOP_LAG;
+}
 
 static void open_loop(struct cursor *c, int loop)
 {
@@ -42,13 +55,14 @@ static void open_loop(struct cursor *c, int loop)
     bool exists = cursor_value(c, c->nest->exists[loop]);
     c->at[loop] = c->lo[loop] = exists ? cursor_value(c, dim->lo) : (int64_t)dim->range.lo;
     c->hi[loop] = exists ? cursor_value(c, dim->hi) : c->lo[loop];
-    c->hi[loop] = exists && dim->largest >= ENDLESS ? c->lo[loop] + c->nest->usual_trips[loop] - 1
-                                                    : MAX(c->hi[loop], c->lo[loop]);
+    c->hi[loop] = MAX(c->hi[loop], c->lo[loop]);
+    if (c->nest->open[loop])
+        c->hi[loop] = MIN(c->hi[loop], c->lo[loop] + open_iterations(c->nest->open[loop], c->workload) - 1);
 }
 
-struct cursor cursor_new(const struct nest *nest, const uint64_t *scalars)
+struct cursor cursor_new(const struct nest *nest, const struct workload *workload)
 {
-    struct cursor c = {.nest = nest, .scalars = scalars, .depth = nest->statement->dim_count};
+    struct cursor c = {.nest = nest, .workload = workload, .depth = nest->statement->dim_count};
     for (int loop = 0; loop < c.depth; loop++)
         open_loop(&c, loop);
     return c;
@@ -155,10 +169,10 @@ static void count_from(struct census *census, int loop, double weight)
     }
 }
 
-struct nest_totals nest_totals_of(const struct nest *nest, const uint64_t *scalars, int word_bytes)
+struct nest_totals nest_totals_of(const struct nest *nest, const struct workload *workload, int word_bytes)
 {
     const double most_samples = 4096;
-    struct census census = {.cursor = cursor_new(nest, scalars),
+    struct census census = {.cursor = cursor_new(nest, workload),
                             .shaping = shaping_loops(nest) | nest->is_real->coords,
                             .word_bytes = word_bytes};
     if (nest->transfer && nest->transfer->port->rank)

@@ -101,7 +101,7 @@ static struct nest_process *process_open(struct nest_run *run, const struct desi
     struct nest_process *proc = NEW(run->arena, struct nest_process);
     proc->timing = timing;
     proc->nest = timing->stage->nest;
-    proc->cursor = cursor_new(proc->nest, run->workload.scalars);
+    proc->cursor = cursor_new(proc->nest, &run->workload);
     proc->moved = -1;
     proc->ring_size = 2;
     proc->cause = SPENT_FILL;
@@ -251,7 +251,7 @@ static bool gives_way(const struct nest_process *proc)
     VEC_EACH(rival, proc->rivals) {
         if (!rival->taken || rival->times[(rival->taken - 1) & (rival->ring_size - 1)] <= proc->time - 1)
             continue;
-        struct cursor last = {.nest = rival->nest, .scalars = rival->cursor.scalars};
+        struct cursor last = {.nest = rival->nest, .workload = rival->cursor.workload};
         nest_access_list accesses = contenders(proc->nest, rival->nest);
         memcpy(last.at, place_of_step(rival, rival->taken - 1), sizeof *last.at * (size_t)rival->cursor.depth);
         for (int i = 0; i < accesses.count; i++)

@@ -11,13 +11,13 @@
 
 struct cursor {
     const struct nest *nest;
-    const uint64_t *scalars;
+    const struct workload *workload;
     int depth;
     int64_t at[MAX_DIMS], lo[MAX_DIMS], hi[MAX_DIMS];
 };
 
 /* At the stage's first step. */
-struct cursor cursor_new(const struct nest *nest, const uint64_t *scalars);
+struct cursor cursor_new(const struct nest *nest, const struct workload *workload);
 /* What data decides counts as 1. */
 int64_t cursor_value(const struct cursor *c, const struct term *term);
 /* Goes to the next step, and returns the outermost loop that has moved; -1 after the last step. */
@@ -40,7 +40,7 @@ struct nest_totals {
     double steps, idle_steps, bytes, words;
 };
 
-struct nest_totals nest_totals_of(const struct nest *nest, const uint64_t *scalars, int word_bytes);
+struct nest_totals nest_totals_of(const struct nest *nest, const struct workload *workload, int word_bytes);
 
 /* ---- The state of the simulation ---- */
 

@@ -13,7 +13,7 @@ static bool leaves_speed_open(const sl_pipeline *p)
 {
     VEC_EACH(directive, p->directives)
         if (directive.kind != DIRECTIVE_STORE && directive.kind != DIRECTIVE_INLINE &&
-            directive.kind != DIRECTIVE_REORDER)
+            directive.kind != DIRECTIVE_REORDER && directive.kind != DIRECTIVE_CACHE)
             return false;
     return !p->approximations.count;
 }

@@ -79,6 +79,9 @@ static struct verdict verdict_from(struct arena *arena, const json_t *json)
                               .bottleneck = text_at(arena, json, "bottleneck_text")};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         verdict.area.of[i] = json_integer_value(json_object_get(json, resource_wording(i).key));
+    const json_t *gathered = json_object_get(json, "gathered");
+    for (size_t i = 0; i < json_array_size(gathered); i++)
+        VEC_PUSH(arena, verdict.gathered, arena_string(arena, json_string_value(json_array_get(gathered, i))));
     const char *code = json_string_value(json_object_get(error, "code"));
     if (code && strcmp(code, error_code_key(ERROR_ON_CHIP_MEMORY)) == 0)
         verdict.area.of[RESOURCE_BITS] = json_integer_value(json_object_get(error, "needed"));
@@ -98,6 +101,10 @@ static json_t *verdict_json(const char *kernel, struct verdict verdict)
     json_object_set_new(json, "bottleneck_text", json_string(verdict.bottleneck));
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         json_object_set_new(json, resource_wording(i).key, json_integer(verdict.area.of[i]));
+    json_t *gathered = json_array();
+    VEC_EACH(name, verdict.gathered)
+        json_array_append_new(gathered, json_string(name));
+    json_object_set_new(json, "gathered", gathered);
     if (verdict.status == STATUS_OK)
         return json;
     json_t *error = json_pack("{si}", "status", verdict.status);

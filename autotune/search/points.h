@@ -4,7 +4,7 @@
 
 #include "autotune/search/search.h"
 
-enum { MOST_HOLES = 32, FIRST_TILE = 32 };
+enum { MOST_HOLES = 32, FIRST_TILE = 32, FIRST_CACHE = 8192 };
 
 /* ---- evaluator.c: processes, and the cache of their answers ---- */
 
@@ -113,6 +113,12 @@ void search_foresee(struct space_search *s, const struct hole_values *values, in
 bool is_long_to_simulate(const struct point *point);
 /* Simulates a point at smaller sizes, if it has any. False if that fails, which also spoils the point's score. */
 bool confirm_reduced(struct tuner *t, struct point *point);
+
+/* ---- caches.c ---- */
+
+/* Once there is a best point: simulates it with caches of several sizes, and takes those that pay.
+ */
+void size_caches(struct tuner *t);
 
 /* ---- Strategies ---- */
 

@@ -20,6 +20,7 @@ struct verdict {
     double mhz;
     struct area area; /* of a design that was refused for its memory, only the bits */
     const char *bottleneck;
+    word_list gathered; /* the names of those inputs */
     /* Of a design that was refused for the pace or a cap: by what factor it missed, and whether that is the pace. */
     double excess;
     bool is_late;

@@ -53,6 +53,11 @@ struct space *space_new(struct arena *arena, const sl_pipeline *p, struct extent
     struct space *space = NEW(arena, struct space);
     struct text text = {.arena = arena};
     VEC_EACH(directive, p->directives) {
+        /* No estimate sees what a cache gains, so size_caches fills these in afterwards. */
+        if (directive.kind == DIRECTIVE_CACHE && directive.count == DIRECTIVE_OPEN) {
+            directive.count = FIRST_CACHE;
+            directive.text = arena_format(arena, "cache(%s, %d)", directive.subject, FIRST_CACHE);
+        }
         VEC_PUSH(arena, space->directives, directive);
         text_format(&text, "%s%s", directive_at ? "; " : "", directive.text);
         space->is_tiled |= directive.kind == DIRECTIVE_TILE;

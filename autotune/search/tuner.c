@@ -285,6 +285,7 @@ bool tune(struct arena *arena, const struct tuning_job *job, struct tuning *tuni
     if (!(t.evaluator = evaluator_open(arena, job)))
         return false;
     if (search_spaces(&t) && confirm(&t) && !job->is_for_cpu) {
+        size_caches(&t);
         find_front(&t);
         note_crowding(&t);
     }

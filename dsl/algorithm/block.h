@@ -27,6 +27,11 @@ enum { ENDLESS = 1 << 28, USUAL_TRIPS = 16 };
 
 typedef VEC(struct block *) block_list;
 
+/* How often a loop was entered on some data, and its iterations in all. */
+struct loop_trips {
+    int64_t runs, iterations;
+};
+
 struct block {
     enum block_kind kind;
     sl_func *array;

@@ -251,6 +251,9 @@ bool blocks_run(struct arena *arena, const struct frame_job *job)
     struct steps steps = steps_compile(arena, p, job->frame, memories);
     if (!run_steps(job, steps.list.at, steps.registers.at))
         return false;
+    for (int i = 0; steps.trips && i < p->rvars.count; i++)
+        job->frame->trips[i] = (struct loop_trips){(int64_t)steps.registers.at[steps.trips + 2 * i],
+                                                   (int64_t)steps.registers.at[steps.trips + 2 * i + 1]};
     VEC_EACH(output, p->outputs)
         if (!check_filled(p, &memories[output->id]))
             return false;

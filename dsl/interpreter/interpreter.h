@@ -19,7 +19,8 @@ struct frame_inputs {
     uint32_t approx_seed;
     const struct level_map *level_maps; /* by approximation, in place of `approx_level`; or NULL */
     int cancel_bits;
-    int most_trips; /* of one run of an endless loop, or 0 for ENDLESS */
+    int most_trips;           /* of one run of an endless loop, or 0 for ENDLESS */
+    struct loop_trips *trips; /* by counter, for the frame to fill in; or NULL */
 };
 
 struct site_counts {

@@ -215,7 +215,12 @@ static void emit_loop(struct compiler *c, const struct block *loop)
     struct step step = {STEP_LOOP, .to = counter_register(c->p, counter), .a = expr_register(c->p, counter->min),
                         .b = loop_is_endless(loop) ? c->most_trips : expr_register(c->p, counter->extent),
                         .c = new_register(c)};
+    int trips = c->steps.trips + 2 * counter->id;
+    if (c->steps.trips)
+        emit(c, (struct step){STEP_COUNT, .to = trips});
     int start = emit(c, step);
+    if (c->steps.trips)
+        emit(c, (struct step){STEP_COUNT, .to = trips + 1});
     VEC_EACH(e, c->hoisted[counter->id])
         emit_operator(c, e);
     emit_blocks(c, loop->body);
@@ -312,6 +317,9 @@ struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const stru
     note_sites(&c);
     c.most_trips = new_register(&c);
     c.steps.registers.at[c.most_trips] = (uint64_t)(frame->most_trips ? frame->most_trips : ENDLESS);
+    c.steps.trips = frame->trips ? c.steps.registers.count : 0;
+    for (int i = 0; frame->trips && i < 2 * p->rvars.count; i++)
+        new_register(&c);
     place_exprs(&c, frame->scalars);
     emit_blocks(&c, p->blocks);
     emit(&c, (struct step){.code = STEP_END});

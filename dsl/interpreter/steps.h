@@ -77,6 +77,7 @@ struct step {
 struct steps {
     VEC(struct step) list;
     VEC(uint64_t) registers; /* at the start of the frame */
+    int trips;               /* if those are wanted, the first of two registers for each loop; else 0 */
 };
 
 static inline int counter_register(const sl_pipeline *p, const struct rvar *counter)

@@ -72,6 +72,8 @@ enum {
     REGISTER_APPLIED_FRAME = 0x1c,
     /* Only with an output in registers: the value of REGISTER_FRAMES when the results on show were made. */
     REGISTER_RESULT_FRAMES = 0x20,
+    /* Only with an open loop. Writing 1 ends every such loop, for the rest of the frame in flight. */
+    REGISTER_STOP = 0x24,
     REGISTER_FIRST_OWN = 0x40
 };
 
@@ -168,6 +170,12 @@ struct design_dma {
     int origin_clocks; /* that it takes to work out a box's address */
 };
 
+/* A cache, for the estimator. */
+struct design_gather {
+    const struct stage *stage;
+    int line_words, most_misses, lookups; /* the last is for one request, at most */
+};
+
 struct design {
     struct arena *arena;
     const sl_pipeline *algorithm;
@@ -188,6 +196,7 @@ struct design {
     VEC(struct design_buffer) buffers;
     VEC(struct design_stage) stages;
     VEC(struct design_dma) dmas;
+    VEC(struct design_gather) gathers;
     int64_t on_chip_bits;
     int64_t refill_clocks;   /* for which the first frame waits until its tables are filled */
     int64_t longest_silence; /* no working design goes more enabled clocks than this without a transfer on a port */

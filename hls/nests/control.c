@@ -67,6 +67,9 @@ void nest_open(struct nest_lowering *n, struct nests *all, const struct stage *s
         term_describe(l, n->lane->coords[d], "%s_%s_value", l->name, n->nest->statement->dims[d].name);
     l->chooser =
         arena_copy(b->arena, &(struct chooser){.control = &l->control, .name = l->name}, sizeof(struct chooser));
+    VEC_EACH(tally, n->nest->statement->tallies)
+        if (!tally.site && tally.result->uses & USES_STATEMENT)
+            l->chooser->lane = n->lane;
     n->offer = net_wire(b->top, nest_name(n, "offer"), FLAG_RANGE);
     n->is_open = net_wire(b->top, nest_name(n, "gate_is_open"), FLAG_RANGE);
     sharing_open(l);

@@ -38,7 +38,8 @@ void signals_close(struct nest_lowering *n)
 {
     struct builder *b = n->all->b;
     if (n->signals[SIGNAL_GOES_ON]) {
-        net_drive(n->all->verdicts[n->stage->id].data, outlet_value(n->signals[SIGNAL_GOES_ON]));
+        net_drive(n->all->verdicts[n->stage->id].data,
+                  net_and(b->top, outlet_value(n->signals[SIGNAL_GOES_ON]), net_not(b->top, shell_stop(b->shell))));
         net_drive(n->all->verdicts[n->stage->id].valid, outlet_valid(n->signals[SIGNAL_GOES_ON]));
     }
     if (n->signals[SIGNAL_OVERRUNS])

@@ -76,7 +76,8 @@ static void close_idle_run(struct nest_lowering *n, struct idle_run run)
 {
     struct module *m = n->all->b->top;
     struct net *ends = counters_end(&n->counters, loops_from(n, run.loop));
-    struct net *is_told = net_and(m, outlet_valid(run.outlets[0]), outlet_value(run.outlets[0]));
+    struct net *is_stopped = n->nest->open[run.loop] ? shell_stop(n->all->b->shell) : net_const(m, 0);
+    struct net *is_told = net_and(m, outlet_valid(run.outlets[0]), net_or(m, outlet_value(run.outlets[0]), is_stopped));
     is_told = net_and(m, is_told, net_eq(m, outlet_value(run.outlets[1]), run.number));
     if (run_numbers(n, run.loop) == SOME_RUNS && outlet_level(run.outlets[0]) + 2 >= SOME_RUNS)
         is_told = net_const(m, 0);

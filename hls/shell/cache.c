@@ -335,5 +335,7 @@ struct cache_ports shell_cache(struct shell *shell, const struct cache_shape *sh
     struct verdict verdict = look_up(&c, split_requests(&c, requests.out));
     struct channel answers = answer(&c, verdict, words, fill_lines(&c, verdict, words));
     module_resume(m, outer);
-    return (struct cache_ports){{requests.in.data, requests.in.valid, NULL}, answers};
+    return (struct cache_ports){{requests.in.data, requests.in.valid, NULL},
+                                answers,
+                                {NULL, 1 << c.line_shift, c.most_misses - 1, 1 + (shape->span > 1)}};
 }

@@ -23,7 +23,7 @@ struct shown {
 
 struct register_file {
     struct block_pin pins[PIN_COUNT];
-    struct net *irq;
+    struct net *irq, *stop;
     struct lite_port lite;
     struct kernel_registers values;
     int end; /* the first free offset */
@@ -218,6 +218,26 @@ static void make_pins(struct shell *shell)
     net_drive(file->lite.write_strobes, file->pins[PIN_WSTRB].net);
 }
 
+static void make_stop(struct shell *shell)
+{
+    struct module *m = shell->m;
+    const struct lite_port *lite = &shell->registers->lite;
+    list_control(shell, "stop", REGISTER_STOP, 1, true,
+                 "1 ends the open loops of the frame in flight, and sets the loop error");
+    struct net *stop = shell->registers->stop = flag_new(m, "loops_are_stopped");
+    struct net *is_set =
+        ALL(m, lite->writing, net_eq(m, lite->write_word, net_const(m, REGISTER_STOP / WORD_BYTES)),
+            net_slice(m, lite->write_strobes, 0, 1), net_slice(m, lite->write_data, 0, 1), shell->events.running);
+    flag_drive(m, stop, net_and(m, net_or(m, stop, is_set), shell->events.running));
+    register_show_word(shell, REGISTER_STOP, stop);
+    shell_report(shell, ERROR_FLAG_LOOP, is_set);
+}
+
+struct net *shell_stop(struct shell *shell)
+{
+    return shell->registers->stop;
+}
+
 void register_file_new(struct shell *shell)
 {
     struct module *m = shell->m;
@@ -234,6 +254,8 @@ void register_file_new(struct shell *shell)
     /* A write after a start must not overtake it, so none is taken while the start has to wait. */
     file->lite.defers_writes = shell->events.settling;
     list_control_registers(shell);
+    if (first_open_loop(shell->design->algorithm->blocks))
+        make_stop(shell);
     file->values = values_new(shell);
     shell_settle(shell, file->values.settle);
     shell->drops_writes = sizes_outgrow_buffers(shell, &file->values.sizes);

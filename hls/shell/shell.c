@@ -235,7 +235,8 @@ static bool has_further_registers(const struct design *design)
         if (func->is_loadable)
             return true;
     return design->algorithm->approximations.count || design_is_checked(design) || first_list(design->algorithm) ||
-           design_has_port(design, PORT_REGISTERS, false) || design_has_port(design, PORT_REGISTERS, true);
+           first_open_loop(design->algorithm->blocks) || design_has_port(design, PORT_REGISTERS, false) ||
+           design_has_port(design, PORT_REGISTERS, true);
 }
 
 /* The plan may add states to the kernel's own. */

@@ -188,8 +188,9 @@ struct cache_shape {
 };
 
 struct cache_ports {
-    struct channel requests; /* an element's address, and above it whether the answer matters; `ready` is NULL */
-    struct channel answers;  /* in their order; `valid` and `data` are registers */
+    struct channel requests;    /* an element's address, and above it whether the answer matters; `ready` is NULL */
+    struct channel answers;     /* in their order; `valid` and `data` are registers */
+    struct design_gather facts; /* without the stage */
 };
 
 /* The address of a buffer in memory, in elements; steady. */
@@ -197,6 +198,8 @@ struct net *shell_element_address(struct shell *shell, const struct port *port);
 /* An element outside the buffer is not read, and gets any value. */
 struct cache_ports shell_cache(struct shell *shell, const struct cache_shape *shape);
 
+/* In a design with an open loop: a register that is 1 once software has asked for those to end. */
+struct net *shell_stop(struct shell *shell);
 /* Sets an error flag, from ERROR_FLAG_LOOP on, on the clocks where `happens` is 1. */
 void shell_report(struct shell *shell, int flag, struct net *happens);
 

@@ -63,6 +63,11 @@ static struct net *level_of(const struct chooser *chooser)
     return pipeline_source(chooser->control->pipeline, shell_approx_level(chooser->control->builder->shell));
 }
 
+static struct net *coordinate_of(const struct chooser *chooser, struct term *term)
+{
+    return chooser->lane ? lower_term(chooser->lane, term) : evaluate(chooser->control, term);
+}
+
 struct net *chooser_choose(struct chooser *chooser, const struct term *choice)
 {
     struct term_evaluator *e = chooser->control;
@@ -75,13 +80,14 @@ struct net *chooser_choose(struct chooser *chooser, const struct term *choice)
     struct halves state = {net_slice(g, key, HALF, HALF), net_slice(g, key, 0, HALF)};
     state = absorb(g, state, frame_of(chooser));
     for (int i = choice->count - 1; i > 0; i--)
-        state = absorb(g, state, evaluate(e, choice->args[i]));
-    state = absorb(g, state, evaluate(e, index_div(t, first, 1 << APPROX_SHARED_BITS)));
+        state = absorb(g, state, coordinate_of(chooser, choice->args[i]));
+    state = absorb(g, state, coordinate_of(chooser, index_div(t, first, 1 << APPROX_SHARED_BITS)));
     state = mixed(g, state, APPROX_FINAL_ROUNDS);
     struct net *draws[1 << APPROX_SHARED_BITS];
     for (int i = 0; i < COUNT_OF(draws); i++)
         draws[i] = net_slice(g, i < 2 ? state.low : state.high, 8 * (i % 2), APPROX_DRAW_BITS);
-    struct net *draw = net_choose(g, evaluate(e, index_mod(t, first, COUNT_OF(draws))), draws, COUNT_OF(draws));
+    struct net *draw =
+        net_choose(g, coordinate_of(chooser, index_mod(t, first, COUNT_OF(draws))), draws, COUNT_OF(draws));
     return net_name(net_lt(g, draw, level_of(chooser)), arena_format(b->arena, "%s_approximates", chooser->name));
 }
 
@@ -123,7 +129,7 @@ void chooser_log(struct chooser *chooser, struct net *happens, const struct term
     struct choice_log log = {.approx = e->builder->plan->algorithm->approximations.at[choice->index],
                              .rank = choice->count};
     for (int i = 0; i < choice->count; i++)
-        values[LOG_FIELDS + i] = evaluate(e, choice->args[i]);
+        values[LOG_FIELDS + i] = coordinate_of(chooser, choice->args[i]);
     pipeline_aside(e->pipeline, values, LOG_FIELDS + choice->count, log.outlets);
     VEC_PUSH(e->builder->arena, chooser->logs, log);
 }

@@ -14,9 +14,10 @@ struct choice_log {
     struct outlet *outlets[LOG_FIELDS + MAX_ITERATION_RANK]; /* it happens, its level, its frame, its coordinates */
 };
 
-/* The choices of one pipeline. Their coordinates are terms of its counters. */
+/* The choices of one pipeline. Their coordinates are terms of its counters. In a machine they are data, of `lane`. */
 struct chooser {
     struct term_evaluator *control;
+    struct lane *lane; /* NULL elsewhere */
     const char *name;
     struct net *frames, *taken, *total;
     struct outlet *sums[2];
@@ -25,6 +26,7 @@ struct chooser {
 
 /* The TERM_CHOICE in a tally's result; NULL if the approximate body can never be taken. */
 const struct term *choice_within(const struct term *taken);
+
 struct net *chooser_choose(struct chooser *chooser, const struct term *choice);
 void chooser_count(struct chooser *chooser, struct net *counts, struct net *is_taken);
 /* Shows a simulator the level that the iteration meets. */

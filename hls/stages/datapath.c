@@ -115,8 +115,10 @@ static struct net *lower_node(struct lane *lane, struct term *term, struct net *
         return lane->partial[term->index];
     if (term->kind == TERM_READ)
         return lower_read(lane, term);
+    if (term->kind == TERM_CHOICE && l->lookahead)
+        return lookahead_is_skipped(l->lookahead);
     if (term->kind == TERM_CHOICE)
-        return l->lookahead ? lookahead_is_skipped(l->lookahead) : chooser_choose(l->chooser, lane_control(lane, term));
+        return chooser_choose(l->chooser, l->chooser->lane ? term : lane_control(lane, term));
     if (term->kind == TERM_HELD)
         return hold_still(l, lower(lane, term->args[0]), lower(lane, term->args[1]));
     struct net *sum = lower_shared_sum(lane, term);

@@ -215,6 +215,8 @@ void gathers_close(struct lowering *l, struct net *have_answers, struct net *ena
         net_drive(cache.requests.valid, net_and(m, use->is_valid, enable));
         net_drive(cache.answers.ready, net_and(m, use->is_due, enable));
         net_drive(gather->answer, cache.answers.data);
+        cache.facts.stage = l->copy->phase->stages.at[l->stage->id];
+        VEC_PUSH(l->builder->arena, l->builder->design->gathers, cache.facts);
         all = net_and(m, all, net_or(m, cache.answers.valid, net_not(m, use->is_due)));
     }
     if (l->gathers.count)

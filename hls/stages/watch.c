@@ -160,10 +160,12 @@ static void count_choices(struct lowering *l, const struct statement *s)
             if (tally.site)
                 continue;
             struct net *counts = net_and(l->graph, lane_works(lane), lower_term(lane, tally.guard));
-            const struct term *choice = choice_within(lane_control(lane, tally.result));
+            const struct term *choice =
+                choice_within(l->chooser->lane ? tally.result : lane_control(lane, tally.result));
             chooser_count(l->chooser, counts, lower_term(lane, tally.result));
             if (choice)
-                chooser_log(l->chooser, tally.guard->uses & USES_DATA ? lane_works(lane) : counts, choice);
+                chooser_log(l->chooser, tally.guard->uses & USES_DATA && !l->chooser->lane ? lane_works(lane) : counts,
+                            choice);
         }
     } while (next_lanes(s, 0, s->dim_count, lanes));
 }

@@ -170,7 +170,7 @@ int sl_estimate(sl_design *design, sl_prediction *prediction)
 {
     struct design_estimate estimate;
     if (!is_usable(design) || !sizes_check(design->p, design->p->diag, design->scalars) ||
-        !estimate_design(design->session, design->hardware.design, design->scalars, &estimate))
+        !estimate_design(design->session, design->hardware.design, design->scalars, NULL, &estimate))
         return 0;
     const int64_t *area = estimate.area.total.of;
     *prediction = (sl_prediction){estimate.clocks.cycles,

@@ -28,6 +28,9 @@ static void fill_by_estimating(struct session *session, struct verdict *verdict)
     verdict->mhz = estimate.mhz;
     verdict->area = estimate.area.total;
     verdict->bottleneck = estimate.clocks.bottleneck.words;
+    VEC_EACH(port, estimate.design->ports)
+        if (port->cache_bytes)
+            VEC_PUSH(session->arena, verdict->gathered, port->name);
 }
 
 /* As the command's tuner does with the words that it passes on. */

@@ -10,7 +10,7 @@ enum { FEWEST_ITEMS = 8, MOST_STATES = 24 };
 struct contents {
     int loops, plain_loops; /* that do not unroll; and of those, the counted ones with no open one inside */
     bool is_slow;
-    bool needs_counters; /* for a directive, or for a choice, which is made ahead of the data */
+    bool needs_counters; /* for a directive */
 };
 
 static bool is_slow(const sl_expr *e)
@@ -33,7 +33,7 @@ static void survey(struct model *m, const struct block *block, int depth, struct
     struct expr_order exprs = block_exprs(m->pl->arena, block);
     VEC_EACH(e, exprs)
         all->is_slow |= is_slow(e);
-    all->needs_counters |= block->kind == BLOCK_CHOICE;
+
     VEC_EACH(directive, m->pl->algorithm->directives)
         VEC_EACH(var, directive.vars)
             VEC_EACH(loop, var.loops)

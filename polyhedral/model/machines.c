@@ -23,12 +23,14 @@ struct machine {
     struct terms *t;
     int ring_loops;
     const struct block *box[DEEPEST_NEST];
-    struct model_array *next_item[DEEPEST_NEST], *has_item, *busy; /* these are shared by the slots */
+    struct model_array *next_item[DEEPEST_NEST], *has_item; /* these are shared by the slots */
+    struct model_array *begun, *finished; /* so are these counts of items. Apart, each is a short recurrence. */
     struct model_array *state;
     VEC(const struct rest *) states; /* from 1 */
     const struct counter_value *counters;
     struct map slotted;
     struct arrivals arrivals;
+    bool starts_at_once; /* see run_step */
 };
 
 static struct model_array *cell_new(struct machine *mc, const sl_func *func, const char *name, sl_type type)
@@ -189,8 +191,8 @@ static void follow(struct machine *mc, struct body *body, struct rest rest)
         follow(mc, body, *rest.outer);
     } else {
         body_set_cell(body, mc->state, index_const(mc->t, STATE_FREE));
-        if (mc->busy)
-            body_set_cell(body, mc->busy, plus(mc->t, body_cell(body, mc->busy), -1));
+        if (mc->finished)
+            body_set_cell(body, mc->finished, plus(mc->t, body_cell(body, mc->finished), 1));
     }
 }
 
@@ -209,8 +211,8 @@ static void take_item(struct machine *mc, struct body *body, block_list item)
         carries = term_and(t, carries, is_last);
     }
     body_set_cell(body, mc->has_item, term_not(t, carries));
-    if (mc->busy)
-        body_set_cell(body, mc->busy, plus(t, body_cell(body, mc->busy), 1));
+    if (mc->begun)
+        body_set_cell(body, mc->begun, plus(t, body_cell(body, mc->begun), 1));
     follow(mc, body, (struct rest){item, 0, NULL, NULL});
 }
 
@@ -268,10 +270,11 @@ static void run_step(struct machine *mc, struct body *body, block_list item)
     struct terms *t = mc->t;
     struct term *state = plus(t, body_cell(body, mc->state), 0), *free_state = index_const(t, STATE_FREE);
     struct fork takes = fork_open(body, term_le(t, state, free_state));
-    bool goes_on = mc->ring_loops && mc->states.count;
-    if (goes_on)
+    if (mc->ring_loops && mc->states.count) {
         dispatch(mc, &takes.sides[0], state, STATE_FREE, STATE_FREE + 1, item);
-    if (!goes_on || writes_array(&takes.sides[0])) {
+        mc->starts_at_once = !writes_array(&takes.sides[0]);
+    }
+    if (!mc->starts_at_once) {
         dispatch(mc, body, state, STATE_FREE, mc->states.count + 1, item);
         return;
     }
@@ -299,8 +302,10 @@ static void start(struct machine *mc, struct body *body, struct term *step, stru
         guard = term_and(t, guard, is_not_empty(body, mc->box[i]));
     }
     start_at(body, is_first, mc->has_item, guard);
-    if (mc->busy)
-        start_at(body, is_first, mc->busy, zero);
+    if (mc->begun) {
+        start_at(body, is_first, mc->begun, zero);
+        start_at(body, is_first, mc->finished, zero);
+    }
 }
 
 /* ---- The statement ---- */
@@ -323,7 +328,8 @@ static block_list open_ring(struct machine *mc, const struct block *loop)
         if (slot && !*slot && is_private_to(mc->m, block->array, item))
             *slot = cell_new(mc, NULL, block->array->name, block->array->types[0]);
     }
-    mc->busy = model_array_new(mc->m, NULL, "busy_slots", type_holding((struct range){0, MOST_SLOTS}), 0);
+    mc->begun = model_array_new(mc->m, NULL, "items_begun", type_holding((struct range){0, MOST_SLOTS}), 0);
+    mc->finished = model_array_new(mc->m, NULL, "items_finished", mc->begun->type, 0);
     return item->body;
 }
 
@@ -335,17 +341,34 @@ static int slots_for(struct machine *mc, const struct body *body, int depth)
     return (int)fmin(1.15 * model_latency(mc->m, &s).whole + RAM_CLOCKS, MOST_SLOTS);
 }
 
-static double usual_steps(block_list blocks)
+/* `open_trips` stands for those of an endless loop; with 1, for those of any open one. */
+static double steps_in(block_list blocks, int open_trips)
 {
     double steps = 0;
     VEC_EACH(block, blocks) {
         double trips = !block->counter ? 1
-                       : loop_is_endless(block)
-                           ? USUAL_TRIPS
+                       : loop_is_endless(block) || (block->goes_on && open_trips == 1)
+                           ? open_trips
                            : (double)interval_of(&(struct intervals){0}, block->counter->extent).range.hi;
-        steps += trips * (fmax(usual_steps(block->body), usual_steps(block->otherwise)) + (block->counter != NULL));
+        steps += trips * fmax(fmax(steps_in(block->body, open_trips), steps_in(block->otherwise, open_trips)),
+                              block->counter != NULL);
     }
     return steps;
+}
+
+static const struct open_steps *steps_of_machine(struct machine *mc, block_list whole, int slots)
+{
+    struct open_steps *open = NEW(mc->t->arena, struct open_steps);
+    *open = (struct open_steps){.first = mc->box[0]->counter,
+                                .item = mc->ring_loops ? mc->box[mc->ring_loops - 1]->counter : NULL,
+                                .slots = slots,
+                                .fewest = (int64_t)fmin(steps_in(whole, 1) / slots + 1, ENDLESS),
+                                .usual = (int64_t)fmin(steps_in(whole, USUAL_TRIPS) / slots + USUAL_TRIPS, ENDLESS)};
+    VEC_EACH(state, mc->states)
+        VEC_PUSH(mc->t->arena, open->counted, state->loop->counter);
+    if (open->item && !mc->starts_at_once)
+        VEC_PUSH(mc->t->arena, open->counted, open->item);
+    return open;
 }
 
 static struct term *add_loop(struct machine *mc, struct surroundings *at, const struct block *loop, const char *name)
@@ -377,7 +400,8 @@ void add_machine(struct model *m, struct surroundings at, const struct block *lo
     run_step(&mc, &body, item);
 
     struct term *is_busy =
-        term_not(t, term_le(t, plus(t, body_cell(&body, mc.busy ? mc.busy : mc.state), 0), index_const(t, 0)));
+        mc.begun ? term_op(t, OP_NE, TYPE_BOOL, body_cell(&body, mc.begun), body_cell(&body, mc.finished), NULL)
+                 : term_not(t, term_le(t, plus(t, body_cell(&body, mc.state), 0), index_const(t, 0)));
     struct term *is_last = term_eq(t, step, index_const(t, ENDLESS - 1));
     int slots = ring_loops ? slots_for(&mc, &body, at.depth) : 1;
     body.signals[SIGNAL_GOES_ON] = term_or(t, body_cell(&body, mc.has_item), is_busy);
@@ -390,5 +414,5 @@ void add_machine(struct model *m, struct surroundings at, const struct block *lo
     if (!s)
         return;
     s->step_loop = step->index + 1;
-    s->usual_steps = (int64_t)fmin(usual_steps(whole) / slots + USUAL_TRIPS, ENDLESS);
+    s->open = steps_of_machine(&mc, whole, slots);
 }

@@ -58,10 +58,9 @@ struct model_statement {
     struct term *signals[SIGNAL_COUNT];
     /* So many of its loops must stay as they are: the innermost open one, and those around that. */
     int fixed;
-    /* Of a machine, which is a nest with open loops as one statement: its steps' coordinate, from 1, and a guess at
-     * their number. */
+    /* Of a machine, which is a nest with open loops as one statement: its steps' coordinate, from 1. */
     int step_loop;
-    int64_t usual_steps;
+    const struct open_steps *open; /* with SIGNAL_GOES_ON */
 };
 
 typedef VEC(struct model_statement *) model_statements;

@@ -201,7 +201,15 @@ static void cut_open_body(struct cutter *c, struct surroundings at, const struct
     if (loop_is_endless(loop))
         body.signals[SIGNAL_OVERRUNS] =
             term_and(t, goes_on, term_eq(t, at.counters->value, index_const(t, ENDLESS - 1)));
-    add_statement(c->m, &at, &body);
+    struct model_statement *s = add_statement(c->m, &at, &body);
+    struct open_steps *steps = NEW(t->arena, struct open_steps);
+    *steps = (struct open_steps){.first = loop->counter,
+                                 .slots = 1,
+                                 .fewest = 1 + OPEN_LOOP_LAG,
+                                 .usual = loop_is_endless(loop) ? USUAL_TRIPS : ENDLESS};
+    VEC_PUSH(t->arena, steps->counted, loop->counter);
+    if (s)
+        s->open = steps;
 }
 
 /* `at` has its own lists of sunk code, which this changes. */

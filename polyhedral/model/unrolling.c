@@ -59,14 +59,27 @@ static double iterations_in(block_list blocks)
     return most;
 }
 
-/* A float's operators are large, so fewer of them are laid side by side unasked. */
+static bool is_large_operator(const sl_expr *e)
+{
+    if (e->op == OP_MUL || e->op == OP_DIV || e->op == OP_MOD)
+        return e->type.kind == SL_FLOAT || e->args[1]->op != OP_CONST;
+    return op_is_maths(e->op) || (e->type.kind == SL_FLOAT && (e->op == OP_ADD || e->op == OP_SUB));
+}
+
+/* A float's operators are large, so fewer of them are laid side by side unasked. Where data may end the loop, most of
+ * its large operators would stand idle. */
 static int longest_reduction(struct model *m, const struct block *loop)
 {
     int longest = SHORT_REDUCTION;
     block_list blocks = blocks_within(m->pl->arena, loop->body);
-    VEC_EACH(block, blocks)
+    VEC_EACH(block, blocks) {
         if (block->array && block->array->types[0].kind == SL_FLOAT)
             longest = MIN(longest, block->array->types[0].bits == 32 ? 7 * 7 : 3 * 3 * 3);
+        struct expr_order exprs = loop->goes_on ? block_exprs(m->pl->arena, block) : (struct expr_order){0};
+        VEC_EACH(e, exprs)
+            if (is_large_operator(e))
+                return SHORT_LOOP;
+    }
     return longest;
 }
 

@@ -9,7 +9,7 @@ void find_open_loops(struct nest_planner *np, struct stage *stage, const struct 
         if (!s->signals[SIGNAL_GOES_ON] || loop >= nest->statement->dim_count || !nest->scopes[loop] ||
             scope_at(np->leaf_of[s->id]->scope, loop + 1) != scope_at(scope, loop + 1))
             continue;
-        nest->usual_trips[loop] = s->step_loop ? s->usual_steps : USUAL_TRIPS;
+        nest->open[loop] = s->open;
         nest->ended_by[loop] = s->step_loop ? NULL : np->leaf_of[s->id]->stage;
     }
 }

@@ -95,6 +95,15 @@ struct nest_jump {
 /* A stage shows that an iteration is finished by coming to the next. So that must be known to it beforehand. */
 enum { OPEN_LOOP_LAG = 2 };
 
+/* How many iterations an open loop of a stage takes, as the estimate needs to know. */
+struct open_steps {
+    const struct rvar *first;         /* the source's loop whose runs are its own */
+    VEC(const struct rvar *) counted; /* each iteration of these is a step, which takes one of the `slots` */
+    const struct rvar *item;          /* the innermost loop of a ring, or NULL */
+    int slots;
+    int64_t fewest, usual; /* if every open loop ends at once; and a guess */
+};
+
 struct nest {
     enum nest_kind kind;
     /* Its `values` are registers, which pass from each step to the next. TERM_PARTIAL reads them. */
@@ -120,7 +129,7 @@ struct nest {
      * its iterations. The loop ends OPEN_LOOP_LAG iterations after the first that clears the signal. Those do nothing.
      */
     struct stage *ended_by[MAX_DIMS];
-    int64_t usual_trips[MAX_DIMS]; /* a guess, for an endless loop */
+    const struct open_steps *open[MAX_DIMS]; /* by loop that the data ends, or NULL */
 };
 
 /* The residues that an index can have: first, first + step, and so on below the dimension's banks. */

@@ -6,7 +6,7 @@
 /* Roughly, in LUTs. */
 static double operator_size(struct planner *pl, struct statement *s, struct term *term)
 {
-    enum { GATHER_LUTS = 1000 };
+
     if (term_is_gathered(term))
         return GATHER_LUTS;
     if (term->kind != TERM_OP || !(term->uses & USES_DATA))

@@ -42,10 +42,13 @@ static double operator_clocks(struct planner *pl, const struct statement *s, con
 /* Choosing a tap or a partial result takes about a clock. Coordinates and constants are there from the start. */
 double term_clocks(struct planner *pl, const struct statement *s, const struct term *term)
 {
+    enum { CHOICE_CLOCKS = 8 }; /* to hash coordinates that are data */
     if (term->kind == TERM_OP)
         return operator_clocks(pl, s, term);
     if (term_is_gathered(term))
         return GATHER_CLOCKS;
+    if (term->kind == TERM_CHOICE && term->uses & USES_STATEMENT)
+        return CHOICE_CLOCKS;
     return term->count > 0 || term->kind == TERM_READ || term->kind == TERM_PARTIAL;
 }
 

@@ -225,6 +225,7 @@ struct term *step_operand(struct terms *t, struct term *step, const struct term 
 
 /* Costs are in bits of block RAM. The rates are those at which a mid-range FPGA holds the three. */
 enum { LUT_COST = 64, REGISTER_COST = 16 };
+enum { GATHER_LUTS = 1000 };
 /* Of one lane of a statement. */
 double logic_cost(struct planner *pl, struct statement *s);
 double term_cost(struct planner *pl, struct statement *s, struct term *term);

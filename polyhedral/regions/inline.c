@@ -82,6 +82,15 @@ static void keep_for_windows(struct planner *pl, struct statement *s, const bool
     }
 }
 
+/* Each copy of a statement that gathers needs caches of its own. */
+static bool is_worth_gathering_again(struct planner *pl, const struct statement *s, double uses)
+{
+    double caches = 0, stored = statement_stored_bits(pl, s);
+    VEC_EACH(read, s->reads)
+        caches += read->source->cache_bytes ? 8 * (double)read->source->cache_bytes + GATHER_LUTS * LUT_COST : 0;
+    return (uses - 1) * caches <= stored || stored > (double)pl->options.memory_bits;
+}
+
 bool inline_addressed(struct planner *pl)
 {
     bool *inlined = NEW_ARRAY(pl->arena, bool, pl->statement_count);
@@ -99,7 +108,7 @@ bool inline_addressed(struct planner *pl)
         /* Each read port is a copy of the memory. */
         double recomputed = source_bits(pl, s, least) * s->reads.count;
         inlined[s->id] = may_inline(s) && ports[s->id] && uses[s->id] <= MOST_RECOMPUTATIONS &&
-                         2 * recomputed <= statement_stored_bits(pl, s);
+                         2 * recomputed <= statement_stored_bits(pl, s) && is_worth_gathering_again(pl, s, uses[s->id]);
         VEC_EACH(read, s->reads)
             uses[read->source->id] += inlined[s->id] ? uses[s->id] : 1;
         VEC_EACH(read, s->reads)

@@ -256,6 +256,11 @@ void driver_print(struct text *text, const struct design *design)
               "\n/* How many frames had finished when the outputs now in registers were made; 0 before the first. */\n"
               "static inline uint32_t $_result_frames($_device *device)\n{\n    return $_read(device, 0x%x);\n}\n",
               REGISTER_RESULT_FRAMES);
+    if (first_open_loop(design->algorithm->blocks))
+        print(&driver,
+              "\n/* Ends the open loops of the frame in flight, which is soon done. Sets $_ERROR_LOOP. */\n"
+              "static inline void $_end_loops($_device *device)\n{\n    $_write(device, 0x%x, 1);\n}\n",
+              REGISTER_STOP);
     if (design->algorithm->approximations.count) {
         print_offsets(&driver, ROLE_APPROX);
         print_code(&driver, approx_template);

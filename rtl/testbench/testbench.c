@@ -29,6 +29,7 @@ struct bench {
     uint64_t *scalars;
     int64_t *addresses; /* by port */
     int64_t memory_bytes;
+    int integer_bits;            /* the most that an integer input has */
     uint64_t (*digests)[FRAMES]; /* by port; NULL where the interpreter was not asked */
 };
 
@@ -42,12 +43,14 @@ static uint64_t mix(uint64_t value, uint64_t index)
 }
 
 /* A float's size lies between 1/8 and 2, so that sums neither overflow nor are all absorbed. */
-static uint64_t input_element(int port, sl_type type, int64_t index)
+static uint64_t input_element(const struct bench *b, int port, sl_type type, int64_t index)
 {
     uint64_t bits = mix((uint64_t)port << 56, (uint64_t)index);
     if (type.kind == SL_FLOAT)
         bits = type.bits == 32 ? (bits & 0x81ffffff) | 0x3e000000
                                : (bits & UINT64_C(0x803fffffffffffff)) | UINT64_C(0x3fc0000000000000);
+    else
+        bits &= UINT64_MAX >> (64 - b->integer_bits);
     return value_wrap(type, bits);
 }
 
@@ -181,7 +184,7 @@ static bool find_digests(struct bench *b, const sl_pipeline *p)
         inputs[input_at] = array_for(b->arena, input, b->scalars);
         int port = port_number(b->design, input, false);
         for (int64_t i = 0, count = array_count(&inputs[input_at]); i < count; i++)
-            array_set(&inputs[input_at], i, input_element(port, input->types[0], i));
+            array_set(&inputs[input_at], i, input_element(b, port, input->types[0], i));
     }
     VEC_EACH(output, p->outputs)
         outputs[output_at] = array_for(b->arena, output, b->scalars);
@@ -324,9 +327,11 @@ static void print_bench(const struct bench *b)
     print_comment(b->text, "", heading_text(b->arena, subject, design_heading(b->arena, design), "\n"));
     print_comment(b->text, "",
                   "It runs two frames, the second with pauses on every port, and ends with PASS or with $fatal.");
-    text_format(b->text,
-                "module %s;\n    localparam PORTS = %d;\n    localparam [63:0] PATIENCE = 64'd%" PRId64 ";\n%s\n",
-                testbench_name(b->arena, design), design->ports.count, design->longest_silence, common_text);
+    text_format(
+        b->text,
+        "module %s;\n    localparam PORTS = %d, INTEGER_BITS = %d;\n    localparam [63:0] PATIENCE = 64'd%" PRId64
+        ";\n%s\n",
+        testbench_name(b->arena, design), design->ports.count, b->integer_bits, design->longest_silence, common_text);
     print_design(b);
     if (has_pin(design, "frame_error"))
         text_format(b->text, "    always @(posedge aclk) if (aresetn && frame_error !== 0) fail(\"frame_error\");\n");
@@ -357,18 +362,31 @@ static bool needs_valid_data(const struct design *design)
     return false;
 }
 
+/* Small integers suit most loops and indices that random ones do not. What the interpreter cannot do is no fault of the
+ * design's, so it reports to a diag of its own. */
+static bool choose_data(struct bench *b, bool is_full)
+{
+    sl_pipeline p = *b->design->algorithm;
+    p.diag = &(struct diag){.arena = b->arena};
+    if (!is_full && work_of(b, &p) > QUICK_WORK)
+        return false;
+    for (int bits = 64; bits; bits = needs_valid_data(b->design) ? MIN(bits / 2, 8) : 0) {
+        *p.diag = (struct diag){.arena = b->arena};
+        b->integer_bits = bits;
+        if (find_digests(b, &p))
+            return true;
+    }
+    return false;
+}
+
 enum testbench testbench_print(struct text *text, const struct design *design, bool is_full)
 {
-    struct bench b = {.text = text, .arena = arena_new(), .design = design};
-    /* What the interpreter cannot do is no fault of the design's, so it reports to a diag of its own. */
-    struct diag diag = {.arena = b.arena};
-    sl_pipeline p = *design->algorithm;
-    p.diag = &diag;
+    struct bench b = {.text = text, .arena = arena_new(), .design = design, .integer_bits = 64};
     choose_sizes(&b);
     place_buffers(&b);
     enum testbench made = TESTBENCH_NONE;
     if (ceil_log2(MAX(b.memory_bytes, 1)) <= MIN(design->options.address_bits, MOST_MEMORY_BITS)) {
-        if (!(is_full || work_of(&b, &p) <= QUICK_WORK) || !find_digests(&b, &p))
+        if (!choose_data(&b, is_full))
             b.digests = NULL;
         made = b.digests ? TESTBENCH_FULL : needs_valid_data(design) ? TESTBENCH_LACKS_DATA : TESTBENCH_WITHOUT_VALUES;
         if (made != TESTBENCH_LACKS_DATA)

@@ -204,12 +204,12 @@ static bool check_output(const sl_pipeline *p, const struct frame *frame, int nu
                        (long long)array_count(right));
 }
 
-/* NULL after an error. */
-static const struct array *right_outputs(struct frames *frames, struct frame *frame)
+const struct array *frames_answer(struct frames *frames)
 {
+    struct frame *frame = frames->oldest;
     if (frames->all_alike && frame->number > 0)
         return frames->findings->outputs;
-    if (!join_worker(frames)) {
+    if (!join_worker(frames) && !frame->right) {
         make_room_for_answers(frames, frame);
         interpret_oldest(frames);
     }
@@ -221,7 +221,7 @@ bool frames_retire(struct frames *frames, const char *maker)
     const sl_pipeline *p = frames->p;
     const struct stimulus *stimulus = frames->stimulus;
     struct frame *frame = frames->oldest;
-    const struct array *right = right_outputs(frames, frame);
+    const struct array *right = frames_answer(frames);
     for (int i = 0; right && i < p->outputs.count; i++) {
         const struct array *kept = maker ? &frame->outputs[i] : &right[i];
         if ((maker && !frame->is_unchecked && !check_output(p, frame, i, &right[i], maker)) ||

@@ -90,6 +90,8 @@ void frames_open(struct frames *frames, const sl_pipeline *p, const struct stimu
 void frames_close(struct frames *frames);
 /* A frame that has not been retired. NULL after an error. */
 struct frame *frames_get(struct frames *frames, int64_t number);
+/* The right outputs of the oldest frame, which is interpreted once. NULL after an error. */
+const struct array *frames_answer(struct frames *frames);
 /* Compares the oldest frame's outputs, which `maker` gave, with the interpreter's, hands them on, and frees it. With no
  * maker, the interpreter's are handed on. */
 bool frames_retire(struct frames *frames, const char *maker);

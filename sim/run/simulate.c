@@ -12,7 +12,7 @@ enum { LONGEST_DRAIN = 1024, MOST_SKIPPED_FRAMES = 1 << 16 };
 struct frame *run_frame(struct run *run, int64_t number)
 {
     struct frame *frame = frames_get(&run->frames, number);
-    if (!frame)
+    if (!frame || (run->answers_first && frame == run->frames.oldest && !frames_answer(&run->frames)))
         board_stop(&run->board);
     return frame;
 }
@@ -359,6 +359,7 @@ bool run_open(struct run *run, struct arena *arena, const struct design *design,
     run->may_give_up = !board->verilated.is_optimised;
     open_buffers(run, arena);
     open_registers(run);
+    run->answers_first = has_endless_loop(design->algorithm->blocks) && !level_moves(run->options);
     frames_open(&run->frames, design->algorithm, &run->options->stimulus, design->counted_boxes,
                 &run->result->findings);
     return true;
@@ -371,7 +372,7 @@ static bool attempt(struct run run, const struct design *design, const char *ver
     struct board *board = &run.board;
     *run.result = (struct sim_result){0};
     if (run_open(&run, arena, design, verilog, is_optimised)) {
-        run.frames.works_ahead = !level_moves(run.options);
+        run.frames.works_ahead = !level_moves(run.options) && !run.answers_first;
         board_run(board, drive);
         if (design->algorithm->diag->status == STATUS_WRONG_HARDWARE)
             diag_hint(design->algorithm->diag,
@@ -406,13 +407,6 @@ bool simulate(const struct design *design, const char *verilog, const struct sim
     *result = (struct sim_result){0};
     if (options->host)
         return host_simulate(design, verilog, options, result);
-
-    /* The interpreter finds a loop that does not end, and its line, far sooner than the simulation would. */
-    struct stimulus unkept = options->stimulus;
-    unkept.keep = NULL;
-    if (has_endless_loop(design->algorithm->blocks) &&
-        !interpret_frames(design->algorithm, &unkept, options->frames, NULL, &(struct findings){0}))
-        return false;
 
     void *library = NULL;
     struct run run = {.options = options, .result = result};

@@ -182,3 +182,15 @@ def test_what_cannot_be_a_program_is_refused() -> None:
     Path("other.c").write_text("int missing(void) { return 0; }")
     refused("cosim", *files, "other.c", says=["function.c", "other.c", "--top"])
     assert sluice("cosim", *files, "other.c", "--top", "scale")["calls"] == 0
+
+
+@pytest.mark.slow
+def test_a_call_that_does_not_end_is_reported_with_its_line() -> None:
+    Path("walk.c").write_text("""int walk(const int next[2])
+        {
+            int n = 0;
+            for (int at = 0; at >= 0; at = next[at]) n++;
+            return n;
+        }""")
+    Path("main.c").write_text("int walk(const int next[2]); int main(void) { return walk((int[]){1, 0}); }")
+    refused("cosim", "walk.c", "main.c", "--top", "walk", says=["walk.c:4:", "in call 1", "has not ended"])

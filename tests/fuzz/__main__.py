@@ -41,6 +41,7 @@ def parse_options() -> argparse.Namespace:
         metavar="A,B",
         help=f"give every case these features and no others: {', '.join(FEATURES)}; or none",
     )
+    parser.add_argument("--stall", metavar="PERCENT", help="stall the ports of every case that draws no stalls itself")
     parser.add_argument("--shrink", type=int, default=40, metavar="N", help="most trials to shrink a finding (40)")
     parser.add_argument("--stop-after", type=int, metavar="N", help="start no case after N findings")
     parser.add_argument("--reference", action="store_true", help="only check that the interpreter takes the kernels")
@@ -77,16 +78,20 @@ class Campaign:
 
     def case_of(self, dice: Dice) -> Case:
         options = self.options
-        return (
+        case = (
             draw_nests(dice, options.nests_per_case, options.open) if options.nests else draw_case(dice, options.menu)
         )
+        return case.stalled(options.stall) if options.stall else case
 
     def draw(self, number: int, folder: Path) -> tuple[Rolls, Case, Verdict]:
         """A case whose outputs vary, or one that the interpreter fails on."""
         source = random.Random(number)
+        verdict = Verdict(Outcome.REFUSAL, "error: no case that was drawn has an effect")
         for _ in range(ATTEMPTS):
             rolls: Rolls = {}
             case = self.case_of(Dice(source, {}, rolls))
+            if not case.outputs and not (case.native and case.native.result):
+                continue
             verdict = self.judge.interpret(case, folder)
             if verdict.is_finding or is_lively(case, folder):
                 break

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from blocks import BLOCK_STAGES
 from dice import Dice
-from features import Menu, approximate, draw_pace, draw_ports, moving_level
-from indices import INDEXED_STAGES
-from kernel import Extent, Func, Kernel, Shape, fixed, listed
+from features import Menu, approximate, draw_caches, draw_pace, draw_ports, moving_level
+from indices import GATHERING_STAGES, INDEXED_STAGES
+from kernel import INDEX, Extent, Func, Kernel, Shape, Type, Value, fixed, listed, points
 from schedules import draw_schedule
 from sizes import SIZED_STAGES, make_sizes_legal
 from stages import STAGES, Stage, difference, draw_input, product, remember, scan
@@ -41,6 +41,10 @@ class Case:
     def data(self) -> list[str]:
         return self.native.bindings() if self.native else []
 
+    def stalled(self, percent: str) -> "Case":
+        options = self.options if "--stall" in self.options else (*self.options, "--stall", percent)
+        return replace(self, options=options, fallback=self.fallback and self.fallback.stalled(percent))
+
     def arguments(self) -> list[str]:
         return [*self.settings, *(["--schedule", self.schedule] if self.schedule else []), *self.options]
 
@@ -69,14 +73,29 @@ def draw_shape(dice: Dice, kernel: Kernel) -> Shape:
     return shape
 
 
+def make_list(dice: Dice, kernel: Kernel, func: Func) -> Func:
+    """It keeps none, few, most or all of its points, and may run out of room."""
+    value = func.read(dice.below(len(func.types)))
+    columns = [value, *(Value(var, INDEX).to(value.type) for var in list(func.shape)[: dice.pick([0, 1, 2])])]
+    entries = kernel.define(func.shape, columns, func.is_total)
+    test = f"(i32({value}) + {' + '.join(['0', *func.shape])}) % {dice.pick([2, 3, 16])} {dice.pick(['==', '!='])} 0"
+    when = kernel.define(func.shape, [Value(test, Type("u", 1))], func.is_total)
+    room = points(func.shape) if dice.chance(60) else dice.between(1, points(func.shape))
+    operands = listed([entries.name, when.name, room, *func.shape.values()])
+    kernel.declare(f"list_{entries.name}_", f"sl_list(p, {operands});")
+    return entries
+
+
 def make_output(dice: Dice, kernel: Kernel, func: Func) -> Func:
+    if kernel.wants(dice, "lists", 85):
+        return make_list(dice.fork("list"), kernel, func)
     if func.is_input or len(func.types) > 1:
         func = kernel.define(func.shape, [func.read(dice.below(len(func.types)))], func.is_total)
     kernel.declarations[func.name].append(f"sl_output(p, {listed([func.name, *func.shape.values()])});")
     return func
 
 
-def draw_options(dice: Dice, is_tiled: bool, is_timed: bool) -> list[str]:
+def draw_options(dice: Dice, uses_memory: bool, is_timed: bool) -> list[str]:
     options = []
     if dice.chance(30 if is_timed else 70):
         options += ["--stall", str(dice.pick([30, 5, 60, 85]))]
@@ -84,7 +103,7 @@ def draw_options(dice: Dice, is_tiled: bool, is_timed: bool) -> list[str]:
         options += ["--clock", str(dice.pick([50, 120, 350]))]
     if dice.chance(10):
         options += ["--device", "ice40-hx8k", "--max-bits", "10000000"]
-    if is_tiled:
+    if uses_memory:
         memory = {
             "--scheduler": ["polly"],
             "--mem-latency": ["1", "7", "90"],
@@ -100,7 +119,7 @@ def draw_options(dice: Dice, is_tiled: bool, is_timed: bool) -> list[str]:
 
 def stages_for(dice: Dice, kernel: Kernel, usual: dict[Stage, int], is_first: bool) -> dict[Stage, int]:
     """A feature that has stages of its own nearly always gets the first, and now and then a later one."""
-    special = {"sizes": SIZED_STAGES, "indices": INDEXED_STAGES, "blocks": BLOCK_STAGES}
+    special = {"sizes": SIZED_STAGES, "indices": INDEXED_STAGES, "blocks": BLOCK_STAGES, "gathers": GATHERING_STAGES}
     wanted = [own for feature, own in special.items() if kernel.wants(dice, feature, 99 if is_first else 35)]
     return {stage: weight for own in wanted for stage, weight in own.items()} or usual
 
@@ -126,7 +145,7 @@ def draw_stages(dice: Dice, kernel: Kernel, is_tiled: bool) -> list[Func]:
         if dice.fork(f"output{number}").chance(15) and func not in chosen:
             chosen.append(func)
     outputs = [make_output(dice.fork(f"element{i}"), kernel, func) for i, func in enumerate(chosen)]
-    kernel.keep_only([func.name for func in outputs])
+    kernel.keep_only([*(func.name for func in outputs), *(name for name in kernel.declarations if "list_" in name)])
     return outputs
 
 
@@ -154,18 +173,22 @@ def draw_case(dice: Dice, menu: Menu) -> Case:
     schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, menu.is_tiled)
     own = dice.fork("options")
     settings = draw_settings(own, kernel, outputs[0])
-    options = draw_options(own, menu.is_tiled, "pace" in features)
+    options = draw_options(own, menu.is_tiled or bool(features & {"lists", "gathers"}), "pace" in features)
     options += moving_level(own.fork("level")) if level else []
     settings += [] if "--approx-budget" in options else level
     ports = draw_ports(dice.fork("ports"), kernel, outputs, menu.is_tiled) if "ports" in features else {}
 
     kernel.declarations["ports"] = [port for port, is_sure in ports.items() if is_sure]
     names = tuple(func.name for func in outputs)
-    sure = Case(kernel.source(), names, tuple(settings), "; ".join(schedule.sure), tuple(options))
+    sure = Case(kernel.source(), names, tuple(settings), "", tuple(options))
     kernel.declarations["ports"] = list(ports)
+    caches = draw_caches(dice.fork("caches"), kernel) if "gathers" in features else []
+    sure = replace(sure, schedule="; ".join([*schedule.sure, *caches]))
     if "framing" in features:
         fault = own.fork("framing").pick(["", "mid-start", "cut-short", "short-row", "long-row"])
         options += ["--break-frame", fault] if fault else ["--trust-framing"]
     options += draw_pace(own.fork("clocks"), kernel) if "pace" in features else []
-    case = replace(sure, source=kernel.source(), schedule="; ".join(schedule.directives), options=tuple(options))
+    case = replace(
+        sure, source=kernel.source(), schedule="; ".join([*schedule.directives, *caches]), options=tuple(options)
+    )
     return sure if case == sure else replace(case, fallback=sure)

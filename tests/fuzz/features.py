@@ -11,7 +11,7 @@ from stages import plus
 
 FEATURES = (
     *("approx", "check", "state", "continuous", "tables", "ports", "sequences", "maths", "framing", "sizes"),
-    *("indices", "blocks", "batch", "pace"),
+    *("indices", "blocks", "batch", "pace", "lists", "gathers"),
 )
 
 
@@ -102,7 +102,8 @@ def draw_ports(dice: Dice, kernel: Kernel, outputs: Sequence[Func], is_tiled: bo
     ports = {}
     for f in [*(f for f in kernel.funcs if f.is_input), *outputs]:
         own = dice.fork(f.name)
-        kind = own.weighted({"": 3, "memory": 3, "stream": 3, "registers": 3 * (points(f.shape) <= 128)})
+        fits_registers = points(f.shape) <= 128 and (f.is_input or "lists" not in kernel.features)
+        kind = own.weighted({"": 3, "memory": 3, "stream": 3, "registers": 3 * fits_registers})
         options = ["packet"] if kind == "stream" and own.chance(50) else []
         options += ["channels"] if "c" in f.shape and own.chance(70) else []
         words = ", ".join(filter(None, [kind, *options]))
@@ -112,6 +113,15 @@ def draw_ports(dice: Dice, kernel: Kernel, outputs: Sequence[Func], is_tiled: bo
         if dice.fork(state).chance(60):
             ports[f"sl_port(p, {state}, memory);"] = True
     return ports
+
+
+def draw_caches(dice: Dice, kernel: Kernel) -> list[str]:
+    """Directives that gather inputs from memory. Small caches make lines go round the ring."""
+    ports = " ".join(kernel.declarations.get("ports", []))
+    inputs = [f.name for f in kernel.funcs if f.is_input and f.shape and f.name not in kernel.states]
+    inputs = [name for name in inputs if not any("continuous" in line for line in kernel.declarations[name])]
+    inputs = [name for name in inputs if not re.search(rf"\b{name}, (stream|registers)", ports)]
+    return [f"cache({name}, {dice.fork(name).pick([1, 256, 1024, 8192])})" for name in inputs[:2]]
 
 
 # ---- A pace ----

@@ -96,4 +96,18 @@ def remap(dice: Dice, kernel: Kernel, f: Func) -> Func:
     return finish(dice, kernel, f.shape, blend(dice, scope_of(kernel, f.shape, True), values), True)
 
 
+def look_up(dice: Dice, kernel: Kernel, f: Func) -> Func:
+    """Reads a few neighbours of any point at all that the data names."""
+    f = total(dice, kernel, f)
+    taps: list[dict[str, str]] = [{}]
+    for var in some_axes(dice, f)[:2]:
+        own = dice.fork(var)
+        guide = element(own, f).to(INDEX)
+        index = own.pick([f"{guide} % {f.shape[var].most + 2} - 1", f"({guide} >> 1) % {f.shape[var].most}"])
+        taps = [tap | {var: plus(index, step)} for tap in taps for step in range(own.pick([2, 1, 3]))]
+    values = [element(dice, f, **tap) for tap in taps]
+    return finish(dice, kernel, f.shape, blend(dice, scope_of(kernel, f.shape, True), values), True)
+
+
+GATHERING_STAGES: dict[Stage, int] = {look_up: 6, remap: 2, scale: 1}
 INDEXED_STAGES: dict[Stage, int] = {crop: 3, scale: 4, butterfly: 3, overlay: 1, remap: 2}

@@ -135,6 +135,6 @@ def is_lively(case: Case, folder: Path) -> bool:
     for name in case.outputs:
         data = np.load(folder / f"{name}.npy")
         _, counts = np.unique(data, return_counts=True)
-        if counts.max() > max(0.9 * data.size, 1):
+        if not data.size or counts.max() > max(0.9 * data.size, 1):
             return False
     return True

@@ -19,7 +19,9 @@ def test_fuzzed_kernels_match(options: str) -> None:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("features", ["approx,check", "state,continuous,tables,ports,sequences", "sizes"])
+@pytest.mark.parametrize(
+    "features", ["approx,check", "state,continuous,tables,ports,sequences", "sizes", "lists,gathers"]
+)
 def test_fuzzed_features_match(features: str) -> None:
     assert "2 passed, 0 failed" in call(*FUZZ, "--sluice", SLUICE, "--with", features, "--count", 2, "--shrink", 0)
 

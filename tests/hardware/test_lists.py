@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from command import EXAMPLES, IMAGES, ROOT, call, refused, sluice, write_kernel
+from command import EXAMPLES, IMAGES, ROOT, SLUICE, call, refused, sluice, write_kernel
 
 RANDOM = np.random.default_rng(10)
 BRIGHT = """sl_const(p, ROOM, 1000); sl_size(p, W, 37); sl_size(p, H, 9);
@@ -155,3 +155,22 @@ def test_libjpeg_opens_what_the_encoder_lists() -> None:
 
     assert error(ours) < 1.02 * error(Image.open(theirs))
     assert figures["counts"]["file"] < 1.1 * len(theirs.getvalue())
+
+
+@pytest.mark.slow
+def test_a_list_of_gathered_sums_is_approximated_checked_and_reported() -> None:
+    body = """sl_input(p, in, f32, 64, 8); sl_boundary(p, in, repeat_edge);
+              sl_input(p, curve, f32, 1 << 20);
+              sl_rdom(p, r, -2, 5);
+              sl_def(p, m(x, y) = 0.0f);
+              sl_def(p, m(x, y) += in(x + r, y) - curve(clamp(i32(in(x, y) * 1000.0f), 0, 1000000)));
+              sl_approx(p, skip);
+              sl_def(p, is_hot(x, y) = m(x, y) > 1.0f);
+              sl_list(p, m, is_hot, 512, 64, 8);"""
+    np.save("in.npy", np.full((8, 64), 1000.25, np.float32))
+    np.save("curve.npy", np.full(1 << 20, 1000, np.float32))
+    words = [write_kernel(body), "in=in.npy", "curve=curve.npy", "--check"]
+    assert sluice("run", *words)["counts"] == {"m": 512}
+    assert 0 < sluice("run", *words, "--approx", 4)["counts"]["m"] < 512
+    call(SLUICE, "report", *words)
+    assert "curve(clamp(" in Path("sluice-out/kernel.html").read_text()

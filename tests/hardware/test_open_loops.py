@@ -6,16 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command import EXAMPLES, ROOT, SLUICE, attempt, call, refused, sluice
+from command import EXAMPLES, ROOT, SLUICE, attempt, bound, call, refused, sluice
 
 OPEN = ROOT / "tests/hardware/nests/open.c"
 RANDOM = np.random.default_rng(18)
-
-
-def bound(**arrays) -> list[str]:
-    for name, array in arrays.items():
-        np.save(f"{name}.npy", array)
-    return [f"{name}={name}.npy" for name in arrays]
 
 
 def run(function: str, *words: str) -> dict:
@@ -135,13 +129,60 @@ def test_independent_items_form_a_ring() -> None:
     assert "for slot" not in call(SLUICE, "build", OPEN, "--top", "sort", "n=100", "--dump", "plan")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("loop", ["items", "rounds"])
+def test_approximation_saves_the_clocks_of_a_ring(loop: str) -> None:
+    pragmas = {name: "#pragma approx" * (name == loop) for name in ("items", "rounds")}
+    Path("f.c").write_text(f"""void f(const unsigned short a[600], float root[600]) {{
+        {pragmas["items"]}
+        for (int i = 0; i < 600; i++) {{
+            float x = a[i] + 1;
+            {pragmas["rounds"]}
+            for (int k = 0; k < 40; k++) {{
+                if (x * x < a[i] + 1) break;
+                x = 0.5f * (x + a[i] / x);
+            }}
+            root[i] = x;
+        }}
+    }}""")
+    exact, rough = (sluice("run", "f.c", "--verify", "--check", "--approx", level) for level in (0, 24))
+    assert exact["cycles"] < 600 * 20
+    assert rough["approx"]["taken"] == pytest.approx(0.75 * rough["approx"]["total"], rel=0.1)
+    assert loop == "rounds" or rough["cycles"] < 0.5 * exact["cycles"]
+    assert sluice("run", "f.c", "--approx-irq", "500:2000:30", "--stall", 20, "--frames", 2)["match"]
+
+
+def test_a_bounded_loop_unrolls_only_if_its_operators_are_small() -> None:
+    for kind, step, is_ring in (("float", "0.5f * (x + a[i] / x)", True), ("int", "x >> 1", False)):
+        loop = f"{kind} x = a[i]; for (int k = 0; k < 30 && x > 3; k++) x = {step}; a[i] = x;"
+        Path("f.c").write_text(f"void f({kind} a[500]) {{ for (int i = 0; i < 500; i++) {{ {loop} }} }}")
+        assert ("for slot" in call(SLUICE, "build", "f.c", "--dump", "plan")) == is_ring
+
+
 def test_a_note_names_what_keeps_iterations_in_order() -> None:
     done = attempt(SLUICE, "build", OPEN, "--top", "sort", "n=100")
     assert "cannot take turns, since they meet in 'a'" in done.stderr
 
 
-def test_an_estimate_says_that_it_is_a_guess() -> None:
-    assert sluice("estimate", OPEN, "--top", "divisors", "n=100")["is_guess"]
+def test_an_estimate_without_data_is_a_range() -> None:
+    estimate = sluice("estimate", OPEN, "--top", "divisors", "n=100")
+    assert estimate["is_guess"]
+    assert estimate["cycles_range"][0] < estimate["cycles"]
+    assert estimate["cycles_range"][1] is None
+
+
+@pytest.mark.slow
+def test_an_estimate_counts_iterations_on_bound_files() -> None:
+    words = [OPEN, "--top", "first_above", *bound(a=np.arange(4000, dtype=np.int32)), "bound=2999"]
+    estimate = sluice("estimate", *words)
+    assert "is_guess" not in estimate
+    assert [(loop["runs"], loop["iterations"]) for loop in estimate["open_loops"]] == [(1, 3001)]
+    assert estimate["cycles"] == pytest.approx(sluice("run", *words)["cycles"], rel=0.1)
+
+
+@pytest.mark.slow
+def test_a_host_stops_a_loop_that_does_not_end() -> None:
+    sluice("run", OPEN, "--top", "chase", "--set", "n=2", "--host", ROOT / "tests/hardware/hosts/stop_host.c")
 
 
 def test_an_index_outside_its_array_sets_a_flag() -> None:
@@ -152,7 +193,18 @@ def test_an_index_outside_its_array_sets_a_flag() -> None:
         call(SLUICE, "build", "f.c", "-o", str(mask))
         call("iverilog", "-g2005", "-s", "f_tb", "-o", "bench", "7/f_tb.v", f"{mask}/f.v")
         assert says in attempt("vvp", "bench").stdout
-    assert not Path("15/f_tb.v").exists()
+
+
+@pytest.mark.parametrize("function", ["search", "merge", "scatter"])
+def test_a_testbench_finds_data_that_suits_the_loops(function: str) -> None:
+    sluice("build", OPEN, "--top", function, "n=40", "--full-testbench")
+    call("iverilog", "-o", "bench", f"sluice-out/{function}_tb.v", f"sluice-out/{function}.v")
+    assert call("vvp", "-n", "bench").startswith("PASS\n")
+
+
+def test_there_is_no_testbench_for_a_loop_that_no_such_data_ends() -> None:
+    assert "there is no testbench" in sluice("build", OPEN, "--top", "chase", "n=100")["notes"][-1]
+    assert not Path("sluice-out/chase_tb.v").exists()
 
 
 @pytest.mark.slow

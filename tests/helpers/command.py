@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("SLUICE_BUILD", "build")
 SLUICE = BUILD / "sluice"
@@ -59,6 +61,13 @@ def write_kernel(body: str, name: str = "kernel") -> Path:
     path = Path(f"{name}.c")
     path.write_text(f"#include <sluice.h>\nSL_KERNEL({name}, p) {{\n{body.strip()}\n}}\n")
     return path
+
+
+def bound(**arrays: np.ndarray) -> list[str]:
+    """Saves each array, and returns the words that bind it."""
+    for name, array in arrays.items():
+        np.save(f"{name}.npy", array)
+    return [f"{name}={name}.npy" for name in arrays]
 
 
 def first_on_path(folder: Path) -> dict[str, str]:

@@ -74,8 +74,8 @@ def test_a_directive_that_does_less_than_it_says_gets_a_note(kernel: str, schedu
     assert note in done.stderr
 
 
-def test_an_unbounded_warp_is_told_to_clamp() -> None:
-    body = f"""{PICTURE} sl_input(p, to, i16, {W}, {H});
+def test_an_unbounded_warp_of_a_stream_is_told_to_clamp() -> None:
+    body = f"""{PICTURE} sl_port(p, in, stream); sl_input(p, to, i16, {W}, {H});
         sl_def(p, out(x, y) = in(x, i32(to(x, y)))); sl_output(p, out, {W}, {H});"""
     refused("build", write_kernel(body), says=["largest buffer is 'in'", "clamp"])
 

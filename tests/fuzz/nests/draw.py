@@ -173,6 +173,9 @@ def draw_nests(dice: Dice, nests: int, is_open: bool) -> Case:
     own = dice.fork("schedule")
     has_loops = any(isinstance(statement, Loop) for statement, _ in walk(function.body))
     directives = [draw_directive(own.fork(at), function) for at in range(own.weighted({0: 6, 1: 3, 2: 1}) * has_loops)]
+    unchanged = [buffer.name for buffer in function.buffers if buffer not in function.written()]
+    caches = [name for name in unchanged if is_open and own.fork(name).chance(40)]
+    directives += [f"cache({name}, {own.fork(f'{name} bytes').pick([1, 256, 8192])})" for name in caches]
 
     own = dice.fork("options")
     largest = OFF_CHIP_SIZE // 3 if is_open else OFF_CHIP_SIZE  # An array that data indexes must still fit the chip.

@@ -1,0 +1,133 @@
+"""Reads at computed addresses in external memory. Each answer is worked out here, apart from the kernel."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from command import ROOT, SLUICE, attempt, bound, call, refused, sluice, write_kernel
+
+RANDOM = np.random.default_rng(180)
+NESTS = ROOT / "tests/hardware/nests/gathers.c"
+ROWS = """sl_const(p, N, 200);
+          sl_input(p, table, f32, 24, 100000);
+          sl_input(p, id, i32, N);
+          sl_def(p, out(c, n) = table(c, clamp(id(n), 0, 99999)));
+          sl_output(p, out, 24, N);"""
+WARP = """sl_size(p, W, 1200); sl_size(p, H, 900);
+          sl_input(p, in, u8, 3, W, H);
+          sl_boundary(p, in, repeat_edge);
+          sl_input(p, u, i16, 50, 40);
+          sl_input(p, v, i16, 50, 40);
+          sl_def(p, pair(c, x, y) = u16(in(c, x, y)) + in(c, x + 1, y));
+          sl_def(p, out(c, x, y) = u8((pair(c, u(x, y), v(x, y)) + pair(c, u(x, y), v(x, y) + 1)) / 4));
+          sl_output(p, out, 3, 50, 40);"""
+
+
+def run(*words) -> dict:
+    figures = sluice("run", *words, "--verify")
+    assert figures["match"]
+    call("verilator", "--lint-only", "-Wall", "-Wno-DECLFILENAME", f"sluice-out/{figures['kernel']}.v")
+    return figures
+
+
+@pytest.mark.slow
+def test_rows_of_a_table_leave_at_the_pace_of_their_stream() -> None:
+    table, ids = RANDOM.random((100000, 24), np.float32), RANDOM.integers(0, 100000, 200, np.int32)
+    figures = run(write_kernel(ROWS), *bound(table=table, id=ids), "out=out.npy")
+    assert np.array_equal(np.load("out.npy"), table[ids])
+    assert figures["cycles"] < 1.05 * 200 * 24
+    assert figures["on_chip_bits"] < 100000
+    least, most = sluice("estimate", "kernel.c")["cycles_range"]
+    assert 0.95 * least < figures["cycles"] < most
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("schedule", ["", "cache(in, 1)"])
+def test_a_warp_reaches_anywhere(schedule: str) -> None:
+    picture = RANDOM.integers(0, 256, (301, 403, 3), np.uint8)
+    u, v = RANDOM.integers(-20, 430, (2, 40, 50), np.int16)
+    words = ["W=403", "H=301", "--stall", 30, "--misalign", "--frames", 2, "--schedule", schedule]
+    run(write_kernel(WARP), *bound(**{"in": picture}, u=u, v=v), "out=out.npy", *words)
+    taps = [picture[np.clip(v + dy, 0, 300), np.clip(u + dx, 0, 402)] for dy in (0, 1) for dx in (0, 1)]
+    assert np.array_equal(np.load("out.npy"), np.sum(taps, axis=0) // 4)
+
+
+@pytest.mark.slow
+def test_masked_sums_over_sparse_rows_cost_only_their_entries() -> None:
+    body = """sl_input(p, value, i16, 1 << 20); sl_input(p, start, i32, 2001);
+              sl_boundary(p, value, repeat_edge);
+              sl_rdom(p, e, 0, 128);
+              sl_def(p, out(i) = sum(start(i) + e < start(i + 1) ? i32(value(start(i) + e)) : 0));
+              sl_output(p, out, 2000);"""
+    start = np.cumsum([0, *RANDOM.integers(0, 30, 2000)]).astype(np.int32)
+    value = RANDOM.integers(-999, 999, 1 << 20, np.int16)
+    figures = run(write_kernel(body), *bound(value=value, start=start), "out=out.npy")
+    assert np.array_equal(np.load("out.npy"), np.diff(np.cumsum([0, *value[: start[-1]]])[start]))
+    assert figures["cycles"] < 1.25 * start[-1]
+
+
+@pytest.mark.slow
+def test_a_pointer_chase_follows_memory() -> None:
+    order = RANDOM.choice(1 << 20, 100, replace=False)
+    links, weight = np.zeros(1 << 20, np.int32), RANDOM.integers(-99, 99, 1 << 20, np.int16)
+    links[order] = [*order[1:], -1]
+    figures = run(NESTS, "--top", "walk", *bound(next=links, weight=weight), f"first={order[0]}", "--stall", 20)
+    assert figures["returned"] == weight[order].sum()
+
+
+@pytest.mark.slow
+def test_a_count_sizes_the_loop_that_gathers() -> None:
+    keys, table = RANDOM.integers(0, 1 << 20, 500, np.uint32), RANDOM.integers(0, 60000, 1 << 20, np.uint16)
+    count = run(NESTS, "--top", "join", *bound(keys=keys, table=table), "found.out=out.npy")["returned"]
+    assert np.array_equal(np.load("out.npy")[:count], table[keys[keys % 2 == 1]])
+
+
+@pytest.mark.slow
+def test_tune_takes_the_smallest_cache_that_holds_what_repeats() -> None:
+    body = """sl_input(p, table, i32, 1 << 20); sl_input(p, id, u32, 8000);
+              sl_def(p, out(n) = table(id(n) % (1 << 20)));
+              sl_output(p, out, 8000);"""
+    ids = RANDOM.choice(RANDOM.integers(0, 1 << 20, 300, np.uint32), 8000)
+    files = bound(table=np.arange(1 << 20, dtype=np.int32), id=ids)
+    best = sluice("tune", write_kernel(body), *files, "--mem-latency", 90, "--schedule", "cache(table, ?)")
+    size = re.search(r"cache\(table, (\d+)\)", best["schedule"])
+    assert size
+    assert int(size[1]) == 32768  # 300 lines of 32 bytes
+    assert best["cycles"] < 0.9 * sluice("run", "kernel.c", *files, "--mem-latency", 90)["cycles"]
+
+
+@pytest.mark.slow
+def test_the_testbench_holds_the_gathered_memory() -> None:
+    body = """sl_input(p, table, u16, 3000); sl_input(p, id, u16, 60);
+              sl_def(p, out(n) = table(id(n) % 3000));
+              sl_output(p, out, 60);"""
+    sluice("build", write_kernel(body), "--schedule", "cache(table, 256)")
+    call("iverilog", "-o", "bench", "sluice-out/kernel_tb.v", "sluice-out/kernel.v")
+    assert call("vvp", "-n", "bench").startswith("PASS\n")
+
+
+def test_a_small_function_of_a_gathered_input_is_stored_and_not_gathered_again() -> None:
+    body = """sl_input(p, in, u8, 64); sl_def(p, f(x) = in(in(x) % 64));
+              sl_def(p, g(x) = f(f(x) % 64) + f(f(x) / 4)); sl_def(p, out(x) = g(g(x) % 64) + g(g(x) / 4));
+              sl_output(p, out, 64);"""
+    assert call(SLUICE, "build", write_kernel(body), "--schedule", "cache(in, 256)").count("_lines: cache") <= 2
+
+
+def test_the_summary_names_what_is_gathered() -> None:
+    assert sluice("estimate", write_kernel(ROWS))["gathered"] == ["table"]
+    assert re.search(r"table.*gathered", attempt(SLUICE, "build", "kernel.c").stdout)
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["--schedule", "cache(out, 64)"], ["'out'", "input"]),
+        (["--schedule", "cache(table, 0)"], ["from 1 to"]),
+        (["--schedule", "cache(tabel, 64)"], ["'tabel'"]),
+        (["--max-cycles", "100000"], ["kernel.c:4", "cannot be promised", "'table'"]),
+    ],
+)
+def test_what_a_gather_refuses(words: list[str], says: list[str]) -> None:
+    refused("build", write_kernel(ROWS), *words, says=says)
