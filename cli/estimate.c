@@ -115,7 +115,7 @@ static void print_range(struct cli *cli, const struct design_estimate *e)
                     trips.runs == 1 ? "" : "s");
     }
     VEC_EACH(port, design->ports)
-        if (port->cache_bytes)
+        if (port_has_cache(port))
             json_array_append_new(gathered, json_of_text(cli->arena, port->name));
     json_object_set_new(cli->json, "open_loops", loops);
     json_object_set_new(cli->json, "gathered", gathered);

@@ -128,7 +128,7 @@ static const struct plan *without_gathers(struct session *session, const struct 
         const struct plan_port *port = plan->ports.at[i];
         if (!port->cache_bytes)
             continue;
-        diag_error(session->diag, port->func->where,
+        diag_error(session->diag, port->func ? port->func->where : plan->algorithm->where,
                    "%s cannot be promised, since '%s' is gathered, and the data decides how often that misses",
                    goal->cycles_option, port->name);
         diag_hint(session->diag, "leave it out, and measure with `sluice run` on your own files");

@@ -299,6 +299,7 @@ int64_t clocks_of_misses(const struct design *design, struct workload workload, 
     VEC_EACH(gather, design->gathers) {
         double round_trip = workload.memory_latency + OWN_CLOCKS + gather.line_words;
         double each = MAX(gather.line_words, round_trip / MIN(gather.most_misses, workload.open_bursts));
+        each = gather.follows_writes ? 2 * round_trip : each;
         VEC_EACH(stage, estimate->stages)
             clocks += stage.stage == gather.stage ? stage.busy * (double)estimate->cycles * gather.lookups * each : 0;
     }

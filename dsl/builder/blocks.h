@@ -54,6 +54,8 @@ bool span_is_whole(sl_pipeline *p, struct index_span span, sl_expr *extent);
 
 /* Whether the update has an update_bound, and reads inputs that the chip cannot hold. */
 bool update_is_sparse(sl_pipeline *p, const sl_func *func, const struct definition *update);
+/* Whether the data picks the points that it writes, of an output that the chip cannot hold. */
+bool update_is_far_scatter(sl_pipeline *p, const sl_func *func, const struct definition *update);
 /* Turns functions, reductions and boundary rules into blocks and their reads. */
 bool nests_make(sl_pipeline *p);
 

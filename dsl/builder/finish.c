@@ -237,11 +237,12 @@ static bool finish_blocks(sl_pipeline *p)
     return schedule_resolve(p);
 }
 
-/* As functions, it would take a step for every term that a row might have. Blocks have no past, and other directives.
+/* As functions, it would take a step for every term that a row might have, or a scatter would not fit. Blocks have no
+ * past, and other directives.
  */
 static bool is_better_as_blocks(sl_pipeline *p)
 {
-    bool is_sparse = false;
+    bool is_better = false;
     VEC_EACH(request, builder_of(p)->requests)
         if (request.kind != DIRECTIVE_CACHE)
             return false;
@@ -250,9 +251,10 @@ static bool is_better_as_blocks(sl_pipeline *p)
             (func->kind == FUNC_INPUT && func->port.kind == PORT_REGISTERS))
             return false;
         VEC_EACH(definition, func->definitions)
-            is_sparse |= update_is_sparse(p, func, definition);
+            is_better |=
+                update_is_sparse(p, func, definition) || (definition_at && update_is_far_scatter(p, func, definition));
     }
-    return is_sparse && !p->approximations.count;
+    return is_better && !p->approximations.count;
 }
 
 bool algorithm_finish(sl_pipeline *p)

@@ -378,6 +378,18 @@ bool update_is_sparse(sl_pipeline *p, const sl_func *func, const struct definiti
     return bits > (double)builder_of(p)->memory_bits;
 }
 
+bool update_is_far_scatter(sl_pipeline *p, const sl_func *func, const struct definition *update)
+{
+    if (!builder_of(p)->memory_bits || !func->is_output || !func->rank)
+        return false;
+    bool is_by_data = false;
+    struct expr_order exprs = exprs_under(p->arena, 1, &update->args[func->rank - 1]);
+    VEC_EACH(e, exprs)
+        is_by_data |= e->op == OP_READ;
+    struct array shape = data_shape(func, NULL);
+    return is_by_data && (double)array_count(&shape) * shape.type.bits > (double)builder_of(p)->memory_bits;
+}
+
 /* Ends the loop that has just begun once its next step would fail the bound, since all later ones then do. That does
  * not hold where the position wraps round. */
 static void end_at_bound(struct instance *at)

@@ -174,6 +174,7 @@ struct design_dma {
 struct design_gather {
     const struct stage *stage;
     int line_words, most_misses, lookups; /* the last is for one request, at most */
+    bool follows_writes;
 };
 
 struct design {
@@ -220,6 +221,8 @@ int64_t func_elements(const sl_func *func);
 /* The output that the port holds after a frame: its own function, or the result of an input that is changed in place.
  * NULL for any other port. */
 const sl_func *port_output(const struct port *port);
+/* Whether it is a gathered input that keeps what it has read, so that `cache` applies to it. */
+bool port_has_cache(const struct port *port);
 /* Of an input or output. For a list, the points that it looks at. A gathered input counts as one. */
 int64_t port_pixels(const struct port *port, const uint64_t *scalars);
 bool port_is_list(const struct port *port);

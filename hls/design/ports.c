@@ -29,6 +29,11 @@ bool port_is_list(const struct port *port)
     return port->func && port->func->list.capacity;
 }
 
+bool port_has_cache(const struct port *port)
+{
+    return port->cache_bytes && port->func && can_be_gathered(port->func);
+}
+
 int64_t port_pixels(const struct port *port, const uint64_t *scalars)
 {
     struct array shape = points_shape(port->func, scalars);

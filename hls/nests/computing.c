@@ -65,6 +65,10 @@ static void lower_read(struct computing *c, const struct nest_access *read)
 {
     struct nest_lowering *n = &c->n;
     struct net *turns[MAX_DIMS];
+    if (read->buffer->outbox) {
+        VEC_PUSH(n->all->b->arena, c->loads[read->buffer->id], nest_value(n, read->read));
+        return;
+    }
     for (int d = 0; d < read->buffer->rank; d++)
         turns[d] = bank_turn(n, read, d);
     c->reading = read;
@@ -262,8 +266,13 @@ bool lower_computing(struct nests *all, const struct stage *stage)
         return false;
     struct net *passed = net_wire(b->top, nest_name(n, "passes"), FLAG_RANGE);
     struct net *may_pass = net_not(b->top, keep_distance(n, passed));
+    int clocks = n->timing.depth - n->timing.gate + n->nest->slots - 1, own_clocks = 0;
+    VEC_EACH(read, n->nest->reads)
+        if (all->rams[read.buffer->id].is_settled)
+            may_pass = net_and(b->top, may_pass, all->rams[read.buffer->id].is_settled);
     VEC_EACH(write, n->nest->writes) {
         struct buffer_rams *rams = &all->rams[write.buffer->id];
+        own_clocks = rams->is_settled ? clocks + OUTBOX_CLOCKS : own_clocks;
         may_pass = net_and(b->top, may_pass, rams->has_room);
         rams->under_way = MAX(rams->under_way, n->timing.depth - n->timing.gate + n->nest->slots);
     }
@@ -272,9 +281,8 @@ bool lower_computing(struct nests *all, const struct stage *stage)
     probe_computing(b->design, passed);
     connect_writes(c);
     tallies_close(watches);
-    int own_clocks = 0;
+    clocks = MAX(clocks, own_clocks);
     VEC_EACH(write, c->in_place)
         own_clocks = MAX(own_clocks, outlet_level(write) - outlet_first_event(n->l.pipeline, write));
-    return nest_close(n, n->timing.depth - n->timing.gate + n->nest->slots - 1, own_clocks + n->nest->slots - 1,
-                      net_const(b->top, 0));
+    return nest_close(n, clocks, own_clocks + n->nest->slots - 1, net_const(b->top, 0));
 }

@@ -73,8 +73,9 @@ static struct channel queue_entries(const struct outbox *o, const struct buffer_
     return queue.out;
 }
 
-/* A box has the address of its run, and above that the number of its entries. */
-static void send_runs(const struct outbox *o, struct channel boxes, struct channel data)
+/* A box has the address of its run, and above that the number of its entries. Returns whether all that have been taken
+ * are in memory. */
+static struct net *send_runs(const struct outbox *o, struct channel boxes, struct channel data)
 {
     struct module *m = o->b->top;
     const struct nest_buffer *buffer = o->buffer;
@@ -99,6 +100,20 @@ static void send_runs(const struct outbox *o, struct channel boxes, struct chann
     net_drive(boxes.ready, dma.box_ready);
     channel_join(data, dma.beats);
     VEC_PUSH(o->b->arena, o->b->design->dmas, dma.facts);
+    return dma.idle;
+}
+
+/* `is_quiet` has a gap of a clock or two wherever an entry passes from one part to the next. */
+static void report_settled(const struct outbox *o, struct net *is_settled, struct net *is_quiet)
+{
+    enum { QUIET_CLOCKS = 4 };
+    struct module *m = o->b->top;
+    struct net *clocks = counter_new(o, "idle_clocks", QUIET_CLOCKS), *is_enough = counter_new(o, "has_settled", 1);
+    struct net *has_waited = net_eq(m, clocks, net_const(m, QUIET_CLOCKS));
+    register_drive(clocks, net_mux(m, is_quiet, plus(m, clocks, 1), net_const(m, 0)),
+                   net_not(m, net_and(m, is_quiet, has_waited)));
+    register_drive(is_enough, net_and(m, is_quiet, has_waited), net_const(m, 1));
+    net_drive(is_settled, is_enough);
 }
 
 /* The address just after an entry's, unless that lies at the end of its dimension's field. */
@@ -119,6 +134,7 @@ void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct ba
     struct net *is_empty = NULL, *is_at_end = NULL, *zero = net_const(m, 0), *always = net_const(m, 1),
                *are_done = always;
     struct channel entries = queue_entries(&o, &all->rams[buffer->id], entry, &is_empty);
+    struct net *is_settled = all->rams[buffer->id].is_settled;
     int count_bits = ceil_log2(LONGEST_RUN + 1);
     struct fifo data = shell_fifo(b->shell, part_name(&o, "data"), o.data_bits, 2 * LONGEST_RUN);
     struct fifo boxes = shell_fifo(b->shell, part_name(&o, "boxes"), o.address_bits + count_bits, WAITING_BOXES);
@@ -140,8 +156,8 @@ void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct ba
     }
 
     struct net *joins = net_and(m, net_and(m, has_run, net_not(m, is_full)), net_eq(m, address, next));
-    struct net *is_stale =
-        net_or(m, net_or(m, is_full, net_eq(m, quiet, net_const(m, PATIENCE))), net_and(m, are_done, is_empty));
+    struct net *is_stale = net_or(m, net_or(m, is_full, net_eq(m, quiet, net_const(m, PATIENCE))),
+                                  is_settled ? is_empty : net_and(m, are_done, is_empty));
     struct net *ends = net_and(m, has_run, net_mux(m, entries.valid, net_not(m, joins), is_stale));
     struct net *may_take = net_and(m, data.in.ready, net_or(m, net_not(m, ends), boxes.in.ready));
     struct net *takes = net_describe(net_and(m, entries.valid, may_take), "%s", part_name(&o, "takes"));
@@ -158,7 +174,9 @@ void outbox_close(struct nests *all, const struct nest_buffer *buffer, struct ba
                    takes);
     register_drive(has_run, takes, net_or(m, takes, leaves));
     register_drive(quiet, net_mux(m, takes, zero, plus(m, quiet, 1)), net_or(m, takes, net_not(m, is_stale)));
-    send_runs(&o, boxes.out, data.out);
-    struct net *has_left = net_and(m, net_and(m, are_done, is_empty), net_not(m, net_or(m, has_run, boxes.out.valid)));
-    *all->copy->is_done = net_and(m, *all->copy->is_done, has_left);
+    struct net *is_idle = send_runs(&o, boxes.out, data.out);
+    struct net *has_left = net_and(m, is_empty, net_not(m, net_or(m, has_run, boxes.out.valid)));
+    if (is_settled)
+        report_settled(&o, is_settled, net_and(m, has_left, is_idle));
+    *all->copy->is_done = net_and(m, *all->copy->is_done, net_and(m, are_done, has_left));
 }

@@ -23,9 +23,10 @@ struct ram_bank {
 struct buffer_rams {
     struct ram_bank *banks;
     int count;
-    bool shares_ports;    /* several stages read it */
-    struct net *has_room; /* for the writes of a step that passes the gate */
-    int under_way;        /* the most clocks that those then take to arrive */
+    bool shares_ports;      /* several stages read it */
+    struct net *has_room;   /* for the writes of a step that passes the gate */
+    struct net *is_settled; /* of an outbox that is read: memory has all its writes. Else NULL. */
+    int under_way;          /* the most clocks that those then take to arrive */
 };
 
 /* Registers that tell the other stages how far one has come. */
@@ -152,6 +153,8 @@ struct memory *ram_copy(struct nests *all, const struct nest_buffer *buffer, str
 void rams_close(struct nests *all);
 
 /* ---- outboxes.c ---- */
+
+enum { OUTBOX_CLOCKS = 3 }; /* from a write until `is_settled` has surely fallen */
 
 /* In the stage's graph: the place of an entry that begins with this write. */
 struct net *outbox_address(struct nest_lowering *n, const struct nest_access *write);

@@ -27,6 +27,9 @@ void rams_open(struct nests *all)
         rams->has_room = buffer->outbox
                              ? net_wire(b->top, arena_format(b->arena, "%s_outbox_has_room", buffer->name), FLAG_RANGE)
                              : net_const(b->top, 1);
+        if (buffer->outbox && buffer->outbox->cache_bytes)
+            rams->is_settled =
+                net_wire(b->top, arena_format(b->arena, "%s_outbox_is_settled", buffer->name), FLAG_RANGE);
         rams->shares_ports = count_readers(all->copy->phase, buffer) > 1;
         for (int i = 0; i < rams->count; i++) {
             struct ram_bank *bank = &rams->banks[i];

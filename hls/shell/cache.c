@@ -41,14 +41,14 @@ static const char *named(const struct cache *c, const char *what)
     return shell_name(c->shell, c->shape->name, what);
 }
 
-static int element_shift(const struct port *port)
+static int element_shift(sl_type type)
 {
-    return ceil_log2(type_bytes(port->func->types[0]));
+    return ceil_log2(type_bytes(type));
 }
 
-struct net *shell_element_address(struct shell *shell, const struct port *port)
+struct net *shell_element_address(struct shell *shell, const struct port *port, sl_type type)
 {
-    return net_shr(shell->m, shell_port_nets(shell, port)->address, element_shift(port));
+    return net_shr(shell->m, shell_port_nets(shell, port)->address, element_shift(type));
 }
 
 /* A count from 0 to `most`, which moves by one at a time. */
@@ -187,6 +187,11 @@ static struct verdict look_up(const struct cache *c, struct lookup first)
     return (struct verdict){at[LEVELS], decided, misses};
 }
 
+static struct verdict always_miss(const struct cache *c, struct lookup lookup)
+{
+    return (struct verdict){lookup, next_slot(c, "next_slot", net_and(c->m, lookup.matters, c->moves)), lookup.matters};
+}
+
 /* ---- Filling. A line at an end of the buffer is read only as far as that goes. ---- */
 
 /* Where `line` holds the word `end`: that word's place in it. Elsewhere, `otherwise`. */
@@ -303,19 +308,19 @@ static struct cache cache_new(struct shell *shell, const struct cache_shape *sha
     const struct design_options *options = &shell->design->options;
     const struct port *port = shape->port;
     int bus_bytes = options->bus_bits / 8;
-    struct cache c = {.shell = shell, .m = m, .shape = shape, .bits = port->func->types[0].bits};
-    c.word_shift = ceil_log2(bus_bytes) - element_shift(port);
+    struct cache c = {.shell = shell, .m = m, .shape = shape, .bits = shape->type.bits};
+    c.word_shift = ceil_log2(bus_bytes) - element_shift(shape->type);
     c.word_bits = options->address_bits - ceil_log2(bus_bytes);
     int64_t words = MAX(port->cache_bytes / bus_bytes, FEWEST_SLOTS);
-    int longest = (int)MIN(MIN(LONGEST_LINE_WORDS, options->max_burst), words / FEWEST_SLOTS);
+    int longest = shape->is_changing ? 1 : (int)MIN(MIN(LONGEST_LINE_WORDS, options->max_burst), words / FEWEST_SLOTS);
     c.line_shift = MIN(ceil_log2(ceil_div(MAX(shape->run_bytes, SHORTEST_LINE_BYTES), bus_bytes)), floor_log2(longest));
     c.slot_bits = floor_log2(words) - c.line_shift;
     c.slots = 1 << c.slot_bits;
     c.most_misses = MIN(READS_OUTSTANDING, c.slots / 2);
     c.moves = flag_new(m, named(&c, "moves"));
 
-    check_alignment(shell, port->func->types[0], shell_port_nets(shell, port)->address);
-    struct net *first = shell_element_address(shell, port);
+    check_alignment(shell, shape->type, shell_port_nets(shell, port)->address);
+    struct net *first = shell_element_address(shell, port, shape->type);
     struct net *last = net_add(m, first, net_sub(m, shape->elements, net_const(m, 1)));
     c.first_word = net_slice(m, first, c.word_shift, c.word_bits);
     c.last_word = net_latch(m, named(&c, "last_word"), net_slice(m, last, c.word_shift, c.word_bits), NULL);
@@ -332,10 +337,11 @@ struct cache_ports shell_cache(struct shell *shell, const struct cache_shape *sh
                                           c.word_bits + c.word_shift + 1, shape->requests, NULL);
     struct memory *words = table_new(&c, "lines", "keeps what was gathered lately", c.bits << c.word_shift,
                                      (int64_t)c.slots << c.line_shift);
-    struct verdict verdict = look_up(&c, split_requests(&c, requests.out));
+    struct verdict verdict = (shape->is_changing ? always_miss : look_up)(&c, split_requests(&c, requests.out));
     struct channel answers = answer(&c, verdict, words, fill_lines(&c, verdict, words));
     module_resume(m, outer);
-    return (struct cache_ports){{requests.in.data, requests.in.valid, NULL},
-                                answers,
-                                {NULL, 1 << c.line_shift, c.most_misses - 1, 1 + (shape->span > 1)}};
+    return (struct cache_ports){
+        {requests.in.data, requests.in.valid, NULL},
+        answers,
+        {NULL, 1 << c.line_shift, c.most_misses - 1, 1 + (shape->span > 1), shape->is_changing}};
 }

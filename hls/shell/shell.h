@@ -181,10 +181,12 @@ struct dma_ports {
 struct cache_shape {
     const char *name;
     const struct port *port;
+    sl_type type;
     int span;             /* the neighbouring elements that a request is for; at most those of a bus word */
     int64_t run_bytes;    /* that requests are known to go through together, as a row of a table; or 1 */
     int requests;         /* the most that are ever unanswered */
     struct net *elements; /* of the buffer; steady */
+    bool is_changing;     /* the design writes it too, so every request goes to memory */
 };
 
 struct cache_ports {
@@ -194,7 +196,7 @@ struct cache_ports {
 };
 
 /* The address of a buffer in memory, in elements; steady. */
-struct net *shell_element_address(struct shell *shell, const struct port *port);
+struct net *shell_element_address(struct shell *shell, const struct port *port, sl_type type);
 /* An element outside the buffer is not read, and gets any value. */
 struct cache_ports shell_cache(struct shell *shell, const struct cache_shape *shape);
 

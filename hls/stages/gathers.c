@@ -103,22 +103,27 @@ static struct net *place_in(const struct gather *gather, struct lane *lane, cons
 
 /* ---- Requests ---- */
 
-static const struct port *port_of(const struct builder *b, const sl_func *func)
+static const struct port *port_of(const struct builder *b, const struct statement *source)
 {
+    if (source->port)
+        return b->ports[source->port->id];
     int at = 0;
-    while (b->design->ports.at[at]->func != func)
+    while (b->design->ports.at[at]->func != source->func)
         at++;
     return b->design->ports.at[at];
 }
 
-/* The product of the first `count` extents, as a net of the top module. */
-static struct net *elements_within(struct builder *b, const sl_func *func, int count)
+/* The product of the first `count` extents, as a net of the top module. A scratch buffer has its largest ones. */
+static struct net *elements_within(struct builder *b, const struct statement *source, int count)
 {
+    const sl_func *func = source->func;
     struct term *product = term_const(b->terms, SL_I(64), 1);
-    for (int d = 0; d < count; d++)
-        product =
-            term_op(b->terms, OP_MUL, SL_I(64), product,
-                    term_op(b->terms, OP_CAST, SL_I(64), term_of_sizes(b->terms, func->extents[d]), NULL, NULL), NULL);
+    for (int d = 0; d < count; d++) {
+        struct term *extent = port_of(b, source)->func ? term_of_sizes(b->terms, func->extents[d])
+                                                       : index_const(b->terms, source->port->extents[d]);
+        product = term_op(b->terms, OP_MUL, SL_I(64), product, term_op(b->terms, OP_CAST, SL_I(64), extent, NULL, NULL),
+                          NULL);
+    }
     struct net *value = walker_value(b->sizes, product);
     return net_assume(b->top, value, (struct range){0, MAX(MIN(net_range(value).hi, func_elements(func)), 0)});
 }
@@ -127,9 +132,10 @@ static struct net *address_of(struct lane *lane, const struct term *read, const 
 {
     struct lowering *l = lane->lowering;
     struct module *g = l->graph;
-    struct net *base = shell_element_address(l->builder->shell, port), *address = pipeline_steady(l->pipeline, base);
+    struct net *base = shell_element_address(l->builder->shell, port, read->type),
+               *address = pipeline_steady(l->pipeline, base);
     for (int d = 0; d < read->count; d++) {
-        struct net *stride = pipeline_steady(l->pipeline, elements_within(l->builder, port->func, d));
+        struct net *stride = pipeline_steady(l->pipeline, elements_within(l->builder, read->source, d));
         address = net_add(g, address, net_mul(g, lower_term(lane, index_of(lane, read, d)), stride));
     }
     return net_describe(net_slice(g, address, 0, net_width(base)), "%s_address", port->name);
@@ -152,14 +158,20 @@ static struct gather *gather_new(struct lane *lane, const struct term *read)
     const sl_func *func = read->source->func;
     struct gather *gather = NEW(b->arena, struct gather);
     struct term *matters = map_get(&l->gathers_matter, &read->source->id, sizeof read->source->id);
-    struct net *operands[] = {address_of(lane, read, port_of(b, func)),
+    struct net *operands[] = {address_of(lane, read, port_of(b, read->source)),
                               matters ? lower_term(lane, matters) : ALL_AXES(l, lane->statement, active)};
     const char *name = arena_format(b->arena, "%s_%s_gather%d", l->name, func->name, l->gathers.count);
-    *gather = (struct gather){
-        .lane = lane,
-        .read = read,
-        .shape = {name, port_of(b, func), 1, run_bytes(read), GATHER_CLOCKS + 1, elements_within(b, func, func->rank)},
-        .answer = net_bus_wire(b->top, name, word_elements(l, func) * func->types[0].bits)};
+    *gather = (struct gather){.lane = lane,
+                              .read = read,
+                              .shape = {.name = name,
+                                        .port = port_of(b, read->source),
+                                        .type = read->type,
+                                        .span = 1,
+                                        .run_bytes = run_bytes(read),
+                                        .requests = GATHER_CLOCKS + 1,
+                                        .elements = elements_within(b, read->source, func->rank),
+                                        .is_changing = !can_be_gathered(func)},
+                              .answer = net_bus_wire(b->top, name, word_elements(l, func) * func->types[0].bits)};
     gather->unit = remote_unit_new(l->pipeline, gather->answer, GATHER_CLOCKS);
     gather->elements = net_describe(pipeline_use(l->pipeline, gather->unit, operands), "%s_gathered", func->name);
     VEC_PUSH(b->arena, l->gathers, gather);

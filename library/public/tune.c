@@ -29,7 +29,7 @@ static void fill_by_estimating(struct session *session, struct verdict *verdict)
     verdict->area = estimate.area.total;
     verdict->bottleneck = estimate.clocks.bottleneck.words;
     VEC_EACH(port, estimate.design->ports)
-        if (port->cache_bytes)
+        if (port_has_cache(port))
             VEC_PUSH(session->arena, verdict->gathered, port->name);
 }
 

@@ -122,6 +122,16 @@ static struct term *is_not_empty(struct body *body, const struct block *loop)
     return term_le(body->m->t, index_const(body->m->t, 1), body_value(body, loop->counter->extent));
 }
 
+/* Only a choice uses the counter of an endless loop. */
+static bool keeps_counter(const struct machine *mc, const struct block *loop)
+{
+    block_list all = blocks_within(mc->t->arena, loop->body);
+    VEC_EACH(block, all)
+        if (block->kind == BLOCK_CHOICE)
+            return true;
+    return !loop_is_endless(loop);
+}
+
 static void begin_iteration(struct machine *mc, struct body *body, struct rest inside);
 static void follow(struct machine *mc, struct body *body, struct rest rest);
 
@@ -138,7 +148,7 @@ static void end_iteration(struct machine *mc, struct body *body, struct rest ins
         goes_on = term_and(t, goes_on, body_cell(body, body_array(body, loop->goes_on)));
     struct fork fork = fork_open(body, goes_on);
     if (fork.is_taken[0]) {
-        if (!loop_is_endless(loop))
+        if (keeps_counter(mc, loop))
             body_set_cell(&fork.sides[0], counter, next);
         begin_iteration(mc, &fork.sides[0], inside);
     }
@@ -163,7 +173,7 @@ static void enter(struct machine *mc, struct body *body, const struct block *blo
     struct fork fork = fork_open(body, block->counter ? is_not_empty(body, block) : body_condition(body, block));
     struct rest inside = {block->body, 0, block->counter ? block : NULL, after};
     if (fork.is_taken[0] && block->counter) {
-        if (!loop_is_endless(block))
+        if (keeps_counter(mc, block))
             body_set_cell(&fork.sides[0], counter_cell(mc, block), body_value(&fork.sides[0], block->counter->min));
         begin_iteration(mc, &fork.sides[0], inside);
     } else if (fork.is_taken[0]) {

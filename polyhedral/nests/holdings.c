@@ -11,7 +11,7 @@
 enum {
     TRANSFER_BITS = 11000,      /* about those of a DMA's queues */
     SHORT_TRANSFER_BITS = 3200, /* and on a small chip, where they are shorter */
-    OUTBOX_BITS = 24000,
+
     SMALLEST_TO_MOVE = 1024
 };
 
@@ -39,18 +39,6 @@ isl_map *elements_touched(const struct holding *h, const struct model_access *ac
 isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access)
 {
     return isl_map_apply_domain(elements_touched(h, access), steps_of(np, access->statement));
-}
-
-static void make_outbox(struct holding *h)
-{
-    *h = (struct holding){.array = h->array,
-                          .accesses = h->accesses,
-                          .scope = h->scope,
-                          .is_written = true,
-                          .is_outbox = true,
-                          .port = h->port,
-                          .slide = -1,
-                          .bits = OUTBOX_BITS};
 }
 
 /* `like` gives all but the accesses. */
@@ -91,8 +79,8 @@ static void hold_whole_arrays(struct nest_planner *np)
                     accesses);
     }
     VEC_EACH(h, np->holdings)
-        if (can_be_outbox(np, h) && is_list(np, h) && h->bits > SMALLEST_TO_MOVE)
-            make_outbox(h);
+        if (!h->is_read && h->port && can_be_outbox(np, h) && is_list(np, h) && h->bits > SMALLEST_TO_MOVE)
+            make_outbox(np, h);
 }
 
 /* ---- Moving inwards ---- */
@@ -218,18 +206,31 @@ static bool is_scattered(struct nest_planner *np, const struct holding *h)
     return is_it && h->bits > OUTBOX_BITS && can_be_outbox(np, h);
 }
 
+/* To read back what has gone to memory is so slow that all other arrays move first, if that can be enough. */
+static bool should_be_outbox(struct nest_planner *np, const struct holding *h)
+{
+    const double most_share = 0.9;
+    double bits = 0;
+    if (!is_scattered(np, h))
+        return false;
+    VEC_EACH(other, np->holdings)
+        bits += other->is_read && is_scattered(np, other) ? other->bits : 0;
+    return !h->is_read || bits > most_share * (double)np->pl->options.usable_bits;
+}
+
 /* Returns false if no holding can move. */
 static bool move_largest(struct nest_planner *np)
 {
     int largest = -1;
     VEC_EACH(h, np->holdings)
-        largest = (can_move(np, h) || is_scattered(np, h)) && (largest < 0 || h->bits > np->holdings.at[largest]->bits)
-                      ? h_at
-                      : largest;
+        largest =
+            (can_move(np, h) || should_be_outbox(np, h)) && (largest < 0 || h->bits > np->holdings.at[largest]->bits)
+                ? h_at
+                : largest;
     if (largest < 0)
         return false;
-    if (is_scattered(np, np->holdings.at[largest])) {
-        make_outbox(np->holdings.at[largest]);
+    if (should_be_outbox(np, np->holdings.at[largest])) {
+        make_outbox(np, np->holdings.at[largest]);
         return true;
     }
     struct holding like = *np->holdings.at[largest];
@@ -316,6 +317,10 @@ static void make_buffer(struct nest_planner *np, struct holding *h)
     h->source = statement_new(pl, STATEMENT_ARRAY, h->array->source->func, 1, &buffer->type);
     h->source->name = buffer->name;
     h->source->rank = buffer->rank;
+    if (h->is_outbox) {
+        h->source->port = h->port;
+        h->source->cache_bytes = h->port->cache_bytes;
+    }
     VEC_PUSH(pl->arena, pl->plan->buffers, buffer);
 }
 
@@ -377,6 +382,11 @@ bool place_arrays(struct planner *pl)
         ask_for_gathers(np);
     struct map noted = {0};
     VEC_EACH(h, np->holdings) {
+        if (h->is_outbox && h->is_read)
+            plan_note(pl,
+                      "'%s' does not fit the chip and is changed at computed indices, so it stays in external memory, "
+                      "and a read waits until the writes before it are there",
+                      h->array->name);
         const struct leaf *leaf = np->leaf_of[h->accesses.at[0]->statement->id];
         void **is_noted = map_slot(pl->arena, &noted, h->array->name, strlen(h->array->name));
         if (!h->depth || h->depth < leaf->depth || leaf->steps < np->clocks / 100 || *is_noted)

@@ -1,7 +1,8 @@
-/* Arrays that are only written, at places that the data picks. They need no RAM: their writes go straight to memory. */
+/* Arrays that are touched at places which the data picks, and have no RAM. Their writes go straight to memory. Their
+ * reads are gathered from there, and so take a long time if they follow a write. */
 #include "polyhedral/nests/parts.h"
 
-enum { LARGEST_ENTRY_BITS = 256 };
+enum { LARGEST_ENTRY_BITS = 256, WAITING_BYTES = 1024 /* for the answers to reads */ };
 
 bool can_be_outbox(struct nest_planner *np, const struct holding *h)
 {
@@ -9,11 +10,28 @@ bool can_be_outbox(struct nest_planner *np, const struct holding *h)
     VEC_EACH(access, h->accesses)
         for (int d = 0; d < h->array->rank; d++)
             is_by_data |= !model_is_affine(np->m, access->indices[d]);
-    VEC_EACH(s, np->m->statements)
-        VEC_EACH(read, s->reads)
-            is_by_data &= read->array != h->array;
-    return is_by_data && !h->scope->parent && !h->is_outbox && h->port && h->port->kind == PORT_MEMORY &&
-           !channel_rank(h);
+    VEC_EACH(other, np->holdings)
+        is_by_data &= other == h || other->array != h->array;
+    const sl_func *func = h->array->func;
+    bool has_memory = h->port ? h->port->kind == PORT_MEMORY && !channel_rank(h) : func && func->rank == h->array->rank;
+    return is_by_data && h->is_written && !h->scope->parent && !h->is_outbox && has_memory;
+}
+
+void make_outbox(struct nest_planner *np, struct holding *h)
+{
+    *h = (struct holding){.array = h->array,
+                          .accesses = h->accesses,
+                          .scope = h->scope,
+                          .is_written = true,
+                          .is_read = h->is_read,
+                          .is_outbox = true,
+                          .port = h->port,
+                          .slide = -1,
+                          .bits = OUTBOX_BITS};
+    for (int d = 0; d < h->array->rank; d++)
+        h->ranges[d].hi = extent_range(h->array->func->extents[d]).hi - 1;
+    h->port = h->port ? h->port : scratch_port(np, h);
+    h->port->cache_bytes = h->is_read ? WAITING_BYTES : 0;
 }
 
 /* A list's index comes from a count, which its statement adds to. */

@@ -5,7 +5,7 @@
 #include "polyhedral/nests/nests.h"
 #include "polyhedral/scheduler/scheduler.h"
 
-enum { SMALL_CHIP_BITS = 200000 };
+enum { SMALL_CHIP_BITS = 200000, OUTBOX_BITS = 24000 };
 
 /* A node of the schedule, with the bounds of its loop if it is one. */
 struct scope {
@@ -205,6 +205,7 @@ void take_shortcuts(struct step *step);
 /* Whether the holding could be one, and whether it should be even if it fits the chip. */
 bool can_be_outbox(struct nest_planner *np, const struct holding *h);
 bool is_list(struct nest_planner *np, const struct holding *h);
+void make_outbox(struct nest_planner *np, struct holding *h);
 /* In place of bank_holding. */
 void group_entries(struct nest_planner *np, struct holding *h);
 

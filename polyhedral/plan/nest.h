@@ -26,7 +26,7 @@ struct nest_buffer {
     const struct transfer *arrival;
     /* Of an outbox, which is no RAM: its writes queue up for this port, in their order. Those of a step that have the
      * same `port` are one entry, of `entry_size` neighbours along dimension 0. Entries that follow each other along
-     * dimension `along` leave as one burst. */
+     * dimension `along` leave as one burst. Its reads are gathered, once all that has queued up is in memory. */
     struct plan_port *outbox;
     int entry_size, along;
 };

@@ -240,7 +240,7 @@ struct plan_port {
     struct term *lo[MAX_RANK], *hi[MAX_RANK];
     int64_t extents[MAX_RANK]; /* the largest */
     int lanes;                 /* of a stream */
-    int64_t cache_bytes;       /* of a gathered input, which has no statement here; else 0 */
+    int64_t cache_bytes;       /* of a buffer that is gathered from, which has no statement here; else 0 */
 };
 
 /* ---- Statements ---- */

@@ -176,7 +176,17 @@ static struct schedule_node *fused(struct search *search, const struct schedule_
     return node && node->clocks < (missing ? worthwhile * (a->clocks + b->clocks) : INFINITY) ? node : NULL;
 }
 
-/* The bits of local arrays that must wait from one child of a sequence to a later one. */
+static bool is_read_anywhere(struct search *search, const struct model_array *array)
+{
+    VEC_EACH(s, search->m->statements)
+        VEC_EACH(read, s->reads)
+            if (read->array == array && array->rank && !model_is_affine(search->m, read->indices[array->rank - 1]))
+                return true;
+    return false;
+}
+
+/* The bits of local arrays that must wait from one child of a sequence to a later one, and that a loop around both
+ * might spare. */
 static double bits_passed(struct search *search, const struct schedule_node *sequence, const struct prefix *prefix,
                           double runs)
 {
@@ -187,7 +197,7 @@ static double bits_passed(struct search *search, const struct schedule_node *seq
             VEC_EACH(edge, prefix->edges)
                 is_passed |= edge.from == s && edge.is_local && !group_holds(child->statements, edge.to);
             VEC_EACH(write, s->writes)
-                if (is_passed && write->array->is_local)
+                if (is_passed && write->array->is_local && !is_read_anywhere(search, write->array))
                     bits += search->array_bits[write->array->source->id] / fmax(runs, 1);
         }
     return bits;

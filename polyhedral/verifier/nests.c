@@ -80,13 +80,15 @@ struct word {
 
 static struct word word_of(struct sample *at, const struct nest_access *access, bool writes)
 {
-    struct word word = {.is_known = !writes || (!(access->guard->uses & USES_DATA) && value_at(at, access->guard)),
+    struct word word = {.is_known = !access->buffer->outbox &&
+                                    (!writes || (!(access->guard->uses & USES_DATA) && value_at(at, access->guard))),
                         .is_inside = true};
+    for (int d = 0; d < access->buffer->rank; d++)
+        word.is_known &= !(access->indices[d]->uses & USES_DATA);
     for (int d = 0; d < access->buffer->rank && word.is_known; d++) {
         const struct buffer_dim *dim = &access->buffer->dims[d];
         int64_t position = value_at(at, access->indices[d]) - dim->lowest;
         int64_t folded = position - floor_div(position, dim->size) * dim->size;
-        word.is_known = !(access->indices[d]->uses & USES_DATA);
         word.is_inside &= dim->is_folded || folded == position;
         word.bank = word.bank * dim->banks + folded % dim->banks;
         word.address = word.address * dim->size + folded / dim->banks;

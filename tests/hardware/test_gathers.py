@@ -85,6 +85,35 @@ def test_a_count_sizes_the_loop_that_gathers() -> None:
 
 
 @pytest.mark.slow
+def test_a_histogram_in_memory_sees_its_own_writes() -> None:
+    keys = RANDOM.choice(RANDOM.integers(0, 1 << 20, 12, np.uint32), 600)
+    files = bound(keys=keys, counts=np.ones(1 << 20, np.uint32))
+    figures = run(NESTS, "--top", "tally", *files, "counts.out=out.npy", "--stall", 40, "--misalign")
+    assert np.array_equal(np.load("out.npy"), 1 + np.bincount(keys, minlength=1 << 20))
+    assert figures["on_chip_bits"] < 100000
+
+
+@pytest.mark.slow
+def test_a_local_array_is_chased_and_changed_in_a_scratch_buffer() -> None:
+    a, b = RANDOM.integers(0, 64, (2, 60), np.uint8)
+    labels = np.arange(64)
+    for x, y in zip(a, b, strict=True):
+        labels[labels == labels[x]] = labels[y]
+    assert run(NESTS, "--top", "unite", *bound(a=a, b=b), "--stall", 20)["returned"] == len(set(labels))
+
+
+@pytest.mark.slow
+def test_a_function_that_does_not_fit_is_scattered_in_memory() -> None:
+    body = """sl_input(p, in, u14, 500); sl_rdom(p, i, 0, 500);
+              sl_def(p, count(v) = u32(0)); sl_def(p, count(in(i)) += 1);
+              sl_output(p, count, 1 << 14);"""
+    values = 80 * RANDOM.integers(0, 200, 500, np.uint16)
+    figures = run(write_kernel(body), *bound(**{"in": values}), "count=out.npy", "--max-bits", 200000)
+    assert np.array_equal(np.load("out.npy"), np.bincount(values, minlength=1 << 14))
+    assert figures["cycles"] < (1 << 14) + 50 * 500
+
+
+@pytest.mark.slow
 def test_tune_takes_the_smallest_cache_that_holds_what_repeats() -> None:
     body = """sl_input(p, table, i32, 1 << 20); sl_input(p, id, u32, 8000);
               sl_def(p, out(n) = table(id(n) % (1 << 20)));

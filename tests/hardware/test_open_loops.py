@@ -152,6 +152,18 @@ def test_approximation_saves_the_clocks_of_a_ring(loop: str) -> None:
     assert sluice("run", "f.c", "--approx-irq", "500:2000:30", "--stall", 20, "--frames", 2)["match"]
 
 
+@pytest.mark.slow
+def test_a_choice_knows_the_iteration_of_a_loop_with_no_bound() -> None:
+    Path("f.c").write_text("""void f(int m, unsigned char a[2 * m]) {
+        for (int i = a[0] & 1; i < m; i++) {
+            #pragma approx
+            for (int j = 0; j < m; j++)
+                for (int left = a[j] & 3; left; left--) a[m + i] += left;
+        }
+    }""")
+    assert sluice("run", "f.c", "m=9", "--approx", 12)["match"]
+
+
 def test_a_bounded_loop_unrolls_only_if_its_operators_are_small() -> None:
     for kind, step, is_ring in (("float", "0.5f * (x + a[i] / x)", True), ("int", "x >> 1", False)):
         loop = f"{kind} x = a[i]; for (int k = 0; k < 30 && x > 3; k++) x = {step}; a[i] = x;"

@@ -178,8 +178,9 @@ def draw_nests(dice: Dice, nests: int, is_open: bool) -> Case:
     directives += [f"cache({name}, {own.fork(f'{name} bytes').pick([1, 256, 8192])})" for name in caches]
 
     own = dice.fork("options")
-    largest = OFF_CHIP_SIZE // 3 if is_open else OFF_CHIP_SIZE  # An array that data indexes must still fit the chip.
-    maxima = {name: largest if is_off_chip else size + own.pick([0, 0, 1, 9]) for name, size in function.sizes.items()}
+    maxima = {
+        name: OFF_CHIP_SIZE if is_off_chip else size + own.pick([0, 0, 1, 9]) for name, size in function.sizes.items()
+    }
     adds_floats = any(buffer.type.is_float for buffer in function.written())
     settings = draw_settings(own.fork("settings"), function, maxima | {"steps": MOST_STEPS}, adds_floats)
     options = draw_options(own)
