@@ -10,7 +10,7 @@ struct needs {
 static void need(struct needs *needs, const struct term *term, struct term *condition)
 {
     if (term && term->uses & USES_STATEMENT)
-        needs->of[term->id] = needs->of[term->id] ? term_or(needs->t, needs->of[term->id], condition) : condition;
+        needs->of[term->id] = term_either(needs->t, needs->of[term->id], condition);
 }
 
 /* A condition that is known in time, and holds wherever `term` is `value`. */
@@ -95,7 +95,7 @@ bool find_gathers(struct nest_lowering *n)
         if (!term_is_gathered(term))
             continue;
         void **slot = map_slot(t->arena, &n->l.gathers_matter, &term->source->id, sizeof term->source->id);
-        *slot = *slot ? term_or(t, *slot, needs.of[term->id]) : needs.of[term->id];
+        *slot = term_either(t, *slot, needs.of[term->id]);
     }
     return true;
 }

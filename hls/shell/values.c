@@ -100,6 +100,13 @@ static void add_strides(struct shell *shell, struct kernel_registers *values, st
         dense = derive_product(shell, name, dense, derive_extent(shell, values->scalars, func->extents[dim - 1]));
         if (dim == port_channel_rank(port))
             continue;
+        if (port->cache_bytes) { /* a gather knows no other strides */
+            values->settle = MAX(values->settle, net_is_const(dense.net, NULL) ? 0 : dense.delay + 2);
+            shell_port_nets(shell, port)->strides[dim] =
+                net_is_const(dense.net, NULL) ? dense.net
+                                              : net_latch(shell->m, name, dense.net, shell->events.settling);
+            continue;
+        }
         struct design_register reg = {
             .name = name,
             .meaning = arena_format(shell->arena, "bytes between neighbours in dimension %d of %s", dim, port->name),
@@ -121,7 +128,7 @@ static void add_buffer(struct shell *shell, struct kernel_registers *values, str
     register_show(shell, &reg, written);
     shell_port_nets(shell, port)->address = net_latch(shell->m, reg.name, written, shell->events.commit);
     port->address_offset = reg.offset;
-    if (port->func && !port_is_list(port) && !port->cache_bytes)
+    if (port->func && !port_is_list(port) && !port_has_cache(port))
         add_strides(shell, values, port);
 }
 

@@ -56,10 +56,18 @@ static struct term *within_path(const struct body *body, struct term *guard)
     return guard;
 }
 
-static struct term *read_array(struct body *body, struct model_array *array, struct term *const *indices)
+static void fill_indices(const struct body *body, const struct model_array *array, struct term *const *given,
+                         struct term **indices)
+{
+    for (int d = 0; d < array->rank; d++)
+        indices[d] = array->is_slotted && d == array->rank - 1 ? body->slot : given[d];
+}
+
+static struct term *read_array(struct body *body, struct model_array *array, struct term *const *given)
 {
     struct terms *t = body->m->t;
-    indices = array->is_slotted ? &body->slot : indices;
+    struct term *indices[MAX_DIMS] = {0};
+    fill_indices(body, array, given, indices);
     struct term *value = term_read(t, array->source, 0, indices);
     VEC_EACH(write, body->writes) {
         enum overlap overlap = overlap_with(body, write, array, indices);
@@ -141,8 +149,7 @@ static void write_where(struct body *body, struct term *guard, struct model_arra
 {
     struct model_access *write = NEW(body->m->pl->arena, struct model_access);
     *write = (struct model_access){.array = array, .guard = guard, .value = value};
-    for (int d = 0; d < array->rank; d++)
-        write->indices[d] = array->is_slotted ? body->slot : indices[d];
+    fill_indices(body, array, indices, write->indices);
     add_write(body, write);
 }
 
@@ -259,7 +266,7 @@ static void note_event(struct body *body, struct term **any, struct term *happen
 {
     happens = term_and(body->m->t, whole_path(body), happens);
     if (happens != term_truth(body->m->t, false))
-        *any = *any ? term_or(body->m->t, *any, happens) : happens;
+        *any = term_either(body->m->t, *any, happens);
 }
 
 static void check_reads(struct body *body, const struct block *block, struct map *done)

@@ -85,11 +85,6 @@ static access_list joined(struct terms *t, const struct fork *fork)
     return all;
 }
 
-static struct term *either(struct terms *t, struct term *a, struct term *b)
-{
-    return a && b ? term_or(t, a, b) : a ? a : b;
-}
-
 void fork_close(struct body *body, const struct fork *fork)
 {
     struct terms *t = body->m->t;
@@ -99,8 +94,8 @@ void fork_close(struct body *body, const struct fork *fork)
     for (const struct body *side = fork->sides; side < fork->sides + 2; side++) {
         VEC_EACH(tally, side->tallies)
             VEC_PUSH(t->arena, body->tallies, tally);
-        *strays = either(t, *strays, side->signals[SIGNAL_STRAYS]);
-        body->misses = either(t, body->misses, side->misses);
+        *strays = term_either(t, *strays, side->signals[SIGNAL_STRAYS]);
+        body->misses = term_either(t, body->misses, side->misses);
         body->definition = side->definition ? side->definition : body->definition;
         body->assignments += side->assignments - before;
     }

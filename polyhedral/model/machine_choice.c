@@ -53,8 +53,8 @@ static access_list all_accesses(const struct model *own)
 {
     access_list all = {0};
     VEC_EACH(s, own->statements)
-        for (int i = 0; i < s->reads.count + s->writes.count; i++)
-            VEC_PUSH(own->pl->arena, all, i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count]);
+        for (int i = 0; i < access_count(s); i++)
+            VEC_PUSH(own->pl->arena, all, access_at(s, i));
     return all;
 }
 
@@ -82,19 +82,12 @@ static bool arrays_fit(struct model *own, int depth)
 
 /* ---- Rings ---- */
 
-static isl_map *with_equal(isl_map *pairs, int count)
-{
-    for (int d = 0; d < count; d++)
-        pairs = isl_map_equate(pairs, isl_dim_in, d, isl_dim_out, d);
-    return pairs;
-}
-
 /* An array that ties the iterations of the loops from `depth` to before `end`, of which `item` is the last. Or NULL. */
 static const struct model_array *tie_between(struct model *own, int depth, int end, const struct block *item)
 {
     access_list accesses = all_accesses(own);
     VEC_EACH(write, accesses) {
-        if (write->read || !write->array->func || is_private_to(own, write->array->func, item))
+        if (write->read || !write->array->func || can_lie_in_slots(own, write->array->func, item))
             continue;
         VEC_EACH(other, accesses) {
             if (other->array != write->array || (write->is_accumulation && other->is_accumulation &&
@@ -102,8 +95,8 @@ static const struct model_array *tie_between(struct model *own, int depth, int e
                 continue;
             isl_map *pairs =
                 isl_map_apply_range(isl_map_copy(write->relation), isl_map_reverse(isl_map_copy(other->relation)));
-            pairs = with_equal(isl_map_intersect_params(pairs, solver_sizes(own->solver)), depth);
-            isl_map *within_item = with_equal(isl_map_copy(pairs), end);
+            pairs = alike_in(isl_map_intersect_params(pairs, solver_sizes(own->solver)), depth);
+            isl_map *within_item = alike_in(isl_map_copy(pairs), end);
             if (!solver_relates_nothing(own->solver, isl_map_subtract(pairs, within_item)))
                 return write->array;
         }

@@ -35,7 +35,7 @@ struct machine {
 
 static struct model_array *cell_new(struct machine *mc, const sl_func *func, const char *name, sl_type type)
 {
-    struct model_array *cell = model_array_new(mc->m, func, name, type, mc->ring_loops > 0);
+    struct model_array *cell = model_array_new(mc->m, func, name, type, (func ? func->rank : 0) + (mc->ring_loops > 0));
     cell->is_slotted = mc->ring_loops > 0;
     return cell;
 }
@@ -268,7 +268,7 @@ static void dispatch(struct machine *mc, struct body *body, struct term *state, 
 static bool writes_array(const struct body *body)
 {
     VEC_EACH(write, body->writes)
-        if (write->array->rank && !write->array->is_slotted)
+        if (write->array->rank > write->array->is_slotted)
             return true;
     return false;
 }
@@ -318,6 +318,17 @@ static void start(struct machine *mc, struct body *body, struct term *step, stru
     }
 }
 
+/* The next value of the counter of a machine's only loop, or NULL. It counts on after that has ended, so that what it
+ * reads need not wait for the tests of the steps before. */
+static struct term *count_ahead(struct machine *mc, struct body *body, struct term *step)
+{
+    const struct block *loop = mc->box[0];
+    if (mc->ring_loops || mc->states.count != 1 || mc->states.at[0]->loop != loop || !keeps_counter(mc, loop))
+        return NULL;
+    return term_select(mc->t, term_le(mc->t, step, index_const(mc->t, 0)), body_value(body, loop->counter->min),
+                       plus(mc->t, body_cell(body, counter_cell(mc, loop)), 1));
+}
+
 /* ---- The statement ---- */
 
 enum { MOST_SLOTS = 1023 };
@@ -335,8 +346,8 @@ static block_list open_ring(struct machine *mc, const struct block *loop)
     block_list all = blocks_within(arena, item->body);
     VEC_EACH(block, all) {
         void **slot = block->array ? map_slot(arena, &mc->slotted, &block->array->id, sizeof block->array->id) : NULL;
-        if (slot && !*slot && is_private_to(mc->m, block->array, item))
-            *slot = cell_new(mc, NULL, block->array->name, block->array->types[0]);
+        if (slot && !*slot && can_lie_in_slots(mc->m, block->array, item))
+            *slot = cell_new(mc, block->array->rank ? block->array : NULL, block->array->name, block->array->types[0]);
     }
     mc->begun = model_array_new(mc->m, NULL, "items_begun", type_holding((struct range){0, MOST_SLOTS}), 0);
     mc->finished = model_array_new(mc->m, NULL, "items_finished", mc->begun->type, 0);
@@ -407,7 +418,10 @@ void add_machine(struct model *m, struct surroundings at, const struct block *lo
     body.slotted = &mc.slotted;
     body.arrivals = ring_loops ? &mc.arrivals : NULL;
     start(&mc, &body, step, at.guard);
+    struct term *count = count_ahead(&mc, &body, step);
     run_step(&mc, &body, item);
+    if (count)
+        body_set_cell(&body, counter_cell(&mc, loop), count);
 
     struct term *is_busy =
         mc.begun ? term_op(t, OP_NE, TYPE_BOOL, body_cell(&body, mc.begun), body_cell(&body, mc.finished), NULL)

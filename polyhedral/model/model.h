@@ -17,7 +17,7 @@ struct model_array {
     int rank;
     struct term *extents[MAX_DIMS]; /* NULL along a dimension that expansion has added */
     bool is_local;                  /* nothing outside sees it */
-    bool is_slotted;                /* a scalar with an element for each slot of a ring */
+    bool is_slotted;                /* its last index is the slot of a ring */
     /* A scalar that nothing assigns to. It says how much of that input is on the chip, as in struct nest_buffer. */
     struct model_array *arrivals_of;
     struct statement *source; /* of its TERM_READs */
@@ -62,6 +62,17 @@ struct model_statement {
     int step_loop;
     const struct open_steps *open; /* with SIGNAL_GOES_ON */
 };
+
+/* Its reads, and then its writes. */
+static inline int access_count(const struct model_statement *s)
+{
+    return s->reads.count + s->writes.count;
+}
+
+static inline struct model_access *access_at(const struct model_statement *s, int i)
+{
+    return i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
+}
 
 typedef VEC(struct model_statement *) model_statements;
 

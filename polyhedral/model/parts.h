@@ -106,6 +106,9 @@ struct model *model_of_loop(struct model *m, struct surroundings at, const struc
 
 /* Whether it is a local scalar that brings no value into an iteration of the loop, and takes none out of the loop. */
 bool is_private_to(const struct model *m, const sl_func *func, const struct block *loop);
+/* Whether each item of a ring can have a copy of its own: of such a scalar, or of a small array that is declared in it.
+ */
+bool can_lie_in_slots(const struct model *m, const sl_func *func, const struct block *item);
 
 /* ---- machine_choice.c, machines.c ---- */
 

@@ -46,17 +46,38 @@ static bool is_live_before(struct liveness *live, block_list blocks, bool is_liv
     return is_live;
 }
 
-bool is_private_to(const struct model *m, const sl_func *func, const struct block *loop)
+static bool is_declared_in(const struct model *m, const sl_func *func, const struct block *loop)
 {
-    if (!func || func->rank || func->kind != FUNC_ARRAY || func->is_output || func->is_static)
-        return false;
-    struct liveness live = {arena_new(), func, loop, false};
     bool is_inside = func->scope == loop->counter;
-    block_list inner = loops_within(live.arena, loop->body);
+    block_list inner = loops_within(m->pl->arena, loop->body);
     VEC_EACH(own, inner)
         is_inside |= func->scope == own->counter;
-    if (!is_inside)
-        is_live_before(&live, m->pl->algorithm->blocks, false);
+    return is_inside;
+}
+
+static bool is_local(const sl_func *func)
+{
+    return func && func->kind == FUNC_ARRAY && !func->is_output && !func->is_static;
+}
+
+bool is_private_to(const struct model *m, const sl_func *func, const struct block *loop)
+{
+    if (!is_local(func) || func->rank)
+        return false;
+    if (is_declared_in(m, func, loop))
+        return true;
+    struct liveness live = {arena_new(), func, loop, false};
+    is_live_before(&live, m->pl->algorithm->blocks, false);
     arena_free(live.arena);
     return !live.crosses;
+}
+
+bool can_lie_in_slots(const struct model *m, const sl_func *func, const struct block *item)
+{
+    enum { SHARE_OF_CHIP = 512 }; /* so that a hundred copies take a fifth */
+    if (!is_local(func) || !func->rank)
+        return is_private_to(m, func, item);
+    struct array shape = data_shape(func, NULL);
+    return func->rank < MAX_RANK && is_declared_in(m, func, item) &&
+           array_count(&shape) * shape.type.bits <= m->pl->options.usable_bits / SHARE_OF_CHIP;
 }

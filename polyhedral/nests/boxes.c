@@ -16,11 +16,7 @@ enum { HANDOVER_CLOCKS = 16 };
 static isl_map *by_round(struct nest_planner *np, const struct holding *h, const struct model_statement *s,
                          isl_map *relation)
 {
-    for (int d = 0; d < h->array->rank; d++)
-        if (h->dropped >> d & 1)
-            relation =
-                isl_map_fix_si(isl_map_eliminate(relation, isl_dim_out, (unsigned)d, 1), isl_dim_out, (unsigned)d, 0);
-    relation = isl_map_intersect_params(relation, solver_sizes(np->solver));
+    relation = isl_map_intersect_params(without_dropped(h, relation), solver_sizes(np->solver));
     return coalesced_map(isl_map_apply_domain(relation, keep_outputs(steps_of(np, s), h->depth)));
 }
 

@@ -26,9 +26,8 @@ struct shortcut *shortcut_for(struct nest_planner *np, struct leaf *leaf, const 
     return *slot = *slot ? *slot : NEW(np->pl->arena, struct shortcut);
 }
 
-isl_map *elements_touched(const struct holding *h, const struct model_access *access)
+isl_map *without_dropped(const struct holding *h, isl_map *elements)
 {
-    isl_map *elements = isl_map_copy(access->relation);
     for (int d = 0; d < h->array->rank; d++)
         if (h->dropped >> d & 1)
             elements =
@@ -38,7 +37,7 @@ isl_map *elements_touched(const struct holding *h, const struct model_access *ac
 
 isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access)
 {
-    return isl_map_apply_domain(elements_touched(h, access), steps_of(np, access->statement));
+    return isl_map_apply_domain(without_dropped(h, isl_map_copy(access->relation)), steps_of(np, access->statement));
 }
 
 /* `like` gives all but the accesses. */
@@ -67,8 +66,8 @@ static void hold_whole_arrays(struct nest_planner *np)
     VEC_EACH(array, np->m->arrays) {
         access_list accesses = {0};
         VEC_EACH(s, np->m->statements)
-            for (int i = 0; i < s->reads.count + s->writes.count; i++) {
-                struct model_access *access = i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
+            for (int i = 0; i < access_count(s); i++) {
+                struct model_access *access = access_at(s, i);
                 if (access->array == array)
                     VEC_PUSH(np->pl->arena, accesses, access);
             }

@@ -78,8 +78,9 @@ isl_map *earlier_in_lockstep(struct nest_planner *np, const struct model_access 
         return NULL;
     isl_map *reads = schedule_steps(np->m, read->statement, loops.rows, loops.depth);
     isl_map *writes = schedule_steps(np->m, write->statement, loops.rows, loops.depth);
-    isl_map *pairs = isl_map_apply_range(isl_map_apply_domain(elements_touched(h, read), reads),
-                                         isl_map_reverse(isl_map_apply_domain(elements_touched(h, write), writes)));
+    isl_map *pairs = isl_map_apply_range(
+        isl_map_apply_domain(without_dropped(h, isl_map_copy(read->relation)), reads),
+        isl_map_reverse(isl_map_apply_domain(without_dropped(h, isl_map_copy(write->relation)), writes)));
     /* The copies may share an element, as the parts of a sum do. */
     if (!solver_relates_nothing(np->solver, earlier_at(isl_map_copy(pairs), loops.copies)) ||
         !solver_relates_nothing(np->solver, earlier_at(isl_map_reverse(isl_map_copy(pairs)), loops.copies)))

@@ -29,13 +29,6 @@ isl_map *keep_outputs(isl_map *relation, int count)
     return keep_first(relation, isl_dim_out, count);
 }
 
-isl_map *alike_in(isl_map *relation, int count)
-{
-    for (int d = 0; d < count; d++)
-        relation = isl_map_equate(relation, isl_dim_in, d, isl_dim_out, d);
-    return relation;
-}
-
 isl_map *roughly(isl_map *relation)
 {
     enum { MOST_PIECES = 6 };

@@ -112,8 +112,6 @@ struct term *end_of(struct nest_planner *np, isl_map *box, int d, bool is_upper)
 isl_map *cut_after(isl_set *set, int count);
 isl_map *keep_inputs(isl_map *relation, int count);
 isl_map *keep_outputs(isl_map *relation, int count);
-/* The pairs whose first `count` dimensions are equal. */
-isl_map *alike_in(isl_map *relation, int count);
 const struct scope *scope_at(const struct scope *scope, int depth);
 /* The loops around both. */
 int common_depth(const struct scope *a, const struct scope *b);
@@ -134,8 +132,9 @@ isl_map *earlier_in_lockstep(struct nest_planner *np, const struct model_access 
 
 struct holding *holding_for(const struct nest_planner *np, const struct model_access *access);
 struct shortcut *shortcut_for(struct nest_planner *np, struct leaf *leaf, const struct holding *h);
-/* From the instances of its statement, and from the steps of its stage, to the elements that the access may touch. */
-isl_map *elements_touched(const struct holding *h, const struct model_access *access);
+/* Takes a relation to elements of the array, and puts 0 for the indices that the holding has dropped. */
+isl_map *without_dropped(const struct holding *h, isl_map *elements);
+/* From the steps of its stage to the elements that the access may touch. */
 isl_map *touched_by(struct nest_planner *np, const struct holding *h, const struct model_access *access);
 
 /* ---- boxes.c ---- */

@@ -21,6 +21,10 @@ isl_map *earlier_writes(struct nest_planner *np, const struct model_access *writ
     if (!pairs)
         pairs = isl_map_apply_range(touched_by(np, h, read), isl_map_reverse(touched_by(np, h, write)));
     pairs = alike_in(isl_map_intersect_params(pairs, solver_sizes(np->solver)), MAX(leaf->shared, h->depth));
+    /* The items of a ring meet in no array, and each keeps its slot. */
+    const struct model_statement *s = read->statement;
+    if (s->open && s->open->item && write->statement == s && h->array->rank)
+        pairs = isl_map_equate(pairs, isl_dim_in, leaf->depth - 1, isl_dim_out, leaf->depth - 1);
     return isl_map_intersect(pairs, isl_map_lex_gt(isl_space_range(isl_map_get_space(pairs))));
 }
 

@@ -157,7 +157,7 @@ static void run_instance(struct instance *in)
                            : i == SIGNAL_MATTERS ? term_truth(t, true)
                                                  : NULL;
         own = own && i != SIGNAL_MATTERS ? term_and(t, in->guard, own) : own;
-        step->signals[i] = own && step->signals[i] ? term_or(t, step->signals[i], own) : own ? own : step->signals[i];
+        step->signals[i] = term_either(t, step->signals[i], own);
     }
     VEC_EACH(write, writes) {
         take_earlier_writes(in, write);

@@ -91,6 +91,11 @@ struct term *term_truth(struct terms *t, bool truth);
 struct term *term_not(struct terms *t, struct term *a);
 struct term *term_and(struct terms *t, struct term *a, struct term *b);
 struct term *term_or(struct terms *t, struct term *a, struct term *b);
+/* The same where NULL stands for never. */
+static inline struct term *term_either(struct terms *t, struct term *a, struct term *b)
+{
+    return a && b ? term_or(t, a, b) : a ? a : b;
+}
 struct term *term_eq(struct terms *t, struct term *a, struct term *b);
 struct term *term_le(struct terms *t, struct term *a, struct term *b);
 struct term *term_between(struct terms *t, struct term *e, struct term *lo, struct term *hi);

@@ -69,9 +69,8 @@ static double share_held(struct costing *c, isl_map *pairs, int loop)
     unsigned inside = (unsigned)(c->prefix->count - loop - 1);
     pairs = isl_map_project_out(isl_map_project_out(pairs, isl_dim_in, (unsigned)loop + 1, inside), isl_dim_out,
                                 (unsigned)loop + 1, inside);
-    for (int l = 0; l < loop; l++)
-        pairs = isl_map_equate(pairs, isl_dim_in, l, isl_dim_out, l);
-    pairs = coalesced_map(isl_map_remove_divs(isl_map_order_lt(pairs, isl_dim_in, loop, isl_dim_out, loop)));
+    pairs = coalesced_map(
+        isl_map_remove_divs(isl_map_order_lt(alike_in(pairs, loop), isl_dim_in, loop, isl_dim_out, loop)));
     double sources = model_volume(m, isl_map_domain(isl_map_copy(pairs)));
     double iterations =
         model_volume(m, isl_set_project_out(isl_set_copy(c->scanned), isl_dim_set, (unsigned)loop + 1, inside));
@@ -163,9 +162,7 @@ static double lane_chain(struct costing *c)
     VEC_EACH(edge, c->prefix->own_edges) {
         if (lanes == 1 || !edge.is_flow || edge.is_free || edge.from->id < edge.to->id)
             continue;
-        isl_map *pairs = in_steps(c, &edge);
-        for (int l = 0; l < c->prefix->count; l++)
-            pairs = isl_map_equate(pairs, isl_dim_in, l, isl_dim_out, l);
+        isl_map *pairs = alike_in(in_steps(c, &edge), c->prefix->count);
         is_chained |= isl_map_is_empty(pairs) == isl_bool_false;
         isl_map_free(pairs);
     }

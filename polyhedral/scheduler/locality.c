@@ -43,23 +43,19 @@ static double box_bits(struct search *search, const struct model_access *access,
     return bits;
 }
 
-/* For an array that does not fit the chip. Infinite if it would move element by element. */
+/* For an array that does not fit the chip, in a box for each tile or each run of the loops from `first` on. Infinite if
+ * it would move element by element. */
 static double tiled_clocks(struct search *search, model_statements group, const struct model_access *access,
-                           const struct prefix *prefix, int arrays)
+                           const struct prefix *prefix, int first, int arrays)
 {
     const struct plan_options *options = &search->m->pl->options;
     int outer = prefix->count;
-    while (outer && !prefix->rows[outer - 1]->is_tile)
+    while (outer > first && !prefix->rows[outer - 1]->is_tile)
         outer--;
     double bits = outer ? box_bits(search, access, prefix, outer) : INFINITY;
     if (bits * BOXES_AT_ONCE * arrays > (double)options->usable_bits)
         return INFINITY;
     return model_volume(search->m, group_steps(search, group, prefix->rows, outer)) * bits / options->bus_bits;
-}
-
-static const struct model_access *access_at(const struct model_statement *s, int i)
-{
-    return i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
 }
 
 static bool is_large(const struct search *search, const struct model_array *array)
@@ -73,7 +69,7 @@ static int count_large_arrays(const struct search *search, model_statements grou
     VEC_EACH(array, search->m->arrays) {
         bool is_used = false;
         VEC_EACH(s, group)
-            for (int i = 0; i < s->reads.count + s->writes.count; i++)
+            for (int i = 0; i < access_count(s); i++)
                 is_used |= access_at(s, i)->array == array;
         count += is_used && is_large(search, array);
     }
@@ -90,7 +86,7 @@ double locality_clocks(struct search *search, model_statements group, const stru
     struct prefix outer = *prefix;
     outer.count = first;
     VEC_EACH(s, group)
-        for (int i = 0; i < s->reads.count + s->writes.count && first < prefix->count; i++) {
+        for (int i = 0; i < access_count(s) && first < prefix->count; i++) {
             const struct model_access *access = access_at(s, i);
             double own = 0, *known = &charged[access->array->source->id];
             if (streams(access, prefix->rows[first], prefix_claims(&outer, s)) && keeps_to_row(access, prefix))
@@ -101,7 +97,7 @@ double locality_clocks(struct search *search, model_statements group, const stru
                           : search->array_bits[access->array->source->id] / search->m->pl->options.bus_bits;
             else
                 own = reloading * clocks +
-                      (keeps_to_row(access, prefix) ? 0 : tiled_clocks(search, group, access, prefix, arrays));
+                      (keeps_to_row(access, prefix) ? 0 : tiled_clocks(search, group, access, prefix, first, arrays));
             *is_dire |= own == INFINITY;
             own = fmin(own, SCATTERED_CLOCKS * clocks);
             extra += fmax(own - *known, 0);

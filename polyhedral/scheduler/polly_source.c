@@ -15,11 +15,6 @@ struct printer {
     uint32_t *left_out;                 /* by the id of an array's source: its dimensions */
 };
 
-static const struct model_access *access_at(const struct model_statement *s, int i)
-{
-    return i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
-}
-
 /* ---- Terms ---- */
 
 static bool polly_follows(const struct term *index)
@@ -210,7 +205,7 @@ static void leave_out_dimensions(struct printer *p)
 {
     p->left_out = NEW_ARRAY(p->body.arena, uint32_t, p->m->pl->statement_count);
     VEC_EACH(s, p->m->statements)
-        for (int i = 0; i < s->reads.count + s->writes.count; i++) {
+        for (int i = 0; i < access_count(s); i++) {
             const struct model_access *access = access_at(s, i);
             for (int d = 0; d < access->array->rank; d++)
                 if (!model_is_affine(p->m, access->indices[d]) || !polly_follows(access->indices[d]))

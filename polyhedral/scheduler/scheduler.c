@@ -3,17 +3,31 @@
 
 #include <math.h>
 
+/* Takes the set. */
+static double box_volume(struct model *m, isl_set *elements)
+{
+    double volume = 1;
+    elements = model_at_nominal_sizes(m, elements);
+    for (int d = 0; d < isl_set_dim(elements, isl_dim_set); d++) {
+        struct range span = set_span(isl_set_copy(elements), d);
+        volume *= (double)MAX(span.hi - span.lo + 1, 0);
+    }
+    isl_set_free(elements);
+    return volume;
+}
+
+/* A buffer is held as a box, even where a triangle of it is used. */
 static void measure_arrays(struct search *search)
 {
     struct model *m = search->m;
     search->array_bits = NEW_ARRAY(search->arena, double, m->pl->statement_count);
     VEC_EACH(s, m->statements)
-        for (int i = 0; i < s->reads.count + s->writes.count; i++) {
-            const struct model_access *access = i < s->reads.count ? s->reads.at[i] : s->writes.at[i - s->reads.count];
+        for (int i = 0; i < access_count(s); i++) {
+            const struct model_access *access = access_at(s, i);
             double *bits = &search->array_bits[access->array->source->id];
             if (i >= s->reads.count || !*bits)
-                *bits = fmax(*bits,
-                             access->array->type.bits * model_volume(m, isl_map_range(isl_map_copy(access->relation))));
+                *bits = fmax(*bits, access->array->type.bits * (access->array->is_local ? model_volume : box_volume)(
+                                                                   m, isl_map_range(isl_map_copy(access->relation))));
         }
 }
 

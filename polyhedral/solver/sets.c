@@ -129,3 +129,10 @@ bool solver_relates_nothing(struct solver *s, isl_map *relation)
 {
     return solver_is_empty(s, isl_map_wrap(relation));
 }
+
+isl_map *alike_in(isl_map *relation, int count)
+{
+    for (int d = 0; d < count; d++)
+        relation = isl_map_equate(relation, isl_dim_in, d, isl_dim_out, d);
+    return relation;
+}

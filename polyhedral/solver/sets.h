@@ -46,5 +46,7 @@ struct range set_span(isl_set *points, int dim);
 /* Whether the set has no point within the context. */
 bool solver_is_empty(struct solver *s, isl_set *points);
 bool solver_relates_nothing(struct solver *s, isl_map *relation);
+/* Takes the relation, and keeps the pairs whose first `count` dimensions are equal. */
+isl_map *alike_in(isl_map *relation, int count);
 
 #endif

@@ -94,6 +94,17 @@ def test_a_histogram_in_memory_sees_its_own_writes() -> None:
 
 
 @pytest.mark.slow
+def test_rows_that_are_changed_in_memory_follow_their_sizes() -> None:
+    Path("f.c").write_text("""void f(int h, int w, const unsigned char rows[50], int a[h][w]) {
+        for (int i = 0; i < 50; i++) a[rows[i]][i % w] += i;
+    }""")
+    rows, right = RANDOM.integers(0, 7, 50, np.uint8), np.zeros((7, 5), np.int32)
+    run("f.c", "--set", "h=1000", "--set", "w=1000", "h=7", "w=5", *bound(rows=rows, a=right), "a.out=out.npy")
+    np.add.at(right, (rows, np.arange(50) % 5), np.arange(50))
+    assert np.array_equal(np.load("out.npy"), right)
+
+
+@pytest.mark.slow
 def test_a_local_array_is_chased_and_changed_in_a_scratch_buffer() -> None:
     a, b = RANDOM.integers(0, 64, (2, 60), np.uint8)
     labels = np.arange(64)

@@ -29,6 +29,22 @@ def test_independent_items_keep_a_slow_operator_busy() -> None:
 
 
 @pytest.mark.slow
+def test_items_have_arrays_of_their_own() -> None:
+    numbers = RANDOM.integers(1, 1 << 20, 600, np.uint32)
+    figures = run("spell", *bound(numbers=numbers, text=np.zeros((600, 10), np.uint8)), "text.out=out.npy")
+    assert [int(row.tobytes().rstrip(bytes(1))) for row in np.load("out.npy")] == list(numbers)
+    assert figures["cycles"] < 20 * len(numbers)
+
+
+@pytest.mark.slow
+def test_items_that_update_their_own_elements_do_not_wait_for_each_other() -> None:
+    lengths, rows = RANDOM.integers(0, 17, 1000, np.uint8), RANDOM.integers(0, 99, (1000, 16)).astype(np.float32)
+    figures = run("row_sums", *bound(lengths=lengths, rows=rows, sums=np.zeros(1000, np.float32)), "sums.out=out.npy")
+    assert np.array_equal(np.load("out.npy"), (rows * (np.arange(16) < lengths[:, None])).sum(axis=1))
+    assert figures["cycles"] < 1.5 * lengths.sum()
+
+
+@pytest.mark.slow
 def test_a_helper_returns_from_its_loop() -> None:
     ordered = np.cumsum(RANDOM.integers(1, 4, 500)).astype(np.int32)
     keys = RANDOM.integers(0, 1000, 500, np.int32)
@@ -55,6 +71,7 @@ def test_a_search_stops_where_it_finds() -> None:
     figures = run("first_above", *bound(a=np.arange(4000, dtype=np.int32)), "bound=99")
     assert figures["returned"] == 100
     assert figures["cycles"] < 2000
+    assert run("first_above", "a=a.npy", "bound=4000")["cycles"] < 1.4 * 4000
 
 
 @pytest.mark.slow

@@ -89,6 +89,20 @@ def test_a_nest_that_passes_through_memory_is_estimated_as_verilator_counts_it()
     assert estimate["cycles"] == pytest.approx(run["cycles"], rel=0.05)
 
 
+def test_a_triangle_of_an_array_that_does_not_fit_is_walked_along_its_rows() -> None:
+    Path("lu.c").write_text("""void lu(double a[400][400]) {
+        for (int i = 0; i < 400; i++) {
+            for (int j = 0; j < i; j++) {
+                for (int k = 0; k < j; k++) a[i][j] -= a[i][k] * a[k][j];
+                a[i][j] /= a[j][j];
+            }
+            for (int j = i; j < 400; j++)
+                for (int k = 0; k < i; k++) a[i][j] -= a[i][k] * a[k][j];
+        }
+    }""")
+    assert sluice("estimate", "lu.c")["cycles"] < 2 * 400**3 / 3
+
+
 # ---- Paces and caps ----
 
 

@@ -69,7 +69,7 @@ static void transfer(struct machine *m, struct value to, struct source source)
         for (int i = 0; i < to.type->length; i++)
             transfer_element(m, to, source, formula_integer(m->f, i));
     } else {
-        struct open_loop loop;
+        struct loop_entry loop;
         transfer_element(m, to, source,
                          open_counted(m, &loop, "element", formula_integer(m->f, 0), array_extent(m, to.type)));
         close_counted(m, &loop);
@@ -138,7 +138,7 @@ static struct formula *whole_parts(struct machine *m, struct value *to, struct v
 static void transfer_parts(struct machine *m, struct value to, struct source source, struct formula *count,
                            bool backwards)
 {
-    struct open_loop loop = {m->open, m->f->facts, m->scope};
+    struct loop_entry loop = {m->open, m->f->facts, m->scope};
     struct formula *at = formula_integer(m->f, 0);
     at = formula_is(count, 1) ? at : open_counted(m, &loop, "element", at, count);
     at = backwards ? formula_sub(m->f, formula_plus(m->f, count, -1), at) : at;

@@ -107,10 +107,10 @@ static void unroll_stages(struct machine *m, struct formula *trips)
         learn_lesson(m, &m->lessons->unrolled, loop_key(m, stages));
 }
 
-struct formula *open_counted(struct machine *m, struct open_loop *loop, const char *name, struct formula *min,
+struct formula *open_counted(struct machine *m, struct loop_entry *loop, const char *name, struct formula *min,
                              struct formula *trips)
 {
-    *loop = (struct open_loop){m->open, m->f->facts, m->scope};
+    *loop = (struct loop_entry){m->open, m->f->facts, m->scope};
     const char *label = m->place->kind == NODE_LOOP ? m->place->text : NULL;
     give_trip_roles(m, trips);
     give_index_roles(m, min);
@@ -122,7 +122,7 @@ struct formula *open_counted(struct machine *m, struct open_loop *loop, const ch
     return formula_add(m->f, formula_mul(m->f, row, length), add_loop(m, name, label, zero, length));
 }
 
-void close_counted(struct machine *m, const struct open_loop *loop)
+void close_counted(struct machine *m, const struct loop_entry *loop)
 {
     m->open = loop->outer;
     m->f->facts = loop->facts;
@@ -242,7 +242,7 @@ static void check_changes(struct machine *m, const struct loop *loop, change_lis
 
 static void run_iterations(struct machine *m, struct loop *loop)
 {
-    struct open_loop open;
+    struct loop_entry open;
     int mark = m->trail.count;
     const char *name = loop->counter ? loop->counter->cell->name : "loop";
     struct formula *iteration = open_counted(m, &open, name, first_count(m, loop), loop->trips);
@@ -321,7 +321,7 @@ static void run_open_iteration(struct machine *m, struct loop *loop, struct obje
 /* With no bound on the iterations, an index that counts them could be anything. It is then data like any other. */
 static void run_open_iterations(struct machine *m, struct loop *loop)
 {
-    struct open_loop around = {m->open, m->f->facts, m->scope};
+    struct loop_entry around = {m->open, m->f->facts, m->scope};
     struct object *goes_on = new_cell(m, "goes_on", number_type(m, TYPE_BOOL));
     struct formula *trips = loop->bound ? loop->bound : formula_integer(m->f, ENDLESS);
     int mark = m->trail.count;

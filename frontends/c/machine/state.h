@@ -219,16 +219,16 @@ struct formula *either_flag(struct machine *m, struct object *first, struct obje
 void run_loop(struct machine *m, const struct node *node);
 
 /* A loop for run time while its body is being executed. It is two loops where its iterations are rows of a buffer. */
-struct open_loop {
+struct loop_entry {
     statement_list *outer;
     const struct facts *facts;
     const struct counter *scope;
 };
 
 /* Opens a loop of `trips` iterations whose counter starts at `min`. Returns the number of the iteration, from 0. */
-struct formula *open_counted(struct machine *m, struct open_loop *loop, const char *name, struct formula *min,
+struct formula *open_counted(struct machine *m, struct loop_entry *loop, const char *name, struct formula *min,
                              struct formula *trips);
-void close_counted(struct machine *m, const struct open_loop *loop);
+void close_counted(struct machine *m, const struct loop_entry *loop);
 
 /* ---- induction.c: what a loop does to the cells from before it ---- */
 

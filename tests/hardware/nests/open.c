@@ -125,3 +125,23 @@ int chase(int n, const int32_t next[n])
         steps++;
     return steps;
 }
+
+/* Each item has a little array of its own. */
+void spell(int n, const uint32_t numbers[n], uint8_t text[n][10])
+{
+    for (int i = 0; i < n; i++) {
+        uint8_t digits[10];
+        int count = 0;
+        for (uint32_t left = numbers[i]; left; left /= 10)
+            digits[count++] = '0' + left % 10;
+        for (int j = 0; j < count; j++)
+            text[i][j] = digits[count - 1 - j];
+    }
+}
+
+void row_sums(int n, const uint8_t lengths[n], const float rows[n][16], float sums[n])
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < lengths[i]; j++)
+            sums[i] += rows[i][j];
+}
