@@ -121,13 +121,38 @@ static bool descend(struct machine *m, struct value *pointer)
     return target;
 }
 
+/* Data is not kept as a polynomial, so a factor must stand in it as the C has it. */
+static bool has_factor(const struct formula *bytes, wide factor)
+{
+    if (factor == 1 || bytes->kind == FORMULA_INTEGER)
+        return bytes->value % factor == 0;
+    if (formula_is_operation(bytes, OP_CAST))
+        return bytes->type.bits >= TYPE_INDEX.bits && has_factor(bytes->args[0], factor);
+    return formula_is_operation(bytes, OP_MUL) &&
+           (has_factor(bytes->args[0], factor) || has_factor(bytes->args[1], factor));
+}
+
+/* NULL unless the size is known to divide the bytes. */
+static struct formula *exact_quotient(struct machine *m, struct formula *bytes, struct formula *size)
+{
+    struct formula *rest = NULL;
+    if (!bytes->is_data) {
+        struct formula *count = formula_quotient(m->f, bytes, size, &rest);
+        return formula_is(rest, 0) ? count : NULL;
+    }
+    const struct ctype *type = number_type(m, TYPE_INDEX);
+    struct value count = {type, formula_cast(m->f, TYPE_INDEX, bytes), NULL};
+    return size->kind == FORMULA_INTEGER && has_factor(bytes, size->value)
+               ? snapshot_value(m, apply_binary(m, "/", count, (struct value){type, size, NULL})).formula
+               : NULL;
+}
+
 /* How many of what the pointers point to make up `bytes`, once they point to the largest parts that allow that. */
 static struct formula *whole_parts(struct machine *m, struct value *to, struct value *from, struct formula *bytes)
 {
     for (;;) {
-        struct formula *size = bytes_in_type(m, to->type->target), *rest,
-                       *count = formula_quotient(m->f, bytes, size, &rest);
-        if (formula_is(rest, 0) && (!from || have_one_layout(to->type->target, from->type->target)))
+        struct formula *size = bytes_in_type(m, to->type->target), *count = exact_quotient(m, bytes, size);
+        if (count && (!from || have_one_layout(to->type->target, from->type->target)))
             return count;
         bool is_source_larger = from && bytes_in_type(m, from->type->target)->range.hi > size->range.hi;
         if (!descend(m, is_source_larger ? from : to) && !(from && (descend(m, from) || descend(m, to))))
@@ -135,15 +160,27 @@ static struct formula *whole_parts(struct machine *m, struct value *to, struct v
     }
 }
 
+/* Data ends this loop, so its counter is data too, and says nothing of the arrays' extents. */
+static struct formula *open_on_data(struct machine *m, struct loop_entry *loop, struct formula *count)
+{
+    struct object *cell = new_cell(m, "element", number_type(m, TYPE_INDEX));
+    assign_cell(m, cell, open_counted(m, loop, "element", formula_integer(m->f, 0), count));
+    set_cell_state(m, cell, state_in_array(m, cell, NULL));
+    return read_cell(m, cell);
+}
+
 static void transfer_parts(struct machine *m, struct value to, struct source source, struct formula *count,
                            bool backwards)
 {
     struct loop_entry loop = {m->open, m->f->facts, m->scope};
     struct formula *at = formula_integer(m->f, 0);
-    at = formula_is(count, 1) ? at : open_counted(m, &loop, "element", at, count);
+    if (!formula_is(count, 1))
+        at = count->is_data ? open_on_data(m, &loop, count) : open_counted(m, &loop, "element", at, count);
+    m->data_guards += count->is_data;
     at = backwards ? formula_sub(m->f, formula_plus(m->f, count, -1), at) : at;
     source.from = source.byte ? source.from : pointed_to(m, pointer_plus(m, source.from, at));
     transfer(m, pointed_to(m, pointer_plus(m, to, at)), source);
+    m->data_guards -= count->is_data;
     close_counted(m, &loop);
 }
 
@@ -165,13 +202,11 @@ bool call_memory_function(struct machine *m, const char *name, const struct valu
     while (may_overlap && descend(m, &to))
         continue;
     struct formula *bytes = formula_unwrapped(m->f, arguments[2].formula, TYPE_INDEX.bits);
-    struct formula *parts = bytes->is_data ? NULL : whole_parts(m, &to, fills ? NULL : &source.from, bytes);
+    struct formula *parts = whole_parts(m, &to, fills ? NULL : &source.from, bytes);
     if (!parts) {
         forget_pointed_at(m, NULL);
         refuse_node(m, "give it arrays of one type, and a length such as n * sizeof *a; or write the loop",
-                    bytes->is_data ? "the data decides how many bytes this %s takes"
-                                   : "this %s does not take whole elements of one type",
-                    name);
+                    "this %s does not take whole elements of one type", name);
         return true;
     }
     struct branch branch;

@@ -94,17 +94,26 @@ static struct formula *row_length_for(struct machine *m, struct formula *trips, 
     return formula_is(rest, 0) && !formula_is(*rows, 1) ? length : NULL;
 }
 
-/* Bounds such as 1 << stage are plain once the loop over the stages is unrolled, which is done if that is short. */
-static void unroll_stages(struct machine *m, struct formula *trips)
+static bool is_curved(struct machine *m, struct formula *bound)
 {
+    return !bound->is_data && !formula_is_affine(bound) && formula_parts(m->f, bound, FORMULA_COUNTER).count;
+}
+
+/* Bounds such as 1 << stage are plain once the loop over the stages is unrolled, which is done if that is short. Else
+ * the loop with those bounds becomes an open one. */
+static void straighten_bounds(struct machine *m, struct formula *trips)
+{
+    if (m->trials || !is_curved(m, trips))
+        return;
     formula_list counters = formula_parts(m->f, trips, FORMULA_COUNTER);
-    const struct formula *outermost = NULL;
+    const struct formula *outermost = counters.at[0];
     VEC_EACH(leaf, counters)
-        outermost = !outermost || leaf->id < outermost->id ? leaf : outermost;
-    const struct node *stages = outermost ? ((const struct counter *)outermost->owner)->source : NULL;
-    if (!m->trials && stages && stages->kind == NODE_LOOP && !formula_is_affine(trips) &&
-        outermost->range.hi - outermost->range.lo < MOST_STAGES)
+        outermost = leaf->id < outermost->id ? leaf : outermost;
+    const struct node *stages = ((const struct counter *)outermost->owner)->source;
+    if (stages && stages->kind == NODE_LOOP && outermost->range.hi - outermost->range.lo < MOST_STAGES)
         learn_lesson(m, &m->lessons->unrolled, loop_key(m, stages));
+    else if (m->place->kind == NODE_LOOP)
+        learn_lesson(m, &m->lessons->open, loop_key(m, m->place));
 }
 
 struct formula *open_counted(struct machine *m, struct loop_entry *loop, const char *name, struct formula *min,
@@ -114,7 +123,7 @@ struct formula *open_counted(struct machine *m, struct loop_entry *loop, const c
     const char *label = m->place->kind == NODE_LOOP ? m->place->text : NULL;
     give_trip_roles(m, trips);
     give_index_roles(m, min);
-    unroll_stages(m, trips);
+    straighten_bounds(m, trips);
     struct formula *zero = formula_integer(m->f, 0), *rows, *length = row_length_for(m, trips, &rows);
     if (!length)
         return add_loop(m, name, label, min, trips);
@@ -203,8 +212,10 @@ static struct formula *first_count(struct machine *m, const struct loop *loop)
     struct formula *start = counter->initial.known;
     start = start->kind == FORMULA_ADDRESS ? start->args[0] : start->is_pointer ? zero : start;
     start = formula_scale(m->f, formula_unwrapped(m->f, start, TYPE_INDEX.bits), counter->step->value);
-    return formula_fits(start, SL_I(31)) && formula_fits(formula_add(m->f, start, loop->trips), TYPE_INDEX) ? start
-                                                                                                            : zero;
+    return !is_curved(m, start) && formula_fits(start, SL_I(31)) &&
+                   formula_fits(formula_add(m->f, start, loop->trips), TYPE_INDEX)
+               ? start
+               : zero;
 }
 
 /* Whether an iteration that stays leaves a cell as its form says, as far as isl can read the two. */
@@ -289,15 +300,19 @@ static void forget_carried(struct machine *m, struct loop *loop)
         set_cell_state(m, m->jumps.returned, state_in_array(m, m->jumps.returned, NULL));
 }
 
-static void run_open_step(struct machine *m, struct loop *loop, struct object *goes_on, struct formula *iteration)
+/* Where the body `may_leave`, what it changes after that place is data here, though it keeps its form. */
+static void run_open_step(struct machine *m, struct loop *loop, struct object *goes_on, struct formula *iteration,
+                          bool may_leave)
 {
     run_statement(m, loop->node->operands.at[LOOP_STEP]);
     if (loop->node->tests_last)
         assign_cell(m, goes_on, run_test(m, loop->node));
     change_list changes = {0};
-    VEC_EACH(carried, loop->cells)
-        if (carried.is_changed && carried.form)
+    VEC_EACH(carried, loop->cells) {
+        const struct formula *end = carried.cell->state.known;
+        if (carried.is_changed && carried.form && (!may_leave || (end && !end->is_data)))
             VEC_PUSH(m->arena, changes, {carried.cell, carried.cell->state});
+    }
     check_changes(m, loop, changes, iteration, formula_integer(m->f, 0));
 }
 
@@ -309,7 +324,7 @@ static void run_open_iteration(struct machine *m, struct loop *loop, struct obje
         struct formula *stays = formula_not(m->f, run_body(m, loop, false));
         assign_cell(m, goes_on, stays);
         if (branch_open(m, &stayed, stays))
-            run_open_step(m, loop, goes_on, iteration);
+            run_open_step(m, loop, goes_on, iteration, stays->is_data);
         branch_otherwise(m, &stayed);
         branch_close(m, &stayed);
     }
@@ -323,6 +338,7 @@ static void run_open_iterations(struct machine *m, struct loop *loop)
 {
     struct loop_entry around = {m->open, m->f->facts, m->scope};
     struct object *goes_on = new_cell(m, "goes_on", number_type(m, TYPE_BOOL));
+    loop->bound = loop->bound && !is_curved(m, loop->bound) ? loop->bound : NULL;
     struct formula *trips = loop->bound ? loop->bound : formula_integer(m->f, ENDLESS);
     int mark = m->trail.count;
     for (int i = 0; i < loop->cells.count && !loop->bound; i++)

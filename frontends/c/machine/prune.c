@@ -13,6 +13,8 @@ static formula_list reads_of(struct formulas *f, const struct statement *stateme
     formula_list roots = {0}, reads = {0};
     if (statement->value)
         VEC_PUSH(f->arena, roots, statement->value);
+    if (statement->counter)
+        VEC_PUSH(f->arena, roots, statement->counter->extent);
     const struct access *access = statement->target;
     for (int done = 0, followed = 0; access || done < roots.count;) {
         if (access && access->offset)

@@ -225,3 +225,34 @@ int swaps_pointers_to_scalars(int n)
     }
     return even * 1000 + total;
 }
+
+// case: n=20 --seed 1
+// case: n=20 --seed 4
+int steps_after_a_break(int n, const signed char x[n], int out[2 * n])
+{
+    int total = 0, *p = out;
+    for (int i = 0; i < n; i++) {
+        if (x[i] > 110)
+            break;
+        total += 3 * i;
+        *p++ = i;
+        *p++ = total;
+        if (x[i] < -110)
+            return -total;
+    }
+    return total + (int)(p - out) * 1000;
+}
+
+// case: => until an iteration clears
+int sieve(unsigned char is_prime[300])
+{
+    int count = 0;
+    for (int i = 0; i < 300; i++)
+        is_prime[i] = 1;
+    for (int i = 2; i < 300; i++) {
+        count += is_prime[i];
+        for (int j = i * i; j < 300; j += i)
+            is_prime[j] = 0;
+    }
+    return count;
+}

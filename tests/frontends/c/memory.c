@@ -236,3 +236,17 @@ int copies_what_it_reads(const struct link links[256], uint8_t bytes[8])
     memset(bytes, bytes[0] + 1, 8);
     return at.weight * 256 + least.weight;
 }
+
+// case:
+int lengths_from_data(const unsigned char lengths[20], const short rows[20][16], short out[700])
+{
+    int count = 0;
+    for (int i = 0; i < 20; i++) {
+        int length = lengths[i] & 15;
+        memmove(out + length, out, count * sizeof *out);
+        memcpy(out, rows[i], length * sizeof *out);
+        memset(out + count + length, i, 2 * (lengths[i] >> 4));
+        count += length;
+    }
+    return count;
+}
