@@ -21,9 +21,9 @@ sl_pipeline *algorithm_new(struct arena *arena, struct diag *diag, const char *n
 /* Before anything is built in it. `progress` may be NULL. */
 void algorithm_configure(sl_pipeline *p, const struct setting *settings, int setting_count,
                          struct last_place *progress);
-/* Tells it how much memory the chip has. A reduction that its data bounds, and that reads a larger input, then becomes
- * an open loop, and the kernel one with blocks. */
-void algorithm_expect_memory(sl_pipeline *p, int64_t bits);
+/* Tells it how much memory the chip has, and how wide the bus is. Where a larger buffer is read by a reduction that its
+ * data bounds, or is scattered into, the kernel then becomes one with blocks. */
+void algorithm_expect_memory(sl_pipeline *p, int64_t bits, int bus_bits);
 /* Runs a kernel's body, and finishes what it built. `schedule`, unless NULL, replaces the kernel's directives. */
 bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule, struct location schedule_at);
 /* An expression in the notation, over the values that are bound so far. Every call in it is of a built-in function. */

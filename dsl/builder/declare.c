@@ -20,9 +20,10 @@ void algorithm_configure(sl_pipeline *p, const struct setting *settings, int set
     b->progress = progress;
 }
 
-void algorithm_expect_memory(sl_pipeline *p, int64_t bits)
+void algorithm_expect_memory(sl_pipeline *p, int64_t bits, int bus_bits)
 {
     builder_of(p)->memory_bits = bits;
+    builder_of(p)->bus_bits = bus_bits;
 }
 
 int sl_ok(const sl_pipeline *p)

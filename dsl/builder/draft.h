@@ -116,6 +116,7 @@ struct algorithm_builder {
     int block_count;
     bool uses_blocks;    /* see algorithm_use_blocks */
     int64_t memory_bits; /* see algorithm_expect_memory; 0 if it is not known */
+    int bus_bits;
     /* The first extent in which sizes multiply each other, which only a kernel with blocks may have. */
     const char *product_role;
     struct location product_at;

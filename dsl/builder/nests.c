@@ -390,16 +390,16 @@ bool update_is_far_scatter(sl_pipeline *p, const sl_func *func, const struct def
     return is_by_data && (double)array_count(&shape) * shape.type.bits > (double)builder_of(p)->memory_bits;
 }
 
-/* Ends the loop that has just begun once its next step would fail the bound, since all later ones then do. That does
- * not hold where the position wraps round. */
-static void end_at_bound(struct instance *at)
+/* Ends the loop that has just begun once the step at `next_step` would fail the bound, since all later ones then do.
+ * That does not hold where the position wraps round. */
+static void end_at_bound(struct instance *at, sl_expr *next_step)
 {
     sl_pipeline *p = at->step->n->p;
     sl_expr *bound = update_bound(p->arena, at->func, at->definition);
     const struct rvar *rvar = at->definition->rvars.at[0];
     struct instance next = *at, first = *at;
     next.done = first.done = (struct map){0};
-    next.counters[0] = shared_index(p, OP_ADD, at->counters[0], shared_number(p, 1));
+    next.counters[0] = next_step;
     first.counters[0] = shared_number(p, 0);
     wide reach = MAX(extent_range(rvar->min).hi + extent_range(rvar->extent).hi, -extent_range(rvar->min).lo);
     sl_expr *start = rewrite(&first, bound->args[0]);
@@ -408,6 +408,55 @@ static void end_at_bound(struct instance *at)
     sl_func *goes_on = helper_array(p, at->step->owner, "goes_on", TYPE_BOOL, 0, NULL);
     algorithm_end_loop_by(p, goes_on);
     assign(at, goes_on, NULL, shared_index(p, OP_OR, rewrite(&next, bound), may_wrap));
+}
+
+static sl_expr *cast_to(sl_pipeline *p, sl_type type, sl_expr *e)
+{
+    return shared_operation(p, OP_CAST, type, 1, &e);
+}
+
+/* As many as a word of the bus holds of each input, and no more than unroll by themselves. */
+static int steps_in_group(sl_pipeline *p, const struct instance *at)
+{
+    int steps = 4;
+    struct expr_order exprs = definition_exprs(p->arena, at->func, at->definition);
+    VEC_EACH(e, exprs)
+        if (e->op == OP_READ && e->func->kind == FUNC_INPUT)
+            steps = MIN(steps, builder_of(p)->bus_bits / 8 / type_bytes(e->type));
+    return MAX(steps, 1);
+}
+
+/* An iteration takes the steps whose positions lie in one aligned group. The position is spelt so that its range shows
+ * that it does not wrap round within a group. */
+static void open_sparse_loops(struct instance *at)
+{
+    sl_pipeline *p = at->step->n->p;
+    int steps = steps_in_group(p, at);
+    const struct rvar *rvar = at->definition->rvars.at[0];
+    sl_expr *position = update_bound(p->arena, at->func, at->definition)->args[0];
+    sl_expr *zero = shared_number(p, 0), *size = shared_number(p, steps);
+    sl_expr *groups =
+        shared_index(p, OP_DIV, shared_index(p, OP_ADD, rvar->extent, shared_number(p, (wide)2 * (steps - 1))), size);
+    sl_expr *group = open_loop(p, rvar->name, zero, groups);
+    struct instance first = *at;
+    first.done = (struct map){0};
+    first.counters[0] = rvar->min;
+    sl_expr *start = rewrite(&first, position);
+    if (!sl_ok(p))
+        return;
+    sl_expr *done = shared_index(p, OP_SUB, shared_index(p, OP_MUL, group, size), shared_index(p, OP_MOD, start, size));
+    end_at_bound(at, shared_index(p, OP_ADD, shared_index(p, OP_ADD, rvar->min, done), size));
+    sl_expr *lane = open_loop(p, "lane", zero, size);
+    if (!sl_ok(p))
+        return;
+    done = shared_index(p, OP_ADD, done, lane);
+    at->counters[0] = shared_index(p, OP_ADD, rvar->min, done);
+    group = cast_to(p, SL_I(TYPE_INDEX.bits - ceil_log2(steps)),
+                    shared_index(p, OP_ADD, shared_index(p, OP_DIV, start, size), group));
+    *map_slot(p->arena, &at->done, &position->id, sizeof position->id) =
+        shared_index(p, OP_ADD, shared_index(p, OP_MUL, cast_to(p, TYPE_INDEX, group), size), lane);
+    block_begin_guard(
+        p, shared_index(p, OP_AND, shared_index(p, OP_LE, zero, done), shared_index(p, OP_LT, done, rvar->extent)));
 }
 
 /* The pure variables run over `box`, or stand at at.vars if that is NULL. */
@@ -422,12 +471,13 @@ static void nest_definition(struct nester *n, struct instance at, sl_func *owner
         if (definition->var_names[d])
             at.vars[d] = open_loop(p, definition->var_names[d], sum_expr(p, box->of[d].low),
                                    sum_expr(p, span_extent(p, box->of[d])));
-    for (int k = definition->rvars.count - 1; k >= 0; k--) {
+    bool is_sparse = sl_ok(p) && update_is_sparse(p, at.func, definition);
+    if (is_sparse)
+        open_sparse_loops(&at);
+    for (int k = definition->rvars.count - 1; k >= 0 && !is_sparse; k--) {
         const struct rvar *rvar = definition->rvars.at[k];
         at.counters[k] = open_loop(p, rvar->name, rvar->min, rvar->extent);
     }
-    if (sl_ok(p) && update_is_sparse(p, at.func, definition))
-        end_at_bound(&at);
     skip_idle_steps(&at);
     sl_expr *point[MAX_RANK] = {0};
     for (int d = 0; d < at.func->rank; d++)

@@ -30,7 +30,7 @@ struct kernel {
     struct arena *arena;
     struct diag *diag;
     const char *path, *folder, *library, *result;
-    int milliseconds;
+    int milliseconds, bus_bits;
     int64_t memory_bits;
 };
 
@@ -165,9 +165,10 @@ void kernel_limit_time(struct kernel *kernel, int milliseconds)
     kernel->milliseconds = milliseconds;
 }
 
-void kernel_expect_memory(struct kernel *kernel, int64_t bits)
+void kernel_expect_memory(struct kernel *kernel, int64_t bits, int bus_bits)
 {
     kernel->memory_bits = bits;
+    kernel->bus_bits = bus_bits;
 }
 
 /* ---- In the kernel's process ---- */
@@ -292,7 +293,7 @@ sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, i
         struct diag diag = {.arena = kernel->arena};
         sl_pipeline *p = algorithm_new(kernel->arena, &diag, "");
         algorithm_configure(p, settings, setting_count, &page->progress);
-        algorithm_expect_memory(p, kernel->memory_bits);
+        algorithm_expect_memory(p, kernel->memory_bits, kernel->bus_bits);
         run_child(kernel, p, schedule, schedule_at, page);
     }
     if (child < 0)

@@ -12,7 +12,7 @@ void kernel_close(struct kernel *kernel);
 /* How much processor time a run may take before the kernel is taken to loop for ever. */
 void kernel_limit_time(struct kernel *kernel, int milliseconds);
 /* As algorithm_expect_memory, for each run. */
-void kernel_expect_memory(struct kernel *kernel, int64_t bits);
+void kernel_expect_memory(struct kernel *kernel, int64_t bits, int bus_bits);
 /* Runs the kernel, in a process of its own, and checks what it built. `schedule`, unless NULL, replaces the kernel's
  * directives; its first line is at `schedule_at`. NULL after an error. */
 sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, int setting_count, const char *schedule,

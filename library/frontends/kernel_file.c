@@ -16,7 +16,8 @@ static bool open_kernel(struct session *session)
         return session->source;
     const struct device *device = device_find(session->arena, session->diag, options->device);
     if (device)
-        kernel_expect_memory(session->source, options->max_bits ? options->max_bits : device->memory_bits);
+        kernel_expect_memory(session->source, options->max_bits ? options->max_bits : device->memory_bits,
+                             (int)options->bus_bits);
     return device;
 }
 

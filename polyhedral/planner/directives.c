@@ -59,11 +59,13 @@ bool has_tiles(const struct planner *pl)
 
 int64_t gathered_bytes(const struct planner *pl, const sl_func *func)
 {
-    enum { BLOCK_RAM_WORDS = 512, SHARE_OF_CHIP = 16 };
+    enum { BLOCK_RAM_WORDS = 512, LEAST_WORD_BITS = 128, SHARE_OF_CHIP = 16 };
     const struct directive *cache = pl->purpose == FOR_CHECKING ? NULL : directive_for(pl, DIRECTIVE_CACHE, func);
     if (cache)
         return cache->count;
     if (!pl->options.is_gathered || !pl->options.is_gathered[func->id])
         return 0;
-    return MAX(MIN((int64_t)BLOCK_RAM_WORDS * pl->options.bus_bits, pl->options.memory_bits / SHARE_OF_CHIP) / 8, 1);
+    /* In a ring, the rows of many items are in use at once. */
+    int64_t words = first_open_loop(pl->algorithm->blocks) ? 2 * BLOCK_RAM_WORDS : BLOCK_RAM_WORDS;
+    return MAX(MIN(words * MAX(pl->options.bus_bits, LEAST_WORD_BITS), pl->options.memory_bits / SHARE_OF_CHIP) / 8, 1);
 }

@@ -55,17 +55,36 @@ def test_a_warp_reaches_anywhere(schedule: str) -> None:
 
 
 @pytest.mark.slow
-def test_masked_sums_over_sparse_rows_cost_only_their_entries() -> None:
-    body = """sl_input(p, value, i16, 1 << 20); sl_input(p, start, i32, 2001);
+@pytest.mark.parametrize(("bus_bits", "clocks_an_entry"), [(128, 0.5), (32, 1.5)])
+def test_masked_sums_over_sparse_rows_cost_only_their_entries(bus_bits: int, clocks_an_entry: float) -> None:
+    body = """sl_input(p, value, i32, 1 << 20); sl_input(p, start, i32, 2001);
               sl_boundary(p, value, repeat_edge);
               sl_rdom(p, e, 0, 128);
-              sl_def(p, out(i) = sum(start(i) + e < start(i + 1) ? i32(value(start(i) + e)) : 0));
+              sl_def(p, out(i) = sum(start(i) + e < start(i + 1) ? value(start(i) + e) : 0));
               sl_output(p, out, 2000);"""
     start = np.cumsum([0, *RANDOM.integers(0, 30, 2000)]).astype(np.int32)
-    value = RANDOM.integers(-999, 999, 1 << 20, np.int16)
-    figures = run(write_kernel(body), *bound(value=value, start=start), "out=out.npy")
+    value = RANDOM.integers(-999, 999, 1 << 20, np.int32)
+    figures = run(write_kernel(body), *bound(value=value, start=start), "out=out.npy", "--bus-bits", bus_bits)
     assert np.array_equal(np.load("out.npy"), np.diff(np.cumsum([0, *value[: start[-1]]])[start]))
-    assert figures["cycles"] < 1.25 * start[-1]
+    assert figures["cycles"] < clocks_an_entry * start[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bus_bits", [32, 64, 128])
+def test_sparse_rows_are_cut_at_the_reductions_ends_and_wrap_as_written(bus_bits: int) -> None:
+    body = """sl_input(p, value, i32, 1 << 20); sl_input(p, start, i32, 200); sl_input(p, end, i32, 200);
+              sl_boundary(p, value, repeat_edge);
+              sl_rdom(p, e, -3, 10);
+              sl_def(p, out(i) = sum(start(i) + e <= end(i) ? value(start(i) + e) * e : 0));
+              sl_output(p, out, 200);"""
+    start = (RANDOM.choice([0, 500, 1 << 20, 1 << 31], 200) + RANDOM.integers(-9, 9, 200)).astype(np.int32)
+    end = start + RANDOM.integers(-5, 9, 200, np.int32)
+    value, steps = RANDOM.integers(-999, 999, 1 << 20, np.int32), np.arange(-3, 7, dtype=np.int32)
+    files = bound(value=value, start=start, end=end)
+    run(write_kernel(body), *files, "out=out.npy", "--bus-bits", bus_bits, "--stall", 30, "--misalign")
+    places = start[:, None] + steps
+    terms = value[np.clip(places, 0, (1 << 20) - 1)] * steps * (places <= end[:, None])
+    assert np.array_equal(np.load("out.npy"), terms.sum(axis=1))
 
 
 @pytest.mark.slow
