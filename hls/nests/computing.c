@@ -194,6 +194,9 @@ static void lower_writes(struct computing *c, const struct nest_buffer *buffer)
         }
     if (!values.count)
         return;
+    /* A gathered read is done only when its answer is there. */
+    for (int i = 0; buffer->outbox && i < c->loads[buffer->id].count; i++)
+        VEC_PUSH(arena, values, c->loads[buffer->id].at[i]);
     struct outlet **outlets = NEW_ARRAY(arena, struct outlet *, values.count);
     pipeline_after(n->l.pipeline, c->loads[buffer->id].at, c->loads[buffer->id].count, values.at, values.count,
                    outlets);

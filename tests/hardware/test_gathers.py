@@ -113,6 +113,14 @@ def test_a_histogram_in_memory_sees_its_own_writes() -> None:
 
 
 @pytest.mark.slow
+def test_a_write_does_not_overtake_the_read_before_it() -> None:
+    keys = RANDOM.integers(0, 256, 300, np.uint8)
+    files = bound(keys=keys, last=np.full(1 << 20, -1, np.int32))
+    run(NESTS, "--top", "exchange", *files, "before.out=out.npy", "--stall", 85, "--mem-latency", 90)
+    assert list(np.load("out.npy")) == [max(np.flatnonzero(keys[:i] == key), default=-1) for i, key in enumerate(keys)]
+
+
+@pytest.mark.slow
 def test_rows_that_are_changed_in_memory_follow_their_sizes() -> None:
     Path("f.c").write_text("""void f(int h, int w, const unsigned char rows[50], int a[h][w]) {
         for (int i = 0; i < 50; i++) a[rows[i]][i % w] += i;

@@ -45,3 +45,12 @@ int unite(const unsigned char a[60], const unsigned char b[60])
     }
     return sets;
 }
+
+/* What it writes does not depend on what it reads. */
+void exchange(const unsigned char keys[300], int last[1 << 20], int before[300])
+{
+    for (int i = 0; i < 300; i++) {
+        before[i] = last[keys[i] * 4000];
+        last[keys[i] * 4000] = i;
+    }
+}
