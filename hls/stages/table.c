@@ -32,17 +32,25 @@ static bool is_loaded(const struct statement *table)
     return table->func->is_loadable && !table->is_refilled;
 }
 
-/* The low bits of an index that are 0, whichever way its multiplexers go. */
-static int low_zeros(const struct net *index)
+/* The low bits of an index that are 0, whichever way its multiplexers go, as far as some visits show. */
+static int low_zeros(const struct net *index, int *visits)
 {
-    if (index->op == NET_SLICE && !index->shift)
-        return MIN(low_zeros(index->args[0]), index->width);
-    return index->op == NET_MUX ? MIN(low_zeros(index->args[1]), low_zeros(index->args[2])) : net_low_zeros(index);
+    if (--*visits < 0)
+        return 0;
+    if (index->op == NET_SLICE && !index->shift) {
+        int zeros = low_zeros(index->args[0], visits);
+        return MIN(zeros, index->width);
+    }
+    if (index->op != NET_MUX)
+        return net_low_zeros(index);
+    int first = low_zeros(index->args[1], visits), second = low_zeros(index->args[2], visits);
+    return MIN(first, second);
 }
 
 /* Fills in dimension d of the share, and returns the index within it. */
 static struct net *index_in_share(struct lane *lane, const struct term *read, int d, struct table_share *share)
 {
+    enum { MOST_VISITS = 4096 };
     struct lowering *l = lane->lowering;
     struct terms *t = l->builder->terms;
     int64_t extent = (int64_t)read->source->dims[d].range.hi + 1;
@@ -60,7 +68,7 @@ static struct net *index_in_share(struct lane *lane, const struct term *read, in
         share->first[d] = sum.constant - floor_div(sum.constant, share->step[d]) * share->step[d];
         index = evaluate(&l->control, index_div(t, own, share->step[d]));
     }
-    int zeros = is_loaded(read->source) || net_is_const(index, NULL) ? 0 : low_zeros(index);
+    int zeros = is_loaded(read->source) || net_is_const(index, NULL) ? 0 : low_zeros(index, &(int){MOST_VISITS});
     share->step[d] <<= zeros;
     index = net_shr(l->graph, index, zeros);
     /* A lane that lies past the end gets an entry all the same. */

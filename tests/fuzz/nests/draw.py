@@ -144,17 +144,18 @@ def draw_options(dice: Dice) -> list[str]:
     return options
 
 
-def draw_settings(dice: Dice, function: Function, maxima: dict[str, int], has_floats: bool) -> list[str]:
+def draw_settings(dice: Dice, function: Function) -> list[str]:
     values = {name: str(value) for name, value in (function.sizes | function.counts).items()}
     values |= {parameter.name: str(value) for parameter, value in function.parameters.items()}
     settings = []
     if dice.chance(35):
         values["steps"] += f",{dice.pick([1, 0, 3])}"
         settings += ["--frames", "2"]
-    if has_floats and dice.chance(20):
-        settings += ["--check", "--cancel-bits", str(dice.pick([0, 1, 3]))]
-    settings += [word for name, most in maxima.items() for word in ("--set", f"{name}={most}")]
     return [*(f"{name}={value}" for name, value in values.items()), *settings]
+
+
+def maxima_words(maxima: dict[str, int]) -> list[str]:
+    return [word for name, most in (maxima | {"steps": MOST_STEPS}).items() for word in ("--set", f"{name}={most}")]
 
 
 def native_of(dice: Dice, function: Function) -> Native:
@@ -178,23 +179,25 @@ def draw_nests(dice: Dice, nests: int, is_open: bool) -> Case:
     directives += [f"cache({name}, {own.fork(f'{name} bytes').pick([1, 256, 8192])})" for name in caches]
 
     own = dice.fork("options")
-    maxima = {
-        name: OFF_CHIP_SIZE if is_off_chip else size + own.pick([0, 0, 1, 9]) for name, size in function.sizes.items()
-    }
-    adds_floats = any(buffer.type.is_float for buffer in function.written())
-    settings = draw_settings(own.fork("settings"), function, maxima | {"steps": MOST_STEPS}, adds_floats)
+    small = {name: size + own.pick([0, 0, 1, 9]) for name, size in function.sizes.items()}
+    maxima = dict.fromkeys(small, OFF_CHIP_SIZE) if is_off_chip else small
+    settings = draw_settings(own.fork("settings"), function)
     options = draw_options(own)
     outputs = tuple(f"{buffer.name}.out" for buffer in function.written())
     native = native_of(dice.fork("data"), function)
     source = c_source(function) if is_c else kernel_source(function)
-    sure = Case(source, outputs, tuple(settings), "", tuple(options), native=native, nests=count)
+    sure = Case(source, outputs, (*settings, *maxima_words(small)), "", tuple(options), native=native, nests=count)
     # Even this may be refused, since a loop whose results nothing uses is dropped.
     if any(isinstance(loop, Loop) and loop.is_approximate for loop, _ in walk(function.body)):
         options += ["--approx", str(own.pick([16, 5, 31]))]
+    if any(buffer.type.is_float for buffer in function.written()) and own.fork("--check").chance(20):
+        options += ["--check", "--cancel-bits", str(own.fork("--cancel-bits").pick([0, 1, 3]))]
     if is_off_chip:
         bits = sum(b.type.bits * math.prod(extent.at(maxima) for extent in b.extents) for b in function.buffers)
         options += ["--max-bits", str(min(bits // 2, 100_000) + 10_000 * len(function.buffers))]
     if own.fork("--scheduler").chance(8):
         options += ["--scheduler", "polly"]
-    case = replace(sure, schedule="; ".join(directives), options=tuple(options))
+    case = replace(
+        sure, settings=(*settings, *maxima_words(maxima)), schedule="; ".join(directives), options=tuple(options)
+    )
     return sure if case == sure else replace(case, fallback=sure)
