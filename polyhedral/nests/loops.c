@@ -146,6 +146,24 @@ static isl_set *in_one_piece(isl_set *steps)
     return is_close ? hull : steps;
 }
 
+/* Where a skew leaves a run of the loop empty now and then, its bounds may say so more simply than a remainder would.
+ * If they do, this widens the set of the runs that have any iteration, and returns what must hold besides. */
+static struct term *leave_gaps_to_bounds(struct nest_planner *np, const struct scope *scope, isl_set **has_any)
+{
+    struct term *always = term_truth(np->t, true);
+    isl_set *shadow = isl_set_remove_divs(isl_set_copy(*has_any));
+    struct term *is_spanned =
+        isl_set_is_subset(shadow, *has_any) == isl_bool_true ? always : term_le(np->t, scope->loop.lo, scope->loop.hi);
+    isl_set *taken = isl_set_intersect(isl_set_intersect(isl_set_copy(shadow), isl_set_copy(scope->parent->scanned)),
+                                       solver_points(np->solver, is_spanned, scope->parent->depth));
+    taken = isl_set_intersect_params(taken, solver_sizes(np->solver));
+    bool is_exact = isl_set_is_subset(taken, *has_any) == isl_bool_true;
+    isl_set_free(taken);
+    isl_set_free(is_exact ? *has_any : shadow);
+    *has_any = is_exact ? shadow : *has_any;
+    return is_exact ? is_spanned : always;
+}
+
 /* All the statements inside a loop share its bounds. */
 static void bound_loop(struct nest_planner *np, struct scope *scope)
 {
@@ -171,15 +189,9 @@ static void bound_loop(struct nest_planner *np, struct scope *scope)
                                .largest = (int64_t)solver_span(solver, lengths, 0).hi + 1};
     scope->loop.lo = end_of(np, run, 0, false);
     scope->loop.hi = end_of(np, run, 0, true);
-    /* Where a skew leaves an iteration empty now and then, its bounds say so more simply than a remainder would. */
     struct term *is_spanned = term_truth(np->t, true);
-    if (isl_map_n_basic_map(run) == 1 && isl_set_involves_locals(has_any) == isl_bool_true) {
-        isl_set *shadow = isl_set_remove_divs(isl_set_copy(has_any));
-        if (isl_set_is_subset(shadow, has_any) != isl_bool_true)
-            is_spanned = term_le(np->t, scope->loop.lo, scope->loop.hi);
-        isl_set_free(has_any);
-        has_any = shadow;
-    }
+    if (isl_map_n_basic_map(run) == 1 && isl_set_involves_locals(has_any) == isl_bool_true)
+        is_spanned = leave_gaps_to_bounds(np, scope, &has_any);
     isl_map_free(run);
     if (scope->loop.range.lo == scope->loop.range.hi)
         scope->loop.lo = scope->loop.hi = index_const(np->t, (int64_t)scope->loop.range.lo);

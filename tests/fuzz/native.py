@@ -8,16 +8,17 @@ import numpy as np
 from cases import Native
 
 TRAPS = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
-GCC = ["gcc", "-O0", "-fwrapv", "-ffp-contract=off", "-w", *TRAPS, "native.c", "-o", "native"]
+GCC = ["gcc", "-O0", "-fwrapv", "-ffp-contract=off", "-w", "native.c", "-o", "native"]
 
 
-def gcc_answers(native: Native, folder: Path) -> dict[str, np.ndarray]:
+def gcc_answers(native: Native, folder: Path, flags: list[str]) -> dict[str, np.ndarray]:
     """What each buffer holds after the call, as NAME.out, and `returned`. A failure here is the fuzzer's own."""
     before = {f"{name}.out": np.load(folder / file) for name, file in native.files}
     source = folder / "native.c"
-    if not source.exists() or source.read_text() != native.source:
-        source.write_text(native.source)
-        subprocess.run(GCC, cwd=folder, check=True)
+    text = f"// {' '.join(flags)}\n{native.source}"
+    if not source.exists() or source.read_text() != text:
+        source.write_text(text)
+        subprocess.run([*GCC, *flags], cwd=folder, check=True)
     (folder / "before").write_bytes(b"".join(array.tobytes() for array in before.values()))
     subprocess.run([folder / "native"], cwd=folder, check=True)
     if native.result:
@@ -30,8 +31,12 @@ def gcc_answers(native: Native, folder: Path) -> dict[str, np.ndarray]:
 
 
 def first_difference(native: Native, folder: Path, given: Mapping[str, np.ndarray]) -> str | None:
+    """With its traps, gcc 12 can lose the index of `a[i] ^= c ? b : a[i]`. So a difference must also show without them."""
+    return difference(gcc_answers(native, folder, TRAPS), given) and difference(gcc_answers(native, folder, []), given)
+
+
+def difference(answers: Mapping[str, np.ndarray], given: Mapping[str, np.ndarray]) -> str | None:
     """Compares bits, but any NaN equals any other."""
-    answers = gcc_answers(native, folder)
     for name, array in given.items():
         right = answers[name].ravel()
         ours = array.astype(right.dtype).ravel()

@@ -1,6 +1,7 @@
 """Loop nests in simulated hardware. `run` compares each with the interpreter, and with the natively compiled C."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +77,17 @@ def test_the_monitor_holds_a_nest_to_its_budget() -> None:
     run = sluice("run", SKIPS, "--top", "correlate", "n=150", "--set", "n=200", "--approx-budget", "12000")
     assert run["match"]
     assert 11000 < run["cycles"] <= 12000
+
+
+@pytest.mark.slow
+def test_a_stage_takes_no_step_at_sizes_that_its_guard_rules_out() -> None:
+    """The guard leaves `i` one value, so its loop's bounds cannot say that it is empty at m = 4."""
+    Path("f.c").write_text("""void f(int m, unsigned char a[4]) {
+        a[3] += a[0] + a[1] + a[2];
+        for (int i = 2; i < m - 1; i += 2)
+            if (i < m - 2)
+                for (int j = 1; j < m; j++)
+                    for (int k = j; k <= 2; k++) a[k] = 3 * a[0] * a[k - 1];
+    }""")
+    for m in (4, 5):
+        assert sluice("run", "f.c", "--set", "m=5", f"m={m}", "--verify")["native"]["match"]

@@ -25,6 +25,7 @@ class Scope:
     writable: tuple[Array, ...] = ()
     parameters: tuple[Array, ...] = ()
     target: Expr | None = None  # of the assignment that is being drawn
+    open_loops: int = 0  # those around it that their data ends
 
     def is_never_negative(self, value: Linear) -> bool:
         """Each counter gives way to its worse bound, from the inside out. That leaves sizes, which are 1 or more."""

@@ -55,6 +55,10 @@ class Nest:
     assignments: int = 0
     locals: int = 0
 
+    def may_open(self, scope: Scope) -> bool:
+        """Three is the limit that docs/open-loops.md states."""
+        return self.is_open and scope.open_loops < 3
+
     def local(self, extents: tuple[Linear, ...] = ()) -> Array:
         self.locals += 1
         type_ = self.type if extents or self.type.bits >= 32 else I32
@@ -86,8 +90,9 @@ class Nest:
         self.approximates &= not loop.is_approximate
         loop.is_while &= not loop.is_approximate
         inside = replace(scope, counters=(*scope.counters, Counter(loop.counter, loop.low, loop.high)))
-        if self.is_open and not loop.is_approximate and dice.fork("open").chance(25 + 15 * len(scope.counters)):
+        if self.may_open(scope) and not loop.is_approximate and dice.fork("open").chance(25 + 15 * len(scope.counters)):
             self.open_up(dice.fork("end"), loop, scope, inside)
+            inside = replace(inside, open_loops=scope.open_loops + 1)
         loop.body = self.body(dice.fork("body"), inside, must_write, True)
         return loop
 
@@ -116,6 +121,7 @@ class Nest:
         assert isinstance(left.leaf, Array)
         before, inside = self.temporary(dice.fork("total"), replace(scope, readable=(*scope.readable, left.leaf)))
         total = inside.writable[-1]
+        inside = replace(inside, open_loops=scope.open_loops + 1)
         body = self.body(dice.fork("body"), inside, total if dice.chance(60) else must_write, dice.chance(50))
         loop = While(compare(">", left, number(I32, 0)), [assign(left, less), *body], scope.is_c and dice.chance(25))
         target = draw_element(dice.fork("target"), scope, must_write or scope.writable[0])
@@ -139,7 +145,7 @@ class Nest:
         before, scope = self.extras(dice.fork("before"), scope)
         if self.list_at and dice.fork("list").chance(50):
             before.append(self.append(dice.fork("entry"), scope))
-        if self.is_open and self.locals < MOST_ASSIGNMENTS and dice.fork("countdown").chance(15):
+        if self.may_open(scope) and self.locals < MOST_ASSIGNMENTS and dice.fork("countdown").chance(15):
             middle = self.countdown(dice.fork("while"), scope, must_write)
         elif descends and len(scope.counters) < self.depth and self.assignments < MOST_ASSIGNMENTS:
             middle = self.inner(dice.fork("inner"), scope, must_write)
