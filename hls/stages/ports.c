@@ -139,6 +139,12 @@ static void open_input(struct stage_ports *ports, const struct statement *s)
 
 /* ---- Outputs ---- */
 
+/* A list's function may also pass through a scratch buffer, as an earlier phase's does. */
+static bool fills_list(const struct statement *s)
+{
+    return s->port->func && s->port->func->list.capacity;
+}
+
 static struct net *output_beat(struct lowering *l, const struct statement *s)
 {
     int count = port_lanes(s) * s->value_count;
@@ -148,8 +154,7 @@ static struct net *output_beat(struct lowering *l, const struct statement *s)
         int lanes[MAX_DIMS] = {i / s->value_count};
         parts[i] = statement_value(l, s, lanes, i % s->value_count);
         widths[i] = s->port->type.bits;
-        if (s->rank &&
-            (s->func->list.capacity ? i % s->value_count == s->value_count - 1 : !is_of_kind(l, s, PORT_MEMORY)))
+        if (s->rank && (fills_list(s) ? i % s->value_count == s->value_count - 1 : !is_of_kind(l, s, PORT_MEMORY)))
             parts[i] =
                 net_mux(l->graph, evaluate(&l->control, s->schedule.axes[statement_loop(s, 0)].has_lane[lanes[0]]),
                         parts[i], net_const(l->graph, 0));
@@ -162,7 +167,7 @@ static struct channel open_sink(struct stage_ports *ports, const struct statemen
     struct lowering *l = ports->l;
     struct builder *b = l->builder;
     const struct port *port = b->ports[s->port->id];
-    if (s->func->list.capacity)
+    if (fills_list(s))
         return shell_list_output(b->shell, port, ends_frame(ports, s));
     if (is_of_kind(l, s, PORT_MEMORY))
         return port_dma(l, s);

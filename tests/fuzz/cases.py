@@ -160,7 +160,7 @@ def draw_settings(dice: Dice, kernel: Kernel, first_output: Func) -> list[str]:
     settings += ["--frames", str(frames)] if frames > 1 else []
     if "check" in kernel.features:
         own = dice.fork("check")
-        settings += [f"--check={first_output.name}" if own.chance(15) else "--check"]
+        settings += [f"--check={first_output.name}" if own.chance(15) and "lists" not in kernel.features else "--check"]
         settings += ["--cancel-bits", str(own.pick([0, 1, 3]))] if own.chance(80) else []
     return settings
 

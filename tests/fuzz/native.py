@@ -31,7 +31,7 @@ def gcc_answers(native: Native, folder: Path, flags: list[str]) -> dict[str, np.
 
 
 def first_difference(native: Native, folder: Path, given: Mapping[str, np.ndarray]) -> str | None:
-    """With its traps, gcc 12 can lose the index of `a[i] ^= c ? b : a[i]`. So a difference must also show without them."""
+    """With traps, gcc 12 can get `a[i] ^= c ? b : a[i]` wrong. So a difference must also show without them."""
     return difference(gcc_answers(native, folder, TRAPS), given) and difference(gcc_answers(native, folder, []), given)
 
 
