@@ -140,14 +140,13 @@ struct kernel *kernel_open(struct arena *arena, struct diag *diag, const char *p
     if (!folder)
         return NULL;
     struct kernel *kernel = NEW(arena, struct kernel);
-    *kernel = (struct kernel){arena,
-                              diag,
-                              arena_string(arena, path),
-                              folder,
-                              arena_format(arena, "%s/kernel.so", folder),
-                              arena_format(arena, "%s/algorithm", folder),
-                              DEFAULT_MILLISECONDS,
-                              0};
+    *kernel = (struct kernel){.arena = arena,
+                              .diag = diag,
+                              .path = arena_string(arena, path),
+                              .folder = folder,
+                              .library = arena_format(arena, "%s/kernel.so", folder),
+                              .result = arena_format(arena, "%s/algorithm", folder),
+                              .milliseconds = DEFAULT_MILLISECONDS};
     if (compile(kernel, compiler_words))
         return kernel;
     kernel_close(kernel);

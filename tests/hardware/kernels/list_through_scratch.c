@@ -1,6 +1,7 @@
 /* Two lists in phases of their own. The function of one passes through a scratch buffer first, which is no list.
  *
- * case: --schedule 'tile(f_1, x, 7, y, 7); tile(f_3, x, 1, y, 15); store(f2)' */
+ * case: --schedule 'tile(f_1, x, 7, y, 7); tile(f_3, x, 1, y, 15); store(f2)'
+ */
 #include <sluice.h>
 
 SL_KERNEL(list_through_scratch, p)
