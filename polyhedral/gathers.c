@@ -16,7 +16,7 @@ static bool mark_sources(const struct statement *s, bool *is_seen, bool *is_gath
     return can;
 }
 
-static void mark_for_arrays(const struct planner *pl, bool *is_gathered)
+static void ask_for_sources(struct planner *pl)
 {
     const struct plan_array *largest = NULL;
     if (plan_array_bits(pl->plan, &largest) <= (double)pl->options.memory_bits || !largest->is_indexed_by_data)
@@ -24,18 +24,18 @@ static void mark_for_arrays(const struct planner *pl, bool *is_gathered)
     bool *is_source = NEW_ARRAY(pl->arena, bool, pl->algorithm->funcs.count);
     if (mark_sources(largest->values, NEW_ARRAY(pl->arena, bool, pl->statement_count), is_source))
         VEC_EACH(input, pl->algorithm->inputs)
-            is_gathered[input->id] |= is_source[input->id];
+            if (is_source[input->id])
+                VEC_PUSH(pl->arena, pl->too_large, input);
 }
 
-bool gather_more(const struct planner *pl, bool *is_gathered)
+/* `is_gathered` has no place for the states that a plan adds, which cannot be gathered. */
+bool gather_more(struct planner *pl, bool *is_gathered)
 {
-    int added = 0;
-    VEC_EACH(input, pl->algorithm->inputs)
-        added -= is_gathered[input->id];
-    VEC_EACH(input, pl->too_large)
+    bool has_more = false;
+    ask_for_sources(pl);
+    VEC_EACH(input, pl->too_large) {
+        has_more |= !is_gathered[input->id];
         is_gathered[input->id] = true;
-    mark_for_arrays(pl, is_gathered);
-    VEC_EACH(input, pl->algorithm->inputs)
-        added += is_gathered[input->id];
-    return added > 0;
+    }
+    return has_more;
 }

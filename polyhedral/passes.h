@@ -12,6 +12,6 @@ struct survey *survey_algorithm(const sl_pipeline *p, struct plan_options option
 
 /* If the finished plan has no room for an array that data indexes, adds the inputs that it holds to those that are
  * gathered. Returns whether there were any new ones. */
-bool gather_more(const struct planner *pl, bool *is_gathered);
+bool gather_more(struct planner *pl, bool *is_gathered);
 
 #endif

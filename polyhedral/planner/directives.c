@@ -63,7 +63,7 @@ int64_t gathered_bytes(const struct planner *pl, const sl_func *func)
     const struct directive *cache = pl->purpose == FOR_CHECKING ? NULL : directive_for(pl, DIRECTIVE_CACHE, func);
     if (cache)
         return cache->count;
-    if (!pl->options.is_gathered || !pl->options.is_gathered[func->id])
+    if (!pl->options.is_gathered || !can_be_gathered(func) || !pl->options.is_gathered[func->id])
         return 0;
     /* In a ring, the rows of many items are in use at once. */
     int64_t words = first_open_loop(pl->algorithm->blocks) ? 2 * BLOCK_RAM_WORDS : BLOCK_RAM_WORDS;
