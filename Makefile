@@ -8,7 +8,7 @@
 
 # Each folder is a library, and includes only the headers of those before it. docs/architecture.md says what they do.
 FOLDERS := support \
-	$(addprefix dsl/,algorithm builder kernel interpreter) \
+	$(addprefix dsl/,numbers algorithm builder kernel formats interpreter) \
 	frontends/onnx \
 	$(addprefix targets/,cpu halide) \
 	$(addprefix polyhedral/,plan solver planner flatten regions counting stages tiling model scheduler nests verifier) polyhedral \
@@ -17,7 +17,7 @@ FOLDERS := support \
 	$(addprefix sim/,data frames verilator board run synth cpu) \
 	frontends/halide \
 	$(addprefix frontends/c/,syntax formulas machine) frontends/c \
-	$(addprefix autotune/,clocks area pace shim search) \
+	$(addprefix autotune/,clocks area pace shim search precision) \
 	network report \
 	$(addprefix library/,session frontends) library library/cosim library/public \
 	cli

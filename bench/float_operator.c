@@ -47,7 +47,7 @@ int main(int argc, char **argv)
         return 1;
     }
     struct diag diag = {.arena = arena_new()};
-    sl_type type = {SL_FLOAT, strcmp(argv[2], "64") == 0 ? 64 : 32};
+    sl_type type = type_of_kind(SL_FLOAT, strcmp(argv[2], "64") == 0 ? 64 : 32);
     const struct device *device = device_find(diag.arena, &diag, argv[3]);
     bool is_done = device && print_operator(&diag, op, type, device, (int)strtol(argv[4], NULL, 10));
     if (!diag_ok(&diag))

@@ -53,6 +53,8 @@ bool command_run(struct cli *cli);
 bool command_synth(struct cli *cli);
 bool command_estimate(struct cli *cli);
 bool command_tune(struct cli *cli);
+bool command_tune_formats(struct cli *cli);
+void print_formats(struct cli *cli, const struct formats_outcome *outcome);
 bool command_report(struct cli *cli);
 bool command_cosim(struct cli *cli);
 bool command_doctor(struct cli *cli);

@@ -255,6 +255,7 @@ void print_sweep(struct cli *cli, const struct run_outcome *outcome)
 struct site_finding {
     const struct site *site;
     const struct site_counts *counts;
+    int harm; /* the most bits that a cancellation of rounded operands lost, unless it gave 0 */
 };
 
 static bool has_events(const struct site_counts *counts)
@@ -267,16 +268,17 @@ static const char *func_name(const struct site *site)
     return named_func(site->func)->name;
 }
 
-/* Cancellations by the bits that they lose, then absorptions, each by their number; else in the source's order. */
+/* First the cancellations that leave rounding errors behind, by the bits that they lose. Then absorptions, and then
+ * the cancellations that only ever gave 0, as equal values do. Those of exact operands come last. */
 static int worst_first(const void *left, const void *right)
 {
     const struct site_finding *findings[] = {left, right};
     int64_t keys[2][4];
     for (int i = 0; i < 2; i++) {
         const struct site_counts *counts = findings[i]->counts;
-        keys[i][0] = counts->cancellations ? counts->worst_bits : 0;
-        keys[i][1] = counts->cancellations;
-        keys[i][2] = counts->absorptions;
+        keys[i][0] = findings[i]->harm;
+        keys[i][1] = counts->absorptions;
+        keys[i][2] = findings[i]->site->is_harmless ? 0 : counts->cancellations;
         keys[i][3] = -findings[i]->site->id;
     }
     for (int key = 0; key < 4; key++)
@@ -292,10 +294,11 @@ static json_t *finding_json(struct cli *cli, struct site_finding finding)
     json_t *first = has_events(counts) ? json_array() : json_null();
     for (int d = 0; has_events(counts) && d < site->func->rank; d++)
         json_array_append_new(first, json_integer(counts->first[d]));
-    return json_pack("{so so si so sI sI si so}", "func", json_of_text(cli->arena, func_name(site)), "file",
+    return json_pack("{so so si so sI sI si so sb}", "func", json_of_text(cli->arena, func_name(site)), "file",
                      json_of_text(cli->arena, site->where.file ? site->where.file : ""), "line", site->where.line,
                      "text", json_of_text(cli->arena, site->text), "cancellations", (json_int_t)counts->cancellations,
-                     "absorptions", (json_int_t)counts->absorptions, "worst_bits", counts->worst_bits, "first", first);
+                     "absorptions", (json_int_t)counts->absorptions, "worst_bits", counts->worst_bits, "first", first,
+                     "harmless", site->is_harmless && !counts->absorptions);
 }
 
 static void print_warning(struct cli *cli, struct site_finding finding)
@@ -308,8 +311,12 @@ static void print_warning(struct cli *cli, struct site_finding finding)
         text_format(text, "%d:", site->where.line);
     text_format(text, " warning: '%s' in %s: ", site->text, func_name(site));
     if (counts->cancellations)
-        text_format(text, "%s cancellation%s, losing up to %d bits%s", grouped(cli, counts->cancellations),
-                    counts->cancellations == 1 ? "" : "s", counts->worst_bits, counts->absorptions ? "; " : "");
+        text_format(text, "%s cancellation%s, losing up to %d bits", grouped(cli, counts->cancellations),
+                    counts->cancellations == 1 ? "" : "s", counts->worst_bits);
+    if (counts->cancellations && !finding.harm)
+        text_format(text, site->is_harmless ? " of exact values, which is harmless" : " where equal values give 0");
+    if (counts->cancellations && counts->absorptions)
+        text_format(text, "; ");
     if (counts->absorptions)
         text_format(text, "%s absorption%s", grouped(cli, counts->absorptions), counts->absorptions == 1 ? "" : "s");
     for (int d = 0; d < site->func->rank; d++)
@@ -323,10 +330,13 @@ static void print_checks(struct cli *cli, const sl_pipeline *p, const struct fra
     VEC(struct site_finding) warnings = {0};
     json_t *checks = json_array();
     VEC_EACH(site, p->sites) {
-        struct site_finding finding = {site, &counts->sites[site->id]};
-        if (site->is_watched)
-            json_array_append_new(checks, finding_json(cli, finding));
-        if (site->is_watched && has_events(finding.counts))
+        const struct site_counts *own = &counts->sites[site->id];
+        bool harms = !site->is_harmless && own->worst_remaining > cli->options->cancel_bits;
+        struct site_finding finding = {site, own, harms ? own->worst_remaining : 0};
+        if (!site->is_watched || site_saturates(site))
+            continue;
+        json_array_append_new(checks, finding_json(cli, finding));
+        if (has_events(finding.counts))
             VEC_PUSH(cli->arena, warnings, finding);
     }
     if (warnings.count)
@@ -338,10 +348,26 @@ static void print_checks(struct cli *cli, const sl_pipeline *p, const struct fra
     json_object_set_new(cli->json, "checks", checks);
 }
 
+static void print_saturations(struct cli *cli, const sl_pipeline *p, const struct frame_counts *counts)
+{
+    print_integer(cli, "saturations", counts->saturations);
+    if (!counts->saturations)
+        text_format(&cli->text, "  no fixed-point value saturated\n");
+    VEC_EACH(site, p->sites) {
+        int64_t count = counts->sites[site->id].saturations;
+        if (count)
+            text_format(&cli->text, "%s:%d: warning: '%s' saturated at %s point%s; give it more integer bits\n",
+                        site->where.file ? site->where.file : cli->options->kernel, site->where.line, site->text,
+                        grouped(cli, count), count == 1 ? "" : "s");
+    }
+}
+
 void print_findings(struct cli *cli, const sl_pipeline *p, const struct sim_result *result)
 {
     if (result->findings.deviations)
         print_approximation(cli, p, result);
     if (cli->options->check && result->findings.counts.sites)
         print_checks(cli, p, &result->findings.counts);
+    if (first_saturation(p) && result->findings.counts.sites)
+        print_saturations(cli, p, &result->findings.counts);
 }

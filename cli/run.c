@@ -51,7 +51,7 @@ static void print_judgement(struct cli *cli, const struct judgement *judgement)
 static const char *exact_json(struct arena *arena, sl_type type, uint64_t value)
 {
     if (type.kind != SL_FLOAT)
-        return data_value_text(arena, type, value);
+        return value_text(arena, type, value);
     double real = value_real(type, value);
     if (!isfinite(real))
         return isnan(real) ? "\"nan\"" : real < 0 ? "\"-inf\"" : "\"inf\"";
@@ -67,7 +67,7 @@ static void print_returned(struct cli *cli, const sl_pipeline *p, const struct a
             continue;
         uint64_t value = array_get(&outputs[output_at], 0);
         cli->returned = exact_json(cli->arena, output->types[0], value);
-        text_format(&cli->text, "  returned %s\n", data_value_text(cli->arena, output->types[0], value));
+        text_format(&cli->text, "  returned %s\n", value_text(cli->arena, output->types[0], value));
     }
 }
 

@@ -126,6 +126,8 @@ void print_search(struct cli *cli, const struct tuning_job *job, const struct tu
 bool command_tune(struct cli *cli)
 {
     struct tuning_outcome outcome;
+    if (options_bound_error(cli->options))
+        return command_tune_formats(cli);
     if (!tune_kernel(cli->session, evaluation_by_command(), &outcome))
         return false;
     print_search(cli, &outcome.job, &outcome.tuning);

@@ -12,9 +12,12 @@ typedef struct sl_expr sl_expr;
 
 typedef enum { SL_UINT, SL_INT, SL_FLOAT } sl_type_kind;
 
+/* Make one with SL_U, SL_I, SL_F or SL_E. */
 typedef struct {
     sl_type_kind kind;
-    int bits;
+    short bits;
+    unsigned char exponent_bits; /* of a float; 0 where IEEE 754 has this very format */
+    unsigned char flushes;       /* a float without subnormals, which only --formats can ask for */
 } sl_type;
 
 /* ---- Statements ---- */
@@ -57,9 +60,12 @@ typedef struct {
  * The first error sticks: after it every call does nothing and returns NULL, which every call accepts. Strings and
  * arrays are copied. What a call returns lives as long as its pipeline, and belongs to that pipeline alone. */
 
-#define SL_U(bits) ((sl_type){SL_UINT, bits})
-#define SL_I(bits) ((sl_type){SL_INT, bits})
-#define SL_F(bits) ((sl_type){SL_FLOAT, bits})
+#define SL_U(bits) ((sl_type){SL_UINT, (short)(bits), 0, 0})
+#define SL_I(bits) ((sl_type){SL_INT, (short)(bits), 0, 0})
+#define SL_F(bits) ((sl_type){SL_FLOAT, (short)(bits), 0, 0})
+/* The float eEmM. bf16 is SL_E(8, 7). */
+#define SL_E(exponent_bits, fraction_bits) sl_float_type(exponent_bits, fraction_bits)
+sl_type sl_float_type(int exponent_bits, int fraction_bits);
 
 /* A count and an array of expressions, as in sl_read(p, f, SL_LIST(x, y)). */
 #define SL_LIST(...) ((int)(sizeof((sl_expr *[]){__VA_ARGS__}) / sizeof(sl_expr *))), ((sl_expr *[]){__VA_ARGS__})
@@ -224,7 +230,7 @@ sl_expr *sl_round(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_popcount(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_clz(sl_pipeline *p, sl_expr *a);
 
-/* Of f32; docs/floats.md bounds their errors. */
+/* docs/floats.md bounds their errors. */
 sl_expr *sl_exp(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_log(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_sin(sl_pipeline *p, sl_expr *a);
@@ -259,6 +265,7 @@ sl_expr *sl_select(sl_pipeline *p, sl_expr *condition, sl_expr *a, sl_expr *b);
 sl_expr *sl_clamp(sl_pipeline *p, sl_expr *a, sl_expr *low, sl_expr *high);
 
 sl_expr *sl_sum(sl_pipeline *p, sl_expr *a);
+sl_expr *sl_exact_sum(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_minimum(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_maximum(sl_pipeline *p, sl_expr *a);
 sl_expr *sl_argmin(sl_pipeline *p, sl_expr *a);

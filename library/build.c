@@ -39,10 +39,31 @@ static bool has_no_list(const sl_pipeline *p, const char *target)
     return diag_hint(p->diag, "run it with --target reference, or make its values and its condition two outputs");
 }
 
+/* Fixed point and exact sums are integers by now, which both targets have. */
+static bool has_plain_numbers(const sl_pipeline *p, const char *target)
+{
+    const struct site *site = first_saturation(p);
+    if (site) {
+        diag_error(p->diag, site->where, "--target %s counts no saturations, and the fixed point of '%s' can saturate",
+                   target, site->text);
+        return diag_hint(p->diag, "run it with --target reference, or give '%s' a float format", site->text);
+    }
+    for (int i = 0; i < p->exprs.count + p->inputs.count; i++) {
+        sl_type type = i < p->exprs.count ? p->exprs.at[i]->type : p->inputs.at[i - p->exprs.count]->types[0];
+        if (type.kind == SL_FLOAT && !type_is_c_float(type)) {
+            diag_error(p->diag, (struct location){p->where.file, 0},
+                       "--target %s has only the floats f32 and f64, and this kernel uses %s", target,
+                       type_name(p->arena, type));
+            return diag_hint(p->diag, "run it with --target reference");
+        }
+    }
+    return true;
+}
+
 bool add_c_files(struct session *session, const sl_pipeline *p, const uint64_t *scalars, struct cpu_job *job)
 {
     struct text source = {.arena = session->arena}, header = source;
-    if (!has_no_list(p, "cpu") || !cpu_print_source(&source, p, scalars))
+    if (!has_no_list(p, "cpu") || !has_plain_numbers(p, "cpu") || !cpu_print_source(&source, p, scalars))
         return false;
     cpu_print_header(&header, p, scalars);
     if (session->options.task != TASK_BUILD)
@@ -72,5 +93,8 @@ const sl_pipeline *build_generator(struct session *session)
     if (!p || !check_algorithm(session, p))
         return NULL;
     struct text text = {.arena = session->arena};
-    return has_no_list(p, "halide") && halide_export(&text, p) && add_file(session, p->name, ".cpp", text) ? p : NULL;
+    return has_no_list(p, "halide") && has_plain_numbers(p, "halide") && halide_export(&text, p) &&
+                   add_file(session, p->name, ".cpp", text)
+               ? p
+               : NULL;
 }

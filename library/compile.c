@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Editors on Windows save text as UTF-16, or put a byte-order mark before UTF-8. */
-static const char *read_schedule(struct session *session, const char *path)
+static const char *read_text(struct session *session, const char *path, const char *hint, const char *if_empty)
 {
     size_t size = 0;
     char *text = file_read(session->arena, session->diag, path, &size);
@@ -26,12 +26,12 @@ static const char *read_schedule(struct session *session, const char *path)
     }
     if (strlen(text) != size) {
         diag_error(session->diag, (struct location){path, 0}, "this is not a text file");
-        diag_hint(session->diag, "a schedule file holds directives, such as vectorize(out, x, 4), in UTF-8");
+        diag_hint(session->diag, "%s, in UTF-8", hint);
         return NULL;
     }
     text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     if (!text[strspn(text, " \t\r\n")])
-        session_note(session, arena_format(session->arena, "%s is empty, so the kernel has no schedule", path));
+        session_note(session, arena_format(session->arena, "%s is empty, so %s", path, if_empty));
     return text;
 }
 
@@ -41,15 +41,43 @@ static bool find_schedule(struct session *session, const char **schedule, struct
     const char *given = session->options.schedule;
     bool is_file = given && given[0] == '@';
     if (is_file && !session->schedule_text)
-        session->schedule_text = read_schedule(session, given + 1);
+        session->schedule_text =
+            read_text(session, given + 1, "a schedule file holds directives, such as vectorize(out, x, 4)",
+                      "the kernel has no schedule");
     *schedule = is_file ? session->schedule_text : given;
     *where = (struct location){is_file ? given + 1 : session->options.schedule_name, 1};
     return !is_file || *schedule;
 }
 
-static sl_pipeline *with_checkers(const struct session *session, sl_pipeline *p)
+bool find_formats(struct session *session, struct formats *formats)
 {
-    return p && (!session->options.check || algorithm_watch(p, session->options.check)) ? p : NULL;
+    const char *given = session->options.formats ? session->options.formats : "";
+    bool is_file = given[0] == '@';
+    if (is_file && !session->formats_text)
+        session->formats_text = read_text(session, given + 1, "a file of formats holds lines such as gx=e5m7",
+                                          "the kernel keeps its types");
+    const char *text = is_file ? session->formats_text : given;
+    *formats = (struct formats){.has_exact_sums = session->options.has_exact_sums};
+    return text && formats_parse(session->arena, session->diag, text,
+                                 (struct location){is_file ? given + 1 : "--formats", 1}, formats);
+}
+
+/* A search for formats starts from the source's own, and nothing else runs that algorithm. */
+static sl_pipeline *with_numbers(struct session *session, sl_pipeline *p)
+{
+    struct formats formats;
+    if (!p || options_bound_error(&session->options))
+        return p;
+    if (!find_formats(session, &formats))
+        return NULL;
+    if (formats.list.count || formats.has_exact_sums || algorithm_has_exact_sums(p))
+        p = algorithm_reformatted(p->arena, p->diag, p, &formats);
+    if (!p || !session->options.check)
+        return p;
+    if (!algorithm_watch(p, session->options.check))
+        return NULL;
+    sites_find_harmless(p);
+    return p;
 }
 
 sl_pipeline *compile_algorithm(struct session *session)
@@ -65,7 +93,7 @@ sl_pipeline *compile_algorithm(struct session *session)
     }
     if (!frontend_open(session))
         return NULL;
-    return with_checkers(session, session->frontend->algorithm(session, schedule, schedule_at));
+    return with_numbers(session, session->frontend->algorithm(session, schedule, schedule_at));
 }
 
 sl_pipeline *apply_options(struct session *session, sl_pipeline *p)
@@ -74,7 +102,7 @@ sl_pipeline *apply_options(struct session *session, sl_pipeline *p)
     struct location schedule_at;
     if (!find_schedule(session, &schedule, &schedule_at))
         return NULL;
-    return with_checkers(session, with_schedule(p, schedule, schedule_at));
+    return with_numbers(session, with_schedule(p, schedule, schedule_at));
 }
 
 bool check_algorithm(struct session *session, const sl_pipeline *p)

@@ -192,7 +192,9 @@ static bool check_run_options(struct session *session)
                    {o->breakage, "--break-frame"},
                    {o->video_text, "--video-timing"},
                    {o->approx_text || o->approx_irq_text || o->approx_budget || o->approx_seed, "approximation"},
-                   {o->check, "--check"}};
+                   {o->check, "--check"},
+                   {o->formats, "--formats"},
+                   {o->has_exact_sums, "--sums exact"}};
     for (int i = 0; i < COUNT_OF(refused); i++)
         if (refused[i].is_given) {
             diag_error(session->diag, NOWHERE, "%s does not apply to a model on the shared engine", refused[i].name);

@@ -11,10 +11,13 @@
 
 /* ---- compile.c ---- */
 
-/* The source's algorithm, with the schedule and the checkers that the options ask for. NULL after an error. */
+/* The source's algorithm, with the schedule, the formats and the checkers that the options ask for. NULL after an
+ * error. */
 sl_pipeline *compile_algorithm(struct session *session);
-/* Gives that schedule and those checkers to an algorithm that no front end made. */
+/* Gives those to an algorithm that no front end made. */
 sl_pipeline *apply_options(struct session *session, sl_pipeline *p);
+/* What --formats and --sums ask for. */
+bool find_formats(struct session *session, struct formats *formats);
 /* Checks and dumps the algorithm that will be used. */
 bool check_algorithm(struct session *session, const sl_pipeline *p);
 
@@ -155,6 +158,19 @@ bool tune_kernel(struct session *session, struct evaluation_method method, struc
 /* The same for an algorithm that is bound already. */
 bool tune_bound_kernel(struct session *session, const struct bound_kernel *bound, struct evaluation_method method,
                        struct tuning_outcome *outcome);
+
+/* ---- formats.c ---- */
+
+struct formats_outcome {
+    struct format_tuning tuning;
+    json_t *record; /* as docs/formats.md describes it; the caller frees it */
+};
+
+/* Searches the formats for --min-psnr and --max-error, and adds their files to the session's. From then on the session
+ * has those formats in place of the bound. */
+bool search_formats(struct session *session, struct formats_outcome *outcome);
+/* The record of an earlier search that chose the algorithm's formats, or NULL. The caller frees it. */
+json_t *earlier_formats(struct session *session, const sl_pipeline *p);
 
 /* ---- report.c ---- */
 

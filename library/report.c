@@ -30,7 +30,8 @@ static json_t *earlier_tuning(struct session *session, const sl_pipeline *p)
 static bool reserve_run_files(struct session *session, struct bound_kernel *bound)
 {
     const sl_pipeline *p = bound->p;
-    bool has_registers = p->scalars.count || p->approximations.count || session->options.check || first_list(p);
+    bool has_registers =
+        p->scalars.count || p->approximations.count || session->options.check || first_list(p) || first_saturation(p);
     VEC_EACH(directive, p->directives)
         has_registers |= directive.kind == DIRECTIVE_TILE;
     return reserve_file(session, p->name, ".v") && reserve_file(session, p->name, ".json") &&

@@ -191,7 +191,8 @@ bool run_compiled_kernel(struct session *session, struct run_outcome *outcome)
     if (!outcome->is_right || (session->options.sweeps && !sweep(session, outcome)))
         return false;
     const struct array *outputs = outcome->result.findings.outputs;
-    return !session->frontend->judge || !outputs ||
+    /* The source's own tools know nothing of other formats. */
+    return !session->frontend->judge || !outputs || bound->p->formats ||
            session->frontend->judge(session, bound->p, &bound->stimulus, outputs, &outcome->judgement);
 }
 

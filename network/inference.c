@@ -115,8 +115,8 @@ static void check_layer(struct inference *run, const struct engine_layer *layer)
         diag_report(run->diag, STATUS_WRONG_HARDWARE, NOWHERE,
                     "the engine differs from the reference in %lld elements of layer '%s'; at %s it gives %s, not %s",
                     (long long)wrong, layer->name, data_coordinates_text(arena, &given, first),
-                    data_value_text(arena, given.type, array_get(&given, first)),
-                    data_value_text(arena, right.type, array_get(&right, first)));
+                    value_text(arena, given.type, array_get(&given, first)),
+                    value_text(arena, right.type, array_get(&right, first)));
         diag_hint(run->diag, "unless the layer's input holds infinities or NaNs, this is a fault in Sluice");
     }
     arena_free(arena);

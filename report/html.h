@@ -89,4 +89,8 @@ void print_tiling(struct writer *w);
 void print_pictures(struct writer *w);
 void print_tuning(struct writer *w);
 
+/* ---- formats.c ---- */
+
+void print_error_against_area(struct writer *w);
+
 #endif

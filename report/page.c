@@ -168,10 +168,11 @@ static void print_precision(struct writer *w)
         text_format(w->text,
                     "<tr%s><td class=\"n\">%s</td><td>%s</td><td><code>%s</code></td><td class=\"n\">%s</td><td "
                     "class=\"n\">%s</td><td class=\"n\">%s</td><td>",
-                    json_is_array(first) ? " class=\"finding\"" : "", figure(w, json_figure(site, "line")),
-                    escaped(w, json_text(site, "func")), escaped(w, json_text(site, "text")),
-                    figure(w, json_figure(site, "cancellations")), figure(w, json_figure(site, "absorptions")),
-                    figure(w, json_figure(site, "worst_bits")));
+                    json_is_array(first) && !json_is_true(json_object_get(site, "harmless")) ? " class=\"finding\""
+                                                                                             : "",
+                    figure(w, json_figure(site, "line")), escaped(w, json_text(site, "func")),
+                    escaped(w, json_text(site, "text")), figure(w, json_figure(site, "cancellations")),
+                    figure(w, json_figure(site, "absorptions")), figure(w, json_figure(site, "worst_bits")));
         for (size_t d = 0; d < json_array_size(first); d++)
             text_format(w->text, "%s%lld", d ? ", " : "", (long long)json_integer_value(json_array_get(first, d)));
         text_format(w->text, "</td></tr>\n");
@@ -197,9 +198,14 @@ bool page_print(struct text *text, const struct page *page)
     print_resources(&w, &area);
     print_roofline(&w, &clocks);
     print_tuning(&w);
+    if (page->formats)
+        print_error_against_area(&w);
     if (page->sweep)
         print_approximation(&w);
-    if (p->sites.count)
+    bool has_sums = false;
+    VEC_EACH(site, p->sites)
+        has_sums |= !site_saturates(site);
+    if (has_sums)
         print_precision(&w);
     text_format(text, "</body>\n</html>\n");
     return diag_ok(p->diag);

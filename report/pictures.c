@@ -94,8 +94,7 @@ static void print_buffer(struct writer *w, const char *role, const sl_func *func
         print_curve(w, array, rank ? channels : 1, caption);
     else
         text_format(w->text, "<figure><b>%s</b><figcaption>%s %s</figcaption></figure>\n",
-                    escaped(w, data_value_text(w->arena, array->type, array_get(array, 0))), role,
-                    escaped(w, func->name));
+                    escaped(w, value_text(w->arena, array->type, array_get(array, 0))), role, escaped(w, func->name));
 }
 
 void print_pictures(struct writer *w)

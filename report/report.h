@@ -15,6 +15,7 @@ struct page {
     int64_t cycles;
     const json_t *sweep, *checks; /* as `run --json` gives them, or NULL */
     const json_t *tuning;         /* a tuning record, or NULL */
+    const json_t *formats;        /* that of a search for formats, or NULL */
 };
 
 /* One page that needs no other file and runs no script. False after an error. */

@@ -17,7 +17,7 @@ static int64_t operator_value(const struct cursor *c, const struct term *term)
     if (term->op == OP_LE)
         return a <= b;
     sl_type types[MAX_OPERANDS] = {term->args[0]->type, term->args[term->count - 1]->type};
-    return (int64_t)op_evaluate(term->op, term->type, types, (uint64_t[MAX_OPERANDS]){(uint64_t)a, (uint64_t)b});
+    return (int64_t)op_evaluate(term->op, term->type, types, (datum[MAX_OPERANDS]){(uint64_t)a, (uint64_t)b});
 }
 
 int64_t cursor_value(const struct cursor *c, const struct term *term)

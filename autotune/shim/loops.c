@@ -142,7 +142,7 @@ static uint64_t instruction_value(struct trial trial, const struct ir_value *v)
     for (int i = 0; i < COUNT_OF(operators); i++)
         if (ir_is(v, operators[i].opcode))
             return op_evaluate(operators[i].op, SL_U(64), (sl_type[]){SL_U(64), SL_U(64)},
-                               (uint64_t[]){operand_value(trial, args[0]), operand_value(trial, args[1])});
+                               (datum[]){operand_value(trial, args[0]), operand_value(trial, args[1])});
     return opaque_value(trial, v);
 }
 

@@ -2,48 +2,9 @@
 #ifndef DSL_ALGORITHM_ALGORITHM_H
 #define DSL_ALGORITHM_ALGORITHM_H
 
-#include "sluice.h"
-#include "support/support.h"
+#include "dsl/numbers/numbers.h"
 
 enum { MAX_RANK = 16, MAX_OPERANDS = 3 };
-
-/* ---- Types and scalar values ----
- * A value travels as 64 bits: an integer sign- or zero-extended, a float as its IEEE encoding, zero-extended. */
-
-#define TYPE_BOOL ((sl_type){SL_UINT, 1})
-#define TYPE_INDEX ((sl_type){SL_INT, 32})
-
-bool type_equal(sl_type a, sl_type b);
-const char *type_name(struct arena *arena, sl_type type);
-/* 1, 2, 4 or 8: the bytes of an element in files and in external memory. */
-int type_bytes(sl_type type);
-/* The values of an integer type, or the encodings of a float type. */
-struct range type_range(sl_type type);
-/* Wraps an integer, or cuts an encoding, to the type. */
-uint64_t value_wrap(sl_type type, wide value);
-/* The number in type_range(type) that `value` stands for. */
-wide value_number(sl_type type, uint64_t value);
-
-union f32_bits {
-    float real;
-    uint32_t bits;
-};
-
-union f64_bits {
-    double real;
-    uint64_t bits;
-};
-
-/* Between a float type's encodings and the numbers that they stand for. */
-static inline double value_real(sl_type type, uint64_t value)
-{
-    return type.bits == 32 ? (union f32_bits){.bits = (uint32_t)value}.real : (union f64_bits){.bits = value}.real;
-}
-
-static inline uint64_t value_of_real(sl_type type, double real)
-{
-    return type.bits == 32 ? (union f32_bits){.real = (float)real}.bits : (union f64_bits){.real = real}.bits;
-}
 
 /* ---- Expressions ----
  * Every conversion is explicit: operands have the result's type unless an operator says otherwise.
@@ -57,6 +18,7 @@ enum op {
     OP_READ,   /* element `index` of the tuple func(args), under func's boundary rule; args are i32 */
     OP_CAST,   /* operand of any type */
     OP_SAT,    /* saturating cast; operand of any type */
+    OP_BITS,   /* the same bits in another type of that width: a float's encoding, or the float of one */
     OP_NEG,
     OP_NOT, /* every bit inverted */
     OP_ABS, /* of an integer: the result is unsigned, of the same width */
@@ -66,7 +28,7 @@ enum op {
     OP_ROUND,
     OP_POPCOUNT,
     OP_CLZ,
-    OP_EXP, /* the maths functions, to OP_POW, are of f32 alone */
+    OP_EXP, /* the maths functions, to OP_POW, are of f32 or a wider float */
     OP_LOG,
     OP_SIN,
     OP_COS,
@@ -86,7 +48,8 @@ enum op {
     OP_SHL, /* the count of a shift has any integer type */
     OP_SHR,
     OP_ROUNDING_SHR,
-    OP_EQ, /* comparisons give u1; > and >= swap their operands */
+    OP_WATCH, /* the first operand as it is; the second operand, a u1, says that it has saturated: see struct site */
+    OP_EQ,    /* comparisons give u1; > and >= swap their operands */
     OP_NE,
     OP_LT,
     OP_LE,
@@ -105,7 +68,7 @@ static inline bool op_is_maths(enum op op)
 /* How many operands an operator from OP_CAST on takes. */
 int op_operands(enum op op);
 /* The result of an operator from OP_CAST on, for operands `args` of types `arg_types`. */
-uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const uint64_t *args);
+datum op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const datum *args);
 
 /* Exact arithmetic on integers of any type. */
 
@@ -116,7 +79,7 @@ wide wide_mod(wide a, wide b);
 wide wide_shift_right(wide a, wide count, bool to_nearest);
 /* An operator on numbers, of which `a` has `bits` bits. Exact, but that products and left shifts keep 64 bits. */
 wide integer_result(enum op op, int bits, wide a, wide b);
-uint64_t integer_converted(sl_type to, wide number, bool saturating);
+datum integer_converted(sl_type to, wide number, bool saturating);
 bool range_holds(struct range range, wide value);
 
 /* What is known of a value. */
@@ -124,9 +87,12 @@ struct bounds {
     struct range range; /* within type_range */
     double low, high;   /* for a float: every value that is not a NaN lies between these */
     bool maybe_nan;
+    /* Every finite value but 0 has at least the size `least`, and is a multiple of `grain`, a power of two. Each is 0
+     * where nothing is known. */
+    double least, grain;
 };
 struct bounds bounds_of_type(sl_type type);
-struct bounds bounds_of_value(sl_type type, uint64_t value);
+struct bounds bounds_of_value(sl_type type, datum value);
 struct bounds bounds_of_range(struct range range);
 struct bounds bounds_union(struct bounds a, struct bounds b);
 /* Bounds on the result of an operator from OP_CAST on, given bounds on its operands. expr_bounds does this for a whole
@@ -140,7 +106,7 @@ struct sl_expr {
     sl_type type;
     int arg_count;
     sl_expr **args;
-    uint64_t value;
+    datum value;
     int index;
     sl_func *func;
     struct rvar *rvar;
@@ -174,17 +140,31 @@ struct scalar {
 
 /* ---- Functions ---- */
 
-/* A floating-point +, - or sum in the source. Equal expressions are one object, so two sites may share theirs. */
+/* A floating-point +, - or sum in the source, or else a place where fixed point may saturate. Equal expressions are one
+ * object, so two sites may share theirs. */
 struct site {
     int id;
     const sl_func *func; /* whose definition holds it; users know it by its owner's name, if it has one */
     const struct definition *definition;
-    sl_expr *expr; /* an OP_ADD or OP_SUB under the definition's indices or values, or those of its approximate body */
+    sl_expr *expr; /* an OP_ADD, OP_SUB or OP_WATCH under the definition's indices or values, or its approximate ones */
     bool is_in_approx; /* it counts only where the approximate body is taken, and the others only where it is not */
     bool is_watched;   /* see algorithm_watch */
+    bool is_harmless;  /* its operands never carry a rounding error, so a cancellation loses nothing */
     const char *text;
     struct location where;
 };
+
+/* Such a site is always watched, and its events are its saturations. */
+static inline bool site_saturates(const struct site *site)
+{
+    return site->expr->op == OP_WATCH;
+}
+
+/* What hardware looks at: the two operands of a sum, and then its result. Of a saturation, each is its flag. */
+static inline sl_expr *site_part(const struct site *site, int part)
+{
+    return site_saturates(site) ? site->expr->args[1] : part < 2 ? site->expr->args[part] : site->expr;
+}
 
 /* The approximate body of a definition. It writes the same point, with the same variables. In a pure definition it may
  * read the function itself, at a constant offset from that point that is earlier in memory order; where such a point
@@ -209,6 +189,7 @@ struct definition {
     VEC(struct rvar *) rvars;        /* innermost first */
     struct approx *approx;           /* or NULL */
     bool has_inner;                  /* it reads an inner reduction: see struct sl_func */
+    bool is_exact;                   /* a float sum that dsl/formats has yet to make exact */
     const char *text;
     struct location where;
 };
@@ -295,7 +276,7 @@ struct sl_func {
     /* The rule holds for reads by other functions, over [0, boundary_extents[d]). */
     enum boundary boundary;
     sl_expr *boundary_extents[MAX_RANK];
-    uint64_t boundary_value;
+    datum boundary_value;
     struct location where;
 };
 
@@ -427,6 +408,7 @@ struct sl_pipeline {
     VEC(const char *) dropped;
     VEC(const char *) dropped_loops; /* every name and label of each */
     VEC(struct warning) warnings;
+    const char *formats; /* the options by which its results differ from its source's, in words; or NULL */
 };
 
 /* The name of the sl_const or sl_size that is plainly extent `dim` of an input, or NULL. */
@@ -438,6 +420,10 @@ const char *algorithm_warnings(const sl_pipeline *p);
 const char *expr_summary(struct arena *arena, const struct definition *definition, const sl_expr *e);
 void algorithm_print(struct text *text, const sl_pipeline *p);
 bool algorithm_verify(const sl_pipeline *p);
+/* Numbers the expressions that are in use. The others are dropped, and get the id -1. */
+void algorithm_number_exprs(sl_pipeline *p);
+/* The first site that counts saturations, or NULL. */
+const struct site *first_saturation(const sl_pipeline *p);
 
 /* ---- Data ---- */
 
@@ -451,8 +437,8 @@ struct array {
 };
 
 int64_t array_count(const struct array *array);
-uint64_t array_get(const struct array *array, int64_t at);
-void array_set(struct array *array, int64_t at, uint64_t value);
+datum array_get(const struct array *array, int64_t at);
+void array_set(struct array *array, int64_t at, datum value);
 
 /* The type and extents of an input or output, without data. Of a list, those of its points. */
 struct array points_shape(const sl_func *func, const uint64_t *scalars);

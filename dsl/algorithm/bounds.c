@@ -8,12 +8,12 @@
 
 struct bounds bounds_of_range(struct range range)
 {
-    return (struct bounds){range, (double)range.lo, (double)range.hi, false};
+    return (struct bounds){range, (double)range.lo, (double)range.hi, false, 1, 1};
 }
 
 static struct bounds bounds_of_reals(sl_type type, double low, double high, bool maybe_nan)
 {
-    return (struct bounds){type_range(type), low, high, maybe_nan};
+    return (struct bounds){type_range(type), low, high, maybe_nan, 0, 0};
 }
 
 struct bounds bounds_of_type(sl_type type)
@@ -21,19 +21,33 @@ struct bounds bounds_of_type(sl_type type)
     return type.kind == SL_FLOAT ? bounds_of_reals(type, -INFINITY, INFINITY, true) : bounds_of_range(type_range(type));
 }
 
-struct bounds bounds_of_value(sl_type type, uint64_t value)
+/* The power of two of a double's lowest one. */
+static double grain_of(double real)
+{
+    int exponent;
+    uint64_t significand = (uint64_t)ldexp(frexp(fabs(real), &exponent), 53);
+    return ldexp((double)(significand & -significand), exponent - 53);
+}
+
+struct bounds bounds_of_value(sl_type type, datum value)
 {
     struct range range = {value_number(type, value), value_number(type, value)};
     if (type.kind != SL_FLOAT)
         return bounds_of_range(range);
     double real = value_real(type, value);
-    return isnan(real) ? (struct bounds){range, INFINITY, -INFINITY, true} : (struct bounds){range, real, real, false};
+    if (isnan(real))
+        return (struct bounds){range, INFINITY, -INFINITY, true, INFINITY, INFINITY};
+    if (!type_covers(SL_F(64), type) && (quad)real != value_quad(type, value))
+        return (struct bounds){range, nextafter(real, -INFINITY), nextafter(real, INFINITY), false, 0, 0};
+    bool has_size = real != 0 && isfinite(real);
+    return (struct bounds){
+        range, real, real, false, has_size ? fabs(real) : INFINITY, has_size ? grain_of(real) : INFINITY};
 }
 
 struct bounds bounds_union(struct bounds a, struct bounds b)
 {
-    return (struct bounds){range_union(a.range, b.range), MIN(a.low, b.low), MAX(a.high, b.high),
-                           a.maybe_nan || b.maybe_nan};
+    return (struct bounds){range_union(a.range, b.range), MIN(a.low, b.low),     MAX(a.high, b.high),
+                           a.maybe_nan || b.maybe_nan,    MIN(a.least, b.least), MIN(a.grain, b.grain)};
 }
 
 /* ---- Integers ---- */
@@ -103,7 +117,7 @@ static struct range remainders(struct range a, struct range b)
 /* Every integer that takes no more bits than those of `a`. */
 static struct range same_width(struct range a)
 {
-    return type_range((sl_type){a.lo < 0 ? SL_INT : SL_UINT, range_bits(a)});
+    return type_range(type_of_kind(a.lo < 0 ? SL_INT : SL_UINT, range_bits(a)));
 }
 
 static struct range inverted(struct range a)
@@ -193,11 +207,11 @@ static struct range exact_range(enum op op, int bits, struct range a, struct ran
 
 /* ---- Floats. Rounding is monotonic, so an operator's results at the ends bound the rest. ---- */
 
-static double real_result(enum op op, sl_type type, double a, double b)
+static struct bounds real_result(enum op op, sl_type type, double a, double b)
 {
     const sl_type types[] = {type, type};
-    const uint64_t args[] = {value_of_real(type, a), value_of_real(type, b)};
-    return value_real(type, op_evaluate(op, type, types, args));
+    const datum args[] = {value_of_real(type, a), value_of_real(type, b)};
+    return bounds_of_value(type, op_evaluate(op, type, types, args));
 }
 
 static bool holds_zero(struct bounds a)
@@ -218,11 +232,11 @@ static struct bounds real_corners(enum op op, sl_type type, struct bounds a, str
     if (op == OP_MUL && ((holds_zero(a) && holds_infinity(b)) || (holds_zero(b) && holds_infinity(a))))
         result.maybe_nan = true;
     for (int i = 0; i < 4; i++) {
-        double corner = real_result(op, type, i & 1 ? a.high : a.low, i & 2 ? b.high : b.low);
-        if (isnan(corner))
+        struct bounds corner = real_result(op, type, i & 1 ? a.high : a.low, i & 2 ? b.high : b.low);
+        if (corner.maybe_nan)
             return bounds_of_type(type);
-        result.low = MIN(result.low, corner);
-        result.high = MAX(result.high, corner);
+        result.low = MIN(result.low, corner.low);
+        result.high = MAX(result.high, corner.high);
     }
     return result;
 }
@@ -244,8 +258,8 @@ static struct bounds real_bounds(enum op op, sl_type type, struct bounds a, stru
     case OP_ABS:
         return bounds_of_reals(type, MAX(MAX(a.low, -a.high), 0), MAX(a.high, -a.low), a.maybe_nan);
     case OP_SQRT:
-        return bounds_of_reals(type, real_result(op, type, MAX(a.low, 0), 0), real_result(op, type, MAX(a.high, 0), 0),
-                               a.maybe_nan || a.low < 0);
+        return bounds_of_reals(type, real_result(op, type, MAX(a.low, 0), 0).low,
+                               real_result(op, type, MAX(a.high, 0), 0).high, a.maybe_nan || a.low < 0);
     case OP_MIN: /* a NaN on either side selects b */
         return bounds_of_reals(type, MIN(a.low, b.low), a.maybe_nan ? b.high : MIN(a.high, b.high), b.maybe_nan);
     case OP_MAX:
@@ -260,18 +274,54 @@ static struct bounds real_bounds(enum op op, sl_type type, struct bounds a, stru
     }
 }
 
+/* What an exact result has of the two, from its operands'. */
+static void find_sizes(enum op op, struct bounds a, struct bounds b, struct bounds *result)
+{
+    bool are_alike = (a.low >= 0 && b.low >= 0) || (a.high <= 0 && b.high <= 0);
+    result->least = MIN(a.least, b.least);
+    result->grain = MIN(a.grain, b.grain);
+    if (op == OP_MUL) {
+        result->least = result->least > 0 ? a.least * b.least : 0;
+        result->grain = result->grain > 0 ? a.grain * b.grain : 0;
+    } else if (op == OP_DIV) {
+        result->least = holds_infinity(b) || MAX(b.high, -b.low) <= 0 ? 0 : a.least / MAX(b.high, -b.low);
+        result->grain = b.low == b.high && b.least == b.grain && isfinite(b.grain) ? a.grain / b.grain : 0;
+    } else if (op == OP_SQRT) {
+        result->least = sqrt(a.least);
+        result->grain = 0;
+    } else if (op == OP_FLOOR || op == OP_CEIL || op == OP_ROUND) {
+        result->least = result->grain = MAX(a.grain, 1);
+    } else if (op == OP_SUB || (op == OP_ADD && !are_alike)) {
+        result->least = 0;
+    }
+}
+
+/* Rounding keeps a multiple of a power of two one, and no size falls below a power of two that it had reached. */
+static struct bounds with_sizes(enum op op, sl_type type, struct bounds a, struct bounds b, struct bounds result)
+{
+    /* Beyond these a double may have overflowed, or lost bits. */
+    const double largest = 0x1p1000, smallest = 0x1p-1000;
+    find_sizes(op, a, b, &result);
+    double least = MIN(MAX(result.least * (1 - 0x1p-50), MAX(result.low, -result.high)), largest);
+    least = least < smallest ? 0 : ldexp(1, ilogb(least));
+    result.grain = result.grain < smallest ? 0 : MIN(result.grain, largest);
+    result.least = MAX(least, result.grain);
+    result.grain = MAX(result.grain, ldexp(least, -type_fraction_bits(type)));
+    return result;
+}
+
 static struct bounds conversion_bounds(enum op op, sl_type to, sl_type from, struct bounds a)
 {
     bool is_from_float = from.kind == SL_FLOAT;
     if (op == OP_CAST && !is_from_float && to.kind != SL_FLOAT)
         return bounds_of_range(wrapped(to, a.range));
-    uint64_t low = is_from_float ? value_of_real(from, a.low) : (uint64_t)a.range.lo;
-    uint64_t high = is_from_float ? value_of_real(from, a.high) : (uint64_t)a.range.hi;
+    datum low = is_from_float ? value_of_real(from, a.low) : (uint64_t)a.range.lo;
+    datum high = is_from_float ? value_of_real(from, a.high) : (uint64_t)a.range.hi;
     struct bounds result = bounds_union(bounds_of_value(to, op_evaluate(op, to, &from, &low)),
                                         bounds_of_value(to, op_evaluate(op, to, &from, &high)));
     bool maybe_nan = is_from_float && a.maybe_nan;
     if (to.kind == SL_FLOAT)
-        return bounds_of_reals(to, result.low, result.high, maybe_nan);
+        return with_sizes(op, to, a, a, bounds_of_reals(to, result.low, result.high, maybe_nan));
     return maybe_nan ? bounds_union(result, bounds_of_value(to, 0)) : result;
 }
 
@@ -281,15 +331,22 @@ struct bounds op_bounds(enum op op, sl_type type, const sl_type *arg_types, cons
         return args[args[0].range.lo ? 1 : 2];
     if (op == OP_SELECT)
         return bounds_union(args[1], args[2]);
+    if (op == OP_WATCH)
+        return args[0];
     int last = op_operands(op) - 1;
     if (args[0].range.lo == args[0].range.hi && args[last].range.lo == args[last].range.hi) {
-        const uint64_t values[MAX_OPERANDS] = {(uint64_t)args[0].range.lo, (uint64_t)args[last].range.lo};
+        const datum values[MAX_OPERANDS] = {value_wrap(arg_types[0], args[0].range.lo),
+                                            value_wrap(arg_types[last], args[last].range.lo)};
         return bounds_of_value(type, op_evaluate(op, type, arg_types, values));
     }
     if (op == OP_CAST || op == OP_SAT)
         return conversion_bounds(op, type, arg_types[0], args[0]);
+    if (op == OP_BITS || (op_is_maths(op) && !type_equal(type, SL_F(32))))
+        return bounds_of_type(type);
     if (op_is_maths(op))
         return maths_bounds(op, args[0], args[last]);
+    if (type.kind == SL_FLOAT)
+        return with_sizes(op, type, args[0], args[last], real_bounds(op, type, args[0], args[last]));
     if (arg_types[0].kind == SL_FLOAT)
         return real_bounds(op, arg_types[0], args[0], args[last]);
     return bounds_of_range(wrapped(type, exact_range(op, arg_types[0].bits, args[0].range, args[last].range)));

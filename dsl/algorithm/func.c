@@ -28,6 +28,14 @@ const sl_func *first_list(const sl_pipeline *p)
     return NULL;
 }
 
+const struct site *first_saturation(const sl_pipeline *p)
+{
+    VEC_EACH(site, p->sites)
+        if (site_saturates(site))
+            return site;
+    return NULL;
+}
+
 const char *func_extent_name(const sl_func *input, int dim)
 {
     return input->extent_names[dim];
@@ -193,4 +201,45 @@ struct expr_order reused_points(struct arena *arena, const sl_func *func)
 const sl_func *named_func(const sl_func *func)
 {
     return func->owner ? func->owner : func;
+}
+
+static void mark(bool *is_used, int count, sl_expr *const *exprs)
+{
+    for (int i = 0; i < count; i++)
+        if (exprs[i])
+            is_used[exprs[i]->id] = true;
+}
+
+void algorithm_number_exprs(sl_pipeline *p)
+{
+    bool *is_used = NEW_ARRAY(p->arena, bool, p->expr_count);
+    VEC_EACH(rvar, p->rvars)
+        mark(is_used, SL_LIST(rvar->min, rvar->extent));
+    VEC_EACH(func, p->funcs) {
+        mark(is_used, func->rank, func->extents);
+        mark(is_used, func->rank, func->boundary_extents);
+        VEC_EACH(definition, func->definitions) {
+            mark(is_used, func->rank, definition->args);
+            mark(is_used, func->tuple_size, definition->values);
+            if (definition->approx)
+                mark(is_used, func->tuple_size, definition->approx->values);
+        }
+    }
+    block_list blocks = blocks_within(p->arena, p->blocks);
+    VEC_EACH(block, blocks) {
+        sl_expr *roots[MAX_BLOCK_ROOTS];
+        mark(is_used, block_roots(block, roots), roots);
+    }
+    for (int id = p->expr_count - 1; id >= 0; id--)
+        if (is_used[id])
+            mark(is_used, p->exprs.at[id]->arg_count, p->exprs.at[id]->args);
+    p->expr_count = 0;
+    VEC_EACH(e, p->exprs)
+        if (is_used[e->id]) {
+            e->id = p->expr_count++;
+            p->exprs.at[e->id] = e;
+        } else {
+            e->id = -1;
+        }
+    p->exprs.count = p->expr_count;
 }

@@ -37,6 +37,7 @@ struct heading heading_of(struct arena *arena, const sl_pipeline *p, const uint6
     return (struct heading){.version = SLUICE_VERSION,
                             .source = p->where.file ? basename(p->where.file) : NULL,
                             .sizes = sizes_text(arena, p, scalars),
+                            .formats = p->formats,
                             .schedule = text_string(&schedule)};
 }
 
@@ -63,6 +64,8 @@ const char *heading_text(struct arena *arena, const char *subject, struct headin
         text_format(&text, " from %s", inert(arena, heading.source));
     text_format(&text, ".%sSizes: %s%sSchedule: %s", line_break, inert(arena, heading.sizes), line_break,
                 heading.schedule[0] ? inert(arena, heading.schedule) : "none");
+    if (heading.formats)
+        text_format(&text, "%sFormats: %s", line_break, inert(arena, heading.formats));
     if (heading.device)
         text_format(&text, "%sDevice: %s, at %.10g MHz", line_break, inert(arena, heading.device), heading.mhz);
     return text_string(&text);

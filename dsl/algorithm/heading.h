@@ -7,7 +7,8 @@ struct heading {
     const char *version;
     const char *source; /* the kernel's file, without its folder; NULL if there is none */
     const char *sizes, *schedule;
-    const char *device; /* NULL for software */
+    const char *formats; /* NULL where they are the source's own */
+    const char *device;  /* NULL for software */
     double mhz;
 };
 

@@ -77,12 +77,12 @@ bool interval_is_point(struct intervals *intervals, const sl_expr *e, uint64_t *
 {
     struct range range = interval_of(intervals, e).range;
     *value = value_wrap(e->type, range.lo);
-    return range.lo == range.hi;
+    return range.lo == range.hi && !type_is_wide(e->type);
 }
 
 /* ---- Values ---- */
 
-uint64_t expr_value(const struct expr_point *point, const sl_expr *e)
+datum expr_value(const struct expr_point *point, const sl_expr *e)
 {
     if (e->op == OP_CONST)
         return e->value;
@@ -95,12 +95,12 @@ uint64_t expr_value(const struct expr_point *point, const sl_expr *e)
     if (point->cache && point->cache[e->id].stamp == point->stamp)
         return point->cache[e->id].value;
     sl_type types[MAX_OPERANDS] = {0};
-    uint64_t args[MAX_OPERANDS] = {0};
+    datum args[MAX_OPERANDS] = {0};
     for (int i = 0; i < e->arg_count; i++) {
         types[i] = e->args[i]->type;
         args[i] = expr_value(point, e->args[i]);
     }
-    uint64_t value = op_evaluate(e->op, e->type, types, args);
+    datum value = op_evaluate(e->op, e->type, types, args);
     if (point->cache)
         point->cache[e->id] = (struct cached_value){point->stamp, value};
     return value;

@@ -39,7 +39,8 @@ bool interval_is_point(struct intervals *intervals, const sl_expr *e, uint64_t *
 /* ---- Values ---- */
 
 struct cached_value {
-    uint64_t stamp, value;
+    uint64_t stamp;
+    datum value;
 };
 
 /* The leaves' values. The cache is optional, and needs a new stamp, above 0, for each new point. */
@@ -52,6 +53,6 @@ struct expr_point {
 };
 
 /* The value of an expression that holds no reads. */
-uint64_t expr_value(const struct expr_point *point, const sl_expr *e);
+datum expr_value(const struct expr_point *point, const sl_expr *e);
 
 #endif

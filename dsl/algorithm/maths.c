@@ -17,6 +17,12 @@ uint32_t maths_evaluate(enum op op, uint32_t a, uint32_t b)
     return (uint32_t)fx_maths(NULL, (int)op - OP_EXP, a, b);
 }
 
+quad maths_in_f128(enum op op, quad a, quad b)
+{
+    static quad (*const functions[])(quad) = {expf128, logf128, sinf128, cosf128, tanhf128};
+    return op == OP_POW ? powf128(a, b) : op == OP_SQRT ? sqrtf128(a) : functions[op - OP_EXP](a);
+}
+
 void maths_print_c(struct text *text)
 {
     text_format(text, "%s\n%s\n%s\n", maths_numbers_text, maths_tables_text, maths_algorithms_text);

@@ -5,6 +5,14 @@
 /* For an operator of which op_is_maths holds. Operands and result are f32 encodings; a unary one ignores `b`.
  * The result is one of the two floats around the exact one. */
 uint32_t maths_evaluate(enum op op, uint32_t a, uint32_t b);
+/* The type in which a maths function of that float type is worked out. */
+static inline sl_type maths_type(sl_type type)
+{
+    return type_covers(SL_F(32), type) ? SL_F(32)
+                                       : SL_E(MAX(type_exponent_bits(type), 8), MAX(type_fraction_bits(type), 23));
+}
+/* The C library's maths function or square root, which references and tables are made with. */
+quad maths_in_f128(enum op op, quad a, quad b);
 struct bounds maths_bounds(enum op op, struct bounds a, struct bounds b);
 /* C that needs only <stdint.h>, and defines the same as `static inline float sluice_exp(float)`, and so on to
  * `sluice_pow(float, float)`. Its other names begin with fx or FX_. */

@@ -15,6 +15,7 @@ static const struct {
     [OP_READ] = {"read", 0, false},
     [OP_CAST] = {"cast", 1, false},
     [OP_SAT] = {"sat", 1, false},
+    [OP_BITS] = {"bits", 1, false},
     [OP_NEG] = {"-", 1, false},
     [OP_NOT] = {"~", 1, false},
     [OP_ABS] = {"abs", 1, false},
@@ -44,6 +45,7 @@ static const struct {
     [OP_SHL] = {"<<", 2, true},
     [OP_SHR] = {">>", 2, true},
     [OP_ROUNDING_SHR] = {"rounding_shift_right", 2, false},
+    [OP_WATCH] = {"watch", 2, false},
     [OP_EQ] = {"==", 2, true},
     [OP_NE] = {"!=", 2, true},
     [OP_LT] = {"<", 2, true},
@@ -77,71 +79,63 @@ static uint64_t saturate(sl_type type, wide number)
     return (uint64_t)MAX(MIN(number, range.hi), range.lo);
 }
 
-uint64_t integer_converted(sl_type to, wide number, bool saturating)
+datum integer_converted(sl_type to, wide number, bool saturating)
 {
-    if (to.kind == SL_FLOAT) /* straight to f32: by way of f64, a wide integer would be rounded twice */
-        return value_of_real(to, to.bits == 32 ? (double)(float)number : (double)number);
-    return saturating ? saturate(to, number) : value_wrap(to, number);
+    if (to.kind != SL_FLOAT)
+        return saturating ? saturate(to, number) : value_wrap(to, number);
+    return number == (int32_t)number ? value_of_real(to, (int32_t)number) : value_of_quad(to, (quad)number);
 }
 
-static uint64_t convert(sl_type to, sl_type from, uint64_t value, bool saturating)
+static datum convert(sl_type to, sl_type from, datum value, bool saturating)
 {
-    if (from.kind == SL_FLOAT) {
-        double real = value_real(from, value);
-        if (to.kind == SL_FLOAT)
-            return value_of_real(to, real);
-        return isnan(real) ? 0 : saturate(to, (wide)MAX(MIN(real, 0x1p65), -0x1p65));
-    }
-    return integer_converted(to, value_number(from, value), saturating);
+    if (from.kind != SL_FLOAT)
+        return integer_converted(to, value_number(from, value), saturating);
+    if (to.kind == SL_FLOAT)
+        return float_convert(to, from, value);
+    double real = value_real(from, value);
+    if (!(fabs(real) < 0x1p65))
+        return isnan(real) ? 0 : saturate(to, (wide)copysign(0x1p65, real));
+    return saturate(to, type_is_c_float(from) ? (wide)real : (wide)value_quad(from, value));
 }
 
-/* f64 has more than twice the precision of f32, so rounding these results again to f32 is exact. */
-static double real_arithmetic(enum op op, double a, double b)
+/* Rises with the value, and is the same for both zeros. */
+static wide float_order(sl_type type, datum value)
 {
-    switch (op) {
-    case OP_SQRT:
-        return sqrt(a);
-    case OP_FLOOR:
-        return floor(a);
-    case OP_CEIL:
-        return ceil(a);
-    case OP_ROUND:
-        return nearbyint(a);
-    case OP_ADD:
-        return a + b;
-    case OP_SUB:
-        return a - b;
-    case OP_MUL:
-        return a * b;
-    default:
-        return a / b;
-    }
+    datum sign = (datum)1 << (type.bits - 1);
+    return value & sign ? -(wide)(value ^ sign) : (wide)value;
 }
 
-static uint64_t evaluate_float(enum op op, sl_type type, uint64_t first, uint64_t second)
+/* -1, 0 or 1, or else 2 if one is a NaN. */
+static int float_comparison(sl_type type, datum first, datum second)
 {
-    uint64_t sign = (uint64_t)1 << (type.bits - 1);
-    double a = value_real(type, first);
-    double b = value_real(type, second);
+    wide a = float_order(type, first), b = float_order(type, second);
+    wide infinity = (wide)(2 * type_bias(type) + 1) << type_fraction_bits(type);
+    return MAX(a, b) > infinity || MIN(a, b) < -infinity ? 2 : (a > b) - (a < b);
+}
+
+static datum evaluate_float(enum op op, sl_type type, datum a, datum b)
+{
+    static const enum float_step steps[OP_COUNT] = {
+        [OP_ADD] = FLOAT_ADD,   [OP_SUB] = FLOAT_SUB,     [OP_MUL] = FLOAT_MUL,   [OP_DIV] = FLOAT_DIV,
+        [OP_SQRT] = FLOAT_SQRT, [OP_FLOOR] = FLOAT_FLOOR, [OP_CEIL] = FLOAT_CEIL, [OP_ROUND] = FLOAT_ROUND};
+    datum sign = (datum)1 << (type.bits - 1);
     switch (op) {
     case OP_NEG:
-        return first ^ sign;
+        return a ^ sign;
     case OP_ABS:
-        return first & ~sign;
+        return a & ~sign;
     case OP_MIN:
-        return a < b ? first : second;
+        return float_comparison(type, a, b) == -1 ? a : b;
     case OP_MAX:
-        return a > b ? first : second;
+        return float_comparison(type, a, b) == 1 ? a : b;
     case OP_EQ:
-        return a == b;
     case OP_NE:
-        return a != b;
+        return (float_comparison(type, a, b) == 0) == (op == OP_EQ);
     case OP_LT:
-        return a < b;
     case OP_LE:
-        return a <= b;
+        return float_comparison(type, a, b) < (op == OP_LE);
     default:
-        return value_of_real(type, real_arithmetic(op, a, b));
+        return float_result(steps[op], type, a, b);
     }
 }
 
@@ -206,15 +200,19 @@ wide integer_result(enum op op, int bits, wide a, wide b)
     }
 }
 
-uint64_t op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const uint64_t *args)
+datum op_evaluate(enum op op, sl_type type, const sl_type *arg_types, const datum *args)
 {
     if (op == OP_SELECT)
         return args[0] ? args[1] : args[2];
     if (op == OP_CAST || op == OP_SAT)
         return convert(type, arg_types[0], args[0], op == OP_SAT);
+    if (op == OP_BITS || op == OP_WATCH)
+        return args[0];
     int last = op_operands(op) - 1;
-    if (op_is_maths(op))
+    if (op_is_maths(op) && type_equal(type, SL_F(32)))
         return maths_evaluate(op, (uint32_t)args[0], (uint32_t)args[last]);
+    if (op_is_maths(op))
+        return value_of_quad(type, maths_in_f128(op, value_quad(type, args[0]), value_quad(type, args[last])));
     if (arg_types[0].kind == SL_FLOAT)
         return evaluate_float(op, arg_types[0], args[0], args[last]);
     return value_wrap(type, integer_result(op, arg_types[0].bits, value_number(arg_types[0], args[0]),

@@ -33,12 +33,9 @@ static void print_list(const struct algorithm_printer *printer, int count, sl_ex
     }
 }
 
-static void print_value(struct text *text, sl_type type, uint64_t value)
+static void print_value(struct text *text, sl_type type, datum value)
 {
-    if (type.kind == SL_FLOAT)
-        text_format(text, "%.*g", type.bits == 32 ? 9 : 17, value_real(type, value));
-    else
-        text_wide(text, value_number(type, value));
+    text_format(text, "%s", value_text(text->arena, type, value));
 }
 
 static void print_call(const struct algorithm_printer *printer, const char *name, int count, sl_expr *const *args)

@@ -47,7 +47,7 @@ static double trip_count(const struct region_inference *s, const struct definiti
 static bool bounds_equal(struct bounds a, struct bounds b)
 {
     return a.range.lo == b.range.lo && a.range.hi == b.range.hi && a.low == b.low && a.high == b.high &&
-           a.maybe_nan == b.maybe_nan;
+           a.maybe_nan == b.maybe_nan && a.least == b.least && a.grain == b.grain;
 }
 
 /* Widens `values` by one step of an update that reads `own`. Returns whether they changed. */

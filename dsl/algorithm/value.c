@@ -1,38 +1,7 @@
-/* Types, scalar values and dense arrays of them. */
+/* Exact arithmetic on integers, and dense arrays of values. */
 #include "dsl/algorithm/algorithm.h"
 
-bool type_equal(sl_type a, sl_type b)
-{
-    return a.kind == b.kind && a.bits == b.bits;
-}
-
-const char *type_name(struct arena *arena, sl_type type)
-{
-    return arena_format(arena, "%c%d", "uif"[type.kind], type.bits);
-}
-
-int type_bytes(sl_type type)
-{
-    return type.bits <= 8 ? 1 : type.bits <= 16 ? 2 : type.bits <= 32 ? 4 : 8;
-}
-
-struct range type_range(sl_type type)
-{
-    wide count = (wide)1 << type.bits;
-    return type.kind == SL_INT ? (struct range){-count / 2, count / 2 - 1} : (struct range){0, count - 1};
-}
-
-uint64_t value_wrap(sl_type type, wide value)
-{
-    int spare = 64 - type.bits;
-    uint64_t top = (uint64_t)value << spare;
-    return type.kind == SL_INT ? (uint64_t)((int64_t)top >> spare) : top >> spare;
-}
-
-wide value_number(sl_type type, uint64_t value)
-{
-    return type.kind == SL_INT ? (wide)(int64_t)value : (wide)value;
-}
+#include <string.h>
 
 wide wide_mod(wide a, wide b)
 {
@@ -69,7 +38,7 @@ int64_t array_count(const struct array *array)
     return count;
 }
 
-uint64_t array_get(const struct array *array, int64_t at)
+datum array_get(const struct array *array, int64_t at)
 {
     switch (type_bytes(array->type)) {
     case 1:
@@ -78,14 +47,19 @@ uint64_t array_get(const struct array *array, int64_t at)
         return value_wrap(array->type, ((const uint16_t *)array->data)[at]);
     case 4:
         return value_wrap(array->type, ((const uint32_t *)array->data)[at]);
-    default:
+    case 8:
         return value_wrap(array->type, ((const uint64_t *)array->data)[at]);
+    default: {
+        wide word;
+        memcpy(&word, (const char *)array->data + at * sizeof word, sizeof word); /* users' data need not be aligned */
+        return value_wrap(array->type, word);
+    }
     }
 }
 
-void array_set(struct array *array, int64_t at, uint64_t value)
+void array_set(struct array *array, int64_t at, datum value)
 {
-    value = value_wrap(array->type, value);
+    value = value_wrap(array->type, (wide)value);
     switch (type_bytes(array->type)) {
     case 1:
         ((uint8_t *)array->data)[at] = (uint8_t)value;
@@ -96,8 +70,11 @@ void array_set(struct array *array, int64_t at, uint64_t value)
     case 4:
         ((uint32_t *)array->data)[at] = (uint32_t)value;
         break;
+    case 8:
+        ((uint64_t *)array->data)[at] = (uint64_t)value;
+        break;
     default:
-        ((uint64_t *)array->data)[at] = value;
+        memcpy((char *)array->data + at * sizeof value, &value, sizeof value);
     }
 }
 

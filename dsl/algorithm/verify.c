@@ -23,10 +23,15 @@ static bool operator_is_typed(const sl_expr *e)
     if (op_is_comparison(e->op))
         return agree && type_equal(e->type, TYPE_BOOL);
     if (op_is_maths(e->op))
-        return agree && keeps_type && type_equal(e->type, SL_F(32));
+        return agree && keeps_type && e->type.kind == SL_FLOAT && type_covers(e->type, SL_F(32));
     switch (e->op) {
     case OP_CAST:
         return true;
+    case OP_BITS:
+        return a->type.bits == e->type.bits &&
+               (a->type.kind == SL_UINT ? !is_integer(e) : e->type.kind == SL_UINT && !is_integer(a));
+    case OP_WATCH:
+        return keeps_type && type_equal(b->type, TYPE_BOOL);
     case OP_SAT:
         return is_integer(a) && is_integer(e);
     case OP_ABS:
@@ -246,7 +251,7 @@ bool algorithm_verify(const sl_pipeline *p)
     VEC_EACH(site, p->sites) {
         const sl_expr *e = site->expr;
         if (site->id != site_at || site->func->id < 0 || e->id >= p->expr_count || p->exprs.at[e->id] != e ||
-            (e->op != OP_ADD && e->op != OP_SUB) || is_integer(e))
+            (!site_saturates(site) && ((e->op != OP_ADD && e->op != OP_SUB) || is_integer(e))))
             return diag_internal(p->diag, "the site '%s' of the algorithm is malformed", site->text);
     }
     struct arena *scratch = arena_new();

@@ -30,6 +30,7 @@ bool algorithm_run(sl_pipeline *p, const sl_kernel *kernel, const char *schedule
 sl_expr *algorithm_formula(sl_pipeline *p, const char *text);
 /* For a front end with a source of its own. It may also set `is_static` of an array from sl_new_array, and
  * p->has_c_indices. */
+sl_expr *algorithm_constant(sl_pipeline *p, sl_type type, datum value);
 /* Gives the next sl_assign its text, which heads its hardware in the Verilog. */
 void algorithm_quote_assignment(sl_pipeline *p, const char *text);
 /* Gives a float + or - the text, and the present place, by which the checkers report it. Returns `e`. */

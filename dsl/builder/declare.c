@@ -137,7 +137,7 @@ sl_expr *sl_new_size(sl_pipeline *p, const char *name, sl_expr *maximum)
     if (!name_check(p, name))
         return NULL;
     const char *role = arena_format(p->arena, "the maximum of '%s'", name);
-    uint64_t value = 0;
+    datum value = 0;
     if (!lower_constant(p, maximum, TYPE_INDEX, role, &value))
         return NULL;
     int most = setting_or(p, name, (int)value);
@@ -164,13 +164,21 @@ sl_expr *sl_new_count(sl_pipeline *p, const char *name, int least, int most, int
             .name = name, .type = TYPE_INDEX, .is_size = true, .least = least, .most = most, .reset = (uint64_t)reset});
 }
 
+bool fits_register(sl_pipeline *p, const char *name, sl_type type)
+{
+    if (!type_is_wide(type))
+        return true;
+    build_error(p, "'%s' is %s, but registers and tables hold at most 64 bits", name, type_name(p->arena, type));
+    return build_hint(p, "make it an f64 and convert that, or pass it in a buffer");
+}
+
 sl_expr *sl_new_param(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset)
 {
-    uint64_t value = 0;
-    if (!name_check(p, name) || !type_check(p, type) ||
+    datum value = 0;
+    if (!name_check(p, name) || !type_check(p, type) || !fits_register(p, name, type) ||
         !lower_constant(p, reset, type, arena_format(p->arena, "the reset value of '%s'", name), &value))
         return NULL;
-    return declare_scalar(p, (struct scalar){.name = name, .type = type, .reset = value});
+    return declare_scalar(p, (struct scalar){.name = name, .type = type, .reset = (uint64_t)value});
 }
 
 /* An extent at the sizes' maxima, in a type that a product does not wrap. */
@@ -315,8 +323,11 @@ sl_func *sl_new_array(sl_pipeline *p, const char *name, sl_type type, int rank, 
 sl_func *sl_new_state(sl_pipeline *p, const char *name, sl_type type, sl_expr *reset, int rank, sl_expr *const *extents)
 {
     sl_func *func = declare_buffer(p, name, FUNC_INPUT, type, rank, extents);
-    if (!func || !lower_constant(p, reset, type, arena_format(p->arena, "the reset value of '%s'", name), &func->reset))
+    datum value = 0;
+    if (!func || !fits_register(p, name, type) ||
+        !lower_constant(p, reset, type, arena_format(p->arena, "the reset value of '%s'", name), &value))
         return NULL;
+    func->reset = (uint64_t)value;
     draft_func_of(func)->is_state = true;
     func->order = builder_of(p)->port_count++;
     VEC_PUSH(p->arena, p->states, func);
@@ -328,7 +339,7 @@ static long double data_item(sl_data data, int64_t at)
 {
     if (data.size > sizeof(uint64_t))
         return ((const long double *)data.items)[at];
-    struct array array = {.type = {data.kind, (int)data.size * 8}, .data = (void *)data.items};
+    struct array array = {.type = type_of_kind(data.kind, (int)data.size * 8), .data = (void *)data.items};
     uint64_t value = array_get(&array, at);
     return data.kind == SL_FLOAT ? value_real(array.type, value) : (long double)value_number(array.type, value);
 }
@@ -342,7 +353,7 @@ static bool fill_table(sl_pipeline *p, sl_func *func, sl_data data, int64_t coun
     for (int64_t i = 0; i < count; i++) {
         long double item = data_item(data, i);
         if (type.kind == SL_FLOAT) {
-            table[i] = value_of_real(type, type.bits == 32 ? (double)(float)item : (double)item);
+            table[i] = (uint64_t)value_of_quad(type, item);
         } else if (item >= (long double)range.lo && item <= (long double)range.hi && item == floorl(item)) {
             table[i] = value_wrap(type, (wide)item);
         } else {
@@ -358,14 +369,15 @@ static bool fill_table(sl_pipeline *p, sl_func *func, sl_data data, int64_t coun
 static bool holds_numbers(sl_data data)
 {
     if (data.kind == SL_FLOAT)
-        return data.size == sizeof(float) || data.size == sizeof(double) || data.size == sizeof(long double);
+        return data.size == 2 || data.size == sizeof(float) || data.size == sizeof(double) ||
+               data.size == sizeof(long double);
     return data.size == 1 || data.size == 2 || data.size == 4 || data.size == 8;
 }
 
 sl_func *sl_new_table(sl_pipeline *p, const char *name, sl_type type, sl_data data, int rank, sl_expr *const *extents)
 {
     sl_func *func = declare_buffer(p, name, FUNC_TABLE, type, rank, extents);
-    if (!func)
+    if (!func || !fits_register(p, name, type))
         return NULL;
     int64_t count = 1;
     for (int d = 0; d < rank; d++) {

@@ -24,7 +24,7 @@ enum {
 
 enum draft_kind { DRAFT_TYPED, DRAFT_INTEGER, DRAFT_REAL, DRAFT_TUPLE, DRAFT_REDUCTION };
 
-enum reduction { REDUCE_SUM, REDUCE_MINIMUM, REDUCE_MAXIMUM, REDUCE_ARGMIN, REDUCE_ARGMAX };
+enum reduction { REDUCE_SUM, REDUCE_MINIMUM, REDUCE_MAXIMUM, REDUCE_ARGMIN, REDUCE_ARGMAX, REDUCE_EXACT_SUM };
 
 struct draft {
     sl_expr expr; /* first, so that a handle is its draft; a reduction gives element expr.index of its result */
@@ -174,7 +174,6 @@ bool drafts_present(sl_pipeline *p, int count, sl_expr *const *drafts);
 /* The same, and none is a tuple. */
 bool drafts_plain(sl_pipeline *p, int count, sl_expr *const *drafts);
 bool is_literal(sl_expr *e);
-sl_expr *draft_constant(sl_pipeline *p, sl_type type, uint64_t value);
 sl_expr *literal_integer(sl_pipeline *p, wide value);
 /* The operator on literals alone. A unary one has b == a. */
 sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b);
@@ -196,7 +195,7 @@ bool rank_check(sl_pipeline *p, const sl_func *func, int count, const char *what
 /* ---- shared.c. Each gives the one expression with these contents, or NULL if an operand is NULL. ---- */
 
 sl_expr *shared_expr(sl_pipeline *p, sl_expr e);
-sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value);
+sl_expr *shared_constant(sl_pipeline *p, sl_type type, datum value);
 sl_expr *shared_variable(sl_pipeline *p, int dim);
 sl_expr *shared_rvar(sl_pipeline *p, struct rvar *rvar);
 sl_expr *shared_operation(sl_pipeline *p, enum op op, sl_type type, int count, sl_expr **args);
@@ -238,10 +237,12 @@ bool draft_has_site_or_reduction(sl_pipeline *p, sl_expr *e);
 void *extent_is_not_simple(sl_pipeline *p, const char *role);
 /* Lowers a draft that must be an extent, or a constant of `type`. `role` names it in an error. */
 sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role);
-bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value);
+bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, datum *value);
 
 /* ---- declare.c ---- */
 
+/* Reports a type that is too wide for a register or a table. */
+bool fits_register(sl_pipeline *p, const char *name, sl_type type);
 /* Whether there is room for one more after `count` of `what`. */
 bool declarations_have_room(sl_pipeline *p, int count, const char *what);
 /* Adds a function that cannot be looked up by its name. */

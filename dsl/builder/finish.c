@@ -176,45 +176,6 @@ static void keep_numbers(sl_pipeline *p)
     }
 }
 
-static void mark(bool *is_used, int count, sl_expr *const *exprs)
-{
-    for (int i = 0; i < count; i++)
-        if (exprs[i])
-            is_used[exprs[i]->id] = true;
-}
-
-static void number_exprs(sl_pipeline *p)
-{
-    bool *is_used = NEW_ARRAY(p->arena, bool, p->expr_count);
-    VEC_EACH(rvar, p->rvars)
-        mark(is_used, SL_LIST(rvar->min, rvar->extent));
-    VEC_EACH(func, p->funcs) {
-        mark(is_used, func->rank, func->extents);
-        mark(is_used, func->rank, func->boundary_extents);
-        VEC_EACH(definition, func->definitions) {
-            mark(is_used, func->rank, definition->args);
-            mark(is_used, func->tuple_size, definition->values);
-            if (definition->approx)
-                mark(is_used, func->tuple_size, definition->approx->values);
-        }
-    }
-    block_list blocks = blocks_within(p->arena, p->blocks);
-    VEC_EACH(block, blocks) {
-        sl_expr *roots[MAX_BLOCK_ROOTS];
-        mark(is_used, block_roots(block, roots), roots);
-    }
-    for (int id = p->expr_count - 1; id >= 0; id--)
-        if (is_used[id])
-            mark(is_used, p->exprs.at[id]->arg_count, p->exprs.at[id]->args);
-    p->expr_count = 0;
-    VEC_EACH(e, p->exprs)
-        if (is_used[e->id]) {
-            e->id = p->expr_count++;
-            p->exprs.at[e->id] = e;
-        }
-    p->exprs.count = p->expr_count;
-}
-
 static bool finish_functions(sl_pipeline *p)
 {
     if (!check_without_blocks(p) || !ports_finish(p) || !schedule_resolve(p))
@@ -264,7 +225,7 @@ bool algorithm_finish(sl_pipeline *p)
                                                                                   : finish_functions(p)))
         return false;
     keep_numbers(p);
-    number_exprs(p);
+    algorithm_number_exprs(p);
     identifiers_assign(p);
     sites_finish(p);
     if (!algorithm_verify(p))

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#define TYPE_DOUBLE ((sl_type){SL_FLOAT, 64})
+#define TYPE_DOUBLE SL_F(64)
 
 enum { LITERAL_BITS = 120 };
 
@@ -53,7 +53,7 @@ bool is_literal(sl_expr *e)
     return draft_of(e)->kind == DRAFT_INTEGER || draft_of(e)->kind == DRAFT_REAL;
 }
 
-sl_expr *draft_constant(sl_pipeline *p, sl_type type, uint64_t value)
+sl_expr *algorithm_constant(sl_pipeline *p, sl_type type, datum value)
 {
     return draft_new(p, (struct draft){.expr = {.op = OP_CONST, .type = type, .value = value}});
 }
@@ -89,7 +89,7 @@ sl_expr *sl_double(sl_pipeline *p, double value)
 
 sl_expr *sl_float(sl_pipeline *p, float value)
 {
-    return draft_constant(p, SL_F(32), value_of_real(SL_F(32), value));
+    return algorithm_constant(p, SL_F(32), value_of_real(SL_F(32), value));
 }
 
 static sl_expr *fold_product(sl_pipeline *p, wide a, wide b)
@@ -126,8 +126,7 @@ sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
     if (draft_of(a)->kind == DRAFT_INTEGER && draft_of(b)->kind == DRAFT_INTEGER)
         return fold_integers(p, op, draft_of(a)->integer, draft_of(b)->integer);
     const sl_type types[] = {TYPE_DOUBLE, TYPE_DOUBLE};
-    const uint64_t args[] = {value_of_real(TYPE_DOUBLE, draft_of(a)->real),
-                             value_of_real(TYPE_DOUBLE, draft_of(b)->real)};
+    const datum args[] = {value_of_real(TYPE_DOUBLE, draft_of(a)->real), value_of_real(TYPE_DOUBLE, draft_of(b)->real)};
     uint64_t result = op_evaluate(op, TYPE_DOUBLE, types, args);
     return op_is_comparison(op) ? sl_uint(p, result) : sl_double(p, value_real(TYPE_DOUBLE, result));
 }
@@ -135,9 +134,9 @@ sl_expr *literal_fold(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
 sl_expr *literal_cast(sl_pipeline *p, enum op op, sl_type type, sl_expr *a)
 {
     if (draft_of(a)->kind == DRAFT_INTEGER)
-        return draft_constant(p, type, integer_converted(type, draft_of(a)->integer, op == OP_SAT));
-    uint64_t value = value_of_real(TYPE_DOUBLE, draft_of(a)->real);
-    return draft_constant(p, type, op_evaluate(op, type, &a->type, &value));
+        return algorithm_constant(p, type, integer_converted(type, draft_of(a)->integer, op == OP_SAT));
+    datum value = value_of_real(TYPE_DOUBLE, draft_of(a)->real);
+    return algorithm_constant(p, type, op_evaluate(op, type, &a->type, &value));
 }
 
 sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type)
@@ -154,7 +153,8 @@ sl_expr *literal_beside(sl_pipeline *p, sl_expr *e, sl_type type)
                 draft->name ? arena_format(p->arena, " (%s)", draft->name) : "", type_name(p->arena, type),
                 wide_string(p->arena, range.lo), wide_string(p->arena, range.hi));
     int bits = range_bits(range_union(range, (struct range){draft->integer, draft->integer}));
-    sl_type wider = {range.lo < 0 || draft->integer < 0 ? SL_INT : SL_UINT, 1 << ceil_log2(MAX(MIN(bits, 64), 8))};
+    sl_type wider =
+        type_of_kind(range.lo < 0 || draft->integer < 0 ? SL_INT : SL_UINT, 1 << ceil_log2(MAX(MIN(bits, 64), 8)));
     return build_hint(p, "a literal takes the type beside it, else i32; cast one of the two, as in %s(...)",
                       type_name(p->arena, wider));
 }

@@ -193,7 +193,7 @@ struct definition *definition_new(sl_pipeline *p, const sl_func *func)
     return definition;
 }
 
-static uint64_t identity(enum reduction reduction, sl_type type)
+static datum identity(enum reduction reduction, sl_type type)
 {
     if (reduction == REDUCE_SUM)
         return 0;
@@ -207,10 +207,13 @@ static uint64_t identity(enum reduction reduction, sl_type type)
 static void define_reduction(sl_pipeline *p, sl_func *func, struct definition *update, enum reduction reduction,
                              sl_expr *body)
 {
+    bool is_exact = reduction == REDUCE_EXACT_SUM;
+    reduction = is_exact ? REDUCE_SUM : reduction;
     int last = reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX ? update->rvars.count : 0;
     struct definition *start = arena_copy(p->arena, update, sizeof *update);
     memset(&start->rvars, 0, sizeof start->rvars);
     start->has_inner = false;
+    update->is_exact = is_exact && body->type.kind == SL_FLOAT;
     func->tuple_size = last + 1;
     func->types = NEW_ARRAY(p->arena, sl_type, last + 1);
     start->values = NEW_ARRAY(p->arena, sl_expr *, last + 1);
@@ -522,7 +525,7 @@ sl_expr *lower_extent(sl_pipeline *p, sl_expr *e, const char *role)
     return check_sizes(p, extent, role) ? extent : NULL;
 }
 
-bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, uint64_t *value)
+bool lower_constant(sl_pipeline *p, sl_expr *e, sl_type type, const char *role, datum *value)
 {
     struct definition_scope scope = {.p = p, .role = role};
     const sl_expr *lowered = drafts_plain(p, 1, &e) ? draft_lower(&scope, literal_beside(p, e, type)) : NULL;

@@ -229,6 +229,7 @@ static void assign(struct instance *at, sl_func *array, sl_expr *const *indices,
     if (!block)
         return;
     block->definition->text = at->definition->text;
+    block->definition->is_exact = at->definition->is_exact;
     site_list *waiting = &at->step->waiting;
     struct expr_order exprs = waiting->count ? block_exprs(p->arena, block) : (struct expr_order){0};
     VEC_EACH(site, *waiting) {

@@ -9,7 +9,7 @@ static sl_type next_type(struct parser *parser)
     const char *name = parser_expect(parser, ",") ? parse_name(parser, "a type") : NULL;
     if (name && !type_spelt(name, &type)) {
         build_error(parser->p, "there is no type '%s'", name);
-        build_hint(parser->p, "the types are u1 to u64, i1 to i64, f32 and f64");
+        build_hint(parser->p, TYPES_HINT);
     }
     return type;
 }

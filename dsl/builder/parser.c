@@ -40,6 +40,7 @@ static const struct builtin {
     {"popcount", .unary = sl_popcount},
     {"clz", .unary = sl_clz},
     {"sum", .unary = sl_sum},
+    {"exact_sum", .unary = sl_exact_sum},
     {"minimum", .unary = sl_minimum},
     {"maximum", .unary = sl_maximum},
     {"argmin", .unary = sl_argmin},
@@ -72,7 +73,7 @@ bool parse_integer(struct parser *parser, const char *role, int *value)
     parser->on_left = false;
     sl_expr *e = parse_expression(parser);
     parser->on_left = on_left;
-    uint64_t constant = 0;
+    datum constant = 0;
     if (!e || !lower_constant(p, e, TYPE_INDEX, role, &constant))
         return false;
     *value = (int)constant;
@@ -95,17 +96,6 @@ const char *parse_name(struct parser *parser, const char *wanted)
         name = arena_format(p->arena, "%s[%d]", name, index);
     }
     return sl_ok(p) ? name : NULL;
-}
-
-bool type_spelt(const char *name, sl_type *type)
-{
-    static const char letters[] = "uif";
-    const char *letter = *name ? strchr(letters, *name) : NULL;
-    size_t digits = letter ? strspn(name + 1, "0123456789") : 0;
-    if (digits == 0 || digits > 4 || name[1 + digits])
-        return false;
-    *type = (sl_type){(sl_type_kind)(letter - letters), (int)strtol(name + 1, NULL, 10)};
-    return true;
 }
 
 expr_list parse_list(struct parser *parser, const char *closer)

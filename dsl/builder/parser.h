@@ -42,8 +42,7 @@ sl_expr *parse_number(struct parser *parser);
 sl_expr *parser_quote(const struct parser *parser, const char *start, sl_expr *e);
 /* A name, with its indices evaluated. */
 const char *parse_name(struct parser *parser, const char *wanted);
-/* Whether `name` is spelt like a type, which may still be one that does not exist. */
-bool type_spelt(const char *name, sl_type *type);
+
 sl_expr *parse_expression(struct parser *parser);
 /* Expressions between commas, then `closer`. */
 expr_list parse_list(struct parser *parser, const char *closer);

@@ -101,7 +101,7 @@ static sl_func *points_of_list(sl_pipeline *p, sl_func *func, sl_func *when)
 
 void sl_set_list(sl_pipeline *p, sl_func *func, sl_func *when, sl_expr *capacity, int rank, sl_expr *const *extents)
 {
-    uint64_t most = 0;
+    datum most = 0;
     if (!func_is_ready(p, func) || !func_is_ready(p, when) || !can_be_listed(p, func) ||
         !can_pick_entries(p, func, when) || !rank_check(p, func, rank, "extents") ||
         !lower_constant(p, capacity, TYPE_INDEX, arena_format(p->arena, "the capacity of '%s'", func->name), &most))
@@ -223,6 +223,8 @@ static bool check_port(sl_pipeline *p, sl_func *func)
         build_error(p, "the list '%s' cannot be in registers", func->name);
         return build_hint(p, "make it a stream, or a buffer in memory");
     }
+    if (port->kind == PORT_REGISTERS && !fits_register(p, func->name, func->types[0]))
+        return false;
     if (port->is_packet && port->kind > PORT_STREAM) {
         build_error(p, "the option packet is for streams, and '%s' has the kind %s", func->name,
                     kind_names[port->kind]);

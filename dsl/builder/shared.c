@@ -5,9 +5,9 @@ static sl_expr *folded(sl_pipeline *p, const sl_expr *e);
 
 sl_expr *shared_expr(sl_pipeline *p, sl_expr e)
 {
-    uint64_t key[MAX_RANK + 6] = {(uint64_t)e.op << 16 | (uint64_t)e.type.kind << 8 | (uint64_t)e.type.bits,
-                                  e.value,
-                                  (uint64_t)e.index,
+    uint64_t key[MAX_RANK + 6] = {(uint64_t)e.op << 32 | type_code(e.type),
+                                  (uint64_t)e.value,
+                                  e.op == OP_CONST ? (uint64_t)(e.value >> 64) : (uint64_t)e.index,
                                   (uintptr_t)e.func,
                                   (uintptr_t)e.rvar,
                                   (uintptr_t)e.scalar};
@@ -29,9 +29,10 @@ sl_expr *shared_expr(sl_pipeline *p, sl_expr e)
     return *slot;
 }
 
-sl_expr *shared_constant(sl_pipeline *p, sl_type type, uint64_t value)
+sl_expr *shared_constant(sl_pipeline *p, sl_type type, datum value)
 {
-    return shared_expr(p, (sl_expr){.op = OP_CONST, .type = type, .value = value});
+    return shared_expr(p,
+                       (sl_expr){.op = OP_CONST, .type = type, .value = type_is_wide(type) ? value : (uint64_t)value});
 }
 
 sl_expr *shared_variable(sl_pipeline *p, int dim)
@@ -79,7 +80,7 @@ static sl_expr *folded(sl_pipeline *p, const sl_expr *e)
     if (e->op < OP_CAST)
         return NULL;
     sl_type types[MAX_OPERANDS] = {0};
-    uint64_t values[MAX_OPERANDS] = {0};
+    datum values[MAX_OPERANDS] = {0};
     for (int i = 0; i < e->arg_count; i++) {
         if (e->args[i]->op != OP_CONST)
             return NULL;

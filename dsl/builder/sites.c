@@ -94,13 +94,16 @@ static bool refuse_inner_sites(sl_pipeline *p)
 bool algorithm_watch(sl_pipeline *p, const char *names)
 {
     struct location file = {p->where.file, 0};
-    if (p->sites.count == 0) {
+    bool has_sums = false;
+    VEC_EACH(site, p->sites)
+        has_sums |= !site_saturates(site);
+    if (!has_sums) {
         diag_error(p->diag, file, "--check has nothing to watch: the kernel '%s' adds and subtracts no floats",
                    p->name);
-        return diag_hint(p->diag, "the checkers watch floating-point +, - and sum (f32 or f64); leave the option out");
+        return diag_hint(p->diag, "the checkers watch floating-point +, - and sum; leave the option out");
     }
     VEC_EACH(site, p->sites)
-        site->is_watched = !*names;
+        site->is_watched = !*names || site_saturates(site);
     char *rest = *names ? arena_string(p->arena, names) : NULL;
     while (rest) {
         const char *name = strsep(&rest, ",");
@@ -112,7 +115,7 @@ bool algorithm_watch(sl_pipeline *p, const char *names)
         }
     }
     VEC_EACH(site, p->sites)
-        if (site->is_watched)
+        if (site->is_watched && !site_saturates(site))
             return refuse_inner_sites(p);
     diag_error(p->diag, file, "--check has nothing to watch: no floats are added or subtracted in '%s'", names);
     return diag_hint(p->diag, "%s", watchable(p, ""));

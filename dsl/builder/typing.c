@@ -3,12 +3,10 @@
 
 bool type_check(sl_pipeline *p, sl_type type)
 {
-    bool is_integer = type.kind == SL_UINT || type.kind == SL_INT;
-    if (is_integer ? type.bits >= 1 && type.bits <= 64 : type.kind == SL_FLOAT && (type.bits == 32 || type.bits == 64))
+    if (type_exists(type) && !type.flushes)
         return sl_ok(p);
-    build_error(p, "there is no type %s",
-                is_integer || type.kind == SL_FLOAT ? type_name(p->arena, type) : "of that kind");
-    return build_hint(p, "the types are u1 to u64, i1 to i64, f32 and f64");
+    build_error(p, "there is no type %s", type.kind <= SL_FLOAT ? type_name(p->arena, type) : "of that kind");
+    return build_hint(p, TYPES_HINT);
 }
 
 sl_type sl_type_of(const sl_expr *e)
@@ -49,15 +47,18 @@ sl_expr *sl_saturate(sl_pipeline *p, sl_type type, sl_expr *a)
 {
     if (type.kind != SL_FLOAT)
         return conversion(p, OP_SAT, type, a);
-    build_error(p, "there is no sat_f%d: a saturating cast gives an integer", type.bits);
-    return build_hint(p, "use f%d(...), with clamp if need be", type.bits);
+    build_error(p, "there is no sat_%s: a saturating cast gives an integer", type_name(p->arena, type));
+    return build_hint(p, "use %s(...), with clamp if need be", type_name(p->arena, type));
 }
 
 static sl_type common_type(sl_type a, sl_type b)
 {
     if ((a.kind == SL_FLOAT) != (b.kind == SL_FLOAT))
         return a.kind == SL_FLOAT ? a : b;
-    return (sl_type){a.kind == b.kind ? a.kind : SL_INT, MAX(a.bits, b.bits)};
+    if (a.kind == SL_FLOAT)
+        return SL_E(MAX(type_exponent_bits(a), type_exponent_bits(b)),
+                    MAX(type_fraction_bits(a), type_fraction_bits(b)));
+    return type_of_kind(a.kind == b.kind ? a.kind : SL_INT, MAX(a.bits, b.bits));
 }
 
 /* Brings plain drafts to one type. */
@@ -155,16 +156,20 @@ static sl_expr *binary_maths(sl_pipeline *p, enum op op, sl_expr *a, sl_expr *b)
         return NULL;
     if (is_literal(a) && is_literal(b) && (a->type.kind == SL_FLOAT || b->type.kind == SL_FLOAT))
         return literal_fold(p, op, a, b);
-    for (int i = 0; i < op_operands(op); i++) {
-        if (!is_literal(args[i]) && type_equal(args[i]->type, SL_F(64))) {
-            build_error(p, "'%s' works on f32, and its operand here is f64", op_name(op));
-            return build_hint(p,
-                              "cast it with f32(...), and write 0.5f for 0.5 beside an integer; where f64 is needed, "
-                              "compute the values in C and read them from an sl_table");
-        }
-        args[i] = sl_cast(p, SL_F(32), args[i]);
+    sl_type type = TYPE_BOOL;
+    for (int i = 0; i < op_operands(op); i++)
+        type = is_literal(args[i]) ? type : common_type(type, args[i]->type);
+    type = type.kind == SL_FLOAT ? type : SL_F(32);
+    if (!type_covers(SL_F(32), type)) {
+        build_error(p, "'%s' works on f32 and narrower floats, and its operand here is %s", op_name(op),
+                    type_name(p->arena, type));
+        return build_hint(
+            p, "cast it with f32(...), and write 0.5f for 0.5 beside an integer; where more bits are needed, "
+               "compute the values in C and read them from an sl_table");
     }
-    return operation(p, op, SL_F(32), args);
+    for (int i = 0; i < op_operands(op); i++)
+        args[i] = sl_cast(p, maths_type(type), sl_cast(p, type, args[i]));
+    return sl_cast(p, type, operation(p, op, maths_type(type), args));
 }
 
 static sl_expr *unary_maths(sl_pipeline *p, enum op op, sl_expr *a)
@@ -377,7 +382,7 @@ sl_expr *sl_read(sl_pipeline *p, sl_func *func, int rank, sl_expr *const *indice
 
 const char *reduction_name(enum reduction reduction)
 {
-    static const char *const names[] = {"sum", "minimum", "maximum", "argmin", "argmax"};
+    static const char *const names[] = {"sum", "minimum", "maximum", "argmin", "argmax", "exact_sum"};
     return names[reduction];
 }
 
@@ -401,6 +406,7 @@ static sl_expr *reduce(sl_pipeline *p, enum reduction reduction, sl_expr *a)
 }
 
 UNARY(sl_sum, reduce, REDUCE_SUM)
+UNARY(sl_exact_sum, reduce, REDUCE_EXACT_SUM)
 UNARY(sl_minimum, reduce, REDUCE_MINIMUM)
 UNARY(sl_maximum, reduce, REDUCE_MAXIMUM)
 UNARY(sl_argmin, reduce, REDUCE_ARGMIN)

@@ -7,7 +7,7 @@ enum { MAX_ELEMENTS_LOG2 = 31 };
 
 /* ---- Faults ---- */
 
-static const char *accessed_element(const sl_pipeline *p, const struct access *access, const uint64_t *r)
+static const char *accessed_element(const sl_pipeline *p, const struct access *access, const datum *r)
 {
     int64_t indices[MAX_RANK];
     for (int d = 0; d < access->rank; d++)
@@ -15,7 +15,7 @@ static const char *accessed_element(const sl_pipeline *p, const struct access *a
     return element_text(p->diag->arena, p, access->memory->func, indices);
 }
 
-static bool report_outside(const sl_pipeline *p, const struct access *access, const uint64_t *r, const char *verb)
+static bool report_outside(const sl_pipeline *p, const struct access *access, const datum *r, const char *verb)
 {
     const struct memory *memory = access->memory;
     diag_error(p->diag, access->block->where, "this %s %s, which is outside the array: it is %s", verb,
@@ -23,7 +23,7 @@ static bool report_outside(const sl_pipeline *p, const struct access *access, co
     return diag_hint(p->diag, "keep each index from 0 to below its extent, by the loops' bounds or by a condition");
 }
 
-static bool report_unset(const sl_pipeline *p, const struct access *access, const uint64_t *r)
+static bool report_unset(const sl_pipeline *p, const struct access *access, const datum *r)
 {
     diag_error(p->diag, access->block->where, "this reads %s before it has a value", accessed_element(p, access, r));
     return diag_hint(p->diag, access->memory->func->is_static
@@ -58,12 +58,12 @@ static bool check_filled(const sl_pipeline *p, const struct memory *output)
 /* ---- Steps ---- */
 
 /* Negative outside the array. */
-static inline int64_t offset_of(const struct access *access, const uint64_t *r)
+static inline int64_t offset_of(const struct access *access, const datum *r)
 {
     const int64_t *extents = access->memory->array.extents;
     int64_t offset = 0;
     for (int d = access->rank - 1; d >= 0; d--) {
-        uint64_t index = r[access->indices[d]];
+        uint64_t index = (uint64_t)r[access->indices[d]];
         if (index >= (uint64_t)extents[d])
             return -1;
         offset = offset * extents[d] + (int64_t)index;
@@ -71,12 +71,12 @@ static inline int64_t offset_of(const struct access *access, const uint64_t *r)
     return offset;
 }
 
-static inline uint64_t wrapped(const struct step *s, uint64_t value)
+static inline uint64_t wrapped(const struct step *s, datum value)
 {
-    return ((value & s->mask) ^ s->sign) - s->sign;
+    return (((uint64_t)value & s->mask) ^ s->sign) - s->sign;
 }
 
-static inline bool load(const sl_pipeline *p, const struct step *s, uint64_t *r)
+static inline bool load(const sl_pipeline *p, const struct step *s, datum *r)
 {
     const struct memory *memory = s->access->memory;
     int64_t at = offset_of(s->access, r);
@@ -86,14 +86,15 @@ static inline bool load(const sl_pipeline *p, const struct step *s, uint64_t *r)
         return report_unset(p, s->access, r);
     const void *data = memory->array.data;
     int bits = memory->array.type.bits;
-    r[s->to] = wrapped(s, bits > 32   ? ((const uint64_t *)data)[at]
-                          : bits > 16 ? ((const uint32_t *)data)[at]
-                          : bits > 8  ? ((const uint16_t *)data)[at]
-                                      : ((const uint8_t *)data)[at]);
+    r[s->to] = bits > 64 ? array_get(&memory->array, at)
+                         : wrapped(s, bits > 32   ? ((const uint64_t *)data)[at]
+                                      : bits > 16 ? ((const uint32_t *)data)[at]
+                                      : bits > 8  ? ((const uint16_t *)data)[at]
+                                                  : ((const uint8_t *)data)[at]);
     return true;
 }
 
-static inline bool store(const sl_pipeline *p, const struct step *s, const uint64_t *r)
+static inline bool store(const sl_pipeline *p, const struct step *s, const datum *r)
 {
     const struct memory *memory = s->access->memory;
     int64_t at = offset_of(s->access, r);
@@ -102,8 +103,10 @@ static inline bool store(const sl_pipeline *p, const struct step *s, const uint6
     if (memory->is_set)
         memory->is_set[at] = true;
     int bits = memory->array.type.bits;
-    if (bits > 32)
-        ((uint64_t *)memory->array.data)[at] = r[s->a];
+    if (bits > 64)
+        memcpy((char *)memory->array.data + at * sizeof *r, &r[s->a], sizeof *r);
+    else if (bits > 32)
+        ((uint64_t *)memory->array.data)[at] = (uint64_t)r[s->a];
     else if (bits > 16)
         ((uint32_t *)memory->array.data)[at] = (uint32_t)r[s->a];
     else if (bits > 8)
@@ -113,15 +116,15 @@ static inline bool store(const sl_pipeline *p, const struct step *s, const uint6
     return true;
 }
 
-static uint64_t evaluate(const struct step *s, const uint64_t *r)
+static datum evaluate(const struct step *s, const datum *r)
 {
     const sl_expr *e = s->e;
     const sl_type types[MAX_OPERANDS] = {e->args[0]->type, e->args[e->arg_count - 1]->type};
-    const uint64_t values[MAX_OPERANDS] = {r[s->a], r[s->b]};
+    const datum values[MAX_OPERANDS] = {r[s->a], r[s->b]};
     return op_evaluate(e->op, e->type, types, values);
 }
 
-static bool takes_approximation(const struct frame_job *job, const struct block *choice, const uint64_t *r)
+static bool takes_approximation(const struct frame_job *job, const struct block *choice, const datum *r)
 {
     int32_t coordinates[MAX_ITERATION_RANK] = {0};
     VEC_EACH(counter, choice->definition->rvars)
@@ -132,13 +135,13 @@ static bool takes_approximation(const struct frame_job *job, const struct block 
     return is_taken;
 }
 
-static void probe(const struct frame_job *job, const struct step *s, const uint64_t *r)
+static void probe(const struct frame_job *job, const struct step *s, const datum *r)
 {
     const sl_expr *e = s->site->expr;
     int64_t point[MAX_RANK];
     for (int d = 0; d < s->access->rank; d++)
         point[d] = (int64_t)r[s->access->indices[d]];
-    site_count(job, s->site, r[e->args[0]->id], r[e->args[1]->id], r[e->id], point);
+    site_count(job, s->site, r[expr_register(job->p, e->args[0])], r[e->args[1]->id], r[e->id], point);
 }
 
 /* One line for each step keeps them all in sight. */
@@ -150,12 +153,12 @@ static void probe(const struct frame_job *job, const struct step *s, const uint6
 #define JUMP_IF(condition) if (condition) next = first + s->target; break
 
 /* NOLINTNEXTLINE(readability-function-cognitive-complexity): a call for each step would double the time. */
-static bool run_steps(const struct frame_job *job, const struct step *first, uint64_t *r)
+static bool run_steps(const struct frame_job *job, const struct step *first, datum *r)
 {
     for (const struct step *next = first;;) {
         const struct step *s = next++;
         switch (s->code) {
-        case STEP_OPERATOR: SET(evaluate(s, r));
+        case STEP_OPERATOR: r[s->to] = evaluate(s, r); break;
         case STEP_ADD: SET(wrapped(s, r[s->a] + r[s->b]));
         case STEP_SUB: SET(wrapped(s, r[s->a] - r[s->b]));
         case STEP_MUL: SET(wrapped(s, r[s->a] * r[s->b]));
@@ -181,14 +184,14 @@ static bool run_steps(const struct frame_job *job, const struct step *first, uin
         case STEP_MUL_F64: SET_REAL(64, *);
         case STEP_DIV_F64: SET_REAL(64, /);
         case STEP_LT_F64: SET(REAL(64, a) < REAL(64, b));
-        case STEP_SELECT: SET(r[s->a] ? r[s->b] : r[s->c]);
-        case STEP_COPY: SET(r[s->a]);
+        case STEP_SELECT: r[s->to] = r[s->a] ? r[s->b] : r[s->c]; break;
+        case STEP_COPY: r[s->to] = r[s->a]; break;
         case STEP_LOAD: if (!load(job->p, s, r)) return false; break;
         case STEP_STORE: if (!store(job->p, s, r)) return false; break;
         case STEP_JUMP: next = first + s->target; break;
         case STEP_JUMP_UNLESS: JUMP_IF(!r[s->a]);
-        case STEP_LOOP: r[s->to] = r[s->a]; r[s->c] = r[s->a] + r[s->b]; JUMP_IF(SIGNED(b) < 1);
-        case STEP_NEXT: JUMP_IF(++r[s->to] != r[s->c]);
+        case STEP_LOOP: r[s->to] = r[s->a]; r[s->c] = (uint64_t)(r[s->a] + r[s->b]); JUMP_IF(SIGNED(b) < 1);
+        case STEP_NEXT: r[s->to] = (uint64_t)(r[s->to] + 1); JUMP_IF(r[s->to] != r[s->c]);
         case STEP_OVERRUN: return report_overrun(job->p, s->block);
         case STEP_COUNT: SET(r[s->to] + 1);
         case STEP_CALL:
@@ -197,9 +200,10 @@ static bool run_steps(const struct frame_job *job, const struct step *first, uin
             r[s->c] = (uint64_t)(next - first);
             next = first + s->target;
             SET(r[s->a]);
-        case STEP_RETURN: next = first + r[s->c]; break;
+        case STEP_RETURN: next = first + SIGNED(c); break;
         case STEP_CHOOSE: SET(!takes_approximation(job, s->block, r));
         case STEP_PROBE: if (r[s->to] == r[s->a]) probe(job, s, r); break;
+        case STEP_MEASURE: size_note(job, s->e, r[s->a]); break;
         case STEP_END: return true;
         }
     }

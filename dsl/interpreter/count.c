@@ -1,6 +1,7 @@
 /* Which iterations take the approximate body, which count, and what the precision checkers see in them. */
 #include "dsl/interpreter/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,58 +99,53 @@ static void note_first(struct site_counts *counts, int rank, const int64_t *poin
         memcpy(counts->first, point, sizeof *point * (size_t)rank);
 }
 
-struct events {
-    bool cancels, absorbs;
-};
-
-/* Also keeps the worst loss in `counts`. */
-static inline struct events events_of(const struct frame_job *job, struct site_counts *counts, int bits, uint64_t a,
-                                      uint64_t b, uint64_t result)
-{
-    int fraction = bits == 32 ? 23 : 52;
-    uint64_t magnitude = UINT64_MAX >> (65 - bits);
-    int infinite = (int)(magnitude >> fraction);
-    int first = (int)((a & magnitude) >> fraction);
-    int second = (int)((b & magnitude) >> fraction);
-    if (!(a & magnitude) || !(b & magnitude) || MAX(first, second) == infinite)
-        return (struct events){0};
-    int lost = MAX(first, second) - (int)((result & magnitude) >> fraction);
-    counts->worst_bits = MAX(counts->worst_bits, MIN(lost, fraction + 1));
-    return (struct events){lost > job->frame->cancel_bits, abs(first - second) > fraction};
-}
-
-static void add_events(struct site_counts *counts, struct events events, int rank, const int64_t *point)
-{
-    note_first(counts, rank, point);
-    counts->cancellations += events.cancels;
-    counts->absorptions += events.absorbs;
-}
-
-void site_count(const struct frame_job *job, const struct site *site, uint64_t a, uint64_t b, uint64_t result,
+void site_count(const struct frame_job *job, const struct site *site, datum a, datum b, datum result,
                 const int64_t *point)
 {
     struct site_counts *counts = &job->counts->sites[site->id];
-    struct events events = events_of(job, counts, site->expr->type.bits, a, b, result);
-    if (events.cancels || events.absorbs)
-        add_events(counts, events, site->func->rank, point);
+    if (site_saturates(site)) {
+        counts->saturations += (int64_t)b;
+        job->counts->saturations += (int64_t)b;
+        return;
+    }
+    sl_type type = site->expr->type;
+    int fraction = type_fraction_bits(type);
+    datum magnitude = ((datum)1 << (type.bits - 1)) - 1;
+    int first = (int)((a & magnitude) >> fraction), second = (int)((b & magnitude) >> fraction);
+    if (!(a & magnitude) || !(b & magnitude) || MAX(first, second) == (int)(magnitude >> fraction))
+        return;
+    int lost = MAX(first, second) - (int)((result & magnitude) >> fraction);
+    counts->worst_bits = MAX(counts->worst_bits, MIN(lost, fraction + 1));
+    if (result & magnitude)
+        counts->worst_remaining = MAX(counts->worst_remaining, MIN(lost, fraction + 1));
+    bool cancels = lost > job->frame->cancel_bits, absorbs = abs(first - second) > fraction;
+    if (cancels || absorbs)
+        note_first(counts, site->func->rank, point);
+    counts->cancellations += cancels;
+    counts->absorptions += absorbs;
 }
 
 void probe_count(const struct frame_job *job, const struct probe *probe, struct row *const *point, const uint8_t *mask,
                  int count)
 {
-    struct site_counts *counts = &job->counts->sites[probe->site->id];
-    int bits = probe->site->expr->type.bits;
     int rank = probe->site->func->rank;
-    const uint64_t *a = row_lanes(probe->a, count);
-    const uint64_t *b = row_lanes(probe->b, count);
-    const uint64_t *result = row_lanes(probe->result, count);
+    row_lanes(probe->a, count);
+    row_lanes(probe->b, count);
+    row_lanes(probe->result, count);
+    for (int d = 0; d < rank; d++)
+        row_lanes(point[d], count);
     for (int i = 0; i < count; i++) {
-        struct events events = mask[i] ? events_of(job, counts, bits, a[i], b[i], result[i]) : (struct events){0};
-        if (!events.cancels && !events.absorbs)
-            continue;
         int64_t at[MAX_RANK];
         for (int d = 0; d < rank; d++)
-            at[d] = (int64_t)row_lanes(point[d], count)[i];
-        add_events(counts, events, rank, at);
+            at[d] = (int64_t)point[d]->lanes[i];
+        if (mask[i])
+            site_count(job, probe->site, row_get(probe->a, i), row_get(probe->b, i), row_get(probe->result, i), at);
     }
+}
+
+void size_note(const struct frame_job *job, const sl_expr *e, datum value)
+{
+    double size = fabs(value_real(e->type, value));
+    if (isfinite(size))
+        job->frame->sizes[e->id] = MAX(job->frame->sizes[e->id], size);
 }

@@ -21,6 +21,7 @@ struct frame_inputs {
     int cancel_bits;
     int most_trips;           /* of one run of an endless loop, or 0 for ENDLESS */
     struct loop_trips *trips; /* by counter, for the frame to fill in; or NULL */
+    double *sizes; /* by expression: the frame raises that of a float to the largest finite size that it has; or NULL */
 };
 
 struct site_counts {
@@ -29,11 +30,15 @@ struct site_counts {
     /* Of the points with either event in any frame, the earliest in memory order: the coordinates of site->func, and
      * for an update those that it writes. Meaningless while both counts are 0. */
     int64_t first[MAX_RANK];
+    /* Only the interpreter knows these. The first is `worst_bits` without the results that are 0. */
+    int worst_remaining;
+    int64_t saturations;
 };
 
 /* Sums over all frames so far. */
 struct frame_counts {
     int64_t approx_taken, approx_total; /* an iteration that must fall back on the exact body is not taken */
+    int64_t saturations;                /* of all sites */
     int64_t dropped_entries;            /* by lists that were full */
     struct site_counts *sites;          /* for each of p->sites; zero unless it is watched */
 };

@@ -54,10 +54,10 @@ static void fetch_bounded(struct machine *in, const struct instruction *instruct
             continue;
         const uint64_t *seen = row_lanes(at[d], count);
         row_lanes(instruction->result, count);
-        uint64_t *values = row_begin(instruction->result, count);
+        row_begin_typed(instruction->result, instruction->e->type, count);
         for (int i = 0; i < count; i++)
             if (instruction->args[d]->lanes[i] != seen[i])
-                values[i] = func->boundary_value;
+                row_put(instruction->result, i, func->boundary_value);
     }
 }
 
@@ -71,6 +71,8 @@ static void run_instruction(struct machine *in, const struct func_run *run, cons
         row_apply(e, instruction->args, instruction->result, count);
     else if (e->op == OP_RVAR)
         row_set_linear(instruction->result, (uint64_t)in->rvars[e->rvar->id], 0);
+    else if (e->op == OP_CONST)
+        row_set_uniform(instruction->result, e->type, e->value, count);
     else if (e->op != OP_READ)
         row_set_linear(instruction->result, (uint64_t)extent_value(e, in->scalars), 0);
     else if (e->func->boundary == BOUNDARY_NONE || is_self_read(run->func, e->func) ||
@@ -78,6 +80,10 @@ static void run_instruction(struct machine *in, const struct func_run *run, cons
         fetch(in, e, instruction->args, instruction->result, count);
     else
         fetch_bounded(in, instruction, count);
+    for (int i = 0; in->job->frame->sizes && e->type.kind == SL_FLOAT && i < count; i++) {
+        row_lanes(instruction->result, count);
+        size_note(in->job, e, row_get(instruction->result, i));
+    }
 }
 
 static void run_body(struct machine *in, const struct func_run *run, const struct body *body, int first, int count)
@@ -141,11 +147,12 @@ static void approximate_together(struct machine *in, struct func_run *run, const
 {
     run_watched(in, run, &program->approx, counted, count);
     for (int element = 0; element < run->func->tuple_size; element++) {
-        const uint64_t *exact = row_lanes(program->exact.values[element], count);
-        const uint64_t *approx = row_lanes(program->approx.values[element], count);
-        uint64_t *blended = row_begin(program->blended[element], count);
+        struct row *const bodies[] = {program->exact.values[element], program->approx.values[element]};
+        row_lanes(bodies[0], count);
+        row_lanes(bodies[1], count);
+        row_begin_typed(program->blended[element], run->func->types[element], count);
         for (int i = 0; i < count; i++)
-            blended[i] = exact[i] ^ ((exact[i] ^ approx[i]) & -(uint64_t)taken[i]);
+            row_put(program->blended[element], i, row_get(bodies[taken[i]], i));
     }
     commit(run, program->exact.indices, program->blended, count);
 }

@@ -38,8 +38,10 @@ bool blocks_run(struct arena *arena, const struct frame_job *job);
 bool iteration_is_chosen(const struct frame_job *job, const struct approx *approx, int rank,
                          const int32_t *coordinates);
 /* Adds the events of one operation, which is on the way to `point`, to the site's counts. */
-void site_count(const struct frame_job *job, const struct site *site, uint64_t a, uint64_t b, uint64_t result,
+void site_count(const struct frame_job *job, const struct site *site, datum a, datum b, datum result,
                 const int64_t *point);
+/* Raises the float expression's entry in the frame's `sizes`. */
+void size_note(const struct frame_job *job, const sl_expr *e, datum value);
 
 /* The iterations of a definition along a stretch of a row. */
 struct stretch {

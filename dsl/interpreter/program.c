@@ -7,7 +7,7 @@ static struct row *rows_new(struct arena *arena, int count)
 {
     struct row *rows = NEW_ARRAY(arena, struct row, count);
     for (int i = 0; i < count; i++)
-        rows[i].lanes = NEW_ARRAY(arena, uint64_t, ROW_LANES);
+        rows[i].lanes = NEW_ARRAY(arena, uint64_t, 2 * ROW_LANES);
     return rows;
 }
 
@@ -178,7 +178,10 @@ void func_run_prepare(struct machine *in, struct func_run *run)
     run->moved = rows_new(in->arena, func->boundary == BOUNDARY_NONE ? 0 : func->rank);
     run->storage = NEW_ARRAY(in->arena, struct storage, func->tuple_size);
     run->programs = NEW_ARRAY(in->arena, struct program, func->definitions.count);
-    run->storage[0] = in->job->buffers[func->id];
+    for (int i = 0; i < func->tuple_size; i++)
+        run->storage[i].array.type = func->types[i];
+    if (func->kind != FUNC_DEFINED)
+        run->storage[0] = in->job->buffers[func->id];
     func_run_note_storage(in, run);
     for (int k = 0; k < func->definitions.count; k++)
         prepare_program(in, run, k);

@@ -16,6 +16,23 @@ uint64_t *row_begin(struct row *row, int count)
     return row->lanes;
 }
 
+void row_begin_typed(struct row *row, sl_type type, int count)
+{
+    row_begin(row, count);
+    row->is_wide = type_is_wide(type);
+}
+
+void row_set_uniform(struct row *row, sl_type type, datum value, int count)
+{
+    if (!type_is_wide(type)) {
+        row_set_linear(row, (uint64_t)value, 0);
+        return;
+    }
+    row_begin_typed(row, type, count);
+    for (int i = 0; i < count; i++)
+        row_put(row, i, value);
+}
+
 const uint64_t *row_lanes(struct row *row, int count)
 {
     if (row->filled < count) {
@@ -34,6 +51,9 @@ void row_copy(struct row *to, const struct row *from, int count)
         row_set_linear(to, from->base, from->step);
     else
         memcpy(row_begin(to, count), from->lanes, sizeof(uint64_t) * (size_t)count);
+    to->is_wide = from->is_wide;
+    if (from->is_wide)
+        memcpy(to->lanes + ROW_LANES, from->lanes + ROW_LANES, sizeof(uint64_t) * (size_t)count);
 }
 
 static bool is_uniform(const struct row *row)
@@ -84,6 +104,9 @@ static bool apply_modular(const sl_expr *e, uint64_t *out, const uint64_t *a, co
         EACH_LANE(a[i] | b[i]);
     else if (e->op == OP_XOR)
         EACH_LANE(a[i] ^ b[i]);
+
+    else if (e->op == OP_NEG)
+        EACH_WRAPPED(type, -a[i]);
     else
         return false;
     return true;
@@ -193,7 +216,9 @@ static bool apply_float_cast(sl_type to, sl_type from, uint64_t *out, const uint
         EACH_LANE(value_of_real(to, (double)(int64_t)a[i]));
         return true;
     }
-    if (to.kind == SL_FLOAT || to.bits > 32)
+    if (to.kind == SL_FLOAT)
+        return from.kind == SL_FLOAT && float_conversions(to, from, count, out, a);
+    if (to.bits > 32 || !type_is_c_float(from))
         return false;
     double low = (double)type_range(to).lo;
     double high = (double)type_range(to).hi;
@@ -207,6 +232,12 @@ static bool apply_float_cast(sl_type to, sl_type from, uint64_t *out, const uint
 static bool apply_quickly(const sl_expr *e, struct row *const *args, uint64_t *out, int count)
 {
     struct row *last = args[e->arg_count - 1];
+    if (type_is_wide(e->type) || last->is_wide)
+        return false;
+    if (e->op == OP_BITS || e->op == OP_WATCH) {
+        memcpy(out, row_lanes(args[0], count), sizeof *out * (size_t)count);
+        return true;
+    }
     if (e->op == OP_SELECT) {
         const uint64_t *condition = row_lanes(args[0], count);
         const uint64_t *a = row_lanes(args[1], count);
@@ -221,6 +252,9 @@ static bool apply_quickly(const sl_expr *e, struct row *const *args, uint64_t *o
     const uint64_t *b = row_lanes(last, count);
     if (e->op == OP_CAST)
         return apply_float_cast(e->type, from, out, a, count);
+    if (!type_is_c_float(from))
+        return e->op >= OP_ADD && e->op <= OP_DIV &&
+               float_results((enum float_step)(FLOAT_ADD + e->op - OP_ADD), from, count, out, a, b);
     return from.bits == 32 ? apply_float(e->op, SL_F(32), out, a, b, count)
                            : apply_float(e->op, SL_F(64), out, a, b, count);
 }
@@ -230,7 +264,7 @@ WIDENED void row_apply(const sl_expr *e, struct row *const *args, struct row *re
     if (apply_linear(e, args[0], args[e->arg_count - 1], result, count))
         return;
     sl_type types[MAX_OPERANDS] = {0};
-    uint64_t values[MAX_OPERANDS] = {0};
+    datum values[MAX_OPERANDS] = {0};
     bool are_uniform = true;
     for (int k = 0; k < e->arg_count; k++) {
         types[k] = e->args[k]->type;
@@ -238,15 +272,17 @@ WIDENED void row_apply(const sl_expr *e, struct row *const *args, struct row *re
         are_uniform &= is_uniform(args[k]);
     }
     if (are_uniform) {
-        row_set_linear(result, op_evaluate(e->op, e->type, types, values), 0);
+        row_set_uniform(result, e->type, op_evaluate(e->op, e->type, types, values), count);
         return;
     }
-    uint64_t *out = row_begin(result, count);
-    if (apply_quickly(e, args, out, count))
+    row_begin_typed(result, e->type, count);
+    if (apply_quickly(e, args, result->lanes, count))
         return;
+    for (int k = 0; k < e->arg_count; k++)
+        row_lanes(args[k], count);
     for (int i = 0; i < count; i++) {
         for (int k = 0; k < e->arg_count; k++)
-            values[k] = row_lanes(args[k], count)[i];
-        out[i] = op_evaluate(e->op, e->type, types, values);
+            values[k] = row_get(args[k], i);
+        row_put(result, i, op_evaluate(e->op, e->type, types, values));
     }
 }

@@ -12,12 +12,29 @@ struct row {
     uint64_t base;
     int64_t step;
     int filled;      /* how many of `lanes` hold their values */
-    uint64_t *lanes; /* room for ROW_LANES */
+    uint64_t *lanes; /* room for ROW_LANES, and after those for the upper halves of a wide row */
+    bool is_wide;    /* it holds floats of over 64 bits, and is not linear */
 };
+
+/* One lane, which must be filled. */
+static inline datum row_get(const struct row *row, int lane)
+{
+    return (row->is_wide ? (datum)row->lanes[ROW_LANES + lane] << 64 : 0) | row->lanes[lane];
+}
+
+static inline void row_put(struct row *row, int lane, datum value)
+{
+    row->lanes[lane] = (uint64_t)value;
+    if (row->is_wide)
+        row->lanes[ROW_LANES + lane] = (uint64_t)(value >> 64);
+}
 
 void row_set_linear(struct row *row, uint64_t base, int64_t step);
 /* The lanes, for the caller to write. */
 uint64_t *row_begin(struct row *row, int count);
+/* The same for row_put to write. */
+void row_begin_typed(struct row *row, sl_type type, int count);
+void row_set_uniform(struct row *row, sl_type type, datum value, int count);
 const uint64_t *row_lanes(struct row *row, int count);
 void row_copy(struct row *to, const struct row *from, int count);
 /* Applies the operator of `e`, from OP_CAST on. `result` is none of `args`. */
@@ -27,7 +44,7 @@ void row_apply(const sl_expr *e, struct row *const *args, struct row *result, in
 struct storage {
     struct array array;
     int64_t min[MAX_RANK];
-    uint64_t outside; /* what a read outside it gives */
+    datum outside; /* what a read outside it gives */
 };
 
 /* Moves to the next point of a box, counted from its corner. Returns false after the last. */

@@ -25,6 +25,7 @@ struct compiler {
     int most_trips;             /* a register, for endless loops */
     const struct block *block;
     bool *is_certain; /* by expression, in that block */
+    bool measures;    /* the frame wants the sizes of floats */
 };
 
 typedef VEC(const struct site *) site_list;
@@ -56,7 +57,7 @@ static enum step_code float_code(const sl_expr *e)
                                                       [OP_MUL] = {STEP_MUL_F32, STEP_MUL_F64},
                                                       [OP_DIV] = {STEP_DIV_F32, STEP_DIV_F64},
                                                       [OP_LT] = {STEP_LT_F32, STEP_LT_F64}};
-    return codes[e->op][e->args[0]->type.bits == 64];
+    return type_is_c_float(e->args[0]->type) ? codes[e->op][e->args[0]->type.bits == 64] : STEP_OPERATOR;
 }
 
 static enum step_code code_of(const sl_expr *e)
@@ -88,7 +89,7 @@ static const struct access *access_of(struct compiler *c, const sl_func *func, s
 /* Its operands are in their registers. */
 static void emit_operator(struct compiler *c, const sl_expr *e)
 {
-    struct step step = {.to = e->id, .e = e, .mask = UINT64_MAX >> (64 - e->type.bits)};
+    struct step step = {.to = e->id, .e = e, .mask = UINT64_MAX >> (64 - MIN(e->type.bits, 64))};
     step.sign = e->type.kind == SL_INT ? step.mask / 2 + 1 : 0;
     if (e->op == OP_READ) {
         step.code = STEP_LOAD;
@@ -100,6 +101,8 @@ static void emit_operator(struct compiler *c, const sl_expr *e)
         step.c = expr_register(c->p, e->args[e->arg_count - 1]);
     }
     emit(c, step);
+    if (c->measures && e->type.kind == SL_FLOAT)
+        emit(c, (struct step){STEP_MEASURE, .a = e->id, .e = e});
 }
 
 /* ---- The expressions of a block ---- */
@@ -202,6 +205,8 @@ static void emit_assignment(struct compiler *c, const struct block *block)
 {
     const struct definition *definition = block->definition;
     const struct access *access = access_of(c, block->array, definition->args);
+    if (c->measures && block->array->types[0].kind == SL_FLOAT)
+        emit(c, (struct step){STEP_MEASURE, .a = definition->values[0]->id, .e = definition->values[0]});
     emit(c, (struct step){STEP_STORE, .a = expr_register(c->p, definition->values[0]), .access = access});
     site_list sites = watched_sites(c, definition);
     VEC_EACH(site, sites)
@@ -308,6 +313,7 @@ struct steps steps_compile(struct arena *arena, const sl_pipeline *p, const stru
     struct compiler c = {.arena = arena,
                          .p = p,
                          .memories = memories,
+                         .measures = frame->sizes != NULL,
                          .is_certain = NEW_ARRAY(arena, bool, p->expr_count),
                          .notes = NEW_ARRAY(arena, struct expr_note, p->expr_count),
                          .hoisted = NEW_ARRAY(arena, struct expr_order, p->rvars.count)};

@@ -42,10 +42,11 @@ enum step_code {
     STEP_NEXT,        /* counts `to` up, and goes to `target` unless it has reached `c` */
     STEP_OVERRUN,     /* fails: the endless loop `block` has not ended */
     STEP_COUNT,       /* adds 1 to `to` */
-    STEP_CALL,   /* unless `to` equals `a`: makes it so, keeps the next step's place in `c`, and goes to `target` */
-    STEP_RETURN, /* goes to the step whose place is in `c` */
-    STEP_CHOOSE, /* sets `to` to 1 for the exact body of a choice, and to 0 for the approximate one */
-    STEP_PROBE,  /* if `to` equals `a`, counts the events of `site`, which is in the assignment of `access` */
+    STEP_CALL,    /* unless `to` equals `a`: makes it so, keeps the next step's place in `c`, and goes to `target` */
+    STEP_RETURN,  /* goes to the step whose place is in `c` */
+    STEP_CHOOSE,  /* sets `to` to 1 for the exact body of a choice, and to 0 for the approximate one */
+    STEP_PROBE,   /* if `to` equals `a`, counts the events of `site`, which is in the assignment of `access` */
+    STEP_MEASURE, /* notes the size of `a`, which holds `e` */
     STEP_END
 };
 
@@ -76,8 +77,8 @@ struct step {
 /* An expression's register has its id. That of a counter follows, by counter_register. */
 struct steps {
     VEC(struct step) list;
-    VEC(uint64_t) registers; /* at the start of the frame */
-    int trips;               /* if those are wanted, the first of two registers for each loop; else 0 */
+    VEC(datum) registers; /* at the start of the frame */
+    int trips;            /* if those are wanted, the first of two registers for each loop; else 0 */
 };
 
 static inline int counter_register(const sl_pipeline *p, const struct rvar *counter)

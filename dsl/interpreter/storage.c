@@ -61,7 +61,7 @@ static void locate(const struct storage *storage, struct row *const *at, int cou
     do {                                                                                                               \
         const element *data = array->data;                                                                             \
         if (!addresses->is_linear)                                                                                     \
-            EACH_WRAPPED(type, offsets[i] < 0 ? storage->outside : data[offsets[i]]);                                  \
+            EACH_WRAPPED(type, offsets[i] < 0 ? (uint64_t)storage->outside : data[offsets[i]]);                        \
         else if (step == 1)                                                                                            \
             EACH_WRAPPED(type, data[first + i]);                                                                       \
         else                                                                                                           \
@@ -86,10 +86,31 @@ static void load_inside(const struct storage *storage, const struct addresses *a
         LOAD_AS(uint64_t);
 }
 
+/* Negative outside the storage. */
+static int64_t offset_of(const struct addresses *addresses, int lane)
+{
+    if (lane < addresses->from || lane >= addresses->to)
+        return -1;
+    return addresses->is_linear ? addresses->first + (lane - addresses->from) * addresses->step
+                                : addresses->offsets[lane];
+}
+
+static void load_wide(const struct storage *storage, const struct addresses *addresses, struct row *result, int count)
+{
+    row_begin_typed(result, storage->array.type, count);
+    for (int i = 0; i < count; i++)
+        row_put(result, i,
+                offset_of(addresses, i) < 0 ? storage->outside : array_get(&storage->array, offset_of(addresses, i)));
+}
+
 WIDENED void storage_load(const struct storage *storage, struct row *const *at, struct row *result, int count)
 {
     struct addresses addresses;
     locate(storage, at, count, &addresses);
+    if (type_is_wide(storage->array.type)) {
+        load_wide(storage, &addresses, result, count);
+        return;
+    }
     int inside = addresses.to - addresses.from;
     if (inside == 0 || (inside == count && addresses.is_linear && (addresses.step == 0 || count == 1))) {
         row_set_linear(result, inside ? array_get(&storage->array, addresses.first) : storage->outside, 0);
@@ -123,10 +144,10 @@ WIDENED void storage_store(struct storage *storage, struct row *const *at, struc
     int64_t step = addresses.step;
     int inside = addresses.to - addresses.from;
     int bytes = type_bytes(storage->array.type);
-    if (!addresses.is_linear) {
-        for (int i = 0; i < inside; i++)
-            if (addresses.offsets[addresses.from + i] >= 0)
-                array_set(&storage->array, addresses.offsets[addresses.from + i], lanes[i]);
+    if (!addresses.is_linear || values->is_wide) {
+        for (int i = addresses.from; i < addresses.to; i++)
+            if (offset_of(&addresses, i) >= 0)
+                array_set(&storage->array, offset_of(&addresses, i), row_get(values, i));
     } else if (bytes == 1) {
         STORE_AS(uint8_t);
     } else if (bytes == 2) {

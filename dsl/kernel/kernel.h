@@ -18,4 +18,7 @@ void kernel_expect_memory(struct kernel *kernel, int64_t bits, int bus_bits);
 sl_pipeline *kernel_run(struct kernel *kernel, const struct setting *settings, int setting_count, const char *schedule,
                         struct location schedule_at);
 
+/* A copy of a finished algorithm that shares nothing with it. */
+sl_pipeline *algorithm_copy(struct arena *arena, struct diag *diag, const sl_pipeline *p);
+
 #endif

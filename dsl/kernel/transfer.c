@@ -3,6 +3,7 @@
  * Both are the same program, so a structure travels as its bytes, followed by what its pointers lead to. One walk
  * serves both directions: packing leaves every field as it is, and unpacking fills it in. */
 #include "dsl/kernel/transfer.h"
+#include "dsl/kernel/kernel.h"
 
 #include <string.h>
 
@@ -109,6 +110,17 @@ static void move_definition(struct serialiser *c, const sl_func *func, struct de
     move_string(c, &definition->where.file);
 }
 
+/* The loop in which an array is declared may have been dropped. */
+static void move_scope(struct serialiser *c, sl_func *func)
+{
+    int place = -1;
+    for (int i = 0; c->packed && i < c->p->rvars.count; i++)
+        place = c->p->rvars.at[i] == func->scope ? i : place;
+    move_bytes(c, &place, sizeof place);
+    if (!c->packed)
+        func->scope = place >= 0 && place < c->p->rvars.count ? c->p->rvars.at[place] : NULL;
+}
+
 static void move_func(struct serialiser *c, sl_func *func)
 {
     move_string(c, &func->name);
@@ -127,6 +139,7 @@ static void move_func(struct serialiser *c, sl_func *func)
     move_string(c, &func->port.where.file);
     MOVE_LINK(c, func->next, funcs);
     MOVE_LINK(c, func->owner, funcs);
+    move_scope(c, func);
     MOVE_LINK(c, func->result, funcs);
     MOVE_LINK(c, func->result_of, funcs);
     MOVE_LINKS(c, func->producers, funcs);
@@ -252,6 +265,7 @@ static void move_pipeline(struct serialiser *c)
 {
     sl_pipeline *p = c->p = move_block(c, c->p, sizeof *p);
     move_string(c, &p->name);
+    move_string(c, &p->formats);
     move_string(c, &p->where.file);
     MOVE_NUMBERED(c, p->exprs);
     MOVE_NUMBERED(c, p->funcs);
@@ -307,6 +321,18 @@ sl_pipeline *algorithm_unpack(struct arena *arena, struct diag *diag, const char
         diag_internal(diag, "the kernel's algorithm arrived damaged");
         return NULL;
     }
+    c.p->arena = arena;
+    c.p->diag = diag;
+    return c.p;
+}
+
+sl_pipeline *algorithm_copy(struct arena *arena, struct diag *diag, const sl_pipeline *p)
+{
+    struct text bytes = {.arena = arena_new()};
+    move_pipeline(&(struct serialiser){.arena = bytes.arena, .packed = &bytes, .p = (sl_pipeline *)p});
+    struct serialiser c = {.arena = arena, .next = bytes.data, .end = bytes.data + bytes.length};
+    move_pipeline(&c);
+    arena_free(bytes.arena);
     c.p->arena = arena;
     c.p->diag = diag;
     return c.p;

@@ -23,10 +23,10 @@ static sl_pipeline *at(struct emitter *e, struct location where)
 
 static sl_expr *emit(struct emitter *e, struct formula *formula, sl_type type);
 
-static sl_expr *constant(sl_pipeline *p, sl_type type, uint64_t value)
+static sl_expr *constant(sl_pipeline *p, sl_type type, datum value)
 {
     if (type.kind == SL_FLOAT)
-        return sl_cast(p, type, sl_double(p, value_real(type, value)));
+        return algorithm_constant(p, type, value);
     return sl_cast(p, type, type.kind == SL_INT ? sl_int(p, (int64_t)value) : sl_uint(p, value));
 }
 

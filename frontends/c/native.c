@@ -115,6 +115,7 @@ static const char *compile(const struct native_call *call, const char *folder)
                               "-O0",
                               "-fwrapv",
                               "-ffp-contract=off",
+                              "-fexcess-precision=16",
                               "-fgnu89-inline",
                               "-w",
                               "-fPIC",

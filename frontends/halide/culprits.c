@@ -81,7 +81,7 @@ static void name_culprits(const struct halide_program *program)
             continue;
         tried->is_fixed = true;
         text_format(&names, "%s'%s'", count++ ? ", " : "", scalar.name);
-        text_format(&options, " --set %s=%s", scalar.name, data_value_text(arena, scalar.type, tried->value));
+        text_format(&options, " --set %s=%s", scalar.name, value_text(arena, scalar.type, tried->value));
     }
     const char *hint =
         arena_format(arena,

@@ -28,7 +28,7 @@ static const char *string_at(struct arena *arena, const json_t *list, size_t ind
 static sl_type type_at(const json_t *list, size_t index)
 {
     const json_t *type = json_array_get(list, index);
-    return (sl_type){(sl_type_kind)integer_at(type, 0), integer_at(type, 1)};
+    return type_of_kind((sl_type_kind)integer_at(type, 0), integer_at(type, 1));
 }
 
 static node_list nodes_at(struct arena *arena, const json_t *list, size_t index)

@@ -85,10 +85,9 @@ static void compare(const struct halide_trial *trial, const struct halide_port *
         if ((port->is_inexact && data_is_tolerable(ours->type, a, b, mean)) ||
             (trial->is_open && trial->is_open[output][at]) || ruling->misses++)
             continue;
-        ruling->first_miss = arena_format(arena, "'%s' at %s is %s, but Halide gives %s", port->name,
-                                          data_coordinates_text(arena, ours, at),
-                                          data_value_text(arena, ours->type, array_get(ours, at)),
-                                          data_value_text(arena, ours->type, array_get(theirs, at)));
+        ruling->first_miss = arena_format(
+            arena, "'%s' at %s is %s, but Halide gives %s", port->name, data_coordinates_text(arena, ours, at),
+            value_text(arena, ours->type, array_get(ours, at)), value_text(arena, ours->type, array_get(theirs, at)));
     }
 }
 

@@ -425,7 +425,8 @@ uint64_t halide_typical_value(const struct halide_program *program, const struct
         uint64_t pair[] = {value, 0};
         sl_expr *limit = scalar_limit(&b, scalar, is_max);
         if (limit && interval_is_point(&b.intervals, limit, &pair[1]))
-            value = op_evaluate(is_max ? OP_MIN : OP_MAX, scalar->type, (sl_type[]){scalar->type, scalar->type}, pair);
+            value = op_evaluate(is_max ? OP_MIN : OP_MAX, scalar->type, (sl_type[]){scalar->type, scalar->type},
+                                (datum[]){pair[0], pair[1]});
     }
     return value;
 }

@@ -89,7 +89,7 @@ struct tensor *tensor_of_array(struct graph *g, const struct array *array)
 struct tensor *tensor_scalar(struct graph *g, sl_type type, double value)
 {
     struct array array = {.type = type, .data = NEW(g->arena, uint64_t)};
-    uint64_t bits = value_of_real(SL_F(64), value);
+    datum bits = value_of_real(SL_F(64), value);
     array_set(&array, 0, op_evaluate(OP_CAST, type, &SL_F(64), &bits));
     return tensor_of_array(g, &array);
 }

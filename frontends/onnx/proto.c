@@ -81,12 +81,17 @@ static const struct {
     Onnx__TensorProto__DataType code;
     sl_type type;
 } types[] = {
-    {ONNX__TENSOR_PROTO__DATA_TYPE__BOOL, {SL_UINT, 1}},     {ONNX__TENSOR_PROTO__DATA_TYPE__UINT8, {SL_UINT, 8}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT16, {SL_UINT, 16}},  {ONNX__TENSOR_PROTO__DATA_TYPE__UINT32, {SL_UINT, 32}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT64, {SL_UINT, 64}},  {ONNX__TENSOR_PROTO__DATA_TYPE__INT8, {SL_INT, 8}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__INT16, {SL_INT, 16}},    {ONNX__TENSOR_PROTO__DATA_TYPE__INT32, {SL_INT, 32}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__INT64, {SL_INT, 64}},    {ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, {SL_FLOAT, 32}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE, {SL_FLOAT, 64}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__BOOL, {.kind = SL_UINT, .bits = 1}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT8, {.kind = SL_UINT, .bits = 8}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT16, {.kind = SL_UINT, .bits = 16}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT32, {.kind = SL_UINT, .bits = 32}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT64, {.kind = SL_UINT, .bits = 64}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__INT8, {.kind = SL_INT, .bits = 8}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__INT16, {.kind = SL_INT, .bits = 16}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__INT32, {.kind = SL_INT, .bits = 32}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__INT64, {.kind = SL_INT, .bits = 64}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, {.kind = SL_FLOAT, .bits = 32}},
+    {ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE, {.kind = SL_FLOAT, .bits = 64}},
 };
 
 bool proto_type(int64_t data_type, sl_type *type)

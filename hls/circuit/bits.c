@@ -51,9 +51,16 @@ static struct bit_field tighten(const struct net *a, struct bit_field field)
     return field_of_range(field.low, both, field.is_exact);
 }
 
+/* The range of a bus says nothing, so it never stands for a signed field. */
+static bool is_whole(const struct net *a, struct bit_field field)
+{
+    return field.low == 0 && field.width == a->width && range_covers(field.range, a->range) &&
+           !(net_is_bus(a) && field.range.lo < 0);
+}
+
 static struct net *plain_slice(struct module *m, struct net *a, struct bit_field field)
 {
-    if (field.low == 0 && field.width == a->width && range_covers(field.range, a->range))
+    if (is_whole(a, field))
         return a;
     return net_shared(m, (struct net){.op = NET_SLICE,
                                       .range = field.range,
@@ -101,7 +108,7 @@ static struct net *extract(struct module *m, struct net *a, struct bit_field fie
     field = tighten(a, field);
     if (field.range.lo == field.range.hi)
         return net_const(m, field.range.lo);
-    if (field.low == 0 && field.width == a->width && range_covers(field.range, a->range))
+    if (is_whole(a, field))
         return a;
     if (a->op == NET_SLICE && (a->is_exact || field.low + field.width <= a->width)) {
         field.low += a->shift;

@@ -104,7 +104,8 @@ enum register_role {
     ROLE_STRIDE,
     ROLE_APPROX,
     ROLE_CHECK,
-    ROLE_COUNT
+    ROLE_COUNT,
+    ROLE_SATURATION
 };
 
 /* One of more than 32 bits takes two words, the low one first. */

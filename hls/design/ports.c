@@ -61,7 +61,7 @@ int64_t func_elements(const sl_func *func)
 bool design_is_checked(const struct design *design)
 {
     VEC_EACH(site, design->algorithm->sites)
-        if (site->is_watched)
+        if (site->is_watched && !site_saturates(site))
             return true;
     return false;
 }

@@ -20,7 +20,7 @@ struct map terms_in_loops(struct arena *arena, const struct nest *nest)
 
 static bool is_power_of_two(const struct term *term)
 {
-    return term->kind == TERM_CONST && !(term->value << (term->type.bits == 32 ? 64 - 23 : 64 - 52));
+    return term->kind == TERM_CONST && !(term->value << (128 - type_fraction_bits(term->type)));
 }
 
 /* The key of its pool, or 0. A unit takes a little longer than an operator, which a recurrence in registers would feel.
@@ -34,7 +34,9 @@ static int kind_of(const struct term *term, const struct map *in_loops)
         return 0;
     bool only_scales = (op == OP_MUL && is_power_of_two(term->args[0])) ||
                        ((op == OP_MUL || op == OP_DIV) && is_power_of_two(term->args[1]));
-    return only_scales ? 0 : (int)op * 2 + (term->type.bits == 64);
+    return only_scales
+               ? 0
+               : (int)op | type_exponent_bits(term->type) << 8 | term->type.bits << 12 | term->type.flushes << 20;
 }
 
 static void *zeroed_under(struct arena *arena, struct map *map, int kind, size_t size)

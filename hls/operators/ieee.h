@@ -5,10 +5,10 @@
 
 #include "hls/operators/operators.h"
 
-/* The fraction has from 2 to 56 bits, and at least two fewer than the bias: then no square root is subnormal, and
- * the product of two subnormals is 0. */
+/* Any that a type can have. One that flushes is given no subnormals, and makes 0 of a result that would be one. */
 struct ieee_format {
     int exponent_bits, fraction_bits;
+    bool flushes;
 };
 
 struct ieee_format ieee_format_of(sl_type type);
@@ -21,7 +21,7 @@ struct ieee_fields {
     struct net *sign, *magnitude; /* the encoding's top bit, and the rest */
     struct net *exponent, *fraction;
     struct net *significand; /* the fraction under its hidden bit */
-    struct net *scale;       /* the exponent, but 1 for a subnormal or zero */
+    struct net *scale;       /* the exponent, but 1 for a subnormal or zero unless the format flushes */
     struct net *is_tiny;     /* subnormal or zero */
     struct net *is_special;  /* infinite or NaN */
     struct net *is_zero, *is_nan;
@@ -29,8 +29,17 @@ struct ieee_fields {
 
 /* What is not used costs nothing. */
 struct ieee_fields ieee_unpack(struct module *m, struct ieee_format f, struct net *a);
-/* The same value with the top bit of its significand set, unless it is 0. The scale may fall below 1. */
+/* The same value with the top bit of its significand set. The scale may fall below 1. A 0 keeps a significand of 0,
+ * unless the format flushes. */
 struct ieee_fields ieee_normalize(struct module *m, struct ieee_format f, struct ieee_fields a);
+
+struct net *ieee_pack(struct module *m, struct ieee_format f, struct net *sign, struct net *magnitude);
+/* Whether a magnitude, followed by one further bit, is below another. */
+struct net *ieee_is_smaller(struct module *m, struct ieee_format f, struct net *a, struct net *below_a, struct net *b,
+                            struct net *below_b);
+/* magnitude + addend + carry, cut to a magnitude's width. `carry` is 0 or 1, or NULL. */
+struct net *ieee_step_up(struct module *m, struct ieee_format f, struct net *magnitude, struct net *addend,
+                         struct net *carry);
 
 /* A result before rounding. Bit width - 1 of the significand has the biased exponent `exponent`. The highest one is
  * `zeros` places below that bit, or one place fewer; it may be lower still only where the result is subnormal or 0.
@@ -41,6 +50,7 @@ struct ieee_exact {
     struct net *sticky;     /* there are further ones, below the first bit that will be rounded off */
     struct net *is_special; /* overrides the value with an infinity, or a NaN if `is_nan` is set too */
     struct net *is_nan;
+    struct net *is_zero; /* in a format that flushes: overrides the value, but not `is_special` */
 };
 
 struct net *ieee_round(struct module *m, struct ieee_format f, struct ieee_exact x);

@@ -4,6 +4,8 @@
 
 /* The longest odd divisor for which a reciprocal is smaller than an array. */
 enum { SHORT_DIVISOR_BITS = 8 };
+/* The product of two longer significands does not fit a net. */
+enum { LONGEST_FACTOR = 57 };
 
 /* ---- Addition ---- */
 
@@ -11,15 +13,15 @@ enum { SHORT_DIVISOR_BITS = 8 };
 static struct net *add_zero(struct module *m, struct ieee_format f, struct ieee_fields a, struct net *zero_sign)
 {
     struct net *sign = net_and(m, a.sign, net_or(m, zero_sign, net_not(m, a.is_zero)));
-    return append_bits(m, sign, a.magnitude, f.exponent_bits + f.fraction_bits);
+    return ieee_pack(m, f, sign, a.magnitude);
 }
 
 /* The zeros above a sum of `width` bits, but no more than `scale`, where it turns subnormal. A one at that place,
- * which is ready long before the sum, stops the count. */
+ * which is ready long before the sum, stops the count. A format that flushes gives no scale. */
 static struct net *zeros_to_remove(struct module *m, struct net *sum, int width, struct net *scale)
 {
     struct net *stop = net_const(m, 0);
-    for (int zeros = 1; zeros < width; zeros++)
+    for (int zeros = 1; scale && zeros < width; zeros++)
         stop = append_bits(m, stop, is_equal_to(m, scale, zeros), 1);
     return highest_one(m, net_or(m, sum, stop), width);
 }
@@ -46,7 +48,7 @@ struct net *ieee_add(struct module *m, struct ieee_format f, struct net *first, 
         return add_zero(m, f, a, b.sign);
 
     /* Of equal magnitudes the positive one counts as larger, so that x - x is +0. */
-    struct net *is_b_larger = net_lt(m, append_bits(m, a.magnitude, b.sign, 1), append_bits(m, b.magnitude, a.sign, 1));
+    struct net *is_b_larger = ieee_is_smaller(m, f, a.magnitude, b.sign, b.magnitude, a.sign);
     struct net *subtracts = net_xor(m, a.sign, b.sign);
     struct net *scale = net_mux(m, is_b_larger, b.scale, a.scale);
     struct net *larger = net_mux(m, is_b_larger, b.significand, a.significand);
@@ -57,10 +59,11 @@ struct net *ieee_add(struct module *m, struct ieee_format f, struct net *first, 
     struct net *sum = net_slice(m, net_add(m, append_bits(m, larger, subtracts, 4), smaller), 1, result.width);
 
     bool can_cancel = net_range(subtracts).hi > 0;
-    struct net *zeros =
-        zeros_to_remove(m, can_cancel ? sum : net_shr(m, sum, result.width - 2), can_cancel ? result.width : 2, scale);
+    struct net *zeros = zeros_to_remove(m, can_cancel ? sum : net_shr(m, sum, result.width - 2),
+                                        can_cancel ? result.width : 2, f.flushes ? NULL : scale);
     result.significand = shift_left(m, sum, zeros, result.width, false);
-    result.exponent = known_at_least(m, net_sub(m, add_const(m, scale, 1), zeros), 1);
+    result.exponent = net_sub(m, add_const(m, scale, 1), zeros);
+    result.exponent = f.flushes ? result.exponent : known_at_least(m, result.exponent, 1);
     result.is_special = net_or(m, a.is_special, b.is_special);
     struct net *is_undefined = net_and(m, subtracts, net_and(m, a.is_special, b.is_special));
     result.is_nan = net_or(m, is_undefined, net_or(m, a.is_nan, b.is_nan));
@@ -83,24 +86,47 @@ static bool is_power_of_two(struct ieee_format f, struct ieee_fields a, int *pow
 static struct net *scale_by(struct module *m, struct ieee_format f, struct ieee_fields a, int power, struct net *sign)
 {
     if (power == 0)
-        return append_bits(m, sign, a.magnitude, f.exponent_bits + f.fraction_bits);
+        return ieee_pack(m, f, sign, a.magnitude);
     struct ieee_exact result = {.sign = sign, .is_special = a.is_special, .is_nan = a.is_nan};
     result.width = f.fraction_bits + 1;
-    int most = MIN(MAX(power, 0), f.fraction_bits);
+    int most = f.flushes ? 0 : MIN(MAX(power, 0), f.fraction_bits);
     struct net *zeros = highest_one(m, net_shr(m, a.significand, f.fraction_bits - most), most + 1);
     result.significand = shift_left(m, a.significand, zeros, result.width, false);
     result.exponent = net_sub(m, add_const(m, a.scale, power), zeros);
     return ieee_round(m, f, result);
 }
 
+/* The product of two normalised significands, from their halves. Only its top bits are kept. */
+static void multiply_by_halves(struct module *m, struct net *a, struct net *b, struct ieee_exact *result)
+{
+    enum { SPARE_BITS = 3 };
+    int half = (result->width + 1) / 4;
+    struct net *a_low = net_slice(m, a, 0, half), *a_high = net_shr(m, a, half);
+    struct net *b_low = net_slice(m, b, 0, half), *b_high = net_shr(m, b, half);
+    struct net *low = net_mul(m, a_low, b_low);
+    struct net *middle =
+        net_add(m, net_add(m, net_mul(m, a_high, b_low), net_mul(m, a_low, b_high)), net_shr(m, low, half));
+    struct net *high = net_add(m, net_mul(m, a_high, b_high), net_shr(m, middle, half));
+    result->width -= 2 * half - SPARE_BITS;
+    result->significand =
+        known_within(m, append_bits(m, high, net_slice(m, middle, half - SPARE_BITS, SPARE_BITS), SPARE_BITS), 0,
+                     power_of_two(result->width + 1) - 1);
+    result->sticky =
+        net_or(m, is_nonzero(m, net_slice(m, middle, 0, half - SPARE_BITS)), is_nonzero(m, net_slice(m, low, 0, half)));
+}
+
 static struct net *round_product(struct module *m, struct ieee_format f, struct ieee_fields a, struct ieee_fields b,
                                  struct net *zeros)
 {
     struct ieee_exact result = {.sign = net_xor(m, a.sign, b.sign), .width = 2 * f.fraction_bits + 1, .zeros = zeros};
-    result.significand = multiply(m, a.significand, b.significand, result.width + 1);
+    if (f.fraction_bits < LONGEST_FACTOR)
+        result.significand = multiply(m, a.significand, b.significand, result.width + 1);
+    else
+        multiply_by_halves(m, a.significand, b.significand, &result);
+    result.is_zero = net_or(m, a.is_zero, b.is_zero);
     result.exponent = add_const(m, net_add(m, a.scale, b.scale), -ieee_bias(f));
     result.is_special = net_or(m, a.is_special, b.is_special);
-    struct net *is_undefined = net_and(m, result.is_special, net_or(m, a.is_zero, b.is_zero));
+    struct net *is_undefined = net_and(m, result.is_special, result.is_zero);
     result.is_nan = net_or(m, is_undefined, net_or(m, a.is_nan, b.is_nan));
     return ieee_round(m, f, result);
 }
@@ -114,6 +140,8 @@ struct net *ieee_multiply(struct module *m, struct ieee_format f, struct net *fi
     int power;
     if (is_power_of_two(f, b, &power))
         return scale_by(m, f, a, power, net_xor(m, a.sign, b.sign));
+    if (f.flushes || f.fraction_bits >= LONGEST_FACTOR)
+        return round_product(m, f, ieee_normalize(m, f, a), ieee_normalize(m, f, b), NULL);
     return round_product(m, f, a, b,
                          highest_one(m, net_mux(m, b.is_tiny, b.significand, a.significand), f.fraction_bits + 1));
 }
@@ -134,7 +162,8 @@ static struct division divide_significands(struct module *m, struct net *a, stru
                                            struct repeater *repeater)
 {
     wide divisor;
-    if (net_is_const(b, &divisor) && divisor && precision - trailing_zeros(divisor) <= SHORT_DIVISOR_BITS) {
+    if (net_is_const(b, &divisor) && divisor && precision <= LONGEST_FACTOR - 4 &&
+        precision - trailing_zeros(divisor) <= SHORT_DIVISOR_BITS) {
         int zeros = trailing_zeros(divisor);
         return divide(m, net_shl(m, a, precision + 1 - zeros), net_const(m, divisor >> zeros), NULL);
     }
@@ -168,6 +197,7 @@ struct net *ieee_divide(struct module *m, struct ieee_format f, struct net *firs
     struct division d = divide_significands(m, a.significand, b.significand, f.fraction_bits + 1, repeater);
     result.significand = known_within(m, d.quotient, 0, power_of_two(result.width + 1) - 1);
     result.sticky = is_nonzero(m, d.remainder);
+    result.is_zero = a.is_zero;
     /* Dividing by infinity underflows all the way. */
     result.exponent = net_mux(m, b.is_special, net_const(m, -result.width),
                               add_const(m, net_sub(m, a.scale, b.scale), ieee_bias(f) - 1));
@@ -196,7 +226,7 @@ static struct net *integer_root(struct module *m, struct net *a, int width)
 struct net *ieee_sqrt(struct module *m, struct ieee_format f, struct net *operand, struct repeater *repeater)
 {
     struct ieee_fields a = ieee_normalize(m, f, ieee_unpack(m, f, operand));
-    struct ieee_exact result = {.sign = a.sign, .width = f.fraction_bits + 2};
+    struct ieee_exact result = {.sign = a.sign, .width = f.fraction_bits + 2, .is_zero = a.is_zero};
     struct net *twice_exponent = add_const(m, a.scale, ieee_bias(f));
     struct net *is_odd = bit_at(m, twice_exponent, 0);
     struct net *radicand = net_mux(m, is_odd, net_shl(m, a.significand, 1), a.significand);

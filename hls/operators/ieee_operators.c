@@ -5,7 +5,7 @@
 struct net *ieee_negate(struct module *m, struct ieee_format f, struct net *a)
 {
     struct ieee_fields x = ieee_unpack(m, f, a);
-    return append_bits(m, net_not(m, x.sign), x.magnitude, f.exponent_bits + f.fraction_bits);
+    return ieee_pack(m, f, net_not(m, x.sign), x.magnitude);
 }
 
 /* OP_EQ, OP_LT or OP_LE. */
@@ -20,7 +20,7 @@ static struct net *compare(struct module *m, enum op op, struct ieee_format f, s
     /* Negative numbers run the other way. A bit below the magnitudes settles ties, so one comparator serves both. */
     struct net *sign = net_is_const(a.sign, NULL) ? a.sign : b.sign;
     struct net *tie = op == OP_LT ? sign : net_not(m, sign);
-    struct net *is_less = net_xor(m, sign, net_lt(m, net_shl(m, a.magnitude, 1), append_bits(m, b.magnitude, tie, 1)));
+    struct net *is_less = net_xor(m, sign, ieee_is_smaller(m, f, a.magnitude, net_const(m, 0), b.magnitude, tie));
     is_less = net_mux(m, net_xor(m, a.sign, b.sign), a.sign, is_less);
     return zero_if(m, net_or(m, a.is_nan, b.is_nan), net_mux(m, are_zeros, net_const(m, op == OP_LE), is_less));
 }
@@ -39,17 +39,20 @@ static struct net *to_whole(struct module *m, enum op op, struct ieee_format f, 
         struct net *under_half = net_shr(m, below, 1);
         /* From 1 to 2 the units bit is the exponent's lowest, which is 1 like the hidden bit. */
         struct net *is_odd = is_nonzero(m, net_and(m, net_shr(m, x.magnitude, 1), net_xor(m, below, under_half)));
-        sum = net_shr(m, net_add(m, append_bits(m, x.magnitude, is_odd, 1), append_bits(m, under_half, is_odd, 1)), 1);
+        sum = ieee_step_up(m, f, x.magnitude, under_half, is_odd);
         becomes_one = net_and(m, is_equal_to(m, x.exponent, ieee_bias(f) - 1), is_nonzero(m, x.fraction));
+        if (ieee_bias(f) == 1) /* a half is subnormal */
+            becomes_one = is_at_least(m, x.magnitude, one / 2 + 1);
     } else {
         struct net *shrinks = op == OP_CEIL ? x.sign : net_not(m, x.sign);
-        sum = net_add(m, x.magnitude, zero_if(m, shrinks, below));
+        sum = ieee_step_up(m, f, x.magnitude, zero_if(m, shrinks, below), NULL);
         becomes_one = net_not(m, net_or(m, shrinks, x.is_zero));
     }
-    struct net *whole =
-        net_and(m, net_slice(m, sum, 0, width), net_xor(m, below, net_const(m, power_of_two(width) - 1)));
+    struct net *whole = net_and(m, sum, net_xor(m, below, net_const(m, 2 * (power_of_two(width - 1) - 1) + 1)));
+    if (ieee_bias(f) + 1 < f.fraction_bits) /* even the top exponent leaves bits below the units */
+        whole = net_mux(m, x.is_special, x.magnitude, whole);
     struct net *small = net_mux(m, becomes_one, net_const(m, one), net_const(m, 0));
-    return append_bits(m, x.sign, net_mux(m, is_below(m, x.exponent, ieee_bias(f)), small, whole), width);
+    return ieee_pack(m, f, x.sign, net_mux(m, is_below(m, x.exponent, ieee_bias(f)), small, whole));
 }
 
 static struct net *arithmetic(struct module *m, enum op op, struct ieee_format f, struct net *a, struct net *b)

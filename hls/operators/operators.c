@@ -156,9 +156,11 @@ struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_
     wide first_value;
     wide last_value;
     if (net_is_const(args[0], &first_value) && net_is_const(args[last], &last_value)) {
-        const uint64_t values[] = {(uint64_t)first_value, (uint64_t)last_value};
+        const datum values[] = {value_wrap(arg_types[0], first_value), value_wrap(arg_types[last], last_value)};
         return net_const(m, value_number(type, op_evaluate(op, type, arg_types, values)));
     }
+    if (op == OP_BITS)
+        return args[0];
     if (op == OP_CAST || op == OP_SAT)
         return convert(m, type, arg_types[0], args[0], op == OP_SAT);
     if (op_is_maths(op))
@@ -166,6 +168,24 @@ struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_
     if (arg_types[0].kind == SL_FLOAT)
         return ieee_operator(m, op, ieee_format_of(arg_types[0]), args[0], args[last]);
     return wrap_to(m, integer_operator(m, op, arg_types[0], args[0], args[last]), type);
+}
+
+struct net *lower_bounded_float(struct module *m, enum op op, sl_type type, sl_type operand_type,
+                                struct net *const *args, const double *sizes, bool flushes)
+{
+    struct ieee_format f = ieee_format_of(operand_type);
+    struct net *bounded[2];
+    for (int i = 0; i < op_operands(op); i++) {
+        struct ieee_fields x = ieee_unpack(m, f, args[i]);
+        wide largest = (wide)(value_of_real(operand_type, sizes[i]) >> f.fraction_bits);
+        struct net *exponent = known_within(m, x.exponent, 0, largest);
+        bounded[i] = exponent == x.exponent
+                         ? args[i]
+                         : ieee_pack(m, f, x.sign, append_bits(m, exponent, x.fraction, f.fraction_bits));
+    }
+    type.flushes |= flushes;
+    operand_type.flushes |= flushes;
+    return lower_operator(m, op, type, (sl_type[]){operand_type, operand_type}, bounded);
 }
 
 struct net *lower_grid_product(struct module *m, sl_type type, struct net *a, struct net *b)

@@ -9,6 +9,11 @@
 struct net *lower_operator(struct module *m, enum op op, sl_type type, const sl_type *arg_types,
                            struct net *const *args);
 
+/* The same for a float operator whose operands are no larger than `sizes`. If `flushes`, neither they nor its results
+ * are subnormal. */
+struct net *lower_bounded_float(struct module *m, enum op op, sl_type type, sl_type operand_type,
+                                struct net *const *args, const double *sizes, bool flushes);
+
 /* A float product that is smaller where both its operands go into several such products, as in a grid of lanes. */
 struct net *lower_grid_product(struct module *m, sl_type type, struct net *a, struct net *b);
 

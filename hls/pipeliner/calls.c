@@ -48,7 +48,7 @@ static bool is_cheap(const struct operation *operation, struct net *const *opera
     const struct net *a = operands[0], *b = operands[operation->operand_count - 1];
     enum op op = operation->op;
     sl_type type = operation->arg_types[0];
-    int fraction_bits = type.bits == 32 ? 23 : 52;
+    int fraction_bits = type_fraction_bits(type);
     if (operation->operand_count > 2)
         return false;
     if (a->op == NET_CONST && b->op == NET_CONST)
@@ -67,8 +67,7 @@ struct text operation_key(struct arena *arena, const struct operation *operation
 {
     struct text key = {.arena = arena};
     const sl_type *types = operation->arg_types;
-    text_format(&key, "%d %d.%d %d.%d ", operation->op, operation->type.kind, operation->type.bits, types[0].kind,
-                types[0].bits);
+    text_format(&key, "%d %u %u ", operation->op, type_code(operation->type), type_code(types[0]));
     return key;
 }
 

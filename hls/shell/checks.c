@@ -69,7 +69,7 @@ void checks_new(struct shell *shell)
     register_reset(checks->clears, 1);
     flag_drive(shell->m, checks->clears, register_add(shell, &clear, 4).writing);
     VEC_EACH(site, design->algorithm->sites)
-        if (site->is_watched)
+        if (site->is_watched && !site_saturates(site))
             VEC_PUSH(shell->arena, design->checkers, {.site = site});
     list_results(shell);
 }
@@ -184,7 +184,7 @@ static struct net *keep_results(struct shell *shell, const struct design_checker
 
     /* A result of 0 has the least exponent of all, but has lost no more bits than there were. */
     struct net *lost =
-        net_extremum(m, found.worst_bits, net_const(m, checker->site->expr->type.bits == 32 ? 24 : 53), false);
+        net_extremum(m, found.worst_bits, net_const(m, type_fraction_bits(checker->site->expr->type) + 1), false);
     struct net *worst = net_bus_register(m, shell_name(shell, tally->name, "worst_bits"), net_width(lost));
     update(shell, worst, 0, lost, net_lt(m, worst, found.worst_bits));
     register_show_word(shell, checker->worst_bits, worst);

@@ -46,6 +46,7 @@ struct shell {
     struct register_file *registers;           /* NULL where the design has none */
     struct axi_master *bus;                    /* NULL where no buffer is in memory */
     struct approximation *approximation;       /* NULL where the kernel has none */
+    struct saturations *saturations;           /* NULL where nothing can saturate */
     struct checks *checks;                     /* NULL where no site is watched */
     struct results *results;                   /* NULL where no output is in registers */
     struct map loaded, states;                 /* by function */
@@ -225,5 +226,10 @@ void approximation_new(struct shell *shell);
 void approximation_finish(struct shell *shell);
 void checks_new(struct shell *shell);
 void checks_finish(struct shell *shell);
+
+/* ---- saturations.c ---- */
+
+void saturations_new(struct shell *shell);
+void saturations_finish(struct shell *shell);
 
 #endif

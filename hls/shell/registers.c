@@ -263,6 +263,8 @@ void register_file_new(struct shell *shell)
         approximation_new(shell);
     if (design_is_checked(shell->design))
         checks_new(shell);
+    if (first_saturation(shell->design->algorithm))
+        saturations_new(shell);
     make_pins(shell);
     module_resume(m, outer);
 }

@@ -234,7 +234,8 @@ static bool has_further_registers(const struct design *design)
     VEC_EACH(func, design->algorithm->funcs)
         if (func->is_loadable)
             return true;
-    return design->algorithm->approximations.count || design_is_checked(design) || first_list(design->algorithm) ||
+    return design->algorithm->approximations.count || design_is_checked(design) ||
+           first_saturation(design->algorithm) || first_list(design->algorithm) ||
            first_open_loop(design->algorithm->blocks) || design_has_port(design, PORT_REGISTERS, false) ||
            design_has_port(design, PORT_REGISTERS, true);
 }
@@ -304,6 +305,8 @@ void shell_finish(struct shell *shell)
         approximation_finish(shell);
     if (shell->checks)
         checks_finish(shell);
+    if (shell->saturations)
+        saturations_finish(shell);
     if (shell->frame_error)
         net_drive(shell->frame_error, shell->framing_fault);
     struct net *never = net_const(shell->m, 0);

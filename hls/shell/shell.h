@@ -138,6 +138,8 @@ struct site_events {
     struct net *cancellations, *absorptions, *worst_bits, *first[MAX_RANK];
 };
 void shell_check(struct shell *shell, const struct site *site, const struct site_events *events);
+/* `count` points have saturated on this clock. */
+void shell_saturate(struct shell *shell, struct net *count);
 
 /* ---- External memory ----
  * A DMA moves boxes of a buffer, in order, dimension 0 innermost. Dimensions are counted without the channels.

@@ -38,7 +38,7 @@ static struct net *reset_beat(struct module *m, const sl_func *state, int elemen
     int bits = state->types[0].bits;
     struct bundle beat = {0};
     for (int i = 0; i < elements; i++)
-        bundle_add(m, &beat, net_const(m, value_wrap((sl_type){SL_UINT, bits}, state->reset)), bits);
+        bundle_add(m, &beat, net_const(m, value_wrap(type_of_kind(SL_UINT, bits), state->reset)), bits);
     return bundle_net(m, &beat);
 }
 

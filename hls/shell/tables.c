@@ -16,7 +16,7 @@ static struct loaded_table *loaded_of(struct shell *shell, const sl_func *func)
 
 static uint64_t initial_bits(const sl_func *func, int64_t index)
 {
-    return func->table ? value_wrap((sl_type){SL_UINT, func->types[0].bits}, func->table[index]) : 0;
+    return func->table ? value_wrap(type_of_kind(SL_UINT, func->types[0].bits), func->table[index]) : 0;
 }
 
 int loaded_new(struct shell *shell, const sl_func *func)

@@ -11,7 +11,7 @@ enum {
     STEPS_AHEAD = 4 * LONGEST_JUMP
 };
 
-static const sl_type WIDE = {SL_UINT, 48};
+static const sl_type WIDE = {.kind = SL_UINT, .bits = 48};
 
 static struct term *wide_const(struct terms *t, double value)
 {

@@ -337,7 +337,8 @@ static struct net **reduce_lanes(struct lane *lane, struct net **partial)
     sl_type type = s->types[best];
     struct range limits = s->bounds[best].range;
     if (type.kind == SL_FLOAT)
-        limits = (struct range){value_of_real(type, -INFINITY), value_of_real(type, INFINITY)};
+        limits = (struct range){value_number(type, value_of_real(type, -INFINITY)),
+                                value_number(type, value_of_real(type, INFINITY))};
     struct net **winner = NEW_ARRAY(l->builder->arena, struct net *, s->value_count);
     for (int i = 0; i < s->value_count; i++)
         winner[i] = net_const(l->graph, i != best ? s->bounds[i].range.lo : seeks_least ? limits.hi : limits.lo);

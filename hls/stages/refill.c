@@ -146,7 +146,7 @@ bool refill_shares_products(const struct lowering *l, const struct term *term)
 static struct net *shared_product(void *context, struct net *a, struct net *b)
 {
     struct lowering *l = context;
-    const sl_type exact = {SL_INT, 64};
+    const sl_type exact = {.kind = SL_INT, .bits = 64};
     if (net_width(a) + net_width(b) >= exact.bits)
         return net_mul(l->graph, a, b);
     return pipeline_operator(l->pipeline, OP_MUL, exact, (sl_type[]){exact, exact}, (struct net *[]){a, b},

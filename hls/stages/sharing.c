@@ -121,7 +121,13 @@ struct net *lower_data_operator(struct lane *lane, const struct term *term, stru
     int64_t spacing = stage_least_steps(l->stage, loops);
     if (spacing >= FEWEST_STEPS_TO_KEEP && spacing > lane->statement->schedule.cadence.spacing)
         return shared_operator(l, term, args, kept_rarity(l, loops, steps));
-    return shared_operator(l, term, args, statement_rarity(l, lane->statement));
+    struct rarity rarity = statement_rarity(l, lane->statement);
+    const struct float_facts *facts = map_get(&lane->statement->schedule.float_facts, &term->id, sizeof term->id);
+    /* An operator that may be shared must serve any operands. */
+    if (facts && rarity.spacing == 1 && !rarity.turns && stage_interval(l->stage) == 1)
+        return lower_bounded_float(l->graph, term->op, term->type, term->args[0]->type, args, facts->sizes,
+                                   facts->has_no_subnormals);
+    return shared_operator(l, term, args, rarity);
 }
 
 /* ---- Sums of products ---- */

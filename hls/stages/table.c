@@ -98,7 +98,7 @@ static struct memory *rom_of(struct lane *lane, const struct term *read, const s
         return *slot;
     uint64_t *words = NEW_ARRAY(b->arena, uint64_t, count);
     for (int64_t i = 0; i < count; i++)
-        words[i] = value_wrap((sl_type){SL_UINT, bits}, entry_of(table, share, i));
+        words[i] = value_wrap(type_of_kind(SL_UINT, bits), entry_of(table, share, i));
     *slot = memory_new(b->top, table->name, bits, count);
     memory_fill(*slot, words);
     builder_note_buffer(b, table->name, "table", arena_format(b->arena, "%s reads it", lane->statement->name),

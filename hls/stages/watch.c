@@ -26,7 +26,14 @@ struct watches {
 
 static struct net *exponent_of(struct module *g, sl_type type, struct net *value)
 {
-    return type.bits == 32 ? net_slice(g, value, 23, 8) : net_slice(g, value, 52, 11);
+    return net_slice(g, value, type_fraction_bits(type), type_exponent_bits(type));
+}
+
+/* How many of the algorithm's operations one of the lane's stands for. */
+static struct net *lane_weight(struct lane *lane)
+{
+    struct net *weight = lower_term(lane, lane->statement->weight);
+    return net_assume(lane->lowering->graph, weight, (struct range){1, MAX(net_range(weight).hi, 1)});
 }
 
 /* An operand that is zero or not finite gives the result the larger exponent, so only an absorption must rule it out.
@@ -44,20 +51,19 @@ static struct lane_findings inspect(struct lane *lane, const struct tally *tally
         exponents[side] = exponent_of(g, type, operand);
         absorbs = net_and(g, absorbs, net_not(g, net_not(g, net_slice(g, operand, 0, type.bits - 1))));
     }
-    int precision = type.bits == 32 ? 23 : 52;
+    int precision = type_fraction_bits(type);
     struct net *gap = net_sub(g, exponents[0], exponents[1]);
     struct net *is_far = net_or(g, net_lt(g, net_const(g, precision), gap), net_lt(g, gap, net_const(g, -precision)));
     struct net *larger = net_mux(g, net_lt(g, gap, zero), exponents[1], exponents[0]);
-    struct net *is_finite = net_not(g, net_eq(g, larger, net_const(g, type.bits == 32 ? 0xff : 0x7ff)));
+    struct net *is_finite = net_not(g, net_eq(g, larger, net_const(g, 2 * type_bias(type) + 1)));
     struct net *loss = net_sub(g, larger, exponent_of(g, type, lower_step_term(lane, tally->result)));
     struct net *loses = net_and(g, counts, net_not(g, net_lt(g, loss, zero)));
-    loss = net_slice(g, loss, 0, type.bits == 32 ? 8 : 11);
+    loss = net_slice(g, loss, 0, type_exponent_bits(type));
     struct net *cancels =
         net_and(g, loses, net_lt(g, pipeline_steady(l->pipeline, shell_cancel_bits(l->builder->shell)), loss));
     absorbs = net_and(g, absorbs, net_and(g, is_far, is_finite));
     loss = net_mux(g, loses, loss, zero);
-    struct net *weight = lower_term(lane, lane->statement->weight);
-    weight = net_assume(g, weight, (struct range){1, MAX(net_range(weight).hi, 1)});
+    struct net *weight = lane_weight(lane);
     return (struct lane_findings){net_mux(g, cancels, weight, zero),
                                   net_mux(g, absorbs, weight, zero),
                                   loss,
@@ -151,6 +157,30 @@ static void watch_site(struct watches *watches, const struct statement *s, const
     VEC_PUSH(l->builder->arena, watches->sites, outlets);
 }
 
+static void count_saturations(struct watches *watches, const struct statement *s, const struct site *site)
+{
+    struct lowering *l = watches->l;
+    struct module *g = l->graph;
+    struct net *count = net_const(g, 0);
+    int lanes[MAX_DIMS] = {0};
+    do {
+        struct lane *lane = lane_of(l, s, lanes);
+        VEC_EACH(tally, s->tallies) {
+            if (tally.site != site)
+                continue;
+            struct net *counts = net_and(g, lane_works(lane), lower_term(lane, tally.guard));
+            counts = net_and(g, counts, lower_step_term(lane, tally.result));
+            count = net_add(g, count, net_mux(g, counts, lane_weight(lane), net_const(g, 0)));
+        }
+    } while (next_lanes(s, 0, s->dim_count, lanes));
+    if (net_range(count).hi == 0)
+        return;
+    struct site_outlets outlets = {
+        .site = site, .name = arena_format(l->builder->arena, "%s_saturates", copy_name(l->copy, s->name))};
+    pipeline_aside(l->pipeline, &count, 1, outlets.outlets);
+    VEC_PUSH(l->builder->arena, watches->sites, outlets);
+}
+
 static void count_choices(struct lowering *l, const struct statement *s)
 {
     int lanes[MAX_DIMS] = {0};
@@ -186,7 +216,7 @@ struct watches *tallies_open(struct lowering *l)
             count_choices(l, s);
         VEC_EACH(site, l->builder->plan->algorithm->sites)
             if (site->definition == s->definition && site->is_watched)
-                watch_site(watches, s, site);
+                (site_saturates(site) ? count_saturations : watch_site)(watches, s, site);
         module_resume(l->graph, section);
     }
     chooser_close(l->chooser);
@@ -199,6 +229,10 @@ void tallies_close(struct watches *watches)
     struct module *m = b->top;
     chooser_connect(watches->l->chooser);
     VEC_EACH(site, watches->sites) {
+        if (site_saturates(site.site)) {
+            shell_saturate(b->shell, outlet_event(m, site.name, site.outlets[0]));
+            continue;
+        }
         struct site_events events = {
             outlet_event(m, arena_format(b->arena, "%s_cancellations", site.name), site.outlets[0]),
             outlet_event(m, arena_format(b->arena, "%s_absorptions", site.name), site.outlets[1]),

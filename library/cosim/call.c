@@ -199,9 +199,9 @@ static bool compare(const struct call *call, const char *name, const sl_func *bu
     int64_t at = closeness.first_miss;
     diag_report(call->diag, STATUS_WRONG_HARDWARE, call->function->where,
                 "mismatch: %s%s is %s in %s and %s in the C; %lld of %lld elements differ", name,
-                subscripts(call, buffer, at), data_value_text(call->arena, given->type, array_get(given, at)),
+                subscripts(call, buffer, at), value_text(call->arena, given->type, array_get(given, at)),
                 cosim->live ? "the hardware" : "the reference",
-                data_value_text(call->arena, right->type, array_get(right, at)), (long long)closeness.misses,
+                value_text(call->arena, right->type, array_get(right, at)), (long long)closeness.misses,
                 (long long)array_count(right));
     return diag_hint(call->diag,
                      "unless the call does what C leaves undefined%s, this is a fault in Sluice; please report it",

@@ -30,7 +30,7 @@ static bool check_maxima(const struct cosim *cosim, const uint64_t *values)
             number_of(cosim, values, argument_at) <= argument->given.maximum)
             continue;
         struct session *session = cosim->session;
-        const char *value = data_value_text(session->arena, argument->type, values[argument_at]);
+        const char *value = value_text(session->arena, argument->type, values[argument_at]);
         diag_error(session->diag, cosim->function->where, "the size '%s' is %s, over its maximum of %lld",
                    argument->name, value, (long long)argument->given.maximum);
         return diag_hint(session->diag,
@@ -69,7 +69,7 @@ static bool build(struct cosim *cosim, const uint64_t *values)
     if (misfit >= 0) {
         const struct c_argument *size = cosim->function->arguments.at[misfit];
         diag_error(session->diag, cosim->function->where, "the size '%s' is %s, which the design cannot take",
-                   size->name, data_value_text(session->arena, size->type, values[misfit]));
+                   size->name, value_text(session->arena, size->type, values[misfit]));
         return diag_hint(session->diag, "it takes %lld to %lld", (long long)size->scalar->least,
                          (long long)size->scalar->most);
     }

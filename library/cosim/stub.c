@@ -19,7 +19,7 @@ static const char *wire_word(sl_type type)
     return type.kind == SL_FLOAT ? "real" : "integer";
 }
 
-static const sl_type DOUBLE = {SL_FLOAT, 64};
+static const sl_type DOUBLE = {.kind = SL_FLOAT, .bits = 64};
 
 uint64_t value_from_wire(sl_type type, uint64_t word)
 {
@@ -64,7 +64,7 @@ static const char *builtin_type(struct arena *arena, sl_type type)
 {
     static const char *const integers[] = {"char", "short", "int", "long long"};
     if (type.kind == SL_FLOAT)
-        return type.bits == 32 ? "float" : "double";
+        return c_float_name(type);
     if (type.bits == 1)
         return "_Bool";
     return arena_format(arena, "%s %s", type.kind == SL_INT ? "signed" : "unsigned",

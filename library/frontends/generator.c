@@ -118,7 +118,8 @@ static bool limit_scalar(struct session *session, struct halide_scalar *scalar, 
 {
     scalar->has_limit[is_max] = read_scalar(session, scalar, text, &scalar->limits[is_max]);
     if (!scalar->has_limit[0] || !scalar->has_limit[1] ||
-        op_evaluate(OP_LE, TYPE_BOOL, (sl_type[]){scalar->type, scalar->type}, scalar->limits))
+        op_evaluate(OP_LE, TYPE_BOOL, (sl_type[]){scalar->type, scalar->type},
+                    (datum[]){scalar->limits[0], scalar->limits[1]}))
         return scalar->has_limit[is_max];
     diag_error(session->diag, NOWHERE, "--set leaves the input '%s' no value", scalar->name);
     return diag_hint(session->diag, "%s.min must not exceed %s.max", scalar->name, scalar->name);

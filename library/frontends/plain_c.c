@@ -162,9 +162,8 @@ static bool settle_scalar(struct session *session, const sl_pipeline *p, const s
         return diag_hint(session->diag, "give it as %s=N", scalar->name);
     }
     if (task == TASK_RUN)
-        session_note(session,
-                     arena_format(session->arena, "'%s' is not given, so it is %s", scalar->name,
-                                  data_value_text(session->arena, scalar->scalar->type, scalar->scalar->reset)));
+        session_note(session, arena_format(session->arena, "'%s' is not given, so it is %s", scalar->name,
+                                           value_text(session->arena, scalar->scalar->type, scalar->scalar->reset)));
     return true;
 }
 
@@ -273,8 +272,8 @@ static const char *miss_text(struct arena *arena, const sl_pipeline *p, const sl
         indices[d] = rest % ours->extents[d];
     return arena_format(arena, "%s is %s, but the C gives %s",
                         element_text(arena, p, output->result_of ? output->result_of : output, indices),
-                        data_value_text(arena, ours->type, array_get(ours, at)),
-                        data_value_text(arena, right->type, array_get(right, at)));
+                        value_text(arena, ours->type, array_get(ours, at)),
+                        value_text(arena, right->type, array_get(right, at)));
 }
 
 static bool judge(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus,

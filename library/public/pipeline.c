@@ -80,7 +80,7 @@ static const char *const offered[] = {
     "--set",       "--shape",       "--generator",       "--scheduler", "--clock",    "--cancel-bits",
     "--verify",    "--mem-latency", "--mem-outstanding", "--stall",     "--seed",     "--strategy",
     "--measure",   "--jobs",        "--max-cycles",      "--fps",       "--max-luts", "--max-dsps",
-    "--max-brams", "--no-advice",   "--confirm"};
+    "--max-brams", "--no-advice",   "--confirm",         "--formats",   "--sums"};
 
 int sl_option(sl_pipeline *p, const char *name, const char *value)
 {

@@ -55,6 +55,8 @@ void claim_sources(struct session *session, const char *what)
     claim_to_read(session, options->host, "the host program");
     if (options->schedule && options->schedule[0] == '@')
         claim_to_read(session, options->schedule + 1, "the schedule that is read");
+    if (options->formats && options->formats[0] == '@')
+        claim_to_read(session, options->formats + 1, "the formats that are read");
 }
 
 bool claim_to_write(struct session *session, const char *path, const char *what)

@@ -61,6 +61,14 @@ const struct option_spec option_table[] = {
     {"--check", "[=F,G]", COMPILING, OPTION_OPTIONAL_TEXT, FIELD(check), 0, 0, "watch float sums for lost precision"},
     {"--cancel-bits", "N", COMPILING, OPTION_NUMBER, FIELD(cancel_bits), 0, 2047,
      "a cancellation loses more bits than this (10)"},
+    {"--formats", "TEXT|@FILE", COMPILING, OPTION_TEXT, FIELD(formats), 0, 0,
+     "compute float functions in other formats, as in 'f=e5m7; g=fixed(4, 12)'"},
+    {"--sums", "ordered|exact", COMPILING, OPTION_CHOICE, FIELD(has_exact_sums), 0, 0,
+     "round float sums at each step, or only once (ordered)"},
+    {"--min-psnr", "DB", TUNE | REPORT, OPTION_DECIMAL, FIELD(min_psnr), 0, 1000,
+     "search the smallest formats that stay this close to f128"},
+    {"--max-error", "E", TUNE | REPORT, OPTION_DECIMAL, FIELD(max_error), 0, INT64_MAX,
+     "the same, for the largest error of any output"},
     {"--trust-framing", NULL, COMPILING, OPTION_SWITCH, FIELD(trusts_framing), 0, 0,
      "leave out the recovery from broken frames"},
     {"--no-advice", NULL, COMPILING | COSIM, OPTION_SWITCH, FIELD(skips_advice), 0, 0,
@@ -253,6 +261,8 @@ static bool set_decimal(struct diag *diag, const struct option_spec *option, con
     if (!*end && *field > 0 && *field >= (double)option->low && *field <= (double)option->high)
         return true;
     diag_error(diag, NOWHERE, "%s cannot be '%s'", option->name, text);
+    if (option->high == INT64_MAX)
+        return diag_hint(diag, "it takes a number above 0, such as 1e-6");
     if (!option->low)
         return diag_hint(diag, "it takes a number above 0 and up to %lld, such as 59.94", (long long)option->high);
     return diag_hint(diag, "it takes a number from %lld to %lld, such as 148.5", (long long)option->low,
@@ -307,8 +317,8 @@ static bool store(struct session *session, const struct option_spec *option, con
         *(const char **)field = "";
         return true;
     }
-    /* An empty schedule is a way to drop the kernel's own. */
-    if (!value || (!value[0] && option->field != FIELD(schedule))) {
+    /* An empty schedule is a way to drop the kernel's own, and a search may find that no format is to change. */
+    if (!value || (!value[0] && option->field != FIELD(schedule) && option->field != FIELD(formats))) {
         diag_error(session->diag, NOWHERE, "%s needs a value", option->name);
         return diag_hint(session->diag, "write %s %s", option->name, option->value);
     }
@@ -433,4 +443,9 @@ void options_clear_goal(struct options *options)
 bool options_finish(struct session *session)
 {
     return read_approximation(session) && read_timing(session);
+}
+
+bool options_bound_error(const struct options *options)
+{
+    return options->min_psnr > 0 || options->max_error > 0;
 }

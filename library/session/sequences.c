@@ -1,7 +1,6 @@
 /* Words that give each frame its own file or value: f%03d.npy, a.npy,b.npy and 16,20. */
 #include "library/session/session.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,10 +174,9 @@ bool check_output_list(struct session *session, struct binding binding)
 static bool parse_real(const char *text, sl_type type, uint64_t *value)
 {
     char *end;
-    errno = 0;
-    double real = type.bits == 32 ? strtof(text, &end) : strtod(text, &end);
-    *value = value_of_real(type, real);
-    return end != text && (!*end || strcmp(end, "f") == 0) && !(errno == ERANGE && isinf(real));
+    *value = (uint64_t)float_parse(type, text, &end);
+    return end != text && (!*end || strcmp(end, "f") == 0) &&
+           (!isinf(value_real(type, *value)) || strcasestr(text, "inf"));
 }
 
 static bool parse_scalar(struct session *session, const struct scalar *scalar, const char *text, uint64_t *value)

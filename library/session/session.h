@@ -2,6 +2,7 @@
 #ifndef LIBRARY_SESSION_SESSION_H
 #define LIBRARY_SESSION_SESSION_H
 
+#include "autotune/precision/precision.h"
 #include "autotune/search/search.h"
 #include "dsl/builder/builder.h"
 #include "sim/board/board.h"
@@ -39,7 +40,10 @@ struct options {
     const char *schedule_name; /* what errors name as the file of a schedule that is given as text */
     const char *folder;        /* NULL if no generated file is to be written */
     const char *check;         /* the functions to watch, "" for all, or NULL */
-    const char *dumped_pass;   /* of --dump plan:PASS; NULL for the finished plan */
+    const char *formats;       /* as given, or NULL */
+    int64_t has_exact_sums;
+    double min_psnr, max_error; /* of a search for formats; 0 where not given */
+    const char *dumped_pass;    /* of --dump plan:PASS; NULL for the finished plan */
     int64_t cancel_bits, trusts_framing, strategy, measure, confirmation, jobs, form, full_testbench, skips_advice;
     int64_t verify, dump, target, scheduler, max_cycles, max_bits, bus_bits, address_bits, max_burst;
     int64_t max_luts, max_dsps, max_brams;                  /* or NO_CAP */
@@ -101,6 +105,8 @@ bool options_finish(struct session *session);
 /* Whether a pace is given, or a cap that Sluice may meet with a slower design. */
 bool options_set_goal(const struct options *options);
 void options_clear_goal(struct options *options);
+/* Whether an error is bounded, so that formats are yet to be searched. */
+bool options_bound_error(const struct options *options);
 /* The name is NULL unless the text is name=value. */
 struct binding binding_split(struct arena *arena, const char *text);
 /* A decimal or 0x number within `range`, with nothing around it. */
@@ -139,6 +145,8 @@ struct session {
     const struct frontend *frontend;
     void *source;              /* the front end's own state; NULL until it has opened the file */
     const char *schedule_text; /* of --schedule @FILE, which is read only once, since it may be a pipe */
+
+    const char *formats_text; /* the same of --formats */
 
     struct map claims;                /* the files that the task reads or will write */
     struct map reserved;              /* the paths of the generated files among them */

@@ -154,8 +154,9 @@ static void hold_bodies(struct planner *pl, struct statement *s)
         struct tally *tally = &s->tallies.at[i];
         if (!tally->site)
             holding = map_get(&holder.rewriters, &tally->result->id, sizeof tally->result->id);
-        struct term *sum =
-            tally->site && holding && !tally->site->is_in_approx ? term_rewrite(holding, tally->result) : NULL;
+        struct term *sum = tally->site && !site_saturates(tally->site) && holding && !tally->site->is_in_approx
+                               ? term_rewrite(holding, tally->result)
+                               : NULL;
         if (sum && sum->kind == TERM_OP && tally->result->kind == TERM_OP)
             *tally = (struct tally){tally->site, tally->guard, sum, {sum->args[0], sum->args[1]}, NULL};
     }

@@ -67,9 +67,9 @@ static void watch_sites(struct scope *scope, struct term *choice, struct term *g
     const site_list *sites = map_get(&scope->fl->watched, &scope->definition, sizeof(struct definition *));
     for (int i = 0; sites && i < sites->count; i++) {
         const struct site *site = sites->at[i];
-        struct tally tally = {.site = site, .guard = guard, .result = convert(scope, site->expr)};
+        struct tally tally = {.site = site, .guard = guard, .result = convert(scope, site_part(site, 2))};
         for (int side = 0; side < 2; side++)
-            tally.operands[side] = convert(scope, site->expr->args[side]);
+            tally.operands[side] = convert(scope, site_part(site, side));
         if (choice)
             tally.guard = term_and(t, guard, site->is_in_approx ? choice : term_not(t, choice));
         VEC_PUSH(scope->fl->pl->arena, *tallies, tally);

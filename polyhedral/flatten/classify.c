@@ -244,21 +244,35 @@ static bool accumulates(struct classifier *c, struct term *value, const struct t
     return value->op != OP_SUB && !mentions(c, value->args[0], old) && accumulates(c, value->args[1], old, op);
 }
 
-static bool is_order_free(struct classifier *c)
+/* The operator by which one value of the update accumulates, with no regard to the others; or OP_CONST. */
+static enum op joint_of(struct classifier *c, const sl_expr *own)
 {
     static const enum op OPERATORS[] = {OP_ADD, OP_MUL, OP_MIN, OP_MAX, OP_AND, OP_OR, OP_XOR};
-    if (c->func->tuple_size != 1 || c->func->types[0].kind == SL_FLOAT || c->self_reads.count != 1 ||
-        classify_self_read(c->shape, c->self_reads.at[0]) != SELF_SAME_POINT)
-        return false;
-    struct term *old = convert(&c->scope, c->self_reads.at[0]);
+    struct term *old = convert(&c->scope, own), *value = convert(&c->scope, c->update->values[own->index]);
+    struct term *cheap = c->update->approx ? convert(&c->scope, c->update->approx->values[own->index]) : old;
+    if (own->type.kind == SL_FLOAT || classify_self_read(c->shape, own) != SELF_SAME_POINT)
+        return OP_CONST;
+    VEC_EACH(other, c->self_reads) {
+        struct term *part = convert(&c->scope, other);
+        if (other != own && (other->index == own->index || mentions(c, value, part) || mentions(c, cheap, part)))
+            return OP_CONST;
+    }
     for (int i = 0; i < COUNT_OF(OPERATORS); i++)
-        if (accumulates(c, convert(&c->scope, c->update->values[0]), old, OPERATORS[i]) &&
-            (!c->update->approx ||
-             accumulates(c, convert(&c->scope, c->update->approx->values[0]), old, OPERATORS[i]))) {
-            c->shape->is_sum = OPERATORS[i] == OP_ADD;
-            return true;
-        }
-    return false;
+        if (accumulates(c, value, old, OPERATORS[i]) && accumulates(c, cheap, old, OPERATORS[i]))
+            return OPERATORS[i];
+    return OP_CONST;
+}
+
+static bool is_order_free(struct classifier *c)
+{
+    bool is_free = c->self_reads.count == c->func->tuple_size, is_sum = true;
+    VEC_EACH(own, c->self_reads) {
+        enum op joint = is_free ? joint_of(c, own) : OP_CONST;
+        is_free &= joint != OP_CONST;
+        is_sum &= joint == OP_ADD;
+    }
+    c->shape->is_sum = is_free && is_sum;
+    return is_free;
 }
 
 /* Otherwise each point would ask whether a step writes it, and the step would choose its body once for each

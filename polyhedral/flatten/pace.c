@@ -49,7 +49,7 @@ static uint32_t sweeps_of(struct classifier *c, struct term *term, const int64_t
 static uint32_t swept_variables(struct classifier *c, const int64_t *extents)
 {
     enum op op = OP_COUNT;
-    if (!c->shape->is_order_free)
+    if (!c->shape->is_order_free || c->func->tuple_size > 1)
         return 0;
     struct term *operand =
         step_operand(c->fl->t, convert(&c->scope, c->update->values[0]), convert(&c->scope, c->self_reads.at[0]), &op);

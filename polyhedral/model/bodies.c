@@ -209,10 +209,10 @@ static void count_sites(struct body *body, const struct block *block, struct ter
             counts = term_or(pl->terms, counts, reaches_site(&search, definition->args[d]));
         struct tally tally = {.site = site,
                               .guard = term_and(pl->terms, whole_path(body), counts),
-                              .result = convert(body, site->expr, done),
+                              .result = convert(body, site_part(site, 2), done),
                               .point = arena_copy(pl->arena, indices, sizeof(struct term *) * MAX_RANK)};
         for (int side = 0; side < 2; side++)
-            tally.operands[side] = convert(body, site->expr->args[side], done);
+            tally.operands[side] = convert(body, site_part(site, side), done);
         VEC_PUSH(pl->arena, body->tallies, tally);
     }
 }

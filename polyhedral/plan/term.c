@@ -51,10 +51,10 @@ struct terms *terms_new(struct arena *arena, const struct terms *older)
 
 static struct term *intern(struct terms *t, const struct term *prototype, struct term *const *args)
 {
-    uint64_t key[5 + MAX_DIMS] = {(uint64_t)prototype->kind << 32 | (uint64_t)prototype->op << 16 |
-                                      (uint64_t)prototype->type.kind << 8 | (uint64_t)prototype->type.bits,
-                                  (uint64_t)prototype->index, prototype->value, (uintptr_t)prototype->source,
-                                  (uintptr_t)prototype->scalar};
+    uint64_t key[5 + MAX_DIMS] = {
+        (uint64_t)prototype->kind << 48 | (uint64_t)prototype->op << 32 | type_code(prototype->type),
+        (uint64_t)prototype->index, (uint64_t)prototype->value, (uint64_t)(prototype->value >> 64),
+        prototype->source ? (uintptr_t)prototype->source : (uintptr_t)prototype->scalar};
     for (int i = 0; i < prototype->count; i++)
         key[5 + i] = (uintptr_t)args[i];
     size_t size = sizeof *key * (size_t)(5 + prototype->count);
@@ -82,8 +82,9 @@ static struct term *plain_op(struct terms *t, enum op op, struct term *a, struct
     return intern(t, &prototype, (struct term *[]){a, b});
 }
 
-struct term *term_const(struct terms *t, sl_type type, uint64_t value)
+struct term *term_const(struct terms *t, sl_type type, datum value)
 {
+    value = type_is_wide(type) ? value : (uint64_t)value;
     return intern(t, &(struct term){.kind = TERM_CONST, .type = type, .value = value}, NULL);
 }
 
@@ -201,7 +202,7 @@ struct term *linear_term(struct terms *t, struct linear linear)
 static struct term *fold_constants(struct terms *t, const struct term *prototype, struct term *const *args)
 {
     sl_type types[MAX_OPERANDS];
-    uint64_t values[MAX_OPERANDS];
+    datum values[MAX_OPERANDS];
     for (int i = 0; i < prototype->count; i++) {
         if (args[i]->kind != TERM_CONST)
             return NULL;
@@ -248,7 +249,7 @@ static struct term *fold_operator(struct terms *t, const struct term *prototype,
     struct term *folded = fold_constants(t, prototype, args);
     if (folded)
         return folded;
-    if (prototype->op == OP_CAST && type_equal(prototype->type, args[0]->type))
+    if (prototype->op == OP_WATCH || (prototype->op == OP_CAST && type_equal(prototype->type, args[0]->type)))
         return args[0];
     if (prototype->op == OP_SELECT && args[0]->kind == TERM_CONST)
         return args[args[0]->value ? 1 : 2];

@@ -40,7 +40,7 @@ struct term {
     enum op op;
     sl_type type;
     int index;
-    uint64_t value;
+    datum value;
     struct statement *source;
     const struct scalar *scalar;
     int count;
@@ -65,7 +65,7 @@ struct terms *terms_new(struct arena *arena, const struct terms *older);
 
 /* The builders fold constants, and bring sums of indices into one normal form. */
 struct term *term_like(struct terms *t, const struct term *prototype, struct term *const *args);
-struct term *term_const(struct terms *t, sl_type type, uint64_t value);
+struct term *term_const(struct terms *t, sl_type type, datum value);
 struct term *term_op(struct terms *t, enum op op, sl_type type, struct term *a, struct term *b, struct term *c);
 struct term *term_leaf(struct terms *t, enum term_kind kind, int index);
 struct term *term_scalar(struct terms *t, const struct scalar *scalar);
@@ -83,6 +83,12 @@ bool term_is_invariant(const struct term *term);
 
 /* An operator that can be much larger than multiplexers for its operands, and so is worth sharing. */
 bool term_is_costly(const struct term *term);
+
+/* What is known of a float operator. */
+struct float_facts {
+    bool has_no_subnormals; /* among its operands and its results */
+    double sizes[2];        /* the most that each operand has; infinite if it may be a NaN */
+};
 
 bool term_is_gathered(const struct term *term);
 
@@ -157,7 +163,7 @@ struct term_point {
     uint64_t stamp;
 };
 /* Coordinates and data count as 0, and a counter that lags has its present value. */
-uint64_t term_value(const struct term_point *point, const struct term *term);
+datum term_value(const struct term_point *point, const struct term *term);
 
 /* ---- Exact ratios ---- */
 

@@ -1,12 +1,12 @@
 /* The value of a term, at given sizes and counters. */
 #include "polyhedral/plan/plan.h"
 
-static uint64_t operator_value(const struct term_point *point, const struct term *term)
+static datum operator_value(const struct term_point *point, const struct term *term)
 {
     if (term->op == OP_SELECT)
         return term_value(point, term->args[term_value(point, term->args[0]) ? 1 : 2]);
     sl_type types[MAX_OPERANDS] = {0};
-    uint64_t args[MAX_OPERANDS] = {0};
+    datum args[MAX_OPERANDS] = {0};
     for (int i = 0; i < term->count; i++) {
         types[i] = term->args[i]->type;
         args[i] = term_value(point, term->args[i]);
@@ -21,7 +21,7 @@ static uint64_t boundary_value(const struct term_point *point, const struct term
     return (uint64_t)(lo + boundary_coordinate((enum boundary)term->index, at - lo, MAX(extent, 1)));
 }
 
-uint64_t term_value(const struct term_point *point, const struct term *term)
+datum term_value(const struct term_point *point, const struct term *term)
 {
     switch (term->kind) {
     case TERM_CONST:

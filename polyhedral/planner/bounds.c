@@ -81,15 +81,15 @@ static struct range widened(struct range r, sl_type type)
 }
 
 /* A sum of n steps moves at most n times as far as one step does. */
-static bool bound_sum(struct planner *pl, struct statement *s, struct bounds *result)
+static bool bound_sum(struct planner *pl, struct statement *s, int index, struct bounds *result)
 {
     struct bounds start = *result;
-    *result = bounds_of_value(s->types[0], 0);
+    *result = bounds_of_value(s->types[index], 0);
     forget(s);
-    struct range step = term_bounds(pl, s, s->values[0]).range;
+    struct range step = term_bounds(pl, s, s->values[index]).range;
     *result = start;
     struct range moved = {MIN(step.lo, 0), MAX(step.hi, 0)};
-    struct range limit = type_range(s->types[0]);
+    struct range limit = type_range(s->types[index]);
     for (int d = s->rank; d < s->dim_count && contains(limit, moved); d++) {
         const struct dim *dim = &s->dims[d];
         wide steps =
@@ -105,7 +105,10 @@ static bool bound_sum(struct planner *pl, struct statement *s, struct bounds *re
 /* Grows `bounds`, which the statement's own reads see, until its values stay within them. */
 static void settle(struct planner *pl, struct statement *s, struct bounds *bounds)
 {
-    bool grew = !(s->is_sum && bound_sum(pl, s, bounds));
+    bool grew = !s->is_sum;
+    for (int i = 0; s->is_sum && i < s->value_count; i++)
+        if (!bound_sum(pl, s, i, &bounds[i]))
+            grew = true;
     for (int i = 0; i < s->value_count; i++)
         if (s->types[i].kind == SL_FLOAT)
             bounds[i] = bounds_of_type(s->types[i]);

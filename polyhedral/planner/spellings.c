@@ -65,7 +65,7 @@ static struct term *bitwise(struct planner *pl, struct statement *s, struct term
 /* An integer operator as the same one on indices, if neither type wraps its result. */
 static struct term *in_index_type(struct planner *pl, struct statement *s, struct term *term)
 {
-    static const sl_type WIDE = {SL_INT, 64};
+    static const sl_type WIDE = {.kind = SL_INT, .bits = 64};
     enum op op = term->op;
     bool is_arithmetic = op == OP_CAST || (op >= OP_ADD && op <= OP_MAX) || (op >= OP_AND && op <= OP_SHR);
     if (term->kind != TERM_OP || !is_arithmetic || !term->coords || term->uses & USES_STATEMENT)

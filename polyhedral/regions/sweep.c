@@ -139,7 +139,7 @@ static struct bounds bounds_of_many(struct sweeper *sw, int64_t count, int64_t l
         return bounds_of_range(own);
     struct range sum = {MIN(own.lo * count, own.lo * least_count), MAX(own.hi * count, own.hi * least_count)};
     if (sw->op != OP_ADD)
-        sum = sw->op == OP_MUL ? all : type_range((sl_type){own.lo < 0 ? SL_INT : SL_UINT, range_bits(own)});
+        sum = sw->op == OP_MUL ? all : type_range(type_of_kind(own.lo < 0 ? SL_INT : SL_UINT, range_bits(own)));
     return bounds_of_range(all.lo <= sum.lo && sum.hi <= all.hi ? sum : all);
 }
 
@@ -385,7 +385,7 @@ bool sweep_windows(struct planner *pl)
     VEC_EACH(s, pl->statements) {
         if (s->tallies.count || s->schedule.depth > pl->phase->tile_depth || is_steered(pl, s->func))
             continue;
-        if (s->kind == STATEMENT_REDUCE && s->is_order_free)
+        if (s->kind == STATEMENT_REDUCE && s->is_order_free && s->value_count == 1)
             has_changed |= sweep_reduction(pl, s);
         else if (s->kind == STATEMENT_SCATTER && !recurrence_latency(pl, s) && !has_directive(pl, DIRECTIVE_VECTORIZE))
             sweep_scatter(pl, s);

@@ -22,5 +22,6 @@ bool bank_arrays(struct planner *pl);
 bool find_cadences(struct planner *pl);
 bool choose_intervals(struct planner *pl);
 bool synchronise_stages(struct planner *pl);
+bool find_float_facts(struct planner *pl);
 
 #endif

@@ -57,11 +57,12 @@ PRINTF_LIKE(2, 3) static void print(const struct driver *driver, const char *for
     va_end(arguments);
 }
 
+/* A float that C lacks is passed as its encoding. */
 static const char *c_type(struct arena *arena, sl_type type)
 {
-    if (type.kind == SL_FLOAT)
+    if (type_is_c_float(type))
         return type.bits == 32 ? "float" : "double";
-    return arena_format(arena, "%sint%d_t", type.kind == SL_UINT ? "u" : "", 8 * type_bytes(type));
+    return arena_format(arena, "%sint%d_t", type.kind == SL_INT ? "" : "u", 8 * type_bytes(type));
 }
 
 static void print_size(const struct driver *driver, const struct design_register *reg, const char *name)
@@ -84,10 +85,10 @@ static void print_size(const struct driver *driver, const struct design_register
 /* Statements that write `value` to the register at `offset`. */
 static void print_store(const struct driver *driver, sl_type type, const char *offset)
 {
-    if (type.kind == SL_FLOAT)
+    if (type_is_c_float(type))
         print(driver, "    uint%d_t bits;\n    memcpy(&bits, &value, sizeof bits);\n", type.bits);
     print(driver, "    $_write_value(device, %s, %d, (uint64_t)%s);\n", offset, type.bits,
-          type.kind == SL_FLOAT ? "bits" : "value");
+          type_is_c_float(type) ? "bits" : "value");
 }
 
 /* Statements that return what the register at `offset` holds. */
@@ -97,7 +98,7 @@ static void print_return(const struct driver *driver, sl_type type, const char *
     const char *spelling = c_type(arena, type);
     const char *read = arena_format(arena, "$_read_value(device, %s, %d)", offset, type.bits);
     uint64_t sign = UINT64_C(1) << (type.bits - 1);
-    if (type.kind == SL_FLOAT)
+    if (type_is_c_float(type))
         print(driver,
               "    uint%d_t bits = (uint%d_t)%s;\n    %s value;\n"
               "    memcpy(&value, &bits, sizeof value);\n    return value;\n",
@@ -267,6 +268,12 @@ void driver_print(struct text *text, const struct design *design)
     }
     if (design->checkers.count)
         print_checkers(&driver);
+    if (first_saturation(design->algorithm)) {
+        print_offsets(&driver, ROLE_SATURATION);
+        print(&driver, "\n/* How often fixed point has saturated since reset. The count stops at UINT32_MAX. */\n"
+                       "static inline uint32_t $_saturations($_device *device)\n{\n"
+                       "    return $_read(device, $_REG_SATURATIONS);\n}\n");
+    }
     VEC_EACH(table, design->tables)
         print_array(&driver, table.func, table.offset, false);
     VEC_EACH(reg, design->registers) {

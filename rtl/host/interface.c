@@ -89,8 +89,9 @@ static json_t *buffer_json(struct arena *arena, const struct port *port)
 }
 
 static const char *const roles[] = {
-    [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",   [ROLE_ADDRESS] = "address",
-    [ROLE_STRIDE] = "stride",   [ROLE_APPROX] = "approx",       [ROLE_CHECK] = "check", [ROLE_COUNT] = "count"};
+    [ROLE_CONTROL] = "control", [ROLE_PARAMETER] = "parameter", [ROLE_SIZE] = "size",
+    [ROLE_ADDRESS] = "address", [ROLE_STRIDE] = "stride",       [ROLE_APPROX] = "approx",
+    [ROLE_CHECK] = "check",     [ROLE_COUNT] = "count",         [ROLE_SATURATION] = "saturation"};
 
 const char *register_name(struct arena *arena, const struct design *design, const struct design_register *reg)
 {

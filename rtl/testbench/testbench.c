@@ -43,25 +43,31 @@ static uint64_t mix(uint64_t value, uint64_t index)
 }
 
 /* A float's size lies between 1/8 and 2, so that sums neither overflow nor are all absorbed. */
-static uint64_t input_element(const struct bench *b, int port, sl_type type, int64_t index)
+static datum input_element(const struct bench *b, int port, sl_type type, int64_t index)
 {
     uint64_t bits = mix((uint64_t)port << 56, (uint64_t)index);
-    if (type.kind == SL_FLOAT)
-        bits = type.bits == 32 ? (bits & 0x81ffffff) | 0x3e000000
-                               : (bits & UINT64_C(0x803fffffffffffff)) | UINT64_C(0x3fc0000000000000);
-    else
-        bits &= UINT64_MAX >> (64 - b->integer_bits);
-    return value_wrap(type, bits);
+    if (type.kind != SL_FLOAT)
+        return value_wrap(type, bits & UINT64_MAX >> (64 - b->integer_bits));
+    int high = type_fraction_bits(type) + 2;
+    datum upper_exponent = (datum)(type_bias(type) / 2) << high;
+    return value_wrap(type,
+                      (wide)((((datum)~bits << 64 | bits) & ~upper_exponent) | (datum)(type_bias(type) / 4) << high));
+}
+
+/* 0 for an integer. */
+static int exponent_bits(sl_type type)
+{
+    return type.kind == SL_FLOAT ? type_exponent_bits(type) : 0;
 }
 
 static uint64_t digest_of(const struct array *array)
 {
     uint64_t sum = 0;
-    uint64_t mask = UINT64_MAX >> (64 - array->type.bits);
+    datum mask = ~(datum)0 >> (128 - array->type.bits);
     for (int64_t i = 0, count = array_count(array); i < count; i++) {
-        uint64_t value = array_get(array, i);
+        datum value = array_get(array, i) & mask;
         bool is_nan = array->type.kind == SL_FLOAT && isnan(value_real(array->type, value));
-        sum += mix(is_nan ? UINT64_MAX : value & mask, (uint64_t)i);
+        sum += mix(is_nan ? UINT64_MAX : (uint64_t)(value ^ value >> 64), (uint64_t)i);
     }
     return sum;
 }
@@ -234,7 +240,7 @@ static void print_design(const struct bench *b)
 static const char *element_arguments(const struct bench *b, int number)
 {
     sl_type type = b->design->ports.at[number]->func->types[0];
-    return arena_format(b->arena, "%d, %d, %d", number, type.bits, type.kind == SL_FLOAT);
+    return arena_format(b->arena, "%d, %d, %d", number, type.bits, exponent_bits(type));
 }
 
 static void print_stream(const struct bench *b, const struct port *port, int number)
@@ -243,9 +249,9 @@ static void print_stream(const struct bench *b, const struct port *port, int num
     sl_type type = port->func->types[0];
     text_format(b->text,
                 "\n    generate if (1) begin : partner%d\n"
-                "        localparam NUMBER = %d, BITS = %d, IS_FLOAT = %d, IS_PACKET = %d, BEAT = %d;\n"
+                "        localparam NUMBER = %d, BITS = %d, EXPONENT = %d, IS_PACKET = %d, BEAT = %d;\n"
                 "        localparam [63:0] ROW = 64'd%" PRId64 ", ELEMENTS = 64'd%" PRId64 ";\n",
-                number, number, type.bits, type.kind == SL_FLOAT, port->is_packet, port->lanes * port->channels,
+                number, number, type.bits, exponent_bits(type), port->is_packet, port->lanes * port->channels,
                 elements_of(b, port->func, port_channel_rank(port) + 1), elements_of(b, port->func, MAX_RANK));
     if (port_is_list(port))
         text_format(b->text, "        localparam COLUMNS = %d, ENTRY_BYTES = %d;\n", port->channels, entry_bytes(port));

@@ -7,12 +7,14 @@ enum { DATA, LAST, USER, KEEP };
 enum { LONG_ROW_BEATS = 3 };
 
 /* An element may straddle nine bytes, so it is moved through a `wide`, and a beat has room for one after its end. */
-static void put_bits(uint8_t *beat, int64_t low, int bits, uint64_t value)
+static void put_bits(uint8_t *beat, int64_t low, int bits, datum value)
 {
-    wide window, mask = (((wide)1 << bits) - 1) << low % 8;
+    wide window, mask = (((wide)1 << MIN(bits, 64)) - 1) << low % 8;
     memcpy(&window, beat + low / 8, sizeof window);
-    window = (window & ~mask) | ((wide)value << low % 8 & mask);
+    window = (window & ~mask) | ((wide)(uint64_t)value << low % 8 & mask);
     memcpy(beat + low / 8, &window, sizeof window);
+    if (bits > 64)
+        put_bits(beat, low + 64, bits - 64, value >> 64);
 }
 
 static wide bits_from(const uint8_t *beat, int64_t low)
@@ -20,6 +22,12 @@ static wide bits_from(const uint8_t *beat, int64_t low)
     wide window;
     memcpy(&window, beat + low / 8, sizeof window);
     return window >> low % 8;
+}
+
+static datum element_from(const uint8_t *beat, int64_t low, sl_type type)
+{
+    datum high = type_is_wide(type) ? (datum)bits_from(beat, low + 64) << 64 : 0;
+    return value_wrap(type, (wide)(high | (uint64_t)bits_from(beat, low)));
 }
 
 void stream_open(struct stream *stream, struct bus *bus, const struct verilated *verilated, const struct port *port)
@@ -107,7 +115,7 @@ static void unpack(struct stream *stream, struct bus *bus)
     }
     memcpy(stream->beat, data->value, pin_bytes(data));
     for (int64_t i = 0; i < count; i++)
-        array_set(&stream->frame, at + i, value_wrap(type, bits_from(stream->beat, i * type.bits)));
+        array_set(&stream->frame, at + i, element_from(stream->beat, i * type.bits, type));
     if (bits_from(stream->beat, stream->beat_elements * type.bits) != 0)
         bus_fault(bus, data->name, "the padding is not zero on %s", stream_position(stream, bus->arena));
 }
@@ -266,7 +274,7 @@ static void unpack_entries(struct stream *stream, struct bus *bus)
         if (stream->column == stream->row_elements)
             bus_fault(bus, keep->name, "the list has more entries than it can hold");
         else
-            array_set(&stream->frame, stream->column++, value_wrap(type, bits_from(stream->beat, low)));
+            array_set(&stream->frame, stream->column++, element_from(stream->beat, low, type));
     }
 }
 

@@ -60,15 +60,6 @@ const char *data_coordinates_text(struct arena *arena, const struct array *array
     return arena_format(arena, "(%s)", text_string(&text));
 }
 
-const char *data_value_text(struct arena *arena, sl_type type, uint64_t value)
-{
-    if (type.kind == SL_FLOAT)
-        return arena_format(arena, "%.*g", type.bits == 32 ? 9 : 17, value_real(type, value));
-    if (type.kind == SL_INT)
-        return arena_format(arena, "%lld", (long long)value);
-    return arena_format(arena, "%llu", (unsigned long long)value);
-}
-
 int64_t data_compare(const struct array *a, const struct array *b, int64_t *first)
 {
     if (memcmp(a->data, b->data, data_bytes(a)) == 0)
@@ -107,7 +98,7 @@ void data_copy_overlap(struct array *to, const struct array *from)
 
 static double number_at(const struct array *array, int64_t at)
 {
-    uint64_t value = array_get(array, at);
+    datum value = array_get(array, at);
     if (array->type.kind == SL_FLOAT)
         return value_real(array->type, value);
     return array->type.kind == SL_INT ? (double)(int64_t)value : (double)value;
@@ -165,7 +156,9 @@ void data_randomize(struct array *array, uint64_t seed)
     if (type.kind == SL_FLOAT) {
         for (int64_t at = 0; at < count; at++) {
             uint64_t draw = random_next(&seed);
-            array_set(array, at, value_of_real(type, ldexp((double)(int64_t)draw, (int)(draw & 3) - 63)));
+            datum value = value_of_real(type, ldexp((double)(int64_t)draw, (int)(draw & 3) - 63));
+            array_set(array, at,
+                      type_is_wide(type) ? value ^ (draw >> MIN(116 - type_fraction_bits(type), 63)) : value);
         }
         return;
     }

@@ -50,7 +50,7 @@ bool value_outside_type(const struct encoded *file, const sl_func *input, const 
 static bool has_fraction(const struct encoded *file, const sl_func *input, const struct array *stored, int64_t at)
 {
     diag_error(file->diag, file->where, "the value %s at %s is not a whole number, but '%s' is %s",
-               data_value_text(file->arena, stored->type, array_get(stored, at)),
+               value_text(file->arena, stored->type, array_get(stored, at)),
                data_coordinates_text(file->arena, stored, at), input->name, type_name(file->arena, input->types[0]));
     return diag_hint(file->diag, "scale and round the data, or declare it as f32");
 }
@@ -61,7 +61,7 @@ static bool convert_to_integers(const struct encoded *file, const struct array *
     const double beyond_any_type = 0x1p65;
     struct range range = type_range(array->type);
     for (int64_t at = 0, count = array_count(array); at < count; at++) {
-        uint64_t value = array_get(stored, at);
+        datum value = array_get(stored, at);
         wide number = value_number(stored->type, value);
         if (stored->type.kind == SL_FLOAT) {
             double real = value_real(stored->type, value);
@@ -70,7 +70,7 @@ static bool convert_to_integers(const struct encoded *file, const struct array *
             number = (wide)fmax(fmin(real, beyond_any_type), -beyond_any_type);
         }
         if (number < range.lo || number > range.hi)
-            return value_outside_type(file, input, array, at, data_value_text(file->arena, stored->type, value));
+            return value_outside_type(file, input, array, at, value_text(file->arena, stored->type, value));
         array_set(array, at, (uint64_t)number);
     }
     return true;
@@ -83,17 +83,13 @@ static bool convert_to_floats(const struct encoded *file, const struct array *st
     sl_type type = array->type;
     int64_t rounded = 0;
     for (int64_t at = 0, count = array_count(array); at < count; at++) {
-        uint64_t value = array_get(stored, at), result;
-        if (stored->type.kind == SL_FLOAT) {
-            double real = value_real(stored->type, value);
-            result = value_of_real(type, real);
-            if (isfinite(real) && isinf(value_real(type, result)))
-                return value_outside_type(file, input, array, at, data_value_text(arena, stored->type, value));
-            rounded += !isnan(real) && value_real(type, result) != real;
-        } else {
-            result = op_evaluate(OP_CAST, type, &stored->type, &value);
-            rounded += (wide)value_real(type, result) != value_number(stored->type, value);
-        }
+        datum value = array_get(stored, at), result = op_evaluate(OP_CAST, type, &stored->type, &value);
+        quad given =
+            stored->type.kind == SL_FLOAT ? value_quad(stored->type, value) : (quad)value_number(stored->type, value);
+        quad held = value_quad(type, result);
+        if (held != given && __builtin_isinf(held))
+            return value_outside_type(file, input, array, at, value_text(arena, stored->type, value));
+        rounded += !__builtin_isnan(given) && held != given;
         array_set(array, at, result);
     }
     if (rounded)

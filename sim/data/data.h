@@ -36,7 +36,7 @@ struct array data_transposed(struct arena *arena, const struct array *array, con
 const char *data_extents_text(struct arena *arena, const struct array *array);
 /* "(2, 17)" for the element at `at` */
 const char *data_coordinates_text(struct arena *arena, const struct array *array, int64_t at);
-const char *data_value_text(struct arena *arena, sl_type type, uint64_t value);
+
 /* How many elements differ, and the first that does. A NaN equals any other. */
 int64_t data_compare(const struct array *a, const struct array *b, int64_t *first);
 

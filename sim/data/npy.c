@@ -29,12 +29,16 @@ static bool parse_type(const struct encoded *file, const char *descr, sl_type *t
     const char *code = descr + 1 + (descr[1] && strchr("<>|=", descr[1]));
     bool is_plain = (descr[0] == '\'' || descr[0] == '"') && code[0] && strchr("uifb", code[0]) && code[1] &&
                     strchr(code[0] == 'f' ? "248" : "1248", code[1]) && code[2] == descr[0];
+    if (sizeof(long double) == sizeof(datum) && strncmp(descr, "'<f16'", strlen("'<f16'")) == 0) {
+        *type = SL_F(128);
+        return true;
+    }
     if (!is_plain) {
         diag_error(file->diag, file->where, "the array's dtype, %.*s, is none of the language's types",
                    (int)MIN(strcspn(descr, ",}\n"), 40), descr);
         return diag_hint(file->diag, "convert it with astype() to an integer type, float32 or float64");
     }
-    *type = (sl_type){code[0] == 'f' ? SL_FLOAT : code[0] == 'i' ? SL_INT : SL_UINT, 8 * (code[1] - '0')};
+    *type = type_of_kind(code[0] == 'f' ? SL_FLOAT : code[0] == 'i' ? SL_INT : SL_UINT, 8 * (code[1] - '0'));
     *is_big_endian = descr[1] == '>';
     return true;
 }
@@ -90,18 +94,29 @@ static bool check_length(const struct encoded *file, const struct array *array, 
     return diag_hint(file->diag, "save or copy it again");
 }
 
-/* The language has no type of 16 bits for floats, and f32 holds each of them exactly. */
-static void widen_halves(struct arena *arena, struct array *array)
+/* NumPy's float128 is this machine's long double, which on x86 has fewer bits. */
+static void from_long_doubles(struct array *array)
 {
-    const uint16_t *halves = array->data;
-    array->type.bits = 32;
-    float *reals = array->data = arena_alloc(arena, data_bytes(array));
+    for (int64_t at = 0, count = array_count(array); at < count; at++)
+        array_set(array, at, value_of_quad(array->type, ((const long double *)array->data)[at]));
+}
+
+/* The floats that NumPy lacks go into the next that it has. */
+static struct array in_numpy_type(struct arena *arena, const struct array *array)
+{
+    struct array stored = *array;
+    for (stored.type = SL_F(16); !type_covers(stored.type, array->type);)
+        stored.type = SL_F(2 * stored.type.bits);
+    if (type_equal(stored.type, array->type) && !type_is_wide(stored.type))
+        return stored;
+    stored.data = arena_alloc(arena, data_bytes(&stored));
     for (int64_t at = 0, count = array_count(array); at < count; at++) {
-        int exponent = halves[at] >> 10 & 31, fraction = halves[at] & 1023;
-        float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                                    : ldexpf((float)(exponent ? 1024 + fraction : fraction), MAX(exponent, 1) - 25);
-        reals[at] = halves[at] >> 15 ? -size : size;
+        if (type_is_wide(stored.type))
+            ((long double *)stored.data)[at] = (long double)value_quad(array->type, array_get(array, at));
+        else
+            array_set(&stored, at, float_convert(stored.type, array->type, array_get(array, at)));
     }
+    return stored;
 }
 
 bool npy_decode(const struct encoded *file, struct decoded *stored)
@@ -131,14 +146,16 @@ bool npy_decode(const struct encoded *file, struct decoded *stored)
         copy_from_fortran_order(array, file->bytes + start + length);
     if (is_big_endian)
         swap_bytes(array->data, array_count(array), type_bytes(array->type));
-    if (array->type.kind == SL_FLOAT && array->type.bits == 16)
-        widen_halves(file->arena, array);
+    if (type_is_wide(array->type))
+        from_long_doubles(array);
     return true;
 }
 
-bool npy_encode(struct text *out, struct diag *diag, const struct array *array)
+bool npy_encode(struct text *out, struct diag *diag, const struct array *given)
 {
     (void)diag;
+    const struct array *array =
+        given->type.kind == SL_FLOAT ? (struct array[]){in_numpy_type(out->arena, given)} : given;
     int bytes = type_bytes(array->type);
     char kind = array->is_bool ? 'b' : array->type.kind == SL_FLOAT ? 'f' : array->type.kind == SL_INT ? 'i' : 'u';
     struct text header = {.arena = out->arena};

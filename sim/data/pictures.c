@@ -2,6 +2,7 @@
 #include "sim/data/formats.h"
 
 #include <libexif/exif-data.h>
+#include <math.h>
 #include <string.h>
 
 #define MAX_PICTURE_BYTES ((wide)1 << 32)
@@ -124,7 +125,7 @@ static struct depth_change depth_change_for(const struct decoded *picture, sl_ty
     wide largest = type_range(type).hi;
     if (type_equal(type, TYPE_BOOL))
         return (struct depth_change){0, white, white};
-    if (type_equal(type, (sl_type){SL_UINT, 8}))
+    if (type_equal(type, type_of_kind(SL_UINT, 8)))
         return (struct depth_change){0, white, UINT8_MAX};
     int shift = white > largest ? picture->padding_bits : 0;
     white >>= shift;
@@ -177,8 +178,9 @@ bool fit_picture(const struct encoded *file, const struct decoded *picture, cons
                 sample = 1;
             else if (depth.from != depth.to)
                 sample = (sample * depth.to + depth.from / 2) / depth.from;
-            if (sample > largest)
-                return value_outside_type(file, input, array, at, data_value_text(file->arena, samples->type, sample));
+            if (sample > largest ||
+                (type.kind == SL_FLOAT && isinf(value_real(type, value_of_real(type, (double)sample)))))
+                return value_outside_type(file, input, array, at, value_text(file->arena, samples->type, sample));
             array_set(array, at, type.kind == SL_FLOAT ? value_of_real(type, (double)sample) : sample);
         }
     }

@@ -199,8 +199,8 @@ static bool check_output(const sl_pipeline *p, const struct frame *frame, int nu
     return diag_report(p->diag, STATUS_WRONG_HARDWARE, output->where,
                        "mismatch in frame %lld: %s%s is %s in %s and %s in the reference; %lld of %lld elements differ",
                        (long long)frame->number, output->name, data_coordinates_text(p->arena, right, first),
-                       data_value_text(p->arena, right->type, array_get(given, first)), maker,
-                       data_value_text(p->arena, right->type, array_get(right, first)), (long long)differences,
+                       value_text(p->arena, right->type, array_get(given, first)), maker,
+                       value_text(p->arena, right->type, array_get(right, first)), (long long)differences,
                        (long long)array_count(right));
 }
 
@@ -292,6 +292,9 @@ bool counts_check(const sl_pipeline *p, const char *maker, const struct frame_co
                                     p->approximations.count ? p->approximations.at[0]->where : NOWHERE};
     bool ok = counts_agree(&comparison, "the total", given->approx_total, right->approx_total) &&
               counts_agree(&comparison, "the number taken", given->approx_taken, right->approx_taken);
+    if (first_saturation(p))
+        ok = ok && counts_agree(&(struct comparison){p, maker, "the saturations", first_saturation(p)->where},
+                                "the count", given->saturations, right->saturations);
     VEC_EACH(site, p->sites)
         ok = ok && (!site->is_watched || site_agrees(p, maker, site, &given->sites[site->id], &right->sites[site->id]));
     return ok;

@@ -43,7 +43,7 @@ static void *load_program(struct diag *diag, const char *folder, const char *sou
 static void print_scalar_setting(struct text *text, const struct scalar *scalar)
 {
     const char *value = arena_format(text->arena, "scalars[%d]", scalar->id);
-    if (scalar->type.kind == SL_FLOAT)
+    if (type_is_c_float(scalar->type))
         value = arena_format(text->arena, "AS(%s, %s)", scalar->type.bits == 32 ? "float" : "double", value);
     text_format(text, " DRIVER(set_%s)(&device, %s);", driver_name(text->arena, scalar->identifier), value);
 }

@@ -157,6 +157,13 @@ static void read_counts(struct run *run, const struct frame_counts *right, struc
         counts->approx_taken = read_counter(run, "approx_taken", right->approx_taken);
         counts->approx_total = read_counter(run, "approx_total", right->approx_total);
     }
+    VEC_EACH(site, p->sites) {
+        counts->sites[site->id].worst_remaining = right->sites[site->id].worst_remaining;
+        counts->sites[site->id].saturations = right->sites[site->id].saturations;
+    }
+    VEC_EACH(reg, run->board.design->registers)
+        if (reg.role == ROLE_SATURATION)
+            counts->saturations = read_saturated(run, reg.offset, right->saturations);
     VEC_EACH(checker, run->board.design->checkers) {
         int id = checker.site->id;
         struct site_counts *site = &counts->sites[id];

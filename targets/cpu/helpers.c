@@ -55,7 +55,7 @@ const char *cpu_type(sl_type type)
 
 sl_type cpu_work_type(sl_type type)
 {
-    return (sl_type){type.kind, type.bits <= 32 ? 32 : 64};
+    return type_of_kind(type.kind, type.bits <= 32 ? 32 : 64);
 }
 
 static const char *suffix(struct arena *arena, sl_type type)
@@ -75,7 +75,7 @@ static void expand(struct text *text, const char *template, sl_type type)
         else
             text_format(text, "%s",
                         *at == 'N' ? suffix(text->arena, type)
-                                   : cpu_type(*at == 'T' ? type : (sl_type){SL_UINT, type.bits}));
+                                   : cpu_type(*at == 'T' ? type : type_of_kind(SL_UINT, type.bits)));
     }
 }
 

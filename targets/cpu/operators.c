@@ -216,6 +216,9 @@ static struct code operator_text(struct cpu_printer *c, const sl_expr *e, struct
                                                   cpu_operand(c->arena, c->codes[e->args[1]->id]),
                                                   cpu_operand(c->arena, b)),
                              .is_compound = true};
+    if (e->op == OP_BITS)
+        return simple(arena_format(c->arena, "(union { %s from; %s to; }){%s}.to", cpu_type(e->args[0]->type),
+                                   cpu_type(e->type), a.text));
     if (e->op == OP_CAST || e->op == OP_SAT)
         return conversion(c, e, a);
     if (e->op == OP_MIN || e->op == OP_MAX)

@@ -129,7 +129,7 @@ void cpu_print_entry(struct cpu_printer *c);
 /* ---- helpers.c ---- */
 
 /* Stands for intptr_t, in which loops count and indices are bounded. */
-#define TYPE_ADDRESS ((sl_type){SL_INT, 0})
+#define TYPE_ADDRESS SL_I(0)
 
 /* The C type that an operator on `type` is done in: 32 or 64 bits. */
 sl_type cpu_work_type(sl_type type);

@@ -21,7 +21,7 @@ static bool is_narrow(sl_type type)
 
 static sl_type holder_of(sl_type type)
 {
-    return is_bool(type) ? type : (sl_type){type.kind, 8 * type_bytes(type)};
+    return is_bool(type) ? type : type_of_kind(type.kind, 8 * type_bytes(type));
 }
 
 const char *cpp_type(struct arena *arena, sl_type type)
@@ -403,6 +403,8 @@ struct phrase phrase_of(struct exporter *x, const sl_expr *e)
     case OP_CAST:
     case OP_SAT:
         return conversion(x, e);
+    case OP_BITS:
+        return primary(x, "reinterpret(%s, %s)", type_text(x, e->type), operand(x, e, 0).text);
     case OP_SELECT:
         return call(x, "select", e);
     default:

@@ -14,7 +14,7 @@ static void **slot_for(struct formulas *f, const struct formula *formula)
     int count = HEAD + 2 * formula->count;
     wide usual[USUAL], *key = count <= USUAL ? usual : NEW_ARRAY(f->arena, wide, count);
     key[0] = formula->kind | formula->op << 4 | formula->type.kind << 12 | formula->type.bits << 14 |
-             formula->operand_type.kind << 21 | formula->operand_type.bits << 23 |
+             formula->operand_type.kind << 22 | (wide)formula->operand_type.bits << 24 |
              (wide)(uintptr_t)formula->owner << 32;
     key[1] = formula->value;
     key[2] = formula->range.lo;
@@ -65,12 +65,13 @@ struct formula *formula_integer(struct formulas *f, wide value)
         f, (struct formula){.kind = FORMULA_INTEGER, .type = type_for(range), .value = value, .range = range});
 }
 
-struct formula *formula_constant(struct formulas *f, sl_type type, uint64_t value)
+struct formula *formula_constant(struct formulas *f, sl_type type, datum value)
 {
     if (type.kind != SL_FLOAT)
         return formula_integer(f, value_number(type, value));
     return formula_make(
-        f, (struct formula){.kind = FORMULA_REAL, .type = type, .value = value, .range = type_range(type)});
+        f, (struct formula){
+               .kind = FORMULA_REAL, .type = type, .value = value_number(type, value), .range = type_range(type)});
 }
 
 struct formula *formula_leaf(struct formulas *f, enum formula_kind kind, sl_type type, struct range range, void *owner)

@@ -9,7 +9,7 @@
 
 #include "dsl/algorithm/algorithm.h"
 
-#define TYPE_LONG ((sl_type){SL_INT, 64})
+#define TYPE_LONG SL_I(64)
 
 enum formula_kind {
     FORMULA_INTEGER,
@@ -67,7 +67,7 @@ struct formulas {
 /* The one formula with these contents. It fills what follows from the operands. */
 struct formula *formula_make(struct formulas *f, struct formula formula);
 struct formula *formula_integer(struct formulas *f, wide value);
-struct formula *formula_constant(struct formulas *f, sl_type type, uint64_t value);
+struct formula *formula_constant(struct formulas *f, sl_type type, datum value);
 /* From FORMULA_SIZE to FORMULA_READ. Each owner has its own. */
 struct formula *formula_leaf(struct formulas *f, enum formula_kind kind, sl_type type, struct range range, void *owner);
 struct formula *formula_address(struct formulas *f, void *owner, struct formula *offset);

@@ -9,9 +9,9 @@ static bool is_float(sl_type type)
     return type.kind == SL_FLOAT;
 }
 
-static uint64_t bits_of(const struct formula *constant, sl_type type)
+static datum bits_of(const struct formula *constant, sl_type type)
 {
-    return is_float(type) ? (uint64_t)constant->value : value_wrap(type, constant->value);
+    return value_wrap(type, constant->value);
 }
 
 static bool is_truth(const struct formula *formula)
@@ -32,7 +32,7 @@ static struct formula *operation(struct formulas *f, enum op op, sl_type type, s
     const sl_type types[] = {operand_type, op == OP_SHL || op == OP_SHR ? b->type : operand_type};
     if (formula_is_constant(a) && formula_is_constant(b))
         return formula_constant(f, type,
-                                op_evaluate(op, type, types, (uint64_t[]){bits_of(a, types[0]), bits_of(b, types[1])}));
+                                op_evaluate(op, type, types, (datum[]){bits_of(a, types[0]), bits_of(b, types[1])}));
     struct formula formula = {.kind = FORMULA_OPERATION,
                               .op = op,
                               .type = type,

@@ -41,7 +41,7 @@ struct value convert_value(struct machine *m, struct value value, const struct c
 
 static sl_type promoted(sl_type type)
 {
-    return type.bits < TYPE_INDEX.bits ? TYPE_INDEX : type;
+    return type.kind != SL_FLOAT && type.bits < TYPE_INDEX.bits ? TYPE_INDEX : type;
 }
 
 /* The usual arithmetic conversions. */

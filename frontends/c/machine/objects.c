@@ -86,7 +86,7 @@ static const char *number_spelling(sl_type type)
     static const char *const integers[][4] = {{"unsigned char", "unsigned short", "unsigned", "unsigned long long"},
                                               {"signed char", "short", "int", "long long"}};
     if (type.kind == SL_FLOAT)
-        return type.bits == 32 ? "float" : "double";
+        return c_float_name(type);
     return integers[type.kind == SL_INT][ceil_log2(type_bytes(type))];
 }
 

@@ -144,13 +144,14 @@ static const struct ctype *read_written_type(struct reader *reader, cx_type type
             result->size = type.kind == CX_VARIABLE_ARRAY ? read_cursor(reader, sizes->at[0]) : NULL;
             *sizes = (cursor_list){sizes->at + 1, sizes->count - 1, 0};
         }
-    } else if (is_unsigned || is_signed || type.kind == CX_FLOAT || type.kind == CX_DOUBLE) {
+    } else if (is_unsigned || is_signed || type.kind == CX_FLOAT || type.kind == CX_DOUBLE || type.kind == CX_FLOAT16 ||
+               type.kind == CX_FLOAT128) {
         result->kind = CTYPE_NUMBER;
         result->bytes = clang->Type_getSizeOf(type);
-        result->number = (sl_type){is_unsigned ? SL_UINT
-                                   : is_signed ? SL_INT
-                                               : SL_FLOAT,
-                                   type.kind == CX_BOOL ? 1 : 8 * (int)result->bytes};
+        result->number = type_of_kind(is_unsigned ? SL_UINT
+                                      : is_signed ? SL_INT
+                                                  : SL_FLOAT,
+                                      type.kind == CX_BOOL ? 1 : 8 * (int)result->bytes);
     } else if (type.kind != CX_VOID) {
         result->kind = CTYPE_OTHER;
         result->spelling = spelling_of(reader, type);

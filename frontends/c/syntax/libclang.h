@@ -91,6 +91,8 @@ enum {
     CX_LONG_LONG = 19,
     CX_FLOAT = 21,
     CX_DOUBLE = 22,
+    CX_FLOAT128 = 30,
+    CX_FLOAT16 = 32,
     CX_POINTER = 101,
     CX_RECORD = 105,
     CX_ENUM = 106,

@@ -192,7 +192,11 @@ static struct node *read_expression(struct reader *reader, struct node *node, cx
     case CX_INTEGER_LITERAL:
     case CX_FLOATING_LITERAL:
     case CX_CHARACTER_LITERAL:
-        return fold(reader, node, cursor) ? node : unsupported(node, node->type->spelling);
+        if (!fold(reader, node, cursor))
+            return unsupported(node, node->type->spelling);
+        if (type_is_wide(node->type->number)) /* clang gives only a double */
+            node->value = float_parse(node->type->number, reader->file->text + node->start, NULL);
+        return node;
     case CX_STRING_LITERAL:
         return read_string(reader, node, cursor);
     case CX_DECL_REF_EXPR:

@@ -37,7 +37,12 @@ static void read_definitions(struct reader *reader, void *unit)
 static bool parse(struct reader *reader)
 {
     const struct libclang *clang = &reader->clang;
-    const char *words[] = {"-xc", C_DIALECT, "-undef", "-w", "-fwrapv"};
+    const char *words[] = {
+        "-xc",         C_DIALECT, "-undef", "-w", "-fwrapv",
+#ifdef __x86_64__
+        "-mavx512fp16" /* without which clang 14 knows no _Float16 */
+#endif
+    };
     struct cx_unsaved_file source = {"preprocessed.c", reader->file->text, strlen(reader->file->text)};
     void *index = clang->createIndex(0, 0);
     clang->toggleCrashRecovery(false); /* which would take over this process's signals */

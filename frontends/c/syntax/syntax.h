@@ -90,7 +90,7 @@ struct node {
     enum node_kind kind;
     const struct ctype *type; /* of an expression; else void */
     const char *text;         /* an operator, a member's name or a loop's label */
-    uint64_t value;           /* of a number */
+    datum value;              /* of a number */
     struct variable *variable;
     struct function *function;
     VEC(struct node *) operands;

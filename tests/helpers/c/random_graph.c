@@ -84,7 +84,7 @@ static struct net *build(struct module *m, const struct step *s)
 
 static wide operate(enum op op, sl_type type, wide a, wide b)
 {
-    const uint64_t args[] = {(uint64_t)a, (uint64_t)b};
+    const datum args[] = {(uint64_t)a, (uint64_t)b};
     return value_number(type, op_evaluate(op, type, (sl_type[]){type, type}, args));
 }
 

@@ -224,7 +224,7 @@ static void add_matrix(struct random_pipeline *r)
     struct step *values[6];
     int columns = 1 + below(r, COUNT_OF(values));
     for (int i = 0; i < columns; i++)
-        values[i] = draw_operand(r, graph_pick(&r->g), (sl_type){below(r, 3) ? SL_INT : SL_UINT, 4 + below(r, 12)});
+        values[i] = draw_operand(r, graph_pick(&r->g), type_of_kind(below(r, 3) ? SL_INT : SL_UINT, 4 + below(r, 12)));
     int largest = 2 << below(r, 12);
     for (int rows = 2 + below(r, 5); rows > 0; rows--) {
         struct step *sum = graph_const(&r->g, below(r, 2) * below(r, 1000));
@@ -234,7 +234,7 @@ static void add_matrix(struct random_pipeline *r)
             sum = graph_step(&r->g, (struct step){.kind = below(r, 4) ? STEP_ADD : STEP_SUB, .a = sum, .b = product});
         }
         if (below(r, 3) == 0)
-            sum = draw_operand(r, sum, (sl_type){SL_INT, 4 + below(r, 16)});
+            sum = draw_operand(r, sum, type_of_kind(SL_INT, 4 + below(r, 16)));
         struct test_port *port = add_port(r, AT_EXIT);
         port->step = sum;
         port->outlet = pipeline_at_exit(r->p, sum->net);

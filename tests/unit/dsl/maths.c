@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-static const sl_type F32 = {SL_FLOAT, 32};
+static const sl_type F32 = {.kind = SL_FLOAT, .bits = 32};
 static const uint32_t SIGN = 0x80000000;
 /* Each is tried with both signs, and with its neighbours. 0x6f79be45 is the float nearest to a multiple of pi / 2. */
 static const float SPECIAL[] = {0,          1,          2,       3,        0.5F,       1.5F,       0.75F,

@@ -4,9 +4,12 @@
 
 #include <math.h>
 
-static const sl_type types[] = {{SL_UINT, 1},  {SL_INT, 1},    {SL_INT, 3},   {SL_UINT, 8}, {SL_INT, 8},
-                                {SL_UINT, 13}, {SL_INT, 32},   {SL_UINT, 32}, {SL_INT, 47}, {SL_UINT, 64},
-                                {SL_INT, 64},  {SL_FLOAT, 32}, {SL_FLOAT, 64}};
+static const sl_type types[] = {
+    {.kind = SL_UINT, .bits = 1},  {.kind = SL_INT, .bits = 1},   {.kind = SL_INT, .bits = 3},
+    {.kind = SL_UINT, .bits = 8},  {.kind = SL_INT, .bits = 8},   {.kind = SL_UINT, .bits = 13},
+    {.kind = SL_INT, .bits = 32},  {.kind = SL_UINT, .bits = 32}, {.kind = SL_INT, .bits = 47},
+    {.kind = SL_UINT, .bits = 64}, {.kind = SL_INT, .bits = 64},  {.kind = SL_FLOAT, .bits = 32},
+    {.kind = SL_FLOAT, .bits = 64}};
 
 static void integers_follow_the_contract(void **state)
 {
@@ -48,12 +51,12 @@ static void integers_follow_the_contract(void **state)
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         const sl_type operands[] = {cases[i].type, cases[i].type};
-        const uint64_t args[] = {(uint64_t)cases[i].a, (uint64_t)cases[i].b};
+        const datum args[] = {(uint64_t)cases[i].a, (uint64_t)cases[i].b};
         assert_int_equal(op_evaluate(cases[i].op, cases[i].type, operands, args), cases[i].result);
     }
 }
 
-static uint64_t converted(enum op op, sl_type to, sl_type from, uint64_t value)
+static uint64_t converted(enum op op, sl_type to, sl_type from, datum value)
 {
     return op_evaluate(op, to, &from, &value);
 }
@@ -109,7 +112,7 @@ static void check_bounds(uint64_t *seed, enum op op, sl_type type)
     bool is_shift = op >= OP_SHL && op <= OP_ROUNDING_SHR;
     const sl_type operands[] = {op == OP_SELECT ? TYPE_BOOL : type,
                                 is_shift ? types[draw_below(seed, COUNT_OF(types) - 2)] : type, type};
-    uint64_t values[MAX_OPERANDS][3];
+    datum values[MAX_OPERANDS][3];
     struct bounds bounds[MAX_OPERANDS];
     for (int k = 0; k < MAX_OPERANDS; k++)
         for (int i = 0; i < 3; i++) {
@@ -120,7 +123,7 @@ static void check_bounds(uint64_t *seed, enum op op, sl_type type)
         }
     struct bounds claimed = op_bounds(op, result, operands, bounds);
     for (int i = 0; i < 9; i++) {
-        const uint64_t args[] = {values[0][i % 3], values[1][i / 3], values[2][i % 3]};
+        const datum args[] = {values[0][i % 3], values[1][i / 3], values[2][i % 3]};
         if (!holds(claimed, result, op_evaluate(op, result, operands, args)))
             fail_msg("the bounds of %s miss its result on %c%d %#lx, %#lx", op_name(op), "uif"[type.kind], type.bits,
                      args[0], args[1]);

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-static const sl_type F32 = {SL_FLOAT, 32};
-static const sl_type F64 = {SL_FLOAT, 64};
+static const sl_type F32 = {.kind = SL_FLOAT, .bits = 32};
+static const sl_type F64 = {.kind = SL_FLOAT, .bits = 64};
 static const enum op OPERATORS[] = {OP_NEG, OP_ABS, OP_SQRT, OP_FLOOR, OP_CEIL, OP_ROUND, OP_ADD, OP_SUB,
                                     OP_MUL, OP_DIV, OP_MIN,  OP_MAX,   OP_EQ,   OP_NE,    OP_LT,  OP_LE};
 
@@ -72,7 +72,7 @@ union twice {
 
 static uint64_t small_reference(struct ieee_format f, enum op op, uint64_t a, uint64_t b)
 {
-    const uint64_t args[] = {(union twice){decode(f, a)}.bits, (union twice){decode(f, b)}.bits};
+    const datum args[] = {(union twice){decode(f, a)}.bits, (union twice){decode(f, b)}.bits};
     uint64_t result = op_evaluate(op, op >= OP_EQ ? TYPE_BOOL : F64, (sl_type[]){F64, F64}, args);
     return op >= OP_EQ ? result : encode(f, (union twice){.bits = result}.real);
 }
@@ -204,7 +204,7 @@ static long check_drawn(uint64_t *seed, enum op op, sl_type to, sl_type from, co
         }
         const wide *got = evaluator_run(e);
         for (int i = 0; i < BATCH; i++) {
-            uint64_t wanted = op_evaluate(op, to, types, (uint64_t[]){(uint64_t)a[i], (uint64_t)b[i]});
+            uint64_t wanted = op_evaluate(op, to, types, (datum[]){(uint64_t)a[i], (uint64_t)b[i]});
             bool agrees = to.kind == SL_FLOAT ? same_float(ieee_format_of(to), (uint64_t)got[i], wanted)
                                               : got[i] == value_number(to, wanted);
             if (!agrees || got[i] < result->range.lo || got[i] > result->range.hi)
@@ -260,7 +260,7 @@ static void conversions_agree_with_the_host(void **state)
         struct range reals[] = {type_range(real), type_range(real)};
         count += check_drawn(&seed, OP_CAST, i ? F32 : F64, real, reals, 600 * scale(), PLAIN);
         for (int k = 0; k < 128; k++) {
-            sl_type whole = {k % 2 ? SL_INT : SL_UINT, 1 + k / 2};
+            sl_type whole = type_of_kind(k % 2 ? SL_INT : SL_UINT, 1 + k / 2);
             struct range wholes[] = {type_range(whole), type_range(whole)};
             count += check_drawn(&seed, OP_CAST, whole, real, reals, 10 * scale(), PLAIN);
             count += check_drawn(&seed, OP_CAST, real, whole, wholes, 10 * scale(), PLAIN);
@@ -304,7 +304,8 @@ static void known_operands_make_smaller_operators(void **state)
     assert_int_equal(size_of_operator(OP_ADD, F32, zero, any, &is_rigid), 0);
     assert_in_range(size_of_operator(OP_MUL, F32, any, two, &is_rigid), 1, 8);
     assert_in_range(size_of_operator(OP_DIV, F32, any, two, &is_rigid), 1, 10);
-    assert_in_range(size_of_operator(OP_CAST, (sl_type){SL_UINT, 8}, (struct range){0, 255}, zero, &is_rigid), 1, 10);
+    assert_in_range(size_of_operator(OP_CAST, type_of_kind(SL_UINT, 8), (struct range){0, 255}, zero, &is_rigid), 1,
+                    10);
     assert_true(size_of_operator(OP_DIV, F32, any, nine, &is_rigid) <
                 size_of_operator(OP_DIV, F32, any, any, &is_rigid) * 2 / 3);
     assert_true(size_of_operator(OP_ADD, F32, positive, positive, &is_rigid) <

@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-static const sl_type U8 = {SL_UINT, 8};
-static const sl_type I32 = {SL_INT, 32};
-static const sl_type U64 = {SL_UINT, 64};
+static const sl_type U8 = {.kind = SL_UINT, .bits = 8};
+static const sl_type I32 = {.kind = SL_INT, .bits = 32};
+static const sl_type U64 = {.kind = SL_UINT, .bits = 64};
 
 struct bench {
     struct arena *arena;
@@ -33,7 +33,7 @@ static int tear_down(void **state)
 static sl_type draw_type(uint64_t *seed)
 {
     int bits = draw_below(seed, 2) ? 8 << draw_below(seed, 4) : 1 + draw_below(seed, draw_below(seed, 2) ? 64 : 6);
-    return (sl_type){draw_below(seed, 2) ? SL_INT : SL_UINT, bits};
+    return type_of_kind(draw_below(seed, 2) ? SL_INT : SL_UINT, bits);
 }
 
 static wide draw_number(uint64_t *seed, sl_type type)
@@ -121,7 +121,7 @@ static void check(uint64_t *seed, const struct trial *t)
     }
     const wide *got = evaluator_run(e);
     for (int i = 0; i < BATCH; i++) {
-        const uint64_t values[] = {(uint64_t)a[i], (uint64_t)b[i]};
+        const datum values[] = {(uint64_t)a[i], (uint64_t)b[i]};
         wide wanted = value_number(t->type, op_evaluate(t->op, t->type, t->types, values));
         if (got[i] != wanted || wanted < result->range.lo || wanted > result->range.hi)
             report(arena, t, (wide[]){a[i], b[i]}, got[i]);
@@ -141,7 +141,7 @@ static struct trial draw_trial(uint64_t *seed, enum op op)
     if (op >= OP_EQ)
         t.type = TYPE_BOOL;
     if (op >= OP_SHL && op <= OP_ROUNDING_SHR) {
-        t.types[1] = draw_below(seed, 2) ? (sl_type){SL_INT, 2 + draw_below(seed, 7)} : draw_type(seed);
+        t.types[1] = draw_below(seed, 2) ? type_of_kind(SL_INT, 2 + draw_below(seed, 7)) : draw_type(seed);
         t.ranges[1] = draw_range(seed, t.types[1]);
     } else if (draw_below(seed, 16) == 0) {
         t.is_same = true;

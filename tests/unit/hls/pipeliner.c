@@ -182,7 +182,8 @@ static int multipliers_for(struct arena *arena, int interval, int spacing, int t
     struct net *result = source(&rig, 16);
     for (int i = 0; i < 12; i++) {
         struct net *factor = is_chain ? result : source(&rig, 16);
-        struct net *product = shared_operator(&rig, OP_MUL, (sl_type){SL_UINT, 16}, factor, source(&rig, 16), rarity);
+        struct net *product =
+            shared_operator(&rig, OP_MUL, type_of_kind(SL_UINT, 16), factor, source(&rig, 16), rarity);
         result = is_chain ? product : net_xor(rig.g, result, product);
     }
     rig_finish(&rig, result);
@@ -207,8 +208,8 @@ static void a_rare_divider_iterates(void **state)
     for (int spacing = 8; spacing <= 32; spacing *= 4) {
         struct rig rig = rig_new(*state, "xc7", 0);
         struct rarity rarity = {.active = source(&rig, 1), .spacing = spacing};
-        rig_finish(&rig,
-                   shared_operator(&rig, OP_DIV, (sl_type){SL_UINT, 16}, source(&rig, 16), source(&rig, 16), rarity));
+        rig_finish(
+            &rig, shared_operator(&rig, OP_DIV, type_of_kind(SL_UINT, 16), source(&rig, 16), source(&rig, 16), rarity));
         assert_int_equal(count_nets(rig.m, NET_SUB), spacing > 16 ? 1 : 16);
     }
 }

@@ -36,7 +36,7 @@ static const char *listed(struct arena *arena, const struct array *array)
 {
     struct text text = {.arena = arena};
     for (int64_t i = 0; i < array_count(array); i++)
-        text_format(&text, "%s%s", i ? " " : "", data_value_text(arena, array->type, array_get(array, i)));
+        text_format(&text, "%s%s", i ? " " : "", value_text(arena, array->type, array_get(array, i)));
     return text_string(&text);
 }
 
@@ -148,7 +148,7 @@ static uint64_t evaluated(const sl_pipeline *p, const struct array *inputs, cons
         if (input == e->func)
             return array_get(&inputs[input_at], x);
     sl_type types[MAX_OPERANDS] = {0};
-    uint64_t args[MAX_OPERANDS] = {0};
+    datum args[MAX_OPERANDS] = {0};
     for (int i = 0; i < e->arg_count; i++) {
         types[i] = e->args[i]->type;
         args[i] = evaluated(p, inputs, e->args[i], x);
