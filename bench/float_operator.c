@@ -1,6 +1,6 @@
 /* Prints one floating-point operator as a pipeline by itself, with registers at its edges and a valid bit beside it.
  *
- *     float_operator OPERATOR BITS DEVICE MHZ
+ *     float_operator OPERATOR TYPE DEVICE MHZ
  *
  * The Verilog's heading gives the latency. An MHZ of 0 stands for the device's default. */
 #include "hls/pipeliner/pipeliner.h"
@@ -10,10 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct net *operand(struct module *m, const char *name, int width)
+static struct net *operand(struct module *m, const char *name, sl_type type)
 {
-    struct net *held = net_bus_register(m, arena_format(module_arena(m), "%s_held", name), width);
-    register_drive(held, module_input(m, name, width), net_const(m, 1));
+    struct net *held = net_register(m, arena_format(module_arena(m), "%s_held", name), type_range(type));
+    register_drive(held, module_input(m, name, type.bits), net_const(m, 1));
     return held;
 }
 
@@ -21,8 +21,8 @@ static bool print_operator(struct diag *diag, enum op op, sl_type type, const st
 {
     struct module *m = module_new(diag->arena, "float_operator");
     struct pipeline *p = pipeline_new(m, "operator", device, mhz);
-    struct net *args[] = {operand(m, "a", type.bits), NULL};
-    args[1] = op_is_infix(op) ? operand(m, "b", type.bits) : args[0];
+    struct net *args[] = {operand(m, "a", type), NULL};
+    args[1] = op_is_infix(op) ? operand(m, "b", type) : args[0];
     sl_type result_type = op >= OP_EQ ? TYPE_BOOL : type;
     struct lone_operator lone = pipeline_lone_operator(p, diag, op, result_type, (sl_type[]){type, type}, args);
     if (!lone.result)
@@ -42,12 +42,16 @@ int main(int argc, char **argv)
     enum op op = OP_COUNT;
     for (enum op other = OP_NEG; argc == 5 && other < OP_SELECT; other++)
         op = strcmp(op_name(other), argv[1]) == 0 ? other : op;
-    if (op == OP_COUNT) {
-        fputs("usage: float_operator OPERATOR 32|64 DEVICE MHZ\n", stderr);
+    char *ending = argc == 5 ? strstr(argv[2], "ftz") : NULL;
+    if (ending)
+        *ending = 0;
+    sl_type type;
+    if (op == OP_COUNT || !type_spelt(argv[2], &type)) {
+        fputs("usage: float_operator OPERATOR TYPE DEVICE MHZ\n", stderr);
         return 1;
     }
     struct diag diag = {.arena = arena_new()};
-    sl_type type = type_of_kind(SL_FLOAT, strcmp(argv[2], "64") == 0 ? 64 : 32);
+    type.flushes = ending != NULL;
     const struct device *device = device_find(diag.arena, &diag, argv[3]);
     bool is_done = device && print_operator(&diag, op, type, device, (int)strtol(argv[4], NULL, 10));
     if (!diag_ok(&diag))

@@ -16,8 +16,8 @@ HARDFLOAT = {
 ICE40_MHZ = 100
 
 
-def synthesised(operator: str, bits: int, device: str, mhz: int) -> dict[str, Any]:
-    verilog = call(BUILD / "float_operator", operator, bits, device, mhz)
+def synthesised(operator: str, type_: str, device: str, mhz: int) -> dict[str, Any]:
+    verilog = call(BUILD / "float_operator", operator, type_, device, mhz)
     Path("float_operator.v").write_text(verilog)
     latency = int(re.findall(r"Latency: (\d+)", verilog)[0])
     return {**sluice("synth", "float_operator.v", "--device", device), "latency": latency}
@@ -36,11 +36,11 @@ def figures(name: str, device: str, ours: dict[str, Any], labels: dict[str, str]
 
 
 def measure() -> Iterator[Figure]:
-    for bits in (32, 64):
-        for word, operator in OPERATORS.items():
-            name = f"f{bits} {word}"
+    for type_ in ("f32", "f64", "f16", "bf16", "f32ftz", "f128"):
+        for word, operator in list(OPERATORS.items())[: 4 if type_ in ("f32", "f64") else 2]:
+            name = f"{type_} {word}"
             labels = {"luts": "LUTs", "ffs": "flip-flops", "dsps": "DSP blocks", "latency": "latency"}
-            yield from figures(name, "xc7", synthesised(operator, bits, "xc7", 0), labels)
-            if bits == 32:
+            yield from figures(name, "xc7", synthesised(operator, type_, "xc7", 0), labels)
+            if type_ == "f32":
                 labels = {"cells": "logic cells", "mhz": "MHz", "latency": "latency"}
-                yield from figures(name, "iCE40", synthesised(operator, bits, "ice40-hx8k", ICE40_MHZ), labels)
+                yield from figures(name, "iCE40", synthesised(operator, type_, "ice40-hx8k", ICE40_MHZ), labels)

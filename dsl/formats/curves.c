@@ -4,13 +4,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_DEGREE = 2, MOST_SEGMENTS = 512, GUARD_BITS = 2, SAMPLES = 8, MOST_RESULT_BITS = 40 };
+enum { MOST_DEGREE = 2, MOST_SEGMENTS = 512, GUARD_BITS = 2, SAMPLES = 8, MOST_RESULT_BITS = 40, MOST_TRIED = 1 << 13 };
 
-/* It is also the key of the tables, so it has no padding. */
 struct curve {
-    int64_t op, operand_fraction, result_fraction;
+    const sl_expr *root, *variable;
+    int operand_fraction, result_fraction;
     int64_t first, last; /* of the operand's integers; beyond them the function is flat */
-    double exponent;
+    bool is_even;        /* it is a function of the operand's size */
+    bool is_composite;   /* nothing is known of its shape, so it is tried at every integer */
 };
 
 struct segments {
@@ -19,15 +20,61 @@ struct segments {
     sl_func *tables[MOST_DEGREE + 1];
 };
 
+/* ---- The function ---- */
+
+static datum value_at(const sl_expr *e, const sl_expr *variable, datum x)
+{
+    if (e == variable || e->op == OP_CONST)
+        return e == variable ? x : float_convert(SL_F(128), e->type, e->value);
+    datum args[MAX_OPERANDS];
+    for (int i = 0; i < e->arg_count; i++)
+        args[i] = i && e->args[i] == e->args[0] ? args[0] : value_at(e->args[i], variable, x);
+    return op_evaluate(e->op, SL_F(128), (sl_type[]){SL_F(128), SL_F(128)}, args);
+}
+
 static double curve_at(const struct curve *c, double integer)
 {
-    return (double)maths_in_f128((enum op)c->op, ldexp(integer, (int)-c->operand_fraction), c->exponent);
+    return value_real(SL_F(128),
+                      value_at(c->root, c->variable, value_of_real(SL_F(128), ldexp(integer, -c->operand_fraction))));
 }
+
+/* Equal for the same function of another operand. */
+static void describe(struct text *key, const sl_expr *e, const sl_expr *variable)
+{
+    text_format(key, "%d ", e == variable ? -1 : e->op == OP_CONST ? -2 - e->id : (int)e->op);
+    for (int i = 0; e != variable && i < e->arg_count; i++)
+        describe(key, e->args[i], variable);
+}
+
+/* Whether the curve stays within `limit`. If so, finds its symmetry and its flat ends. */
+static bool survey(struct editor *ed, struct curve *c, double limit)
+{
+    double tolerance = ldexp(1, -c->result_fraction - 2);
+    double *values = NEW_ARRAY(ed->arena, double, c->last - c->first + 1);
+    int64_t origin = c->first;
+    c->is_even = c->first < 0 && c->first == -c->last;
+    for (int64_t x = c->first; x <= c->last; x++) {
+        values[x - origin] = curve_at(c, (double)x);
+        if (!(fabs(values[x - origin]) <= limit))
+            return false;
+        c->is_even = c->is_even && (x <= 0 || values[x - origin] == values[-x - origin]);
+    }
+    c->first = c->is_even ? 0 : c->first;
+    for (double end = values[c->last - origin];
+         c->last > c->first && fabs(values[c->last - 1 - origin] - end) <= tolerance;)
+        c->last--;
+    for (double end = values[c->first - origin];
+         c->last > c->first && fabs(values[c->first + 1 - origin] - end) <= tolerance;)
+        c->first++;
+    return true;
+}
+
+/* ---- Polynomials ---- */
 
 /* The furthest from `from`, on the way to `to`, at which a monotonic curve is still as good as unchanged. */
 static int64_t end_of_flat(const struct curve *c, int64_t from, int64_t to)
 {
-    double start = curve_at(c, (double)from), tolerance = ldexp(1, (int)-c->result_fraction - 2);
+    double start = curve_at(c, (double)from), tolerance = ldexp(1, -c->result_fraction - 2);
     while (llabs(to - from) > 1) {
         int64_t middle = from + (to - from) / 2;
         *(fabs(curve_at(c, (double)middle) - start) <= tolerance ? &from : &to) = middle;
@@ -35,11 +82,12 @@ static int64_t end_of_flat(const struct curve *c, int64_t from, int64_t to)
     return from;
 }
 
-/* The polynomial in t / 2^shift through Chebyshev's nodes. Returns its largest error in some samples. */
-static double fit(const struct curve *c, struct segments s, int64_t segment, double *coefficients)
+/* The polynomial in t / 2^shift through Chebyshev's nodes. Returns whether it is near enough at some samples. */
+static bool fit(const struct curve *c, struct segments s, int64_t segment, double *coefficients)
 {
     double width = ldexp(1, s.shift), start = (double)((c->first >> s.shift) + segment) * width;
     double nodes[MOST_DEGREE + 1] = {0}, span = (width - 1) / width, worst = 0;
+    double tolerance = ldexp(1, -c->result_fraction - 1);
     for (int i = 0; i <= s.degree; i++) {
         nodes[i] = span * (1 - cos(M_PI * (i + 0.5) / (s.degree + 1))) / 2;
         coefficients[i] = curve_at(c, start + nodes[i] * width);
@@ -50,21 +98,22 @@ static double fit(const struct curve *c, struct segments s, int64_t segment, dou
     for (int order = s.degree - 1; order >= 0; order--)
         for (int i = order; i < s.degree; i++)
             coefficients[i] -= nodes[order] * coefficients[i + 1];
-    for (int sample = 0; sample <= SAMPLES; sample++) {
-        double at = span * sample / SAMPLES, value = 0;
+    int samples = c->is_composite || width <= SAMPLES ? (int)width - 1 : SAMPLES;
+    for (int sample = 0; sample <= samples && worst <= tolerance; sample++) {
+        double at = span * sample / MAX(samples, 1), value = 0;
         for (int i = s.degree; i >= 0; i--)
             value = value * at + coefficients[i];
         double error = fabs(value - curve_at(c, start + at * width));
         worst = error <= worst ? worst : isnan(error) ? INFINITY : error;
     }
-    return worst;
+    return worst <= tolerance;
 }
 
 static bool fits(const struct curve *c, struct segments s)
 {
     double coefficients[MOST_DEGREE + 1];
     for (int64_t segment = 0; segment < s.count; segment++)
-        if (fit(c, s, segment, coefficients) > ldexp(1, (int)-c->result_fraction - 1))
+        if (!fit(c, s, segment, coefficients))
             return false;
     return true;
 }
@@ -91,7 +140,7 @@ static struct segments choose_segments(const struct curve *c, int result_bits)
 
 static void make_tables(struct editor *ed, const sl_func *near, const struct curve *c, struct segments *s)
 {
-    int scale = (int)c->result_fraction + (s->degree ? GUARD_BITS : 0);
+    int scale = c->result_fraction + (s->degree ? GUARD_BITS : 0);
     uint64_t *entries = NEW_ARRAY(ed->arena, uint64_t, s->count * (s->degree + 1));
     struct range ranges[MOST_DEGREE + 1] = {0};
     for (int64_t segment = 0; segment < s->count; segment++) {
@@ -104,52 +153,89 @@ static void make_tables(struct editor *ed, const sl_func *near, const struct cur
         }
     }
     for (int i = 0; i <= s->degree; i++) {
-        s->tables[i] = edit_func(ed, near, op_name((enum op)c->op), FUNC_TABLE, 1, type_holding(ranges[i]));
+        s->tables[i] = edit_func(ed, near, op_name(c->root->op), FUNC_TABLE, 1, type_holding(ranges[i]));
         s->tables[i]->extents[0] = edit_constant(ed, TYPE_INDEX, (datum)s->count);
         s->tables[i]->table = entries + i * s->count;
         edit_learn(ed, s->tables[i]);
     }
 }
 
-static const struct segments *segments_for(struct editor *ed, const sl_func *near, const struct curve *c)
+/* ---- Tables ---- */
+
+struct tabulation {
+    struct curve curve;
+    struct segments segments; /* none if a table will not do */
+    bool saturates;           /* above `top` */
+    int64_t top;
+};
+
+/* One operator is monotonic or a wave, so its ends say all. False outside its domain. */
+static bool find_ends(struct tabulation *t, double limit)
 {
-    void **slot = map_slot(ed->arena, &ed->tables, c, sizeof *c);
-    if (!*slot) {
-        bool is_wave = c->op == OP_SIN || c->op == OP_COS;
-        double size = is_wave ? 1 : fmax(fabs(curve_at(c, (double)c->first)), fabs(curve_at(c, (double)c->last)));
-        double bits = ceil(log2(size + ldexp(1, (int)-c->result_fraction))) + (double)c->result_fraction + 1;
-        struct segments s = bits <= MOST_RESULT_BITS ? choose_segments(c, (int)bits) : (struct segments){0};
-        if (s.count)
-            make_tables(ed, near, c, &s);
-        *slot = arena_copy(ed->arena, &s, sizeof s);
+    struct curve *c = &t->curve;
+    enum op op = c->root->op;
+    if ((op == OP_LOG && c->first <= 0) || ((op == OP_SQRT || op == OP_POW) && c->first < 0))
+        return false;
+    t->saturates = op == OP_EXP && curve_at(c, (double)c->last) > limit;
+    if (t->saturates)
+        c->last = t->top = (int64_t)floor(ldexp(log(limit), c->operand_fraction));
+    if (c->first > c->last)
+        return false;
+    if (op == OP_EXP || op == OP_TANH) {
+        c->first = end_of_flat(c, c->first, c->last);
+        c->last = end_of_flat(c, c->last, c->first);
     }
-    return *slot;
+    return true;
 }
 
-struct number fixed_curve(struct editor *ed, const sl_func *near, enum op op, struct number x, double exponent,
-                          int fraction_bits, double limit)
+static const struct tabulation *tabulated(struct editor *ed, const sl_func *near, struct curve curve, double limit)
+{
+    struct text key = {.arena = ed->arena};
+    text_format(&key, "%d %d %lld %lld %a ", curve.operand_fraction, curve.result_fraction, (long long)curve.first,
+                (long long)curve.last, limit);
+    describe(&key, curve.root, curve.variable);
+    void **slot = map_slot(ed->arena, &ed->tables, key.data, key.length);
+    if (*slot)
+        return *slot;
+    struct tabulation *t = *slot = NEW(ed->arena, struct tabulation);
+    struct curve *c = &t->curve;
+    *c = curve;
+    if (!(c->is_composite ? survey(ed, c, limit) : find_ends(t, limit)))
+        return t;
+    double size = ldexp(1, -c->result_fraction);
+    for (int sample = 0; sample <= SAMPLES * SAMPLES; sample++)
+        size = fmax(size,
+                    fabs(curve_at(c, (double)c->first + (double)(c->last - c->first) * sample / (SAMPLES * SAMPLES))));
+    double bits = ceil(log2(size)) + c->result_fraction + 1;
+    if (bits <= MOST_RESULT_BITS)
+        t->segments = choose_segments(c, (int)bits);
+    if (t->segments.count)
+        make_tables(ed, near, c, &t->segments);
+    return t;
+}
+
+struct number fixed_curve(struct editor *ed, const sl_func *near, const sl_expr *root, const sl_expr *variable,
+                          struct number x, int fraction_bits, double limit)
 {
     struct range range = edit_bounds(ed, x.value).range;
-    struct curve c = {op, x.fraction_bits, fraction_bits, (int64_t)range.lo, (int64_t)range.hi, exponent};
-    struct number result = {.saturates = x.saturates};
-    if ((op == OP_LOG && c.first <= 0) || ((op == OP_SQRT || op == OP_POW) && c.first < 0))
+    struct curve curve = {root,
+                          variable,
+                          x.fraction_bits,
+                          fraction_bits,
+                          (int64_t)range.lo,
+                          (int64_t)range.hi,
+                          .is_composite = variable != root->args[0]};
+    struct number result = {0};
+    if (curve.is_composite && range.hi - range.lo > MOST_TRIED)
         return result;
-    if (op == OP_EXP && curve_at(&c, (double)c.last) > limit) {
-        c.last = (int64_t)fmax(floor(ldexp(log(limit), x.fraction_bits)), (double)c.first);
-        result.saturates = curve_at(&c, (double)c.last) > limit
-                               ? edit_constant(ed, TYPE_BOOL, 1)
-                               : edit_either(ed, x.saturates, edit_op(ed, OP_LT, edit_number(ed, c.last), x.value));
-    }
-    if (op == OP_EXP || op == OP_TANH) {
-        c.first = end_of_flat(&c, c.first, c.last);
-        c.last = end_of_flat(&c, c.last, c.first);
-    }
-    const struct segments *s = segments_for(ed, near, &c);
+    const struct tabulation *t = tabulated(ed, near, curve, limit);
+    const struct segments *s = &t->segments;
     if (!s->count)
         return result;
 
-    sl_expr *operand = edit_clamp(ed, x.value, (struct range){c.first, c.last});
-    sl_expr *segment = edit_by(ed, OP_SUB, edit_by(ed, OP_SHR, operand, s->shift), c.first >> s->shift);
+    sl_expr *operand = t->curve.is_even ? edit_size(ed, x.value) : x.value;
+    operand = edit_clamp(ed, operand, (struct range){t->curve.first, t->curve.last});
+    sl_expr *segment = edit_by(ed, OP_SUB, edit_by(ed, OP_SHR, operand, s->shift), t->curve.first >> s->shift);
     sl_expr *offset = edit_by(ed, OP_AND, operand, ((wide)1 << s->shift) - 1);
     segment = edit_convert(ed, OP_CAST, TYPE_INDEX, segment);
     for (int i = s->degree; i >= 0; i--) {
@@ -161,7 +247,9 @@ struct number fixed_curve(struct editor *ed, const sl_func *near, enum op op, st
     }
     result.fraction_bits = fraction_bits + (s->degree ? GUARD_BITS : 0);
     result = with_at_most(ed, result, fraction_bits);
-    if (op == OP_EXP || op == OP_SQRT || op == OP_POW)
+    result.saturates =
+        edit_either(ed, x.saturates, t->saturates ? edit_op(ed, OP_LT, edit_number(ed, t->top), x.value) : NULL);
+    if (root->op == OP_EXP || root->op == OP_SQRT)
         result.value = edit_by(ed, OP_MAX, result.value, 0);
     return result;
 }

@@ -112,6 +112,11 @@ sl_expr *edit_clamp(struct editor *ed, sl_expr *a, struct range range)
     return edit_by(ed, OP_MAX, edit_by(ed, OP_MIN, a, range.hi), range.lo);
 }
 
+sl_expr *edit_size(struct editor *ed, sl_expr *a)
+{
+    return edit_convert(ed, OP_CAST, TYPE_WORKING, edit_convert(ed, OP_ABS, SL_U(64), a));
+}
+
 sl_expr *edit_either(struct editor *ed, sl_expr *a, sl_expr *b)
 {
     sl_expr *either = a && b && a != b ? edit_op(ed, OP_OR, a, b) : a ? a : b;

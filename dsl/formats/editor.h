@@ -37,6 +37,8 @@ sl_expr *edit_select(struct editor *ed, sl_expr *condition, sl_expr *a, sl_expr 
 sl_expr *edit_number(struct editor *ed, wide number); /* in TYPE_WORKING */
 sl_expr *edit_read(struct editor *ed, sl_func *func, int element, sl_expr *const *indices);
 sl_expr *edit_clamp(struct editor *ed, sl_expr *a, struct range range);
+/* abs, in TYPE_WORKING. */
+sl_expr *edit_size(struct editor *ed, sl_expr *a);
 /* Of two truth values, where NULL stands for never. */
 sl_expr *edit_either(struct editor *ed, sl_expr *a, sl_expr *b);
 
@@ -112,10 +114,10 @@ sl_type type_holding(struct range range);
 
 /* ---- curves.c ---- */
 
-/* A maths function or a root of `x` by a table of polynomials. `exponent` is that of a power. `limit` is the size at
- * which exp saturates. The value is NULL if the table would be large. */
-struct number fixed_curve(struct editor *ed, const sl_func *near, enum op op, struct number x, double exponent,
-                          int fraction_bits, double limit);
+/* A maths function or a root by a table of polynomials. All that varies under the old expression `root` is `variable`,
+ * whose value is `x`. `limit` is the size at which exp saturates. The value is NULL if the table would be large. */
+struct number fixed_curve(struct editor *ed, const sl_func *near, const sl_expr *root, const sl_expr *variable,
+                          struct number x, int fraction_bits, double limit);
 
 /* ---- accumulators.c ---- */
 

@@ -170,18 +170,32 @@ static struct number quotient(struct recaster *r, const sl_expr *e)
 
 /* ---- The rest ---- */
 
+/* The deepest float of which `e` is a function, and of nothing else but constants. NULL for a constant. */
+static const sl_expr *only_variable(const sl_expr *e, int depth)
+{
+    enum { DEEPEST = 6 };
+    if (e->op == OP_CONST)
+        return NULL;
+    if (e->op <= OP_CAST || e->op == OP_SELECT || depth == DEEPEST)
+        return e;
+    const sl_expr *a = only_variable(e->args[0], depth + 1), *b = only_variable(e->args[e->arg_count - 1], depth + 1);
+    return a && b && a != b ? e : a ? a : b;
+}
+
+/* A table takes in the steps that lead to its operand, if those start from few bits. */
 static struct number curved(struct recaster *r, const sl_expr *e)
 {
-    const sl_expr *last = e->args[e->arg_count - 1];
-    if (e->op == OP_POW && last->op != OP_CONST)
-        return through_floats(r, e);
-    double limit = ldexp(1, r->format.integer_bits - 1);
-    limit =
-        bounds_size(rough_bounds(r, e)) > ldexp(limit, KNOWN_EXCESS_BITS) ? limit : ldexp(limit, KNOWN_EXCESS_BITS + 1);
-    struct number x = e->op == OP_EXP || e->op == OP_SIN || e->op == OP_COS || e->op == OP_TANH ? trimmed(r, e->args[0])
-                                                                                                : recast(r, e->args[0]);
-    struct number result =
-        fixed_curve(r->ed, r->func, e->op, x, value_real(last->type, last->value), wanted(r, e), limit);
+    const sl_expr *operand = e->args[0], *variable = only_variable(e, 0);
+    double limit = ldexp(1, r->format.integer_bits - 1), excess = ldexp(limit, KNOWN_EXCESS_BITS);
+    limit = bounds_size(rough_bounds(r, e)) > excess ? limit : 2 * excess;
+    struct number result = {0};
+    if (variable && variable != e && variable != operand)
+        result = fixed_curve(r->ed, r->func, e, variable, trimmed(r, variable), wanted(r, e), limit);
+    if (result.value || (e->op == OP_POW && e->args[1]->op != OP_CONST))
+        return result.value ? result : through_floats(r, e);
+    bool is_steep = e->op == OP_LOG || e->op == OP_SQRT || e->op == OP_POW;
+    result = fixed_curve(r->ed, r->func, e, operand, is_steep ? recast(r, operand) : trimmed(r, operand), wanted(r, e),
+                         limit);
     return result.value ? result : through_floats(r, e);
 }
 
@@ -250,9 +264,8 @@ static struct number fixed_operator(struct recaster *r, const sl_expr *e)
     case OP_NEG:
     case OP_ABS: {
         struct number a = recast(r, e->args[0]);
-        sl_expr *size = edit_like(
-            ed, (sl_expr){.op = e->op, .type = e->op == OP_ABS ? SL_U(64) : TYPE_WORKING, .arg_count = 1}, &a.value);
-        return number_of(edit_convert(ed, OP_CAST, TYPE_WORKING, size), a.fraction_bits);
+        return number_of(e->op == OP_ABS ? edit_size(ed, a.value) : edit_op(ed, OP_NEG, a.value, NULL),
+                         a.fraction_bits);
     }
     case OP_FLOOR:
     case OP_CEIL:

@@ -87,6 +87,12 @@ static struct recaster recaster_for(const struct keeper *k, const struct definit
         VEC_PUSH(k->ed->arena, roots, definition->args[d]);
     for (int i = 0; i < k->func->tuple_size; i++)
         VEC_PUSH(k->ed->arena, roots, values[i]);
+    /* What two reductions of one function have in common then has the same bits in both, and is built once. */
+    for (int id = 0; k->format.kind == FORMAT_FIXED && k->func->owner && id < k->all->given->funcs.count; id++) {
+        const sl_func *sibling = k->all->given->funcs.at[id];
+        if (sibling->owner && sibling->owner->id == k->func->owner->id && definition->rvars.count)
+            VEC_PUSH(k->ed->arena, roots, k->ed->p->exprs.at[sibling->definitions.at[1]->values[0]->id]);
+    }
     if (k->format.kind == FORMAT_FIXED)
         plan_precision(&r, roots.count, roots.at, k->format.fraction_bits + extra_bits);
     return r;
@@ -438,7 +444,7 @@ sl_pipeline *algorithm_reformatted(struct arena *arena, struct diag *diag, const
                                    const struct formats *formats)
 {
     sl_pipeline *p = algorithm_copy(arena, diag, given), quiet = *p;
-    struct reformatter all = {.editor = editor_open(p), .formats = formats};
+    struct reformatter all = {.editor = editor_open(p), .formats = formats, .given = given};
     quiet.diag = &(struct diag){.arena = arena};
     all.regions = p->blocks.count ? NULL : regions_estimate(arena, &quiet, NULL);
     if (!find_subjects(&all))

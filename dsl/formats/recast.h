@@ -17,6 +17,7 @@ struct holding {
 
 struct reformatter {
     struct editor editor;
+    const sl_pipeline *given; /* as it was; its functions and expressions have the numbers of the copy's */
     const struct formats *formats;
     struct map holdings;          /* by function, for each element; none where nothing has changed */
     struct map read_formats;      /* by function or scalar that is only read */

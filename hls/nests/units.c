@@ -50,17 +50,22 @@ void units_open(struct nests *all)
     struct arena *arena = all->b->arena;
     VEC_EACH(stage, all->copy->phase->stages) {
         struct map in_loops = terms_in_loops(arena, stage->nest);
-        int counts[2 * OP_COUNT] = {0};
-        VEC_EACH(term, stage->nest->terms)
-            counts[kind_of(term, &in_loops)]++;
-        for (int kind = 1; kind < COUNT_OF(counts); kind++) {
+        struct map counts = {0};
+        VEC(int) kinds = {0};
+        VEC_EACH(term, stage->nest->terms) {
+            int kind = kind_of(term, &in_loops);
+            if (kind && !(*(int *)zeroed_under(arena, &counts, kind, sizeof(int)))++)
+                VEC_PUSH(arena, kinds, kind);
+        }
+        VEC_EACH(kind, kinds) {
             struct unit_pool *pool = zeroed_under(arena, &all->pools, kind, sizeof *pool);
+            int count = *(int *)zeroed_under(arena, &counts, kind, sizeof count);
             if (stage_interval(stage) > 1) {
-                pool->slow = MAX(pool->slow, counts[kind]);
+                pool->slow = MAX(pool->slow, count);
                 continue;
             }
-            pool->second = MAX(pool->second, MIN(pool->most, counts[kind]));
-            pool->most = MAX(pool->most, counts[kind]);
+            pool->second = MAX(pool->second, MIN(pool->most, count));
+            pool->most = MAX(pool->most, count);
         }
     }
 }

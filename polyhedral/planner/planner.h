@@ -114,6 +114,8 @@ bool reads_itself(const struct statement *s, const struct term *read);
 bool statement_reads_ahead(const struct statement *s);
 /* The condition that the coordinates in the mask lie in the statement's region. */
 struct term *statement_domain(struct planner *pl, const struct statement *s, uint32_t coords);
+/* Where a read of a statement can matter, as far as the selects on coordinates alone tell. */
+struct term *read_is_chosen(struct planner *pl, const struct statement *s, const struct term *read);
 int64_t dim_extent(struct planner *pl, const struct dim *dim); /* the largest in one tile */
 double statement_points(struct planner *pl, const struct statement *s, int dim_count);
 /* The same over all tiles and sizes together. */

@@ -97,6 +97,35 @@ term_list statement_subterms(struct planner *pl, const struct statement *s)
     return list;
 }
 
+static struct term *reaches(struct planner *pl, struct map *done, struct term *term, const struct term *part)
+{
+    struct terms *t = pl->terms;
+    if (term == part || !(term->uses & USES_STATEMENT))
+        return term_truth(t, term == part);
+    void **slot = map_slot(pl->arena, done, &term->id, sizeof term->id);
+    if (*slot)
+        return *slot;
+    struct term *where = term_truth(t, false);
+    bool is_known = term->kind == TERM_OP && term->op == OP_SELECT && term->args[0]->uses == USES_COORD;
+    for (int i = 0; i < term->count; i++) {
+        struct term *own = reaches(pl, done, term->args[i], part);
+        if (is_known && i)
+            own = term_and(t, own, i == 1 ? term->args[0] : term_not(t, term->args[0]));
+        where = term_or(t, where, own);
+    }
+    return *slot = where;
+}
+
+struct term *read_is_chosen(struct planner *pl, const struct statement *s, const struct term *read)
+{
+    struct map done = {0};
+    struct term *where = term_truth(pl->terms, false);
+    term_places places = places_of(pl, (struct statement *)s);
+    VEC_EACH(place, places)
+        where = term_or(pl->terms, where, reaches(pl, &done, *place, read));
+    return where;
+}
+
 static void find_reads(struct planner *pl, struct statement *s)
 {
     term_list subterms = statement_subterms(pl, s);

@@ -17,8 +17,12 @@ static bool check_region(struct verifier *v, struct statement *s, const struct t
         const struct dim *dim = &read->source->dims[d];
         struct term *index = index_form(&v->pl, s, read->args[d]);
         struct term *is_outside = term_or(v->t, is_less(v, index, dim->lo), is_less(v, dim->hi, index));
-        if (!may_leave_region(s, read, d) &&
-            !refute(v, term_and(v->t, statement_domain(&v->pl, s, index->coords), is_outside),
+        struct term *fault = term_and(v->t, statement_domain(&v->pl, s, index->coords), is_outside);
+        if (may_leave_region(s, read, d) || !solver_possible(v->pl.solver, fault))
+            continue;
+        /* A lane that only the largest sizes have may read what only those compute. */
+        struct term *is_chosen = read_is_chosen(&v->pl, s, read);
+        if (!refute(v, all_of(v, fault, is_chosen, statement_domain(&v->pl, s, is_chosen->coords), NULL),
                     "'%s' reads %s where that is not computed", s->name, term_text(v->pl.arena, s, read)))
             return false;
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from blocks import BLOCK_STAGES
 from dice import Dice
 from features import Menu, approximate, draw_caches, draw_pace, draw_ports, moving_level
+from formats import format_options, with_other_types
 from indices import GATHERING_STAGES, INDEXED_STAGES
 from kernel import INDEX, Extent, Func, Kernel, Shape, Type, Value, fixed, listed, points
 from schedules import draw_schedule
@@ -167,7 +168,8 @@ def draw_settings(dice: Dice, kernel: Kernel, first_output: Func) -> list[str]:
 
 def draw_case(dice: Dice, menu: Menu) -> Case:
     features = menu.draw(dice.fork("features"))
-    kernel = Kernel(has_floats=dice.chance(70 if "check" in features else 22), budget=90, features=features)
+    needs_floats = "formats" in menu.features and menu.percent > 50
+    kernel = Kernel(has_floats=dice.chance(70 if "check" in features else 22) or needs_floats, budget=90, features=features)
     outputs = draw_stages(dice, kernel, menu.is_tiled)
     level = approximate(dice.fork("approx"), kernel) if "approx" in features else []
     schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, menu.is_tiled)
@@ -191,4 +193,8 @@ def draw_case(dice: Dice, menu: Menu) -> Case:
     case = replace(
         sure, source=kernel.source(), schedule="; ".join([*schedule.directives, *caches]), options=tuple(options)
     )
+    if kernel.has_floats and menu.draws_formats(own := dice.fork("formats")):
+        names = [f.name for f in kernel.funcs if f.name in kernel.declarations and any(t.is_float for t in f.types)]
+        options += format_options(own.fork("options"), names)
+        case = replace(case, source=with_other_types(own.fork("types"), case.source), options=tuple(options))
     return sure if case == sure else replace(case, fallback=sure)

@@ -11,7 +11,7 @@ from stages import plus
 
 FEATURES = (
     *("approx", "check", "state", "continuous", "tables", "ports", "sequences", "maths", "framing", "sizes"),
-    *("indices", "blocks", "batch", "pace", "lists", "gathers"),
+    *("indices", "blocks", "batch", "pace", "lists", "gathers", "formats"),
 )
 
 
@@ -24,7 +24,12 @@ class Menu:
     percent: int = 15  # of the cases have any one of them
 
     def draw(self, dice: Dice) -> frozenset[str]:
-        return frozenset(feature for feature in self.features if dice.fork(feature).chance(self.percent))
+        """All but `formats`, which is drawn for the finished case."""
+        return frozenset(name for name in self.features if name != "formats" and dice.fork(name).chance(self.percent))
+
+    def draws_formats(self, dice: Dice) -> bool:
+        """For a kernel that has floats, which few do."""
+        return "formats" in self.features and dice.chance(max(self.percent, 40))
 
 
 # ---- Approximation ----

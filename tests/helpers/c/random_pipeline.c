@@ -126,7 +126,7 @@ static struct rarity draw_rarity(struct random_pipeline *r)
 /* Several calls of one kind. Later steps see a rare one's result only where it is needed. */
 static void add_calls(struct random_pipeline *r)
 {
-    sl_type type = {below(r, 2) ? SL_INT : SL_UINT, (int[]){8, 8, 16, 32}[below(r, 4)]};
+    sl_type type = {.kind = below(r, 2) ? SL_INT : SL_UINT, .bits = (short[]){8, 8, 16, 32}[below(r, 4)]};
     enum op op = (enum op[]){OP_MUL, OP_MUL, OP_DIV, OP_MOD}[below(r, 4)];
     bool is_dot = op == OP_MUL && below(r, 3) == 0;
     for (int count = 1 + below(r, op == OP_MUL && below(r, 8) == 0 ? 24 : 4); count > 0; count--) {

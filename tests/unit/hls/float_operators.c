@@ -107,7 +107,7 @@ static void check_all(struct ieee_format f, enum op op, struct range first, stru
 static void small_formats_are_exact_on_every_operand(void **state)
 {
     (void)state;
-    const struct ieee_format formats[] = {{4, 3}, {4, 4}, {5, 2}, {5, 6}};
+    const struct ieee_format formats[] = {{4, 3, false}, {4, 4, false}, {5, 2, false}, {5, 6, false}};
     for (int k = 0; k < COUNT_OF(formats) - (scale() == 1); k++) {
         struct range all = {0, (wide)sign_bit(formats[k]) * 2 - 1};
         for (int i = 0; i < COUNT_OF(OPERATORS); i++)
@@ -120,8 +120,8 @@ static void every_constant_operand_is_exact(void **state)
     (void)state;
     for (int i = 0; i < COUNT_OF(OPERATORS); i++)
         for (int value = 0; value < 256 && OPERATORS[i] >= OP_ADD; value++) {
-            check_all((struct ieee_format){4, 3}, OPERATORS[i], (struct range){0, 255}, (struct range){value, value});
-            check_all((struct ieee_format){4, 3}, OPERATORS[i], (struct range){value, value}, (struct range){0, 255});
+            check_all(ieee_format_of(SL_E(4, 3)), OPERATORS[i], (struct range){0, 255}, (struct range){value, value});
+            check_all(ieee_format_of(SL_E(4, 3)), OPERATORS[i], (struct range){value, value}, (struct range){0, 255});
         }
 }
 
@@ -136,7 +136,7 @@ static void operands_of_known_range_are_exact(void **state)
             int hi = lo + draw_below(&seed, round % 5 ? 20 : 128);
             ranges[i] = (struct range){lo, MIN(hi, 255)};
         }
-        check_all((struct ieee_format){4, 3}, OPERATORS[round % COUNT_OF(OPERATORS)], ranges[0], ranges[1]);
+        check_all(ieee_format_of(SL_E(4, 3)), OPERATORS[round % COUNT_OF(OPERATORS)], ranges[0], ranges[1]);
     }
 }
 
