@@ -70,8 +70,15 @@ static sl_pipeline *with_numbers(struct session *session, sl_pipeline *p)
         return p;
     if (!find_formats(session, &formats))
         return NULL;
+    int own_warnings = p->warnings.count;
     if (formats.list.count || formats.has_exact_sums || algorithm_has_exact_sums(p))
         p = algorithm_reformatted(p->arena, p->diag, p, &formats);
+    /* Those of the rewrite concern the options, so they are told whoever wrote the algorithm. */
+    for (int i = own_warnings; p && i < p->warnings.count; i++)
+        session_note(session, arena_format(session->arena, "%s:%d: %s", p->warnings.at[i].where.file,
+                                           p->warnings.at[i].where.line, p->warnings.at[i].text));
+    if (p)
+        p->warnings.count = own_warnings;
     if (!p || !session->options.check)
         return p;
     if (!algorithm_watch(p, session->options.check))

@@ -104,7 +104,7 @@ static sl_expr *emit_value(struct emitter *e, struct formula *formula, sl_type w
     case FORMULA_INTEGER:
         return integer(e->p, wanted, formula->value);
     case FORMULA_REAL:
-        return constant(e->p, formula->type, (uint64_t)formula->value);
+        return constant(e->p, formula->type, value_wrap(formula->type, formula->value));
     case FORMULA_SIZE:
     case FORMULA_PARAMETER:
         return map_get(&e->scalars, &formula->owner, sizeof formula->owner);

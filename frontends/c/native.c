@@ -186,7 +186,7 @@ static const char *run(struct native_call *call)
 
 static size_t room_for(const struct native_call *call, int number)
 {
-    return ((size_t)call->counts[number] + MARGIN_BYTES) * sizeof(uint64_t);
+    return ((size_t)call->counts[number] + MARGIN_BYTES) * sizeof(datum);
 }
 
 static void give_arguments(struct native_call *call, const sl_pipeline *p, const uint64_t *scalars,

@@ -74,11 +74,13 @@ static int longest_reduction(struct model *m, const struct block *loop)
     block_list blocks = blocks_within(m->pl->arena, loop->body);
     VEC_EACH(block, blocks) {
         if (block->array && block->array->types[0].kind == SL_FLOAT)
-            longest = MIN(longest, block->array->types[0].bits == 32 ? 7 * 7 : 3 * 3 * 3);
-        struct expr_order exprs = loop->goes_on ? block_exprs(m->pl->arena, block) : (struct expr_order){0};
-        VEC_EACH(e, exprs)
-            if (is_large_operator(e))
-                return SHORT_LOOP;
+            longest = MIN(longest, block->array->types[0].bits <= 32 ? 7 * 7 : 3 * 3 * 3);
+        struct expr_order exprs = block_exprs(m->pl->arena, block);
+        VEC_EACH(e, exprs) {
+            if (e->op == OP_BITS) /* a float is being taken apart, as for an exact sum, which takes long shifters */
+                return 1;
+            longest = loop->goes_on && is_large_operator(e) ? MIN(longest, SHORT_LOOP) : longest;
+        }
     }
     return longest;
 }

@@ -119,7 +119,7 @@ def test_a_sum_that_stays_rounded_is_named():
         for (int i = 0; i < 8; i++)
             for (int j = 0; j < i; j++)
                 x[i] -= l[i][j] * x[j]; }""")
-    assert "solve.c:4: warning: this sum is still rounded" in attempt(SLUICE, "build", "solve.c", "--sums", "exact").stderr
+    assert "solve.c:4: this sum is still rounded" in attempt(SLUICE, "build", "solve.c", "--sums", "exact").stderr
 
 
 def test_an_exact_sum_of_wide_floats_is_refused():

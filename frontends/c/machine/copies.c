@@ -15,17 +15,19 @@ struct source {
 
 static struct value filled_with(struct machine *m, const struct ctype *type, struct formula *byte)
 {
-    uint64_t ones = UINT64_MAX / UINT8_MAX >> (64 - 8 * (type->kind == CTYPE_NUMBER ? type->bytes : 1));
+    datum ones = ~(datum)0 / UINT8_MAX >> (128 - 8 * (type->kind == CTYPE_NUMBER ? type->bytes : 1));
     if (type->kind == CTYPE_POINTER)
         return (struct value){type, formula_address(m->f, NULL, formula_integer(m->f, 0)), NULL};
     if (type->kind != CTYPE_NUMBER)
         return refuse_type(m, type);
     if (byte->kind == FORMULA_INTEGER)
-        return (struct value){type, formula_constant(m->f, type->number, value_wrap(type->number, byte->value * ones)),
-                              NULL};
+        return (struct value){
+            type, formula_constant(m->f, type->number, value_wrap(type->number, (wide)((datum)byte->value * ones))),
+            NULL};
     if (type->number.kind == SL_FLOAT)
         return refuse_node(m, "assign the value in a loop", "memset fills floats with a byte that is not constant");
-    struct formula *word = formula_binary(m->f, OP_MUL, SL_U(8 * (int)type->bytes), byte, formula_integer(m->f, ones));
+    struct formula *word =
+        formula_binary(m->f, OP_MUL, SL_U(8 * (int)type->bytes), byte, formula_integer(m->f, (wide)ones));
     return (struct value){type, formula_cast(m->f, type->number, word), NULL};
 }
 
@@ -350,6 +352,11 @@ static void put_constant(struct machine *m, struct value place, struct formula *
     if (count < 1 || count > MOST_TABLE_ENTRIES) {
         refuse_node(m, "pass it as a parameter", "the table '%s' has more than %d entries", object->name,
                     MOST_TABLE_ENTRIES);
+        return;
+    }
+    if (type_is_wide(object->element->number)) {
+        refuse_node(m, "make it an array of doubles, or pass it as a parameter",
+                    "the table '%s' holds more than 64 bits in an entry", object->name);
         return;
     }
     if (!object->table)
