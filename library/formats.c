@@ -68,6 +68,9 @@ bool search_formats(struct session *session, struct formats_outcome *outcome)
     struct bound_kernel bound;
     struct format_job job;
     *outcome = (struct formats_outcome){0};
+    /* No schedule is searched, and the answer is checked as a run is. */
+    if (session->options.task == TASK_TUNE)
+        session->options.task = TASK_RUN;
     if (!bind_kernel(session, &bound) || !check_data(session, &bound) || !make_job(session, &bound, &job))
         return false;
     const char *name = bound.p->name;

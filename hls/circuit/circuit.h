@@ -71,6 +71,8 @@ void net_drive(struct net *wire, struct net *value);
 /* A register of values in `range`; net_bus_register has plain bits, as many as wanted. */
 struct net *net_register(struct module *m, const char *name, struct range range);
 struct net *net_bus_register(struct module *m, const char *name, int width);
+/* One that can hold whatever `value` carries. */
+struct net *net_register_for(struct module *m, const char *name, const struct net *value);
 /* The register takes `next`, cut to its width, on clocks where `enable` is 1. */
 void register_drive(struct net *reg, struct net *next, struct net *enable);
 /* Gives it a value under reset. Registers have none unless they ask. */

@@ -113,10 +113,17 @@ struct net *net_bus_register(struct module *m, const char *name, int width)
     return net_new(m, plain_bits(NET_REGISTER, name, width, 2));
 }
 
+struct net *net_register_for(struct module *m, const char *name, const struct net *value)
+{
+    return net_is_bus(value) ? net_bus_register(m, name, value->width) : net_register(m, name, value->range);
+}
+
 void register_drive(struct net *reg, struct net *next, struct net *enable)
 {
     if (!can_drive(reg, NET_REGISTER))
         return;
+    if (net_is_bus(next) && reg->width == MAX_NUMBER_BITS)
+        module_fault(reg->module, "%s takes its width from the range of a bus", reg->name ? reg->name : "a register");
     reg->args[0] = module_own(reg->module, next, reg->name);
     reg->args[1] = net_truth(reg->module, module_own(reg->module, enable, reg->name));
 }

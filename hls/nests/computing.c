@@ -212,7 +212,7 @@ static struct net *a_clock_later(struct module *m, const char *name, struct net 
 {
     if (net_is_const(value, NULL))
         return value;
-    struct net *later = net_register(m, name, net_range(value));
+    struct net *later = net_register_for(m, name, value);
     register_drive(later, value, net_const(m, 1));
     if (is_flag)
         register_reset(later, 0);

@@ -38,7 +38,7 @@ void rams_open(struct nests *all)
             if (buffer->counts_arrivals && !buffer->arrival)
                 bank->cell = net_const(b->top, type_range(buffer->type).hi);
             else if (buffer_words(buffer) == 1 && !buffer->outbox)
-                bank->cell = net_register(b->top, bank->name, range_of_bits(buffer->type.bits, false));
+                bank->cell = net_bus_register(b->top, bank->name, buffer->type.bits);
         }
     }
 }

@@ -188,7 +188,7 @@ static struct net *from_gate(struct mover *v, struct net *value)
     struct module *m = v->n.all->b->top;
     if (net_is_const(value, NULL))
         return pipeline_source(v->gather, value);
-    struct net *later = net_register(m, nest_name(&v->n, "passed"), net_range(value));
+    struct net *later = net_register_for(m, nest_name(&v->n, "passed"), value);
     register_drive(later, value, net_const(m, 1));
     return pipeline_source(v->gather, later);
 }

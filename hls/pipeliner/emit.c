@@ -66,8 +66,7 @@ static struct net *registered(struct emitter *e, const char *name, struct net *v
 {
     if (value->op == NET_CONST)
         return value;
-    struct net *reg =
-        net_is_bus(value) ? net_bus_register(e->m, name, value->width) : net_register(e->m, name, value->range);
+    struct net *reg = net_register_for(e->m, name, value);
     register_load(e->p->device, reg, value, enable);
     return reg;
 }

@@ -214,7 +214,7 @@ static struct net *kept_result(struct module *m, const struct pipeline_node *nod
         is_new->chain = chain;
         is_new->level = level;
     }
-    struct net *kept = net_register(m, arena_format(m->arena, "%s_kept", name), node->net->range);
+    struct net *kept = net_register_for(m, arena_format(m->arena, "%s_kept", name), node->net);
     register_drive(kept, result, net_and(m, enable, is_new));
     return kept;
 }
@@ -243,7 +243,7 @@ static struct net *next_value(struct module *m, const char *name, struct net *va
 {
     if (value->op == NET_CONST)
         return value;
-    struct net *reg = net_register(m, name, value->range);
+    struct net *reg = net_register_for(m, name, value);
     register_drive(reg, value, enable);
     return reg;
 }

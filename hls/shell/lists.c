@@ -101,14 +101,15 @@ static struct net *fill_beat(const struct packer *k, struct net *const *entries,
 {
     struct module *g = k->g;
     int lanes = k->port->lanes, bits = k->port->func->types[0].bits;
+    bool is_signed = bits > MAX_NUMBER_BITS; /* a store holds numbers, and not buses */
     struct bundle beat = {0};
     for (int slot = 0; slot < lanes; slot++) {
         struct net *rank = in_beat(k, net_sub(g, net_const(g, lanes + slot), held));
         struct net *entry = net_choose(g, rank, entries, lanes);
         for (int low = 0; low < k->entry_bits; low += bits) {
-            struct net *value = net_slice(g, entry, low, bits);
+            struct net *value = net_wrap(g, net_slice(g, entry, low, bits), bits, is_signed);
             if (slot < lanes - 1) {
-                struct net *kept = store_column(k->store, named(k, "slot"), range_of_bits(bits, false));
+                struct net *kept = store_column(k->store, named(k, "slot"), range_of_bits(bits, is_signed));
                 store_set(k->store, kept, net_mux(g, net_lt(g, rank, count), value, kept));
                 value = net_mux(g, net_lt(g, net_const(g, slot), held), kept, value);
             }

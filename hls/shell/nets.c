@@ -18,7 +18,7 @@ struct net *net_latch(struct module *m, const char *name, struct net *next, stru
 {
     if (net_is_const(next, NULL))
         return next;
-    struct net *reg = net_register(m, name, net_range(next));
+    struct net *reg = net_register_for(m, name, next);
     register_drive(reg, next, enable ? enable : net_const(m, 1));
     return reg;
 }

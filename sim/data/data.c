@@ -93,6 +93,12 @@ bool data_load(struct arena *arena, struct diag *diag, const char *path, struct 
     bool ok = load(&(struct encoded){.arena = arena, .diag = diag, .where = {path, 0}}, &decoded);
     *stored = decoded.array;
     *is_picture = decoded.white;
+    if (ok && stored->type.kind == SL_FLOAT && !type_is_c_float(stored->type)) {
+        stored->type = SL_F(type_is_wide(stored->type) ? 64 : 32);
+        *stored = array_shaped(arena, *stored);
+        for (int64_t at = array_count(stored) - 1; at >= 0; at--)
+            array_set(stored, at, float_convert(stored->type, decoded.array.type, array_get(&decoded.array, at)));
+    }
     return ok;
 }
 

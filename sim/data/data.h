@@ -14,7 +14,7 @@ bool data_read_any_shape(struct arena *arena, struct diag *diag, const char *pat
                          struct array *array, const char **note);
 /* The extents of a file's data, which may be 0. A grey picture has two. */
 bool data_peek(struct diag *diag, const char *path, struct array *shape);
-/* A file as it is stored. A picture has the extents (channels, width, height). */
+/* A file as it is stored, but that its floats are f32 or f64. A picture has the extents (channels, width, height). */
 bool data_load(struct arena *arena, struct diag *diag, const char *path, struct array *stored, bool *is_picture);
 /* Whether the name ends in the extension of such a file. */
 bool data_is_file_name(const char *path);

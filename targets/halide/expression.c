@@ -404,7 +404,8 @@ struct phrase phrase_of(struct exporter *x, const sl_expr *e)
     case OP_SAT:
         return conversion(x, e);
     case OP_BITS:
-        return primary(x, "reinterpret(%s, %s)", type_text(x, e->type), operand(x, e, 0).text);
+        return primary(x, "reinterpret(%s(%d), %s)", e->type.kind == SL_FLOAT ? "Float" : "UInt", e->type.bits,
+                       operand(x, e, 0).text);
     case OP_SELECT:
         return call(x, "select", e);
     default:

@@ -80,7 +80,9 @@ def test_known_ranges_need_a_short_accumulator():
     assert np.load("out.npy") == exact_sums(a[None] * np.float32(0.1))[0]
 
 
-WILD = (np.random.default_rng(3).standard_normal((6, 40)) * 10.0 ** np.random.default_rng(4).integers(-9, 9, (6, 40))).astype(np.float32)
+WILD = (
+    np.random.default_rng(3).standard_normal((6, 40)) * 10.0 ** np.random.default_rng(4).integers(-9, 9, (6, 40))
+).astype(np.float32)
 
 
 @pytest.mark.slow
@@ -108,7 +110,9 @@ def test_the_sums_of_plain_c_become_exact():
             rows[y] = total;
         } }""")
     files = [f"{name}.out={name}_out.npy" for name in ("rows", "columns", "rises")]
-    sluice("run", "sums.c", *bound(a=WILD, columns=WILD[0], rises=WILD[:, 0].copy()), *files, "--sums", "exact", "--verify")
+    sluice(
+        "run", "sums.c", *bound(a=WILD, columns=WILD[0], rises=WILD[:, 0].copy()), *files, "--sums", "exact", "--verify"
+    )
     assert np.array_equal(np.load("rows_out.npy"), exact_sums(WILD))
     assert np.array_equal(np.load("columns_out.npy"), exact_sums(-WILD[1:].T))
     assert np.array_equal(np.load("rises_out.npy"), exact_sums(np.c_[WILD[:, 0], np.maximum(WILD, 0)]))
@@ -124,3 +128,11 @@ def test_a_sum_that_stays_rounded_is_named():
 
 def test_an_exact_sum_of_wide_floats_is_refused():
     refused("build", write_kernel(SUMS.replace("T", "f128", 1)), says=["no wider than f64"])
+
+
+@pytest.mark.slow
+def test_the_halide_export_follows():
+    rows = hard_rows(np.float32)
+    sluice("build", write_kernel(SUMS.replace("T", "f32", 1), "sums"), "--target", "halide", "-o", ".")
+    sluice("run", "sums.cpp", *bound(a=rows), "out=out.npy", "--target", "reference")
+    np.testing.assert_array_equal(np.load("out.npy"), exact_sums(rows))

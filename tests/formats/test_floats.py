@@ -38,7 +38,9 @@ def draw_pair(dice, exponent_bits, fraction_bits):
     for _ in range(2):
         sparse = sum(1 << dice.randrange(fraction_bits) for _ in range(dice.randrange(3)))
         fraction = dice.choice([sparse, ~sparse, dice.getrandbits(fraction_bits)]) % 2**fraction_bits
-        exponent = min(max(exponent + dice.choice([0, 1, -1, -fraction_bits, -fraction_bits - 1]), -bias - fraction_bits), bias)
+        exponent = min(
+            max(exponent + dice.choice([0, 1, -1, -fraction_bits, -fraction_bits - 1]), -bias - fraction_bits), bias
+        )
         value = dice.choice([1, -1]) * (2**fraction_bits + fraction) * gmpy2.exp2(exponent - fraction_bits)
         yield dice.choice([gmpy2.mpfr(dice.choice(["0", "-0", "inf", "-inf", "nan"]))] + 30 * [value])
         exponent = dice.choice([exponent, exponent, 0, 2 - exponent])
@@ -64,7 +66,9 @@ def test_the_interpreter_agrees_with_mpfr(name):
     shape = (*map(int, name.removesuffix("ftz")[1:].split("m")), name.endswith("ftz"))
     dice = random.Random(name)
     pairs = [[rounded(value, *shape) for value in draw_pair(dice, *shape[:2])] for _ in range(CASES)]
-    lines = [f"sl_input(p, in, f64, 3, 2, {CASES}); sl_def(p, v(k, i) = f128(in(0, k, i)) + in(1, k, i) + in(2, k, i));"]
+    lines = [
+        f"sl_input(p, in, f64, 3, 2, {CASES}); sl_def(p, v(k, i) = f128(in(0, k, i)) + in(1, k, i) + in(2, k, i));"
+    ]
     for step, word in STEPS.items():
         lines += [
             f"sl_def(p, {word}_of(i) = {step.replace('a', 'v(0, i)').replace('b', 'v(1, i)')});",
@@ -91,7 +95,11 @@ PORTS = """sl_input(p, a, {0}, 11, 3); sl_input(p, b, {0}, 11, 3); sl_param(p, g
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "stored", "schedule"),
-    [("f16", np.float16, ""), ("e9m70", np.longdouble, "vectorize(out, x, 2)"), ("f128", np.longdouble, "tile(out, x, 4)")],
+    [
+        ("f16", np.float16, ""),
+        ("e9m70", np.longdouble, "vectorize(out, x, 2)"),
+        ("f128", np.longdouble, "tile(out, x, 4)"),
+    ],
 )
 def test_a_format_passes_through_ports_and_files(name, stored, schedule):
     a, b = np.random.default_rng(1).integers(-40, 40, (2, 3, 11)).astype(stored) / 8
@@ -107,13 +115,22 @@ def test_a_format_passes_through_ports_and_files(name, stored, schedule):
 
 def test_a_float_that_numpy_lacks_is_written_in_the_next_that_it_has():
     kernel = write_kernel("sl_input(p, a, f32, 3); sl_def(p, out(x) = bf16(a(x))); sl_output(p, out, 3);")
-    sluice("run", kernel, *bound(a=np.float32([1 + 2**-8, 1 + 3 * 2**-8, 2.0**100])), "out=out.npy", "--target", "reference")
+    sluice(
+        "run",
+        kernel,
+        *bound(a=np.float32([1 + 2**-8, 1 + 3 * 2**-8, 2.0**100])),
+        "out=out.npy",
+        "--target",
+        "reference",
+    )
     assert np.load("out.npy").dtype == np.float32
     assert np.load("out.npy").tolist() == [1, 1 + 2**-6, 2.0**100]
 
 
 def test_two_floats_meet_in_one_that_holds_both():
-    kernel = write_kernel("sl_input(p, a, f16, 1); sl_input(p, b, bf16, 1); sl_def(p, out(x) = exp(a(x) + b(x))); sl_output(p, out, 1);")
+    kernel = write_kernel(
+        "sl_input(p, a, f16, 1); sl_input(p, b, bf16, 1); sl_def(p, out(x) = exp(a(x) + b(x))); sl_output(p, out, 1);"
+    )
     assert "output out: e8m10" in call(SLUICE, "build", kernel, "--dump", "algorithm")
 
 

@@ -27,7 +27,9 @@ FORMULAS = {
 
 
 def result_of(formula, formats, *words):
-    answer = sluice("run", write_kernel(PAIR.format(formula)), *bound(a=A, b=B), "out=out.npy", "--formats", formats, *words)
+    answer = sluice(
+        "run", write_kernel(PAIR.format(formula)), *bound(a=A, b=B), "out=out.npy", "--formats", formats, *words
+    )
     return np.load("out.npy"), answer
 
 
@@ -46,7 +48,9 @@ def test_fixed_point_rounds_to_whole_numbers_as_floats_do():
                                      v(x) < 1.25f ? 1.0f : 0.0f));
         sl_output(p, out, 5, 256);"""
     v = np.arange(-128, 128, dtype=np.int8)
-    answer = sluice("run", write_kernel(body), *bound(a=v), "out=out.npy", "--formats", "*=fixed(8, 4)", "--target", "cpu")
+    answer = sluice(
+        "run", write_kernel(body), *bound(a=v), "out=out.npy", "--formats", "*=fixed(8, 4)", "--target", "cpu"
+    )
     wanted = [np.floor(v / 4), np.ceil(v / 4), np.round(v / 4), np.clip(np.trunc(v / 4), -16, 15), v < 5]
     assert np.array_equal(np.load("out.npy"), np.transpose(wanted))
     assert "saturations" not in answer
@@ -88,7 +92,16 @@ def test_stencils_updates_and_tables_follow(formats):
         sl_boundary(p, blur, constant(0.25f), 25, 20);
         sl_def(p, total(x) = 1.0f); sl_def(p, total(x) += blur(x, r + 1)); sl_output(p, total, 25);
         sl_def(p, peak(x) = maximum(blur(x, r))); sl_output(p, peak, 25);""")
-    answer = sluice("run", kernel, *bound(**{"in": A.reshape(20, 25)}), "total=t.npy", "peak=p.npy", "--formats", formats, "--verify")
+    answer = sluice(
+        "run",
+        kernel,
+        *bound(**{"in": A.reshape(20, 25)}),
+        "total=t.npy",
+        "peak=p.npy",
+        "--formats",
+        formats,
+        "--verify",
+    )
     padded = np.pad(a.reshape(20, 25), ((0, 0), (1, 1)), "edge")
     blur = (0.2 * padded[:, :-2] + 0.7 * padded[:, 1:-1] + 0.1 * padded[:, 2:]) / 2
     assert answer["saturations"] == 0

@@ -60,7 +60,14 @@ def test_recovery_widens_only_what_loses_precision():
 
 def test_a_bound_that_nothing_meets_names_the_best():
     crop("camera.png", 64, 16)
-    refused("tune", write_kernel(VARIANCE), "in=in.npy", "--max-error", "1e-20", says=["no format meets", "largest error of"])
+    refused(
+        "tune",
+        write_kernel(VARIANCE),
+        "in=in.npy",
+        "--max-error",
+        "1e-20",
+        says=["no format meets", "largest error of"],
+    )
 
 
 def test_made_up_data_is_refused():

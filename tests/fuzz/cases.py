@@ -169,7 +169,9 @@ def draw_settings(dice: Dice, kernel: Kernel, first_output: Func) -> list[str]:
 def draw_case(dice: Dice, menu: Menu) -> Case:
     features = menu.draw(dice.fork("features"))
     needs_floats = "formats" in menu.features and menu.percent > 50
-    kernel = Kernel(has_floats=dice.chance(70 if "check" in features else 22) or needs_floats, budget=90, features=features)
+    kernel = Kernel(
+        has_floats=dice.chance(70 if "check" in features else 22) or needs_floats, budget=90, features=features
+    )
     outputs = draw_stages(dice, kernel, menu.is_tiled)
     level = approximate(dice.fork("approx"), kernel) if "approx" in features else []
     schedule = draw_schedule(dice.fork("schedule"), kernel, outputs, menu.is_tiled)

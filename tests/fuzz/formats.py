@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dice import Dice
 
-FLOATS = ["f16", "bf16", "e5m7", "e4m3", "e3m9", "e8m30", "e11m60", "e9m70", "f64", "f128"]
+FLOATS = ["f16", "bf16", "e5m7", "e4m3", "e3m9", "e8m30", "e11m60", "e9m70", "f64", "f128", "f128"]
 
 
 def draw_float(dice: Dice) -> str:

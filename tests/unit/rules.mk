@@ -10,8 +10,9 @@ maths-exhaustive: $(BUILD)/unit/dsl/maths
 
 .PHONY: fuzz-operators
 
-fuzz-operators: $(BUILD)/unit/hls/integer_operators $(BUILD)/unit/hls/float_operators
+fuzz-operators: $(addprefix $(BUILD)/unit/hls/,integer_operators float_operators float_formats) | $(BUILD)/sluice
 	$(QUIET)for program in $^; do OPERATOR_SCALE=100 $$program || exit; done
+	$(QUIET)OPERATOR_SCALE=100 SLUICE_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) tests/formats -k mpfr
 
 # Prints an operator by itself, for bench/sections/floats.py.
 $(BUILD)/float_operator: $(BUILD)/obj/bench/float_operator.o $(BUILD)/libsluice.a

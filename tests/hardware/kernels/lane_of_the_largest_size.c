@@ -1,5 +1,7 @@
-/* With lanes over a run-time extent, the last lane reads what only the largest sizes compute. */
-// case: W=6,4,7 H=10,10,6 K1=5,3,6 K2=2,2,1 --frames 3 --schedule 'unroll(f2, r2, 3); unroll(f2, r2_1, 3); vectorize(f2, x, 4)' --device ice40-hx8k --max-bits 10000000
+/* With lanes over a run-time extent, the last lane reads what only the largest sizes compute.
+ *
+ * case: W=6,4,7 H=10,10,6 K1=5,3,6 K2=2,2,1 --frames 3 --schedule 'unroll(f2, r2, 3); unroll(f2, r2_1, 3); vectorize(f2, x, 4)' --device ice40-hx8k --max-bits 10000000
+ */
 #include <sluice.h>
 
 SL_KERNEL(fuzzed, p)
