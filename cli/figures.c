@@ -268,17 +268,21 @@ static const char *func_name(const struct site *site)
     return named_func(site->func)->name;
 }
 
-/* First the cancellations that leave rounding errors behind, by the bits that they lose. Then absorptions, and then
- * the cancellations that only ever gave 0, as equal values do. Those of exact operands come last. */
+/* First the cancellations that leave rounding errors behind, by the bits that they lose; those of inputs after the
+ * others. Then absorptions, and then the cancellations that only ever gave 0, as equal values do. Those of exact
+ * operands come last. */
 static int worst_first(const void *left, const void *right)
 {
     const struct site_finding *findings[] = {left, right};
     int64_t keys[2][4];
     for (int i = 0; i < 2; i++) {
         const struct site_counts *counts = findings[i]->counts;
-        keys[i][0] = findings[i]->harm;
-        keys[i][1] = counts->absorptions;
-        keys[i][2] = findings[i]->site->is_harmless ? 0 : counts->cancellations;
+        keys[i][0] =
+            findings[i]->harm + (findings[i]->harm && !findings[i]->site->is_as_given ? MOST_FRACTION_BITS + 1 : 0);
+        keys[i][1] = findings[i]->harm ? counts->cancellations : counts->absorptions;
+        keys[i][2] = findings[i]->harm                ? counts->absorptions
+                     : findings[i]->site->is_harmless ? 0
+                                                      : counts->cancellations;
         keys[i][3] = -findings[i]->site->id;
     }
     for (int key = 0; key < 4; key++)

@@ -157,7 +157,7 @@ static void run_checkers(struct format_trials *t)
         VEC_EACH(site, p->sites) {
             const struct site_counts *found = &counts.sites[site->id];
             for (int i = 0; i < t->knobs.count; i++)
-                t->knobs.at[i].is_flagged |= (found->absorptions || (found->cancellations && !site->is_harmless)) &&
+                t->knobs.at[i].is_flagged |= (found->absorptions || (found->cancellations && !site->is_as_given)) &&
                                              strcmp(named_func(site->func)->name, t->knobs.at[i].subject.name) == 0;
         }
     }

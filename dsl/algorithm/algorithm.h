@@ -149,7 +149,8 @@ struct site {
     sl_expr *expr; /* an OP_ADD, OP_SUB or OP_WATCH under the definition's indices or values, or its approximate ones */
     bool is_in_approx; /* it counts only where the approximate body is taken, and the others only where it is not */
     bool is_watched;   /* see algorithm_watch */
-    bool is_harmless;  /* its operands never carry a rounding error, so a cancellation loses nothing */
+    bool is_as_given;  /* nothing has rounded its operands since they came in */
+    bool is_harmless;  /* nor before, as with those made from integers; so a cancellation loses nothing */
     const char *text;
     struct location where;
 };

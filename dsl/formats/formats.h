@@ -64,7 +64,7 @@ typedef VEC(struct subject) subject_list;
 
 /* In the order of the functions, after the parameters. */
 subject_list algorithm_subjects(struct arena *arena, const sl_pipeline *p);
-/* Sets `is_harmless` of each site. */
+/* Sets `is_as_given` and `is_harmless` of each watched site. */
 void sites_find_harmless(const sl_pipeline *p);
 
 #endif

@@ -125,21 +125,31 @@ static bool definition_is_exact(struct editor *ed, const sl_func *func, const st
     return are_exact;
 }
 
-void sites_find_harmless(const sl_pipeline *p)
+/* Floats that come in may have been rounded on their way, unless `trusts_inputs`. */
+static void find_exact_sites(struct editor *ed, const sl_pipeline *p, bool trusts_inputs)
 {
-    struct arena *arena = arena_new();
-    struct editor ed = reader_of(arena, p);
-    bool *func_is_exact = NEW_ARRAY(arena, bool, p->funcs.count), *is_exact = NEW_ARRAY(arena, bool, p->expr_count);
+    bool *func_is_exact = NEW_ARRAY(ed->arena, bool, p->funcs.count),
+         *is_exact = NEW_ARRAY(ed->arena, bool, p->expr_count);
     VEC_EACH(func, p->funcs) {
-        func_is_exact[func->id] = func->kind != FUNC_ARRAY && !func->result && !func->next;
+        func_is_exact[func->id] =
+            func->kind == FUNC_DEFINED || (trusts_inputs && func->kind != FUNC_ARRAY && !func->result && !func->next);
         VEC_EACH(definition, func->definitions)
-            func_is_exact[func->id] &= definition_is_exact(&ed, func, definition, func_is_exact, is_exact);
+            func_is_exact[func->id] &= definition_is_exact(ed, func, definition, func_is_exact, is_exact);
     }
     VEC_EACH(site, p->sites) {
         if (!site->is_watched)
             continue;
-        definition_is_exact(&ed, site->func, site->definition, func_is_exact, is_exact);
-        site->is_harmless = is_exact[site->expr->args[0]->id] && is_exact[site->expr->args[1]->id];
+        definition_is_exact(ed, site->func, site->definition, func_is_exact, is_exact);
+        *(trusts_inputs ? &site->is_as_given : &site->is_harmless) =
+            is_exact[site->expr->args[0]->id] && is_exact[site->expr->args[1]->id];
     }
+}
+
+void sites_find_harmless(const sl_pipeline *p)
+{
+    struct arena *arena = arena_new();
+    struct editor ed = reader_of(arena, p);
+    find_exact_sites(&ed, p, true);
+    find_exact_sites(&ed, p, false);
     arena_free(arena);
 }

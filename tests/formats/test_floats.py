@@ -161,7 +161,7 @@ def test_plain_c_has_halves_and_quads():
         } }""")
     a = np.float16([1, 3, 7, 0.3, -9, 11, 100, 13])
     answer = sluice("run", "mix.c", *bound(a=a), "half.out=half.npy", "rest.out=rest.npy")
-    assert answer["native_match"]
+    assert answer["native"]["match"]
     assert np.array_equal(np.load("half.npy"), a * a + np.float16(0.1))
     assert np.load("rest.npy")[0] == pytest.approx(-5.551115123125783e-18, rel=1e-12)
 

@@ -65,7 +65,7 @@ static void bad_expressions(void **state)
         {"def t(x) = {x, x}\ndef f(x) = t(x)[2]", 7, "'t' has no element 2", "0 to 1"},
         {"def t(x) = {x, x}\ndef f(x) = t(x)[x]", 7, "depends on 'x'", "sl_const"},
         {"def f(x) = x > 0 ? {1, 2} : 3", 6, "2 and 1 values", "same number"},
-        {"def f(x) = exp(x * 0.5)", 6, "'exp' works on f32, and its operand here is f64", "f32("},
+        {"def f(x) = exp(x * 0.5)", 6, "'exp' works on f32 and narrower floats, and its operand here is f64", "f32("},
         {"def f(x) = pow(1.0f)", 6, "'pow' takes 2 operands", "pow(a, b)"},
     };
     check(state, cases, COUNT_OF(cases));
