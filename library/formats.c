@@ -25,7 +25,7 @@ static bool estimate_quietly(void *context, const sl_pipeline *p, struct area *a
 static bool check_data(struct session *session, const struct bound_kernel *bound)
 {
     VEC_EACH(input, bound->p->inputs) {
-        if (bound->stimulus.inputs[input_at].data && bound_value(session, input->name))
+        if (bound->stimulus.inputs[input_at].data)
             continue;
         diag_error(session->diag, input->where, "formats cannot be tuned on made-up data, and '%s' has no file",
                    input->name);

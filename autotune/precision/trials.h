@@ -25,8 +25,8 @@ struct format_trials {
 
 /* Runs the reference and the checkers. False after an error. */
 bool trials_open(struct format_trials *t);
-/* `formats` is by knob. Where the formats are refused, or saturate on the data, the margin is -INFINITY. */
-struct format_point *try_formats(struct format_trials *t, const struct format *formats);
+/* Where the formats are refused, or saturate on the data, the margin is -INFINITY. */
+struct format_point *try_formats(struct format_trials *t, const struct format *by_knob);
 /* Whether a design can be made of it. If not, and `diag` is given, that says why. */
 bool estimate_formats(struct format_trials *t, struct format_point *point, struct diag *diag);
 

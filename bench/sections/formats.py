@@ -53,7 +53,7 @@ def variance() -> Iterator[Figure]:
         )
 
     own = error()
-    formats = sluice("tune", kernel, *data, "--max-error", own / 1e6)["formats"]
+    formats = sluice("tune", kernel, *data, "--max-error", str(own / 1e6))["formats"]
     yield Figure("variance: error in f32", own)
     yield Figure("variance: times less error, tuned", own / error("--formats", formats), at_least=1e6)
     yield Figure(
@@ -96,7 +96,7 @@ def feynman() -> Iterator[Figure]:
         ("feynman", kernel, exact, unit / 2),
         ("its rest", rest, exact - nearest, own / 1e6),
     ]:
-        formats = sluice("tune", source, *ROOMY, "--max-error", limit)["formats"]
+        formats = sluice("tune", source, *ROOMY, "--max-error", str(limit))["formats"]
         error = float(abs(float(output(source, "--formats", formats, name="integral")) - right))
         yield Figure(f"{name}: last places of error, tuned", error / unit, at_most=0.5)
         yield Figure(f"{name}: times less error", own / error, at_least=1e6 if source is rest else None)

@@ -79,7 +79,7 @@ static void split(struct editor *ed, const struct accumulator *a, sl_expr *term,
     }
     sl_expr *is_special = edit_by(ed, OP_EQ, x.exponent, 2 * type_bias(a->type) + 1);
     sl_expr *signs[] = {[RISES] = edit_op(ed, OP_NOT, x.is_negative, NULL), [FALLS] = x.is_negative};
-    for (int i = 0; i < a->count - a->digit_count; i++)
+    for (int i = 0; i < SPECIAL_COUNT && a->count > a->digit_count; i++)
         shares[a->digit_count + i] =
             edit_op(ed, OP_AND, is_special, edit_op(ed, OP_OR, signs[i], edit_by(ed, OP_NE, x.fraction, 0)));
 }

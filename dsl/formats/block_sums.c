@@ -210,7 +210,8 @@ static void add_to_limbs(const struct loop_sums *s, const struct block *step, bl
     if (s->is_touched)
         VEC_PUSH(ed->arena, *into, assignment(s, around, s->is_touched, indices, edit_constant(ed, TYPE_BOOL, 1)));
     VEC_EACH(site, ed->p->sites)
-        site->definition = site->definition == old ? into->at[first]->definition : site->definition;
+        if (site->definition == old && into->count > first)
+            site->definition = into->at[first]->definition;
 }
 
 static void replace_steps(const struct loop_sums *s, block_list *blocks)

@@ -144,7 +144,7 @@ static void make_tables(struct editor *ed, const sl_func *near, const struct cur
     uint64_t *entries = NEW_ARRAY(ed->arena, uint64_t, s->count * (s->degree + 1));
     struct range ranges[MOST_DEGREE + 1] = {0};
     for (int64_t segment = 0; segment < s->count; segment++) {
-        double coefficients[MOST_DEGREE + 1];
+        double coefficients[MOST_DEGREE + 1] = {0};
         fit(c, *s, segment, coefficients);
         for (int i = 0; i <= s->degree; i++) {
             int64_t entry = llround(ldexp(coefficients[i], scale));

@@ -80,13 +80,13 @@ sl_expr *edit_number(struct editor *ed, wide number)
 
 sl_expr *edit_convert(struct editor *ed, enum op op, sl_type type, sl_expr *a)
 {
-    return edit_like(ed, (sl_expr){.op = op, .type = type, .arg_count = 1}, &a);
+    return edit_like(ed, (sl_expr){.op = op, .type = type, .arg_count = 1}, (sl_expr *[MAX_OPERANDS]){a, a, a});
 }
 
 sl_expr *edit_op(struct editor *ed, enum op op, sl_expr *a, sl_expr *b)
 {
     sl_expr prototype = {.op = op, .type = op_is_comparison(op) ? TYPE_BOOL : a->type, .arg_count = op_operands(op)};
-    return edit_like(ed, prototype, (sl_expr *[]){a, b});
+    return edit_like(ed, prototype, (sl_expr *[MAX_OPERANDS]){a, b, b});
 }
 
 sl_expr *edit_by(struct editor *ed, enum op op, sl_expr *a, wide number)

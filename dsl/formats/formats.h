@@ -39,7 +39,7 @@ const char *format_text(struct arena *arena, struct format format);
 /* ---- formats.c ---- */
 
 /* A rewritten copy in `arena`, which reports to `diag`. NULL after an error. */
-sl_pipeline *algorithm_reformatted(struct arena *arena, struct diag *diag, const sl_pipeline *p,
+sl_pipeline *algorithm_reformatted(struct arena *arena, struct diag *diag, const sl_pipeline *given,
                                    const struct formats *formats);
 /* Whether an exact_sum must be rewritten before anything can run the algorithm. */
 bool algorithm_has_exact_sums(const sl_pipeline *p);

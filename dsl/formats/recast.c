@@ -10,7 +10,7 @@ struct recast_note *note_of(struct recaster *r, const sl_expr *e)
 sl_expr *operands_saturate(struct recaster *r, const sl_expr *e)
 {
     struct editor *ed = r->ed;
-    sl_expr *flags[MAX_RANK], *any = NULL, *never = edit_constant(ed, TYPE_BOOL, 0);
+    sl_expr *flags[MAX_RANK] = {0}, *any = NULL, *never = edit_constant(ed, TYPE_BOOL, 0);
     for (int i = 0; i < e->arg_count; i++) {
         flags[i] = recast(r, e->args[i]).saturates;
         any = edit_either(ed, any, flags[i]);
@@ -73,7 +73,7 @@ struct number recast_leaf(struct recaster *r, const sl_expr *e, bool *is_fixed)
 struct number recast_like(struct recaster *r, const sl_expr *e, sl_type type, const struct number *args)
 {
     struct editor *ed = r->ed;
-    sl_expr like = *e, *values[MAX_OPERANDS];
+    sl_expr like = *e, *values[MAX_OPERANDS] = {0};
     like.type = op_is_maths(e->op) ? maths_type(type) : type;
     if (op_is_maths(e->op) && !type_equal(like.type, SL_F(32)) && !r->all->formats->is_reference) {
         diag_error(ed->p->diag, r->format.where,

@@ -72,7 +72,8 @@ def test_every_schedule_gives_the_same_bits(name, schedule, lanes):
 
 
 def test_known_ranges_need_a_short_accumulator():
-    body = "sl_input(p, a, T, 4096); sl_rdom(p, k, 0, 4096); sl_def(p, out() = exact_sum(f32(a(k)) * 0.1f)); sl_output(p, out);"
+    body = """sl_input(p, a, T, 4096); sl_rdom(p, k, 0, 4096);
+              sl_def(p, out() = exact_sum(f32(a(k)) * 0.1f)); sl_output(p, out);"""
     known, unknown = (sluice("estimate", write_kernel(body.replace("T", name)))["luts"] for name in ("i8", "f32"))
     assert known < unknown / 2
     a = np.random.default_rng(2).integers(-128, 128, 4096, np.int8)
@@ -89,7 +90,8 @@ WILD = (
 def test_updates_become_exact():
     kernel = write_kernel("""sl_input(p, a, f32, 40, 6); sl_input(p, bin, u2, 40); sl_rdom(p, k, 0, 40);
         sl_def(p, rest(y) = a(0, y)); sl_def(p, rest(y) -= a(k, y)); sl_output(p, rest, 6);
-        sl_def(p, votes(b) = 0.0f); sl_def(p, votes(bin(k)) += a(k, 1)); sl_def(p, votes(b) *= 2); sl_output(p, votes, 4);""")
+        sl_def(p, votes(b) = 0.0f); sl_def(p, votes(bin(k)) += a(k, 1));
+        sl_def(p, votes(b) *= 2); sl_output(p, votes, 4);""")
     bins = np.arange(40, dtype=np.uint8) * 7 % 4
     sluice("run", kernel, *bound(a=WILD, bin=bins), "rest=rest.npy", "votes=votes.npy", "--sums", "exact", "--verify")
     assert np.array_equal(np.load("rest.npy"), exact_sums(-WILD[:, 1:]))

@@ -13,6 +13,8 @@ from command import SLUICE, bound, call, refused, sluice, write_kernel
 from designs import verdict
 
 CASES = 1500 * int(os.environ.get("OPERATOR_SCALE", "1"))
+SMALL = ["e2m3", "e4m3", "e5m10", "e8m7", "e5m7ftz", "e8m23ftz", "e8m24", "e8m25"]
+LARGE = ["e9m52", "e9m54", "e9m55", "e9m70ftz", "e9m111", "e9m112", "e15m112"]
 STEPS = {"a + b": "add", "a - b": "sub", "a * b": "mul", "a / b": "div", "sqrt(a)": "sqrt", "round(a)": "rint"}
 
 
@@ -56,12 +58,10 @@ def as_doubles(value):
 
 
 def is_same(a, b):
-    return gmpy2.is_nan(a) and gmpy2.is_nan(b) or a == b and gmpy2.is_signed(a) == gmpy2.is_signed(b)
+    return gmpy2.is_nan(b) if gmpy2.is_nan(a) else a == b and gmpy2.is_signed(a) == gmpy2.is_signed(b)
 
 
-@pytest.mark.parametrize(
-    "name", "e2m3 e4m3 e5m10 e8m7 e5m7ftz e8m23ftz e8m24 e8m25 e9m52 e9m54 e9m55 e9m70ftz e9m111 e9m112 e15m112".split()
-)
+@pytest.mark.parametrize("name", [*SMALL, *LARGE])
 def test_the_interpreter_agrees_with_mpfr(name):
     shape = (*map(int, name.removesuffix("ftz")[1:].split("m")), name.endswith("ftz"))
     dice = random.Random(name)

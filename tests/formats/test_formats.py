@@ -44,8 +44,8 @@ def test_fixed_point_is_right_to_a_few_units(formula, bits):
 
 def test_fixed_point_rounds_to_whole_numbers_as_floats_do():
     body = """sl_input(p, a, i8, 256); sl_def(p, v(x) = f32(a(x)) / 4);
-        sl_def(p, out(k, x) = select(k == 0, floor(v(x)), k == 1, ceil(v(x)), k == 2, round(v(x)), k == 3, f32(i5(v(x))),
-                                     v(x) < 1.25f ? 1.0f : 0.0f));
+        sl_def(p, out(k, x) = select(k == 0, floor(v(x)), k == 1, ceil(v(x)), k == 2, round(v(x)),
+                                     k == 3, f32(i5(v(x))), v(x) < 1.25f ? 1.0f : 0.0f));
         sl_output(p, out, 5, 256);"""
     v = np.arange(-128, 128, dtype=np.int8)
     answer = sluice(

@@ -107,3 +107,13 @@ def test_harmless_cancellations_come_last():
     warnings = [line for line in text.splitlines() if "warning" in line]
     assert [line.split("' in ")[1].split(":")[0] for line in warnings] == ["lossy", "equal", "exact"]
     assert "harmless" in warnings[2]
+
+
+def test_an_array_that_is_only_written_needs_no_file():
+    Path("gain.c").write_text(
+        "void gain(const float a[9], float b[9]) { for (int i = 0; i < 9; i++) b[i] = a[i] / 3; }"
+    )
+    answer = sluice(
+        "tune", "gain.c", *bound(a=np.arange(9, dtype=np.float32)), "--max-error", "0.1", "--confirm", "none"
+    )
+    assert 0 < answer["max_error"] <= 0.1

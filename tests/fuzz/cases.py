@@ -196,7 +196,7 @@ def draw_case(dice: Dice, menu: Menu) -> Case:
         sure, source=kernel.source(), schedule="; ".join([*schedule.directives, *caches]), options=tuple(options)
     )
     if kernel.has_floats and menu.draws_formats(own := dice.fork("formats")):
-        names = [f.name for f in kernel.funcs if f.name in kernel.declarations and any(t.is_float for t in f.types)]
-        options += format_options(own.fork("options"), names)
+        floats = [f.name for f in kernel.funcs if f.name in kernel.declarations and any(t.is_float for t in f.types)]
+        options += format_options(own.fork("options"), floats)
         case = replace(case, source=with_other_types(own.fork("types"), case.source), options=tuple(options))
     return sure if case == sure else replace(case, fallback=sure)
