@@ -11,6 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import command
+
+command.PATIENCE = 7200  # Yosys needs far longer for the widest designs than any test may take
+
 
 def main() -> int:
     names = sorted(path.stem for path in (Path(__file__).parent / "sections").glob("*.py"))

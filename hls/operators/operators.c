@@ -174,7 +174,7 @@ struct net *lower_bounded_float(struct module *m, enum op op, sl_type type, sl_t
                                 struct net *const *args, const double *sizes, bool flushes)
 {
     struct ieee_format f = ieee_format_of(operand_type);
-    struct net *bounded[2] = {args[0], args[0]};
+    struct net *bounded[3] = {args[0], args[0], args[0]};
     for (int i = 0; i < op_operands(op); i++) {
         struct ieee_fields x = ieee_unpack(m, f, args[i]);
         wide largest = (wide)(value_of_real(operand_type, sizes[i]) >> f.fraction_bits);

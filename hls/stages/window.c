@@ -26,11 +26,11 @@ struct delay_line {
 };
 
 /* The values of `source` in given lanes of the loops up to `loop`, picked along the loops outside that.
- * It is a key of a map, so it has no padding. */
+ * It is a key of a map, so it has no padding before the end of `tap`. */
 struct window_stream {
+    datum fill;
     const struct statement *source;
     const struct pick *picks[MAX_DIMS];
-    uint64_t fill;
     int index, loop;
     int lanes[MAX_DIMS]; /* by dimension */
     int64_t tap;
@@ -262,7 +262,8 @@ static const char *tap_name(struct lowering *l, const struct statement *s, int l
 static struct net *stored(struct lowering *l, const struct window_stream *stream)
 {
     const struct statement *s = stream->source;
-    void **slot = map_slot(l->builder->arena, &windows_of(l)->columns, stream, sizeof *stream);
+    void **slot = map_slot(l->builder->arena, &windows_of(l)->columns, stream,
+                           offsetof(struct window_stream, tap) + sizeof stream->tap);
     if (*slot)
         return *slot;
     int section = enter_statement(l, s);

@@ -87,7 +87,7 @@ struct timing {
 struct padding {
     int64_t before, after; /* the beats that are added at each end */
     bool has_fill;
-    uint64_t fill;
+    datum fill;
     struct term *is_early; /* the present beat is the region's second, or an earlier one */
     struct term *is_past;  /* the present beat lies after the region's last */
 };

@@ -26,7 +26,7 @@ struct selector {
 
 struct read_key {
     int64_t reader, source, loop, index;
-    uint64_t fill;
+    datum fill;
 };
 
 struct picker {
@@ -126,7 +126,7 @@ static void pad_for_read(struct selector *selector, struct statement *s, const s
     *overhang = measure_overhang(pl, s, read, loop);
     struct axis *axis = &read->source->schedule.axes[loop];
     struct padding *padding = &axis->padding;
-    uint64_t fill = overhang->has_fill ? read->value : 0;
+    datum fill = overhang->has_fill ? read->value : 0;
     if (padding->is_past && (padding->has_fill != overhang->has_fill || padding->fill != fill))
         overhang->index = NULL;
     int64_t least = loop ? ROWS_WORTH_PADDING : 1;

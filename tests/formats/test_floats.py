@@ -191,3 +191,15 @@ def test_known_ranges_make_operators_smaller():
               sl_def(p, out(x) = (f32(a(x)) * 0.3f) * (f32(b(x)) * 0.7f)); sl_output(p, out, 64);"""
     known, unknown = (sluice("estimate", write_kernel(body.replace("T", name)))["luts"] for name in ("u8", "f32"))
     assert known < 0.7 * unknown
+
+
+@pytest.mark.parametrize("schedule", ["", "vectorize(out, x, 2)", "tile(out, x, 4, y, 2)"])
+def test_a_wide_boundary_constant_keeps_all_its_bits(schedule):
+    kernel = write_kernel(
+        "sl_input(p, in, f128, 8, 5); sl_boundary(p, in, constant(2.5));"
+        "sl_def(p, out(x, y) = f64(in(x - 1, y - 1) + in(x + 2, y) + in(x, y + 1))); sl_output(p, out, 8, 5);"
+    )
+    data = np.arange(40, dtype=np.longdouble).reshape(5, 8)
+    sluice("run", kernel, *bound(**{"in": data}), "out=out.npy", "--schedule", schedule)
+    around = np.pad(data, 2, constant_values=2.5)
+    assert np.array_equal(np.load("out.npy"), around[1:6, 1:9] + around[2:7, 4:] + around[3:8, 2:10])
