@@ -61,7 +61,7 @@ sl_expr *edit_like(struct editor *ed, sl_expr prototype, sl_expr **args)
     e = interned(ed, prototype, args);
     bool is_constant = e->op >= OP_CAST && e->op != OP_WATCH;
     for (int i = 0; i < e->arg_count; i++)
-        is_constant &= args[i]->op == OP_CONST;
+        is_constant &= e->args[i]->op == OP_CONST;
     if (is_constant)
         return edit_constant(ed, e->type, expr_value(&(struct expr_point){0}, e));
     struct range truth = op_is_comparison(e->op) ? edit_bounds(ed, e).range : type_range(TYPE_BOOL);
@@ -85,7 +85,8 @@ sl_expr *edit_convert(struct editor *ed, enum op op, sl_type type, sl_expr *a)
 
 sl_expr *edit_op(struct editor *ed, enum op op, sl_expr *a, sl_expr *b)
 {
-    sl_expr prototype = {.op = op, .type = op_is_comparison(op) ? TYPE_BOOL : a->type, .arg_count = op_operands(op)};
+    sl_expr prototype = {
+        .op = op, .type = op_is_comparison(op) ? TYPE_BOOL : a->type, .arg_count = op_operands(op) == 1 ? 1 : 2};
     return edit_like(ed, prototype, (sl_expr *[MAX_OPERANDS]){a, b, b});
 }
 

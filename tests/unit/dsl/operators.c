@@ -126,7 +126,7 @@ static void check_bounds(uint64_t *seed, enum op op, sl_type type)
         const datum args[] = {values[0][i % 3], values[1][i / 3], values[2][i % 3]};
         if (!holds(claimed, result, op_evaluate(op, result, operands, args)))
             fail_msg("the bounds of %s miss its result on %c%d %#lx, %#lx", op_name(op), "uif"[type.kind], type.bits,
-                     args[0], args[1]);
+                     (uint64_t)args[0], (uint64_t)args[1]);
     }
 }
 
