@@ -63,7 +63,7 @@ static const struct pass {
     PASS(choose_intervals, ON_PHASE),
     PASS(synchronise_stages, ON_PHASE),
     /* What can its operators leave out? */
- PASS(find_float_facts, ON_PHASE),
+    PASS(find_float_facts, ON_PHASE),
 
     /* The same questions, for loops and arrays as C has them. */
     PASS(schedule_nests, ON_BLOCKS),

@@ -202,10 +202,7 @@ bool page_print(struct text *text, const struct page *page)
         print_error_against_area(&w);
     if (page->sweep)
         print_approximation(&w);
-    bool has_sums = false;
-    VEC_EACH(site, p->sites)
-        has_sums |= !site_saturates(site);
-    if (has_sums)
+    if (algorithm_has_float_sums(p))
         print_precision(&w);
     text_format(text, "</body>\n</html>\n");
     return diag_ok(p->diag);

@@ -12,7 +12,7 @@ enum { FIRST_SIZE = 32, SMALLEST_SIZE = 4, LARGEST_SIZE = 512, MOST_TILED = 24 }
 /* In the work of struct workbench. */
 static const double hint_budget = 6000;
 
-typedef VEC(const sl_func *) func_list;
+typedef VEC(const sl_func *) const_func_list;
 
 struct hinter {
     struct workbench bench;
@@ -77,7 +77,7 @@ static struct text given_without(struct hinter *h, enum directive_kind kind)
     return schedule;
 }
 
-static struct trial *try_tiles(struct hinter *h, func_list tiled, int size)
+static struct trial *try_tiles(struct hinter *h, const_func_list tiled, int size)
 {
     struct text schedule = given_without(h, DIRECTIVE_TILE);
     VEC_EACH(func, tiled)
@@ -99,7 +99,7 @@ static double bits_of(const struct trial *trial)
 }
 
 /* Lists a function that can have a tile, unless it is listed already. */
-static bool add_func(struct arena *arena, func_list *list, const sl_func *func)
+static bool add_func(struct arena *arena, const_func_list *list, const sl_func *func)
 {
     if (!func || func->kind != FUNC_DEFINED)
         return false;
@@ -111,11 +111,11 @@ static bool add_func(struct arena *arena, func_list *list, const sl_func *func)
 }
 
 /* Gives tiles to further functions for as long as that saves memory. */
-static struct trial *tile_hoarders(struct hinter *h, func_list *tiled, int size)
+static struct trial *tile_hoarders(struct hinter *h, const_func_list *tiled, int size)
 {
     enum { MOST_FAILURES = 4 };
     struct trial *best = try_tiles(h, *tiled, size);
-    func_list tried = {0};
+    const_func_list tried = {0};
     for (int next = 0, failures = 0; !memory_fits(h, best) && next < best->hoarders.count && failures < MOST_FAILURES &&
                                      tiled->count < MOST_TILED && has_budget(h);) {
         const sl_func *func = best->hoarders.at[next++];
@@ -134,7 +134,7 @@ static struct trial *tile_hoarders(struct hinter *h, func_list *tiled, int size)
 }
 
 /* Larger tiles spend fewer of their clocks on halos. */
-static struct trial *enlarge(struct hinter *h, func_list tiled, int size, struct trial *best)
+static struct trial *enlarge(struct hinter *h, const_func_list tiled, int size, struct trial *best)
 {
     const double wasteful = 0.2, least_gain = 1.1;
     while (best->halo_share > wasteful && (size *= 2) <= LARGEST_SIZE && has_budget(h)) {
@@ -148,7 +148,7 @@ static struct trial *enlarge(struct hinter *h, func_list tiled, int size, struct
 
 static struct trial *find_tiles(struct hinter *h)
 {
-    func_list tiled = {0};
+    const_func_list tiled = {0};
     VEC_EACH(directive, h->p->directives)
         if (directive.kind == DIRECTIVE_TILE)
             add_func(h->bench.arena, &tiled, directive.func);

@@ -1,6 +1,8 @@
 /* Runs the algorithm in given formats, and measures how far its outputs are from the reference. */
 #include "autotune/precision/trials.h"
 
+#include "sim/data/data.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -55,45 +57,17 @@ static struct array **run_frames(const struct format_trials *t, const sl_pipelin
 
 /* ---- Errors ---- */
 
-struct errors {
-    double squares, largest, low, high, count;
-};
-
-static quad number_at(const struct array *array, int64_t at)
-{
-    if (at >= array_count(array)) /* a list that is shorter counts as if it went on with zeros */
-        return 0;
-    datum value = array_get(array, at);
-    return array->type.kind == SL_FLOAT ? value_quad(array->type, value) : (quad)value_number(array->type, value);
-}
-
-static void add_errors(struct errors *errors, const struct array *given, const struct array *exact)
-{
-    for (int64_t at = MAX(array_count(given), array_count(exact)) - 1; at >= 0; at--) {
-        quad a = number_at(given, at), b = number_at(exact, at);
-        double error = fabs((double)(a - b)), right = (double)b;
-        if (!isfinite(error))
-            error = a == b || (isnan((double)a) && isnan(right)) ? 0 : INFINITY;
-        errors->squares += error * error;
-        errors->largest = fmax(errors->largest, error);
-        errors->low = isfinite(right) ? fmin(errors->low, right) : errors->low;
-        errors->high = isfinite(right) ? fmax(errors->high, right) : errors->high;
-        errors->count++;
-    }
-}
-
 static void measure(const struct format_trials *t, struct array *const *outputs, struct format_point *point)
 {
     const struct format_job *job = t->job;
     point->psnr = INFINITY;
     point->max_error = 0;
     for (int output = 0; output < job->algorithm->outputs.count; output++) {
-        struct errors errors = {.low = INFINITY, .high = -INFINITY};
+        struct deviation errors = {0};
         for (int frame = 0; frame < job->frame_count; frame++)
-            add_errors(&errors, &outputs[frame][output], &t->exact[frame][output]);
-        double peak = errors.high > errors.low ? errors.high - errors.low : fabs(errors.high);
-        double psnr = isfinite(peak) ? 20 * log10(peak) - 10 * log10(errors.squares / errors.count) : -INFINITY;
-        point->psnr = errors.largest > 0 ? fmin(point->psnr, psnr) : point->psnr;
+            deviation_add(&errors, &outputs[frame][output], &t->exact[frame][output]);
+        /* As for a float, so that the peak is the span whatever the output's type. */
+        point->psnr = fmin(point->psnr, deviation_psnr(&errors, SL_F(128)));
         point->max_error = fmax(point->max_error, errors.largest);
     }
     /* fmin passes over the NaN of a bound that is not given, or is met exactly. */

@@ -91,6 +91,8 @@ struct bounds {
      * where nothing is known. */
     double least, grain;
 };
+/* The largest size of a float within them; infinite where it is not known. */
+double bounds_size(struct bounds bounds);
 struct bounds bounds_of_type(sl_type type);
 struct bounds bounds_of_value(sl_type type, datum value);
 struct bounds bounds_of_range(struct range range);
@@ -319,8 +321,13 @@ bool can_be_gathered(const sl_func *func);
 int list_columns(const sl_func *list);
 /* The first output that is a list, or NULL. */
 const sl_func *first_list(const sl_pipeline *p);
+/* Whether it adds or subtracts floats, which the checkers could watch. */
+bool algorithm_has_float_sums(const sl_pipeline *p);
 /* The function by which users and directives know it: its owner, if it has one. */
 const sl_func *named_func(const sl_func *func);
+typedef VEC(sl_func *) func_list;
+/* Appends the function to `order`, after all that it reads. `is_placed` is by id, and marks those that are there. */
+void place_after_producers(struct arena *arena, func_list *order, bool *is_placed, sl_func *func);
 
 /* ---- Schedule directives, with their names resolved and their numbers checked ---- */
 

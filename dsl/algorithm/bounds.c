@@ -351,3 +351,8 @@ struct bounds op_bounds(enum op op, sl_type type, const sl_type *arg_types, cons
         return real_bounds(op, arg_types[0], args[0], args[last]);
     return bounds_of_range(wrapped(type, exact_range(op, arg_types[0].bits, args[0].range, args[last].range)));
 }
+
+double bounds_size(struct bounds bounds)
+{
+    return fmax(fmax(bounds.high, -bounds.low), 0);
+}

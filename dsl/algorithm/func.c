@@ -243,3 +243,21 @@ void algorithm_number_exprs(sl_pipeline *p)
         }
     p->exprs.count = p->expr_count;
 }
+
+void place_after_producers(struct arena *arena, func_list *order, bool *is_placed, sl_func *func)
+{
+    if (is_placed[func->id])
+        return;
+    is_placed[func->id] = true;
+    VEC_EACH(producer, func->producers)
+        place_after_producers(arena, order, is_placed, producer);
+    VEC_PUSH(arena, *order, func);
+}
+
+bool algorithm_has_float_sums(const sl_pipeline *p)
+{
+    VEC_EACH(site, p->sites)
+        if (!site_saturates(site))
+            return true;
+    return false;
+}

@@ -8,8 +8,7 @@ uint32_t maths_evaluate(enum op op, uint32_t a, uint32_t b);
 /* The type in which a maths function of that float type is worked out. */
 static inline sl_type maths_type(sl_type type)
 {
-    return type_covers(SL_F(32), type) ? SL_F(32)
-                                       : SL_E(MAX(type_exponent_bits(type), 8), MAX(type_fraction_bits(type), 23));
+    return type_covering(SL_F(32), type);
 }
 /* The C library's maths function or square root, which references and tables are made with. */
 quad maths_in_f128(enum op op, quad a, quad b);

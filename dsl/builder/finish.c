@@ -109,18 +109,6 @@ static bool check_with_blocks(sl_pipeline *p)
     return true;
 }
 
-typedef VEC(sl_func *) func_list;
-
-static void place_after_producers(struct arena *arena, func_list *order, bool *is_placed, sl_func *func)
-{
-    if (is_placed[func->id])
-        return;
-    is_placed[func->id] = true;
-    VEC_EACH(producer, func->producers)
-        place_after_producers(arena, order, is_placed, producer);
-    VEC_PUSH(arena, *order, func);
-}
-
 /* A function cannot change once another has read it, so there is no cycle to meet here. */
 static void order_funcs(sl_pipeline *p)
 {

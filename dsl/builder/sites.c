@@ -94,10 +94,7 @@ static bool refuse_inner_sites(sl_pipeline *p)
 bool algorithm_watch(sl_pipeline *p, const char *names)
 {
     struct location file = {p->where.file, 0};
-    bool has_sums = false;
-    VEC_EACH(site, p->sites)
-        has_sums |= !site_saturates(site);
-    if (!has_sums) {
+    if (!algorithm_has_float_sums(p)) {
         diag_error(p->diag, file, "--check has nothing to watch: the kernel '%s' adds and subtracts no floats",
                    p->name);
         return diag_hint(p->diag, "the checkers watch floating-point +, - and sum; leave the option out");

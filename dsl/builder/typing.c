@@ -56,8 +56,7 @@ static sl_type common_type(sl_type a, sl_type b)
     if ((a.kind == SL_FLOAT) != (b.kind == SL_FLOAT))
         return a.kind == SL_FLOAT ? a : b;
     if (a.kind == SL_FLOAT)
-        return SL_E(MAX(type_exponent_bits(a), type_exponent_bits(b)),
-                    MAX(type_fraction_bits(a), type_fraction_bits(b)));
+        return type_covering(a, b);
     return type_of_kind(a.kind == b.kind ? a.kind : SL_INT, MAX(a.bits, b.bits));
 }
 

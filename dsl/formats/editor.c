@@ -190,8 +190,6 @@ void edit_forget_sums(struct editor *ed, const struct definition *definition)
 
 /* ---- Putting it in order ---- */
 
-typedef VEC(sl_func *) func_list;
-
 static void find_producers(struct editor *ed, sl_func *func)
 {
     struct map listed = {0};
@@ -209,16 +207,6 @@ static void find_producers(struct editor *ed, sl_func *func)
     }
 }
 
-static void place(struct editor *ed, func_list *order, bool *is_placed, sl_func *func)
-{
-    if (is_placed[func->id])
-        return;
-    is_placed[func->id] = true;
-    VEC_EACH(producer, func->producers)
-        place(ed, order, is_placed, producer);
-    VEC_PUSH(ed->arena, *order, func);
-}
-
 /* A table that nothing reads any more is dropped. */
 static void order_functions(struct editor *ed)
 {
@@ -232,7 +220,7 @@ static void order_functions(struct editor *ed)
         VEC_EACH(directive, p->directives)
             is_named |= directive.func == func;
         if (func->kind != FUNC_TABLE || func->is_loadable || is_named || func->is_output)
-            place(ed, &order, is_placed, func);
+            place_after_producers(ed->arena, &order, is_placed, func);
     }
     VEC_EACH(func, p->funcs)
         if (!is_placed[func->id])

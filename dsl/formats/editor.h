@@ -63,8 +63,6 @@ struct bounds known_values(struct editor *ed, const sl_func *func, int element);
 void edit_know(struct editor *ed, const sl_func *func, const struct bounds *values);
 /* Works them out from its definitions or its table. */
 void edit_learn(struct editor *ed, const sl_func *func);
-/* Of a float; infinite where it is not known. */
-double bounds_size(struct bounds bounds);
 /* The most steps that loops over these variables take. */
 double most_steps(struct editor *ed, int count, struct rvar *const *rvars);
 

@@ -34,11 +34,6 @@ struct bounds edit_bounds(struct editor *ed, const sl_expr *e)
     return expr_bounds(&(struct bounds_walk){leaf_bounds, ed, &ed->cache, ed->stamp}, e);
 }
 
-double bounds_size(struct bounds bounds)
-{
-    return fmax(fmax(bounds.high, -bounds.low), 0);
-}
-
 double most_steps(struct editor *ed, int count, struct rvar *const *rvars)
 {
     double steps = 1;

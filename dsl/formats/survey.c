@@ -20,9 +20,7 @@ static struct editor reader_of(struct arena *arena, const sl_pipeline *p)
 
 static void add_float(struct editor *ed, struct subject *subject, sl_expr *e, bool is_held)
 {
-    sl_type so_far = subject->floats.count ? subject->type : e->type;
-    subject->type = SL_E(MAX(type_exponent_bits(so_far), type_exponent_bits(e->type)),
-                         MAX(type_fraction_bits(so_far), type_fraction_bits(e->type)));
+    subject->type = type_covering(subject->floats.count ? subject->type : e->type, e->type);
     VEC_PUSH(ed->arena, subject->floats, e);
     if (!is_held || (e->op == OP_CONST && isinf(value_real(e->type, e->value))))
         return;

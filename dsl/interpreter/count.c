@@ -135,11 +135,12 @@ void probe_count(const struct frame_job *job, const struct probe *probe, struct 
     for (int d = 0; d < rank; d++)
         row_lanes(point[d], count);
     for (int i = 0; i < count; i++) {
+        if (!mask[i])
+            continue;
         int64_t at[MAX_RANK];
         for (int d = 0; d < rank; d++)
             at[d] = (int64_t)point[d]->lanes[i];
-        if (mask[i])
-            site_count(job, probe->site, row_get(probe->a, i), row_get(probe->b, i), row_get(probe->result, i), at);
+        site_count(job, probe->site, row_get(probe->a, i), row_get(probe->b, i), row_get(probe->result, i), at);
     }
 }
 

@@ -73,6 +73,11 @@ int type_bias(sl_type type);
 sl_type type_flushing(sl_type type);
 /* Whether every value of the float type `inner` is one of `outer`. */
 bool type_covers(sl_type outer, sl_type inner);
+/* The narrowest float type that covers both. */
+static inline sl_type type_covering(sl_type a, sl_type b)
+{
+    return SL_E(MAX(type_exponent_bits(a), type_exponent_bits(b)), MAX(type_fraction_bits(a), type_fraction_bits(b)));
+}
 
 /* ---- floats.c: any float type in software. Results are rounded to nearest even. A type that flushes gives 0 where the
  * exact result is below its normal numbers. ---- */

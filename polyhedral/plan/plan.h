@@ -137,8 +137,10 @@ struct statement_schedule {
     int lag; /* the steps by which its counters trail the stage's */
 
     /* find_cadences */
-    struct map float_facts; /* by the id of a term; from find_float_facts */
     struct cadence cadence; /* all 0 if it has no operators to share */
+
+    /* find_float_facts */
+    struct map float_facts; /* by the id of a term */
 };
 
 /* ---- Where a statement's values are kept ---- */

@@ -29,7 +29,7 @@ bool find_float_facts(struct planner *pl)
             for (int i = 0; i < term->count; i++) {
                 struct bounds bounds = term_bounds(pl, s, term->args[i]);
                 facts.has_no_subnormals &= is_never_subnormal(pl, s, term->args[i]);
-                facts.sizes[i] = bounds.maybe_nan ? INFINITY : fmax(bounds.high, -bounds.low);
+                facts.sizes[i] = bounds.maybe_nan ? INFINITY : bounds_size(bounds);
                 is_any_known |= isfinite(facts.sizes[i]) && term->args[i]->kind != TERM_CONST;
             }
             if (is_any_known || facts.has_no_subnormals)

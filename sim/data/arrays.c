@@ -96,22 +96,22 @@ void data_copy_overlap(struct array *to, const struct array *from)
     }
 }
 
-static double number_at(const struct array *array, int64_t at)
+quad array_number(const struct array *array, int64_t at)
 {
     datum value = array_get(array, at);
-    if (array->type.kind == SL_FLOAT)
-        return value_real(array->type, value);
-    return array->type.kind == SL_INT ? (double)(int64_t)value : (double)value;
+    return array->type.kind == SL_FLOAT ? value_quad(array->type, value) : (quad)value_number(array->type, value);
 }
 
 void deviation_add(struct deviation *deviation, const struct array *approximate, const struct array *exact)
 {
     if (deviation->elements == 0)
         *deviation = (struct deviation){.low = INFINITY, .high = -INFINITY};
-    for (int64_t at = 0, count = array_count(exact); at < count; at++) {
-        /* A list that has become shorter counts as if it went on with zeros. */
-        double right = number_at(exact, at), given = at < array_count(approximate) ? number_at(approximate, at) : 0;
-        double error = given == right || (isnan(given) && isnan(right)) ? 0 : fabs(given - right);
+    int64_t given_count = array_count(approximate), right_count = array_count(exact);
+    for (int64_t at = 0; at < MAX(given_count, right_count); at++) {
+        /* The shorter of two lists counts as if it went on with zeros. */
+        quad a = at < given_count ? array_number(approximate, at) : 0,
+             b = at < right_count ? array_number(exact, at) : 0;
+        double right = (double)b, error = a == b || (isnan((double)a) && isnan(right)) ? 0 : fabs((double)(a - b));
         error = isnan(error) ? INFINITY : error;
         deviation->squares += error * error;
         deviation->largest = MAX(deviation->largest, error);
@@ -120,7 +120,7 @@ void deviation_add(struct deviation *deviation, const struct array *approximate,
             deviation->high = MAX(deviation->high, right);
         }
     }
-    deviation->elements += array_count(exact);
+    deviation->elements += MAX(given_count, right_count);
 }
 
 double deviation_psnr(const struct deviation *deviation, sl_type type)
@@ -130,7 +130,7 @@ double deviation_psnr(const struct deviation *deviation, sl_type type)
     double peak = deviation->high > deviation->low ? deviation->high - deviation->low : fabs(deviation->high);
     if (type.kind == SL_UINT && type.bits <= 16)
         peak = (double)type_range(type).hi;
-    if (isinf(deviation->squares) || peak == 0)
+    if (isinf(deviation->squares) || peak == 0 || !isfinite(peak))
         return -INFINITY;
     return 20 * log10(peak) - 10 * log10(deviation->squares / (double)deviation->elements);
 }

@@ -84,9 +84,7 @@ static bool convert_to_floats(const struct encoded *file, const struct array *st
     int64_t rounded = 0;
     for (int64_t at = 0, count = array_count(array); at < count; at++) {
         datum value = array_get(stored, at), result = op_evaluate(OP_CAST, type, &stored->type, &value);
-        quad given =
-            stored->type.kind == SL_FLOAT ? value_quad(stored->type, value) : (quad)value_number(stored->type, value);
-        quad held = value_quad(type, result);
+        quad given = array_number(stored, at), held = value_quad(type, result);
         if (held != given && __builtin_isinf(held))
             return value_outside_type(file, input, array, at, value_text(arena, stored->type, value));
         rounded += !__builtin_isnan(given) && held != given;

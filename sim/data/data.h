@@ -67,6 +67,8 @@ struct deviation {
     double low, high;        /* of the exact data's finite values */
 };
 
+/* An element of any type, exactly. */
+quad array_number(const struct array *array, int64_t at);
 void deviation_add(struct deviation *deviation, const struct array *approximate, const struct array *exact);
 /* In decibels; infinite for no error. The peak is an unsigned type's maximum, up to 16 bits, else the exact data's
  * span. */

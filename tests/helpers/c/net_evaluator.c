@@ -1,7 +1,6 @@
 #include "tests/helpers/c/net_evaluator.h"
 
-#include "autotune/search/search.h"
-#include "network/network.h"
+#include <stdlib.h>
 
 struct evaluator {
     const struct net *result;
@@ -161,4 +160,10 @@ uint64_t draw_pattern(uint64_t *state, int width)
     else if (draw_below(state, 3) == 0)
         pattern ^= draw(state) >> (63 - draw_below(state, width));
     return pattern & ~(uint64_t)0 >> (64 - width);
+}
+
+long operator_scale(void)
+{
+    const char *text = getenv("OPERATOR_SCALE");
+    return text ? strtol(text, NULL, 10) : 1;
 }

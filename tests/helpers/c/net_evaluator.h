@@ -23,6 +23,9 @@ struct net *ranged_input(struct module *m, struct range range);
 /* The form of an operator that iterates, with its steps laid out one after the other. */
 struct net *unrolled_operator(struct module *m, enum op op, sl_type type, struct net *const *args);
 
+/* OPERATOR_SCALE, by which tests multiply the number of operands that they draw. */
+long operator_scale(void);
+
 /* The next number of a seeded sequence; and one below `count`. */
 uint64_t draw(uint64_t *state);
 int draw_below(uint64_t *state, int count);

@@ -1,51 +1,13 @@
-/* The IEEE 754 generator in the other formats, against the interpreter, which tests/numbers holds to MPFR. Small
+/* The IEEE 754 generator in the other formats, against the interpreter, which tests/formats holds to MPFR. Small
  * formats are tried on every operand. OPERATOR_SCALE multiplies the number of drawn ones. */
 #include "hls/operators/ieee.h"
-#include "tests/helpers/c/net_evaluator.h"
+#include "tests/helpers/c/float_operands.h"
 
 #include <math.h>
 #include <setjmp.h>
 #include <stdlib.h>
 
 #include <cmocka.h>
-
-static const enum op OPERATORS[] = {OP_NEG, OP_ABS, OP_SQRT, OP_FLOOR, OP_CEIL, OP_ROUND, OP_ADD, OP_SUB,
-                                    OP_MUL, OP_DIV, OP_MIN,  OP_MAX,   OP_EQ,   OP_NE,    OP_LT,  OP_LE};
-
-static long scale(void)
-{
-    const char *text = getenv("OPERATOR_SCALE");
-    return text ? strtol(text, NULL, 10) : 1;
-}
-
-/* A format that flushes is given no subnormals. */
-static datum legal(sl_type type, datum value)
-{
-    return type.flushes
-               ? value_of_quad(type, value_quad(SL_E(type_exponent_bits(type), type_fraction_bits(type)), value))
-               : value;
-}
-
-/* Exponents gather at the ends of the range, around 1, and where an operation with `other` cancels, overflows or
- * underflows. Fractions are runs of ones and zeros, or near the other's. */
-static datum draw_value(uint64_t *seed, sl_type type, datum other)
-{
-    if (type.kind != SL_FLOAT)
-        return value_wrap(type, draw_pattern(seed, type.bits));
-    int bits = type_fraction_bits(type), bias = type_bias(type), top = 2 * bias + 1, near = (int)(other >> bits) & top;
-    const int centres[] = {
-        0,           top,         bias,       bias + 32,  near,      near,      bias - near,          top + bias - near,
-        near + bias, near - bias, bias - 127, bias + 128, bias - 15, bias + 16, draw_below(seed, top)};
-    int spread = draw_below(seed, 2) ? 1 : bits + 12;
-    int exponent = centres[draw_below(seed, COUNT_OF(centres))] + draw_below(seed, 2 * spread + 1) - spread;
-    datum fraction = (datum)draw_pattern(seed, 64) << 64 | (draw_below(seed, 2) ? draw_pattern(seed, 64) : 0);
-    fraction = draw_below(seed, 4) ? fraction : (datum)draw(seed) << 64 | draw(seed);
-    fraction >>= 128 - bits;
-    if (draw_below(seed, 6) == 0)
-        fraction = (other ^ fraction >> draw_below(seed, bits)) & (((datum)1 << bits) - 1);
-    return legal(type,
-                 (datum)(draw(seed) & 1) << (type.bits - 1) | (datum)MAX(MIN(exponent, top), 0) << bits | fraction);
-}
 
 static bool is_nan(sl_type type, datum value)
 {
@@ -121,7 +83,7 @@ static void small_formats_are_exact_on_every_operand(void **state)
     (void)state;
     uint64_t seed = 1;
     for (int exponent = FEWEST_EXPONENT_BITS; exponent <= 6; exponent++)
-        for (int fraction = 1; exponent + fraction <= (scale() > 1 ? 10 : 7); fraction++) {
+        for (int fraction = 1; exponent + fraction <= (operator_scale() > 1 ? 10 : 7); fraction++) {
             check_operators(&seed, SL_E(exponent, fraction), 0);
             check_operators(&seed, type_flushing(SL_E(exponent, fraction)), 0);
         }
@@ -144,7 +106,7 @@ static void larger_formats_are_exact_on_corner_cases(void **state)
     uint64_t seed = 2;
     long count = 0;
     for (int i = 0; i < LARGER_FORMATS; i++)
-        count += check_operators(&seed, larger_format(i), (i < 6 && i % 2 == 0 ? 100 : 10) * scale());
+        count += check_operators(&seed, larger_format(i), (i < 6 && i % 2 == 0 ? 100 : 10) * operator_scale());
     print_message("%ld operations agree with the interpreter\n", count);
 }
 
@@ -157,11 +119,11 @@ static void conversions_are_exact(void **state)
         sl_type from = i < LARGER_FORMATS ? larger_format(i) : SL_E(2 + i % 2, 3);
         for (int k = 0; k < LARGER_FORMATS + 2; k++)
             count += check(&seed, (struct trial){OP_CAST, k < LARGER_FORMATS ? larger_format(k) : SL_E(2 + k % 2, 3),
-                                                 from, .batches = 2 * scale()});
+                                                 from, .batches = 2 * operator_scale()});
         for (int k = 0; k < 12; k++) {
             sl_type whole = type_of_kind(k % 2 ? SL_INT : SL_UINT, k < 2 ? 64 : 1 + draw_below(&seed, 64));
-            count += check(&seed, (struct trial){OP_CAST, whole, from, .batches = 2 * scale()});
-            count += check(&seed, (struct trial){OP_CAST, from, whole, .batches = 2 * scale()});
+            count += check(&seed, (struct trial){OP_CAST, whole, from, .batches = 2 * operator_scale()});
+            count += check(&seed, (struct trial){OP_CAST, from, whole, .batches = 2 * operator_scale()});
         }
     }
     print_message("%ld conversions agree with the interpreter\n", count);
@@ -173,7 +135,7 @@ static void bounds_on_sizes_hold(void **state)
     (void)state;
     static const enum op KINDS[] = {OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_SQRT, OP_FLOOR, OP_MIN, OP_NEG};
     uint64_t seed = 4;
-    for (long round = 0; round < 200000 * scale(); round++) {
+    for (long round = 0; round < 200000 * operator_scale(); round++) {
         sl_type type = round % 8 ? SL_E(3 + round % 3, 3) : larger_format((int)(round / 8));
         const sl_type types[] = {type, type};
         datum values[2][2];

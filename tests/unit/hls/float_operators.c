@@ -1,7 +1,7 @@
 /* The IEEE 754 generator: on every operand of small formats against an exact reference, and at f32 and f64 against
  * the host. OPERATOR_SCALE multiplies the number of drawn operands. */
 #include "hls/operators/ieee.h"
-#include "tests/helpers/c/net_evaluator.h"
+#include "tests/helpers/c/float_operands.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -11,15 +11,6 @@
 
 static const sl_type F32 = {.kind = SL_FLOAT, .bits = 32};
 static const sl_type F64 = {.kind = SL_FLOAT, .bits = 64};
-static const enum op OPERATORS[] = {OP_NEG, OP_ABS, OP_SQRT, OP_FLOOR, OP_CEIL, OP_ROUND, OP_ADD, OP_SUB,
-                                    OP_MUL, OP_DIV, OP_MIN,  OP_MAX,   OP_EQ,   OP_NE,    OP_LT,  OP_LE};
-
-static long scale(void)
-{
-    const char *text = getenv("OPERATOR_SCALE");
-    return text ? strtol(text, NULL, 10) : 1;
-}
-
 static uint64_t sign_bit(struct ieee_format f)
 {
     return (uint64_t)1 << (f.exponent_bits + f.fraction_bits);
@@ -108,7 +99,7 @@ static void small_formats_are_exact_on_every_operand(void **state)
 {
     (void)state;
     const struct ieee_format formats[] = {{4, 3, false}, {4, 4, false}, {5, 2, false}, {5, 6, false}};
-    for (int k = 0; k < COUNT_OF(formats) - (scale() == 1); k++) {
+    for (int k = 0; k < COUNT_OF(formats) - (operator_scale() == 1); k++) {
         struct range all = {0, (wide)sign_bit(formats[k]) * 2 - 1};
         for (int i = 0; i < COUNT_OF(OPERATORS); i++)
             check_all(formats[k], OPERATORS[i], all, all);
@@ -142,38 +133,9 @@ static void operands_of_known_range_are_exact(void **state)
 
 /* ---- f32 and f64 ---- */
 
-/* Exponents gather at the ends of the range, around 1, and where an operation with `other` cancels, overflows or
- * underflows. */
-static uint64_t draw_float(uint64_t *seed, struct ieee_format f, uint64_t other)
-{
-    int top = ieee_top_exponent(f);
-    int bias = ieee_bias(f);
-    int near = (int)(other >> f.fraction_bits) & top;
-    const int centres[] = {0,
-                           top,
-                           bias,
-                           bias + 32,
-                           near,
-                           near,
-                           bias - near,
-                           top + bias - near,
-                           near + bias,
-                           near - bias,
-                           bias - 127,
-                           bias + 128,
-                           draw_below(seed, top)};
-    int spread = draw_below(seed, 2) ? 1 : f.fraction_bits + 12;
-    int exponent = centres[draw_below(seed, COUNT_OF(centres))] + draw_below(seed, 2 * spread + 1) - spread;
-    uint64_t fraction = draw_below(seed, 4) ? draw_pattern(seed, f.fraction_bits) : draw(seed);
-    if (draw_below(seed, 6) == 0)
-        fraction = other ^ fraction >> draw_below(seed, f.fraction_bits);
-    fraction &= ((uint64_t)1 << f.fraction_bits) - 1;
-    return (draw(seed) & sign_bit(f)) | (uint64_t)MAX(MIN(exponent, top), 0) << f.fraction_bits | fraction;
-}
-
 static wide draw_operand(uint64_t *seed, sl_type type, struct range range, uint64_t other)
 {
-    wide number = type.kind == SL_FLOAT ? draw_float(seed, ieee_format_of(type), other)
+    wide number = type.kind == SL_FLOAT ? (wide)draw_value(seed, type, other)
                                         : value_number(type, value_wrap(type, draw_pattern(seed, type.bits)));
     wide size = range.hi - range.lo + 1;
     return range.lo + ((number - range.lo) % size + size) % size;
@@ -226,12 +188,12 @@ static void operators_agree_with_the_host(void **state)
         sl_type type = i % 2 ? F64 : F32;
         const struct range all[] = {type_range(type), type_range(type)};
         bool rounds = op == OP_SQRT || (op >= OP_ADD && op <= OP_DIV);
-        count +=
-            check_drawn(&seed, op, op >= OP_EQ ? TYPE_BOOL : type, type, all, (rounds ? 600 : 150) * scale(), PLAIN);
+        count += check_drawn(&seed, op, op >= OP_EQ ? TYPE_BOOL : type, type, all,
+                             (rounds ? 600 : 150) * operator_scale(), PLAIN);
         if (operator_can_iterate(op, type))
-            count += check_drawn(&seed, op, type, type, all, 300 * scale(), ITERATED);
+            count += check_drawn(&seed, op, type, type, all, 300 * operator_scale(), ITERATED);
         if (op == OP_MUL)
-            count += check_drawn(&seed, op, type, type, all, 600 * scale(), IN_GRID);
+            count += check_drawn(&seed, op, type, type, all, 600 * operator_scale(), IN_GRID);
     }
     print_message("%ld operations agree with the host\n", count);
 }
@@ -240,10 +202,11 @@ static void constant_operands_agree_with_the_host(void **state)
 {
     (void)state;
     uint64_t seed = 3;
-    for (long i = 0; i < 400 * scale(); i++) {
+    for (long i = 0; i < 400 * operator_scale(); i++) {
         sl_type type = i % 2 ? F64 : F32;
         struct ieee_format f = ieee_format_of(type);
-        uint64_t value = draw_float(&seed, f, 0) & ~(uint64_t)0 << (i % 3 ? f.fraction_bits - draw_below(&seed, 9) : 0);
+        uint64_t value =
+            (uint64_t)draw_value(&seed, type, 0) & ~(uint64_t)0 << (i % 3 ? f.fraction_bits - draw_below(&seed, 9) : 0);
         struct range ranges[] = {type_range(type), type_range(type)};
         ranges[draw_below(&seed, 4) > 0] = (struct range){value, value};
         check_drawn(&seed, OP_ADD + draw_below(&seed, 4), type, type, ranges, 4, PLAIN);
@@ -258,12 +221,12 @@ static void conversions_agree_with_the_host(void **state)
     for (int i = 0; i < 2; i++) {
         sl_type real = i ? F64 : F32;
         struct range reals[] = {type_range(real), type_range(real)};
-        count += check_drawn(&seed, OP_CAST, i ? F32 : F64, real, reals, 600 * scale(), PLAIN);
+        count += check_drawn(&seed, OP_CAST, i ? F32 : F64, real, reals, 600 * operator_scale(), PLAIN);
         for (int k = 0; k < 128; k++) {
             sl_type whole = type_of_kind(k % 2 ? SL_INT : SL_UINT, 1 + k / 2);
             struct range wholes[] = {type_range(whole), type_range(whole)};
-            count += check_drawn(&seed, OP_CAST, whole, real, reals, 10 * scale(), PLAIN);
-            count += check_drawn(&seed, OP_CAST, real, whole, wholes, 10 * scale(), PLAIN);
+            count += check_drawn(&seed, OP_CAST, whole, real, reals, 10 * operator_scale(), PLAIN);
+            count += check_drawn(&seed, OP_CAST, real, whole, wholes, 10 * operator_scale(), PLAIN);
             wholes[0].lo = draw_operand(&seed, whole, wholes[0], 0);
             wholes[0].hi = draw_operand(&seed, whole, wholes[0], 0);
             count += check_drawn(&seed, OP_SAT, real, whole, wholes, 2, PLAIN);

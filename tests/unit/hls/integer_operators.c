@@ -153,8 +153,7 @@ static struct trial draw_trial(uint64_t *seed, enum op op)
 static void every_operator_agrees_with_c(void **state)
 {
     struct bench *bench = *state;
-    const char *scale = getenv("OPERATOR_SCALE");
-    long trials = 1500 * (scale ? strtol(scale, NULL, 10) : 1);
+    long trials = 1500 * operator_scale();
     for (enum op op = OP_CAST; op < OP_SELECT; op++)
         for (long i = 0; i < trials && (op < OP_SQRT || op > OP_ROUND) && !op_is_maths(op); i++) {
             struct trial t = draw_trial(&bench->seed, op);
