@@ -45,6 +45,10 @@ class Result:
     seconds: float
     figures: dict[str, int]
 
+    @property
+    def is_built(self) -> bool:
+        return self.digest.isalnum()
+
 
 def shaping(words: list[str]) -> tuple[str, ...]:
     """The options that change the hardware."""
@@ -149,10 +153,11 @@ def main() -> bool:
     for design, old, new in failed:
         print(f"{design.name}: {describe(old, new)}")
     # Times of under a second are mostly the C compiler's, and noise.
-    ratio, name = max((new.seconds / max(old.seconds, 1), d.name) for d, (old, new) in zip(designs, pairs, strict=True))
-    total = sum(new.seconds for _, new in pairs) / sum(old.seconds for old, _ in pairs)
+    timed = [(d.name, old, new) for d, (old, new) in zip(designs, pairs, strict=True) if old.is_built and new.is_built]
+    ratios = sorted(((new.seconds / max(old.seconds, 1), name) for name, old, new in timed), reverse=True)
+    total = sum(new.seconds for _, _, new in timed) / sum(old.seconds for _, old, _ in timed)
     print(f"{len(changed)} of {len(designs)} designs differ; builds take {total:.2f} times as long, and at worst")
-    print(f"{ratio:.2f} times ({name})")
+    print(", ".join(f"{ratio:.2f} times ({name})" for ratio, name in ratios[:3]))
     return not failed
 
 

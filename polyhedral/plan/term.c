@@ -23,6 +23,7 @@ static void summarise(struct term *term)
         break;
     case TERM_SCALAR:
         term->uses = term->scalar->is_size ? USES_SIZE : USES_PARAMETER;
+        term->sizes = (uint32_t)term->scalar->is_size << term->scalar->id % 32;
         break;
     case TERM_READ:
         term->uses = term->source->kind == STATEMENT_TABLE && !term->source->cache_bytes ? USES_TABLE : USES_STATEMENT;
@@ -66,8 +67,10 @@ static struct term *intern(struct terms *t, const struct term *prototype, struct
         struct term *term = arena_copy(t->arena, prototype, sizeof *prototype);
         term->id = t->count++;
         term->args = arena_copy(t->arena, args, sizeof(struct term *) * (size_t)prototype->count);
-        term->uses = term->coords = term->tiles = 0;
+        term->uses = term->coords = term->tiles = term->sizes = 0;
         summarise(term);
+        for (int i = 0; i < term->count; i++)
+            term->sizes |= args[i]->sizes;
         *slot = term;
     }
     struct term *term = *slot;

@@ -49,6 +49,7 @@ struct term {
     unsigned uses;
     uint32_t coords;       /* bit d: it uses coordinate d */
     uint32_t tiles;        /* bit d: it uses tile counter d */
+    uint32_t sizes;        /* bit i % 32: it uses the size that is scalar i */
     struct location where; /* of a read */
 };
 

@@ -36,8 +36,9 @@ wide solver_number(isl_val *value);
 isl_id *solver_variable(struct solver *s, struct term *term);
 isl_pw_aff *solver_function(struct solver *s, struct term *term);
 isl_set *solver_set(struct solver *s, struct term *term);
-/* Every question starts here: the context, and `given`, which may be NULL. */
-isl_set *solver_assume(struct solver *s, uint32_t tiles, struct term *given);
+/* Every question starts here: `given`, which may be NULL, and what the context says of these tile counters and sizes.
+ */
+isl_set *solver_assume(struct solver *s, uint32_t tiles, uint32_t sizes, struct term *given);
 /* Takes `set`, and lets each variable that has none of the term_uses in `keep` have any value. */
 isl_set *solver_keep_only(isl_set *set, unsigned keep);
 

@@ -155,25 +155,49 @@ isl_set *solver_set(struct solver *s, struct term *term)
     return isl_set_copy(*slot);
 }
 
+static bool is_conjunction(const struct term *term)
+{
+    return term->kind == TERM_OP && term->op == OP_AND;
+}
+
 /* The parts of a conjunction that name no tile counter outside the mask. */
 static struct term *context_within(struct solver *s, struct term *context, uint32_t tiles)
 {
     if (!(context->tiles & ~tiles))
         return context;
-    if (context->kind != TERM_OP || context->op != OP_AND)
+    if (!is_conjunction(context))
         return term_truth(s->terms, true);
     return term_and(s->terms, context_within(s, context->args[0], tiles), context_within(s, context->args[1], tiles));
 }
 
+/* The sizes on which the tile counters of a conjunction depend. */
+static uint32_t sizes_of_tiles(const struct term *context)
+{
+    if (context->tiles && is_conjunction(context))
+        return sizes_of_tiles(context->args[0]) | sizes_of_tiles(context->args[1]);
+    return context->tiles ? context->sizes : 0;
+}
+
+/* A conjunction without the parts that speak only of other sizes. Each size that isl hears of slows it down. */
+static struct term *context_about(struct solver *s, struct term *context, uint32_t sizes)
+{
+    if (!(context->sizes & ~sizes))
+        return context;
+    if (is_conjunction(context))
+        return term_and(s->terms, context_about(s, context->args[0], sizes), context_about(s, context->args[1], sizes));
+    return context->sizes & sizes ? context : term_truth(s->terms, true);
+}
+
 /* isl may answer with any variable that it is told of, and a stage that runs once a tile
  * has no step counters. So it hears only of the tile counters in `tiles` and in `given`. */
-isl_set *solver_assume(struct solver *s, uint32_t tiles, struct term *given)
+isl_set *solver_assume(struct solver *s, uint32_t tiles, uint32_t sizes, struct term *given)
 {
     if (!diag_ok(s->diag))
         return NULL;
     isl_ctx_reset_operations(s->isl);
     s->terms->questions++;
     struct term *context = context_within(s, s->context, tiles | (given ? given->tiles : 0));
+    context = context_about(s, context, sizes | (given ? given->sizes : 0) | sizes_of_tiles(context));
     return solver_set(s, given ? term_and(s->terms, context, given) : context);
 }
 

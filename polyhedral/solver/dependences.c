@@ -41,7 +41,7 @@ static isl_multi_id *step_tuple(struct solver *s, const struct loop_nest *nest)
 /* From each step to the points that it may name. */
 static isl_union_map *access_of(struct solver *s, const struct loop_nest *nest, struct term *const *indices)
 {
-    isl_set *points = isl_set_from_params(solver_assume(s, UINT32_MAX, nest->domain));
+    isl_set *points = isl_set_from_params(solver_assume(s, UINT32_MAX, UINT32_MAX, nest->domain));
     for (int d = 0; d < nest->rank; d++)
         points = isl_set_flat_product(points, isl_set_from_pw_aff(solver_function(s, indices[d])));
     points = solver_keep_only(points, ~(unsigned)USES_UNKNOWN);
@@ -63,7 +63,7 @@ static isl_multi_union_pw_aff *band_of(struct solver *s, const struct loop_nest 
 
 static isl_schedule *nest_schedule(struct solver *s, const struct loop_nest *nest, struct term *const *loops)
 {
-    isl_set *steps = isl_set_unbind_params(solver_assume(s, UINT32_MAX, nest->domain), step_tuple(s, nest));
+    isl_set *steps = isl_set_unbind_params(solver_assume(s, UINT32_MAX, UINT32_MAX, nest->domain), step_tuple(s, nest));
     isl_schedule *schedule = isl_schedule_from_domain(isl_union_set_from_set(steps));
     return nest->count ? isl_schedule_insert_partial_schedule(schedule, band_of(s, nest, loops, nest->count))
                        : schedule;

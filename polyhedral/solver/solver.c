@@ -60,7 +60,7 @@ bool solver_possible(struct solver *s, struct term *condition)
 {
     void **slot = answer_slot(s, &s->possible, condition, NULL);
     if (!*slot) {
-        isl_set *set = solver_assume(s, 0, condition);
+        isl_set *set = solver_assume(s, 0, 0, condition);
         isl_bool is_empty = isl_set_is_empty(set);
         isl_set_free(set);
         if (is_empty == isl_bool_error)
@@ -72,7 +72,7 @@ bool solver_possible(struct solver *s, struct term *condition)
 
 static isl_set *values_of(struct solver *s, struct term *e, struct term *given)
 {
-    isl_set *domain = solver_assume(s, e->tiles, given);
+    isl_set *domain = solver_assume(s, e->tiles, e->sizes, given);
     return isl_set_intersect_params(isl_set_from_pw_aff(solver_function(s, e)), domain);
 }
 
@@ -89,7 +89,7 @@ static struct range find_range(struct solver *s, struct term *e, struct term *gi
     int64_t number = 0;
     if (term_is_number(e, &number))
         return !given || solver_possible(s, given) ? (struct range){number, number} : (struct range){1, 0};
-    isl_set *domain = solver_assume(s, e->tiles, given);
+    isl_set *domain = solver_assume(s, e->tiles, e->sizes, given);
     /* A piece may be written as a fraction, such as x / 2 where x is even. isl optimises it only as a floor. */
     isl_pw_aff *values = isl_pw_aff_floor(isl_pw_aff_intersect_params(solver_function(s, e), domain));
     isl_val *lo = isl_pw_aff_min_val(isl_pw_aff_copy(values));
@@ -122,7 +122,7 @@ struct term *solver_simplify(struct solver *s, struct term *e, struct term *give
         return e;
     void **slot = answer_slot(s, &s->simplified, e, given);
     if (!*slot) {
-        isl_set *context = solver_assume(s, e->tiles, given);
+        isl_set *context = solver_assume(s, e->tiles, e->sizes, given);
         *slot = type_equal(e->type, TYPE_BOOL) ? solver_term_of_set(s, solver_set(s, e), context)
                                                : solver_term_of_function(s, solver_function(s, e), context);
     }
@@ -146,14 +146,16 @@ isl_set *solver_keep_only(isl_set *set, unsigned keep)
 static void **extreme_slot(struct solver *s, struct map *answers, const struct extreme *extreme, const struct term *e,
                            const struct term *given)
 {
-    uintptr_t key[] = {(uintptr_t)extreme->found, extreme->is_max,      extreme->keep, extreme->tiles, (uintptr_t)e,
-                       (uintptr_t)given,          (uintptr_t)s->context};
+    uintptr_t key[] = {
+        (uintptr_t)extreme->found, extreme->is_max,      extreme->keep, extreme->tiles, extreme->sizes, (uintptr_t)e,
+        (uintptr_t)given,          (uintptr_t)s->context};
     return map_slot(s->terms->arena, answers, key, sizeof key);
 }
 
 void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, struct term *given)
 {
     extreme->tiles |= e->tiles | (given ? given->tiles : 0);
+    extreme->sizes |= e->sizes | (given ? given->sizes : 0);
     void **slot = extreme_slot(s, &s->extremes, extreme, e, given);
     if (!*slot) {
         isl_set *values = coalesced_set(solver_keep_only(values_of(s, e, given), extreme->keep));
@@ -177,7 +179,8 @@ struct term *extreme_result(struct solver *s, struct extreme *extreme, struct te
     void **slot = extreme_slot(s, &s->extreme_terms, extreme, otherwise, given);
     extreme->found = NULL;
     if (!*slot) {
-        isl_set *context = solver_assume(s, extreme->tiles | otherwise->tiles, given);
+        isl_set *context =
+            solver_assume(s, extreme->tiles | otherwise->tiles, extreme->sizes | otherwise->sizes, given);
         isl_pw_aff *rest =
             isl_pw_aff_subtract_domain(solver_function(s, otherwise), isl_pw_aff_domain(isl_pw_aff_copy(found)));
         *slot = solver_term_of_function(s, isl_pw_aff_union_add(isl_pw_aff_copy(found), rest), context);

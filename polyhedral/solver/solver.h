@@ -29,7 +29,7 @@ struct extreme {
     bool is_max;
     unsigned keep;
     struct isl_pw_aff *found; /* the solver owns it */
-    uint32_t tiles;           /* the tile counters that the terms have named */
+    uint32_t tiles, sizes;    /* that the terms have named */
 };
 void extreme_add(struct solver *s, struct extreme *extreme, struct term *e, struct term *given);
 /* Ends the search. The result is `otherwise` where no point was found, and is simplified for where `given` holds. */
