@@ -250,8 +250,21 @@ static void open_always(struct layout *l, bool is_kept)
     text_format(l->p.text, "    %salways @(posedge aclk) begin\n", is_kept ? "(* keep *) " : "");
 }
 
+static void print_always(struct layout *l, net_list registers, bool is_kept)
+{
+    open_always(l, is_kept);
+    for (int first = 0, end = 0; first < registers.count; first = end) {
+        while (end < registers.count && registers.at[end]->args[1] == registers.at[first]->args[1])
+            end++;
+        print_register_group(l, registers.at + first, end - first);
+    }
+    print_resets(l, registers);
+    text_format(l->p.text, "    end\n");
+}
+
 static void print_registers(struct layout *l, net_list state, bool end_chains)
 {
+    enum { MOST_IN_A_BLOCK = 400 }; /* Yosys takes quadratic time over a long one */
     net_list registers = {0};
     VEC_EACH(net, state)
         if (net->op == NET_REGISTER && signal_of(l, net)->ends_chain == end_chains &&
@@ -260,14 +273,10 @@ static void print_registers(struct layout *l, net_list state, bool end_chains)
     if (!registers.count)
         return;
     qsort(registers.at, (size_t)registers.count, sizeof(struct net *), by_enable);
-    open_always(l, end_chains);
-    for (int first = 0, end = 0; first < registers.count; first = end) {
-        while (end < registers.count && registers.at[end]->args[1] == registers.at[first]->args[1])
-            end++;
-        print_register_group(l, registers.at + first, end - first);
+    for (int first = 0; first < registers.count; first += MOST_IN_A_BLOCK) {
+        int count = MIN(registers.count - first, MOST_IN_A_BLOCK);
+        print_always(l, (net_list){.at = registers.at + first, .count = count}, end_chains);
     }
-    print_resets(l, registers);
-    text_format(l->p.text, "    end\n");
 }
 
 /* ---- Memories and instances ---- */

@@ -56,6 +56,7 @@ struct synthesis {
     struct diag *diag;
     const struct flow *flow;
     const char *folder, *top, *placer;
+    const char *verilog, *source;
     struct synth_result *result;
 };
 
@@ -89,21 +90,39 @@ static bool count_cells(const struct synthesis *job)
     return diag_ok(job->diag);
 }
 
-static bool run_yosys(const struct synthesis *job, const char *source)
+static const char *yosys_script(const struct synthesis *job)
 {
-    struct arena *arena = job->diag->arena;
     /* A new Yosys leaves a cell in memory of each flattened module, which an old nextpnr cannot place. */
     const char *netlist = "; delete t:$scopeinfo; write_json netlist.json";
-    const char *script = arena_format(arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.json stat -json",
-                                      job->flow->synthesis, job->top, job->flow->placer ? netlist : "");
+    return arena_format(job->diag->arena, "read_verilog design.v; %s -top %s%s; tee -q -o cells.json stat -json",
+                        job->flow->synthesis, job->top, job->flow->placer ? netlist : "");
+}
+
+static bool run_yosys(void *synthesis, const char *folder)
+{
+    const struct synthesis *job = synthesis;
+    const char *const argv[] = {"yosys", "-q", "-p", yosys_script(job), NULL};
     struct tool_result run;
-    if (!tool_run(arena, job->diag, (const char *[]){"yosys", "-q", "-p", script, NULL}, job->folder, &run))
+    if (!write_text_in(job->diag, folder, "design.v", job->verilog) ||
+        !tool_run(job->diag->arena, job->diag, argv, folder, &run))
         return false;
-    if (source && run.exit_status > 0) {
-        diag_error(job->diag, (struct location){source, 0}, "Yosys refuses this file:\n%s", run.output);
+    if (job->source && run.exit_status > 0) {
+        diag_error(job->diag, (struct location){job->source, 0}, "Yosys refuses this file:\n%s", run.output);
         return diag_hint(job->diag, "it must be self-contained Verilog whose top module is '%s'", job->top);
     }
-    return tool_succeeded(job->diag, "yosys", &run) && count_cells(job);
+    return tool_succeeded(job->diag, "yosys", &run);
+}
+
+/* Yosys takes up to an hour over a large design, so its count is kept. This is not for a user's own Verilog, which
+ * may read other files. */
+static bool count_through_cache(struct synthesis *job)
+{
+    struct digest digest = {0};
+    digest_add_tool(&digest, job->diag->arena, "yosys");
+    digest_add(&digest, yosys_script(job));
+    digest_add(&digest, job->verilog);
+    job->folder = cache_path(job->diag, "synthesis", digest);
+    return job->folder && cache_make(job->diag, job->folder, run_yosys, job) && count_cells(job);
 }
 
 /* Where the package has too few pins, all ports but the clock are cut off. No logic is added or lost, and paths from
@@ -233,13 +252,20 @@ static bool check_top(struct diag *diag, const char *top)
 
 bool synthesize(struct diag *diag, const struct synth_job *request, struct synth_result *result)
 {
-    struct synthesis job = {
-        .diag = diag, .flow = flow_for(diag, request->device), .top = request->top, .result = result};
-    if (!job.flow || !check_top(diag, job.top) || !find_placer(&job) || !(job.folder = cache_scratch(diag)))
+    struct synthesis job = {.diag = diag,
+                            .flow = flow_for(diag, request->device),
+                            .top = request->top,
+                            .verilog = request->verilog,
+                            .source = request->source,
+                            .result = result};
+    if (!job.flow || !check_top(diag, job.top) || !find_placer(&job))
         return false;
     observer_announce(request->observer, "synthesising with Yosys");
-    if (write_text_in(diag, job.folder, "design.v", request->verilog) && run_yosys(&job, request->source) &&
-        job.placer) {
+    if (!job.placer && !job.source)
+        return count_through_cache(&job);
+    if (!(job.folder = cache_scratch(diag)))
+        return false;
+    if (run_yosys(&job, job.folder) && count_cells(&job) && job.placer) {
         observer_announce(request->observer, "placing and routing with nextpnr");
         place(&job, request);
     }
