@@ -9,7 +9,7 @@
 # Each folder is a library, and includes only the headers of those before it. docs/architecture.md says what they do.
 FOLDERS := support \
 	$(addprefix dsl/,numbers algorithm builder kernel formats interpreter) \
-	frontends/onnx \
+	frontends/onnx frontends/onnx/operators \
 	$(addprefix targets/,cpu halide) \
 	$(addprefix polyhedral/,plan solver planner flatten regions counting stages tiling model scheduler nests verifier) polyhedral \
 	$(addprefix hls/,circuit operators pipeliner design shell stages nests) hls \

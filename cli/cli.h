@@ -60,6 +60,8 @@ bool command_cosim(struct cli *cli);
 bool command_doctor(struct cli *cli);
 /* estimate --target cpu */
 bool command_estimate_cpu(struct cli *cli);
+/* How a run compares with the source's own tools. */
+void print_judgement(struct cli *cli, const struct judgement *judgement);
 /* Any command, on a model that runs layer by layer. */
 bool command_on_layers(struct cli *cli, struct engine_program *program);
 

@@ -60,6 +60,8 @@ static void print_inference(struct cli *cli, const struct layered_outcome *outco
     text_format(&cli->text, "%s: the hardware matches the reference in every layer\n",
                 outcome->system.program->model->name);
     print_layers(cli, outcome);
+    if (outcome->judgement.judge.key)
+        print_judgement(cli, &outcome->judgement);
 }
 
 static void print_estimate(struct cli *cli, const struct layered_outcome *outcome)

@@ -20,7 +20,7 @@ static void print_c_run(struct cli *cli, const sl_pipeline *p, struct cpu_result
                     result.tiled_statements == 1 ? "" : "s");
 }
 
-static void print_judgement(struct cli *cli, const struct judgement *judgement)
+void print_judgement(struct cli *cli, const struct judgement *judgement)
 {
     static const char *const keys[] = {[AGREEMENT_EXACT] = "exact",
                                        [AGREEMENT_TOLERANCE] = "tolerance",
@@ -35,9 +35,8 @@ static void print_judgement(struct cli *cli, const struct judgement *judgement)
     if (agreement == AGREEMENT_EXACT)
         text_format(&cli->text, "  %s gives the same bits\n", judge);
     else if (agreement == AGREEMENT_TOLERANCE)
-        text_format(&cli->text,
-                    "  %s agrees within the tolerance of the maths functions; the largest difference is %.3g\n", judge,
-                    largest);
+        text_format(&cli->text, "  %s agrees within %s; the largest difference is %.3g\n", judge,
+                    judgement->tolerance ? judgement->tolerance : "the tolerance of the maths functions", largest);
     else if (agreement == AGREEMENT_SETTLED)
         text_format(&cli->text,
                     "  %s agrees but for %s values that hang on what it leaves open (the last bits of a maths "

@@ -203,8 +203,8 @@ static bool check_run_options(struct session *session)
     return true;
 }
 
-static bool run_frame(struct session *session, const struct engine_system *system, const struct bound_kernel *bound,
-                      int64_t number, int64_t *clocks)
+static bool run_frame(struct session *session, struct layered_outcome *outcome, const struct bound_kernel *bound,
+                      int64_t number)
 {
     const struct options *options = &session->options;
     const struct sim_options simulation = {.stimulus.seed = bound->stimulus.seed,
@@ -216,9 +216,11 @@ static bool run_frame(struct session *session, const struct engine_system *syste
     struct array *outputs = NEW_ARRAY(arena, struct array, bound->p->outputs.count);
     struct frame_inputs frame;
     bool ok = stimulus_frame(bound->p, &bound->stimulus, arena, number, &frame) &&
-              engine_run(system, bound->p, &simulation, arena, frame.inputs, outputs, clocks);
+              engine_run(&outcome->system, bound->p, &simulation, arena, frame.inputs, outputs, outcome->clocks);
     for (int i = 0; ok && i < bound->p->outputs.count; i++)
         ok = bound->stimulus.keep(bound->stimulus.keep_context, number, i, &outputs[i]);
+    ok = ok &&
+         (number > 0 || session->frontend->judge(session, bound->p, &bound->stimulus, outputs, &outcome->judgement));
     arena_free(arena);
     return ok;
 }
@@ -234,7 +236,7 @@ bool layers_run(struct session *session, struct layered_outcome *outcome)
     outcome->clocks = NEW_ARRAY(session->arena, int64_t, system->program->layers.count);
     outputs_open(session, &bound);
     for (int64_t frame = 0; frame < session->options.frames; frame++)
-        if (!run_frame(session, system, &bound, frame, outcome->clocks))
+        if (!run_frame(session, outcome, &bound, frame))
             break;
     outputs_close(session, &bound);
     session_end_work(session);

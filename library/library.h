@@ -189,6 +189,7 @@ struct layered_outcome {
     int64_t on_chip_bits;   /* of all the designs together */
     int64_t array_elements; /* of the engine */
     int64_t *clocks;        /* of each layer, over all frames; NULL until a run or an estimate has begun */
+    struct judgement judgement;
 };
 
 bool layers_build(struct session *session, struct layered_outcome *outcome);

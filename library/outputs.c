@@ -41,6 +41,7 @@ static bool encode(struct session *session, struct arena *arena, const sl_func *
 {
     struct array whole = frontend_output(session, arena, output, frame, array);
     struct array stored = data_in_file_order(arena, path, output, &whole);
+    stored.may_pack = session->frontend->has_bools;
     stored.is_bool = session->frontend->has_bools && type_equal(stored.type, TYPE_BOOL);
     return data_check_output(session->diag, path, output, &whole) &&
            data_encode(arena, session->diag, path, &stored, file);

@@ -441,7 +441,8 @@ struct array {
     int rank;
     int64_t extents[MAX_RANK];
     void *data;
-    bool is_bool; /* a u1 that files should hold as truth values, and not as integers */
+    bool is_bool;  /* a u1 that files should hold as truth values, and not as integers */
+    bool may_pack; /* files that have integers of under 8 bits should use them */
 };
 
 int64_t array_count(const struct array *array);

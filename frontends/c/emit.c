@@ -283,7 +283,7 @@ static void declare_local(struct emitter *e, struct object *object)
     int64_t count = 1;
     VEC_EACH(extent, object->extents)
         count *= (int64_t)extent->value;
-    struct array table = {type, 1, {count}, arena_alloc(e->f->arena, (size_t)(count * type_bytes(type))), false};
+    struct array table = {type, 1, {count}, .data = arena_alloc(e->f->arena, (size_t)(count * type_bytes(type)))};
     for (int64_t i = 0; i < count; i++)
         array_set(&table, i, object->table[i]);
     object->func =

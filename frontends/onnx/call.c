@@ -39,14 +39,29 @@ double call_real(struct onnx_call *call, const char *name, double fallback)
     return attribute ? attribute->f : fallback;
 }
 
-int call_choice(struct onnx_call *call, const char *name, const char *const *choices)
+const char *call_text(struct onnx_call *call, const char *name)
 {
     const Onnx__AttributeProto *attribute =
         typed_attribute(call, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRING, "a string");
     if (!attribute || !attribute->s.len)
+        return NULL;
+    return arena_format(call->g->arena, "%.*s", (int)attribute->s.len, (const char *)attribute->s.data);
+}
+
+bool call_type(struct onnx_call *call, const char *name, sl_type *type)
+{
+    int64_t code = call_int(call, name, 0);
+    if (code && !proto_type(code, type))
+        graph_error(call->g, "the type %s is not supported", proto_type_name(call->g->arena, code));
+    return diag_ok(call->g->diag);
+}
+
+int call_choice(struct onnx_call *call, const char *name, const char *const *choices)
+{
+    const char *given = call_text(call, name);
+    if (!given)
         return 0;
     struct arena *arena = call->g->arena;
-    const char *given = arena_format(arena, "%.*s", (int)attribute->s.len, (const char *)attribute->s.data);
     struct text known = {.arena = arena};
     for (int i = 0; choices[i]; i++) {
         if (strcmp(choices[i], given) == 0)
@@ -146,19 +161,36 @@ bool call_has_rank(struct onnx_call *call, const struct tensor *t, int least, in
 
 static bool obeys(enum typing typing, sl_type type)
 {
-    if (typing == TYPES_NUMBERS || typing == TYPES_BOOL)
-        return type_equal(type, TYPE_BOOL) == (typing == TYPES_BOOL);
-    return typing == TYPES_SAME || (type.kind == SL_FLOAT && (typing == TYPES_FLOATS || type.bits == 32));
+    bool is_float = type.kind == SL_FLOAT, is_bool = type_equal(type, TYPE_BOOL);
+    switch (typing) {
+    case TYPES_NUMBERS:
+
+        return !is_bool;
+    case TYPES_INTEGERS:
+        return !is_bool && !is_float;
+    case TYPES_BOOL:
+        return is_bool;
+    case TYPES_FLOATS:
+        return is_float;
+    case TYPES_F32:
+        return is_float && type.bits <= 32;
+    default:
+        return true;
+    }
 }
 
 bool call_has_types(struct onnx_call *call, enum typing typing, int count, struct tensor *const *tensors)
 {
-    static const char *const words[] = {
-        [TYPES_NUMBERS] = "numbers", [TYPES_FLOATS] = "f32 or f64", [TYPES_F32] = "f32", [TYPES_BOOL] = "bool"};
+    static const char *const words[] = {[TYPES_NUMBERS] = "numbers",
+
+                                        [TYPES_INTEGERS] = "integers",
+                                        [TYPES_FLOATS] = "floats",
+                                        [TYPES_F32] = "f32 and narrower floats",
+                                        [TYPES_BOOL] = "bool"};
     struct arena *arena = call->g->arena;
-    if (typing == TYPES_FLOAT_DATA)
-        return call_has_types(call, TYPES_FLOATS, 1, tensors);
-    for (int i = 0; i < count && typing != TYPES_ANY && diag_ok(call->g->diag); i++) {
+    if (typing == TYPES_FLOAT_DATA || typing == TYPES_F32_DATA)
+        return call_has_types(call, typing == TYPES_F32_DATA ? TYPES_F32 : TYPES_FLOATS, 1, tensors);
+    for (int i = 0; i < count && typing != TYPES_ANY && typing != TYPES_WIDENED && diag_ok(call->g->diag); i++) {
         const struct tensor *t = tensors[i];
         if (t && !obeys(typing, t->type))
             graph_error(call->g, "'%s' is of the type %s, and this operator is supported for %s",

@@ -11,20 +11,26 @@ struct onnx_call {
     struct onnx_model *model;
     int64_t opset;
     int input_count;
-    struct tensor **in;  /* NULL where one is left out; there are always `most` or more places */
-    struct tensor **out; /* one place for each output; what `import` returns goes in the first */
-    bool *is_read;       /* by attribute */
+    struct tensor **in;   /* NULL where one is left out; there are always `most` or more places */
+    struct tensor **out;  /* one place for each output; what `import` returns goes in the first */
+    bool *is_read;        /* by attribute */
+    bool has_wide_extras; /* the outputs after the first stay f32 in an operator on narrower floats */
 };
 
 /* What an operator asks of the types of its inputs. */
 enum typing {
     TYPES_ANY,
-    TYPES_SAME,       /* all have the same type */
-    TYPES_NUMBERS,    /* the same, and it is not bool */
-    TYPES_FLOATS,     /* float or double */
-    TYPES_FLOAT_DATA, /* the first input alone must be float or double */
-    TYPES_F32,
-    TYPES_BOOL
+    TYPES_SAME, /* all have the same type */
+
+    TYPES_INTEGERS, /* the same, and it is no float */
+    TYPES_BOOL,
+    /* Operators of the kinds from here on are worked out in f32 if their floats are narrower. */
+    TYPES_WIDENED,    /* any */
+    TYPES_NUMBERS,    /* all have the same type, and it is not bool */
+    TYPES_FLOATS,     /* all have the same float type */
+    TYPES_FLOAT_DATA, /* the first input alone must be a float */
+    TYPES_F32,        /* as TYPES_FLOATS, but not f64 */
+    TYPES_F32_DATA
 };
 
 enum { MANY = 1 << 16 };
@@ -35,7 +41,7 @@ struct onnx_operator {
     enum typing typing;
     struct tensor *(*import)(struct onnx_call *call);
     /* These tell apart the operators that share one `import` function. */
-    const char *formula;
+    const char *formula, *last_formula;
     struct default_attribute {
         const char *name;
         double value;
@@ -44,8 +50,9 @@ struct onnx_operator {
     enum fold reduction;
 };
 
-extern const struct onnx_operator elementwise_operators[], movement_operators[], layer_operators[], pool_operators[],
-    reduction_operators[], quantized_operators[];
+extern const struct onnx_operator elementwise_operators[], maths_operators[], movement_operators[], layer_operators[],
+    pool_operators[], reduction_operators[], normalization_operators[], quantized_operators[], indexing_operators[],
+    resizing_operators[], attention_operators[], einsum_operators[], recurrent_operators[];
 
 /* ---- call.c ---- */
 
@@ -60,6 +67,10 @@ int64_t call_int(struct onnx_call *call, const char *name, int64_t fallback);
 double call_real(struct onnx_call *call, const char *name, double fallback);
 /* The attribute's place among `choices`, which end with NULL. The first is the default. */
 int call_choice(struct onnx_call *call, const char *name, const char *const *choices);
+/* NULL if it is not given. */
+const char *call_text(struct onnx_call *call, const char *name);
+/* Leaves `type` as it is if the attribute is not given, or is 0. */
+bool call_type(struct onnx_call *call, const char *name, sl_type *type);
 struct integers call_ints(struct onnx_call *call, const char *name);
 /* A list that old opsets have as an attribute, and new ones as an input. `name` may be NULL. */
 struct integers call_list(struct onnx_call *call, const char *name, int input);
@@ -82,16 +93,20 @@ bool call_has_count(struct onnx_call *call, const char *what, int64_t count, int
 bool model_freeze(struct onnx_model *model, struct tensor *input);
 bool model_tensor(struct onnx_model *model, const Onnx__TensorProto *tensor, struct array *array);
 
-/* ---- What quantised operators share with the plain ones ---- */
+/* ---- What operators share ---- */
 
 /* Reads the attributes of a window with the given sizes, if any, and gives the result's shape with `x`'s channels. */
 bool call_window(struct onnx_call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
                  struct shape *shape);
 /* Marks `x`, and what it is made of, as having the channels innermost. */
 void mark_blocked(struct tensor *x);
+/* A list of `count` numbers of a window, each from `least`, which is also their default. NULL after an error. */
+const int64_t *window_numbers(struct onnx_call *call, const char *name, int count, int64_t least);
 struct tensor *import_conv_of(struct onnx_call *call, struct tensor *x, struct tensor *weights, struct tensor *bias);
 struct tensor *import_matmul_of(struct onnx_call *call, struct tensor *a, struct tensor *b);
 struct tensor *import_gemm_of(struct onnx_call *call, struct tensor *a, struct tensor *b, struct tensor *c);
+/* NULL if there is none. */
+const struct onnx_operator *operator_named(const char *name);
 /* Imports the operator `name` with the call's attributes, on other inputs. */
 struct tensor *import_as(struct onnx_call *call, const char *name, int count, struct tensor *const *inputs);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Simplification and lowering recurse along chains of nodes. */
-enum { MAX_GRAPH_DEPTH = 4000, FOLDING_OVERHEAD = 4096 };
+enum { MAX_GRAPH_DEPTH = 4000, FOLDING_OVERHEAD = 4096, LONGEST_LIST = 1 << 24 };
 
 void *graph_error(struct graph *g, const char *format, ...)
 {
@@ -94,6 +94,40 @@ struct tensor *tensor_scalar(struct graph *g, sl_type type, double value)
     return tensor_of_array(g, &array);
 }
 
+struct tensor *tensor_list_of(struct graph *g, sl_type type, int64_t count, struct array *array)
+{
+    if (count > LONGEST_LIST)
+        return graph_error(g, "it needs a table of %lld numbers, and the most is %d", (long long)count, LONGEST_LIST);
+    *array =
+        (struct array){type, 1, {count}, .data = arena_alloc(g->arena, (size_t)(MAX(count, 1) * type_bytes(type)))};
+    return tensor_of_array(g, array);
+}
+
+struct tensor *tensor_indices(struct graph *g, int64_t count, int axis, int rank)
+{
+    struct array array;
+    struct tensor *list = tensor_list_of(g, SL_I(32), count, &array);
+    for (int64_t i = 0; list && i < count; i++)
+        array_set(&array, i, (datum)i);
+    return graph_along(g, list, axis, rank);
+}
+
+/* Turning integers of a few bits into floats takes a multiplier, which a small table is not worth. */
+bool tensor_stays_narrow(const struct tensor *t)
+{
+    enum { FEW_BITS = 4, SMALL_TABLE = 1024 };
+    const struct onnx_node *node = t->producer;
+    if (!t->is_constant || !node || shape_count(&t->shape) == 1)
+        return false;
+    const struct tensor *source = node->inputs.at[0];
+    if (shape_count(&source->shape) != shape_count(&t->shape))
+        return false;
+    if (node->role == ROLE_DEQUANTIZE)
+        return source->type.bits <= FEW_BITS && shape_count(&t->shape) > SMALL_TABLE;
+    bool only_moves = (node->kind == NODE_VIEW || node->kind == NODE_RESHAPE) && !node->boundary;
+    return node->role == ROLE_WIDEN || (only_moves && tensor_stays_narrow(source));
+}
+
 struct array tensor_array(const struct tensor *t)
 {
     struct array array = {.type = t->type, .rank = t->shape.rank, .data = t->data};
@@ -111,6 +145,8 @@ static bool fold(struct graph *g, struct onnx_node *node)
         return true;
     }
     double steps = (double)shape_count(&t->shape) * (double)(window_taps(&node->window) + node->inputs.count);
+    if (node->kind == NODE_RECURRENCE)
+        steps *= MAX_GATES * (double)t->shape.dims[3];
     steps += (double)node_products(node) + (double)shape_count(&node->inputs.at[0]->shape) + FOLDING_OVERHEAD;
     if (steps > (double)g->folding_budget)
         return graph_error(g, "computing the constant '%s', of shape %s, would take too long",
@@ -179,12 +215,16 @@ bool node_keeps_channels(const struct onnx_node *node, const struct tensor *inpu
 {
     return input->shape.rank == shape->rank && shape->rank > 2 &&
            (node->kind != NODE_VIEW || node->axes[1].from == 1) && node->kind != NODE_RESHAPE &&
-           node->kind != NODE_MATMUL && !input->is_constant && (node->kind != NODE_CONV || input == node->inputs.at[0]);
+           node->kind != NODE_MATMUL && node->kind != NODE_RECURRENCE && !input->is_constant &&
+           (node->kind != NODE_CONV || input == node->inputs.at[0]);
 }
 
 struct tensor *graph_add(struct graph *g, struct onnx_node node, sl_type type, struct shape shape, int count,
                          struct tensor *const *inputs)
 {
+    for (int i = 0; i < count; i++)
+        if (!inputs[i])
+            return NULL;
     struct tensor *t = tensor_new(g, type, shape, NULL);
     if (!t || t->data)
         return t;

@@ -41,6 +41,11 @@ enum onnx_node_kind {
     NODE_RESHAPE, /* the same elements in the same order */
     NODE_CONCAT,  /* along `axis` */
     NODE_GATHER,  /* data and indices, along `axis` */
+    NODE_PICK,    /* a view, some of whose indices are further inputs */
+    /* Functions with updates: */
+    NODE_SCAN,    /* `formula` of the result before, a, and the element, b, along `axis` */
+    NODE_SCATTER, /* data, updates and indices. Each update b goes where `axes` says, and meets a there in `formula`. */
+    NODE_RECURRENCE, /* `cell` at each step of a sequence */
 };
 
 /* What a node does, for the kinds that fusion and the engine look for. */
@@ -50,6 +55,8 @@ enum role {
     ROLE_SCALE,         /* a * b */
     ROLE_QUOTIENT,      /* a / b */
     ROLE_CLIP,          /* value, least, greatest */
+    ROLE_WIDEN,         /* a cast from a narrower float */
+    ROLE_NARROW,        /* a cast back to one, which the next operator may undo */
     ROLE_DEQUANTIZE,    /* value, scale, zero */
     ROLE_REQUANTIZE,    /* value, factor, its zero, the result's zero, and perhaps an offset in the result's steps */
     ROLE_QUANTIZED_SUM, /* value, factor and zero of each term; `zero` is the result's */
@@ -66,12 +73,37 @@ struct sliding {
     } axes[MAX_SPATIAL];
 };
 
-/* An index of a view's input: step * i + offset, modulo the input's extent if it `wraps`, where i is the
+/* An index of a view's input: (step * i + offset) / divisor, modulo the input's extent if it `wraps`, where i is the
  * index along the output's axis `from`. */
 struct axis_map {
     int from; /* or -1, for an i of 0 */
     int64_t step, offset;
+    int64_t divisor; /* 0 counts as 1 */
     bool wraps;
+    int input; /* unless it is 0, that input of the node holds the index instead, counted from the end if negative */
+};
+
+/* The inputs of a recurrence over T steps of N sequences, with H units of G gates. Its result is [states, T, N, H]. */
+enum cell_input {
+    CELL_DRIVE,   /* [T, N, G, H]: what each gate gets from the data; `drive0` and so on in the formulas */
+    CELL_WEIGHTS, /* [G, H, H]; their products with a state are `sum0` and so on */
+    CELL_OWN,     /* [G, H]: one more number for each gate, `own0` and so on */
+    CELL_LIVE,    /* [T, N]: false where a sequence has ended, and its states stay */
+    CELL_FIRST,   /* [N, H] for each state: its value before the first step; `state0` and `state1` */
+};
+
+enum { MAX_GATES = 4, MAX_STATES = 2 };
+
+/* Gives a name to a formula of the names before it. */
+struct cell_line {
+    const char *name, *formula;
+};
+
+struct cell {
+    int gates, states;
+    int summed[MAX_GATES];       /* the state that each gate's weights multiply */
+    int phases;                  /* a step is evaluated so many times, and `phase` counts them */
+    VEC(struct cell_line) lines; /* the new states are `next0` and `next1` */
 };
 
 struct onnx_node {
@@ -92,6 +124,7 @@ struct onnx_node {
     int axis;
     bool is_column_major; /* FOLD_ARGMAX of a pool counts its spatial axes in reverse */
     struct axis_map *axes;
+    const struct cell *cell;
     enum boundary boundary; /* what a read outside the first input sees */
     uint64_t fill;
 };
@@ -125,7 +158,13 @@ struct tensor *tensor_new(struct graph *g, sl_type type, struct shape shape, voi
 struct tensor *tensor_of_array(struct graph *g, const struct array *array);
 /* The nearest value of the type, with no axes. */
 struct tensor *tensor_scalar(struct graph *g, sl_type type, double value);
+/* A constant list, whose elements the caller then sets through `array`. NULL if it is too long. */
+struct tensor *tensor_list_of(struct graph *g, sl_type type, int64_t count, struct array *array);
+/* 0, 1, 2 and so on as i32, along `axis` of `rank` axes. */
+struct tensor *tensor_indices(struct graph *g, int64_t count, int axis, int rank);
 struct array tensor_array(const struct tensor *t);
+/* Whether it is a constant that the hardware should work out from a narrower one, and not store as it is. */
+bool tensor_stays_narrow(const struct tensor *t);
 /* Computes a constant's elements if that has not been done. NULL after an error. */
 void *tensor_data(struct graph *g, struct tensor *t);
 /* An element of a constant; 0 after an error. */
@@ -150,7 +189,7 @@ int64_t window_taps(const struct sliding *window);
 #define TENSORS(...)                                                                                                   \
     ((int)(sizeof((struct tensor *[]){__VA_ARGS__}) / sizeof(struct tensor *))), ((struct tensor *[]){__VA_ARGS__})
 
-/* ---- elementwise.c ---- */
+/* ---- operators/elementwise.c ---- */
 
 /* `formula` is in the language's notation, and its value is cast to `type`. */
 struct tensor *graph_map_as(struct graph *g, enum role role, sl_type type, const char *formula, int count,
@@ -166,37 +205,69 @@ struct tensor *graph_share(struct graph *g, struct tensor *a, int64_t count);
 /* Either bound may be NULL. */
 struct tensor *graph_clip(struct graph *g, struct tensor *a, struct tensor *least, struct tensor *greatest);
 
-/* ---- powers.c ---- */
+/* ---- operators/powers.c ---- */
 
 struct tensor *graph_power(struct graph *g, struct tensor *base, struct tensor *exponent);
 
-/* ---- movement.c ---- */
+/* ---- views.c ---- */
+
+/* A view that changes nothing yet. */
+struct onnx_node whole_view(struct graph *g, const struct tensor *a);
+/* Adds a view or a reshape. Dequantised values are moved as their integers. */
+struct tensor *graph_move(struct graph *g, struct onnx_node node, struct tensor *a, struct shape shape);
 
 struct tensor *graph_reshape(struct graph *g, struct tensor *a, struct shape shape);
 /* Axis d of the result is axis order[d] of `a`. */
 struct tensor *graph_transpose(struct graph *g, struct tensor *a, const int *order);
+/* Transposes each matrix of a stack. */
+struct tensor *graph_swap_last(struct graph *g, struct tensor *a);
 /* A list of values, shaped to lie along `axis` of `rank` axes. */
 struct tensor *graph_along(struct graph *g, struct tensor *a, int axis, int rank);
 struct tensor *graph_reverse(struct graph *g, struct tensor *a, int axis);
 struct tensor *graph_expand(struct graph *g, struct tensor *a, struct shape shape);
+struct tensor *graph_slice(struct graph *g, struct tensor *a, int axis, int64_t start, int64_t count);
+/* Element `index` along the axis, which the result lacks. */
+struct tensor *graph_part(struct graph *g, struct tensor *a, int axis, int64_t index);
+/* With a new axis of extent 1 there. */
+struct tensor *graph_new_axis(struct graph *g, struct tensor *a, int axis);
+/* A negative number crops. */
+struct tensor *graph_pad(struct graph *g, struct tensor *a, int axis, int64_t before, int64_t after, double fill);
+/* Each element stands `times` times in a row, up to `extent`. */
+struct tensor *graph_repeat(struct graph *g, struct tensor *a, int axis, int64_t times, int64_t extent);
+struct tensor *graph_concat(struct graph *g, int axis, int count, struct tensor *const *parts);
+/* The result has the shape of `indices`, broadcast to that of `a` outside the axis. */
+struct tensor *graph_pick_along(struct graph *g, struct tensor *a, int axis, struct tensor *indices);
 
-/* ---- layers.c ---- */
+/* ---- operators/layers.c ---- */
 
 /* The convolution that alone gives `a`, with each channel times `factor` or plus `term`, or NULL if there is none. */
 struct tensor *fold_into_conv(struct graph *g, struct tensor *a, struct tensor *factor, struct tensor *term);
+/* A convolution node's result, of that shape. */
+struct tensor *graph_conv(struct graph *g, struct onnx_node conv, struct tensor *x, struct tensor *weights,
+                          struct shape shape);
+/* Of two stacks of matrices. */
+struct tensor *graph_matmul(struct graph *g, struct tensor *a, struct tensor *b);
 /* Whether these are the integer sums of a quantised layer, and still fit their type with a bias of up to this size. */
 bool sums_have_room(struct graph *g, const struct tensor *sums, double bias);
 
-/* ---- pools.c ---- */
+/* ---- operators/indexing.c ---- */
+
+/* Reverses only so many elements along the axis. The lengths are broadcast. */
+struct tensor *graph_reverse_first(struct graph *g, struct tensor *a, int axis, struct tensor *lengths);
+
+/* ---- operators/pools.c ---- */
 
 struct tensor *graph_global_mean(struct graph *g, struct tensor *a);
 
-/* ---- reductions.c ---- */
+/* ---- operators/reductions.c ---- */
 
 /* The result keeps `axes`, a bit each, with an extent of 1. */
 struct tensor *graph_reduce(struct graph *g, enum fold reduction, struct tensor *a, uint32_t axes);
+struct tensor *graph_mean(struct graph *g, struct tensor *a, uint32_t axes);
+/* The axes from `first` on, a bit each. */
+uint32_t axes_from(int first, int rank);
 
-/* ---- quantized.c ---- */
+/* ---- quantization.c ---- */
 
 /* Scales and zeros are broadcast. */
 struct tensor *graph_dequantize(struct graph *g, struct tensor *a, struct tensor *scale, struct tensor *zero);

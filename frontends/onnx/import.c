@@ -1,17 +1,10 @@
-/* Reads a model: its ports and their shapes, then its nodes, each through the table of operators. */
-#include "frontends/onnx/call.h"
+/* Opens a model, and reads its ports and their shapes. */
+#include "frontends/onnx/importer.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { FIRST_BUDGET_LOG2 = 31 };
-
-/* What a name of the model stands for. */
-struct value {
-    struct tensor *tensor;
-    const Onnx__TensorProto *stored; /* an initialiser, which is read when a node asks for it */
-    int uses;
-    bool is_promised; /* by an input, an initialiser or a node */
-};
 
 struct symbolic_dim {
     int64_t extent;
@@ -19,85 +12,12 @@ struct symbolic_dim {
     bool is_known_to_model;
 };
 
-struct importer {
-    struct graph g;
-    struct onnx_model *model;
-    const Onnx__ModelProto *proto;
-    VEC(const Onnx__ValueInfoProto *) input_infos;
-    struct map values, dims;
-    int64_t opset;
-    struct part part;
-    VEC(const char *) port_names;
-};
-
 static const char *shown(const struct importer *im, const char *text)
 {
     return proto_printable(im->g.arena, text);
 }
 
-static struct value *value_named(struct importer *im, const char *name)
-{
-    void **slot = map_slot(im->g.arena, &im->values, name ? name : "", name ? strlen(name) : 0);
-    return *slot ? *slot : (*slot = NEW(im->g.arena, struct value));
-}
-
-/* ---- Operators ---- */
-
-static bool is_default_domain(const char *domain)
-{
-    return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
-}
-
-static const char *full_name(struct arena *arena, const Onnx__NodeProto *node)
-{
-    const char *op_type = node->op_type ? node->op_type : "";
-    return is_default_domain(node->domain) ? op_type : arena_format(arena, "%s.%s", node->domain, op_type);
-}
-
-static const struct onnx_operator *operator_named(const char *name)
-{
-    const struct onnx_operator *const tables[] = {elementwise_operators, movement_operators,  layer_operators,
-                                                  pool_operators,        reduction_operators, quantized_operators};
-    for (int i = 0; i < COUNT_OF(tables); i++)
-        for (const struct onnx_operator *op = tables[i]; op->name; op++)
-            if (strcmp(op->name, name) == 0)
-                return op;
-    return NULL;
-}
-
-static const char *node_label(const struct importer *im, size_t index)
-{
-    const Onnx__NodeProto *node = im->proto->graph->node[index];
-    const char *op = shown(im, full_name(im->g.arena, node));
-    if (node->name && *node->name)
-        return arena_format(im->g.arena, "node '%s' (%s)", shown(im, node->name), op);
-    return arena_format(im->g.arena, "node %zu (%s, giving '%s')", index + 1, op,
-                        shown(im, node->n_output ? node->output[0] : ""));
-}
-
-static bool refuse_unsupported(struct importer *im)
-{
-    struct text list = {.arena = im->g.arena};
-    int count = 0;
-    for (size_t i = 0; i < im->proto->graph->n_node; i++)
-        if (!operator_named(full_name(im->g.arena, im->proto->graph->node[i])) && ++count)
-            text_format(&list, "\n    %s", node_label(im, i));
-    if (!count)
-        return true;
-    graph_error(&im->g, "%d node%s an operator that is not supported:%s", count, count == 1 ? " has" : "s have",
-                list.data);
-    return diag_hint(im->g.diag, "docs/onnx.md lists the operators; replace these, or cut the model before them");
-}
-
 /* ---- Opening ---- */
-
-static bool promise(struct importer *im, const char *name)
-{
-    struct value *value = value_named(im, name);
-    if (value->is_promised || !name || !*name)
-        return graph_error(&im->g, name && *name ? "'%s' is defined twice" : "a value has no name%s", shown(im, name));
-    return value->is_promised = true;
-}
 
 static struct onnx_port *new_port(struct importer *im, struct map *names, const char *name)
 {
@@ -112,21 +32,14 @@ static bool list_names(struct importer *im)
     const Onnx__GraphProto *graph = im->proto->graph;
     struct arena *arena = im->g.arena;
     struct map names = {0};
-    for (size_t i = 0; i < graph->n_initializer && promise(im, graph->initializer[i]->name); i++)
-        value_named(im, graph->initializer[i]->name)->stored = graph->initializer[i];
+    promise_initializers(im, graph);
     for (size_t i = 0; i < graph->n_input; i++) {
         if (value_named(im, graph->input[i]->name)->stored || !promise(im, graph->input[i]->name))
             continue;
         VEC_PUSH(arena, im->model->inputs, new_port(im, &names, graph->input[i]->name));
         VEC_PUSH(arena, im->input_infos, graph->input[i]);
     }
-    for (size_t i = 0; i < graph->n_node; i++) {
-        for (size_t j = 0; j < graph->node[i]->n_output; j++)
-            if (*graph->node[i]->output[j])
-                promise(im, graph->node[i]->output[j]);
-        for (size_t j = 0; j < graph->node[i]->n_input; j++)
-            value_named(im, graph->node[i]->input[j])->uses++;
-    }
+    promise_results(im, (struct body){graph->node, graph->n_node});
     for (size_t i = 0; i < graph->n_output; i++) {
         struct value *value = value_named(im, graph->output[i]->name);
         if (!value->is_promised)
@@ -151,9 +64,6 @@ struct onnx_model *onnx_open(struct arena *arena, struct diag *diag, const char 
     *im->model = (struct onnx_model){
         .name = model_name(arena, path), .folding_budget = (int64_t)1 << FIRST_BUDGET_LOG2, .importer = im};
     im->proto = proto_unpack(arena, &onnx__model_proto__descriptor, bytes, size);
-    for (size_t i = 0; im->proto && i < im->proto->n_opset_import; i++)
-        if (is_default_domain(im->proto->opset_import[i]->domain))
-            im->opset = im->proto->opset_import[i]->version;
     if (!im->proto || !im->proto->graph || (!im->proto->n_opset_import && im->proto->ir_version >= 3)) {
         graph_error(&im->g, size ? "this is not an ONNX model, or it is cut short" : "the file is empty");
         diag_hint(diag, "export or copy the model again; a Git LFS pointer must first be replaced by its file");
@@ -161,7 +71,9 @@ struct onnx_model *onnx_open(struct arena *arena, struct diag *diag, const char 
     }
     if (im->proto->graph->n_sparse_initializer)
         return graph_error(&im->g, "sparse initialisers are not supported");
-    return refuse_unsupported(im) && list_names(im) ? im->model : NULL;
+    im->scope = NEW(arena, struct name_scope);
+    im->scope->opset = default_opset(im->proto->opset_import, im->proto->n_opset_import, 1);
+    return list_functions(im) && refuse_unsupported(im) && list_names(im) ? im->model : NULL;
 }
 
 /* ---- Inputs ---- */
@@ -320,7 +232,7 @@ static bool read_input(struct importer *im, struct onnx_port *port, const Onnx__
                     declared
                         ? arena_format(im->g.arena, "the type %s", proto_type_name(im->g.arena, declared->elem_type))
                         : "a type other than a tensor");
-        return diag_hint(im->g.diag, "use tensors of float, double, bool, or integers of 8 to 64 bits");
+        return diag_hint(im->g.diag, "use tensors of " PROTO_TYPES);
     }
     if (port->given.rank >= 0)
         shape = given_shape(port, declared->shape);
@@ -337,8 +249,9 @@ bool model_freeze(struct onnx_model *model, struct tensor *input)
     VEC_EACH(port, model->inputs) {
         if (port->tensor != input)
             continue;
+        bool is_float = input->type.kind == SL_FLOAT;
         if (!port->given.data || port->is_picture || port->given.type.kind != input->type.kind ||
-            type_bytes(port->given.type) != type_bytes(input->type)) {
+            (!is_float && type_bytes(port->given.type) != type_bytes(input->type))) {
             graph_error(&im->g, "the values of the input '%s' must be known when the design is built",
                         shown(im, port->model_name));
             return diag_hint(im->g.diag, "make it an initialiser, or bind a file of %s to it",
@@ -347,137 +260,17 @@ bool model_freeze(struct onnx_model *model, struct tensor *input)
         VEC_PUSH(im->g.arena, model->notes,
                  arena_format(im->g.arena, "the values of '%s' in %s are built into the design",
                               shown(im, port->model_name), port->source));
-        input->data = port->given.data;
-        input->is_constant = port->is_frozen = true;
+        struct tensor *given = tensor_of_array(&im->g, &port->given);
+        input->data = is_float ? tensor_data(&im->g, graph_cast(&im->g, given, input->type)) : port->given.data;
+        input->is_constant = port->is_frozen = input->data;
     }
     return input->is_constant;
 }
-
-/* ---- Nodes ---- */
 
 bool model_tensor(struct onnx_model *model, const Onnx__TensorProto *tensor, struct array *array)
 {
     struct graph *g = &model->importer->g;
     return proto_tensor(&(struct proto_file){g->arena, g->diag, g->where, true}, tensor, array);
-}
-
-static struct tensor *tensor_named(struct importer *im, const char *name)
-{
-    struct value *value = value_named(im, name);
-    struct array array;
-    if (!value->tensor && value->stored && model_tensor(im->model, value->stored, &array) &&
-        (value->tensor = tensor_of_array(&im->g, &array)))
-        value->tensor->name = name;
-    return value->tensor;
-}
-
-static struct tensor *run_import(struct onnx_call *call)
-{
-    const struct onnx_operator *op = call->op;
-    if (call->input_count < op->least || call->input_count > op->most)
-        return graph_error(call->g, "it has %d inputs, but takes %d%s", call->input_count, op->least,
-                           op->most == op->least ? ""
-                           : op->most == MANY    ? " or more"
-                                                 : arena_format(call->g->arena, " to %d", op->most));
-    int needed = op->most == MANY && op->typing != TYPES_ANY ? call->input_count : op->least;
-    for (int i = 0; i < needed; i++)
-        if (!call->in[i])
-            return graph_error(call->g, "input %d is left out, but is needed", i);
-    return call_has_types(call, op->typing, call->input_count, call->in) ? op->import(call) : NULL;
-}
-
-static struct tensor **input_places(struct onnx_call *call)
-{
-    return NEW_ARRAY(call->g->arena, struct tensor *, MAX(call->input_count, call->op->most % MANY));
-}
-
-struct tensor *import_as(struct onnx_call *call, const char *name, int count, struct tensor *const *inputs)
-{
-    struct onnx_call inner = *call;
-    inner.op = operator_named(name);
-    inner.input_count = count;
-    inner.in = memcpy(input_places(&inner), inputs, sizeof *inputs * (size_t)count);
-    return run_import(&inner);
-}
-
-static void name_outputs(struct importer *im, const struct onnx_call *call)
-{
-    for (int i = 0; i < (int)call->node->n_output; i++) {
-        struct tensor *t = call->out[i];
-        if (!call_wants_output(call, i) || (!t && !value_named(im, call->node->output[i])->uses))
-            continue;
-        if (!t) {
-            graph_error(&im->g, "its output %d, '%s', is not supported", i, shown(im, call->node->output[i]));
-            return;
-        }
-        struct value *value = value_named(im, call->node->output[i]);
-        value->tensor = t;
-        /* An operator that passes its input on, as Identity does, is not one of that tensor's readers. */
-        t->uses += value->uses - (call->input_count && t == call->in[0]);
-    }
-}
-
-static bool import_node(struct importer *im, size_t index)
-{
-    const Onnx__NodeProto *node = im->proto->graph->node[index];
-    struct graph *g = &im->g;
-    struct onnx_call call = {g,
-                             node,
-                             operator_named(full_name(g->arena, node)),
-                             im->model,
-                             im->opset ? im->opset : 1,
-                             .input_count = (int)node->n_input};
-    call.in = input_places(&call);
-    call.out = NEW_ARRAY(g->arena, struct tensor *, node->n_output + 1);
-    call.is_read = NEW_ARRAY(g->arena, bool, node->n_attribute);
-    g->label = node_label(im, index);
-    g->op_type = node->op_type;
-    g->line = (int)index + 1;
-    g->output_name = node->n_output ? node->output[0] : "";
-    for (int i = 0; i < call.input_count; i++)
-        call.in[i] = *node->input[i] ? tensor_named(im, node->input[i]) : NULL;
-    call_attribute(&call, "consumed_inputs"); /* a hint of the first opsets, which changes no result */
-    if (!node->n_output || !diag_ok(g->diag) || !(call.out[0] = run_import(&call)))
-        return graph_error(g, "it has no result");
-    for (size_t i = 0; i < node->n_attribute; i++)
-        if (!call.is_read[i])
-            return graph_error(g, "the attribute '%s' is not supported", shown(im, node->attribute[i]->name));
-    name_outputs(im, &call);
-    g->label = NULL;
-    return diag_ok(g->diag);
-}
-
-static const char *missing_input(struct importer *im, const Onnx__NodeProto *node)
-{
-    for (size_t i = 0; i < node->n_input; i++)
-        if (*node->input[i] && !value_named(im, node->input[i])->tensor && !value_named(im, node->input[i])->stored)
-            return node->input[i];
-    return NULL;
-}
-
-/* Nodes should stand in order, so one sweep is usually enough. */
-static bool import_nodes(struct importer *im)
-{
-    const Onnx__GraphProto *graph = im->proto->graph;
-    bool *is_done = NEW_ARRAY(im->g.arena, bool, graph->n_node);
-    for (bool has_moved = true; has_moved;) {
-        has_moved = false;
-        for (size_t i = 0; i < graph->n_node; i++) {
-            if (is_done[i] || missing_input(im, graph->node[i]))
-                continue;
-            if (!import_node(im, i))
-                return false;
-            has_moved = is_done[i] = true;
-        }
-    }
-    for (int is_cycle = 0; is_cycle < 2; is_cycle++)
-        for (size_t i = 0; i < graph->n_node; i++) {
-            const char *name = is_done[i] ? NULL : missing_input(im, graph->node[i]);
-            if (name && value_named(im, name)->is_promised == is_cycle)
-                return graph_error(&im->g, "%s reads '%s', which %s", node_label(im, i), shown(im, name),
-                                   is_cycle ? "comes from a cycle of nodes" : "nothing defines");
-        }
-    return true;
 }
 
 /* ---- Outputs ---- */
@@ -504,6 +297,9 @@ static bool read_output(struct importer *im, struct onnx_port *port, const Onnx_
     struct tensor *t = port->tensor = tensor_named(im, port->model_name);
     if (!t || !check_output(im, t, info))
         return false;
+    const struct onnx_node *dequantizer = producer_in_role(t, ROLE_DEQUANTIZE);
+    port->step = t->type.kind != SL_FLOAT ? 1 : dequantizer ? tensor_largest(&im->g, dequantizer->inputs.at[1]) : 0;
+    port->step = isfinite(port->step) ? port->step : 0;
     bool is_taken = t->is_constant || !t->producer;
     VEC_EACH(other, im->part.outputs)
         is_taken |= other == t;
@@ -528,16 +324,33 @@ static void add_port(struct importer *im, tensor_list *list, struct onnx_port *p
     VEC_PUSH(im->g.arena, im->port_names, port->name);
 }
 
+static int stored_bits(const struct tensor *t)
+{
+    return tensor_stays_narrow(t) ? stored_bits(t->producer->inputs.at[0]) : t->type.bits;
+}
+
+static bool is_step(const struct onnx_node *node)
+{
+    bool reads_floats = false;
+    VEC_EACH(input, node->inputs)
+        reads_floats |= input->type.kind == SL_FLOAT;
+    const char *formula = node->formula ? node->formula : "";
+    bool rounds = strstr(formula, "round(") || strstr(formula, "floor(") || strstr(formula, "ceil(");
+    return node->role == ROLE_CURVE || (reads_floats && (node->output->type.kind != SL_FLOAT || rounds));
+}
+
 static void measure(struct importer *im)
 {
     struct map seen = {0};
     node_list nodes = part_nodes(im->g.arena, &im->part);
     VEC_EACH(node, nodes) {
+        im->model->has_steps |= is_step(node);
+        im->model->has_narrow_floats |= node->output->type.kind == SL_FLOAT && node->output->type.bits < 32;
         im->model->product_layers += node_products(node) > 0;
         im->model->products += MIN(node_products(node), INT64_MAX / 2 - im->model->products);
         VEC_EACH(t, node->inputs) {
             void **slot = map_slot(im->g.arena, &seen, &t, sizeof t);
-            im->model->weight_bits += t->is_constant && !*slot ? shape_count(&t->shape) * t->type.bits : 0;
+            im->model->weight_bits += t->is_constant && !*slot ? shape_count(&t->shape) * stored_bits(t) : 0;
             *slot = t;
             im->model->largest_tensor =
                 MAX(im->model->largest_tensor, MAX(shape_count(&t->shape), shape_count(&node->output->shape)));
@@ -554,7 +367,7 @@ bool onnx_import(struct onnx_model *model)
     VEC_EACH(port, model->inputs)
         if (!read_input(im, port, im->input_infos.at[port_at]))
             return false;
-    if (!import_nodes(im))
+    if (!import_body(im, (struct body){im->proto->graph->node, im->proto->graph->n_node}))
         return false;
     VEC_EACH(port, model->inputs)
         add_port(im, &im->part.inputs, port);

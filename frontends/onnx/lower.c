@@ -120,8 +120,10 @@ static void declare_table(struct lowerer *l, struct tensor_holder *h)
     const struct tensor *t = h->tensor;
     lay_out(l, h);
     int64_t count = shape_count(&t->shape);
-    size_t bytes = (size_t)type_bytes(t->type);
-    char *items = arena_alloc(l->arena, (size_t)count * bytes);
+    /* The builder takes C's own types. */
+    struct array source = tensor_array(t), items = {.type = t->type.kind == SL_FLOAT ? SL_F(64) : t->type};
+    size_t bytes = (size_t)type_bytes(items.type);
+    items.data = arena_alloc(l->arena, (size_t)count * bytes);
     int64_t strides[MAX_RANK];
     for (int d = 0; d < h->rank; d++)
         strides[d] = shape_span(&t->shape, h->axes[d] + 1, t->shape.rank);
@@ -129,10 +131,11 @@ static void declare_table(struct lowerer *l, struct tensor_holder *h)
         int64_t from = 0, rest = i;
         for (int d = 0; d < h->rank; rest /= t->shape.dims[h->axes[d++]])
             from += rest % t->shape.dims[h->axes[d]] * strides[d];
-        memcpy(items + (size_t)i * bytes, (const char *)t->data + (size_t)from * bytes, bytes);
+        datum value = array_get(&source, from);
+        array_set(&items, i, op_evaluate(OP_CAST, items.type, &t->type, &value));
     }
-    h->func = sl_new_table(l->p, name_for(l, h), t->type, (sl_data){items, t->type.kind, bytes, (size_t)count}, h->rank,
-                           extents_of(l, h));
+    h->func = sl_new_table(l->p, name_for(l, h), t->type, (sl_data){items.data, t->type.kind, bytes, (size_t)count},
+                           h->rank, extents_of(l, h));
 }
 
 /* Starts the function of a holder, and gives the point that its variables stand for. */
@@ -212,7 +215,7 @@ sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct t
 sl_expr *tensor_read(struct lowerer *l, struct tensor *t, const struct tensor_point *point)
 {
     struct tensor_holder *h = holder_of(l, t);
-    if (h->is_inlined)
+    if (h->is_inlined || (!h->func && !l->is_for_interpreter && tensor_stays_narrow(t)))
         return node_value(l, t->producer, point);
     if (!h->func && !tensor_data(l->g, t))
         return NULL;
@@ -256,7 +259,8 @@ static void choose_inlining(struct lowerer *l, node_list nodes)
         own->reduces = is_reduction(node);
         VEC_EACH(input, node->inputs) {
             struct tensor_holder *h = holder_of(l, input);
-            if (h->is_input || h->is_output || input->is_constant || h->depth >= DEEPEST_INLINING)
+            if (h->is_input || h->is_output || input->is_constant || h->depth >= DEEPEST_INLINING ||
+                input->producer->kind >= NODE_SCAN)
                 continue;
             bool is_elementwise = (node->kind == NODE_MAP || node->role == ROLE_CURVE) &&
                                   shape_equal(&input->shape, &node->output->shape);
@@ -276,6 +280,7 @@ static void define_node(struct lowerer *l, const struct onnx_node *node)
     struct tensor_point point = begin_function(l, h, vars);
     l->layer = (struct product_layer){.name = h->func ? h->func->name : NULL};
     sl_define(l->p, h->func, h->rank, vars, node_value(l, node, &point));
+    define_update(l, node, h, &point);
     if (l->layer.products)
         VEC_PUSH(l->arena, l->layers, l->layer);
 }

@@ -43,6 +43,21 @@ sl_expr *tensor_read_bounded(struct lowerer *l, struct tensor *t, const struct t
 
 /* ---- values.c ---- */
 
+/* `point` is one of a tensor of `rank` axes, to which `t` is broadcast. */
+struct tensor_point broadcast_point(struct lowerer *l, const struct tensor *t, const struct tensor_point *point,
+                                    int rank);
+/* The point of the node's first input that its `axes` give for a point of `rank` axes. An index from data is brought
+ * inside its axis. Unless `is_inside` is NULL, that condition is narrowed to where none had to be. */
+struct tensor_point mapped_point(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point,
+                                 int rank, sl_expr **is_inside);
 sl_expr *node_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point);
+
+/* ---- updates.c ---- */
+
+/* Adds the update of a scan or a scatter to its function, whose variables are at `point`. */
+void define_update(struct lowerer *l, const struct onnx_node *node, const struct tensor_holder *h,
+                   const struct tensor_point *point);
+/* Defines a function for the states, and reads that. */
+sl_expr *recurrence_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point);
 
 #endif

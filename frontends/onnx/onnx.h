@@ -9,7 +9,7 @@
 /* The extents are ONNX's dimensions reversed, and a bool is a u1. Errors name `where`. */
 bool onnx_tensor_decode(struct arena *arena, struct diag *diag, struct location where, const void *bytes, size_t size,
                         struct array *array);
-/* Appends the file's contents. An integer type that ONNX lacks is written as the next wider one. */
+/* Appends the file's contents. A type that ONNX lacks is written as the next wider one. */
 void onnx_tensor_encode(struct text *out, const char *name, const struct array *array);
 
 /* ---- Models ---- */
@@ -27,6 +27,7 @@ struct onnx_port {
     struct array shape;
     bool is_frozen; /* an input whose values decide a shape, so that the given ones are built in */
     bool is_absent; /* from the algorithm, since it is frozen or has no elements */
+    double step;    /* between the values of an output that is quantised; else 0 */
     struct tensor *tensor;
 };
 
@@ -39,6 +40,8 @@ struct onnx_model {
     /* After onnx_import: */
     VEC(const char *) notes;
     int64_t weight_bits, product_layers, products, largest_tensor;
+    bool has_steps;         /* it rounds or compares floats, so that a difference in their last bits can grow */
+    bool has_narrow_floats; /* of under 32 bits, other than weights */
     struct importer *importer;
 };
 

@@ -66,6 +66,15 @@ void *proto_unpack(struct arena *arena, const ProtobufCMessageDescriptor *kind, 
     return protobuf_c_message_unpack(kind, &allocator, size, bytes);
 }
 
+void *proto_unpack_field(struct arena *arena, const ProtobufCMessageDescriptor *kind,
+                         const ProtobufCMessageUnknownField *field)
+{
+    const uint8_t *at = field->data, *end = at + field->len;
+    uint64_t length;
+    bool is_message = field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED && read_varint(&at, end, &length);
+    return is_message ? proto_unpack(arena, kind, at, (size_t)(end - at)) : NULL;
+}
+
 const char *proto_printable(struct arena *arena, const char *text)
 {
     char *copy = arena_format(arena, "%.*s", MAX_QUOTED, text ? text : "");
@@ -77,36 +86,38 @@ const char *proto_printable(struct arena *arena, const char *text)
 
 /* ---- Types ---- */
 
-static const struct {
-    Onnx__TensorProto__DataType code;
-    sl_type type;
-} types[] = {
-    {ONNX__TENSOR_PROTO__DATA_TYPE__BOOL, {.kind = SL_UINT, .bits = 1}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT8, {.kind = SL_UINT, .bits = 8}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT16, {.kind = SL_UINT, .bits = 16}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT32, {.kind = SL_UINT, .bits = 32}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__UINT64, {.kind = SL_UINT, .bits = 64}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__INT8, {.kind = SL_INT, .bits = 8}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__INT16, {.kind = SL_INT, .bits = 16}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__INT32, {.kind = SL_INT, .bits = 32}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__INT64, {.kind = SL_INT, .bits = 64}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, {.kind = SL_FLOAT, .bits = 32}},
-    {ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE, {.kind = SL_FLOAT, .bits = 64}},
-};
+/* Debian's onnx.proto is older than these. */
+enum { CODE_UINT4 = 21, CODE_INT4 = 22, CODE_UINT2 = 25, CODE_INT2 = 26 };
+
+#define CODE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
 
 bool proto_type(int64_t data_type, sl_type *type)
 {
-    for (int i = 0; i < COUNT_OF(types); i++) {
-        if (types[i].code == data_type) {
-            *type = types[i].type;
-            return true;
-        }
-    }
-    return false;
+    const sl_type types[] = {[CODE(BOOL)] = TYPE_BOOL,  [CODE_UINT2] = SL_U(2),     [CODE_UINT4] = SL_U(4),
+                             [CODE(UINT8)] = SL_U(8),   [CODE(UINT16)] = SL_U(16),  [CODE(UINT32)] = SL_U(32),
+                             [CODE(UINT64)] = SL_U(64), [CODE_INT2] = SL_I(2),      [CODE_INT4] = SL_I(4),
+                             [CODE(INT8)] = SL_I(8),    [CODE(INT16)] = SL_I(16),   [CODE(INT32)] = SL_I(32),
+                             [CODE(INT64)] = SL_I(64),  [CODE(FLOAT16)] = SL_F(16), [CODE(BFLOAT16)] = SL_E(8, 7),
+                             [CODE(FLOAT)] = SL_F(32),  [CODE(DOUBLE)] = SL_F(64)};
+    if (data_type < 0 || data_type >= COUNT_OF(types) || !types[data_type].bits)
+        return false;
+    *type = types[data_type];
+    return true;
+}
+
+/* Integers of 2 and 4 bits share bytes, the first in the lowest bits. */
+static bool is_packed(sl_type type)
+{
+    return type.kind != SL_FLOAT && (type.bits == 2 || type.bits == 4);
 }
 
 const char *proto_type_name(struct arena *arena, int64_t data_type)
 {
+    static const char *const newer[] = {
+        [17] = "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",
+        "float4e2m1",          "float8e8m0",     "uint2",      "int2",           "float6e2m3", "float6e3m2"};
+    if (data_type >= 0 && data_type < COUNT_OF(newer) && newer[data_type])
+        return newer[data_type];
     const ProtobufCEnumValue *value =
         protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, (int)data_type);
     if (!value || value->value != data_type)
@@ -219,7 +230,7 @@ struct listed {
 
 static struct listed listed_values(const Onnx__TensorProto *tensor, sl_type type)
 {
-    if (type.kind == SL_FLOAT)
+    if (type.kind == SL_FLOAT && type.bits >= 32)
         return type.bits == 32 ? (struct listed){tensor->float_data, tensor->n_float_data, type}
                                : (struct listed){tensor->double_data, tensor->n_double_data, type};
     if (type.kind == SL_UINT && type.bits >= 32)
@@ -251,6 +262,19 @@ static bool read_values(const struct proto_file *file, const char *what, const O
     return true;
 }
 
+static bool read_packed(const struct proto_file *file, const char *what, const Onnx__TensorProto *tensor,
+                        struct array *array)
+{
+    int64_t count = array_count(array), bits = array->type.bits;
+    struct array bytes = {SL_U(8), 1, {ceil_div(count * bits, 8)}, .data = NULL};
+    if (!read_values(file, what, tensor, &bytes))
+        return false;
+    array->data = arena_alloc(file->arena, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        array_set(array, i, value_wrap(array->type, (wide)array_get(&bytes, i * bits / 8) >> i * bits % 8));
+    return true;
+}
+
 bool proto_tensor(const struct proto_file *file, const Onnx__TensorProto *tensor, struct array *array)
 {
     const char *what = tensor->name && *tensor->name
@@ -260,7 +284,7 @@ bool proto_tensor(const struct proto_file *file, const Onnx__TensorProto *tensor
     if (!proto_type(tensor->data_type, &array->type)) {
         diag_error(file->diag, file->where, "%s has the type %s, which is not supported", what,
                    proto_type_name(file->arena, tensor->data_type));
-        return diag_hint(file->diag, "use float, double, bool, or integers of 8 to 64 bits");
+        return diag_hint(file->diag, "use " PROTO_TYPES);
     }
     if (tensor->n_dims > MAX_RANK)
         return diag_error(file->diag, file->where, "%s has %zu dimensions, and the most is %d", what, tensor->n_dims,
@@ -272,7 +296,7 @@ bool proto_tensor(const struct proto_file *file, const Onnx__TensorProto *tensor
             return diag_error(file->diag, file->where, "%s has a negative dimension, or over %d elements", what,
                               MAX_ELEMENTS);
     }
-    if (!read_values(file, what, tensor, array))
+    if (!(is_packed(array->type) ? read_packed : read_values)(file, what, tensor, array))
         return false;
     for (int64_t i = 0; array->type.bits == 1 && i < array_count(array); i++)
         ((uint8_t *)array->data)[i] = ((uint8_t *)array->data)[i] != 0;
@@ -288,20 +312,46 @@ bool onnx_tensor_decode(struct arena *arena, struct diag *diag, struct location 
     return proto_tensor(&(struct proto_file){arena, diag, where, false}, tensor, array);
 }
 
+/* The narrowest type that holds the array's values. */
+static int code_for(const struct array *array, sl_type *type)
+{
+    int best = CODE(DOUBLE);
+    sl_type own = array->type, other;
+    *type = SL_F(64);
+    for (int code = CODE_INT2; code > 0; code--) {
+        if (!proto_type(code, &other) || other.kind != own.kind || (is_packed(other) && !array->may_pack))
+            continue;
+        if ((own.kind == SL_FLOAT ? type_covers(other, own) : other.bits >= own.bits) && other.bits <= type->bits) {
+            best = code;
+            *type = other;
+        }
+    }
+    return best;
+}
+
 void onnx_tensor_encode(struct text *out, const char *name, const struct array *array)
 {
-    int64_t dims[MAX_RANK];
+    int64_t dims[MAX_RANK], count = array_count(array);
     for (int d = 0; d < array->rank; d++)
         dims[d] = array->extents[array->rank - 1 - d];
     Onnx__TensorProto tensor = ONNX__TENSOR_PROTO__INIT;
-    for (int i = COUNT_OF(types) - 1; i >= 0; i--)
-        if (types[i].type.kind == array->type.kind && types[i].type.bits >= array->type.bits)
-            tensor.data_type = types[i].code;
+    struct array stored = *array;
+    tensor.data_type = code_for(array, &stored.type);
+    int bits = is_packed(stored.type) ? stored.type.bits : 8 * type_bytes(stored.type);
+    size_t size = (size_t)ceil_div(count * bits, 8);
+    uint8_t *data = stored.data = arena_alloc(out->arena, size);
+    for (int64_t i = 0; i < count; i++) {
+        datum given = array_get(array, i), value = op_evaluate(OP_CAST, stored.type, &array->type, &given);
+        if (bits < 8)
+            data[i * bits / 8] |= (uint8_t)((value & ((1U << bits) - 1)) << i * bits % 8);
+        else
+            array_set(&stored, i, value);
+    }
     tensor.has_data_type = tensor.has_raw_data = true;
     tensor.name = (char *)name;
     tensor.n_dims = array->rank;
     tensor.dims = dims;
-    tensor.raw_data = (ProtobufCBinaryData){array_count(array) * type_bytes(array->type), array->data};
+    tensor.raw_data = (ProtobufCBinaryData){size, data};
     uint8_t *bytes = arena_alloc(out->arena, onnx__tensor_proto__get_packed_size(&tensor));
     text_append(out, (const char *)bytes, onnx__tensor_proto__pack(&tensor, bytes));
 }

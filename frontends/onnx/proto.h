@@ -19,8 +19,13 @@ struct proto_file {
 
 /* The message in the arena, or NULL if the bytes are not one. */
 void *proto_unpack(struct arena *arena, const ProtobufCMessageDescriptor *kind, const void *bytes, size_t size);
+/* The same for a field that the schema lacks. */
+void *proto_unpack_field(struct arena *arena, const ProtobufCMessageDescriptor *kind,
+                         const ProtobufCMessageUnknownField *field);
 /* Text from a file, fit for a terminal. */
 const char *proto_printable(struct arena *arena, const char *text);
+
+#define PROTO_TYPES "floats of 16 to 64 bits, bool, or integers of 2 to 64 bits"
 
 /* False if the language has no such type. */
 bool proto_type(int64_t data_type, sl_type *type);

@@ -14,13 +14,13 @@ $(ONNX_CODE).c $(ONNX_CODE).h &: | packages
 $(ONNX_CODE).o: $(ONNX_CODE).c
 	$(QUIET)$(CC) $(LANGUAGE) $(CFLAGS) -c $< -o $@
 
-$(call objects,frontends/onnx network): $(ONNX_CODE).h
+$(call objects,frontends/onnx frontends/onnx/operators network): $(ONNX_CODE).h
 $(BUILD)/sluice $(BUILD)/libsluice.a: $(ONNX_CODE).o
 
 # make fuzz-onnx   libFuzzer on the importer, from Debian's small models and some that are written here: SECONDS=60
 # make test-onnx   a case of each operator in Verilator
 
-ONNX_FUZZED := $(patsubst %.c,$(BUILD)/readers/obj/%.o,$(wildcard frontends/onnx/*.c))
+ONNX_FUZZED := $(patsubst %.c,$(BUILD)/readers/obj/%.o,$(wildcard frontends/onnx/*.c frontends/onnx/operators/*.c))
 
 .PHONY: fuzz-onnx test-onnx
 

@@ -4,9 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-/* `point` is one of a tensor of `rank` axes, to which `t` is broadcast. */
-static struct tensor_point broadcast(struct lowerer *l, const struct tensor *t, const struct tensor_point *point,
-                                     int rank)
+struct tensor_point broadcast_point(struct lowerer *l, const struct tensor *t, const struct tensor_point *point,
+                                    int rank)
 {
     struct tensor_point own;
     for (int d = 0; d < t->shape.rank; d++)
@@ -123,7 +122,7 @@ static sl_expr *matmul_value(struct lowerer *l, const struct onnx_node *node, co
 {
     struct tensor *a = node->inputs.at[0], *b = node->inputs.at[1];
     int rank = node->output->shape.rank;
-    struct tensor_point row = broadcast(l, a, point, rank), column = broadcast(l, b, point, rank);
+    struct tensor_point row = broadcast_point(l, a, point, rank), column = broadcast_point(l, b, point, rank);
     struct loops loops = {0};
     row.at[a->shape.rank - 1] = column.at[b->shape.rank - 2] =
         new_loop(l, &loops, a, 1, b->shape.dims[b->shape.rank - 2]);
@@ -187,25 +186,62 @@ static sl_expr *map_value(struct lowerer *l, const struct onnx_node *node, const
 {
     sl_expr *operands[MAX_INPUTS];
     VEC_EACH(input, node->inputs) {
-        struct tensor_point at = broadcast(l, input, point, node->output->shape.rank);
-        operands[input_at] = tensor_read(l, input, &at);
+        struct tensor_point at = broadcast_point(l, input, point, node->output->shape.rank);
+        /* The scales of a narrow constant's blocks are not stored once for each weight. */
+        bool is_spread = !l->is_for_interpreter && node->output->is_constant && input->producer &&
+                         input->producer->kind == NODE_VIEW;
+        operands[input_at] = is_spread ? node_value(l, input->producer, &at) : tensor_read(l, input, &at);
     }
     for (int i = 0; i < node->inputs.count; i++)
         sl_bind(l->p, (char[]){(char)('a' + i), 0}, operands[i]);
     return algorithm_formula(l->p, node->formula);
 }
 
+static sl_expr *within(struct lowerer *l, sl_expr *index, int64_t extent)
+{
+    return sl_clamp(l->p, index, sl_int(l->p, 0), sl_int(l->p, extent - 1));
+}
+
+/* An index from data, which counts from the end if it is negative. */
+static sl_expr *from_either_end(struct lowerer *l, sl_expr *index, int64_t extent)
+{
+    index = sl_saturate(l->p, TYPE_INDEX, index);
+    return sl_select(l->p, sl_lt(l->p, index, sl_int(l->p, 0)), plus(l, index, extent), index);
+}
+
+struct tensor_point mapped_point(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point,
+                                 int rank, sl_expr **is_inside)
+{
+    const struct shape *in = &node->inputs.at[0]->shape;
+    struct tensor_point at;
+    for (int d = 0; d < in->rank; d++) {
+        const struct axis_map *map = &node->axes[d];
+        if (map->input) {
+            struct tensor *indices = node->inputs.at[map->input];
+            struct tensor_point place = broadcast_point(l, indices, point, rank);
+            sl_expr *index = from_either_end(l, tensor_read(l, indices, &place), in->dims[d]);
+            at.at[d] = within(l, index, in->dims[d]);
+            if (is_inside)
+                *is_inside = sl_and(l->p, *is_inside, sl_eq(l->p, at.at[d], index));
+            continue;
+        }
+        at.at[d] = plus(l, map->from < 0 ? sl_int(l->p, 0) : times(l, point->at[map->from], map->step), map->offset);
+        at.at[d] = over(l, at.at[d], MAX(map->divisor, 1));
+        if (map->wraps)
+            at.at[d] = sl_mod(l->p, at.at[d], sl_int(l->p, in->dims[d]));
+    }
+    return at;
+}
+
 static sl_expr *view_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
     struct tensor *x = node->inputs.at[0];
-    struct tensor_point at;
+    struct tensor_point at = mapped_point(l, node, point, node->output->shape.rank, NULL);
     uint32_t may_leave = 0;
-    for (int d = 0; d < x->shape.rank; d++) {
+    for (int d = 0; node->boundary && d < x->shape.rank; d++) {
         const struct axis_map *map = &node->axes[d];
-        at.at[d] = plus(l, map->from < 0 ? sl_int(l->p, 0) : times(l, point->at[map->from], map->step), map->offset);
-        if (map->wraps)
-            at.at[d] = sl_mod(l->p, at.at[d], sl_int(l->p, x->shape.dims[d]));
-        if (node->boundary && (map->offset < 0 || node->output->shape.dims[d] + map->offset > x->shape.dims[d]))
+        int64_t last = map->offset + map->step * (node->output->shape.dims[d] - 1);
+        if (MIN(map->offset, last) < 0 || MAX(map->offset, last) / MAX(map->divisor, 1) >= x->shape.dims[d])
             may_leave |= 1U << d;
     }
     return tensor_read_bounded(l, x, &at, may_leave, node->boundary, node->fill);
@@ -237,11 +273,6 @@ static sl_expr *reshape_value(struct lowerer *l, const struct onnx_node *node, c
     return tensor_read(l, node->inputs.at[0], &at);
 }
 
-static sl_expr *within(struct lowerer *l, sl_expr *index, int64_t extent)
-{
-    return sl_clamp(l->p, index, sl_int(l->p, 0), sl_int(l->p, extent - 1));
-}
-
 /* The inputs from `first` up to `end`, of which the first begins at `start`. */
 static sl_expr *concat_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point,
                              int first, int end, int64_t start)
@@ -269,12 +300,8 @@ static sl_expr *gather_value(struct lowerer *l, const struct onnx_node *node, co
     for (int d = 0; d < indices->shape.rank; d++)
         place.at[d] = point->at[node->axis + d];
     sl_expr *index = tensor_read(l, indices, &place);
-    if (node->role == ROLE_CURVE) {
-        index = sl_cast(l->p, SL_U(8), index);
-    } else {
-        index = sl_saturate(l->p, TYPE_INDEX, index);
-        index = within(l, sl_select(l->p, sl_lt(l->p, index, sl_int(l->p, 0)), plus(l, index, extent), index), extent);
-    }
+    index =
+        node->role == ROLE_CURVE ? sl_cast(l->p, SL_U(8), index) : within(l, from_either_end(l, index, extent), extent);
     for (int d = 0; d < x->shape.rank; d++)
         at.at[d] = d == node->axis ? index : point->at[d < node->axis ? d : d - 1 + indices->shape.rank];
     return tensor_read(l, x, &at);
@@ -285,11 +312,27 @@ static sl_expr *whole_concat_value(struct lowerer *l, const struct onnx_node *no
     return concat_value(l, node, point, 0, node->inputs.count, 0);
 }
 
+/* What a function holds before its updates. */
+static sl_expr *first_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
+{
+    return tensor_read(l, node->inputs.at[0], point);
+}
+
 sl_expr *node_value(struct lowerer *l, const struct onnx_node *node, const struct tensor_point *point)
 {
-    static sl_expr *(*const values[])(struct lowerer *, const struct onnx_node *, const struct tensor_point *) = {
-        [NODE_MAP] = map_value,         [NODE_CONV] = conv_value,           [NODE_MATMUL] = matmul_value,
-        [NODE_POOL] = pool_value,       [NODE_REDUCE] = reduce_value,       [NODE_VIEW] = view_value,
-        [NODE_RESHAPE] = reshape_value, [NODE_CONCAT] = whole_concat_value, [NODE_GATHER] = gather_value};
+    static sl_expr *(*const values[])(struct lowerer *, const struct onnx_node *,
+                                      const struct tensor_point *) = {[NODE_MAP] = map_value,
+                                                                      [NODE_CONV] = conv_value,
+                                                                      [NODE_MATMUL] = matmul_value,
+                                                                      [NODE_POOL] = pool_value,
+                                                                      [NODE_REDUCE] = reduce_value,
+                                                                      [NODE_VIEW] = view_value,
+                                                                      [NODE_RESHAPE] = reshape_value,
+                                                                      [NODE_CONCAT] = whole_concat_value,
+                                                                      [NODE_GATHER] = gather_value,
+                                                                      [NODE_PICK] = view_value,
+                                                                      [NODE_SCAN] = first_value,
+                                                                      [NODE_SCATTER] = first_value,
+                                                                      [NODE_RECURRENCE] = recurrence_value};
     return sl_ok(l->p) ? sl_cast(l->p, node->output->type, values[node->kind](l, node, point)) : NULL;
 }

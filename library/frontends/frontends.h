@@ -8,8 +8,8 @@
 
 enum agreement {
     AGREEMENT_EXACT,
-    AGREEMENT_TOLERANCE, /* within the tolerance of the maths functions */
-    AGREEMENT_SETTLED,   /* but for values that the source's language leaves undefined */
+    AGREEMENT_TOLERANCE,
+    AGREEMENT_SETTLED, /* but for values that the source's language leaves undefined */
     AGREEMENT_NONE
 };
 
@@ -20,6 +20,7 @@ struct judgement {
     double largest_difference;
     int64_t misses; /* values that differ by more than the tolerance */
     const char *first_miss;
+    const char *tolerance; /* what it is within; NULL for that of the maths functions */
 };
 
 /* Whether a source is one design. It is, unless it is empty or has layers. */
@@ -62,7 +63,7 @@ struct frontend {
     bool takes_any_setting; /* the value of a --set need not be a number */
     bool follows_files;     /* bound files add their extents to the settings, and `algorithm` is then called again */
     bool has_warnings;      /* the user wrote the algorithm's expressions, and so can act on its warnings */
-    bool has_bools;         /* an output of one bit is written to its file as a bool */
+    bool has_bools;         /* an output of one bit is written to its file as a bool, and others keep their width */
 };
 
 extern const struct frontend generator_frontend, model_frontend, plain_c_frontend, kernel_file_frontend;
@@ -75,6 +76,10 @@ bool frontend_choose_form(struct session *session, struct source_form *form);
 struct array frontend_output(struct session *session, struct arena *arena, const sl_func *output, int64_t frame,
                              const struct array *array);
 void frontend_close(struct session *session);
+
+/* The `judge` of models, in runtime.c. */
+bool judge_by_runtime(struct session *session, const sl_pipeline *p, const struct stimulus *stimulus,
+                      const struct array *outputs, struct judgement *judgement);
 
 /* Whether the path ends in `extension`, in either case. */
 bool has_extension(const char *path, const char *extension);

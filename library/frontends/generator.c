@@ -283,7 +283,7 @@ static bool judge(struct session *session, const sl_pipeline *p, const struct st
                                : all.misses == 0     ? AGREEMENT_TOLERANCE
                                : defined.misses == 0 ? AGREEMENT_SETTLED
                                                      : AGREEMENT_NONE;
-    *judgement = (struct judgement){{"halide", "Halide"}, agreement, all.largest, all.misses, all.first_miss};
+    *judgement = (struct judgement){{"halide", "Halide"}, agreement, all.largest, all.misses, all.first_miss, NULL};
     if (agreement != AGREEMENT_NONE)
         return true;
     diag_report(session->diag, STATUS_WRONG_HARDWARE, (struct location){session->options.kernel, 0},

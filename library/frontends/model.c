@@ -75,6 +75,7 @@ static bool write_empty_output(struct session *session, const struct onnx_port *
     const char *path = bound_file(session, port->name);
     struct file_contents file;
     struct array empty = port->shape;
+    empty.may_pack = true;
     empty.is_bool = type_equal(empty.type, TYPE_BOOL);
     if (!path || session->options.task != TASK_RUN)
         return true;
@@ -209,4 +210,5 @@ const struct frontend model_frontend = {.what = "the kernel itself",
                                         .bind_names = bind_names,
                                         .choose_form = choose_form,
                                         .algorithm = model_algorithm,
+                                        .judge = judge_by_runtime,
                                         .has_bools = true};

@@ -41,7 +41,7 @@ static void lu_in_place_is_what_c_computes(void **state)
     for (int i = 0; i < N * N; i++)
         a[i / N][i % N] = (float)(i * 37 % 11) + (i % (N + 1) ? 0.0F : 50.0F);
     memcpy(before, a, sizeof a);
-    const struct array input = {SL_F(32), 2, {N, N}, before, false};
+    const struct array input = {SL_F(32), 2, {N, N}, .data = before};
     const struct array *result = test_interpret(p, (const uint64_t[]){N}, &input);
     assert_memory_equal(before, a, sizeof a);
     for (int k = 0; k < N; k++)
@@ -153,7 +153,7 @@ static void only_the_chosen_operand_is_evaluated_and_a_shared_one_once(void **st
     sl_bind(p, "before", value);
     sl_do(p, out(i) = (i > 0 ? before : 0) + (i > 1 ? before : i == 0 ? 5 : 0));
     sl_end(p);
-    const struct array a = {TYPE_INDEX, 1, {4}, (int32_t[]){1, 2, 990, 4}, false};
+    const struct array a = {TYPE_INDEX, 1, {4}, .data = (int32_t[]){1, 2, 990, 4}};
     assert_string_equal(numbers(*state, test_interpret(test_finished(p), NULL, &a)), "5 61 124 2000");
 }
 

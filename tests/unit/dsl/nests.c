@@ -116,7 +116,7 @@ static void functions_stand_before_and_after_a_block(void **state)
                                                     "        t(i) = t(i) + pairs(j - i)\n"
                                                     "for x(0, N)\n"
                                                     "    out(x) = t(max(min(x + 1, N - 1), 0))\n");
-    const struct array in = {TYPE_INDEX, 1, {3}, (int32_t[]){1, 10, 100}, false};
+    const struct array in = {TYPE_INDEX, 1, {3}, .data = (int32_t[]){1, 10, 100}};
     assert_memory_equal(test_interpret(p, (const uint64_t[]){3}, &in)->data, ((int32_t[]){66, 205, 205}),
                         3 * sizeof(int32_t));
 }

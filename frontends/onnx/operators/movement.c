@@ -1,83 +1,8 @@
 /* Operators that compute nothing: constants, shapes, and those that only move elements. */
 #include "frontends/onnx/call.h"
 
+#include <math.h>
 #include <string.h>
-
-/* Moving dequantised values is done on their integers, and the result is dequantised. */
-static struct tensor *add_moved(struct graph *g, struct onnx_node node, struct tensor *a, struct shape shape)
-{
-    const struct onnx_node *dequantizer = plain_dequantizer(g, a);
-    if (!dequantizer || (node.boundary == BOUNDARY_CONSTANT && node.fill != 0))
-        return graph_add(g, node, a->type, shape, TENSORS(a));
-    struct array zero = tensor_array(dequantizer->inputs.at[2]);
-    node.fill = node.boundary == BOUNDARY_CONSTANT ? array_get(&zero, 0) : 0;
-    return dequantize_like(g, graph_add(g, node, dequantizer->inputs.at[0]->type, shape, 1, dequantizer->inputs.at),
-                           dequantizer);
-}
-
-struct tensor *graph_reshape(struct graph *g, struct tensor *a, struct shape shape)
-{
-    if (!a || shape_equal(&a->shape, &shape))
-        return a;
-    if (!tensor_new(g, a->type, shape, NULL))
-        return NULL;
-    if (shape_count(&shape) != shape_count(&a->shape))
-        return graph_error(g, "'%s' has the shape %s, which cannot become %s", proto_printable(g->arena, a->name),
-                           shape_text(g->arena, &a->shape), shape_text(g->arena, &shape));
-    if (a->producer && a->producer->kind == NODE_RESHAPE)
-        return graph_reshape(g, a->producer->inputs.at[0], shape);
-    return add_moved(g, (struct onnx_node){.kind = NODE_RESHAPE}, a, shape);
-}
-
-struct tensor *graph_along(struct graph *g, struct tensor *a, int axis, int rank)
-{
-    struct shape shape = {rank, {0}};
-    for (int d = 0; a && d < rank; d++)
-        shape.dims[d] = d == axis ? shape_count(&a->shape) : 1;
-    return graph_reshape(g, a, shape);
-}
-
-/* A view that changes nothing yet. */
-static struct onnx_node whole_view(struct graph *g, const struct tensor *a)
-{
-    struct onnx_node view = {.kind = NODE_VIEW, .axes = NEW_ARRAY(g->arena, struct axis_map, a->shape.rank)};
-    for (int d = 0; d < a->shape.rank; d++)
-        view.axes[d] = (struct axis_map){.from = d, .step = 1};
-    return view;
-}
-
-struct tensor *graph_transpose(struct graph *g, struct tensor *a, const int *order)
-{
-    if (!a)
-        return NULL;
-    struct onnx_node view = whole_view(g, a);
-    struct shape shape = a->shape;
-    bool moves = false;
-    for (int d = 0; d < shape.rank; d++) {
-        shape.dims[d] = a->shape.dims[order[d]];
-        view.axes[order[d]].from = d;
-        moves |= order[d] != d;
-    }
-    return moves ? add_moved(g, view, a, shape) : a;
-}
-
-struct tensor *graph_reverse(struct graph *g, struct tensor *a, int axis)
-{
-    struct onnx_node view = whole_view(g, a);
-    view.axes[axis].step = -1;
-    view.axes[axis].offset = a->shape.dims[axis] - 1;
-    return add_moved(g, view, a, a->shape);
-}
-
-struct tensor *graph_expand(struct graph *g, struct tensor *a, struct shape shape)
-{
-    if (!a || !shape_broadcast(g, &shape, &a->shape))
-        return NULL;
-    struct onnx_node view = whole_view(g, a);
-    for (int d = 0; d < a->shape.rank; d++)
-        view.axes[d].from = a->shape.dims[d] == 1 ? -1 : d + shape.rank - a->shape.rank;
-    return shape_equal(&shape, &a->shape) ? a : add_moved(g, view, a, shape);
-}
 
 /* ---- Constants and shapes ---- */
 
@@ -115,6 +40,34 @@ static struct tensor *import_constant_of_shape(struct onnx_call *call)
     struct tensor *value = value_attribute(call);
     value = value ? graph_reshape(call->g, value, (struct shape){0}) : tensor_scalar(call->g, TYPE_F32, 0);
     return call_shape(call, call_list(call, NULL, 0), &shape) ? graph_expand(call->g, value, shape) : NULL;
+}
+
+static struct tensor *import_range(struct onnx_call *call)
+{
+    struct graph *g = call->g;
+    struct tensor *ends[3];
+    call_attribute(call, "stash_type");
+    for (int i = 0; i < 3; i++)
+        if (!(ends[i] = call_constant(call, i)) || !call_has_count(call, "values", shape_count(&ends[i]->shape), 1))
+            return NULL;
+    double count = ceil((tensor_real(g, ends[1], 0) - tensor_real(g, ends[0], 0)) / tensor_real(g, ends[2], 0));
+    if (!isfinite(count))
+        return graph_error(g, "its step is 0, or its ends are not finite");
+    struct tensor *indices = tensor_indices(g, (int64_t)fmin(fmax(count, 0), MAX_ELEMENTS), 0, 1);
+    return graph_map(g, ends[0]->type.kind == SL_FLOAT ? "f64(a) + f64(b) * c" : "a + b * c",
+                     TENSORS(ends[0], ends[2], indices));
+}
+
+static struct tensor *import_eye_like(struct onnx_call *call)
+{
+    struct graph *g = call->g;
+    const struct tensor *a = call->in[0];
+    sl_type type = a->type;
+    if (!call_has_rank(call, a, 2, 2) || !call_type(call, "dtype", &type))
+        return NULL;
+    return graph_map_as(g, ROLE_OTHER, type, "b - a == c",
+                        TENSORS(tensor_indices(g, a->shape.dims[0], 0, 2), tensor_indices(g, a->shape.dims[1], 1, 2),
+                                tensor_scalar(g, SL_I(64), (double)call_int(call, "k", 0))));
 }
 
 /* Python's rule for the ends of a slice. */
@@ -257,7 +210,7 @@ static struct tensor *import_tile(struct onnx_call *call)
         shape.dims[d] *= limited(repeats.at[d]);
         view.axes[d].wraps = repeats.at[d] > 1;
     }
-    return add_moved(call->g, view, a, shape);
+    return graph_move(call->g, view, a, shape);
 }
 
 static struct tensor *import_slice(struct onnx_call *call)
@@ -284,7 +237,7 @@ static struct tensor *import_slice(struct onnx_call *call)
         view.axes[d].step = step;
         view.axes[d].offset = start;
     }
-    return add_moved(call->g, view, a, shape);
+    return graph_move(call->g, view, a, shape);
 }
 
 static struct tensor *import_split(struct onnx_call *call)
@@ -301,7 +254,7 @@ static struct tensor *import_split(struct onnx_call *call)
         shape.dims[axis] = sizes.count < 0 ? MIN(ceil_div(extent, count), extent - start) : limited(sizes.at[i]);
         view.axes[axis].offset = start;
         start += shape.dims[axis];
-        call->out[i] = add_moved(call->g, view, a, shape);
+        call->out[i] = graph_move(call->g, view, a, shape);
     }
     return call_has_count(call, "elements that the parts add up to", start, extent) ? call->out[0] : NULL;
 }
@@ -328,13 +281,15 @@ static struct tensor *import_pad(struct onnx_call *call)
     for (int i = 0; i < count; i++) {
         int d = axes.count < 0 ? i : call_axis(call, axes.at[i], shape.rank);
         int64_t before = limited(pads.at[i]), after = limited(pads.at[count + i]);
-        if (view.boundary != BOUNDARY_CONSTANT && before * after < 0)
-            return graph_error(g, "only the constant mode can both pad and crop one axis");
         shape.dims[d] += before + after;
+        if (view.boundary != BOUNDARY_CONSTANT && before * after < 0) { /* what is cropped is not repeated either */
+            a = graph_pad(g, a, d, MIN(before, 0), MIN(after, 0), 0);
+            before = MAX(before, 0);
+        }
         view.axes[d].offset = -before;
         changes |= before || after;
     }
-    return changes ? add_moved(g, view, a, shape) : a;
+    return changes && a ? graph_move(g, view, a, shape) : a;
 }
 
 /* DepthToSpace and SpaceToDepth are a transposition between two reshapes. */
@@ -342,7 +297,7 @@ static struct tensor *import_shuffle(struct onnx_call *call)
 {
     struct tensor *a = call->in[0];
     bool to_space = strcmp(call->op->name, "DepthToSpace") == 0;
-    bool is_crd = to_space && call_choice(call, "mode", (const char *const[]){"DCR", "CRD", NULL});
+    bool is_crd = call_choice(call, "mode", (const char *const[]){"DCR", "CRD", NULL});
     int64_t b = limited(call_int(call, "blocksize", 0));
     if (!call_has_rank(call, a, 4, 4) || b < 1)
         return graph_error(call->g, "'blocksize' must be positive");
@@ -350,7 +305,7 @@ static struct tensor *import_shuffle(struct onnx_call *call)
     struct shape split = !to_space ? (struct shape){6, {n, c, h / b, b, w / b, b}}
                          : is_crd  ? (struct shape){6, {n, few, b, b, h, w}}
                                    : (struct shape){6, {n, b, b, few, h, w}};
-    const int *order = !to_space ? (int[]){0, 3, 5, 1, 2, 4}
+    const int *order = !to_space ? (is_crd ? (int[]){0, 1, 3, 5, 2, 4} : (int[]){0, 3, 5, 1, 2, 4})
                        : is_crd  ? (int[]){0, 1, 4, 2, 5, 3}
                                  : (int[]){0, 3, 4, 1, 5, 2};
     struct tensor *moved = graph_transpose(call->g, graph_reshape(call->g, a, split), order);
@@ -361,48 +316,25 @@ static struct tensor *import_shuffle(struct onnx_call *call)
                                   : (struct shape){4, {n, c * b * b, h / b, w / b}});
 }
 
-/* ---- Several sources ---- */
+/* ---- Several sources, and masks ---- */
 
 static struct tensor *import_concat(struct onnx_call *call)
 {
-    struct graph *g = call->g;
-    struct shape shape = call->in[0]->shape;
-    int axis = call_axis(call, call_int(call, "axis", 1), shape.rank);
-    int64_t total = 0;
-    tensor_list parts = {0};
-    for (int i = 0; i < call->input_count && axis >= 0; i++) {
-        struct tensor *part = call->in[i];
-        total += shape.dims[axis] = part->shape.dims[axis];
-        if (!shape_equal(&shape, &part->shape))
-            return graph_error(g, "the shapes %s and %s differ outside axis %d",
-                               shape_text(g->arena, &call->in[0]->shape), shape_text(g->arena, &part->shape), axis);
-        if (shape.dims[axis])
-            VEC_PUSH(g->arena, parts, part);
-    }
-    if (axis < 0 || parts.count == 1)
-        return axis < 0 ? NULL : parts.at[0];
-    shape.dims[axis] = total;
-    return graph_add(g, (struct onnx_node){.kind = NODE_CONCAT, .axis = axis}, call->in[0]->type, shape, parts.count,
-                     parts.at);
+    int axis = call_axis(call, call_int(call, "axis", 1), call->in[0]->shape.rank);
+    return graph_concat(call->g, axis, call->input_count, call->in);
 }
 
-static struct tensor *import_gather(struct onnx_call *call)
+/* Keeps the elements on and above a diagonal, or on and below it. */
+static struct tensor *import_trilu(struct onnx_call *call)
 {
     struct graph *g = call->g;
-    struct tensor *a = call->in[0], *indices = call->in[1];
-    int axis = call_axis(call, call_int(call, "axis", 0), a->shape.rank);
-    if (axis < 0 || !call_has_rank(call, indices, 0, MAX_RANK + 1 - a->shape.rank) || indices->type.kind != SL_INT)
-        return graph_error(g, "the indices must be signed integers");
-    for (int64_t i = 0; indices->is_constant && i < shape_count(&indices->shape) && diag_ok(g->diag); i++) {
-        double index = tensor_real(g, indices, i), extent = (double)a->shape.dims[axis];
-        if (index < -extent || index >= extent)
-            return graph_error(g, "the index %.0f is outside an axis of %.0f", index, extent);
-    }
-    struct shape shape = {0};
-    for (int d = 0; d < a->shape.rank; d++)
-        for (int i = 0; i < (d == axis ? indices->shape.rank : 1); i++)
-            shape.dims[shape.rank++] = d == axis ? indices->shape.dims[i] : a->shape.dims[d];
-    return graph_add(g, (struct onnx_node){.kind = NODE_GATHER, .axis = axis}, a->type, shape, TENSORS(a, indices));
+    struct tensor *a = call->in[0], *diagonal = call->in[1] ? call->in[1] : tensor_scalar(g, SL_I(64), 0);
+    if (!call_has_rank(call, a, 2, MAX_RANK))
+        return NULL;
+    const int64_t *last = &a->shape.dims[a->shape.rank - 2];
+    return graph_map(g, call_int(call, "upper", 1) ? "c - b >= d ? a : 0" : "c - b <= d ? a : 0",
+                     TENSORS(a, tensor_indices(g, last[0], 0, 2), tensor_indices(g, last[1], 1, 2),
+                             graph_reshape(g, diagonal, (struct shape){0})));
 }
 
 const struct onnx_operator movement_operators[] = {
@@ -425,6 +357,8 @@ const struct onnx_operator movement_operators[] = {
     {"DepthToSpace", 1, 1, TYPES_ANY, .import = import_shuffle},
     {"SpaceToDepth", 1, 1, TYPES_ANY, .import = import_shuffle},
     {"Concat", 1, MANY, TYPES_SAME, .import = import_concat},
-    {"Gather", 2, 2, TYPES_ANY, .import = import_gather},
+    {"Trilu", 1, 2, TYPES_ANY, .import = import_trilu},
+    {"Range", 3, 3, TYPES_NUMBERS, .import = import_range},
+    {"EyeLike", 1, 1, TYPES_ANY, .import = import_eye_like},
     {0},
 };

@@ -24,7 +24,8 @@ struct tensor *graph_cast(struct graph *g, struct tensor *a, sl_type type)
 {
     if (!a || type_equal(a->type, type))
         return a;
-    return graph_map_as(g, ROLE_OTHER, type, type.bits == 1 ? "a != 0" : "a", TENSORS(a));
+    bool widens = a->type.kind == SL_FLOAT && a->type.bits < 32 && type_equal(type, TYPE_F32);
+    return graph_map_as(g, widens ? ROLE_WIDEN : ROLE_OTHER, type, type.bits == 1 ? "a != 0" : "a", TENSORS(a));
 }
 
 /* A constant goes second, where fusion looks for it. */
@@ -183,34 +184,6 @@ static struct tensor *import_prelu(struct onnx_call *call)
     return graph_map(call->g, "a < 0 ? a * b : a", TENSORS(x, slope));
 }
 
-/* Near 0 the Taylor series, and elsewhere formula 7.1.26 of Abramowitz and Stegun. */
-static struct tensor *error_function(struct graph *g, struct tensor *x)
-{
-    struct tensor *t = graph_map(g, "1 / (1 + 0.3275911 * abs(a))", TENSORS(x));
-    struct tensor *far = graph_map(g,
-                                   "1 - exp(-a * a) * b * (0.254829592 + b * (-0.284496736 + b * (1.421413741 + "
-                                   "b * (-1.453152027 + b * 1.061405429))))",
-                                   TENSORS(x, t));
-    return graph_map(
-        g, "abs(a) < 0.125 ? a * (1.128379167 + a * a * (-0.376126389 + a * a * 0.112837917)) : a < 0 ? -b : b",
-        TENSORS(x, far));
-}
-
-static struct tensor *import_erf(struct onnx_call *call)
-{
-    return error_function(call->g, call->in[0]);
-}
-
-static struct tensor *import_gelu(struct onnx_call *call)
-{
-    struct graph *g = call->g;
-    struct tensor *x = call->in[0];
-    struct tensor *step = call_choice(call, "approximate", (const char *const[]){"none", "tanh", NULL})
-                              ? graph_map(g, "tanh(0.7978845608 * (a + 0.044715 * a * a * a))", TENSORS(x))
-                              : error_function(g, graph_map(g, "a * 0.7071067812", TENSORS(x)));
-    return graph_map(g, "0.5 * a * (1 + b)", TENSORS(x, step));
-}
-
 static struct tensor *import_where(struct onnx_call *call)
 {
     if (!call_has_types(call, TYPES_BOOL, 1, call->in) || !call_has_types(call, TYPES_SAME, 2, call->in + 1))
@@ -222,13 +195,34 @@ static struct tensor *import_cast(struct onnx_call *call)
 {
     call_attribute(call, "saturate"); /* these two are for 8-bit floats */
     call_attribute(call, "round_mode");
-    if (call->input_count > 1)
-        return graph_cast(call->g, call->in[0], call->in[1]->type);
-    sl_type type;
-    int64_t code = call_int(call, "to", 0);
-    if (!proto_type(code, &type))
-        return graph_error(call->g, "the type %s is not supported", proto_type_name(call->g->arena, code));
-    return graph_cast(call->g, call->in[0], type);
+    struct tensor *a = call->in[0];
+    sl_type type = call->input_count > 1 ? call->in[1]->type : (sl_type){0};
+    if (!call_type(call, "to", &type) || !type.bits)
+        return graph_error(call->g, "it needs the attribute 'to'");
+    /* A float that does not fit an integer of under 8 bits gives 0, as in ONNX's own evaluator. */
+    if (a->type.kind == SL_FLOAT && type.kind != SL_FLOAT && type.bits > 1 && type.bits < 8)
+        a = graph_map(call->g,
+                      arena_format(call->g->arena, "a > %d && a < %d ? a : 0", (int)type_range(type).lo - 1,
+                                   (int)type_range(type).hi + 1),
+                      TENSORS(a));
+    bool must_round = producer_in_role(a, ROLE_NARROW) && type_equal(a->type, type);
+    return must_round ? graph_map(call->g, "a", TENSORS(a)) : graph_cast(call->g, a, type);
+}
+
+/* A negative count shifts everything out, as a large one does. */
+static struct tensor *import_shift(struct onnx_call *call)
+{
+    bool is_left = call_choice(call, "direction", (const char *const[]){"RIGHT", "LEFT", NULL});
+    return graph_map(call->g, is_left ? "a << min(u64(b), 64)" : "a >> min(u64(b), 64)", 2, call->in);
+}
+
+static struct tensor *import_is_inf(struct onnx_call *call)
+{
+    struct graph *g = call->g;
+    struct tensor *x = call->in[0];
+    return graph_map_as(g, ROLE_OTHER, TYPE_BOOL, "a == b || a == c",
+                        TENSORS(x, tensor_scalar(g, x->type, call_int(call, "detect_positive", 1) ? INFINITY : NAN),
+                                tensor_scalar(g, x->type, call_int(call, "detect_negative", 1) ? -INFINITY : NAN)));
 }
 
 const struct onnx_operator elementwise_operators[] = {
@@ -236,7 +230,7 @@ const struct onnx_operator elementwise_operators[] = {
     {"Sub", 2, 2, TYPES_NUMBERS, .import = import_sub},
     {"Mul", 2, 2, TYPES_NUMBERS, .import = import_mul},
     {"Div", 2, 2, TYPES_NUMBERS, .import = import_div},
-    {"Pow", 2, 2, TYPES_ANY, .import = import_pow},
+    {"Pow", 2, 2, TYPES_WIDENED, .import = import_pow},
     {"Sum", 1, MANY, TYPES_NUMBERS, .import = import_variadic},
     {"Mean", 1, MANY, TYPES_FLOATS, .import = import_mean},
     {"Min", 1, MANY, TYPES_NUMBERS, import_variadic, .formula = "a != a ? a : min(a, b)"},
@@ -253,12 +247,17 @@ const struct onnx_operator elementwise_operators[] = {
     {"Log", 1, 1, TYPES_F32, import_unary, .formula = "log(a)"},
     {"Sin", 1, 1, TYPES_F32, import_unary, .formula = "sin(a)"},
     {"Cos", 1, 1, TYPES_F32, import_unary, .formula = "cos(a)"},
-    {"Erf", 1, 1, TYPES_F32, .import = import_erf},
+    {"Tan", 1, 1, TYPES_F32, import_unary, .formula = "sin(a) / cos(a)"},
+    {"Cosh", 1, 1, TYPES_F32, import_unary, .formula = "exp(abs(a) - log(2.0)) + 0.25 / exp(abs(a) - log(2.0))"},
+    {"BitShift", 2, 2, TYPES_INTEGERS, .import = import_shift},
+    {"BitwiseAnd", 2, 2, TYPES_INTEGERS, import_binary, .formula = "a & b"},
+    {"BitwiseOr", 2, 2, TYPES_INTEGERS, import_binary, .formula = "a | b"},
+    {"BitwiseXor", 2, 2, TYPES_INTEGERS, import_binary, .formula = "a ^ b"},
+    {"BitwiseNot", 1, 1, TYPES_INTEGERS, import_unary, .formula = "~a"},
 
     {"Relu", 1, 1, TYPES_NUMBERS, .import = import_relu},
     {"Clip", 1, 3, TYPES_NUMBERS, .import = import_clip},
     {"PRelu", 2, 2, TYPES_NUMBERS, .import = import_prelu},
-    {"Gelu", 1, 1, TYPES_F32, .import = import_gelu},
     {"LeakyRelu", 1, 1, TYPES_FLOATS, import_unary, "a < 0 ? a * b : a", .attributes = {{"alpha", 0.01}}},
     {"ThresholdedRelu", 1, 1, TYPES_FLOATS, import_unary, "a > b ? a : 0", .attributes = {{"alpha", 1}}},
     {"Elu", 1, 1, TYPES_F32, import_unary, "a < 0 ? b * (exp(a) - 1) : a", .attributes = {{"alpha", 1}}},
@@ -274,7 +273,11 @@ const struct onnx_operator elementwise_operators[] = {
     {"Softplus", 1, 1, TYPES_F32, import_unary, .formula = "max(0, a) + log(1 + exp(-abs(a)))"},
     {"Softsign", 1, 1, TYPES_FLOATS, import_unary, .formula = "a / (1 + abs(a))"},
     {"Mish", 1, 1, TYPES_F32, import_unary, .formula = "a * tanh(log(1 + exp(a)))"},
+    {"Shrink", 1, 1, TYPES_FLOATS, import_unary, "a < -b ? a + c : a > b ? a - c : 0",
+     .attributes = {{"lambd", 0.5}, {"bias", 0}}},
 
+    {"IsNaN", 1, 1, TYPES_FLOATS, import_test, .formula = "a != a"},
+    {"IsInf", 1, 1, TYPES_FLOATS, .import = import_is_inf},
     {"Equal", 2, 2, TYPES_SAME, import_test, .formula = "a == b"},
     {"Less", 2, 2, TYPES_NUMBERS, import_test, .formula = "a < b"},
     {"LessOrEqual", 2, 2, TYPES_NUMBERS, import_test, .formula = "a <= b"},

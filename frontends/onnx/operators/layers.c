@@ -46,7 +46,7 @@ static bool varies_only_along(const struct tensor *t, int rank, int axis)
 static bool is_quantized(const struct tensor *t, int axis)
 {
     const struct onnx_node *node = producer_in_role(t, ROLE_DEQUANTIZE);
-    return node && node->inputs.at[0]->type.bits == 8 && varies_only_along(node->inputs.at[1], t->shape.rank, axis) &&
+    return node && node->inputs.at[0]->type.bits <= 8 && varies_only_along(node->inputs.at[1], t->shape.rank, axis) &&
            varies_only_along(node->inputs.at[2], t->shape.rank, axis);
 }
 
@@ -188,6 +188,14 @@ static struct tensor *add_conv(struct graph *g, struct onnx_node conv, struct op
     return scaled_back(g, sums, 1, x, weights);
 }
 
+struct tensor *graph_conv(struct graph *g, struct onnx_node conv, struct tensor *x, struct tensor *weights,
+                          struct shape shape)
+{
+    struct operand data = {.values = x}, own = {.values = weights};
+    split_operands(g, &data, &own, 0);
+    return add_conv(g, conv, data, own, shape);
+}
+
 static struct tensor *read_conv(struct onnx_call *call, struct operand x, struct operand weights)
 {
     struct graph *g = call->g;
@@ -254,7 +262,7 @@ static void *misfit(struct graph *g, const struct tensor *a, const struct tensor
                        shape_text(g->arena, &b->shape));
 }
 
-static struct tensor *add_matmul(struct graph *g, struct tensor *a, struct tensor *b)
+struct tensor *graph_matmul(struct graph *g, struct tensor *a, struct tensor *b)
 {
     if (!a || !b)
         return NULL;
@@ -269,6 +277,9 @@ static struct tensor *add_matmul(struct graph *g, struct tensor *a, struct tenso
         return NULL;
     shape.dims[shape.rank++] = a->shape.dims[a->shape.rank - 2];
     shape.dims[shape.rank++] = b->shape.dims[b->shape.rank - 1];
+    if (b->shape.dims[stack.rank] == 0)
+        return graph_expand(g, tensor_scalar(g, a->type.kind == SL_FLOAT || a->type.bits > 16 ? a->type : SL_I(32), 0),
+                            shape);
     struct operand x = {.values = a}, weights = {.values = b};
     split_operands(g, &x, &weights, b->shape.rank - 1);
     a = centred(g, x.values, x.zero);
@@ -288,7 +299,8 @@ struct tensor *import_matmul_of(struct onnx_call *call, struct tensor *a, struct
     if (!call_has_rank(call, a, 1, MAX_RANK) || !call_has_rank(call, b, 1, MAX_RANK))
         return NULL;
     bool has_rows = a->shape.rank > 1, has_columns = b->shape.rank > 1;
-    struct tensor *y = add_matmul(g, has_rows ? a : graph_along(g, a, 1, 2), has_columns ? b : graph_along(g, b, 0, 2));
+    struct tensor *y =
+        graph_matmul(g, has_rows ? a : graph_along(g, a, 1, 2), has_columns ? b : graph_along(g, b, 0, 2));
     if (!y)
         return NULL;
     struct shape shape = y->shape;
@@ -320,7 +332,7 @@ struct tensor *import_gemm_of(struct onnx_call *call, struct tensor *a, struct t
         return misfit(g, a, b);
     struct tensor *y = is_turned && b->is_constant && shape_count(&b->shape)
                            ? add_dense(g, a, b, true)
-                           : add_matmul(g, a, is_turned ? graph_transpose(g, b, (int[]){1, 0}) : b);
+                           : graph_matmul(g, a, is_turned ? graph_transpose(g, b, (int[]){1, 0}) : b);
     double alpha = call_real(call, "alpha", 1), beta = call_real(call, "beta", 1);
     call_attribute(call, "broadcast");
     if (c && c->type.kind != a->type.kind) /* a quantised product's bias is scaled with it */
@@ -328,9 +340,19 @@ struct tensor *import_gemm_of(struct onnx_call *call, struct tensor *a, struct t
     return add_bias(g, times(g, y, alpha), times(g, c, beta));
 }
 
+/* Data of another rank than 2 is a list of rows. */
 static struct tensor *import_gemm(struct onnx_call *call)
 {
-    return import_gemm_of(call, call->in[0], call->in[1], call->in[2]);
+    struct graph *g = call->g;
+    struct tensor *a = call->in[0], *b = call->in[1], *c = call_real(call, "beta", 1) != 0 ? call->in[2] : NULL;
+    int rank = a->shape.rank;
+    if (rank == 2 || !call_has_rank(call, a, 1, MAX_RANK) || !call_has_rank(call, b, 2, 2))
+        return import_gemm_of(call, a, b, c);
+    if (call_int(call, "transA", 0) && rank > 1)
+        a = graph_swap_last(g, a);
+    struct tensor *y = import_matmul_of(call, a, call_int(call, "transB", 0) ? graph_swap_last(g, b) : b);
+    y = times(g, y, call_real(call, "alpha", 1));
+    return c ? graph_sum(g, y, times(g, c, call_real(call, "beta", 1))) : y;
 }
 
 /* ---- On integers ---- */

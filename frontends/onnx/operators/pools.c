@@ -6,8 +6,7 @@
 enum padding { PADS_GIVEN, PADS_SAME_UPPER, PADS_SAME_LOWER, PADS_VALID };
 enum { MOST_STEP = 1 << 20, MOST_COUNTED_TAPS = 1 << 26 };
 
-/* An attribute with a number for each of `count` places, or NULL after an error. */
-static const int64_t *window_numbers(struct onnx_call *call, const char *name, int count, int64_t least)
+const int64_t *window_numbers(struct onnx_call *call, const char *name, int count, int64_t least)
 {
     static const int64_t zeros[2 * MAX_SPATIAL] = {0}, ones[MAX_SPATIAL] = {1, 1, 1};
     struct integers list = call_ints(call, name);
