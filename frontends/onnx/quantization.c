@@ -3,6 +3,7 @@
 #include "frontends/onnx/graph.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { CURVE_POINTS = 256, LONGEST_CURVE = 8 };
 
@@ -77,6 +78,25 @@ static struct tensor *ratio(struct graph *g, struct tensor *a, struct tensor *b)
     return graph_map(g, "a / b", TENSORS(a, b));
 }
 
+/* Where the factor is a power of two, a shift gives the same bits as requantize_formula. Whatever is too large for a
+ * float to hold exactly then saturates in both. A tie is a sum whose dropped bits are all 0, once a half is added. */
+static const char *shift_formula(struct graph *g, sl_type type, const struct tensor *value, struct tensor *factor)
+{
+    enum { FLOAT_BITS = 24 };
+    int exponent = 0;
+    if (!tensor_is_uniform(g, factor) || frexp(tensor_real(g, factor, 0), &exponent) != 0.5 || value->type.bits > 32)
+        return NULL;
+    int shift = 1 - exponent;
+    if (abs(shift) + type.bits + 2 > FLOAT_BITS)
+        return NULL;
+    const char *name = type_name(g->arena, type);
+    if (shift <= 0)
+        return arena_format(g->arena, "sat_%s(((i64(a) - i64(c)) << %d) + i64(d))", name, -shift);
+    const char *sum = arena_format(g->arena, "(i64(a) + (%d - i64(c)))", 1 << (shift - 1));
+    return arena_format(g->arena, "sat_%s(((%s >> %d) & ~i64((%s & %d) == 0)) + i64(d))", name, sum, shift, sum,
+                        (1 << shift) - 1);
+}
+
 static struct tensor *requantized(struct graph *g, const struct onnx_node *dequantizer, struct tensor *scale,
                                   struct tensor *zero)
 {
@@ -84,9 +104,10 @@ static struct tensor *requantized(struct graph *g, const struct onnx_node *dequa
     if (plain_dequantizer(g, dequantizer->output) && is_plain(g, scale, zero) && type_equal(in[0]->type, zero->type) &&
         tensor_real(g, in[1], 0) == tensor_real(g, scale, 0) && tensor_real(g, in[2], 0) == tensor_real(g, zero, 0))
         return in[0];
-    return graph_map_as(g, ROLE_REQUANTIZE, zero->type,
-                        requantize_formula(g->arena, zero->type, less_zero(in[0]), "b", NULL, "d"),
-                        TENSORS(in[0], ratio(g, in[1], scale), in[2], zero));
+    struct tensor *factor = ratio(g, in[1], scale);
+    const char *formula = shift_formula(g, zero->type, in[0], factor);
+    formula = formula ? formula : requantize_formula(g->arena, zero->type, less_zero(in[0]), "b", NULL, "d");
+    return graph_map_as(g, ROLE_REQUANTIZE, zero->type, formula, TENSORS(in[0], factor, in[2], zero));
 }
 
 /* Quantising keeps order, so it can go before the clipping. A bound that saturation makes needless is dropped. */
