@@ -57,7 +57,7 @@ RUN_GOALS := demo install deb
 step_if = $(if $(filter $(2),$(MAKECMDGOALS)),$(1))
 STEPS := build $(call step_if,run,$(RUN_GOALS)) $(if $(filter-out $(BUILD_GOALS) $(RUN_GOALS),$(MAKECMDGOALS)),test) \
 	$(call step_if,lint pip,lint% format packages $(BUILD)/tidy/%) \
-	$(call step_if,pip,bench% nextpnr-ecp5 partners current-tools $(BUILD)/picorv32/%) \
+	$(call step_if,pip,test sanitize fuzz-graphs bench% nextpnr-ecp5 partners current-tools $(BUILD)/picorv32/%) \
 	$(call step_if,bench,bench) $(call step_if,libfuzzer,fuzz-reader% fuzz-onnx) $(call step_if,browser,test-browser)
 
 packages:

@@ -51,13 +51,8 @@ struct design_job design_job_of(const struct session *session, const sl_pipeline
 
 struct design_goal design_goal_of(const struct options *options, const struct device *device)
 {
-    struct design_goal goal = {
-        .cycles = options->max_cycles, .caps = device_capacity(device), .cycles_option = "--max-cycles"};
-    double frame = options->fps ? floor(1e6 * (options->mhz ? options->mhz : device->default_mhz) / options->fps) : 0;
-    if (options->fps && (!goal.cycles || frame < (double)goal.cycles)) {
-        goal.cycles = (int64_t)fmin(fmax(frame, 1), 0x1p62);
-        goal.cycles_option = "--fps";
-    }
+    struct design_goal goal = {.cycles = options_cycles(options, device), .caps = device_capacity(device)};
+    goal.cycles_option = goal.cycles == options->max_cycles ? "--max-cycles" : "--fps";
     const struct {
         enum resource resource;
         int64_t most;

@@ -10,24 +10,39 @@ static int64_t clocks_with(const struct product_layer *layer, int64_t block)
 }
 
 /* A short sum is unrolled. That takes no more multipliers than a block would, and no accumulator. */
-static bool is_unrolled(const struct product_layer *layer, enum onnx_blocks blocks)
+static bool may_unroll(const struct product_layer *layer, enum onnx_blocks blocks)
 {
     return layer->terms <= WIDE_BLOCK && blocks == ONNX_BLOCKS_BALANCED;
+}
+
+/* A sum of floats takes long to give its first result, and no lanes shorten that. A pace that is far below all those
+ * waits together would buy little with its operators. */
+static int64_t clocks_of_filling(layer_list layers)
+{
+    enum { CLOCKS_A_LAYER = 48 };
+    int64_t clocks = 0;
+    VEC_EACH(layer, layers)
+        clocks += layer.has_floats ? CLOCKS_A_LAYER : 0;
+    return clocks;
 }
 
 /* All layers run at the same time, so each gets the narrowest block that keeps up with the slowest layer. */
 void blocks_schedule(struct text *schedule, layer_list layers, int64_t least_clocks, enum onnx_blocks blocks)
 {
-    int64_t pace = least_clocks;
+    int64_t pace = least_clocks, filling = blocks == ONNX_BLOCKS_BALANCED ? clocks_of_filling(layers) : 0;
     VEC_EACH(layer, layers)
-        pace = MAX(pace, is_unrolled(&layer, blocks) ? layer.products / layer.terms : clocks_with(&layer, WIDE_BLOCK));
+        if (layer.products)
+            pace =
+                MAX(pace, may_unroll(&layer, blocks) ? layer.products / layer.terms : clocks_with(&layer, WIDE_BLOCK));
+    bool is_small = filling > pace;
+    pace = MAX(pace, filling);
     VEC_EACH(layer, layers) {
-        if (is_unrolled(&layer, blocks))
+        if (!is_small && (!layer.products || may_unroll(&layer, blocks)))
             continue;
         VEC_EACH(rvar, layer.rvars)
             text_format(schedule, "serial(%s, %s); ", layer.name, rvar);
         int64_t block = blocks == ONNX_BLOCKS_BALANCED ? 1 : WIDE_BLOCK;
-        while (block < WIDE_BLOCK && clocks_with(&layer, block) > pace)
+        while (layer.products && block < WIDE_BLOCK && clocks_with(&layer, block) > pace)
             block *= 2;
         block = MIN(block, layer.channels);
         if (layer.lane_var && block > 1)

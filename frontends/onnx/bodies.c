@@ -177,7 +177,4 @@ static struct tensor *import_if(struct onnx_call *call)
     return call->out[0];
 }
 
-const struct onnx_operator control_operators[] = {
-    {"If", 1, 1, TYPES_BOOL, .import = import_if},
-    {0},
-};
+const struct onnx_operator if_operator = {"If", 1, 1, TYPES_BOOL, .import = import_if};

@@ -50,10 +50,6 @@ struct onnx_operator {
     enum fold reduction;
 };
 
-extern const struct onnx_operator elementwise_operators[], maths_operators[], movement_operators[], layer_operators[],
-    pool_operators[], reduction_operators[], normalization_operators[], quantized_operators[], indexing_operators[],
-    resizing_operators[], attention_operators[], einsum_operators[], recurrent_operators[];
-
 /* ---- call.c ---- */
 
 struct integers {
@@ -93,20 +89,13 @@ bool call_has_count(struct onnx_call *call, const char *what, int64_t count, int
 bool model_freeze(struct onnx_model *model, struct tensor *input);
 bool model_tensor(struct onnx_model *model, const Onnx__TensorProto *tensor, struct array *array);
 
-/* ---- What operators share ---- */
+/* ---- operators/table.c ---- */
 
-/* Reads the attributes of a window with the given sizes, if any, and gives the result's shape with `x`'s channels. */
-bool call_window(struct onnx_call *call, const struct tensor *x, const int64_t *sizes, struct sliding *window,
-                 struct shape *shape);
-/* Marks `x`, and what it is made of, as having the channels innermost. */
-void mark_blocked(struct tensor *x);
-/* A list of `count` numbers of a window, each from `least`, which is also their default. NULL after an error. */
-const int64_t *window_numbers(struct onnx_call *call, const char *name, int count, int64_t least);
-struct tensor *import_conv_of(struct onnx_call *call, struct tensor *x, struct tensor *weights, struct tensor *bias);
-struct tensor *import_matmul_of(struct onnx_call *call, struct tensor *a, struct tensor *b);
-struct tensor *import_gemm_of(struct onnx_call *call, struct tensor *a, struct tensor *b, struct tensor *c);
 /* NULL if there is none. */
 const struct onnx_operator *operator_named(const char *name);
+
+/* ---- nodes.c ---- */
+
 /* Imports the operator `name` with the call's attributes, on other inputs. */
 struct tensor *import_as(struct onnx_call *call, const char *name, int count, struct tensor *const *inputs);
 

@@ -135,6 +135,7 @@ struct graph {
     struct location where;
     int node_count;
     int64_t folding_budget; /* in steps of the interpreter */
+    int64_t frame_clocks;   /* as in struct onnx_model */
     /* Of the model's node that is being read. */
     const char *op_type, *label, *output_name;
     int line;
@@ -313,8 +314,9 @@ const struct part *model_part(const struct onnx_model *model);
 
 /* ---- blocks.c ---- */
 
-/* A function that holds a sum of products. */
+/* A function that holds a reduction. It has no products unless that is a convolution or a matrix product. */
 struct product_layer {
+    bool has_floats;
     const char *name, *lane_var; /* the variable is NULL if the function has one channel */
     int64_t channels, terms, products;
     VEC(const char *) rvars;

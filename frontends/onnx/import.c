@@ -393,6 +393,7 @@ const struct part *model_part(const struct onnx_model *model)
 sl_pipeline *onnx_algorithm(struct onnx_model *model, enum onnx_blocks blocks)
 {
     struct importer *im = model->importer;
+    im->g.frame_clocks = model->frame_clocks;
     return part_algorithm(&im->g, &im->part, model->name, im->port_names.at, blocks);
 }
 

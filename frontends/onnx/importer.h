@@ -61,7 +61,7 @@ bool import_body(struct importer *im, struct body body);
 
 /* ---- bodies.c ---- */
 
-extern const struct onnx_operator control_operators[], function_operator;
+extern const struct onnx_operator if_operator, function_operator;
 
 bool list_functions(struct importer *im);
 /* NULL if the model defines none for this node. */

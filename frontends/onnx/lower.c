@@ -107,12 +107,24 @@ static void set_file_dims(const struct tensor_holder *h)
     }
 }
 
+/* Where the pace leaves a sample less than two clocks, its features are the channels of one pixel. All layers then
+ * become one pipeline, with no buffer between them. */
+static void widen_port(struct lowerer *l, const struct tensor_holder *h)
+{
+    enum { MOST_CHANNELS = 64 };
+    const struct shape *shape = &h->tensor->shape;
+    if (!l->is_for_interpreter && l->g->frame_clocks && shape->rank == 2 && shape->dims[1] <= MOST_CHANNELS &&
+        l->g->frame_clocks < 2 * shape->dims[0])
+        sl_set_port(l->p, h->func, SL_DEFAULT_PORT, SL_CHANNELS);
+}
+
 static void declare_input(struct lowerer *l, struct tensor_holder *h)
 {
     h->is_input = true;
     lay_out(l, h);
     h->func = sl_new_input(l->p, name_for(l, h), h->tensor->type, h->rank, extents_of(l, h));
     set_file_dims(h);
+    widen_port(l, h);
 }
 
 static void declare_table(struct lowerer *l, struct tensor_holder *h)
@@ -281,7 +293,7 @@ static void define_node(struct lowerer *l, const struct onnx_node *node)
     l->layer = (struct product_layer){.name = h->func ? h->func->name : NULL};
     sl_define(l->p, h->func, h->rank, vars, node_value(l, node, &point));
     define_update(l, node, h, &point);
-    if (l->layer.products)
+    if (l->layer.products || l->layer.rvars.count)
         VEC_PUSH(l->arena, l->layers, l->layer);
 }
 
@@ -307,6 +319,7 @@ static bool finish(struct lowerer *l, const struct part *part)
         const struct tensor_holder *h = holder_of(l, output);
         sl_set_output(l->p, h->func, h->rank, extents_of(l, h));
         set_file_dims(h);
+        widen_port(l, h);
     }
     return algorithm_finish(l->p);
 }

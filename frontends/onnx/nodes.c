@@ -85,22 +85,10 @@ int64_t default_opset(Onnx__OperatorSetIdProto *const *opsets, size_t count, int
     return fallback;
 }
 
-const struct onnx_operator *operator_named(const char *name)
-{
-    const struct onnx_operator *const tables[] = {
-        elementwise_operators, maths_operators,         movement_operators,  layer_operators,    pool_operators,
-        reduction_operators,   normalization_operators, quantized_operators, indexing_operators, resizing_operators,
-        attention_operators,   einsum_operators,        recurrent_operators, control_operators};
-    for (int i = 0; i < COUNT_OF(tables); i++)
-        for (const struct onnx_operator *op = tables[i]; op->name; op++)
-            if (strcmp(op->name, name) == 0)
-                return op;
-    return NULL;
-}
-
 static const struct onnx_operator *operator_of(const struct importer *im, const Onnx__NodeProto *node)
 {
-    const struct onnx_operator *op = operator_named(qualified_name(im->g.arena, node->domain, node->op_type));
+    const char *name = qualified_name(im->g.arena, node->domain, node->op_type);
+    const struct onnx_operator *op = strcmp(name, if_operator.name) == 0 ? &if_operator : operator_named(name);
     return op || !function_for(im, node) ? op : &function_operator;
 }
 

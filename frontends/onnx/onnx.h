@@ -35,6 +35,7 @@ struct onnx_model {
     const char *name;
     VEC(struct onnx_port *) inputs, outputs;
     VEC(struct setting) settings; /* the caller's values for symbolic dimensions */
+    int64_t frame_clocks;         /* the most that the caller will allow, or 0 */
     int64_t folding_budget;       /* the caller may lower it: the interpreter's steps that constants may take */
 
     /* After onnx_import: */

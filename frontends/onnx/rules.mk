@@ -18,11 +18,12 @@ $(call objects,frontends/onnx frontends/onnx/operators network): $(ONNX_CODE).h
 $(BUILD)/sluice $(BUILD)/libsluice.a: $(ONNX_CODE).o
 
 # make fuzz-onnx   libFuzzer on the importer, from Debian's small models and some that are written here: SECONDS=60
+# make fuzz-graphs random graphs against ONNX Runtime: SEED=1 COUNT=100
 # make test-onnx   a case of each operator in Verilator
 
 ONNX_FUZZED := $(patsubst %.c,$(BUILD)/readers/obj/%.o,$(wildcard frontends/onnx/*.c frontends/onnx/operators/*.c))
 
-.PHONY: fuzz-onnx test-onnx
+.PHONY: fuzz-onnx fuzz-graphs test-onnx
 
 $(ONNX_FUZZED): $(ONNX_CODE).h
 $(BUILD)/readers/onnx.fuzzer: $(ONNX_FUZZED)
@@ -34,3 +35,16 @@ $(BUILD)/readers/onnx.seeded: tests/frontends/onnx_seeds.py | packages
 
 test-onnx: $(BUILD)/sluice | packages
 	$(QUIET)SLUICE_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) tests/frontends/onnx_operators.py
+
+# The sanitised build shares it.
+ONNX_VENV := build/onnx/venv
+
+$(ONNX_VENV)/ready: tests/frontends/requirements.txt | packages
+	$(PYTHON) -m venv $(ONNX_VENV)
+	$(ONNX_VENV)/bin/pip install --quiet --requirement $< && touch $@
+
+test: $(ONNX_VENV)/ready
+
+fuzz-graphs: $(BUILD)/sluice $(ONNX_VENV)/ready
+	$(QUIET)PATH="$(CURDIR)/$(ONNX_VENV)/bin:$$PATH" python3 tests/fuzz/graphs --sluice $< -o $(BUILD)/fuzz/graphs \
+		--seed $(SEED) --count $(COUNT)

@@ -151,14 +151,38 @@ static bool bind_names(struct session *session)
     return drop_absent_ports(session, model);
 }
 
+static int64_t memory_bits(const struct session *session, const struct device *device)
+{
+    return session->options.max_bits ? session->options.max_bits : device->memory_bits;
+}
+
+/* Planning such a model would take minutes. Weights of few values need fewer bits than their type, hence the margin. */
+static bool check_weights(struct session *session, const struct device *device)
+{
+    enum { MARGIN = 8 };
+    const struct onnx_model *model = session->source;
+    int64_t allowed = memory_bits(session, device);
+    if (model->weight_bits / MARGIN <= MAX(allowed, MOST_DATAFLOW_WEIGHT_BITS))
+        return true;
+    diag_error(session->diag, (struct location){session->options.kernel, 0},
+               "as one design the model keeps its %s bits of weights on the chip, where %s are allowed",
+               grouped_digits(session->arena, model->weight_bits), grouped_digits(session->arena, allowed));
+    return diag_hint(session->diag, "the shared engine keeps weights in external memory; it takes convolutions, and "
+                                    "dense layers on matrices, with constant weights on bytes or f32");
+}
+
 static sl_pipeline *model_algorithm(struct session *session, const char *schedule, struct location schedule_at)
 {
     const struct options *options = &session->options;
     enum onnx_blocks blocks = options->target == TARGET_CPU ? ONNX_BLOCKS_WIDE : ONNX_BLOCKS_BALANCED;
-    sl_pipeline *p = onnx_algorithm(session->source, options->task == TASK_TUNE ? ONNX_BLOCKS_OPEN : blocks);
+    struct onnx_model *model = session->source;
+    const struct device *device = device_find(session->arena, session->diag, options->device);
+    if (!device || (options->target == TARGET_RTL && !check_weights(session, device)))
+        return NULL;
+    model->frame_clocks = options->target == TARGET_RTL ? options_cycles(options, device) : 0;
+    sl_pipeline *p = onnx_algorithm(model, options->task == TASK_TUNE ? ONNX_BLOCKS_OPEN : blocks);
     /* The model's own blocks are a guess at a good pace, which gives way to one that is asked for. */
-    bool has_pace = options->target == TARGET_RTL && (options->max_cycles || options->fps > 0);
-    return with_schedule(p, !schedule && has_pace ? "" : schedule, schedule_at);
+    return with_schedule(p, !schedule && model->frame_clocks ? "" : schedule, schedule_at);
 }
 
 /* ---- The two forms ---- */
@@ -167,8 +191,7 @@ static bool is_large(struct session *session)
 {
     const struct onnx_model *model = session->source;
     const struct device *device = device_find(session->arena, session->diag, session->options.device);
-    int64_t memory_bits = session->options.max_bits ? session->options.max_bits : device ? device->memory_bits : 0;
-    return model->weight_bits > MIN(memory_bits, MOST_DATAFLOW_WEIGHT_BITS) ||
+    return model->weight_bits > MIN(device ? memory_bits(session, device) : 0, MOST_DATAFLOW_WEIGHT_BITS) ||
            model->product_layers > MOST_DATAFLOW_LAYERS || model->products > MOST_DATAFLOW_PRODUCTS;
 }
 

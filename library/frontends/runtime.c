@@ -1,8 +1,6 @@
 /* ONNX Runtime as the judge of a model's import, if the python3 on the PATH has it. */
 #include "library/frontends/frontends.h"
 
-#include "support/cache.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -425,6 +426,14 @@ static bool read_timing(struct session *session)
                "--break-frame spoils frame %d, and checks the next, so --frames %lld is too few", BROKEN_FRAME,
                (long long)options->frames);
     return diag_hint(session->diag, "give %lld or more", (long long)least);
+}
+
+int64_t options_cycles(const struct options *options, const struct device *device)
+{
+    if (!options->fps)
+        return options->max_cycles;
+    double frame = floor(1e6 * (options->mhz ? options->mhz : device->default_mhz) / options->fps);
+    return (int64_t)fmin(fmax(frame, 1), options->max_cycles ? (double)options->max_cycles : 0x1p62);
 }
 
 bool options_set_goal(const struct options *options)

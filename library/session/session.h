@@ -102,6 +102,8 @@ bool option_set(struct session *session, const struct option_spec *option, const
 bool options_read_settings(struct session *session);
 /* Settles the options that depend on each other, once all are set. */
 bool options_finish(struct session *session);
+/* The clocks that --max-cycles and --fps allow a frame, or 0. */
+int64_t options_cycles(const struct options *options, const struct device *device);
 /* Whether a pace is given, or a cap that Sluice may meet with a slower design. */
 bool options_set_goal(const struct options *options);
 void options_clear_goal(struct options *options);

@@ -1,12 +1,15 @@
-"""Runs the cases of Debian's libonnx-testdata. As a script, prints what became of each."""
+"""Runs the cases of Debian's libonnx-testdata. As a script, runs those that its own `onnx` makes, and prints what
+became of each."""
 
 import re
 import sys
 import tempfile
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -15,7 +18,7 @@ from onnx import TensorProto, numpy_helper
 from command import ROOT, SLUICE, Word, attempt
 
 DATA = Path("/usr/share/libonnx-testdata/data")
-TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.BOOL}
+TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BOOL}
 TYPES |= {getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)}
 # ONNX 1.17 stores wrong results for these. The products wrap where they must saturate, and the pool counts
 # what lies beyond its pads.
@@ -24,6 +27,10 @@ ERRATA = {
     "qlinearmatmul_3D_int8_float32",
     "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
 }
+# Older releases align the corners of an extent that is not yet rounded down, and store bfloat16 as uint16.
+ERRATA |= {f"resize_downsample_scales_{mode}_align_corners" for mode in ("linear", "cubic")}
+ERRATA |= {f"cast{like}_{pair}{form}" for like in ("", "like") for form in ("", "_expanded")
+           for pair in ("FLOAT_to_BFLOAT16", "BFLOAT16_to_FLOAT")}  # fmt: skip
 
 
 def listed_operators() -> set[str]:
@@ -61,19 +68,15 @@ class Case:
 
     @property
     def passes_a_limit(self) -> bool:
-        """One that the manual states: random numbers, blocks, the exp of a double, or a reduction over nothing."""
+        """One that the manual states: random numbers, or a function of doubles that needs f32."""
         graph = self.graph
         operators = {node.op_type for node in graph.node}
         attributes = {(attribute.name, attribute.i) for node in graph.node for attribute in node.attribute}
         first = [port.type.tensor_type for port in graph.input[:1]]
         has_doubles = ("to", TensorProto.DOUBLE) in attributes or any(t.elem_type == TensorProto.DOUBLE for t in first)
-        is_empty = any(dim.HasField("dim_value") and not dim.dim_value for t in first for dim in t.shape.dim)
-        return (
-            (self.name.startswith("training_dropout") and "zero_ratio" not in self.name)
-            or any(name == "block_size" and size for name, size in attributes)
-            or ("Exp" in operators and has_doubles)
-            or (is_empty and self.has_elements and any(operator.startswith("Reduce") for operator in operators))
-        )
+        needs_f32 = any(re.match("Exp$|Log$|ReduceLog|Mod", operator) for operator in operators)
+        is_random = self.name.startswith("training_dropout") and "zero_ratio" not in self.name
+        return is_random or (needs_f32 and has_doubles)
 
     def is_promised(self, operators: set[str]) -> bool:
         """It has only listed operators and types, within their limits."""
@@ -104,7 +107,11 @@ class Case:
             if (ours.shape, ours.dtype) != (right.shape, right.dtype):
                 return "wrong", f"output {i} is {ours.dtype} {ours.shape}, not {right.dtype} {right.shape}"
             # The tolerance of ONNX's own runner, and none for integers.
-            is_close = np.isclose(ours, right, 1e-3, 1e-7, equal_nan=True) if right.dtype.kind == "f" else ours == right
+            share = 2**-6 if right.dtype.name == "bfloat16" else 1e-3
+            is_float = "float" in right.dtype.name
+            is_close = (
+                np.isclose(ours.astype(float), right.astype(float), share, 1e-7, True) if is_float else ours == right
+            )
             if not is_close.all():
                 return "wrong", f"output {i} has {ours[~is_close][:4]} for {right[~is_close][:4]}"
         return "passed", ""
@@ -115,10 +122,26 @@ def all_cases() -> list[Case]:
     return [case for case in cases if case.name not in ERRATA]
 
 
+def written(made: Any, folder: Path) -> Case:
+    case = Case(folder / made.name)
+    case.data.mkdir(parents=True)
+    onnx.save(made.model, case.folder / "model.onnx")
+    for kind, values in zip(("input", "output"), made.data_sets[0], strict=True):
+        for i, (value, port) in enumerate(zip(values, getattr(made.model.graph, kind), strict=False)):
+            if port.type.HasField("tensor_type"):
+                tensor = value if isinstance(value, TensorProto) else numpy_helper.from_array(np.asarray(value))
+                onnx.save_tensor(tensor, f"{case.data}/{kind}_{i}.pb")
+    return case
+
+
 def main() -> None:
+    from onnx.backend.test.case import node
+
+    warnings.simplefilter("ignore")
     counts: Counter[str] = Counter()
-    for case in all_cases():
+    for made in node.collect_testcases(None):
         with tempfile.TemporaryDirectory() as folder:
+            case = written(made, Path(folder))
             verdict, why = case.run(Path(folder), "--target", "reference")
         counts[verdict] += 1
         print(verdict, case.name, " ".join(why.replace(str(case.folder), "").split()))

@@ -208,7 +208,7 @@ def test_graphs_that_nest_without_end_are_refused() -> None:
         (lambda graph: graph.node[0].attribute.append(helper.make_attribute("new", 1)), "the attribute 'new'"),
         (lambda graph: graph.node[3].input.append("x"), "it has 2 inputs, but takes 1"),
         (lambda graph: graph.output[0].type.tensor_type.shape.dim.add(dim_value=9), "[9], but its nodes give [1, 3]"),
-        (lambda graph: setattr(graph.input[0].type.tensor_type, "elem_type", TensorProto.FLOAT16), "float16"),
+        (lambda graph: setattr(graph.input[0].type.tensor_type, "elem_type", TensorProto.STRING), "the type string"),
     ],
 )
 def test_an_inconsistent_model_is_told_what_is_wrong(spoil: Any, says: str) -> None:

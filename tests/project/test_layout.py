@@ -8,8 +8,9 @@ import pytest
 from command import ROOT, call
 
 ORDER = call("make", "--silent", "--eval", "order:;@echo $(FOLDERS)", "order", cwd=ROOT).split()
-# The insides of a circuit, for what reads or rewrites one; and a model's graph, for what cuts it into layers.
-FURTHER_HEADERS = {"hls/circuit/net.h", "frontends/onnx/graph.h"}
+# The insides of a circuit, for what reads or rewrites one; a model's graph, for what cuts it into layers; and a node
+# while it is read, for its operator.
+FURTHER_HEADERS = {"hls/circuit/net.h", "frontends/onnx/graph.h", "frontends/onnx/call.h"}
 MOST_FILES = 26
 
 

@@ -1,5 +1,5 @@
 /* Attention and rotary embeddings, as products, masks and a softmax. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Einsum, as a matrix product of its first two operands, then of that and the third, and so on. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <ctype.h>
 #include <string.h>

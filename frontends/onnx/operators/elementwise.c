@@ -1,5 +1,5 @@
 /* Operators on each element: arithmetic, activations, comparisons and casts. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 #include <string.h>

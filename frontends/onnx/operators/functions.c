@@ -1,5 +1,5 @@
 /* Operators on each element that take several steps: the error function, remainders, and their like. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 

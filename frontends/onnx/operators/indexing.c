@@ -1,5 +1,5 @@
 /* Operators whose indices are data: the gathers and the scatters. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 /* Constant indices must lie inside their axis. */
 static bool are_indices(struct onnx_call *call, struct tensor *indices, int64_t extent)

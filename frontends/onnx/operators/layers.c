@@ -1,5 +1,5 @@
 /* Convolutions and matrix products. On quantised operands they become sums of integers. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Operators that compute nothing: constants, shapes, and those that only move elements. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Softmax and the normalisations, which are made of reductions. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <string.h>
 

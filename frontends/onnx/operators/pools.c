@@ -1,5 +1,5 @@
 /* Sliding windows, and the operators that pool over them. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Pow. An integer's power is exact, or else has the precision of a double, so that cutting off its fraction is safe. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Quantised operators. Each QLinear one is read as its QDQ form: dequantise, compute, quantise. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* RNN, GRU and LSTM. What the data adds to each gate is one dense layer over all steps, and the rest is a recurrence.
  */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 #include <string.h>

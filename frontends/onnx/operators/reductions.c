@@ -1,5 +1,5 @@
 /* Reductions and scans along axes. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Operators that make a picture larger or smaller: Resize, and transposed convolutions. */
-#include "frontends/onnx/call.h"
+#include "frontends/onnx/operators/operators.h"
 
 #include <math.h>
 #include <string.h>

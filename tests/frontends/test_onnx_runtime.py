@@ -1,0 +1,70 @@
+"""Models against the present ONNX and ONNX Runtime, which have a Python of their own."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+from command import EXAMPLES, ROOT, call, refused, sluice
+from command import SLUICE as COMMAND
+from onnx_models import Model, residual_block
+
+VENV = ROOT / "build/onnx/venv/bin"
+JUDGED = {"PATH": f"{VENV}:{os.environ['PATH']}"}
+# The first counts what lies beyond its pads, which ONNX Runtime and PyTorch do not. The second was worked out with a
+# softmax in float16, and two of its 192 values lie two last places from ours.
+DIFFERENT = {
+    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+    "attention_4d_causal_fp16_expanded",
+}
+
+
+@pytest.mark.slow
+def test_the_present_node_cases() -> None:
+    script, helpers = ROOT / "tests/frontends/onnx_cases.py", {"PYTHONPATH": str(ROOT / "tests/helpers")}
+    verdicts = [line.split()[:2] for line in call(VENV / "python", script, env=helpers).splitlines()]
+    assert {name for verdict, name in verdicts if verdict == "wrong"} == DIFFERENT
+    assert sum(verdict == "passed" for verdict, _ in verdicts) >= 1599
+
+
+def test_random_graphs_agree_with_onnx_runtime() -> None:
+    words = ["--sluice", COMMAND, "--count", 40, "--hardware", 0, "-o", Path.cwd()]
+    assert "40 of 40" in call(VENV / "python", ROOT / "tests/fuzz/graphs", *words, env=JUDGED)
+
+
+@pytest.mark.parametrize("quantised", [None, np.int8])
+def test_a_run_says_that_onnx_runtime_agrees(quantised: type | None) -> None:
+    model = Model(quantised)
+    answer = sluice("run", model.save(residual_block(model)), "--target", "reference", env=JUDGED)
+    assert answer["onnxruntime"]["match"]
+
+
+def test_a_disagreement_is_an_error() -> None:
+    """A float beyond an integer's range saturates here, and wraps there."""
+    model = Model()
+    x = model.input("x", 40)
+    large = model.apply("Mul", np.multiply, x, model.constant(np.float32(1000)))
+    path = model.save(model.node("Cast", [large], np.zeros(40, np.int8), to=TensorProto.INT8))
+    refused("run", path, "--target", "reference", says=["differ from ONNX Runtime's"], status=2, env=JUDGED)
+
+
+def test_a_model_that_onnx_runtime_refuses_is_run_with_no_ruling() -> None:
+    model = Model()
+    x, numbers = model.input("x", 4), [model.constant(np.float32(number)) for number in (0.25, 0, 4)]
+    path = model.save(model.node("Quant", [x, *numbers], x.data, domain="qonnx.custom_op.general"))
+    assert "onnxruntime" not in sluice("run", path, "--target", "reference", env=JUDGED)
+
+
+@pytest.mark.slow
+def test_the_example_is_what_its_script_makes_and_takes_a_sample_a_clock() -> None:
+    call(sys.executable, EXAMPLES / "models/trigger.py", "made.onnx")
+    assert (
+        sluice("build", "made.onnx", "--dump=algorithm")["dump"].replace("made", "trigger")
+        == sluice("build", EXAMPLES / "models/trigger.onnx", "--dump=algorithm")["dump"]
+    )
+    answer = sluice("run", "made.onnx", "--set", "batch=200", "--max-cycles", 250, "--clock", 200, env=JUDGED)
+    assert answer["cycles"] < 230
+    assert answer["onnxruntime"]["agreement"] == "exact"
