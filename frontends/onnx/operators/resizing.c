@@ -17,7 +17,7 @@ enum placing {
     HALF_PIXEL_FOR_NN
 };
 enum rounding { HALF_DOWN, HALF_UP, FLOOR, CEIL, TOWARDS_LARGER };
-enum { MOST_TAPS = 256, MOST_DIVISOR = 4096 };
+enum { MOST_TAPS = 256, MOST_WEIGHTS = 1 << 20, MOST_DIVISOR = 1024 };
 
 struct resizing {
     enum interpolation mode;
@@ -74,8 +74,8 @@ static bool find_quotient(const struct resizing *how, const struct resized_axis 
                           struct axis_map *map)
 {
     double slope = axis->to > 1 ? source_of(how, axis, 1) - source_of(how, axis, 0) : 0;
-    for (int64_t divisor = 1; divisor <= MOST_DIVISOR && fabs(slope) * (double)(axis->to * divisor) < 0x1p29;
-         divisor++) {
+    double most_divisor = fmin(MOST_DIVISOR, 0x1p24 / (fmax(fabs(slope), 1) * (double)axis->to));
+    for (int64_t divisor = 1; (double)divisor <= most_divisor; divisor++) {
         int64_t step = llround(slope * (double)divisor), least = -(1 << 29), most = 1 << 29;
         for (int64_t i = 0; i < axis->to && least <= most; i++) {
             int64_t low = (int64_t)array_get(bases, i) * divisor - step * i;
@@ -130,8 +130,8 @@ static struct tensor *interpolated(struct graph *g, const struct resizing *how, 
 {
     double reach = ceil((how->mode == LINEAR ? 1 : 2) / (how->smooths ? fmin(axis->scale, 1) : 1));
     struct array totals, weights;
-    if (2 * reach > MOST_TAPS)
-        return graph_error(g, "antialiasing at this scale needs over %d taps", MOST_TAPS);
+    if (2 * reach > MOST_TAPS || 2 * reach * (double)axis->to > MOST_WEIGHTS)
+        return graph_error(g, "an axis needs over %d taps, or over %d weights", MOST_TAPS, MOST_WEIGHTS);
     if (!tensor_list_of(g, SL_F(64), axis->to, &totals))
         return NULL;
     double *total = totals.data;
@@ -214,8 +214,8 @@ static bool read_extents(struct onnx_call *call, bool is_old, int count, struct 
     for (int i = 0; i < count; i++) {
         named[i]->scale = sizes && policy != STRETCH ? common : named[i]->scale;
         double extent = floor(named[i]->scale * (double)named[i]->from + (sizes ? 0.5 : 0));
-        if (!(extent >= 1 && extent <= MAX_ELEMENTS))
-            return graph_error(g, "a scale or a size leaves an axis empty, or makes it too long");
+        if (!(extent >= 1 && (extent <= MOST_WEIGHTS || named[i]->scale == 1)))
+            return graph_error(g, "a scale or a size leaves an axis empty, or makes it longer than %d", MOST_WEIGHTS);
         named[i]->to = (int64_t)extent;
     }
     return diag_ok(g->diag);
