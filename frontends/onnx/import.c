@@ -342,9 +342,15 @@ static bool is_step(const struct onnx_node *node)
 static void measure(struct importer *im)
 {
     struct map seen = {0};
+    VEC_EACH(port, im->model->outputs) {
+        struct part own = {im->part.inputs, {&port->tensor, !port->is_absent, 1}};
+        node_list sources = part_nodes(im->g.arena, &own);
+        VEC_EACH(node, sources)
+            port->has_steps |= is_step(node);
+    }
     node_list nodes = part_nodes(im->g.arena, &im->part);
     VEC_EACH(node, nodes) {
-        im->model->has_steps |= is_step(node);
+
         im->model->has_narrow_floats |= node->output->type.kind == SL_FLOAT && node->output->type.bits < 32;
         im->model->product_layers += node_products(node) > 0;
         im->model->products += MIN(node_products(node), INT64_MAX / 2 - im->model->products);

@@ -28,6 +28,8 @@ struct onnx_port {
     bool is_frozen; /* an input whose values decide a shape, so that the given ones are built in */
     bool is_absent; /* from the algorithm, since it is frozen or has no elements */
     double step;    /* between the values of an output that is quantised; else 0 */
+    bool has_steps; /* floats are rounded or compared on the way to it, so that a difference in their last bits can grow
+                     */
     struct tensor *tensor;
 };
 
@@ -41,7 +43,7 @@ struct onnx_model {
     /* After onnx_import: */
     VEC(const char *) notes;
     int64_t weight_bits, product_layers, products, largest_tensor;
-    bool has_steps;         /* it rounds or compares floats, so that a difference in their last bits can grow */
+
     bool has_narrow_floats; /* of under 32 bits, other than weights */
     struct importer *importer;
 };

@@ -46,5 +46,5 @@ $(ONNX_VENV)/ready: tests/frontends/requirements.txt | packages
 test: $(ONNX_VENV)/ready
 
 fuzz-graphs: $(BUILD)/sluice $(ONNX_VENV)/ready
-	$(QUIET)PATH="$(CURDIR)/$(ONNX_VENV)/bin:$$PATH" python3 tests/fuzz/graphs --sluice $< -o $(BUILD)/fuzz/graphs \
+	$(QUIET)PATH="$(CURDIR)/$(ONNX_VENV)/bin:$$PATH" python3 tests/fuzz/graphs/judge_graphs.py --sluice $< -o $(BUILD)/fuzz/graphs \
 		--seed $(SEED) --count $(COUNT)

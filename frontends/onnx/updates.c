@@ -101,7 +101,7 @@ static void define_step(const struct recurrence *r, sl_expr *n)
     sl_expr *k = loop_over(r->l, "k", 0, dims[3]), *unit = loop_over(r->l, "unit", 0, dims[3]);
     sl_expr *step = loop_over(r->l, "step", 0, dims[1] * cell->phases), *before = sl_sub(p, step, sl_int(p, 1));
     sl_expr *time = cell->phases > 1 ? sl_div(p, step, sl_int(p, cell->phases)) : step;
-    sl_expr *drive[MAX_GATES], *own[MAX_GATES], *sums[MAX_GATES], *states[MAX_STATES];
+    sl_expr *drive[MAX_GATES], *own[MAX_GATES], *sums[MAX_GATES], *states[MAX_STATES] = {0};
     for (int i = 0; i < cell->gates; i++) {
         sl_expr *gate = sl_int(p, i);
         drive[i] = operand(r, CELL_DRIVE, 4, (struct tensor_point){{time, n, gate, unit}});
@@ -132,7 +132,7 @@ sl_expr *recurrence_value(struct lowerer *l, const struct onnx_node *node, const
     const struct cell *cell = node->cell;
     const char *name = plain_name(l->arena, &l->names, arena_format(l->arena, "%s_states", node->output->name));
     struct recurrence r = {l, node, sl_new_func(p, name)};
-    sl_expr *c = sl_var(p, "c"), *n = sl_var(p, "n"), *states[MAX_STATES];
+    sl_expr *c = sl_var(p, "c"), *n = sl_var(p, "n"), *states[MAX_STATES] = {0};
     for (int i = 0; i < cell->states; i++)
         states[i] = operand(&r, CELL_FIRST + i, 2, (struct tensor_point){{n, c}});
     define_states(&r, c, sl_var(p, "t"), n, states);

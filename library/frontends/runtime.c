@@ -9,8 +9,10 @@ EMBED(runtime_script, "library/frontends/runtime.py");
 
 enum { NOT_INSTALLED = 3 };
 
-/* Of the right value's size, or of the mean size. Sums run in other orders there. */
-static const double tolerance = 1e-3, narrow_tolerance = 2e-2;
+/* Of the right value's size, or of the mean size. Sums run in other orders there, and those of int64 in doubles. */
+static const double tolerance = 1e-3, narrow_tolerance = 2e-2, integer_tolerance = 1e-12;
+/* The least mean size, as a share of the inputs': an output may cancel to nothing but rounding errors. */
+static const double least_mean = 1e-3;
 /* A step that falls the other way changes all that follows, so such a model is judged as a whole: by its errors' root
  * mean square over the spread of the right values. */
 static const double stepped_tolerance = 0.15, steps_allowed = 2;
@@ -19,6 +21,7 @@ struct trial {
     struct session *session;
     const struct onnx_model *model;
     const char *folder;
+    double input_size; /* the largest mean size of an input of floats */
 };
 
 static const char *file_of(const struct trial *t, const char *kind, int number)
@@ -95,8 +98,10 @@ static void compare(const struct trial *t, const struct onnx_port *port, const s
                                              data_extents_text(arena, given), data_extents_text(arena, right));
         return;
     }
-    double mean = data_mean_size(right), squares = 0;
-    double share = given->type.kind != SL_FLOAT ? 0 : model->has_narrow_floats ? narrow_tolerance : tolerance;
+    double mean = fmax(data_mean_size(right), least_mean * t->input_size), squares = 0;
+    double share = given->type.kind != SL_FLOAT ? integer_tolerance
+                   : model->has_narrow_floats   ? narrow_tolerance
+                                                : tolerance;
     for (int64_t at = count - 1; at >= 0; at--) {
         double wanted = data_real_at(right, at), error = distance(data_real_at(given, at), wanted);
         if (given->type.kind != SL_FLOAT && !data_is_same_at(given, right, at))
@@ -104,17 +109,18 @@ static void compare(const struct trial *t, const struct onnx_port *port, const s
         judgement->largest_difference = fmax(judgement->largest_difference, error);
         squares += error * error;
         if (error == 0 || (isfinite(error) &&
-                           error <= share * fmax(fabs(wanted), mean) + model->has_steps * steps_allowed * port->step))
+                           error <= share * fmax(fabs(wanted), mean) + port->has_steps * steps_allowed * port->step))
             continue;
         misses++;
         first = at;
     }
-    if (!misses || (model->has_steps && sqrt(squares / (double)count) <= stepped_tolerance * spread_of(right)))
+    if (!misses || (port->has_steps && sqrt(squares / (double)count) <= stepped_tolerance * spread_of(right)))
         return;
     if (!judgement->misses)
-        judgement->first_miss = arena_format(arena, "'%s' at %s is %.9g, and there %.9g", port->name,
-                                             data_coordinates_text(arena, given, first), data_real_at(given, first),
-                                             data_real_at(right, first));
+        judgement->first_miss = arena_format(arena, "'%s' at %s is %s, and there %s", port->name,
+                                             data_coordinates_text(arena, given, first),
+                                             value_text(arena, given->type, array_get(given, first)),
+                                             value_text(arena, right->type, array_get(right, first)));
     judgement->misses += misses;
 }
 
@@ -152,10 +158,14 @@ bool judge_by_runtime(struct session *session, const sl_pipeline *p, const struc
                       const struct array *outputs, struct judgement *judgement)
 {
     struct trial t = {session, session->source,
-                      tool_find(session->arena, "python3") ? cache_scratch(session->diag) : NULL};
+                      tool_find(session->arena, "python3") ? cache_scratch(session->diag) : NULL, 0};
     if (!t.folder)
         return diag_ok(session->diag);
-    if (run_runtime(&t, p, first_inputs(p, stimulus)))
+    const struct array *inputs = first_inputs(p, stimulus);
+    for (int i = 0; i < p->inputs.count; i++)
+        if (inputs[i].type.kind == SL_FLOAT)
+            t.input_size = fmax(t.input_size, data_mean_size(&inputs[i]));
+    if (run_runtime(&t, p, inputs))
         rule(&t, p, outputs, judgement);
     folder_remove(t.folder);
     return diag_ok(session->diag);

@@ -33,6 +33,8 @@ static void summarise(struct term *term)
         break;
     case TERM_UNKNOWN:
         term->uses = USES_UNKNOWN;
+        for (int i = 0; i < term->count; i++)
+            term->sizes |= term->args[i]->sizes;
         return;
     default:
         break;
@@ -41,6 +43,7 @@ static void summarise(struct term *term)
         term->uses |= term->args[i]->uses;
         term->coords |= term->args[i]->coords;
         term->tiles |= term->args[i]->tiles;
+        term->sizes |= term->args[i]->sizes;
     }
 }
 
@@ -69,8 +72,6 @@ static struct term *intern(struct terms *t, const struct term *prototype, struct
         term->args = arena_copy(t->arena, args, sizeof(struct term *) * (size_t)prototype->count);
         term->uses = term->coords = term->tiles = term->sizes = 0;
         summarise(term);
-        for (int i = 0; i < term->count; i++)
-            term->sizes |= args[i]->sizes;
         *slot = term;
     }
     struct term *term = *slot;

@@ -99,7 +99,8 @@ class Case:
         graph, data = self.graph, self.data
         words = [f"{name}={data}/input_{i}.pb" for i, name in enumerate(self.inputs)]
         words += [f"{port.name}={folder}/output_{i}.pb" for i, port in enumerate(graph.output)]
-        done = attempt(SLUICE, "run", self.folder / "model.onnx", *words, "-o", folder, *options)
+        no_judge = {"PATH": str(folder)} if "reference" in options else {}  # the stored outputs are the judge here
+        done = attempt(SLUICE, "run", self.folder / "model.onnx", *words, "-o", folder, *options, env=no_judge)
         if done.returncode:
             return "refused" if done.returncode == 1 else "wrong", done.stderr.strip()
         for i in range(len(graph.output)):

@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from command import EXAMPLES, ROOT, call, refused, sluice
 from command import SLUICE as COMMAND
-from onnx_models import Model, residual_block
+from onnx_models import Model, Value, residual_block
 
 VENV = ROOT / "build/onnx/venv/bin"
 JUDGED = {"PATH": f"{VENV}:{os.environ['PATH']}"}
@@ -32,7 +32,7 @@ def test_the_present_node_cases() -> None:
 
 def test_random_graphs_agree_with_onnx_runtime() -> None:
     words = ["--sluice", COMMAND, "--count", 40, "--hardware", 0, "-o", Path.cwd()]
-    assert "40 of 40" in call(VENV / "python", ROOT / "tests/fuzz/graphs", *words, env=JUDGED)
+    assert "40 of 40" in call(VENV / "python", ROOT / "tests/fuzz/graphs/judge_graphs.py", *words, env=JUDGED)
 
 
 @pytest.mark.parametrize("quantised", [None, np.int8])
@@ -68,3 +68,24 @@ def test_the_example_is_what_its_script_makes_and_takes_a_sample_a_clock() -> No
     answer = sluice("run", "made.onnx", "--set", "batch=200", "--max-cycles", 250, "--clock", 200, env=JUDGED)
     assert answer["cycles"] < 230
     assert answer["onnxruntime"]["agreement"] == "exact"
+
+
+@pytest.mark.parametrize(
+    ("placing", "rounding"),
+    [("asymmetric", "floor"), ("half_pixel", "round_prefer_floor"), ("half_pixel", "round_prefer_ceil")],
+)
+def test_resizing_settles_near_ties_as_onnx_runtime_does(placing: str, rounding: str) -> None:
+    model = Model()
+    x, nothing = model.input("x", 14), Value("", np.zeros(0))
+    how = {"coordinate_transformation_mode": placing, "nearest_mode": rounding}
+    sizes = [model.constant(np.array([size])) for size in range(2, 64)]
+    path = model.save(*(model.node("Resize", [x, nothing, nothing, size], x.data, **how) for size in sizes))
+    assert sluice("run", path, "--target", "reference", env=JUDGED)["onnxruntime"]["agreement"] == "exact"
+
+
+def test_an_output_that_cancels_to_rounding_errors_agrees() -> None:
+    model = Model()
+    x, ones = model.input("x", 1, 3, 5, 5), np.ones(3, np.float32)
+    y = model.node("InstanceNormalization", [x, model.constant(ones), model.constant(0 * ones)], x.data)
+    path = model.save(model.node("GlobalAveragePool", [y], x.data))
+    assert sluice("run", path, "--target", "reference", env=JUDGED)["onnxruntime"]["match"]

@@ -177,8 +177,8 @@ static struct tensor *import_einsum(struct onnx_call *call)
     for (const char *c = call_text(call, "equation"); c && *c; c++)
         text_append(&plain, c, *c != ' ');
     const char *text = text_string(&plain);
-    struct factor factors[MOST_OPERANDS];
-    struct labels result;
+    struct factor factors[MOST_OPERANDS] = {0};
+    struct labels result = {0};
     for (int i = 0; i < call->input_count; i++) {
         factors[i].tensor = call->in[i];
         if (!call->in[i] || (i > 0 && *text++ != ','))

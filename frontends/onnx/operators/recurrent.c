@@ -190,8 +190,11 @@ static void add_direction(const struct recurrent *r, int direction, bool is_reve
     if (in[LENGTHS])
         y = graph_map(g, "b ? a : 0", TENSORS(y, graph_new_axis(g, inputs[CELL_LIVE], 2)));
     results[0] = graph_new_axis(g, is_reversed ? reversed(r, y) : y, 1);
-    for (int i = 0; i < shown; i++)
+    for (int i = 0; i < shown; i++) {
         results[1 + i] = graph_slice(g, graph_part(g, all, 0, i), 0, r->steps - 1, 1);
+        if (in[LENGTHS]) /* an empty sequence gives zeros, as in ONNX Runtime */
+            results[1 + i] = graph_map(g, "b > 0 ? a : 0", TENSORS(results[1 + i], graph_along(g, in[LENGTHS], 1, 3)));
+    }
 }
 
 static struct tensor *import_recurrent(struct onnx_call *call)

@@ -60,12 +60,18 @@ static struct tensor *import_reduce(struct onnx_call *call)
 }
 
 /* A sum of int32 saturates, as ONNX Runtime's does. */
+static struct tensor *total(struct graph *g, struct tensor *a, uint32_t axes)
+{
+    if (!a || !type_equal(a->type, SL_I(32)))
+        return graph_reduce(g, FOLD_SUM, a, axes);
+    return graph_map_as(g, ROLE_OTHER, SL_I(32), "sat_i32(a)",
+                        TENSORS(graph_reduce(g, FOLD_SUM, graph_cast(g, a, SL_I(64)), axes)));
+}
+
 static struct tensor *import_reduce_sum(struct onnx_call *call)
 {
-    if (!type_equal(call->in[0]->type, SL_I(32)))
-        return import_reduce(call);
-    call->in[0] = graph_cast(call->g, call->in[0], SL_I(64));
-    return graph_map_as(call->g, ROLE_OTHER, SL_I(32), "sat_i32(a)", 1, (struct tensor *[]){import_reduce(call)});
+    uint32_t axes = reduced_axes(call);
+    return kept_or_dropped(call, total(call->g, call->in[0], axes), axes);
 }
 
 static struct tensor *import_reduce_mean(struct onnx_call *call)
@@ -79,7 +85,7 @@ static struct tensor *import_sum_of(struct onnx_call *call)
 {
     struct graph *g = call->g;
     uint32_t axes = reduced_axes(call);
-    struct tensor *sum = graph_reduce(g, FOLD_SUM, graph_map(g, call->op->formula, 1, call->in), axes);
+    struct tensor *sum = total(g, graph_map(g, call->op->formula, 1, call->in), axes);
     return kept_or_dropped(call, graph_map(g, call->op->last_formula, TENSORS(sum)), axes);
 }
 
@@ -206,7 +212,7 @@ static struct tensor *import_top(struct onnx_call *call)
 }
 
 const struct onnx_operator reduction_operators[] = {
-    {"ReduceSum", 1, 2, TYPES_WIDENED, import_reduce_sum, .reduction = FOLD_SUM},
+    {"ReduceSum", 1, 2, TYPES_WIDENED, .import = import_reduce_sum},
     {"ReduceMin", 1, 2, TYPES_ANY, import_reduce, .reduction = FOLD_MIN},
     {"ReduceMax", 1, 2, TYPES_ANY, import_reduce, .reduction = FOLD_MAX},
     {"ReduceMean", 1, 2, TYPES_FLOAT_DATA, .import = import_reduce_mean},

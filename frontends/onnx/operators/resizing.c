@@ -56,15 +56,27 @@ static double source_of(const struct resizing *how, const struct resized_axis *a
     }
 }
 
+/* Runtimes find the nearest element in single precision, which decides what a near tie does. */
+static double nearest_source_of(const struct resizing *how, const struct resized_axis *axis, int64_t i)
+{
+    float scale = (float)axis->scale;
+    if (how->placing == ASYMMETRIC)
+        return (float)i / scale;
+    bool is_centred = how->placing == HALF_PIXEL || (how->placing == PYTORCH_HALF_PIXEL && axis->to > 1);
+    return is_centred ? ((float)i + 0.5F) / scale - 0.5F : (float)source_of(how, axis, (double)i);
+}
+
 /* The element that is taken, or that lies at or before the place. */
 static int64_t base_of(const struct resizing *how, const struct resized_axis *axis, int64_t i)
 {
-    double x = fmax(fmin(source_of(how, axis, (double)i), MAX_ELEMENTS / 2.0), -MAX_ELEMENTS / 2.0);
+    const double half = 0.5 + 1e-6;
+    double x = how->mode == NEAREST ? nearest_source_of(how, axis, i) : source_of(how, axis, (double)i);
+    x = fmax(fmin(x, MAX_ELEMENTS / 2.0), -MAX_ELEMENTS / 2.0);
     enum rounding rounding = how->mode != NEAREST ? FLOOR : how->rounding;
     if (rounding == TOWARDS_LARGER)
         rounding = axis->scale < 1 ? CEIL : FLOOR;
-    return (int64_t)(rounding == HALF_DOWN ? ceil(x - 0.5)
-                     : rounding == HALF_UP ? floor(x + 0.5)
+    return (int64_t)(rounding == HALF_DOWN ? ceil(x - half)
+                     : rounding == HALF_UP ? floor(x + half)
                      : rounding == FLOOR   ? floor(x)
                                            : ceil(x));
 }
@@ -99,7 +111,7 @@ static struct tensor *tap_of(struct graph *g, const struct resizing *how, const 
     if (!list)
         return NULL;
     for (int64_t i = 0; i < axis->to; i++)
-        array_set(&bases, i, (datum)(base_of(how, axis, i) + shift));
+        array_set(&bases, i, value_wrap(bases.type, base_of(how, axis, i) + shift));
     struct onnx_node view = whole_view(g, a);
     struct shape shape = a->shape;
     view.boundary = BOUNDARY_REPEAT_EDGE;
@@ -213,10 +225,11 @@ static bool read_extents(struct onnx_call *call, bool is_old, int count, struct 
     }
     for (int i = 0; i < count; i++) {
         named[i]->scale = sizes && policy != STRETCH ? common : named[i]->scale;
-        double extent = floor(named[i]->scale * (double)named[i]->from + (sizes ? 0.5 : 0));
+        double extent = named[i]->scale * (double)named[i]->from;
+        extent = floor(sizes ? extent + 0.5 : (float)extent); /* so that 10 times 0.7f is 7 */
         if (!(extent >= 1 && (extent <= MOST_WEIGHTS || named[i]->scale == 1)))
             return graph_error(g, "a scale or a size leaves an axis empty, or makes it longer than %d", MOST_WEIGHTS);
-        named[i]->to = (int64_t)extent;
+        named[i]->to = named[i]->scale == 1 ? named[i]->from : (int64_t)extent;
     }
     return diag_ok(g->diag);
 }
@@ -229,7 +242,7 @@ static struct tensor *import_resize(struct onnx_call *call)
     struct resizing how = read_resizing(call, is_old);
     struct integers given = call_ints(call, "axes");
     int rank = a->shape.rank, count = given.count < 0 ? rank : given.count;
-    struct resized_axis axes[MAX_RANK], *named[MAX_RANK];
+    struct resized_axis axes[MAX_RANK] = {0}, *named[MAX_RANK];
     call_axes(call, given, rank);
     if (!call_has_types(call, how.mode == NEAREST ? TYPES_ANY : TYPES_FLOATS, TENSORS(a)) || !diag_ok(g->diag))
         return NULL;
@@ -245,7 +258,10 @@ static struct tensor *import_resize(struct onnx_call *call)
     }
     if (!read_extents(call, is_old, count, named))
         return NULL;
-    for (int d = rank - 1; a && d >= 0; d--)
+    bool changes = part; /* as in ONNX Runtime and PyTorch, scales that keep the shape do nothing */
+    for (int d = 0; d < rank; d++)
+        changes |= axes[d].to != axes[d].from;
+    for (int d = rank - 1; changes && a && d >= 0; d--)
         if (axes[d].scale != 1 || axes[d].first != 0 || axes[d].last != 1)
             a = how.mode == NEAREST ? tap_of(g, &how, &axes[d], a, d, 0) : interpolated(g, &how, &axes[d], a, d);
     for (int d = 0; part && d < rank; d++)
@@ -308,7 +324,7 @@ static bool read_spreading(struct onnx_call *call, struct spreading *s)
         int64_t whole = s->strides[i] * (x->dims[2 + i] - 1) + (w->dims[2 + i] - 1) * s->dilations[i] + 1 + more[i];
         bool is_same = padding == SAME_UPPER || padding == SAME_LOWER;
         s->extents[i] = wanted.count >= 0 ? wanted.at[wanted.count - rank + i]
-                        : is_same         ? x->dims[2 + i] * s->strides[i]
+                        : is_same         ? MIN(x->dims[2 + i] * s->strides[i], whole)
                                           : whole - pads[i] - pads[rank + i];
         if (s->extents[i] < 1 || s->extents[i] > MAX_ELEMENTS || whole > MAX_ELEMENTS)
             return graph_error(call->g, "its result would be empty, or too long");
@@ -325,7 +341,7 @@ static struct tensor *import_conv_transpose(struct onnx_call *call)
     struct graph *g = call->g;
     struct tensor *x = call->in[0], *w = call->in[1], *bias = call->in[2];
     struct onnx_node conv = {.kind = NODE_CONV, .groups = call_int(call, "group", 1)};
-    struct spreading s;
+    struct spreading s = {0};
     if (!call_has_rank(call, x, 3, 2 + MAX_SPATIAL) || !call_has_rank(call, w, x->shape.rank, x->shape.rank) ||
         !read_spreading(call, &s))
         return NULL;

@@ -79,11 +79,13 @@ def resize(g: Graph, x: Value) -> Value:
         raise UnfitError
     mode = g.dice.choice(["nearest", "linear", "cubic"])
     placing = g.dice.choice(["half_pixel", "asymmetric", "align_corners"])
-    if mode == "nearest":  # ONNX Runtime settles ties in single precision, so these scales have none that it could miss
-        scales = g.constant([1, 1, *g.dice.choices([1, 2, 4], k=2)], np.float32)
-        return g.node("Resize", x, None, scales, nearest_mode=g.dice.choice(["floor", "round_prefer_floor"]))
-    sizes = g.constant([*x.shape[:2], *numbers(g, 2, 2, 12)], np.int64)
-    return g.node("Resize", x, None, None, sizes, mode=mode, coordinate_transformation_mode=placing)
+    how = {"mode": mode, "coordinate_transformation_mode": placing}
+    how["nearest_mode"] = g.dice.choice(["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])
+    if placing != "align_corners" and g.dice.random() < 0.5:
+        return g.node(
+            "Resize", x, None, g.constant([1, 1, *g.dice.choices([0.7, 1, 1.3, 2, 4], k=2)], np.float32), **how
+        )
+    return g.node("Resize", x, None, None, g.constant([*x.shape[:2], *numbers(g, 2, 2, 20)], np.int64), **how)
 
 
 def movement(g: Graph, x: Value) -> Value:
@@ -166,7 +168,7 @@ def recurrent(g: Graph, x: Value) -> Value:
     way, units = g.dice.choice(["forward", "reverse", "bidirectional"]), g.dice.randint(1, 4)
     ways, (steps, sequences, features) = 1 + (way == "bidirectional"), x.shape
     weights = [g.constant(g.noise(ways, gates * units, width)) for width in (features, units)]
-    optional = [g.noise(ways, 2 * gates * units), g.numbers.integers(1, steps + 1, sequences).astype(np.int32)]
+    optional = [g.noise(ways, 2 * gates * units), g.numbers.integers(0, steps + 1, sequences).astype(np.int32)]
     optional += [g.noise(ways, sequences, units) for _ in range(1 + (name == "LSTM"))]
     optional += [g.noise(ways, 3 * units)] * (name == "LSTM")
     more: dict[str, Any] = {"linear_before_reset": g.dice.randint(0, 1)} if name == "GRU" else {}

@@ -90,7 +90,8 @@ class Graph:
         if not self.quantised:
             return self.constant(self.noise(*shape))
         steps = self.constant(self.numbers.integers(-127, 128, shape), np.int8)
-        scale = self.constant(self.numbers.uniform(0.002, 0.008, self.dice.choice([(), shape[axis]])), np.float32)
+        scales = self.numbers.uniform(0.002, 0.008, shape[axis])
+        scale = self.constant(scales if self.dice.random() < 0.5 else scales[0], np.float32)
         return self.node("DequantizeLinear", steps, scale, axis=axis)
 
     def rounded(self, x: Value) -> Value:

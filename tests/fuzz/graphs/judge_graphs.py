@@ -27,7 +27,7 @@ def finding(sluice: Path, seed: int, folder: Path, in_hardware: bool) -> str | N
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="graphs", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sluice", type=Path, default=Path("build/sluice"))
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=100)
