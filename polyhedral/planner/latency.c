@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-/* The pipeliner packs quick operators together, and a loop of them closes in a clock or two. */
+/* The pipeliner packs quick operators together, and a loop of them closes in a clock or two. It never packs the steps
+ * of a float's sum or product, however few a low clock leaves. */
 enum { QUICK_CLOCKS = 3 };
 
 /* A constant counts as it is. Of other integers only the width does, so that many terms have the same answer. */
@@ -54,7 +55,8 @@ double term_clocks(struct planner *pl, const struct statement *s, const struct t
 
 bool term_is_slow(const struct term *term, double clocks)
 {
-    if (term->kind != TERM_OP || clocks <= QUICK_CLOCKS)
+    bool is_rigid = term->type.kind == SL_FLOAT && (term->op == OP_ADD || term->op == OP_SUB || term->op == OP_MUL);
+    if (term->kind != TERM_OP || clocks <= (is_rigid ? 1 : QUICK_CLOCKS))
         return term_is_gathered(term);
     bool divides = (term->op == OP_DIV || term->op == OP_MOD) && !term_is_number(term->args[1], NULL);
     return divides || term->type.kind == SL_FLOAT || term->args[0]->type.kind == SL_FLOAT;

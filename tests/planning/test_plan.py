@@ -133,3 +133,10 @@ def test_a_parameter_that_leaves_an_index_unbounded_is_named() -> None:
         sl_def(p, g(x, y, z) = sum(in(r, y) + u8(z + x)));
         sl_def(p, out(x, y) = g(x, y, clamp(i32(in(x, y)) * levels, 0, levels))); sl_output(p, out, 8, 8);"""
     refused("build", write_kernel(body), "--schedule", "store(g)", says=["every value of 'levels'"])
+
+
+@pytest.mark.parametrize("mhz", [50, 100, 120, 300])
+def test_a_float_sum_takes_a_term_a_clock_at_any_clock(mhz: int) -> None:
+    sizes = [word for name in "MNK" for word in ("--set", f"{name}=32")]
+    answer = sluice("estimate", EXAMPLES / "sgemm.c", *sizes, "--schedule", "serial(C, k)", "--clock", mhz)
+    assert answer["cycles"] < 1.05 * 32**3
