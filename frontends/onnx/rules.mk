@@ -43,7 +43,11 @@ $(ONNX_VENV)/ready: tests/frontends/requirements.txt | packages
 	$(PYTHON) -m venv $(ONNX_VENV)
 	$(ONNX_VENV)/bin/pip install --quiet --requirement $< && touch $@
 
-test: $(ONNX_VENV)/ready
+# `make test` must pass on a machine that reaches only Debian's packages. It then reports these tests as skipped.
+.PHONY: try-onnx-venv
+test: try-onnx-venv
+try-onnx-venv: | packages
+	-$(QUIET)$(MAKE) --silent $(ONNX_VENV)/ready
 
 fuzz-graphs: $(BUILD)/sluice $(ONNX_VENV)/ready
 	$(QUIET)PATH="$(CURDIR)/$(ONNX_VENV)/bin:$$PATH" python3 tests/fuzz/graphs/judge_graphs.py --sluice $< -o $(BUILD)/fuzz/graphs \

@@ -14,6 +14,7 @@ from onnx_models import Model, Value, residual_block
 
 VENV = ROOT / "build/onnx/venv/bin"
 JUDGED = {"PATH": f"{VENV}:{os.environ['PATH']}"}
+pytestmark = pytest.mark.skipif(not (VENV.parent / "ready").exists(), reason="pip could not install ONNX Runtime")
 # The first counts what lies beyond its pads, which ONNX Runtime and PyTorch do not. The second was worked out with a
 # softmax in float16, and two of its 192 values lie two last places from ours.
 DIFFERENT = {
